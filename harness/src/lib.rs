@@ -1,0 +1,5 @@
+//! Conformance and fuzz test harness for MCP servers.
+
+mod revision;
+
+pub use revision::Revision;

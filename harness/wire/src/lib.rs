@@ -1,0 +1,1 @@
+//! Lossless JSON-RPC parsing and framing, without I/O.
