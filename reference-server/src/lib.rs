@@ -1,1 +1,38 @@
-//! Reference MCP server.
+//! A reference MCP server for every revision from 2024-11-05 to 2026-07-28, with signed request
+//! state and confined paths.
+//!
+//! ```
+//! use mcp_assay_server::{Config, Server};
+//!
+//! let server = Server::new(Config::new())?;
+//! let mut output = Vec::new();
+//! server.serve(&br#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#[..], &mut output)?;
+//! assert_eq!(output, b"{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{}}\n");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub use cli::main;
+pub use config::{Config, StartError};
+pub use server::Server;
+
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals;
+
+mod call;
+mod cli;
+mod config;
+mod connection;
+mod error;
+mod files;
+mod json;
+mod message;
+mod methods;
+mod paths;
+mod request;
+mod revision;
+mod schema;
+mod server;
+mod state;
+mod stdio;
+mod tools;

@@ -1,0 +1,126 @@
+//! Messages on their way to the client.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use crate::error::RpcError;
+use crate::revision::Revision;
+
+/// Names the line or the HTTP request that a message came from, and that others belong to.
+pub type Stream = u64;
+
+/// Messages as lines, ready for stdio, with what HTTP needs to route each.
+#[derive(Default)]
+pub struct Outbox {
+    pub lines: String,
+}
+
+impl Outbox {
+    pub fn clear(&mut self) {
+        self.lines.clear();
+    }
+
+    pub(super) fn send(&mut self, _stream: Stream, parts: &[&str]) {
+        self.lines.extend(parts.iter().copied());
+        self.lines.push('\n');
+    }
+
+    pub(super) fn notify(&mut self, stream: Stream, method: &str, params: &str) {
+        self.send(
+            stream,
+            &[r#"{"jsonrpc":"2.0","method":""#, method, r#"","params":"#, params, "}"],
+        );
+    }
+
+    pub(super) fn reply(&mut self, to: Address<'_>, reply: &Reply<'_>) {
+        write_reply(&mut self.lines, to, reply);
+        self.send(to.stream, &[]);
+    }
+}
+
+/// Where a reply goes, and in which revision's form.
+#[derive(Clone, Copy)]
+pub struct Address<'a> {
+    /// As the client wrote it. Empty if it could not be read.
+    pub id: &'a str,
+    pub stream: Stream,
+    pub revision: Revision,
+}
+
+pub type Reply<'a> = Result<Body<'a>, RpcError>;
+
+/// A result, without the members that every modern result has.
+pub struct Body<'a> {
+    pub kind: ResultKind,
+    /// A JSON object.
+    pub object: Cow<'a, str>,
+}
+
+impl Body<'_> {
+    pub const EMPTY: Self = Self { kind: ResultKind::Plain, object: Cow::Borrowed("{}") };
+
+    pub fn new(kind: ResultKind, object: Value) -> Self {
+        Self { kind, object: object.to_string().into() }
+    }
+
+    pub fn plain(object: String) -> Self {
+        Self { kind: ResultKind::Plain, object: object.into() }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum ResultKind {
+    Plain,
+    /// Cacheable, and the same for everyone while the server runs.
+    Fixed,
+    /// Of a cacheable method, but drawn from files that may change at any time.
+    Volatile,
+    InputRequired,
+}
+
+const SERVER_INFO: &str = concat!(
+    r#""io.modelcontextprotocol/serverInfo":{"name":""#,
+    env!("CARGO_PKG_NAME"),
+    r#"","version":""#,
+    env!("CARGO_PKG_VERSION"),
+    r#""}"#
+);
+
+pub fn write_reply(out: &mut String, to: Address<'_>, reply: &Reply<'_>) {
+    out.push_str(r#"{"jsonrpc":"2.0""#);
+    match to.id {
+        // JSON-RPC has a null id here, which the later revisions forbid.
+        "" if to.revision >= Revision::V2025_11_25 => {}
+        "" => out.push_str(r#","id":null"#),
+        id => out.extend([r#","id":"#, id]),
+    }
+    match reply {
+        Ok(body) if to.revision.is_modern() => write_modern_result(out, body),
+        Ok(body) => out.extend([r#","result":"#, &body.object]),
+        Err(error) => {
+            out.extend([r#","error":"#, &serde_json::to_string(error).unwrap_or_default()])
+        }
+    }
+    out.push('}');
+}
+
+fn write_modern_result(out: &mut String, body: &Body<'_>) {
+    let kind = match body.kind {
+        ResultKind::Plain => r#""complete""#,
+        ResultKind::Fixed => r#""complete","ttlMs":60000,"cacheScope":"public""#,
+        ResultKind::Volatile => r#""complete","ttlMs":0,"cacheScope":"private""#,
+        ResultKind::InputRequired => r#""input_required""#,
+    };
+    let members = body.object.strip_prefix('{').unwrap_or("}");
+    let comma = if members == "}" { "" } else { "," };
+    out.extend([
+        r#","result":{"resultType":"#,
+        kind,
+        r#","_meta":{"#,
+        SERVER_INFO,
+        "}",
+        comma,
+        members,
+    ]);
+}

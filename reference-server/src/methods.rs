@@ -1,0 +1,96 @@
+//! The methods that are answered at once, from the request alone.
+
+use serde_json::{Value, json};
+
+use crate::connection::{Body, ResultKind};
+use crate::error::RpcError;
+use crate::files::{self, ReadError};
+use crate::request::Request;
+use crate::revision::Revision;
+use crate::server::Shared;
+
+const PAGE_SIZE: usize = 50;
+const INSTRUCTIONS: &str = "A reference server for testing. Its confirmation tools put a question \
+                            to the user and report the answer. No tool changes anything.";
+
+pub fn answer<'a>(
+    server: &'a Shared,
+    method: &str,
+    request: &Request<'_>,
+) -> Result<Body<'a>, RpcError> {
+    let revision = request.terms.revision;
+    let root = server.root.as_deref();
+    let has_resources = root.is_some();
+    Ok(match method {
+        "ping" if !revision.is_modern() => Body::EMPTY,
+        "server/discover" if revision.is_modern() => Body::new(
+            ResultKind::Fixed,
+            json!({
+                "supportedVersions": [revision.name()],
+                "capabilities": capabilities(server, revision),
+                "instructions": INSTRUCTIONS,
+            }),
+        ),
+        "tools/list" => {
+            page_start(request, 0)?;
+            Body { kind: ResultKind::Fixed, object: server.tools.listing(revision).into() }
+        }
+        "resources/list" if has_resources => {
+            let resources = root.map(files::resources).unwrap_or_default();
+            Body::new(ResultKind::Volatile, page(request, "resources", resources)?)
+        }
+        "resources/templates/list" if has_resources => {
+            let templates = Vec::from_iter(root.map(files::template));
+            Body::new(ResultKind::Fixed, page(request, "resourceTemplates", templates)?)
+        }
+        "resources/read" if has_resources => {
+            Body::new(ResultKind::Volatile, json!({"contents": [read_resource(server, request)?]}))
+        }
+        _ => return Err(RpcError::method_not_found()),
+    })
+}
+
+pub fn initialize_result(server: &Shared, revision: Revision) -> Value {
+    json!({
+        "protocolVersion": revision.name(),
+        "capabilities": capabilities(server, revision),
+        "serverInfo": {"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")},
+        "instructions": INSTRUCTIONS,
+    })
+}
+
+fn capabilities(server: &Shared, _revision: Revision) -> Value {
+    let mut capabilities = json!({"tools": {}});
+    if server.root.is_some() || server.fixtures {
+        capabilities["resources"] = json!({});
+    }
+    capabilities
+}
+
+fn read_resource(server: &Shared, request: &Request<'_>) -> Result<Value, RpcError> {
+    let uri = request.text("uri")?;
+    files::read_resource(server, &uri).map_err(|error| match error {
+        ReadError::NotFound => RpcError::resource_not_found(request.terms.revision, &uri),
+        ReadError::TooLarge => RpcError::internal(error.to_string()),
+    })
+}
+
+fn page(request: &Request<'_>, key: &str, items: Vec<Value>) -> Result<Value, RpcError> {
+    let (start, total) = (page_start(request, items.len())?, items.len());
+    let mut page = json!({key: Value::from_iter(items.into_iter().skip(start).take(PAGE_SIZE))});
+    if start + PAGE_SIZE < total {
+        page["nextCursor"] = cursor(start + PAGE_SIZE).into();
+    }
+    Ok(page)
+}
+
+fn page_start(request: &Request<'_>, total: usize) -> Result<usize, RpcError> {
+    let Some(given) = request.params.get("cursor") else { return Ok(0) };
+    let given = given.as_str().unwrap_or_default();
+    let start = (PAGE_SIZE..total).step_by(PAGE_SIZE).find(|start| cursor(*start) == given);
+    start.ok_or_else(|| RpcError::invalid_params("The cursor names no page of this list."))
+}
+
+fn cursor(start: usize) -> String {
+    format!("from-{start}")
+}
