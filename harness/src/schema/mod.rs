@@ -1,0 +1,153 @@
+//! JSON Schemas that a server offers: compiled offline, and applied in bounded time and memory.
+
+mod breach;
+mod cost;
+mod references;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+use jsonschema::error::ValidationErrorKind;
+use jsonschema::{Draft, PatternOptions, ReferencingError, ValidationError, Validator};
+use serde_json::Value;
+
+use crate::Revision;
+pub(crate) use breach::{Breach, BreachKind};
+use cost::Graph;
+pub(crate) use cost::size;
+use references::References;
+
+const MOST_BACKTRACKS: usize = 20_000;
+const MOST_REGEX_BYTES: usize = 1 << 20;
+
+pub(crate) struct Schema {
+    source: Value,
+    validator: Validator,
+    references: References,
+    graph: Graph,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum SchemaFault {
+    /// Not valid in its dialect.
+    Invalid(String),
+    /// Beyond what the harness can or will evaluate, which is no failure of the server.
+    Unjudgeable(String),
+}
+
+impl Schema {
+    pub(crate) fn compile(source: &Value, revision: Revision) -> Result<Self, SchemaFault> {
+        cost::check_size(source)?;
+        let (dialect, alternative) = dialects(source, revision)?;
+        let mut references = References::index(source);
+        let graph = Graph::build(source, &mut references)?;
+        let validator = match (build(source, dialect), alternative) {
+            (Err(SchemaFault::Invalid(_)), Some(alternative)) => build(source, alternative),
+            (built, _) => built,
+        }?;
+        Ok(Self { source: source.clone(), validator, references, graph })
+    }
+
+    pub(crate) fn source(&self) -> &Value {
+        &self.source
+    }
+
+    /// Whether the value is known to be valid. One that would cost too much to judge is neither
+    /// accepted nor in breach, so a fault is shown by [`Self::breach`] alone.
+    pub(crate) fn accepts(&self, value: &Value) -> bool {
+        self.graph.affords(value) && self.validator.is_valid(value)
+    }
+
+    /// The gravest way in which the value is known to be invalid.
+    pub(crate) fn breach(&self, value: &Value) -> Option<Breach> {
+        if !self.graph.affords(value) || self.validator.is_valid(value) {
+            return None;
+        }
+        breach::gravest(self, value)
+    }
+
+    /// What the `$ref` of one of this schema's subschemas points at.
+    pub(crate) fn referent(&self, subschema: &Value) -> Option<&Value> {
+        self.source.pointer(self.references.target(subschema.get("$ref")?.as_str()?)?)
+    }
+}
+
+impl fmt::Debug for Schema {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Schema").field(&self.source).finish()
+    }
+}
+
+/// A few words that show a value of any size.
+pub(crate) fn glimpse(value: &Value) -> String {
+    match value {
+        Value::Object(_) => "an object".to_owned(),
+        Value::Array(items) if items.len() == 1 => "an array of 1 item".to_owned(),
+        Value::Array(items) => format!("an array of {} items", items.len()),
+        Value::String(text) => Value::from(clip(text, 48)).to_string(),
+        scalar => scalar.to_string(),
+    }
+}
+
+/// A member's name as one step of a JSON Pointer.
+pub(crate) fn escape_token(name: &str) -> String {
+    name.replace('~', "~0").replace('/', "~1")
+}
+
+fn clip(text: &str, most: usize) -> String {
+    let mut rest = text.chars();
+    let mut clipped: String = rest.by_ref().take(most).collect();
+    clipped.extend(rest.next().map(|_| '…'));
+    clipped
+}
+
+/// The dialect, and a second one to try where the revision names no default.
+fn dialects(source: &Value, revision: Revision) -> Result<(Draft, Option<Draft>), SchemaFault> {
+    let Some(named @ Value::String(uri)) = source.get("$schema") else {
+        let alternative = (revision < Revision::V2025_11_25).then_some(Draft::Draft7);
+        return Ok((Draft::Draft202012, alternative));
+    };
+    match Draft::from_schema_uri(uri) {
+        Draft::Unknown => {
+            Err(SchemaFault::Unjudgeable(format!("its dialect {} is unknown", glimpse(named))))
+        }
+        dialect => Ok((dialect, None)),
+    }
+}
+
+fn build(source: &Value, dialect: Draft) -> Result<Validator, SchemaFault> {
+    let patterns = PatternOptions::fancy_regex()
+        .backtrack_limit(MOST_BACKTRACKS)
+        .size_limit(MOST_REGEX_BYTES)
+        .dfa_size_limit(MOST_REGEX_BYTES / 4);
+    jsonschema::options()
+        .offline()
+        .with_draft(dialect)
+        .with_pattern_options(patterns)
+        .should_validate_formats(false)
+        .without_content_encoding_support("base64")
+        .without_content_media_type_support("application/json")
+        .build(source)
+        .map_err(|error| fault(&error))
+}
+
+fn fault(error: &ValidationError) -> SchemaFault {
+    match error.kind() {
+        ValidationErrorKind::PropertyNames { error } => fault(error),
+        ValidationErrorKind::Format { format } => SchemaFault::Unjudgeable(format!(
+            "the {format} {} is beyond the harness",
+            glimpse(error.instance().get("pattern").unwrap_or(error.instance()))
+        )),
+        ValidationErrorKind::Referencing(ReferencingError::PointerToNowhere { pointer }) => {
+            SchemaFault::Invalid(format!("a reference to {} leads nowhere", clip(pointer, 80)))
+        }
+        ValidationErrorKind::Referencing(cause) => {
+            SchemaFault::Unjudgeable(clip(&cause.to_string(), 160))
+        }
+        _ => {
+            let Breach { pointer, message, .. } = breach::in_schema(error);
+            SchemaFault::Invalid(format!("at #{}: {message}", clip(&pointer, 160)))
+        }
+    }
+}
