@@ -17,7 +17,8 @@ pub(super) const FUEL: usize = 40_000;
 /// Past this much work or depth, an attempt adds only what is required.
 const FUEL_FOR_EXTRAS: usize = 1_000;
 const DEPTH_FOR_EXTRAS: usize = 6;
-const MOST_DEPTH: usize = 24;
+/// Values and unions inside one another, which is what the stack holds.
+const MOST_NESTING: usize = 64;
 const MOST_SUBSCHEMAS: usize = 128;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,6 +38,7 @@ pub(super) struct Draw<'g, 's> {
     pub(super) attempt: usize,
     fuel: &'g mut usize,
     spent: usize,
+    nesting: usize,
     /// The targets of the references around the value being made.
     open: Vec<&'s Value>,
 }
@@ -51,7 +53,18 @@ impl<'g, 's> Draw<'g, 's> {
     ) -> Self {
         let Generator { rng, patterns, subject } = generator;
         let subject = *subject;
-        Self { rng, patterns, subject, mode, schema, attempt, fuel, spent: 0, open: Vec::new() }
+        Self {
+            rng,
+            patterns,
+            subject,
+            mode,
+            schema,
+            attempt,
+            fuel,
+            spent: 0,
+            nesting: 0,
+            open: Vec::new(),
+        }
     }
 
     pub(super) fn root(&mut self, name: &str, subschema: &'s Value) -> Option<Value> {
@@ -74,7 +87,7 @@ impl<'g, 's> Draw<'g, 's> {
     }
 
     fn value(&mut self, place: &Place<'s>, demands: Demands<'s>) -> Option<Value> {
-        self.burn(1 + place.possible.0.len() / 4).filter(|()| place.depth <= MOST_DEPTH)?;
+        self.burn(1 + place.possible.0.len() / 4)?;
         self.settle(place, demands, 0, Vec::new())
     }
 
@@ -104,11 +117,14 @@ impl<'g, 's> Draw<'g, 's> {
         let most_rounds = if self.mode == Mode::Varied && self.has_room(place) { 4 } else { 2 };
         let rounds =
             |it: &&Value| self.open.iter().filter(|open| std::ptr::eq(**open, *it)).count();
-        if entered.iter().any(|target| rounds(target) >= most_rounds) {
+        if self.nesting >= MOST_NESTING
+            || entered.iter().any(|target| rounds(target) >= most_rounds)
+        {
             return None;
         }
         let outer = self.open.len();
         self.open.extend(entered);
+        self.nesting += 1;
         let value = match unions.pop() {
             None => self.settled(place, &demands),
             Some(branches) => self.branches(branches).into_iter().find_map(|branch| {
@@ -118,6 +134,7 @@ impl<'g, 's> Draw<'g, 's> {
                 self.settle(place, demands, next, unions.clone())
             }),
         };
+        self.nesting -= 1;
         self.open.truncate(outer);
         value
     }
@@ -189,6 +206,7 @@ impl<'g, 's> Draw<'g, 's> {
 
     fn object(&mut self, place: &Place<'s>, demands: &Demands<'s>) -> Option<Map<String, Value>> {
         let (least, most) = demands.span("minProperties", "maxProperties");
+        let least = self.within_reach(least)?;
         let mut object = Map::new();
         for name in demands.listed("required").filter_map(Value::as_str) {
             self.add(&mut object, name, place, demands)?;
@@ -254,7 +272,7 @@ impl<'g, 's> Draw<'g, 's> {
         let contained = demands
             .first("contains")
             .map(|subschema| (subschema, demands.span("minContains", "maxContains").0.max(1)));
-        let least = least.max(contained.map_or(0, |(_, count)| count));
+        let least = self.within_reach(least.max(contained.map_or(0, |(_, count)| count)))?;
         let tuple = demands.listed("prefixItems").chain(demands.listed("items")).count();
         let wanted = match self.mode {
             _ if !self.has_room(place) => 0,
@@ -283,6 +301,11 @@ impl<'g, 's> Draw<'g, 's> {
             }
         }
         (items.len() >= least).then_some(items)
+    }
+
+    /// Giving up at once leaves the fuel for the rest of the value.
+    fn within_reach(&self, entries: usize) -> Option<usize> {
+        (entries <= *self.fuel / 2).then_some(entries)
     }
 
     /// Makes the entry after `earlier` others by choices that differ from theirs.

@@ -189,3 +189,74 @@ fn a_malformed_form_gets_what_can_be_answered() {
         assert_eq!(answer_form(form), json!({}), "{form}");
     }
 }
+
+/// A schema of keywords thrown together, most of them at odds with one another.
+fn jumble(rng: &mut Rng, depth: usize) -> Value {
+    let leaves = json!({
+        "type": ["string", "integer", "number", "array", "object", ["null", "boolean"]],
+        "minimum": [0, -1e308, 1e308, 0.1], "exclusiveMaximum": [0, 1e-300, 1e308],
+        "multipleOf": [0.1, 1e-300, 1e300, 3], "minLength": [0, 3, 70_000], "maxLength": [0, 2, 1e18],
+        "minItems": [0, 3, 1e18], "maxItems": [0, 1], "uniqueItems": [true], "minProperties": [2],
+        "required": [["a"], ["path", ""]], "enum": [[], [{}, "é"]], "default": [null, "", [1]],
+        "pattern": ["^(a|)*$", "\\bé{2,}", "[^\\s\\S]"], "format": ["uri", "date"], "$ref": ["#"],
+    });
+    let mut schema = json!({});
+    for _ in 0..rng.u8(..4) {
+        let (keyword, values) = rng.choice(leaves.as_object().unwrap()).unwrap();
+        schema[keyword] = rng.choice(values.as_array().unwrap()).unwrap().clone();
+    }
+    for _ in 0..depth.min(2) {
+        let (one, other) = (jumble(rng, depth - 1), jumble(rng, depth - 1));
+        let (keyword, value) = match rng.u8(..6) {
+            0 | 1 => ("properties", json!({"a": one, "path": other})),
+            2 => (
+                rng.choice(["allOf", "anyOf", "oneOf", "prefixItems"]).unwrap(),
+                json!([one, other]),
+            ),
+            _ => (
+                rng.choice(["items", "additionalProperties", "contains", "if", "then"]).unwrap(),
+                one,
+            ),
+        };
+        schema[keyword] = value;
+    }
+    schema
+}
+
+#[test]
+fn any_schema_gives_bounded_values_on_the_right_side_of_it() {
+    let (mut rng, mut generator, mut made) = (Rng::with_seed(1), Generator::new(1), 0);
+
+    for _ in 0..400 {
+        let source = jumble(&mut rng, 2);
+
+        assert!(answer_form(&source).is_object());
+        let Ok(schema) = Schema::compile(&source, Revision::MODERN) else { continue };
+        for value in [generator.full(&schema), generator.varied(&schema)].into_iter().flatten() {
+            assert!(value.to_string().len() < 4 << 20, "{source}");
+            assert!(generator.invalid(&schema, &value).iter().all(|it| !schema.accepts(it)));
+            made += 1;
+        }
+        assert!(generator.nearly_valid(&schema).is_none_or(|it| !schema.accepts(&it)));
+    }
+    assert!(made > 200, "{made}");
+}
+
+#[test]
+fn unions_nested_at_every_level_fit_the_stack() {
+    let wrap = |inner, _| json!({"anyOf": [inner]});
+    let union = (0..28).fold(
+        json!({"type": "object", "required": ["a"], "properties": {"a": {"$ref": "#"}}}),
+        wrap,
+    );
+    let wide = json!({"required": ["a"], "allOf": vec![json!({"anyOf": [{}]}); 60]});
+    let level = |n: usize| {
+        let mut level = wide.clone();
+        level["properties"] = json!({"a": {"$ref": format!("#/$defs/{}", (n + 1) % 30)}});
+        (n.to_string(), level)
+    };
+    let chain = json!({"$ref": "#/$defs/0", "$defs": (0..30).map(level).collect::<Value>()});
+    for source in [union, chain] {
+        assert_eq!(Generator::new(1).full(&compile(&source)), None);
+    }
+}
