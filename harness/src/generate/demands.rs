@@ -53,6 +53,11 @@ impl<'s> Demands<'s> {
         (least as usize, self.numbers(most).fold(f64::INFINITY, f64::min) as usize)
     }
 
+    /// How many items, at most, have a subschema of their own.
+    pub(super) fn tuple_slots(&self) -> usize {
+        self.listed("prefixItems").chain(self.listed("items")).count()
+    }
+
     pub(super) fn requires(&self, name: &str) -> bool {
         self.listed("required").any(|required| required == name)
     }

@@ -1,5 +1,7 @@
 //! One attempt at a valid value. It honours the common keywords; the validator has the last word.
 
+use std::cell::OnceCell;
+
 use fastrand::Rng;
 use serde_json::{Map, Value};
 
@@ -273,7 +275,8 @@ impl<'g, 's> Draw<'g, 's> {
             .first("contains")
             .map(|subschema| (subschema, demands.span("minContains", "maxContains").0.max(1)));
         let least = self.within_reach(least.max(contained.map_or(0, |(_, count)| count)))?;
-        let tuple = demands.listed("prefixItems").chain(demands.listed("items")).count();
+        let tuple = demands.tuple_slots();
+        let slots = place.possible.tuple_slots();
         let wanted = match self.mode {
             _ if !self.has_room(place) => 0,
             Mode::Varied if self.rng.u8(..16) == 0 => self.rng.u8(..=64).into(),
@@ -283,15 +286,20 @@ impl<'g, 's> Draw<'g, 's> {
         };
         let unique = demands.all("uniqueItems").any(|unique| unique == true);
         let mut items = Vec::new();
+        let past_tuple = OnceCell::new();
         for index in 0..wanted.max(least).min(most) {
-            let (place, mut demands) = (place.item(index), demands.item(index));
+            let place = if index < slots {
+                &place.item(index)
+            } else {
+                past_tuple.get_or_init(|| place.item(index))
+            };
+            let mut demands = demands.item(index);
             demands.0.extend(contained.filter(|(_, count)| index < *count).map(|(it, _)| it));
             // A plausible list repeats nothing, even where it may.
             let tries = if unique || (self.mode != Mode::Varied && index < 8) { 32 } else { 1 };
             let item = (0..tries).find_map(|retry| {
                 self.burn(if unique { index / 16 } else { 0 })?;
-                let item =
-                    self.unlike(index + retry, |draw| draw.value(&place, demands.clone()))?;
+                let item = self.unlike(index + retry, |draw| draw.value(place, demands.clone()))?;
                 (!unique && retry + 1 == tries || !items.contains(&item)).then_some(item)
             });
             let Some(item) = item else { break };

@@ -156,6 +156,12 @@ pub(super) fn purpose(name: &str, possible: &Demands) -> Purpose {
     {
         return purpose;
     }
+    if name.is_empty()
+        && possible.first("description").is_none()
+        && possible.suggestions().next().is_none()
+    {
+        return Purpose::Unknown;
+    }
     let name = spaced(name, true);
     let name = words(&name);
     let prose: Vec<_> = possible.texts("description").take(4).map(|it| spaced(it, false)).collect();

@@ -138,5 +138,8 @@ impl<'s> Draw<'_, 's> {
 
 /// The seed repeated or cut to this many characters.
 pub(super) fn stretched(seed: &str, length: usize) -> String {
-    seed.chars().cycle().take(length).collect()
+    let each = seed.chars().count().max(1);
+    let mut text = seed.repeat(length / each);
+    text.extend(seed.chars().take(length % each));
+    text
 }
