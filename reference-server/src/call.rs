@@ -5,12 +5,13 @@
 //! runs the handler again with the answer.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use serde_json::json;
 
-use crate::error::{MISSING_CAPABILITY, RpcError};
+use crate::error::RpcError;
 use crate::json::{Json, quote};
-use crate::request::{Capabilities, Request};
+use crate::request::{Capabilities, LogLevel, Request};
 use crate::revision::Revision;
 use crate::server::Shared;
 
@@ -23,6 +24,10 @@ pub struct Call<'a> {
     pub arguments: Json<'a>,
     pub position: Position,
     pub answers: Answers<'a>,
+    /// Who the client has proved to be; empty if nobody.
+    pub principal: &'a str,
+    /// What to tell the client before the outcome.
+    pub events: Vec<Event>,
 }
 
 impl<'a> Call<'a> {
@@ -47,6 +52,11 @@ impl<'a> Call<'a> {
     /// Asks, and comes back to the same step.
     pub fn ask(&self, question: Question) -> Result<Outcome, Failure> {
         Ok(Outcome::Ask(vec![question], self.position))
+    }
+
+    /// Lets other requests through for a while, and comes back to the next step.
+    pub fn sleep(&self, time: Duration) -> Result<Outcome, Failure> {
+        Ok(Outcome::Sleep(time, Position { step: self.position.step + 1, ..self.position }))
     }
 
     /// A result with a JSON object as its text and, where the revision has it, as structure.
@@ -78,11 +88,29 @@ pub enum Answers<'a> {
     Single(Json<'a>),
 }
 
+pub enum Event {
+    Progress { percent: u8 },
+    Log(LogLevel, &'static str),
+    Changed(Change),
+}
+
+/// Something that clients can subscribe to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Change {
+    Tools,
+    Prompts,
+    Resources,
+    WatchedResource,
+}
+
 pub enum Outcome {
     /// The result, as a JSON object.
     Complete(String),
     /// Only a handler for modern requests may ask several questions at once.
     Ask(Vec<Question>, Position),
+    Sleep(Duration, Position),
+    /// The task that the call has become, as a JSON object.
+    Task(String),
 }
 
 impl Outcome {
@@ -101,18 +129,24 @@ pub struct Question {
 #[derive(Clone, Copy)]
 pub enum QuestionKind {
     Form,
+    Sampling,
+    Roots,
 }
 
 impl QuestionKind {
     pub fn method(self) -> &'static str {
         match self {
             Self::Form => "elicitation/create",
+            Self::Sampling => "sampling/createMessage",
+            Self::Roots => "roots/list",
         }
     }
 
     pub fn is_offered(self, capabilities: Capabilities) -> bool {
         match self {
             Self::Form => capabilities.forms,
+            Self::Sampling => capabilities.sampling,
+            Self::Roots => capabilities.roots,
         }
     }
 }
@@ -163,7 +197,8 @@ impl From<RpcError> for Failure {
 fn missing(kinds: &[QuestionKind]) -> RpcError {
     let required = kinds.iter().map(|kind| match kind {
         QuestionKind::Form => ("elicitation", json!({"form": {}})),
+        QuestionKind::Sampling => ("sampling", json!({})),
+        QuestionKind::Roots => ("roots", json!({})),
     });
-    RpcError::new(MISSING_CAPABILITY, "This request needs a capability that was not declared.")
-        .with_data(json!({"requiredCapabilities": serde_json::Value::from_iter(required)}))
+    RpcError::missing_capability(required.collect())
 }

@@ -55,6 +55,12 @@ impl RpcError {
             .with_data(json!({"supported": [Revision::MODERN.name()], "requested": requested}))
     }
 
+    /// `required` has the shape of the client's capabilities.
+    pub fn missing_capability(required: Value) -> Self {
+        Self::new(MISSING_CAPABILITY, "This request needs a capability that was not declared.")
+            .with_data(json!({"requiredCapabilities": required}))
+    }
+
     pub fn resource_not_found(revision: Revision, uri: &str) -> Self {
         let code = if revision.is_modern() { INVALID_PARAMS } else { LEGACY_RESOURCE_NOT_FOUND };
         Self::new(code, "There is no such resource.").with_data(json!({"uri": uri}))

@@ -25,6 +25,7 @@ mod config;
 mod connection;
 mod error;
 mod files;
+mod fixtures;
 mod json;
 mod message;
 mod methods;

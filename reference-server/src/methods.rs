@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use crate::connection::{Body, ResultKind};
 use crate::error::RpcError;
 use crate::files::{self, ReadError};
-use crate::request::Request;
+use crate::fixtures;
+use crate::request::{Request, TASKS_EXTENSION};
 use crate::revision::Revision;
 use crate::server::Shared;
 
@@ -17,10 +18,11 @@ pub fn answer<'a>(
     server: &'a Shared,
     method: &str,
     request: &Request<'_>,
+    principal: &str,
 ) -> Result<Body<'a>, RpcError> {
     let revision = request.terms.revision;
     let root = server.root.as_deref();
-    let has_resources = root.is_some();
+    let has_resources = root.is_some() || server.fixtures;
     Ok(match method {
         "ping" if !revision.is_modern() => Body::EMPTY,
         "server/discover" if revision.is_modern() => Body::new(
@@ -36,15 +38,28 @@ pub fn answer<'a>(
             Body { kind: ResultKind::Fixed, object: server.tools.listing(revision).into() }
         }
         "resources/list" if has_resources => {
-            let resources = root.map(files::resources).unwrap_or_default();
+            let mut resources = if server.fixtures { fixtures::resources::list() } else { vec![] };
+            resources.extend(root.into_iter().flat_map(files::resources));
             Body::new(ResultKind::Volatile, page(request, "resources", resources)?)
         }
         "resources/templates/list" if has_resources => {
-            let templates = Vec::from_iter(root.map(files::template));
-            Body::new(ResultKind::Fixed, page(request, "resourceTemplates", templates)?)
+            Body::new(ResultKind::Fixed, page(request, "resourceTemplates", templates(server))?)
         }
         "resources/read" if has_resources => {
             Body::new(ResultKind::Volatile, json!({"contents": [read_resource(server, request)?]}))
+        }
+        "prompts/list" if server.fixtures => Body::new(
+            ResultKind::Fixed,
+            page(request, "prompts", fixtures::prompts::list(revision))?,
+        ),
+        "completion/complete" if server.fixtures => Body::new(
+            ResultKind::Plain,
+            fixtures::completion::complete(request, &templates(server))?,
+        ),
+        "tasks/get" | "tasks/update" | "tasks/cancel"
+            if server.fixtures && revision.is_modern() =>
+        {
+            Body::new(ResultKind::Plain, server.tasks.answer(method, request, principal)?)
         }
         _ => return Err(RpcError::method_not_found()),
     })
@@ -59,16 +74,40 @@ pub fn initialize_result(server: &Shared, revision: Revision) -> Value {
     })
 }
 
-fn capabilities(server: &Shared, _revision: Revision) -> Value {
-    let mut capabilities = json!({"tools": {}});
-    if server.root.is_some() || server.fixtures {
-        capabilities["resources"] = json!({});
+fn capabilities(server: &Shared, revision: Revision) -> Value {
+    if !server.fixtures {
+        return match server.root {
+            Some(_) => json!({"tools": {}, "resources": {}}),
+            None => json!({"tools": {}}),
+        };
+    }
+    let mut capabilities = json!({
+        "tools": {"listChanged": true},
+        "prompts": {"listChanged": true},
+        "resources": {"listChanged": true, "subscribe": true},
+        "logging": {},
+    });
+    if revision >= Revision::V2025_03_26 {
+        capabilities["completions"] = json!({});
+    }
+    if revision.is_modern() {
+        capabilities["extensions"] = json!({TASKS_EXTENSION: {}});
     }
     capabilities
 }
 
-fn read_resource(server: &Shared, request: &Request<'_>) -> Result<Value, RpcError> {
+fn templates(server: &Shared) -> Vec<Value> {
+    let fixture = server.fixtures.then(fixtures::resources::template);
+    fixture.into_iter().chain(server.root.as_deref().map(files::template)).collect()
+}
+
+pub fn read_resource(server: &Shared, request: &Request<'_>) -> Result<Value, RpcError> {
     let uri = request.text("uri")?;
+    if server.fixtures
+        && let Some(contents) = fixtures::resources::read(&uri)
+    {
+        return Ok(contents);
+    }
     files::read_resource(server, &uri).map_err(|error| match error {
         ReadError::NotFound => RpcError::resource_not_found(request.terms.revision, &uri),
         ReadError::TooLarge => RpcError::internal(error.to_string()),

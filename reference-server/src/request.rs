@@ -7,6 +7,8 @@ use crate::json::Json;
 use crate::message::is_id;
 use crate::revision::Revision;
 
+pub const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";
+
 pub struct Request<'a> {
     pub params: Json<'a>,
     pub meta: Meta<'a>,
@@ -34,7 +36,6 @@ pub struct Terms {
     pub revision: Revision,
     pub capabilities: Capabilities,
     /// The least severe log message that the client wants, if it wants any.
-    #[expect(dead_code, reason = "no tool logs yet")]
     pub log_level: Option<LogLevel>,
 }
 
@@ -115,6 +116,8 @@ pub struct Capabilities {
     pub forms: bool,
     pub sampling: bool,
     pub roots: bool,
+    /// The tasks extension.
+    pub tasks: bool,
 }
 
 impl Capabilities {
@@ -125,6 +128,9 @@ impl Capabilities {
                 "elicitation" => capabilities.forms = offers_forms(settings, revision),
                 "sampling" => capabilities.sampling = settings.is_object(),
                 "roots" => capabilities.roots = settings.is_object(),
+                "extensions" if revision.is_modern() => {
+                    capabilities.tasks = settings.get(TASKS_EXTENSION).is_some_and(Json::is_object);
+                }
                 _ => {}
             }
         }

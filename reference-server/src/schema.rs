@@ -13,6 +13,9 @@ pub struct Schema {
     r#type: Option<Type>,
     r#const: Option<String>,
     r#enum: Option<Vec<String>>,
+    /// Used only for lists of constants, where the two keywords mean the same.
+    #[serde(alias = "oneOf")]
+    any_of: Option<Vec<Schema>>,
     min_length: usize,
     max_length: Option<usize>,
     minimum: Option<f64>,
@@ -49,6 +52,12 @@ impl Schema {
         };
         if !fits {
             Err(format!(" must be {expected}"))
+        } else if self
+            .any_of
+            .as_ref()
+            .is_some_and(|all| all.iter().all(|one| one.check(value).is_err()))
+        {
+            Err(" is none of the choices".into())
         } else if value.is_object() {
             self.check_object(value)
         } else if value.is_array() {

@@ -1,4 +1,4 @@
-//! Everything that connections share. None of it changes with what a client sends.
+//! Everything that connections share.
 
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, fs};
 
+use crate::fixtures::Tasks;
 use crate::paths::{Confiner, ResolveLinks};
 use crate::state::{HmacSealer, Sealer, UniqueIds};
 use crate::tools::Toolbox;
@@ -46,6 +47,7 @@ impl Server {
             sealer: config.sealer.unwrap_or_else(|| Arc::new(HmacSealer::new(&key))),
             confiner: config.confiner.unwrap_or_else(|| Arc::new(ResolveLinks)),
             ids: UniqueIds::new(random()?),
+            tasks: Tasks::default(),
         })))
     }
 
@@ -71,6 +73,8 @@ pub(crate) struct Shared {
     pub sealer: Arc<dyn Sealer>,
     pub confiner: Arc<dyn Confiner>,
     pub ids: UniqueIds,
+    /// The one thing here that a request can change, and only through a fixture.
+    pub tasks: Tasks,
 }
 
 fn read_key(file: &Path) -> io::Result<Vec<u8>> {

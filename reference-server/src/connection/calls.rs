@@ -1,12 +1,15 @@
 //! Carries a call through its rounds: in signed state if it is modern, else in the waitlist.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+use serde_json::json;
 
 use super::outbox::Address;
 use super::waitlist::Waiter;
 use super::{Body, Connection, ResultKind};
-use crate::call::{Answers, Call, Failure, Handler, Outcome, Position, Question};
+use crate::call::{Answers, Call, Event, Failure, Handler, Outcome, Position, Question};
 use crate::error::RpcError;
+use crate::fixtures::prompts;
 use crate::json::{Json, Parser, quote};
 use crate::request::{Meta, Request};
 use crate::state::{Bindings, Payload, now_ms};
@@ -14,9 +17,21 @@ use crate::state::{Bindings, Payload, now_ms};
 /// A legacy client that keeps giving unusable answers is not asked for ever.
 const MAX_TIMES_ASKED: u8 = 3;
 
+/// The methods that can take more than one round.
+#[derive(Clone, Copy)]
+pub enum CallMethod {
+    Tool,
+    Prompt,
+}
+
 impl Connection {
-    pub(super) fn begin_call(&mut self, to: Address<'_>, request: &Request<'_>) {
-        self.play_round(to, request, None);
+    pub(super) fn begin_call(
+        &mut self,
+        method: CallMethod,
+        to: Address<'_>,
+        request: &Request<'_>,
+    ) {
+        self.play(Round { method, to, request, resumed: None });
     }
 
     pub(super) fn take_answer(&mut self, id: Option<Json<'_>>, result: Option<Json<'_>>) {
@@ -27,10 +42,21 @@ impl Connection {
         }
     }
 
+    /// Wakes a call that sleeps, and gives up one that waits for an answer.
+    pub(super) fn time_up(&mut self, waiter: &Waiter, reason: &'static str) {
+        if waiter.is_asleep() {
+            self.resume(waiter, Answers::None);
+        } else {
+            self.abandon(waiter, Some(reason));
+        }
+    }
+
     /// Gives up a call. With no `reason` the client has cancelled it, and gets no reply.
     pub(super) fn abandon(&mut self, waiter: &Waiter, reason: Option<&'static str>) {
-        let params = format!(r#"{{"requestId":{}}}"#, waiter.question_id());
-        self.outbox.notify(waiter.stream, "notifications/cancelled", &params);
+        if !waiter.is_asleep() {
+            let params = format!(r#"{{"requestId":{}}}"#, waiter.question_id());
+            self.outbox.notify(waiter.stream, "notifications/cancelled", &params);
+        }
         match reason {
             Some(reason) => self.fail(waiter.address(), RpcError::internal(reason).into()),
             None => self.finish_batch(waiter.stream),
@@ -40,88 +66,144 @@ impl Connection {
     fn resume(&mut self, waiter: &Waiter, answers: Answers<'_>) {
         let mut parser = Parser::default();
         let params = parser.parse(waiter.params.as_bytes()).unwrap_or(Json::EMPTY_OBJECT);
+        let (method, to, resumed) = (waiter.method, waiter.address(), Some((waiter, answers)));
         match Meta::read(params).and_then(|meta| self.request(params, meta)) {
-            Ok(request) => self.play_round(waiter.address(), &request, Some((waiter, answers))),
-            Err(error) => self.fail(waiter.address(), error.into()),
+            Ok(request) => self.play(Round { method, to, request: &request, resumed }),
+            Err(error) => self.fail(to, error.into()),
         }
     }
 
-    fn play_round(&mut self, to: Address<'_>, request: &Request<'_>, resumed: Resumed<'_>) {
-        if let Err(failure) = self.try_round(to, request, resumed) {
-            self.fail(to, failure);
+    fn play(&mut self, round: Round<'_>) {
+        if let Err(failure) = self.try_play(round) {
+            self.fail(round.to, failure);
         }
     }
 
-    fn try_round(
-        &mut self,
-        to: Address<'_>,
-        request: &Request<'_>,
-        resumed: Resumed<'_>,
-    ) -> Result<(), Failure> {
-        let server = &*self.server.0;
-        let (name, arguments) = (request.text("name")?, request.object("arguments")?);
-        let unknown = || RpcError::invalid_params("This server has no tool of that name.");
-        let (tool, schema) = server.tools.find(&name, to.revision).ok_or_else(unknown)?;
-        let (handler, target): (Handler, _) =
-            (tool.run, Target { method: "tools/call", name: tool.name, arguments });
-
-        let resumption = match resumed {
-            Some((waiter, answers)) => Some((waiter.position, answers)),
-            None if to.revision.is_modern() => self.open_state(request, target)?,
-            None => None,
+    fn try_play(&mut self, round: Round<'_>) -> Result<(), Failure> {
+        let Round { to, request, resumed, .. } = round;
+        let (server, principal) = (&*self.server.0, &self.principal);
+        let target = self.target(round)?;
+        let first = || Position { flow: server.ids.next(), step: 0, choice: 0 };
+        let (position, answers) = match resumed {
+            Some((waiter, answers)) => (waiter.position, answers),
+            None if to.revision.is_modern() => {
+                let answers = Answers::Keyed(request.object("inputResponses")?);
+                match self.open_state(request, target)? {
+                    Some(position) => (position, answers),
+                    // Without state, nothing shows that the question was ever asked.
+                    None => (first(), if target.signed { Answers::None } else { answers }),
+                }
+            }
+            None => (first(), Answers::None),
         };
-        let (position, answers) = resumption.unwrap_or_else(|| {
-            (Position { flow: server.ids.next(), step: 0, choice: 0 }, Answers::None)
-        });
-        schema.check(arguments).map_err(|flaw| Failure::Arguments(format!("arguments{flaw}.")))?;
-
-        match handler(&mut Call { server, request, arguments, position, answers })? {
+        let (arguments, events) = (target.arguments, Vec::new());
+        let mut call = Call { server, request, arguments, position, answers, principal, events };
+        let outcome = (target.run)(&mut call)?;
+        for event in call.events {
+            self.announce(round, event);
+        }
+        match outcome {
             Outcome::Complete(result) => self.reply(to, &Ok(Body::plain(result))),
+            Outcome::Task(task) => {
+                self.reply(to, &Ok(Body { kind: ResultKind::Task, object: task.into() }));
+            }
+            Outcome::Sleep(time, next) => self.wait(round, next, time, None),
+            Outcome::Ask(questions, next) if to.revision.is_modern() => {
+                require_capabilities(request, &questions)?;
+                let state = target.signed.then(|| self.seal_state(request, target, next));
+                self.reply(to, &Ok(input_required(&questions, state)));
+            }
             Outcome::Ask(questions, next) => {
                 require_capabilities(request, &questions)?;
-                if to.revision.is_modern() {
-                    let state = self.seal_state(request, target, next);
-                    self.reply(to, &Ok(input_required(&questions, &state)));
-                } else {
-                    let again = resumed.filter(|_| next.step == position.step);
-                    let times_asked = again.map_or(0, |(waiter, _)| waiter.times_asked) + 1;
-                    self.ask_directly(to, request, &questions, next, times_asked)?;
-                }
+                let again = resumed.filter(|_| next.step == position.step);
+                let times = again.map_or(0, |(waiter, _)| waiter.times_asked) + 1;
+                let question = questions.first().filter(|_| times <= MAX_TIMES_ASKED);
+                let question = question.ok_or(Failure::tool("No answer fitted the question."))?;
+                self.wait(round, next, self.server.0.state_ttl, Some((question, times)));
             }
         }
         Ok(())
     }
 
-    fn ask_directly(
+    /// Finds the tool or the prompt, and checks the arguments.
+    fn target<'a>(
+        &self,
+        Round { method, to, request, .. }: Round<'a>,
+    ) -> Result<Target<'a>, Failure> {
+        let (name, arguments) = (request.text("name")?, request.object("arguments")?);
+        Ok(match method {
+            CallMethod::Tool => {
+                let unknown = || RpcError::invalid_params("This server has no tool of that name.");
+                let (tool, schema) =
+                    self.server.0.tools.find(&name, to.revision).ok_or_else(unknown)?;
+                schema
+                    .check(arguments)
+                    .map_err(|flaw| Failure::Arguments(format!("arguments{flaw}.")))?;
+                Target {
+                    method: "tools/call",
+                    name: tool.name,
+                    arguments,
+                    signed: tool.signed,
+                    run: tool.run,
+                }
+            }
+            CallMethod::Prompt => {
+                let prompt = prompts::find(&name, to.revision)?;
+                prompt.check(arguments)?;
+                Target {
+                    method: "prompts/get",
+                    name: prompt.name,
+                    arguments,
+                    signed: true,
+                    run: prompt.run,
+                }
+            }
+        })
+    }
+
+    fn announce(&mut self, Round { to, request, .. }: Round<'_>, event: Event) {
+        match (event, request.meta.progress_token, request.terms.log_level) {
+            (Event::Progress { percent }, Some(token), _) => {
+                let token = token.raw();
+                let params =
+                    format!(r#"{{"progressToken":{token},"progress":{percent},"total":100}}"#);
+                self.outbox.notify(to.stream, "notifications/progress", &params);
+            }
+            (Event::Log(level, text), _, Some(least)) if level >= least => {
+                let params = json!({"level": level, "logger": "fixtures", "data": text});
+                self.outbox.notify(to.stream, "notifications/message", &params.to_string());
+            }
+            (Event::Changed(change), ..) => self.report_change(change),
+            (Event::Progress { .. } | Event::Log(..), ..) => {}
+        }
+    }
+
+    /// Parks the call, after sending its question if it has one.
+    fn wait(
         &mut self,
-        to: Address<'_>,
-        request: &Request<'_>,
-        questions: &[Question],
+        Round { method, to, request, .. }: Round<'_>,
         position: Position,
-        times_asked: u8,
-    ) -> Result<(), Failure> {
-        let (Some(question), ..=MAX_TIMES_ASKED) = (questions.first(), times_asked) else {
-            return Err(Failure::tool("The client gave no answer that fits the question."));
-        };
+        time: Duration,
+        question: Option<(&Question, u8)>,
+    ) {
         let waiter = Waiter {
             ticket: self.waiting.ticket(),
             id: to.id.into(),
             stream: to.stream,
             revision: to.revision,
+            method,
             params: request.params.raw().into(),
             position,
-            times_asked,
-            deadline: Instant::now() + self.server.0.state_ttl,
+            times_asked: question.map_or(0, |(_, times_asked)| times_asked),
+            deadline: Instant::now() + time,
         };
-        let (id, method, params) = (waiter.question_id(), question.kind.method(), &question.params);
-        let start = r#"{"jsonrpc":"2.0","id":"#;
-        let parts = [start, &id, r#","method":""#, method, r#"","params":"#, params, "}"];
-        self.outbox.send(to.stream, &parts);
+        if let Some((Question { kind, params, .. }, _)) = question {
+            self.outbox.request(to.stream, &waiter.question_id(), kind.method(), params);
+        }
         self.waiting.insert(waiter);
         while let Some(oldest) = self.waiting.take_excess() {
             self.abandon(&oldest, Some("Too many calls were waiting, and this was the oldest."));
         }
-        Ok(())
     }
 
     fn fail(&mut self, to: Address<'_>, failure: Failure) {
@@ -135,13 +217,11 @@ impl Connection {
         self.with_bindings(request, target, |bindings| server.sealer.seal(&payload, bindings))
     }
 
-    /// Answers count only beside state: without it, nothing shows that the question was asked.
-    fn open_state<'a>(
+    fn open_state(
         &self,
-        request: &Request<'a>,
+        request: &Request<'_>,
         target: Target<'_>,
-    ) -> Result<Option<(Position, Answers<'a>)>, RpcError> {
-        let answers = Answers::Keyed(request.object("inputResponses")?);
+    ) -> Result<Option<Position>, RpcError> {
         let Some(state) = request.params.get("requestState") else { return Ok(None) };
         let payload = state.as_str().and_then(|state| {
             let sealer = &self.server.0.sealer;
@@ -150,13 +230,13 @@ impl Connection {
         let Payload { flow, step, choice, .. } = payload.ok_or(RpcError::invalid_params(
             "The requestState has expired or was not issued for this request.",
         ))?;
-        Ok(Some((Position { flow, step, choice }, answers)))
+        Ok(Some(Position { flow, step, choice }))
     }
 
     fn with_bindings<T>(
         &self,
         request: &Request<'_>,
-        Target { method, name, arguments }: Target<'_>,
+        Target { method, name, arguments, .. }: Target<'_>,
         consume: impl FnOnce(&Bindings<'_>) -> T,
     ) -> T {
         let [thread, session, item, call] = request.meta.call_ids;
@@ -181,14 +261,22 @@ impl Connection {
     }
 }
 
-/// The waiter that a round continues, and what it has been told.
-type Resumed<'a> = Option<(&'a Waiter, Answers<'a>)>;
+#[derive(Clone, Copy)]
+struct Round<'a> {
+    method: CallMethod,
+    to: Address<'a>,
+    request: &'a Request<'a>,
+    /// The waiter that this round continues, and what it has been told.
+    resumed: Option<(&'a Waiter, Answers<'a>)>,
+}
 
 #[derive(Clone, Copy)]
 struct Target<'a> {
     method: &'static str,
     name: &'static str,
     arguments: Json<'a>,
+    signed: bool,
+    run: Handler,
 }
 
 fn require_capabilities(request: &Request<'_>, questions: &[Question]) -> Result<(), Failure> {
@@ -198,7 +286,7 @@ fn require_capabilities(request: &Request<'_>, questions: &[Question]) -> Result
     if missing.is_empty() { Ok(()) } else { Err(Failure::Incapable(missing)) }
 }
 
-fn input_required(questions: &[Question], state: &str) -> Body<'static> {
+fn input_required(questions: &[Question], state: Option<String>) -> Body<'static> {
     let mut object = String::with_capacity(1000);
     object.push_str(r#"{"inputRequests":{"#);
     for (index, Question { key, kind, params }) in questions.iter().enumerate() {
@@ -213,6 +301,10 @@ fn input_required(questions: &[Question], state: &str) -> Body<'static> {
             "}",
         ]);
     }
-    object.extend([r#"},"requestState":"#, &quote(state), "}"]);
+    object.push('}');
+    if let Some(state) = state {
+        object.extend([r#","requestState":"#, &quote(&state)]);
+    }
+    object.push('}');
     Body { kind: ResultKind::InputRequired, object: object.into() }
 }

@@ -8,7 +8,9 @@ use std::time::Instant;
 
 pub use outbox::{Body, Outbox, ResultKind, Stream};
 
+use self::calls::CallMethod;
 use self::outbox::{Address, Reply, write_reply};
+use self::subscriptions::Listener;
 use self::waitlist::Waitlist;
 use crate::Server;
 use crate::error::RpcError;
@@ -20,6 +22,7 @@ use crate::revision::Revision;
 
 mod calls;
 mod outbox;
+mod subscriptions;
 mod waitlist;
 
 const MAX_BATCH_MESSAGES: usize = 10_000;
@@ -30,6 +33,7 @@ pub struct Connection {
     principal: String,
     session: Option<Session>,
     waiting: Waitlist,
+    listeners: Vec<Listener>,
     /// The replies so far to each batch that is not finished, joined by commas.
     batches: BTreeMap<Stream, String>,
     pub outbox: Outbox,
@@ -40,6 +44,8 @@ struct Session {
     terms: Terms,
     /// Until the client says so, it may not be sent requests.
     initialized: bool,
+    /// Whether it has subscribed to the one resource that ever changes.
+    watching: bool,
 }
 
 impl Connection {
@@ -49,6 +55,7 @@ impl Connection {
             principal,
             session: None,
             waiting: Waitlist::default(),
+            listeners: Vec::new(),
             batches: BTreeMap::new(),
             outbox: Outbox::default(),
         }
@@ -71,15 +78,16 @@ impl Connection {
     /// Goes on with the calls that were waiting for `now`.
     pub fn advance(&mut self, now: Instant) {
         while let Some(waiter) = self.waiting.take_due(now) {
-            self.abandon(&waiter, Some("The question was not answered in time."));
+            self.time_up(&waiter, "The question was not answered in time.");
         }
     }
 
-    /// Ends every request that is still open.
+    /// Ends every request that is still open. A call that only sleeps finishes at once.
     pub fn close(&mut self) {
         while let Some(waiter) = self.waiting.take_oldest() {
-            self.abandon(&waiter, Some("The connection closed before the call finished."));
+            self.time_up(&waiter, "The connection closed before the question was answered.");
         }
+        self.end_subscriptions();
     }
 
     /// The revision of the session, or else the modern one.
@@ -141,11 +149,26 @@ impl Connection {
         }
         let request = self.request(params, meta)?;
         let to = address(request.terms.revision);
+        let (modern, fixtures) = (to.revision.is_modern(), self.server.0.fixtures);
         match method {
-            "tools/call" => self.begin_call(to, &request),
+            "tools/call" => self.begin_call(CallMethod::Tool, to, &request),
+            "prompts/get" if fixtures => self.begin_call(CallMethod::Prompt, to, &request),
+            "subscriptions/listen" if modern => self.listen(to, &request)?,
+            "resources/subscribe" | "resources/unsubscribe" if fixtures && !modern => {
+                self.set_subscribed(&request, method == "resources/subscribe")?;
+                self.reply(to, &Ok(Body::EMPTY));
+            }
+            "logging/setLevel" if fixtures && !modern => {
+                let level = LogLevel::read(params.get("level").unwrap_or(Json::EMPTY_OBJECT))?;
+                if let Some(session) = &mut self.session {
+                    session.terms.log_level = Some(level);
+                }
+                self.reply(to, &Ok(Body::EMPTY));
+            }
             _ => {
                 let server = self.server.clone();
-                self.reply(to, &methods::answer(&server.0, method, &request));
+                let reply = methods::answer(&server.0, method, &request, &self.principal);
+                self.reply(to, &reply);
             }
         }
         Ok(())
@@ -175,7 +198,7 @@ impl Connection {
         let revision = Revision::legacy(&wanted).unwrap_or(Revision::NEWEST_LEGACY);
         let capabilities = Capabilities::read(declared, revision);
         let terms = Terms { revision, capabilities, log_level: Some(LogLevel::Info) };
-        self.session = Some(Session { terms, initialized: false });
+        self.session = Some(Session { terms, initialized: false, watching: false });
         Ok(Body::new(ResultKind::Plain, methods::initialize_result(&self.server.0, revision)))
     }
 
@@ -186,6 +209,7 @@ impl Connection {
                 if let Some(waiter) = self.waiting.take_request(id) {
                     self.abandon(&waiter, None);
                 }
+                self.stop_listening(id);
             }
             _ => {}
         }

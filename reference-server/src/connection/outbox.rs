@@ -10,6 +10,9 @@ use crate::revision::Revision;
 /// Names the line or the HTTP request that a message came from, and that others belong to.
 pub type Stream = u64;
 
+/// The stream of the messages that belong to no request.
+pub const STANDALONE: Stream = 0;
+
 /// Messages as lines, ready for stdio, with what HTTP needs to route each.
 #[derive(Default)]
 pub struct Outbox {
@@ -31,6 +34,11 @@ impl Outbox {
             stream,
             &[r#"{"jsonrpc":"2.0","method":""#, method, r#"","params":"#, params, "}"],
         );
+    }
+
+    pub(super) fn request(&mut self, stream: Stream, id: &str, method: &str, params: &str) {
+        let start = r#"{"jsonrpc":"2.0","id":"#;
+        self.send(stream, &[start, id, r#","method":""#, method, r#"","params":"#, params, "}"]);
     }
 
     pub(super) fn reply(&mut self, to: Address<'_>, reply: &Reply<'_>) {
@@ -77,7 +85,12 @@ pub enum ResultKind {
     /// Of a cacheable method, but drawn from files that may change at any time.
     Volatile,
     InputRequired,
+    Task,
+    /// Ends the subscription that the request opened.
+    SubscriptionEnd,
 }
+
+pub const SUBSCRIPTION_ID: &str = r#""io.modelcontextprotocol/subscriptionId":"#;
 
 const SERVER_INFO: &str = concat!(
     r#""io.modelcontextprotocol/serverInfo":{"name":""#,
@@ -96,7 +109,7 @@ pub fn write_reply(out: &mut String, to: Address<'_>, reply: &Reply<'_>) {
         id => out.extend([r#","id":"#, id]),
     }
     match reply {
-        Ok(body) if to.revision.is_modern() => write_modern_result(out, body),
+        Ok(body) if to.revision.is_modern() => write_modern_result(out, to.id, body),
         Ok(body) => out.extend([r#","result":"#, &body.object]),
         Err(error) => {
             out.extend([r#","error":"#, &serde_json::to_string(error).unwrap_or_default()])
@@ -105,22 +118,20 @@ pub fn write_reply(out: &mut String, to: Address<'_>, reply: &Reply<'_>) {
     out.push('}');
 }
 
-fn write_modern_result(out: &mut String, body: &Body<'_>) {
+fn write_modern_result(out: &mut String, id: &str, body: &Body<'_>) {
     let kind = match body.kind {
-        ResultKind::Plain => r#""complete""#,
+        ResultKind::Task => r#""task""#,
+        ResultKind::Plain | ResultKind::SubscriptionEnd => r#""complete""#,
         ResultKind::Fixed => r#""complete","ttlMs":60000,"cacheScope":"public""#,
         ResultKind::Volatile => r#""complete","ttlMs":0,"cacheScope":"private""#,
         ResultKind::InputRequired => r#""input_required""#,
     };
-    let members = body.object.strip_prefix('{').unwrap_or("}");
-    let comma = if members == "}" { "" } else { "," };
-    out.extend([
-        r#","result":{"resultType":"#,
-        kind,
-        r#","_meta":{"#,
-        SERVER_INFO,
-        "}",
-        comma,
-        members,
-    ]);
+    out.extend([r#","result":{"resultType":"#, kind, r#","_meta":{"#, SERVER_INFO]);
+    if let ResultKind::SubscriptionEnd = body.kind {
+        out.extend([",", SUBSCRIPTION_ID, id]);
+    }
+    match body.object.strip_prefix('{') {
+        None | Some("}") => out.push_str("}}"),
+        Some(members) => out.extend(["},", members]),
+    }
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
+use super::calls::CallMethod;
 use super::outbox::{Address, Stream};
 use crate::call::Position;
 use crate::json::Json;
@@ -12,17 +13,18 @@ use crate::revision::Revision;
 const MAX_WAITERS: usize = 4096;
 const MAX_WAITING_BYTES: usize = 4 << 20;
 
-/// A call that waits for the answer to a legacy question.
+/// A call that waits for the answer to a legacy question, or sleeps.
 pub struct Waiter {
     /// Tells waiters apart, and orders them by age.
     pub ticket: u64,
     pub id: Box<str>,
     pub stream: Stream,
     pub revision: Revision,
+    pub method: CallMethod,
     /// The request's params, to be read again when the call goes on.
     pub params: Box<str>,
     pub position: Position,
-    /// How often the open question has been asked.
+    /// How often the open question has been asked: never, if the call only sleeps.
     pub times_asked: u8,
     pub deadline: Instant,
 }
@@ -30,6 +32,10 @@ pub struct Waiter {
 impl Waiter {
     pub fn address(&self) -> Address<'_> {
         Address { id: &self.id, stream: self.stream, revision: self.revision }
+    }
+
+    pub fn is_asleep(&self) -> bool {
+        self.times_asked == 0
     }
 
     /// The id of the server's request, as JSON.
@@ -109,7 +115,7 @@ impl Waitlist {
     /// The call whose question the server sent under `id`.
     pub fn take_question(&mut self, id: Json<'_>) -> Option<Waiter> {
         let ticket = id.as_str()?.strip_prefix(QUESTION_PREFIX)?.parse().ok()?;
-        let waiter = self.waiters.get(&ticket)?;
+        let waiter = self.waiters.get(&ticket).filter(|waiter| !waiter.is_asleep())?;
         same_id(id, &waiter.question_id()).then(|| self.take(ticket)).flatten()
     }
 

@@ -27,7 +27,7 @@ impl Form<'_> {
         call: &Call<'a>,
         read: impl FnOnce(Json<'a>) -> Option<T>,
     ) -> Answer<T> {
-        answer(call, self.key, |content| read(content.get(self.field)?))
+        answer(call.answer(self.key), |content| read(content.get(self.field)?))
     }
 
     pub fn question(&self, call: &Call<'_>, field_schema: &str) -> Question {
@@ -40,17 +40,16 @@ impl Form<'_> {
             self.field,
             r#""]}"#,
         ];
-        question(call, self.key, self.message, &schema.concat())
+        question(call.revision(), self.key, self.message, &schema.concat())
     }
 }
 
 /// Reads the answer to a form of any shape. `read` is given its content.
 pub fn answer<'a, T>(
-    call: &Call<'a>,
-    key: &str,
+    result: Option<Json<'a>>,
     read: impl FnOnce(Json<'a>) -> Option<T>,
 ) -> Answer<T> {
-    let Some(result) = call.answer(key) else { return Answer::Missing };
+    let Some(result) = result else { return Answer::Missing };
     match result.text("action").as_deref() {
         Some("accept") => read(result.get("content").unwrap_or(Json::EMPTY_OBJECT))
             .map_or(Answer::Missing, Answer::Accepted),
@@ -60,8 +59,8 @@ pub fn answer<'a, T>(
     }
 }
 
-pub fn question(call: &Call<'_>, key: &'static str, message: &str, schema: &str) -> Question {
-    let mode = if call.revision() >= Revision::V2025_11_25 { r#""mode":"form","# } else { "" };
+pub fn question(revision: Revision, key: &'static str, message: &str, schema: &str) -> Question {
+    let mode = if revision >= Revision::V2025_11_25 { r#""mode":"form","# } else { "" };
     let message = quote(message);
     let params = ["{", mode, r#""message":"#, &message, r#","requestedSchema":"#, schema, "}"];
     Question { key, kind: QuestionKind::Form, params: params.concat() }

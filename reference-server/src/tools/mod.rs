@@ -25,6 +25,8 @@ pub struct Tool {
     pub idempotent: bool,
     /// The first revision that can express what the tool does.
     pub since: Revision,
+    /// Whether its questions come with state. Without, anyone can send the answers unasked.
+    pub signed: bool,
     pub run: Handler,
 }
 
@@ -38,8 +40,17 @@ impl Tool {
             output_schema: None,
             idempotent: true,
             since: Revision::OLDEST,
+            signed: true,
             run,
         }
+    }
+
+    pub const fn since(self, since: Revision) -> Self {
+        Self { since, ..self }
+    }
+
+    pub const fn input(self, input_schema: &'static str) -> Self {
+        Self { input_schema, ..self }
     }
 
     fn describe(&self, revision: Revision) -> Value {
@@ -74,9 +85,12 @@ pub struct Toolbox {
 }
 
 impl Toolbox {
-    pub fn new(has_root: bool, _fixtures: bool) -> Self {
+    pub fn new(has_root: bool, fixtures: bool) -> Self {
         let mut tools = vec![destination::TOOL, setup::TOOL, organization::TOOL];
         tools.extend(has_root.then_some(read_file::TOOL));
+        if fixtures {
+            tools.extend(crate::fixtures::tools());
+        }
         let tools = tools.into_iter().map(|tool| (tool, built_in(tool.input_schema))).collect();
         Self { tools, listings: Default::default() }
     }
