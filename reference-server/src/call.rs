@@ -89,9 +89,13 @@ pub enum Answers<'a> {
 }
 
 pub enum Event {
-    Progress { percent: u8 },
+    Progress {
+        percent: u8,
+    },
     Log(LogLevel, &'static str),
     Changed(Change),
+    /// Has a resumable HTTP stream drop its connection.
+    Disconnect,
 }
 
 /// Something that clients can subscribe to.

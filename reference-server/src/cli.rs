@@ -2,14 +2,18 @@
 
 use std::error::Error;
 use std::ffi::OsString;
-use std::io;
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
+use std::{env, fs, io};
 
 use clap::Parser;
 
+use crate::http::{self, Gate};
 use crate::{Config, Server};
+
+const TOKENS_VARIABLE: &str = "MCP_ASSAY_SERVER_TOKENS";
 
 /// Runs the `mcp-assay-server` command. The first argument is the program's name.
 pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
@@ -30,6 +34,9 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
 #[derive(Parser)]
 #[command(name = "mcp-assay-server", version)]
 struct Arguments {
+    /// Serve Streamable HTTP instead of stdio, on IP:PORT or on a loopback PORT (0 picks one), and print the URL
+    #[arg(long, value_name = "ADDR", value_parser = parse_address)]
+    http: Option<SocketAddr>,
     /// Add the tools, prompts and resources that conformance suites exercise
     #[arg(long)]
     fixtures: bool,
@@ -42,6 +49,12 @@ struct Arguments {
     /// Sign request state with the key in this file, which replicas can share [default: a random key]
     #[arg(long, value_name = "FILE")]
     key_file: Option<PathBuf>,
+    /// Demand a bearer token; the file has a line NAME=TOKEN for each principal [default: the entries in $MCP_ASSAY_SERVER_TOKENS, if set]
+    #[arg(long, value_name = "FILE", requires = "http")]
+    token_file: Option<PathBuf>,
+    /// Accept this name in the Host and Origin headers, beside loopback
+    #[arg(long, value_name = "NAME", requires = "http")]
+    allow_host: Vec<String>,
 }
 
 fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
@@ -52,9 +65,30 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
         key_file: arguments.key_file,
         ..Config::new()
     })?;
+    if let Some(address) = arguments.http {
+        let gate = gate(arguments.token_file, arguments.allow_host)?;
+        let listener = TcpListener::bind(address).map_err(|error| format!("{address}: {error}"))?;
+        return Ok(http::serve_until_signal(server, gate, listener)?);
+    }
     match server.serve(io::stdin().lock(), io::stdout()) {
         // A client that goes away ends the conversation as surely as one that closes our input.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => Ok(result?),
     }
+}
+
+fn gate(token_file: Option<PathBuf>, hosts: Vec<String>) -> Result<Gate, String> {
+    let (source, tokens) = match (token_file, env::var(TOKENS_VARIABLE)) {
+        (Some(file), _) => (format!("token file {}", file.display()), fs::read_to_string(file)),
+        (None, Err(env::VarError::NotPresent)) => return Ok(Gate::new(hosts)),
+        (None, value) => (TOKENS_VARIABLE.into(), value.map_err(|_| io::Error::other("not UTF-8"))),
+    };
+    let gate = tokens.and_then(|tokens| Gate::new(hosts).with_tokens(&tokens));
+    gate.map_err(|error| format!("{source}: {error}"))
+}
+
+fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
+    let port = text.strip_prefix("localhost:").or(text.strip_prefix(':')).unwrap_or(text);
+    let on_loopback = port.parse::<u16>().map(|port| (Ipv4Addr::LOCALHOST, port).into());
+    on_loopback.or_else(|_| text.parse()).map_err(|_| "expected a port, or IP:PORT")
 }

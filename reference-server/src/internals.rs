@@ -2,10 +2,16 @@
 //!
 //! **Unstable**: any release may change or remove anything here.
 
+use std::io;
+use std::net::{Ipv4Addr, TcpListener};
 use std::sync::Arc;
+use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
+use tokio::sync::oneshot;
+
 pub use crate::error::RpcError;
+use crate::http::{self, Gate};
 pub use crate::json::{Json, MAX_DEPTH, MAX_MESSAGE_BYTES, Parser, Reason, Unreadable};
 pub use crate::message::Message;
 pub use crate::paths::{Confiner, ResolveLinks};
@@ -60,5 +66,42 @@ impl Connection {
         self.0.connection.outbox.clear();
         step(&mut self.0);
         self.0.connection.outbox.lines.as_bytes()
+    }
+}
+
+/// A server on a free loopback port, with threads of its own. Dropping it shuts it down.
+pub struct HttpServer {
+    url: String,
+    running: Option<(oneshot::Sender<()>, JoinHandle<io::Result<()>>)>,
+}
+
+impl HttpServer {
+    /// `tokens` holds entries `NAME=TOKEN`, as a token file does.
+    pub fn start(server: &Server, tokens: Option<&str>) -> io::Result<Self> {
+        let gate = Gate::new(Vec::new());
+        let gate = match tokens {
+            Some(tokens) => gate.with_tokens(tokens)?,
+            None => gate,
+        };
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let (url, server, (stop, stopped)) =
+            (http::url(&listener)?, server.clone(), oneshot::channel());
+        let thread = thread::spawn(move || {
+            tokio::runtime::Runtime::new()?.block_on(http::serve(server, gate, listener, stopped))
+        });
+        Ok(Self { url, running: Some((stop, thread)) })
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+}
+
+impl Drop for HttpServer {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.running.take() {
+            drop(stop);
+            let _ = thread.join();
+        }
     }
 }

@@ -26,6 +26,7 @@ mod connection;
 mod error;
 mod files;
 mod fixtures;
+mod http;
 mod json;
 mod message;
 mod methods;

@@ -25,6 +25,9 @@ pub struct Schema {
     pub properties: BTreeMap<String, Schema>,
     required: Vec<String>,
     additional_properties: Option<bool>,
+    /// The end of the name of the HTTP header that repeats this property.
+    #[serde(rename = "x-mcp-header")]
+    pub header: Option<String>,
 }
 
 #[derive(Clone, Copy, Deserialize)]

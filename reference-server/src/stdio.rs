@@ -81,7 +81,7 @@ impl<W: Write> Endpoint<W> {
         let outbox = &mut self.lines.connection.outbox;
         let written = self.writer.write_all(outbox.lines.as_bytes());
         outbox.clear();
-        outbox.lines.shrink_to(2 * BUFFER_BYTES);
+
         written.and_then(|()| self.writer.flush())
     }
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::outbox::Address;
+use super::outbox::{Address, Mark};
 use super::waitlist::Waiter;
 use super::{Body, Connection, ResultKind};
 use crate::call::{Answers, Call, Event, Failure, Handler, Outcome, Position, Question};
@@ -59,7 +59,10 @@ impl Connection {
         }
         match reason {
             Some(reason) => self.fail(waiter.address(), RpcError::internal(reason).into()),
-            None => self.finish_batch(waiter.stream),
+            None => {
+                self.outbox.mark(waiter.stream, Mark::Cancelled);
+                self.finish_batch(waiter.stream);
+            }
         }
     }
 
@@ -173,7 +176,11 @@ impl Connection {
                 let params = json!({"level": level, "logger": "fixtures", "data": text});
                 self.outbox.notify(to.stream, "notifications/message", &params.to_string());
             }
-            (Event::Changed(change), ..) => self.report_change(change),
+            (Event::Changed(change), ..) => {
+                self.report_change(change);
+                self.outbox.changes.push(change);
+            }
+            (Event::Disconnect, ..) => self.outbox.mark(to.stream, Mark::Disconnect),
             (Event::Progress { .. } | Event::Log(..), ..) => {}
         }
     }

@@ -6,10 +6,10 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-pub use outbox::{Body, Outbox, ResultKind, Stream};
+pub use outbox::{Address, Body, Mark, Outbox, ResultKind, STANDALONE, Stream, write_reply};
 
 use self::calls::CallMethod;
-use self::outbox::{Address, Reply, write_reply};
+use self::outbox::Reply;
 use self::subscriptions::Listener;
 use self::waitlist::Waitlist;
 use crate::Server;
@@ -70,6 +70,11 @@ impl Connection {
         }
     }
 
+    /// Whether more is to come for a request that arrived on `stream`.
+    pub fn is_open(&self, stream: Stream) -> bool {
+        self.waiting.is_waiting(stream) || self.listeners.iter().any(|one| one.stream == stream)
+    }
+
     /// When [`Self::advance`] next has something to do.
     pub fn next_deadline(&self) -> Option<Instant> {
         self.waiting.next_deadline()
@@ -120,7 +125,7 @@ impl Connection {
         self.finish_batch(stream);
     }
 
-    fn receive_message(&mut self, message: Message<'_>, stream: Stream) {
+    pub fn receive_message(&mut self, message: Message<'_>, stream: Stream) {
         match message {
             Message::Request { id, method, params } => {
                 if let Err(error) = self.serve(id, &method, params, stream) {

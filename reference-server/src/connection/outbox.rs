@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use crate::call::Change;
 use crate::error::RpcError;
 use crate::revision::Revision;
 
@@ -13,20 +14,52 @@ pub type Stream = u64;
 /// The stream of the messages that belong to no request.
 pub const STANDALONE: Stream = 0;
 
+const RETAINED_BYTES: usize = 128 << 10;
+
 /// Messages as lines, ready for stdio, with what HTTP needs to route each.
 #[derive(Default)]
 pub struct Outbox {
     pub lines: String,
+    /// What happened on which stream, in order.
+    pub marks: Vec<(Stream, Mark)>,
+    /// The code of the last reply, if that was an error.
+    pub error_code: Option<i32>,
+    /// For the other connections of the same server to report too.
+    pub changes: Vec<Change>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Mark {
+    /// The next of the lines belongs to this stream.
+    Line,
+    /// A request has ended without a reply.
+    Cancelled,
+    Disconnect,
 }
 
 impl Outbox {
     pub fn clear(&mut self) {
         self.lines.clear();
+        self.lines.shrink_to(RETAINED_BYTES);
+        self.marks.clear();
+        self.error_code = None;
+        self.changes.clear();
     }
 
-    pub(super) fn send(&mut self, _stream: Stream, parts: &[&str]) {
+    /// Each message with its stream.
+    pub fn routed_lines(&self) -> impl Iterator<Item = (Stream, &str)> {
+        let lines = self.marks.iter().filter(|(_, mark)| matches!(mark, Mark::Line));
+        lines.map(|(stream, _)| *stream).zip(self.lines.lines())
+    }
+
+    pub(super) fn mark(&mut self, stream: Stream, mark: Mark) {
+        self.marks.push((stream, mark));
+    }
+
+    pub(super) fn send(&mut self, stream: Stream, parts: &[&str]) {
         self.lines.extend(parts.iter().copied());
         self.lines.push('\n');
+        self.mark(stream, Mark::Line);
     }
 
     pub(super) fn notify(&mut self, stream: Stream, method: &str, params: &str) {
@@ -42,6 +75,7 @@ impl Outbox {
     }
 
     pub(super) fn reply(&mut self, to: Address<'_>, reply: &Reply<'_>) {
+        self.error_code = reply.as_ref().err().map(|error| error.code);
         write_reply(&mut self.lines, to, reply);
         self.send(to.stream, &[]);
     }

@@ -1,0 +1,121 @@
+//! Who may come in: the `Host` and `Origin` headers, and bearer tokens.
+
+use std::collections::HashMap;
+use std::io;
+use std::net::IpAddr;
+
+use hyper::header::{AUTHORIZATION, HOST, ORIGIN, WWW_AUTHENTICATE};
+use hyper::{HeaderMap, StatusCode};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::PATH;
+use super::response::{self, Refusal, Response};
+
+const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
+/// The metadata has to name an authorization server, and tokens from a file have none.
+const ISSUER: &str = "https://issuer.invalid";
+const SCOPE: &str = "mcp";
+
+pub struct Gate {
+    hosts: Vec<String>,
+    /// By the digest of their token, so that the time a lookup takes says nothing about a token.
+    principals: HashMap<[u8; 32], String>,
+}
+
+impl Gate {
+    /// `hosts` are the names that are accepted beside loopback.
+    pub fn new(hosts: Vec<String>) -> Self {
+        Self { hosts, principals: HashMap::new() }
+    }
+
+    /// Demands one of the tokens in `text`: entries `NAME=TOKEN`, on lines or between commas.
+    pub fn with_tokens(mut self, text: &str) -> io::Result<Self> {
+        for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+            let flaw = |flaw| io::Error::other(format!("line {number}: {flaw}"));
+            let entries = line.split(',').filter(|_| !line.trim_start().starts_with('#'));
+            for entry in entries.filter(|entry| !entry.trim().is_empty()) {
+                let (name, token) = entry.split_once('=').unwrap_or_default();
+                let (name, token) = (name.trim(), token.trim());
+                if name.is_empty() || !is_token(token) {
+                    return Err(flaw(
+                        "expected NAME=TOKEN, the token of letters, digits and -._~+/=",
+                    ));
+                }
+                if self.principals.insert(Sha256::digest(token).into(), name.to_owned()).is_some() {
+                    return Err(flaw("the token is already in use"));
+                }
+            }
+        }
+        if self.principals.is_empty() {
+            return Err(io::Error::other("no token found"));
+        }
+        Ok(self)
+    }
+
+    /// Keeps out web pages, which can reach a local port under a name of their own.
+    pub fn check_source(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+        let allowed_origin = |origin: &str| {
+            let authority = origin.strip_prefix("http://").or(origin.strip_prefix("https://"));
+            authority.is_some_and(|authority| self.allows(authority, |ip| ip.is_loopback()))
+        };
+        if !headers.get_all(ORIGIN).iter().all(|origin| origin.to_str().is_ok_and(allowed_origin)) {
+            return Err(Refusal::new(StatusCode::FORBIDDEN, "This Origin is not allowed."));
+        }
+        // Only a name can be rebound, so any address will do.
+        if !self.allows(host(headers), |_| true) {
+            return Err(Refusal::new(StatusCode::FORBIDDEN, "This Host is not allowed."));
+        }
+        Ok(())
+    }
+
+    /// The name that goes with the request's token; empty if no token is demanded.
+    pub fn principal(&self, headers: &HeaderMap) -> Result<&str, Refusal> {
+        if self.principals.is_empty() {
+            return Ok("");
+        }
+        let credentials = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
+        let token = credentials.and_then(|credentials| credentials.split_once(' '));
+        let token = token.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        let digest = token.map(|(_, token)| <[u8; 32]>::from(Sha256::digest(token.trim_start())));
+        if let Some(name) = digest.and_then(|digest| self.principals.get(&digest)) {
+            return Ok(name);
+        }
+        let error = if token.is_some() { r#"error="invalid_token", "# } else { "" };
+        let metadata = format!("http://{}{METADATA_PATH}{PATH}", host(headers));
+        let challenge = format!(r#"Bearer {error}resource_metadata="{metadata}", scope="{SCOPE}""#);
+        let refusal = Refusal::new(StatusCode::UNAUTHORIZED, "A valid bearer token is needed.");
+        Err(refusal.with_header(WWW_AUTHENTICATE, &challenge))
+    }
+
+    /// The protected-resource metadata, if `path` is where it lives.
+    pub fn metadata(&self, path: &str, headers: &HeaderMap) -> Option<Response> {
+        let here = matches!(path.strip_prefix(METADATA_PATH), Some("" | PATH));
+        (here && !self.principals.is_empty()).then(|| {
+            let metadata = json!({
+                "resource": format!("http://{}{PATH}", host(headers)),
+                "authorization_servers": [ISSUER],
+                "scopes_supported": [SCOPE],
+                "bearer_methods_supported": ["header"],
+            });
+            response::json(StatusCode::OK, metadata.to_string())
+        })
+    }
+
+    fn allows(&self, authority: &str, allows_address: fn(IpAddr) -> bool) -> bool {
+        let with_port = authority.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
+        let name = with_port.map_or(authority, |(name, _)| name);
+        let address = name.strip_prefix('[').and_then(|name| name.strip_suffix(']'));
+        address.unwrap_or(name).parse().is_ok_and(allows_address)
+            || name.eq_ignore_ascii_case("localhost")
+            || self.hosts.iter().any(|host| host.eq_ignore_ascii_case(name))
+    }
+}
+
+fn host(headers: &HeaderMap) -> &str {
+    headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or_default()
+}
+
+fn is_token(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-._~+/=".contains(c))
+}
