@@ -32,7 +32,7 @@ impl Payload {
     const FORMAT: u8 = 1;
     pub const BYTES: usize = 30;
 
-    pub fn to_bytes(&self) -> [u8; Self::BYTES] {
+    pub fn to_bytes(self) -> [u8; Self::BYTES] {
         let mut bytes = [Self::FORMAT; Self::BYTES];
         bytes[1] = self.step;
         bytes[2..6].copy_from_slice(&self.choice.to_be_bytes());

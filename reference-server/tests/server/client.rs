@@ -113,3 +113,21 @@ pub fn code(reply: &Value) -> i64 {
 pub fn text(reply: &Value) -> &str {
     reply["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("no text: {reply}"))
 }
+
+pub const SETUP: &str = "choose_openai_api_key_setup";
+pub const DESTINATION: &str = "confirm_openai_api_key_local_destination";
+pub const PROMO: &str = "confirm_api_credit_promo_org";
+
+pub fn organizations() -> Value {
+    let one = |id| json!({"destination_type": "api_org", "destination_account_id": id, "display_name": "Org"});
+    json!({"destinations": [one("a"), one("b")]})
+}
+
+/// The field that a message asks for, in either era.
+pub fn asked_field(message: &Value) -> Option<&str> {
+    let request = match message["result"]["inputRequests"].as_object() {
+        Some(requests) => requests.values().next()?,
+        None => message,
+    };
+    request["params"]["requestedSchema"]["required"][0].as_str()
+}
