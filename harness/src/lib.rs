@@ -1,11 +1,35 @@
 //! Conformance and fuzz test harness for MCP servers.
+//!
+//! [`Suite`] runs it under `cargo test`. The `mcp-assay` program does the rest.
 
-#[allow(dead_code, unused_imports)]
+// Without the command line, the commands that only it runs are unused.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+
+mod config;
+mod engine;
+mod error;
+#[allow(dead_code)]
 mod generate;
+mod judge;
+mod plan;
+mod protocol;
+mod report;
 mod revision;
-#[allow(dead_code)]
+mod rules;
 mod schema;
-#[allow(dead_code)]
+mod secrets;
+mod session;
 mod shape;
+mod suite;
+mod target;
+mod text;
+mod transcript;
+mod transport;
+mod workspace;
 
 pub use revision::Revision;
+pub use suite::Suite;

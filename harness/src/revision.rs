@@ -41,6 +41,10 @@ impl Revision {
     pub(crate) fn is_modern(self) -> bool {
         self >= Self::MODERN
     }
+
+    pub(crate) fn has_batches(self) -> bool {
+        self == Self::V2025_03_26
+    }
 }
 
 impl fmt::Display for Revision {

@@ -24,6 +24,7 @@ use draw::{Draw, Mode};
 pub(crate) use form::answer_form;
 use hints::Entry;
 use pattern::Patterns;
+#[allow(unused_imports)]
 pub(crate) use place::is_path_input;
 
 const ATTEMPTS: usize = 16;

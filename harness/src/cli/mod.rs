@@ -1,0 +1,102 @@
+//! The command line.
+
+mod options;
+mod output;
+mod progress;
+mod rules;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+
+use self::options::{RunOptions, TargetOptions};
+use self::output::OutputOptions;
+use crate::engine;
+use crate::error::RunError;
+use crate::transport::reaper;
+
+/// The hidden first argument with which the program runs as the reference server.
+const REFERENCE_SERVER: &str = "reference-server";
+
+/// Finds what is wrong with an MCP server, and saves a small file that proves each finding.
+#[derive(Parser)]
+#[command(
+    name = "mcp-assay",
+    version,
+    after_help = "\
+Examples:
+  mcp-assay check -- node server.js
+  mcp-assay check --reference
+  mcp-assay replay assay-findings -- node server.js
+
+Exit status: 0 if nothing failed, 1 if something did, 2 if the run could not be made."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Test a server against every rule
+    Check(Check),
+    /// Play transcripts against a server
+    Replay(Replay),
+    /// List the rules, or explain one
+    Rules(rules::Rules),
+}
+
+#[derive(Args)]
+struct Check {
+    #[command(flatten)]
+    run: RunOptions,
+    #[command(flatten)]
+    output: OutputOptions,
+    #[command(flatten)]
+    target: TargetOptions,
+}
+
+#[derive(Args)]
+struct Replay {
+    /// Transcripts, or folders of them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    check: Check,
+}
+
+/// The whole of the `mcp-assay` program.
+pub fn main() -> ExitCode {
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    if arguments.get(1).is_some_and(|first| first == REFERENCE_SERVER) {
+        return mcp_assay_server::main(arguments.into_iter().skip(1));
+    }
+    let command = Cli::parse_from(arguments).command;
+    reaper::watch_for_interrupt();
+    match run(command) {
+        _ if reaper::interrupted() => ExitCode::from(130),
+        Ok(status) => status,
+        Err(error) => {
+            let style = anstyle::AnsiColor::Red.on_default().bold();
+            let lines: Vec<_> = error.0.lines().map(crate::text::printable).collect();
+            anstream::eprintln!("{style}error{style:#}: {}", lines.join("\n"));
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(command: Command) -> Result<ExitCode, RunError> {
+    match command {
+        Command::Check(Check { run, output, target }) => {
+            let plan = run.plan(target)?;
+            output.write(&progress::shown(|watch| engine::check(&plan, watch))?, &plan)
+        }
+        Command::Replay(Replay { paths, check: Check { run, output, target } }) => {
+            let plan = run.plan(target)?;
+            output.write(&progress::shown(|watch| engine::replay(&plan, &paths, watch))?, &plan)
+        }
+        Command::Rules(rules) => rules.run(),
+    }
+}

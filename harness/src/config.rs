@@ -1,0 +1,123 @@
+//! `assay.toml`: what flags cannot say.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::error::RunError;
+use crate::target::Target;
+use crate::text;
+
+const FILE_NAME: &str = "assay.toml";
+const FORMAT: i64 = 1;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Config {
+    #[serde(rename = "format")]
+    _format: i64,
+    server: Option<ServerConfig>,
+    pub tools: BTreeMap<String, ToolConfig>,
+    /// The file this was read from, if any.
+    #[serde(skip)]
+    pub path: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ServerConfig {
+    command: Vec<String>,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ToolConfig {
+    /// Overrides what the tool's annotations say about calling it.
+    pub allow: Option<bool>,
+    /// Arguments known to work, tried before generated ones.
+    pub examples: Vec<Map<String, Value>>,
+    /// Values for the fields of the forms that the tool asks to have filled in.
+    pub answers: Map<String, Value>,
+}
+
+/// Whether `path` is the file that is read without being named.
+pub(crate) fn is_default(path: &Path) -> bool {
+    path == Path::new(FILE_NAME)
+}
+
+impl Config {
+    /// Reads `path`, or else `assay.toml` in the current folder if there is one.
+    pub(crate) fn load(path: Option<&Path>) -> Result<Self, RunError> {
+        let path = match path {
+            Some(path) => path,
+            None if Path::new(FILE_NAME).exists() => Path::new(FILE_NAME),
+            None => return Ok(Self::default()),
+        };
+        let config = Self::parse(&text::read_typed(path)?)
+            .map_err(|(line, cause)| RunError(format!("{}:{line}: {cause}", path.display())))?;
+        Ok(Self { path: Some(path.to_owned()), ..config })
+    }
+
+    /// The server that the file names. It runs in the file's folder.
+    pub(crate) fn target(&self) -> Option<Target> {
+        let server = self.server.clone()?;
+        let folder = self.path.as_deref().and_then(Path::parent);
+        Some(Target {
+            command: server.command,
+            env: server.env.into_iter().collect(),
+            cwd: folder.filter(|folder| !folder.as_os_str().is_empty()).map(Path::to_owned),
+            ..Target::default()
+        })
+    }
+
+    /// Errors carry a line number and never the line itself, which may hold a secret.
+    fn parse(source: &str) -> Result<Self, (usize, String)> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: Option<toml::Spanned<i64>>,
+        }
+
+        let line_at =
+            |offset: usize| source.bytes().take(offset).filter(|b| *b == b'\n').count() + 1;
+        let located = |error: toml::de::Error| {
+            (line_at(error.span().map_or(0, |span| span.start)), error.message().to_owned())
+        };
+        // The version is read first, since a later format may have keys that this one rejects.
+        match toml::from_str::<Versioned>(source).map_err(located)?.format {
+            Some(format) if *format.get_ref() != FORMAT => Err((
+                line_at(format.span().start),
+                format!("format {format} is unknown to this release, which reads format {FORMAT}"),
+            )),
+            _ => toml::from_str(source).map_err(located),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_tools() {
+        let source = "format = 1\r\n[tools.add]\r\nallow = true\r\nexamples = [{ a = 1 }]\r\n";
+        let tool = &Config::parse(source).unwrap().tools["add"];
+        assert_eq!((tool.allow, &tool.examples[0]["a"]), (Some(true), &Value::from(1)));
+    }
+
+    #[test]
+    fn names_the_line_of_a_misspelt_key() {
+        let (line, cause) = Config::parse("[tools.add]\n\nalow = true\n").unwrap_err();
+        assert_eq!(line, 3);
+        assert!(cause.contains("alow"), "{cause}");
+    }
+
+    #[test]
+    fn refuses_a_later_format_by_its_number() {
+        let (_, cause) = Config::parse("format = 2\nnovel = 1\n").unwrap_err();
+        assert!(cause.contains("format 2"), "{cause}");
+    }
+}

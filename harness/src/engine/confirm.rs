@@ -1,0 +1,167 @@
+//! Proves a sighting: plays it on a fresh process, and keeps the fewest steps that show it.
+
+use std::sync::Arc;
+
+use mcp_assay_wire::Frame;
+
+use super::Survey;
+use super::lab::Sighting;
+use crate::judge::{Severity, Symptom, Violation};
+use crate::plan::Plan;
+use crate::session::Entry;
+use crate::transcript::{self, Step, Transcript};
+
+/// Each try starts a process, so shrinking stops after this many.
+const SHRINK_TRIES: usize = 24;
+
+/// A violation as it will be reported.
+pub(crate) struct Finding {
+    pub violation: Violation,
+    pub transcript: Transcript,
+    /// Whether the transcript brought it about again on a fresh process.
+    pub repeats: bool,
+    pub workspace: String,
+    pub stderr: Vec<String>,
+}
+
+/// A violation seen on a fresh process.
+struct Repeat {
+    violation: Violation,
+    workspace: String,
+    stderr: Vec<String>,
+}
+
+pub(crate) fn confirm(plan: &Arc<Plan>, survey: &Survey, sighting: &Sighting) -> Finding {
+    let secrets = plan.target.secrets();
+    let distil = |log: &[Entry]| transcript::distil(log, &sighting.workspace, &secrets);
+    let attempt = |log: &[Entry]| repeat(plan, survey, &distil(log), &sighting.violation);
+
+    let (opening, rest) = sighting.log.split_at(sighting.opening);
+    let (earlier, case) = rest.split_at(sighting.case - sighting.opening);
+    // The modern era has no handshake, so a case stands without the opening.
+    let opening = if sighting.revision.is_modern() && !case.is_empty() { &[] } else { opening };
+    let mut log = [opening, case].concat();
+    let mut repeated = attempt(&log);
+    if repeated.is_none() && log.len() < sighting.log.len() {
+        // It depends on something that the process was sent before the case.
+        repeated = attempt(&sighting.log).map(|mut shown| {
+            let around = |kept: &[&[Entry]]| {
+                [&sighting.log[..sighting.opening], &kept.concat(), case].concat()
+            };
+            let cases: Vec<_> =
+                earlier.split_inclusive(|entry| matches!(entry, Entry::Sync)).collect();
+            let kept = shrink(cases, SHRINK_TRIES, |kept| {
+                attempt(&around(kept)).map(|again| shown = again).is_some()
+            });
+            log = around(&kept);
+            shown
+        });
+    }
+
+    if let Some(shown) = &mut repeated {
+        let (fixed, case) = log.split_at(log.len() - case.len());
+        let exchanges = exchanges(case);
+        if exchanges.len() > 2 {
+            let around = |kept: &[&[Entry]]| [fixed, &kept.concat()].concat();
+            let kept = shrink(exchanges, SHRINK_TRIES / 3, |kept| {
+                !kept.is_empty() && attempt(&around(kept)).map(|again| *shown = again).is_some()
+            });
+            log = around(&kept);
+        }
+    }
+
+    let repeats = repeated.is_some();
+    let Repeat { violation, workspace, stderr } = repeated.unwrap_or_else(|| {
+        let mut violation = sighting.violation.clone();
+        if matches!(violation.symptom, Symptom::Silence | Symptom::Stall) {
+            // A wait that ran out once may only show a busy machine.
+            violation.severity = Severity::Warn;
+        }
+        Repeat { violation, workspace: sighting.workspace.clone(), stderr: sighting.stderr.clone() }
+    });
+    let about =
+        secrets.redact(&violation.message).replace(&workspace, crate::workspace::PLACEHOLDER);
+    let transcript = Transcript {
+        about: vec![about],
+        guards: vec![violation.rule.id.to_owned()],
+        transport: violation.rule.transport,
+        tools: tools_called(&log, survey),
+        strict: violation.severity == Severity::Warn,
+        ..Transcript::new(sighting.revision, distil(&log))
+    };
+    Finding { violation, transcript, repeats, workspace, stderr }
+}
+
+/// Cuts a case before each request that begins something, so that every part can stand alone.
+fn exchanges(case: &[Entry]) -> Vec<&[Entry]> {
+    let begins = |entry: &Entry| {
+        let Entry::Sent(bytes) = entry else { return false };
+        let has = |text: &str| memchr::memmem::find(bytes, text.as_bytes()).is_some();
+        has(r#""id""#)
+            && has(r#""method""#)
+            && !["requestState", "inputResponses", r#""cursor""#].into_iter().any(has)
+    };
+    case.chunk_by(|_, next| !begins(next)).collect()
+}
+
+/// Removes ever smaller runs of `items` while `still_fails` holds, in at most `tries` tries.
+pub(crate) fn shrink<T: Clone>(
+    mut items: Vec<T>,
+    mut tries: usize,
+    mut still_fails: impl FnMut(&[T]) -> bool,
+) -> Vec<T> {
+    let mut run = items.len().div_ceil(2);
+    while run > 0 {
+        let mut start = 0;
+        while start < items.len() && tries > 0 {
+            tries -= 1;
+            let without = [&items[..start], &items[(start + run).min(items.len())..]].concat();
+            if still_fails(&without) {
+                items = without;
+            } else {
+                start += run;
+            }
+        }
+        run = if run == 1 { 0 } else { run.div_ceil(2) };
+    }
+    items
+}
+
+fn repeat(plan: &Arc<Plan>, survey: &Survey, steps: &[Step], wanted: &Violation) -> Option<Repeat> {
+    let mut session = survey.start(plan).ok()?;
+    transcript::play(steps, &mut session, &plan.target.secrets());
+    let violations = session.take_verdicts().violations.into_iter();
+    let same = violations
+        .filter(|seen| seen.rule.id == wanted.rule.id && seen.severity >= wanted.severity);
+    let violation = same.rev().max_by_key(Violation::gravity)?;
+    Some(Repeat {
+        violation,
+        workspace: session.workspace().path().to_owned(),
+        stderr: session.stderr_tail(),
+    })
+}
+
+/// The listed tools that `log` calls.
+pub(crate) fn tools_called(log: &[Entry], survey: &Survey) -> Vec<String> {
+    let name = |entry: &Entry| {
+        let Entry::Sent(bytes) = entry else { return None };
+        let Frame::Object(envelope) = Frame::parse(bytes) else { return None };
+        let params =
+            envelope.get("params").filter(|_| envelope.get("method") == Some("\"tools/call\""))?;
+        let params: serde_json::Value = serde_json::from_str(params).ok()?;
+        Some(survey.offer.tools.get(params["name"].as_str()?)?.name.clone())
+    };
+    log.iter().filter_map(name).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shrinks_to_the_items_that_matter() {
+        let kept =
+            shrink((0..20).collect(), 100, |items| items.contains(&3) && items.contains(&17));
+        assert_eq!(kept, [3, 17]);
+    }
+}

@@ -1,0 +1,219 @@
+//! Finds out which eras a server speaks, and opens a connection in each revision wanted.
+//!
+//! Each era gets a process of its own, because a server may tie a process to the era of its first
+//! message, ignore the other era's opening, or die on it.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::in_parallel;
+use crate::Revision;
+use crate::error::RunError;
+use crate::judge::Message;
+use crate::plan::Plan;
+use crate::protocol::code;
+use crate::session::{Halt, Session};
+use crate::text::{self, brief};
+
+pub(super) struct Detected {
+    /// One opened session for each revision to test, newest first.
+    pub sessions: Vec<Session>,
+    pub dual_era: bool,
+    /// Whether the server only starts when no other copy of it runs.
+    pub single_instance: bool,
+    /// The revisions that were asked for and are not spoken.
+    pub unspoken: Vec<Revision>,
+}
+
+/// Why a process did not open in an era.
+struct Refusal {
+    /// Completes the sentence "the server …".
+    what: String,
+    /// What it wrote instead, and its last stderr lines.
+    output: Vec<String>,
+    died: bool,
+    /// Whether it objected to the version, and did not name a modern one instead.
+    of_version: bool,
+}
+
+type Attempt = Result<Result<Session, Refusal>, RunError>;
+
+pub(super) fn detect(plan: &Arc<Plan>, wanted: &[Revision]) -> Result<Detected, RunError> {
+    let eras = [Revision::MODERN, Revision::NEWEST_LEGACY];
+    let mut attempts = Vec::new();
+    for attempt in in_parallel(plan.jobs, &eras, |_, era| open_first(plan, *era)) {
+        attempts.push(attempt?);
+    }
+    // A server that takes a lock or a port fails beside its twin and works alone.
+    let mut single_instance = false;
+    if let [Err(refusal), Ok(_)] | [Ok(_), Err(refusal)] = attempts.as_slice()
+        && refusal.died
+        && let Some(dead) = attempts.iter().position(Result::is_err)
+        && !starts_beside_another(
+            plan,
+            attempts[1 - dead].as_ref().map_or(eras[dead], Session::revision),
+        )?
+    {
+        single_instance = true;
+        attempts.iter_mut().flatten().for_each(Session::stop);
+        attempts[dead] = open_first(plan, eras[dead])?;
+        attempts.iter_mut().flatten().for_each(Session::stop);
+    }
+
+    let mut sessions = Vec::new();
+    let mut refusals = Vec::new();
+    for attempt in attempts {
+        match attempt {
+            Ok(session) => sessions.push(session),
+            Err(refusal) => refusals.push(refusal),
+        }
+    }
+    if sessions.is_empty() {
+        return Err(explain(plan, &refusals));
+    }
+    let dual_era = sessions.len() == 2;
+    let newest_legacy = sessions.iter().map(Session::revision).find(|found| !found.is_modern());
+    let mut unspoken = Vec::new();
+    if !wanted.is_empty() {
+        sessions.retain(|session| wanted.contains(&session.revision()));
+    }
+    for revision in Revision::ALL.into_iter().rev().filter(|revision| wanted.contains(revision)) {
+        if sessions.iter().any(|session| session.revision() == revision) {
+            continue;
+        }
+        let possible = newest_legacy.is_some_and(|newest| revision < newest);
+        match possible.then(|| open_legacy(plan, revision)).transpose()? {
+            Some(Ok(mut session)) if session.revision() == revision => {
+                if single_instance {
+                    session.stop();
+                }
+                sessions.push(session);
+            }
+            _ => unspoken.push(revision),
+        }
+    }
+    Ok(Detected { sessions, dual_era, single_instance, unspoken })
+}
+
+fn open_first(plan: &Arc<Plan>, era: Revision) -> Attempt {
+    if era.is_modern() {
+        return open_modern(plan);
+    }
+    // Some servers answer a version that they do not know with an error and no counter-offer.
+    let mut attempt = open_legacy(plan, era)?;
+    for older in Revision::ALL.into_iter().rev().filter(|older| *older < era) {
+        match &attempt {
+            Err(refusal) if refusal.of_version => {
+                attempt = open_legacy(plan, older)?;
+            }
+            _ => break,
+        }
+    }
+    Ok(attempt)
+}
+
+fn starts_beside_another(plan: &Arc<Plan>, spoken: Revision) -> Result<bool, RunError> {
+    Ok(open_first(plan, if spoken.is_modern() { spoken } else { Revision::NEWEST_LEGACY })?.is_ok())
+}
+
+fn open_legacy(plan: &Arc<Plan>, revision: Revision) -> Attempt {
+    let mut session = Session::start(plan, revision, Arc::default())?;
+    match session.open() {
+        Ok(reply) if reply.result().is_some() => Ok(Ok(session)),
+        outcome => refusal(session, "initialize", outcome),
+    }
+}
+
+fn open_modern(plan: &Arc<Plan>) -> Attempt {
+    let mut session = Session::start(plan, Revision::MODERN, Arc::default())?;
+    let discover = session.begin("server/discover", json!({}));
+    let answers =
+        |id| move |message: &Message| message.is_reply() && message.id.as_ref() == Some(id);
+    let mut outcome = session.expect(plan.grace() * 2, answers(&discover));
+    let mut tainted = false;
+    if matches!(outcome, Err(Halt::Unanswered)) {
+        // It is slow to start, or it ignores `server/discover`. An answer to this tells which.
+        tainted = true;
+        session.begin_initialize(Revision::NEWEST_LEGACY.as_str(), json!({}));
+        outcome = session.expect(plan.startup_timeout(), Message::is_reply);
+        if outcome.as_ref().is_ok_and(|first| !answers(&discover)(first)) {
+            outcome = session.expect(plan.grace(), answers(&discover));
+        }
+    }
+    let lists_modern = |result: &serde_json::Value| match result["supportedVersions"].as_array() {
+        Some(versions) => versions.iter().any(|version| version == Revision::MODERN.as_str()),
+        None => result.get("capabilities").is_some() && result.get("protocolVersion").is_none(),
+    };
+    let is_modern = match &outcome {
+        Ok(reply) if reply.code() == Some(code::METHOD_NOT_FOUND) && !tainted => {
+            // A modern server that lacks only `server/discover` still marks its results.
+            let listed = session.begin("tools/list", json!({}));
+            let listed = session.expect(plan.grace(), answers(&listed));
+            listed.is_ok_and(|reply| {
+                reply.result().is_some_and(|result| result["resultType"].is_string())
+            })
+        }
+        Ok(reply) => reply.result().is_some_and(lists_modern),
+        Err(_) => false,
+    };
+    if !is_modern {
+        return refusal(session, "server/discover", outcome);
+    }
+    if tainted {
+        drop(session);
+        session = Session::start(plan, Revision::MODERN, Arc::default())?;
+        if let Err(halt) = session.open() {
+            return refusal(session, "server/discover", Err(halt));
+        }
+    }
+    Ok(Ok(session))
+}
+
+fn refusal(mut session: Session, method: &str, outcome: Result<Message, Halt>) -> Attempt {
+    let error = outcome
+        .as_ref()
+        .ok()
+        .and_then(Message::error)
+        .map(|error| error.to_string().to_lowercase());
+    let of_version = error.is_some_and(|error| {
+        error.contains("version") && !error.contains(Revision::MODERN.as_str())
+    });
+    let what = match (outcome, session.ending()) {
+        (Err(Halt::Failed(error)), _) => return Err(error),
+        (Err(Halt::Interrupted), _) => return Err(RunError("interrupted".into())),
+        (Ok(reply), _) => {
+            let said = reply
+                .error()
+                .map_or(String::new(), |error| format!(": {}", text::cut(&error.to_string(), 300)));
+            format!("answered `{method}` with {}{said}", reply.outline())
+        }
+        (Err(_), Some(how)) => format!("{how} before it answered `{method}`"),
+        (Err(_), None) => format!("did not answer `{method}` in time; --timeout sets the wait"),
+    };
+    let died = session.ending().is_some();
+    let violations = session.take_verdicts().violations;
+    let mut wrong =
+        violations.iter().filter(|violation| violation.symptom == crate::judge::Symptom::Wrong);
+    let mut output = Vec::new();
+    if let Some(violation) = wrong.next() {
+        let seen =
+            violation.seen.as_deref().map_or(String::new(), |seen| brief(text::from_bytes(seen)));
+        output.push(format!("stdout: {seen} ({})", violation.message));
+    }
+    output.extend(
+        session.stderr_tail().iter().map(|line| format!("stderr: {}", text::cut(line, 300))),
+    );
+    Ok(Err(Refusal { what, output, died, of_version }))
+}
+
+fn explain(plan: &Plan, refusals: &[Refusal]) -> RunError {
+    let mut lines = vec!["the server speaks no revision of MCP that mcp-assay knows".to_owned()];
+    lines.extend(refusals.iter().map(|refusal| format!("  it {}", refusal.what)));
+    lines.extend(
+        refusals.last().iter().flat_map(|last| &last.output).map(|line| format!("  {line}")),
+    );
+    let secrets = plan.target.secrets();
+    let lines: Vec<_> = lines.iter().map(|line| text::printable(&secrets.redact(line))).collect();
+    RunError(lines.join("\n"))
+}

@@ -1,0 +1,115 @@
+//! One plain call to each tool that may be called. It is made once, and tells every probe which
+//! tools work, ask for input, report progress or take time.
+
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use super::Lab;
+use crate::generate::Generator;
+use crate::judge::Tool;
+use crate::plan::Permission;
+use crate::protocol::meta;
+use crate::session::{Flow, Halt, Session};
+
+#[derive(Clone, Debug)]
+pub(crate) struct FirstCall {
+    pub tool: String,
+    pub permission: Permission,
+    /// The best that were found: ones that worked, if any did.
+    pub arguments: Value,
+    pub ending: Ending,
+    /// Whether the server put a question to the client.
+    pub asked: bool,
+    pub progressed: bool,
+    pub logged: bool,
+    pub elapsed: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Worked,
+    Refused,
+    /// It ran past the timeout, or took the server down. Calling it again would cost as much.
+    Unfinished,
+}
+
+impl FirstCall {
+    pub(crate) fn params(&self) -> Value {
+        json!({"name": self.tool, "arguments": self.arguments})
+    }
+
+    /// Whether probes may repeat it as often as they like.
+    pub(crate) fn is_repeatable(&self) -> bool {
+        self.permission == Permission::Freely && self.ending != Ending::Unfinished
+    }
+}
+
+pub(super) fn make(lab: &mut Lab<'_>) -> Vec<FirstCall> {
+    let mut tools = lab.tools(Permission::Handful);
+    // Reads come first, so that they see the server as it starts.
+    tools.sort_by_key(|tool| !tool.is_read_only());
+    tools.into_iter().filter_map(|tool| first_call(lab, tool)).collect()
+}
+
+fn first_call(lab: &mut Lab<'_>, tool: &Tool) -> Option<FirstCall> {
+    let mut last = None;
+    for arguments in candidates(lab, tool) {
+        let mut call = FirstCall {
+            tool: tool.name.clone(),
+            permission: lab.plan.permission(tool),
+            arguments,
+            ending: Ending::Unfinished,
+            asked: false,
+            progressed: false,
+            logged: false,
+            elapsed: Duration::ZERO,
+        };
+        lab.case(|session| attempt(session, &mut call));
+        if call.ending != Ending::Refused || call.asked {
+            return Some(call);
+        }
+        last = last.or(Some(call));
+    }
+    last
+}
+
+/// The user's first example, or else the plainest arguments and then fuller ones.
+fn candidates(lab: &Lab<'_>, tool: &Tool) -> Vec<Value> {
+    if let Some(example) =
+        lab.plan.config.tools.get(&tool.name).and_then(|tool| tool.examples.first())
+    {
+        return vec![Value::Object(example.clone())];
+    }
+    let Some(schema) = tool.input_schema() else { return vec![json!({})] };
+    let mut generator = Generator::new(lab.plan.seed);
+    let generator = generator.for_tool(&tool.name);
+    let generated = [generator.minimal(schema), generator.full(schema)];
+    let mut candidates: Vec<Value> =
+        generated.into_iter().flatten().filter(Value::is_object).collect();
+    candidates.dedup();
+    candidates
+}
+
+fn attempt(session: &mut Session, call: &mut FirstCall) -> Flow {
+    let mut params = call.params();
+    params["_meta"] = json!({"progressToken": format!("progress-{}", session.fresh_id())});
+    if session.revision().is_modern() {
+        params["_meta"][meta::LOG_LEVEL] = "debug".into();
+    }
+    let began = Instant::now();
+    let reply = session.converse("tools/call", params, |_| {
+        call.asked = true;
+        None
+    });
+    call.elapsed = began.elapsed();
+    call.progressed = session.has_heard("notifications/progress");
+    call.logged = session.has_heard("notifications/message");
+    call.ending = match reply {
+        Ok(reply) if reply.is_refusal() => Ending::Refused,
+        Ok(_) => Ending::Worked,
+        Err(Halt::Over | Halt::Unanswered | Halt::Refused) => Ending::Unfinished,
+        Err(halt) => return Err(halt),
+    };
+    Ok(())
+}

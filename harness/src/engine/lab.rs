@@ -1,0 +1,236 @@
+//! What a probe works with. A probe only decides what to send; the judge decides what it means.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::{FirstCall, Survey, first_calls};
+use crate::Revision;
+use crate::error::RunError;
+use crate::judge::{Offer, Symptom, Tool, Violation};
+use crate::plan::{Permission, Plan};
+use crate::rules::{Rule, Skip};
+use crate::session::{Entry, Flow, Halt, Session};
+use crate::transport::reaper;
+
+/// A probe stops after this many stalls or silences, since each costs a whole timeout.
+const TIMEOUT_LIMIT: usize = 2;
+/// The most sightings kept of one rule in one probe.
+const SIGHTING_LIMIT: usize = 8;
+/// Clear of the opening's ids and of every probe's.
+const FIRST_CALLS_ID: u64 = 21;
+
+pub(crate) struct Probe {
+    pub name: &'static str,
+    /// It runs if one of these is selected and applies. Rules that no probe lists watch all traffic.
+    pub rules: &'static [&'static Rule],
+    pub run: fn(&mut Lab<'_>),
+}
+
+pub(crate) struct Lab<'a> {
+    pub plan: &'a Arc<Plan>,
+    pub revision: Revision,
+    pub offer: &'a Offer,
+    survey: &'a Survey,
+    /// Request ids start here, so that they do not depend on what the process did before.
+    first_id: u64,
+    timeouts: usize,
+    gathered: Gathered,
+}
+
+/// What cases have shown.
+#[derive(Clone, Default)]
+pub(crate) struct Gathered {
+    pub held: BTreeSet<&'static str>,
+    pub sightings: Vec<Sighting>,
+    pub skips: BTreeMap<&'static str, Skip>,
+    pub notes: Vec<String>,
+    pub error: Option<RunError>,
+}
+
+/// A violation, with all that is needed to bring it about again.
+#[derive(Clone)]
+pub(crate) struct Sighting {
+    pub violation: Violation,
+    pub revision: Revision,
+    /// Everything that the process had been sent.
+    pub log: Arc<[Entry]>,
+    /// Where the opening ends in `log`, and where the case starts.
+    pub opening: usize,
+    pub case: usize,
+    pub workspace: String,
+    pub stderr: Vec<String>,
+}
+
+impl<'a> Lab<'a> {
+    pub(super) fn run(
+        plan: &'a Arc<Plan>,
+        survey: &'a Survey,
+        probe: &Probe,
+        first_id: u64,
+    ) -> Gathered {
+        let (revision, offer) = (survey.revision, &*survey.offer);
+        let mut lab = Self {
+            plan,
+            revision,
+            offer,
+            survey,
+            first_id,
+            timeouts: 0,
+            gathered: Gathered::default(),
+        };
+        (probe.run)(&mut lab);
+        lab.gathered
+    }
+
+    /// Runs one case on an opened session that other cases share, and syncs after it. A case is
+    /// what gets saved, so it should hold one odd input and all that the input depends on.
+    pub(crate) fn case<T>(&mut self, case: impl FnOnce(&mut Session) -> Flow<T>) -> Option<T> {
+        if self.should_stop() {
+            return None;
+        }
+        let (mut session, opening) = match self.survey.borrow() {
+            Some(idle) => idle,
+            None => self.open()?,
+        };
+        let outcome = self.conduct(&mut session, opening, case);
+        self.survey.give_back(session, opening);
+        outcome
+    }
+
+    /// Runs one case on a process of its own, which has been sent nothing.
+    pub(crate) fn alone<T>(&mut self, case: impl FnOnce(&mut Session) -> Flow<T>) -> Option<T> {
+        if self.should_stop() {
+            return None;
+        }
+        let mut session = self.start()?;
+        self.conduct(&mut session, 0, case)
+    }
+
+    /// The tools that may be called at least this freely.
+    pub(crate) fn tools(&self, least: Permission) -> Vec<&'a Tool> {
+        self.offer.tools.iter().filter(|tool| self.plan.permission(tool) >= least).collect()
+    }
+
+    /// What one call to each permitted tool showed. The first probe to ask makes the calls.
+    pub(crate) fn first_calls(&mut self) -> &'a [FirstCall] {
+        let survey = self.survey;
+        survey.first_calls.get_or_init(|| {
+            let mut lab = Self {
+                first_id: FIRST_CALLS_ID,
+                timeouts: 0,
+                gathered: Gathered::default(),
+                ..*self
+            };
+            let calls = first_calls::make(&mut lab);
+            self.gathered.absorb(lab.gathered);
+            calls
+        })
+    }
+
+    /// Whether it is worth sending what only this rule would judge.
+    pub(crate) fn wants(&self, rule: &Rule) -> bool {
+        let on_transport = rule.transport.is_none_or(|only| only == self.plan.target.transport());
+        self.plan.selects(rule) && rule.covers(self.revision) && on_transport
+    }
+
+    /// Whether this probe has already seen the rule broken.
+    pub(crate) fn has_found(&self, rule: &Rule) -> bool {
+        self.gathered.sightings.iter().any(|sighting| sighting.violation.rule.id == rule.id)
+    }
+
+    /// Whether this probe has already seen the rule hold.
+    pub(crate) fn has_held(&self, rule: &Rule) -> bool {
+        self.gathered.held.contains(rule.id)
+    }
+
+    /// Says why the rule was not exercised, in place of what its `needs` would say.
+    pub(crate) fn skip(&mut self, rule: &'static Rule, why: Skip) {
+        self.gathered.skips.insert(rule.id, why);
+    }
+
+    /// Adds a fact to the report that is no verdict.
+    #[allow(dead_code)]
+    pub(crate) fn note(&mut self, note: String) {
+        self.gathered.notes.push(note);
+    }
+
+    fn should_stop(&self) -> bool {
+        self.timeouts >= TIMEOUT_LIMIT || self.gathered.error.is_some() || reaper::interrupted()
+    }
+
+    fn start(&mut self) -> Option<Session> {
+        self.survey.start(self.plan).map_err(|error| self.gathered.error = Some(error)).ok()
+    }
+
+    fn open(&mut self) -> Option<(Session, usize)> {
+        let mut session = self.start()?;
+        let opened = session.open().and_then(|_| session.settle());
+        let opening = session.log().len();
+        self.gathered.take_from(&mut session, opening, opening);
+        self.timeouts += usize::from(opened.is_err());
+        opened.ok().map(|()| (session, opening))
+    }
+
+    fn conduct<T>(
+        &mut self,
+        session: &mut Session,
+        opening: usize,
+        case: impl FnOnce(&mut Session) -> Flow<T>,
+    ) -> Option<T> {
+        let start = session.log().len();
+        session.begin_case(self.first_id);
+        let outcome = case(session);
+        let _ = session.settle();
+        let timed_out = self.gathered.take_from(session, opening, start);
+        self.timeouts += usize::from(timed_out);
+        if let Err(Halt::Failed(error)) = &outcome {
+            self.gathered.error = Some(error.clone());
+        }
+        outcome.ok()
+    }
+}
+
+impl Gathered {
+    /// Takes the session's verdicts on the case that starts at `case` in its log. Says whether the
+    /// case cost a whole timeout.
+    pub(super) fn take_from(&mut self, session: &mut Session, opening: usize, case: usize) -> bool {
+        let verdicts = session.take_verdicts();
+        self.held.extend(verdicts.held);
+        let timed_out = verdicts.violations.iter().any(|violation| {
+            violation.symptom == Symptom::Stall
+                || violation.symptom == Symptom::Silence
+                    && violation.severity == crate::judge::Severity::Fail
+        });
+        let mut log: Option<Arc<[Entry]>> = None;
+        for violation in verdicts.violations {
+            let like = |sighting: &&Sighting| {
+                sighting.violation.rule.id == violation.rule.id
+                    && sighting.violation.gravity() >= violation.gravity()
+            };
+            let alike: Vec<_> = self.sightings.iter().filter(like).collect();
+            if alike.len() >= SIGHTING_LIMIT
+                || alike.iter().any(|known| known.violation.message == violation.message)
+            {
+                continue;
+            }
+            self.sightings.push(Sighting {
+                violation,
+                revision: session.revision(),
+                log: Arc::clone(log.get_or_insert_with(|| session.log().into())),
+                opening,
+                case,
+                workspace: session.workspace().path().to_owned(),
+                stderr: session.stderr_tail(),
+            });
+        }
+        timed_out
+    }
+
+    pub(super) fn absorb(&mut self, other: Self) {
+        self.held.extend(other.held);
+        self.sightings.extend(other.sightings);
+        self.skips.extend(other.skips);
+        self.notes.extend(other.notes);
+        self.error = self.error.take().or(other.error);
+    }
+}

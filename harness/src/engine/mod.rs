@@ -1,0 +1,59 @@
+//! Runs checks and replays. The CLI, the `cargo test` adapter and the reports only consume what
+//! it emits.
+
+mod check;
+mod confirm;
+mod detect;
+mod first_calls;
+mod lab;
+mod replay;
+mod survey;
+mod tally;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+pub(crate) use self::check::check;
+pub(crate) use self::first_calls::{Ending, FirstCall};
+pub(crate) use self::lab::{Lab, Probe};
+pub(crate) use self::replay::replay;
+pub(crate) use self::survey::{PAGE_LIMIT, Survey};
+
+/// Progress, for whoever watches. The outcome is the report that a run returns.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Event<'a> {
+    /// A stage of this many steps begins.
+    Stage {
+        name: &'a str,
+        steps: usize,
+    },
+    StepBegun(&'a str),
+    StepDone,
+}
+
+pub(crate) type Watcher<'a> = &'a (dyn Fn(Event<'_>) + Sync);
+
+/// Maps `items` on up to `jobs` threads, starting them in order and keeping that order.
+pub(crate) fn in_parallel<T: Sync, R: Send>(
+    jobs: usize,
+    items: &[T],
+    work: impl Fn(usize, &T) -> R + Sync,
+) -> Vec<R> {
+    let next = AtomicUsize::new(0);
+    let lane = || {
+        let taken = std::iter::from_fn(|| {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            Some((index, work(index, items.get(index)?)))
+        });
+        taken.collect::<Vec<_>>()
+    };
+    let mut results: Vec<(usize, R)> = std::thread::scope(|scope| {
+        let lanes: Vec<_> =
+            (0..jobs.clamp(1, items.len().max(1))).map(|_| scope.spawn(lane)).collect();
+        let joined = lanes
+            .into_iter()
+            .map(|lane| lane.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        joined.flatten().collect()
+    });
+    results.sort_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
+}

@@ -1,0 +1,154 @@
+//! Learns what a server offers in each revision, before anything is tested.
+
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use serde_json::{Value, json};
+
+use super::detect::detect;
+use super::lab::Gathered;
+use super::{FirstCall, in_parallel};
+use crate::Revision;
+use crate::error::RunError;
+use crate::judge::Offer;
+use crate::plan::Plan;
+use crate::protocol::{self, List};
+use crate::session::{Flow, Halt, Session};
+
+/// The most pages read of one list.
+pub(crate) const PAGE_LIMIT: usize = 2_000;
+
+/// A server as seen in one revision.
+pub(crate) struct Survey {
+    pub revision: Revision,
+    pub offer: Arc<Offer>,
+    /// What the rules made of the opening and the lists.
+    pub(super) gathered: Gathered,
+    pub(super) first_calls: OnceLock<Vec<FirstCall>>,
+    /// Opened sessions that nobody is using, each with the length of its opening in its log.
+    idle: Mutex<Vec<(Session, usize)>>,
+}
+
+pub(crate) struct Surveyed {
+    /// The plan to go on with, which runs one process at a time if the server needs that.
+    pub plan: Arc<Plan>,
+    /// Newest first.
+    pub surveys: Vec<Survey>,
+    pub unspoken: Vec<Revision>,
+}
+
+/// With no revision `wanted`, takes the newest of each era.
+pub(crate) fn survey(plan: &Plan, wanted: &[Revision]) -> Result<Surveyed, RunError> {
+    let detected = detect(&Arc::new(plan.clone()), wanted)?;
+    let jobs = if detected.single_instance { 1 } else { plan.jobs };
+    let plan = Arc::new(Plan { jobs, ..plan.clone() });
+    let sessions: Vec<_> =
+        detected.sessions.into_iter().map(|session| Mutex::new(Some(session))).collect();
+    let surveys = in_parallel(jobs, &sessions, |_, slot| {
+        let session = slot.lock().unwrap_or_else(PoisonError::into_inner).take()?;
+        Some(Survey::take(&plan, session, detected.dual_era))
+    });
+    let surveys = surveys.into_iter().flatten().collect::<Result<_, _>>()?;
+    Ok(Surveyed { plan, surveys, unspoken: detected.unspoken })
+}
+
+/// Reads a list to its end, or until it repeats a cursor or passes the limit.
+fn walk(session: &mut Session, list: &List) -> Flow {
+    let mut seen = HashSet::new();
+    let mut params = json!({});
+    for _ in 0..PAGE_LIMIT {
+        match &session.result(list.method, params)?["nextCursor"] {
+            Value::String(cursor) if seen.insert(cursor.clone()) => {
+                params = json!({"cursor": cursor})
+            }
+            _ => break,
+        }
+    }
+    Ok(())
+}
+
+impl Survey {
+    fn take(plan: &Arc<Plan>, mut session: Session, dual_era: bool) -> Result<Self, RunError> {
+        let revision = session.revision();
+        let mut gathered = Gathered::default();
+        let mut opening = session.log().len();
+        session.offer_mut().dual_era = dual_era;
+        gathered.take_from(&mut session, opening, opening);
+
+        // The opening's reply says which lists there are, so those wait until it has been read.
+        let usual = session.harmless_method();
+        let declared = |offer: &Offer, list: &List| {
+            offer.declares(list.capability) || offer.capabilities.is_null()
+        };
+        let offer = Arc::clone(&session.peer().offer);
+        let lists = protocol::LISTS.into_iter().filter(|list| declared(&offer, list));
+        for (method, list) in
+            [(usual, None)].into_iter().chain(lists.map(|list| (list.method, Some(list))))
+        {
+            if !session.is_usable() {
+                let offer = Arc::clone(&session.peer().offer);
+                session.stop();
+                session = Session::start(plan, revision, offer)?;
+                if session.open().is_err() {
+                    break;
+                }
+                opening = session.log().len();
+            }
+            let start = session.log().len();
+            let outcome = match list {
+                Some(list) => walk(&mut session, list),
+                None => session.result(method, json!({})).map(drop),
+            };
+            match outcome {
+                Ok(()) if session.peer().offer.marker.is_none() => {
+                    session.offer_mut().marker = Some(method)
+                }
+                Err(Halt::Failed(error)) => return Err(error),
+                _ => {}
+            }
+            if session.peer().offer.marker.is_some() {
+                let _ = session.settle();
+            }
+            gathered.take_from(&mut session, opening, start);
+        }
+        let offer = Arc::clone(&session.peer().offer);
+        let survey = Self {
+            revision,
+            offer,
+            gathered,
+            first_calls: OnceLock::new(),
+            idle: Mutex::default(),
+        };
+        if plan.jobs > 1 {
+            survey.give_back(session, opening);
+        }
+        Ok(survey)
+    }
+
+    /// A new process that has been sent nothing.
+    pub(crate) fn start(&self, plan: &Arc<Plan>) -> Result<Session, RunError> {
+        if plan.jobs == 1 {
+            self.release();
+        }
+        Session::start(plan, self.revision, Arc::clone(&self.offer))
+    }
+
+    pub(super) fn borrow(&self) -> Option<(Session, usize)> {
+        self.idle().pop()
+    }
+
+    pub(super) fn give_back(&self, session: Session, opening: usize) {
+        if session.is_usable() {
+            self.idle().push((session, opening));
+        }
+    }
+
+    /// Stops the idle processes.
+    pub(super) fn release(&self) {
+        self.idle().clear();
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<(Session, usize)>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,152 @@
+//! Which rule an input tests, and what that rule wants of the reply.
+
+use std::time::Instant;
+
+use mcp_assay_wire::IdKind;
+
+use super::{Defect, Form, Input, Message, Severity, Verdicts};
+use crate::protocol;
+use crate::rules::Rule;
+
+/// A rule's claim on an input. The oddest claim wins: it alone judges the reply, and takes the
+/// blame if the server dies or stalls. That is how one cause stays under one rule.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Claim {
+    pub rule: &'static Rule,
+    pub oddness: Oddness,
+    pub wants: Wants,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Oddness {
+    /// Nothing but its form is known.
+    Unclaimed,
+    /// What any client sends.
+    Plain,
+    /// Legal, but easy to get wrong.
+    Unusual,
+    /// A well-formed message with something wrong in its params.
+    Wrong,
+    /// Wrong before the params are looked at: an unknown method, version or moment.
+    Misplaced,
+    /// Not a message.
+    Malformed,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Wants {
+    /// Only that the server goes on; it need not reply.
+    Survival,
+    /// Any reply that is due.
+    Reply,
+    /// A reply, which the rule's observer judges. It does not pass by itself.
+    Observation,
+    Result,
+    /// An error. The rule's level decides how bad a result is, and `other_code` a wrong code.
+    Error {
+        codes: &'static [i64],
+        other_code: Severity,
+    },
+}
+
+/// What the server owes for an input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Owes {
+    Silence,
+    /// It may reply or not, with an id or without.
+    Nothing,
+    /// The id can be read, so a client is left waiting if there is no reply.
+    Courtesy,
+    Reply,
+    /// A reply, but the work may take any time.
+    Work,
+}
+
+/// An input, as the judge files it.
+#[derive(Debug)]
+pub(crate) struct Sent {
+    pub input: Input,
+    pub claim: Claim,
+    pub owes: Owes,
+    /// Counts the inputs of a connection.
+    pub serial: u64,
+    /// A request of the harness that only shows that the server is alive.
+    pub is_marker: bool,
+    /// Given by the session. No rule reads it.
+    pub at: Instant,
+}
+
+impl Claim {
+    pub(crate) const fn new(rule: &'static Rule, oddness: Oddness, wants: Wants) -> Self {
+        Self { rule, oddness, wants }
+    }
+
+    /// Wants one of `codes`, and warns of any other.
+    pub(crate) const fn error(
+        rule: &'static Rule,
+        oddness: Oddness,
+        codes: &'static [i64],
+    ) -> Self {
+        Self::new(rule, oddness, Wants::Error { codes, other_code: Severity::Warn })
+    }
+
+    /// Wants one of `codes`, and fails any other.
+    pub(crate) const fn exact_error(
+        rule: &'static Rule,
+        oddness: Oddness,
+        codes: &'static [i64],
+    ) -> Self {
+        Self::new(rule, oddness, Wants::Error { codes, other_code: Severity::Fail })
+    }
+
+    pub(super) fn owes(&self, input: &Input) -> Owes {
+        let id = input.id.as_ref().map(|id| id.kind());
+        let readable = matches!(id, Some(IdKind::String | IdKind::Integer));
+        match input.form {
+            Form::Notification => Owes::Silence,
+            _ if matches!(self.wants, Wants::Survival) => Owes::Nothing,
+            Form::Request if !readable => Owes::Courtesy,
+            Form::Request if self.oddness <= Oddness::Unusual && runs_long(input) => Owes::Work,
+            Form::Request if input.is_huge() => Owes::Courtesy,
+            Form::Request => Owes::Reply,
+            Form::Malformed(Defect::Version | Defect::Method | Defect::Params) if readable => {
+                Owes::Courtesy
+            }
+            _ => Owes::Nothing,
+        }
+    }
+
+    pub(super) fn judge(&self, input: &Input, reply: &Message, verdicts: &mut Verdicts) {
+        let got = || format!("{} got {}", input.outline(), reply.outline());
+        match self.wants {
+            Wants::Result if reply.result().is_none() => {
+                verdicts.broke(self.rule, got()).expected("a result");
+            }
+            Wants::Error { codes, other_code }
+                if !reply.code().is_some_and(|code| codes.contains(&code)) =>
+            {
+                let severity = if reply.is_refusal() { other_code } else { self.rule.severity() };
+                let codes: Vec<String> = codes.iter().map(i64::to_string).collect();
+                let expected = format!("error {}", codes.join(" or "));
+                verdicts.broke(self.rule, got()).severity(severity).expected(expected);
+            }
+            _ => {}
+        }
+    }
+}
+
+fn runs_long(input: &Input) -> bool {
+    protocol::does_work(&input.method)
+        || matches!(input.method.as_str(), "subscriptions/listen" | "tasks/result")
+}
+
+impl Sent {
+    pub(crate) fn tests(&self, rule: &Rule) -> bool {
+        self.claim.rule.id == rule.id
+    }
+
+    /// Whether a correct client might have sent it.
+    pub(crate) fn is_legal(&self) -> bool {
+        self.claim.oddness <= Oddness::Unusual
+    }
+}

@@ -1,0 +1,233 @@
+//! Matches replies to inputs, and keeps the inputs that could still be blamed for a death.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::Arc;
+
+use mcp_assay_wire::{Id, IdKind};
+
+use super::{Form, Message, Oddness, Owes, Sent};
+
+/// How many finished inputs are remembered, to recognise second and late replies.
+const MEMORY: usize = 1024;
+/// A server may answer one more request before an input brings it down, so an input is cleared
+/// only after this many round trips.
+const CLEARING_ROUNDS: u64 = 2;
+
+#[derive(Debug, Default)]
+pub(crate) struct Ledger {
+    /// Inputs that may still be answered, by serial.
+    open: BTreeMap<u64, Arc<Sent>>,
+    /// The serials in `open` that have an id.
+    by_id: HashMap<Id, VecDeque<u64>>,
+    closed: VecDeque<(Arc<Sent>, Fate)>,
+    /// Inputs that are not yet cleared, each with the round in which it was sent.
+    suspects: VecDeque<(Arc<Sent>, u64)>,
+    round: u64,
+    /// The serial of the first input of this round.
+    round_start: u64,
+    next_serial: u64,
+    /// Whether anything was ever sent that may draw an error without an id.
+    sent_unreadable: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Fate {
+    Answered,
+    /// Cancelled or given up on. One reply may still come.
+    Abandoned,
+}
+
+/// What a reply turned out to answer.
+pub(super) enum Match {
+    Exact(Arc<Sent>),
+    /// The id came back changed, or not at all.
+    Altered(Arc<Sent>),
+    Again(Arc<Sent>),
+    Notification(Arc<Sent>),
+    /// Some line that was no message.
+    Unreadable,
+    Stray,
+}
+
+impl Ledger {
+    /// The requests that have been neither answered nor cancelled, oldest first.
+    pub(crate) fn in_flight(&self) -> impl DoubleEndedIterator<Item = &Arc<Sent>> {
+        self.open.values().filter(|sent| sent.input.form == Form::Request)
+    }
+
+    pub(crate) fn waiting(&self, id: &Id) -> Option<&Arc<Sent>> {
+        self.open.get(self.by_id.get(id)?.front()?)
+    }
+
+    /// The oldest input whose reply is worth waiting for.
+    pub(crate) fn oldest_owed(&self) -> Option<&Arc<Sent>> {
+        let listens = |sent: &Sent| sent.input.method == "subscriptions/listen" && sent.is_legal();
+        self.open.values().find(|sent| sent.owes != Owes::Nothing && !listens(sent))
+    }
+
+    /// Requests that were answered, cancelled or given up on, latest first.
+    pub(crate) fn finished(&self) -> impl Iterator<Item = &Arc<Sent>> {
+        self.closed.iter().rev().map(|(sent, _)| sent)
+    }
+
+    /// Whether a round trip would clear anything.
+    pub(crate) fn has_suspects(&self) -> bool {
+        !self.suspects.is_empty()
+    }
+
+    /// The inputs of the last two round trips, which the server may still be reacting to.
+    pub(crate) fn recent(&self) -> impl Iterator<Item = &Arc<Sent>> {
+        self.suspects.iter().map(|(sent, _)| sent)
+    }
+
+    pub(super) fn next_serial(&self) -> u64 {
+        self.next_serial
+    }
+
+    pub(super) fn file(&mut self, sent: &Arc<Sent>) {
+        self.next_serial += 1;
+        self.sent_unreadable |= !matches!(sent.owes, Owes::Silence | Owes::Reply | Owes::Work);
+        if !sent.is_marker {
+            self.suspects.push_back((Arc::clone(sent), self.round));
+            if self.suspects.len() > MEMORY * 16 {
+                self.suspects.pop_front();
+            }
+        }
+        let answers_server = sent.input.form == Form::Response && sent.is_legal();
+        if sent.owes != Owes::Silence && !answers_server {
+            self.open.insert(sent.serial, Arc::clone(sent));
+            if let Some(id) = &sent.input.id {
+                self.by_id.entry(id.clone()).or_default().push_back(sent.serial);
+            }
+        }
+    }
+
+    pub(super) fn close(&mut self, sent: &Arc<Sent>, fate: Fate) {
+        if self.open.remove(&sent.serial).is_none() {
+            return;
+        }
+        if let Some(id) = &sent.input.id
+            && let Some(serials) = self.by_id.get_mut(id)
+        {
+            serials.retain(|serial| *serial != sent.serial);
+            if serials.is_empty() {
+                self.by_id.remove(id);
+            }
+        }
+        self.closed.push_back((Arc::clone(sent), fate));
+        if self.closed.len() > MEMORY {
+            self.closed.pop_front();
+        }
+    }
+
+    /// Finds the input that `reply` answers, and closes it.
+    pub(super) fn settle(&mut self, reply: &Message) -> Match {
+        let found = match reply.id.as_ref().filter(|id| id.kind() != IdKind::Null) {
+            Some(id) => self.match_id(id),
+            None => self.match_anonymous(reply),
+        };
+        if let Match::Exact(sent) | Match::Altered(sent) = &found {
+            self.close(sent, Fate::Answered);
+            if sent.serial >= self.round_start {
+                (self.round, self.round_start) = (self.round + 1, self.next_serial);
+            }
+        }
+        found
+    }
+
+    /// Called when the server has accepted a request: takes the inputs that it has outlived.
+    pub(super) fn clear_suspects(&mut self) -> Vec<Arc<Sent>> {
+        let round = self.round;
+        let count =
+            self.suspects.partition_point(|(_, sent_in)| sent_in + CLEARING_ROUNDS <= round);
+        let cleared: Vec<_> = self.suspects.drain(..count).map(|(sent, _)| sent).collect();
+        for sent in cleared.iter().filter(|sent| sent.owes == Owes::Nothing) {
+            self.close(sent, Fate::Abandoned);
+        }
+        cleared
+    }
+
+    pub(crate) fn is_open(&self, sent: &Sent) -> bool {
+        self.open.contains_key(&sent.serial)
+    }
+
+    /// The likeliest cause of a death or stall: the oddest input, and among equals the oldest that
+    /// is unanswered, or else the latest.
+    pub(super) fn culprit(&self) -> Option<&Arc<Sent>> {
+        let candidates = self.suspects.iter().map(|(sent, _)| sent).chain(self.open.values());
+        candidates.filter(|sent| !sent.is_marker).max_by_key(|sent| {
+            let open = self.is_open(sent);
+            let oddness = sent.claim.oddness.max(Oddness::Plain);
+            (oddness, open, if open { u64::MAX - sent.serial } else { sent.serial })
+        })
+    }
+
+    fn match_id(&mut self, id: &Id) -> Match {
+        if let Some(sent) = self.waiting(id) {
+            return Match::Exact(Arc::clone(sent));
+        }
+        let same = |sent: &Sent| sent.input.id.as_ref() == Some(id);
+        let similar = |sent: &Sent| sent.input.id.as_ref().is_some_and(|own| own.resembles(id));
+        if let Some(sent) = self.open.values().find(|sent| similar(sent)) {
+            return Match::Altered(Arc::clone(sent));
+        }
+        let late = |sent: &Sent, fate: Fate| fate == Fate::Abandoned && similar(sent);
+        let mut closed = self.closed.iter_mut().rev();
+        if let Some((sent, fate)) = closed.find(|(sent, fate)| same(sent) || late(sent, *fate)) {
+            return match std::mem::replace(fate, Fate::Answered) {
+                Fate::Abandoned => Match::Exact(Arc::clone(sent)),
+                Fate::Answered if sent.input.form != Form::Request => Match::Unreadable,
+                Fate::Answered => Match::Again(Arc::clone(sent)),
+            };
+        }
+        // Text that was decoded or escaped wrongly resembles nothing.
+        let is_fragile = |id: &Id| !id.as_written().is_ascii() || id.as_written().contains('\\');
+        if let Some(sent) =
+            self.in_flight().find(|sent| sent.input.id.as_ref().is_some_and(is_fragile))
+        {
+            return Match::Altered(Arc::clone(sent));
+        }
+        // A lenient parser may find an id in a line where a strict one finds nothing.
+        let known = self.open.values().chain(self.finished());
+        if known.into_iter().any(|sent| !sent.input.is_well_formed()) {
+            return Match::Unreadable;
+        }
+        self.latest_notification().map_or(Match::Stray, Match::Notification)
+    }
+
+    fn match_anonymous(&self, reply: &Message) -> Match {
+        let mut unreadable = self.open.values().filter(|sent| sent.input.form != Form::Request);
+        let mut optional = self.in_flight().filter(|sent| sent.owes == Owes::Nothing);
+        if let Some(sent) = unreadable.next().or_else(|| optional.next()) {
+            // With several such lines open, there is no telling which one this answers.
+            let alone = unreadable.next().is_none() && optional.next().is_none();
+            return if alone { Match::Exact(Arc::clone(sent)) } else { Match::Unreadable };
+        }
+        if self.suspects.iter().any(|(sent, _)| !sent.input.is_well_formed()) {
+            return Match::Unreadable;
+        }
+        let requests = self.in_flight().filter(|sent| !sent.is_marker);
+        let oddest = requests.rev().max_by_key(|sent| sent.claim.oddness);
+        match (self.latest_notification(), oddest) {
+            (Some(notification), Some(request))
+                if notification.claim.oddness < request.claim.oddness
+                    && request.claim.oddness > Oddness::Plain =>
+            {
+                Match::Altered(Arc::clone(request))
+            }
+            (Some(notification), _) => Match::Notification(notification),
+            (None, Some(request))
+                if request.claim.oddness > Oddness::Plain || !self.sent_unreadable =>
+            {
+                Match::Altered(Arc::clone(request))
+            }
+            _ if self.sent_unreadable && reply.error().is_some() => Match::Unreadable,
+            _ => Match::Stray,
+        }
+    }
+
+    fn latest_notification(&self) -> Option<Arc<Sent>> {
+        let mut suspects = self.suspects.iter().rev().map(|(sent, _)| sent);
+        suspects.find(|sent| sent.owes == Owes::Silence).cloned()
+    }
+}

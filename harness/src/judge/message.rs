@@ -1,0 +1,98 @@
+//! A message from the server.
+
+use mcp_assay_wire::{Envelope, Id};
+use serde_json::{Map, Value};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Message {
+    /// For a reply, the id of the request that the judge matched it to.
+    pub id: Option<Id>,
+    pub value: Value,
+    /// Valid JSON that is too deep, or has numbers or escapes that no `Value` holds. The members
+    /// concerned are null in `value`, and no rule judges them.
+    pub opaque: bool,
+}
+
+impl Message {
+    pub(crate) fn read(envelope: &Envelope<'_>) -> Self {
+        let mut members = Map::new();
+        let mut opaque = false;
+        for name in ["jsonrpc", "id", "method", "params", "result", "error"] {
+            if let Some(json) = envelope.get(name) {
+                let value = serde_json::from_str(json).ok();
+                opaque |= value.is_none();
+                members.insert(name.to_owned(), value.unwrap_or_default());
+            }
+        }
+        Self { id: envelope.id(), value: Value::Object(members), opaque }
+    }
+
+    /// Only what identifies the message, to keep in place of a large one.
+    pub(crate) fn stub(&self) -> Self {
+        let members = ["id", "method"].into_iter();
+        let members =
+            members.filter_map(|name| Some((name.to_owned(), self.value.get(name)?.clone())));
+        Self { id: self.id.clone(), value: Value::Object(members.collect()), opaque: true }
+    }
+
+    pub(crate) fn method(&self) -> Option<&str> {
+        self.value.get("method")?.as_str()
+    }
+
+    /// Null when there are none.
+    pub(crate) fn params(&self) -> &Value {
+        &self.value["params"]
+    }
+
+    pub(crate) fn is_reply(&self) -> bool {
+        let has = |name| self.value.get(name).is_some();
+        has("result") || has("error") || has("id") && !has("method")
+    }
+
+    pub(crate) fn result(&self) -> Option<&Value> {
+        self.value.get("result").filter(|_| self.error().is_none())
+    }
+
+    pub(crate) fn error(&self) -> Option<&Value> {
+        self.value.get("error").filter(|error| !error.is_null())
+    }
+
+    pub(crate) fn code(&self) -> Option<i64> {
+        self.error()?["code"].as_i64()
+    }
+
+    /// The result, unless it only asks for input or stands for a task.
+    pub(crate) fn final_result(&self) -> Option<&Value> {
+        self.result().filter(|result| {
+            let interim = matches!(result["resultType"].as_str(), Some("input_required" | "task"));
+            !interim && result["task"].get("taskId").is_none()
+        })
+    }
+
+    pub(crate) fn input_required(&self) -> Option<&Value> {
+        self.result().filter(|result| result["resultType"] == "input_required")
+    }
+
+    /// An error, or a tool result marked as one.
+    pub(crate) fn is_refusal(&self) -> bool {
+        self.result().is_none_or(|result| result["isError"] == true)
+    }
+
+    /// What a refusal says, for people.
+    pub(crate) fn refusal_text(&self) -> Option<&str> {
+        match self.result() {
+            Some(result) => result["content"][0]["text"].as_str().filter(|_| self.is_refusal()),
+            None => self.error()?["message"].as_str(),
+        }
+    }
+
+    /// The reply as the object of a sentence, such as `error -32601`.
+    pub(crate) fn outline(&self) -> String {
+        match (self.code(), self.result()) {
+            (Some(code), _) => format!("error {code}"),
+            (None, None) => "an error".to_owned(),
+            (None, Some(_)) if self.is_refusal() => "a result with `isError`".to_owned(),
+            (None, Some(_)) => "a result".to_owned(),
+        }
+    }
+}

@@ -1,0 +1,250 @@
+//! The one judge. Every byte of every mode passes through it, and it does no I/O.
+//!
+//! It reads what was sent as well as what came back, so it needs no word from the sender on what a
+//! line was meant to test: a probe, a transcript, a fuzzer and a real client are judged alike.
+
+mod claim;
+mod input;
+mod ledger;
+mod message;
+mod offer;
+mod peer;
+mod trouble;
+mod verdicts;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use mcp_assay_wire::{Frame, Id, Line, LineSplitter};
+
+pub(crate) use self::claim::{Claim, Oddness, Owes, Sent, Wants};
+pub(crate) use self::input::{Defect, Delivery, Form, Input};
+use self::ledger::{Fate, Match};
+pub(crate) use self::message::Message;
+pub(crate) use self::offer::{ENTRY_LIMIT, Offer, Tool};
+pub(crate) use self::peer::{Peer, Phase};
+pub(crate) use self::verdicts::{Severity, Symptom, Verdicts, Violation};
+use crate::Revision;
+use crate::rules::jsonrpc::replies;
+use crate::transport::TransportKind;
+
+/// The logic of a group of rules, with whatever it must remember of one connection.
+#[allow(unused_variables)]
+pub(crate) trait Observer: Send {
+    /// Says which of its rules `input` tests, if any.
+    fn claim(&self, input: &Input, peer: &Peer) -> Option<Claim> {
+        None
+    }
+
+    /// The client sent something, and its claim is settled.
+    fn sent(&mut self, sent: &Arc<Sent>, peer: &Peer) {}
+
+    /// The server wrote a line.
+    fn line(&mut self, frame: &Frame<'_>, peer: &Peer, verdicts: &mut Verdicts) {}
+
+    /// The server sent a message of any kind, before it is matched to anything.
+    fn message(&mut self, message: &Message, peer: &Peer, verdicts: &mut Verdicts) {}
+
+    /// The server answered a well-formed request. `peer` has learnt from the reply already.
+    fn replied(&mut self, sent: &Sent, reply: &Message, peer: &Peer, verdicts: &mut Verdicts) {}
+
+    fn notified(&mut self, method: &str, message: &Message, peer: &Peer, verdicts: &mut Verdicts) {}
+
+    fn requested(&mut self, method: &str, message: &Message, peer: &Peer, verdicts: &mut Verdicts) {
+    }
+}
+
+/// Judges one connection.
+pub(crate) struct Judge {
+    pub peer: Peer,
+    verdicts: Verdicts,
+    observers: Vec<Box<dyn Observer>>,
+    written: LineSplitter,
+}
+
+impl Judge {
+    /// `offer` is what earlier connections to the same server have shown.
+    pub(crate) fn new(revision: Revision, transport: TransportKind, offer: Arc<Offer>) -> Self {
+        Self {
+            peer: Peer::new(revision, transport, offer),
+            verdicts: Verdicts::default(),
+            observers: crate::rules::observers(),
+            written: LineSplitter::new(usize::MAX),
+        }
+    }
+
+    /// The client wrote `chunk`, which may hold any part of any number of lines.
+    pub(crate) fn sent(&mut self, chunk: &[u8], at: Instant) {
+        self.take_chunk(chunk, at, false);
+    }
+
+    /// The client wrote a request that only asks whether the server is alive.
+    pub(crate) fn sent_marker(&mut self, line: &[u8], at: Instant) {
+        self.take_chunk(line, at, true);
+    }
+
+    /// Whether the client has begun a line and not ended it.
+    pub(crate) fn mid_line(&self) -> bool {
+        !self.written.unfinished().is_empty()
+    }
+
+    /// The server wrote `line`. Returns the messages in it.
+    pub(crate) fn received(&mut self, line: &[u8]) -> Vec<Message> {
+        let frame = Frame::parse(line);
+        (self.verdicts.sent, self.verdicts.seen) = (None, Some(line.into()));
+        for observer in &mut self.observers {
+            observer.line(&frame, &self.peer, &mut self.verdicts);
+        }
+        let frames = match &frame {
+            Frame::Batch(elements) => elements.as_slice(),
+            single => std::slice::from_ref(single),
+        };
+        let envelopes = frames.iter().filter_map(|frame| match frame {
+            Frame::Object(envelope) if replies::is_message(envelope) => Some(envelope),
+            _ => None,
+        });
+        envelopes.map(|envelope| self.take_message(Message::read(envelope))).collect()
+    }
+
+    /// Hands over the verdicts since the last call, without those of rules that do not apply here.
+    pub(crate) fn take_verdicts(&mut self) -> Verdicts {
+        let mut verdicts = std::mem::take(&mut self.verdicts);
+        for violation in &mut verdicts.violations {
+            // A death is never dropped with its rule.
+            if !violation.rule.covers(self.peer.revision) && violation.symptom >= Symptom::Stall {
+                violation.rule = &replies::ANSWERED;
+            }
+        }
+        verdicts.violations.retain(|violation| violation.rule.covers(self.peer.revision));
+        verdicts
+    }
+
+    /// For what only the driver can know, such as a comparison between two processes.
+    pub(crate) fn verdicts(&mut self) -> &mut Verdicts {
+        &mut self.verdicts
+    }
+
+    fn take_chunk(&mut self, chunk: &[u8], at: Instant, is_marker: bool) {
+        let joined = memchr::memchr_iter(b'\n', chunk).nth(1).is_some();
+        let mut delivery = Delivery { split: self.mid_line(), joined, batched: false };
+        self.written.push(chunk);
+        while let Some(Line::Complete(line)) = self.written.next_line() {
+            for input in Input::read(line, delivery, self.peer.revision) {
+                self.take_input(input, at, is_marker);
+            }
+            delivery.split = false;
+        }
+    }
+
+    fn take_input(&mut self, input: Input, at: Instant, is_marker: bool) {
+        let mut claim = replies::default_claim(&input);
+        for observer in self.observers.iter().filter(|_| !is_marker) {
+            match observer.claim(&input, &self.peer) {
+                Some(rival)
+                    if rival.oddness > claim.oddness && self.peer.is_bound_by(rival.rule) =>
+                {
+                    claim = rival;
+                }
+                _ => {}
+            }
+        }
+        let (owes, serial) = (claim.owes(&input), self.peer.ledger.next_serial());
+        let sent = Arc::new(Sent { input, claim, owes, serial, is_marker, at });
+        self.peer.ledger.file(&sent);
+        for observer in &mut self.observers {
+            observer.sent(&sent, &self.peer);
+        }
+        self.peer.note_sent(&sent);
+        if sent.input.notifies("notifications/cancelled") {
+            let id = Id::from_json(&sent.input.params["requestId"].to_string());
+            if let Some(cancelled) = self.peer.ledger.waiting(&id).cloned() {
+                self.peer.ledger.close(&cancelled, Fate::Abandoned);
+            }
+        }
+    }
+
+    fn take_message(&mut self, mut message: Message) -> Message {
+        let found = message.is_reply().then(|| self.peer.ledger.settle(&message));
+        self.verdicts.sent = match &found {
+            Some(
+                Match::Exact(s) | Match::Altered(s) | Match::Again(s) | Match::Notification(s),
+            ) => Some(s),
+            Some(Match::Unreadable | Match::Stray) => None,
+            None => self.peer.ledger.in_flight().rfind(|sent| !sent.is_marker),
+        }
+        .map(|sent| Arc::clone(&sent.input.line));
+        for observer in self.observers.iter_mut().filter(|_| !message.opaque) {
+            observer.message(&message, &self.peer, &mut self.verdicts);
+        }
+        match found {
+            Some(found) => self.take_reply(found, &mut message),
+            None => self.take_call(&message),
+        }
+        message
+    }
+
+    /// A request or notification of the server.
+    fn take_call(&mut self, message: &Message) {
+        if let Some(id) = &message.id {
+            self.peer.note_question(id, message.method().unwrap_or_default());
+        }
+        let Some(method) = message.method().filter(|_| !message.opaque) else { return };
+        for observer in &mut self.observers {
+            match message.id {
+                Some(_) => observer.requested(method, message, &self.peer, &mut self.verdicts),
+                None => observer.notified(method, message, &self.peer, &mut self.verdicts),
+            }
+        }
+    }
+
+    fn take_reply(&mut self, found: Match, reply: &mut Message) {
+        let verdicts = &mut self.verdicts;
+        let sent = match found {
+            Match::Exact(sent) => {
+                replies::matched(&sent, verdicts);
+                sent
+            }
+            Match::Altered(sent) => {
+                replies::id_altered(&sent, reply, verdicts);
+                if reply.id.as_ref().is_none_or(|id| id.as_written() == "null")
+                    && reply.is_refusal()
+                {
+                    // The request was not understood, so the reply says nothing of its method.
+                    reply.id.clone_from(&sent.input.id);
+                    return;
+                }
+                sent
+            }
+            Match::Again(sent) => return replies::answered_again(&sent, verdicts),
+            Match::Notification(sent) => return replies::answered_notification(&sent, verdicts),
+            Match::Stray => return replies::stray(reply, verdicts),
+            Match::Unreadable => return,
+        };
+        reply.id.clone_from(&sent.input.id);
+        if !reply.opaque {
+            sent.claim.judge(&sent.input, reply, verdicts);
+            if sent.input.form == Form::Request {
+                self.peer.note_reply(&sent, reply);
+                for observer in &mut self.observers {
+                    observer.replied(&sent, reply, &self.peer, verdicts);
+                }
+            }
+        }
+        if sent.is_marker && reply.result().is_none() && self.peer.offer.marker.is_some() {
+            return self.wedged(reply);
+        }
+        if sent.is_marker || sent.is_legal() && reply.result().is_some() {
+            // A refusal counts only now, beside this acceptance.
+            for cleared in self.peer.ledger.clear_suspects() {
+                let unjudged = matches!(cleared.claim.wants, Wants::Observation)
+                    || cleared.owes == Owes::Work && self.peer.ledger.is_open(&cleared);
+                if !unjudged {
+                    self.verdicts.held(cleared.claim.rule);
+                }
+                if cleared.owes == Owes::Silence {
+                    self.verdicts.held(&replies::NOTIFICATION_SILENT);
+                }
+            }
+        }
+    }
+}

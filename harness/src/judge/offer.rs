@@ -1,0 +1,164 @@
+//! What a server has said that it offers.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use serde_json::Value;
+
+use super::Input;
+use crate::Revision;
+use crate::protocol::{self, List, meta};
+use crate::schema::{Schema, SchemaFault};
+
+/// The most entries kept of one list, so that a server that pages for ever cannot fill the memory.
+pub(crate) const ENTRY_LIMIT: usize = 20_000;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Offer {
+    pub capabilities: Value,
+    pub server_info: Value,
+    pub instructions: Option<String>,
+    pub tools: Listing<Tool>,
+    pub prompts: Listing<Value>,
+    pub resources: Listing<Value>,
+    pub templates: Listing<Value>,
+    /// Whether the server also speaks the era that this connection is not in.
+    pub dual_era: bool,
+    /// A request without params that is known to get a result.
+    pub marker: Option<&'static str>,
+}
+
+/// The entries of a list, in the order first seen.
+#[derive(Debug)]
+pub(crate) struct Listing<T> {
+    entries: Vec<Arc<T>>,
+    positions: HashMap<String, usize>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Tool {
+    pub name: String,
+    pub definition: Value,
+    revision: Revision,
+    input: OnceLock<Option<Result<Schema, SchemaFault>>>,
+    output: OnceLock<Option<Result<Schema, SchemaFault>>>,
+}
+
+impl Offer {
+    pub(crate) fn declares(&self, capability: &str) -> bool {
+        !self.capabilities[capability].is_null()
+    }
+
+    /// Takes in the result of `input`. The offer is shared between sessions, and is copied only
+    /// when the result says something new.
+    pub(super) fn learn(offer: &mut Arc<Self>, input: &Input, result: &Value, revision: Revision) {
+        let opening = if revision.is_modern() { "server/discover" } else { "initialize" };
+        if input.method == opening && offer.capabilities != result["capabilities"] {
+            let offer = Arc::make_mut(offer);
+            offer.capabilities = result["capabilities"].clone();
+            let info = result.get("serverInfo").unwrap_or(&result["_meta"][meta::SERVER_INFO]);
+            offer.server_info = info.clone();
+            offer.instructions = result["instructions"].as_str().map(str::to_owned);
+        }
+        let Some(list) = List::of(&input.method) else { return };
+        for entry in list.entries(result) {
+            if let Some(key) = entry[list.key].as_str()
+                && offer.entry(list, key) != Some(entry)
+            {
+                Arc::make_mut(offer).insert(list, key, entry.clone(), revision);
+            }
+        }
+    }
+
+    fn entry(&self, list: &List, key: &str) -> Option<&Value> {
+        match *list {
+            protocol::TOOLS => self.tools.get(key).map(|tool| &tool.definition),
+            protocol::PROMPTS => self.prompts.get(key),
+            protocol::RESOURCES => self.resources.get(key),
+            _ => self.templates.get(key),
+        }
+    }
+
+    fn insert(&mut self, list: &List, key: &str, entry: Value, revision: Revision) {
+        match *list {
+            protocol::TOOLS => self.tools.insert(key, Tool::new(entry, revision)),
+            protocol::PROMPTS => self.prompts.insert(key, entry),
+            protocol::RESOURCES => self.resources.insert(key, entry),
+            _ => self.templates.insert(key, entry),
+        }
+    }
+}
+
+impl<T> Listing<T> {
+    pub(crate) fn get(&self, key: &str) -> Option<&T> {
+        self.entries.get(*self.positions.get(key)?).map(Arc::as_ref)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
+        self.entries.iter().map(Arc::as_ref)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    fn insert(&mut self, key: &str, entry: T) {
+        if let Some(position) = self.positions.get(key) {
+            self.entries[*position] = Arc::new(entry);
+        } else if self.entries.len() < ENTRY_LIMIT {
+            self.positions.insert(key.to_owned(), self.entries.len());
+            self.entries.push(Arc::new(entry));
+        }
+    }
+}
+
+// Derived impls would ask the same of `T`.
+impl<T> Default for Listing<T> {
+    fn default() -> Self {
+        Self { entries: Vec::new(), positions: HashMap::new() }
+    }
+}
+
+impl<T> Clone for Listing<T> {
+    fn clone(&self) -> Self {
+        Self { entries: self.entries.clone(), positions: self.positions.clone() }
+    }
+}
+
+impl Tool {
+    pub(crate) fn new(definition: Value, revision: Revision) -> Self {
+        let name = definition["name"].as_str().unwrap_or_default().to_owned();
+        Self { name, definition, revision, input: OnceLock::new(), output: OnceLock::new() }
+    }
+
+    pub(crate) fn hint(&self, name: &str) -> Option<bool> {
+        self.definition["annotations"][name].as_bool()
+    }
+
+    pub(crate) fn is_read_only(&self) -> bool {
+        self.hint("readOnlyHint") == Some(true) && self.hint("destructiveHint") != Some(true)
+    }
+
+    pub(crate) fn input_schema(&self) -> Option<&Schema> {
+        self.compiled_input()?.as_ref().ok()
+    }
+
+    pub(crate) fn output_schema(&self) -> Option<&Schema> {
+        self.compiled_output()?.as_ref().ok()
+    }
+
+    /// `None` when the tool has no such schema.
+    pub(crate) fn compiled_input(&self) -> Option<&Result<Schema, SchemaFault>> {
+        self.input.get_or_init(|| self.compile("inputSchema")).as_ref()
+    }
+
+    pub(crate) fn compiled_output(&self) -> Option<&Result<Schema, SchemaFault>> {
+        let exists = self.revision >= Revision::V2025_06_18;
+        self.output.get_or_init(|| self.compile("outputSchema").filter(|_| exists)).as_ref()
+    }
+
+    fn compile(&self, member: &str) -> Option<Result<Schema, SchemaFault>> {
+        let source = self.definition.get(member).filter(|source| source.is_object())?;
+        Some(Schema::compile(source, self.revision))
+    }
+}

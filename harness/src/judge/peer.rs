@@ -1,0 +1,96 @@
+//! What the judge knows of one connection.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use mcp_assay_wire::Id;
+use serde_json::Value;
+
+use super::ledger::Ledger;
+use super::{Form, Input, Message, Offer, Sent};
+use crate::Revision;
+use crate::protocol::meta;
+use crate::rules::Rule;
+use crate::transport::TransportKind;
+
+/// The most unanswered requests of the server that are remembered.
+const QUESTION_LIMIT: usize = 1024;
+
+#[derive(Debug)]
+pub(crate) struct Peer {
+    /// The revision in force: the one asked for, until `initialize` agrees on another.
+    pub revision: Revision,
+    pub transport: TransportKind,
+    pub offer: Arc<Offer>,
+    pub phase: Phase,
+    pub ledger: Ledger,
+    /// The methods of the server's unanswered requests, by id.
+    pub questions: HashMap<Id, String>,
+    /// What `initialize` declared.
+    declared: Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Phase {
+    New,
+    /// `initialize` has been answered, and `notifications/initialized` is due.
+    Agreed,
+    Ready,
+    InputClosed,
+    /// The server is gone, or serves no more.
+    Over,
+}
+
+impl Peer {
+    pub(super) fn new(revision: Revision, transport: TransportKind, offer: Arc<Offer>) -> Self {
+        Self {
+            revision,
+            transport,
+            offer,
+            phase: if revision.is_modern() { Phase::Ready } else { Phase::New },
+            ledger: Ledger::default(),
+            questions: HashMap::new(),
+            declared: Value::Null,
+        }
+    }
+
+    /// The client's capabilities for `input`: its own in the modern era, else the connection's.
+    pub(crate) fn client_capabilities<'a>(&'a self, input: Option<&'a Input>) -> &'a Value {
+        match input {
+            Some(input) if self.revision.is_modern() => &input.meta()[meta::CLIENT_CAPABILITIES],
+            _ => &self.declared,
+        }
+    }
+
+    pub(super) fn is_bound_by(&self, rule: &Rule) -> bool {
+        rule.covers(self.revision) && rule.transport.is_none_or(|only| only == self.transport)
+    }
+
+    pub(super) fn note_sent(&mut self, sent: &Sent) {
+        let input = &sent.input;
+        if input.requests("initialize") && self.phase == Phase::New {
+            self.declared = input.params["capabilities"].clone();
+        } else if input.notifies("notifications/initialized") {
+            self.phase = self.phase.max(Phase::Ready);
+        } else if let (Form::Response, Some(id)) = (input.form, &input.id) {
+            self.questions.remove(id);
+        }
+    }
+
+    pub(super) fn note_question(&mut self, id: &Id, method: &str) {
+        if self.questions.len() < QUESTION_LIMIT {
+            self.questions.insert(id.clone(), method.to_owned());
+        }
+    }
+
+    pub(super) fn note_reply(&mut self, sent: &Sent, reply: &Message) {
+        let Some(result) = reply.result().filter(|_| sent.is_legal()) else { return };
+        if sent.input.method == "initialize" && !self.revision.is_modern() {
+            self.phase = self.phase.max(Phase::Agreed);
+            let agreed = result["protocolVersion"].as_str().and_then(|text| text.parse().ok());
+            self.revision =
+                agreed.filter(|agreed: &Revision| !agreed.is_modern()).unwrap_or(self.revision);
+        }
+        Offer::learn(&mut self.offer, &sent.input, result, self.revision);
+    }
+}

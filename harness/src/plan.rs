@@ -1,0 +1,108 @@
+//! Everything that a run was asked to do.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use wildmatch::WildMatch;
+
+use crate::Revision;
+use crate::config::Config;
+use crate::judge::Tool;
+use crate::rules::Rule;
+use crate::target::Target;
+
+pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
+pub(crate) const DEFAULT_OUT: &str = "assay-findings";
+
+#[derive(Clone, Debug)]
+pub(crate) struct Plan {
+    pub target: Target,
+    pub config: Config,
+    pub seed: u64,
+    /// Empty for the newest revision of each era that the server speaks.
+    pub revisions: Vec<Revision>,
+    pub only: Globs,
+    pub skip: Globs,
+    pub allowed_tools: Globs,
+    /// How long a reply may take.
+    pub timeout: Duration,
+    /// How many server processes may be at work at once.
+    pub jobs: usize,
+    pub strict: bool,
+    /// The folder for the transcripts of findings.
+    pub out: PathBuf,
+}
+
+/// How freely a tool may be called.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Permission {
+    Never,
+    /// Read-only, but it may reach a paid service.
+    Handful,
+    Freely,
+}
+
+impl Plan {
+    pub(crate) fn new(target: Target, config: Config) -> Self {
+        Self {
+            target,
+            config,
+            seed: 0,
+            revisions: Vec::new(),
+            only: Globs::default(),
+            skip: Globs::default(),
+            allowed_tools: Globs::default(),
+            timeout: DEFAULT_TIMEOUT,
+            jobs: std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8)),
+            strict: false,
+            out: DEFAULT_OUT.into(),
+        }
+    }
+
+    pub(crate) fn selects(&self, rule: &Rule) -> bool {
+        (self.only.is_empty() || self.only.matches(rule.id)) && !self.skip.matches(rule.id)
+    }
+
+    pub(crate) fn permission(&self, tool: &Tool) -> Permission {
+        let configured = self.config.tools.get(&tool.name).and_then(|tool| tool.allow);
+        match configured {
+            Some(false) => Permission::Never,
+            Some(true) => Permission::Freely,
+            None if self.allowed_tools.matches(&tool.name) => Permission::Freely,
+            None if !tool.is_read_only() => Permission::Never,
+            None => match tool.hint("openWorldHint") {
+                Some(true) => Permission::Never,
+                Some(false) => Permission::Freely,
+                None => Permission::Handful,
+            },
+        }
+    }
+
+    /// How long the first reply may take, which includes starting an interpreter.
+    pub(crate) fn startup_timeout(&self) -> Duration {
+        self.timeout.saturating_mul(4)
+    }
+
+    /// How long to wait for a reply that may never come, once later requests have been answered.
+    pub(crate) fn grace(&self) -> Duration {
+        self.timeout / 10
+    }
+}
+
+/// Patterns with `*` and `?`.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Globs(Vec<WildMatch>);
+
+impl Globs {
+    pub(crate) fn new(patterns: &[impl AsRef<str>]) -> Self {
+        Self(patterns.iter().map(|pattern| WildMatch::new(pattern.as_ref())).collect())
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) fn matches(&self, name: &str) -> bool {
+        self.0.iter().any(|pattern| pattern.matches(name))
+    }
+}

@@ -1,0 +1,74 @@
+//! Names and numbers that the specification fixes.
+
+/// Keys of `_meta`.
+pub(crate) mod meta {
+    pub(crate) const PROTOCOL_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
+    pub(crate) const CLIENT_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
+    pub(crate) const CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
+    pub(crate) const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
+    pub(crate) const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
+}
+
+/// Error codes.
+pub(crate) mod code {
+    pub(crate) const PARSE_ERROR: i64 = -32700;
+    pub(crate) const INVALID_REQUEST: i64 = -32600;
+    pub(crate) const METHOD_NOT_FOUND: i64 = -32601;
+    pub(crate) const INVALID_PARAMS: i64 = -32602;
+    pub(crate) const INTERNAL_ERROR: i64 = -32603;
+    pub(crate) const RESOURCE_NOT_FOUND: i64 = -32002;
+    pub(crate) const UNSUPPORTED_VERSION: i64 = -32022;
+}
+
+/// Part of every name that the harness makes up for a thing that does not exist. A server may have
+/// methods, tools and resources that it does not list, so only these names are known to be unknown.
+pub(crate) const MADE_UP: &str = "mcp-assay-unknown";
+
+/// A date before the protocol existed.
+pub(crate) const IMPOSSIBLE_VERSION: &str = "1999-01-01";
+
+/// Whether no revision, published or to come, can have this name.
+pub(crate) fn is_impossible_version(version: &str) -> bool {
+    let year = version.split('-').find_map(|part| part.parse::<u32>().ok());
+    !year.is_some_and(|year| (2024..2100).contains(&year))
+}
+
+/// One of the four paginated lists.
+#[derive(Debug, PartialEq)]
+pub(crate) struct List {
+    pub method: &'static str,
+    pub capability: &'static str,
+    /// The member of the result that holds the entries.
+    pub member: &'static str,
+    /// The member of an entry that identifies it.
+    pub key: &'static str,
+}
+
+pub(crate) const TOOLS: List =
+    List { method: "tools/list", capability: "tools", member: "tools", key: "name" };
+pub(crate) const PROMPTS: List =
+    List { method: "prompts/list", capability: "prompts", member: "prompts", key: "name" };
+pub(crate) const RESOURCES: List =
+    List { method: "resources/list", capability: "resources", member: "resources", key: "uri" };
+pub(crate) const TEMPLATES: List = List {
+    method: "resources/templates/list",
+    capability: "resources",
+    member: "resourceTemplates",
+    key: "uriTemplate",
+};
+pub(crate) const LISTS: [&List; 4] = [&TOOLS, &PROMPTS, &RESOURCES, &TEMPLATES];
+
+impl List {
+    pub(crate) fn of(method: &str) -> Option<&'static Self> {
+        LISTS.into_iter().find(|list| list.method == method)
+    }
+
+    pub(crate) fn entries<'a>(&self, result: &'a serde_json::Value) -> &'a [serde_json::Value] {
+        result[self.member].as_array().map_or(&[], Vec::as_slice)
+    }
+}
+
+/// The requests that run the server's own code: they may be slow, and may ask for input.
+pub(crate) fn does_work(method: &str) -> bool {
+    matches!(method, "tools/call" | "prompts/get" | "resources/read")
+}

@@ -1,0 +1,160 @@
+//! The outcome of a run, and the forms in which it is written.
+
+mod text;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Serialize, Serializer};
+
+pub(crate) use self::text::{render_finding, render_text};
+use crate::Revision;
+use crate::judge::Severity;
+use crate::rules::Skip;
+
+const FORMAT: u32 = 1;
+
+/// Serialised as it stands for `--format json`, so its fields are promised. Secrets are already
+/// hidden; control characters are not, and each writer escapes what its medium needs.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Report {
+    format: u32,
+    pub seed: u64,
+    pub server: Server,
+    pub revisions: Vec<Revision>,
+    pub results: Vec<RuleResult>,
+    pub tools_left_alone: BTreeSet<String>,
+    pub notes: Vec<String>,
+    #[serde(rename = "seconds", serialize_with = "as_seconds")]
+    pub elapsed: Duration,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Server {
+    pub name: Option<String>,
+    pub version: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct RuleResult {
+    pub rule: String,
+    pub revision: Revision,
+    pub outcome: Outcome,
+    pub message: String,
+    pub transcript: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skip: Option<SkipKind>,
+    #[serde(flatten)]
+    pub evidence: Option<Evidence>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Outcome {
+    Skip,
+    Pass,
+    Warn,
+    Fail,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum SkipKind {
+    NotApplicable,
+    Untested,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Evidence {
+    pub sent: Option<String>,
+    pub expected: Option<String>,
+    pub seen: Option<String>,
+    /// The server's last stderr lines, where it died or stalled.
+    pub stderr: Vec<String>,
+    /// Other ways in which the same rule was broken.
+    pub also: Vec<String>,
+    /// Whether it happened again on a fresh process.
+    pub repeats: bool,
+    /// The shell command that shows it again.
+    pub replay: String,
+}
+
+impl Report {
+    pub(crate) fn new(seed: u64, server: Server, revisions: Vec<Revision>) -> Self {
+        Self {
+            format: FORMAT,
+            seed,
+            server,
+            revisions,
+            results: Vec::new(),
+            tools_left_alone: BTreeSet::new(),
+            notes: Vec::new(),
+            elapsed: Duration::ZERO,
+        }
+    }
+
+    pub(crate) fn note(&mut self, note: String) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    pub(crate) fn count(&self, outcome: Outcome) -> usize {
+        self.results.iter().filter(|result| result.outcome == outcome).count()
+    }
+
+    pub(crate) fn has_failed(&self, strict: bool) -> bool {
+        self.results.iter().any(|result| result.outcome.fails(strict))
+    }
+}
+
+impl RuleResult {
+    pub(crate) fn passed(rule: &str, revision: Revision, message: &str) -> Self {
+        Self {
+            rule: rule.to_owned(),
+            revision,
+            outcome: Outcome::Pass,
+            message: message.to_owned(),
+            transcript: None,
+            skip: None,
+            evidence: None,
+        }
+    }
+
+    pub(crate) fn skipped(rule: &str, revision: Revision, why: Skip) -> Self {
+        let (kind, message) = match why {
+            Skip::NotApplicable(message) => (SkipKind::NotApplicable, message),
+            Skip::Untested(message) => (SkipKind::Untested, message),
+        };
+        Self { outcome: Outcome::Skip, skip: Some(kind), ..Self::passed(rule, revision, &message) }
+    }
+}
+
+impl Outcome {
+    pub(crate) fn fails(self, strict: bool) -> bool {
+        self >= if strict { Self::Warn } else { Self::Fail }
+    }
+
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Skip => "skip",
+            Self::Pass => "pass",
+            Self::Warn => "warn",
+            Self::Fail => "fail",
+        }
+    }
+}
+
+impl From<Severity> for Outcome {
+    fn from(severity: Severity) -> Self {
+        match severity {
+            Severity::Warn => Self::Warn,
+            Severity::Fail => Self::Fail,
+        }
+    }
+}
+
+fn as_seconds<S: Serializer>(elapsed: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_f64(elapsed.as_millis() as f64 / 1000.0)
+}

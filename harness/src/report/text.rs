@@ -1,0 +1,181 @@
+//! The report for a terminal. Styles are always written; the stream strips them where unwanted.
+
+use std::fmt::Write;
+
+use anstyle::{AnsiColor, Style};
+
+use super::{Outcome, Report, RuleResult, SkipKind};
+use crate::rules;
+use crate::text::{cut, printable};
+
+const BOLD: Style = Style::new().bold();
+const LABEL: Style = AnsiColor::Blue.on_default().bold();
+/// How much of a message's text is shown. `--format json` has more.
+const LINE_LENGTH: usize = 400;
+/// How many names a list shows before it counts the rest.
+const NAMES_SHOWN: usize = 8;
+
+/// With `verbose`, lists passes and every skip too.
+pub(crate) fn render_text(report: &Report, verbose: bool) -> String {
+    let mut out = String::new();
+    for outcome in [Outcome::Warn, Outcome::Fail] {
+        let results = report.results.iter().filter(|result| result.outcome == outcome);
+        for group in
+            grouped(results, |result| (&result.rule, &result.message, distinct_file(result)))
+        {
+            out += &render_finding(&group);
+            out.push('\n');
+        }
+    }
+    write_rest(&mut out, report, verbose);
+    write_summary(&mut out, report);
+    out
+}
+
+/// One finding, given its results in each revision where it is the same.
+pub(crate) fn render_finding(group: &[&RuleResult]) -> String {
+    let mut out = String::new();
+    let Some((first, evidence)) =
+        group.first().and_then(|first| Some((first, first.evidence.as_ref()?)))
+    else {
+        return out;
+    };
+    let (style, outcome) = (style_of(first.outcome), first.outcome.as_str());
+    let message = cut(&printable(&first.message), LINE_LENGTH);
+    let _ = writeln!(out, "{style}{outcome}[{}]{style:#}{BOLD}: {message}{BOLD:#}", first.rule);
+    let mut row = |label: &str, text: &str| {
+        let _ = writeln!(out, "  {LABEL}{label:>8}{LABEL:#}  {}", printable(text));
+    };
+    let rule = rules::find(&first.rule);
+    row("in", &revisions(group));
+    if let Some(rule) = rule {
+        row("rule", &format!("{} ({})", rule.summary, rule.level.as_str()));
+        if !rule.section.is_empty() {
+            row("", &rule.link(first.revision));
+        }
+    }
+    for (label, text) in
+        [("sent", &evidence.sent), ("expected", &evidence.expected), ("seen", &evidence.seen)]
+    {
+        if let Some(text) = text {
+            row(label, &cut(text, LINE_LENGTH));
+        }
+    }
+    for (label, lines) in [("stderr", &evidence.stderr), ("also", &evidence.also)] {
+        for (index, line) in lines.iter().enumerate() {
+            row(if index == 0 { label } else { "" }, &cut(line, LINE_LENGTH / 2));
+        }
+    }
+    if !evidence.repeats {
+        row("note", "this did not happen again on a fresh process");
+    }
+    if let Some(rule) = rule {
+        row("fix", rule.fix);
+    }
+    row("replay", &evidence.replay);
+    out
+}
+
+/// Passes, skips and notes.
+fn write_rest(out: &mut String, report: &Report, verbose: bool) {
+    let mut line = |outcome: Outcome, label: &str, text: String| {
+        let style = style_of(outcome);
+        let _ = writeln!(out, "{style}{label}{style:#} {}", printable(&text));
+    };
+    let quiet = || report.results.iter().filter(|result| result.outcome <= Outcome::Pass);
+    for result in quiet().filter(|result| verbose || result.transcript.is_some()) {
+        let file = result.transcript.as_ref().map(|path| path.display().to_string());
+        let subject = file.unwrap_or(format!("{} {}", result.rule, result.revision));
+        let reason = if result.outcome == Outcome::Skip {
+            format!(": {}", result.message)
+        } else {
+            String::new()
+        };
+        line(result.outcome, result.outcome.as_str(), subject + &reason);
+    }
+    let untested = quiet()
+        .filter(|result| result.skip == Some(SkipKind::Untested) && result.transcript.is_none());
+    // The reason's last part says what would unlock the rule, and that is what a reader acts on.
+    for group in grouped(untested.filter(|_| !verbose), |result| result.message.rsplit("; ").next())
+    {
+        let rules = grouped(group.iter().copied(), |result| &result.rule);
+        let names = names(rules.iter().map(|results| results[0].rule.as_str()).collect());
+        let reason = group[0].message.rsplit("; ").next().unwrap_or_default();
+        line(Outcome::Skip, "untested:", format!("{names}: {reason}"));
+    }
+    if !report.tools_left_alone.is_empty() {
+        let tools = names(report.tools_left_alone.iter().map(String::as_str).collect());
+        line(
+            Outcome::Skip,
+            "left alone:",
+            format!("{tools}: not known to be safe; --allow-tool GLOB permits calls"),
+        );
+    }
+    for note in &report.notes {
+        line(Outcome::Skip, "note:", cut(note, LINE_LENGTH));
+    }
+}
+
+fn write_summary(out: &mut String, report: &Report) {
+    let skipped = |kind| report.results.iter().filter(|result| result.skip == Some(kind)).count();
+    let worst = report.results.iter().map(|result| result.outcome).max().unwrap_or(Outcome::Skip);
+    let style = style_of(worst);
+    let server = [&report.server.name, &report.server.version].into_iter().flatten();
+    let server: Vec<_> = server.map(|part| cut(&printable(part), 60)).collect();
+    let revisions: Vec<_> = report.revisions.iter().map(|revision| revision.as_str()).collect();
+    let _ = writeln!(
+        out,
+        "{BOLD}{}{BOLD:#} on {}, seed {}, {:.1} s\n{style}{} failed, {} warned, {} passed{style:#}, {} untested, {} not applicable",
+        if server.is_empty() { "the server".to_owned() } else { server.join(" ") },
+        if revisions.is_empty() { "no revision".to_owned() } else { revisions.join(" and ") },
+        report.seed,
+        report.elapsed.as_secs_f64(),
+        report.count(Outcome::Fail),
+        report.count(Outcome::Warn),
+        report.count(Outcome::Pass),
+        skipped(SkipKind::Untested),
+        skipped(SkipKind::NotApplicable),
+    );
+}
+
+/// The transcript's name without its revision: findings merge only if they are files of one kind.
+fn distinct_file(result: &RuleResult) -> Option<String> {
+    Some(result.transcript.as_ref()?.to_string_lossy().replace(result.revision.as_str(), ""))
+}
+
+/// Groups with equal keys, in the order first seen.
+fn grouped<'a, K: PartialEq>(
+    results: impl Iterator<Item = &'a RuleResult>,
+    key: impl Fn(&'a RuleResult) -> K,
+) -> Vec<Vec<&'a RuleResult>> {
+    let mut groups: Vec<Vec<&RuleResult>> = Vec::new();
+    for result in results {
+        match groups.iter_mut().find(|group| key(group[0]) == key(result)) {
+            Some(group) => group.push(result),
+            None => groups.push(vec![result]),
+        }
+    }
+    groups
+}
+
+fn revisions(group: &[&RuleResult]) -> String {
+    group.iter().map(|result| result.revision.as_str()).collect::<Vec<_>>().join(", ")
+}
+
+fn names(names: Vec<&str>) -> String {
+    let shown: Vec<_> = names.iter().take(NAMES_SHOWN).map(|name| cut(name, 60)).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        rest => format!("{} and {rest} more", shown.join(", ")),
+    }
+}
+
+fn style_of(outcome: Outcome) -> Style {
+    let colour = match outcome {
+        Outcome::Fail => AnsiColor::Red,
+        Outcome::Warn => AnsiColor::Yellow,
+        Outcome::Pass => AnsiColor::Green,
+        Outcome::Skip => AnsiColor::Cyan,
+    };
+    colour.on_default().bold()
+}

@@ -1,0 +1,176 @@
+//! Cancellation of unknown, finished and running requests.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use mcp_assay_wire::Id;
+use serde_json::json;
+
+use super::input::asking_calls;
+use super::{Group, Level, Needs, Rule, Section, observer, tools};
+use crate::Revision;
+use crate::engine::{Lab, Probe};
+use crate::judge::{Claim, Input, Message, Observer, Oddness, Peer, Sent, Verdicts, Wants};
+use crate::protocol::MADE_UP;
+use crate::session::{Flow, Session};
+
+pub(super) const GROUPS: &[Group] = &[Group {
+    rules: &[&UNKNOWN, &FINISHED, &RUNNING],
+    probes: &[
+        Probe { name: "cancelling unknown requests", rules: &[&UNKNOWN], run: unknown },
+        Probe { name: "cancelling finished requests", rules: &[&FINISHED], run: finished },
+        Probe { name: "cancelling running requests", rules: &[&RUNNING], run: running },
+    ],
+    observer: Some(observer::<Cancellations>),
+}];
+
+const METHOD: &str = "notifications/cancelled";
+const SECTION: Section = &[
+    (Revision::OLDEST, "basic/utilities/cancellation#behavior-requirements"),
+    (Revision::MODERN, "basic/patterns/cancellation#behavior-requirements"),
+];
+
+static UNKNOWN: Rule = Rule {
+    id: "cancel/unknown",
+    level: Level::Survival,
+    section: SECTION,
+    summary: "The server ignores the cancellation of a request that it never got.",
+    fix: "Handle `notifications/cancelled`, and do nothing where the id is not found.",
+    ..Rule::ANY
+};
+
+static FINISHED: Rule = Rule {
+    id: "cancel/finished",
+    level: Level::Survival,
+    section: SECTION,
+    summary: "The server ignores the cancellation of a request that it has answered.",
+    fix: "Forget a request once it is answered; its cancellation may cross the reply.",
+    ..Rule::ANY
+};
+
+static RUNNING: Rule = Rule {
+    id: "cancel/running",
+    level: Level::Should,
+    section: SECTION,
+    summary: "A request that is cancelled while it runs gets no reply, and the server goes on.",
+    fix: "Stop the handler, and write neither its result nor an error.",
+    needs: Needs::SlowCall,
+    ..Rule::ANY
+};
+
+const MEMORY: usize = 64;
+/// Lets a call reach its handler before it is cancelled.
+const HEAD_START: Duration = Duration::from_millis(60);
+
+#[derive(Default)]
+struct Cancellations {
+    /// The ids of running requests that were cancelled, each with the serial of its cancellation.
+    cancelled: VecDeque<(Id, u64)>,
+    /// The server has answered a request with this serial, so it has read everything before it.
+    read_up_to: u64,
+}
+
+impl Observer for Cancellations {
+    fn claim(&self, input: &Input, peer: &Peer) -> Option<Claim> {
+        let id = cancelled_id(input)?;
+        let rule = match peer.ledger.waiting(&id) {
+            Some(_) => &RUNNING,
+            None if peer.ledger.finished().any(|sent| sent.input.id.as_ref() == Some(&id)) => {
+                &FINISHED
+            }
+            None => &UNKNOWN,
+        };
+        Some(Claim::new(rule, Oddness::Unusual, Wants::Survival))
+    }
+
+    fn sent(&mut self, sent: &Arc<Sent>, _: &Peer) {
+        if sent.tests(&RUNNING) {
+            self.cancelled.extend(cancelled_id(&sent.input).map(|id| (id, sent.serial)));
+            self.cancelled.drain(..self.cancelled.len().saturating_sub(MEMORY));
+        }
+    }
+
+    fn replied(&mut self, sent: &Sent, reply: &Message, peer: &Peer, verdicts: &mut Verdicts) {
+        let cancellation = self
+            .cancelled
+            .iter()
+            .find(|(id, serial)| sent.input.id.as_ref() == Some(id) && sent.serial < *serial);
+        // Over HTTP, a later request may overtake the cancellation.
+        let is_ordered = peer.transport == crate::transport::TransportKind::Stdio;
+        if let Some((_, serial)) =
+            cancellation.filter(|_| is_ordered && sent.input.method != "subscriptions/listen")
+        {
+            let admits_it = reply.error().is_some()
+                && reply.refusal_text().is_some_and(|said| said.to_lowercase().contains("cancel"));
+            if self.read_up_to > *serial || admits_it {
+                let message = format!(
+                    "{} got {} after it was cancelled",
+                    sent.input.outline(),
+                    reply.outline()
+                );
+                verdicts.broke(&RUNNING, message).expected("no reply");
+            }
+        }
+        // A quick request may have been answered before its cancellation was read.
+        if !crate::protocol::does_work(&sent.input.method) && cancellation.is_none() {
+            self.read_up_to = self.read_up_to.max(sent.serial);
+        }
+    }
+}
+
+fn cancelled_id(input: &Input) -> Option<Id> {
+    input.notifies(METHOD).then(|| Id::from_json(&input.params["requestId"].to_string()))
+}
+
+fn unknown(lab: &mut Lab<'_>) {
+    for id in [json!(MADE_UP), json!(987_654_321)] {
+        lab.case(|session| {
+            session.notify(METHOD, json!({"requestId": id, "reason": "No longer needed."}));
+            Ok(())
+        });
+    }
+}
+
+fn finished(lab: &mut Lab<'_>) {
+    lab.case(|session| {
+        let id = session.begin(session.harmless_method(), json!({}));
+        session.wait(&id)?;
+        session.cancel(&id);
+        Ok(())
+    });
+}
+
+fn running(lab: &mut Lab<'_>) {
+    if let Some((params, length)) = tools::slow_call(lab) {
+        lab.case(|session| {
+            let id = session.begin("tools/call", params);
+            session.pause(HEAD_START)?;
+            session.cancel(&id);
+            session.sync()?;
+            session.pause(Duration::from_millis(length.as_millis() as u64) + HEAD_START)
+        });
+    }
+    if !lab.revision.is_modern()
+        && let Some(params) = asking_calls(lab).into_iter().next()
+    {
+        lab.case(|session| {
+            session.answer_by_hand(vec!["elicitation/create".to_owned()]);
+            let id = session.begin("tools/call", params);
+            let outcome = cancel_while_asking(session, &id);
+            session.answer_by_hand(Vec::new());
+            outcome
+        });
+    }
+}
+
+/// A legacy call that waits for the user is running too. The form is then dismissed, as a host would.
+fn cancel_while_asking(session: &mut Session, id: &Id) -> Flow {
+    let question = session.wait_or(id, |message| message.id.is_some() && !message.is_reply())?;
+    if let Some(asked) = question.id.as_ref().filter(|_| !question.is_reply()) {
+        session.cancel(id);
+        session
+            .send(&format!(r#"{{"jsonrpc":"2.0","id":{asked},"result":{{"action":"cancel"}}}}"#));
+    }
+    Ok(())
+}

@@ -1,0 +1,197 @@
+//! Questions for the user: requests of the server before 2026-07-28, and `inputRequests` from then on.
+
+use serde_json::{Value, json};
+
+use super::input::asking_calls;
+use super::{Group, Level, Needs, Rule, Section, observer, shaped};
+use crate::Revision::{self, V2025_06_18};
+use crate::engine::{Lab, Probe};
+use crate::judge::{Claim, Form, Input, Message, Observer, Oddness, Peer, Sent, Verdicts, Wants};
+use crate::protocol::meta;
+use crate::shape;
+
+pub(super) const GROUPS: &[Group] = &[Group {
+    rules: &[&REQUEST_SHAPE, &DECLARED, &DECLINED, &INVALID_ANSWER],
+    probes: &[
+        Probe { name: "forms", rules: &[&REQUEST_SHAPE], run: |lab| _ = lab.first_calls() },
+        Probe { name: "a client without capabilities", rules: &[&DECLARED], run: declare_nothing },
+        Probe {
+            name: "declined forms",
+            rules: &[&DECLINED],
+            run: |lab| {
+                answer_with(lab, &[json!({"action": "decline"}), json!({"action": "cancel"})])
+            },
+        },
+        Probe {
+            name: "invalid answers",
+            rules: &[&INVALID_ANSWER],
+            run: |lab| {
+                answer_with(
+                    lab,
+                    &[json!({"action": "accept"}), json!({"action": 7, "content": "text"})],
+                )
+            },
+        },
+    ],
+    observer: Some(observer::<Elicitation>),
+}];
+
+const METHOD: &str = "elicitation/create";
+const ACTIONS: Section = &[(V2025_06_18, "client/elicitation#response-actions")];
+const ELICITED: Rule =
+    Rule { since: V2025_06_18, needs: Needs::DeedInCall("asked the user anything"), ..Rule::ANY };
+
+static REQUEST_SHAPE: Rule = Rule {
+    id: "elicitation/request-shape",
+    section: &[(V2025_06_18, "client/elicitation#protocol-messages")],
+    summary: "An elicitation has a `message`, and a form is a flat object of strings, numbers, booleans and choices.",
+    fix: "Correct the member named; ask for nested data in several fields.",
+    ..ELICITED
+};
+
+static DECLARED: Rule = Rule {
+    id: "elicitation/declared",
+    section: &[
+        (Revision::OLDEST, "basic/lifecycle#operation"),
+        (V2025_06_18, "client/elicitation#capabilities"),
+    ],
+    summary: "The server elicits only from a client that has declared the capability, and only in a declared mode.",
+    fix: "Check the client's capabilities first, and fall back or return an error.",
+    since: Revision::OLDEST,
+    ..ELICITED
+};
+
+static DECLINED: Rule = Rule {
+    id: "elicitation/declined",
+    level: Level::Survival,
+    section: ACTIONS,
+    summary: "The server outlives a form that is declined or cancelled.",
+    fix: "Look at `action` first; `content` is there only after `accept`.",
+    ..ELICITED
+};
+
+static INVALID_ANSWER: Rule = Rule {
+    id: "elicitation/invalid-answer",
+    level: Level::Survival,
+    section: ACTIONS,
+    summary: "The server outlives an answer with an unknown action, or without its content.",
+    fix: "Validate the answer against the form before using it.",
+    ..ELICITED
+};
+
+#[derive(Default)]
+struct Elicitation;
+
+impl Observer for Elicitation {
+    fn claim(&self, input: &Input, peer: &Peer) -> Option<Claim> {
+        let answers: Vec<&Value> = match input.form {
+            Form::Response if peer.questions.get(input.id.as_ref()?)? == METHOD => {
+                vec![&input.params]
+            }
+            Form::Request => input.params["inputResponses"].as_object()?.values().collect(),
+            _ => return None,
+        };
+        let rule = answers.iter().find_map(|answer| match answer.get("action")?.as_str() {
+            Some("decline" | "cancel") => Some(&DECLINED),
+            Some("accept") if answer["content"].is_object() => None,
+            _ => Some(&INVALID_ANSWER),
+        })?;
+        Some(Claim::new(
+            rule,
+            Oddness::Unusual,
+            if input.form == Form::Response { Wants::Survival } else { Wants::Reply },
+        ))
+    }
+
+    fn replied(&mut self, sent: &Sent, reply: &Message, peer: &Peer, verdicts: &mut Verdicts) {
+        let requests =
+            reply.input_required().and_then(|result| result["inputRequests"].as_object());
+        let capabilities = peer.client_capabilities(Some(&sent.input));
+        for request in requests.into_iter().flat_map(|requests| requests.values()) {
+            if request["method"] == METHOD {
+                judge(request.get("params"), capabilities, peer.revision, verdicts);
+            }
+        }
+        if sent.input.method == "tools/call"
+            && sent.is_legal()
+            && capabilities.get("elicitation").is_none()
+        {
+            verdicts.held(&DECLARED);
+        }
+    }
+
+    fn requested(&mut self, method: &str, message: &Message, peer: &Peer, verdicts: &mut Verdicts) {
+        if method == METHOD && !peer.revision.is_modern() {
+            judge(
+                message.value.get("params"),
+                peer.client_capabilities(None),
+                peer.revision,
+                verdicts,
+            );
+        }
+    }
+}
+
+fn judge(
+    params: Option<&Value>,
+    capabilities: &Value,
+    revision: Revision,
+    verdicts: &mut Verdicts,
+) {
+    if let Some(mismatches) = shape::server_request(revision, METHOD, params) {
+        shaped::judge(&REQUEST_SHAPE, "an elicitation", &mismatches, verdicts);
+    }
+    let mode = params
+        .and_then(|params| params["mode"].as_str())
+        .filter(|mode| *mode == "url")
+        .unwrap_or("form");
+    let fault = match capabilities["elicitation"].as_object() {
+        None => "the server sent an elicitation to a client that declared none".to_owned(),
+        // An empty object declares forms.
+        Some(modes) if modes.contains_key(mode) || mode == "form" && !modes.contains_key("url") => {
+            return;
+        }
+        Some(_) => format!(
+            "the server sent an elicitation in `{mode}` mode, which the client did not declare"
+        ),
+    };
+    verdicts.broke(&DECLARED, fault);
+}
+
+fn declare_nothing(lab: &mut Lab<'_>) {
+    let calls = asking_calls(lab);
+    if calls.is_empty() {
+        return;
+    }
+    if !lab.revision.is_modern() {
+        lab.alone(|session| {
+            session.open_declaring(json!({}))?;
+            calls
+                .into_iter()
+                .try_for_each(|params| session.complete("tools/call", params).map(drop))
+        });
+        return;
+    }
+    for capabilities in
+        [json!({}), json!({"elicitation": {"form": {}}}), json!({"elicitation": {"url": {}}})]
+    {
+        for mut params in calls.clone() {
+            params["_meta"] = json!({meta::CLIENT_CAPABILITIES: capabilities});
+            lab.case(|session| session.request("tools/call", params));
+        }
+    }
+}
+
+fn answer_with(lab: &mut Lab<'_>, answers: &[Value]) {
+    for params in asking_calls(lab) {
+        for answer in answers {
+            // Only the first form gets the answer, so that a server which asks again can finish.
+            let mut answer = Some(answer.clone());
+            lab.case(|session| {
+                session.converse("tools/call", params.clone(), |question| {
+                    answer.take_if(|_| question.is_form())
+                })
+            });
+        }
+    }
+}

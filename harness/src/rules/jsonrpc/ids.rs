@@ -1,0 +1,87 @@
+//! Request ids of every legal form.
+
+use mcp_assay_wire::{Id, IdKind};
+use serde_json::json;
+
+use super::REQUESTS;
+use crate::engine::{Lab, Probe};
+use crate::judge::{Claim, Form, Input, Observer, Oddness, Peer, Wants};
+use crate::rules::{Group, Level, Rule, observer};
+
+pub(super) const GROUP: Group = Group {
+    rules: &[&STRING_ID, &INTEGER_ID, &LARGE_ID],
+    probes: &[
+        Probe { name: "string ids", rules: &[&STRING_ID], run: |lab| send_each(lab, STRINGS) },
+        Probe { name: "integer ids", rules: &[&INTEGER_ID], run: |lab| send_each(lab, INTEGERS) },
+        Probe {
+            name: "large ids",
+            rules: &[&LARGE_ID],
+            run: |lab| send_each(lab, &["9007199254740993"]),
+        },
+    ],
+    observer: Some(observer::<Ids>),
+};
+
+static STRING_ID: Rule = Rule {
+    id: "jsonrpc/string-id",
+    section: REQUESTS,
+    summary: "A request with any string as its id is answered under that string.",
+    fix: "Keep the id as the JSON value that arrived, and test for its presence, not its truth.",
+    ..Rule::ANY
+};
+
+static INTEGER_ID: Rule = Rule {
+    id: "jsonrpc/integer-id",
+    section: REQUESTS,
+    summary: "A request whose id is zero, negative or wider than 32 bits is answered under that id.",
+    fix: "Hold ids in a signed 64-bit type, and do not take 0 for a missing id.",
+    ..Rule::ANY
+};
+
+static LARGE_ID: Rule = Rule {
+    id: "jsonrpc/large-id",
+    level: Level::Advice,
+    section: REQUESTS,
+    summary: "An integer id past 2^53 comes back exact, or a client with 64-bit ids loses the reply.",
+    fix: "Keep the id's text as it arrived instead of reading it as a floating-point number.",
+    ..Rule::ANY
+};
+
+const STRINGS: &[&str] = &[r#""request-a""#, r#""42""#, r#""""#, r#""a \"quoted\" \\ id\n""#];
+const INTEGERS: &[&str] = &["0", "-7", "4294967297", "9007199254740991"];
+
+/// Whether the rule is about the id of the input that it claims.
+pub(super) fn judges(rule: &Rule) -> bool {
+    GROUP.rules.iter().any(|own| own.id == rule.id)
+}
+
+#[derive(Default)]
+struct Ids;
+
+impl Observer for Ids {
+    fn claim(&self, input: &Input, _: &Peer) -> Option<Claim> {
+        let id = input.id.as_ref().filter(|_| input.form == Form::Request)?;
+        let rule = match id.kind() {
+            IdKind::LargeInteger => &LARGE_ID,
+            // Real clients send these all the time, so a fault in the server's own code is likelier.
+            _ if crate::protocol::does_work(&input.method) || input.method == "initialize" => {
+                return None;
+            }
+            IdKind::String if id.as_written().is_ascii() => &STRING_ID,
+            IdKind::Integer if !id.as_written().parse().is_ok_and(|number: i32| number > 0) => {
+                &INTEGER_ID
+            }
+            _ => return None,
+        };
+        Some(Claim::new(rule, Oddness::Unusual, Wants::Reply))
+    }
+}
+
+fn send_each(lab: &mut Lab<'_>, ids: &[&str]) {
+    for id in ids.iter().map(|written| Id::from_json(written)) {
+        lab.case(|session| {
+            session.send(&session.request_line(&id, session.harmless_method(), json!({})));
+            Ok(())
+        });
+    }
+}

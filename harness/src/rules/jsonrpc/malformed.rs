@@ -1,0 +1,205 @@
+//! Lines that are not messages. Each kind has its own rule, since each has its own cause.
+
+use serde_json::{Value, json};
+
+use super::{ERROR_CODES, MESSAGES, REQUESTS};
+use crate::engine::{Lab, Probe};
+use crate::judge::{Claim, Defect, Form, Input, Observer, Oddness, Peer, Wants};
+use crate::protocol::code::{INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR};
+use crate::rules::{Group, Level, Rule, observer};
+use crate::session::Session;
+
+pub(super) const GROUP: Group = Group {
+    rules: &[
+        &NOT_JSON,
+        &NOT_AN_OBJECT,
+        &BAD_VERSION,
+        &BAD_METHOD,
+        &BAD_ID,
+        &BAD_PARAMS,
+        &DUPLICATE_KEY,
+        &EXTREME_JSON,
+    ],
+    probes: &[
+        Probe { name: "broken JSON", rules: &[&NOT_JSON], run: broken_json },
+        Probe { name: "other JSON values", rules: &[&NOT_AN_OBJECT], run: other_values },
+        Probe { name: "bad versions", rules: &[&BAD_VERSION], run: bad_versions },
+        Probe { name: "bad methods", rules: &[&BAD_METHOD], run: bad_methods },
+        Probe { name: "bad ids", rules: &[&BAD_ID], run: bad_ids },
+        Probe { name: "bad params", rules: &[&BAD_PARAMS], run: bad_params },
+        Probe { name: "duplicate keys", rules: &[&DUPLICATE_KEY], run: duplicate_keys },
+        Probe { name: "extreme JSON", rules: &[&EXTREME_JSON], run: extreme_json },
+    ],
+    observer: Some(observer::<Malformed>),
+};
+
+const SURVIVAL: Rule = Rule { level: Level::Survival, section: ERROR_CODES, ..Rule::ANY };
+
+static NOT_JSON: Rule = Rule {
+    id: "jsonrpc/not-json",
+    summary: "The server outlives a message that is not JSON, and any reply to it is error -32700.",
+    fix: "Catch the parser's error, answer -32700, and read on.",
+    ..SURVIVAL
+};
+
+static NOT_AN_OBJECT: Rule = Rule {
+    id: "jsonrpc/not-an-object",
+    summary: "The server outlives a JSON value that is no object, such as `null`, and any reply is error -32600.",
+    fix: "Check that the parsed value is an object before reading its members.",
+    ..SURVIVAL
+};
+
+static BAD_VERSION: Rule = Rule {
+    id: "jsonrpc/bad-version",
+    section: MESSAGES,
+    summary: "A request whose `jsonrpc` is not `\"2.0\"` is survived and not served.",
+    fix: "Check the member, and answer -32600.",
+    ..SURVIVAL
+};
+
+static BAD_METHOD: Rule = Rule {
+    id: "jsonrpc/bad-method",
+    summary: "A request whose `method` is missing or no string is survived and not served.",
+    fix: "Check that `method` is a string before using it, and answer -32600.",
+    ..SURVIVAL
+};
+
+static BAD_ID: Rule = Rule {
+    id: "jsonrpc/bad-id",
+    section: REQUESTS,
+    summary: "The server outlives a request whose id is neither a string nor an integer.",
+    fix: "Check the id's type, and answer -32600 without it.",
+    ..SURVIVAL
+};
+
+static BAD_PARAMS: Rule = Rule {
+    id: "jsonrpc/bad-params",
+    section: REQUESTS,
+    summary: "The server outlives a message whose `params` or `_meta` is no object.",
+    fix: "Check their types before reading their members, and answer -32602.",
+    ..SURVIVAL
+};
+
+static DUPLICATE_KEY: Rule = Rule {
+    id: "jsonrpc/duplicate-key",
+    summary: "The server outlives a message that repeats a member.",
+    fix: "Treat the parser's complaint like any other parse error.",
+    ..SURVIVAL
+};
+
+static EXTREME_JSON: Rule = Rule {
+    id: "jsonrpc/extreme-json",
+    summary: "The server outlives deep nesting, a huge number and a lone surrogate. It may refuse them.",
+    fix: "Limit the depth of the parser, and catch every error that it raises.",
+    ..SURVIVAL
+};
+
+/// Past the recursion limit of common parsers, and the stack of those that have none.
+const DEPTH: usize = 20_000;
+
+#[derive(Default)]
+struct Malformed;
+
+impl Observer for Malformed {
+    fn claim(&self, input: &Input, _: &Peer) -> Option<Claim> {
+        // Typed parsers cannot tell a wrong shape from wrong JSON, so either code will do.
+        const UNREADABLE: &[i64] = &[INVALID_REQUEST, PARSE_ERROR];
+        let refused = |rule, codes| Claim::error(rule, Oddness::Malformed, codes);
+        let survived = |rule| Claim::new(rule, Oddness::Malformed, Wants::Reply);
+        Some(match input.form {
+            Form::NotJson => refused(&NOT_JSON, &[PARSE_ERROR]),
+            Form::NotObject => refused(&NOT_AN_OBJECT, UNREADABLE),
+            Form::Malformed(Defect::Version) => refused(&BAD_VERSION, UNREADABLE),
+            Form::Malformed(Defect::Method) => {
+                refused(&BAD_METHOD, &[INVALID_REQUEST, PARSE_ERROR, METHOD_NOT_FOUND])
+            }
+            Form::Malformed(Defect::Id) => survived(&BAD_ID),
+            Form::Malformed(Defect::Params) => survived(&BAD_PARAMS),
+            Form::Malformed(Defect::DuplicateKey) => survived(&DUPLICATE_KEY),
+            Form::Opaque => survived(&EXTREME_JSON),
+            _ => return None,
+        })
+    }
+}
+
+fn broken_json(lab: &mut Lab<'_>) {
+    send_each(lab, &["{oops", "plain text", r#"{"jsonrpc":"2.0","method":"ping""#, "\0"]);
+}
+
+fn other_values(lab: &mut Lab<'_>) {
+    send_each(lab, &["null", "7", r#""text""#, "true"]);
+}
+
+fn bad_versions(lab: &mut Lab<'_>) {
+    bend(lab, "jsonrpc", &[None, Some(json!("1.0"))]);
+}
+
+fn bad_methods(lab: &mut Lab<'_>) {
+    // The first cannot be turned into text in JavaScript, nor be a dictionary's key in Python.
+    bend(lab, "method", &[Some(json!({"toString": 1})), Some(json!(7)), Some(Value::Null), None]);
+    send_each(lab, &["{}"]);
+}
+
+fn bad_ids(lab: &mut Lab<'_>) {
+    bend(lab, "id", &[Value::Null, json!({"a": 1}), json!([1]), json!(true), json!(1.5)].map(Some));
+}
+
+fn bad_params(lab: &mut Lab<'_>) {
+    let values =
+        [json!("text"), Value::Null, json!([]), json!({"_meta": "text"}), json!({"_meta": null})];
+    bend(lab, "params", &values.map(Some));
+}
+
+fn duplicate_keys(lab: &mut Lab<'_>) {
+    lab.case(|session| {
+        let line = correct_request(session).to_string();
+        session.send(&line.replacen('{', r#"{"jsonrpc":"2.0","#, 1));
+        Ok(())
+    });
+}
+
+fn extreme_json(lab: &mut Lab<'_>) {
+    let deep = "[".repeat(DEPTH) + &"]".repeat(DEPTH);
+    for value in [deep.as_str(), "1e999", &"9".repeat(5_000), r#""\ud800""#] {
+        lab.case(|session| {
+            let id = session.fresh_id();
+            let params = json!({"_meta": {"invalid.mcp-assay/value": "@"}});
+            session.send(
+                &session
+                    .request_line(&id, session.harmless_method(), params)
+                    .replace(r#""@""#, value),
+            );
+            Ok(())
+        });
+    }
+}
+
+fn send_each(lab: &mut Lab<'_>, lines: &[&str]) {
+    for line in lines {
+        lab.case(|session| {
+            session.send(line);
+            Ok(())
+        });
+    }
+}
+
+/// Sends a correct request with one member replaced by each value, or left out.
+fn bend(lab: &mut Lab<'_>, member: &str, values: &[Option<Value>]) {
+    for value in values {
+        lab.case(|session| {
+            let mut request = correct_request(session);
+            match (value, request.as_object_mut()) {
+                (Some(value), _) => request[member] = value.clone(),
+                (None, members) => drop(members.map(|members| members.remove(member))),
+            }
+            session.send(&request.to_string());
+            Ok(())
+        });
+    }
+}
+
+fn correct_request(session: &mut Session) -> Value {
+    let id = session.fresh_id();
+    serde_json::from_str(&session.request_line(&id, session.harmless_method(), json!({})))
+        .unwrap_or_default()
+}

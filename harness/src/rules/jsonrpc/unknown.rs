@@ -1,0 +1,127 @@
+//! Well-formed messages that the server cannot know.
+
+use serde_json::{Value, json};
+
+use super::{ERROR_CODES, MESSAGES, NOTIFICATIONS, RESPONSES};
+use crate::engine::{Lab, Probe};
+use crate::judge::{Claim, Form, Input, Observer, Oddness, Peer, Wants};
+use crate::protocol::{MADE_UP, code};
+use crate::rules::{Group, Level, Rule, observer};
+
+pub(super) const GROUP: Group = Group {
+    rules: &[&UNKNOWN_METHOD, &UNKNOWN_NOTIFICATION, &UNKNOWN_RESPONSE, &UNKNOWN_META],
+    probes: &[
+        Probe { name: "unknown methods", rules: &[&UNKNOWN_METHOD], run: methods },
+        Probe {
+            name: "unknown notifications",
+            rules: &[&UNKNOWN_NOTIFICATION],
+            run: notifications,
+        },
+        Probe { name: "unknown responses", rules: &[&UNKNOWN_RESPONSE], run: responses },
+        Probe { name: "unknown metadata", rules: &[&UNKNOWN_META], run: metadata },
+    ],
+    observer: Some(observer::<Unknown>),
+};
+
+static UNKNOWN_METHOD: Rule = Rule {
+    id: "jsonrpc/unknown-method",
+    section: ERROR_CODES,
+    summary: "A request for a method that does not exist gets error -32601.",
+    fix: "Look the method up among the server's own before validating its params, and answer -32601.",
+    ..Rule::ANY
+};
+
+static UNKNOWN_NOTIFICATION: Rule = Rule {
+    id: "jsonrpc/unknown-notification",
+    level: Level::Survival,
+    section: NOTIFICATIONS,
+    summary: "The server outlives a notification that it does not know, and a request that has lost its id.",
+    fix: "Drop any notification that has no handler.",
+    ..Rule::ANY
+};
+
+static UNKNOWN_RESPONSE: Rule = Rule {
+    id: "jsonrpc/unknown-response",
+    level: Level::Survival,
+    section: RESPONSES,
+    summary: "The server outlives a response to a request that it never sent.",
+    fix: "Drop a response whose id is not awaited.",
+    ..Rule::ANY
+};
+
+static UNKNOWN_META: Rule = Rule {
+    id: "jsonrpc/unknown-meta",
+    section: MESSAGES,
+    summary: "A request is served although its `_meta` has keys that the server does not know.",
+    fix: "Let `_meta` hold any key; hosts add their own.",
+    ..Rule::ANY
+};
+
+/// Names that a lookup in a plain JavaScript or Python object finds by accident.
+const INHERITED: [&str; 3] = ["constructor", "__proto__", "__class__"];
+
+#[derive(Default)]
+struct Unknown;
+
+impl Observer for Unknown {
+    fn claim(&self, input: &Input, peer: &Peer) -> Option<Claim> {
+        let method = input.method.as_str();
+        let is_unknown = method.contains(MADE_UP) || INHERITED.contains(&method);
+        let has_unknown_meta = || {
+            input
+                .meta()
+                .as_object()
+                .is_some_and(|meta| meta.keys().any(|key| key.contains(MADE_UP)))
+        };
+        Some(match input.form {
+            Form::Request if is_unknown => {
+                Claim::exact_error(&UNKNOWN_METHOD, Oddness::Misplaced, &[code::METHOD_NOT_FOUND])
+            }
+            Form::Notification if is_unknown || !method.starts_with("notifications/") => {
+                Claim::new(&UNKNOWN_NOTIFICATION, Oddness::Misplaced, Wants::Survival)
+            }
+            Form::Response
+                if input.id.as_ref().is_none_or(|id| !peer.questions.contains_key(id)) =>
+            {
+                Claim::new(&UNKNOWN_RESPONSE, Oddness::Misplaced, Wants::Survival)
+            }
+            Form::Request if peer.offer.marker == Some(method) && has_unknown_meta() => {
+                Claim::new(&UNKNOWN_META, Oddness::Unusual, Wants::Result)
+            }
+            _ => return None,
+        })
+    }
+}
+
+fn methods(lab: &mut Lab<'_>) {
+    let made_up = [format!("{MADE_UP}/method"), format!("tools/{MADE_UP}")];
+    for method in made_up.iter().map(String::as_str).chain(INHERITED) {
+        lab.case(|session| session.request(method, json!({})));
+    }
+}
+
+fn notifications(lab: &mut Lab<'_>) {
+    lab.case(|session| {
+        session.notify(&format!("notifications/{MADE_UP}"), Value::Null);
+        Ok(())
+    });
+    lab.case(|session| {
+        let method = session.harmless_method();
+        session.notify(method, session.with_meta(method, json!({})));
+        Ok(())
+    });
+}
+
+fn responses(lab: &mut Lab<'_>) {
+    for body in [r#""result":{}"#, r#""error":{"code":-32603,"message":"Internal error"}"#] {
+        lab.case(|session| {
+            session.send(&format!(r#"{{"jsonrpc":"2.0","id":"{MADE_UP}",{body}}}"#));
+            Ok(())
+        });
+    }
+}
+
+fn metadata(lab: &mut Lab<'_>) {
+    let params = json!({"_meta": {format!("invalid.{MADE_UP}/note"): {"nested": [1, true]}, MADE_UP: "text"}});
+    lab.case(|session| session.request(session.harmless_method(), params));
+}

@@ -1,0 +1,99 @@
+//! What a server declares, against what it does.
+
+use serde_json::json;
+
+use crate::Revision;
+use crate::engine::{Lab, Probe};
+use crate::judge::{Claim, Form, Input, Message, Observer, Oddness, Peer, Sent, Verdicts, Wants};
+use crate::protocol::{self, List, code};
+use crate::rules::{Group, Level, Needs, Rule, Section, observer};
+
+pub(super) const GROUP: Group = Group {
+    rules: &[&DECLARED_WORKS, &UNDECLARED],
+    probes: &[
+        Probe {
+            name: "declared lists",
+            rules: &[&DECLARED_WORKS],
+            run: |lab| ask_for_lists(lab, true),
+        },
+        Probe {
+            name: "undeclared lists",
+            rules: &[&UNDECLARED],
+            run: |lab| ask_for_lists(lab, false),
+        },
+    ],
+    observer: Some(observer::<Capabilities>),
+};
+
+const CAPABILITIES: Section = &[
+    (Revision::OLDEST, "basic/lifecycle#capability-negotiation"),
+    (Revision::MODERN, "server/tools#capabilities"),
+];
+
+static DECLARED_WORKS: Rule = Rule {
+    id: "lifecycle/declared-capability",
+    level: Level::Must,
+    section: CAPABILITIES,
+    summary: "The list of each capability that the server declares can be read.",
+    fix: "Handle the list method, with an empty list if need be, or drop the capability.",
+    needs: Needs::Deed("declared tools, resources or prompts"),
+    ..Rule::ANY
+};
+
+static UNDECLARED: Rule = Rule {
+    id: "lifecycle/undeclared-capability",
+    section: &[(Revision::OLDEST, "server/tools#capabilities")],
+    summary: "A server that has tools, resources or prompts declares that capability.",
+    fix: "Add it to `capabilities`; clients do not ask for what is not declared.",
+    needs: Needs::Deed("left a capability undeclared"),
+    ..Rule::ANY
+};
+
+#[derive(Default)]
+struct Capabilities;
+
+impl Observer for Capabilities {
+    fn claim(&self, input: &Input, peer: &Peer) -> Option<Claim> {
+        let list = List::of(&input.method).filter(|_| input.form == Form::Request)?;
+        // Capabilities that could not be read are a fault of the opening.
+        let is_known = peer.offer.capabilities.is_object();
+        Some(match peer.offer.declares(list.capability) {
+            true if input.params.get("cursor").is_none() => {
+                Claim::new(&DECLARED_WORKS, Oddness::Plain, Wants::Observation)
+            }
+            false if is_known => Claim::new(&UNDECLARED, Oddness::Wrong, Wants::Reply),
+            _ => return None,
+        })
+    }
+
+    fn replied(&mut self, sent: &Sent, reply: &Message, _: &Peer, verdicts: &mut Verdicts) {
+        let Some(list) = List::of(&sent.input.method) else { return };
+        let (method, capability) = (list.method, list.capability);
+        if sent.tests(&DECLARED_WORKS) {
+            // Templates are optional, and have no capability of their own.
+            let optional =
+                *list == protocol::TEMPLATES && reply.code() == Some(code::METHOD_NOT_FOUND);
+            verdicts.require(&DECLARED_WORKS, reply.result().is_some() || optional, || {
+                format!(
+                    "the server declares `{capability}`, and `{method}` got {}",
+                    reply.outline()
+                )
+            });
+        } else if sent.tests(&UNDECLARED)
+            && reply.result().is_some_and(|result| !list.entries(result).is_empty())
+        {
+            verdicts.broke(
+                &UNDECLARED,
+                format!("`{method}` has entries, and `{capability}` is not declared"),
+            );
+        }
+    }
+}
+
+fn ask_for_lists(lab: &mut Lab<'_>, declared: bool) {
+    for list in
+        protocol::LISTS.into_iter().filter(|list| lab.offer.declares(list.capability) == declared)
+    {
+        lab.case(|session| session.request(list.method, json!({})));
+    }
+}

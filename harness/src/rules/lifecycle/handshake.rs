@@ -1,0 +1,289 @@
+//! The `initialize` handshake of the revisions before 2026-07-28.
+
+use serde_json::{Value, json};
+
+use crate::Revision;
+use crate::engine::{Lab, Probe};
+use crate::judge::{
+    Claim, Form, Input, Message, Observer, Oddness, Peer, Phase, Sent, Severity, Verdicts, Wants,
+};
+use crate::protocol::{self, MADE_UP, meta};
+use crate::rules::{Group, Level, Rule, Section, Skip, observer, shaped};
+use crate::text::brief;
+
+pub(super) const GROUP: Group = Group {
+    rules: &[
+        &INITIALIZE,
+        &VERSION_NEGOTIATION,
+        &UNKNOWN_CAPABILITIES,
+        &PING,
+        &EARLY_REQUEST,
+        &DISCOVER_FIRST,
+        &SECOND_INITIALIZE,
+        &WAITS_FOR_INITIALIZED,
+    ],
+    probes: &[
+        Probe { name: "version negotiation", rules: &[&VERSION_NEGOTIATION], run: negotiate },
+        Probe {
+            name: "unusual handshakes",
+            rules: &[
+                &INITIALIZE,
+                &UNKNOWN_CAPABILITIES,
+                &WAITS_FOR_INITIALIZED,
+                &SECOND_INITIALIZE,
+            ],
+            run: unusual_handshakes,
+        },
+        Probe {
+            name: "ping",
+            rules: &[&PING],
+            run: |lab| drop(lab.case(|session| session.request("ping", json!({})))),
+        },
+        Probe {
+            name: "requests before the handshake",
+            rules: &[&EARLY_REQUEST],
+            run: request_first,
+        },
+        Probe {
+            name: "discovery before the handshake",
+            rules: &[&DISCOVER_FIRST],
+            run: discover_first,
+        },
+    ],
+    observer: Some(observer::<Handshake>),
+};
+
+const INITIALIZATION: Section = &[(Revision::OLDEST, "basic/lifecycle#initialization")];
+
+static INITIALIZE: Rule = Rule {
+    id: "lifecycle/initialize",
+    section: INITIALIZATION,
+    summary: "`initialize` gets a result with `protocolVersion`, `capabilities` and `serverInfo`.",
+    fix: "Return all three, with a name and a version in `serverInfo` and an object for each capability.",
+    ..Rule::LEGACY
+};
+
+static VERSION_NEGOTIATION: Rule = Rule {
+    id: "lifecycle/version-negotiation",
+    section: &[(Revision::OLDEST, "basic/lifecycle#version-negotiation")],
+    summary: "`initialize` with a version that the server does not support is answered with one that it does.",
+    fix: "Compare `protocolVersion` with a list, and answer with the newest entry where it is not in it.",
+    ..Rule::LEGACY
+};
+
+static UNKNOWN_CAPABILITIES: Rule = Rule {
+    id: "lifecycle/unknown-capabilities",
+    section: &[(Revision::OLDEST, "basic/lifecycle#capability-negotiation")],
+    summary: "A client is accepted although it declares capabilities that the server does not know.",
+    fix: "Ignore unknown capabilities; the set is open.",
+    ..Rule::LEGACY
+};
+
+static PING: Rule = Rule {
+    id: "lifecycle/ping",
+    section: &[(Revision::OLDEST, "basic/utilities/ping#behavior-requirements")],
+    summary: "`ping` gets an empty result.",
+    fix: "Answer `ping` with `{}`.",
+    ..Rule::LEGACY
+};
+
+static EARLY_REQUEST: Rule = Rule {
+    id: "lifecycle/early-request",
+    level: Level::Survival,
+    section: INITIALIZATION,
+    summary: "The server outlives a request that comes before `initialize`, and then shakes hands.",
+    fix: "Answer such a request with an error, and keep waiting for `initialize`.",
+    transport: Rule::STDIO.transport,
+    ..Rule::LEGACY
+};
+
+static DISCOVER_FIRST: Rule = Rule {
+    id: "lifecycle/discover-first",
+    level: Level::Survival,
+    section: &[(Revision::MODERN, "basic/transports/stdio#backward-compatibility")],
+    summary: "The server outlives `server/discover` and then shakes hands, so that a newer client can fall back.",
+    fix: "Answer an unknown first request with an error, and keep waiting for `initialize`.",
+    transport: Rule::STDIO.transport,
+    ..Rule::LEGACY
+};
+
+static SECOND_INITIALIZE: Rule = Rule {
+    id: "lifecycle/second-initialize",
+    level: Level::Survival,
+    section: INITIALIZATION,
+    summary: "The server outlives a second `initialize`. It may accept or refuse it.",
+    fix: "Answer it with an error, and keep the session.",
+    transport: Rule::STDIO.transport,
+    ..Rule::LEGACY
+};
+
+static WAITS_FOR_INITIALIZED: Rule = Rule {
+    id: "lifecycle/waits-for-initialized",
+    level: Level::Should,
+    section: INITIALIZATION,
+    summary: "Until `notifications/initialized`, the server sends no request but `ping`.",
+    fix: "Ask for roots and the like in the handler of `notifications/initialized`.",
+    ..Rule::LEGACY
+};
+
+#[derive(Default)]
+struct Handshake {
+    /// The rule that claimed a request sent ahead of the handshake.
+    jumped_by: Option<&'static Rule>,
+}
+
+impl Observer for Handshake {
+    fn claim(&self, input: &Input, peer: &Peer) -> Option<Claim> {
+        if input.form != Form::Request || peer.revision.is_modern() {
+            return None;
+        }
+        let is_first = peer.phase == Phase::New;
+        let version = input.params["protocolVersion"].as_str();
+        Some(match input.method.as_str() {
+            "initialize" if !is_first => {
+                Claim::new(&SECOND_INITIALIZE, Oddness::Misplaced, Wants::Reply)
+            }
+            "initialize" if version.is_some_and(protocol::is_impossible_version) => {
+                Claim::new(&VERSION_NEGOTIATION, Oddness::Misplaced, Wants::Observation)
+            }
+            "initialize" if input.params["capabilities"].get(MADE_UP).is_some() => {
+                Claim::new(&UNKNOWN_CAPABILITIES, Oddness::Unusual, Wants::Result)
+            }
+            "initialize" => Claim::new(&INITIALIZE, Oddness::Plain, Wants::Reply),
+            // Some servers refuse or hold back everything until the handshake is complete.
+            "ping" if peer.phase == Phase::Agreed => {
+                Claim::new(&EARLY_REQUEST, Oddness::Unusual, Wants::Survival)
+            }
+            "ping" if !is_first => Claim::new(&PING, Oddness::Plain, Wants::Result),
+            "server/discover" if is_first => {
+                Claim::new(&DISCOVER_FIRST, Oddness::Misplaced, Wants::Survival)
+            }
+            _ if is_first
+                && peer.ledger.in_flight().all(|sent| sent.input.method != "initialize") =>
+            {
+                Claim::new(&EARLY_REQUEST, Oddness::Misplaced, Wants::Survival)
+            }
+            _ => return None,
+        })
+    }
+
+    fn sent(&mut self, sent: &std::sync::Arc<Sent>, _: &Peer) {
+        if sent.tests(&DISCOVER_FIRST) || sent.tests(&EARLY_REQUEST) {
+            self.jumped_by = Some(sent.claim.rule);
+        }
+    }
+
+    fn replied(&mut self, sent: &Sent, reply: &Message, peer: &Peer, verdicts: &mut Verdicts) {
+        if sent.input.method == "ping" && peer.phase == Phase::Agreed {
+            verdicts.held(&WAITS_FOR_INITIALIZED);
+        }
+        if sent.tests(&VERSION_NEGOTIATION) {
+            verdicts.judge(&VERSION_NEGOTIATION, negotiation_fault(&sent.input, reply));
+        } else if sent.tests(&PING) {
+            let members = reply
+                .result()
+                .and_then(Value::as_object)
+                .into_iter()
+                .flat_map(|result| result.keys());
+            if let Some(member) =
+                members.into_iter().find(|name| !matches!(name.as_str(), "_meta" | "resultType"))
+            {
+                verdicts
+                    .broke(&PING, format!("the result of `ping` has a member `{}`", brief(member)));
+            }
+        } else if sent.input.method == "initialize" && sent.is_legal() && !peer.revision.is_modern()
+        {
+            shaped::result(&INITIALIZE, sent, reply, peer, verdicts);
+            // A server of both eras may tie a process to the era of its first request.
+            if let Some(rule) =
+                self.jumped_by.filter(|_| reply.result().is_none() && !peer.offer.dual_era)
+            {
+                let message =
+                    format!("after an earlier request, `initialize` got {}", reply.outline());
+                verdicts.broke(rule, message).severity(Severity::Fail).expected("a result");
+            }
+        }
+    }
+
+    fn requested(&mut self, method: &str, _: &Message, peer: &Peer, verdicts: &mut Verdicts) {
+        if peer.phase < Phase::Ready && method != "ping" {
+            let message =
+                format!("the server sent `{}` before `notifications/initialized`", brief(method));
+            verdicts.broke(&WAITS_FOR_INITIALIZED, message);
+        }
+    }
+}
+
+/// An error passes, since the specification's own example of one is for this case.
+fn negotiation_fault(input: &Input, reply: &Message) -> Option<String> {
+    let offered = reply.result()?["protocolVersion"].as_str()?;
+    protocol::is_impossible_version(offered).then(|| {
+        match input.params["protocolVersion"] == offered {
+            true => format!("the unsupported version `{}` was echoed back", brief(offered)),
+            false => format!(
+                "the server offered `{}`, which is no version of the protocol",
+                brief(offered)
+            ),
+        }
+    })
+}
+
+fn negotiate(lab: &mut Lab<'_>) {
+    // One that sorts before every real version, and one that sorts after.
+    for version in [protocol::IMPOSSIBLE_VERSION, "2999-12-31"] {
+        if !lab.has_found(&VERSION_NEGOTIATION) {
+            lab.alone(|session| session.initialize(version, json!({})));
+        }
+    }
+}
+
+fn unusual_handshakes(lab: &mut Lab<'_>) {
+    let (version, again) = (lab.revision.as_str(), lab.wants(&SECOND_INITIALIZE));
+    let unknown = !lab.plan.skip.matches(UNKNOWN_CAPABILITIES.id);
+    lab.alone(|session| {
+        let mut capabilities = session.full_capabilities();
+        if unknown {
+            capabilities[MADE_UP] = json!({});
+            capabilities["experimental"] = json!({MADE_UP: {}});
+        }
+        session.initialize(version, capabilities)?.result().ok_or(crate::session::Halt::Refused)?;
+        if session.harmless_method() == "ping" {
+            // Whatever the server sends on its own after `initialize` comes before this reply.
+            let ping = session.begin("ping", json!({}));
+            let _ = session.expect(session.grace(), |message| {
+                message.is_reply() && message.id.as_ref() == Some(&ping)
+            });
+        }
+        session.notify("notifications/initialized", Value::Null);
+        Ok(())
+    });
+    if again {
+        lab.case(|session| {
+            session.initialize(version, session.full_capabilities())?;
+            session.notify("notifications/initialized", Value::Null);
+            Ok(())
+        });
+    }
+}
+
+fn request_first(lab: &mut Lab<'_>) {
+    lab.alone(|session| {
+        session.begin("tools/list", json!({}));
+        session.open()
+    });
+}
+
+fn discover_first(lab: &mut Lab<'_>) {
+    if lab.offer.dual_era {
+        return lab.skip(
+            &DISCOVER_FIRST,
+            Skip::NotApplicable("the server serves `server/discover`".into()),
+        );
+    }
+    let modern =
+        json!({meta::PROTOCOL_VERSION: Revision::MODERN.as_str(), meta::CLIENT_CAPABILITIES: {}});
+    lab.alone(|session| {
+        session.begin("server/discover", json!({"_meta": modern}));
+        session.open()
+    });
+}

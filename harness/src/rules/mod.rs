@@ -1,0 +1,110 @@
+//! The rules. Each file holds some rules, the observer that judges them, and the probes that
+//! exercise them. `docs/architecture.md` says how to add one.
+
+mod cancel;
+mod elicitation;
+mod input;
+pub(crate) mod jsonrpc;
+mod lifecycle;
+mod logging;
+mod pagination;
+mod progress;
+mod prompts;
+mod resources;
+mod rule;
+mod shaped;
+pub(crate) mod stdio;
+pub(crate) mod tools;
+pub(crate) mod transcript;
+
+pub(crate) use self::rule::{Level, Needs, Rule, Section, Skip};
+use crate::engine::Probe;
+use crate::judge::Observer;
+
+/// In the order of the rule reference and of the reports. Of two equally odd claims, the first wins.
+#[rustfmt::skip]
+static AREAS: &[&[Group]] = &[
+    jsonrpc::GROUPS,
+    stdio::GROUPS,
+    lifecycle::GROUPS,
+    tools::GROUPS,
+    resources::GROUPS,
+    prompts::GROUPS,
+    pagination::GROUPS,
+    elicitation::GROUPS,
+    input::GROUPS,
+    progress::GROUPS,
+    cancel::GROUPS,
+    logging::GROUPS,
+    transcript::GROUPS,
+];
+
+/// What one file adds.
+pub(crate) struct Group {
+    pub rules: &'static [&'static Rule],
+    pub probes: &'static [Probe],
+    pub observer: Option<fn() -> Box<dyn Observer>>,
+}
+
+pub(crate) fn all() -> impl Iterator<Item = &'static Rule> {
+    groups().flat_map(|group| group.rules).copied()
+}
+
+/// The rules that `check` gives a verdict on.
+pub(crate) fn checked() -> impl Iterator<Item = &'static Rule> {
+    all().filter(|rule| rule.id != transcript::EXPECTED.id)
+}
+
+pub(crate) fn find(id: &str) -> Option<&'static Rule> {
+    all().find(|rule| rule.id == id)
+}
+
+pub(crate) fn probes() -> impl Iterator<Item = &'static Probe> {
+    groups().flat_map(|group| group.probes)
+}
+
+pub(crate) fn observers() -> Vec<Box<dyn Observer>> {
+    groups().filter_map(|group| group.observer).map(|make| make()).collect()
+}
+
+/// Whether the rule has no probe of its own, and so judges what every probe brings about.
+pub(crate) fn is_passive(rule: &Rule) -> bool {
+    !probes().flat_map(|probe| probe.rules).any(|probed| probed.id == rule.id)
+}
+
+fn groups() -> impl Iterator<Item = &'static Group> {
+    AREAS.iter().copied().flatten()
+}
+
+/// A [`Group::observer`] that starts out knowing nothing.
+fn observer<T: Observer + Default + 'static>() -> Box<dyn Observer> {
+    Box::<T>::default()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn every_rule_explains_itself_under_an_id_of_its_own() {
+        let mut ids = HashSet::new();
+        for rule in all() {
+            assert!(ids.insert(rule.id), "{} is used twice", rule.id);
+            let plain =
+                |part: &str| part.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+            assert!(
+                rule.id.split('/').count() == 2 && rule.id.split('/').all(plain),
+                "{}",
+                rule.id
+            );
+            assert!(rule.summary.ends_with('.') && rule.fix.ends_with('.'), "{}", rule.id);
+            let has_clause = matches!(rule.level, Level::Must | Level::Should);
+            assert!(!has_clause || !rule.section.is_empty(), "{} cites no clause", rule.id);
+        }
+        for rule in probes().flat_map(|probe| probe.rules) {
+            assert!(ids.contains(rule.id), "{} is in no group", rule.id);
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! Lists that come in pages.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::{Value, json};
+
+use super::{Group, Level, Needs, Rule, Section, observer};
+use crate::Revision;
+use crate::engine::{Lab, PAGE_LIMIT, Probe};
+use crate::judge::{
+    Claim, Form, Input, Message, Observer, Oddness, Peer, Sent, Severity, Verdicts, Wants,
+};
+use crate::protocol::{LISTS, List, MADE_UP, code};
+use crate::text::brief;
+
+pub(super) const GROUPS: &[Group] = &[Group {
+    rules: &[&NEXT_PAGE, &ENDS, &NO_REPEATS, &SAME_SCOPE, &INVALID_CURSOR],
+    probes: &[
+        Probe { name: "pages", rules: &[&NEXT_PAGE, &ENDS, &NO_REPEATS, &SAME_SCOPE], run: |_| {} },
+        Probe { name: "invalid cursors", rules: &[&INVALID_CURSOR], run: invalid_cursors },
+    ],
+    observer: Some(observer::<Pages>),
+}];
+
+const FLOW: Section = &[(Revision::OLDEST, "server/utilities/pagination#pagination-flow")];
+const PAGED: Rule =
+    Rule { section: FLOW, needs: Needs::Deed("split a list into pages"), ..Rule::ANY };
+
+static NEXT_PAGE: Rule = Rule {
+    id: "pagination/next-page",
+    summary: "The `nextCursor` of a page gets the next page.",
+    fix: "Accept each cursor that was given out, and leave `nextCursor` out of the last page.",
+    ..PAGED
+};
+
+static ENDS: Rule = Rule {
+    id: "pagination/ends",
+    summary: "Following the cursors reaches a last page. A cursor that comes twice fails; over 2,000 pages warn.",
+    fix: "Read the request's `cursor`, and leave `nextCursor` out of the last page.",
+    ..PAGED
+};
+
+static NO_REPEATS: Rule = Rule {
+    id: "pagination/no-repeats",
+    level: Level::Advice,
+    summary: "No entry is on two pages, or clients show it twice.",
+    fix: "Start each page after the last entry of the one before, in a fixed order.",
+    ..PAGED
+};
+
+static SAME_SCOPE: Rule = Rule {
+    id: "pagination/same-scope",
+    section: &[(Revision::MODERN, "server/utilities/caching")],
+    summary: "All pages of a list have the same `cacheScope`.",
+    fix: "Choose the scope for the list, not for the page.",
+    since: Revision::MODERN,
+    ..PAGED
+};
+
+static INVALID_CURSOR: Rule = Rule {
+    id: "pagination/invalid-cursor",
+    level: Level::Should,
+    section: &[(Revision::OLDEST, "server/utilities/pagination#error-handling")],
+    summary: "A cursor that the server never gave out gets error -32602. A list with one page may ignore it.",
+    fix: "Catch the error from decoding the cursor, check its range, and answer with that code.",
+    ..PAGED
+};
+
+#[derive(Default)]
+struct Pages {
+    /// The latest walk through each list that has pages.
+    walks: HashMap<&'static str, Walk>,
+}
+
+#[derive(Default)]
+struct Walk {
+    next: Option<String>,
+    cursors: HashSet<String>,
+    entries: HashSet<String>,
+    scope: Value,
+}
+
+impl Observer for Pages {
+    fn claim(&self, input: &Input, _: &Peer) -> Option<Claim> {
+        let list = List::of(&input.method).filter(|_| input.form == Form::Request)?;
+        let cursor = input.params["cursor"].as_str()?;
+        Some(match self.walks.get(list.method) {
+            Some(walk) if walk.next.as_deref() == Some(cursor) => {
+                Claim::new(&NEXT_PAGE, Oddness::Plain, Wants::Result)
+            }
+            Some(walk) if walk.cursors.contains(cursor) => {
+                Claim::new(&NEXT_PAGE, Oddness::Plain, Wants::Reply)
+            }
+            _ => Claim::new(&INVALID_CURSOR, Oddness::Wrong, Wants::Observation),
+        })
+    }
+
+    fn replied(&mut self, sent: &Sent, reply: &Message, _: &Peer, verdicts: &mut Verdicts) {
+        let Some(list) = List::of(&sent.input.method) else { return };
+        let cursor = sent.input.params["cursor"].as_str();
+        if sent.tests(&INVALID_CURSOR) {
+            // Any other text may be a cursor that another process gave out.
+            if cursor.is_some_and(|cursor| cursor.contains(MADE_UP)) {
+                self.judge_invalid(list, reply, verdicts);
+            }
+            return;
+        }
+        let Some(page) = reply.result().filter(|_| sent.is_legal()) else { return };
+        if cursor.is_none() && page["nextCursor"].is_string() {
+            let walk = Walk { scope: page["cacheScope"].clone(), ..Walk::default() };
+            self.walks.entry(list.method).insert_entry(walk).get_mut().take(list, page, verdicts);
+        } else if let Some(walk) = self
+            .walks
+            .get_mut(list.method)
+            .filter(|walk| cursor.is_some() && walk.next.as_deref() == cursor)
+        {
+            walk.take(list, page, verdicts);
+        }
+    }
+}
+
+impl Pages {
+    fn judge_invalid(&self, list: &List, reply: &Message, verdicts: &mut Verdicts) {
+        match reply.code() {
+            Some(code::INVALID_PARAMS) => verdicts.held(&INVALID_CURSOR),
+            Some(code::METHOD_NOT_FOUND) => {}
+            None if !self.walks.contains_key(list.method) => {}
+            _ => {
+                let message =
+                    format!("`{}` with a made-up cursor got {}", list.method, reply.outline());
+                verdicts.broke(&INVALID_CURSOR, message).expected("error -32602");
+            }
+        }
+    }
+}
+
+impl Walk {
+    fn take(&mut self, list: &List, page: &Value, verdicts: &mut Verdicts) {
+        let method = list.method;
+        let is_first = self.cursors.is_empty();
+        self.next = page["nextCursor"].as_str().map(str::to_owned);
+        match &self.next {
+            Some(next) if !self.cursors.insert(next.clone()) => {
+                // Its entries come twice as well, for the same cause.
+                verdicts
+                    .broke(&ENDS, format!("`{method}` gave the cursor `{}` twice", brief(next)));
+                return;
+            }
+            Some(_) if self.cursors.len() >= PAGE_LIMIT => {
+                verdicts
+                    .broke(&ENDS, format!("`{method}` has more than {PAGE_LIMIT} pages"))
+                    .severity(Severity::Warn);
+                self.next = None;
+            }
+            Some(_) => {}
+            None => verdicts.held(&ENDS),
+        }
+        let keys: Vec<&str> =
+            list.entries(page).iter().filter_map(|entry| entry[list.key].as_str()).collect();
+        if !is_first {
+            let repeated = keys.iter().find(|key| self.entries.contains(**key));
+            verdicts.judge(
+                &NO_REPEATS,
+                repeated.map(|key| format!("`{}` is on two pages of `{method}`", brief(key))),
+            );
+            if page["cacheScope"].is_string() && self.scope.is_string() {
+                verdicts.require(&SAME_SCOPE, page["cacheScope"] == self.scope, || {
+                    format!("the pages of `{method}` have different cache scopes")
+                });
+            }
+        }
+        if self.entries.len() < crate::judge::ENTRY_LIMIT {
+            self.entries.extend(keys.into_iter().map(str::to_owned));
+        }
+    }
+}
+
+fn invalid_cursors(lab: &mut Lab<'_>) {
+    for list in LISTS.into_iter().filter(|list| lab.offer.declares(list.capability)) {
+        lab.case(|session| {
+            session.result(list.method, json!({}))?;
+            session.request(list.method, json!({"cursor": format!("{MADE_UP} cursor")}))
+        });
+    }
+}

@@ -1,0 +1,168 @@
+//! Prompts: their list, and getting them.
+
+use serde_json::{Map, Value, json};
+
+use super::{Group, Level, Needs, Rule, Section, observer, shaped};
+use crate::Revision;
+use crate::engine::{Lab, Probe};
+use crate::generate::Generator;
+use crate::judge::{Claim, Input, Message, Observer, Oddness, Peer, Sent, Verdicts, Wants};
+use crate::protocol::{MADE_UP, code};
+use crate::schema::Schema;
+
+pub(super) const GROUPS: &[Group] = &[Group {
+    rules: &[&LIST_SHAPE, &GET, &GET_SHAPE, &UNKNOWN_PROMPT, &MISSING_ARGUMENT],
+    probes: &[
+        Probe { name: "the prompt list", rules: &[&LIST_SHAPE], run: |_| {} },
+        Probe { name: "getting prompts", rules: &[&GET, &GET_SHAPE], run: get_listed },
+        Probe { name: "unknown prompts", rules: &[&UNKNOWN_PROMPT], run: get_unknown },
+        Probe {
+            name: "missing prompt arguments",
+            rules: &[&MISSING_ARGUMENT],
+            run: get_without_arguments,
+        },
+    ],
+    observer: Some(observer::<Prompts>),
+}];
+
+const GETTING: Section = &[(Revision::OLDEST, "server/prompts#getting-a-prompt")];
+const ERRORS: Section = &[(Revision::OLDEST, "server/prompts#error-handling")];
+
+static LIST_SHAPE: Rule = Rule {
+    id: "prompts/list-shape",
+    section: &[(Revision::OLDEST, "server/prompts#listing-prompts")],
+    summary: "`prompts/list` gives an array of prompts, each with a name and well-formed arguments.",
+    fix: "Correct the member named; leave an optional one out instead of sending `null`.",
+    needs: Needs::Capability("prompts"),
+    ..Rule::ANY
+};
+
+static GET: Rule = Rule {
+    id: "prompts/get",
+    level: Level::Survival,
+    section: GETTING,
+    summary: "A listed prompt is served when it takes no arguments, and survived whatever text they hold.",
+    fix: "Handle `prompts/get` for each listed name, and catch what the handler throws.",
+    needs: Needs::Deed("listed a prompt"),
+    ..Rule::ANY
+};
+
+static GET_SHAPE: Rule = Rule {
+    id: "prompts/get-shape",
+    section: GETTING,
+    summary: "A prompt has `messages`, each with the role `user` or `assistant` and one content block.",
+    fix: "Correct the member named; there is no `system` role, and `content` is an object.",
+    needs: Needs::Deed("served a prompt"),
+    ..Rule::ANY
+};
+
+static UNKNOWN_PROMPT: Rule = Rule {
+    id: "prompts/unknown-prompt",
+    level: Level::Should,
+    section: ERRORS,
+    summary: "Getting a prompt that does not exist gets error -32602.",
+    fix: "Look the name up first, and answer with that code.",
+    needs: Needs::Capability("prompts"),
+    ..Rule::ANY
+};
+
+static MISSING_ARGUMENT: Rule = Rule {
+    id: "prompts/missing-argument",
+    level: Level::Should,
+    section: ERRORS,
+    summary: "Getting a prompt without a required argument gets error -32602.",
+    fix: "Check required arguments before building the prompt, and answer with that code.",
+    needs: Needs::Deed("listed a prompt with a required argument"),
+    ..Rule::ANY
+};
+
+const MOST_GOT: usize = 24;
+
+#[derive(Default)]
+struct Prompts;
+
+impl Observer for Prompts {
+    fn claim(&self, input: &Input, peer: &Peer) -> Option<Claim> {
+        let name = input.name().filter(|_| input.requests("prompts/get"))?;
+        let refused = |rule| Claim::error(rule, Oddness::Wrong, &[code::INVALID_PARAMS]);
+        match peer.offer.prompts.get(name) {
+            None if name.contains(MADE_UP) && !peer.offer.prompts.is_empty() => {
+                Some(refused(&UNKNOWN_PROMPT))
+            }
+            // With no prompts, a server need not have the method.
+            None if name.contains(MADE_UP) => Some(Claim::error(
+                &UNKNOWN_PROMPT,
+                Oddness::Wrong,
+                &[code::INVALID_PARAMS, code::METHOD_NOT_FOUND],
+            )),
+            None => None,
+            Some(prompt)
+                if required(prompt).any(|name| input.params["arguments"].get(name).is_none()) =>
+            {
+                Some(refused(&MISSING_ARGUMENT))
+            }
+            Some(prompt) => {
+                let is_bare = arguments(prompt).next().is_none() && !input.is_retry();
+                Some(Claim::new(
+                    &GET,
+                    Oddness::Plain,
+                    if is_bare { Wants::Result } else { Wants::Reply },
+                ))
+            }
+        }
+    }
+
+    fn replied(&mut self, sent: &Sent, reply: &Message, peer: &Peer, verdicts: &mut Verdicts) {
+        match sent.input.method.as_str() {
+            "prompts/list" => shaped::result(&LIST_SHAPE, sent, reply, peer, verdicts),
+            "prompts/get" => shaped::result(&GET_SHAPE, sent, reply, peer, verdicts),
+            _ => {}
+        }
+    }
+}
+
+/// The params that get `prompt`, with a plausible value for each required argument.
+pub(crate) fn params(prompt: &Value, seed: u64) -> Value {
+    let described = |argument: &Value| {
+        let property = json!({"type": "string", "description": argument["description"].as_str().unwrap_or_default()});
+        Some((argument["name"].as_str()?.to_owned(), property))
+    };
+    let properties: Map<_, _> = arguments(prompt).filter_map(described).collect();
+    let schema = json!({"type": "object", "properties": properties, "required": required(prompt).collect::<Vec<_>>()});
+    let schema = Schema::compile(&schema, Revision::MODERN).ok();
+    let values = schema.and_then(|schema| Generator::new(seed).minimal(&schema));
+    json!({"name": prompt["name"], "arguments": values.unwrap_or(json!({}))})
+}
+
+fn arguments(prompt: &Value) -> impl Iterator<Item = &Value> {
+    prompt["arguments"].as_array().into_iter().flatten()
+}
+
+fn required(prompt: &Value) -> impl Iterator<Item = &str> {
+    arguments(prompt)
+        .filter(|argument| argument["required"] == true)
+        .filter_map(|argument| argument["name"].as_str())
+}
+
+fn get_listed(lab: &mut Lab<'_>) {
+    for prompt in lab.offer.prompts.iter().take(MOST_GOT) {
+        let params = params(prompt, lab.plan.seed);
+        lab.case(|session| session.complete("prompts/get", params));
+    }
+}
+
+fn get_unknown(lab: &mut Lab<'_>) {
+    if lab.offer.declares("prompts") {
+        lab.case(|session| session.request("prompts/get", json!({"name": MADE_UP})));
+    }
+}
+
+fn get_without_arguments(lab: &mut Lab<'_>) {
+    for prompt in
+        lab.offer.prompts.iter().filter(|prompt| required(prompt).next().is_some()).take(MOST_GOT)
+    {
+        lab.case(|session| {
+            session.request("prompts/get", json!({"name": prompt["name"], "arguments": {}}))
+        });
+    }
+}

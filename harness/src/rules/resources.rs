@@ -1,0 +1,245 @@
+//! Resources: their lists, and reading them.
+
+use serde_json::json;
+
+use super::{Group, Level, Needs, Rule, Section, observer, shaped};
+use crate::Revision;
+use crate::engine::{Lab, Probe};
+use crate::judge::{
+    Claim, Input, Message, Observer, Oddness, Peer, Sent, Severity, Verdicts, Wants,
+};
+use crate::protocol::{MADE_UP, RESOURCES, TEMPLATES, code};
+use crate::text::brief;
+
+pub(super) const GROUPS: &[Group] = &[Group {
+    rules: &[&LIST_SHAPE, &TEMPLATES_SHAPE, &URI, &READ, &READ_SHAPE, &NOT_FOUND, &BAD_URI],
+    probes: &[
+        Probe {
+            name: "the resource lists",
+            rules: &[&LIST_SHAPE, &TEMPLATES_SHAPE, &URI],
+            run: |_| {},
+        },
+        Probe { name: "reading resources", rules: &[&READ, &READ_SHAPE], run: read_listed },
+        Probe { name: "missing resources", rules: &[&NOT_FOUND], run: read_missing },
+        Probe { name: "bad URIs", rules: &[&BAD_URI], run: read_bad },
+    ],
+    observer: Some(observer::<Resources>),
+}];
+
+const DECLARED: Rule = Rule { needs: Needs::Capability("resources"), ..Rule::ANY };
+const READING: Section = &[(Revision::OLDEST, "server/resources#reading-resources")];
+const READABLE: Rule = Rule {
+    section: READING,
+    needs: Needs::Deed("listed a resource that is safe to read"),
+    ..Rule::ANY
+};
+
+static LIST_SHAPE: Rule = Rule {
+    id: "resources/list-shape",
+    section: &[(Revision::OLDEST, "server/resources#listing-resources")],
+    summary: "`resources/list` gives an array of resources, each with a `uri` and a `name`.",
+    fix: "Correct the member named; leave an optional one out instead of sending `null`.",
+    ..DECLARED
+};
+
+static TEMPLATES_SHAPE: Rule = Rule {
+    id: "resources/templates-shape",
+    section: &[(Revision::OLDEST, "server/resources#resource-templates")],
+    summary: "`resources/templates/list` gives an array of templates, each with a `uriTemplate` and a `name`.",
+    fix: "Correct the member named; the array is called `resourceTemplates`.",
+    needs: Needs::Deed("listed resource templates"),
+    ..Rule::ANY
+};
+
+static URI: Rule = Rule {
+    id: "resources/uri",
+    section: &[(Revision::OLDEST, "server/resources#resource")],
+    summary: "A listed resource has an absolute URI. A space or control character in it warns.",
+    fix: "Begin it with a scheme, such as `file://`, and percent-encode the rest.",
+    needs: Needs::Deed("listed a resource"),
+    ..Rule::ANY
+};
+
+static READ: Rule = Rule {
+    id: "resources/read",
+    level: Level::Survival,
+    summary: "A listed resource can be read.",
+    fix: "Accept each URI exactly as it is listed, or stop listing it.",
+    ..READABLE
+};
+
+static READ_SHAPE: Rule = Rule {
+    id: "resources/read-shape",
+    summary: "A read gives `contents`, each with a `uri` and either `text` or a base64 `blob`.",
+    fix: "Correct the member named.",
+    ..READABLE
+};
+
+static NOT_FOUND: Rule = Rule {
+    id: "resources/not-found",
+    level: Level::Should,
+    section: &[(Revision::OLDEST, "server/resources#error-handling")],
+    summary: "Reading a resource that does not exist gets error -32602, or -32002 before 2026-07-28. From then on this is a MUST.",
+    fix: "Answer with that code, never with empty `contents`.",
+    ..DECLARED
+};
+
+static BAD_URI: Rule = Rule {
+    id: "resources/bad-uri",
+    level: Level::Survival,
+    section: &[(Revision::OLDEST, "server/resources#security-considerations")],
+    summary: "The server outlives a read of something that is no URI.",
+    fix: "Catch the errors of the URI parser and of percent-decoding, and answer -32602.",
+    ..DECLARED
+};
+
+const MOST_READ: usize = 12;
+
+#[derive(Default)]
+struct Resources;
+
+impl Observer for Resources {
+    fn claim(&self, input: &Input, peer: &Peer) -> Option<Claim> {
+        let uri = input.params["uri"].as_str().filter(|_| input.requests("resources/read"))?;
+        Some(match scheme(uri) {
+            _ if peer.offer.resources.get(uri).is_some() => {
+                Claim::new(&READ, Oddness::Plain, Wants::Observation)
+            }
+            None => Claim::new(&BAD_URI, Oddness::Wrong, Wants::Reply),
+            Some(_) if uri.ends_with('%') => Claim::new(&BAD_URI, Oddness::Wrong, Wants::Reply),
+            Some(_) if uri.contains(MADE_UP) => {
+                Claim::new(&NOT_FOUND, Oddness::Wrong, Wants::Observation)
+            }
+            Some(_) => Claim::new(&READ, Oddness::Plain, Wants::Reply),
+        })
+    }
+
+    fn replied(&mut self, sent: &Sent, reply: &Message, peer: &Peer, verdicts: &mut Verdicts) {
+        let uri = sent.input.params["uri"].as_str().unwrap_or_default();
+        match sent.input.method.as_str() {
+            "resources/list" => {
+                shaped::result(&LIST_SHAPE, sent, reply, peer, verdicts);
+                let listed = reply.result().map_or(&[][..], |result| RESOURCES.entries(result));
+                listed
+                    .iter()
+                    .filter_map(|resource| resource["uri"].as_str())
+                    .for_each(|uri| judge_uri(uri, verdicts));
+            }
+            "resources/templates/list" => {
+                shaped::result(&TEMPLATES_SHAPE, sent, reply, peer, verdicts)
+            }
+            "resources/read" if sent.tests(&NOT_FOUND) => judge_missing(uri, reply, peer, verdicts),
+            "resources/read" => {
+                shaped::result(&READ_SHAPE, sent, reply, peer, verdicts);
+                if sent.tests(&READ)
+                    && peer.offer.resources.get(uri).is_some()
+                    && !sent.input.is_retry()
+                {
+                    verdicts.require(&READ, reply.result().is_some(), || {
+                        format!(
+                            "`{}` is listed, and reading it got {}",
+                            brief(uri),
+                            reply.outline()
+                        )
+                    });
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn scheme(uri: &str) -> Option<&str> {
+    let (scheme, _) = uri.split_once(':')?;
+    let is_legal = |byte: u8| byte.is_ascii_alphanumeric() || b"+-._".contains(&byte);
+    (scheme.starts_with(|first: char| first.is_ascii_alphabetic()) && scheme.bytes().all(is_legal))
+        .then_some(scheme)
+}
+
+fn judge_uri(uri: &str, verdicts: &mut Verdicts) {
+    verdicts
+        .require(&URI, scheme(uri).is_some(), || format!("the URI `{}` has no scheme", brief(uri)));
+    if uri.contains(|character: char| character == ' ' || character.is_control()) {
+        verdicts
+            .broke(&URI, format!("the URI `{}` is not encoded", brief(uri)))
+            .severity(Severity::Warn);
+    }
+}
+
+fn judge_missing(uri: &str, reply: &Message, peer: &Peer, verdicts: &mut Verdicts) {
+    let is_modern = peer.revision.is_modern();
+    match reply.code() {
+        Some(code::INVALID_PARAMS) => return verdicts.held(&NOT_FOUND),
+        Some(code::RESOURCE_NOT_FOUND) if !is_modern => return verdicts.held(&NOT_FOUND),
+        // With nothing to read, a server need not have the method.
+        Some(code::METHOD_NOT_FOUND)
+            if peer.offer.resources.is_empty() && peer.offer.templates.is_empty() =>
+        {
+            return;
+        }
+        _ if may_match_a_template(uri, peer) || reply.input_required().is_some() => return,
+        _ => {}
+    }
+    verdicts
+        .broke(&NOT_FOUND, format!("reading the missing `{}` got {}", brief(uri), reply.outline()))
+        .severity(if is_modern { Severity::Fail } else { Severity::Warn })
+        .expected(if is_modern { "error -32602" } else { "error -32002 or -32602" });
+}
+
+fn may_match_a_template(uri: &str, peer: &Peer) -> bool {
+    let mut templates =
+        peer.offer.templates.iter().filter_map(|template| template[TEMPLATES.key].as_str());
+    templates.any(|template| template.split('{').next().is_some_and(|fixed| uri.starts_with(fixed)))
+}
+
+/// A server may fetch a web resource in order to serve it.
+fn is_local(uri: &str) -> bool {
+    !matches!(scheme(uri), Some("http" | "https"))
+}
+
+fn read_listed(lab: &mut Lab<'_>) {
+    let count = lab.offer.resources.iter().count();
+    if count == 0 {
+        return;
+    }
+    // Each process lists its own resources, which may be files of its own workspace.
+    for position in 0..count.min(MOST_READ) {
+        let answered = lab.case(|session| {
+            let listed = session.result(RESOURCES.method, json!({}))?;
+            let uris =
+                RESOURCES.entries(&listed).iter().filter_map(|resource| resource["uri"].as_str());
+            let uris: Vec<&str> = uris.filter(|uri| is_local(uri)).collect();
+            // Spread over the page, since resources of one kind tend to stand together.
+            match uris.get(position * uris.len().div_ceil(MOST_READ)) {
+                Some(uri) => session.complete("resources/read", json!({"uri": uri})).map(Some),
+                None => Ok(None),
+            }
+        });
+        if matches!(answered, Some(None)) {
+            break;
+        }
+    }
+}
+
+fn read_missing(lab: &mut Lab<'_>) {
+    let listed = lab.offer.resources.iter().filter_map(|resource| resource["uri"].as_str());
+    let like_its_own =
+        listed.filter(|uri| is_local(uri)).find_map(scheme).map(|scheme| match scheme {
+            "file" => format!("file://{{workspace}}/{MADE_UP}"),
+            scheme => format!("{scheme}://{MADE_UP}"),
+        });
+    read_each(lab, like_its_own.into_iter().chain([format!("{MADE_UP}://nothing")]));
+}
+
+fn read_bad(lab: &mut Lab<'_>) {
+    read_each(
+        lab,
+        [format!("{MADE_UP} with no scheme"), String::new(), format!("{MADE_UP}://[/%")],
+    );
+}
+
+fn read_each(lab: &mut Lab<'_>, uris: impl IntoIterator<Item = String>) {
+    for uri in uris.into_iter().filter(|_| lab.offer.declares("resources")) {
+        lab.case(|session| session.request("resources/read", json!({"uri": uri})));
+    }
+}

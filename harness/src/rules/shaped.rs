@@ -1,0 +1,48 @@
+//! Turns the mismatches of the shape tables into verdicts.
+
+use super::Rule;
+use crate::judge::{Message, Peer, Sent, Verdicts};
+use crate::shape::{self, Mismatch};
+
+/// Members of every modern result, which the lifecycle rules judge for all methods alike.
+const COMMON_MEMBERS: [&str; 3] = ["/resultType", "/ttlMs", "/cacheScope"];
+
+/// Judges the final result of a legal request by the table of its method.
+pub(super) fn result(
+    rule: &'static Rule,
+    sent: &Sent,
+    reply: &Message,
+    peer: &Peer,
+    verdicts: &mut Verdicts,
+) {
+    if let Some(mismatches) = of_result(sent, reply, peer) {
+        judge(rule, &format!("the result of {}", sent.input.outline()), &mismatches, verdicts);
+    }
+}
+
+/// `None` where there is nothing to judge.
+pub(super) fn of_result(sent: &Sent, reply: &Message, peer: &Peer) -> Option<Vec<Mismatch>> {
+    let result = reply.final_result().filter(|result| result.is_object() && sent.is_legal())?;
+    let mut mismatches = shape::result(peer.revision, &sent.input.method, result)?;
+    mismatches.retain(|mismatch| !COMMON_MEMBERS.contains(&mismatch.pointer.as_str()));
+    Some(mismatches)
+}
+
+/// `subject` names the value that the pointers lead into.
+pub(super) fn judge(
+    rule: &'static Rule,
+    subject: &str,
+    mismatches: &[Mismatch],
+    verdicts: &mut Verdicts,
+) {
+    if mismatches.is_empty() {
+        verdicts.held(rule);
+    }
+    for Mismatch { pointer, expected, seen } in mismatches {
+        let message = match pointer.as_str() {
+            "" => format!("{subject} is {seen}"),
+            _ => format!("in {subject}, `{pointer}` is {seen}"),
+        };
+        verdicts.broke(rule, message).expected(expected);
+    }
+}

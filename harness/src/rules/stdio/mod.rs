@@ -1,0 +1,15 @@
+//! The stdio transport.
+
+mod input;
+mod output;
+mod shutdown;
+
+pub(crate) use self::output::unframed;
+pub(crate) use self::shutdown::{exited, outstayed};
+use super::{Group, Section};
+use crate::Revision::{V2024_11_05, V2026_07_28};
+
+pub(super) const GROUPS: &[Group] = &[output::GROUP, input::GROUP, shutdown::GROUP];
+
+const FRAMING: Section =
+    &[(V2024_11_05, "basic/transports#stdio"), (V2026_07_28, "basic/transports/stdio")];

@@ -1,0 +1,76 @@
+//! What the server does at the end of its input.
+
+use crate::Revision::{V2024_11_05, V2026_07_28};
+use crate::engine::{Lab, Probe};
+use crate::judge::{Owes, Peer, Symptom, Verdicts};
+use crate::rules::{Group, Level, Needs, Rule, Section, tools};
+
+pub(super) const GROUP: Group = Group {
+    rules: &[&EXIT_AT_END, &REPLY_BEFORE_EXIT],
+    probes: &[
+        Probe { name: "end of input", rules: &[&EXIT_AT_END], run: close_idle },
+        Probe { name: "end of input during a call", rules: &[&REPLY_BEFORE_EXIT], run: close_busy },
+    ],
+    observer: None,
+};
+
+const SHUTDOWN: Section =
+    &[(V2024_11_05, "basic/lifecycle#shutdown"), (V2026_07_28, "basic/transports/stdio#shutdown")];
+
+static EXIT_AT_END: Rule = Rule {
+    id: "stdio/exit-at-end",
+    level: Level::Should,
+    section: SHUTDOWN,
+    summary: "The server exits soon after its input is closed.",
+    fix: "Stop timers, listeners and children at the end of stdin, or hosts have to kill the server.",
+    ..Rule::STDIO
+};
+
+static REPLY_BEFORE_EXIT: Rule = Rule {
+    id: "stdio/reply-before-exit",
+    level: Level::Advice,
+    section: SHUTDOWN,
+    summary: "A call that is running when the input ends is still answered, or a client that pipes requests in loses it.",
+    fix: "At the end of stdin, wait for running handlers and flush stdout before exiting.",
+    needs: Needs::SlowCall,
+    ..Rule::STDIO
+};
+
+pub(crate) fn exited(peer: &Peer, verdicts: &mut Verdicts) {
+    verdicts.held(&EXIT_AT_END);
+    let is_call = |owes: Owes| owes == Owes::Work;
+    // A call that waits for the client's answer can never be finished.
+    let dropped =
+        peer.ledger.in_flight().find(|sent| is_call(sent.owes) && peer.questions.is_empty());
+    match dropped {
+        Some(sent) => {
+            let message = format!("the server exited without answering {}", sent.input.outline());
+            verdicts.broke(&REPLY_BEFORE_EXIT, message).symptom(Symptom::Silence);
+        }
+        None if peer.ledger.finished().next().is_some_and(|last| is_call(last.owes)) => {
+            verdicts.held(&REPLY_BEFORE_EXIT);
+        }
+        None => {}
+    }
+}
+
+pub(crate) fn outstayed(peer: &Peer, verdicts: &mut Verdicts) {
+    // With a call unfinished, it may only be finishing its work.
+    if peer.ledger.in_flight().next().is_none() {
+        let message = "the server was still running well after its input was closed".to_owned();
+        verdicts.broke(&EXIT_AT_END, message).symptom(Symptom::Silence);
+    }
+}
+
+fn close_idle(lab: &mut Lab<'_>) {
+    lab.case(|session| session.close());
+}
+
+fn close_busy(lab: &mut Lab<'_>) {
+    if let Some((call, _)) = tools::slow_call(lab) {
+        lab.case(|session| {
+            session.begin("tools/call", call);
+            session.close()
+        });
+    }
+}

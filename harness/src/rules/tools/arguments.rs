@@ -1,0 +1,263 @@
+//! Calls with an unknown name, or with arguments that are wrong or left out.
+
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use super::ERRORS;
+use crate::Revision;
+use crate::engine::{Ending, Lab, Probe};
+use crate::generate::Generator;
+use crate::judge::{
+    Claim, Input, Message, Observer, Oddness, Peer, Sent, Severity, Tool, Verdicts, Wants,
+};
+use crate::plan::Permission;
+use crate::protocol::{MADE_UP, code};
+use crate::rules::{Group, Level, Needs, Rule, observer};
+use crate::schema::{Breach, BreachKind};
+use crate::text::brief;
+
+pub(super) const GROUP: Group = Group {
+    rules: &[&UNKNOWN_TOOL, &INVALID_ARGUMENTS, &OMITTED_ARGUMENTS, &UNDECLARED_ARGUMENTS],
+    probes: &[
+        Probe { name: "unknown tools", rules: &[&UNKNOWN_TOOL], run: unknown_tools },
+        Probe { name: "invalid arguments", rules: &[&INVALID_ARGUMENTS], run: invalid_arguments },
+        Probe {
+            name: "omitted arguments",
+            rules: &[&OMITTED_ARGUMENTS, &UNDECLARED_ARGUMENTS],
+            run: omitted_arguments,
+        },
+    ],
+    observer: Some(observer::<Arguments>),
+};
+
+static UNKNOWN_TOOL: Rule = Rule {
+    id: "tools/unknown-tool",
+    section: ERRORS,
+    summary: "A call to a tool that does not exist gets a JSON-RPC error. A result with `isError` warns.",
+    fix: "Look the name up among the server's own tools, and answer -32602 if it is not there.",
+    needs: Needs::Capability("tools"),
+    ..Rule::ANY
+};
+
+pub(crate) static INVALID_ARGUMENTS: Rule = Rule {
+    id: "tools/invalid-arguments",
+    section: &[(Revision::OLDEST, "server/tools#security-considerations")],
+    summary: "Arguments that break the schema are survived and refused. Accepting them warns, since they may have been coerced.",
+    fix: "Validate arguments against `inputSchema` before the tool runs, and return what is wrong with `isError`.",
+    needs: Needs::Call,
+    ..Rule::ANY
+};
+
+static OMITTED_ARGUMENTS: Rule = Rule {
+    id: "tools/omitted-arguments",
+    level: Level::Advice,
+    section: &[(Revision::OLDEST, "server/tools#calling-tools")],
+    summary: "A tool that works with `{}` also works when `arguments` is left out, as some clients do.",
+    fix: "Take missing `arguments` for an empty object.",
+    needs: Needs::DeedInCall("served a call with empty arguments"),
+    ..Rule::ANY
+};
+
+static UNDECLARED_ARGUMENTS: Rule = Rule {
+    id: "tools/undeclared-arguments",
+    level: Level::Advice,
+    section: &[(Revision::OLDEST, "server/tools#tool")],
+    summary: "A tool whose schema names no argument demands none, or no model can call it.",
+    fix: "List the arguments under `properties` at the top of `inputSchema`; some converters drop a union there.",
+    needs: Needs::DeedInCall("served a tool without arguments"),
+    ..Rule::ANY
+};
+
+/// Tools that may reach a paid service get this many invalid calls.
+const FEW: usize = 1;
+
+#[derive(Default)]
+struct Arguments {
+    /// The tools that have accepted a valid call, and those that have accepted `{}`.
+    worked: HashSet<String>,
+    worked_with_none: HashSet<String>,
+}
+
+impl Observer for Arguments {
+    fn claim(&self, input: &Input, peer: &Peer) -> Option<Claim> {
+        let name = input.name().filter(|_| input.requests("tools/call"))?;
+        let Some(tool) = peer.offer.tools.get(name) else {
+            let wants = if name.contains(MADE_UP) { Wants::Observation } else { Wants::Reply };
+            // A server may have tools that it does not list, but none with these names.
+            let is_unknown = name.contains(MADE_UP) || name == "constructor";
+            return is_unknown.then_some(Claim::new(&UNKNOWN_TOOL, Oddness::Wrong, wants));
+        };
+        if breach(tool, input).is_some() {
+            return Some(Claim::new(&INVALID_ARGUMENTS, Oddness::Wrong, Wants::Observation));
+        }
+        let omitted = input.params.get("arguments").is_none();
+        omitted.then_some(Claim::new(&OMITTED_ARGUMENTS, Oddness::Unusual, Wants::Observation))
+    }
+
+    fn replied(&mut self, sent: &Sent, reply: &Message, peer: &Peer, verdicts: &mut Verdicts) {
+        let Some(name) = sent.input.name().filter(|_| sent.input.method == "tools/call") else {
+            return;
+        };
+        if sent.tests(&UNKNOWN_TOOL) {
+            return judge_unknown(sent, reply, verdicts);
+        }
+        let Some(tool) = peer.offer.tools.get(name).filter(|_| !sent.input.is_retry()) else {
+            return;
+        };
+        let is_empty =
+            sent.input.params["arguments"].as_object().is_some_and(serde_json::Map::is_empty);
+        if sent.tests(&INVALID_ARGUMENTS) {
+            self.judge_invalid(tool, sent, reply, verdicts);
+        } else if sent.tests(&OMITTED_ARGUMENTS) && self.worked_with_none.contains(name) {
+            verdicts.require(&OMITTED_ARGUMENTS, !reply.is_refusal(), || {
+                format!(
+                    "`{}` works with `{{}}`, and without `arguments` got {}",
+                    brief(name),
+                    reply.outline()
+                )
+            });
+        } else if sent.is_legal() && !reply.is_refusal() && !self.worked_with_none.contains(name) {
+            self.worked.insert(name.to_owned());
+            self.worked_with_none.extend(is_empty.then(|| name.to_owned()));
+        }
+        if sent.is_legal() && is_empty && names_no_argument(tool) {
+            judge_undeclared(name, reply, verdicts);
+        }
+    }
+}
+
+impl Arguments {
+    fn judge_invalid(&self, tool: &Tool, sent: &Sent, reply: &Message, verdicts: &mut Verdicts) {
+        let Some(breach) =
+            breach(tool, &sent.input).filter(|breach| breach.kind != BreachKind::Tolerable)
+        else {
+            return;
+        };
+        let name = brief(&tool.name);
+        let fault = match reply.code() {
+            Some(code::INTERNAL_ERROR) => {
+                format!("`{name}` answered invalid arguments with error -32603")
+            }
+            // A question may come before the arguments are looked at.
+            _ if reply.final_result().is_some() && !reply.is_refusal() => {
+                format!("`{name}` accepted arguments that break its schema: {}", breach.message)
+            }
+            _ if reply.is_refusal() && self.worked.contains(&tool.name) => {
+                return verdicts.held(&INVALID_ARGUMENTS);
+            }
+            _ => return,
+        };
+        verdicts
+            .broke(&INVALID_ARGUMENTS, fault)
+            .severity(Severity::Warn)
+            .expected("a result with `isError`, or error -32602");
+    }
+}
+
+fn judge_unknown(sent: &Sent, reply: &Message, verdicts: &mut Verdicts) {
+    if reply.result().is_none() {
+        return verdicts.held(&UNKNOWN_TOOL);
+    }
+    let severity = if reply.is_refusal() { Severity::Warn } else { Severity::Fail };
+    let message = format!("{} got {}", sent.input.outline(), reply.outline());
+    verdicts.broke(&UNKNOWN_TOOL, message).severity(severity).expected("error -32602");
+}
+
+fn judge_undeclared(name: &str, reply: &Message, verdicts: &mut Verdicts) {
+    let said = reply.refusal_text().unwrap_or_default();
+    let lower = said.to_lowercase();
+    let is_about_arguments = [
+        "invalid argument",
+        "input validation",
+        "validation error",
+        "missing required",
+        "required argument",
+    ]
+    .iter()
+    .any(|words| lower.contains(words) && !lower.contains("output"));
+    if !reply.is_refusal() {
+        verdicts.held(&UNDECLARED_ARGUMENTS);
+    } else if is_about_arguments {
+        verdicts.broke(
+            &UNDECLARED_ARGUMENTS,
+            format!("`{}` names no argument, and refused `{{}}`: {}", brief(name), brief(said)),
+        );
+    }
+}
+
+fn names_no_argument(tool: &Tool) -> bool {
+    let Some(schema) = tool.definition["inputSchema"].as_object() else { return false };
+    let describes =
+        |keyword: &str| ["anyOf", "oneOf", "allOf", "$ref", "patternProperties"].contains(&keyword);
+    let has_properties = schema
+        .get("properties")
+        .and_then(Value::as_object)
+        .is_some_and(|properties| !properties.is_empty());
+    !has_properties && !schema.keys().any(|keyword| describes(keyword))
+}
+
+fn breach(tool: &Tool, input: &Input) -> Option<Breach> {
+    let none = json!({});
+    tool.input_schema()?.breach(input.params.get("arguments").unwrap_or(&none))
+}
+
+fn unknown_tools(lab: &mut Lab<'_>) {
+    // The second is found by accident in a plain JavaScript object.
+    let names =
+        [MADE_UP, "constructor"].into_iter().filter(|name| lab.offer.tools.get(name).is_none());
+    for name in names.filter(|_| lab.offer.declares("tools")) {
+        lab.case(|session| session.request("tools/call", json!({"name": name, "arguments": {}})));
+    }
+}
+
+fn invalid_arguments(lab: &mut Lab<'_>) {
+    for first in lab.first_calls().iter().filter(|first| first.ending != Ending::Unfinished) {
+        let Some(schema) = lab.offer.tools.get(&first.tool).and_then(Tool::input_schema) else {
+            continue;
+        };
+        let mut generator = Generator::new(lab.plan.seed);
+        let generator = generator.for_tool(&first.tool);
+        let mut invalid = generator.invalid(schema, &first.arguments);
+        if invalid.is_empty() {
+            // Only optional properties are there to get wrong.
+            invalid =
+                generator.full(schema).map_or(Vec::new(), |full| generator.invalid(schema, &full));
+        }
+        let count = if first.permission == Permission::Freely { invalid.len() } else { FEW };
+        for (index, arguments) in
+            invalid.into_iter().filter(Value::is_object).take(count).enumerate()
+        {
+            // One refusal beside an acceptance is enough to pass the rule.
+            let bracketed =
+                index == 0 && first.ending == Ending::Worked && !lab.has_held(&INVALID_ARGUMENTS);
+            let answered = lab.case(|session| {
+                if bracketed {
+                    session.complete("tools/call", first.params())?;
+                }
+                session.request("tools/call", json!({"name": first.tool, "arguments": arguments}))
+            });
+            if answered.is_none() {
+                break;
+            }
+        }
+    }
+}
+
+fn omitted_arguments(lab: &mut Lab<'_>) {
+    let takes_none = lab.first_calls().iter().filter(|first| {
+        first.is_repeatable() && first.ending == Ending::Worked && first.arguments == json!({})
+    });
+    // Whether a schema has properties often decides which code path reads the arguments.
+    let (bare, with_options): (Vec<_>, Vec<_>) = takes_none
+        .partition(|first| lab.offer.tools.get(&first.tool).is_some_and(names_no_argument));
+    for mut calls in [bare, with_options] {
+        calls.sort_by_key(|first| first.elapsed.as_millis() >= 100);
+        for first in calls.into_iter().take(8) {
+            lab.case(|session| {
+                session.complete("tools/call", first.params())?;
+                session.complete("tools/call", json!({"name": first.tool}))
+            });
+        }
+    }
+}

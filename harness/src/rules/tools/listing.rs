@@ -1,0 +1,256 @@
+//! The list of tools, and the definitions in it.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use crate::Revision::{self, V2025_06_18, V2025_11_25};
+use crate::engine::{Lab, Probe};
+use crate::judge::{Message, Observer, Peer, Sent, Severity, Verdicts};
+use crate::protocol::{TOOLS, meta};
+use crate::rules::{Group, Level, Needs, Rule, Section, observer, shaped};
+use crate::schema::{Schema, SchemaFault};
+use crate::shape::Mismatch;
+use crate::text::brief;
+
+pub(super) const GROUP: Group = Group {
+    rules: &[
+        &LIST_SHAPE,
+        &INPUT_SCHEMA,
+        &OUTPUT_SCHEMA,
+        &NAME,
+        &UNIQUE_NAME,
+        &STABLE_ORDER,
+        &SAME_LIST,
+    ],
+    probes: &[
+        Probe {
+            name: "the tool list",
+            rules: &[&LIST_SHAPE, &INPUT_SCHEMA, &OUTPUT_SCHEMA, &NAME, &UNIQUE_NAME],
+            run: |_| {},
+        },
+        Probe {
+            name: "the tool list, again",
+            rules: &[&STABLE_ORDER, &SAME_LIST],
+            run: list_again,
+        },
+    ],
+    observer: Some(observer::<Listing>),
+};
+
+const LISTED: Rule = Rule { needs: Needs::Capability("tools"), ..Rule::ANY };
+const NAMES: Section =
+    &[(Revision::OLDEST, "server/tools#tool"), (V2025_11_25, "server/tools#tool-names")];
+const STABLE: Rule = Rule {
+    section: &[(Revision::MODERN, "server/tools#capabilities")],
+    since: Revision::MODERN,
+    ..LISTED
+};
+
+static LIST_SHAPE: Rule = Rule {
+    id: "tools/list-shape",
+    section: &[(Revision::OLDEST, "server/tools#listing-tools")],
+    summary: "`tools/list` gives an array of tools, each with a name and members of the right types.",
+    fix: "Correct the member named; leave an optional one out instead of sending `null`.",
+    ..LISTED
+};
+
+static INPUT_SCHEMA: Rule = Rule {
+    id: "tools/input-schema",
+    section: &[(Revision::OLDEST, "server/tools#tool")],
+    summary: "Each `inputSchema` is valid in its dialect of JSON Schema, and has `\"type\": \"object\"`.",
+    fix: "Correct the schema; a tool without arguments takes `{\"type\": \"object\"}`.",
+    ..LISTED
+};
+
+static OUTPUT_SCHEMA: Rule = Rule {
+    id: "tools/output-schema",
+    section: &[(V2025_06_18, "server/tools#output-schema")],
+    summary: "Each `outputSchema` is valid in its dialect and, before 2026-07-28, describes an object.",
+    fix: "Correct the schema, or leave it out.",
+    since: V2025_06_18,
+    needs: Needs::Deed("listed a tool with an `outputSchema`"),
+    ..Rule::ANY
+};
+
+static NAME: Rule = Rule {
+    id: "tools/name",
+    level: Level::Should,
+    section: NAMES,
+    summary: "A tool's name has 1 to 128 ASCII letters, digits, underscores, hyphens and dots.",
+    fix: "Rename the tool, and put the wording for people in `title`.",
+    since: V2025_11_25,
+    ..LISTED
+};
+
+static UNIQUE_NAME: Rule = Rule {
+    id: "tools/unique-name",
+    level: Level::Should,
+    section: NAMES,
+    summary: "No two tools have the same name.",
+    fix: "Rename or remove one of them.",
+    ..LISTED
+};
+
+static STABLE_ORDER: Rule = Rule {
+    id: "tools/stable-order",
+    level: Level::Should,
+    summary: "The same tools are listed in the same order, so that prompts can be cached.",
+    fix: "Sort the list, or keep tools in an ordered collection.",
+    ..STABLE
+};
+
+static SAME_LIST: Rule = Rule {
+    id: "tools/same-list",
+    summary: "The tools listed do not depend on the connection, or on what it has listed before.",
+    fix: "Build the list from the server's state and the request alone.",
+    ..STABLE
+};
+
+#[derive(Default)]
+struct Listing {
+    /// The names that earlier connections were shown, unless a call may have changed them since.
+    known: Option<Vec<String>>,
+    has_called: bool,
+}
+
+impl Observer for Listing {
+    fn sent(&mut self, sent: &Arc<Sent>, peer: &Peer) {
+        if sent.input.method == "tools/call" {
+            (self.known, self.has_called) = (None, true);
+        } else if sent.input.method == TOOLS.method && self.known.is_none() && !self.has_called {
+            let names: Vec<_> = peer.offer.tools.iter().map(|tool| tool.name.clone()).collect();
+            self.known = Some(names).filter(|names| !names.is_empty());
+        }
+    }
+
+    fn replied(&mut self, sent: &Sent, reply: &Message, peer: &Peer, verdicts: &mut Verdicts) {
+        if sent.input.method != TOOLS.method {
+            return;
+        }
+        let (Some(result), Some(mismatches)) =
+            (reply.result(), shaped::of_result(sent, reply, peer))
+        else {
+            return;
+        };
+        let tools = TOOLS.entries(result);
+        let misshapen = judge_shapes(tools, mismatches, verdicts);
+        let names: Vec<&str> = tools.iter().filter_map(|tool| tool["name"].as_str()).collect();
+        let mut seen = HashSet::new();
+        for name in &names {
+            verdicts.require(&UNIQUE_NAME, seen.insert(name), || {
+                format!("two tools are called `{}`", brief(name))
+            });
+            verdicts.require(&NAME, is_good_name(name), || {
+                format!("a tool is called `{}`", brief(name))
+            });
+            let Some(tool) = peer.offer.tools.get(name) else { continue };
+            for (rule, member, compiled) in [
+                (&INPUT_SCHEMA, "inputSchema", tool.compiled_input()),
+                (&OUTPUT_SCHEMA, "outputSchema", tool.compiled_output()),
+            ] {
+                if !misshapen.contains(&(name, member)) {
+                    judge_schema(
+                        rule,
+                        &format!("the `{member}` of `{}`", brief(name)),
+                        compiled,
+                        verdicts,
+                    );
+                }
+            }
+        }
+        // A server may hide the tools that a client's capabilities would not let it use.
+        let is_usual_client =
+            sent.input.meta()[meta::CLIENT_CAPABILITIES].get("elicitation").is_some();
+        let is_whole =
+            sent.input.params.get("cursor").is_none() && !result["nextCursor"].is_string();
+        if let Some(known) =
+            self.known.as_ref().filter(|_| is_whole && is_usual_client && seen.len() == names.len())
+        {
+            compare(known, &names, verdicts);
+        }
+    }
+}
+
+/// Gives each mismatch to the rule for its member. Returns the tools and schema members concerned.
+fn judge_shapes<'a>(
+    tools: &'a [Value],
+    mismatches: Vec<Mismatch>,
+    verdicts: &mut Verdicts,
+) -> HashSet<(&'a str, &'static str)> {
+    let mut misshapen = HashSet::new();
+    verdicts.held(&LIST_SHAPE);
+    for mut mismatch in mismatches {
+        let mut parts = mismatch.pointer.splitn(4, '/').skip(2);
+        let name = parts
+            .next()
+            .and_then(|index| tools.get(index.parse::<usize>().ok()?)?["name"].as_str());
+        let (Some(name), Some(within)) = (name, parts.next()) else {
+            shaped::judge(&LIST_SHAPE, "the result of `tools/list`", &[mismatch], verdicts);
+            continue;
+        };
+        let (rule, member) = match within.split('/').next() {
+            Some("inputSchema") => (&INPUT_SCHEMA, "inputSchema"),
+            Some("outputSchema") => (&OUTPUT_SCHEMA, "outputSchema"),
+            _ => (&LIST_SHAPE, ""),
+        };
+        misshapen.insert((name, member));
+        mismatch.pointer = format!("/{within}");
+        shaped::judge(rule, &format!("the tool `{}`", brief(name)), &[mismatch], verdicts);
+    }
+    misshapen
+}
+
+fn judge_schema(
+    rule: &'static Rule,
+    subject: &str,
+    compiled: Option<&Result<Schema, SchemaFault>>,
+    verdicts: &mut Verdicts,
+) {
+    match compiled {
+        Some(Ok(_)) => verdicts.held(rule),
+        Some(Err(SchemaFault::Invalid(why))) => {
+            _ = verdicts.broke(rule, format!("{subject} is invalid: {why}"))
+        }
+        Some(Err(SchemaFault::Unjudgeable(why))) => {
+            let message =
+                format!("{subject} cannot be applied, and clients may refuse it too: {why}");
+            verdicts.broke(rule, message).severity(Severity::Warn);
+        }
+        None => {}
+    }
+}
+
+fn is_good_name(name: &str) -> bool {
+    (1..=128).contains(&name.len())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte))
+}
+
+fn compare(known: &[String], listed: &[&str], verdicts: &mut Verdicts) {
+    let (before, now): (HashSet<&str>, HashSet<&str>) =
+        (known.iter().map(String::as_str).collect(), listed.iter().copied().collect());
+    match before.symmetric_difference(&now).min() {
+        Some(name) => {
+            _ = verdicts.broke(
+                &SAME_LIST,
+                format!("`{}` is in one listing and not in another", brief(name)),
+            )
+        }
+        None => {
+            verdicts.held(&SAME_LIST);
+            verdicts.require(&STABLE_ORDER, known == listed, || {
+                "two listings have the tools in different orders".to_owned()
+            });
+        }
+    }
+}
+
+fn list_again(lab: &mut Lab<'_>) {
+    if !lab.offer.tools.is_empty() {
+        lab.alone(|session| {
+            session.result(TOOLS.method, json!({}))?;
+            session.result(TOOLS.method, json!({}))
+        });
+    }
+}

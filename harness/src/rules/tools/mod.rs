@@ -1,0 +1,15 @@
+//! Tools: how they are listed, and what calls to them give.
+
+mod arguments;
+mod listing;
+mod results;
+mod slow;
+
+pub(crate) use self::arguments::INVALID_ARGUMENTS;
+pub(crate) use self::slow::slow_call;
+use super::{Group, Section};
+use crate::Revision;
+
+pub(super) const GROUPS: &[Group] = &[listing::GROUP, results::GROUP, arguments::GROUP];
+
+const ERRORS: Section = &[(Revision::OLDEST, "server/tools#error-handling")];

@@ -1,0 +1,175 @@
+//! What a well-behaved client sends, in either era.
+
+use mcp_assay_wire::Id;
+use serde_json::{Map, Value, json};
+
+use super::{Flow, Halt, Question, Session};
+use crate::judge::Message;
+use crate::protocol::meta;
+
+/// A flow that asks for input more often than this is left unfinished, as hosts leave it.
+const ROUND_LIMIT: usize = 10;
+
+impl Session {
+    /// Opens the connection as its revision asks, and returns the server's reply.
+    pub(crate) fn open(&mut self) -> Flow<Message> {
+        if self.revision().is_modern() {
+            return self.request("server/discover", json!({}));
+        }
+        self.open_declaring(self.full_capabilities())
+    }
+
+    /// The legacy handshake with the given client capabilities.
+    pub(crate) fn open_declaring(&mut self, capabilities: Value) -> Flow<Message> {
+        let reply = self.initialize(self.revision().as_str(), capabilities)?;
+        if reply.result().is_some() {
+            self.notify("notifications/initialized", Value::Null);
+        }
+        Ok(reply)
+    }
+
+    pub(crate) fn initialize(&mut self, version: &str, capabilities: Value) -> Flow<Message> {
+        let id = self.begin_initialize(version, capabilities);
+        self.wait(&id)
+    }
+
+    pub(crate) fn begin_initialize(&mut self, version: &str, capabilities: Value) -> Id {
+        let id = self.fresh_id();
+        let params = json!({"protocolVersion": version, "capabilities": capabilities, "clientInfo": client_info()});
+        self.send(&envelope(Some(&id), "initialize", &params));
+        id
+    }
+
+    /// Sends a request and waits for its reply.
+    pub(crate) fn request(&mut self, method: &str, params: Value) -> Flow<Message> {
+        let id = self.begin(method, params);
+        self.wait(&id)
+    }
+
+    /// Like [`Self::request`], for a step that the rest of a case depends on.
+    pub(crate) fn result(&mut self, method: &str, params: Value) -> Flow<Value> {
+        self.request(method, params)?.result().cloned().ok_or(Halt::Refused)
+    }
+
+    /// Sends a request without waiting.
+    pub(crate) fn begin(&mut self, method: &str, params: Value) -> Id {
+        let id = self.fresh_id();
+        self.send(&self.request_line(&id, method, params));
+        id
+    }
+
+    /// `params` may be null, for none.
+    pub(crate) fn notify(&mut self, method: &str, params: Value) {
+        self.send(&envelope(None, method, &params));
+    }
+
+    pub(crate) fn cancel(&mut self, id: &Id) {
+        self.send(&self.cancellation(id));
+    }
+
+    /// Sees a request through every question that the server asks, with default answers.
+    pub(crate) fn complete(&mut self, method: &str, params: Value) -> Flow<Message> {
+        self.converse(method, params, |_| None)
+    }
+
+    /// Like [`Self::complete`], but `answer` may give the result for a question, in either era.
+    pub(crate) fn converse(
+        &mut self,
+        method: &str,
+        params: Value,
+        mut answer: impl FnMut(&Question<'_>) -> Option<Value>,
+    ) -> Flow<Message> {
+        if !self.revision().is_modern() {
+            let id = self.begin(method, params);
+            return self.wait_answering(&id, &mut answer);
+        }
+        let first = self.with_meta(method, params);
+        let mut reply = self.request(method, first.clone())?;
+        for _ in 0..ROUND_LIMIT {
+            let Some(asked) = reply.input_required() else { break };
+            let responses = self.input_responses(&first, asked, &mut answer);
+            reply = self.request(method, retry(&first, asked, responses))?;
+        }
+        Ok(reply)
+    }
+
+    pub(crate) fn fresh_id(&mut self) -> Id {
+        self.next_id += 1;
+        Id::from(self.next_id - 1)
+    }
+
+    /// The text of a correct request, for a probe to send or to bend.
+    pub(crate) fn request_line(&self, id: &Id, method: &str, params: Value) -> String {
+        let params = self.with_meta(method, params);
+        let none = params.as_object().is_some_and(Map::is_empty);
+        envelope(Some(id), method, if none { &Value::Null } else { &params })
+    }
+
+    /// Adds the `_meta` that a client sends, leaving alone any key that is there. A null value
+    /// stands for a key that is to be left out.
+    pub(crate) fn with_meta(&self, method: &str, mut params: Value) -> Value {
+        let mut usual = Vec::new();
+        if self.revision().is_modern() {
+            usual.push((meta::PROTOCOL_VERSION, self.revision().as_str().into()));
+            usual.push((meta::CLIENT_CAPABILITIES, self.full_capabilities()));
+            usual.push((meta::CLIENT_INFO, client_info()));
+        }
+        if method == "tools/call" {
+            // Codex identifies each call this way, and servers written for it insist.
+            usual.push(("threadId", "thread-1".into()));
+            usual.push(("sessionId", "session-1".into()));
+            usual.push(("itemId", format!("item-{}", self.next_id).into()));
+            usual.push(("callId", format!("call-{}", self.next_id).into()));
+        }
+        if let Some(members) = params.as_object_mut().filter(|_| !usual.is_empty())
+            && let Some(meta) = members.entry("_meta").or_insert(json!({})).as_object_mut()
+        {
+            for (key, value) in usual {
+                meta.entry(key).or_insert(value);
+            }
+            meta.retain(|_, value| !value.is_null());
+        }
+        params
+    }
+
+    /// A request that any server of the era answers at once.
+    pub(crate) fn harmless_method(&self) -> &'static str {
+        let usual = if self.revision().is_modern() { "server/discover" } else { "ping" };
+        self.peer().offer.marker.unwrap_or(usual)
+    }
+
+    pub(crate) fn full_capabilities(&self) -> Value {
+        let elicitation =
+            if self.revision().is_modern() { json!({"form": {}, "url": {}}) } else { json!({}) };
+        json!({"elicitation": elicitation, "roots": {}, "sampling": {}})
+    }
+
+    pub(super) fn cancellation(&self, id: &Id) -> String {
+        format!(
+            r#"{{"jsonrpc":"2.0","method":"notifications/cancelled","params":{{"requestId":{id}}}}}"#
+        )
+    }
+}
+
+/// The params that continue `first` after the server has `asked` for input.
+pub(crate) fn retry(first: &Value, asked: &Value, responses: Value) -> Value {
+    let mut params = first.as_object().cloned().unwrap_or_default();
+    if asked.get("inputRequests").is_some() {
+        params.insert("inputResponses".to_owned(), responses);
+    }
+    if let Some(state) = asked.get("requestState") {
+        params.insert("requestState".to_owned(), state.clone());
+    }
+    Value::Object(params)
+}
+
+/// A request, or without an id a notification. Null params are left out.
+pub(crate) fn envelope(id: Option<&Id>, method: &str, params: &Value) -> String {
+    let id = id.map_or(String::new(), |id| format!(r#""id":{id},"#));
+    let params = if params.is_null() { String::new() } else { format!(r#","params":{params}"#) };
+    format!(r#"{{"jsonrpc":"2.0",{id}"method":{}{params}}}"#, Value::from(method))
+}
+
+fn client_info() -> Value {
+    json!({"name": "mcp-assay", "version": env!("CARGO_PKG_VERSION")})
+}

@@ -1,0 +1,179 @@
+//! One connection to the server, as blocking calls. Every byte goes through the judge.
+
+mod answers;
+mod client;
+mod waiting;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+pub(crate) use self::answers::Question;
+pub(crate) use self::client::retry;
+use crate::Revision;
+use crate::error::RunError;
+use crate::judge::{Judge, Message, Offer, Peer, Phase, Verdicts};
+use crate::plan::Plan;
+use crate::transport::{self, Transport};
+use crate::workspace::{self, Workspace};
+
+/// Markers take their ids from here up, clear of those in transcripts.
+const FIRST_MARKER_ID: u64 = 900_000_001;
+
+pub(crate) struct Session {
+    // Declared first, so that the server is stopped before its workspace is removed.
+    transport: Box<dyn Transport>,
+    workspace: Arc<Workspace>,
+    plan: Arc<Plan>,
+    judge: Judge,
+    /// What was done, from which a transcript can be written.
+    log: Vec<Entry>,
+    /// Messages that nobody has waited for yet.
+    inbox: VecDeque<(Message, usize)>,
+    next_id: u64,
+    next_marker_id: u64,
+    /// Whether the server has sent any message, which shows that it has started.
+    has_spoken: bool,
+    /// The methods of server requests that the caller answers; the rest get a default answer.
+    answered_by_caller: Vec<String>,
+    /// Default answers that wait for the caller to finish a line.
+    held_back: Vec<u8>,
+    /// What the server did instead of serving, once it is gone.
+    ending: Option<String>,
+}
+
+/// One step of a session. Markers and default answers are left out, since a replay makes its own.
+#[derive(Clone, Debug)]
+pub(crate) enum Entry {
+    Sent(Arc<[u8]>),
+    Awaited(Message),
+    Sync,
+    Pause(Duration),
+    Close,
+    Restart,
+}
+
+/// Why an exchange could not be finished. The judge has drawn its conclusions already.
+#[derive(Clone, Debug)]
+pub(crate) enum Halt {
+    /// The server died or stalled.
+    Over,
+    /// The server lives, and did not send what was waited for.
+    Unanswered,
+    /// The server did not take a step that the rest depends on.
+    Refused,
+    Interrupted,
+    Failed(RunError),
+}
+
+pub(crate) type Flow<T = ()> = Result<T, Halt>;
+
+impl Session {
+    /// Starts the server in a fresh workspace, and sends nothing.
+    pub(crate) fn start(
+        plan: &Arc<Plan>,
+        revision: Revision,
+        offer: Arc<Offer>,
+    ) -> Result<Self, RunError> {
+        let workspace = Workspace::create()
+            .map_err(|cause| RunError(format!("cannot make a temporary folder: {cause}")))?;
+        Ok(Self {
+            transport: transport::connect(&plan.target, &workspace)?,
+            workspace: Arc::new(workspace),
+            plan: Arc::clone(plan),
+            judge: Judge::new(revision, plan.target.transport(), offer),
+            log: Vec::new(),
+            inbox: VecDeque::new(),
+            next_id: 1,
+            next_marker_id: FIRST_MARKER_ID,
+            has_spoken: false,
+            answered_by_caller: Vec::new(),
+            held_back: Vec::new(),
+            ending: None,
+        })
+    }
+
+    /// Writes exactly these bytes, which need not end a line.
+    pub(crate) fn send_bytes(&mut self, bytes: &[u8]) {
+        self.log.push(Entry::Sent(bytes.into()));
+        self.transmit(bytes);
+        if !self.judge.mid_line() && !self.held_back.is_empty() {
+            let answers = std::mem::take(&mut self.held_back);
+            self.transmit(&answers);
+        }
+    }
+
+    /// Writes one line, with `{workspace}` filled in.
+    pub(crate) fn send(&mut self, line: &str) {
+        let line = self.fill_in(line) + "\n";
+        self.send_bytes(line.as_bytes());
+    }
+
+    /// JSON text with `{workspace}` filled in.
+    pub(crate) fn fill_in(&self, json: &str) -> String {
+        if !json.contains(workspace::PLACEHOLDER) {
+            return json.to_owned();
+        }
+        json.replace(workspace::PLACEHOLDER, &crate::text::json_escaped(self.workspace.path()))
+    }
+
+    pub(crate) fn peer(&self) -> &Peer {
+        &self.judge.peer
+    }
+
+    pub(crate) fn revision(&self) -> Revision {
+        self.judge.peer.revision
+    }
+
+    pub(crate) fn workspace(&self) -> &Arc<Workspace> {
+        &self.workspace
+    }
+
+    pub(crate) fn is_usable(&self) -> bool {
+        self.judge.peer.phase < Phase::InputClosed
+    }
+
+    /// Stops the server, and keeps what the session knows.
+    pub(crate) fn stop(&mut self) {
+        self.transport.stop();
+        self.judge.peer.phase = Phase::Over;
+    }
+
+    pub(crate) fn offer_mut(&mut self) -> &mut Offer {
+        Arc::make_mut(&mut self.judge.peer.offer)
+    }
+
+    pub(crate) fn log(&self) -> &[Entry] {
+        &self.log
+    }
+
+    /// Drops the log from `length` on, so that a long run keeps its memory flat.
+    #[allow(dead_code)]
+    pub(crate) fn truncate_log(&mut self, length: usize) {
+        self.log.truncate(length);
+    }
+
+    pub(crate) fn take_verdicts(&mut self) -> Verdicts {
+        self.judge.take_verdicts()
+    }
+
+    pub(crate) fn stderr_tail(&self) -> Vec<String> {
+        self.transport.stderr_tail()
+    }
+
+    /// How the server ended, as in "the server …", if it has.
+    pub(crate) fn ending(&self) -> Option<&str> {
+        self.ending.as_deref()
+    }
+
+    /// Starts a case afresh: forgets unread messages, and numbers requests from `first_id` or above.
+    pub(crate) fn begin_case(&mut self, first_id: u64) {
+        self.inbox.clear();
+        self.next_id = self.next_id.max(first_id);
+    }
+
+    fn transmit(&mut self, bytes: &[u8]) {
+        self.judge.sent(bytes, Instant::now());
+        self.transport.send(bytes);
+    }
+}

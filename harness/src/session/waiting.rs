@@ -1,0 +1,243 @@
+//! Waiting for the server, and telling a slow reply from a missing one and from a stall.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use mcp_assay_wire::Id;
+use serde_json::json;
+
+use super::{Entry, Flow, Halt, Session};
+use crate::judge::{Judge, Message, Owes, Phase, Sent};
+use crate::transport::{self, Arrival, reaper};
+
+/// Bounds on unread messages. The oldest are dropped; the judge has seen them.
+const INBOX_MESSAGES: usize = 4096;
+const INBOX_BYTES: usize = 16 << 20;
+
+impl Session {
+    /// Waits for the reply to the request with this id.
+    pub(crate) fn wait(&mut self, id: &Id) -> Flow<Message> {
+        self.wait_or(id, |_| false)
+    }
+
+    /// Waits for the reply to the request with this id, or for a message that `other` picks.
+    pub(crate) fn wait_or(&mut self, id: &Id, other: impl Fn(&Message) -> bool) -> Flow<Message> {
+        let wanted = |message: &Message| {
+            message.is_reply() && message.id.as_ref() == Some(id) || other(message)
+        };
+        if let Some(sent) = self.peer().ledger.waiting(id).cloned() {
+            self.see_through(&sent, |session| session.holds(wanted))?;
+        }
+        self.take(wanted).ok_or_else(|| {
+            self.log.push(Entry::Sync);
+            Halt::Unanswered
+        })
+    }
+
+    /// Waits up to `patience` for any message that `wanted` picks.
+    pub(crate) fn expect(
+        &mut self,
+        patience: Duration,
+        wanted: impl Fn(&Message) -> bool,
+    ) -> Flow<Message> {
+        self.pump_until(Instant::now() + patience, |session| session.holds(&wanted))?;
+        self.take(wanted).ok_or(Halt::Unanswered)
+    }
+
+    /// Whether a notification with this method has come during the case, and was not waited for.
+    pub(crate) fn has_heard(&self, method: &str) -> bool {
+        self.holds(|message| message.method() == Some(method))
+    }
+
+    /// Shows that the server has outlived all that was sent, and waits for the replies it owes.
+    pub(crate) fn sync(&mut self) -> Flow {
+        if !self.is_usable() {
+            return Err(Halt::Over);
+        }
+        if self.judge.mid_line() {
+            self.send_bytes(b"\n");
+        }
+        if !matches!(self.log.last(), Some(Entry::Sync)) {
+            self.log.push(Entry::Sync);
+        }
+        self.outlive_suspects()?;
+        while let Some(sent) = self.peer().ledger.oldest_owed().cloned() {
+            self.see_through(&sent, |_| false)?;
+        }
+        self.outlive_suspects()
+    }
+
+    /// Syncs if the connection is in a state where a marker is legal.
+    pub(crate) fn settle(&mut self) -> Flow {
+        if self.peer().phase == Phase::Ready { self.sync() } else { Ok(()) }
+    }
+
+    /// Lets time pass while the judge keeps listening.
+    pub(crate) fn pause(&mut self, length: Duration) -> Flow {
+        self.log.push(Entry::Pause(length));
+        self.pump_until(Instant::now() + length, |_| false).map(drop)
+    }
+
+    /// Closes the server's input, and reads its output to the end.
+    pub(crate) fn close(&mut self) -> Flow {
+        self.log.push(Entry::Close);
+        self.judge.input_closed();
+        self.transport.close_input();
+        let busy = !self.has_spoken || self.peer().ledger.in_flight().next().is_some();
+        let patience = if busy { self.patience() } else { self.patience() / 2 };
+        match self.pump_until(Instant::now() + patience, |_| false) {
+            Ok(_) => self.judge.outstayed(),
+            Err(Halt::Over) => {}
+            Err(halt) => return Err(halt),
+        }
+        Ok(())
+    }
+
+    /// Replaces the server with a new process in the same workspace. Verdicts carry over.
+    pub(crate) fn restart(&mut self) -> Flow {
+        self.log.push(Entry::Restart);
+        self.transport.stop();
+        let target = &self.plan.target;
+        self.transport = transport::connect(target, &self.workspace).map_err(Halt::Failed)?;
+        let mut judge = Judge::new(self.revision(), target.transport(), self.peer().offer.clone());
+        std::mem::swap(judge.verdicts(), self.judge.verdicts());
+        (self.judge, self.has_spoken, self.ending) = (judge, false, None);
+        self.inbox.clear();
+        Ok(())
+    }
+
+    /// How long the next reply may take.
+    pub(crate) fn patience(&self) -> Duration {
+        if self.has_spoken { self.plan.timeout } else { self.plan.startup_timeout() }
+    }
+
+    /// How long to wait for something that may never come.
+    pub(crate) fn grace(&self) -> Duration {
+        self.plan.grace()
+    }
+
+    /// Waits until `sent` is answered, given up on, or `enough` holds.
+    fn see_through(&mut self, sent: &Arc<Sent>, enough: impl Fn(&Self) -> bool) -> Flow {
+        let done = |session: &Self| !session.peer().ledger.is_open(sent) || enough(session);
+        let deadline = Instant::now() + self.patience();
+        let can_mark =
+            self.has_spoken && self.peer().phase == Phase::Ready && !self.judge.mid_line();
+        if can_mark {
+            if self.pump_until(Instant::now() + self.plan.grace() / 5, done)? {
+                return Ok(());
+            }
+            self.mark(done)?;
+        }
+        let optional = can_mark && matches!(sent.owes, Owes::Courtesy | Owes::Nothing);
+        if self.pump_until(if optional { sent.at + self.plan.grace() } else { deadline }, done)? {
+            return Ok(());
+        }
+        if can_mark && !optional {
+            // Shows whether the server is still there, now that the time is up.
+            self.mark(done)?;
+        }
+        if !done(self) {
+            self.give_up(sent);
+        }
+        Ok(())
+    }
+
+    fn give_up(&mut self, sent: &Arc<Sent>) {
+        self.judge.gave_up(sent);
+        if let (Owes::Work, Some(id), false) = (sent.owes, &sent.input.id, self.judge.mid_line()) {
+            let cancellation = self.cancellation(id) + "\n";
+            self.transmit(cancellation.as_bytes());
+        }
+    }
+
+    fn outlive_suspects(&mut self) -> Flow {
+        // Each round clears what it can; a server that keeps asking makes new suspects for ever.
+        for _ in 0..3 {
+            if self.peer().ledger.has_suspects() {
+                self.mark(|_| false)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// One marker round trip, cut short if `enough` holds.
+    fn mark(&mut self, enough: impl Fn(&Self) -> bool) -> Flow {
+        let id = Id::from(self.next_marker_id);
+        self.next_marker_id += 1;
+        let line = self.request_line(&id, self.harmless_method(), json!({})) + "\n";
+        self.judge.sent_marker(line.as_bytes(), Instant::now());
+        self.transport.send(line.as_bytes());
+        let done = |session: &Self| session.peer().ledger.waiting(&id).is_none() || enough(session);
+        if !self.pump_until(Instant::now() + self.patience(), done)? {
+            self.judge.stalled();
+        }
+        self.inbox.retain(|(message, _)| message.id.as_ref() != Some(&id));
+        if self.peer().phase == Phase::Over { Err(Halt::Over) } else { Ok(()) }
+    }
+
+    /// Feeds the judge until `done` holds (true) or the deadline passes (false).
+    fn pump_until(&mut self, deadline: Instant, done: impl Fn(&Self) -> bool) -> Flow<bool> {
+        let mut expired = false;
+        while !done(self) {
+            if self.peer().phase == Phase::Over {
+                return Err(Halt::Over);
+            }
+            if expired {
+                return Ok(false);
+            }
+            let arrival = self.transport.next(deadline);
+            // After an interrupt the servers are killed, which is no fault of theirs.
+            if reaper::interrupted() {
+                return Err(Halt::Interrupted);
+            }
+            // A flood of messages must not put the deadline off.
+            expired = arrival.is_none() || Instant::now() >= deadline;
+            match arrival {
+                Some(Arrival::Line(line)) => self.receive(&line),
+                Some(Arrival::Unfinished(bytes)) => self.judge.unframed(Some(&bytes)),
+                Some(Arrival::TooLong) => self.judge.unframed(None),
+                Some(Arrival::Ended(how)) => {
+                    self.judge.ended(&how);
+                    self.ending = Some(how);
+                }
+                None => {}
+            }
+        }
+        Ok(true)
+    }
+
+    fn receive(&mut self, line: &[u8]) {
+        let messages = self.judge.received(line);
+        let size = line.len() / messages.len().max(1);
+        for message in messages {
+            self.has_spoken = true;
+            if !self.answer_by_default(&message) {
+                self.inbox.push_back((message, size));
+            }
+        }
+        if self.inbox.len() > INBOX_MESSAGES {
+            self.inbox.pop_front();
+        }
+        if size > INBOX_BYTES / INBOX_MESSAGES {
+            let mut total: usize = self.inbox.iter().map(|(_, size)| size).sum();
+            while total > INBOX_BYTES && self.inbox.len() > 1 {
+                total -= self.inbox.pop_front().map_or(0, |(_, size)| size);
+            }
+        }
+    }
+
+    fn holds(&self, wanted: impl Fn(&Message) -> bool) -> bool {
+        self.inbox.iter().any(|(message, _)| wanted(message))
+    }
+
+    fn take(&mut self, wanted: impl Fn(&Message) -> bool) -> Option<Message> {
+        let position = self.inbox.iter().position(|(message, _)| wanted(message))?;
+        let (message, size) = self.inbox.remove(position)?;
+        self.log.push(Entry::Awaited(if size > INBOX_BYTES / 64 {
+            message.stub()
+        } else {
+            message.clone()
+        }));
+        Some(message)
+    }
+}

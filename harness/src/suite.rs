@@ -1,0 +1,218 @@
+//! Runs the harness as named tests under `cargo test` or nextest.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use libtest_mimic::{Arguments, Completion, Failed, Trial};
+
+use crate::config::Config;
+use crate::error::RunError;
+use crate::plan::{Globs, Plan};
+use crate::report::{Outcome, Report, RuleResult, render_finding};
+use crate::target::Target;
+use crate::transport::reaper;
+use crate::{Revision, engine, rules, transcript};
+
+/// One test for each rule and each transcript, against a server that any command starts.
+///
+/// Put it in the `main` of a test target with `harness = false`:
+///
+/// ```no_run
+/// fn main() -> std::process::ExitCode {
+///     mcp_assay::Suite::new(["node", "server.js"]).transcripts("tests/transcripts").run()
+/// }
+/// ```
+///
+/// Settings come from `assay.toml` in the package's folder, if there is one. A rule that does not
+/// apply or could not be tested shows as ignored, with the reason.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Suite {
+    plan: Plan,
+    config: Option<PathBuf>,
+    folders: Vec<PathBuf>,
+    skipped: Vec<String>,
+    allowed: Vec<String>,
+}
+
+impl Suite {
+    /// `command` is the program and its arguments. `{workspace}` in it becomes a fresh folder.
+    pub fn new(command: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        let words = command.into_iter().map(|word| word.as_ref().to_string_lossy().into_owned());
+        let plan = Plan::new(Target::from_command(words.collect()), Config::default());
+        Self { plan, config: None, folders: Vec::new(), skipped: Vec::new(), allowed: Vec::new() }
+    }
+
+    /// Takes the command from an environment variable, split as a shell would. `None` if it is unset.
+    pub fn from_env(variable: &str) -> Option<Self> {
+        let line = std::env::var(variable).ok()?;
+        // A line that cannot be split is named in the error of every test, as a program not found.
+        Some(Self::new(shlex::split(&line).unwrap_or(vec![line])))
+    }
+
+    /// Adds a test for every `.assay` file in this folder and below.
+    pub fn transcripts(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.folders.push(folder.into());
+        self
+    }
+
+    /// Sets a variable for the server. Its value stays out of reports and transcripts.
+    pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.plan.target.env.push((name.into(), value.into()));
+        self
+    }
+
+    /// Runs the server in this folder.
+    pub fn current_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.plan.target.cwd = Some(folder.into());
+        self
+    }
+
+    /// Reads this file instead of `assay.toml`.
+    pub fn config(mut self, path: impl Into<PathBuf>) -> Self {
+        self.config = Some(path.into());
+        self
+    }
+
+    /// Calls the tools that match freely, whatever their annotations say.
+    pub fn allow_tool(mut self, glob: impl Into<String>) -> Self {
+        self.allowed.push(glob.into());
+        self
+    }
+
+    /// Leaves out the rules that match, such as `logging/*`.
+    pub fn skip(mut self, glob: impl Into<String>) -> Self {
+        self.skipped.push(glob.into());
+        self
+    }
+
+    /// Tests this revision instead of the newest of each era. May be repeated.
+    pub fn revision(mut self, revision: Revision) -> Self {
+        self.plan.revisions.push(revision);
+        self
+    }
+
+    /// Decides the generated inputs.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.plan.seed = seed;
+        self
+    }
+
+    /// How long a reply may take. The first may take four times as long.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.plan.timeout = timeout;
+        self
+    }
+
+    /// Lets warnings fail their tests.
+    pub fn strict(mut self) -> Self {
+        self.plan.strict = true;
+        self
+    }
+
+    /// Saves the transcripts of findings in this folder instead of `assay-findings`.
+    pub fn out(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.plan.out = folder.into();
+        self
+    }
+
+    /// Runs the tests that the command line selects, as the standard test harness would.
+    pub fn run(self) -> ExitCode {
+        let arguments = Arguments::from_args();
+        reaper::watch_for_interrupt();
+        match self.trials(&arguments) {
+            Ok(trials) => libtest_mimic::run(&arguments, trials).exit_code(),
+            Err(error) => {
+                eprintln!("error: {error}");
+                ExitCode::from(2)
+            }
+        }
+    }
+
+    fn trials(self, arguments: &Arguments) -> Result<Vec<Trial>, RunError> {
+        let mut plan = Plan {
+            config: Config::load(self.config.as_deref())?,
+            skip: Globs::new(&self.skipped),
+            allowed_tools: Globs::new(&self.allowed),
+            ..self.plan
+        };
+        let is_run = |name: &str| !arguments.is_filtered_out(&Trial::test(name, || Ok(())));
+        let rules: Vec<&str> =
+            rules::checked().filter(|rule| plan.selects(rule)).map(|rule| rule.id).collect();
+        let mut files = Vec::new();
+        for folder in &self.folders {
+            let found = transcript::find(std::slice::from_ref(folder))?;
+            files.extend(found.into_iter().map(|path| (transcript_name(folder, &path), path)));
+        }
+
+        // All the tests of one process share one check and one replay, of just what they need.
+        let to_play: Vec<_> =
+            files.iter().filter(|(name, _)| is_run(name)).map(|(_, path)| path.clone()).collect();
+        let replay_plan = plan.clone();
+        let replayed = SharedRun::new(move || engine::replay(&replay_plan, &to_play, &|_| {}));
+        let strict = plan.strict;
+        plan.only = Globs::new(&rules.iter().filter(|id| is_run(id)).collect::<Vec<_>>());
+        let checked = SharedRun::new(move || engine::check(&plan, &|_| {}));
+
+        let of_rules =
+            rules.into_iter().map(|id| checked.trial(id, strict, move |result| result.rule == id));
+        let of_files = files.into_iter().map(|(name, path)| {
+            replayed.trial(&name, strict, move |result| result.transcript.as_ref() == Some(&path))
+        });
+        Ok(of_rules.chain(of_files).collect())
+    }
+}
+
+fn transcript_name(folder: &Path, path: &Path) -> String {
+    let within = path.strip_prefix(folder.parent().unwrap_or(folder)).unwrap_or(path);
+    within.with_extension("").to_string_lossy().replace('\\', "/")
+}
+
+type Ran = Result<Report, RunError>;
+type Run = Box<dyn FnOnce() -> Ran + Send>;
+
+/// A run that the first test to need it makes.
+struct SharedRun(Arc<LazyLock<Ran, Run>>);
+
+impl SharedRun {
+    fn new(run: impl FnOnce() -> Ran + Send + 'static) -> Self {
+        Self(Arc::new(LazyLock::new(Box::new(run))))
+    }
+
+    fn trial(
+        &self,
+        name: &str,
+        strict: bool,
+        own: impl Fn(&RuleResult) -> bool + Send + 'static,
+    ) -> Trial {
+        let shared = Arc::clone(&self.0);
+        Trial::ignorable_test(name, move || {
+            let report = LazyLock::force(&shared);
+            if reaper::interrupted() {
+                std::process::exit(130);
+            }
+            let results: Vec<_> =
+                report.as_ref()?.results.iter().filter(|result| own(result)).collect();
+            conclude(&results, strict)
+        })
+    }
+}
+
+fn conclude(results: &[&RuleResult], strict: bool) -> Result<Completion, Failed> {
+    let findings = results.iter().map(|result| render_finding(&[result])).collect::<String>();
+    let findings = anstream::adapter::strip_str(&findings).to_string();
+    match results.iter().max_by_key(|result| result.outcome) {
+        Some(worst) if worst.outcome.fails(strict) => Err(findings.into()),
+        Some(worst) if worst.outcome == Outcome::Skip => {
+            Ok(Completion::ignored_with(crate::text::printable(&worst.message)))
+        }
+        Some(_) => {
+            eprint!("{findings}");
+            Ok(Completion::Completed)
+        }
+        None => Ok(Completion::ignored_with("it belongs to no revision that was tested")),
+    }
+}

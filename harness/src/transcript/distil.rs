@@ -1,0 +1,233 @@
+//! Turns what a session did into steps that can be played against another process.
+
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use super::pattern::MORE;
+use super::template::Piece;
+use super::{Pattern, Step, Template};
+use crate::judge::Message;
+use crate::secrets::Secrets;
+use crate::session::Entry;
+use crate::text::json_escaped;
+
+/// Members whose values a server makes up and a client hands back.
+const HANDLES: [(&str, &str); 4] = [
+    ("requestState", "state"),
+    ("nextCursor", "cursor"),
+    ("taskId", "task"),
+    ("elicitationId", "elicitation"),
+];
+/// A run of one character is written as `{repeat}` from this length.
+const SHORTEST_RUN: usize = 64;
+
+/// Puts placeholders for the workspace, for secrets, and for values that came from the server.
+pub(crate) fn distil(log: &[Entry], workspace: &str, secrets: &Secrets) -> Vec<Step> {
+    let mut stand_ins = vec![StandIn::bare(json_escaped(workspace), Piece::Workspace)];
+    for (name, value) in secrets.hidden() {
+        stand_ins.push(StandIn::bare(json_escaped(value), Piece::Env(name.to_owned())));
+    }
+    let mut distiller = Distiller { stand_ins, names: HashSet::new() };
+    let steps = log.iter().enumerate().map(|(index, entry)| match entry {
+        Entry::Sent(bytes) => Step::Send(distiller.template(bytes)),
+        Entry::Awaited(message) => Step::Await(distiller.pattern(message, log, index)),
+        Entry::Sync => Step::Sync,
+        Entry::Pause(length) => Step::Pause(*length),
+        Entry::Close => Step::Close,
+        Entry::Restart => Step::Restart,
+    });
+    steps.collect()
+}
+
+/// Bytes that a placeholder replaces, where they stand between `before` and `after`.
+struct StandIn {
+    before: String,
+    text: String,
+    after: &'static str,
+    piece: Piece,
+}
+
+impl StandIn {
+    fn bare(text: String, piece: Piece) -> Self {
+        Self { before: String::new(), text, after: "", piece }
+    }
+
+    fn whole(&self) -> String {
+        format!("{}{}{}", self.before, self.text, self.after)
+    }
+}
+
+struct Distiller {
+    stand_ins: Vec<StandIn>,
+    names: HashSet<String>,
+}
+
+impl Distiller {
+    fn template(&self, bytes: &[u8]) -> Template {
+        let is_response = memchr::memmem::find(bytes, br#""method""#).is_none();
+        let usable =
+            |stand_in: &&StandIn| is_response || !matches!(stand_in.piece, Piece::CapturedJson(_));
+        // The latest capture wins, where a server gave the same value twice.
+        let stand_ins: Vec<_> =
+            self.stand_ins.iter().rev().filter(usable).map(|s| (s.whole(), s)).collect();
+        let mut template = Template::default();
+        let mut rest = bytes;
+        while let Some(first) = rest.first() {
+            let run = rest.iter().take_while(|byte| *byte == first).count();
+            let found = stand_ins.iter().find(|(whole, stand_in)| {
+                let next = rest.get(whole.len());
+                let cuts_a_number = matches!(stand_in.piece, Piece::CapturedJson(_))
+                    && next.is_some_and(u8::is_ascii_digit);
+                rest.starts_with(whole.as_bytes()) && !cuts_a_number
+            });
+            let used = if let Some((whole, stand_in)) = found {
+                template.push_bytes(stand_in.before.as_bytes());
+                template.push(stand_in.piece.clone());
+                template.push_bytes(stand_in.after.as_bytes());
+                whole.len()
+            } else if run >= SHORTEST_RUN && first.is_ascii_graphic() && *first != b'}' {
+                template.push(Piece::Repeat(run, char::from(*first).to_string()));
+                run
+            } else {
+                let used = if run >= SHORTEST_RUN { run } else { 1 };
+                template.push_bytes(&rest[..used]);
+                used
+            };
+            rest = &rest[used..];
+        }
+        template
+    }
+
+    /// Identifies `message`, and captures what the entries after `index` send back.
+    fn pattern(&mut self, message: &Message, log: &[Entry], index: usize) -> Pattern {
+        let mut pattern = match (message.method(), &message.id) {
+            (Some(method), Some(id)) => {
+                let name = self.fresh_name("request");
+                let (before, text) = (r#""id":"#.to_owned(), id.to_string());
+                self.stand_ins.push(StandIn {
+                    before,
+                    text,
+                    after: "",
+                    piece: Piece::CapturedJson(name.clone()),
+                });
+                json!({"id": format!("{{capture {name}}}"), "method": method})
+            }
+            (Some(method), None) => json!({"method": method}),
+            (None, id) => {
+                let id =
+                    id.as_ref().and_then(|id| serde_json::from_str::<Value>(id.as_written()).ok());
+                json!({"id": id})
+            }
+        };
+        let sent = |entries: &[Entry], text: &str| {
+            let quoted = format!("\"{}\"", json_escaped(text));
+            entries.iter().any(|entry| {
+                matches!(entry, Entry::Sent(bytes) if memchr::memmem::find(bytes, quoted.as_bytes()).is_some())
+            })
+        };
+        let (earlier, later) = log.split_at(index);
+        let handed_back = |member: &str, text: &str| {
+            let is_handle = HANDLES.iter().any(|(handle, _)| *handle == member);
+            (is_handle || looks_generated(text) && !sent(earlier, text)) && sent(later, text)
+        };
+        for member in ["result", "params"] {
+            if let Some(captures) = self.capture(member, &message.value[member], &handed_back) {
+                pattern[member] = captures;
+            }
+        }
+        Pattern::new(pattern)
+    }
+
+    /// The part of a pattern that captures the wanted strings in `value`, if there are any.
+    fn capture(
+        &mut self,
+        member: &str,
+        value: &Value,
+        wanted: &dyn Fn(&str, &str) -> bool,
+    ) -> Option<Value> {
+        match value {
+            Value::String(text) if wanted(member, text) => {
+                let handle = HANDLES.iter().find(|(handle, _)| *handle == member);
+                let name = self.fresh_name(handle.map_or("value", |(_, name)| name));
+                let piece = Piece::Captured(name.clone());
+                // A cursor may be as short as "1", so it is replaced only where it is one.
+                let before = if member == "nextCursor" { r#""cursor":""# } else { "\"" }.to_owned();
+                self.stand_ins.push(StandIn {
+                    before,
+                    text: json_escaped(text),
+                    after: "\"",
+                    piece,
+                });
+                Some(format!("{{capture {name}}}").into())
+            }
+            Value::Object(members) => {
+                let found = members.iter().filter_map(|(name, value)| {
+                    Some((name.clone(), self.capture(name, value, wanted)?))
+                });
+                Some(found.collect::<serde_json::Map<_, _>>())
+                    .filter(|found| !found.is_empty())
+                    .map(Value::Object)
+            }
+            Value::Array(elements) => {
+                let found: Vec<_> =
+                    elements.iter().map(|element| self.capture(member, element, wanted)).collect();
+                let length = found.iter().rposition(Option::is_some)? + 1;
+                let found =
+                    found.into_iter().take(length).map(|found| found.unwrap_or("{any}".into()));
+                Some(found.chain([MORE.into()]).collect())
+            }
+            _ => None,
+        }
+    }
+
+    fn fresh_name(&mut self, stem: &str) -> String {
+        let mut numbered =
+            (1..).map(|n| if n == 1 { stem.to_owned() } else { format!("{stem}{n}") });
+        numbered.find(|name| self.names.insert(name.clone())).unwrap_or_default()
+    }
+}
+
+/// Whether `text` is likely a token or id that another process would make differently.
+fn looks_generated(text: &str) -> bool {
+    let is_token = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.=+".contains(&byte);
+    text.len() >= 16
+        && text.bytes().all(is_token)
+        && text.bytes().filter(u8::is_ascii_digit).count() >= 3
+}
+
+#[cfg(test)]
+mod tests {
+    use mcp_assay_wire::Id;
+
+    use super::*;
+
+    #[test]
+    fn replaces_what_another_process_would_not_repeat() {
+        let sent = |text: &str| Entry::Sent(format!("{text}\n").as_bytes().into());
+        let awaited =
+            |id, value| Entry::Awaited(Message { id: Some(Id::from(id)), value, opaque: false });
+        let log = [
+            sent(r#"{"id":1,"method":"m","path":"/w/a","key":"hunter2"}"#),
+            awaited(1, json!({"id": 1, "result": {"requestState": "abc", "other": "x"}})),
+            sent(&format!(
+                r#"{{"id":2,"method":"m","requestState":"abc","pad":"{}"}}"#,
+                "x".repeat(70)
+            )),
+            awaited(2, json!({"id": 2, "method": "elicitation/create"})),
+            sent(r#"{"id":2,"result":{}}"#),
+        ];
+        let secrets = Secrets::new([("KEY".to_owned(), "hunter2".to_owned())]);
+        let steps: Vec<_> = distil(&log, "/w", &secrets).iter().map(Step::to_string).collect();
+        assert_eq!(
+            steps,
+            [
+                r#"> {"id":1,"method":"m","path":"{workspace}/a","key":"{env KEY}"}"#,
+                r#"await {"id":1,"result":{"requestState":"{capture state}"}}"#,
+                r#"> {"id":2,"method":"m","requestState":"{$state}","pad":"{repeat 70 x}"}"#,
+                r#"await {"id":"{capture request}","method":"elicitation/create"}"#,
+                r#"> {"id":{json $request},"result":{}}"#,
+            ]
+        );
+    }
+}

@@ -1,0 +1,188 @@
+//! Reads a transcript, and says where one is broken.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use super::{FORMAT, Pattern, SIGNATURE, Step, Template, Transcript};
+use crate::Revision;
+use crate::text::brief;
+use crate::transport::TransportKind;
+
+const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
+
+impl Transcript {
+    /// The error holds a line number and the cause.
+    pub(crate) fn parse(source: &str) -> Result<Self, (usize, String)> {
+        let numbered = source.lines().map(str::trim).zip(1..);
+        let mut lines = numbered.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
+        let (first, first_number) = lines.next().unwrap_or(("", 1));
+        check_signature(first).map_err(|cause| (first_number, cause))?;
+
+        let mut reader = Reader {
+            transcript: Self::new(Revision::MODERN, Vec::new()),
+            has_revision: false,
+            captures: HashSet::new(),
+        };
+        for (line, number) in lines {
+            reader.read(line).map_err(|cause| (number, cause))?;
+        }
+        if !reader.has_revision {
+            return Err((first_number, "no `revision` line, such as `revision 2026-07-28`".into()));
+        }
+        if reader.transcript.steps.is_empty() {
+            return Err((first_number, "the transcript has no steps".into()));
+        }
+        Ok(reader.transcript)
+    }
+}
+
+fn check_signature(line: &str) -> Result<(), String> {
+    match line.strip_prefix(SIGNATURE).map(|format| format.trim().parse::<u32>()) {
+        Some(Ok(FORMAT)) => Ok(()),
+        Some(Ok(format)) => {
+            Err(format!("format {format} is unknown to this release, which reads format {FORMAT}"))
+        }
+        _ => Err(format!("a transcript starts with the line `{SIGNATURE} {FORMAT}`")),
+    }
+}
+
+struct Reader {
+    transcript: Transcript,
+    has_revision: bool,
+    captures: HashSet<String>,
+}
+
+impl Reader {
+    fn read(&mut self, line: &str) -> Result<(), String> {
+        let sign =
+            [">>", ">", "<"].into_iter().find_map(|sign| Some((sign, line.strip_prefix(sign)?)));
+        let (word, rest) = sign.or(line.split_once(char::is_whitespace)).unwrap_or((line, ""));
+        let rest = rest.trim_start();
+        let transcript = &mut self.transcript;
+        match (word, rest) {
+            ("about", _) => transcript.about.push(rest.to_owned()),
+            ("guards", _) => match crate::rules::find(rest) {
+                Some(rule) => transcript.guards.push(rule.id.to_owned()),
+                None => return Err(format!("no rule is called `{}`", brief(rest))),
+            },
+            ("revision", _) if self.has_revision => return Err("a second `revision` line".into()),
+            ("revision", _) => (transcript.revision, self.has_revision) = (rest.parse()?, true),
+            ("transport", _) => {
+                let known = TransportKind::ALL.into_iter().find(|kind| kind.as_str() == rest);
+                transcript.transport = Some(known.ok_or("the transport is `stdio` or `http`")?);
+            }
+            ("tool", "") => return Err("`tool` needs a name".into()),
+            ("tool", _) => {
+                transcript.tools.push(serde_json::from_str(rest).unwrap_or(rest.to_owned()))
+            }
+            ("strict", "") => transcript.strict = true,
+            _ => {
+                let step = read_step(word, rest)?;
+                self.check_captures(&step)?;
+                self.transcript.steps.push(step);
+            }
+        }
+        Ok(())
+    }
+
+    fn check_captures(&mut self, step: &Step) -> Result<(), String> {
+        let unknown = step.uses().into_iter().find(|name| !self.captures.contains(name));
+        self.captures.extend(step.captures());
+        unknown.map_or(Ok(()), |name| Err(format!("no earlier step has `{{capture {name}}}`")))
+    }
+}
+
+fn read_step(word: &str, rest: &str) -> Result<Step, String> {
+    Ok(match (word, rest) {
+        (">", _) => Step::Send(Template::parse_line(rest)?),
+        (">>", _) => Step::Send(Template::parse_raw(rest)?),
+        ("<", _) => Step::Expect(Pattern::parse(rest)?),
+        ("await", _) => Step::Await(Pattern::parse(rest)?),
+        ("sync", "") => Step::Sync,
+        ("close", "") => Step::Close,
+        ("restart", "") => Step::Restart,
+        ("pause", _) => match humantime::parse_duration(rest) {
+            Ok(length) if length <= LONGEST_PAUSE => Step::Pause(length),
+            _ => return Err("`pause` takes a time of at most an hour, such as `300ms`".into()),
+        },
+        ("sync" | "close" | "restart" | "strict", _) => {
+            return Err(format!("`{word}` stands alone on its line"));
+        }
+        _ => {
+            return Err(format!(
+                "`{}` starts no line of a transcript; a message goes on one line after `>` or `<`",
+                brief(word)
+            ));
+        }
+    })
+}
+
+impl Step {
+    /// The captures that this step needs.
+    pub(crate) fn uses(&self) -> Vec<String> {
+        match self {
+            Self::Send(template) => template.uses(),
+            Self::Expect(pattern) | Self::Await(pattern) => pattern.uses(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The captures that this step makes.
+    pub(crate) fn captures(&self) -> Vec<String> {
+        match self {
+            Self::Expect(pattern) | Self::Await(pattern) => pattern.captures(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SOURCE: &str = r#"mcp-assay transcript 1
+about Every kind of line.
+guards jsonrpc/not-an-object
+revision 2026-07-28
+transport stdio
+tool add
+tool "two words"
+strict
+
+> {"id":1,"path":"{workspace}/é","pad":"{repeat 100 x}"}
+await {"id":1,"result":{"requestState":"{capture state}"}}
+> {"id":2,"requestState":"{$state}","literal":"{{}workspace}"}
+< {"id":2,"result":"{any}"}
+>> \xc3(\n
+pause 300ms
+sync
+restart
+close
+"#;
+
+    #[test]
+    fn writes_back_what_it_read() {
+        assert_eq!(Transcript::parse(SOURCE).unwrap().to_string(), SOURCE);
+    }
+
+    #[test]
+    fn an_untidy_file_reads_like_a_clean_one() {
+        let untidy = format!("\n# note\n{}", SOURCE.replace('\n', " \r\n\r\n  "));
+        assert_eq!(Transcript::parse(&untidy), Transcript::parse(SOURCE));
+    }
+
+    #[test]
+    fn names_the_place_and_the_cause() {
+        for (from, to, line, cause) in [
+            ("transcript 1", "transcript 2", 1, "format 2"),
+            ("{$state}", "{$other}", 12, "capture other"),
+            ("\\xc3", "\\xZZ", 14, "\\xNN"),
+            ("sync", "snyc", 16, "`snyc`"),
+            ("< {", "< {{", 13, "JSON"),
+            ("repeat 100", "repeat 99999999999", 10, "MiB"),
+        ] {
+            let error = Transcript::parse(&SOURCE.replace(from, to)).unwrap_err();
+            assert!(error.0 == line && error.1.contains(cause), "{error:?}");
+        }
+    }
+}

@@ -1,0 +1,232 @@
+//! What a message must look like: JSON in which some strings are matchers.
+
+use std::collections::HashMap;
+use std::fmt::{self, Write};
+
+use mcp_assay_wire::{Frame, Id, IdKind};
+use serde_json::Value;
+
+use super::template::{Bindings, Template, is_name};
+use crate::judge::Message;
+use crate::text::{brief, is_unprintable};
+
+/// As the last element of an array: any number of further elements.
+pub(super) const MORE: &str = "{more}";
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Pattern(pub(super) Value);
+
+#[derive(Debug)]
+enum Matcher<'a> {
+    Any,
+    Absent,
+    Type(&'a str),
+    Contains(&'a str),
+    Lacks(&'a str),
+    Capture(&'a str),
+    Text(&'a str),
+}
+
+/// The outcome of matching: what was captured, or where the message differs.
+pub(super) type Matched = Result<HashMap<String, Value>, String>;
+
+impl Pattern {
+    pub(crate) fn new(pattern: Value) -> Self {
+        Self(pattern)
+    }
+
+    pub(super) fn parse(text: &str) -> Result<Self, String> {
+        let value: Value = serde_json::from_str(text)
+            .map_err(|cause| format!("the pattern is not JSON: {cause}"))?;
+        if !matches!(Frame::parse(text.as_bytes()), Frame::Object(_)) {
+            return Err("a pattern is a JSON object".into());
+        }
+        strings(&value).into_iter().try_for_each(|text| Template::parse(text, false).map(drop))?;
+        Ok(Self(value))
+    }
+
+    /// The id of the request whose reply this describes, if it names one.
+    pub(super) fn reply_to(&self) -> Option<Id> {
+        let id = self.0.get("id").filter(|_| self.0.get("method").is_none())?;
+        let literal = id.as_str().is_none_or(|text| !text.contains('{'));
+        Some(Id::from_json(&id.to_string())).filter(|id| literal && id.kind() != IdKind::Null)
+    }
+
+    pub(super) fn method(&self) -> Option<&str> {
+        self.0["method"].as_str()
+    }
+
+    pub(super) fn matches(&self, message: &Message, bindings: &Bindings<'_>) -> Matched {
+        let mut matching = Matching { bindings, captured: HashMap::new() };
+        matching.compare(&self.0, Some(&message.value), "")?;
+        Ok(matching.captured)
+    }
+
+    pub(super) fn uses(&self) -> Vec<String> {
+        let templates = strings(&self.0).into_iter().flat_map(|text| Template::parse(text, false));
+        templates.flat_map(|template| template.uses()).collect()
+    }
+
+    pub(super) fn captures(&self) -> Vec<String> {
+        let names = strings(&self.0).into_iter().filter_map(|text| match Matcher::read(text) {
+            Matcher::Capture(name) => Some(name.to_owned()),
+            _ => None,
+        });
+        names.collect()
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // The members that say which message this is come first.
+        let mut members: Vec<_> = self.0.as_object().into_iter().flatten().collect();
+        members.sort_by_key(|(name, _)| !matches!(name.as_str(), "id" | "method"));
+        let members = members.into_iter().map(|(name, value)| {
+            format!("{}:{}", json_line(&name.as_str().into()), json_line(value))
+        });
+        write!(f, "{{{}}}", members.collect::<Vec<_>>().join(","))
+    }
+}
+
+/// JSON that is safe to show, with the characters escaped that JSON itself lets through.
+pub(super) fn json_line(value: &Value) -> String {
+    let mut line = String::new();
+    for character in value.to_string().chars() {
+        if is_unprintable(character) {
+            let _ = write!(line, r"\u{:04x}", u32::from(character));
+        } else {
+            line.push(character);
+        }
+    }
+    line
+}
+
+impl<'a> Matcher<'a> {
+    fn read(text: &'a str) -> Self {
+        let inside = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).unwrap_or("");
+        match inside.split_once(' ').unwrap_or((inside, "")) {
+            ("any", "") => Self::Any,
+            ("absent", "") => Self::Absent,
+            (name @ ("string" | "number" | "boolean" | "object" | "array"), "") => Self::Type(name),
+            ("contains", part) if !part.is_empty() => Self::Contains(part),
+            ("lacks", part) if !part.is_empty() => Self::Lacks(part),
+            ("capture", name) if is_name(name) => Self::Capture(name),
+            _ => Self::Text(text),
+        }
+    }
+}
+
+struct Matching<'a> {
+    bindings: &'a Bindings<'a>,
+    captured: HashMap<String, Value>,
+}
+
+impl Matching<'_> {
+    fn compare(&mut self, pattern: &Value, value: Option<&Value>, at: &str) -> Result<(), String> {
+        let fits = match (pattern, value) {
+            (Value::String(text), _) => self.satisfies(&Matcher::read(text), value)?,
+            (Value::Object(wanted), Some(Value::Object(members))) => {
+                return wanted.iter().try_for_each(|(name, pattern)| {
+                    self.compare(pattern, members.get(name), &format!("{at}/{name}"))
+                });
+            }
+            (Value::Array(wanted), Some(Value::Array(elements))) => {
+                let open_ended = wanted.last().is_some_and(|last| last == MORE);
+                let wanted = &wanted[..wanted.len() - usize::from(open_ended)];
+                for (index, pattern) in wanted.iter().enumerate() {
+                    self.compare(pattern, elements.get(index), &format!("{at}/{index}"))?;
+                }
+                open_ended || elements.len() <= wanted.len()
+            }
+            (Value::Number(wanted), Some(Value::Number(number))) => {
+                wanted.as_f64() == number.as_f64()
+            }
+            _ => Some(pattern) == value,
+        };
+        if fits {
+            return Ok(());
+        }
+        let seen = value.map_or("absent".to_owned(), brief);
+        Err(format!("{at} is {seen}, not {}", brief(pattern)))
+    }
+
+    fn satisfies(&mut self, matcher: &Matcher<'_>, value: Option<&Value>) -> Result<bool, String> {
+        let Some(value) = value else {
+            return Ok(matches!(matcher, Matcher::Absent | Matcher::Lacks(_)));
+        };
+        let has = |part: String| strings(value).iter().any(|text| text.contains(&part));
+        Ok(match matcher {
+            Matcher::Any => true,
+            Matcher::Absent => false,
+            Matcher::Type("string") => value.is_string(),
+            Matcher::Type("number") => value.is_number(),
+            Matcher::Type("boolean") => value.is_boolean(),
+            Matcher::Type("object") => value.is_object(),
+            Matcher::Type(_) => value.is_array(),
+            Matcher::Contains(part) => has(self.expand(part)?),
+            Matcher::Lacks(part) => !has(self.expand(part)?),
+            Matcher::Capture(name) => {
+                self.captured.insert((*name).to_owned(), value.clone());
+                true
+            }
+            Matcher::Text(text) => {
+                let wanted = self.expand(text)?;
+                let whole = text.starts_with("{json $");
+                if whole {
+                    serde_json::from_str::<Value>(&wanted).is_ok_and(|wanted| wanted == *value)
+                } else {
+                    *value == wanted
+                }
+            }
+        })
+    }
+
+    fn expand(&self, text: &str) -> Result<String, String> {
+        let bytes = Template::parse(text, false)?.expand_with(self.bindings, str::to_owned)?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+}
+
+/// Every string inside `value`.
+fn strings(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(elements) => elements.iter().flat_map(strings).collect(),
+        Value::Object(members) => members.values().flat_map(strings).collect(),
+        _ => Vec::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::secrets::Secrets;
+    use crate::workspace::Workspace;
+
+    fn matched(pattern: Value, value: Value) -> Matched {
+        let (workspace, secrets) = (Workspace::create().unwrap(), Secrets::default());
+        let captures = HashMap::from([("n".to_owned(), json!(7))]);
+        let bindings = Bindings { workspace: &workspace, secrets: &secrets, captures: &captures };
+        Pattern(pattern).matches(&Message { id: None, value, opaque: false }, &bindings)
+    }
+
+    #[test]
+    fn matches_a_subset_and_captures() {
+        let pattern = json!({
+            "a": ["{string}", "{more}"], "b": "{absent}", "c": "{capture c}", "d": "{json $n}",
+            "e": "{contains ell}", "f": "{lacks secret}", "g": "{{}any}",
+        });
+        let value = json!({"a": ["x", 1], "c": 2, "d": 7, "e": ["hello"], "g": "{any}", "z": 0});
+        assert_eq!(matched(pattern, value).unwrap()["c"], 2);
+    }
+
+    #[test]
+    fn says_where_a_message_differs() {
+        let differs = matched(json!({"a": {"b": [1]}}), json!({"a": {"b": [2]}}));
+        assert_eq!(differs.unwrap_err(), "/a/b/0 is 2, not 1");
+        assert!(matched(json!({"a": [1]}), json!({"a": [1, 2]})).is_err());
+        assert!(matched(json!({"a": "{any}"}), json!({})).is_err());
+    }
+}

@@ -1,0 +1,279 @@
+//! Bytes to send, with placeholders for what differs from run to run.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+
+use serde_json::Value;
+
+use crate::secrets::Secrets;
+use crate::text::{is_unprintable, json_escaped};
+use crate::transport::MESSAGE_LIMIT;
+use crate::workspace::Workspace;
+
+/// Stands for a `{` that would otherwise begin a placeholder.
+const LITERAL_BRACE: &str = "{{}";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Template {
+    pieces: Vec<Piece>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Piece {
+    Bytes(Vec<u8>),
+    Workspace,
+    /// A captured value, as it stands between quotes.
+    Captured(String),
+    /// A captured value as JSON, whatever its type.
+    CapturedJson(String),
+    Env(String),
+    Repeat(usize, String),
+}
+
+/// The values of the placeholders in one playback.
+pub(crate) struct Bindings<'a> {
+    pub workspace: &'a Workspace,
+    pub secrets: &'a Secrets,
+    pub captures: &'a HashMap<String, Value>,
+}
+
+impl Template {
+    /// The text after `>`: a line as it stands.
+    pub(super) fn parse_line(text: &str) -> Result<Self, String> {
+        let mut template = Self::parse(text, false)?;
+        template.push_bytes(b"\n");
+        Ok(template)
+    }
+
+    /// The text after `>>`: bytes with backslash escapes, and no newline added.
+    pub(super) fn parse_raw(text: &str) -> Result<Self, String> {
+        Self::parse(text, true)
+    }
+
+    pub(super) fn parse(text: &str, escapes: bool) -> Result<Self, String> {
+        let mut template = Self::default();
+        let mut rest = text;
+        while let Some(character) = rest.chars().next() {
+            let mut used = character.len_utf8();
+            if rest.starts_with(LITERAL_BRACE) {
+                template.push_bytes(b"{");
+                used = LITERAL_BRACE.len();
+            } else if let Some((piece, length)) = placeholder(rest.as_bytes()) {
+                template.pieces.push(piece);
+                used = length;
+            } else if escapes && character == '\\' {
+                let (byte, length) =
+                    escape(rest).ok_or(r"after `>>` the escapes are \xNN, \n, \r, \t and \\")?;
+                template.push_bytes(&[byte]);
+                used = length;
+            } else {
+                template.push_bytes(&rest.as_bytes()[..used]);
+            }
+            rest = &rest[used..];
+        }
+        let repeated = template.pieces.iter().fold(0usize, |total, piece| match piece {
+            Piece::Repeat(count, text) => total.saturating_add(count.saturating_mul(text.len())),
+            _ => total,
+        });
+        if repeated > MESSAGE_LIMIT {
+            return Err(format!("a step may repeat text up to {} MiB", MESSAGE_LIMIT >> 20));
+        }
+        Ok(template)
+    }
+
+    pub(crate) fn push(&mut self, piece: Piece) {
+        match piece {
+            Piece::Bytes(bytes) => self.push_bytes(&bytes),
+            other => self.pieces.push(other),
+        }
+    }
+
+    pub(crate) fn push_bytes(&mut self, bytes: &[u8]) {
+        match self.pieces.last_mut() {
+            Some(Piece::Bytes(last)) => last.extend_from_slice(bytes),
+            _ if bytes.is_empty() => {}
+            _ => self.pieces.push(Piece::Bytes(bytes.to_vec())),
+        }
+    }
+
+    /// The bytes to send, with values escaped for a JSON string. The error names what is missing.
+    pub(crate) fn expand(&self, bindings: &Bindings<'_>) -> Result<Vec<u8>, String> {
+        self.expand_with(bindings, json_escaped)
+    }
+
+    pub(super) fn expand_with(
+        &self,
+        bindings: &Bindings<'_>,
+        escaped: fn(&str) -> String,
+    ) -> Result<Vec<u8>, String> {
+        let captured = |name: &String| {
+            bindings.captures.get(name).ok_or_else(|| format!("nothing was captured as `{name}`"))
+        };
+        let mut bytes = Vec::new();
+        for piece in &self.pieces {
+            let text = match piece {
+                Piece::Bytes(literal) => {
+                    bytes.extend_from_slice(literal);
+                    continue;
+                }
+                Piece::Workspace => escaped(bindings.workspace.path()),
+                Piece::Captured(name) => match captured(name)? {
+                    Value::String(text) => escaped(text),
+                    other => other.to_string(),
+                },
+                Piece::CapturedJson(name) => captured(name)?.to_string(),
+                Piece::Env(name) => escaped(
+                    bindings
+                        .secrets
+                        .value(name)
+                        .ok_or_else(|| format!("it needs `--env {name}=…`"))?,
+                ),
+                Piece::Repeat(count, text) => text.repeat(*count),
+            };
+            bytes.extend_from_slice(text.as_bytes());
+        }
+        Ok(bytes)
+    }
+
+    pub(super) fn uses(&self) -> Vec<String> {
+        let names = self.pieces.iter().filter_map(|piece| match piece {
+            Piece::Captured(name) | Piece::CapturedJson(name) => Some(name.clone()),
+            _ => None,
+        });
+        names.collect()
+    }
+
+    /// The text for `>`, if this is one printable line that an editor would leave alone.
+    pub(super) fn as_line(&self) -> Option<String> {
+        let text = self.write(false)?;
+        let line = text.strip_suffix('\n')?;
+        let plain = !line.is_empty() && line.trim() == line && !line.contains(is_unprintable);
+        plain.then(|| line.to_owned())
+    }
+
+    pub(super) fn as_raw(&self) -> String {
+        self.write(true).unwrap_or_default()
+    }
+
+    /// `None` if bytes that are not UTF-8 meet a form without escapes.
+    pub(super) fn write(&self, escapes: bool) -> Option<String> {
+        let mut text = String::new();
+        for (index, piece) in self.pieces.iter().enumerate() {
+            let _ = match piece {
+                Piece::Bytes(bytes) => {
+                    let (first, last) = (index == 0, index + 1 == self.pieces.len());
+                    write_bytes(&mut text, bytes, escapes, first, last)?;
+                    Ok(())
+                }
+                Piece::Workspace => write!(text, "{{workspace}}"),
+                Piece::Captured(name) => write!(text, "{{${name}}}"),
+                Piece::CapturedJson(name) => write!(text, "{{json ${name}}}"),
+                Piece::Env(name) => write!(text, "{{env {name}}}"),
+                Piece::Repeat(count, repeated) => write!(text, "{{repeat {count} {repeated}}}"),
+            };
+        }
+        Some(text)
+    }
+}
+
+fn write_bytes(
+    text: &mut String,
+    bytes: &[u8],
+    escapes: bool,
+    first: bool,
+    last: bool,
+) -> Option<()> {
+    let hex = |text: &mut String, bytes: &[u8]| {
+        let _ = bytes.iter().try_for_each(|byte| write!(text, r"\x{byte:02x}"));
+    };
+    let mut offset = 0;
+    for chunk in bytes.utf8_chunks() {
+        for character in chunk.valid().chars() {
+            let rest = &bytes[offset..];
+            let own = &rest[..character.len_utf8()];
+            let at_edge = first && offset == 0 || last && own.len() == rest.len();
+            match character {
+                '{' if begins_placeholder(rest) => text.push_str(LITERAL_BRACE),
+                _ if !escapes => text.push(character),
+                '\\' | '\n' | '\r' | '\t' => text.extend(character.escape_default()),
+                _ if is_unprintable(character) || character.is_whitespace() && at_edge => {
+                    hex(text, own)
+                }
+                _ => text.push(character),
+            }
+            offset += own.len();
+        }
+        if !escapes && !chunk.invalid().is_empty() {
+            return None;
+        }
+        hex(text, chunk.invalid());
+        offset += chunk.invalid().len();
+    }
+    Some(())
+}
+
+/// Errs towards escaping, since what follows these bytes may finish a placeholder.
+fn begins_placeholder(rest: &[u8]) -> bool {
+    [LITERAL_BRACE, "{workspace}", "{$", "{json $", "{env ", "{repeat "]
+        .iter()
+        .any(|start| rest.starts_with(start.as_bytes()))
+}
+
+/// The placeholder at the start of `rest`, and its length.
+fn placeholder(rest: &[u8]) -> Option<(Piece, usize)> {
+    if !begins_placeholder(rest) {
+        return None;
+    }
+    let end = memchr::memchr(b'}', &rest[..rest.len().min(256)])?;
+    let inside = str::from_utf8(&rest[1..end]).ok()?;
+    let named =
+        |prefix: &str| inside.strip_prefix(prefix).filter(|name| is_name(name)).map(str::to_owned);
+    let repeat = || {
+        let (count, text) = inside.strip_prefix("repeat ")?.split_once(' ')?;
+        let plain = !text.is_empty() && !text.contains(is_unprintable);
+        plain.then_some(Piece::Repeat(count.parse().ok()?, text.to_owned()))
+    };
+    let piece = (inside == "workspace")
+        .then_some(Piece::Workspace)
+        .or_else(|| named("$").map(Piece::Captured))
+        .or_else(|| named("json $").map(Piece::CapturedJson))
+        .or_else(|| named("env ").map(Piece::Env))
+        .or_else(repeat)?;
+    Some((piece, end + 1))
+}
+
+pub(super) fn is_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '.'))
+}
+
+/// The byte that the escape at the start of `rest` stands for, and the escape's length.
+fn escape(rest: &str) -> Option<(u8, usize)> {
+    Some(match rest.as_bytes().get(1)? {
+        b'n' => (b'\n', 2),
+        b'r' => (b'\r', 2),
+        b't' => (b'\t', 2),
+        b'\\' => (b'\\', 2),
+        b'x' => (u8::from_str_radix(rest.get(2..4)?, 16).ok()?, 4),
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_bytes_survive_being_written_and_read() {
+        let awkward: [&[u8]; 7] =
+            [b"{workspace}\n", b" x \n", b"\xff\x1b\\", b"{{}{$a}\n", b"a\r\n", b"\n", b"{{{}}\n"];
+        for bytes in awkward {
+            let mut template = Template::default();
+            template.push_bytes(bytes);
+            let read = match template.as_line() {
+                Some(line) => Template::parse_line(&line),
+                None => Template::parse_raw(template.as_raw().trim()),
+            };
+            assert_eq!(read, Ok(template));
+        }
+    }
+}

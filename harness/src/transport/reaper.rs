@@ -1,0 +1,80 @@
+//! Makes sure that no server, and no child of one, outlives the run.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+static GROUPS: Mutex<Vec<u32>> = Mutex::new(Vec::new());
+
+/// On Ctrl-C or a termination signal, kills every server and lets the run wind down with what it
+/// has found. A second signal ends the process at once.
+pub(crate) fn watch_for_interrupt() {
+    // An error means that the embedding program has a handler of its own.
+    let _ = ctrlc::try_set_handler(|| {
+        let again = INTERRUPTED.swap(true, Ordering::SeqCst);
+        groups().iter().for_each(|leader| signal(*leader, Force::Kill));
+        if again {
+            std::process::exit(130);
+        }
+    });
+}
+
+pub(crate) fn interrupted() -> bool {
+    INTERRUPTED.load(Ordering::SeqCst)
+}
+
+/// A process and its descendants, killed on drop.
+#[derive(Debug)]
+pub(crate) struct Group {
+    leader: u32,
+}
+
+impl Group {
+    /// `leader` must have been started as the leader of a new process group.
+    pub(crate) fn adopt(leader: u32) -> Self {
+        groups().push(leader);
+        Self { leader }
+    }
+
+    pub(crate) fn ask_to_stop(&self) {
+        signal(self.leader, Force::Ask);
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        signal(self.leader, Force::Kill);
+        groups().retain(|leader| *leader != self.leader);
+    }
+}
+
+fn groups() -> MutexGuard<'static, Vec<u32>> {
+    GROUPS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Force {
+    Ask,
+    Kill,
+}
+
+#[cfg(unix)]
+fn signal(leader: u32, force: Force) {
+    use rustix::process::{Pid, Signal, kill_process_group};
+
+    if let Some(group) = i32::try_from(leader).ok().and_then(Pid::from_raw) {
+        // The group may be empty already.
+        let _ = kill_process_group(
+            group,
+            if force == Force::Ask { Signal::TERM } else { Signal::KILL },
+        );
+    }
+}
+
+#[cfg(windows)]
+fn signal(leader: u32, force: Force) {
+    if force == Force::Kill {
+        let mut taskkill = std::process::Command::new("taskkill");
+        let _ = taskkill.args(["/F", "/T", "/PID", &leader.to_string()]).output();
+    }
+}

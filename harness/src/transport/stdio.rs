@@ -1,0 +1,210 @@
+//! A server run as a child process.
+
+use std::collections::VecDeque;
+use std::process::{self, ExitStatus};
+use std::time::{Duration, Instant};
+
+use mcp_assay_wire::{Line, LineSplitter};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::runtime::{self, Runtime};
+use tokio::time::{sleep_until, timeout};
+
+use super::reaper::Group;
+use super::{Arrival, MESSAGE_LIMIT, Transport};
+use crate::error::RunError;
+use crate::target::Target;
+use crate::workspace::Workspace;
+
+const READ_SIZE: usize = 64 << 10;
+const STDERR_BYTES_KEPT: usize = 16 << 10;
+const STDERR_LINES_SHOWN: usize = 12;
+/// How long the rest of an ending (the exit, or the end of each pipe) may trail its first sign.
+const ENDING_TIME: Duration = Duration::from_millis(500);
+/// How long a server may take to tidy up, such as to remove a lock file, before it is killed.
+const TIDYING_TIME: Duration = Duration::from_millis(300);
+
+pub(super) struct Stdio {
+    process: Process,
+    group: Option<Group>,
+    runtime: Runtime,
+}
+
+struct Process {
+    child: Child,
+    stdin: Option<ChildStdin>,
+    stdout: Option<ChildStdout>,
+    stderr: Option<ChildStderr>,
+    outbox: VecDeque<u8>,
+    closing: bool,
+    lines: LineSplitter,
+    stdout_chunk: Vec<u8>,
+    log: Vec<u8>,
+    status: Option<ExitStatus>,
+    /// When to stop waiting for the rest of an ending that has begun.
+    ends_by: Option<Instant>,
+}
+
+impl Stdio {
+    pub(super) fn spawn(target: &Target, workspace: &Workspace) -> Result<Self, RunError> {
+        let mut words = target.command.iter().map(|word| workspace.substitute(word));
+        let program = words.next().ok_or(RunError("the server's command is empty".into()))?;
+        let failed = |cause| RunError(format!("cannot start `{program}`: {cause}"));
+        let runtime =
+            runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
+
+        let mut command = Command::new(&program);
+        // Python otherwise holds stray prints back, and they would go unseen.
+        command.args(words).env("PYTHONUNBUFFERED", "1");
+        command.envs(target.env.iter().map(|(name, value)| (name, workspace.substitute(value))));
+        if let Some(cwd) = &target.cwd {
+            command.current_dir(cwd);
+        }
+        let piped = process::Stdio::piped;
+        command.stdin(piped()).stdout(piped()).stderr(piped()).kill_on_drop(true);
+        #[cfg(unix)]
+        command.process_group(0);
+
+        let mut child = runtime.block_on(async { command.spawn() }).map_err(failed)?;
+        let group = child.id().map(Group::adopt);
+        let process = Process {
+            stdin: child.stdin.take(),
+            stdout: child.stdout.take(),
+            stderr: child.stderr.take(),
+            child,
+            outbox: VecDeque::new(),
+            closing: false,
+            lines: LineSplitter::new(MESSAGE_LIMIT),
+            stdout_chunk: Vec::with_capacity(READ_SIZE),
+            log: Vec::new(),
+            status: None,
+            ends_by: None,
+        };
+        Ok(Self { process, group, runtime })
+    }
+}
+
+impl Transport for Stdio {
+    fn send(&mut self, bytes: &[u8]) {
+        if self.process.stdin.is_some() {
+            self.process.outbox.extend(bytes);
+        }
+    }
+
+    fn close_input(&mut self) {
+        self.process.closing = true;
+    }
+
+    fn next(&mut self, deadline: Instant) -> Option<Arrival> {
+        self.process.buffered().or_else(|| self.runtime.block_on(self.process.next(deadline)))
+    }
+
+    fn stop(&mut self) {
+        let Some(group) = self.group.take() else { return };
+        self.process.stdin = None;
+        group.ask_to_stop();
+        let child = &mut self.process.child;
+        self.runtime.block_on(async {
+            if timeout(TIDYING_TIME, child.wait()).await.is_err() {
+                let _ = child.kill().await;
+            }
+        });
+    }
+
+    fn stderr_tail(&self) -> Vec<String> {
+        let log = String::from_utf8_lossy(&self.process.log);
+        let lines: Vec<&str> = log.lines().filter(|line| !line.trim().is_empty()).collect();
+        let shown = lines.iter().skip(lines.len().saturating_sub(STDERR_LINES_SHOWN));
+        shown.map(|line| (*line).to_owned()).collect()
+    }
+}
+
+impl Drop for Stdio {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+impl Process {
+    fn buffered(&mut self) -> Option<Arrival> {
+        self.lines.next_line().map(|line| match line {
+            Line::Complete(line) => Arrival::Line(line.to_vec()),
+            Line::TooLong => Arrival::TooLong,
+        })
+    }
+
+    async fn next(&mut self, deadline: Instant) -> Option<Arrival> {
+        loop {
+            self.advance(self.ends_by.map_or(deadline, |ends_by| ends_by.min(deadline))).await;
+            if let Some(arrival) = self.buffered().or_else(|| self.ending()) {
+                return Some(arrival);
+            }
+            if Instant::now() >= deadline {
+                return None;
+            }
+        }
+    }
+
+    /// Waits for one piece of I/O. Reading goes on while a write is blocked, so nothing deadlocks.
+    async fn advance(&mut self, until: Instant) {
+        if self.closing && self.outbox.is_empty() {
+            self.stdin = None;
+        }
+        self.log.reserve(STDERR_BYTES_KEPT);
+        tokio::select! {
+            written = write(&mut self.stdin, self.outbox.as_slices().0) => match written {
+                Some(count) => drop(self.outbox.drain(..count)),
+                None => self.outbox.clear(),
+            },
+            () = read(&mut self.stdout, &mut self.stdout_chunk) => {
+                self.lines.push(&self.stdout_chunk);
+                self.stdout_chunk.clear();
+            }
+            () = read(&mut self.stderr, &mut self.log) => {
+                self.log.drain(..self.log.len().saturating_sub(STDERR_BYTES_KEPT));
+            }
+            Ok(status) = self.child.wait(), if self.status.is_none() => self.status = Some(status),
+            () = sleep_until(until.into()) => {}
+        }
+    }
+
+    fn ending(&mut self) -> Option<Arrival> {
+        if self.stdout.is_some() && self.status.is_none() {
+            return None;
+        }
+        let ends_by = *self.ends_by.get_or_insert_with(|| Instant::now() + ENDING_TIME);
+        let complete = self.stdout.is_none() && self.stderr.is_none() && self.status.is_some();
+        if !complete && Instant::now() < ends_by {
+            return None;
+        }
+        let lines = std::mem::replace(&mut self.lines, LineSplitter::new(MESSAGE_LIMIT));
+        if !lines.unfinished().is_empty() {
+            return Some(Arrival::Unfinished(lines.unfinished().to_vec()));
+        }
+        Some(Arrival::Ended(match self.status.map(|status| (status, status.code())) {
+            Some((_, Some(code))) => format!("exited with status {code}"),
+            Some((status, None)) => format!("was ended by {status}"),
+            None => "closed its stdout".to_owned(),
+        }))
+    }
+}
+
+/// Appends what can be read, and drops the pipe at its end. A dropped pipe is never ready.
+async fn read(pipe: &mut Option<impl AsyncRead + Unpin>, into: &mut Vec<u8>) {
+    let Some(open) = pipe else { return std::future::pending().await };
+    if !matches!(open.read_buf(into).await, Ok(1..)) {
+        *pipe = None;
+    }
+}
+
+/// Writes some of `bytes`, and drops the pipe if it is broken.
+async fn write(pipe: &mut Option<ChildStdin>, bytes: &[u8]) -> Option<usize> {
+    let Some(open) = pipe.as_mut().filter(|_| !bytes.is_empty()) else {
+        return std::future::pending().await;
+    };
+    let written = open.write(bytes).await.ok();
+    if written.is_none() {
+        *pipe = None;
+    }
+    written
+}

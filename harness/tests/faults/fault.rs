@@ -1,0 +1,78 @@
+//! A seeded fault, and the test that its rule catches it.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+pub const HEALTHY: &str = "healthy";
+pub const MODERN: &str = "2026-07-28";
+pub const LEGACY: &str = "2025-11-25";
+
+#[derive(Clone)]
+pub struct Fault {
+    pub rule: &'static str,
+    /// Tells apart the faults of one rule.
+    pub what: &'static str,
+    pub outcome: &'static str,
+    pub revision: &'static str,
+    /// Further flags for `check` and `replay`.
+    pub flags: &'static [&'static str],
+    /// The contents of `assay.toml`.
+    pub config: &'static str,
+    /// Runs as the server, until its input ends.
+    pub serve: fn(),
+}
+
+pub fn fails(rule: &'static str, what: &'static str, serve: fn()) -> Fault {
+    Fault { rule, what, outcome: "fail", revision: MODERN, flags: &[], config: "", serve }
+}
+
+pub fn warns(rule: &'static str, what: &'static str, serve: fn()) -> Fault {
+    Fault { outcome: "warn", ..fails(rule, what, serve) }
+}
+
+impl Fault {
+    pub fn legacy(self) -> Self {
+        Self { revision: LEGACY, ..self }
+    }
+
+    pub fn name(&self) -> String {
+        format!("{}::{}", self.rule, self.what.replace(' ', "_"))
+    }
+
+    pub fn prove(&self) {
+        let folder = tempfile::tempdir().expect("a temporary folder");
+        std::fs::write(folder.path().join("assay.toml"), self.config).expect("a writable folder");
+        let run = |command: &[&str], server: &str| self.run(folder.path(), command, server);
+
+        let checked =
+            run(&["check", "--only", self.rule, "--revision", self.revision], &self.name());
+        assert_eq!(checked["outcome"], self.outcome, "{checked:#}");
+        assert_eq!(checked["repeats"], true, "{checked:#}");
+
+        let replay = ["replay", checked["transcript"].as_str().expect("a saved transcript")];
+        let on_faulty = run(&replay, &self.name());
+        assert_eq!(on_faulty["outcome"], "fail", "replayed on the faulty server: {on_faulty:#}");
+        let on_healthy = run(&replay, HEALTHY);
+        assert_eq!(on_healthy["outcome"], "pass", "replayed on the healthy server: {on_healthy:#}");
+    }
+
+    /// The result of this fault's rule.
+    fn run(&self, folder: &Path, command: &[&str], server: &str) -> Value {
+        let output = assert_cmd::cargo::cargo_bin_cmd!("mcp-assay")
+            .current_dir(folder)
+            .args(command)
+            .args(["--format", "json", "--timeout", "2s"])
+            .args(self.flags)
+            .arg("--")
+            .arg(std::env::current_exe().expect("the path of this program"))
+            .args(["--serve", server, "{workspace}"])
+            .output()
+            .expect("mcp-assay starts");
+        let report: Value = serde_json::from_slice(&output.stdout)
+            .unwrap_or_else(|_| panic!("no report: {}", String::from_utf8_lossy(&output.stderr)));
+        let mut results = report["results"].as_array().into_iter().flatten();
+        let own = results.find(|result| result["rule"] == self.rule);
+        own.unwrap_or_else(|| panic!("no result for {}: {report:#}", self.rule)).clone()
+    }
+}
