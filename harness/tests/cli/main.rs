@@ -1,0 +1,3 @@
+//! The command line, driven as a user drives it.
+
+mod rules;
