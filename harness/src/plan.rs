@@ -19,6 +19,8 @@ pub(crate) struct Plan {
     pub target: Target,
     pub config: Config,
     pub seed: u64,
+    /// How many cases each property gets, in place of its own quick count.
+    pub cases: Option<usize>,
     /// Empty for the newest revision of each era that the server speaks.
     pub revisions: Vec<Revision>,
     pub only: Globs,
@@ -48,6 +50,7 @@ impl Plan {
             target,
             config,
             seed: 0,
+            cases: None,
             revisions: Vec::new(),
             only: Globs::default(),
             skip: Globs::default(),

@@ -6,6 +6,7 @@ mod progress;
 mod rules;
 
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -41,7 +42,13 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Test a server against every rule
-    Check(Check),
+    Check {
+        /// How many cases each property of signed state and of paths gets [default: a quick count]
+        #[arg(long, value_name = "N")]
+        cases: Option<NonZeroUsize>,
+        #[command(flatten)]
+        check: Check,
+    },
     /// Play transcripts against a server
     Replay(Replay),
     /// List the rules, or explain one
@@ -89,8 +96,9 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<ExitCode, RunError> {
     match command {
-        Command::Check(Check { run, output, target }) => {
-            let plan = run.plan(target)?;
+        Command::Check { cases, check: Check { run, output, target } } => {
+            let mut plan = run.plan(target)?;
+            plan.cases = cases.map(NonZeroUsize::get);
             output.write(&progress::shown(|watch| engine::check(&plan, watch))?, &plan)
         }
         Command::Replay(Replay { paths, check: Check { run, output, target } }) => {
