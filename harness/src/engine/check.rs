@@ -1,6 +1,7 @@
 //! `check`: survey, probe, confirm.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use super::confirm::confirm;
@@ -8,6 +9,7 @@ use super::lab::{Gathered, Lab, Probe, Sighting};
 use super::survey::{Surveyed, survey};
 use super::{Event, Survey, Watcher, in_parallel, tally};
 use crate::error::RunError;
+use crate::judge::{Severity, Symptom};
 use crate::plan::Plan;
 use crate::report::Report;
 use crate::rules;
@@ -39,8 +41,11 @@ pub(crate) fn check(plan: &Plan, watch: Watcher<'_>) -> Result<Report, RunError>
         watch(Event::StepBegun(sighting.violation.rule.id));
         let finding = confirm(&plan, survey, sighting);
         watch(Event::StepDone);
-        finding
+        // Probes wait only briefly for a reply that may never come, so this one was merely late.
+        let was_brief = sighting.violation.gravity() == (Severity::Warn, Symptom::Silence);
+        (finding.repeats || !was_brief).then_some(finding)
     });
+    let findings = findings.into_iter().flatten().collect();
 
     let mut report = tally::report(&plan, &surveys, &gathered, findings)?;
     report.notes.extend((!unspoken.is_empty()).then(|| tally::unspoken_note(&unspoken)));
@@ -63,32 +68,42 @@ fn probe(
         // A skipped rule's inputs are never sent: they may be the ones that harm the server.
         applicable.any(|rule| plan.selects(rule) || watches_all && !plan.skip.matches(rule.id))
     };
-    let mut work: Vec<(usize, u64, &Probe)> = Vec::new();
-    for (which, survey) in surveys.iter().enumerate() {
-        let wanted = (1..).zip(rules::probes()).filter(|(_, probe)| is_wanted(probe, survey));
-        work.extend(wanted.map(|(position, probe)| (which, position * IDS_PER_PROBE + 1, probe)));
-    }
-    if plan.jobs > 1 {
-        // Side by side, the revisions need one process each rather than one for every lane.
-        work.sort_by_key(|(_, first_id, _)| *first_id);
-    }
+    let queue_for = |survey: &Survey| {
+        let mut wanted: Vec<_> =
+            (1..).zip(rules::probes()).filter(|(_, probe)| is_wanted(probe, survey)).collect();
+        wanted.sort_by_key(|(_, probe)| rules::stdio::ends_its_process(probe));
+        wanted
+    };
+    let queues: Vec<Vec<(u64, &Probe)>> = surveys.iter().map(queue_for).collect();
+    let taken: Vec<AtomicUsize> = surveys.iter().map(|_| AtomicUsize::new(0)).collect();
 
-    watch(Event::Stage { name: "probing", steps: work.len() });
-    let shown = in_parallel(plan.jobs, &work, |_, (which, first_id, probe)| {
-        watch(Event::StepBegun(probe.name));
-        if plan.jobs == 1 {
-            surveys[..*which].iter().for_each(Survey::release);
+    watch(Event::Stage { name: "probing", steps: queues.iter().map(Vec::len).sum() });
+    // A lane keeps to one revision while it can, since each process that it needs takes time to start.
+    let lanes = in_parallel(plan.jobs, &vec![(); plan.jobs], |lane, ()| {
+        let mut shown = Vec::new();
+        for which in (0..surveys.len()).map(|step| (lane + step) % surveys.len()) {
+            while let Some((position, probe)) =
+                queues[which].get(taken[which].fetch_add(1, Ordering::Relaxed))
+            {
+                watch(Event::StepBegun(probe.name));
+                let first_id = position * IDS_PER_PROBE + 1;
+                shown.push((which, first_id, Lab::run(plan, &surveys[which], probe, first_id)));
+                watch(Event::StepDone);
+            }
+            if plan.jobs == 1 {
+                surveys[which].release();
+            }
         }
-        let gathered = Lab::run(plan, &surveys[*which], probe, *first_id);
-        watch(Event::StepDone);
-        gathered
+        shown
     });
     in_parallel(plan.jobs, surveys, |_, survey| survey.release());
 
+    let mut shown: Vec<_> = lanes.into_iter().flatten().collect();
+    shown.sort_by_key(|(_, first_id, _)| *first_id);
     let mut gathered: Vec<Gathered> =
         surveys.iter().map(|survey| survey.gathered.clone()).collect();
-    for ((which, ..), shown) in work.iter().zip(shown) {
-        gathered[*which].absorb(shown);
+    for (which, _, shown) in shown {
+        gathered[which].absorb(shown);
     }
     gathered.iter().find_map(|gathered| gathered.error.clone()).map_or(Ok(gathered), Err)
 }

@@ -3,7 +3,8 @@
 //! Each era gets a process of its own, because a server may tie a process to the era of its first
 //! message, ignore the other era's opening, or die on it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 
@@ -41,10 +42,7 @@ type Attempt = Result<Result<Session, Refusal>, RunError>;
 
 pub(super) fn detect(plan: &Arc<Plan>, wanted: &[Revision]) -> Result<Detected, RunError> {
     let eras = [Revision::MODERN, Revision::NEWEST_LEGACY];
-    let mut attempts = Vec::new();
-    for attempt in in_parallel(plan.jobs, &eras, |_, era| open_first(plan, *era)) {
-        attempts.push(attempt?);
-    }
+    let mut attempts = open_both(plan)?;
     // A server that takes a lock or a port fails beside its twin and works alone.
     let mut single_instance = false;
     if let [Err(refusal), Ok(_)] | [Ok(_), Err(refusal)] = attempts.as_slice()
@@ -96,9 +94,24 @@ pub(super) fn detect(plan: &Arc<Plan>, wanted: &[Revision]) -> Result<Detected, 
     Ok(Detected { sessions, dual_era, single_instance, unspoken })
 }
 
+/// The modern attempt, then the legacy one.
+fn open_both(plan: &Arc<Plan>) -> Result<Vec<Result<Session, Refusal>>, RunError> {
+    let (began, startup) = (Instant::now(), OnceLock::new());
+    let attempts =
+        in_parallel(plan.jobs, &[Revision::NEWEST_LEGACY, Revision::MODERN], |_, era| {
+            if era.is_modern() {
+                return open_modern(plan, &startup);
+            }
+            let attempt = open_first(plan, *era);
+            startup.get_or_init(|| began.elapsed());
+            attempt
+        });
+    attempts.into_iter().rev().collect()
+}
+
 fn open_first(plan: &Arc<Plan>, era: Revision) -> Attempt {
     if era.is_modern() {
-        return open_modern(plan);
+        return open_modern(plan, &OnceLock::from(Duration::ZERO));
     }
     // Some servers answer a version that they do not know with an error and no counter-offer.
     let mut attempt = open_legacy(plan, era)?;
@@ -125,12 +138,18 @@ fn open_legacy(plan: &Arc<Plan>, revision: Revision) -> Attempt {
     }
 }
 
-fn open_modern(plan: &Arc<Plan>) -> Attempt {
+/// `startup` is set to how long the other era took to open, which tells slowness from silence.
+fn open_modern(plan: &Arc<Plan>, startup: &OnceLock<Duration>) -> Attempt {
+    let began = Instant::now();
     let mut session = Session::start(plan, Revision::MODERN, Arc::default())?;
     let discover = session.begin("server/discover", json!({}));
     let answers =
         |id| move |message: &Message| message.is_reply() && message.id.as_ref() == Some(id);
-    let mut outcome = session.expect(plan.grace() * 2, answers(&discover));
+    let is_overdue = |startup: &Duration| began.elapsed() > *startup * 3 / 2 + plan.grace();
+    let mut outcome = Err(Halt::Unanswered);
+    while matches!(outcome, Err(Halt::Unanswered)) && !startup.get().is_some_and(is_overdue) {
+        outcome = session.expect(plan.grace() / 5, answers(&discover));
+    }
     let mut tainted = false;
     if matches!(outcome, Err(Halt::Unanswered)) {
         // It is slow to start, or it ignores `server/discover`. An answer to this tells which.

@@ -26,6 +26,8 @@ pub(crate) struct Probe {
     pub run: fn(&mut Lab<'_>),
 }
 
+pub(crate) type Step = fn(&mut Session) -> Flow;
+
 pub(crate) struct Lab<'a> {
     pub plan: &'a Arc<Plan>,
     pub revision: Revision,
@@ -106,6 +108,26 @@ impl<'a> Lab<'a> {
         self.conduct(&mut session, 0, case)
     }
 
+    /// Runs each step that is wanted, and then `finish`, on a process of its own. Starting a process
+    /// is what takes time, so they share one unless that shows any trouble.
+    pub(crate) fn alone_after(&mut self, steps: &[(&'static Rule, Step)], finish: Step) {
+        let is_wanted = |(rule, _): &&(&'static Rule, Step)| self.wants(rule);
+        let steps: Vec<Step> = steps.iter().filter(is_wanted).map(|(_, step)| *step).collect();
+        let run = |steps: &[Step], session: &mut Session| {
+            steps.iter().chain([&finish]).try_for_each(|step| step(session))
+        };
+        let before = (self.gathered.clone(), self.timeouts);
+        let finished = self.alone(|session| run(&steps, session)).is_some();
+        if steps.len() > 1
+            && (!finished || self.gathered.sightings.len() > before.0.sightings.len())
+        {
+            (self.gathered, self.timeouts) = before;
+            for step in steps {
+                self.alone(|session| run(&[step], session));
+            }
+        }
+    }
+
     /// The tools that may be called at least this freely.
     pub(crate) fn tools(&self, least: Permission) -> Vec<&'a Tool> {
         self.offer.tools.iter().filter(|tool| self.plan.permission(tool) >= least).collect()
@@ -179,6 +201,7 @@ impl<'a> Lab<'a> {
     ) -> Option<T> {
         let start = session.log().len();
         session.begin_case(self.first_id);
+        session.hurry();
         let outcome = case(session);
         let _ = session.settle();
         let timed_out = self.gathered.take_from(session, opening, start);

@@ -38,6 +38,8 @@ pub(crate) struct Session {
     answered_by_caller: Vec<String>,
     /// Default answers that wait for the caller to finish a line.
     held_back: Vec<u8>,
+    /// How long to wait for a reply that may never come, once later requests have been answered.
+    grace: Duration,
     /// What the server did instead of serving, once it is gone.
     ending: Option<String>,
 }
@@ -89,6 +91,7 @@ impl Session {
             has_spoken: false,
             answered_by_caller: Vec::new(),
             held_back: Vec::new(),
+            grace: plan.grace(),
             ending: None,
         })
     }

@@ -116,6 +116,11 @@ impl Session {
         self.plan.grace()
     }
 
+    /// Gives up sooner on replies that may never come, for a caller that confirms what it finds.
+    pub(crate) fn hurry(&mut self) {
+        self.grace = self.plan.grace() / 5;
+    }
+
     /// Waits until `sent` is answered, given up on, or `enough` holds.
     fn see_through(&mut self, sent: &Arc<Sent>, enough: impl Fn(&Self) -> bool) -> Flow {
         let done = |session: &Self| !session.peer().ledger.is_open(sent) || enough(session);
@@ -129,7 +134,7 @@ impl Session {
             self.mark(done)?;
         }
         let optional = can_mark && matches!(sent.owes, Owes::Courtesy | Owes::Nothing);
-        if self.pump_until(if optional { sent.at + self.plan.grace() } else { deadline }, done)? {
+        if self.pump_until(if optional { sent.at + self.grace } else { deadline }, done)? {
             return Ok(());
         }
         if can_mark && !optional {

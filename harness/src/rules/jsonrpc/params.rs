@@ -22,7 +22,7 @@ pub(super) const GROUP: Group = Group {
     observer: Some(observer::<Params>),
 };
 
-static INVALID_PARAMS: Rule = Rule {
+pub(crate) static INVALID_PARAMS: Rule = Rule {
     id: "jsonrpc/invalid-params",
     level: Level::Survival,
     section: ERROR_CODES,
@@ -157,13 +157,6 @@ fn requests(lab: &mut Lab<'_>) {
         cases.into_iter().filter(|(capability, ..)| lab.offer.declares(capability))
     {
         lab.case(|session| session.request(method, params));
-    }
-    if !lab.revision.is_modern() {
-        lab.alone(|session| {
-            session.request("initialize", json!({}))?;
-            // The process may take that for its handshake, so a second one need not succeed.
-            session.open()
-        });
     }
 }
 

@@ -3,12 +3,14 @@
 use serde_json::{Value, json};
 
 use crate::Revision;
-use crate::engine::{Lab, Probe};
+use crate::engine::{Lab, Probe, Step};
 use crate::judge::{
     Claim, Form, Input, Message, Observer, Oddness, Peer, Phase, Sent, Severity, Verdicts, Wants,
 };
 use crate::protocol::{self, MADE_UP, meta};
+use crate::rules::jsonrpc::INVALID_PARAMS;
 use crate::rules::{Group, Level, Rule, Section, Skip, observer, shaped};
+use crate::session::{Flow, Halt, Session};
 use crate::text::brief;
 
 pub(super) const GROUP: Group = Group {
@@ -30,24 +32,17 @@ pub(super) const GROUP: Group = Group {
                 &INITIALIZE,
                 &UNKNOWN_CAPABILITIES,
                 &WAITS_FOR_INITIALIZED,
-                &SECOND_INITIALIZE,
+                &EARLY_REQUEST,
+                &DISCOVER_FIRST,
+                &INVALID_PARAMS,
             ],
             run: unusual_handshakes,
         },
+        Probe { name: "a second handshake", rules: &[&SECOND_INITIALIZE], run: second_handshake },
         Probe {
             name: "ping",
             rules: &[&PING],
             run: |lab| drop(lab.case(|session| session.request("ping", json!({})))),
-        },
-        Probe {
-            name: "requests before the handshake",
-            rules: &[&EARLY_REQUEST],
-            run: request_first,
-        },
-        Probe {
-            name: "discovery before the handshake",
-            rules: &[&DISCOVER_FIRST],
-            run: discover_first,
         },
     ],
     observer: Some(observer::<Handshake>),
@@ -229,61 +224,74 @@ fn negotiation_fault(input: &Input, reply: &Message) -> Option<String> {
 }
 
 fn negotiate(lab: &mut Lab<'_>) {
-    // One that sorts before every real version, and one that sorts after.
-    for version in [protocol::IMPOSSIBLE_VERSION, "2999-12-31"] {
-        if !lab.has_found(&VERSION_NEGOTIATION) {
-            lab.alone(|session| session.initialize(version, json!({})));
-        }
+    // One sorts before every real version, and the other after.
+    let [earlier, later] = [protocol::IMPOSSIBLE_VERSION, "2999-12-31"];
+    let refuses_a_second = lab.alone(|session| {
+        let first = session.initialize(earlier, json!({}))?;
+        Ok(first.result().is_some() && session.initialize(later, json!({}))?.result().is_none())
+    });
+    if refuses_a_second == Some(true) && !lab.has_found(&VERSION_NEGOTIATION) {
+        lab.alone(|session| session.initialize(later, json!({})));
     }
 }
 
 fn unusual_handshakes(lab: &mut Lab<'_>) {
-    let (version, again) = (lab.revision.as_str(), lab.wants(&SECOND_INITIALIZE));
-    let unknown = !lab.plan.skip.matches(UNKNOWN_CAPABILITIES.id);
-    lab.alone(|session| {
-        let mut capabilities = session.full_capabilities();
-        if unknown {
-            capabilities[MADE_UP] = json!({});
-            capabilities["experimental"] = json!({MADE_UP: {}});
-        }
-        session.initialize(version, capabilities)?.result().ok_or(crate::session::Halt::Refused)?;
-        if session.harmless_method() == "ping" {
-            // Whatever the server sends on its own after `initialize` comes before this reply.
-            let ping = session.begin("ping", json!({}));
-            let _ = session.expect(session.grace(), |message| {
-                message.is_reply() && message.id.as_ref() == Some(&ping)
-            });
-        }
-        session.notify("notifications/initialized", Value::Null);
-        Ok(())
-    });
-    if again {
-        lab.case(|session| {
-            session.initialize(version, session.full_capabilities())?;
-            session.notify("notifications/initialized", Value::Null);
-            Ok(())
-        });
+    if lab.revision.is_modern() {
+        return;
     }
-}
-
-fn request_first(lab: &mut Lab<'_>) {
-    lab.alone(|session| {
-        session.begin("tools/list", json!({}));
-        session.open()
-    });
-}
-
-fn discover_first(lab: &mut Lab<'_>) {
+    let mut steps: Vec<(&'static Rule, Step)> = vec![
+        (&EARLY_REQUEST, |session| {
+            session.begin("tools/list", json!({}));
+            Ok(())
+        }),
+        (&INVALID_PARAMS, |session| match session.request("initialize", json!({}))?.result() {
+            // The process has taken it for its handshake, and need not accept another.
+            Some(_) => Err(Halt::Refused),
+            None => Ok(()),
+        }),
+        (&UNKNOWN_CAPABILITIES, |session| {
+            let capabilities = json!({"roots": {}, MADE_UP: {}, "experimental": {MADE_UP: {}}});
+            session.initialize(session.revision().as_str(), capabilities).map(drop)
+        }),
+    ];
     if lab.offer.dual_era {
-        return lab.skip(
+        lab.skip(
             &DISCOVER_FIRST,
             Skip::NotApplicable("the server serves `server/discover`".into()),
         );
+    } else {
+        steps.insert(0, (&DISCOVER_FIRST, discover));
     }
+    lab.alone_after(&steps, shake_hands_slowly);
+}
+
+fn discover(session: &mut Session) -> Flow {
     let modern =
         json!({meta::PROTOCOL_VERSION: Revision::MODERN.as_str(), meta::CLIENT_CAPABILITIES: {}});
-    lab.alone(|session| {
-        session.begin("server/discover", json!({"_meta": modern}));
-        session.open()
+    session.begin("server/discover", json!({"_meta": modern}));
+    Ok(())
+}
+
+fn shake_hands_slowly(session: &mut Session) -> Flow {
+    if session.peer().phase == Phase::New {
+        let reply = session.initialize(session.revision().as_str(), session.full_capabilities())?;
+        reply.result().ok_or(Halt::Refused)?;
+    }
+    if session.harmless_method() == "ping" {
+        // Whatever the server sends on its own after `initialize` comes before this reply.
+        let ping = session.begin("ping", json!({}));
+        let _ = session.expect(session.grace(), |message| {
+            message.is_reply() && message.id.as_ref() == Some(&ping)
+        });
+    }
+    session.notify("notifications/initialized", Value::Null);
+    Ok(())
+}
+
+fn second_handshake(lab: &mut Lab<'_>) {
+    lab.case(|session| {
+        session.initialize(session.revision().as_str(), session.full_capabilities())?;
+        session.notify("notifications/initialized", Value::Null);
+        Ok(())
     });
 }

@@ -8,7 +8,7 @@ use crate::judge::{
     Claim, Form, Input, Message, Observer, Oddness, Peer, Sent, Severity, Verdicts, Wants,
 };
 use crate::protocol::{self, code, meta};
-use crate::rules::{Group, Level, Rule, Section, Skip, observer, shaped};
+use crate::rules::{Group, Level, Rule, Section, Skip, observer, shaped, tools};
 use crate::text::brief;
 
 pub(super) const GROUP: Group = Group {
@@ -34,7 +34,11 @@ pub(super) const GROUP: Group = Group {
             rules: &[&UNSUPPORTED_VERSION],
             run: unsupported_versions,
         },
-        Probe { name: "a request with no opening", rules: &[&NO_OPENING], run: no_opening },
+        Probe {
+            name: "a request with no opening",
+            rules: &[&NO_OPENING, &tools::SAME_LIST, &tools::STABLE_ORDER],
+            run: no_opening,
+        },
         Probe { name: "a legacy handshake", rules: &[&NAMES_VERSIONS], run: legacy_handshake },
     ],
     observer: Some(observer::<Stateless>),
@@ -241,7 +245,13 @@ fn no_opening(lab: &mut Lab<'_>) {
         "server/discover" => {
             lab.skip(&NO_OPENING, Skip::NotApplicable("the server has no list to ask for".into()))
         }
-        method => drop(lab.alone(|session| session.request(method, json!({})))),
+        method => {
+            // Asked twice, a fresh process also shows whether its list is the same as ever.
+            lab.alone(|session| {
+                session.result(method, json!({}))?;
+                session.result(method, json!({}))
+            });
+        }
     }
 }
 

@@ -5,7 +5,7 @@ mod output;
 mod shutdown;
 
 pub(crate) use self::output::unframed;
-pub(crate) use self::shutdown::{exited, outstayed};
+pub(crate) use self::shutdown::{ends_its_process, exited, outstayed};
 use super::{Group, Section};
 use crate::Revision::{V2024_11_05, V2026_07_28};
 

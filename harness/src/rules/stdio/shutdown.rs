@@ -36,6 +36,11 @@ static REPLY_BEFORE_EXIT: Rule = Rule {
     ..Rule::STDIO
 };
 
+/// Such probes run last, when no other needs the process.
+pub(crate) fn ends_its_process(probe: &Probe) -> bool {
+    GROUP.probes.iter().any(|own| own.name == probe.name)
+}
+
 pub(crate) fn exited(peer: &Peer, verdicts: &mut Verdicts) {
     verdicts.held(&EXIT_AT_END);
     let is_call = |owes: Owes| owes == Owes::Work;

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::Revision::{self, V2025_06_18, V2025_11_25};
-use crate::engine::{Lab, Probe};
+use crate::engine::Probe;
 use crate::judge::{Message, Observer, Peer, Sent, Severity, Verdicts};
 use crate::protocol::{TOOLS, meta};
 use crate::rules::{Group, Level, Needs, Rule, Section, observer, shaped};
@@ -24,18 +24,11 @@ pub(super) const GROUP: Group = Group {
         &STABLE_ORDER,
         &SAME_LIST,
     ],
-    probes: &[
-        Probe {
-            name: "the tool list",
-            rules: &[&LIST_SHAPE, &INPUT_SCHEMA, &OUTPUT_SCHEMA, &NAME, &UNIQUE_NAME],
-            run: |_| {},
-        },
-        Probe {
-            name: "the tool list, again",
-            rules: &[&STABLE_ORDER, &SAME_LIST],
-            run: list_again,
-        },
-    ],
+    probes: &[Probe {
+        name: "the tool list",
+        rules: &[&LIST_SHAPE, &INPUT_SCHEMA, &OUTPUT_SCHEMA, &NAME, &UNIQUE_NAME],
+        run: |_| {},
+    }],
     observer: Some(observer::<Listing>),
 };
 
@@ -93,7 +86,7 @@ static UNIQUE_NAME: Rule = Rule {
     ..LISTED
 };
 
-static STABLE_ORDER: Rule = Rule {
+pub(crate) static STABLE_ORDER: Rule = Rule {
     id: "tools/stable-order",
     level: Level::Should,
     summary: "The same tools are listed in the same order, so that prompts can be cached.",
@@ -101,7 +94,7 @@ static STABLE_ORDER: Rule = Rule {
     ..STABLE
 };
 
-static SAME_LIST: Rule = Rule {
+pub(crate) static SAME_LIST: Rule = Rule {
     id: "tools/same-list",
     summary: "The tools listed do not depend on the connection, or on what it has listed before.",
     fix: "Build the list from the server's state and the request alone.",
@@ -243,14 +236,5 @@ fn compare(known: &[String], listed: &[&str], verdicts: &mut Verdicts) {
                 "two listings have the tools in different orders".to_owned()
             });
         }
-    }
-}
-
-fn list_again(lab: &mut Lab<'_>) {
-    if !lab.offer.tools.is_empty() {
-        lab.alone(|session| {
-            session.result(TOOLS.method, json!({}))?;
-            session.result(TOOLS.method, json!({}))
-        });
     }
 }

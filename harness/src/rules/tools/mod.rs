@@ -6,6 +6,7 @@ mod results;
 mod slow;
 
 pub(crate) use self::arguments::INVALID_ARGUMENTS;
+pub(super) use self::listing::{SAME_LIST, STABLE_ORDER};
 pub(crate) use self::slow::slow_call;
 use super::{Group, Section};
 use crate::Revision;
