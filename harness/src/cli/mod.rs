@@ -56,6 +56,7 @@ enum Command {
 }
 
 #[derive(Args)]
+#[group(skip)]
 struct Check {
     #[command(flatten)]
     run: RunOptions,
