@@ -70,6 +70,8 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
         let listener = TcpListener::bind(address).map_err(|error| format!("{address}: {error}"))?;
         return Ok(http::serve_until_signal(server, gate, listener)?);
     }
+    #[cfg(target_os = "linux")]
+    crate::stdio::widen_pipes();
     match server.serve(io::stdin().lock(), io::stdout()) {
         // A client that goes away ends the conversation as surely as one that closes our input.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),

@@ -12,7 +12,7 @@ use tokio::sync::oneshot;
 
 pub use crate::error::RpcError;
 use crate::http::{self, Gate};
-pub use crate::json::{Json, MAX_DEPTH, MAX_MESSAGE_BYTES, Parser, Reason, Unreadable};
+pub use crate::json::{Json, MAX_DEPTH, MAX_MESSAGE_BYTES, Parser, Reason, Unreadable, quote};
 pub use crate::message::Message;
 pub use crate::paths::{Confiner, ResolveLinks};
 pub use crate::state::{Bindings, HmacSealer, Payload, Sealer};

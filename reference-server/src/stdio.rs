@@ -12,8 +12,18 @@ use crate::Server;
 use crate::connection::{Connection, Stream};
 use crate::json::{MAX_MESSAGE_BYTES, Parser};
 
-/// What a pipe holds: reading or writing more at once gains nothing.
-const BUFFER_BYTES: usize = 64 << 10;
+/// How much is read or written at once. Each write may have to wake the client, which can cost as
+/// much as answering dozens of requests.
+const BUFFER_BYTES: usize = 256 << 10;
+/// Leaves room for the reply that crosses it, so that the write seldom has to wait.
+const FLUSH_BYTES: usize = BUFFER_BYTES - (16 << 10);
+
+/// Lets the process's own pipes hold a whole buffer. A file, a socket or a refusal changes nothing.
+#[cfg(target_os = "linux")]
+pub fn widen_pipes() {
+    let _ = rustix::pipe::fcntl_setpipe_size(io::stdin(), BUFFER_BYTES);
+    let _ = rustix::pipe::fcntl_setpipe_size(io::stdout(), BUFFER_BYTES);
+}
 
 pub fn serve(server: &Server, reader: impl Read, writer: impl Write + Send) -> io::Result<()> {
     let lines = Lines::new(server, "");
@@ -70,11 +80,7 @@ struct Endpoint<W> {
 impl<W: Write> Endpoint<W> {
     fn receive(&mut self, line: &[u8]) -> io::Result<()> {
         self.lines.receive(line);
-        if self.lines.connection.outbox.lines.len() < BUFFER_BYTES / 2 {
-            Ok(())
-        } else {
-            self.flush()
-        }
+        if self.lines.connection.outbox.lines.len() < FLUSH_BYTES { Ok(()) } else { self.flush() }
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -14,7 +14,7 @@ pub type Stream = u64;
 /// The stream of the messages that belong to no request.
 pub const STANDALONE: Stream = 0;
 
-const RETAINED_BYTES: usize = 128 << 10;
+const RETAINED_BYTES: usize = 512 << 10;
 
 /// Messages as lines, ready for stdio, with what HTTP needs to route each.
 #[derive(Default)]

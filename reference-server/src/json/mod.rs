@@ -60,12 +60,11 @@ impl<'a> Json<'a> {
 
     /// The text of a string. Half a surrogate pair becomes U+FFFD.
     pub fn as_str(self) -> Option<Cow<'a, str>> {
-        let inner = self.raw().strip_prefix('"')?.strip_suffix('"')?;
-        Some(if self.nodes.first()?.has_escapes { unescape(inner).into() } else { inner.into() })
+        self.is_string().then(|| self.content())
     }
 
     pub fn get(self, key: &str) -> Option<Self> {
-        self.members().filter(|(name, _)| name == key).last().map(|(_, value)| value)
+        self.pairs().filter(|(name, _)| name.spells(key)).last().map(|(_, value)| value)
     }
 
     /// The member `key`, if it is a string.
@@ -75,8 +74,7 @@ impl<'a> Json<'a> {
 
     /// An object's members in the order written; nothing for any other value.
     pub fn members(self) -> impl Iterator<Item = (Cow<'a, str>, Self)> {
-        let mut children = self.children(self.is_object());
-        iter::from_fn(move || Some((children.next()?.as_str()?, children.next()?)))
+        self.pairs().map(|(name, value)| (name.content(), value))
     }
 
     /// An array's items; nothing for any other value.
@@ -111,6 +109,26 @@ impl<'a> Json<'a> {
         }
     }
 
+    /// The text of a value that is known to be a string.
+    #[inline]
+    fn content(self) -> Cow<'a, str> {
+        let [node, ..] = self.nodes else { return "".into() };
+        let inner = self.text.get(node.start as usize + 1..node.end as usize - 1).unwrap_or("");
+        if node.has_escapes { unescape(inner).into() } else { inner.into() }
+    }
+
+    /// Whether a string is `text`. Most keys are ruled out by their length, unread.
+    fn spells(self, text: &str) -> bool {
+        let may =
+            |node: &Node| node.has_escapes || (node.end - node.start) as usize == text.len() + 2;
+        self.nodes.first().is_some_and(may) && self.content() == text
+    }
+
+    fn pairs(self) -> impl Iterator<Item = (Self, Self)> {
+        let mut children = self.children(self.is_object());
+        iter::from_fn(move || children.next().zip(children.next()))
+    }
+
     fn first_byte(self) -> u8 {
         let node = self.nodes.first();
         node.and_then(|node| self.text.as_bytes().get(node.start as usize)).map_or(0, |byte| *byte)
@@ -135,7 +153,13 @@ impl fmt::Debug for Json<'_> {
 
 /// Text as a JSON string.
 pub fn quote(text: &str) -> String {
-    serde_json::to_string(text).unwrap_or_default()
+    // Without an early exit, the compiler checks many bytes at once.
+    let escapes = text.bytes().fold(false, |any, byte| any | matches!(byte, b'"' | b'\\' | ..0x20));
+    if escapes {
+        serde_json::to_string(text).unwrap_or_default()
+    } else {
+        ["\"", text, "\""].concat()
+    }
 }
 
 /// Decodes the inside of a string whose escapes the scanner has checked.

@@ -91,6 +91,8 @@ struct Scanner<'a> {
 }
 
 impl Scanner<'_> {
+    // Inlined into `container`, so that only nesting costs a call.
+    #[inline(always)]
     fn value(&mut self, depth: usize) -> Result<(), Reason> {
         let first = self.next_token().ok_or(Reason::NotJson)?;
         let (index, start) = (self.nodes.len(), self.at as u32);
@@ -139,6 +141,7 @@ impl Scanner<'_> {
     }
 
     /// Returns whether the string holds an escape.
+    #[inline(always)]
     fn string(&mut self) -> Result<bool, Reason> {
         let mut has_escapes = false;
         self.at += 1;

@@ -1,4 +1,4 @@
-use mcp_assay_server::internals::{Json, MAX_DEPTH, Parser, Reason};
+use mcp_assay_server::internals::{Json, MAX_DEPTH, Parser, Reason, quote};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::Value;
@@ -65,6 +65,21 @@ proptest! {
                 prop_assert_eq!(Parser::default().parse(bytes).is_ok(), expected, "{:?}", bytes);
             }
         }
+    }
+
+    #[test]
+    fn finds_every_member_by_its_key(value in values()) {
+        let (text, mut parser) = (value.to_string(), Parser::default());
+        let json = parser.parse(text.as_bytes()).unwrap();
+        for (key, member) in value.as_object().into_iter().flatten() {
+            prop_assert_eq!(&to_value(json.get(key).unwrap()), member);
+            prop_assert!(json.get(&(key.clone() + "z")).is_none());
+        }
+    }
+
+    #[test]
+    fn quotes_as_serde_json_does(text in "[a-z]{0,70}[\\x00-\\x7fé]?[a-z]{0,3}") {
+        prop_assert_eq!(quote(&text), Value::from(text).to_string());
     }
 
     #[test]
