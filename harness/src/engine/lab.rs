@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{FirstCall, Survey, first_calls};
 use crate::Revision;
 use crate::error::RunError;
-use crate::judge::{Offer, Symptom, Tool, Violation};
+use crate::judge::{Offer, Severity, Symptom, Tool, Violation};
 use crate::plan::{Permission, Plan};
 use crate::rules::{Rule, Skip};
 use crate::session::{Entry, Flow, Halt, Session};
@@ -35,6 +35,7 @@ pub(crate) struct Lab<'a> {
     survey: &'a Survey,
     /// Request ids start here, so that they do not depend on what the process did before.
     first_id: u64,
+    rules: &'static [&'static Rule],
     timeouts: usize,
     gathered: Gathered,
 }
@@ -77,6 +78,7 @@ impl<'a> Lab<'a> {
             offer,
             survey,
             first_id,
+            rules: probe.rules,
             timeouts: 0,
             gathered: Gathered::default(),
         };
@@ -139,6 +141,7 @@ impl<'a> Lab<'a> {
         survey.first_calls.get_or_init(|| {
             let mut lab = Self {
                 first_id: FIRST_CALLS_ID,
+                rules: &[],
                 timeouts: 0,
                 gathered: Gathered::default(),
                 ..*self
@@ -177,7 +180,17 @@ impl<'a> Lab<'a> {
     }
 
     fn should_stop(&self) -> bool {
-        self.timeouts >= TIMEOUT_LIMIT || self.gathered.error.is_some() || reaper::interrupted()
+        let has_killed = |rule: &&Rule| {
+            let mut violations = self.gathered.sightings.iter().map(|sighting| &sighting.violation);
+            violations.any(|seen| {
+                seen.rule.id == rule.id && seen.gravity() >= (Severity::Fail, Symptom::Stall)
+            })
+        };
+        // Nothing graver is left to find, and each further death costs a process.
+        !self.rules.is_empty() && self.rules.iter().all(has_killed)
+            || self.timeouts >= TIMEOUT_LIMIT
+            || self.gathered.error.is_some()
+            || reaper::interrupted()
     }
 
     fn start(&mut self) -> Option<Session> {
@@ -221,8 +234,7 @@ impl Gathered {
         self.held.extend(verdicts.held);
         let timed_out = verdicts.violations.iter().any(|violation| {
             violation.symptom == Symptom::Stall
-                || violation.symptom == Symptom::Silence
-                    && violation.severity == crate::judge::Severity::Fail
+                || violation.symptom == Symptom::Silence && violation.severity == Severity::Fail
         });
         let mut log: Option<Arc<[Entry]>> = None;
         for violation in verdicts.violations {

@@ -117,11 +117,32 @@ impl Input {
     pub(crate) fn outline(&self) -> String {
         match self.name().or(self.params["uri"].as_str()) {
             _ if self.form == Form::Blank => "a blank line".to_owned(),
-            _ if !self.is_well_formed() || self.method.is_empty() => {
-                format!("the line `{}`", brief(from_bytes(&self.line)))
-            }
+            _ if !self.is_well_formed() || self.method.is_empty() => self.oddity(),
             Some(name) => format!("`{}` of `{}`", brief(&self.method), brief(name)),
             None => format!("`{}`", brief(&self.method)),
+        }
+    }
+
+    /// What sets apart a line that is no request or notification.
+    fn oddity(&self) -> String {
+        let frame = Frame::parse(&self.line);
+        let member = match (self.form, &frame) {
+            (Form::Malformed(Defect::Version), _) => "jsonrpc",
+            (Form::Malformed(Defect::Method), _) if self.method.is_empty() => "method",
+            (Form::Malformed(Defect::Id), _) => "id",
+            (Form::Malformed(Defect::Params), _) => "params",
+            (Form::Opaque, _) => return "a message with extreme JSON".to_owned(),
+            (Form::IllegalBatch, Frame::Batch(elements)) if elements.len() > 1 => {
+                return "a batch".to_owned();
+            }
+            _ => "",
+        };
+        match frame {
+            Frame::Object(envelope) if !member.is_empty() => match envelope.get(member) {
+                Some(json) => format!("a message whose `{member}` is `{}`", brief(json)),
+                None => format!("a message without `{member}`"),
+            },
+            _ => format!("the line `{}`", brief(from_bytes(&self.line))),
         }
     }
 

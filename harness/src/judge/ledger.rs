@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use mcp_assay_wire::{Id, IdKind};
 
-use super::{Form, Message, Oddness, Owes, Sent};
+use super::{Defect, Form, Message, Oddness, Owes, Sent};
 
 /// How many finished inputs are remembered, to recognise second and late replies.
 const MEMORY: usize = 1024;
@@ -169,6 +169,11 @@ impl Ledger {
         let same = |sent: &Sent| sent.input.id.as_ref() == Some(id);
         let similar = |sent: &Sent| sent.input.id.as_ref().is_some_and(|own| own.resembles(id));
         if let Some(sent) = self.open.values().find(|sent| similar(sent)) {
+            return Match::Altered(Arc::clone(sent));
+        }
+        // An id of the wrong type may be coerced to any other: `true` becomes 1.
+        let has_bad_id = |sent: &&Arc<Sent>| sent.input.form == Form::Malformed(Defect::Id);
+        if let Some(sent) = self.open.values().find(has_bad_id) {
             return Match::Altered(Arc::clone(sent));
         }
         let late = |sent: &Sent, fate: Fate| fate == Fate::Abandoned && similar(sent);

@@ -6,6 +6,7 @@ use anstyle::{AnsiColor, Style};
 
 use super::{Outcome, Report, RuleResult, SkipKind};
 use crate::rules;
+use crate::session::abridged;
 use crate::text::{cut, printable};
 
 const BOLD: Style = Style::new().bold();
@@ -58,7 +59,7 @@ pub(crate) fn render_finding(group: &[&RuleResult]) -> String {
         [("sent", &evidence.sent), ("expected", &evidence.expected), ("seen", &evidence.seen)]
     {
         if let Some(text) = text {
-            row(label, &cut(text, LINE_LENGTH));
+            row(label, &cut(&abridged(text), LINE_LENGTH));
         }
     }
     for (label, lines) in [("stderr", &evidence.stderr), ("also", &evidence.also)] {

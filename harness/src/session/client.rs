@@ -4,6 +4,7 @@ use mcp_assay_wire::Id;
 use serde_json::{Map, Value, json};
 
 use super::{Flow, Halt, Question, Session};
+use crate::Revision;
 use crate::judge::Message;
 use crate::protocol::meta;
 
@@ -139,9 +140,7 @@ impl Session {
     }
 
     pub(crate) fn full_capabilities(&self) -> Value {
-        let elicitation =
-            if self.revision().is_modern() { json!({"form": {}, "url": {}}) } else { json!({}) };
-        json!({"elicitation": elicitation, "roots": {}, "sampling": {}})
+        full_capabilities(self.revision())
     }
 
     pub(super) fn cancellation(&self, id: &Id) -> String {
@@ -168,6 +167,18 @@ pub(crate) fn envelope(id: Option<&Id>, method: &str, params: &Value) -> String 
     let id = id.map_or(String::new(), |id| format!(r#""id":{id},"#));
     let params = if params.is_null() { String::new() } else { format!(r#","params":{params}"#) };
     format!(r#"{{"jsonrpc":"2.0",{id}"method":{}{params}}}"#, Value::from(method))
+}
+
+/// A line for people to read, without the metadata that is the same in every modern request.
+pub(crate) fn abridged(line: &str) -> String {
+    let capabilities =
+        format!(r#""{}":{},"#, meta::CLIENT_CAPABILITIES, full_capabilities(Revision::MODERN));
+    line.replace(&format!(r#"{capabilities}"{}":{}"#, meta::CLIENT_INFO, client_info()), "…")
+}
+
+fn full_capabilities(revision: Revision) -> Value {
+    let elicitation = if revision.is_modern() { json!({"form": {}, "url": {}}) } else { json!({}) };
+    json!({"elicitation": elicitation, "roots": {}, "sampling": {}})
 }
 
 fn client_info() -> Value {

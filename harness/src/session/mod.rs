@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub(crate) use self::answers::Question;
-pub(crate) use self::client::retry;
+pub(crate) use self::client::{abridged, retry};
 use crate::Revision;
 use crate::error::RunError;
 use crate::judge::{Judge, Message, Offer, Peer, Phase, Verdicts};

@@ -25,12 +25,15 @@ impl Session {
         let wanted = |message: &Message| {
             message.is_reply() && message.id.as_ref() == Some(id) || other(message)
         };
-        if let Some(sent) = self.peer().ledger.waiting(id).cloned() {
-            self.see_through(&sent, |session| session.holds(wanted))?;
-        }
-        self.take(wanted).ok_or_else(|| {
-            self.log.push(Entry::Sync);
-            Halt::Unanswered
+        let can_sync = self.peer().phase == Phase::Ready;
+        let seen_through = match self.peer().ledger.waiting(id).cloned() {
+            Some(sent) => self.see_through(&sent, |session| session.holds(wanted)),
+            None => Ok(()),
+        };
+        seen_through.and_then(|()| self.take(wanted).ok_or(Halt::Unanswered)).inspect_err(|_| {
+            // A replay has to wait here too.
+            let missing = Message { id: Some(id.clone()), value: json!({}), opaque: true };
+            self.log.push(if can_sync { Entry::Sync } else { Entry::Awaited(missing) });
         })
     }
 

@@ -7,7 +7,7 @@ use super::table::{Member, Shape, current, lookup, one_of};
 use crate::Revision;
 use crate::schema::{escape_token, glimpse};
 
-pub(super) const ABSENT: &str = "nothing";
+pub(super) const ABSENT: &str = "absent";
 const MOST_MISMATCHES: usize = 20;
 
 pub(super) fn mismatches(revision: Revision, shape: &Shape, value: &Value) -> Vec<Mismatch> {

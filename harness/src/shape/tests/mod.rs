@@ -25,7 +25,7 @@ fn a_mismatch_names_the_member_and_both_sides() {
         result(V2025_06_18, "tools/list", &list).unwrap(),
         [
             mismatch("/tools/0/name", "a string", "7"),
-            mismatch("/tools/0/inputSchema/type", "\"object\"", "nothing")
+            mismatch("/tools/0/inputSchema/type", "\"object\"", "absent")
         ]
     );
 }
