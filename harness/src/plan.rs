@@ -28,6 +28,8 @@ pub(crate) struct Plan {
     pub allowed_tools: Globs,
     /// How long a reply may take.
     pub timeout: Duration,
+    /// How long the server took to start, once that is known.
+    pub startup: Option<Duration>,
     /// How many server processes may be at work at once.
     pub jobs: usize,
     pub strict: bool,
@@ -56,6 +58,7 @@ impl Plan {
             skip: Globs::default(),
             allowed_tools: Globs::default(),
             timeout: DEFAULT_TIMEOUT,
+            startup: None,
             jobs: std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8)),
             strict: false,
             out: DEFAULT_OUT.into(),
@@ -83,7 +86,8 @@ impl Plan {
 
     /// How long the first reply may take, which includes starting an interpreter.
     pub(crate) fn startup_timeout(&self) -> Duration {
-        self.timeout.saturating_mul(4)
+        let longest = self.timeout.saturating_mul(4);
+        self.startup.map_or(longest, |startup| longest.min(self.timeout + startup * 4))
     }
 
     /// How long to wait for a reply that may never come, once later requests have been answered.

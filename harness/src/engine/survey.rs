@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Instant;
 
 use serde_json::{Value, json};
 
@@ -39,9 +40,10 @@ pub(crate) struct Surveyed {
 
 /// With no revision `wanted`, takes the newest of each era.
 pub(crate) fn survey(plan: &Plan, wanted: &[Revision]) -> Result<Surveyed, RunError> {
+    let began = Instant::now();
     let detected = detect(&Arc::new(plan.clone()), wanted)?;
     let jobs = if detected.single_instance { 1 } else { plan.jobs };
-    let plan = Arc::new(Plan { jobs, ..plan.clone() });
+    let plan = Arc::new(Plan { jobs, startup: Some(began.elapsed()), ..plan.clone() });
     let sessions: Vec<_> =
         detected.sessions.into_iter().map(|session| Mutex::new(Some(session))).collect();
     let surveys = in_parallel(jobs, &sessions, |_, slot| {

@@ -170,17 +170,28 @@ impl Session {
 
     /// One marker round trip, cut short if `enough` holds.
     fn mark(&mut self, enough: impl Fn(&Self) -> bool) -> Flow {
+        let (id, deadline) = (self.send_marker(), Instant::now() + self.patience());
+        let done = |session: &Self| session.peer().ledger.waiting(&id).is_none() || enough(session);
+        let mut nudge = None;
+        if !self.pump_until(Instant::now() + self.plan.grace(), done)? {
+            // A crashed server whose reader thread is blocked exits only when another line comes.
+            nudge = Some(self.send_marker());
+            if !self.pump_until(deadline, done)? {
+                self.judge.stalled();
+            }
+        }
+        let is_marker = |own: &Id| *own == id || Some(own) == nudge.as_ref();
+        self.inbox.retain(|(message, _)| !message.id.as_ref().is_some_and(is_marker));
+        if self.peer().phase == Phase::Over { Err(Halt::Over) } else { Ok(()) }
+    }
+
+    fn send_marker(&mut self) -> Id {
         let id = Id::from(self.next_marker_id);
         self.next_marker_id += 1;
         let line = self.request_line(&id, self.harmless_method(), json!({})) + "\n";
         self.judge.sent_marker(line.as_bytes(), Instant::now());
         self.transport.send(line.as_bytes());
-        let done = |session: &Self| session.peer().ledger.waiting(&id).is_none() || enough(session);
-        if !self.pump_until(Instant::now() + self.patience(), done)? {
-            self.judge.stalled();
-        }
-        self.inbox.retain(|(message, _)| message.id.as_ref() != Some(&id));
-        if self.peer().phase == Phase::Over { Err(Halt::Over) } else { Ok(()) }
+        id
     }
 
     /// Feeds the judge until `done` holds (true) or the deadline passes (false).
