@@ -19,12 +19,13 @@ pub struct Fault {
     pub flags: &'static [&'static str],
     /// The contents of `assay.toml`.
     pub config: &'static str,
+    pub also: &'static [&'static str],
     /// Runs as the server, until its input ends.
     pub serve: fn(),
 }
 
 pub fn fails(rule: &'static str, what: &'static str, serve: fn()) -> Fault {
-    Fault { rule, what, outcome: "fail", revision: MODERN, flags: &[], config: "", serve }
+    Fault { rule, what, outcome: "fail", revision: MODERN, flags: &[], config: "", also: &[], serve }
 }
 
 pub fn warns(rule: &'static str, what: &'static str, serve: fn()) -> Fault {
@@ -34,6 +35,11 @@ pub fn warns(rule: &'static str, what: &'static str, serve: fn()) -> Fault {
 impl Fault {
     pub fn legacy(self) -> Self {
         Self { revision: LEGACY, ..self }
+    }
+
+    /// Names the other rules that the fault really breaks.
+    pub fn also(self, also: &'static [&'static str]) -> Self {
+        Self { also, ..self }
     }
 
     pub fn name(&self) -> String {
@@ -57,22 +63,44 @@ impl Fault {
         assert_eq!(on_healthy["outcome"], "pass", "replayed on the healthy server: {on_healthy:#}");
     }
 
+    /// One cause is reported once: a whole check finds nothing else.
+    pub fn isolate(&self) {
+        let folder = tempfile::tempdir().expect("a temporary folder");
+        std::fs::write(folder.path().join("assay.toml"), self.config).expect("a writable folder");
+        let command = [&["check", "--revision", self.revision], self.flags].concat();
+        let mut others = findings(&report(folder.path(), &command, &self.name()));
+        others.retain(|(rule, _)| rule != self.rule && !self.also.contains(&rule.as_str()));
+        assert!(others.is_empty(), "{others:#?}");
+    }
+
     /// The result of this fault's rule.
     fn run(&self, folder: &Path, command: &[&str], server: &str) -> Value {
-        let output = assert_cmd::cargo::cargo_bin_cmd!("mcp-assay")
-            .current_dir(folder)
-            .args(command)
-            .args(["--format", "json", "--timeout", "2s"])
-            .args(self.flags)
-            .arg("--")
-            .arg(std::env::current_exe().expect("the path of this program"))
-            .args(["--serve", server, "{workspace}"])
-            .output()
-            .expect("mcp-assay starts");
-        let report: Value = serde_json::from_slice(&output.stdout)
-            .unwrap_or_else(|_| panic!("no report: {}", String::from_utf8_lossy(&output.stderr)));
+        let report = report(folder, &[command, self.flags].concat(), server);
         let mut results = report["results"].as_array().into_iter().flatten();
         let own = results.find(|result| result["rule"] == self.rule);
         own.unwrap_or_else(|| panic!("no result for {}: {report:#}", self.rule)).clone()
     }
+}
+
+/// Runs a command of `mcp-assay` against the server that has this name.
+pub fn report(folder: &Path, command: &[&str], server: &str) -> Value {
+    let output = assert_cmd::cargo::cargo_bin_cmd!("mcp-assay")
+        .current_dir(folder)
+        .args(command)
+        .args(["--format", "json", "--timeout", "2s", "--"])
+        .arg(std::env::current_exe().expect("the path of this program"))
+        .args(["--serve", server, "{workspace}"])
+        .output()
+        .expect("mcp-assay starts");
+    serde_json::from_slice(&output.stdout)
+        .unwrap_or_else(|_| panic!("no report: {}", String::from_utf8_lossy(&output.stderr)))
+}
+
+/// The rule of each failure and warning, and a line that begins with its outcome.
+pub fn findings(report: &Value) -> Vec<(String, String)> {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let results = report["results"].as_array().into_iter().flatten();
+    let broken = results.filter(|result| result["outcome"] == "fail" || result["outcome"] == "warn");
+    let line = |result: &Value| ["outcome", "revision", "message"].map(|key| text(&result[key]));
+    broken.map(|result| (text(&result["rule"]), line(result).join(" "))).collect()
 }

@@ -2,6 +2,19 @@
 //! with `--serve NAME`. Its test checks that server, and replays the finding there and on a healthy one.
 
 mod fault;
+mod odd;
+mod slips;
+mod stdio;
+mod lifecycle;
+mod tools;
+mod resources;
+mod prompts;
+mod pagination;
+mod elicitation;
+mod input;
+mod progress;
+mod cancel;
+mod logging;
 mod jsonrpc;
 mod tap;
 
@@ -15,6 +28,17 @@ use crate::fault::Fault;
 fn faults() -> Vec<Fault> {
     [
         jsonrpc::faults(),
+        stdio::faults(),
+        lifecycle::faults(),
+        tools::faults(),
+        resources::faults(),
+        prompts::faults(),
+        pagination::faults(),
+        elicitation::faults(),
+        input::faults(),
+        progress::faults(),
+        cancel::faults(),
+        logging::faults(),
     ]
     .concat()
 }
@@ -26,7 +50,7 @@ fn main() -> ExitCode {
         match faults().into_iter().find(|fault| fault.name() == *name) {
             Some(fault) => (fault.serve)(),
             None if name == fault::HEALTHY => tap::Tap::default().serve(),
-            None => panic!("no fault is called {name}"),
+            None => odd::serve(name),
         }
         return ExitCode::SUCCESS;
     }
@@ -36,5 +60,14 @@ fn main() -> ExitCode {
             Ok(())
         })
     });
+    // A whole check for each fault takes minutes, so these run only with `--ignored`.
+    let isolations = faults().into_iter().map(|fault| {
+        let trial = Trial::test(format!("alone::{}", fault.name()), move || {
+            fault.isolate();
+            Ok(())
+        });
+        trial.with_ignored_flag(true)
+    });
+    let trials = trials.chain(odd::trials()).chain(isolations);
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }

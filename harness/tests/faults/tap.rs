@@ -35,6 +35,11 @@ pub fn config() -> Config {
 
 impl Tap {
     pub fn serve(self) {
+        self.serve_lines(BufReader::new(io::stdin()).split(b'\n').map_while(Result::ok));
+    }
+
+    /// Serves what a faulty reader makes of stdin.
+    pub fn serve_lines(self, lines: impl Iterator<Item = Vec<u8>> + Send + 'static) {
         let Self { server, mut on_input, mut on_output } = self;
         let (server_input, mut to_server) = io::pipe().expect("a pipe");
         let (from_server, server_output) = io::pipe().expect("a pipe");
@@ -42,7 +47,7 @@ impl Tap {
         let filed = Arc::clone(&requests);
         std::thread::spawn(move || server.serve(server_input, server_output));
         std::thread::spawn(move || {
-            for line in io::stdin().lock().split(b'\n').map_while(Result::ok) {
+            for line in lines {
                 let message: Value = serde_json::from_slice(&line).unwrap_or_default();
                 if let (Some(id), Some(_)) = (message.get("id"), message.get("method")) {
                     filed.lock().expect("no panic").insert(id.to_string(), message.clone());
