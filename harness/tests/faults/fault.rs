@@ -25,7 +25,16 @@ pub struct Fault {
 }
 
 pub fn fails(rule: &'static str, what: &'static str, serve: fn()) -> Fault {
-    Fault { rule, what, outcome: "fail", revision: MODERN, flags: &[], config: "", also: &[], serve }
+    Fault {
+        rule,
+        what,
+        outcome: "fail",
+        revision: MODERN,
+        flags: &[],
+        config: "",
+        also: &[],
+        serve,
+    }
 }
 
 pub fn warns(rule: &'static str, what: &'static str, serve: fn()) -> Fault {
@@ -100,7 +109,8 @@ pub fn report(folder: &Path, command: &[&str], server: &str) -> Value {
 pub fn findings(report: &Value) -> Vec<(String, String)> {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let results = report["results"].as_array().into_iter().flatten();
-    let broken = results.filter(|result| result["outcome"] == "fail" || result["outcome"] == "warn");
+    let broken =
+        results.filter(|result| result["outcome"] == "fail" || result["outcome"] == "warn");
     let line = |result: &Value| ["outcome", "revision", "message"].map(|key| text(&result[key]));
     broken.map(|result| (text(&result["rule"]), line(result).join(" "))).collect()
 }

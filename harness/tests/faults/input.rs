@@ -22,7 +22,8 @@ pub fn faults() -> Vec<Fault> {
         }),
         fails("input/allowed-methods", "asks for roots before it lists", || {
             answer(|request| {
-                let mut body = complete(json!({"inputRequests": {"roots": {"method": "roots/list"}}}));
+                let mut body =
+                    complete(json!({"inputRequests": {"roots": {"method": "roots/list"}}}));
                 body["result"]["resultType"] = "input_required".into();
                 (request["method"] == "resources/templates/list").then_some(body)
             });

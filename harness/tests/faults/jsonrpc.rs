@@ -18,9 +18,10 @@ fn replies() -> Vec<Fault> {
             lose(|_, request| request["method"] == "resources/templates/list");
         }),
         fails("jsonrpc/single-reply", "falls through to the default case", || {
-            follow("prompts/list", |request| {
-                json!({"jsonrpc": "2.0", "id": request["id"], "error": error(-32601)["error"]})
-            });
+            follow(
+                "prompts/list",
+                |request| json!({"jsonrpc": "2.0", "id": request["id"], "error": error(-32601)["error"]}),
+            );
         }),
         fails("jsonrpc/id-echoed", "a handler turns the id into text", || {
             edit(|request, reply| {

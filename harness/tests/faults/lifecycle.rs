@@ -65,7 +65,9 @@ fn die_before_handshake(method: &'static str) {
 fn stateless() -> Vec<Fault> {
     vec![
         fails("lifecycle/discover", "misnames its versions", || {
-            edit_result("server/discover", |result| rename(result, "supportedVersions", "versions"));
+            edit_result("server/discover", |result| {
+                rename(result, "supportedVersions", "versions")
+            });
         }),
         fails("lifecycle/discover", "has no handler", || {
             refuse(-32601, |request| request["method"] == "server/discover");
@@ -97,14 +99,16 @@ fn stateless() -> Vec<Fault> {
         fails("lifecycle/no-opening", "treats discovery as a handshake", || {
             let mut is_open = false;
             refuse(-32600, move |request| {
-                is_open |= request["method"] == "server/discover" || request["method"] == "initialize";
+                is_open |=
+                    request["method"] == "server/discover" || request["method"] == "initialize";
                 !is_open
             });
         }),
         fails("lifecycle/no-server-requests", "still sends pings", || {
-            follow("prompts/list", |request| {
-                json!({"jsonrpc": "2.0", "id": format!("ping-{}", request["id"]), "method": "ping"})
-            });
+            follow(
+                "prompts/list",
+                |request| json!({"jsonrpc": "2.0", "id": format!("ping-{}", request["id"]), "method": "ping"}),
+            );
         }),
         warns("lifecycle/names-versions", "knows no initialize", || {
             let is_legacy = |request: &Value| request["params"]["_meta"][VERSION].is_null();

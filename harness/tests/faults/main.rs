@@ -1,22 +1,22 @@
 //! Every rule, seen to fail. Each seeded fault is a server that this program becomes when it is run
 //! with `--serve NAME`. Its test checks that server, and replays the finding there and on a healthy one.
 
+mod cancel;
+mod elicitation;
 mod fault;
+mod input;
+mod jsonrpc;
+mod lifecycle;
+mod logging;
 mod odd;
+mod pagination;
+mod progress;
+mod prompts;
+mod resources;
 mod slips;
 mod stdio;
-mod lifecycle;
-mod tools;
-mod resources;
-mod prompts;
-mod pagination;
-mod elicitation;
-mod input;
-mod progress;
-mod cancel;
-mod logging;
-mod jsonrpc;
 mod tap;
+mod tools;
 
 use std::process::ExitCode;
 

@@ -38,7 +38,10 @@ const SERVERS: &[Odd] = &[
             }
         });
     }),
-    Odd { speaks: &[LEGACY], ..legal("ignores_discovery", || lose(|_, message| is_modern(message))) },
+    Odd {
+        speaks: &[LEGACY],
+        ..legal("ignores_discovery", || lose(|_, message| is_modern(message)))
+    },
     Odd {
         speaks: &[LEGACY],
         deserves: &["lifecycle/discover-first"],
@@ -137,7 +140,9 @@ fn out_of_order() {
             let is_reply = |message: &Value| message.get("method").is_none();
             let wait = Duration::from_millis(if is_reply(&first) { 2 } else { 0 });
             match ready.recv_timeout(wait) {
-                Ok(second) if is_reply(&first) && is_reply(&second) => [second, first].iter().for_each(write),
+                Ok(second) if is_reply(&first) && is_reply(&second) => {
+                    [second, first].iter().for_each(write)
+                }
                 second => [Some(first), second.ok()].iter().flatten().for_each(write),
             }
         }
@@ -173,7 +178,8 @@ fn sequential() {
 fn locked_to_one_era() {
     let mut era = None;
     answer(move |request| {
-        let opens = is_request(request) && (is_modern(request) || request["method"] == "initialize");
+        let opens =
+            is_request(request) && (is_modern(request) || request["method"] == "initialize");
         let is_other = opens && *era.get_or_insert(is_modern(request)) != is_modern(request);
         is_other.then(|| error(-32600))
     });

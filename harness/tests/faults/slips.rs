@@ -111,7 +111,10 @@ pub fn rename(object: &mut Value, from: &str, to: &str) {
     }
 }
 
-pub fn elements<'a>(object: &'a mut Value, member: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
+pub fn elements<'a>(
+    object: &'a mut Value,
+    member: &str,
+) -> impl Iterator<Item = &'a mut Value> + use<'a> {
     object.get_mut(member).and_then(Value::as_array_mut).into_iter().flatten()
 }
 

@@ -27,7 +27,9 @@ fn listing() -> Vec<Fault> {
             edit_tool("test_simple_text", |tool| tool["inputSchema"] = json!({}));
         }),
         fails("tools/output-schema", "describes an array", || {
-            edit_tool(STRUCTURED, |tool| tool["outputSchema"] = json!({"type": ["array", "object"]}));
+            edit_tool(STRUCTURED, |tool| {
+                tool["outputSchema"] = json!({"type": ["array", "object"]})
+            });
         })
         .legacy(),
         warns("tools/name", "has a space", || {
@@ -57,7 +59,9 @@ fn listing() -> Vec<Fault> {
 fn results() -> Vec<Fault> {
     vec![
         fails("tools/call", "a tool throws past the loop", || {
-            die_on(|_, request| request["params"]["name"] == "test_image_content" && is_plain(request));
+            die_on(|_, request| {
+                request["params"]["name"] == "test_image_content" && is_plain(request)
+            });
         }),
         fails("tools/result-shape", "misnames the media type", || {
             edit_entries("tools/call", "content", |block| rename(block, "mimeType", "mime_type"));
@@ -69,13 +73,17 @@ fn results() -> Vec<Fault> {
             edit_output(|reply| _ = remove(&mut reply["result"], "structuredContent"));
         }),
         warns("tools/hidden-output-error", "its SDK rejects the output", || {
-            edit_output(|reply| replace(reply, failure("Output validation error: status is required")));
+            edit_output(|reply| {
+                replace(reply, failure("Output validation error: status is required"))
+            });
         }),
         warns("tools/text-fallback", "leaves content empty", || {
             edit_output(|reply| reply["result"]["content"] = json!([]));
         }),
         warns("tools/execution-error", "lets the tool throw", || {
-            refuse(-32603, |request| request["params"]["name"] == "test_error_handling" && is_plain(request));
+            refuse(-32603, |request| {
+                request["params"]["name"] == "test_error_handling" && is_plain(request)
+            });
         }),
     ]
 }
@@ -132,7 +140,9 @@ fn add_tool(definition: fn() -> Value) {
 /// Changes each reply that has `structuredContent`, of one tool.
 fn edit_output(change: fn(&mut Value)) {
     edit(move |request, reply| {
-        if request["params"]["name"] == STRUCTURED && reply["result"]["structuredContent"].is_object() {
+        if request["params"]["name"] == STRUCTURED
+            && reply["result"]["structuredContent"].is_object()
+        {
             change(reply);
         }
     });
@@ -160,5 +170,7 @@ fn is_unknown(request: &Value) -> bool {
 
 fn is_bad_greeting(request: &Value) -> bool {
     let params = &request["params"];
-    params["name"] == "greet" && params["arguments"].is_object() && !params["arguments"]["name"].is_string()
+    params["name"] == "greet"
+        && params["arguments"].is_object()
+        && !params["arguments"]["name"].is_string()
 }

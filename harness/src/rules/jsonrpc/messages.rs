@@ -1,5 +1,7 @@
 //! The envelope of each message that the server sends.
 
+use std::collections::HashSet;
+
 use mcp_assay_wire::{Id, IdKind};
 use serde_json::Value;
 
@@ -9,6 +11,7 @@ use crate::rules::{Group, Needs, Rule, observer, shaped};
 use crate::schema::glimpse;
 use crate::shape;
 use crate::text::brief;
+use crate::transport::TransportKind;
 
 pub(super) const GROUP: Group = Group {
     rules: &[
@@ -67,14 +70,19 @@ static CALL_SHAPE: Rule = Rule {
 static SERVER_REQUEST_ID: Rule = Rule {
     id: "jsonrpc/server-request-id",
     section: REQUESTS,
-    summary: "A request of the server has a string or integer id that none of its open requests has.",
+    summary: "A request of the server has a string or integer id that it has not used before in the session.",
     fix: "Number requests from a counter, and give a notification no `id` at all.",
     needs: Needs::DeedInCall("sent a request"),
     ..Rule::LEGACY
 };
 
+/// How many ids of the server's requests are remembered.
+const MEMORY: usize = 4096;
+
 #[derive(Default)]
-struct Envelopes;
+struct Envelopes {
+    used: HashSet<Id>,
+}
 
 impl Observer for Envelopes {
     fn message(&mut self, message: &Message, peer: &Peer, verdicts: &mut Verdicts) {
@@ -99,7 +107,11 @@ impl Observer for Envelopes {
             },
         );
         if let Some(id) = &message.id {
-            verdicts.judge(&SERVER_REQUEST_ID, request_id_fault(id, peer));
+            verdicts.judge(&SERVER_REQUEST_ID, request_id_fault(id, &self.used, peer));
+            // An HTTP server without sessions starts counting again for each request.
+            if peer.transport == TransportKind::Stdio && self.used.len() < MEMORY {
+                self.used.insert(id.clone());
+            }
         }
     }
 }
@@ -123,9 +135,10 @@ fn judge_reply(reply: &Message, peer: &Peer, verdicts: &mut Verdicts) {
     }
 }
 
-fn request_id_fault(id: &Id, peer: &Peer) -> Option<String> {
+fn request_id_fault(id: &Id, used: &HashSet<Id>, peer: &Peer) -> Option<String> {
     if matches!(id.kind(), IdKind::Null | IdKind::Other) {
         return Some(format!("a request has the id {}", brief(id)));
     }
-    peer.questions.contains_key(id).then(|| format!("two open requests have the id {}", brief(id)))
+    let is_reused = used.contains(id) || peer.questions.contains_key(id);
+    is_reused.then(|| format!("two requests of the server have the id {}", brief(id)))
 }

@@ -135,6 +135,13 @@ pub(crate) fn unanswered(sent: &Sent, verdicts: &mut Verdicts) {
         (Owes::Reply, _) if sent.tests(&tools::INVALID_ARGUMENTS) => {
             (sent.claim.rule, Severity::Warn)
         }
+        // Nothing in an ordinary request explains it, so the handler has lost its way.
+        (Owes::Reply, _)
+            if sent.claim.oddness == Oddness::Plain
+                && !matches!(sent.claim.wants, Wants::Result) =>
+        {
+            (&ANSWERED, Severity::Fail)
+        }
         (Owes::Reply, _) => (sent.claim.rule, Severity::Fail),
         (Owes::Courtesy, Form::Request) => (sent.claim.rule, Severity::Warn),
         (Owes::Courtesy, _) => (&MALFORMED_ANSWERED, Severity::Warn),
