@@ -138,7 +138,7 @@ fn judge(
     revision: Revision,
     verdicts: &mut Verdicts,
 ) {
-    if let Some(mismatches) = shape::server_request(revision, METHOD, params) {
+    if let Some(mismatches) = shape::elicitation(revision, params) {
         shaped::judge(&REQUEST_SHAPE, "an elicitation", &mismatches, verdicts);
     }
     let mode = params

@@ -206,7 +206,9 @@ fn judge_question(input: &Input, result: &Value, verdicts: &mut Verdicts) {
     mismatches.retain(|mismatch| {
         let request =
             mismatch.pointer.split_once("/params").and_then(|(request, _)| result.pointer(request));
-        request.is_none_or(|request| request["method"] != "elicitation/create")
+        request.is_none_or(|request| {
+            request["method"] != "elicitation/create" || request.get("params").is_none()
+        })
     });
     shaped::judge(
         &RESULT_SHAPE,

@@ -33,6 +33,14 @@ pub(crate) fn input_required(result: &Value) -> Vec<Mismatch> {
     walk::mismatches(Revision::MODERN, &requests::INPUT_REQUIRED, result)
 }
 
+/// Judges the `params` of an elicitation, whether it is a request or inside a result.
+pub(crate) fn elicitation(revision: Revision, params: Option<&Value>) -> Option<Vec<Mismatch>> {
+    match revision.is_modern() {
+        true => Some(walk::mismatches(revision, &requests::ELICITATION, params?)),
+        false => server_request(revision, "elicitation/create", params),
+    }
+}
+
 /// Judges the `params` of a notification. `None`: servers of the revision send no such method.
 pub(crate) fn notification(
     revision: Revision,

@@ -87,7 +87,7 @@ const TOOL_USE: Shape =
     Object(&[must("id", &Text), must("name", &Text), must("input", &OBJECT), META]);
 const TOOL_RESULT: Shape = Extends(&Object(TOOL_OUTPUT), &[must("toolUseId", &Text), META]);
 
-const ELICITATION: Shape =
+pub(super) const ELICITATION: Shape =
     Either(&[case("a form", &FORM), case("a URL", &URL_ELICITATION).since(V2025_11_25)]);
 
 pub(super) const URL_ELICITATION: Shape = Extends(

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::FRAMING;
 use crate::engine::{Lab, Probe};
-use crate::judge::{Claim, Form, Input, Observer, Oddness, Peer, Wants};
+use crate::judge::{Claim, Form, Input, Message, Observer, Oddness, Peer, Sent, Verdicts, Wants};
 use crate::protocol;
 use crate::rules::{Group, Level, Rule, observer, tools};
 use crate::session::{Flow, Session};
@@ -128,6 +128,17 @@ impl Observer for Lines {
             _ => return None,
         };
         Some(Claim::new(rule, Oddness::Unusual, Wants::Reply))
+    }
+
+    fn replied(&mut self, sent: &Sent, reply: &Message, _: &Peer, verdicts: &mut Verdicts) {
+        // A server may find the id in a line that it has mangled, and answer under it.
+        let must_be_read = [&SPLIT_LINE, &JOINED_LINES, &NON_ASCII, &WHITE_SPACE];
+        if reply.code() == Some(protocol::code::PARSE_ERROR)
+            && must_be_read.iter().any(|rule| sent.tests(rule))
+        {
+            let message = format!("{} is valid JSON, and got a parse error", sent.input.outline());
+            verdicts.broke(sent.claim.rule, message).expected("a result");
+        }
     }
 }
 
