@@ -110,7 +110,7 @@ pub fn trials() -> impl Iterator<Item = Trial> {
     SERVERS.iter().map(|odd| {
         Trial::test(format!("odd::{}", odd.what), || {
             let folder = tempfile::tempdir()?;
-            let report = report(folder.path(), &["check"], odd.what);
+            let report = report(folder.path(), &["check", "--allow-tool", "*"], odd.what);
             let mut undeserved = findings(&report);
             undeserved.retain(|(rule, _)| !odd.deserves.contains(&rule.as_str()));
             assert!(undeserved.is_empty(), "{undeserved:#?}");
