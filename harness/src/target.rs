@@ -13,6 +13,8 @@ pub(crate) struct Target {
     /// Variables set on top of the harness's own environment.
     pub env: Vec<(String, String)>,
     pub cwd: Option<PathBuf>,
+    /// Whether the server logs straight to the harness's stderr.
+    pub shares_stderr: bool,
     /// The shell words that name this target again, for the command that replays a finding.
     pub shell_words: Vec<String>,
 }

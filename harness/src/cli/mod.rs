@@ -3,6 +3,7 @@
 mod options;
 mod output;
 mod progress;
+mod record;
 mod rules;
 
 use std::ffi::OsString;
@@ -51,6 +52,8 @@ enum Command {
     },
     /// Play transcripts against a server
     Replay(Replay),
+    /// Sit between a real client and the server, and write a transcript
+    Record(record::Record),
     /// List the rules, or explain one
     Rules(rules::Rules),
 }
@@ -106,6 +109,7 @@ fn run(command: Command) -> Result<ExitCode, RunError> {
             let plan = run.plan(target)?;
             output.write(&progress::shown(|watch| engine::replay(&plan, &paths, watch))?, &plan)
         }
+        Command::Record(record) => record.run(),
         Command::Rules(rules) => rules.run(),
     }
 }

@@ -6,6 +6,7 @@ mod confirm;
 mod detect;
 mod first_calls;
 mod lab;
+mod record;
 mod replay;
 mod survey;
 mod tally;
@@ -15,6 +16,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 pub(crate) use self::check::check;
 pub(crate) use self::first_calls::{Ending, FirstCall};
 pub(crate) use self::lab::{Lab, Probe, Step};
+pub(crate) use self::record::record;
 pub(crate) use self::replay::replay;
 pub(crate) use self::survey::{PAGE_LIMIT, Survey};
 

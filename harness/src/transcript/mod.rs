@@ -4,6 +4,7 @@ mod distil;
 mod parse;
 mod pattern;
 mod play;
+mod recording;
 mod template;
 
 use std::fmt;
@@ -13,6 +14,7 @@ use std::time::Duration;
 pub(crate) use self::distil::distil;
 pub(crate) use self::pattern::Pattern;
 pub(crate) use self::play::{Playback, play};
+pub(crate) use self::recording::{RECORDING_LIMIT, Recording};
 pub(crate) use self::template::Template;
 use crate::Revision;
 use crate::error::RunError;

@@ -62,6 +62,9 @@ impl Stdio {
         }
         let piped = process::Stdio::piped;
         command.stdin(piped()).stdout(piped()).stderr(piped()).kill_on_drop(true);
+        if target.shares_stderr {
+            command.stderr(process::Stdio::inherit());
+        }
         #[cfg(unix)]
         command.process_group(0);
 

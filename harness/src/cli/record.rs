@@ -1,0 +1,53 @@
+//! `mcp-assay record`. Stdout belongs to the client, so everything else goes to stderr.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Args;
+
+use super::options::TargetOptions;
+use crate::engine;
+use crate::error::RunError;
+use crate::report::render_finding;
+use crate::text::printable;
+use crate::transcript::RECORDING_LIMIT;
+
+#[derive(Args)]
+pub(super) struct Record {
+    /// The transcript to write; a file that is there is replaced
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// Let warnings fail the run
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    target: TargetOptions,
+}
+
+impl Record {
+    pub(super) fn run(self) -> Result<ExitCode, RunError> {
+        let mut plan = self.target.plan()?;
+        plan.target.shares_stderr = true;
+        let mut has_failed = false;
+        let recorded = engine::record(&plan, &self.out, &mut |result| {
+            has_failed |= result.outcome.fails(self.strict);
+            say(&render_finding(&[&result]));
+        })?;
+        let out = printable(&self.out.to_string_lossy());
+        say(&match recorded.steps {
+            0 => format!("mcp-assay: nothing was recorded, so {out} was not written"),
+            steps if recorded.is_cut => format!(
+                "mcp-assay: recorded {steps} steps in {out}; traffic past {} MiB is left out",
+                RECORDING_LIMIT >> 20
+            ),
+            steps => format!("mcp-assay: recorded {steps} steps in {out}"),
+        });
+        Ok(ExitCode::from(u8::from(has_failed)))
+    }
+}
+
+/// A client that has closed stderr is no reason to stop.
+fn say(text: &str) {
+    let _ = writeln!(anstream::stderr(), "{text}");
+}
