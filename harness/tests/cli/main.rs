@@ -1,3 +1,15 @@
-//! The command line, driven as a user drives it.
+//! The command line, driven as a user drives it. Modules that need `sh` for their servers run on Unix.
 
+#[cfg(unix)]
+mod bad_input;
+#[cfg(unix)]
+mod check;
+#[cfg(unix)]
+mod config;
+#[cfg(unix)]
+mod desk;
+#[cfg(unix)]
+mod record;
+#[cfg(unix)]
+mod replay;
 mod rules;

@@ -1,6 +1,7 @@
 //! Servers that are odd but legal. A whole check of each finds only what is listed beside it.
 
 use std::io::Write;
+use std::net::TcpListener;
 use std::sync::mpsc;
 use std::thread::sleep;
 use std::time::Duration;
@@ -13,6 +14,8 @@ use crate::slips::{VERSION, is_request, lose, remove, rewrite};
 use crate::tap::{Tap, answer, die_on, edit, error, write, write_bytes};
 
 const BOTH: &[&str] = &[MODERN, LEGACY];
+/// Names a free port, which a server can hold to keep its twins out.
+const ADDRESS_FILE: &str = "address";
 
 struct Odd {
     what: &'static str,
@@ -80,12 +83,11 @@ const SERVERS: &[Odd] = &[
         });
     }),
     legal("single_instance", || {
-        // The folder is the test's own, and the lock goes with the process.
-        let lock = std::fs::File::create("server.lock").expect("a writable folder");
-        if lock.try_lock().is_err() {
+        let address = std::fs::read_to_string(ADDRESS_FILE).expect("an address");
+        let Ok(_held) = TcpListener::bind(address) else {
             eprintln!("Another instance is running.");
             std::process::exit(1);
-        }
+        };
         Tap::default().serve();
     }),
     legal("writes_in_pieces_with_crlf", || {
@@ -110,6 +112,8 @@ pub fn trials() -> impl Iterator<Item = Trial> {
     SERVERS.iter().map(|odd| {
         Trial::test(format!("odd::{}", odd.what), || {
             let folder = tempfile::tempdir()?;
+            let free = TcpListener::bind("127.0.0.1:0")?.local_addr()?;
+            std::fs::write(folder.path().join(ADDRESS_FILE), free.to_string())?;
             let report = report(folder.path(), &["check", "--allow-tool", "*"], odd.what);
             let mut undeserved = findings(&report);
             undeserved.retain(|(rule, _)| !odd.deserves.contains(&rule.as_str()));

@@ -1,0 +1,79 @@
+//! A run that cannot be made exits with 2, and names the cause and the place.
+
+use insta::assert_snapshot;
+
+use crate::desk::Desk;
+
+fn refused(desk: &Desk, line: &str) -> String {
+    let shown = desk.show(line);
+    assert!(shown.ends_with("[exit 2]\n\n"), "{shown}");
+    shown
+}
+
+#[test]
+fn servers() {
+    let desk = Desk::new();
+    let lines = [
+        "check",
+        "check -- no-such-program",
+        "check -- ./healthy",
+        "check -- sh -c 'echo No module named mcp >&2; exit 7'",
+        "check --timeout 100ms -- sleep 60",
+        "check -- sh -c 'echo Usage: server FOLDER'",
+    ];
+    assert_snapshot!(lines.map(|line| refused(&desk, line)).concat());
+}
+
+#[test]
+fn flags() {
+    let desk = Desk::new();
+    let lines = [
+        "check --revision 2025 --reference",
+        "check --timeout 5 --reference",
+        "check --only tool/call --reference",
+        "check --only tools/call --skip 'tools/*' --reference",
+        "check --env open-sesame --reference",
+        "check --config missing.toml --reference",
+        "check --only jsonrpc/not-an-object --revision 2026-07-28 --out healthy -- sh fragile",
+        "record --out . --reference",
+        "record --out healthy/session.assay --reference",
+        "record --out session.assay -- no-such-program",
+    ];
+    assert_snapshot!(lines.map(|line| refused(&desk, line)).concat());
+}
+
+#[test]
+fn configurations() {
+    let desk = Desk::new();
+    let files: [&[u8]; 7] = [
+        b"[tools.greet\n",
+        b"[tools.greet]\nalow = true\n",
+        b"[tools.greet]\n\nexamples = { name = \"Ada\" }\n",
+        b"format = 2\n",
+        b"[server]\ncommand = \"node server.js\"\n",
+        b"[server]\ncommand = []\n",
+        b"\xff\xfef\0o\0",
+    ];
+    let shown = files.map(|contents| {
+        desk.write("assay.toml", contents);
+        format!("{}\n{}", contents.escape_ascii(), refused(&desk, "check"))
+    });
+    assert_snapshot!(shown.concat());
+}
+
+#[test]
+fn transcripts() {
+    let desk = Desk::new();
+    let steps = ["> {$state}", "< {\"id\":1", "< []", ">> \\q", "pause soon", "{\"id\":1}", ""];
+    let headers = ["", "{}", "mcp-assay transcript 2", "mcp-assay transcript 1\n> null"];
+    let files = steps.map(|step| format!("mcp-assay transcript 1\nrevision 2026-07-28\n{step}"));
+    let mut shown = String::new();
+    for contents in headers.into_iter().chain(files.iter().map(String::as_str)) {
+        desk.write("a.assay", contents);
+        shown += &format!("{contents:?}\n{}", refused(&desk, "replay a.assay --reference"));
+    }
+    std::fs::create_dir(desk.path("empty")).unwrap();
+    shown += &refused(&desk, "replay empty --reference");
+    shown += &refused(&desk, "replay missing.assay --reference");
+    assert_snapshot!(shown);
+}
