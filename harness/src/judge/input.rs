@@ -9,6 +9,9 @@ use crate::Revision;
 use crate::protocol::meta;
 use crate::text::{brief, from_bytes};
 
+/// The length of a line from which a parser may stop at its size limit.
+pub(super) const HUGE: usize = 64 << 10;
+
 /// One message of the client, or one line that failed to be a message.
 #[derive(Debug)]
 pub(crate) struct Input {
@@ -110,7 +113,7 @@ impl Input {
 
     /// Whether a parser may stop at its size limit, before it has read the id.
     pub(crate) fn is_huge(&self) -> bool {
-        self.line.len() >= 64 << 10
+        self.line.len() >= HUGE
     }
 
     /// The input as the subject of a sentence, such as "`tools/call` of `add`".

@@ -198,8 +198,14 @@ impl Judge {
     }
 
     fn take_reply(&mut self, found: Match, reply: &mut Message) {
+        let is_early = self.mid_line() && reply.error().is_some();
         let verdicts = &mut self.verdicts;
         let sent = match found {
+            // A server may refuse a line as soon as it passes the server's limit.
+            Match::Stray if is_early && self.written.unfinished().len() >= input::HUGE => return,
+            Match::Stray if is_early => {
+                return crate::rules::stdio::answered_early(reply, verdicts);
+            }
             Match::Exact(sent) => {
                 replies::matched(&sent, verdicts);
                 sent

@@ -7,6 +7,7 @@ use super::{ERROR_CODES, NOTIFICATIONS, RESPONSES};
 use crate::judge::{
     Claim, Form, Input, Message, Oddness, Owes, Sent, Severity, Symptom, Verdicts, Wants,
 };
+use crate::protocol::code;
 use crate::rules::{Group, Level, Rule, tools};
 use crate::text::brief;
 
@@ -104,6 +105,15 @@ pub(crate) fn id_altered(sent: &Sent, reply: &Message, verdicts: &mut Verdicts) 
     let echo = reply.id.as_ref().filter(|echo| echo.kind() != IdKind::Null);
     if echo.is_none() && reply.error().is_some() && sent.input.is_huge() {
         // A parser that stops at its size limit never reads the id.
+        return;
+    }
+    let was_unreadable = matches!(reply.code(), Some(code::PARSE_ERROR | code::INVALID_REQUEST));
+    if echo.is_none() && was_unreadable && sent.claim.oddness == Oddness::Unusual {
+        // The id was lost with the rest, so the cause is whatever set the request apart.
+        let message = format!("{} is legal, and got {}", sent.input.outline(), reply.outline());
+        verdicts
+            .broke(sent.claim.rule, message)
+            .expected(format!("a reply with the id {}", brief(id)));
         return;
     }
     let is_under_test = super::ids::judges(sent.claim.rule) || !id.as_written().is_ascii();

@@ -4,6 +4,7 @@ mod input;
 mod output;
 mod shutdown;
 
+pub(crate) use self::input::answered_early;
 pub(crate) use self::output::unframed;
 pub(crate) use self::shutdown::{ends_its_process, exited, outstayed};
 use super::{Group, Section};
