@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use crate::endpoint::{Access, Login};
 use crate::error::RunError;
 use crate::target::Target;
 use crate::text;
@@ -25,12 +26,17 @@ pub(crate) struct Config {
     pub path: Option<PathBuf>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 struct ServerConfig {
     command: Vec<String>,
-    #[serde(default)]
     env: BTreeMap<String, String>,
+    url: Option<String>,
+    headers: BTreeMap<String, String>,
+    token_env: Option<String>,
+    second_headers: BTreeMap<String, String>,
+    second_token_env: Option<String>,
+    ca: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -66,7 +72,17 @@ impl Config {
     pub(crate) fn target(&self) -> Option<Target> {
         let server = self.server.clone()?;
         let folder = self.path.as_deref().and_then(Path::parent);
+        let login = |headers: BTreeMap<_, _>, token_env| Login {
+            headers: headers.into_iter().collect(),
+            token_env,
+        };
         Some(Target {
+            access: Access {
+                url: server.url,
+                first: login(server.headers, server.token_env),
+                second: login(server.second_headers, server.second_token_env),
+                ca: server.ca.map(|ca| folder.unwrap_or(Path::new("")).join(ca)),
+            },
             command: server.command,
             env: server.env.into_iter().collect(),
             cwd: folder.filter(|folder| !folder.as_os_str().is_empty()).map(Path::to_owned),

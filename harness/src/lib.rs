@@ -10,10 +10,13 @@
 pub mod cli;
 
 mod config;
+mod endpoint;
 mod engine;
 mod error;
 #[allow(dead_code)]
 mod generate;
+#[allow(dead_code, unused_imports)]
+mod http;
 mod judge;
 mod plan;
 mod protocol;

@@ -48,6 +48,11 @@ pub(crate) enum Permission {
 
 impl Plan {
     pub(crate) fn new(target: Target, config: Config) -> Self {
+        // Sessions share the server at a URL, and its death must have one suspect.
+        let jobs = match target.endpoint {
+            Some(_) => 1,
+            None => std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8)),
+        };
         Self {
             target,
             config,
@@ -59,7 +64,7 @@ impl Plan {
             allowed_tools: Globs::default(),
             timeout: DEFAULT_TIMEOUT,
             startup: None,
-            jobs: std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8)),
+            jobs,
             strict: false,
             out: DEFAULT_OUT.into(),
         }

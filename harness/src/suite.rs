@@ -46,6 +46,13 @@ impl Suite {
         Self { plan, config: None, folders: Vec::new(), skipped: Vec::new(), allowed: Vec::new() }
     }
 
+    /// Tests a server that is already running at this URL.
+    pub fn at(url: impl Into<String>) -> Self {
+        let mut suite = Self::new([""; 0]).url(url);
+        suite.plan.target.shell_words.clear();
+        suite
+    }
+
     /// Takes the command from an environment variable, split as a shell would. `None` if it is unset.
     pub fn from_env(variable: &str) -> Option<Self> {
         let line = std::env::var(variable).ok()?;
@@ -62,6 +69,43 @@ impl Suite {
     /// Sets a variable for the server. Its value stays out of reports and transcripts.
     pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.plan.target.env.push((name.into(), value.into()));
+        self
+    }
+
+    /// Reaches the server over HTTP once the command has started it. `{port}` here, in the command
+    /// and in variables becomes a free port.
+    pub fn url(mut self, url: impl Into<String>) -> Self {
+        self.plan.target.access.url = Some(url.into());
+        self
+    }
+
+    /// Sends this header. Its value stays out of reports and transcripts.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.plan.target.access.first.headers.push((name.into(), value.into()));
+        self
+    }
+
+    /// Sends the bearer token that this environment variable holds.
+    pub fn token_env(mut self, variable: impl Into<String>) -> Self {
+        self.plan.target.access.first.token_env = Some(variable.into());
+        self
+    }
+
+    /// Like [`Self::header`], for a second user, who must not get at the first one's state.
+    pub fn second_header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.plan.target.access.second.headers.push((name.into(), value.into()));
+        self
+    }
+
+    /// Like [`Self::token_env`], for that second user.
+    pub fn second_token_env(mut self, variable: impl Into<String>) -> Self {
+        self.plan.target.access.second.token_env = Some(variable.into());
+        self
+    }
+
+    /// Trusts the certificates in this PEM file instead of the system's.
+    pub fn ca(mut self, file: impl Into<PathBuf>) -> Self {
+        self.plan.target.access.ca = Some(file.into());
         self
     }
 
@@ -133,7 +177,11 @@ impl Suite {
     }
 
     fn trials(self, arguments: &Arguments) -> Result<Vec<Trial>, RunError> {
+        let mut target = self.plan.target.clone().resolved()?;
+        target.shell_words.splice(..0, target.access.shell_words());
         let mut plan = Plan {
+            jobs: Plan::new(target.clone(), Config::default()).jobs,
+            target,
             config: Config::load(self.config.as_deref())?,
             skip: Globs::new(&self.skipped),
             allowed_tools: Globs::new(&self.allowed),

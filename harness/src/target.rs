@@ -1,7 +1,10 @@
 //! The server under test, and how to reach it.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use crate::endpoint::{Access, Endpoint, PORT_PLACEHOLDER};
+use crate::error::RunError;
 use crate::secrets::Secrets;
 use crate::transport::TransportKind;
 use crate::workspace::PLACEHOLDER;
@@ -15,6 +18,9 @@ pub(crate) struct Target {
     pub cwd: Option<PathBuf>,
     /// Whether the server logs straight to the harness's stderr.
     pub shares_stderr: bool,
+    pub access: Access,
+    /// What [`Self::resolved`] made of `access`, if that has a URL.
+    pub endpoint: Option<Arc<Endpoint>>,
     /// The shell words that name this target again, for the command that replays a finding.
     pub shell_words: Vec<String>,
 }
@@ -27,10 +33,48 @@ impl Target {
     }
 
     pub(crate) fn transport(&self) -> TransportKind {
-        TransportKind::Stdio
+        if self.endpoint.is_some() { TransportKind::Http } else { TransportKind::Stdio }
+    }
+
+    /// Checks the URL, and reads the tokens and certificates that go with it.
+    pub(crate) fn resolved(self) -> Result<Self, RunError> {
+        let endpoint = Endpoint::new(&self.access, self.starts_server())?.map(Arc::new);
+        if endpoint.is_some() && !self.starts_server() && !self.env.is_empty() {
+            return Err(RunError(
+                "variables need a command, since a running server has its own".into(),
+            ));
+        }
+        Ok(Self { endpoint, ..self })
+    }
+
+    /// Whether the harness runs the server, and so can restart it and give it a workspace.
+    pub(crate) fn starts_server(&self) -> bool {
+        !self.command.is_empty()
+    }
+
+    /// Whether the server runs on this machine.
+    #[allow(dead_code)]
+    pub(crate) fn is_loopback(&self) -> bool {
+        self.endpoint.as_ref().is_none_or(|endpoint| endpoint.is_loopback())
+    }
+
+    /// Whether a session can act as another principal, with [`Session::act_as`].
+    ///
+    /// [`Session::act_as`]: crate::session::Session::act_as
+    #[allow(dead_code)]
+    pub(crate) fn has_second_credential(&self) -> bool {
+        self.endpoint.as_ref().is_some_and(|endpoint| endpoint.second.is_some())
+    }
+
+    /// Why no further session can be had, such as a rate limit or the death of a server at a URL.
+    pub(crate) fn obstacle(&self) -> Option<&str> {
+        self.endpoint.as_ref()?.obstacle()
     }
 
     pub(crate) fn secrets(&self) -> Secrets {
-        Secrets::new(self.env.iter().filter(|(_, value)| !value.contains(PLACEHOLDER)).cloned())
+        let is_given =
+            |value: &str| !value.contains(PLACEHOLDER) && !value.contains(PORT_PLACEHOLDER);
+        let of_env = self.env.iter().filter(|(_, value)| is_given(value)).cloned();
+        Secrets::new(of_env.chain(self.endpoint.iter().flat_map(|at| at.secrets.clone())))
     }
 }

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod access;
 mod options;
 mod output;
 mod progress;
@@ -30,6 +31,7 @@ const REFERENCE_SERVER: &str = "reference-server";
     after_help = "\
 Examples:
   mcp-assay check -- node server.js
+  mcp-assay check --url http://127.0.0.1:3000/mcp
   mcp-assay check --reference
   mcp-assay replay assay-findings -- node server.js
 

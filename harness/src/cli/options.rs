@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use clap::Args;
 
+use super::access::AccessOptions;
 use crate::Revision;
 use crate::config::Config;
+use crate::endpoint::PORT_PLACEHOLDER;
 use crate::error::RunError;
 use crate::plan::{self, Globs, Plan};
 use crate::target::Target;
@@ -20,6 +22,8 @@ pub(super) struct TargetOptions {
     /// Test the built-in reference server
     #[arg(long, conflicts_with = "command")]
     reference: bool,
+    #[command(flatten)]
+    access: AccessOptions,
     /// Set a variable for the server; its value stays out of reports and transcripts
     #[arg(long, value_name = "NAME=VALUE")]
     env: Vec<String>,
@@ -51,7 +55,7 @@ pub(super) struct RunOptions {
     /// How long a reply may take; the first may take four times as long [default: 5s]
     #[arg(long, value_name = "TIME", value_parser = timeout)]
     timeout: Option<Duration>,
-    /// How many server processes may be at work at once [default: the cores, from 2 to 8]
+    /// How many server processes may be at work at once [default: the cores, from 2 to 8; with --url, 1]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// Let warnings fail the run
@@ -66,21 +70,26 @@ impl TargetOptions {
     /// A plan with default settings.
     pub(super) fn plan(self) -> Result<Plan, RunError> {
         let config = Config::load(self.config.as_deref())?;
+        let access = self.access.access()?;
         let mut target = if self.reference {
             reference()?
         } else if !self.command.is_empty() {
             Target::from_command(self.command)
+        } else if access.url.is_some() {
+            Target::default()
         } else {
             config.target().ok_or(RunError(
-                "no server to test: put its command after `--`, as in `mcp-assay check -- node server.js`".into(),
+                "no server to test: give its --url, or put its command after `--`, as in `mcp-assay check -- node server.js`".into(),
             ))?
         };
+        target.shell_words.splice(..0, access.shell_words());
+        target.access.overlay(access);
         for setting in self.env.iter().rev() {
             // The error leaves the text out, since it may be a secret.
             let split = setting.split_once('=').filter(|(name, _)| !name.is_empty());
             let (name, value) = split.ok_or(RunError("--env takes NAME=VALUE".into()))?;
             let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-            let shown = match value.contains(PLACEHOLDER) {
+            let shown = match value.contains(PLACEHOLDER) || value.contains(PORT_PLACEHOLDER) {
                 true => shell_word(setting),
                 false if is_name => format!("{name}=\"${name}\""),
                 false => shell_word(&format!("{name}=VALUE")),
@@ -89,7 +98,7 @@ impl TargetOptions {
         }
         let settings = self.env.iter().filter_map(|setting| setting.split_once('='));
         target.env.extend(settings.map(|(name, value)| (name.to_owned(), value.to_owned())));
-        Ok(Plan::new(target, config))
+        Ok(Plan::new(target.resolved()?, config))
     }
 }
 

@@ -73,7 +73,8 @@ pub(crate) fn confirm(plan: &Arc<Plan>, survey: &Survey, sighting: &Sighting) ->
     let repeats = repeated.is_some();
     let Repeat { violation, workspace, stderr } = repeated.unwrap_or_else(|| {
         let mut violation = sighting.violation.clone();
-        if matches!(violation.symptom, Symptom::Silence | Symptom::Stall) {
+        let stays_down = violation.symptom == Symptom::Stall && plan.target.obstacle().is_some();
+        if matches!(violation.symptom, Symptom::Silence | Symptom::Stall) && !stays_down {
             // A wait that ran out once may only show a busy machine.
             violation.severity = Severity::Warn;
         }
@@ -101,7 +102,7 @@ fn exchanges(case: &[Entry]) -> Vec<&[Entry]> {
             && has(r#""method""#)
             && !["requestState", "inputResponses", r#""cursor""#].into_iter().any(has)
     };
-    case.chunk_by(|_, next| !begins(next)).collect()
+    case.chunk_by(|last, next| !begins(next) || matches!(last, Entry::Http(_))).collect()
 }
 
 /// Removes ever smaller runs of `items` while `still_fails` holds, in at most `tries` tries.

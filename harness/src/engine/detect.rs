@@ -36,6 +36,8 @@ struct Refusal {
     died: bool,
     /// Whether it objected to the version, and did not name a modern one instead.
     of_version: bool,
+    /// The HTTP status, if that was an error.
+    status: Option<u64>,
 }
 
 type Attempt = Result<Result<Session, Refusal>, RunError>;
@@ -66,6 +68,9 @@ pub(super) fn detect(plan: &Arc<Plan>, wanted: &[Revision]) -> Result<Detected, 
             Ok(session) => sessions.push(session),
             Err(refusal) => refusals.push(refusal),
         }
+    }
+    if sessions.is_empty() {
+        sessions.extend(open_deprecated(plan, &refusals)?);
     }
     if sessions.is_empty() {
         return Err(explain(plan, &refusals));
@@ -124,6 +129,16 @@ fn open_first(plan: &Arc<Plan>, era: Revision) -> Attempt {
         }
     }
     Ok(attempt)
+}
+
+/// Falls back to the HTTP+SSE transport of 2024-11-05, as clients do.
+fn open_deprecated(plan: &Arc<Plan>, refusals: &[Refusal]) -> Result<Option<Session>, RunError> {
+    let may_be = refusals.iter().any(|refusal| matches!(refusal.status, Some(400 | 404 | 405)));
+    let Some(endpoint) = plan.target.endpoint.as_ref().filter(|_| may_be) else { return Ok(None) };
+    endpoint.set_deprecated(true);
+    let session = open_first(plan, Revision::NEWEST_LEGACY)?.ok();
+    endpoint.note("the server uses the deprecated HTTP+SSE transport".to_owned());
+    Ok(session)
 }
 
 fn starts_beside_another(plan: &Arc<Plan>, spoken: Revision) -> Result<bool, RunError> {
@@ -198,6 +213,7 @@ fn refusal(mut session: Session, method: &str, outcome: Result<Message, Halt>) -
     let of_version = error.is_some_and(|error| {
         error.contains("version") && !error.contains(Revision::MODERN.as_str())
     });
+    let status = outcome.as_ref().ok().and_then(Message::status);
     let what = match (outcome, session.ending()) {
         (Err(Halt::Failed(error)), _) => return Err(error),
         (Err(Halt::Interrupted), _) => return Err(RunError("interrupted".into())),
@@ -223,11 +239,25 @@ fn refusal(mut session: Session, method: &str, outcome: Result<Message, Halt>) -
     output.extend(
         session.stderr_tail().iter().map(|line| format!("stderr: {}", text::cut(line, 300))),
     );
-    Ok(Err(Refusal { what, output, died, of_version }))
+    Ok(Err(Refusal { what, output, died, of_version, status }))
 }
 
 fn explain(plan: &Plan, refusals: &[Refusal]) -> RunError {
-    let mut lines = vec!["the server speaks no revision of MCP that mcp-assay knows".to_owned()];
+    let has_status = |statuses: &[u64]| {
+        refusals.iter().any(|refusal| refusal.status.is_some_and(|own| statuses.contains(&own)))
+    };
+    let cause = match &plan.target.endpoint {
+        Some(endpoint) if has_status(&[401, 403]) && endpoint.first.is_empty() => {
+            "the server wants a credential; give one with --token-env or --header"
+        }
+        Some(_) if has_status(&[401, 403]) => "the server refuses the credential",
+        Some(_) if has_status(&[301, 302, 303, 307, 308]) => {
+            "the server redirects, and mcp-assay does not follow; give the final URL"
+        }
+        Some(_) => "no MCP server answers at this URL",
+        None => "the server speaks no revision of MCP that mcp-assay knows",
+    };
+    let mut lines = vec![cause.to_owned()];
     lines.extend(refusals.iter().map(|refusal| format!("  it {}", refusal.what)));
     lines.extend(
         refusals.last().iter().flat_map(|last| &last.output).map(|line| format!("  {line}")),

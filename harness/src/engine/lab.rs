@@ -190,6 +190,7 @@ impl<'a> Lab<'a> {
         !self.rules.is_empty() && self.rules.iter().all(has_killed)
             || self.timeouts >= TIMEOUT_LIMIT
             || self.gathered.error.is_some()
+            || self.plan.target.obstacle().is_some()
             || reaper::interrupted()
     }
 

@@ -39,10 +39,12 @@ pub(crate) fn record(
     found: &mut dyn FnMut(RuleResult),
 ) -> Result<Recorded, RunError> {
     draft(out)?;
-    let workspace = Workspace::create()
-        .map_err(|cause| RunError(format!("cannot make a temporary folder: {cause}")))?;
+    if plan.target.endpoint.is_some() {
+        return Err(RunError("`record` needs a server on stdio".into()));
+    }
+    let (server, workspace) = transport::connect(plan, None)?;
     let mut relay = Relay {
-        server: transport::connect(&plan.target, &workspace)?,
+        server,
         recording: Recording::new(plan.target.transport()),
         plan,
         out,
@@ -113,7 +115,7 @@ impl Relay<'_> {
                     self.recording.judge.ended(&how);
                     return Ok(());
                 }
-                None => Vec::new(),
+                Some(Arrival::Http(..)) | None => Vec::new(),
             };
             if self.time_saving < SAVING_ALLOWANCE + self.began.elapsed() / 10 {
                 self.save()?;

@@ -109,7 +109,9 @@ fn fitting_survey<'a>(
 ) -> Result<&'a Survey, String> {
     let survey = surveys.iter().find(|survey| survey.revision == transcript.revision);
     let survey = survey.ok_or_else(|| tally::unspoken_note(&[transcript.revision]))?;
-    if let Some(needed) = transcript.transport.filter(|needed| *needed != plan.target.transport()) {
+    if let Some(needed) =
+        transcript.needed_transport().filter(|needed| *needed != plan.target.transport())
+    {
         return Err(format!("it needs the {} transport", needed.as_str()));
     }
     match transcript.tools.iter().find(|tool| survey.offer.tools.get(tool).is_none()) {

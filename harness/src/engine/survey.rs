@@ -42,7 +42,9 @@ pub(crate) struct Surveyed {
 pub(crate) fn survey(plan: &Plan, wanted: &[Revision]) -> Result<Surveyed, RunError> {
     let began = Instant::now();
     let detected = detect(&Arc::new(plan.clone()), wanted)?;
-    let jobs = if detected.single_instance { 1 } else { plan.jobs };
+    // One lane must not restart a process that others are using.
+    let shares_process = plan.target.endpoint.is_some() && plan.target.starts_server();
+    let jobs = if detected.single_instance || shares_process { 1 } else { plan.jobs };
     let plan = Arc::new(Plan { jobs, startup: Some(began.elapsed()), ..plan.clone() });
     let sessions: Vec<_> =
         detected.sessions.into_iter().map(|session| Mutex::new(Some(session))).collect();

@@ -57,6 +57,9 @@ pub(super) fn report(
                             Skip::Untested("the run was interrupted".into())
                         }
                         Some(why) => why.clone(),
+                        None if plan.target.obstacle().is_some() => {
+                            Skip::Untested("the run ended early".into())
+                        }
                         None => rule.needs.explain(&survey.offer, limited),
                     };
                     RuleResult::skipped(rule.id, survey.revision, why)

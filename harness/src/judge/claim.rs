@@ -47,6 +47,14 @@ pub(crate) enum Wants {
         codes: &'static [i64],
         other_code: Severity,
     },
+    /// A refusal with this HTTP status and, if one is named, this error code. The rule's level
+    /// decides how bad it is to be served, and `otherwise` any other refusal, which `None` allows.
+    #[allow(dead_code)]
+    Status {
+        status: u64,
+        code: Option<i64>,
+        otherwise: Option<Severity>,
+    },
 }
 
 /// What the server owes for an input.
@@ -103,7 +111,7 @@ impl Claim {
         let id = input.id.as_ref().map(|id| id.kind());
         let readable = matches!(id, Some(IdKind::String | IdKind::Integer));
         match input.form {
-            Form::Notification => Owes::Silence,
+            Form::Notification | Form::Bodyless => Owes::Silence,
             _ if matches!(self.wants, Wants::Survival) => Owes::Nothing,
             Form::Request if !readable => Owes::Courtesy,
             Form::Request if self.oddness <= Oddness::Unusual && runs_long(input) => Owes::Work,
@@ -118,7 +126,22 @@ impl Claim {
 
     pub(super) fn judge(&self, input: &Input, reply: &Message, verdicts: &mut Verdicts) {
         let got = || format!("{} got {}", input.outline(), reply.outline());
+        // HTTP can refuse a body before any parser has seen it, or for headers that cannot mirror it.
+        let refused_early = reply.is_bare() && !input.is_well_formed()
+            || reply.code() == Some(protocol::code::HEADER_MISMATCH)
+                && input.http.as_ref().is_some_and(|request| request.mirror_is_partial);
         match self.wants {
+            Wants::Error { .. } if refused_early => {}
+            Wants::Status { status, code, otherwise }
+                if reply.status() != Some(status) || code.is_some() && reply.code() != code =>
+            {
+                let served = reply.result().map(|_| self.rule.severity());
+                if let Some(severity) = served.or(otherwise) {
+                    let error = code.map_or(String::new(), |code| format!(" and error {code}"));
+                    let expected = format!("status {status}{error}");
+                    verdicts.broke(self.rule, got()).severity(severity).expected(expected);
+                }
+            }
             Wants::Result if reply.result().is_none() => {
                 verdicts.broke(self.rule, got()).expected("a result");
             }

@@ -6,6 +6,7 @@ use mcp_assay_wire::{Envelope, Frame, Id, IdKind};
 use serde_json::Value;
 
 use crate::Revision;
+use crate::http::Request;
 use crate::protocol::meta;
 use crate::text::{brief, from_bytes};
 
@@ -23,6 +24,8 @@ pub(crate) struct Input {
     /// Null when there are none. For a response, its result.
     pub params: Value,
     pub delivery: Delivery,
+    /// The HTTP request that carried it.
+    pub http: Option<Arc<Request>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +33,8 @@ pub(crate) enum Form {
     Request,
     Notification,
     Response,
+    /// An HTTP GET or DELETE.
+    Bodyless,
     Blank,
     NotUtf8,
     NotJson,
@@ -80,6 +85,12 @@ impl Input {
         }
     }
 
+    /// Stands for an HTTP request that carries no message. `line` says what it is.
+    pub(crate) fn bodyless(line: &str) -> Self {
+        let blank = Self::from_frame(&Frame::Blank, &line.as_bytes().into(), Delivery::default());
+        Self { form: Form::Bodyless, ..blank }
+    }
+
     /// Whether this is a well-formed request for `method`.
     pub(crate) fn requests(&self, method: &str) -> bool {
         self.form == Form::Request && self.method == method
@@ -90,7 +101,7 @@ impl Input {
     }
 
     pub(crate) fn is_well_formed(&self) -> bool {
-        matches!(self.form, Form::Request | Form::Notification | Form::Response)
+        matches!(self.form, Form::Request | Form::Notification | Form::Response | Form::Bodyless)
     }
 
     pub(crate) fn meta(&self) -> &Value {
@@ -118,12 +129,14 @@ impl Input {
 
     /// The input as the subject of a sentence, such as "`tools/call` of `add`".
     pub(crate) fn outline(&self) -> String {
-        match self.name().or(self.params["uri"].as_str()) {
+        let subject = match self.name().or(self.params["uri"].as_str()) {
+            _ if self.form == Form::Bodyless => format!("`{}`", brief(from_bytes(&self.line))),
             _ if self.form == Form::Blank => "a blank line".to_owned(),
             _ if !self.is_well_formed() || self.method.is_empty() => self.oddity(),
             Some(name) => format!("`{}` of `{}`", brief(&self.method), brief(name)),
             None => format!("`{}`", brief(&self.method)),
-        }
+        };
+        subject + &self.http.as_deref().map(Request::outline).unwrap_or_default()
     }
 
     /// What sets apart a line that is no request or notification.
@@ -157,6 +170,7 @@ impl Input {
             method: String::new(),
             params: Value::Null,
             delivery,
+            http: None,
         };
         let envelope = match frame {
             Frame::Object(envelope) => envelope,

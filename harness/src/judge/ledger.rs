@@ -127,12 +127,21 @@ impl Ledger {
             None => self.match_anonymous(reply),
         };
         if let Match::Exact(sent) | Match::Altered(sent) = &found {
-            self.close(sent, Fate::Answered);
-            if sent.serial >= self.round_start {
-                (self.round, self.round_start) = (self.round + 1, self.next_serial);
-            }
+            self.answer(sent);
         }
         found
+    }
+
+    pub(super) fn answer(&mut self, sent: &Arc<Sent>) {
+        self.close(sent, Fate::Answered);
+        if sent.serial >= self.round_start {
+            (self.round, self.round_start) = (self.round + 1, self.next_serial);
+        }
+    }
+
+    /// The server turned `sent` away unread, so it has exercised no rule and caused nothing.
+    pub(super) fn excuse(&mut self, sent: &Sent) {
+        self.suspects.retain(|(suspect, _)| suspect.serial != sent.serial);
     }
 
     /// Called when the server has accepted a request: takes the inputs that it has outlived.
@@ -233,6 +242,6 @@ impl Ledger {
 
     fn latest_notification(&self) -> Option<Arc<Sent>> {
         let mut suspects = self.suspects.iter().rev().map(|(sent, _)| sent);
-        suspects.find(|sent| sent.owes == Owes::Silence).cloned()
+        suspects.find(|sent| sent.input.form == Form::Notification).cloned()
     }
 }

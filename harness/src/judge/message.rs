@@ -61,6 +61,16 @@ impl Message {
         self.error()?["code"].as_i64()
     }
 
+    /// The HTTP status, if that was an error. It stands in `value` beside the members.
+    pub(crate) fn status(&self) -> Option<u64> {
+        self.value.get("status")?.as_u64()
+    }
+
+    /// Whether it stands for an HTTP error that came without a JSON-RPC one.
+    pub(crate) fn is_bare(&self) -> bool {
+        self.status().is_some() && self.value.get("jsonrpc").is_none() && self.code().is_none()
+    }
+
     /// The result, unless it only asks for input or stands for a task.
     pub(crate) fn final_result(&self) -> Option<&Value> {
         self.result().filter(|result| {
@@ -88,6 +98,10 @@ impl Message {
 
     /// The reply as the object of a sentence, such as `error -32601`.
     pub(crate) fn outline(&self) -> String {
+        if let Some(status) = self.status() {
+            let error = self.code().map_or(String::new(), |code| format!(" and error {code}"));
+            return format!("status {status}{error}");
+        }
         match (self.code(), self.result()) {
             (Some(code), _) => format!("error {code}"),
             (None, None) => "an error".to_owned(),

@@ -4,6 +4,8 @@
 //! line was meant to test: a probe, a transcript, a fuzzer and a real client are judged alike.
 
 mod claim;
+mod exchanges;
+mod http;
 mod input;
 mod ledger;
 mod message;
@@ -15,9 +17,10 @@ mod verdicts;
 use std::sync::Arc;
 use std::time::Instant;
 
-use mcp_assay_wire::{Frame, Id, Line, LineSplitter};
+use mcp_assay_wire::{Envelope, Event, Frame, Id, Line, LineSplitter};
 
 pub(crate) use self::claim::{Claim, Oddness, Owes, Sent, Wants};
+pub(crate) use self::exchanges::{Exchange, Hindrance};
 pub(crate) use self::input::{Defect, Delivery, Form, Input};
 use self::ledger::{Fate, Match};
 pub(crate) use self::message::Message;
@@ -25,6 +28,7 @@ pub(crate) use self::offer::{ENTRY_LIMIT, Offer, Tool};
 pub(crate) use self::peer::{Peer, Phase};
 pub(crate) use self::verdicts::{Severity, Symptom, Verdicts, Violation};
 use crate::Revision;
+use crate::http::Head;
 use crate::rules::jsonrpc::replies;
 use crate::transport::TransportKind;
 
@@ -52,6 +56,46 @@ pub(crate) trait Observer: Send {
 
     fn requested(&mut self, method: &str, message: &Message, peer: &Peer, verdicts: &mut Verdicts) {
     }
+
+    /// An HTTP response has come, with its whole body unless it is an event stream.
+    fn responded(
+        &mut self,
+        exchange: &Exchange,
+        head: &Head,
+        body: Option<&[u8]>,
+        peer: &Peer,
+        verdicts: &mut Verdicts,
+    ) {
+    }
+
+    /// An event has come, which `exchange` does not count yet.
+    fn event(&mut self, exchange: &Exchange, event: &Event, peer: &Peer, verdicts: &mut Verdicts) {}
+
+    /// A body or an event holds what should be a message.
+    fn carried(
+        &mut self,
+        exchange: &Exchange,
+        frame: &Frame<'_>,
+        peer: &Peer,
+        verdicts: &mut Verdicts,
+    ) {
+    }
+
+    /// A response has ended or broken off, perhaps in the middle of an event with a message.
+    fn stream_ended(
+        &mut self,
+        exchange: &Exchange,
+        mid_event: bool,
+        peer: &Peer,
+        verdicts: &mut Verdicts,
+    ) {
+    }
+
+    /// A stream is still open, well after its last reply.
+    fn lingered(&mut self, exchange: &Exchange, peer: &Peer, verdicts: &mut Verdicts) {}
+
+    /// A body or an event has passed the harness's limit.
+    fn overflowed(&mut self, exchange: &Exchange, verdicts: &mut Verdicts) {}
 }
 
 /// Judges one connection.
@@ -95,15 +139,7 @@ impl Judge {
         for observer in &mut self.observers {
             observer.line(&frame, &self.peer, &mut self.verdicts);
         }
-        let frames = match &frame {
-            Frame::Batch(elements) => elements.as_slice(),
-            single => std::slice::from_ref(single),
-        };
-        let envelopes = frames.iter().filter_map(|frame| match frame {
-            Frame::Object(envelope) if replies::is_message(envelope) => Some(envelope),
-            _ => None,
-        });
-        envelopes.map(|envelope| self.take_message(Message::read(envelope))).collect()
+        messages_in(&frame).map(|envelope| self.take_message(Message::read(envelope))).collect()
     }
 
     /// Hands over the verdicts since the last call, without those of rules that do not apply here.
@@ -136,7 +172,7 @@ impl Judge {
         }
     }
 
-    fn take_input(&mut self, input: Input, at: Instant, is_marker: bool) {
+    fn take_input(&mut self, input: Input, at: Instant, is_marker: bool) -> Arc<Sent> {
         let mut claim = replies::default_claim(&input);
         for observer in self.observers.iter().filter(|_| !is_marker) {
             match observer.claim(&input, &self.peer) {
@@ -161,10 +197,21 @@ impl Judge {
                 self.peer.ledger.close(&cancelled, Fate::Abandoned);
             }
         }
+        sent
     }
 
-    fn take_message(&mut self, mut message: Message) -> Message {
+    fn observe(&mut self, show: impl Fn(&mut dyn Observer, &Peer, &mut Verdicts)) {
+        for observer in &mut self.observers {
+            show(observer.as_mut(), &self.peer, &mut self.verdicts);
+        }
+    }
+
+    fn take_message(&mut self, message: Message) -> Message {
         let found = message.is_reply().then(|| self.peer.ledger.settle(&message));
+        self.take_matched(message, found)
+    }
+
+    fn take_matched(&mut self, mut message: Message, found: Option<Match>) -> Message {
         self.verdicts.sent = match &found {
             Some(
                 Match::Exact(s) | Match::Altered(s) | Match::Again(s) | Match::Notification(s),
@@ -173,7 +220,8 @@ impl Judge {
             None => self.peer.ledger.in_flight().rfind(|sent| !sent.is_marker),
         }
         .map(|sent| Arc::clone(&sent.input.line));
-        for observer in self.observers.iter_mut().filter(|_| !message.opaque) {
+        for observer in self.observers.iter_mut().filter(|_| !message.opaque && !message.is_bare())
+        {
             observer.message(&message, &self.peer, &mut self.verdicts);
         }
         match found {
@@ -247,10 +295,21 @@ impl Judge {
                 if !unjudged {
                     self.verdicts.held(cleared.claim.rule);
                 }
-                if cleared.owes == Owes::Silence {
+                if cleared.input.form == Form::Notification {
                     self.verdicts.held(&replies::NOTIFICATION_SILENT);
                 }
             }
         }
     }
+}
+
+fn messages_in<'a>(frame: &'a Frame<'a>) -> impl Iterator<Item = &'a Envelope<'a>> {
+    let frames = match frame {
+        Frame::Batch(elements) => elements.as_slice(),
+        single => std::slice::from_ref(single),
+    };
+    frames.iter().filter_map(|frame| match frame {
+        Frame::Object(envelope) if replies::is_message(envelope) => Some(envelope),
+        _ => None,
+    })
 }

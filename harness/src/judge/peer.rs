@@ -6,6 +6,7 @@ use std::sync::Arc;
 use mcp_assay_wire::Id;
 use serde_json::Value;
 
+use super::exchanges::Exchanges;
 use super::ledger::Ledger;
 use super::{Form, Input, Message, Offer, Sent};
 use crate::Revision;
@@ -24,6 +25,7 @@ pub(crate) struct Peer {
     pub offer: Arc<Offer>,
     pub phase: Phase,
     pub ledger: Ledger,
+    pub http: Exchanges,
     /// The methods of the server's unanswered requests, by id.
     pub questions: HashMap<Id, String>,
     /// What `initialize` declared.
@@ -49,6 +51,7 @@ impl Peer {
             offer,
             phase: if revision.is_modern() { Phase::Ready } else { Phase::New },
             ledger: Ledger::default(),
+            http: Exchanges::default(),
             questions: HashMap::new(),
             declared: Value::Null,
         }

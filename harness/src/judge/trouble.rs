@@ -50,7 +50,19 @@ impl Judge {
     pub(crate) fn gave_up(&mut self, sent: &Arc<Sent>) {
         self.focus(Some(sent));
         self.peer.ledger.close(sent, Fate::Abandoned);
-        replies::unanswered(sent, &mut self.verdicts);
+        match self.peer.http.lost.remove(&sent.serial) {
+            true => self.lost(sent),
+            false => replies::unanswered(sent, &mut self.verdicts),
+        }
+    }
+
+    /// The server has ended an HTTP session, as it may. Its client has to begin again.
+    pub(super) fn session_ended(&mut self) {
+        self.blame(Symptom::Stall, "ended the session");
+        let blamed = self.verdicts.violations.last_mut();
+        if let Some(blamed) = blamed.filter(|last| last.symptom == Symptom::Stall) {
+            blamed.severity(Severity::Warn);
+        }
     }
 
     /// A marker that used to work was refused.
@@ -59,7 +71,7 @@ impl Judge {
         self.blame(Symptom::Stall, &how);
     }
 
-    fn focus(&mut self, sent: Option<&Arc<Sent>>) {
+    pub(super) fn focus(&mut self, sent: Option<&Arc<Sent>>) {
         self.verdicts.sent = sent.map(|sent| Arc::clone(&sent.input.line));
         self.verdicts.seen = None;
     }

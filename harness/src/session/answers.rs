@@ -3,7 +3,7 @@
 use mcp_assay_wire::Id;
 use serde_json::{Map, Value, json};
 
-use super::{Flow, Halt, Session};
+use super::{Flow, Halt, Sender, Session};
 use crate::generate;
 use crate::judge::Message;
 use crate::protocol::code;
@@ -119,7 +119,7 @@ impl Session {
         if self.judge.mid_line() {
             self.held_back.extend(line.bytes());
         } else if self.is_usable() {
-            self.transmit(line.as_bytes());
+            self.transmit(line.as_bytes(), Sender::Reflex);
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod answers;
 mod client;
+mod http;
 mod waiting;
 
 use std::collections::VecDeque;
@@ -10,8 +11,10 @@ use std::time::{Duration, Instant};
 
 pub(crate) use self::answers::Question;
 pub(crate) use self::client::{abridged, retry};
+use self::http::Sender;
 use crate::Revision;
 use crate::error::RunError;
+use crate::http::HttpStep;
 use crate::judge::{Judge, Message, Offer, Peer, Phase, Verdicts};
 use crate::plan::Plan;
 use crate::transport::{self, Transport};
@@ -26,6 +29,7 @@ pub(crate) struct Session {
     workspace: Arc<Workspace>,
     plan: Arc<Plan>,
     judge: Judge,
+    client: http::Client,
     /// What was done, from which a transcript can be written.
     log: Vec<Entry>,
     /// Messages that nobody has waited for yet.
@@ -53,6 +57,7 @@ pub(crate) enum Entry {
     Pause(Duration),
     Close,
     Restart,
+    Http(HttpStep),
 }
 
 /// Why an exchange could not be finished. The judge has drawn its conclusions already.
@@ -77,13 +82,13 @@ impl Session {
         revision: Revision,
         offer: Arc<Offer>,
     ) -> Result<Self, RunError> {
-        let workspace = Workspace::create()
-            .map_err(|cause| RunError(format!("cannot make a temporary folder: {cause}")))?;
+        let (transport, workspace) = transport::connect(plan, None)?;
         Ok(Self {
-            transport: transport::connect(&plan.target, &workspace)?,
-            workspace: Arc::new(workspace),
+            transport,
+            workspace,
             plan: Arc::clone(plan),
-            judge: Judge::new(revision, plan.target.transport(), offer),
+            judge: fresh_judge(plan, revision, offer),
+            client: http::Client::default(),
             log: Vec::new(),
             inbox: VecDeque::new(),
             next_id: 1,
@@ -99,10 +104,10 @@ impl Session {
     /// Writes exactly these bytes, which need not end a line.
     pub(crate) fn send_bytes(&mut self, bytes: &[u8]) {
         self.log.push(Entry::Sent(bytes.into()));
-        self.transmit(bytes);
+        self.transmit(bytes, Sender::Caller);
         if !self.judge.mid_line() && !self.held_back.is_empty() {
             let answers = std::mem::take(&mut self.held_back);
-            self.transmit(&answers);
+            self.transmit(&answers, Sender::Reflex);
         }
     }
 
@@ -157,7 +162,9 @@ impl Session {
     }
 
     pub(crate) fn take_verdicts(&mut self) -> Verdicts {
-        self.judge.take_verdicts()
+        let mut verdicts = self.judge.take_verdicts();
+        self.contain_trouble(&mut verdicts);
+        verdicts
     }
 
     pub(crate) fn stderr_tail(&self) -> Vec<String> {
@@ -172,11 +179,24 @@ impl Session {
     /// Starts a case afresh: forgets unread messages, and numbers requests from `first_id` or above.
     pub(crate) fn begin_case(&mut self, first_id: u64) {
         self.inbox.clear();
+        self.reset_http();
         self.next_id = self.next_id.max(first_id);
     }
 
-    fn transmit(&mut self, bytes: &[u8]) {
-        self.judge.sent(bytes, Instant::now());
+    fn transmit(&mut self, bytes: &[u8], sender: Sender) {
+        if self.transport.http().is_some() {
+            return self.post(bytes, sender);
+        }
+        match sender {
+            Sender::Marker => self.judge.sent_marker(bytes, Instant::now()),
+            _ => self.judge.sent(bytes, Instant::now()),
+        }
         self.transport.send(bytes);
     }
+}
+
+fn fresh_judge(plan: &Plan, revision: Revision, offer: Arc<Offer>) -> Judge {
+    let mut judge = Judge::new(revision, plan.target.transport(), offer);
+    judge.peer.http.deprecated = plan.target.endpoint.as_ref().is_some_and(|at| at.is_deprecated());
+    judge
 }

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use mcp_assay_wire::Id;
 use serde_json::json;
 
-use super::{Entry, Flow, Halt, Session};
-use crate::judge::{Judge, Message, Owes, Phase, Sent};
+use super::{Entry, Flow, Halt, Sender, Session, fresh_judge};
+use crate::judge::{Message, Owes, Phase, Sent};
 use crate::transport::{self, Arrival, reaper};
 
 /// Bounds on unread messages. The oldest are dropped; the judge has seen them.
@@ -84,6 +84,10 @@ impl Session {
     /// Closes the server's input, and reads its output to the end.
     pub(crate) fn close(&mut self) -> Flow {
         self.log.push(Entry::Close);
+        if self.transport.http().is_some() {
+            self.stop();
+            return Ok(());
+        }
         self.judge.input_closed();
         self.transport.close_input();
         let busy = !self.has_spoken || self.peer().ledger.in_flight().next().is_some();
@@ -97,12 +101,18 @@ impl Session {
     }
 
     /// Replaces the server with a new process in the same workspace. Verdicts carry over.
+    /// Refused for a server that the harness did not start.
     pub(crate) fn restart(&mut self) -> Flow {
+        if !self.plan.target.starts_server() {
+            return Err(Halt::Refused);
+        }
         self.log.push(Entry::Restart);
         self.transport.stop();
-        let target = &self.plan.target;
-        self.transport = transport::connect(target, &self.workspace).map_err(Halt::Failed)?;
-        let mut judge = Judge::new(self.revision(), target.transport(), self.peer().offer.clone());
+        self.plan.target.endpoint.iter().for_each(|endpoint| endpoint.shared.stop_host());
+        let workspace = Some(Arc::clone(&self.workspace));
+        (self.transport, _) = transport::connect(&self.plan, workspace).map_err(Halt::Failed)?;
+        self.client.forget_exchanges();
+        let mut judge = fresh_judge(&self.plan, self.revision(), self.peer().offer.clone());
         std::mem::swap(judge.verdicts(), self.judge.verdicts());
         (self.judge, self.has_spoken, self.ending) = (judge, false, None);
         self.inbox.clear();
@@ -127,17 +137,21 @@ impl Session {
     /// Waits until `sent` is answered, given up on, or `enough` holds.
     fn see_through(&mut self, sent: &Arc<Sent>, enough: impl Fn(&Self) -> bool) -> Flow {
         let done = |session: &Self| !session.peer().ledger.is_open(sent) || enough(session);
+        // Once the HTTP response has ended, only the question whether the server lives is left.
+        let hopeless = |session: &Self| done(session) || session.peer().http.has_lost(sent);
         let deadline = Instant::now() + self.patience();
         let can_mark =
             self.has_spoken && self.peer().phase == Phase::Ready && !self.judge.mid_line();
         if can_mark {
-            if self.pump_until(Instant::now() + self.plan.grace() / 5, done)? {
+            if self.pump_until(Instant::now() + self.plan.grace() / 5, hopeless)? && done(self) {
                 return Ok(());
             }
             self.mark(done)?;
         }
         let optional = can_mark && matches!(sent.owes, Owes::Courtesy | Owes::Nothing);
-        if self.pump_until(if optional { sent.at + self.grace } else { deadline }, done)? {
+        if self.pump_until(if optional { sent.at + self.grace } else { deadline }, hopeless)?
+            && done(self)
+        {
             return Ok(());
         }
         if can_mark && !optional {
@@ -154,7 +168,7 @@ impl Session {
         self.judge.gave_up(sent);
         if let (Owes::Work, Some(id), false) = (sent.owes, &sent.input.id, self.judge.mid_line()) {
             let cancellation = self.cancellation(id) + "\n";
-            self.transmit(cancellation.as_bytes());
+            self.transmit(cancellation.as_bytes(), Sender::Reflex);
         }
     }
 
@@ -189,13 +203,16 @@ impl Session {
         let id = Id::from(self.next_marker_id);
         self.next_marker_id += 1;
         let line = self.request_line(&id, self.harmless_method(), json!({})) + "\n";
-        self.judge.sent_marker(line.as_bytes(), Instant::now());
-        self.transport.send(line.as_bytes());
+        self.transmit(line.as_bytes(), Sender::Marker);
         id
     }
 
     /// Feeds the judge until `done` holds (true) or the deadline passes (false).
-    fn pump_until(&mut self, deadline: Instant, done: impl Fn(&Self) -> bool) -> Flow<bool> {
+    pub(super) fn pump_until(
+        &mut self,
+        deadline: Instant,
+        done: impl Fn(&Self) -> bool,
+    ) -> Flow<bool> {
         let mut expired = false;
         while !done(self) {
             if self.peer().phase == Phase::Over {
@@ -213,6 +230,7 @@ impl Session {
             expired = arrival.is_none() || Instant::now() >= deadline;
             match arrival {
                 Some(Arrival::Line(line)) => self.receive(&line),
+                Some(Arrival::Http(serial, part)) => self.hear(serial, part),
                 Some(Arrival::Unfinished(bytes)) => self.judge.unframed(Some(&bytes)),
                 Some(Arrival::TooLong) => self.judge.unframed(None),
                 Some(Arrival::Ended(how)) => {
@@ -227,7 +245,12 @@ impl Session {
 
     fn receive(&mut self, line: &[u8]) {
         let messages = self.judge.received(line);
-        let size = line.len() / messages.len().max(1);
+        self.deliver(messages, line.len());
+    }
+
+    /// Answers or keeps messages that came in `size` bytes.
+    pub(super) fn deliver(&mut self, messages: Vec<Message>, size: usize) {
+        let size = size / messages.len().max(1);
         for message in messages {
             self.has_spoken = true;
             if !self.answer_by_default(&message) {

@@ -36,6 +36,7 @@ pub(crate) fn distil(log: &[Entry], workspace: &str, secrets: &Secrets) -> Vec<S
         Entry::Pause(length) => Step::Pause(*length),
         Entry::Close => Step::Close,
         Entry::Restart => Step::Restart,
+        Entry::Http(step) => Step::Http(step.clone()),
     });
     steps.collect()
 }

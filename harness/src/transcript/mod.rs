@@ -18,6 +18,7 @@ pub(crate) use self::recording::{RECORDING_LIMIT, Recording};
 pub(crate) use self::template::Template;
 use crate::Revision;
 use crate::error::RunError;
+use crate::http::HttpStep;
 use crate::transport::TransportKind;
 
 pub(crate) const EXTENSION: &str = "assay";
@@ -49,6 +50,7 @@ pub(crate) enum Step {
     Pause(Duration),
     Close,
     Restart,
+    Http(HttpStep),
 }
 
 impl Transcript {
@@ -62,6 +64,12 @@ impl Transcript {
             strict: false,
             steps,
         }
+    }
+
+    /// The transport that it names, or else that its steps need.
+    pub(crate) fn needed_transport(&self) -> Option<TransportKind> {
+        let has_http = self.steps.iter().any(|step| matches!(step, Step::Http(_)));
+        self.transport.or(has_http.then_some(TransportKind::Http))
     }
 
     pub(crate) fn load(path: &Path) -> Result<Self, RunError> {
@@ -138,6 +146,7 @@ impl fmt::Display for Step {
             Self::Pause(length) => write!(f, "pause {}", humantime::format_duration(*length)),
             Self::Close => f.write_str("close"),
             Self::Restart => f.write_str("restart"),
+            Self::Http(step) => write!(f, "http {step}"),
         }
     }
 }

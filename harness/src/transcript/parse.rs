@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::{FORMAT, Pattern, SIGNATURE, Step, Template, Transcript};
 use crate::Revision;
+use crate::http::HttpStep;
 use crate::text::brief;
 use crate::transport::TransportKind;
 
@@ -101,6 +102,7 @@ fn read_step(word: &str, rest: &str) -> Result<Step, String> {
         ("sync", "") => Step::Sync,
         ("close", "") => Step::Close,
         ("restart", "") => Step::Restart,
+        ("http", _) => Step::Http(HttpStep::parse(rest)?),
         ("pause", _) => match humantime::parse_duration(rest) {
             Ok(length) if length <= LONGEST_PAUSE => Step::Pause(length),
             _ => return Err("`pause` takes a time of at most an hour, such as `300ms`".into()),

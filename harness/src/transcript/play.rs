@@ -76,6 +76,12 @@ impl Player<'_> {
             Step::Sync => self.session.sync().map_err(Playback::Halted),
             Step::Pause(length) => self.session.pause(*length).map_err(Playback::Halted),
             Step::Close => self.session.close().map_err(Playback::Halted),
+            Step::Http(http) => self.session.http(http.clone()).map_err(|halt| match halt {
+                Halt::Refused => {
+                    Playback::Unplayable(format!("`{step}` cannot be done with this target"))
+                }
+                halt => Playback::Halted(halt),
+            }),
             Step::Restart => self.session.restart().map_err(Playback::Halted),
         }
     }

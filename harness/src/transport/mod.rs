@@ -1,31 +1,53 @@
 //! Moves bytes to and from a server, and judges nothing.
 
+pub(crate) mod http;
+mod process;
 pub(crate) mod reaper;
 mod stdio;
 
+use std::sync::Arc;
 use std::time::Instant;
 
+use self::http::Http;
 use crate::error::RunError;
-use crate::target::Target;
+use crate::http::Part;
+use crate::plan::Plan;
 use crate::workspace::Workspace;
 
 /// The longest message that is read, well above the largest results of real servers.
 pub(crate) const MESSAGE_LIMIT: usize = 32 << 20;
 
+/// Opens a connection. A server that it starts works in `workspace`, or else in a fresh one.
 pub(crate) fn connect(
-    target: &Target,
-    workspace: &Workspace,
-) -> Result<Box<dyn Transport>, RunError> {
-    Ok(Box::new(stdio::Stdio::spawn(target, workspace)?))
+    plan: &Plan,
+    workspace: Option<Arc<Workspace>>,
+) -> Result<(Box<dyn Transport>, Arc<Workspace>), RunError> {
+    let http = plan.target.endpoint.as_ref().map(|at| Http::new(plan, at)).transpose()?;
+    let workspace = http.as_ref().and_then(Http::workspace).or(workspace);
+    let workspace = workspace.map_or_else(fresh_workspace, Ok)?;
+    Ok(match http {
+        Some(http) => (Box::new(http), workspace),
+        None => (Box::new(stdio::Stdio::spawn(&plan.target, &workspace)?), workspace),
+    })
+}
+
+fn fresh_workspace() -> Result<Arc<Workspace>, RunError> {
+    let workspace = Workspace::create().map(Arc::new);
+    workspace.map_err(|cause| RunError(format!("cannot make a temporary folder: {cause}")))
 }
 
 /// One connection. Dropping it stops whatever it started.
 pub(crate) trait Transport: Send {
-    /// Queues bytes, in which a newline ends each message. They leave during [`Self::next`].
-    fn send(&mut self, bytes: &[u8]);
+    /// The way to send over HTTP, which has requests in place of a stream of bytes.
+    fn http(&mut self) -> Option<&mut Http> {
+        None
+    }
+
+    /// Queues bytes for a pipe, in which a newline ends each message. They leave during [`Self::next`].
+    fn send(&mut self, _bytes: &[u8]) {}
 
     /// Ends the input once the queue has been written.
-    fn close_input(&mut self);
+    fn close_input(&mut self) {}
 
     /// Writes what is queued and waits for the next arrival; `None` at the deadline.
     fn next(&mut self, deadline: Instant) -> Option<Arrival>;
@@ -44,6 +66,8 @@ pub(crate) enum Arrival {
     Unfinished(Vec<u8>),
     /// A message past [`MESSAGE_LIMIT`].
     TooLong,
+    /// Part of the response to the request with this serial.
+    Http(u64, Part),
     /// The server is gone. The text completes the sentence "the server …".
     Ended(String),
 }

@@ -1,8 +1,8 @@
 //! A server run as a child process.
 
 use std::collections::VecDeque;
-use std::process::{self, ExitStatus};
-use std::time::{Duration, Instant};
+use std::process::ExitStatus;
+use std::time::Instant;
 
 use mcp_assay_wire::{Line, LineSplitter};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
@@ -10,6 +10,7 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::runtime::{self, Runtime};
 use tokio::time::{sleep_until, timeout};
 
+use super::process::{self, ENDING_TIME, LOG_BYTES_KEPT, TIDYING_TIME};
 use super::reaper::Group;
 use super::{Arrival, MESSAGE_LIMIT, Transport};
 use crate::error::RunError;
@@ -17,12 +18,6 @@ use crate::target::Target;
 use crate::workspace::Workspace;
 
 const READ_SIZE: usize = 64 << 10;
-const STDERR_BYTES_KEPT: usize = 16 << 10;
-const STDERR_LINES_SHOWN: usize = 12;
-/// How long the rest of an ending (the exit, or the end of each pipe) may trail its first sign.
-const ENDING_TIME: Duration = Duration::from_millis(500);
-/// How long a server may take to tidy up, such as to remove a lock file, before it is killed.
-const TIDYING_TIME: Duration = Duration::from_millis(300);
 
 pub(super) struct Stdio {
     process: Process,
@@ -47,28 +42,18 @@ struct Process {
 
 impl Stdio {
     pub(super) fn spawn(target: &Target, workspace: &Workspace) -> Result<Self, RunError> {
-        let mut words = target.command.iter().map(|word| workspace.substitute(word));
-        let program = words.next().ok_or(RunError("the server's command is empty".into()))?;
-        let failed = |cause| RunError(format!("cannot start `{program}`: {cause}"));
-        let runtime =
-            runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
-
-        let mut command = Command::new(&program);
-        // Python otherwise holds stray prints back, and they would go unseen.
-        command.args(words).env("PYTHONUNBUFFERED", "1");
-        command.envs(target.env.iter().map(|(name, value)| (name, workspace.substitute(value))));
-        if let Some(cwd) = &target.cwd {
-            command.current_dir(cwd);
-        }
-        let piped = process::Stdio::piped;
+        let mut command = Command::from(process::command(target, workspace)?);
+        let piped = std::process::Stdio::piped;
         command.stdin(piped()).stdout(piped()).stderr(piped()).kill_on_drop(true);
         if target.shares_stderr {
-            command.stderr(process::Stdio::inherit());
+            command.stderr(std::process::Stdio::inherit());
         }
-        #[cfg(unix)]
-        command.process_group(0);
-
-        let mut child = runtime.block_on(async { command.spawn() }).map_err(failed)?;
+        let spawned = runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .and_then(|runtime| Ok((runtime.block_on(async { command.spawn() })?, runtime)));
+        let (mut child, runtime) =
+            spawned.map_err(|cause| process::not_started(command.as_std(), cause))?;
         let group = child.id().map(Group::adopt);
         let process = Process {
             stdin: child.stdin.take(),
@@ -115,10 +100,7 @@ impl Transport for Stdio {
     }
 
     fn stderr_tail(&self) -> Vec<String> {
-        let log = String::from_utf8_lossy(&self.process.log);
-        let lines: Vec<&str> = log.lines().filter(|line| !line.trim().is_empty()).collect();
-        let shown = lines.iter().skip(lines.len().saturating_sub(STDERR_LINES_SHOWN));
-        shown.map(|line| (*line).to_owned()).collect()
+        process::last_lines(&self.process.log)
     }
 }
 
@@ -153,7 +135,7 @@ impl Process {
         if self.closing && self.outbox.is_empty() {
             self.stdin = None;
         }
-        self.log.reserve(STDERR_BYTES_KEPT);
+        self.log.reserve(LOG_BYTES_KEPT);
         tokio::select! {
             written = write(&mut self.stdin, self.outbox.as_slices().0) => match written {
                 Some(count) => drop(self.outbox.drain(..count)),
@@ -164,7 +146,7 @@ impl Process {
                 self.stdout_chunk.clear();
             }
             () = read(&mut self.stderr, &mut self.log) => {
-                self.log.drain(..self.log.len().saturating_sub(STDERR_BYTES_KEPT));
+                self.log.drain(..self.log.len().saturating_sub(LOG_BYTES_KEPT));
             }
             Ok(status) = self.child.wait(), if self.status.is_none() => self.status = Some(status),
             () = sleep_until(until.into()) => {}
@@ -184,11 +166,7 @@ impl Process {
         if !lines.unfinished().is_empty() {
             return Some(Arrival::Unfinished(lines.unfinished().to_vec()));
         }
-        Some(Arrival::Ended(match self.status.map(|status| (status, status.code())) {
-            Some((_, Some(code))) => format!("exited with status {code}"),
-            Some((status, None)) => format!("was ended by {status}"),
-            None => "closed its stdout".to_owned(),
-        }))
+        Some(Arrival::Ended(self.status.map_or("closed its stdout".to_owned(), process::ending)))
     }
 }
 

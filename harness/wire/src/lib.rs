@@ -7,7 +7,9 @@
 mod frame;
 mod id;
 mod lines;
+mod sse;
 
 pub use frame::{Envelope, Frame};
 pub use id::{Id, IdKind};
 pub use lines::{Line, LineSplitter};
+pub use sse::{Event, EventSplitter, EventTooLong};

@@ -1,0 +1,237 @@
+//! A server's URL and credentials, and what all of a run's sessions share of that server.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use hyper::HeaderMap;
+use hyper::header::{AUTHORIZATION, HeaderName, HeaderValue};
+use url::{Host, Url};
+
+use crate::error::RunError;
+use crate::text::{brief, shell_word};
+use crate::transport::http::Shared;
+
+/// Stands for a free port, in the URL and in the command that starts the server.
+pub(crate) const PORT_PLACEHOLDER: &str = "{port}";
+
+/// How to reach a server over HTTP, as the user wrote it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Access {
+    pub url: Option<String>,
+    pub first: Login,
+    /// Another principal's. It replaces the headers of the same name in `first`.
+    pub second: Login,
+    pub ca: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Login {
+    pub headers: Vec<(String, String)>,
+    /// The variable that holds a bearer token.
+    pub token_env: Option<String>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Endpoint {
+    pub url: Url,
+    pub first: HeaderMap,
+    pub second: Option<HeaderMap>,
+    /// Values to keep out of reports, each under the name that stands for it.
+    pub secrets: BTreeMap<String, String>,
+    pub shared: Shared,
+    /// Whether the server turned out to speak the HTTP+SSE transport of 2024-11-05.
+    deprecated: AtomicBool,
+    obstacle: OnceLock<String>,
+    notes: Mutex<BTreeSet<String>>,
+}
+
+impl Access {
+    /// The flags that say the same, with variables in place of the headers' values.
+    pub(crate) fn shell_words(&self) -> Vec<String> {
+        let flag = |name: &str, value: &str| format!("--{name} {}", shell_word(value));
+        let mut words: Vec<_> = self.url.iter().map(|url| flag("url", url)).collect();
+        for (prefix, login) in self.logins() {
+            words.extend(login.token_env.iter().map(|v| flag(&format!("{prefix}token-env"), v)));
+            words.extend(login.headers.iter().map(|(name, _)| {
+                let variable = secret_name(prefix, name);
+                format!("--{prefix}header {}\"${variable}\"", shell_word(&format!("{name}: ")))
+            }));
+        }
+        words.extend(self.ca.iter().map(|path| flag("ca", &path.to_string_lossy())));
+        words
+    }
+
+    /// Adds `other`, which wins where both say something.
+    pub(crate) fn overlay(&mut self, other: Self) {
+        self.url = other.url.or(self.url.take());
+        self.ca = other.ca.or(self.ca.take());
+        for (own, other) in [(&mut self.first, other.first), (&mut self.second, other.second)] {
+            own.headers.extend(other.headers);
+            own.token_env = other.token_env.or(own.token_env.take());
+        }
+    }
+
+    fn logins(&self) -> [(&'static str, &Login); 2] {
+        [("", &self.first), ("second-", &self.second)]
+    }
+}
+
+impl Endpoint {
+    /// `None` if `access` says nothing at all.
+    pub(crate) fn new(access: &Access, starts_server: bool) -> Result<Option<Self>, RunError> {
+        let Some(url) = &access.url else {
+            let unused = !access.shell_words().is_empty();
+            let error = RunError("headers, tokens and a CA are for HTTP, and need a URL".into());
+            return if unused { Err(error) } else { Ok(None) };
+        };
+        let url = parse_url(url.trim(), starts_server)?;
+        let mut secrets = BTreeMap::new();
+        let long_values = url.query_pairs().filter(|(_, value)| value.len() >= 12);
+        secrets.extend(long_values.map(|(name, value)| (secret_name("", &name), value.into())));
+        let [first, second] =
+            access.logins().map(|(prefix, login)| login.header_map(prefix, &mut secrets));
+        let (first, replaced) = (first?, second?);
+        let second = (!replaced.is_empty()).then(|| {
+            let mut second = first.clone();
+            second.extend(replaced);
+            second
+        });
+        if second.as_ref() == Some(&first) {
+            return Err(RunError("the second credential is the same as the first".into()));
+        }
+        Ok(Some(Self {
+            shared: Shared::new(&url, access.ca.as_deref())?,
+            url,
+            first,
+            second,
+            secrets,
+            deprecated: AtomicBool::new(false),
+            obstacle: OnceLock::new(),
+            notes: Mutex::default(),
+        }))
+    }
+
+    pub(crate) fn is_loopback(&self) -> bool {
+        match self.url.host() {
+            Some(Host::Domain(name)) => name == "localhost",
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
+            None => false,
+        }
+    }
+
+    pub(crate) fn port(&self) -> u16 {
+        self.url.port_or_known_default().unwrap_or_default()
+    }
+
+    /// The first credential's bearer token.
+    pub(crate) fn token(&self) -> Option<&str> {
+        let (scheme, token) = self.first.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+        scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+    }
+
+    /// The path and query of a link from the server, unless it leads to another origin.
+    pub(crate) fn path_of(&self, link: &str) -> Option<String> {
+        let url = self.url.join(link).ok().filter(|url| url.origin() == self.url.origin())?;
+        Some(url[url::Position::BeforePath..url::Position::AfterQuery].to_owned())
+    }
+
+    pub(crate) fn is_deprecated(&self) -> bool {
+        self.deprecated.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn set_deprecated(&self, deprecated: bool) {
+        self.deprecated.store(deprecated, Ordering::Relaxed);
+    }
+
+    /// Why nothing more can be tested.
+    pub(crate) fn obstacle(&self) -> Option<&str> {
+        self.obstacle.get().map(String::as_str)
+    }
+
+    /// The first obstacle stands.
+    pub(crate) fn obstruct(&self, why: String) {
+        let _ = self.obstacle.set(why);
+    }
+
+    pub(crate) fn note(&self, note: String) {
+        self.notes.lock().unwrap_or_else(PoisonError::into_inner).insert(note);
+    }
+
+    pub(crate) fn notes(&self) -> Vec<String> {
+        let notes = self.notes.lock().unwrap_or_else(PoisonError::into_inner);
+        notes.iter().chain(self.obstacle.get()).cloned().collect()
+    }
+}
+
+impl Login {
+    /// No error shows a value, which may be a secret.
+    fn header_map(
+        &self,
+        prefix: &str,
+        secrets: &mut BTreeMap<String, String>,
+    ) -> Result<HeaderMap, RunError> {
+        let mut headers = HeaderMap::new();
+        let mut insert = |name: &str, value: &str| {
+            let known = HeaderName::try_from(name).map_err(|_| {
+                RunError("a header's name holds a character that it may not".into())
+            })?;
+            let mut value = HeaderValue::try_from(value).map_err(|_| {
+                RunError(format!("the value for `{name}` holds a line end or control character"))
+            })?;
+            value.set_sensitive(true);
+            headers.insert(known, value);
+            Ok::<_, RunError>(())
+        };
+        for (name, value) in &self.headers {
+            let (name, value) = (name.trim(), value.trim());
+            insert(name, value)?;
+            // A server that echoes a credential may leave its scheme out.
+            let schemed = value.split_once(' ').filter(|_| AUTHORIZATION == name);
+            let secret = schemed.map_or(value, |(_, token)| token.trim());
+            secrets.insert(secret_name(prefix, name), secret.to_owned());
+        }
+        if let Some(variable) = &self.token_env {
+            let value = std::env::var(variable).unwrap_or_default();
+            let value = value.trim_start_matches('\u{feff}').trim();
+            let token = value.strip_prefix("Bearer ").unwrap_or(value);
+            if token.is_empty() {
+                // What was given may be the token itself.
+                return Err(RunError(format!(
+                    "--{prefix}token-env takes the name of a variable that holds a token, \
+                     and the one named is not set or empty"
+                )));
+            }
+            insert("Authorization", &format!("Bearer {token}"))?;
+            secrets.insert(variable.clone(), token.to_owned());
+        }
+        Ok(headers)
+    }
+}
+
+fn secret_name(prefix: &str, name: &str) -> String {
+    format!("{prefix}{name}").to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+}
+
+fn parse_url(text: &str, starts_server: bool) -> Result<Url, RunError> {
+    let mut text = text.to_owned();
+    if text.contains(PORT_PLACEHOLDER) {
+        if !starts_server {
+            return Err(RunError("{port} in the URL needs a command to start the server".into()));
+        }
+        let free = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|free| free.local_addr());
+        let free = free.map_err(|cause| RunError(format!("cannot find a free port: {cause}")))?;
+        text = text.replace(PORT_PLACEHOLDER, &free.port().to_string());
+    }
+    match Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
+        Some(url) if url.username().is_empty() && url.password().is_none() => Ok(url),
+        Some(_) => Err(RunError("the URL holds a user or password; use --header instead".into())),
+        None => Err(RunError(format!(
+            "`{}` is no URL such as http://127.0.0.1:3000/mcp",
+            brief(text.split('?').next().and_then(|t| t.rsplit('@').next()).unwrap_or_default())
+        ))),
+    }
+}

@@ -1,0 +1,341 @@
+//! What the judge makes of HTTP: which input a response answers, and what a status means for it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use hyper::Method;
+use hyper::header::{LOCATION, WWW_AUTHENTICATE};
+use mcp_assay_wire::{Event, Frame, Line};
+use serde_json::json;
+
+use super::exchanges::{Exchange, Hindrance};
+use super::ledger::{Fate, Match};
+use super::{Delivery, Form, Input, Judge, Message, Owes, Phase, Sent, Severity, Wants};
+use crate::http::{Head, Part, Request, SESSION_ID};
+use crate::protocol::{self, code};
+use crate::rules::jsonrpc::replies;
+use crate::text::{brief, from_bytes};
+
+/// How much of a body is shown as evidence beside its status.
+const BODY_SHOWN: usize = 2_000;
+
+/// What one part of a response came to.
+#[derive(Default)]
+pub(crate) struct Heard {
+    pub messages: Vec<Message>,
+    pub size: usize,
+    /// The stream broke off with more to come, and can be resumed.
+    pub resumable: bool,
+    pub hindrance: Option<Hindrance>,
+}
+
+impl Judge {
+    /// The bodies that `chunk` completes, each as its inputs. A line is a body.
+    pub(crate) fn bodies(&mut self, chunk: &[u8]) -> Vec<Vec<Input>> {
+        let mut bodies = Vec::new();
+        self.written.push(chunk);
+        while let Some(Line::Complete(line)) = self.written.next_line() {
+            bodies.push(Input::read(line, Delivery::default(), self.peer.revision));
+        }
+        bodies
+    }
+
+    /// The client sent `request`, which carries `inputs`. Returns the first of them as filed.
+    pub(crate) fn requested(
+        &mut self,
+        request: &Arc<Request>,
+        inputs: Vec<Input>,
+        is_marker: bool,
+    ) -> Option<Arc<Sent>> {
+        let at = Instant::now();
+        let carried = inputs.into_iter().map(|i| Input { http: Some(Arc::clone(request)), ..i });
+        let inputs: Vec<_> = carried.map(|input| self.take_input(input, at, is_marker)).collect();
+        let sent = Arc::clone(inputs.first()?);
+        let exchange = Exchange {
+            request: Arc::clone(request),
+            sent: Arc::clone(&sent),
+            inputs,
+            head: None,
+            events: 0,
+            messages: 0,
+            last_event_id: None,
+            retry: None,
+        };
+        self.peer.http.open.insert(sent.serial, exchange);
+        Some(sent)
+    }
+
+    /// The client dropped the connection of an exchange, and wants no more of it.
+    pub(crate) fn disconnected(&mut self, serial: u64) {
+        for sent in self.peer.http.open.remove(&serial).into_iter().flat_map(|open| open.inputs) {
+            self.peer.ledger.close(&sent, Fate::Abandoned);
+        }
+    }
+
+    /// A stream is still open, well after it has carried its last reply.
+    pub(crate) fn lingered(&mut self, serial: u64) {
+        if let Some(exchange) = self.peer.http.open.remove(&serial) {
+            self.focus(Some(&exchange.sent));
+            self.observe(|observer, peer, verdicts| observer.lingered(&exchange, peer, verdicts));
+        }
+    }
+
+    pub(crate) fn heard(&mut self, serial: u64, part: Part) -> Heard {
+        let mut heard = Heard::default();
+        let Some(mut exchange) = self.peer.http.open.remove(&serial) else { return heard };
+        self.focus(Some(&exchange.sent));
+        let goes_on = match part {
+            Part::Whole(head, body) => {
+                self.take_whole(&exchange, &head, &body, &mut heard);
+                false
+            }
+            Part::Stream(head) => {
+                self.take_head(&exchange, &head, None);
+                exchange.head = Some(head);
+                true
+            }
+            Part::Event(event) => {
+                self.take_event(&mut exchange, &event, &mut heard);
+                true
+            }
+            Part::Ended(unfinished) => {
+                self.take_end(&mut exchange, unfinished, &mut heard);
+                heard.resumable
+            }
+            Part::TooLong => {
+                self.observe(|observer, _, verdicts| observer.overflowed(&exchange, verdicts));
+                self.excuse(&exchange, "the response is too long", &mut heard);
+                false
+            }
+        };
+        if goes_on {
+            self.peer.http.open.insert(serial, exchange);
+        } else if !self.peer.http.deprecated {
+            let unanswered = exchange.inputs.iter().filter(|sent| self.peer.ledger.is_open(sent));
+            let owed = unanswered.filter(|sent| sent.owes != Owes::Nothing);
+            self.peer.http.lost.extend(owed.map(|sent| sent.serial));
+        }
+        heard
+    }
+
+    /// The response to `sent` has ended without a reply, and the server lives.
+    pub(super) fn lost(&mut self, sent: &Sent) {
+        // A server may close the connection on a body that it will not read.
+        if sent.input.is_huge() || sent.input.method == "subscriptions/listen" {
+            return;
+        }
+        if sent.input.form != Form::Request {
+            return replies::unanswered(sent, &mut self.verdicts);
+        }
+        let message = format!("the response to {} ended without a reply", sent.input.outline());
+        let severity = if sent.owes == Owes::Courtesy { Severity::Warn } else { Severity::Fail };
+        self.verdicts.broke(sent.claim.rule, message).severity(severity).expected("a reply");
+    }
+
+    /// `body` is `None` for an event stream.
+    fn take_head(&mut self, exchange: &Exchange, head: &Head, body: Option<&[u8]>) {
+        let (request, http) = (&exchange.request, &mut self.peer.http);
+        if head.status == 401 {
+            let challenges = head.headers.get_all(WWW_AUTHENTICATE).iter();
+            let challenges: Vec<_> = challenges.map(|value| from_bytes(value.as_bytes())).collect();
+            http.challenge = Some(challenges.join(", "));
+        } else if head.is_success() && request.method == Method::GET {
+            http.has_metadata |= request.path.is_some();
+        } else if head.is_success() && request.method == Method::DELETE {
+            if http.session_id.is_some() && request.changed(SESSION_ID).is_none() {
+                (http.session_deleted, self.peer.phase) = (true, Phase::New);
+            }
+        } else if head.is_success()
+            && exchange.sent.input.requests("initialize")
+            && self.peer.phase == Phase::New
+        {
+            http.session_id = head.headers.get(SESSION_ID).cloned();
+            (http.owner, http.session_deleted) = (request.credential, false);
+        }
+        let shown = body.map_or(&[][..], |body| &body[..body.len().min(BODY_SHOWN)]);
+        self.verdicts.seen =
+            Some([format!("HTTP {} ", head.status).as_bytes(), shown].concat().into());
+        self.observe(|observer, peer, verdicts| {
+            observer.responded(exchange, head, body, peer, verdicts);
+        });
+    }
+
+    fn take_whole(&mut self, exchange: &Exchange, head: &Head, body: &[u8], heard: &mut Heard) {
+        self.take_head(exchange, head, Some(body));
+        if exchange.request.method != Method::POST {
+            return;
+        }
+        if !head.is_success() {
+            let refusal = refusal(head, body);
+            for sent in &exchange.inputs {
+                self.take_refusal(sent, refusal.clone(), head.status, heard);
+            }
+        } else if !self.peer.http.deprecated && !body.trim_ascii().is_empty() {
+            self.take_payload(exchange, body, heard);
+        }
+    }
+
+    fn take_event(&mut self, exchange: &mut Exchange, event: &Event, heard: &mut Heard) {
+        self.verdicts.seen = event.data.as_deref().or(event.stray.as_deref()).map(Arc::from);
+        self.observe(|observer, peer, verdicts| observer.event(exchange, event, peer, verdicts));
+        exchange.events += 1;
+        exchange.retry = event.retry.map(Duration::from_millis).or(exchange.retry);
+        if let Some(id) = &event.id {
+            exchange.last_event_id = Some(id.clone()).filter(|id| !id.is_empty());
+        }
+        if let Some(payload) = event.message() {
+            exchange.messages += 1;
+            self.take_payload(exchange, payload, heard);
+        } else if self.peer.http.deprecated && event.name.as_deref() == Some("endpoint") {
+            let link = from_bytes(event.data.as_deref().unwrap_or_default());
+            self.peer.http.message_link.get_or_insert(link);
+        }
+    }
+
+    fn take_end(&mut self, exchange: &mut Exchange, unfinished: Option<Event>, heard: &mut Heard) {
+        if self.peer.http.deprecated {
+            if exchange.is_standalone() && exchange.request.is_usual() {
+                self.session_ended();
+            }
+            return;
+        }
+        let payload = unfinished.as_ref().and_then(Event::message);
+        self.verdicts.seen = payload.map(Arc::from);
+        self.observe(|observer, peer, verdicts| {
+            observer.stream_ended(exchange, payload.is_some(), peer, verdicts);
+        });
+        if let Some(payload) = payload {
+            // Read all the same, so that the missing blank line is the only finding.
+            self.take_payload(exchange, payload, heard);
+        }
+        heard.resumable = exchange.head.take().is_some()
+            && exchange.last_event_id.is_some()
+            && !self.peer.revision.is_modern()
+            && (exchange.is_standalone() || exchange.awaits_reply(&self.peer.ledger));
+    }
+
+    /// A body, or the data of an event.
+    fn take_payload(&mut self, exchange: &Exchange, payload: &[u8], heard: &mut Heard) {
+        let frame = Frame::parse(payload);
+        self.verdicts.seen = Some(payload.into());
+        self.observe(|observer, peer, verdicts| observer.carried(exchange, &frame, peer, verdicts));
+        heard.size = payload.len();
+        for envelope in super::messages_in(&frame) {
+            let message = Message::read(envelope);
+            let is_anonymous = message.id.as_ref().is_none_or(|id| id.as_written() == "null");
+            let found = match exchange.inputs.as_slice() {
+                _ if !message.is_reply() => None,
+                [sent] if is_anonymous && sent.input.form != Form::Bodyless => {
+                    Some(self.match_anonymous(sent))
+                }
+                _ => Some(self.peer.ledger.settle(&message)),
+            };
+            heard.messages.push(self.take_matched(message, found));
+        }
+        if heard.messages.is_empty() && exchange.head.is_none() {
+            self.excuse(exchange, &from_bytes(&payload[..payload.len().min(BODY_SHOWN)]), heard);
+        }
+    }
+
+    /// Unlike a pipe, an exchange shows what a reply without an id answers.
+    fn match_anonymous(&mut self, sent: &Arc<Sent>) -> Match {
+        let was_open = self.peer.ledger.is_open(sent);
+        self.peer.ledger.answer(sent);
+        match sent.input.form {
+            Form::Notification => Match::Notification(Arc::clone(sent)),
+            Form::Request if was_open => Match::Altered(Arc::clone(sent)),
+            _ if was_open => Match::Exact(Arc::clone(sent)),
+            _ => Match::Unreadable,
+        }
+    }
+
+    /// An error status refuses what the request carried, whatever id its body has.
+    fn take_refusal(
+        &mut self,
+        sent: &Arc<Sent>,
+        mut reply: Message,
+        status: u16,
+        heard: &mut Heard,
+    ) {
+        let Some(request) = &sent.input.http else { return };
+        let tests_http = matches!(sent.claim.wants, Wants::Status { .. });
+        let is_handshake = sent.input.requests("initialize") && self.peer.offer.marker.is_some();
+        let session_gone = status == 404
+            && request.headers.contains_key(SESSION_ID)
+            && !matches!(
+                reply.code(),
+                Some(code::METHOD_NOT_FOUND | code::INVALID_PARAMS | code::RESOURCE_NOT_FOUND)
+            );
+        let is_turned_away = status == 429 || matches!(status, 401 | 403) && !tests_http;
+        if status == 429 || is_turned_away && request.is_usual() {
+            let is_total = match status {
+                429 => !protocol::does_work(&sent.input.method),
+                _ => sent.is_marker || is_handshake,
+            };
+            heard.hindrance = Some(Hindrance { status, is_total });
+            if is_total {
+                self.peer.phase = Phase::Over;
+                return;
+            }
+        }
+        if session_gone && sent.is_marker {
+            return self.session_ended();
+        }
+        if is_turned_away || session_gone && !tests_http {
+            self.peer.ledger.excuse(sent);
+            reply.opaque = true;
+        } else if matches!(status, 413 | 414 | 431) {
+            // A refusal at a limit of size passes.
+            reply.opaque = true;
+        } else if status >= 500 && reply.code().is_none() && !tests_http && !sent.is_marker {
+            self.broke_down(sent, status);
+            reply.opaque = true;
+        }
+        if self.peer.ledger.is_open(sent) {
+            self.peer.ledger.answer(sent);
+            heard.messages.push(self.take_matched(reply, Some(Match::Exact(Arc::clone(sent)))));
+        }
+    }
+
+    /// The server has let an exception through to its HTTP framework.
+    fn broke_down(&mut self, sent: &Sent, status: u16) {
+        let is_owed = matches!(sent.owes, Owes::Reply | Owes::Work) && !sent.input.is_huge();
+        if sent.owes != Owes::Silence {
+            let message = format!("{} got status {status} and no reply", sent.input.outline());
+            let violation = self.verdicts.broke(sent.claim.rule, message);
+            match is_owed {
+                true => violation.severity(Severity::Fail).expected("a result or an error"),
+                false => violation.severity(Severity::Warn).expected("a status of 400 to 499"),
+            };
+        }
+    }
+
+    /// Ends the wait for an exchange whose response cannot be read. A rule has reported that.
+    fn excuse(&mut self, exchange: &Exchange, why: &str, heard: &mut Heard) {
+        for sent in &exchange.inputs {
+            if self.peer.ledger.is_open(sent) {
+                self.peer.ledger.answer(sent);
+                self.peer.ledger.excuse(sent);
+                let value = json!({"error": {"message": brief(why)}});
+                heard.messages.push(Message { id: sent.input.id.clone(), value, opaque: true });
+            }
+        }
+    }
+}
+
+/// The error in the body or else one without a code, with the status as a further member.
+fn refusal(head: &Head, body: &[u8]) -> Message {
+    let in_body = match Frame::parse(body) {
+        Frame::Object(envelope) if replies::is_message(&envelope) => Some(Message::read(&envelope)),
+        _ => None,
+    };
+    let mut message = in_body.filter(|message| message.error().is_some()).unwrap_or_else(|| {
+        let said = match head.header(LOCATION) {
+            Some(location) => format!("redirected to {location}"),
+            None => from_bytes(body[..body.len().min(BODY_SHOWN)].trim_ascii()),
+        };
+        Message { id: None, value: json!({"error": {"message": said}}), opaque: false }
+    });
+    message.value["status"] = head.status.into();
+    message
+}

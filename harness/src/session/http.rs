@@ -1,0 +1,373 @@
+//! What a client does over HTTP: each line becomes a POST with the headers that its era asks for.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use hyper::Method;
+use hyper::header::{ACCEPT, CONTENT_TYPE, HeaderName, HeaderValue};
+use mcp_assay_wire::Id;
+
+use super::{Entry, Flow, Halt, Session};
+use crate::Revision;
+use crate::http::{self, Change, Credential, HttpStep, Part, Request, mirror};
+use crate::judge::{Exchange, Form, Hindrance, Input, Phase, Sent, Symptom, Verdicts};
+
+/// Streams that have carried their replies are dropped once they are this many requests old.
+const LINGER_LIMIT: u64 = 64;
+/// The wait before a stream is resumed: where the server names none, and at the least.
+const USUAL_RETRY: Duration = Duration::from_millis(100);
+const SHORTEST_RETRY: Duration = Duration::from_millis(10);
+
+/// Who a line is from. Only the caller's lines are changed by the HTTP steps before them.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Sender {
+    Caller,
+    Marker,
+    /// The session itself, which does not wait for its turn.
+    Reflex,
+}
+
+#[derive(Default)]
+pub(super) struct Client {
+    credential: Credential,
+    changes: Vec<Change>,
+    /// An exchange that later ones must not overtake, and how long they wait for it.
+    ahead: Option<(u64, Duration)>,
+    wants_stream: bool,
+}
+
+impl Client {
+    pub(super) fn forget_exchanges(&mut self) {
+        (self.ahead, self.wants_stream) = (None, false);
+    }
+}
+
+impl Session {
+    /// Takes a step that only HTTP has. Refused on stdio, and for a credential that was not given.
+    pub(crate) fn http(&mut self, step: HttpStep) -> Flow {
+        let endpoint = self.plan.target.endpoint.clone().ok_or(Halt::Refused)?;
+        let can_be_taken = match step {
+            HttpStep::Credential(Credential::First) => true,
+            HttpStep::Credential(Credential::Second) => endpoint.second.is_some(),
+            HttpStep::Credential(_) => endpoint.token().is_some(),
+            _ => true,
+        };
+        if !can_be_taken {
+            return Err(Halt::Refused);
+        }
+        self.log.push(Entry::Http(step.clone()));
+        match step {
+            HttpStep::Change(change) => self.client.changes.push(change),
+            HttpStep::Credential(credential) => self.client.credential = credential,
+            HttpStep::Get => self.fetch(Method::GET, None)?,
+            HttpStep::Delete => self.fetch(Method::DELETE, None)?,
+            HttpStep::Metadata => {
+                for link in http::metadata_paths(self.peer().http.challenge.as_deref(), &endpoint) {
+                    self.fetch(Method::GET, Some(link))?;
+                    if self.peer().http.has_metadata {
+                        break;
+                    }
+                }
+            }
+            HttpStep::Disconnect => self.break_connection()?,
+            HttpStep::Drain => {
+                self.pump_until(Instant::now() + self.grace(), |s| s.spent().next().is_none())?;
+                for serial in self.spent().collect::<Vec<_>>() {
+                    self.judge.lingered(serial);
+                    self.disconnect(serial);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Sends later requests under this credential, such as the second for another principal.
+    pub(crate) fn act_as(&mut self, credential: Credential) -> Flow {
+        self.http(HttpStep::Credential(credential))
+    }
+
+    pub(super) fn reset_http(&mut self) {
+        self.client.changes.clear();
+        if self.client.credential != Credential::First {
+            let _ = self.act_as(Credential::First);
+        }
+    }
+
+    /// Sends each line that `bytes` completes as the body of a POST.
+    pub(super) fn post(&mut self, bytes: &[u8], sender: Sender) {
+        for inputs in self.judge.bodies(bytes) {
+            if sender != Sender::Reflex && self.await_turn().is_err() {
+                return;
+            }
+            let Some(first) = inputs.first() else { continue };
+            let request = self.compose(Method::POST, Some(first), sender);
+            let cancelled = self.cancelled_by_disconnect(first);
+            let opens = first.notifies("notifications/initialized") && request.changes.is_empty();
+            self.client.wants_stream |= opens && self.peer().phase == Phase::Agreed;
+            match cancelled {
+                Some(serial) => {
+                    let filed = self.judge.requested(&Arc::new(request), inputs, false);
+                    filed.inspect(|sent| self.judge.disconnected(sent.serial));
+                    self.disconnect(serial);
+                }
+                None => self.dispatch(request, inputs, sender),
+            }
+        }
+    }
+
+    /// Requests on separate connections overtake each other, so one that is out of the ordinary, or
+    /// that later ones depend on, has the server to itself for a while.
+    pub(super) fn await_turn(&mut self) -> Flow {
+        if let Some((serial, head_start)) = self.client.ahead.take() {
+            self.pump_until(Instant::now() + head_start, |session| {
+                session.peer().http.open.get(&serial).is_none_or(|open| {
+                    open.messages > 0 || open.is_standalone() && open.head.is_some()
+                })
+            })?;
+        }
+        let http = &self.judge.peer.http;
+        if http.deprecated && http.message_link.is_none() {
+            return self.open_deprecated();
+        }
+        if std::mem::take(&mut self.client.wants_stream) && !http.deprecated {
+            let request = self.compose(Method::GET, None, Sender::Reflex);
+            self.dispatch(request, vec![Input::bodyless("GET")], Sender::Caller);
+            return self.await_turn();
+        }
+        Ok(())
+    }
+
+    pub(super) fn hear(&mut self, serial: u64, part: Part) {
+        let had_session = self.peer().http.session_id.clone();
+        let heard = self.judge.heard(serial, part);
+        let http = &self.peer().http;
+        if http.session_id != had_session || http.session_deleted {
+            let is_open = http.session_id.is_some() && !http.session_deleted;
+            let farewell = is_open.then(|| self.compose(Method::DELETE, None, Sender::Reflex));
+            self.transport.http().into_iter().for_each(|http| http.farewell = farewell.clone());
+        }
+        if heard.resumable {
+            self.resume(serial);
+        }
+        heard.hindrance.inspect(|hindrance| self.explain(*hindrance));
+        self.deliver(heard.messages, heard.size);
+    }
+
+    /// Sees to it that one death or stall of a shared server is one finding.
+    pub(super) fn contain_trouble(&self, verdicts: &mut Verdicts) {
+        let Some(endpoint) = &self.plan.target.endpoint else { return };
+        if verdicts.violations.iter().all(|violation| violation.symptom < Symptom::Stall) {
+            return;
+        }
+        if self.plan.target.starts_server() {
+            endpoint.shared.stop_host();
+        } else if endpoint.obstacle().is_some() {
+            verdicts.violations.retain(|violation| violation.symptom < Symptom::Stall);
+        } else if self.peer().offer.marker.is_some() && !self.serves_others() {
+            endpoint.obstruct(
+                "the server stopped serving, and the run ended there; with its command beside \
+                 --url, mcp-assay starts it again and goes on"
+                    .to_owned(),
+            );
+        }
+    }
+
+    fn serves_others(&self) -> bool {
+        let other = Self::start(&self.plan, self.revision(), Arc::clone(&self.peer().offer));
+        other.is_ok_and(|mut other| {
+            other.has_spoken = true;
+            other.open().is_ok() && other.peer().phase == Phase::Ready && other.sync().is_ok()
+        })
+    }
+
+    fn explain(&self, Hindrance { status, is_total }: Hindrance) {
+        let Some(endpoint) = &self.plan.target.endpoint else { return };
+        let remedy = match status {
+            429 => "lift its rate limit for the test, or test a part at a time with --only",
+            _ if endpoint.first.is_empty() => "give a credential with --token-env or --header",
+            _ => "the credential may have expired, or lack a scope",
+        };
+        if is_total {
+            endpoint.obstruct(format!(
+                "the server began to answer with status {status}, and the run ended there; {remedy}"
+            ));
+        } else if self.peer().offer.marker.is_some() {
+            endpoint.note(format!("requests that got status {status} were not judged; {remedy}"));
+        }
+    }
+
+    fn fetch(&mut self, method: Method, path: Option<String>) -> Flow {
+        self.await_turn()?;
+        let line = path.as_ref().map_or(method.to_string(), |path| format!("{method} {path}"));
+        let request = Request { path, ..self.compose(method, None, Sender::Caller) };
+        self.dispatch(request, vec![Input::bodyless(&line)], Sender::Caller);
+        self.await_turn()
+    }
+
+    fn dispatch(&mut self, request: Request, inputs: Vec<Input>, sender: Sender) {
+        let request = Arc::new(request);
+        let Some(sent) = self.judge.requested(&request, inputs, sender == Sender::Marker) else {
+            return;
+        };
+        if sender == Sender::Caller {
+            self.client.ahead = self.head_start(&sent).map(|time| (sent.serial, time));
+        }
+        if let Some(http) = self.transport.http() {
+            http.request(sent.serial, request, Duration::ZERO);
+        }
+        if sent.serial.is_multiple_of(LINGER_LIMIT) {
+            let old = self.spent().take_while(|serial| serial + LINGER_LIMIT < sent.serial);
+            old.collect::<Vec<_>>().into_iter().for_each(|serial| self.disconnect(serial));
+        }
+    }
+
+    /// How long later requests wait for the response to this one.
+    fn head_start(&self, sent: &Sent) -> Option<Duration> {
+        let request = sent.input.http.as_deref()?;
+        match sent.input.form {
+            // Some servers hold the head of a stream back until they have an event for it.
+            Form::Bodyless if request.method == Method::GET && request.path.is_none() => {
+                Some(if request.is_usual() { self.grace() / 10 } else { self.grace() })
+            }
+            Form::Bodyless => Some(self.patience()),
+            _ if !sent.is_legal() => Some(self.grace()),
+            Form::Request if sent.input.method != "initialize" => None,
+            _ => Some(self.patience()),
+        }
+    }
+
+    fn compose(&mut self, method: Method, input: Option<&Input>, sender: Sender) -> Request {
+        let peer = &self.judge.peer;
+        let mut request = Request { method, credential: peer.http.owner, ..Request::default() };
+        if sender == Sender::Caller {
+            request.credential = self.client.credential;
+            request.changes = std::mem::take(&mut self.client.changes);
+        }
+        let headers = &mut request.headers;
+        let accepted = match input {
+            Some(_) => "application/json, text/event-stream",
+            None => "text/event-stream, application/json",
+        };
+        headers.insert(ACCEPT, HeaderValue::from_static(accepted));
+        let is_opening = input.is_some_and(|input| {
+            input.method == "initialize" && (peer.phase == Phase::New || peer.revision.is_modern())
+        });
+        if !is_opening {
+            if let Some(id) = &peer.http.session_id {
+                headers.insert(http::SESSION_ID, id.clone());
+            }
+            if peer.revision >= Revision::V2025_06_18 {
+                let version = HeaderValue::from_static(peer.revision.as_str());
+                headers.insert(http::PROTOCOL_VERSION, version);
+            }
+        }
+        if let Some(input) = input {
+            headers.insert(CONTENT_TYPE, HeaderValue::from_static(http::JSON));
+            request.body = Arc::clone(&input.line);
+            let endpoint = self.plan.target.endpoint.as_ref();
+            request.path = peer.http.message_link.as_ref().and_then(|link| endpoint?.path_of(link));
+            if input.stated_version().is_string() || peer.revision.is_modern() && !is_opening {
+                self.mirror(input, &mut request);
+            }
+        }
+        for Change { name, value } in request.changes.clone() {
+            request.headers.remove(&name);
+            value.inspect(|value| _ = set(&mut request, &name, value));
+        }
+        request
+    }
+
+    fn mirror(&self, input: &Input, request: &mut Request) {
+        let version = input.stated_version().as_str();
+        let mut whole = input.is_well_formed()
+            & version.is_some_and(|version| set(request, http::PROTOCOL_VERSION, version))
+            & (!input.method.is_empty() && set(request, mirror::METHOD, &input.method))
+            & (input.method.is_ascii() && input.method.trim() == input.method);
+        if let Some(member) = mirror::named_by(&input.method) {
+            let name = input.params[member].as_str();
+            whole &= name.is_some_and(|name| set(request, mirror::NAME, &mirror::encode(name)));
+        }
+        let called = input.name().filter(|_| input.method == "tools/call");
+        if let Some(tool) = called.and_then(|name| self.peer().offer.tools.get(name)) {
+            let schema = &tool.definition["inputSchema"];
+            for (name, value) in mirror::params(schema, &input.params["arguments"]) {
+                let text = mirror::text(value);
+                whole &= text.is_some_and(|text| set(request, &name, &mirror::encode(&text)));
+            }
+        }
+        request.mirror_is_partial = !whole;
+    }
+
+    /// The exchange that `input` cancels, in the era where no notification does that.
+    fn cancelled_by_disconnect(&self, input: &Input) -> Option<u64> {
+        let cancels = self.revision().is_modern() && input.notifies("notifications/cancelled");
+        let id = cancels.then(|| Id::from_json(&input.params["requestId"].to_string()))?;
+        Some(self.peer().ledger.waiting(&id)?.serial)
+    }
+
+    /// In the legacy era the request lives on, and its stream is resumed if it can be.
+    fn break_connection(&mut self) -> Flow {
+        let awaited = |open: &&Exchange| open.awaits_reply(&self.peer().ledger);
+        let latest = self.peer().http.open.values().rfind(awaited).ok_or(Halt::Refused)?;
+        let serial = latest.sent.serial;
+        let begun = |session: &Self| {
+            session.peer().http.open.get(&serial).is_none_or(|open| open.events > 0)
+        };
+        self.pump_until(Instant::now() + self.grace() / 5, begun)?;
+        let open = self.peer().http.open.get(&serial);
+        if open.is_some_and(|open| open.last_event_id.is_some()) && !self.revision().is_modern() {
+            self.transport.http().into_iter().for_each(|http| http.disconnect(serial));
+            self.resume(serial);
+        } else {
+            self.disconnect(serial);
+        }
+        Ok(())
+    }
+
+    fn resume(&mut self, serial: u64) {
+        let mut request = self.compose(Method::GET, None, Sender::Reflex);
+        let Some(open) = self.judge.peer.http.open.get_mut(&serial) else { return };
+        set(&mut request, http::LAST_EVENT_ID, open.last_event_id.as_deref().unwrap_or_default());
+        open.request = Arc::new(request);
+        let delay = open.retry.unwrap_or(USUAL_RETRY).max(SHORTEST_RETRY);
+        if let Some(http) = self.transport.http() {
+            http.request(serial, Arc::clone(&open.request), delay);
+        }
+    }
+
+    fn disconnect(&mut self, serial: u64) {
+        self.judge.disconnected(serial);
+        self.transport.http().into_iter().for_each(|http| http.disconnect(serial));
+    }
+
+    /// The exchanges that are open although nothing more is due on them, oldest first.
+    fn spent(&self) -> impl Iterator<Item = u64> {
+        let peer = self.peer();
+        let open = peer.http.open.values();
+        open.filter(|open| !open.is_standalone() && !open.awaits_reply(&peer.ledger))
+            .map(|open| open.sent.serial)
+    }
+
+    /// Opens the one stream of the HTTP+SSE transport, which says where messages go.
+    fn open_deprecated(&mut self) -> Flow {
+        let request = self.compose(Method::GET, None, Sender::Reflex);
+        self.dispatch(request, vec![Input::bodyless("GET")], Sender::Reflex);
+        self.pump_until(Instant::now() + self.plan.timeout, |session| {
+            session.peer().http.message_link.is_some() || session.peer().http.open.is_empty()
+        })?;
+        let link = self.peer().http.message_link.as_ref();
+        if link.and_then(|link| self.plan.target.endpoint.as_ref()?.path_of(link)).is_none() {
+            let how = "named no endpoint of its own origin on its event stream";
+            self.judge.ended(how);
+            self.ending = Some(how.to_owned());
+            return Err(Halt::Over);
+        }
+        Ok(())
+    }
+}
+
+/// Says whether a header can have this name and value.
+fn set(request: &mut Request, name: &str, value: &str) -> bool {
+    let field = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+    field.map(|(name, value)| request.headers.insert(name, value)).is_some()
+}
