@@ -87,9 +87,15 @@ impl Peer {
     }
 
     pub(super) fn note_reply(&mut self, sent: &Sent, reply: &Message) {
-        let Some(result) = reply.result().filter(|_| sent.is_legal()) else { return };
-        if sent.input.method == "initialize" && !self.revision.is_modern() {
+        let Some(result) = reply.result() else { return };
+        let is_handshake = sent.input.method == "initialize" && !self.revision.is_modern();
+        if is_handshake {
             self.phase = self.phase.max(Phase::Agreed);
+        }
+        if !sent.is_legal() {
+            return;
+        }
+        if is_handshake {
             let agreed = result["protocolVersion"].as_str().and_then(|text| text.parse().ok());
             self.revision =
                 agreed.filter(|agreed: &Revision| !agreed.is_modern()).unwrap_or(self.revision);

@@ -172,7 +172,9 @@ impl Observer for Handshake {
         if sent.input.method == "ping" && peer.phase == Phase::Agreed {
             verdicts.held(&WAITS_FOR_INITIALIZED);
         }
-        if sent.tests(&VERSION_NEGOTIATION) {
+        let version = sent.input.params["protocolVersion"].as_str();
+        if sent.input.method == "initialize" && version.is_some_and(protocol::is_impossible_version)
+        {
             verdicts.judge(&VERSION_NEGOTIATION, negotiation_fault(&sent.input, reply));
         } else if sent.tests(&PING) {
             let members = reply
@@ -226,11 +228,17 @@ fn negotiation_fault(input: &Input, reply: &Message) -> Option<String> {
 fn negotiate(lab: &mut Lab<'_>) {
     // One sorts before every real version, and the other after.
     let [earlier, later] = [protocol::IMPOSSIBLE_VERSION, "2999-12-31"];
-    let refuses_a_second = lab.alone(|session| {
-        let first = session.initialize(earlier, json!({}))?;
-        Ok(first.result().is_some() && session.initialize(later, json!({}))?.result().is_none())
+    let may_repeat = !lab.plan.skip.matches(SECOND_INITIALIZE.id);
+    // A server that shakes hands twice saves a process.
+    let tried_both = lab.alone(|session| {
+        let reply = session.initialize(earlier, json!({}))?;
+        if reply.result().is_none_or(|result| result["protocolVersion"] == earlier) || !may_repeat {
+            return Ok(false);
+        }
+        session.notify("notifications/initialized", Value::Null);
+        Ok(session.initialize(later, json!({}))?.result().is_some())
     });
-    if refuses_a_second == Some(true) && !lab.has_found(&VERSION_NEGOTIATION) {
+    if tried_both != Some(true) && !lab.has_found(&VERSION_NEGOTIATION) {
         lab.alone(|session| session.initialize(later, json!({})));
     }
 }
