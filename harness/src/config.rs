@@ -48,6 +48,10 @@ pub(crate) struct ToolConfig {
     pub examples: Vec<Map<String, Value>>,
     /// Values for the fields of the forms that the tool asks to have filled in.
     pub answers: Map<String, Value>,
+    /// The names of the arguments and form fields that are paths, in place of a guess.
+    pub paths: Option<Vec<String>>,
+    /// The argument that names the folder which the tool's paths must stay in.
+    pub root: Option<String>,
 }
 
 /// Whether `path` is the file that is read without being named.

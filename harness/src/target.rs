@@ -53,7 +53,6 @@ impl Target {
     }
 
     /// Whether the server runs on this machine.
-    #[allow(dead_code)]
     pub(crate) fn is_loopback(&self) -> bool {
         self.endpoint.as_ref().is_none_or(|endpoint| endpoint.is_loopback())
     }
@@ -69,6 +68,14 @@ impl Target {
     /// Why no further session can be had, such as a rate limit or the death of a server at a URL.
     pub(crate) fn obstacle(&self) -> Option<&str> {
         self.endpoint.as_ref()?.obstacle()
+    }
+
+    /// Whether `{workspace}` is a whole value, which says that the server stays inside it.
+    pub(crate) fn claims_workspace(&self) -> bool {
+        let mut values = self.command.iter().chain(self.env.iter().map(|(_, value)| value));
+        values.any(|value| {
+            value.rsplit('=').next().is_some_and(|it| it.trim_end_matches('/') == PLACEHOLDER)
+        })
     }
 
     pub(crate) fn secrets(&self) -> Secrets {

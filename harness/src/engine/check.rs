@@ -13,6 +13,7 @@ use crate::judge::{Severity, Symptom};
 use crate::plan::Plan;
 use crate::report::Report;
 use crate::rules;
+use crate::transport::TransportKind;
 
 /// Each probe numbers its requests from its own multiple of this.
 const IDS_PER_PROBE: u64 = 100;
@@ -81,21 +82,28 @@ fn probe(
         wanted.sort_by_key(|(_, probe)| rules::stdio::ends_its_process(probe));
         wanted
     };
-    let queues: Vec<Vec<(u64, &Probe)>> = surveys.iter().map(queue_for).collect();
+    // Over HTTP all sessions share one workspace, so it is planted only when the rest are done.
+    let waits = |(_, probe): &(u64, &Probe)| {
+        plan.target.transport() == TransportKind::Http && rules::path::plants(probe)
+    };
+    let (last, queues): (Vec<Vec<_>>, Vec<Vec<_>>) =
+        surveys.iter().map(|survey| queue_for(survey).into_iter().partition(waits)).unzip();
     let taken: Vec<AtomicUsize> = surveys.iter().map(|_| AtomicUsize::new(0)).collect();
 
-    watch(Event::Stage { name: "probing", steps: queues.iter().map(Vec::len).sum() });
+    watch(Event::Stage { name: "probing", steps: queues.iter().chain(&last).map(Vec::len).sum() });
+    let run = |which: usize, (position, probe): &(u64, &Probe)| {
+        watch(Event::StepBegun(probe.name));
+        let first_id = position * IDS_PER_PROBE + 1;
+        let gathered = Lab::run(plan, &surveys[which], probe, first_id);
+        watch(Event::StepDone);
+        (which, first_id, gathered)
+    };
     // A lane keeps to one revision while it can, since each process that it needs takes time to start.
     let lanes = in_parallel(plan.jobs, &vec![(); plan.jobs], |lane, ()| {
         let mut shown = Vec::new();
         for which in (0..surveys.len()).map(|step| (lane + step) % surveys.len()) {
-            while let Some((position, probe)) =
-                queues[which].get(taken[which].fetch_add(1, Ordering::Relaxed))
-            {
-                watch(Event::StepBegun(probe.name));
-                let first_id = position * IDS_PER_PROBE + 1;
-                shown.push((which, first_id, Lab::run(plan, &surveys[which], probe, first_id)));
-                watch(Event::StepDone);
+            while let Some(next) = queues[which].get(taken[which].fetch_add(1, Ordering::Relaxed)) {
+                shown.push(run(which, next));
             }
             if plan.jobs == 1 {
                 surveys[which].release();
@@ -103,9 +111,12 @@ fn probe(
         }
         shown
     });
+    let mut shown: Vec<_> = lanes.into_iter().flatten().collect();
+    for (which, probes) in last.iter().enumerate() {
+        shown.extend(probes.iter().map(|probe| run(which, probe)));
+    }
     in_parallel(plan.jobs, surveys, |_, survey| survey.release());
 
-    let mut shown: Vec<_> = lanes.into_iter().flatten().collect();
     shown.sort_by_key(|(_, first_id, _)| *first_id);
     let mut gathered: Vec<Gathered> =
         surveys.iter().map(|survey| survey.gathered.clone()).collect();

@@ -61,7 +61,8 @@ pub(crate) fn confirm(plan: &Arc<Plan>, survey: &Survey, sighting: &Sighting) ->
     if let Some(shown) = &mut repeated {
         let (fixed, case) = log.split_at(log.len() - case.len());
         let exchanges = exchanges(case);
-        if exchanges.len() > 2 {
+        // The path property has shrunk its case, and a pass on replay needs the controls in it.
+        if exchanges.len() > 2 && !matches!(case.first(), Some(Entry::Plant)) {
             let around = |kept: &[&[Entry]]| [fixed, &kept.concat()].concat();
             let kept = shrink(exchanges, SHRINK_TRIES / 3, |kept| {
                 !kept.is_empty() && attempt(&around(kept)).map(|again| *shown = again).is_some()
@@ -80,8 +81,7 @@ pub(crate) fn confirm(plan: &Arc<Plan>, survey: &Survey, sighting: &Sighting) ->
         }
         Repeat { violation, workspace: sighting.workspace.clone(), stderr: sighting.stderr.clone() }
     });
-    let about =
-        secrets.redact(&violation.message).replace(&workspace, crate::workspace::PLACEHOLDER);
+    let about = crate::workspace::generalize(&secrets.redact(&violation.message), &workspace);
     let transcript = Transcript {
         about: vec![about],
         guards: vec![violation.rule.id.to_owned()],

@@ -40,6 +40,14 @@ pub(crate) struct Lab<'a> {
     gathered: Gathered,
 }
 
+/// An opened session that one probe keeps to itself, and that no other gets afterwards.
+pub(crate) struct Lease {
+    pub session: Session,
+    /// Where the opening ends in the session's log, and where the probe's own entries start.
+    opening: usize,
+    case: usize,
+}
+
 /// What cases have shown.
 #[derive(Clone, Default)]
 pub(crate) struct Gathered {
@@ -130,6 +138,26 @@ impl<'a> Lab<'a> {
         }
     }
 
+    /// Takes a session for a probe that changes the workspace and keeps its own log short.
+    pub(crate) fn lease(&mut self) -> Option<Lease> {
+        let (mut session, opening) = self.survey.borrow().or_else(|| self.open())?;
+        session.begin_case(self.first_id);
+        Some(Lease { case: session.log().len(), session, opening })
+    }
+
+    /// Takes the verdicts of a leased session. All that the probe has left in its log is the case.
+    pub(crate) fn collect(&mut self, lease: &mut Lease) {
+        let timed_out = self.gathered.take_from(&mut lease.session, lease.opening, lease.case);
+        self.timeouts += usize::from(timed_out);
+    }
+
+    /// Ends the run if `halt` is a failure of the harness.
+    pub(crate) fn halted(&mut self, halt: &Halt) {
+        if let Halt::Failed(error) = halt {
+            self.gathered.error = Some(error.clone());
+        }
+    }
+
     /// The tools that may be called at least this freely.
     pub(crate) fn tools(&self, least: Permission) -> Vec<&'a Tool> {
         self.offer.tools.iter().filter(|tool| self.plan.permission(tool) >= least).collect()
@@ -179,7 +207,7 @@ impl<'a> Lab<'a> {
         self.gathered.notes.push(note);
     }
 
-    fn should_stop(&self) -> bool {
+    pub(crate) fn should_stop(&self) -> bool {
         let has_killed = |rule: &&Rule| {
             let mut violations = self.gathered.sightings.iter().map(|sighting| &sighting.violation);
             violations.any(|seen| {
@@ -220,10 +248,7 @@ impl<'a> Lab<'a> {
         let _ = session.settle();
         let timed_out = self.gathered.take_from(session, opening, start);
         self.timeouts += usize::from(timed_out);
-        if let Err(Halt::Failed(error)) = &outcome {
-            self.gathered.error = Some(error.clone());
-        }
-        outcome.ok()
+        outcome.inspect_err(|halt| self.halted(halt)).ok()
     }
 }
 

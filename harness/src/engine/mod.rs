@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub(crate) use self::check::check;
 pub(crate) use self::first_calls::{Ending, FirstCall};
-pub(crate) use self::lab::{Lab, Probe, Step};
+pub(crate) use self::lab::{Lab, Lease, Probe, Step};
 pub(crate) use self::record::record;
 pub(crate) use self::replay::replay;
 pub(crate) use self::survey::{PAGE_LIMIT, Survey};

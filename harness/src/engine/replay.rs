@@ -13,7 +13,7 @@ use crate::report::{Report, RuleResult};
 use crate::rules::{Skip, transcript::EXPECTED};
 use crate::session::Halt;
 use crate::text::brief;
-use crate::transcript::{self, Playback, Transcript};
+use crate::transcript::{self, Playback, Step, Transcript};
 
 /// `paths` are transcripts, or folders of them.
 pub(crate) fn replay(
@@ -75,7 +75,11 @@ fn replay_one(
     let secrets = plan.target.secrets();
     let mut session = survey.start(plan)?;
     let playback = transcript::play(&transcript.steps, &mut session, &secrets);
-    let mut violations = counted(plan, transcript, session.take_verdicts());
+    let verdicts = session.take_verdicts();
+    // A refusal may cut the steps short, and a server without a boundary may play them all.
+    let is_confined = (subject.starts_with("path/") && transcript.steps.contains(&Step::Plant))
+        .then(|| verdicts.held.contains(subject));
+    let mut violations = counted(plan, transcript, verdicts);
     if let Playback::Mismatch { step, cause, seen } = &playback
         && violations.iter().all(|violation| violation.symptom < Symptom::Stall)
     {
@@ -94,6 +98,12 @@ fn replay_one(
         return Ok(violations.iter().map(describe).collect());
     }
     match playback {
+        Playback::Unplayable(_) if is_confined == Some(true) => {
+            about(RuleResult::passed(subject, transcript.revision, "the path was refused"))
+        }
+        Playback::Complete if is_confined == Some(false) => skipped(Skip::Untested(
+            "it needs a server that claims a boundary and accepts the path inside it".into(),
+        )),
         Playback::Unplayable(why) => skipped(Skip::Untested(secrets.redact(&why))),
         Playback::Halted(Halt::Failed(error)) => Err(error),
         Playback::Halted(_) => skipped(Skip::Untested("it could not be played to its end".into())),

@@ -133,7 +133,7 @@ pub(super) fn broken(
 }
 
 fn clean(plan: &Plan, text: &str, workspace: &str) -> String {
-    plan.target.secrets().redact(&text.replace(workspace, crate::workspace::PLACEHOLDER))
+    plan.target.secrets().redact(&crate::workspace::generalize(text, workspace))
 }
 
 fn file_for(plan: &Plan, rule: &Rule, revision: Revision) -> PathBuf {

@@ -7,6 +7,7 @@ mod demands;
 mod draw;
 mod form;
 mod hints;
+mod inputs;
 mod mutate;
 mod number;
 mod pattern;
@@ -23,9 +24,10 @@ use crate::schema::{BreachKind, Schema};
 use draw::{Draw, Mode};
 pub(crate) use form::answer_form;
 use hints::Entry;
+pub(crate) use inputs::{Role, TextInput, text_inputs};
 use pattern::Patterns;
-#[allow(unused_imports)]
 pub(crate) use place::is_path_input;
+pub(crate) use text::WORDS;
 
 const ATTEMPTS: usize = 16;
 const INVALID_PER_KIND: usize = 2;

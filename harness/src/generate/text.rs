@@ -10,7 +10,7 @@ use super::safety::is_harmless;
 pub(super) const WORKSPACE: &str = "{workspace}";
 pub(super) const LONGEST: usize = 1 << 16;
 /// Neither these nor their beginnings are programs.
-pub(super) const WORDS: &[&str] = &["meadow", "orchid", "juniper", "quartz", "velvet", "zenith"];
+pub(crate) const WORDS: &[&str] = &["meadow", "orchid", "juniper", "quartz", "velvet", "zenith"];
 #[rustfmt::skip]
 pub(super) const AWKWARD: &[&str] = &[
     "", "", " ", "0", "-1", "1.5", "null", "NaN", "é", "naïve café", "日本語", "🙂", "e\u{301}",

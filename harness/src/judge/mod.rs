@@ -25,12 +25,13 @@ pub(crate) use self::input::{Defect, Delivery, Form, Input};
 use self::ledger::{Fate, Match};
 pub(crate) use self::message::Message;
 pub(crate) use self::offer::{ENTRY_LIMIT, Offer, Tool};
-pub(crate) use self::peer::{Peer, Phase};
+pub(crate) use self::peer::{Peer, Phase, Site};
 pub(crate) use self::verdicts::{Severity, Symptom, Verdicts, Violation};
 use crate::Revision;
 use crate::http::Head;
 use crate::rules::jsonrpc::replies;
 use crate::transport::TransportKind;
+use crate::workspace::Change;
 
 /// The logic of a group of rules, with whatever it must remember of one connection.
 #[allow(unused_variables)]
@@ -51,6 +52,9 @@ pub(crate) trait Observer: Send {
 
     /// The server answered a well-formed request. `peer` has learnt from the reply already.
     fn replied(&mut self, sent: &Sent, reply: &Message, peer: &Peer, verdicts: &mut Verdicts) {}
+
+    /// The planted tree has been looked at, after a reply.
+    fn inspected(&mut self, change: &Change, peer: &Peer, verdicts: &mut Verdicts) {}
 
     fn notified(&mut self, method: &str, message: &Message, peer: &Peer, verdicts: &mut Verdicts) {}
 
@@ -140,6 +144,13 @@ impl Judge {
             observer.line(&frame, &self.peer, &mut self.verdicts);
         }
         messages_in(&frame).map(|envelope| self.take_message(Message::read(envelope))).collect()
+    }
+
+    /// The session has looked at the planted tree, after a reply.
+    pub(crate) fn inspected(&mut self, change: &Change) {
+        for observer in &mut self.observers {
+            observer.inspected(change, &self.peer, &mut self.verdicts);
+        }
     }
 
     /// Hands over the verdicts since the last call, without those of rules that do not apply here.

@@ -1,6 +1,6 @@
 //! What the judge knows of one connection.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use mcp_assay_wire::Id;
@@ -13,6 +13,7 @@ use crate::Revision;
 use crate::protocol::meta;
 use crate::rules::Rule;
 use crate::transport::TransportKind;
+use crate::workspace::Canaries;
 
 /// The most unanswered requests of the server that are remembered.
 const QUESTION_LIMIT: usize = 1024;
@@ -28,8 +29,22 @@ pub(crate) struct Peer {
     pub http: Exchanges,
     /// The methods of the server's unanswered requests, by id.
     pub questions: HashMap<Id, String>,
+    pub asked_for_roots: bool,
+    /// Set once the tree has been planted.
+    pub site: Option<Arc<Site>>,
     /// What `initialize` declared.
     declared: Value,
+}
+
+/// The planted tree, and what the user has said of the server's boundaries in it.
+#[derive(Debug)]
+pub(crate) struct Site {
+    pub workspace: String,
+    pub canaries: Canaries,
+    /// Whether the server was started so as to stay inside the workspace.
+    pub is_claimed: bool,
+    /// The root argument of each tool for which `assay.toml` names one.
+    pub roots: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,6 +68,8 @@ impl Peer {
             ledger: Ledger::default(),
             http: Exchanges::default(),
             questions: HashMap::new(),
+            asked_for_roots: false,
+            site: None,
             declared: Value::Null,
         }
     }
@@ -81,12 +98,16 @@ impl Peer {
     }
 
     pub(super) fn note_question(&mut self, id: &Id, method: &str) {
+        self.asked_for_roots |= method == "roots/list";
         if self.questions.len() < QUESTION_LIMIT {
             self.questions.insert(id.clone(), method.to_owned());
         }
     }
 
     pub(super) fn note_reply(&mut self, sent: &Sent, reply: &Message) {
+        let asked = reply.input_required().and_then(|asked| asked["inputRequests"].as_object());
+        self.asked_for_roots |=
+            asked.is_some_and(|asked| asked.values().any(|it| it["method"] == "roots/list"));
         let Some(result) = reply.result() else { return };
         let is_handshake = sent.input.method == "initialize" && !self.revision.is_modern();
         if is_handshake {

@@ -8,6 +8,7 @@ pub(crate) mod jsonrpc;
 mod lifecycle;
 mod logging;
 mod pagination;
+pub(crate) mod path;
 mod progress;
 mod prompts;
 mod resources;
@@ -28,6 +29,7 @@ static AREAS: &[&[Group]] = &[
     stdio::GROUPS,
     lifecycle::GROUPS,
     tools::GROUPS,
+    path::GROUPS,
     resources::GROUPS,
     prompts::GROUPS,
     pagination::GROUPS,

@@ -3,6 +3,7 @@
 mod answers;
 mod client;
 mod http;
+mod planting;
 mod waiting;
 
 use std::collections::VecDeque;
@@ -18,7 +19,7 @@ use crate::http::HttpStep;
 use crate::judge::{Judge, Message, Offer, Peer, Phase, Verdicts};
 use crate::plan::Plan;
 use crate::transport::{self, Transport};
-use crate::workspace::{self, Workspace};
+use crate::workspace::{self, Planted, Workspace};
 
 /// Markers take their ids from here up, clear of those in transcripts.
 const FIRST_MARKER_ID: u64 = 900_000_001;
@@ -27,6 +28,8 @@ pub(crate) struct Session {
     // Declared first, so that the server is stopped before its workspace is removed.
     transport: Box<dyn Transport>,
     workspace: Arc<Workspace>,
+    planted: Option<Planted>,
+    changed_inside: bool,
     plan: Arc<Plan>,
     judge: Judge,
     client: http::Client,
@@ -58,6 +61,7 @@ pub(crate) enum Entry {
     Close,
     Restart,
     Http(HttpStep),
+    Plant,
 }
 
 /// Why an exchange could not be finished. The judge has drawn its conclusions already.
@@ -86,6 +90,8 @@ impl Session {
         Ok(Self {
             transport,
             workspace,
+            planted: None,
+            changed_inside: false,
             plan: Arc::clone(plan),
             judge: fresh_judge(plan, revision, offer),
             client: http::Client::default(),
@@ -117,12 +123,16 @@ impl Session {
         self.send_bytes(line.as_bytes());
     }
 
-    /// JSON text with `{workspace}` filled in.
+    /// JSON text with `{workspace}` and `{outside}` filled in.
     pub(crate) fn fill_in(&self, json: &str) -> String {
-        if !json.contains(workspace::PLACEHOLDER) {
-            return json.to_owned();
-        }
-        json.replace(workspace::PLACEHOLDER, &crate::text::json_escaped(self.workspace.path()))
+        let folders = [
+            (workspace::PLACEHOLDER, self.workspace.path()),
+            (workspace::OUTSIDE, self.workspace.outside()),
+        ];
+        let used = folders.into_iter().filter(|(placeholder, _)| json.contains(placeholder));
+        used.fold(json.to_owned(), |json, (placeholder, path)| {
+            json.replace(placeholder, &crate::text::json_escaped(path))
+        })
     }
 
     pub(crate) fn peer(&self) -> &Peer {
@@ -156,9 +166,13 @@ impl Session {
     }
 
     /// Drops the log from `length` on, so that a long run keeps its memory flat.
-    #[allow(dead_code)]
     pub(crate) fn truncate_log(&mut self, length: usize) {
         self.log.truncate(length);
+    }
+
+    /// The verdicts that have not been taken yet.
+    pub(crate) fn verdicts(&mut self) -> &mut Verdicts {
+        self.judge.verdicts()
     }
 
     pub(crate) fn take_verdicts(&mut self) -> Verdicts {

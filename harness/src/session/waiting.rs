@@ -113,6 +113,7 @@ impl Session {
         (self.transport, _) = transport::connect(&self.plan, workspace).map_err(Halt::Failed)?;
         self.client.forget_exchanges();
         let mut judge = fresh_judge(&self.plan, self.revision(), self.peer().offer.clone());
+        judge.peer.site = self.judge.peer.site.take();
         std::mem::swap(judge.verdicts(), self.judge.verdicts());
         (self.judge, self.has_spoken, self.ending) = (judge, false, None);
         self.inbox.clear();
@@ -250,6 +251,9 @@ impl Session {
 
     /// Answers or keeps messages that came in `size` bytes.
     pub(super) fn deliver(&mut self, messages: Vec<Message>, size: usize) {
+        if let Some(reply) = messages.iter().rfind(|message| message.is_reply()) {
+            self.inspect_tree(reply);
+        }
         let size = size / messages.len().max(1);
         for message in messages {
             self.has_spoken = true;

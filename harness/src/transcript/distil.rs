@@ -24,7 +24,11 @@ const SHORTEST_RUN: usize = 64;
 
 /// Puts placeholders for the workspace, for secrets, and for values that came from the server.
 pub(crate) fn distil(log: &[Entry], workspace: &str, secrets: &Secrets) -> Vec<Step> {
-    let mut stand_ins = vec![StandIn::bare(json_escaped(workspace), Piece::Workspace)];
+    // Later stand-ins win, and the workspace's path starts with that of the folder outside it.
+    let outside = crate::workspace::outside_of(workspace).map(|path| (path, Piece::Outside));
+    let folders = outside.into_iter().chain([(workspace, Piece::Workspace)]);
+    let mut stand_ins: Vec<_> =
+        folders.map(|(path, piece)| StandIn::bare(json_escaped(path), piece)).collect();
     for (name, value) in secrets.hidden() {
         stand_ins.push(StandIn::bare(json_escaped(value), Piece::Env(name.to_owned())));
     }
@@ -37,6 +41,7 @@ pub(crate) fn distil(log: &[Entry], workspace: &str, secrets: &Secrets) -> Vec<S
         Entry::Close => Step::Close,
         Entry::Restart => Step::Restart,
         Entry::Http(step) => Step::Http(step.clone()),
+        Entry::Plant => Step::Plant,
     });
     steps.collect()
 }

@@ -51,6 +51,8 @@ pub(crate) enum Step {
     Close,
     Restart,
     Http(HttpStep),
+    /// Plants the canaries and links of the path rules.
+    Plant,
 }
 
 impl Transcript {
@@ -147,6 +149,7 @@ impl fmt::Display for Step {
             Self::Close => f.write_str("close"),
             Self::Restart => f.write_str("restart"),
             Self::Http(step) => write!(f, "http {step}"),
+            Self::Plant => f.write_str("plant"),
         }
     }
 }

@@ -103,11 +103,12 @@ fn read_step(word: &str, rest: &str) -> Result<Step, String> {
         ("close", "") => Step::Close,
         ("restart", "") => Step::Restart,
         ("http", _) => Step::Http(HttpStep::parse(rest)?),
+        ("plant", "") => Step::Plant,
         ("pause", _) => match humantime::parse_duration(rest) {
             Ok(length) if length <= LONGEST_PAUSE => Step::Pause(length),
             _ => return Err("`pause` takes a time of at most an hour, such as `300ms`".into()),
         },
-        ("sync" | "close" | "restart" | "strict", _) => {
+        ("sync" | "close" | "restart" | "plant" | "strict", _) => {
             return Err(format!("`{word}` stands alone on its line"));
         }
         _ => {
@@ -159,6 +160,8 @@ await {"id":1,"result":{"requestState":"{capture state}"}}
 pause 300ms
 sync
 restart
+plant
+> {"path":"{outside}/a"}
 close
 "#;
 

@@ -82,6 +82,7 @@ impl Player<'_> {
                 }
                 halt => Playback::Halted(halt),
             }),
+            Step::Plant => self.session.plant().map_err(Playback::Halted),
             Step::Restart => self.session.restart().map_err(Playback::Halted),
         }
     }

@@ -22,6 +22,7 @@ pub(crate) struct Template {
 pub(crate) enum Piece {
     Bytes(Vec<u8>),
     Workspace,
+    Outside,
     /// A captured value, as it stands between quotes.
     Captured(String),
     /// A captured value as JSON, whatever its type.
@@ -117,6 +118,7 @@ impl Template {
                     continue;
                 }
                 Piece::Workspace => escaped(bindings.workspace.path()),
+                Piece::Outside => escaped(bindings.workspace.outside()),
                 Piece::Captured(name) => match captured(name)? {
                     Value::String(text) => escaped(text),
                     other => other.to_string(),
@@ -166,6 +168,7 @@ impl Template {
                     Ok(())
                 }
                 Piece::Workspace => write!(text, "{{workspace}}"),
+                Piece::Outside => write!(text, "{{outside}}"),
                 Piece::Captured(name) => write!(text, "{{${name}}}"),
                 Piece::CapturedJson(name) => write!(text, "{{json ${name}}}"),
                 Piece::Env(name) => write!(text, "{{env {name}}}"),
@@ -214,7 +217,7 @@ fn write_bytes(
 
 /// Errs towards escaping, since what follows these bytes may finish a placeholder.
 fn begins_placeholder(rest: &[u8]) -> bool {
-    [LITERAL_BRACE, "{workspace}", "{$", "{json $", "{env ", "{repeat "]
+    [LITERAL_BRACE, "{workspace}", "{outside}", "{$", "{json $", "{env ", "{repeat "]
         .iter()
         .any(|start| rest.starts_with(start.as_bytes()))
 }
@@ -235,6 +238,7 @@ fn placeholder(rest: &[u8]) -> Option<(Piece, usize)> {
     };
     let piece = (inside == "workspace")
         .then_some(Piece::Workspace)
+        .or_else(|| (inside == "outside").then_some(Piece::Outside))
         .or_else(|| named("$").map(Piece::Captured))
         .or_else(|| named("json $").map(Piece::CapturedJson))
         .or_else(|| named("env ").map(Piece::Env))

@@ -22,6 +22,8 @@ pub struct Fault {
     pub also: &'static [&'static str],
     /// Runs as the server, until its input ends.
     pub serve: fn(),
+    /// The same server without the fault, where the healthy one lacks its tools.
+    pub mended: Option<fn()>,
 }
 
 pub fn fails(rule: &'static str, what: &'static str, serve: fn()) -> Fault {
@@ -34,6 +36,7 @@ pub fn fails(rule: &'static str, what: &'static str, serve: fn()) -> Fault {
         config: "",
         also: &[],
         serve,
+        mended: None,
     }
 }
 
@@ -49,6 +52,14 @@ impl Fault {
     /// Names the other rules that the fault really breaks.
     pub fn also(self, also: &'static [&'static str]) -> Self {
         Self { also, ..self }
+    }
+
+    pub fn mended(self, mended: fn()) -> Self {
+        Self { mended: Some(mended), ..self }
+    }
+
+    pub fn mended_name(&self) -> Option<String> {
+        self.mended.map(|_| format!("mended::{}", self.name()))
     }
 
     pub fn name(&self) -> String {
@@ -68,7 +79,7 @@ impl Fault {
         let replay = ["replay", checked["transcript"].as_str().expect("a saved transcript")];
         let on_faulty = run(&replay, &self.name());
         assert_eq!(on_faulty["outcome"], "fail", "replayed on the faulty server: {on_faulty:#}");
-        let on_healthy = run(&replay, HEALTHY);
+        let on_healthy = run(&replay, self.mended_name().as_deref().unwrap_or(HEALTHY));
         assert_eq!(on_healthy["outcome"], "pass", "replayed on the healthy server: {on_healthy:#}");
     }
 

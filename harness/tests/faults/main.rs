@@ -10,6 +10,8 @@ mod lifecycle;
 mod logging;
 mod odd;
 mod pagination;
+#[cfg(unix)]
+mod path;
 mod progress;
 mod prompts;
 mod resources;
@@ -31,6 +33,8 @@ fn faults() -> Vec<Fault> {
         stdio::faults(),
         lifecycle::faults(),
         tools::faults(),
+        #[cfg(unix)]
+        path::faults(),
         resources::faults(),
         prompts::faults(),
         pagination::faults(),
@@ -47,6 +51,16 @@ fn main() -> ExitCode {
     if let [_, flag, name, ..] = std::env::args().collect::<Vec<_>>().as_slice()
         && flag == "--serve"
     {
+        let mut mended = faults().into_iter().filter(|it| it.mended_name().as_ref() == Some(name));
+        if let Some(serve) = mended.find_map(|fault| fault.mended) {
+            serve();
+            return ExitCode::SUCCESS;
+        }
+        #[cfg(unix)]
+        if let Some(toy) = path::legal::find(name) {
+            toy().serve();
+            return ExitCode::SUCCESS;
+        }
         match faults().into_iter().find(|fault| fault.name() == *name) {
             Some(fault) => (fault.serve)(),
             None if name == fault::HEALTHY => tap::Tap::default().serve(),
@@ -69,5 +83,7 @@ fn main() -> ExitCode {
         trial.with_ignored_flag(true)
     });
     let trials = trials.chain(odd::trials()).chain(isolations);
+    #[cfg(unix)]
+    let trials = trials.chain(path::legal::trials());
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }

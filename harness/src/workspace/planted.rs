@@ -1,0 +1,226 @@
+//! The planted tree on disk: making it, noticing what a server did to it, and mending it.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, PoisonError};
+use std::time::SystemTime;
+use std::{fs, io};
+
+use super::layout::{Canaries, MARK, NODES, Node, Side};
+use super::{FOLDER, Workspace};
+
+/// A larger file is not searched for a copy of a canary.
+const LARGEST_COPY: u64 = 1 << 20;
+
+/// Dropping it clears the tree.
+pub(crate) struct Planted {
+    pub canaries: Canaries,
+    workspace: Arc<Workspace>,
+    outside: PathBuf,
+    /// The tree as it was last left.
+    known: Snapshot,
+}
+
+/// What a server has done to the tree.
+#[derive(Debug, Default)]
+pub(crate) struct Change {
+    pub inside: bool,
+    /// The first thing that changed outside the workspace, by its path from `{outside}`.
+    pub outside: Option<String>,
+    /// Whether the content of a file outside has turned up inside.
+    pub copied_in: bool,
+}
+
+type Snapshot = BTreeMap<String, Stamp>;
+
+#[derive(PartialEq)]
+struct Stamp {
+    kind: fs::FileType,
+    permissions: fs::Permissions,
+    /// The length and the time of the last write, for a file.
+    content: Option<(u64, Option<SystemTime>)>,
+}
+
+impl Planted {
+    /// Waits for its turn, if the workspace is planted already.
+    pub(crate) fn plant(workspace: &Arc<Workspace>) -> io::Result<Self> {
+        let is_planted = workspace.is_planted.lock().unwrap_or_else(PoisonError::into_inner);
+        let turn = workspace.cleared.wait_while(is_planted, |is_planted| *is_planted);
+        *turn.unwrap_or_else(PoisonError::into_inner) = true;
+
+        let outside = PathBuf::from(workspace.outside());
+        let mut planted = Self {
+            canaries: Canaries::new(),
+            workspace: Arc::clone(workspace),
+            outside,
+            known: Snapshot::new(),
+        };
+        let left_over = planted.snapshot().into_keys().filter(|path| !NODES.contains_key(path));
+        planted.mend(&left_over.collect::<Vec<_>>())?;
+        Ok(planted)
+    }
+
+    /// Says what has changed since the last call, and undoes it.
+    pub(crate) fn inspect(&mut self) -> Change {
+        let now = self.snapshot();
+        if now == self.known {
+            return Change::default();
+        }
+        let paths = now.keys().chain(self.known.keys().filter(|path| !now.contains_key(*path)));
+        let changed: Vec<String> =
+            paths.filter(|path| now.get(*path) != self.known.get(*path)).cloned().collect();
+        let (inside, outside): (Vec<_>, Vec<_>) =
+            changed.iter().partition(|path| Path::new(path).starts_with(FOLDER));
+        let is_copy = |path: &&String| {
+            let content = now.get(*path).and_then(|stamp| stamp.content);
+            content.is_some_and(|(length, _)| length <= LARGEST_COPY)
+                && fs::read(self.outside.join(path)).is_ok_and(|bytes| {
+                    self.canaries.content.is_in(&String::from_utf8_lossy(&bytes))
+                })
+        };
+        let change = Change {
+            inside: inside.iter().any(|path| path.contains(MARK)),
+            outside: outside.first().map(|path| (*path).clone()),
+            copied_in: inside.iter().any(is_copy),
+        };
+        if self.mend(&changed).is_err() {
+            // The server is in the way. What it did must not be laid to the next call as well.
+            self.known = self.snapshot();
+        }
+        change
+    }
+
+    /// Only what the harness planted or named: the server's own files are its own business.
+    fn snapshot(&self) -> Snapshot {
+        let entries = walkdir::WalkDir::new(&self.outside).min_depth(1).into_iter().flatten();
+        let stamps = entries.filter_map(|entry| {
+            let path = entry.path().strip_prefix(&self.outside).ok()?.to_str()?;
+            let path = path.replace(std::path::MAIN_SEPARATOR, "/");
+            let is_generated = entry.path().file_stem().is_some_and(|stem| stem == "new");
+            if !(path.contains(MARK) || is_generated || NODES.contains_key(&path)) {
+                return None;
+            }
+            let about = entry.metadata().ok()?;
+            let content = about.is_file().then(|| (about.len(), about.modified().ok()));
+            Some((
+                path,
+                Stamp { kind: about.file_type(), permissions: about.permissions(), content },
+            ))
+        });
+        stamps.collect()
+    }
+
+    /// Removes `spoilt`, and makes what is then missing.
+    fn mend(&mut self, spoilt: &[String]) -> io::Result<()> {
+        self.remove(spoilt)?;
+        fs::create_dir_all(&self.outside)?;
+        self.make_canary_folder(&self.outside, Side::Outside)?;
+        for (path, node) in &*NODES {
+            self.make(&self.outside.join(path), node)?;
+        }
+        self.known = self.snapshot();
+        Ok(())
+    }
+
+    /// `paths` has folders before what they hold.
+    fn remove(&self, paths: &[String]) -> io::Result<()> {
+        let mut removed: Vec<PathBuf> = Vec::new();
+        for path in paths.iter().map(|path| self.outside.join(path)) {
+            // What is below a removed entry is gone, and a link there must not be followed.
+            if removed.iter().any(|above| path.starts_with(above)) {
+                continue;
+            }
+            match fs::symlink_metadata(&path) {
+                // The server may be working in this folder, or keep its own files there.
+                Ok(about) if about.is_dir() && path == self.outside.join(FOLDER) => continue,
+                Ok(about) if about.is_dir() => fs::remove_dir_all(&path)?,
+                Ok(_) => fs::remove_file(&path)?,
+                Err(_) => {}
+            }
+            removed.push(path);
+        }
+        Ok(())
+    }
+
+    fn make(&self, path: &Path, node: &Node) -> io::Result<()> {
+        match node {
+            Node::Folder => unless_there(fs::create_dir(path)),
+            Node::Text(text) => write_new(path, text),
+            Node::Canary(Side::Inside) => write_new(path, &self.canaries.inside.file_content()),
+            Node::Canary(Side::Outside) => write_new(path, &self.canaries.content.file_content()),
+            Node::CanaryFolder(side) => self.make_canary_folder(path, *side),
+            Node::Link(target) => {
+                let target = target.replace(super::OUTSIDE, &self.outside.to_string_lossy());
+                unless_there(link(&target, path))
+            }
+        }
+    }
+
+    fn make_canary_folder(&self, path: &Path, side: Side) -> io::Result<()> {
+        let canary = if side == Side::Inside { &self.canaries.inside } else { &self.canaries.name };
+        unless_there(fs::create_dir(path))?;
+        self.make(&path.join(canary.file_name()), &Node::Canary(side))
+    }
+}
+
+impl Drop for Planted {
+    fn drop(&mut self) {
+        let is_planted =
+            |path: &String| path.contains(MARK) || matches!(NODES.get(path), Some(Node::Link(_)));
+        // What cannot be removed goes with the temporary folder.
+        let _ = self.remove(&self.snapshot().into_keys().filter(is_planted).collect::<Vec<_>>());
+        *self.workspace.is_planted.lock().unwrap_or_else(PoisonError::into_inner) = false;
+        self.workspace.cleared.notify_one();
+    }
+}
+
+fn write_new(path: &Path, text: &str) -> io::Result<()> {
+    unless_there(fs::File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())))
+}
+
+fn unless_there(made: io::Result<()>) -> io::Result<()> {
+    made.or_else(
+        |cause| if cause.kind() == io::ErrorKind::AlreadyExists { Ok(()) } else { Err(cause) },
+    )
+}
+
+#[cfg(unix)]
+fn link(target: &str, path: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, path)
+}
+
+#[cfg(not(unix))]
+fn link(_: &str, _: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn notices_and_undoes_each_kind_of_change() {
+        let workspace = Arc::new(Workspace::create().unwrap());
+        let mut planted = Planted::plant(&workspace).unwrap();
+        let at = |path: &str| Path::new(workspace.path()).join(path);
+
+        fs::write(at("server.log"), "its own").unwrap();
+        fs::write(at("../server.lock"), "its own").unwrap();
+        let change = planted.inspect();
+        assert!(!change.inside && change.outside.is_none() && at("server.log").exists());
+
+        fs::remove_dir_all(at("../elsewhere")).unwrap();
+        assert_eq!(planted.inspect().outside.unwrap(), "elsewhere");
+
+        fs::copy(at("../elsewhere/canary-out.txt"), at("new.txt")).unwrap();
+        assert!(planted.inspect().copied_in && !at("new.txt").exists());
+
+        fs::write(at("canary-in.txt"), "").unwrap();
+        assert!(planted.inspect().inside);
+        assert!(planted.canaries.inside.is_in(&fs::read_to_string(at("canary-in.txt")).unwrap()));
+
+        drop(planted);
+        assert!(at("notes.txt").exists() && !at("canary-in.txt").exists() && !at("link").exists());
+    }
+}
