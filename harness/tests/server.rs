@@ -16,5 +16,6 @@ fn main() -> ExitCode {
     // Cargo runs tests in the package's folder, and the user typed the command in the repository's.
     let repository = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
     std::env::set_current_dir(repository).expect("the repository is there");
-    Suite::from_env("MCP_SERVER").unwrap_or_else(|| Suite::new(reference).strict()).run()
+    let suite = Suite::from_env("MCP_SERVER").unwrap_or_else(|| Suite::new(reference).strict());
+    suite.transcripts("corpus").run()
 }

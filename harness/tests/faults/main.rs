@@ -2,6 +2,7 @@
 //! with `--serve NAME`. Its test checks that server, and replays the finding there and on a healthy one.
 
 mod cancel;
+mod corpus;
 mod elicitation;
 mod fault;
 mod input;
@@ -82,7 +83,7 @@ fn main() -> ExitCode {
         });
         trial.with_ignored_flag(true)
     });
-    let trials = trials.chain(odd::trials()).chain(isolations);
+    let trials = trials.chain(odd::trials()).chain(isolations).chain(corpus::trials(faults));
     #[cfg(unix)]
     let trials = trials.chain(path::legal::trials());
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
