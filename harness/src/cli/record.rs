@@ -30,7 +30,7 @@ impl Record {
         let mut plan = self.target.plan()?;
         plan.target.shares_stderr = true;
         let mut has_failed = false;
-        let recorded = engine::record(&plan, &self.out, &mut |result| {
+        let recorded = engine::record(&plan.into(), &self.out, &mut |result| {
             has_failed |= result.outcome.fails(self.strict);
             say(&render_finding(&[&result]));
         })?;

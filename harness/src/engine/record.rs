@@ -3,19 +3,22 @@
 use std::collections::HashSet;
 use std::io::{self, BufRead, Write};
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use mcp_assay_wire::{Line, LineSplitter};
 use tempfile::NamedTempFile;
 
 use super::tally;
+use crate::Revision;
 use crate::error::RunError;
-use crate::judge::Phase;
+use crate::judge::{Delivery, Input, Symptom};
 use crate::plan::Plan;
 use crate::report::RuleResult;
+use crate::session::Session;
 use crate::transcript::Recording;
-use crate::transport::{self, Arrival, Transport, reaper};
-use crate::workspace::Workspace;
+use crate::transport::TransportKind;
 
 /// The two sides are listened to in turn. This long goes to the server, and this long to a client
 /// that is owed nothing.
@@ -34,21 +37,19 @@ pub(crate) struct Recorded {
 
 /// Serves the client on stdio until it or the server ends. `found` hears once of each broken rule.
 pub(crate) fn record(
-    plan: &Plan,
+    plan: &Arc<Plan>,
     out: &Path,
     found: &mut dyn FnMut(RuleResult),
 ) -> Result<Recorded, RunError> {
     draft(out)?;
-    if plan.target.endpoint.is_some() {
-        return Err(RunError("`record` needs a server on stdio".into()));
-    }
-    let (server, workspace) = transport::connect(plan, None)?;
+    let mut session = Session::start(plan, Revision::NEWEST_LEGACY, Arc::default())?;
+    session.relay();
     let mut relay = Relay {
-        server,
-        recording: Recording::new(plan.target.transport()),
+        session,
+        recording: Recording::default(),
+        from_client: Some(LineSplitter::new(usize::MAX)),
         plan,
         out,
-        workspace: &workspace,
         reported: HashSet::new(),
         began: Instant::now(),
         saved_length: 0,
@@ -62,11 +63,12 @@ pub(crate) fn record(
 }
 
 struct Relay<'a> {
-    server: Box<dyn Transport>,
+    session: Session,
     recording: Recording,
+    /// `None` once the client has closed its end.
+    from_client: Option<LineSplitter>,
     plan: &'a Plan,
     out: &'a Path,
-    workspace: &'a Workspace,
     reported: HashSet<&'static str>,
     began: Instant,
     saved_length: usize,
@@ -81,50 +83,28 @@ impl Relay<'_> {
     ) -> Result<(), RunError> {
         let mut last_active = Instant::now();
         loop {
-            let peer = &self.recording.judge.peer;
-            let is_owed = peer.ledger.oldest_owed().is_some();
-            if peer.phase < Phase::InputClosed {
+            let is_owed = self.session.is_owed();
+            if self.from_client.is_some() {
                 let is_quiet = !is_owed && last_active.elapsed() > CLIENT_TURN;
                 if self.hear_client(client, if is_quiet { CLIENT_TURN } else { Duration::ZERO }) {
                     last_active = Instant::now();
                 }
+            } else if !is_owed && self.plan.target.transport() != TransportKind::Stdio {
+                return Ok(());
             } else if !is_owed && last_active.elapsed() > self.plan.timeout {
-                self.recording.judge.outstayed();
+                self.session.outstayed();
                 return Ok(());
             }
-            let arrival = self.server.next(Instant::now() + SERVER_TURN);
-            // After an interrupt the server is killed, which is no fault of its own.
-            if reaper::interrupted() {
-                return Ok(());
-            }
-            let for_client = match arrival {
-                Some(Arrival::Line(mut line)) => {
-                    self.recording.received(&line);
-                    line.push(b'\n');
-                    line
-                }
-                Some(Arrival::Unfinished(bytes)) => {
-                    self.recording.judge.unframed(Some(&bytes));
-                    bytes
-                }
-                Some(Arrival::TooLong) => {
-                    self.recording.judge.unframed(None);
-                    return Ok(());
-                }
-                Some(Arrival::Ended(how)) => {
-                    self.recording.judge.ended(&how);
-                    return Ok(());
-                }
-                Some(Arrival::Http(..)) | None => Vec::new(),
-            };
+            let Ok(new) = self.session.listen(Instant::now() + SERVER_TURN) else { return Ok(()) };
+            self.recording.received(new.messages, new.bytes.len());
             if self.time_saving < SAVING_ALLOWANCE + self.began.elapsed() / 10 {
                 self.save()?;
             }
             self.report(false, found);
-            if !for_client.is_empty() {
+            if !new.bytes.is_empty() {
                 last_active = Instant::now();
                 let mut stdout = io::stdout().lock();
-                if stdout.write_all(&for_client).and_then(|()| stdout.flush()).is_err() {
+                if stdout.write_all(&new.bytes).and_then(|()| stdout.flush()).is_err() {
                     return Ok(());
                 }
             }
@@ -133,18 +113,36 @@ impl Relay<'_> {
 
     /// Says whether the client wrote, or closed its end, within `patience`.
     fn hear_client(&mut self, client: &Receiver<Vec<u8>>, patience: Duration) -> bool {
-        match client.recv_timeout(patience) {
-            Ok(chunk) => {
-                self.recording.sent(&chunk);
-                self.server.send(&chunk);
+        let chunk = client.recv_timeout(patience);
+        if chunk == Err(RecvTimeoutError::Timeout) {
+            return false;
+        }
+        let Some(mut lines) = self.from_client.take() else { return false };
+        if let Ok(chunk) = chunk {
+            lines.push(&chunk);
+            while let Some(Line::Complete(line)) = lines.next_line() {
+                self.pass_on(line);
             }
-            Err(RecvTimeoutError::Disconnected) => {
-                self.recording.judge.input_closed();
-                self.server.close_input();
-            }
-            Err(RecvTimeoutError::Timeout) => return false,
+            self.from_client = Some(lines);
+        } else if self.plan.target.transport() == TransportKind::Stdio {
+            self.session.pass_on(lines.unfinished());
+            self.session.end_input();
         }
         true
+    }
+
+    fn pass_on(&mut self, line: &[u8]) {
+        let revision = self.session.revision();
+        let inputs = Input::read(line, Delivery::default(), revision);
+        if let Some(other) =
+            inputs.iter().find_map(|input| self.recording.other_era(input, revision))
+        {
+            self.session.switch_to(other);
+            (self.recording, self.saved_length) = (Recording::default(), 0);
+        }
+        let line = [line, b"\n"].concat();
+        self.recording.sent(&line, &inputs);
+        self.session.pass_on(&line);
     }
 
     /// Replaces the file in one move, so that it is whole whenever this process is killed.
@@ -154,7 +152,8 @@ impl Relay<'_> {
         }
         let began = Instant::now();
         let secrets = self.plan.target.secrets();
-        let text = self.recording.transcript(self.workspace.path(), &secrets).to_string();
+        let (peer, workspace) = (self.session.peer(), self.session.workspace().path());
+        let text = self.recording.transcript(peer, workspace, &secrets).to_string();
         let mut draft = draft(self.out)?;
         let written = draft.write_all(text.as_bytes());
         written
@@ -165,10 +164,17 @@ impl Relay<'_> {
         Ok(())
     }
 
+    /// Until the client has settled on an era, a refusal may be the right answer to a wrong guess.
     fn report(&mut self, is_last: bool, found: &mut dyn FnMut(RuleResult)) {
-        let (revision, workspace) = (self.recording.judge.peer.revision, self.workspace.path());
-        for violation in self.recording.take_violations(is_last) {
-            if self.reported.insert(violation.rule.id) {
+        let is_settled = self.recording.is_settled;
+        if !is_settled && !is_last {
+            return;
+        }
+        let violations = self.session.take_verdicts().violations;
+        let (revision, workspace) = (self.session.revision(), self.session.workspace().path());
+        for violation in violations {
+            let counts = is_settled || violation.symptom == Symptom::Death;
+            if counts && self.reported.insert(violation.rule.id) {
                 found(tally::broken(self.plan, &violation, revision, workspace, &[], self.out));
             }
         }

@@ -24,6 +24,8 @@ const BODY_SHOWN: usize = 2_000;
 pub(crate) struct Heard {
     pub messages: Vec<Message>,
     pub size: usize,
+    /// The text that the messages were read from, if the server wrote them as such.
+    pub payload: Option<Arc<[u8]>>,
     /// The stream broke off with more to come, and can be resumed.
     pub resumable: bool,
     pub hindrance: Option<Hindrance>,
@@ -232,6 +234,7 @@ impl Judge {
             };
             heard.messages.push(self.take_matched(message, found));
         }
+        heard.payload = self.verdicts.seen.clone().filter(|_| !heard.messages.is_empty());
         if heard.messages.is_empty() && exchange.head.is_none() {
             self.excuse(exchange, &from_bytes(&payload[..payload.len().min(BODY_SHOWN)]), heard);
         }

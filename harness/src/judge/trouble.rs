@@ -8,6 +8,14 @@ use crate::rules::jsonrpc::replies;
 use crate::rules::stdio;
 
 impl Judge {
+    /// Takes over a connection on which the client has left another era. Late replies may still come.
+    pub(crate) fn succeed(&mut self, earlier: Self) {
+        self.peer.ledger = earlier.peer.ledger;
+        for sent in self.peer.ledger.in_flight().cloned().collect::<Vec<_>>() {
+            self.peer.ledger.close(&sent, Fate::Abandoned);
+        }
+    }
+
     pub(crate) fn input_closed(&mut self) {
         self.peer.phase = self.peer.phase.max(Phase::InputClosed);
     }

@@ -150,6 +150,9 @@ impl Session {
             self.resume(serial);
         }
         heard.hindrance.inspect(|hindrance| self.explain(*hindrance));
+        if let Some(relayed) = &mut self.relayed {
+            relayed.add_response(heard.payload.as_deref(), &heard.messages);
+        }
         self.deliver(heard.messages, heard.size);
     }
 

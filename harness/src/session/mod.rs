@@ -4,6 +4,7 @@ mod answers;
 mod client;
 mod http;
 mod planting;
+mod relay;
 mod waiting;
 
 use std::collections::VecDeque;
@@ -49,6 +50,8 @@ pub(crate) struct Session {
     grace: Duration,
     /// What the server did instead of serving, once it is gone.
     ending: Option<String>,
+    /// What waits for the real client, if the session carries one.
+    relayed: Option<relay::Relayed>,
 }
 
 /// One step of a session. Markers and default answers are left out, since a replay makes its own.
@@ -104,6 +107,7 @@ impl Session {
             held_back: Vec::new(),
             grace: plan.grace(),
             ending: None,
+            relayed: None,
         })
     }
 

@@ -229,6 +229,13 @@ impl Session {
             }
             // A flood of messages must not put the deadline off.
             expired = arrival.is_none() || Instant::now() >= deadline;
+            if let Some(relayed) = &mut self.relayed {
+                match &arrival {
+                    Some(Arrival::Line(line)) => relayed.bytes.extend(line.iter().chain(b"\n")),
+                    Some(Arrival::Unfinished(bytes)) => relayed.bytes.extend(bytes),
+                    _ => {}
+                }
+            }
             match arrival {
                 Some(Arrival::Line(line)) => self.receive(&line),
                 Some(Arrival::Http(serial, part)) => self.hear(serial, part),
@@ -253,6 +260,9 @@ impl Session {
     pub(super) fn deliver(&mut self, messages: Vec<Message>, size: usize) {
         if let Some(reply) = messages.iter().rfind(|message| message.is_reply()) {
             self.inspect_tree(reply);
+        }
+        if let Some(relayed) = &mut self.relayed {
+            return relayed.messages.extend(messages);
         }
         let size = size / messages.len().max(1);
         for message in messages {

@@ -112,6 +112,29 @@ fn a_death_goes_to_stderr_and_replays() {
 }
 
 #[test]
+fn a_server_on_http_is_recorded_in_both_eras() {
+    let desk = Desk::new();
+    desk.write("http", r#"exec "$ASSAY" reference-server --fixtures --http "$1""#);
+    let record = "record --out a.assay --url http://127.0.0.1:{port}/mcp -- sh http {port}";
+    let greet = json!({"name": "greet", "arguments": {"name": "Ada"}});
+
+    let mut client = Client::start(&desk, record);
+    let greeted = client.ask(modern(1, "tools/call", greet.clone()));
+    assert_eq!(greeted["result"]["content"][0]["text"], "Hello, Ada!");
+    assert_eq!(client.ask(modern(2, "no/such", json!({})))["error"]["code"], -32601);
+    assert_eq!(client.finish(), (Some(0), "mcp-assay: recorded 4 steps in a.assay\n".into()));
+    assert_replays(&desk, "");
+
+    let mut client = Client::start(&desk, record);
+    client.ask(INITIALIZE);
+    let call = json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": greet});
+    let greeted = client.ask(format!("{INITIALIZED}\n{call}"));
+    assert_eq!(greeted["result"]["content"][0]["text"], "Hello, Ada!");
+    assert_eq!(client.finish(), (Some(0), "mcp-assay: recorded 5 steps in a.assay\n".into()));
+    assert_replays(&desk, "");
+}
+
+#[test]
 fn a_client_that_sends_nothing_leaves_the_file_alone() {
     let desk = Desk::new();
     desk.write("a.assay", "earlier");
