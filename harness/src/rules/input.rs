@@ -145,15 +145,15 @@ impl Observer for Rounds {
         let input = &sent.input;
         let got =
             |what: &str| format!("a retry of {} {what} got {}", input.outline(), reply.outline());
-        if sent.tests(&MISSING_ANSWER) {
+        let blames_state =
+            reply.refusal_text().is_some_and(|said| said.to_lowercase().contains("state"));
+        if sent.tests(&MISSING_ANSWER) && !blames_state {
             // Going on without the answer is legal where the server did not need it.
             verdicts.require(&MISSING_ANSWER, !reply.is_refusal(), || got("without its answer"));
         } else if sent.tests(&EXTRA_ANSWER) && self.accepted == Some(subject(input)) {
             verdicts.require(&EXTRA_ANSWER, !reply.is_refusal(), || got("with an extra answer"));
         } else if sent.tests(&RETRY) {
             // An error result may be the tool's own verdict on a made-up answer.
-            let blames_state =
-                reply.refusal_text().is_some_and(|said| said.to_lowercase().contains("state"));
             verdicts.require(&RETRY, reply.result().is_some() || !blames_state, || {
                 got("with its own state")
             });
@@ -174,7 +174,7 @@ impl Rounds {
             .flat_map(|requests| requests.keys().cloned());
         self.asked.push_back(Asked {
             subject: subject(input),
-            state: result.get("requestState").cloned(),
+            state: result.get("requestState").filter(|state| !state.is_null()).cloned(),
             keys: keys.collect(),
         });
         if self.asked.len() > MEMORY {

@@ -156,7 +156,7 @@ pub(crate) fn retry(first: &Value, asked: &Value, responses: Value) -> Value {
     if asked.get("inputRequests").is_some() {
         params.insert("inputResponses".to_owned(), responses);
     }
-    if let Some(state) = asked.get("requestState") {
+    if let Some(state) = asked.get("requestState").filter(|state| !state.is_null()) {
         params.insert("requestState".to_owned(), state.clone());
     }
     Value::Object(params)

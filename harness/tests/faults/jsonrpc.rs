@@ -51,7 +51,7 @@ fn envelopes() -> Vec<Fault> {
     vec![
         fails("jsonrpc/version-member", "errors lack it", || {
             edit(|_, reply| {
-                if reply.get("error").is_some() {
+                if reply.get("error").is_some() && reply.get("id").is_some() {
                     remove(reply, "jsonrpc");
                 }
             });

@@ -114,7 +114,8 @@ pub fn trials() -> impl Iterator<Item = Trial> {
             let folder = tempfile::tempdir()?;
             let free = TcpListener::bind("127.0.0.1:0")?.local_addr()?;
             std::fs::write(folder.path().join(ADDRESS_FILE), free.to_string())?;
-            let report = report(folder.path(), &["check", "--allow-tool", "*"], odd.what);
+            let report =
+                report(folder.path(), &["check", "--allow-tool", "*", "--timeout", "5s"], odd.what);
             let mut undeserved = findings(&report);
             undeserved.retain(|(rule, _)| !odd.deserves.contains(&rule.as_str()));
             assert!(undeserved.is_empty(), "{undeserved:#?}");

@@ -30,14 +30,17 @@ pub fn faults() -> Vec<Fault> {
                 }
             });
         }),
-        warns("stdio/message-size", "writes without end", || {
-            rewrite(|request, message| {
-                if request["method"] == "resources/templates/list" {
-                    write_bytes(&vec![b' '; 33 << 20]);
-                }
-                write(&message);
-            });
-        }),
+        Fault {
+            flags: &["--timeout", "20s"],
+            ..warns("stdio/message-size", "writes without end", || {
+                rewrite(|request, message| {
+                    if request["method"] == "resources/templates/list" {
+                        write_bytes(&vec![b' '; 33 << 20]);
+                    }
+                    write(&message);
+                });
+            })
+        },
         fails("stdio/split-line", "keeps no buffer between reads", || {
             let lines = |chunk: Vec<u8>| split(&chunk);
             Tap::default().serve_lines(reads(is_page_sized).flat_map(lines));

@@ -66,9 +66,10 @@ impl Id {
         let number = |id: &Self| id.written.trim_matches('"').parse::<f64>().ok();
         match (number(self), number(other)) {
             (Some(own), Some(theirs)) => {
-                let narrowed = [f64::from(own as i64 as i32), f64::from(own as i64 as u32)];
+                let exact = self.written.parse::<i64>().ok();
+                let narrowed = exact.map(|id| [f64::from(id as i32), f64::from(id as u32)]);
                 own.trunc() == theirs.trunc()
-                    || narrowed.contains(&theirs)
+                    || narrowed.is_some_and(|ids| ids.contains(&theirs))
                     || own.abs() > MAX_SAFE_INTEGER as f64 && (own / theirs - 1.0).abs() < 1e-9
             }
             _ => self.written.trim_matches('"') == other.written.trim_matches('"'),

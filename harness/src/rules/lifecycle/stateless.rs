@@ -231,9 +231,10 @@ fn optional_meta(lab: &mut Lab<'_>) {
 }
 
 fn unsupported_versions(lab: &mut Lab<'_>) {
-    for (method, version) in
-        [(ordinary_method(lab), protocol::IMPOSSIBLE_VERSION), ("server/discover", "2999-12-31")]
-    {
+    for (method, version) in [
+        (ordinary_method(lab), protocol::IMPOSSIBLE_VERSION),
+        (lab.offer.marker.unwrap_or("server/discover"), "2999-12-31"),
+    ] {
         lab.case(|session| {
             session.request(method, json!({"_meta": {meta::PROTOCOL_VERSION: version}}))
         });
