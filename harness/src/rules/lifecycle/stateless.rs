@@ -200,7 +200,7 @@ impl Observer for Stateless {
 /// A declared list, where there is one: servers often treat `server/discover` apart.
 fn ordinary_method(lab: &Lab<'_>) -> &'static str {
     let listed = protocol::LISTS.into_iter().find(|list| lab.offer.declares(list.capability));
-    listed.map_or("server/discover", |list| list.method)
+    listed.map_or(lab.offer.marker.unwrap_or("server/discover"), |list| list.method)
 }
 
 fn required_meta(lab: &mut Lab<'_>) {
