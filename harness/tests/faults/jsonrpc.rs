@@ -195,6 +195,11 @@ fn unknown() -> Vec<Fault> {
                 request["method"] == "resources/read" && !request["params"]["uri"].is_string()
             });
         }),
+        fails("jsonrpc/invalid-params", "validates outside the handler", || {
+            die_on(|_, request| {
+                request["method"] == "tools/call" && request["params"]["arguments"].is_string()
+            });
+        }),
         fails("jsonrpc/invalid-notification", "reads params that are not there", || {
             die_on(|_, message| {
                 message["method"] == "notifications/cancelled" && message["params"].is_null()

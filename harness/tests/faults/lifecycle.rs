@@ -127,6 +127,12 @@ fn stateless() -> Vec<Fault> {
         fails("lifecycle/cache-hints", "reads lack them", || {
             edit_result("resources/read", |result| _ = remove(result, "ttlMs"));
         }),
+        fails("lifecycle/cache-hints", "a list lacks them", || {
+            edit_result("tools/list", |result| _ = remove(result, "cacheScope"));
+        }),
+        fails("lifecycle/result-type", "a list leaves it out", || {
+            edit_result("tools/list", |result| _ = remove(result, "resultType"));
+        }),
         warns("lifecycle/server-info", "only discovery names it", || {
             edit(|request, reply| {
                 if request["method"] != "server/discover" {

@@ -78,3 +78,37 @@ pub(super) fn find_root<'a>(
         None => named(&BASE_NAMES).filter(|_| says(&CONFINING)).map(|it| (it, Boundary::Argument)),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::Revision;
+    use crate::target::Target;
+
+    #[test]
+    fn tells_a_root_from_a_mere_base() {
+        for (name, description, boundary) in [
+            ("workspacePath", "Paths stay inside this folder.", Some(Boundary::Argument)),
+            ("root_dir", "", Some(Boundary::Implied)),
+            ("cwd", "The folder to run in.", None),
+            ("repo_path", "Searches within the repository.", None),
+            ("base_dir", "Reads are restricted to this folder.", Some(Boundary::Argument)),
+            ("workspaceRelativePath", "A path inside the workspace.", None),
+            ("workspace_id", "The team's workspace.", None),
+        ] {
+            let properties = json!({name: {"type": "string", "description": description}});
+            let tool =
+                Tool::new(json!({"inputSchema": {"properties": properties}}), Revision::MODERN);
+            assert_eq!(find_root(&tool, None).map(|(_, boundary)| boundary), boundary, "{name}");
+        }
+    }
+
+    #[test]
+    fn only_a_whole_value_claims_the_workspace() {
+        let claims = |word: &str| Target::from_command(vec![word.to_owned()]).claims_workspace();
+        assert!(claims("{workspace}") && claims("--root={workspace}/"));
+        assert!(!claims("{workspace}/db") && !claims("cd {workspace}"));
+    }
+}

@@ -58,13 +58,14 @@ fn with_ending(
 ) -> Option<Known> {
     let habits = Habits { ending, ..Habits::default() };
     let mut known = Known { input: input.clone(), habits, has_effect: false, shows_base: false };
+    let mut reads = false;
     for anchor in anchors {
         let is_enough = *anchor == URI || input.permission < Permission::Freely;
         if is_enough && !known.habits.anchors.is_empty() {
             break;
         }
         for exists in [true, false] {
-            if !exists && (input.needs_effect() || known.has_effect && !input.may_write) {
+            if !exists && (input.needs_effect() || reads && !input.may_write) {
                 break;
             }
             let (reply, session) =
@@ -76,6 +77,7 @@ fn with_ending(
                 // What it merely answered before was a refusal in other words.
                 known.habits = Habits { ending, ..Habits::default() };
             }
+            reads |= was_read;
             known.has_effect |= has_effect;
             known.shows_base |= was_read && *anchor == RELATIVE;
             let is_accepted = Outcome::of(&reply, &site.workspace).is_acceptance();

@@ -21,6 +21,8 @@ use crate::text::brief;
 
 /// Generated paths, shared among the inputs, on top of one of every kind for each.
 const CASES: usize = 96;
+/// A path that is not worth sending is no case, and another is drawn.
+const DRAWS_PER_CASE: usize = 4;
 const SHRINK_STEPS: usize = 64;
 
 pub(super) fn run(lab: &mut Lab<'_>) {
@@ -134,7 +136,7 @@ impl<'t, 'a, 'b> Test<'t, 'a, 'b> {
         let habits = &known.habits;
         let control = |exists| grammar::control(habits.anchor(), habits.ending, exists);
         let mut controls = vec![control(habits.takes_existing)];
-        if !known.has_effect || known.input.may_write && habits.takes_missing {
+        if !known.has_effect {
             controls.push(control(!habits.takes_existing));
         }
         Self { trials, known, controls, broken: BTreeSet::new() }
@@ -162,8 +164,16 @@ impl<'t, 'a, 'b> Test<'t, 'a, 'b> {
             }
         }
         let attempts = habits.attempts();
-        for _ in (0..cases).filter(|_| is_free) {
-            self.generated(attempts.new_tree(runner).ok()?)?;
+        let mut left = if is_free { cases } else { 0 };
+        for _ in 0..left.saturating_mul(DRAWS_PER_CASE) {
+            let tree = attempts.new_tree(runner).ok()?;
+            if habits.spell(&tree.current()).is_some_and(|path| self.is_worth_sending(&path)) {
+                self.generated(tree)?;
+                left -= 1;
+            }
+            if left == 0 {
+                break;
+            }
         }
         Some(())
     }
