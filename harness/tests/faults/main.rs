@@ -3,6 +3,7 @@
 
 mod cancel;
 mod corpus;
+mod coverage;
 mod elicitation;
 mod fault;
 mod input;
@@ -86,5 +87,6 @@ fn main() -> ExitCode {
     let trials = trials.chain(odd::trials()).chain(isolations).chain(corpus::trials(faults));
     #[cfg(unix)]
     let trials = trials.chain(path::legal::trials());
+    let trials = trials.chain([coverage::trial(faults())]);
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }
