@@ -15,8 +15,10 @@ mod engine;
 mod error;
 #[allow(dead_code)]
 mod generate;
+mod host;
 #[allow(dead_code, unused_imports)]
 mod http;
+mod inspect;
 mod judge;
 mod plan;
 mod protocol;
@@ -25,6 +27,7 @@ mod revision;
 mod rules;
 mod schema;
 mod secrets;
+mod servers_file;
 mod session;
 mod shape;
 mod suite;
@@ -32,6 +35,7 @@ mod target;
 mod text;
 mod transcript;
 mod transport;
+mod tunnel;
 mod workspace;
 
 pub use revision::Revision;

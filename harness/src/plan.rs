@@ -9,6 +9,7 @@ use crate::Revision;
 use crate::config::Config;
 use crate::judge::Tool;
 use crate::rules::Rule;
+use crate::session::Guise;
 use crate::target::Target;
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -33,6 +34,8 @@ pub(crate) struct Plan {
     /// How many server processes may be at work at once.
     pub jobs: usize,
     pub strict: bool,
+    /// The clients in whose guise the server is tested too.
+    pub guises: Vec<Guise>,
     /// The folder for the transcripts of findings.
     pub out: PathBuf,
 }
@@ -66,11 +69,20 @@ impl Plan {
             startup: None,
             jobs,
             strict: false,
+            guises: Vec::new(),
             out: DEFAULT_OUT.into(),
         }
     }
 
+    /// Whether a check gives a verdict on the rule.
     pub(crate) fn selects(&self, rule: &Rule) -> bool {
+        let is_asked_for = !Guise::AREAS.contains(&rule.area())
+            || self.guises.iter().any(|guise| guise.area() == rule.area());
+        is_asked_for && self.admits(rule)
+    }
+
+    /// Whether `--only` and `--skip` leave the rule in.
+    pub(crate) fn admits(&self, rule: &Rule) -> bool {
         (self.only.is_empty() || self.only.matches(rule.id)) && !self.skip.matches(rule.id)
     }
 

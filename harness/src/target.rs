@@ -21,6 +21,13 @@ pub(crate) struct Target {
     pub access: Access,
     /// What [`Self::resolved`] made of `access`, if that has a URL.
     pub endpoint: Option<Arc<Endpoint>>,
+    /// Variables of the harness's own environment that the server does not inherit.
+    pub withheld: Vec<std::ffi::OsString>,
+    /// What a host's configuration calls the server, and what it tells Codex about it.
+    pub name: Option<String>,
+    pub codex: crate::host::codex::settings::Settings,
+    /// The variables that such a configuration put into the command or the URL.
+    pub substituted: Vec<(String, String)>,
     /// The shell words that name this target again, for the command that replays a finding.
     pub shell_words: Vec<String>,
 }
@@ -82,6 +89,10 @@ impl Target {
         let is_given =
             |value: &str| !value.contains(PLACEHOLDER) && !value.contains(PORT_PLACEHOLDER);
         let of_env = self.env.iter().filter(|(_, value)| is_given(value)).cloned();
-        Secrets::new(of_env.chain(self.endpoint.iter().flat_map(|at| at.secrets.clone())))
+        Secrets::new(
+            of_env
+                .chain(self.substituted.clone())
+                .chain(self.endpoint.iter().flat_map(|at| at.secrets.clone())),
+        )
     }
 }

@@ -7,7 +7,7 @@ use clap::Args;
 use crate::endpoint::{Access, Login};
 use crate::error::RunError;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(super) struct AccessOptions {
     /// Test the server at this URL; a command beside it starts the server, and {port} in both
     /// becomes a free port

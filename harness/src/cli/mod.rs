@@ -1,11 +1,14 @@
 //! The command line.
 
 mod access;
+mod inspect;
 mod options;
 mod output;
 mod progress;
 mod record;
 mod rules;
+mod several;
+mod tunnel;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
@@ -18,6 +21,8 @@ use self::options::{RunOptions, TargetOptions};
 use self::output::OutputOptions;
 use crate::engine;
 use crate::error::RunError;
+use crate::host::{self, Host};
+use crate::session::Guise;
 use crate::transport::reaper;
 
 /// The hidden first argument with which the program runs as the reference server.
@@ -49,6 +54,9 @@ enum Command {
         /// How many cases each property of signed state and of paths gets [default: a quick count]
         #[arg(long, value_name = "N")]
         cases: Option<NonZeroUsize>,
+        /// Also test what these hosts make of the server: codex, claude, gemini, vscode
+        #[arg(long, value_delimiter = ',', value_parser = host::find)]
+        host: Vec<&'static Host>,
         #[command(flatten)]
         check: Check,
     },
@@ -56,6 +64,11 @@ enum Command {
     Replay(Replay),
     /// Sit between a real client and the server, and write a transcript
     Record(record::Record),
+    /// Show what a server offers, or make one request
+    Inspect(inspect::Inspect),
+    /// Put a server behind OpenAI's Secure MCP Tunnel
+    #[command(subcommand)]
+    Tunnel(tunnel::Tunnel),
     /// List the rules, or explain one
     Rules(rules::Rules),
 }
@@ -102,16 +115,21 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<ExitCode, RunError> {
     match command {
-        Command::Check { cases, check: Check { run, output, target } } => {
-            let mut plan = run.plan(target)?;
-            plan.cases = cases.map(NonZeroUsize::get);
-            output.write(&progress::shown(|watch| engine::check(&plan, watch))?, &plan)
+        Command::Check { cases, host, check: Check { run, output, target } } => {
+            let mut plans = run.plans(target)?;
+            for plan in &mut plans {
+                plan.cases = cases.map(NonZeroUsize::get);
+                plan.guises = host.iter().copied().map(Guise::Host).collect();
+            }
+            several::check(plans, &output)
         }
         Command::Replay(Replay { paths, check: Check { run, output, target } }) => {
             let plan = run.plan(target)?;
             output.write(&progress::shown(|watch| engine::replay(&plan, &paths, watch))?, &plan)
         }
         Command::Record(record) => record.run(),
+        Command::Inspect(inspect) => inspect.run(),
+        Command::Tunnel(tunnel) => tunnel.run(),
         Command::Rules(rules) => rules.run(),
     }
 }

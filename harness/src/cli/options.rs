@@ -9,19 +9,27 @@ use clap::Args;
 use super::access::AccessOptions;
 use crate::Revision;
 use crate::config::Config;
-use crate::endpoint::PORT_PLACEHOLDER;
+use crate::endpoint::{Access, PORT_PLACEHOLDER};
 use crate::error::RunError;
 use crate::plan::{self, Globs, Plan};
+use crate::servers_file;
 use crate::target::Target;
 use crate::text::shell_word;
 use crate::workspace::PLACEHOLDER;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Target")]
 pub(super) struct TargetOptions {
     /// Test the built-in reference server
     #[arg(long, conflicts_with = "command")]
     reference: bool,
+    /// Test the servers in a host's configuration: Codex's config.toml, .mcp.json, or Claude
+    /// Desktop's or VS Code's file
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["command", "reference", "url"])]
+    servers: Option<PathBuf>,
+    /// Take only this one of them
+    #[arg(long, requires = "servers")]
+    name: Option<String>,
     #[command(flatten)]
     access: AccessOptions,
     /// Set a variable for the server; its value stays out of reports and transcripts
@@ -67,21 +75,43 @@ pub(super) struct RunOptions {
 }
 
 impl TargetOptions {
-    /// A plan with default settings.
+    /// A plan with default settings, for a command that takes one server.
     pub(super) fn plan(self) -> Result<Plan, RunError> {
+        only(self.plans()?)
+    }
+
+    /// A plan for each server. Only `--servers` can name several.
+    pub(super) fn plans(self) -> Result<Vec<Plan>, RunError> {
         let config = Config::load(self.config.as_deref())?;
-        let access = self.access.access()?;
-        let mut target = if self.reference {
-            reference()?
+        let access = self.access.clone().access()?;
+        let targets = if let Some(path) = &self.servers {
+            let variable = |name: &str| {
+                let mut given = self.env.iter().filter_map(|setting| setting.split_once('='));
+                let given = given.rfind(|(own, _)| *own == name).map(|(_, value)| value.to_owned());
+                given.or_else(|| std::env::var(name).ok())
+            };
+            let entries = servers_file::load(path, self.name.as_deref(), &variable)?;
+            entries.into_iter().map(|entry| entry.target(path)).collect()
+        } else if self.reference {
+            vec![reference()?]
         } else if !self.command.is_empty() {
-            Target::from_command(self.command)
+            vec![Target::from_command(self.command.clone())]
         } else if access.url.is_some() {
-            Target::default()
+            vec![Target::default()]
         } else {
-            config.target().ok_or(RunError(
+            vec![config.target().ok_or(RunError(
                 "no server to test: give its --url, or put its command after `--`, as in `mcp-assay check -- node server.js`".into(),
-            ))?
+            ))?]
         };
+        if targets.len() > 1 && !access.shell_words().is_empty() {
+            return Err(RunError("a credential is for one server; pick it with --name".into()));
+        }
+        let plan = |target| Ok(Plan::new(self.complete(target, access.clone())?, config.clone()));
+        targets.into_iter().map(plan).collect()
+    }
+
+    /// Adds what the flags say to the target.
+    fn complete(&self, mut target: Target, access: Access) -> Result<Target, RunError> {
         target.shell_words.splice(..0, access.shell_words());
         target.access.overlay(access);
         for setting in self.env.iter().rev() {
@@ -97,13 +127,20 @@ impl TargetOptions {
             target.shell_words.insert(0, format!("--env {shown}"));
         }
         let settings = self.env.iter().filter_map(|setting| setting.split_once('='));
-        target.env.extend(settings.map(|(name, value)| (name.to_owned(), value.to_owned())));
-        Ok(Plan::new(target.resolved()?, config))
+        // For a URL in a host's configuration, they only fill in that file's variables.
+        if target.starts_server() || self.servers.is_none() {
+            target.env.extend(settings.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        }
+        target.resolved()
     }
 }
 
 impl RunOptions {
     pub(super) fn plan(self, target: TargetOptions) -> Result<Plan, RunError> {
+        only(self.plans(target)?)
+    }
+
+    pub(super) fn plans(self, target: TargetOptions) -> Result<Vec<Plan>, RunError> {
         let matches_nothing = |glob: &&String| {
             let glob = Globs::new(&[glob]);
             !crate::rules::all().any(|rule| glob.matches(rule.id))
@@ -113,20 +150,27 @@ impl RunOptions {
                 "no rule matches `{glob}`; `mcp-assay rules` lists them"
             )));
         }
-        let defaults = target.plan()?;
-        Ok(Plan {
+        let adjusted = |defaults: Plan| Plan {
             seed: self.seed,
-            revisions: self.revision,
+            revisions: self.revision.clone(),
             only: Globs::new(&self.only),
             skip: Globs::new(&self.skip),
             allowed_tools: Globs::new(&self.allow_tool),
             timeout: self.timeout.unwrap_or(defaults.timeout),
             jobs: self.jobs.map_or(defaults.jobs, NonZeroUsize::get),
             strict: self.strict,
-            out: self.out,
+            out: self.out.clone(),
             ..defaults
-        })
+        };
+        Ok(target.plans()?.into_iter().map(adjusted).collect())
     }
+}
+
+fn only(plans: Vec<Plan>) -> Result<Plan, RunError> {
+    <[Plan; 1]>::try_from(plans).map(|[plan]| plan).map_err(|plans| {
+        let names: Vec<_> = plans.into_iter().filter_map(|plan| plan.target.name).collect();
+        RunError(format!("this takes one server; pick it with --name: {}", names.join(", ")))
+    })
 }
 
 fn reference() -> Result<Target, RunError> {
@@ -140,7 +184,7 @@ fn reference() -> Result<Target, RunError> {
     })
 }
 
-fn timeout(text: &str) -> Result<Duration, String> {
+pub(super) fn timeout(text: &str) -> Result<Duration, String> {
     let range = Duration::from_millis(1)..=Duration::from_secs(3600);
     let timeout = humantime::parse_duration(text).ok().filter(|timeout| range.contains(timeout));
     timeout.ok_or("give a time from 1ms to 1h with its unit, such as 10s".to_owned())

@@ -21,9 +21,12 @@ const IDS_PER_PROBE: u64 = 100;
 pub(crate) fn check(plan: &Plan, watch: Watcher<'_>) -> Result<Report, RunError> {
     let began = Instant::now();
     if !rules::checked().any(|rule| plan.selects(rule)) {
-        return Err(RunError(
-            "--only and --skip leave no rule; `mcp-assay rules` lists them".into(),
-        ));
+        let cause = if rules::checked().any(|rule| plan.admits(rule)) {
+            "the host/ rules need --host, and the tunnel/ rules `mcp-assay tunnel check`"
+        } else {
+            "--only and --skip leave no rule; `mcp-assay rules` lists them"
+        };
+        return Err(RunError(cause.into()));
     }
     watch(Event::Stage { name: "starting the server", steps: 0 });
     let Surveyed { plan, surveys, unspoken } = survey(plan, &plan.revisions)?;
@@ -83,8 +86,10 @@ fn probe(
         wanted
     };
     // Over HTTP all sessions share one workspace, so it is planted only when the rest are done.
+    // What measures time waits too, or it would measure the harness's other servers.
     let waits = |(_, probe): &(u64, &Probe)| {
         plan.target.transport() == TransportKind::Http && rules::path::plants(probe)
+            || rules::is_timed(probe)
     };
     let (last, queues): (Vec<Vec<_>>, Vec<Vec<_>>) =
         surveys.iter().map(|survey| queue_for(survey).into_iter().partition(waits)).unzip();
@@ -114,6 +119,9 @@ fn probe(
     let mut shown: Vec<_> = lanes.into_iter().flatten().collect();
     for (which, probes) in last.iter().enumerate() {
         shown.extend(probes.iter().map(|probe| run(which, probe)));
+        if plan.jobs == 1 {
+            surveys[which].release();
+        }
     }
     in_parallel(plan.jobs, surveys, |_, survey| survey.release());
 

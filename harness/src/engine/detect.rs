@@ -17,7 +17,7 @@ use crate::protocol::code;
 use crate::session::{Halt, Session};
 use crate::text::{self, brief};
 
-pub(super) struct Detected {
+pub(crate) struct Detected {
     /// One opened session for each revision to test, newest first.
     pub sessions: Vec<Session>,
     pub dual_era: bool,
@@ -42,7 +42,7 @@ struct Refusal {
 
 type Attempt = Result<Result<Session, Refusal>, RunError>;
 
-pub(super) fn detect(plan: &Arc<Plan>, wanted: &[Revision]) -> Result<Detected, RunError> {
+pub(crate) fn detect(plan: &Arc<Plan>, wanted: &[Revision]) -> Result<Detected, RunError> {
     let eras = [Revision::MODERN, Revision::NEWEST_LEGACY];
     let mut attempts = open_both(plan)?;
     // A server that takes a lock or a port fails beside its twin and works alone.

@@ -26,7 +26,7 @@ pub(crate) fn replay(
     for path in transcript::find(paths)? {
         let transcript = Transcript::load(&path)?;
         let mut guarded = transcript.guards.iter().filter_map(|id| crate::rules::find(id));
-        let selected = transcript.guards.is_empty() || guarded.any(|rule| plan.selects(rule));
+        let selected = transcript.guards.is_empty() || guarded.any(|rule| plan.admits(rule));
         if selected && (plan.revisions.is_empty() || plan.revisions.contains(&transcript.revision))
         {
             transcripts.push((path, transcript));
@@ -134,7 +134,7 @@ fn fitting_survey<'a>(
 fn counted(plan: &Plan, transcript: &Transcript, verdicts: Verdicts) -> Vec<Violation> {
     let counts = |violation: &Violation| match transcript.guards.as_slice() {
         _ if violation.symptom >= Symptom::Stall => true,
-        [] => plan.selects(violation.rule),
+        [] => plan.admits(violation.rule),
         guards => guards.iter().any(|id| id == violation.rule.id),
     };
     let mut violations: Vec<_> = verdicts.violations.into_iter().filter(counts).collect();

@@ -57,7 +57,7 @@ pub(crate) fn survey(plan: &Plan, wanted: &[Revision]) -> Result<Surveyed, RunEr
 }
 
 /// Reads a list to its end, or until it repeats a cursor or passes the limit.
-fn walk(session: &mut Session, list: &List) -> Flow {
+pub(crate) fn walk(session: &mut Session, list: &List) -> Flow {
     let mut seen = HashSet::new();
     let mut params = json!({});
     for _ in 0..PAGE_LIMIT {

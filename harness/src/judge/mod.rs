@@ -24,7 +24,7 @@ pub(crate) use self::exchanges::{Exchange, Hindrance};
 pub(crate) use self::input::{Defect, Delivery, Form, Input};
 use self::ledger::{Fate, Match};
 pub(crate) use self::message::Message;
-pub(crate) use self::offer::{ENTRY_LIMIT, Offer, Tool};
+pub(crate) use self::offer::{ENTRY_LIMIT, Listing, Offer, Tool};
 pub(crate) use self::peer::{Peer, Phase, Site};
 pub(crate) use self::verdicts::{Severity, Symptom, Verdicts, Violation};
 use crate::Revision;
@@ -119,6 +119,11 @@ impl Judge {
             observers: crate::rules::observers(),
             written: LineSplitter::new(usize::MAX),
         }
+    }
+
+    /// Leaves the connection to one observer, where the usual rules would misread the client.
+    pub(crate) fn leave_to(&mut self, observer: Box<dyn Observer>) {
+        self.observers = vec![observer];
     }
 
     /// The client wrote `chunk`, which may hold any part of any number of lines.

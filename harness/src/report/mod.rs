@@ -39,6 +39,9 @@ pub(crate) struct Server {
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct RuleResult {
     pub rule: String,
+    /// Which server it is about, in a report on several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
     pub revision: Revision,
     pub outcome: Outcome,
     pub message: String,
@@ -113,6 +116,7 @@ impl RuleResult {
     pub(crate) fn passed(rule: &str, revision: Revision, message: &str) -> Self {
         Self {
             rule: rule.to_owned(),
+            server: None,
             revision,
             outcome: Outcome::Pass,
             message: message.to_owned(),

@@ -3,6 +3,7 @@
 
 mod cancel;
 mod elicitation;
+pub(crate) mod host;
 mod input;
 pub(crate) mod jsonrpc;
 mod lifecycle;
@@ -17,6 +18,7 @@ mod shaped;
 pub(crate) mod stdio;
 pub(crate) mod tools;
 pub(crate) mod transcript;
+pub(crate) mod tunnel;
 
 pub(crate) use self::rule::{Level, Needs, Rule, Section, Skip};
 use crate::engine::Probe;
@@ -38,6 +40,8 @@ static AREAS: &[&[Group]] = &[
     progress::GROUPS,
     cancel::GROUPS,
     logging::GROUPS,
+    host::GROUPS,
+    tunnel::GROUPS,
     transcript::GROUPS,
 ];
 
@@ -72,6 +76,11 @@ pub(crate) fn observers() -> Vec<Box<dyn Observer>> {
 /// Whether the rule has no probe of its own, and so judges what every probe brings about.
 pub(crate) fn is_passive(rule: &Rule) -> bool {
     !probes().flat_map(|probe| probe.rules).any(|probed| probed.id == rule.id)
+}
+
+/// Whether one of the probe's rules sets a limit that a busy machine could make a server miss.
+pub(crate) fn is_timed(probe: &Probe) -> bool {
+    probe.rules.iter().any(|rule| [host::SLOW_START.id, tunnel::INITIALIZE.id].contains(&rule.id))
 }
 
 fn groups() -> impl Iterator<Item = &'static Group> {

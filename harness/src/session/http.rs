@@ -34,6 +34,8 @@ pub(super) struct Client {
     /// An exchange that later ones must not overtake, and how long they wait for it.
     ahead: Option<(u64, Duration)>,
     wants_stream: bool,
+    /// Whether it opens no stream unless it is told to.
+    pub(super) posts_only: bool,
 }
 
 impl Client {
@@ -129,7 +131,10 @@ impl Session {
         if http.deprecated && http.message_link.is_none() {
             return self.open_deprecated();
         }
-        if std::mem::take(&mut self.client.wants_stream) && !http.deprecated {
+        if std::mem::take(&mut self.client.wants_stream)
+            && !http.deprecated
+            && !self.client.posts_only
+        {
             let request = self.compose(Method::GET, None, Sender::Reflex);
             self.dispatch(request, vec![Input::bodyless("GET")], Sender::Caller);
             return self.await_turn();

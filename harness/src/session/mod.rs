@@ -2,6 +2,7 @@
 
 mod answers;
 mod client;
+mod guise;
 mod http;
 mod planting;
 mod relay;
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 
 pub(crate) use self::answers::Question;
 pub(crate) use self::client::{abridged, retry};
+pub(crate) use self::guise::Guise;
 use self::http::Sender;
 use crate::Revision;
 use crate::error::RunError;
@@ -65,6 +67,7 @@ pub(crate) enum Entry {
     Restart,
     Http(HttpStep),
     Plant,
+    As(Guise),
 }
 
 /// Why an exchange could not be finished. The judge has drawn its conclusions already.

@@ -109,8 +109,13 @@ impl Session {
         self.log.push(Entry::Restart);
         self.transport.stop();
         self.plan.target.endpoint.iter().for_each(|endpoint| endpoint.shared.stop_host());
+        self.reconnect(&Arc::clone(&self.plan))
+    }
+
+    pub(super) fn reconnect(&mut self, plan: &crate::plan::Plan) -> Flow {
+        self.transport.stop();
         let workspace = Some(Arc::clone(&self.workspace));
-        (self.transport, _) = transport::connect(&self.plan, workspace).map_err(Halt::Failed)?;
+        (self.transport, _) = transport::connect(plan, workspace).map_err(Halt::Failed)?;
         self.client.forget_exchanges();
         let mut judge = fresh_judge(&self.plan, self.revision(), self.peer().offer.clone());
         judge.peer.site = self.judge.peer.site.take();
@@ -118,6 +123,11 @@ impl Session {
         (self.judge, self.has_spoken, self.ending) = (judge, false, None);
         self.inbox.clear();
         Ok(())
+    }
+
+    /// Changes how long a reply may take from now on.
+    pub(crate) fn set_timeout(&mut self, timeout: Duration) {
+        Arc::make_mut(&mut self.plan).timeout = timeout;
     }
 
     /// How long the next reply may take.

@@ -39,6 +39,7 @@ pub(crate) fn distil(log: &[Entry], workspace: &str, secrets: &Secrets) -> Vec<S
         Entry::Sync => Step::Sync,
         Entry::Pause(length) => Step::Pause(*length),
         Entry::Close => Step::Close,
+        Entry::As(guise) => Step::As(*guise),
         Entry::Restart => Step::Restart,
         Entry::Http(step) => Step::Http(step.clone()),
         Entry::Plant => Step::Plant,

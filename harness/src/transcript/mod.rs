@@ -19,6 +19,7 @@ pub(crate) use self::template::Template;
 use crate::Revision;
 use crate::error::RunError;
 use crate::http::HttpStep;
+use crate::session::Guise;
 use crate::transport::TransportKind;
 
 pub(crate) const EXTENSION: &str = "assay";
@@ -53,6 +54,8 @@ pub(crate) enum Step {
     Http(HttpStep),
     /// Plants the canaries and links of the path rules.
     Plant,
+    /// Starts again as that client would, and leaves the judging to its rules.
+    As(Guise),
 }
 
 impl Transcript {
@@ -150,6 +153,7 @@ impl fmt::Display for Step {
             Self::Restart => f.write_str("restart"),
             Self::Http(step) => write!(f, "http {step}"),
             Self::Plant => f.write_str("plant"),
+            Self::As(guise) => write!(f, "as {}", guise.id()),
         }
     }
 }

@@ -104,6 +104,7 @@ fn read_step(word: &str, rest: &str) -> Result<Step, String> {
         ("restart", "") => Step::Restart,
         ("http", _) => Step::Http(HttpStep::parse(rest)?),
         ("plant", "") => Step::Plant,
+        ("as", _) => Step::As(rest.parse()?),
         ("pause", _) => match humantime::parse_duration(rest) {
             Ok(length) if length <= LONGEST_PAUSE => Step::Pause(length),
             _ => return Err("`pause` takes a time of at most an hour, such as `300ms`".into()),

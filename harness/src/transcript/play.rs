@@ -83,6 +83,7 @@ impl Player<'_> {
                 halt => Playback::Halted(halt),
             }),
             Step::Plant => self.session.plant().map_err(Playback::Halted),
+            Step::As(guise) => self.session.restart_as(*guise).map_err(Playback::Halted),
             Step::Restart => self.session.restart().map_err(Playback::Halted),
         }
     }

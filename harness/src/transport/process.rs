@@ -27,6 +27,9 @@ pub(super) fn command(target: &Target, workspace: &Workspace) -> Result<Command,
     let mut words = target.command.iter().map(fill_in);
     let program = words.next().ok_or(RunError("the server's command is empty".into()))?;
     let mut command = Command::new(program);
+    for name in &target.withheld {
+        command.env_remove(name);
+    }
     // Python otherwise holds stray prints back, and they would go unseen.
     command.args(words).env("PYTHONUNBUFFERED", "1");
     command.envs(target.env.iter().map(|(name, value)| (name, fill_in(value))));

@@ -8,8 +8,12 @@ mod check;
 mod config;
 #[cfg(unix)]
 mod desk;
+mod inspect;
 #[cfg(unix)]
 mod record;
 #[cfg(unix)]
 mod replay;
 mod rules;
+#[cfg(unix)]
+mod servers;
+mod tunnel;

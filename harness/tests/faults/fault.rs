@@ -15,6 +15,8 @@ pub struct Fault {
     pub what: &'static str,
     pub outcome: &'static str,
     pub revision: &'static str,
+    /// The command that finds it.
+    pub check: &'static [&'static str],
     /// Further flags for `check` and `replay`.
     pub flags: &'static [&'static str],
     /// The contents of `assay.toml`.
@@ -32,6 +34,7 @@ pub fn fails(rule: &'static str, what: &'static str, serve: fn()) -> Fault {
         what,
         outcome: "fail",
         revision: MODERN,
+        check: &["check"],
         flags: &[],
         config: "",
         also: &[],
@@ -71,8 +74,8 @@ impl Fault {
         std::fs::write(folder.path().join("assay.toml"), self.config).expect("a writable folder");
         let run = |command: &[&str], server: &str| self.run(folder.path(), command, server);
 
-        let checked =
-            run(&["check", "--only", self.rule, "--revision", self.revision], &self.name());
+        let check = [self.check, &["--only", self.rule, "--revision", self.revision]].concat();
+        let checked = run(&check, &self.name());
         assert_eq!(checked["outcome"], self.outcome, "{checked:#}");
         assert_eq!(checked["repeats"], true, "{checked:#}");
 
@@ -87,7 +90,7 @@ impl Fault {
     pub fn isolate(&self) {
         let folder = tempfile::tempdir().expect("a temporary folder");
         std::fs::write(folder.path().join("assay.toml"), self.config).expect("a writable folder");
-        let command = [&["check", "--revision", self.revision], self.flags].concat();
+        let command = [self.check, &["--revision", self.revision], self.flags].concat();
         let mut others = findings(&report(folder.path(), &command, &self.name()));
         others.retain(|(rule, _)| rule != self.rule && !self.also.contains(&rule.as_str()));
         assert!(others.is_empty(), "{others:#?}");

@@ -6,6 +6,7 @@ mod corpus;
 mod coverage;
 mod elicitation;
 mod fault;
+mod host;
 mod input;
 mod jsonrpc;
 mod lifecycle;
@@ -21,6 +22,7 @@ mod slips;
 mod stdio;
 mod tap;
 mod tools;
+mod tunnel;
 
 use std::process::ExitCode;
 
@@ -45,6 +47,8 @@ fn faults() -> Vec<Fault> {
         progress::faults(),
         cancel::faults(),
         logging::faults(),
+        host::faults(),
+        tunnel::faults(),
     ]
     .concat()
 }

@@ -92,7 +92,7 @@ static EARLY_REQUEST: Rule = Rule {
     ..Rule::LEGACY
 };
 
-static DISCOVER_FIRST: Rule = Rule {
+pub(crate) static DISCOVER_FIRST: Rule = Rule {
     id: "lifecycle/discover-first",
     level: Level::Survival,
     section: &[(Revision::MODERN, "basic/transports/stdio#backward-compatibility")],

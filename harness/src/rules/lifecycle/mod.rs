@@ -1,7 +1,7 @@
 //! How a connection opens, and what every exchange in it carries.
 
 mod capabilities;
-mod handshake;
+pub(super) mod handshake;
 mod results;
 mod stateless;
 

@@ -1,0 +1,65 @@
+//! Runs that cover every server in a host's configuration.
+
+use std::collections::BTreeMap;
+use std::process::ExitCode;
+
+use super::output::OutputOptions;
+use super::progress;
+use crate::engine;
+use crate::error::RunError;
+use crate::plan::Plan;
+use crate::report::{Report, RuleResult, Server};
+use crate::transport::reaper;
+
+/// Checks the servers one after another and writes one report. One that cannot be checked does not
+/// hold up the rest.
+pub(super) fn check(plans: Vec<Plan>, output: &OutputOptions) -> Result<ExitCode, RunError> {
+    let check = |plan: &Plan| progress::shown(|watch| engine::check(plan, watch));
+    let first = match plans.as_slice() {
+        [] => return Ok(ExitCode::SUCCESS),
+        [only] => return output.write(&check(only)?, only),
+        [first, ..] => first,
+    };
+    let name = Some(format!("{} servers", plans.len()));
+    let mut whole = Report::new(first.seed, Server { name, version: None }, Vec::new());
+    let mut unreached = BTreeMap::new();
+    for plan in plans.iter().take_while(|_| !reaper::interrupted()) {
+        let name = plan.target.name.clone().unwrap_or_default();
+        let folder = percent_encoding::utf8_percent_encode(&name, NOT_IN_FOLDER_NAMES).to_string();
+        match check(&Plan { out: plan.out.join(folder), ..plan.clone() }) {
+            Ok(report) => absorb(&mut whole, &name, report),
+            Err(RunError(cause)) => {
+                whole.note(format!("{name}: it could not be checked"));
+                unreached.insert(name, cause);
+            }
+        }
+    }
+    let status = output.write(&whole, first)?;
+    all_reached(&unreached).map(|()| status)
+}
+
+/// Fails with the cause for each server, by name, that was not reached.
+pub(super) fn all_reached(unreached: &BTreeMap<String, String>) -> Result<(), RunError> {
+    let causes: Vec<_> = unreached.iter().map(|(name, why)| format!("{name}: {why}")).collect();
+    if causes.is_empty() { Ok(()) } else { Err(RunError(causes.join("\n"))) }
+}
+
+const NOT_IN_FOLDER_NAMES: &percent_encoding::AsciiSet =
+    &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+
+fn absorb(whole: &mut Report, name: &str, report: Report) {
+    let named = |text: &String| format!("{name}: {text}");
+    whole.results.extend(report.results.into_iter().map(|result| RuleResult {
+        server: Some(name.to_owned()),
+        message: named(&result.message),
+        ..result
+    }));
+    whole
+        .tools_left_alone
+        .extend(report.tools_left_alone.iter().map(|tool| format!("{name}/{tool}")));
+    whole.notes.extend(report.notes.iter().map(named));
+    whole.revisions.extend(report.revisions);
+    whole.revisions.sort_by(|one, other| other.cmp(one));
+    whole.revisions.dedup();
+    whole.elapsed += report.elapsed;
+}

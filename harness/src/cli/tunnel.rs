@@ -1,0 +1,106 @@
+//! `mcp-assay tunnel`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Subcommand};
+
+use super::{Check, output, several};
+use crate::error::RunError;
+use crate::plan::Globs;
+use crate::session::Guise;
+use crate::tunnel::{client, config};
+
+#[derive(Subcommand)]
+pub(super) enum Tunnel {
+    /// Write the client's YAML configuration to stdout
+    Config(Config),
+    /// Test what the client needs of a server, and its doctor does not
+    Check(Box<Check>),
+    /// Run `tunnel-client doctor`
+    Doctor(Client),
+    /// Run `tunnel-client run`
+    Run(Client),
+}
+
+#[derive(Args)]
+pub(super) struct Config {
+    /// `tunnel_` and then 32 of a-z and 0-9
+    #[arg(long, value_name = "ID")]
+    tunnel_id: String,
+    /// The MCP server, at a loopback http:// URL
+    #[arg(long)]
+    url: String,
+    /// Where the client finds its key: env:NAME or file:PATH
+    #[arg(long, value_name = "REFERENCE", default_value = "env:CONTROL_PLANE_API_KEY")]
+    api_key: String,
+    /// Where it finds the whole Authorization header for the server: env:NAME or file:PATH
+    #[arg(long, value_name = "REFERENCE")]
+    authorization: Option<String>,
+    /// Where it writes the URL of its health endpoint
+    #[arg(long, value_name = "PATH")]
+    health_url_file: Option<String>,
+    /// Where it writes its log
+    #[arg(long, value_name = "PATH")]
+    log_file: Option<String>,
+}
+
+#[derive(Args)]
+pub(super) struct Client {
+    /// The file that `tunnel config` wrote
+    #[arg(long, value_name = "FILE")]
+    config: PathBuf,
+    /// The client's program
+    #[arg(long, value_name = "PATH", default_value = "tunnel-client")]
+    client: PathBuf,
+    /// Further arguments for the client
+    #[arg(last = true, value_name = "ARGUMENT")]
+    extra: Vec<String>,
+}
+
+impl Tunnel {
+    pub(super) fn run(self) -> Result<ExitCode, RunError> {
+        match self {
+            Self::Config(config) => config.write(),
+            Self::Check(check) => run_check(*check),
+            Self::Doctor(client) => client.hand_over("doctor"),
+            Self::Run(client) => client.hand_over("run"),
+        }
+    }
+}
+
+fn run_check(Check { run, output, target }: Check) -> Result<ExitCode, RunError> {
+    let mut plans = run.plans(target)?;
+    for plan in &mut plans {
+        plan.guises = vec![Guise::Tunnel];
+        if plan.only.is_empty() {
+            plan.only = Globs::new(&["tunnel/*"]);
+        }
+    }
+    several::check(plans, &output)
+}
+
+impl Config {
+    fn write(&self) -> Result<ExitCode, RunError> {
+        let config = config::Config {
+            tunnel_id: &self.tunnel_id,
+            url: &self.url,
+            api_key: &self.api_key,
+            authorization: self.authorization.as_deref(),
+            health_url_file: self.health_url_file.as_deref(),
+            log_file: self.log_file.as_deref(),
+        };
+        output::print(&config.render().map_err(RunError)?)?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Client {
+    fn hand_over(&self, action: &str) -> Result<ExitCode, RunError> {
+        client::vet(&self.client).map_err(RunError)?;
+        if crate::transport::reaper::interrupted() {
+            return Err(RunError("interrupted".into()));
+        }
+        client::hand_over(&self.client, action, &self.config, &self.extra).map_err(RunError)
+    }
+}

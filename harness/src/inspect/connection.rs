@@ -1,0 +1,89 @@
+//! An opened session, and what is needed to show the things that it receives.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::Revision;
+use crate::engine::detect;
+use crate::error::RunError;
+use crate::judge::Offer;
+use crate::plan::Plan;
+use crate::secrets::Secrets;
+use crate::session::{Halt, Session};
+use crate::text::cut;
+use crate::workspace::PLACEHOLDER;
+
+pub(super) struct Connection {
+    pub(super) plan: Arc<Plan>,
+    pub(super) session: Session,
+    /// The revisions that the server was found to speak, oldest first.
+    pub(super) revisions: Vec<Revision>,
+    secrets: Secrets,
+}
+
+impl Connection {
+    /// Tries the `wanted` revisions, or with none the newest of each era. The session is in the
+    /// plan's revision, or else the newest.
+    pub(super) fn open(plan: &Plan, wanted: &[Revision]) -> Result<Self, RunError> {
+        let plan = Arc::new(plan.clone());
+        let chosen = plan.revisions.first().copied();
+        let wanted = if wanted.is_empty() { &plan.revisions } else { wanted };
+        let detected = detect(&plan, wanted)?;
+        let mut revisions: Vec<_> = detected.sessions.iter().map(Session::revision).collect();
+        revisions.sort();
+        let mut sessions = detected.sessions.into_iter();
+        let session = sessions.find(|one| chosen.is_none_or(|chosen| one.revision() == chosen));
+        drop(sessions);
+        let mut session = session.ok_or_else(|| {
+            RunError(format!("the server does not speak {}", chosen.unwrap_or(Revision::MODERN)))
+        })?;
+        session.offer_mut().dual_era = detected.dual_era;
+        let mut connection = Self { secrets: plan.target.secrets(), plan, session, revisions };
+        if !connection.session.is_usable() {
+            let reopened = connection.session.restart().and_then(|()| connection.session.open());
+            reopened.map_err(|halt| connection.failure("the handshake", halt))?;
+        }
+        Ok(connection)
+    }
+
+    /// Replaces the session with one that has been sent nothing.
+    pub(super) fn start_over(&mut self, revision: Revision) -> Result<(), RunError> {
+        self.session.stop();
+        let known = &self.session.peer().offer;
+        let (dual_era, server_info) = (known.dual_era, known.server_info.clone());
+        let offer = Offer { dual_era, server_info, ..Offer::default() };
+        self.session = Session::start(&self.plan, revision, Arc::new(offer))?;
+        Ok(())
+    }
+
+    /// Explains why `step` did not get a result.
+    pub(super) fn failure(&self, step: &str, halt: Halt) -> RunError {
+        let what = match (halt, self.session.ending()) {
+            (Halt::Failed(error), _) => return error,
+            (Halt::Interrupted, _) => return RunError("interrupted".into()),
+            (Halt::Refused, _) => format!("refused {step}; `mcp-assay check` says more"),
+            (_, Some(how)) => format!("{how} before it answered {step}"),
+            (_, None) => format!("did not answer {step} in time; --timeout sets the wait"),
+        };
+        let logged = self.session.stderr_tail().into_iter();
+        let logged = logged.map(|line| format!("\n  stderr: {}", cut(&line, 300)));
+        RunError(self.clean_text(&format!("the server {what}{}", logged.collect::<String>())))
+    }
+
+    /// Without secrets, and without the name of the workspace, which differs from run to run.
+    pub(super) fn clean_text(&self, text: &str) -> String {
+        self.secrets.redact(&text.replace(self.session.workspace().path(), PLACEHOLDER))
+    }
+
+    pub(super) fn clean(&self, value: &Value) -> Value {
+        match value {
+            Value::String(text) => self.clean_text(text).into(),
+            Value::Array(items) => items.iter().map(|item| self.clean(item)).collect(),
+            Value::Object(members) => {
+                members.iter().map(|(key, member)| (key.clone(), self.clean(member))).collect()
+            }
+            other => other.clone(),
+        }
+    }
+}

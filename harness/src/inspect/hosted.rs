@@ -1,0 +1,87 @@
+//! What a host makes of the servers that it is given together.
+
+use serde::Serialize;
+
+use super::connection::Connection;
+use crate::Revision;
+use crate::error::RunError;
+use crate::host::codex::catalogue::{self, ToolView};
+use crate::host::codex::client::{self, Client};
+use crate::host::codex::settings;
+use crate::host::{Harm, Host, Listing, Objection};
+use crate::protocol::TOOLS;
+use crate::session::Halt;
+
+#[derive(Debug, Serialize)]
+pub(crate) struct HostView {
+    pub(crate) name: &'static str,
+    pub(crate) version: &'static str,
+    pub(crate) evidence: &'static str,
+    pub(crate) objections: Vec<Objection>,
+    /// Known only of Codex.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) tools: Option<Vec<ToolView>>,
+}
+
+/// What a host gets from `tools/list`. The list is empty if there is a `failure`.
+pub(super) struct Listed {
+    listing: Listing,
+    failure: Option<String>,
+}
+
+pub(super) fn list(connection: &mut Connection, host: &Host) -> Result<Listed, RunError> {
+    let plan = connection.plan.clone();
+    let offer = &connection.session.peer().offer;
+    let (empty, has_tools) = (Listing::new(&plan.target, offer), offer.declares(TOOLS.capability));
+    let listed = if !has_tools {
+        Ok(empty.clone())
+    } else if host.is_codex() {
+        start_for_codex(connection)?;
+        Client::connect(&mut connection.session, &plan.target).and_then(|mut client| client.list())
+    } else {
+        empty.clone().read(|params| connection.session.result(TOOLS.method, params))
+    };
+    Ok(match listed {
+        Ok(mut listing) => {
+            listing.tools.iter_mut().for_each(|tool| *tool = connection.clean(tool));
+            listing.server = connection.clean_text(&listing.server);
+            Listed { listing, failure: None }
+        }
+        Err(halt @ (Halt::Failed(_) | Halt::Interrupted)) => {
+            return Err(connection.failure(TOOLS.method, halt));
+        }
+        Err(halt) => {
+            let step = format!("{}'s first requests", host.name);
+            Listed { listing: empty, failure: Some(connection.failure(&step, halt).0) }
+        }
+    })
+}
+
+/// Starts over in the revision that Codex would end up in, unless the user has chosen one.
+pub(super) fn start_for_codex(connection: &mut Connection) -> Result<(), RunError> {
+    let plan = &connection.plan;
+    let is_modern =
+        connection.revisions.contains(&Revision::MODERN) && settings::discovers(&plan.target);
+    let natural = if is_modern { Revision::MODERN } else { client::LEGACY };
+    connection.start_over(plan.revisions.first().copied().unwrap_or(natural))
+}
+
+/// One view for each server, in order. A name in one server can change a name in another.
+pub(super) fn views(host: &'static Host, listed: Vec<Listed>) -> Vec<HostView> {
+    let (listings, failures): (Vec<_>, Vec<_>) =
+        listed.into_iter().map(|listed| (listed.listing, listed.failure)).unzip();
+    let mut objections = (host.objections)(&listings);
+    let mut catalogues = host.is_codex().then(|| catalogue::view(&listings)).into_iter().flatten();
+    let view = |(listing, failure): (&Listing, Option<String>)| {
+        let failure = failure.map(|why| listing.objection(Harm::ServerRefused, why));
+        let own = objections.extract_if(.., |objection| objection.server == listing.server);
+        HostView {
+            name: host.name,
+            version: host.version,
+            evidence: host.evidence,
+            objections: failure.into_iter().chain(own).collect(),
+            tools: catalogues.next().map(|catalogue| catalogue.tools),
+        }
+    };
+    listings.iter().zip(failures).map(view).collect()
+}

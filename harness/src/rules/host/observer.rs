@@ -1,0 +1,192 @@
+//! Judges a connection by a host's profile.
+//!
+//! A client that names itself as Codex gets all that is known of Codex. Any other client differs
+//! from an ordinary session in its environment alone, so what it loses is blamed on that.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde_json::Value;
+
+use super::{
+    ENVIRONMENT, FORM_REFUSED, RESULT_CUT, RESULT_REFUSED, SERVER_REFUSED, SLOW_START, rule_for,
+};
+use crate::host::codex::approval::Policy;
+use crate::host::codex::requests::{self, Treatment};
+use crate::host::codex::result::{self, Model};
+use crate::host::codex::{client, settings};
+use crate::host::{Host, Listing};
+use crate::judge::{Claim, Input, Message, Observer, Oddness, Peer, Phase, Sent, Verdicts, Wants};
+use crate::protocol::{TOOLS, meta};
+use crate::rules::lifecycle::handshake::DISCOVER_FIRST;
+use crate::target::Target;
+use crate::text::brief;
+
+/// `target` has just been started. `served` names the tools that worked with nothing withheld.
+pub(crate) fn observer(
+    host: &'static Host,
+    target: Target,
+    served: HashSet<String>,
+) -> Box<dyn Observer> {
+    let started = Instant::now();
+    Box::new(Hosted { host, target, served, started, is_codex: false, listing: None })
+}
+
+struct Hosted {
+    host: &'static Host,
+    target: Target,
+    served: HashSet<String>,
+    started: Instant,
+    /// Whether the client has named itself as Codex.
+    is_codex: bool,
+    /// The pages of the list that is being read.
+    listing: Option<Listing>,
+}
+
+impl Observer for Hosted {
+    fn claim(&self, input: &Input, peer: &Peer) -> Option<Claim> {
+        if input.requests("server/discover") && !peer.revision.is_modern() {
+            return Some(Claim::new(&DISCOVER_FIRST, Oddness::Misplaced, Wants::Survival));
+        }
+        let tool = input.params["name"].as_str().unwrap_or_default();
+        let has_worked = input.requests(opening(peer))
+            || peer.phase == Phase::Ready
+                && (input.requests(TOOLS.method) && !peer.offer.tools.is_empty()
+                    || input.requests("tools/call") && self.served.contains(tool));
+        let is_deprived = !self.target.withheld.is_empty() && !self.is_codex && !names_codex(input);
+        (has_worked && is_deprived)
+            .then(|| Claim::new(&ENVIRONMENT, Oddness::Unusual, Wants::Observation))
+    }
+
+    fn sent(&mut self, sent: &Arc<Sent>, _: &Peer) {
+        self.is_codex |= self.host.is_codex() && names_codex(&sent.input);
+    }
+
+    fn replied(&mut self, sent: &Sent, reply: &Message, peer: &Peer, verdicts: &mut Verdicts) {
+        let input = &sent.input;
+        if sent.is_marker {
+            return;
+        }
+        if sent.tests(&ENVIRONMENT) {
+            verdicts.require(&ENVIRONMENT, !reply.is_refusal(), || {
+                let said = brief(reply.refusal_text().unwrap_or_default());
+                format!("in Codex's environment, {} is refused: {said}", input.outline())
+            });
+        }
+        if input.method == TOOLS.method && peer.phase == Phase::Ready {
+            self.take_page(sent, reply, peer, verdicts);
+        } else if self.is_codex && input.method == "tools/call" {
+            self.judge_result(input, reply, peer, verdicts);
+        } else if self.is_codex && input.method == opening(peer) {
+            self.judge_opening(reply, peer, verdicts);
+        }
+    }
+
+    fn requested(&mut self, _: &str, message: &Message, peer: &Peer, verdicts: &mut Verdicts) {
+        if self.is_codex {
+            judge_request(&message.value, peer, verdicts);
+        }
+    }
+}
+
+impl Hosted {
+    fn judge_opening(&self, reply: &Message, peer: &Peer, verdicts: &mut Verdicts) {
+        let is_modern = peer.revision.is_modern();
+        let is_only_way = !peer.offer.dual_era || is_modern == settings::discovers(&self.target);
+        if is_modern && is_only_way && !settings::discovers(&self.target) {
+            let message =
+                "Codex opens with `initialize` here, and the server has no such handshake";
+            verdicts.broke(&SERVER_REFUSED, message.to_owned());
+        } else if is_only_way && reply.is_refusal() {
+            let message = format!("Codex's `{}` got {}", opening(peer), reply.outline());
+            verdicts.broke(&SERVER_REFUSED, message);
+        }
+    }
+
+    fn take_page(&mut self, sent: &Sent, reply: &Message, peer: &Peer, verdicts: &mut Verdicts) {
+        if sent.input.params.get("cursor").is_none() {
+            self.listing = Some(Listing::new(&self.target, &peer.offer));
+        }
+        let (Some(page), Some(mut listing)) = (reply.result(), self.listing.take()) else { return };
+        if listing.take(page).is_some() {
+            self.listing = Some(listing);
+        } else if sent.tests(&ENVIRONMENT) {
+            let listed: HashSet<_> =
+                listing.tools.iter().map(|tool| tool["name"].as_str()).collect();
+            if let Some(tool) = peer.offer.tools.iter().find(|t| !listed.contains(&Some(&*t.name)))
+            {
+                let message =
+                    format!("in Codex's environment, `{}` is not listed", brief(&tool.name));
+                verdicts.broke(&ENVIRONMENT, message);
+            }
+        } else {
+            if self.is_codex {
+                self.judge_start(peer, verdicts);
+            }
+            self.host.harms.iter().for_each(|harm| verdicts.held(rule_for(*harm)));
+            for objection in (self.host.objections)(&[listing]) {
+                let message = format!("in {}, {}", self.host.name, objection.message);
+                verdicts.broke(rule_for(objection.harm), message);
+            }
+        }
+    }
+
+    fn judge_start(&self, peer: &Peer, verdicts: &mut Verdicts) {
+        let Some(grace) = self.target.codex.grace() else { return };
+        let taken = self.started.elapsed();
+        if peer.ledger.in_flight().any(|sent| sent.tests(&DISCOVER_FIRST)) {
+            let message =
+                "the server ignores `server/discover`, so Codex loses 10 s before `initialize`";
+            verdicts.broke(&SLOW_START, message.to_owned());
+        } else if taken > grace {
+            let message =
+                format!("the server takes more than {grace:?} to start and list its tools");
+            let expected = format!("at most {grace:?}; it took {:.1} s", taken.as_secs_f64());
+            verdicts.broke(&SLOW_START, message).expected(expected);
+        } else {
+            verdicts.held(&SLOW_START);
+        }
+    }
+
+    fn judge_result(&self, call: &Input, reply: &Message, peer: &Peer, verdicts: &mut Verdicts) {
+        let requests = reply.input_required().and_then(|asked| asked["inputRequests"].as_object());
+        for request in requests.into_iter().flat_map(|requests| requests.values()) {
+            judge_request(request, peer, verdicts);
+        }
+        let Some(result) = reply.final_result() else { return };
+        let tool = call.params["name"].as_str().unwrap_or_default();
+        let refusal = result::overflow(&reply.value, peer).or(result::accept(result).err());
+        if let Some(why) = refusal {
+            verdicts.broke(&RESULT_REFUSED, format!("a call to `{}` fails: {why}", brief(tool)));
+            return;
+        }
+        verdicts.held(&RESULT_REFUSED);
+        let model = Model::default().calling(tool, &self.target.codex);
+        let cut = result::deliver(result, tool, model).bytes_cut;
+        verdicts.require(&RESULT_CUT, cut == 0, || {
+            format!("Codex cuts {cut} bytes from the result of `{}`", brief(tool))
+        });
+    }
+}
+
+fn judge_request(request: &Value, peer: &Peer, verdicts: &mut Verdicts) {
+    if request["method"] != "elicitation/create" {
+        return;
+    }
+    let fault = match requests::treat(request, peer.revision.is_modern(), Policy::OnRequest) {
+        Treatment::Refused { why, .. } => Some(format!("Codex refuses an elicitation: {why}")),
+        Treatment::Cancelled(why) => Some(format!("Codex cancels an elicitation unseen: {why}")),
+        Treatment::Shown | Treatment::Answered(_) => None,
+    };
+    verdicts.judge(&FORM_REFUSED, fault);
+}
+
+fn opening(peer: &Peer) -> &'static str {
+    if peer.revision.is_modern() { "server/discover" } else { "initialize" }
+}
+
+fn names_codex(input: &Input) -> bool {
+    let infos = [&input.params["clientInfo"], &input.meta()[meta::CLIENT_INFO]];
+    infos.iter().any(|info| info["name"] == client::NAME)
+}

@@ -1,0 +1,107 @@
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, PROGRAM, as_on_windows};
+
+fn desk_with(servers: Value) -> Desk {
+    let desk = Desk::new();
+    desk.write(".mcp.json", json!({"mcpServers": servers}).to_string());
+    desk
+}
+
+fn reference() -> Value {
+    json!({"command": PROGRAM, "args": ["reference-server"]})
+}
+
+#[test]
+fn every_server_is_checked_and_a_finding_replays_by_name() {
+    let banner = json!({"command": "sh", "args": ["banner"], "env": {"API_KEY": "${KEY}"}});
+    let desk =
+        desk_with(json!({"good": reference(), "../loud": banner, "lost": {"command": "./absent"}}));
+    let ran = desk.run(
+        "check --servers .mcp.json --env KEY=hunter2 --only stdio/only-messages --format json",
+    );
+    assert!(ran.status == 2 && ran.stderr.contains("lost: cannot start"), "{}", ran.stderr);
+    assert!(!ran.stdout.contains("hunter2"));
+    let report: Value = ran.stdout.parse().unwrap();
+    let results = report["results"].as_array().unwrap();
+    assert!(results.iter().any(|one| one["server"] == "good" && one["outcome"] == "pass"));
+    let failed = results.iter().find(|one| one["outcome"] == "fail").unwrap();
+    assert_eq!(failed["server"], "../loud");
+    assert!(failed["transcript"].as_str().unwrap().starts_with("assay-findings/%2E%2E%2Floud/"));
+    let replay = failed["replay"].as_str().unwrap().strip_prefix("mcp-assay ").unwrap();
+    assert_eq!(desk.run(replay).status, 1, "{replay}");
+}
+
+#[test]
+fn a_command_for_one_server_asks_which() {
+    let desk = desk_with(json!({"a": reference(), "b": reference()}));
+    let ran = desk.run("inspect --servers .mcp.json --call x");
+    assert!(ran.status == 2 && ran.stderr.contains("--name: a, b"), "{}", ran.stderr);
+    let ran = desk.run("inspect --servers .mcp.json --header 'X-Key: hunter2'");
+    assert!(ran.status == 2 && ran.stderr.contains("for one server"), "{}", ran.stderr);
+}
+
+#[test]
+fn names_collide_between_servers() {
+    let desk = desk_with(json!({"my-srv": reference(), "my_srv": reference()}));
+    let shown = desk.run("inspect --servers .mcp.json --host codex").stdout;
+    assert!(shown.contains("choose_openai_api_key_setup: my-srv, my_srv"), "{shown}");
+    assert!(
+        shown.contains("collides with `my_srv` and becomes `mcp__my_srv_b0fadbc4a6d3__"),
+        "{shown}"
+    );
+}
+
+#[test]
+fn codex_settings_decide_what_is_called() {
+    let desk = Desk::new();
+    let config = format!(
+        "approval_policy = 'never'\n[mcp_servers.a]\ncommand = '{PROGRAM}'\n\
+         args = ['reference-server', '--fixtures']\ndisabled_tools = ['greet']\n\
+         tools.test_simple_text.approval_mode = 'prompt'\n"
+    );
+    desk.write("config.toml", as_on_windows(&config));
+    let call =
+        |tool: &str| desk.run(&format!("inspect --servers config.toml --host codex --call {tool}"));
+    assert!(call("greet").stderr.contains("`disabled_tools` leaves it out"));
+    assert!(call("test_simple_text").stderr.contains("it needs approval"));
+    assert!(call("choose_openai_api_key_setup").stdout.contains(r#"{"action":"decline"}"#));
+}
+
+#[test]
+fn a_missing_variable_is_named() {
+    let desk = Desk::new();
+    desk.write("keyed", format!(r#"[ -n "$ASSAY" ] && exec '{PROGRAM}' reference-server"#));
+    let ran =
+        desk.run("check --host codex --only host/environment --revision 2026-07-28 -- sh keyed");
+    assert!(ran.status == 1 && ran.stdout.contains("needs ASSAY, which Codex"), "{}", ran.stdout);
+}
+
+#[test]
+fn authentication_is_told_apart_and_the_tunnel_finds_the_metadata() {
+    let desk = Desk::new();
+    desk.write("tokens", "first=0123456789abcdef0123456789abcdef\n");
+    let open = format!(
+        "--url 'http://127.0.0.1:{{port}}/mcp' -- '{PROGRAM}' reference-server --http {{port}}"
+    );
+    let guarded = format!("{open} --token-file tokens");
+    let token = "--header 'Authorization: Bearer 0123456789abcdef0123456789abcdef'";
+    for (flags, target, expected, status) in [
+        ("", &open, "open", 0),
+        (token, &open, "open", 0),
+        (token, &guarded, "accepted", 0),
+        ("", &guarded, "required", 2),
+    ] {
+        let ran = desk.run(&format!("inspect --format json {flags} {target}"));
+        let snapshot: Value = ran.stdout.parse().expect(&ran.stderr);
+        assert_eq!(
+            (ran.status, &snapshot["servers"][0]["authentication"]),
+            (status, &json!(expected))
+        );
+    }
+    for target in [open, guarded] {
+        let only = "--only tunnel/well-known,tunnel/post-only";
+        let shown = desk.run(&format!("tunnel check {only} {token} {target}")).stdout;
+        assert!(shown.contains("0 failed, 0 warned, 4 passed"), "{shown}");
+    }
+}
