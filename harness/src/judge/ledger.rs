@@ -182,7 +182,10 @@ impl Ledger {
         }
         // An id of the wrong type may be coerced to any other: `true` becomes 1.
         let has_bad_id = |sent: &&Arc<Sent>| sent.input.form == Form::Malformed(Defect::Id);
-        if let Some(sent) = self.open.values().find(has_bad_id) {
+        let is_overdue = |(sent, fate): &(Arc<Sent>, Fate)| *fate == Fate::Abandoned && same(sent);
+        if let Some(sent) = self.open.values().find(has_bad_id)
+            && !self.closed.iter().any(is_overdue)
+        {
             return Match::Altered(Arc::clone(sent));
         }
         let late = |sent: &Sent, fate: Fate| fate == Fate::Abandoned && similar(sent);

@@ -74,7 +74,7 @@ static INVALID_ANSWER: Rule = Rule {
     id: "elicitation/invalid-answer",
     level: Level::Survival,
     section: ACTIONS,
-    summary: "The server outlives an answer with an unknown action, or without its content.",
+    summary: "The server outlives an answer with an unknown action or none, or without its content.",
     fix: "Validate the answer against the form before using it.",
     ..ELICITED
 };
@@ -86,6 +86,9 @@ impl Observer for Elicitation {
     fn claim(&self, input: &Input, peer: &Peer) -> Option<Claim> {
         let answers: Vec<&Value> = match input.form {
             Form::Response if peer.questions.get(input.id.as_ref()?)? == METHOD => {
+                if input.params.get("action").is_none() {
+                    return Some(Claim::new(&INVALID_ANSWER, Oddness::Unusual, Wants::Survival));
+                }
                 vec![&input.params]
             }
             Form::Request => input.params["inputResponses"].as_object()?.values().collect(),

@@ -102,7 +102,9 @@ impl Observer for Prompts {
                 Some(refused(&MISSING_ARGUMENT))
             }
             Some(prompt) => {
-                let is_bare = arguments(prompt).next().is_none() && !input.is_retry();
+                let is_given_none = input.params["arguments"].as_object().is_none_or(Map::is_empty);
+                let is_bare =
+                    arguments(prompt).next().is_none() && is_given_none && !input.is_retry();
                 Some(Claim::new(
                     &GET,
                     Oddness::Plain,

@@ -111,6 +111,17 @@ struct Stateless {
     has_been_asked: bool,
 }
 
+/// Whether the client's capabilities, and its name if it gives one, have the shapes that they should.
+fn is_sound(meta: &serde_json::Value) -> bool {
+    let is_named =
+        |info: &serde_json::Value| info["name"].is_string() && info["version"].is_string();
+    let capabilities = &meta[meta::CLIENT_CAPABILITIES];
+    let known = ["elicitation", "roots", "sampling", "experimental", "extensions"];
+    capabilities.is_object()
+        && known.iter().filter_map(|name| capabilities.get(name)).all(|it| it.is_object())
+        && meta.get(meta::CLIENT_INFO).is_none_or(is_named)
+}
+
 impl Observer for Stateless {
     fn claim(&self, input: &Input, peer: &Peer) -> Option<Claim> {
         if input.form != Form::Request || !peer.revision.is_modern() {
@@ -128,6 +139,10 @@ impl Observer for Stateless {
         };
         Some(match input.method.as_str() {
             "initialize" => Claim::new(&NAMES_VERSIONS, Oddness::Misplaced, Wants::Observation),
+            // A null is as much an unsupported version as a missing one.
+            _ if input.meta().get(meta::PROTOCOL_VERSION).is_some_and(|it| it.is_null()) => {
+                Claim::new(&REQUIRED_META, Oddness::Misplaced, Wants::Observation)
+            }
             // With no version, a server of both eras may take it for a legacy request.
             _ if version.is_null() && peer.offer.dual_era => {
                 Claim::new(&REQUIRED_META, Oddness::Misplaced, Wants::Observation)
@@ -142,7 +157,7 @@ impl Observer for Stateless {
             _ if version.is_null() || capabilities.is_null() => {
                 Claim::exact_error(&REQUIRED_META, Oddness::Misplaced, &[code::INVALID_PARAMS])
             }
-            _ if version != peer.revision.as_str() || !capabilities.is_object() => {
+            _ if version != peer.revision.as_str() || !is_sound(input.meta()) => {
                 Claim::new(&REQUIRED_META, Oddness::Misplaced, Wants::Observation)
             }
             _ if known_to_work && is_spare() => {
