@@ -13,7 +13,7 @@ mod config;
 mod endpoint;
 mod engine;
 mod error;
-#[allow(dead_code)]
+mod fuzz;
 mod generate;
 mod host;
 #[allow(dead_code, unused_imports)]

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod access;
+mod fuzz;
 mod inspect;
 mod options;
 mod output;
@@ -69,6 +70,8 @@ enum Command {
     /// Put a server behind OpenAI's Secure MCP Tunnel
     #[command(subcommand)]
     Tunnel(tunnel::Tunnel),
+    /// Send a server generated inputs, and shrink those that break it
+    Fuzz(fuzz::Fuzz),
     /// List the rules, or explain one
     Rules(rules::Rules),
 }
@@ -130,6 +133,7 @@ fn run(command: Command) -> Result<ExitCode, RunError> {
         Command::Record(record) => record.run(),
         Command::Inspect(inspect) => inspect.run(),
         Command::Tunnel(tunnel) => tunnel.run(),
+        Command::Fuzz(fuzz) => fuzz.run(),
         Command::Rules(rules) => rules.run(),
     }
 }

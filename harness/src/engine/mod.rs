@@ -14,13 +14,14 @@ mod tally;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub(crate) use self::check::check;
-pub(crate) use self::confirm::shrink;
+pub(crate) use self::confirm::{Finding, confirm, shrink};
 pub(crate) use self::detect::detect;
 pub(crate) use self::first_calls::{Ending, FirstCall};
-pub(crate) use self::lab::{Lab, Lease, Probe, Step};
+pub(crate) use self::lab::{Lab, Lease, Probe, Sighting, Step};
 pub(crate) use self::record::record;
 pub(crate) use self::replay::replay;
-pub(crate) use self::survey::{PAGE_LIMIT, Survey, walk};
+pub(crate) use self::survey::{PAGE_LIMIT, Survey, Surveyed, survey, walk};
+pub(crate) use self::tally::{empty_report, saved, unspoken_note};
 
 /// Progress, for whoever watches. The outcome is the report that a run returns.
 #[derive(Clone, Copy, Debug)]

@@ -148,7 +148,7 @@ impl Survey {
     }
 
     /// Stops the idle processes.
-    pub(super) fn release(&self) {
+    pub(crate) fn release(&self) {
         self.idle().clear();
     }
 

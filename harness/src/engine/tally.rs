@@ -80,14 +80,14 @@ pub(super) fn report(
     Ok(report)
 }
 
-pub(super) fn empty_report(plan: &Plan, surveys: &[Survey]) -> Report {
+pub(crate) fn empty_report(plan: &Plan, surveys: &[Survey]) -> Report {
     let info = surveys.iter().map(|survey| &survey.offer.server_info).find(|info| info.is_object());
     let member = |name: &str| Some(plan.target.secrets().redact(info?[name].as_str()?));
     let server = Server { name: member("name"), version: member("version") };
     Report::new(plan.seed, server, surveys.iter().map(|survey| survey.revision).collect())
 }
 
-pub(super) fn unspoken_note(unspoken: &[Revision]) -> String {
+pub(crate) fn unspoken_note(unspoken: &[Revision]) -> String {
     let names: Vec<_> = unspoken.iter().map(|revision| revision.as_str()).collect();
     format!("the server does not speak {}", names.join(" or "))
 }

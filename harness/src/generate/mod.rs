@@ -12,6 +12,7 @@ mod mutate;
 mod number;
 mod pattern;
 mod place;
+mod reuse;
 mod safety;
 #[cfg(test)]
 mod tests;
@@ -27,6 +28,8 @@ use hints::Entry;
 pub(crate) use inputs::{Role, TextInput, text_inputs};
 use pattern::Patterns;
 pub(crate) use place::is_path_input;
+pub(crate) use reuse::{disarmed, open_places};
+pub(crate) use safety::is_harmless;
 pub(crate) use text::WORDS;
 
 const ATTEMPTS: usize = 16;

@@ -30,7 +30,7 @@ pub(super) fn may_send(value: &Value, place: &Place) -> bool {
 }
 
 /// No path that leaves its folder, no real address, and nothing that reads like a command line.
-pub(super) fn is_harmless(text: &str) -> bool {
+pub(crate) fn is_harmless(text: &str) -> bool {
     let is_rooted = |word: &str| {
         word.starts_with(['/', '\\', '~', '$'])
             || matches!(word.as_bytes(), [b'a'..=b'z' | b'A'..=b'Z', b':', b'/' | b'\\', ..])

@@ -161,6 +161,10 @@ impl Judge {
     /// Hands over the verdicts since the last call, without those of rules that do not apply here.
     pub(crate) fn take_verdicts(&mut self) -> Verdicts {
         let mut verdicts = std::mem::take(&mut self.verdicts);
+        // Nor is a death lost in a flood of lesser violations.
+        verdicts
+            .violations
+            .extend(verdicts.overflow.take().filter(|last| last.symptom >= Symptom::Stall));
         for violation in &mut verdicts.violations {
             // A death is never dropped with its rule.
             if !violation.rule.covers(self.peer.revision) && violation.symptom >= Symptom::Stall {
@@ -188,10 +192,11 @@ impl Judge {
         }
     }
 
-    fn take_input(&mut self, input: Input, at: Instant, is_marker: bool) -> Arc<Sent> {
-        let mut claim = replies::default_claim(&input);
-        for observer in self.observers.iter().filter(|_| !is_marker) {
-            match observer.claim(&input, &self.peer) {
+    /// The oddest claim that a rule makes on `input`.
+    pub(crate) fn claim_on(&self, input: &Input) -> Claim {
+        let mut claim = replies::default_claim(input);
+        for observer in &self.observers {
+            match observer.claim(input, &self.peer) {
                 Some(rival)
                     if rival.oddness > claim.oddness && self.peer.is_bound_by(rival.rule) =>
                 {
@@ -200,6 +205,11 @@ impl Judge {
                 _ => {}
             }
         }
+        claim
+    }
+
+    fn take_input(&mut self, input: Input, at: Instant, is_marker: bool) -> Arc<Sent> {
+        let claim = if is_marker { replies::default_claim(&input) } else { self.claim_on(&input) };
         let (owes, serial) = (claim.owes(&input), self.peer.ledger.next_serial());
         let sent = Arc::new(Sent { input, claim, owes, serial, is_marker, at });
         self.peer.ledger.file(&sent);

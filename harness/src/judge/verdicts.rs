@@ -17,7 +17,7 @@ pub(crate) struct Verdicts {
     pub(super) sent: Option<Arc<[u8]>>,
     pub(super) seen: Option<Arc<[u8]>>,
     /// Takes the violations past the limit, so that rules need not know of it.
-    overflow: Option<Violation>,
+    pub(super) overflow: Option<Violation>,
 }
 
 #[derive(Clone, Debug)]

@@ -26,6 +26,9 @@ pub(crate) struct Report {
     pub results: Vec<RuleResult>,
     pub tools_left_alone: BTreeSet<String>,
     pub notes: Vec<String>,
+    /// How many cases `fuzz` sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cases: Option<u64>,
     #[serde(rename = "seconds", serialize_with = "as_seconds")]
     pub elapsed: Duration,
 }
@@ -93,6 +96,7 @@ impl Report {
             results: Vec::new(),
             tools_left_alone: BTreeSet::new(),
             notes: Vec::new(),
+            cases: None,
             elapsed: Duration::ZERO,
         }
     }

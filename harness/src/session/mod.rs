@@ -4,6 +4,7 @@ mod answers;
 mod client;
 mod guise;
 mod http;
+mod pipelining;
 mod planting;
 mod relay;
 mod waiting;
@@ -13,7 +14,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub(crate) use self::answers::Question;
-pub(crate) use self::client::{abridged, retry};
+pub(crate) use self::client::{abridged, envelope, retry};
 pub(crate) use self::guise::Guise;
 use self::http::Sender;
 use crate::Revision;

@@ -146,7 +146,7 @@ impl Session {
     }
 
     /// Waits until `sent` is answered, given up on, or `enough` holds.
-    fn see_through(&mut self, sent: &Arc<Sent>, enough: impl Fn(&Self) -> bool) -> Flow {
+    pub(super) fn see_through(&mut self, sent: &Arc<Sent>, enough: impl Fn(&Self) -> bool) -> Flow {
         let done = |session: &Self| !session.peer().ledger.is_open(sent) || enough(session);
         // Once the HTTP response has ended, only the question whether the server lives is left.
         let hopeless = |session: &Self| done(session) || session.peer().http.has_lost(sent);
@@ -175,7 +175,7 @@ impl Session {
         Ok(())
     }
 
-    fn give_up(&mut self, sent: &Arc<Sent>) {
+    pub(super) fn give_up(&mut self, sent: &Arc<Sent>) {
         self.judge.gave_up(sent);
         if let (Owes::Work, Some(id), false) = (sent.owes, &sent.input.id, self.judge.mid_line()) {
             let cancellation = self.cancellation(id) + "\n";
@@ -183,7 +183,7 @@ impl Session {
         }
     }
 
-    fn outlive_suspects(&mut self) -> Flow {
+    pub(super) fn outlive_suspects(&mut self) -> Flow {
         // Each round clears what it can; a server that keeps asking makes new suspects for ever.
         for _ in 0..3 {
             if self.peer().ledger.has_suspects() {

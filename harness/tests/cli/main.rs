@@ -8,6 +8,8 @@ mod check;
 mod config;
 #[cfg(unix)]
 mod desk;
+#[cfg(unix)]
+mod fuzz;
 mod inspect;
 #[cfg(unix)]
 mod record;

@@ -15,6 +15,7 @@ mod odd;
 mod pagination;
 #[cfg(unix)]
 mod path;
+mod planted;
 mod progress;
 mod prompts;
 mod resources;
@@ -70,6 +71,8 @@ fn main() -> ExitCode {
         match faults().into_iter().find(|fault| fault.name() == *name) {
             Some(fault) => (fault.serve)(),
             None if name == fault::HEALTHY => tap::Tap::default().serve(),
+            None if name == planted::BUGGY => planted::serve(true),
+            None if name == planted::FIXED => planted::serve(false),
             None => odd::serve(name),
         }
         return ExitCode::SUCCESS;
@@ -92,5 +95,6 @@ fn main() -> ExitCode {
     #[cfg(unix)]
     let trials = trials.chain(path::legal::trials());
     let trials = trials.chain([coverage::trial(faults())]);
+    let trials = trials.chain(planted::trials());
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }

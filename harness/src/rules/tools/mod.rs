@@ -7,7 +7,7 @@ mod slow;
 
 pub(crate) use self::arguments::INVALID_ARGUMENTS;
 pub(super) use self::listing::{SAME_LIST, STABLE_ORDER};
-pub(crate) use self::slow::slow_call;
+pub(crate) use self::slow::{duration, slow_call};
 use super::{Group, Section};
 use crate::Revision;
 

@@ -30,7 +30,7 @@ pub(super) fn has_duration(schema: &Schema) -> bool {
 }
 
 /// The name of the argument that says how long the tool takes, and its units per second.
-fn duration(schema: &Schema) -> Option<(&String, f64)> {
+pub(crate) fn duration(schema: &Schema) -> Option<(&String, f64)> {
     let mut properties = schema.source()["properties"].as_object()?.iter();
     properties.find_map(|(name, property)| Some((name, units_per_second(name, property)?)))
 }

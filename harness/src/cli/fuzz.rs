@@ -1,0 +1,65 @@
+//! `mcp-assay fuzz`.
+
+use std::num::NonZeroU64;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::Args;
+
+use super::{Check, progress};
+use crate::error::RunError;
+use crate::fuzz::{self, Budget, Settings, Shard};
+
+const DEFAULT_TIME: Duration = Duration::from_secs(60);
+
+#[derive(Args)]
+pub(super) struct Fuzz {
+    /// Stop after this long [default: 60s]
+    #[arg(long, value_name = "TIME", value_parser = time, conflicts_with = "cases")]
+    time: Option<Duration>,
+    /// Stop after this many cases; with the same seed, they are the same cases
+    #[arg(long, value_name = "N")]
+    cases: Option<NonZeroU64>,
+    /// Run the Ith of N parts, each with cases of its own
+    #[arg(long, value_name = "I/N", value_parser = shard, default_value = "1/1")]
+    shard: Shard,
+    /// Build on the calls in this transcript, or folder of them; may be repeated
+    #[arg(long, value_name = "PATH")]
+    from: Vec<PathBuf>,
+    /// Permit a URL beyond this machine; use it only on a server that is yours to load
+    #[arg(long)]
+    allow_remote: bool,
+    #[command(flatten)]
+    check: Check,
+}
+
+impl Fuzz {
+    pub(super) fn run(self) -> Result<ExitCode, RunError> {
+        let Check { run, output, target } = self.check;
+        let plan = run.plan(target)?;
+        if !plan.target.is_loopback() && !self.allow_remote {
+            return Err(RunError("the URL is not on this machine; pass --allow-remote if the server is yours to fuzz".into()));
+        }
+        let time = Budget::Time(self.time.unwrap_or(DEFAULT_TIME));
+        let budget = self.cases.map_or(time, |cases| Budget::Cases(cases.get()));
+        let settings = Settings { budget, shard: self.shard, recordings: self.from };
+        output.write(&progress::shown(|watch| fuzz::fuzz(&plan, &settings, watch))?, &plan)
+    }
+}
+
+fn time(text: &str) -> Result<Duration, &'static str> {
+    let time = humantime::parse_duration(text).ok().filter(|time| !time.is_zero());
+    time.ok_or("give a time with its unit, such as 60s or 10m")
+}
+
+fn shard(text: &str) -> Result<Shard, &'static str> {
+    let read = || {
+        let (number, count) = text.split_once('/')?;
+        let (number, count): (u32, u32) = (number.trim().parse().ok()?, count.trim().parse().ok()?);
+        (1..=count)
+            .contains(&number)
+            .then_some(Shard { number: number.into(), count: count.into() })
+    };
+    read().ok_or("give a part from 1/N to N/N, such as 2/4")
+}

@@ -1,0 +1,76 @@
+//! Many requests in flight at once, for a caller that confirms whatever it finds.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use mcp_assay_wire::Id;
+
+use super::{Entry, Flow, Halt, Session};
+use crate::judge::{Claim, Delivery, Input, Message, Owes, Sent};
+
+/// A request that the server was slow to answer.
+pub(crate) struct Lag {
+    pub sent: Arc<Sent>,
+    pub length: Duration,
+}
+
+impl Session {
+    /// Waits for every reply that is due, oldest first, so that a server which works through a
+    /// queue has the whole timeout for each request.
+    pub(crate) fn catch_up(&mut self) -> Flow<Vec<Lag>> {
+        let is_due = |sent: &&Arc<Sent>| {
+            matches!(sent.owes, Owes::Reply | Owes::Work)
+                && sent.input.method != "subscriptions/listen"
+        };
+        let mut lags = Vec::new();
+        let mut overdue = None;
+        loop {
+            let Some(sent) = self.peer().ledger.in_flight().find(is_due).cloned() else {
+                return Ok(lags);
+            };
+            if overdue == Some(sent.owes) && !sent.is_marker {
+                // It has waited as long as the one that was just given up on.
+                self.give_up(&sent);
+                continue;
+            }
+            let began = Instant::now();
+            self.see_through(&sent, |_| false)?;
+            let length = began.elapsed();
+            if length >= self.patience() {
+                overdue = Some(sent.owes);
+            }
+            if length >= self.plan.grace() / 5 {
+                lags.push(Lag { sent, length });
+            }
+        }
+    }
+
+    /// Like [`Self::sync`], but waits no longer than the markers take for a reply that may never
+    /// come.
+    pub(crate) fn sync_hastily(&mut self) -> Flow {
+        if !self.is_usable() {
+            return Err(Halt::Over);
+        }
+        self.log.push(Entry::Sync);
+        self.catch_up()?;
+        self.outlive_suspects()?;
+        // A slow marker is followed by a second one, whose reply is due like any other.
+        self.catch_up()?;
+        while let Some(sent) = self.peer().ledger.oldest_owed().cloned() {
+            self.give_up(&sent);
+        }
+        Ok(())
+    }
+
+    /// The reply with this id, if it has come and has not been waited for.
+    pub(crate) fn unread_reply(&self, id: &Id) -> Option<&Message> {
+        let mut unread = self.inbox.iter().map(|(message, _)| message);
+        unread.find(|message| message.id.as_ref() == Some(id) && message.is_reply())
+    }
+
+    /// The claim that `line` would be filed under, were it sent now.
+    pub(crate) fn claim_on(&self, line: &[u8]) -> Option<Claim> {
+        let inputs = Input::read(line, Delivery::default(), self.revision());
+        inputs.first().map(|input| self.judge.claim_on(input))
+    }
+}
