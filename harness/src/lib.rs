@@ -16,7 +16,6 @@ mod error;
 mod fuzz;
 mod generate;
 mod host;
-#[allow(dead_code, unused_imports)]
 mod http;
 mod inspect;
 mod judge;

@@ -67,7 +67,6 @@ impl Target {
     /// Whether a session can act as another principal, with [`Session::act_as`].
     ///
     /// [`Session::act_as`]: crate::session::Session::act_as
-    #[allow(dead_code)]
     pub(crate) fn has_second_credential(&self) -> bool {
         self.endpoint.as_ref().is_some_and(|endpoint| endpoint.second.is_some())
     }

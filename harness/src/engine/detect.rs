@@ -254,6 +254,9 @@ fn explain(plan: &Plan, refusals: &[Refusal]) -> RunError {
         Some(_) if has_status(&[301, 302, 303, 307, 308]) => {
             "the server redirects, and mcp-assay does not follow; give the final URL"
         }
+        Some(_) if refusals.iter().any(|refusal| refusal.what.contains("peer certificate")) => {
+            "the server's certificate is not trusted; --ca names a private authority"
+        }
         Some(_) => "no MCP server answers at this URL",
         None => "the server speaks no revision of MCP that mcp-assay knows",
     };

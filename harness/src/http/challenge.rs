@@ -2,7 +2,7 @@
 
 use crate::endpoint::Endpoint;
 
-const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
+pub(crate) const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 
 /// The value of a parameter of `WWW-Authenticate`, quoted or not.
 pub(crate) fn challenge_parameter<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
@@ -27,8 +27,8 @@ pub(crate) fn metadata_paths(challenge: Option<&str>, endpoint: &Endpoint) -> Ve
     match challenge.and_then(|challenge| challenge_parameter(challenge, "resource_metadata")) {
         Some(link) => endpoint.path_of(link).into_iter().collect(),
         None => {
-            let own = format!("{WELL_KNOWN}{}", endpoint.url.path().trim_end_matches('/'));
-            let mut paths = vec![own, WELL_KNOWN.to_owned()];
+            let own = format!("{METADATA_PATH}{}", endpoint.url.path().trim_end_matches('/'));
+            let mut paths = vec![own, METADATA_PATH.to_owned()];
             paths.dedup();
             paths
         }

@@ -5,9 +5,10 @@ use serde_json::Value;
 
 pub(crate) const METHOD: &str = "Mcp-Method";
 pub(crate) const NAME: &str = "Mcp-Name";
-pub(crate) const PARAM_PREFIX: &str = "Mcp-Param-";
+const PARAM_PREFIX: &str = "Mcp-Param-";
 pub(crate) const ANNOTATION: &str = "x-mcp-header";
 
+const LARGEST_INTEGER: f64 = ((1u64 << 53) - 1) as f64;
 const BASE64_PREFIX: &str = "=?base64?";
 const BASE64_SUFFIX: &str = "?=";
 
@@ -39,8 +40,10 @@ pub(crate) fn text(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text.clone()),
         // A whole number that the body spells `1.0` is an integer all the same.
-        Value::Number(number) if number.is_f64() => Some(number.as_f64()?.to_string()),
-        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        Value::Number(number) => (number.as_f64())
+            .filter(|number| number.fract() == 0.0 && number.abs() <= LARGEST_INTEGER)
+            .map(|number| number.to_string()),
+        Value::Bool(flag) => Some(flag.to_string()),
         _ => None,
     }
 }
@@ -58,7 +61,7 @@ pub(crate) fn to_base64(text: &str) -> String {
     format!("{BASE64_PREFIX}{}{BASE64_SUFFIX}", BASE64_STANDARD.encode(text))
 }
 
-pub(crate) fn is_base64(value: &str) -> bool {
+fn is_base64(value: &str) -> bool {
     value.starts_with(BASE64_PREFIX) && value.ends_with(BASE64_SUFFIX)
 }
 

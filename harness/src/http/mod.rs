@@ -10,7 +10,7 @@ use hyper::header::{AsHeaderName, CONTENT_TYPE};
 use hyper::{HeaderMap, Method};
 use mcp_assay_wire::Event;
 
-pub(crate) use self::challenge::{challenge_parameter, metadata_paths};
+pub(crate) use self::challenge::{METADATA_PATH, challenge_parameter, metadata_paths};
 pub(crate) use self::step::{Change, Credential, HttpStep};
 
 pub(crate) const JSON: &str = "application/json";

@@ -47,12 +47,12 @@ pub(crate) enum Wants {
         codes: &'static [i64],
         other_code: Severity,
     },
-    /// A refusal with this HTTP status and, if one is named, this error code. The rule's level
-    /// decides how bad it is to be served, and `otherwise` any other refusal, which `None` allows.
-    #[allow(dead_code)]
+    /// A refusal with this HTTP status and, if one is named, this error code. `served` says how bad
+    /// a result is and `otherwise` any other refusal; `None` allows it.
     Status {
         status: u64,
         code: Option<i64>,
+        served: Option<Severity>,
         otherwise: Option<Severity>,
     },
 }
@@ -107,6 +107,16 @@ impl Claim {
         Self::new(rule, oddness, Wants::Error { codes, other_code: Severity::Fail })
     }
 
+    /// For a fault in the HTTP request, which a server meets before any in the message.
+    pub(crate) const fn status(
+        rule: &'static Rule,
+        status: u64,
+        served: Option<Severity>,
+        otherwise: Option<Severity>,
+    ) -> Self {
+        Self::new(rule, Oddness::Malformed, Wants::Status { status, code: None, served, otherwise })
+    }
+
     pub(super) fn owes(&self, input: &Input) -> Owes {
         let id = input.id.as_ref().map(|id| id.kind());
         let readable = matches!(id, Some(IdKind::String | IdKind::Integer));
@@ -126,17 +136,14 @@ impl Claim {
 
     pub(super) fn judge(&self, input: &Input, reply: &Message, verdicts: &mut Verdicts) {
         let got = || format!("{} got {}", input.outline(), reply.outline());
-        // HTTP can refuse a body before any parser has seen it, or for headers that cannot mirror it.
-        let refused_early = reply.is_bare() && !input.is_well_formed()
-            || reply.code() == Some(protocol::code::HEADER_MISMATCH)
-                && input.http.as_ref().is_some_and(|request| request.mirror_is_partial);
+        // Over HTTP, the status is all that is asked of the refusal of what is no message.
+        let refused_early = matches!(reply.status(), Some(400..500)) && !input.is_well_formed();
         match self.wants {
             Wants::Error { .. } if refused_early => {}
-            Wants::Status { status, code, otherwise }
+            Wants::Status { status, code, served, otherwise }
                 if reply.status() != Some(status) || code.is_some() && reply.code() != code =>
             {
-                let served = reply.result().map(|_| self.rule.severity());
-                if let Some(severity) = served.or(otherwise) {
+                if let Some(severity) = if reply.result().is_some() { served } else { otherwise } {
                     let error = code.map_or(String::new(), |code| format!(" and error {code}"));
                     let expected = format!("status {status}{error}");
                     verdicts.broke(self.rule, got()).severity(severity).expected(expected);

@@ -13,6 +13,8 @@ use crate::http::{Credential, Head, Request};
 
 #[derive(Debug, Default)]
 pub(crate) struct Exchanges {
+    /// Whether the server runs on the harness's machine.
+    pub is_loopback: bool,
     /// Whether this is the HTTP+SSE transport of 2024-11-05, where replies come on one stream.
     pub deprecated: bool,
     /// Where that transport's `endpoint` event said that messages go.
@@ -45,6 +47,7 @@ pub(crate) struct Exchange {
     /// How many events and messages that stream has carried.
     pub events: usize,
     pub messages: usize,
+    pub has_replied: bool,
     pub last_event_id: Option<String>,
     pub retry: Option<Duration>,
 }

@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 use hyper::Method;
 use hyper::header::{LOCATION, WWW_AUTHENTICATE};
 use mcp_assay_wire::{Event, Frame, Line};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::exchanges::{Exchange, Hindrance};
 use super::ledger::{Fate, Match};
-use super::{Delivery, Form, Input, Judge, Message, Owes, Phase, Sent, Severity, Wants};
-use crate::http::{Head, Part, Request, SESSION_ID};
+use super::{Delivery, Form, Input, Judge, Message, Oddness, Owes, Phase, Sent, Severity, Wants};
+use crate::http::{Head, JSON, Part, Request, SESSION_ID};
 use crate::protocol::{self, code};
 use crate::rules::jsonrpc::replies;
 use crate::text::{brief, from_bytes};
@@ -60,6 +60,7 @@ impl Judge {
             head: None,
             events: 0,
             messages: 0,
+            has_replied: false,
             last_event_id: None,
             retry: None,
         };
@@ -69,8 +70,14 @@ impl Judge {
 
     /// The client dropped the connection of an exchange, and wants no more of it.
     pub(crate) fn disconnected(&mut self, serial: u64) {
-        for sent in self.peer.http.open.remove(&serial).into_iter().flat_map(|open| open.inputs) {
-            self.peer.ledger.close(&sent, Fate::Abandoned);
+        self.abandoned(serial);
+        self.peer.http.open.remove(&serial);
+    }
+
+    /// The replies of an exchange may still come, and are no longer owed.
+    pub(crate) fn abandoned(&mut self, serial: u64) {
+        for sent in self.peer.http.open.get(&serial).into_iter().flat_map(|open| &open.inputs) {
+            self.peer.ledger.close(sent, Fate::Abandoned);
         }
     }
 
@@ -137,12 +144,13 @@ impl Judge {
     /// `body` is `None` for an event stream.
     fn take_head(&mut self, exchange: &Exchange, head: &Head, body: Option<&[u8]>) {
         let (request, http) = (&exchange.request, &mut self.peer.http);
-        if head.status == 401 {
+        let seeks_metadata = request.method == Method::GET && request.path.is_some();
+        if seeks_metadata {
+            http.has_metadata = head.is_of_type(JSON) && head.is_success();
+        } else if head.status == 401 {
             let challenges = head.headers.get_all(WWW_AUTHENTICATE).iter();
             let challenges: Vec<_> = challenges.map(|value| from_bytes(value.as_bytes())).collect();
             http.challenge = Some(challenges.join(", "));
-        } else if head.is_success() && request.method == Method::GET {
-            http.has_metadata |= request.path.is_some();
         } else if head.is_success() && request.method == Method::DELETE {
             if http.session_id.is_some() && request.changed(SESSION_ID).is_none() {
                 (http.session_deleted, self.peer.phase) = (true, Phase::New);
@@ -160,6 +168,17 @@ impl Judge {
         self.observe(|observer, peer, verdicts| {
             observer.responded(exchange, head, body, peer, verdicts);
         });
+        let Sent { input, claim, .. } = &*exchange.sent;
+        if input.form == Form::Bodyless && head.status != 429 {
+            let reply = match head.is_success() {
+                true => {
+                    let value = json!({"status": head.status, "result": {}});
+                    Message { id: None, value, opaque: false }
+                }
+                false => refusal(head, body.unwrap_or_default()),
+            };
+            claim.judge(input, &reply, &mut self.verdicts);
+        }
     }
 
     fn take_whole(&mut self, exchange: &Exchange, head: &Head, body: &[u8], heard: &mut Heard) {
@@ -188,6 +207,7 @@ impl Judge {
         if let Some(payload) = event.message() {
             exchange.messages += 1;
             self.take_payload(exchange, payload, heard);
+            exchange.has_replied |= heard.messages.iter().any(Message::is_reply);
         } else if self.peer.http.deprecated && event.name.as_deref() == Some("endpoint") {
             let link = from_bytes(event.data.as_deref().unwrap_or_default());
             self.peer.http.message_link.get_or_insert(link);
@@ -213,6 +233,7 @@ impl Judge {
         heard.resumable = exchange.head.take().is_some()
             && exchange.last_event_id.is_some()
             && !self.peer.revision.is_modern()
+            && !self.peer.http.session_deleted
             && (exchange.is_standalone() || exchange.awaits_reply(&self.peer.ledger));
     }
 
@@ -265,6 +286,7 @@ impl Judge {
         let is_handshake = sent.input.requests("initialize") && self.peer.offer.marker.is_some();
         let session_gone = status == 404
             && request.headers.contains_key(SESSION_ID)
+            && request.changes.is_empty()
             && !matches!(
                 reply.code(),
                 Some(code::METHOD_NOT_FOUND | code::INVALID_PARAMS | code::RESOURCE_NOT_FOUND)
@@ -284,11 +306,23 @@ impl Judge {
         if session_gone && sent.is_marker {
             return self.session_ended();
         }
+        if is_handshake
+            && request.is_usual()
+            && sent.claim.oddness <= Oddness::Plain
+            && self.peer.phase == Phase::New
+        {
+            // It has shaken hands before. No case could be run in this session.
+            return self.wedged(&reply);
+        }
         if is_turned_away || session_gone && !tests_http {
             self.peer.ledger.excuse(sent);
             reply.opaque = true;
-        } else if matches!(status, 413 | 414 | 431) {
-            // A refusal at a limit of size passes.
+        } else if matches!(status, 413 | 414 | 431)
+            || request.mirror_is_partial
+                && reply.code() == Some(code::HEADER_MISMATCH)
+                && !tests_http
+        {
+            // A refusal passes at a limit of size, and where no header could repeat the body.
             reply.opaque = true;
         } else if status >= 500 && reply.code().is_none() && !tests_http && !sent.is_marker {
             self.broke_down(sent, status);
@@ -296,6 +330,7 @@ impl Judge {
         }
         if self.peer.ledger.is_open(sent) {
             self.peer.ledger.answer(sent);
+            reply.value["id"] = id_of(sent);
             heard.messages.push(self.take_matched(reply, Some(Match::Exact(Arc::clone(sent)))));
         }
     }
@@ -319,11 +354,17 @@ impl Judge {
             if self.peer.ledger.is_open(sent) {
                 self.peer.ledger.answer(sent);
                 self.peer.ledger.excuse(sent);
-                let value = json!({"error": {"message": brief(why)}});
+                let value = json!({"id": id_of(sent), "error": {"message": brief(why)}});
                 heard.messages.push(Message { id: sent.input.id.clone(), value, opaque: true });
             }
         }
     }
+}
+
+/// So that a transcript's pattern finds a refusal under the id of its request.
+fn id_of(sent: &Sent) -> Value {
+    let id = sent.input.id.as_ref().and_then(|id| serde_json::from_str(id.as_written()).ok());
+    id.unwrap_or_default()
 }
 
 /// The error in the body or else one without a code, with the status as a further member.

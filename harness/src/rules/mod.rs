@@ -1,9 +1,11 @@
 //! The rules. Each file holds some rules, the observer that judges them, and the probes that
 //! exercise them. `docs/architecture.md` says how to add one.
 
+mod auth;
 mod cancel;
 mod elicitation;
 pub(crate) mod host;
+mod http;
 mod input;
 pub(crate) mod jsonrpc;
 mod lifecycle;
@@ -29,6 +31,8 @@ use crate::judge::Observer;
 static AREAS: &[&[Group]] = &[
     jsonrpc::GROUPS,
     stdio::GROUPS,
+    http::GROUPS,
+    auth::GROUPS,
     lifecycle::GROUPS,
     tools::GROUPS,
     path::GROUPS,

@@ -18,6 +18,9 @@ const LINGER_LIMIT: u64 = 64;
 const USUAL_RETRY: Duration = Duration::from_millis(100);
 const SHORTEST_RETRY: Duration = Duration::from_millis(10);
 
+/// How long a stream may take to begin before its connection is dropped all the same.
+const STREAM_START: Duration = Duration::from_millis(200);
+
 /// Who a line is from. Only the caller's lines are changed by the HTTP steps before them.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Sender {
@@ -73,7 +76,11 @@ impl Session {
             }
             HttpStep::Disconnect => self.break_connection()?,
             HttpStep::Drain => {
-                self.pump_until(Instant::now() + self.grace(), |s| s.spent().next().is_none())?;
+                let has_head = |open: &Exchange| open.head.is_some();
+                let responded = |s: &Self| s.spent().all(|at| has_head(&s.peer().http.open[&at]));
+                self.client.ahead = None;
+                self.pump_until(Instant::now() + self.patience(), responded)?;
+                self.pump_until(Instant::now() + self.grace, |s| s.spent().next().is_none())?;
                 for serial in self.spent().collect::<Vec<_>>() {
                     self.judge.lingered(serial);
                     self.disconnect(serial);
@@ -108,8 +115,7 @@ impl Session {
             self.client.wants_stream |= opens && self.peer().phase == Phase::Agreed;
             match cancelled {
                 Some(serial) => {
-                    let filed = self.judge.requested(&Arc::new(request), inputs, false);
-                    filed.inspect(|sent| self.judge.disconnected(sent.serial));
+                    self.file_unsent(inputs);
                     self.disconnect(serial);
                 }
                 None => self.dispatch(request, inputs, sender),
@@ -235,7 +241,7 @@ impl Session {
         match sent.input.form {
             // Some servers hold the head of a stream back until they have an event for it.
             Form::Bodyless if request.method == Method::GET && request.path.is_none() => {
-                Some(if request.is_usual() { self.grace() / 10 } else { self.grace() })
+                Some(self.grace)
             }
             Form::Bodyless => Some(self.patience()),
             _ if !sent.is_legal() => Some(self.grace()),
@@ -308,9 +314,18 @@ impl Session {
 
     /// The exchange that `input` cancels, in the era where no notification does that.
     fn cancelled_by_disconnect(&self, input: &Input) -> Option<u64> {
-        let cancels = self.revision().is_modern() && input.notifies("notifications/cancelled");
+        let cancels = input.notifies("notifications/cancelled");
         let id = cancels.then(|| Id::from_json(&input.params["requestId"].to_string()))?;
-        Some(self.peer().ledger.waiting(&id)?.serial)
+        let sent = self.peer().ledger.waiting(&id)?;
+        (self.revision().is_modern() || sent.input.stated_version().is_string())
+            .then_some(sent.serial)
+    }
+
+    /// Tells the judge of something that the server sees only as a closed connection.
+    fn file_unsent(&mut self, inputs: Vec<Input>) {
+        let request = Arc::new(Request { method: Method::POST, ..Request::default() });
+        let filed = self.judge.requested(&request, inputs, false);
+        filed.inspect(|sent| self.judge.disconnected(sent.serial));
     }
 
     /// In the legacy era the request lives on, and its stream is resumed if it can be.
@@ -321,7 +336,10 @@ impl Session {
         let begun = |session: &Self| {
             session.peer().http.open.get(&serial).is_none_or(|open| open.events > 0)
         };
-        self.pump_until(Instant::now() + self.grace() / 5, begun)?;
+        self.pump_until(Instant::now() + STREAM_START, begun)?;
+        self.file_unsent(vec![Input::bodyless(&HttpStep::Disconnect.to_string())]);
+        // A server may replay what was missed, and need not.
+        self.judge.abandoned(serial);
         let open = self.peer().http.open.get(&serial);
         if open.is_some_and(|open| open.last_event_id.is_some()) && !self.revision().is_modern() {
             self.transport.http().into_iter().for_each(|http| http.disconnect(serial));

@@ -186,7 +186,7 @@ impl Session {
     pub(super) fn outlive_suspects(&mut self) -> Flow {
         // Each round clears what it can; a server that keeps asking makes new suspects for ever.
         for _ in 0..3 {
-            if self.peer().ledger.has_suspects() {
+            if self.peer().ledger.has_suspects() && !self.peer().http.session_deleted {
                 self.mark(|_| false)?;
             }
         }

@@ -10,6 +10,8 @@ mod config;
 mod desk;
 #[cfg(unix)]
 mod fuzz;
+#[cfg(unix)]
+mod http;
 mod inspect;
 #[cfg(unix)]
 mod record;

@@ -7,6 +7,7 @@ mod coverage;
 mod elicitation;
 mod fault;
 mod host;
+mod http;
 mod input;
 mod jsonrpc;
 mod lifecycle;
@@ -36,6 +37,7 @@ fn faults() -> Vec<Fault> {
     [
         jsonrpc::faults(),
         stdio::faults(),
+        http::faults(),
         lifecycle::faults(),
         tools::faults(),
         #[cfg(unix)]
@@ -70,6 +72,7 @@ fn main() -> ExitCode {
         }
         match faults().into_iter().find(|fault| fault.name() == *name) {
             Some(fault) => (fault.serve)(),
+            None if name == fault::HEALTHY && http::is_wanted() => http::Proxy::HEALTHY.serve(),
             None if name == fault::HEALTHY => tap::Tap::default().serve(),
             None if name == planted::BUGGY => planted::serve(true),
             None if name == planted::FIXED => planted::serve(false),

@@ -10,6 +10,8 @@ use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::sync::Semaphore;
+use tokio_rustls::TlsConnector;
+use tokio_rustls::rustls::pki_types::ServerName;
 
 use crate::endpoint::Endpoint;
 
@@ -44,7 +46,9 @@ impl Pool {
     pub(super) async fn connect(&self) -> io::Result<Connection> {
         let socket = TcpStream::connect(address(&self.endpoint)).await?;
         socket.set_nodelay(true)?;
-        handshake(socket).await
+        let Some(tls) = &self.endpoint.shared.tls else { return handshake(socket).await };
+        let name = ServerName::try_from(address(&self.endpoint).0).map_err(io::Error::other)?;
+        handshake(TlsConnector::from(Arc::clone(tls)).connect(name.to_owned(), socket).await?).await
     }
 }
 

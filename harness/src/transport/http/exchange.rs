@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use http_body_util::{BodyExt, Full};
 use hyper::Response;
-use hyper::body::{Bytes, Incoming};
+use hyper::body::{Body, Bytes, Incoming};
 use hyper::header::{AUTHORIZATION, HOST, HeaderValue, USER_AGENT};
 use mcp_assay_wire::EventSplitter;
 use tokio::sync::mpsc;
@@ -74,6 +74,9 @@ async fn read(response: Response<Incoming>, outlet: &Outlet) -> Option<Part> {
     let (parts, mut body) = response.into_parts();
     let head = Head { status: parts.status.as_u16(), headers: parts.headers };
     if !head.is_success() || !head.is_of_type(EVENT_STREAM) {
+        if body.size_hint().lower() > MESSAGE_LIMIT as u64 {
+            return Some(Part::TooLong);
+        }
         let mut whole = Vec::new();
         while let Some(frame) = body.frame().await {
             match frame {

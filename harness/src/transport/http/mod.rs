@@ -3,6 +3,7 @@
 mod connection;
 mod exchange;
 mod host;
+mod tls;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -13,6 +14,7 @@ use tokio::runtime::{self, Runtime};
 use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
 use tokio::time::{sleep, timeout, timeout_at};
+use tokio_rustls::rustls::ClientConfig;
 use url::Url;
 
 use self::connection::Pool;
@@ -33,6 +35,7 @@ const FAREWELL_TIME: Duration = Duration::from_millis(500);
 /// What the connections to one endpoint have in common.
 #[derive(Debug)]
 pub(crate) struct Shared {
+    tls: Option<Arc<ClientConfig>>,
     /// The process behind the URL, if the harness starts it.
     host: Mutex<Option<Arc<Host>>>,
 }
@@ -48,8 +51,9 @@ pub(crate) struct Http {
 }
 
 impl Shared {
-    pub(crate) fn new(_url: &Url, _ca: Option<&Path>) -> Result<Self, RunError> {
-        Ok(Self { host: Mutex::default() })
+    pub(crate) fn new(url: &Url, ca: Option<&Path>) -> Result<Self, RunError> {
+        let tls = (url.scheme() == "https").then(|| tls::config(ca)).transpose()?;
+        Ok(Self { tls, host: Mutex::default() })
     }
 
     /// Stops the process, if there is one, so that the next session starts another.

@@ -1,0 +1,42 @@
+//! Servers that demand a bearer token.
+
+mod discovery;
+mod tokens;
+
+use serde_json::json;
+
+use super::http::{HTTP, skip_all};
+use super::{Group, Rule, Skip};
+use crate::Revision::V2025_03_26;
+use crate::engine::Lab;
+use crate::http::Credential;
+use crate::judge::Message;
+use crate::session::{Flow, Session};
+
+pub(super) const GROUPS: &[Group] = &[tokens::GROUP, discovery::GROUP];
+
+const AUTH: Rule = Rule { since: V2025_03_26, ..HTTP };
+
+/// Whether the user gave a token. If not, these rules are skipped.
+fn has_token(lab: &mut Lab<'_>, rules: &[&'static Rule]) -> bool {
+    let given = lab.plan.target.endpoint.as_ref().is_some_and(|at| at.token().is_some());
+    if !given {
+        skip_all(lab, rules, Skip::NotApplicable("no bearer token was given".into()));
+    }
+    given
+}
+
+/// Sends the first request of a new client under this credential.
+fn knock(session: &mut Session, credential: Credential) -> Flow<Message> {
+    session.act_as(credential)?;
+    match session.revision().is_modern() {
+        true => session.request(session.harmless_method(), json!({})),
+        false => session.initialize(session.revision().as_str(), json!({})),
+    }
+}
+
+/// Gets in with the first credential, without which a refusal would prove nothing.
+fn enter(session: &mut Session) -> Flow {
+    session.act_as(Credential::First)?;
+    session.open().map(drop)
+}

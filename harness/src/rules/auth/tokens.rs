@@ -1,0 +1,153 @@
+//! Requests with no token, a wrong one, or another user's.
+
+use super::{AUTH, enter, has_token, knock};
+use crate::Revision::{V2025_03_26, V2025_06_18};
+use crate::engine::{Lab, Probe};
+use crate::http::{Credential, HttpStep, SESSION_ID};
+use crate::judge::Severity::{Fail, Warn};
+use crate::judge::{Claim, Form, Input, Observer, Peer};
+use crate::rules::http::ask;
+use crate::rules::{Group, Level, Needs, Rule, Section, Skip, observer};
+use crate::session::Halt;
+
+pub(super) const GROUP: Group = Group {
+    rules: &[&MISSING, &INVALID, &IN_QUERY, &SESSION_OWNER],
+    probes: &[
+        Probe { name: "no token", rules: &[&MISSING], run: missing },
+        Probe { name: "a garbled token", rules: &[&INVALID], run: garbled },
+        Probe { name: "a token in the query", rules: &[&IN_QUERY], run: in_query },
+        Probe { name: "another user's session", rules: &[&SESSION_OWNER], run: other_user },
+    ],
+    observer: Some(observer::<Tokens>),
+};
+
+const USAGE: Section = &[(V2025_03_26, "basic/authorization#access-token-usage")];
+const PROTECTED: Needs = Needs::Deed("demanded a token");
+
+static MISSING: Rule = Rule {
+    id: "auth/missing-token",
+    section: USAGE,
+    summary: "A request without a token gets status 401, within a session too. A server that lets anybody in may mean to, and only warns.",
+    fix: "Check the token on every request, and never take a session id for proof of who is asking.",
+    ..AUTH
+};
+
+static INVALID: Rule = Rule {
+    id: "auth/invalid-token",
+    section: USAGE,
+    summary: "A request with an invalid token gets status 401.",
+    fix: "Verify the whole token, its signature included, and turn every failure to do so into 401.",
+    needs: PROTECTED,
+    ..AUTH
+};
+
+static IN_QUERY: Rule = Rule {
+    id: "auth/query-token",
+    level: Level::Advice,
+    section: USAGE,
+    summary: "A token in the query string, where clients may not put it and logs would keep it, is not accepted.",
+    fix: "Read the token from the `Authorization` header alone.",
+    needs: PROTECTED,
+    ..AUTH
+};
+
+static SESSION_OWNER: Rule = Rule {
+    id: "auth/session-owner",
+    level: Level::Declared,
+    section: &[(V2025_06_18, "basic/security_best_practices#session-hijacking")],
+    summary: "The user of the second credential is not served in a session that the first one opened.",
+    fix: "Keep the user with the session, and answer 404 where another one presents its id.",
+    until: Rule::LEGACY.until,
+    needs: Needs::Deed("assigned a session id"),
+    ..AUTH
+};
+
+#[derive(Default)]
+struct Tokens;
+
+impl Observer for Tokens {
+    fn claim(&self, input: &Input, peer: &Peer) -> Option<Claim> {
+        let request = input.http.as_deref();
+        let request = request.filter(|it| input.form != Form::Bodyless || it.path.is_none())?;
+        // Authorization is optional, so only a server that has demanded a token is held to it.
+        let is_protected = peer.http.challenge.is_some();
+        let in_session = request.headers.contains_key(SESSION_ID);
+        let other_status = (input.form != Form::Bodyless).then_some(Fail);
+        Some(match request.credential {
+            Credential::None => {
+                let served = if is_protected && in_session { Fail } else { Warn };
+                Claim::status(&MISSING, 401, Some(served), other_status)
+            }
+            Credential::Garbled => {
+                Claim::status(&INVALID, 401, is_protected.then_some(Fail), other_status)
+            }
+            Credential::Query => Claim::status(&IN_QUERY, 401, is_protected.then_some(Warn), None),
+            own if in_session && own != peer.http.owner && peer.http.owner != Credential::None => {
+                Claim::status(&SESSION_OWNER, 404, Some(Fail), None)
+            }
+            _ => return None,
+        })
+    }
+}
+
+fn missing(lab: &mut Lab<'_>) {
+    if has_token(lab, &[&MISSING]) {
+        present(lab, Credential::None);
+    }
+}
+
+fn garbled(lab: &mut Lab<'_>) {
+    if has_token(lab, &[&INVALID]) {
+        present(lab, Credential::Garbled);
+    }
+}
+
+fn in_query(lab: &mut Lab<'_>) {
+    if !has_token(lab, &[&IN_QUERY]) {
+        return;
+    }
+    if !lab.plan.target.is_loopback() {
+        let why = "it would leave the token in logs; test the server on loopback";
+        return lab.skip(&IN_QUERY, Skip::Untested(why.into()));
+    }
+    present(lab, Credential::Query);
+}
+
+/// Tries the credential at the door, and then within a session.
+fn present(lab: &mut Lab<'_>, credential: Credential) {
+    lab.alone(|session| {
+        if knock(session, Credential::None)?.status().is_none()
+            || credential != Credential::None && knock(session, credential)?.status().is_none()
+        {
+            return Ok(());
+        }
+        enter(session)?;
+        if session.peer().http.session_id.is_some() {
+            ask(session, [HttpStep::Credential(credential)])?;
+        }
+        Ok(())
+    });
+}
+
+fn other_user(lab: &mut Lab<'_>) {
+    if !lab.plan.target.has_second_credential() {
+        let is_open = lab.plan.target.endpoint.as_ref().is_some_and(|at| at.first.is_empty());
+        let why = match is_open {
+            true => Skip::NotApplicable("no credential was given".into()),
+            false => Skip::Untested("give another user's token with --second-token-env".into()),
+        };
+        return lab.skip(&SESSION_OWNER, why);
+    }
+    let let_in = lab.alone(|session| {
+        knock(session, Credential::Second)?.result().map(drop).ok_or(Halt::Refused)
+    });
+    if let_in.is_none() {
+        return lab.skip(&SESSION_OWNER, Skip::Untested("the second credential is refused".into()));
+    }
+    lab.case(|session| {
+        if session.peer().http.session_id.is_some() {
+            ask(session, [HttpStep::Credential(Credential::Second)])?;
+        }
+        Ok(())
+    });
+}

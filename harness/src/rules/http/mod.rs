@@ -1,0 +1,68 @@
+//! The HTTP transports.
+
+mod annotations;
+mod headers;
+mod origin;
+mod responses;
+mod sessions;
+mod streams;
+
+use serde_json::json;
+
+use super::{Group, Rule, Section, Skip};
+use crate::Revision::{V2025_03_26, V2026_07_28};
+use crate::engine::Lab;
+use crate::http::HttpStep;
+use crate::judge::Message;
+use crate::session::{Flow, Session};
+use crate::transport::TransportKind;
+
+pub(super) const GROUPS: &[Group] = &[
+    origin::GROUP,
+    responses::GROUP,
+    streams::GROUP,
+    sessions::GROUP,
+    headers::GROUP,
+    annotations::GROUP,
+];
+
+pub(super) const HTTP: Rule = Rule { transport: Some(TransportKind::Http), ..Rule::ANY };
+const STREAMABLE: Rule = Rule { since: V2025_03_26, ..HTTP };
+const LEGACY: Rule = Rule { until: Rule::LEGACY.until, ..STREAMABLE };
+const MODERN: Rule = Rule { since: V2026_07_28, ..HTTP };
+
+const SENDING: Section = &[
+    (V2025_03_26, "basic/transports#sending-messages-to-the-server"),
+    (V2026_07_28, "basic/transports/streamable-http#sending-messages"),
+];
+const RECEIVING: Section = &[
+    (V2025_03_26, "basic/transports#sending-messages-to-the-server"),
+    (V2026_07_28, "basic/transports/streamable-http#receiving-messages"),
+];
+
+/// Sends a request that is known to work, after these steps.
+pub(super) fn ask(
+    session: &mut Session,
+    steps: impl IntoIterator<Item = HttpStep>,
+) -> Flow<Message> {
+    steps.into_iter().try_for_each(|step| session.http(step))?;
+    session.request(session.harmless_method(), json!({}))
+}
+
+/// For rules that judge all traffic, and need some of each kind when they run alone.
+fn call_tools(lab: &mut Lab<'_>) {
+    lab.first_calls();
+}
+
+/// Whether the server speaks Streamable HTTP. If not, these rules are skipped.
+fn is_streamable(lab: &mut Lab<'_>, rules: &[&'static Rule]) -> bool {
+    let deprecated = lab.plan.target.endpoint.as_ref().is_some_and(|at| at.is_deprecated());
+    if deprecated {
+        skip_all(lab, rules, Skip::NotApplicable("it does not apply to HTTP+SSE".into()));
+    }
+    !deprecated
+}
+
+pub(super) fn skip_all(lab: &mut Lab<'_>, rules: &[&'static Rule], why: Skip) {
+    rules.iter().for_each(|rule| lab.skip(rule, why.clone()));
+}

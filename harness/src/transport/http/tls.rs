@@ -1,0 +1,39 @@
+//! Which certificates are trusted.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use tokio_rustls::rustls::crypto::ring;
+use tokio_rustls::rustls::pki_types::CertificateDer;
+use tokio_rustls::rustls::pki_types::pem::PemObject;
+use tokio_rustls::rustls::{ClientConfig, RootCertStore};
+
+use crate::error::RunError;
+use crate::text;
+
+/// Trusts the certificates in `ca`, or else the system's.
+pub(super) fn config(ca: Option<&Path>) -> Result<Arc<ClientConfig>, RunError> {
+    let mut roots = RootCertStore::empty();
+    match ca {
+        Some(path) => {
+            let pem = text::read_typed(path)?;
+            roots.add_parsable_certificates(
+                CertificateDer::pem_slice_iter(pem.as_bytes()).flatten(),
+            );
+            if roots.is_empty() {
+                return Err(RunError::at(path, "no certificate in PEM form"));
+            }
+        }
+        None => _ = roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs),
+    }
+    // Deprecated for having no post-quantum key exchange, but far lighter to build than aws-lc.
+    #[allow(deprecated)]
+    let provider = Arc::new(ring::default_provider());
+    let mut config = ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .map_err(|cause| RunError(format!("cannot set TLS up: {cause}")))?
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    config.alpn_protocols = vec![b"http/1.1".to_vec()];
+    Ok(Arc::new(config))
+}

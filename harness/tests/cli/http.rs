@@ -1,0 +1,253 @@
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use mcp_assay_server::internals::HttpServer;
+use mcp_assay_server::{Config, Server};
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
+use serde_json::{Value, json};
+use tokio_rustls::rustls::ServerConfig;
+use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
+
+use crate::desk::Desk;
+
+const TOKENS: &str = "ann=secret-of-ann,bob=secret-of-bob";
+const QUICK: &str = "--only http/origin --revision 2026-07-28";
+
+fn reference(tokens: Option<&str>) -> HttpServer {
+    let server = Server::new(Config::new().fixtures(true)).expect("a server");
+    HttpServer::start(&server, tokens).expect("a free port")
+}
+
+/// Hands `respond` each request's first line and body, and its connection. The server stops
+/// listening once `respond` returns false.
+fn mock(mut respond: impl FnMut(&str, &Value, TcpStream) -> bool + Send + 'static) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
+    let url = format!("http://{}/mcp", listener.local_addr().expect("an address"));
+    std::thread::spawn(move || {
+        for client in listener.incoming().flatten() {
+            let mut reader = BufReader::new(&client);
+            let lines = reader.by_ref().lines().map_while(Result::ok);
+            let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+            let length = head.iter().find_map(|line| line.strip_prefix("content-length: "));
+            let mut body = vec![0; length.and_then(|length| length.parse().ok()).unwrap_or(0)];
+            if let (Some(line), Ok(())) = (head.first(), reader.read_exact(&mut body))
+                && !respond(line, &serde_json::from_slice(&body).unwrap_or(json!(false)), client)
+            {
+                return;
+            }
+        }
+    });
+    url
+}
+
+fn send(mut client: TcpStream, status: &str, body: &str) -> bool {
+    let _ = write!(client, "HTTP/1.0 {status}\r\ncontent-type: application/json\r\n\r\n{body}");
+    true
+}
+
+/// What a legacy server with nothing to offer replies, if anything.
+fn bare_reply(request: &Value) -> Option<String> {
+    let info = json!({"name": "bare", "version": "1"});
+    let mut reply = match request["method"].as_str()? {
+        "initialize" => {
+            json!({"result": {"protocolVersion": "2025-11-25", "capabilities": {}, "serverInfo": info}})
+        }
+        "ping" => json!({"result": {}}),
+        _ => json!({"error": {"code": -32601, "message": "Unknown."}}),
+    };
+    (reply["jsonrpc"], reply["id"]) = ("2.0".into(), request.get("id")?.clone());
+    Some(reply.to_string())
+}
+
+fn serve_bare(line: &str, request: &Value, client: TcpStream) -> bool {
+    match bare_reply(request) {
+        Some(reply) => send(client, "200 OK", &reply),
+        None if !line.starts_with("POST") => send(client, "405 No", ""),
+        None if request["method"].is_string() => send(client, "202 Accepted", ""),
+        None => send(client, "400 No", "Not a message."),
+    }
+}
+
+fn broken_rules(stdout: &str) -> Vec<String> {
+    let report: Value = serde_json::from_str(stdout).expect("a report");
+    let results = report["results"].as_array().expect("results").iter();
+    let broken = results.filter(|it| it["outcome"] == "fail" || it["outcome"] == "warn");
+    broken.map(|it| it["rule"].as_str().expect("a rule").to_owned()).collect()
+}
+
+#[test]
+fn the_reference_server_draws_no_warning_with_tokens_from_the_configuration() {
+    let (desk, server) = (Desk::new(), reference(Some(TOKENS)));
+    let url = server.url();
+    let config = format!("[server]\nurl = '{url}'\ntoken_env = 'ANN'\nsecond_token_env = 'BOB'");
+    desk.write("assay.toml", config);
+    let mut command = desk.command("check --strict --format json");
+    let output = command.env("ANN", "secret-of-ann\r\n").env("BOB", "secret-of-bob").output();
+    let stdout = String::from_utf8(output.unwrap().stdout).unwrap();
+    assert_eq!(broken_rules(&stdout), [""; 0]);
+    let report: Value = serde_json::from_str(&stdout).unwrap();
+    for result in report["results"].as_array().unwrap() {
+        let rule = result["rule"].as_str().unwrap();
+        let is_ours = rule.starts_with("auth/") || rule.starts_with("http/");
+        assert!(!is_ours || result["outcome"] == "pass" || rule == "http/sessionless", "{result}");
+    }
+}
+
+#[test]
+fn a_command_beside_the_url_is_started_and_its_failure_to_listen_is_explained() {
+    let desk = Desk::new();
+    desk.write("web", r#"exec "$ASSAY" reference-server --http "$1""#);
+    desk.write("broken", "echo no such module >&2; exit 4");
+    let url = "--url http://127.0.0.1:{port}/mcp";
+    assert_eq!(desk.run(&format!("check {QUICK} {url} -- sh web {{port}}")).status, 0);
+    let ran = desk.run(&format!("check {url} -- sh broken"));
+    assert_eq!(ran.status, 2);
+    assert!(
+        ran.stderr.contains("status 4") && ran.stderr.contains("no such module"),
+        "{}",
+        ran.stderr
+    );
+}
+
+#[test]
+fn a_run_that_cannot_be_made_names_its_cause_and_no_secret() {
+    let protected = reference(Some(TOKENS));
+    let url = protected.url();
+    let followed = Arc::new(AtomicUsize::new(0));
+    let counted = Arc::clone(&followed);
+    let redirects = mock(move |line, _, client| {
+        counted.fetch_add(usize::from(line.contains("/elsewhere")), Ordering::Relaxed);
+        send(client, "307 Moved\r\nlocation: /elsewhere", "")
+    });
+    let echoes = mock(|_, _, client| send(client, "401 No", "hunter2 is wrong"));
+    for (flags, cause) in [
+        (format!("--url {url}"), "--token-env"),
+        (
+            format!("--url {echoes} --header 'Authorization: Bearer hunter2'"),
+            "refuses the credential",
+        ),
+        (format!("--url {redirects}"), "/elsewhere"),
+        (format!("--url {url}/other"), "status 404"),
+        (format!("--url {url} --token-env hunter2"), "not set"),
+        (format!("--url {url} --header hunter2"), "Name: value"),
+        (format!("--url {url} --env KEY=hunter2"), "need a command"),
+        (format!("--url {} ", url.replace("//", "//ann:hunter2@")), "password"),
+        (format!("--url {}", url.replace("http://", "")), "no URL"),
+        (format!("--url {url} -- sh healthy"), "listens on port"),
+        ("--header 'Key: hunter2' -- sh healthy".to_owned(), "need a URL"),
+    ] {
+        let ran = Desk::new().run(&format!("check {flags}"));
+        assert_eq!(ran.status, 2, "{flags}");
+        assert!(ran.stderr.contains(cause) && !ran.stderr.contains("hunter2"), "{}", ran.stderr);
+    }
+    assert_eq!(followed.load(Ordering::Relaxed), 0);
+}
+
+#[test]
+fn a_bare_400_is_a_refusal_and_one_death_is_one_finding() {
+    let url = mock(|line, request, client| !request.is_null() && serve_bare(line, request, client));
+    let ran = Desk::new().run(&format!("check --format json --url {url}"));
+    assert_eq!(broken_rules(&ran.stdout), ["jsonrpc/not-an-object"]);
+    assert!(ran.status == 1 && ran.stdout.contains("stopped serving"), "{}", ran.stdout);
+}
+
+#[test]
+fn an_endless_stream_ends_the_run_in_time() {
+    for piece in [": drip\n\n".to_owned(), "data: ".repeat(10_000)] {
+        let url = mock(move |_, _, mut client| {
+            let piece = piece.clone();
+            let _ = write!(client, "HTTP/1.0 200 OK\r\ncontent-type: text/event-stream\r\n\r\n");
+            std::thread::spawn(move || while client.write_all(piece.as_bytes()).is_ok() {});
+            true
+        });
+        let ran = Desk::new().run(&format!("check --timeout 200ms --url {url}"));
+        assert!(ran.status == 2 && ran.stderr.contains("no MCP server"), "{}", ran.stderr);
+    }
+}
+
+#[test]
+fn a_rate_limit_is_explained_once() {
+    let mut allowance = 0..30;
+    let url = mock(move |line, request, client| match allowance.next() {
+        Some(_) => serve_bare(line, request, client),
+        None => send(client, "429 Slow down", ""),
+    });
+    let ran = Desk::new().run(&format!("check --url {url}"));
+    assert_eq!(
+        (ran.status, ran.stderr.matches("429").count()),
+        (2, 1),
+        "{}{}",
+        ran.stdout,
+        ran.stderr
+    );
+}
+
+#[test]
+fn the_deprecated_transport_is_found_and_spoken() {
+    let mut stream = None;
+    let url = mock(move |line, request, mut client| {
+        if line.starts_with("GET") {
+            let opening =
+                "content-type: text/event-stream\r\n\r\nevent: endpoint\ndata: /post?s=1\n\n";
+            let _ = write!(client, "HTTP/1.0 200 OK\r\n{opening}");
+            return stream.insert(client).flush().is_ok();
+        }
+        match stream.as_mut().filter(|_| line.contains("/post?s=1")) {
+            Some(stream) => bare_reply(request).map(|reply| write!(stream, "data: {reply}\n\n")),
+            None => return send(client, "404 No", ""),
+        };
+        send(client, "202 Accepted", "Accepted")
+    });
+    let ran = Desk::new().run(&format!("check --only lifecycle/ping --url {url}"));
+    assert!(
+        ran.stdout.contains("1 passed") && ran.stdout.contains("HTTP+SSE"),
+        "{}{}",
+        ran.stdout,
+        ran.stderr
+    );
+}
+
+#[test]
+fn https_needs_its_private_authority() {
+    let mut authority = CertificateParams::new([]).unwrap();
+    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
+    let key = KeyPair::generate().unwrap();
+    let own = CertificateParams::new(["localhost".to_owned()]).unwrap();
+    let chain = vec![own.signed_by(&key, &authority).unwrap().der().clone()];
+    let key = PrivatePkcs8KeyDer::from(key.serialize_der()).into();
+    #[allow(deprecated)]
+    let config = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key);
+    let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(config.unwrap()));
+
+    let server = reference(None);
+    let upstream = server.url().split('/').nth(2).unwrap().to_owned();
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    let port = listener.local_addr().unwrap().port();
+    runtime.spawn(async move {
+        while let Ok((client, _)) = listener.accept().await {
+            let (accepted, upstream) = (acceptor.accept(client), upstream.clone());
+            tokio::spawn(async move {
+                let mut server = tokio::net::TcpStream::connect(upstream).await?;
+                tokio::io::copy_bidirectional(&mut accepted.await?, &mut server).await
+            });
+        }
+    });
+
+    let desk = Desk::new();
+    desk.write("ca.pem", crate::desk::as_on_windows(&authority.pem()));
+    let check = |host, ca| desk.run(&format!("check {QUICK} --url https://{host}:{port}/mcp {ca}"));
+    let trusted = check("localhost", "--ca ca.pem");
+    assert!(trusted.stdout.contains("1 passed"), "{}", trusted.stderr);
+    for refused in [check("localhost", ""), check("127.0.0.1", "--ca ca.pem")] {
+        assert!(
+            refused.status == 2 && refused.stderr.contains("certificate"),
+            "{}",
+            refused.stderr
+        );
+    }
+    assert!(check("localhost", "--ca healthy").stderr.contains("no certificate"));
+}
