@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -20,6 +21,7 @@ pub(crate) struct Config {
     #[serde(rename = "format")]
     _format: i64,
     server: Option<ServerConfig>,
+    pub state: StateConfig,
     pub tools: BTreeMap<String, ToolConfig>,
     /// The file this was read from, if any.
     #[serde(skip)]
@@ -52,6 +54,55 @@ pub(crate) struct ToolConfig {
     pub paths: Option<Vec<String>>,
     /// The argument that names the folder which the tool's paths must stay in.
     pub root: Option<String>,
+    /// Whether the tool must not go on unless its forms are accepted.
+    needs_consent: bool,
+    /// Overrides what `[state]` says.
+    single_use: Option<bool>,
+}
+
+/// What the server promises of its `requestState`, beyond what the specification asks.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct StateConfig {
+    #[serde(deserialize_with = "duration")]
+    pub lifetime: Option<Duration>,
+    single_use: bool,
+    pub bound_to: Vec<Binding>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Binding {
+    Thread,
+    Call,
+    Process,
+}
+
+impl Binding {
+    /// The members of `_meta` that say which one a request is in.
+    pub(crate) fn members(self) -> &'static [&'static str] {
+        match self {
+            Self::Thread => &["threadId", "sessionId"],
+            Self::Call => &["itemId", "callId"],
+            Self::Process => &[],
+        }
+    }
+
+    pub(crate) fn elsewhere(self) -> &'static str {
+        match self {
+            Self::Thread => "in another thread",
+            Self::Call => "in another call",
+            Self::Process => "after a restart",
+        }
+    }
+}
+
+fn duration<'de, D: serde::Deserializer<'de>>(source: D) -> Result<Option<Duration>, D::Error> {
+    let text = String::deserialize(source).ok();
+    let duration = text.and_then(|text| humantime::parse_duration(&text).ok());
+    duration
+        .map(Some)
+        .ok_or(serde::de::Error::custom("give a time in quotes with its unit, such as \"30s\""))
 }
 
 /// Whether `path` is the file that is read without being named.
@@ -70,6 +121,15 @@ impl Config {
         let config = Self::parse(&text::read_typed(path)?)
             .map_err(|(line, cause)| RunError(format!("{}:{line}: {cause}", path.display())))?;
         Ok(Self { path: Some(path.to_owned()), ..config })
+    }
+
+    /// `tool` is `None` for a prompt or a resource.
+    pub(crate) fn is_single_use(&self, tool: Option<&str>) -> bool {
+        tool.and_then(|tool| self.tools.get(tool)?.single_use).unwrap_or(self.state.single_use)
+    }
+
+    pub(crate) fn needs_consent(&self, tool: Option<&str>) -> bool {
+        tool.and_then(|tool| self.tools.get(tool)).is_some_and(|tool| tool.needs_consent)
     }
 
     /// The server that the file names. It runs in the file's folder.
@@ -126,6 +186,17 @@ mod tests {
         let source = "format = 1\r\n[tools.add]\r\nallow = true\r\nexamples = [{ a = 1 }]\r\n";
         let tool = &Config::parse(source).unwrap().tools["add"];
         assert_eq!((tool.allow, &tool.examples[0]["a"]), (Some(true), &Value::from(1)));
+    }
+
+    #[test]
+    fn reads_what_is_declared_of_state() {
+        let source =
+            "[state]\nlifetime = '1m 30s'\nsingle_use = true\n[tools.a]\nsingle_use = false";
+        let config = Config::parse(source).unwrap();
+        assert_eq!(config.state.lifetime, Some(Duration::from_secs(90)));
+        assert!(config.is_single_use(Some("b")) && !config.is_single_use(Some("a")));
+        let (line, cause) = Config::parse("[state]\nlifetime = 30").unwrap_err();
+        assert!(line == 2 && cause.contains("30s"), "{cause}");
     }
 
     #[test]

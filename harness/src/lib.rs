@@ -13,6 +13,7 @@ mod config;
 mod endpoint;
 mod engine;
 mod error;
+mod forge;
 mod fuzz;
 mod generate;
 mod host;

@@ -38,6 +38,10 @@ pub(crate) struct Lab<'a> {
     rules: &'static [&'static Rule],
     timeouts: usize,
     gathered: Gathered,
+    /// The session of the trials, with the length of its opening.
+    kept: Option<(Session, usize)>,
+    /// How many trials have failed each rule.
+    failures: BTreeMap<&'static str, usize>,
 }
 
 /// An opened session that one probe keeps to itself, and that no other gets afterwards.
@@ -89,8 +93,13 @@ impl<'a> Lab<'a> {
             rules: probe.rules,
             timeouts: 0,
             gathered: Gathered::default(),
+            kept: None,
+            failures: BTreeMap::new(),
         };
         (probe.run)(&mut lab);
+        if let Some((session, opening)) = lab.kept {
+            survey.give_back(session, opening);
+        }
         lab.gathered
     }
 
@@ -107,6 +116,50 @@ impl<'a> Lab<'a> {
         let outcome = self.conduct(&mut session, opening, case);
         self.survey.give_back(session, opening);
         outcome
+    }
+
+    /// Like [`Self::case`], for the many cases of a property. They all get the same session, whose
+    /// judge learns from each, and whose log keeps none. Of the trials that fail a rule the last is
+    /// reported, since shrinking ends with the smallest.
+    pub(crate) fn trial<T>(&mut self, case: impl FnOnce(&mut Session) -> Flow<T>) -> Option<T> {
+        if self.should_stop() {
+            return None;
+        }
+        let (mut session, opening) =
+            self.kept.take().or_else(|| self.survey.borrow()).or_else(|| self.open())?;
+        let (start, mut sightings) =
+            (session.log().len(), std::mem::take(&mut self.gathered.sightings));
+        let outcome = self.conduct(&mut session, opening, case);
+        session.truncate_log(start);
+        self.kept = session.is_usable().then_some((session, opening));
+        for new in self.gathered.sightings.drain(..) {
+            let rule = new.violation.rule.id;
+            let of_rule = |known: &Sighting| known.violation.rule.id == rule;
+            let same = |known: &Sighting| {
+                of_rule(known) && known.violation.message == new.violation.message
+            };
+            let is_full = sightings.iter().filter(|known| of_rule(known)).count() >= SIGHTING_LIMIT;
+            if new.violation.severity == Severity::Fail {
+                *self.failures.entry(rule).or_default() += 1;
+                let no_graver = |known: &Sighting| {
+                    of_rule(known) && known.violation.gravity() <= new.violation.gravity()
+                };
+                let last = sightings.iter().rposition(no_graver).filter(|_| is_full);
+                if let Some(outdone) = sightings.iter().position(same).or(last) {
+                    sightings.remove(outdone);
+                }
+                sightings.insert(0, new);
+            } else if !is_full && !sightings.iter().any(same) {
+                sightings.push(new);
+            }
+        }
+        self.gathered.sightings = sightings;
+        outcome
+    }
+
+    /// How many trials have failed the rule.
+    pub(crate) fn failures(&self, rule: &Rule) -> usize {
+        self.failures.get(rule.id).copied().unwrap_or(0)
     }
 
     /// Runs one case on a process of its own, which has been sent nothing.
@@ -172,6 +225,8 @@ impl<'a> Lab<'a> {
                 rules: &[],
                 timeouts: 0,
                 gathered: Gathered::default(),
+                kept: None,
+                failures: BTreeMap::new(),
                 ..*self
             };
             let calls = first_calls::make(&mut lab);
@@ -202,7 +257,6 @@ impl<'a> Lab<'a> {
     }
 
     /// Adds a fact to the report that is no verdict.
-    #[allow(dead_code)]
     pub(crate) fn note(&mut self, note: String) {
         self.gathered.notes.push(note);
     }

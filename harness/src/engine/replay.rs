@@ -79,6 +79,8 @@ fn replay_one(
     // A refusal may cut the steps short, and a server without a boundary may play them all.
     let is_confined = (subject.starts_with("path/") && transcript.steps.contains(&Step::Plant))
         .then(|| verdicts.held.contains(subject));
+    // A server that refuses bad state asks none of the questions that used to follow it.
+    let refused_state = subject.starts_with("state/") && verdicts.held.contains(subject);
     let mut violations = counted(plan, transcript, verdicts);
     if let Playback::Mismatch { step, cause, seen } = &playback
         && violations.iter().all(|violation| violation.symptom < Symptom::Stall)
@@ -104,6 +106,9 @@ fn replay_one(
         Playback::Complete if is_confined == Some(false) => skipped(Skip::Untested(
             "it needs a server that claims a boundary and accepts the path inside it".into(),
         )),
+        Playback::Unplayable(_) if refused_state => {
+            about(RuleResult::passed(subject, transcript.revision, "refused before its end"))
+        }
         Playback::Unplayable(why) => skipped(Skip::Untested(secrets.redact(&why))),
         Playback::Halted(Halt::Failed(error)) => Err(error),
         Playback::Halted(_) => skipped(Skip::Untested("it could not be played to its end".into())),

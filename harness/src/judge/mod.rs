@@ -100,6 +100,11 @@ pub(crate) trait Observer: Send {
 
     /// A body or an event has passed the harness's limit.
     fn overflowed(&mut self, exchange: &Exchange, verdicts: &mut Verdicts) {}
+
+    /// The server was replaced with a new process. Says whether to go on with what it remembers.
+    fn restarted(&mut self) -> bool {
+        false
+    }
 }
 
 /// Judges one connection.
@@ -124,6 +129,15 @@ impl Judge {
     /// Leaves the connection to one observer, where the usual rules would misread the client.
     pub(crate) fn leave_to(&mut self, observer: Box<dyn Observer>) {
         self.observers = vec![observer];
+    }
+
+    /// Takes the observers that outlive a restart from the judge of the earlier process.
+    pub(crate) fn inherit(&mut self, earlier: &mut Self) {
+        for (own, earlier) in self.observers.iter_mut().zip(&mut earlier.observers) {
+            if earlier.restarted() {
+                std::mem::swap(own, earlier);
+            }
+        }
     }
 
     /// The client wrote `chunk`, which may hold any part of any number of lines.

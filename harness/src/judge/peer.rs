@@ -10,6 +10,7 @@ use super::exchanges::Exchanges;
 use super::ledger::Ledger;
 use super::{Form, Input, Message, Offer, Sent};
 use crate::Revision;
+use crate::config::Config;
 use crate::protocol::meta;
 use crate::rules::Rule;
 use crate::transport::TransportKind;
@@ -24,6 +25,8 @@ pub(crate) struct Peer {
     pub revision: Revision,
     pub transport: TransportKind,
     pub offer: Arc<Offer>,
+    /// What the user has declared of the server.
+    pub config: Arc<Config>,
     pub phase: Phase,
     pub ledger: Ledger,
     pub http: Exchanges,
@@ -64,6 +67,7 @@ impl Peer {
             revision,
             transport,
             offer,
+            config: Arc::default(),
             phase: if revision.is_modern() { Phase::Ready } else { Phase::New },
             ledger: Ledger::default(),
             http: Exchanges::default(),

@@ -17,6 +17,7 @@ mod prompts;
 mod resources;
 mod rule;
 mod shaped;
+mod state;
 pub(crate) mod stdio;
 pub(crate) mod tools;
 pub(crate) mod transcript;
@@ -41,6 +42,7 @@ static AREAS: &[&[Group]] = &[
     pagination::GROUPS,
     elicitation::GROUPS,
     input::GROUPS,
+    state::GROUPS,
     progress::GROUPS,
     cancel::GROUPS,
     logging::GROUPS,

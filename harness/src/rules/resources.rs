@@ -193,7 +193,7 @@ fn may_match_a_template(uri: &str, peer: &Peer) -> bool {
 }
 
 /// A server may fetch a web resource in order to serve it.
-fn is_local(uri: &str) -> bool {
+pub(super) fn is_local(uri: &str) -> bool {
     !matches!(scheme(uri), Some("http" | "https"))
 }
 

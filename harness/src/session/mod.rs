@@ -219,6 +219,7 @@ impl Session {
 
 fn fresh_judge(plan: &Plan, revision: Revision, offer: Arc<Offer>) -> Judge {
     let mut judge = Judge::new(revision, plan.target.transport(), offer);
+    judge.peer.config = Arc::new(plan.config.clone());
     judge.peer.http.deprecated = plan.target.endpoint.as_ref().is_some_and(|at| at.is_deprecated());
     judge.peer.http.is_loopback = plan.target.is_loopback();
     judge

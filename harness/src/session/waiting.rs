@@ -120,6 +120,7 @@ impl Session {
         let mut judge = fresh_judge(&self.plan, self.revision(), self.peer().offer.clone());
         judge.peer.site = self.judge.peer.site.take();
         std::mem::swap(judge.verdicts(), self.judge.verdicts());
+        judge.inherit(&mut self.judge);
         (self.judge, self.has_spoken, self.ending) = (judge, false, None);
         self.inbox.clear();
         Ok(())

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
+use super::derive::{self, ForgedState};
 use super::pattern::MORE;
 use super::template::Piece;
 use super::{Pattern, Step, Template};
@@ -32,9 +33,13 @@ pub(crate) fn distil(log: &[Entry], workspace: &str, secrets: &Secrets) -> Vec<S
     for (name, value) in secrets.hidden() {
         stand_ins.push(StandIn::bare(json_escaped(value), Piece::Env(name.to_owned())));
     }
-    let mut distiller = Distiller { stand_ins, names: HashSet::new() };
+    let mut distiller =
+        Distiller { stand_ins, names: HashSet::new(), forged: derive::forged_states(log) };
     let steps = log.iter().enumerate().map(|(index, entry)| match entry {
-        Entry::Sent(bytes) => Step::Send(distiller.template(bytes)),
+        Entry::Sent(bytes) => {
+            distiller.stand_in_for_forged(index);
+            Step::Send(distiller.template(bytes))
+        }
         Entry::Awaited(message) => Step::Await(distiller.pattern(message, log, index)),
         Entry::Sync => Step::Sync,
         Entry::Pause(length) => Step::Pause(*length),
@@ -68,9 +73,31 @@ impl StandIn {
 struct Distiller {
     stand_ins: Vec<StandIn>,
     names: HashSet<String>,
+    forged: Vec<ForgedState>,
 }
 
 impl Distiller {
+    /// Has the state that the entry at `index` sends, if it is forged, written as its recipe.
+    fn stand_in_for_forged(&mut self, index: usize) {
+        let Some(forged) = self.forged.iter().find(|forged| forged.index == index) else { return };
+        let name = |state: &String| {
+            let text = json_escaped(state);
+            self.stand_ins.iter().rev().find_map(|stand_in| match &stand_in.piece {
+                Piece::Captured(name) if stand_in.text == text => Some(name.clone()),
+                _ => None,
+            })
+        };
+        if let Some(state) = name(&forged.state) {
+            let donor = forged.donor.as_ref().and_then(name);
+            self.stand_ins.push(StandIn {
+                before: r#""requestState":""#.to_owned(),
+                text: json_escaped(&forged.sent),
+                after: "\"",
+                piece: Piece::Forged { state, recipe: forged.recipe, donor },
+            });
+        }
+    }
+
     fn template(&self, bytes: &[u8]) -> Template {
         let is_response = memchr::memmem::find(bytes, br#""method""#).is_none();
         let usable =
@@ -134,7 +161,14 @@ impl Distiller {
             })
         };
         let (earlier, later) = log.split_at(index);
+        let sources: Vec<String> = (self.forged.iter().filter(|forged| forged.index > index))
+            .flat_map(|forged| [Some(forged.state.clone()), forged.donor.clone()])
+            .flatten()
+            .collect();
         let handed_back = |member: &str, text: &str| {
+            if member == "requestState" && sources.iter().any(|source| source == text) {
+                return true;
+            }
             let is_handle = HANDLES.iter().any(|(handle, _)| *handle == member);
             (is_handle || looks_generated(text) && !sent(earlier, text)) && sent(later, text)
         };

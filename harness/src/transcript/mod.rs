@@ -1,5 +1,6 @@
 //! Transcripts: exchanges that a person can read, edit and diff. `docs/transcripts.md` has the format.
 
+mod derive;
 mod distil;
 mod parse;
 mod pattern;

@@ -155,7 +155,7 @@ strict
 
 > {"id":1,"path":"{workspace}/é","pad":"{repeat 100 x}"}
 await {"id":1,"result":{"requestState":"{capture state}"}}
-> {"id":2,"requestState":"{$state}","literal":"{{}workspace}"}
+> {"id":2,"requestState":"{$state}","a":"{forge $state splice 3 $state}","literal":"{{}workspace}"}
 < {"id":2,"result":"{any}"}
 >> \xc3(\n
 pause 300ms
@@ -183,6 +183,8 @@ close
             ("transcript 1", "transcript 2", 1, "format 2"),
             ("{$state}", "{$other}", 12, "capture other"),
             ("\\xc3", "\\xZZ", 14, "\\xNN"),
+            ("splice 3", "splice", 12, "one number"),
+            ("3 $state", "3", 12, "second state"),
             ("sync", "snyc", 16, "`snyc`"),
             ("< {", "< {{", 13, "JSON"),
             ("repeat 100", "repeat 99999999999", 10, "MiB"),

@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
+use crate::forge::Forgery;
 use crate::secrets::Secrets;
 use crate::text::{is_unprintable, json_escaped};
 use crate::transport::MESSAGE_LIMIT;
@@ -12,6 +13,7 @@ use crate::workspace::Workspace;
 
 /// Stands for a `{` that would otherwise begin a placeholder.
 const LITERAL_BRACE: &str = "{{}";
+const FORGE: &str = "{forge $";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Template {
@@ -27,6 +29,12 @@ pub(crate) enum Piece {
     Captured(String),
     /// A captured value as JSON, whatever its type.
     CapturedJson(String),
+    /// A captured state, altered. Some recipes take parts from a second one.
+    Forged {
+        state: String,
+        recipe: Forgery,
+        donor: Option<String>,
+    },
     Env(String),
     Repeat(usize, String),
 }
@@ -62,6 +70,11 @@ impl Template {
             } else if let Some((piece, length)) = placeholder(rest.as_bytes()) {
                 template.pieces.push(piece);
                 used = length;
+            } else if let Some((inside, _)) =
+                rest.strip_prefix(FORGE).and_then(|rest| rest.split_once('}'))
+            {
+                template.pieces.push(forged(inside)?);
+                used = FORGE.len() + inside.len() + 1;
             } else if escapes && character == '\\' {
                 let (byte, length) =
                     escape(rest).ok_or(r"after `>>` the escapes are \xNN, \n, \r, \t and \\")?;
@@ -124,6 +137,11 @@ impl Template {
                     other => other.to_string(),
                 },
                 Piece::CapturedJson(name) => captured(name)?.to_string(),
+                Piece::Forged { state, recipe, donor } => {
+                    let text =
+                        |name| captured(name).map(|value| value.as_str().unwrap_or_default());
+                    escaped(&recipe.apply(text(state)?, text(donor.as_ref().unwrap_or(state))?))
+                }
                 Piece::Env(name) => escaped(
                     bindings
                         .secrets
@@ -138,11 +156,12 @@ impl Template {
     }
 
     pub(super) fn uses(&self) -> Vec<String> {
-        let names = self.pieces.iter().filter_map(|piece| match piece {
-            Piece::Captured(name) | Piece::CapturedJson(name) => Some(name.clone()),
-            _ => None,
+        let names = self.pieces.iter().flat_map(|piece| match piece {
+            Piece::Captured(name) | Piece::CapturedJson(name) => [Some(name), None],
+            Piece::Forged { state, donor, .. } => [Some(state), donor.as_ref()],
+            _ => [None, None],
         });
-        names.collect()
+        names.flatten().cloned().collect()
     }
 
     /// The text for `>`, if this is one printable line that an editor would leave alone.
@@ -171,6 +190,10 @@ impl Template {
                 Piece::Outside => write!(text, "{{outside}}"),
                 Piece::Captured(name) => write!(text, "{{${name}}}"),
                 Piece::CapturedJson(name) => write!(text, "{{json ${name}}}"),
+                Piece::Forged { state, recipe, donor } => {
+                    let donor = donor.as_ref().map_or(String::new(), |donor| format!(" ${donor}"));
+                    write!(text, "{FORGE}{state} {recipe}{donor}}}")
+                }
                 Piece::Env(name) => write!(text, "{{env {name}}}"),
                 Piece::Repeat(count, repeated) => write!(text, "{{repeat {count} {repeated}}}"),
             };
@@ -217,7 +240,7 @@ fn write_bytes(
 
 /// Errs towards escaping, since what follows these bytes may finish a placeholder.
 fn begins_placeholder(rest: &[u8]) -> bool {
-    [LITERAL_BRACE, "{workspace}", "{outside}", "{$", "{json $", "{env ", "{repeat "]
+    [LITERAL_BRACE, "{workspace}", "{outside}", "{$", "{json $", FORGE, "{env ", "{repeat "]
         .iter()
         .any(|start| rest.starts_with(start.as_bytes()))
 }
@@ -244,6 +267,19 @@ fn placeholder(rest: &[u8]) -> Option<(Piece, usize)> {
         .or_else(|| named("env ").map(Piece::Env))
         .or_else(repeat)?;
     Some((piece, end + 1))
+}
+
+/// Reads what follows `{forge $`, as in `state splice 12 $other`.
+fn forged(inside: &str) -> Result<Piece, String> {
+    let (state, rest) = inside.split_once(' ').unwrap_or((inside, ""));
+    let (recipe, donor) =
+        rest.split_once('$').map_or((rest, None), |(recipe, donor)| (recipe, Some(donor.trim())));
+    let recipe: Forgery = recipe.parse()?;
+    match (recipe.kind.needs_donor(), donor) {
+        (true, None) => Err(format!("`{recipe}` needs a second state after it, such as `$state2`")),
+        (false, Some(_)) => Err(format!("`{recipe}` takes no second state")),
+        _ => Ok(Piece::Forged { state: state.to_owned(), recipe, donor: donor.map(str::to_owned) }),
+    }
 }
 
 pub(super) fn is_name(name: &str) -> bool {

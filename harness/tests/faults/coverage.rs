@@ -7,6 +7,8 @@ use crate::fault::Fault;
 
 /// Only a replay breaks it, which the tests of the command line show.
 const OF_REPLAYS: &str = "transcript/expected";
+/// Its fault needs two credentials, and has a test of its own in `state`.
+pub const OF_PRINCIPALS: &str = "state/other-principal";
 
 pub fn trial(faults: Vec<Fault>) -> Trial {
     Trial::test("every_rule_has_a_fault", move || {
@@ -15,7 +17,9 @@ pub fn trial(faults: Vec<Fault>) -> Trial {
             serde_json::from_slice(&rules.args(["rules", "--format", "json"]).output()?.stdout)?;
         let rules = listed["rules"].as_array().ok_or("no list of rules")?;
         let ids = rules.iter().filter_map(|rule| rule["rule"].as_str());
-        let is_seeded = |id: &str| id == OF_REPLAYS || faults.iter().any(|fault| fault.rule == id);
+        let is_seeded = |id: &str| {
+            [OF_REPLAYS, OF_PRINCIPALS].contains(&id) || faults.iter().any(|fault| fault.rule == id)
+        };
         let unseeded: Vec<_> = ids.filter(|id| !is_seeded(id)).collect();
         assert!(unseeded.is_empty(), "no fault is seeded for {}", unseeded.join(", "));
         Ok(())

@@ -70,11 +70,17 @@ impl Fault {
     }
 
     pub fn prove(&self) {
+        seeds().for_each(|seed| self.prove_under(&seed));
+    }
+
+    fn prove_under(&self, seed: &str) {
         let folder = tempfile::tempdir().expect("a temporary folder");
         std::fs::write(folder.path().join("assay.toml"), self.config).expect("a writable folder");
         let run = |command: &[&str], server: &str| self.run(folder.path(), command, server);
 
-        let check = [self.check, &["--only", self.rule, "--revision", self.revision]].concat();
+        let check =
+            [self.check, &["--only", self.rule, "--revision", self.revision, "--seed", seed]]
+                .concat();
         let checked = run(&check, &self.name());
         assert_eq!(checked["outcome"], self.outcome, "{checked:#}");
         assert_eq!(checked["repeats"], true, "{checked:#}");
@@ -103,6 +109,12 @@ impl Fault {
         let own = results.find(|result| result["rule"] == self.rule);
         own.unwrap_or_else(|| panic!("no result for {}: {report:#}", self.rule)).clone()
     }
+}
+
+/// Seed 0, or as many seeds as `ASSAY_FAULT_SEEDS` says.
+pub fn seeds() -> impl Iterator<Item = String> {
+    let count = std::env::var("ASSAY_FAULT_SEEDS").map_or(1, |n| n.parse().expect("a count"));
+    (0..count).map(|seed: u64| seed.to_string())
 }
 
 /// Runs a command of `mcp-assay` against the server that has this name.

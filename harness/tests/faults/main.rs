@@ -21,6 +21,7 @@ mod progress;
 mod prompts;
 mod resources;
 mod slips;
+mod state;
 mod stdio;
 mod tap;
 mod tools;
@@ -47,6 +48,7 @@ fn faults() -> Vec<Fault> {
         pagination::faults(),
         elicitation::faults(),
         input::faults(),
+        state::faults(),
         progress::faults(),
         cancel::faults(),
         logging::faults(),
@@ -76,6 +78,7 @@ fn main() -> ExitCode {
             None if name == fault::HEALTHY => tap::Tap::default().serve(),
             None if name == planted::BUGGY => planted::serve(true),
             None if name == planted::FIXED => planted::serve(false),
+            None if state::serve(name) => {}
             None => odd::serve(name),
         }
         return ExitCode::SUCCESS;
@@ -99,5 +102,6 @@ fn main() -> ExitCode {
     let trials = trials.chain(path::legal::trials());
     let trials = trials.chain([coverage::trial(faults())]);
     let trials = trials.chain(planted::trials());
+    let trials = trials.chain(state::trials());
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }
