@@ -6,6 +6,7 @@ pub(crate) mod meta {
     pub(crate) const CLIENT_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
     pub(crate) const CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
     pub(crate) const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
+    pub(crate) const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
     pub(crate) const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
 }
 
@@ -19,6 +20,7 @@ pub(crate) mod code {
     pub(crate) const RESOURCE_NOT_FOUND: i64 = -32002;
     pub(crate) const HEADER_MISMATCH: i64 = -32020;
     pub(crate) const MISSING_CAPABILITY: i64 = -32021;
+    pub(crate) const URL_ELICITATION_REQUIRED: i64 = -32042;
     pub(crate) const UNSUPPORTED_VERSION: i64 = -32022;
 }
 
@@ -67,6 +69,60 @@ impl List {
 
     pub(crate) fn entries<'a>(&self, result: &'a serde_json::Value) -> &'a [serde_json::Value] {
         result[self.member].as_array().map_or(&[], Vec::as_slice)
+    }
+}
+
+/// A kind of change that a server can announce.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Change {
+    pub notification: &'static str,
+    pub list: &'static List,
+    /// The member of a subscription's filter that asks for it.
+    pub filter: &'static str,
+    /// The member of the list's capability that declares it.
+    pub flag: &'static str,
+}
+
+pub(crate) const RESOURCE_UPDATES: Change = Change {
+    notification: "notifications/resources/updated",
+    list: &RESOURCES,
+    filter: "resourceSubscriptions",
+    flag: "subscribe",
+};
+pub(crate) static CHANGES: [Change; 4] = [
+    Change {
+        notification: "notifications/tools/list_changed",
+        list: &TOOLS,
+        filter: "toolsListChanged",
+        flag: "listChanged",
+    },
+    Change {
+        notification: "notifications/prompts/list_changed",
+        list: &PROMPTS,
+        filter: "promptsListChanged",
+        flag: "listChanged",
+    },
+    Change {
+        notification: "notifications/resources/list_changed",
+        list: &RESOURCES,
+        filter: "resourcesListChanged",
+        flag: "listChanged",
+    },
+    RESOURCE_UPDATES,
+];
+
+impl Change {
+    pub(crate) fn announced_by(method: &str) -> Option<&'static Self> {
+        CHANGES.iter().find(|change| change.notification == method)
+    }
+
+    pub(crate) fn is_declared(&self, capabilities: &serde_json::Value) -> bool {
+        capabilities[self.list.capability][self.flag] == true
+    }
+
+    pub(crate) fn is_in(&self, filter: &serde_json::Value) -> bool {
+        let wanted = &filter[self.filter];
+        *wanted == true || wanted.as_array().is_some_and(|uris| !uris.is_empty())
     }
 }
 

@@ -12,6 +12,8 @@ use crate::plan::Permission;
 use crate::protocol::meta;
 use crate::session::{Flow, Halt, Session};
 
+const QUICK: Duration = Duration::from_millis(200);
+
 #[derive(Clone, Debug)]
 pub(crate) struct FirstCall {
     pub tool: String,
@@ -21,6 +23,10 @@ pub(crate) struct FirstCall {
     pub ending: Ending,
     /// Whether the server put a question to the client.
     pub asked: bool,
+    /// The methods of its questions.
+    pub questions: Vec<String>,
+    /// What it said, if it refused.
+    pub refusal: Option<String>,
     pub progressed: bool,
     pub logged: bool,
     pub elapsed: Duration,
@@ -37,6 +43,11 @@ pub(crate) enum Ending {
 impl FirstCall {
     pub(crate) fn params(&self) -> Value {
         json!({"name": self.tool, "arguments": self.arguments})
+    }
+
+    /// Whether repeating it costs next to nothing.
+    pub(crate) fn is_quick(&self) -> bool {
+        self.is_repeatable() && !self.asked && !self.progressed && self.elapsed < QUICK
     }
 
     /// Whether probes may repeat it as often as they like.
@@ -61,6 +72,8 @@ fn first_call(lab: &mut Lab<'_>, tool: &Tool) -> Option<FirstCall> {
             arguments,
             ending: Ending::Unfinished,
             asked: false,
+            questions: Vec::new(),
+            refusal: None,
             progressed: false,
             logged: false,
             elapsed: Duration::ZERO,
@@ -98,13 +111,15 @@ fn attempt(session: &mut Session, call: &mut FirstCall) -> Flow {
         params["_meta"][meta::LOG_LEVEL] = "debug".into();
     }
     let began = Instant::now();
-    let reply = session.converse("tools/call", params, |_| {
+    let reply = session.converse("tools/call", params, |question| {
         call.asked = true;
+        call.questions.push(question.method.to_owned());
         None
     });
     call.elapsed = began.elapsed();
     call.progressed = session.has_heard("notifications/progress");
     call.logged = session.has_heard("notifications/message");
+    call.refusal = reply.as_ref().ok().and_then(|reply| reply.refusal_text()).map(str::to_owned);
     call.ending = match reply {
         Ok(reply) if reply.is_refusal() => Ending::Refused,
         Ok(_) => Ending::Worked,

@@ -80,7 +80,7 @@ pub(crate) struct Sent {
     pub serial: u64,
     /// A request of the harness that only shows that the server is alive.
     pub is_marker: bool,
-    /// Given by the session. Only a lifetime that the user declares is judged by it.
+    /// Given by the session. Rules read it only for a declared lifetime or an overdue message.
     pub at: Instant,
 }
 

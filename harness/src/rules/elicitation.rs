@@ -14,7 +14,11 @@ pub(super) const GROUPS: &[Group] = &[Group {
     rules: &[&REQUEST_SHAPE, &DECLARED, &DECLINED, &INVALID_ANSWER],
     probes: &[
         Probe { name: "forms", rules: &[&REQUEST_SHAPE], run: |lab| _ = lab.first_calls() },
-        Probe { name: "a client without capabilities", rules: &[&DECLARED], run: declare_nothing },
+        Probe {
+            name: "a client without capabilities",
+            rules: &[&DECLARED, &super::sampling::DECLARED, &super::roots::DECLARED],
+            run: declare_nothing,
+        },
         Probe {
             name: "declined forms",
             rules: &[&DECLINED],

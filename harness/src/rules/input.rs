@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use mcp_assay_wire::Frame;
 use serde_json::{Value, json};
 
 use super::{Group, Level, Needs, Rule, Section, observer, shaped};
@@ -141,6 +142,12 @@ impl Observer for Rounds {
         Some(Claim::new(rule, Oddness::Unusual, Wants::Observation))
     }
 
+    fn line(&mut self, frame: &Frame<'_>, _: &Peer, verdicts: &mut Verdicts) {
+        if repeats_a_key(frame) == Some(true) {
+            verdicts.broke(&RESULT_SHAPE, "two of the `inputRequests` have one key".to_owned());
+        }
+    }
+
     fn replied(&mut self, sent: &Sent, reply: &Message, peer: &Peer, verdicts: &mut Verdicts) {
         let input = &sent.input;
         let got =
@@ -181,6 +188,17 @@ impl Rounds {
             self.asked.pop_front();
         }
     }
+}
+
+/// Only the text shows it, since a parsed object keeps one member for each key.
+fn repeats_a_key(frame: &Frame<'_>) -> Option<bool> {
+    let Frame::Object(reply) = frame else { return None };
+    let result = reply.get("result").filter(|result| result.contains("\"input_required\""))?;
+    let Frame::Object(result) = Frame::parse(result.as_bytes()) else { return None };
+    let text = result.get("inputRequests")?;
+    let Frame::Object(written) = Frame::parse(text.as_bytes()) else { return None };
+    let distinct: serde_json::Map<_, _> = serde_json::from_str(text).ok()?;
+    Some(distinct.len() < written.member_count())
 }
 
 fn subject(input: &Input) -> Value {

@@ -10,11 +10,11 @@ use crate::protocol::{code, meta};
 use crate::shape;
 
 pub(super) const GROUPS: &[Group] = &[Group {
-    rules: &[&SHAPE, &DECLARED, &OPT_IN, &THRESHOLD, &SET_LEVEL, &INVALID_LEVEL],
+    rules: &[&SHAPE, &DECLARED, &OPT_IN, &THRESHOLD, &SET_LEVEL, &INVALID_LEVEL, &NO_CREDENTIALS],
     probes: &[
         Probe {
             name: "log messages",
-            rules: &[&SHAPE, &DECLARED, &OPT_IN, &THRESHOLD],
+            rules: &[&SHAPE, &DECLARED, &OPT_IN, &THRESHOLD, &NO_CREDENTIALS],
             run: vary_levels,
         },
         Probe { name: "setting the log level", rules: &[&SET_LEVEL], run: set_levels },
@@ -84,6 +84,14 @@ static INVALID_LEVEL: Rule = Rule {
     ..Rule::ANY
 };
 
+static NO_CREDENTIALS: Rule = Rule {
+    id: "logging/no-credentials",
+    section: &[(Revision::OLDEST, "server/utilities/logging#security")],
+    summary: "No log message holds a bearer token or a private key.",
+    fix: "Remove credentials before logging a request or a setting.",
+    ..LOGGED
+};
+
 #[derive(Default)]
 struct Logs {
     /// The rank of the level that the server has accepted through `logging/setLevel`.
@@ -134,6 +142,9 @@ impl Observer for Logs {
         self.has_logged = true;
         let mismatches = shape::notification(peer.revision, method, message.value.get("params"));
         shaped::judge(&SHAPE, "a log message", &mismatches.unwrap_or_default(), verdicts);
+        verdicts.require(&NO_CREDENTIALS, !holds_credential(&message.params()["data"]), || {
+            "a log message holds a credential".to_owned()
+        });
         // Some SDKs report a bad line this way on their own, which is no logging of the author's.
         if peer.offer.capabilities.is_object() && peer.ledger.recent().all(|sent| sent.is_legal()) {
             verdicts.require(&DECLARED, peer.offer.declares("logging"), || {
@@ -175,6 +186,19 @@ fn requested<'a>(input: &'a Input, peer: &Peer) -> Option<&'a Value> {
         true => input.meta().get(meta::LOG_LEVEL),
         false => input.params.get("level").filter(|_| input.method == "logging/setLevel"),
     }
+}
+
+/// A mask or a placeholder has no mixture of letters and digits.
+fn holds_credential(data: &Value) -> bool {
+    let text = data.to_string();
+    let is_token = |after: &str| {
+        let is_part = |it: char| it.is_ascii_alphanumeric() || "-._~+/".contains(it);
+        let token = after.split(|it| !is_part(it)).next().unwrap_or_default();
+        token.len() >= 20
+            && token.contains(|it: char| it.is_ascii_digit())
+            && token.contains(|it: char| it.is_ascii_lowercase())
+    };
+    [r"Bearer ", r"PRIVATE KEY-----\n"].iter().any(|lead| text.split(lead).skip(1).any(is_token))
 }
 
 fn rank(level: &Value) -> Option<usize> {

@@ -3,22 +3,35 @@
 
 mod auth;
 mod cancel;
+mod completion;
+mod content;
 mod elicitation;
+mod elicitation_safety;
+mod errors;
 pub(crate) mod host;
 mod http;
 mod input;
 pub(crate) mod jsonrpc;
 mod lifecycle;
+mod lists;
 mod logging;
+mod meta;
+mod notifications;
 mod pagination;
 pub(crate) mod path;
 mod progress;
 mod prompts;
+mod questions;
 mod resources;
+mod roots;
 mod rule;
+mod sampling;
 mod shaped;
 mod state;
 pub(crate) mod stdio;
+mod subscriptions;
+mod tasks;
+mod templates;
 pub(crate) mod tools;
 pub(crate) mod transcript;
 pub(crate) mod tunnel;
@@ -38,14 +51,26 @@ static AREAS: &[&[Group]] = &[
     tools::GROUPS,
     path::GROUPS,
     resources::GROUPS,
+    templates::GROUPS,
     prompts::GROUPS,
+    completion::GROUPS,
+    content::GROUPS,
     pagination::GROUPS,
+    lists::GROUPS,
+    subscriptions::GROUPS,
+    notifications::GROUPS,
     elicitation::GROUPS,
+    elicitation_safety::GROUPS,
+    sampling::GROUPS,
+    roots::GROUPS,
     input::GROUPS,
     state::GROUPS,
     progress::GROUPS,
     cancel::GROUPS,
     logging::GROUPS,
+    tasks::GROUPS,
+    errors::GROUPS,
+    meta::GROUPS,
     host::GROUPS,
     tunnel::GROUPS,
     transcript::GROUPS,

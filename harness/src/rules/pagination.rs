@@ -14,10 +14,11 @@ use crate::protocol::{LISTS, List, MADE_UP, code};
 use crate::text::brief;
 
 pub(super) const GROUPS: &[Group] = &[Group {
-    rules: &[&NEXT_PAGE, &ENDS, &NO_REPEATS, &SAME_SCOPE, &INVALID_CURSOR],
+    rules: &[&NEXT_PAGE, &ENDS, &NO_REPEATS, &SAME_SCOPE, &INVALID_CURSOR, &STABLE_CURSOR],
     probes: &[
         Probe { name: "pages", rules: &[&NEXT_PAGE, &ENDS, &NO_REPEATS, &SAME_SCOPE], run: |_| {} },
         Probe { name: "invalid cursors", rules: &[&INVALID_CURSOR], run: invalid_cursors },
+        Probe { name: "a cursor used twice", rules: &[&STABLE_CURSOR], run: reuse_cursors },
     ],
     observer: Some(observer::<Pages>),
 }];
@@ -66,6 +67,15 @@ static INVALID_CURSOR: Rule = Rule {
     ..PAGED
 };
 
+static STABLE_CURSOR: Rule = Rule {
+    id: "pagination/stable-cursor",
+    level: Level::Should,
+    section: &[(Revision::OLDEST, "server/utilities/pagination#implementation-guidelines")],
+    summary: "A cursor that has just been used works again, so that a client can retry a page.",
+    fix: "Put the position in the cursor, and keep nothing that a request uses up.",
+    ..PAGED
+};
+
 #[derive(Default)]
 struct Pages {
     /// The latest walk through each list that has pages.
@@ -89,7 +99,7 @@ impl Observer for Pages {
                 Claim::new(&NEXT_PAGE, Oddness::Plain, Wants::Result)
             }
             Some(walk) if walk.cursors.contains(cursor) => {
-                Claim::new(&NEXT_PAGE, Oddness::Plain, Wants::Reply)
+                Claim::new(&STABLE_CURSOR, Oddness::Unusual, Wants::Result)
             }
             _ => Claim::new(&INVALID_CURSOR, Oddness::Wrong, Wants::Observation),
         })
@@ -180,6 +190,19 @@ fn invalid_cursors(lab: &mut Lab<'_>) {
         lab.case(|session| {
             session.result(list.method, json!({}))?;
             session.request(list.method, json!({"cursor": format!("{MADE_UP} cursor")}))
+        });
+    }
+}
+
+fn reuse_cursors(lab: &mut Lab<'_>) {
+    for list in LISTS.into_iter().filter(|list| lab.offer.declares(list.capability)) {
+        lab.case(|session| {
+            let first = session.result(list.method, json!({}))?;
+            if let Some(cursor) = first["nextCursor"].as_str() {
+                session.result(list.method, json!({"cursor": cursor}))?;
+                session.request(list.method, json!({"cursor": cursor}))?;
+            }
+            Ok(())
         });
     }
 }

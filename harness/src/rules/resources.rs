@@ -75,7 +75,7 @@ static READ_SHAPE: Rule = Rule {
     ..READABLE
 };
 
-static NOT_FOUND: Rule = Rule {
+pub(super) static NOT_FOUND: Rule = Rule {
     id: "resources/not-found",
     level: Level::Should,
     section: &[(Revision::OLDEST, "server/resources#error-handling")],
@@ -149,7 +149,7 @@ impl Observer for Resources {
     }
 }
 
-fn scheme(uri: &str) -> Option<&str> {
+pub(super) fn scheme(uri: &str) -> Option<&str> {
     let (scheme, _) = uri.split_once(':')?;
     let is_legal = |byte: u8| byte.is_ascii_alphanumeric() || b"+-._".contains(&byte);
     (scheme.starts_with(|first: char| first.is_ascii_alphabetic()) && scheme.bytes().all(is_legal))

@@ -32,6 +32,10 @@ impl Session {
         self.answered_by_caller = methods;
     }
 
+    pub(crate) fn was_asked_unprompted(&self) -> bool {
+        self.asked_unprompted
+    }
+
     /// The `inputResponses` for what was `asked` in reply to a request with these `params`.
     pub(crate) fn input_responses(
         &self,
@@ -113,8 +117,10 @@ impl Session {
         let question =
             Question { method: request.method().unwrap_or_default(), params: request.params() };
         let call = self.peer().ledger.in_flight().rfind(|sent| sent.input.method == "tools/call");
+        let in_call = call.is_some();
         let result =
             self.default_answer(&question, call.map_or(&Value::Null, |call| &call.input.params));
+        self.asked_unprompted |= !in_call && question.method != "ping";
         let line = self.fill_in(&response(id, result)) + "\n";
         if self.judge.mid_line() {
             self.held_back.extend(line.bytes());

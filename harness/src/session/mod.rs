@@ -45,6 +45,8 @@ pub(crate) struct Session {
     next_marker_id: u64,
     /// Whether the server has sent any message, which shows that it has started.
     has_spoken: bool,
+    /// Whether the server has sent a request, other than a ping, while no call was under way.
+    asked_unprompted: bool,
     /// The methods of server requests that the caller answers; the rest get a default answer.
     answered_by_caller: Vec<String>,
     /// Default answers that wait for the caller to finish a line.
@@ -107,6 +109,7 @@ impl Session {
             next_id: 1,
             next_marker_id: FIRST_MARKER_ID,
             has_spoken: false,
+            asked_unprompted: false,
             answered_by_caller: Vec::new(),
             held_back: Vec::new(),
             grace: plan.grace(),

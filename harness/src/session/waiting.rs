@@ -47,9 +47,23 @@ impl Session {
         self.take(wanted).ok_or(Halt::Unanswered)
     }
 
+    /// Like [`Self::expect`], for a message that a replay must not insist on.
+    pub(crate) fn expect_unrecorded(
+        &mut self,
+        patience: Duration,
+        wanted: impl Fn(&Message) -> bool,
+    ) -> Flow<Message> {
+        self.expect(patience, wanted).inspect(|_| _ = self.log.pop())
+    }
+
     /// Whether a notification with this method has come during the case, and was not waited for.
     pub(crate) fn has_heard(&self, method: &str) -> bool {
         self.holds(|message| message.method() == Some(method))
+    }
+
+    /// How many such messages have come during the case, and were not waited for.
+    pub(crate) fn count_heard(&self, wanted: impl Fn(&Message) -> bool) -> usize {
+        self.inbox.iter().filter(|(message, _)| wanted(message)).count()
     }
 
     /// Shows that the server has outlived all that was sent, and waits for the replies it owes.

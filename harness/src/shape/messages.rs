@@ -101,14 +101,16 @@ const COMPLETION: Shape = Object(&[
 const SUBSCRIPTION_ENDED: Shape =
     Object(&[RESULT_TYPE, must("_meta", &Object(&[must(SUBSCRIPTION_ID, &Id), SERVER_INFO]))]);
 
-const TASK: &[Member] = &[
+pub(super) const TASK: &[Member] = &[
     must("taskId", &Text),
     must("status", &Word(&["working", "input_required", "completed", "failed", "cancelled"])),
     may("statusMessage", &Text),
     must("createdAt", &Text),
     must("lastUpdatedAt", &Text),
-    must("ttl", &IntegerOrNull),
-    may("pollInterval", &Integer),
+    must("ttl", &IntegerOrNull).legacy(),
+    may("pollInterval", &Integer).legacy(),
+    must("ttlMs", &IntegerOrNull).modern(),
+    may("pollIntervalMs", &Integer).modern(),
 ];
 
 const NOTICE: Shape =

@@ -41,6 +41,11 @@ pub(crate) fn elicitation(revision: Revision, params: Option<&Value>) -> Option<
     }
 }
 
+/// Judges a task: that of 2025-11-25, or from then on that of the extension.
+pub(crate) fn task(revision: Revision, task: &Value) -> Vec<Mismatch> {
+    walk::mismatches(revision, &Shape::Object(messages::TASK), task)
+}
+
 /// Judges the `params` of a notification. `None`: servers of the revision send no such method.
 pub(crate) fn notification(
     revision: Revision,

@@ -6,6 +6,13 @@ use crate::tap::{answer, die_on, error};
 
 pub fn faults() -> Vec<Fault> {
     vec![
+        fails("input/result-shape", "one key twice", || {
+            crate::slips::rewrite(|_, message| {
+                let roots = r#""client_roots":{"#;
+                let twice = format!(r#"{roots}"method":"roots/list"}},{roots}"#);
+                crate::tap::write_bytes(format!("{message}\n").replace(roots, &twice).as_bytes());
+            });
+        }),
         fails("input/result-shape", "writes a null state", || {
             edit_result("tools/call", |result| {
                 if result["resultType"] == "input_required" && result["requestState"].is_null() {

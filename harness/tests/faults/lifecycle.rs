@@ -12,6 +12,17 @@ pub fn faults() -> Vec<Fault> {
 
 fn handshake() -> Vec<Fault> {
     vec![
+        warns("lifecycle/newest-offer", "offers its oldest", || {
+            crate::slips::misread(|request| {
+                if matches!(
+                    request["params"]["protocolVersion"].as_str(),
+                    Some("1999-01-01" | "2999-12-31")
+                ) {
+                    request["params"]["protocolVersion"] = "2024-11-05".into();
+                }
+            });
+        })
+        .legacy(),
         fails("lifecycle/initialize", "names no version of its own", || {
             edit_result("initialize", |result| _ = remove(&mut result["serverInfo"], "version"));
         }),

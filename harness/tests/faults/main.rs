@@ -2,16 +2,22 @@
 //! with `--serve NAME`. Its test checks that server, and replays the finding there and on a healthy one.
 
 mod cancel;
+mod completion;
+mod content;
 mod corpus;
 mod coverage;
 mod elicitation;
+mod errors;
 mod fault;
 mod host;
 mod http;
 mod input;
 mod jsonrpc;
 mod lifecycle;
+mod lists;
 mod logging;
+mod meta;
+mod notifications;
 mod odd;
 mod pagination;
 #[cfg(unix)]
@@ -19,11 +25,16 @@ mod path;
 mod planted;
 mod progress;
 mod prompts;
+mod questions;
 mod resources;
 mod slips;
 mod state;
 mod stdio;
+mod subscriptions;
 mod tap;
+mod task_server;
+mod tasks;
+mod templates;
 mod tools;
 mod tunnel;
 
@@ -46,6 +57,16 @@ fn faults() -> Vec<Fault> {
         resources::faults(),
         prompts::faults(),
         pagination::faults(),
+        completion::faults(),
+        content::faults(),
+        errors::faults(),
+        lists::faults(),
+        meta::faults(),
+        notifications::faults(),
+        questions::faults(),
+        subscriptions::faults(),
+        tasks::faults(),
+        templates::faults(),
         elicitation::faults(),
         input::faults(),
         state::faults(),

@@ -50,6 +50,15 @@ const SERVERS: &[Odd] = &[
         deserves: &["lifecycle/discover-first"],
         ..legal("dies_on_discovery", || die_on(|_, message| is_modern(message)))
     },
+    legal(crate::task_server::NAME, || crate::task_server::serve(|_, _| {})),
+    legal("elicits_by_url", || crate::questions::send_to("http://localhost:8080/connect?state=a")),
+    legal("icons_and_own_metadata", || {
+        crate::slips::edit_entries("tools/list", "tools", |tool| {
+            tool["icons"] =
+                json!([{"src": "data:image/png;base64,AA==", "sizes": ["48x48", "any"]}]);
+            tool["_meta"] = json!({"vendor/hint": {"_inner": 1}, "com.example/a.b": 1});
+        });
+    }),
     legal("locked_to_one_era", locked_to_one_era),
     Odd { speaks: &["2024-11-05"], ..legal("oldest_only", oldest_only) },
     Odd { speaks: &[MODERN], ..legal("modern_only", modern_only) },

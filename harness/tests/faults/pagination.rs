@@ -6,6 +6,13 @@ use crate::tap::edit;
 
 pub fn faults() -> Vec<Fault> {
     vec![
+        warns("pagination/stable-cursor", "uses it up", || {
+            let mut last = serde_json::Value::Null;
+            crate::slips::refuse(-32602, move |request| {
+                let cursor = request["params"]["cursor"].clone();
+                std::mem::replace(&mut last, cursor.clone()) == cursor && cursor.is_string()
+            });
+        }),
         fails("pagination/next-page", "cannot decode its own cursor", || {
             refuse(-32602, |request| request["params"]["cursor"].is_string());
         }),

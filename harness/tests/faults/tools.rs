@@ -15,6 +15,19 @@ pub fn faults() -> Vec<Fault> {
 
 fn listing() -> Vec<Fault> {
     vec![
+        warns("tools/secret-header", "mirrors a key", || {
+            crate::slips::edit_entries("tools/list", "tools", |tool| {
+                let key = serde_json::json!({"type": "string", "x-mcp-header": "Key"});
+                tool["inputSchema"]["properties"]["apiKey"] = key;
+            });
+        }),
+        warns("tools/case-sensitive", "lowers the name", || {
+            crate::slips::misread(|request| {
+                if let Some(serde_json::Value::String(name)) = request.pointer_mut("/params/name") {
+                    name.make_ascii_lowercase();
+                }
+            });
+        }),
         fails("tools/list-shape", "writes a null title", || {
             edit_entries("tools/list", "tools", |tool| tool["title"] = Value::Null);
         }),

@@ -62,6 +62,11 @@ impl<'a> Envelope<'a> {
             .find(|name| self.all(name).nth(1).is_some())
     }
 
+    /// How many members were written, counting a repeated key each time.
+    pub fn member_count(&self) -> usize {
+        self.members.len()
+    }
+
     fn all(&self, name: &str) -> impl DoubleEndedIterator<Item = &'a str> {
         let named = self.members.iter().filter(move |(key, _)| key_is(key.get(), name));
         named.map(|(_, value)| value.get())

@@ -25,7 +25,11 @@ pub(super) const GROUP: Group = Group {
         &WAITS_FOR_INITIALIZED,
     ],
     probes: &[
-        Probe { name: "version negotiation", rules: &[&VERSION_NEGOTIATION], run: negotiate },
+        Probe {
+            name: "version negotiation",
+            rules: &[&VERSION_NEGOTIATION, &super::fallback::NEWEST_OFFER],
+            run: negotiate,
+        },
         Probe {
             name: "unusual handshakes",
             rules: &[

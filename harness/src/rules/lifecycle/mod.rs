@@ -1,6 +1,7 @@
 //! How a connection opens, and what every exchange in it carries.
 
 mod capabilities;
+mod fallback;
 pub(super) mod handshake;
 mod results;
 mod stateless;
@@ -8,4 +9,4 @@ mod stateless;
 use super::Group;
 
 pub(super) const GROUPS: &[Group] =
-    &[handshake::GROUP, stateless::GROUP, results::GROUP, capabilities::GROUP];
+    &[handshake::GROUP, fallback::GROUP, stateless::GROUP, results::GROUP, capabilities::GROUP];

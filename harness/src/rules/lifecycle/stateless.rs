@@ -36,7 +36,12 @@ pub(super) const GROUP: Group = Group {
         },
         Probe {
             name: "a request with no opening",
-            rules: &[&NO_OPENING, &tools::SAME_LIST, &tools::STABLE_ORDER],
+            rules: &[
+                &NO_OPENING,
+                &tools::SAME_LIST,
+                &tools::STABLE_ORDER,
+                &crate::rules::lists::SAME_PROMPTS,
+            ],
             run: no_opening,
         },
         Probe { name: "a legacy handshake", rules: &[&NAMES_VERSIONS], run: legacy_handshake },
@@ -262,10 +267,14 @@ fn no_opening(lab: &mut Lab<'_>) {
             lab.skip(&NO_OPENING, Skip::NotApplicable("the server has no list to ask for".into()))
         }
         method => {
+            let prompts = (!lab.offer.prompts.is_empty()).then_some(protocol::PROMPTS.method);
             // Asked twice, a fresh process also shows whether its list is the same as ever.
             lab.alone(|session| {
-                session.result(method, json!({}))?;
-                session.result(method, json!({}))
+                for method in [Some(method), prompts].into_iter().flatten() {
+                    session.result(method, json!({}))?;
+                    session.result(method, json!({}))?;
+                }
+                Ok(())
             });
         }
     }

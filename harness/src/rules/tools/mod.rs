@@ -2,6 +2,7 @@
 
 mod arguments;
 mod listing;
+mod names;
 mod results;
 mod slow;
 
@@ -11,6 +12,7 @@ pub(crate) use self::slow::{duration, slow_call};
 use super::{Group, Section};
 use crate::Revision;
 
-pub(super) const GROUPS: &[Group] = &[listing::GROUP, results::GROUP, arguments::GROUP];
+pub(super) const GROUPS: &[Group] =
+    &[listing::GROUP, results::GROUP, arguments::GROUP, names::GROUP];
 
 const ERRORS: Section = &[(Revision::OLDEST, "server/tools#error-handling")];

@@ -1,0 +1,210 @@
+//! What is sent to bring tasks about. None of it waits for a task by polling.
+
+use serde_json::{Value, json};
+
+use super::{EXTENSION, RELATED_TASK, created, is_offered, is_terminal, support};
+use crate::Revision::V2025_11_25;
+use crate::engine::{Ending, FirstCall, Lab};
+use crate::protocol::{MADE_UP, meta};
+use crate::session::{Flow, Halt, Session};
+
+const MOST_CALLS: usize = 64;
+const MOST_AWAITED: usize = 3;
+const MOST_PAGES: usize = 20;
+const MOST_ROUNDS: usize = 4;
+/// The lifetime asked for, in milliseconds.
+const LIFETIME: u64 = 60_000;
+
+pub(super) fn run_tasks(lab: &mut Lab<'_>) {
+    if !is_offered(lab.offer, lab.revision) {
+        return;
+    }
+    if lab.revision.is_modern() {
+        // The extension marks no tool, so any may become a task.
+        for call in lab.first_calls().iter().filter(|it| it.is_repeatable()).take(MOST_CALLS) {
+            lab.case(|session| run_in_extension(session, call.params()));
+        }
+        return;
+    }
+    let calls = legacy_calls(lab, |support| support != "forbidden");
+    for call in calls.into_iter().take(MOST_AWAITED) {
+        lab.case(|session| await_one(session, call));
+        if call.is_repeatable() {
+            lab.case(|session| cancel_one(session, call));
+        }
+    }
+}
+
+/// A client that has another extension, and asks for a task in the way of 2025-11-25.
+pub(super) fn invite_none(lab: &mut Lab<'_>) {
+    if !is_offered(lab.offer, lab.revision) {
+        return;
+    }
+    let calls = lab.first_calls();
+    if !lab.revision.is_modern() {
+        return;
+    }
+    let about_tasks = |call: &&FirstCall| {
+        call.is_repeatable() && (call.ending == Ending::Refused || !call.is_quick() && !call.asked)
+    };
+    for call in calls
+        .iter()
+        .filter(about_tasks)
+        .take(MOST_CALLS)
+        .chain(calls.iter().find(|it| it.is_quick()))
+    {
+        lab.case(|session| {
+            let params = declaring(session, "invalid.mcp-assay/other", as_task(call));
+            session.request("tools/call", params)
+        });
+    }
+}
+
+pub(super) fn force_task(lab: &mut Lab<'_>) {
+    let is_offered = is_offered(lab.offer, lab.revision);
+    let calls = legacy_calls(lab, |support| support == "forbidden" || !is_offered);
+    let Some(call) =
+        calls.into_iter().find(|call| call.is_quick() && call.ending == Ending::Worked)
+    else {
+        return;
+    };
+    lab.case(|session| {
+        session.result("tools/call", call.params())?;
+        session.request("tools/call", as_task(call))
+    });
+}
+
+pub(super) fn unknown_tasks(lab: &mut Lab<'_>) {
+    if !is_offered(lab.offer, lab.revision) {
+        return;
+    }
+    let unknown = json!({"taskId": MADE_UP});
+    let mut requests = vec![("tasks/get", unknown.clone())];
+    let declares = |name: &str| lab.offer.capabilities["tasks"].get(name).is_some();
+    if lab.revision.is_modern() {
+        requests.push(("tasks/update", json!({"taskId": MADE_UP, "inputResponses": {}})));
+    } else {
+        requests.push(("tasks/result", unknown.clone()));
+        requests.extend(declares("list").then(|| ("tasks/list", json!({"cursor": MADE_UP}))));
+    }
+    requests.extend(
+        (lab.revision.is_modern() || declares("cancel")).then_some(("tasks/cancel", unknown)),
+    );
+    for (method, params) in requests {
+        lab.case(|session| session.request(method, declaring(session, EXTENSION, params)));
+    }
+}
+
+pub(super) fn omit_extension(lab: &mut Lab<'_>) {
+    if !is_offered(lab.offer, lab.revision) {
+        return;
+    }
+    for method in ["tasks/get", "tasks/update", "tasks/cancel", "tasks/result"] {
+        lab.case(|session| {
+            session.request(method, json!({"taskId": MADE_UP, "inputResponses": {}}))
+        });
+    }
+    lab.case(|session| {
+        let id = crate::rules::subscriptions::open(session, json!({"taskIds": [MADE_UP]}))?;
+        session.cancel(&id);
+        Ok(())
+    });
+}
+
+/// The first calls of the 2025-11-25 tools whose `taskSupport` is `wanted`.
+fn legacy_calls<'a>(lab: &mut Lab<'a>, wanted: impl Fn(&str) -> bool) -> Vec<&'a FirstCall> {
+    let offer = lab.offer;
+    if lab.revision != V2025_11_25 {
+        return Vec::new();
+    }
+    let fits = |call: &&FirstCall| {
+        let tool = offer.tools.get(&call.tool);
+        tool.is_some_and(|tool| wanted(support(tool)))
+    };
+    lab.first_calls().iter().filter(fits).collect()
+}
+
+fn as_task(call: &FirstCall) -> Value {
+    let mut params = call.params();
+    params["task"] = json!({"ttl": LIFETIME});
+    params
+}
+
+/// Adds an extension to the capabilities of a modern request.
+fn declaring(session: &Session, extension: &str, mut params: Value) -> Value {
+    if session.revision().is_modern() {
+        let mut capabilities = session.full_capabilities();
+        capabilities["extensions"] = json!({extension: {}});
+        params["_meta"][meta::CLIENT_CAPABILITIES] = capabilities;
+    }
+    params
+}
+
+/// Makes a call, and returns the params that name the task it became.
+fn start(session: &mut Session, params: Value) -> Flow<Value> {
+    let reply = session.complete("tools/call", declaring(session, EXTENSION, params))?;
+    let task = reply.result().and_then(|result| created(result, session.revision()));
+    let id = task.and_then(|task| task["taskId"].as_str()).ok_or(Halt::Refused)?;
+    Ok(declaring(session, EXTENSION, json!({"taskId": id})))
+}
+
+fn run_in_extension(session: &mut Session, params: Value) -> Flow {
+    let named = start(session, params.clone())?;
+    let mut task = session.result("tasks/get", named.clone())?;
+    for _ in 0..MOST_ROUNDS {
+        if task["status"] != "input_required" {
+            break;
+        }
+        let unasked = json!({MADE_UP: {"action": "decline"}});
+        for answers in [unasked, session.input_responses(&params, &task, &mut |_| None)] {
+            let mut update = named.clone();
+            update["inputResponses"] = answers;
+            session.request("tasks/update", update)?;
+        }
+        task = session.result("tasks/get", named.clone())?;
+    }
+    if !task["status"].as_str().is_some_and(is_terminal) {
+        session.request("tasks/cancel", named.clone())?;
+        session.request("tasks/get", named.clone())?;
+    }
+    session.request("tasks/get", named.clone())?;
+    // A second task shows whether ids repeat or count up.
+    let second = start(session, params)?;
+    session.request("tasks/cancel", second).map(drop)
+}
+
+fn await_one(session: &mut Session, call: &FirstCall) -> Flow {
+    let mut params = as_task(call);
+    params["_meta"] = json!({"progressToken": format!("progress-{}", session.fresh_id())});
+    let named = start(session, params)?;
+    session.request("tasks/get", named.clone())?;
+    let declares =
+        |session: &Session, name| session.peer().offer.capabilities["tasks"].get(name).is_some();
+    if declares(session, "list") {
+        let mut params = json!({});
+        for _ in 0..MOST_PAGES {
+            let page = session.request("tasks/list", params)?;
+            let Some(cursor) = page.value["result"]["nextCursor"].as_str() else { break };
+            params = json!({"cursor": cursor});
+        }
+    }
+    // The id in the params decides, whatever the metadata says.
+    session.request("tasks/get", json!({"taskId": MADE_UP, "_meta": {RELATED_TASK: named}}))?;
+    // A task that outlasts the timeout is cancelled below, which is no fault.
+    let _ = session.request("tasks/result", named.clone());
+    session.request("tasks/get", named.clone())?;
+    if declares(session, "cancel") {
+        session.request("tasks/cancel", named.clone())?;
+    }
+    session.request("tasks/get", named).map(drop)
+}
+
+fn cancel_one(session: &mut Session, call: &FirstCall) -> Flow {
+    if session.peer().offer.capabilities["tasks"].get("cancel").is_some() {
+        for named in [start(session, as_task(call))?, start(session, as_task(call))?] {
+            session.request("tasks/cancel", named.clone())?;
+            session.request("tasks/get", named)?;
+        }
+    }
+    Ok(())
+}

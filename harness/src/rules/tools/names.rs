@@ -1,0 +1,89 @@
+//! Names: how that of a call is matched, and what those of mirrored arguments give away.
+
+use serde_json::json;
+
+use crate::Revision::V2025_11_25;
+use crate::engine::{Ending, Lab, Probe};
+use crate::judge::{Claim, Input, Message, Observer, Oddness, Offer, Peer, Sent, Verdicts, Wants};
+use crate::protocol::TOOLS;
+use crate::rules::elicitation_safety::names_a_secret;
+use crate::rules::{Group, Level, Needs, Rule, observer};
+use crate::text::brief;
+
+pub(super) const GROUP: Group = Group {
+    rules: &[&CASE_SENSITIVE, &SECRET_HEADER],
+    probes: &[
+        Probe { name: "mirrored arguments", rules: &[&SECRET_HEADER], run: |_| {} },
+        Probe { name: "names in capitals", rules: &[&CASE_SENSITIVE], run: shout },
+    ],
+    observer: Some(observer::<Names>),
+};
+
+static CASE_SENSITIVE: Rule = Rule {
+    id: "tools/case-sensitive",
+    level: Level::Should,
+    section: &[(V2025_11_25, "server/tools#tool-names")],
+    summary: "A tool is not run for its name in other case.",
+    fix: "Compare names exactly; a client's permissions are tied to the listed spelling.",
+    since: V2025_11_25,
+    needs: Needs::Call,
+    ..Rule::ANY
+};
+
+static SECRET_HEADER: Rule = Rule {
+    id: "tools/secret-header",
+    level: Level::Should,
+    section: &[(crate::Revision::MODERN, "server/tools#x-mcp-header")],
+    summary: "No argument that is named for a password, a key or a token has `x-mcp-header`.",
+    fix: "Drop the annotation; proxies see and log headers.",
+    needs: Needs::Deed("mirrored an argument in a header"),
+    ..Rule::MODERN
+};
+
+#[derive(Default)]
+struct Names;
+
+impl Observer for Names {
+    fn claim(&self, input: &Input, peer: &Peer) -> Option<Claim> {
+        let name = input.name().filter(|_| input.requests("tools/call"))?;
+        is_respelt(name, &peer.offer).then_some(Claim::new(
+            &CASE_SENSITIVE,
+            Oddness::Wrong,
+            Wants::Reply,
+        ))
+    }
+
+    fn replied(&mut self, sent: &Sent, reply: &Message, _: &Peer, verdicts: &mut Verdicts) {
+        let listed = reply.result().filter(|_| sent.input.method == TOOLS.method);
+        for tool in listed.map_or(&[][..], |result| TOOLS.entries(result)) {
+            let arguments = tool["inputSchema"]["properties"].as_object().into_iter().flatten();
+            for (name, _) in arguments.filter(|(_, schema)| schema.get("x-mcp-header").is_some()) {
+                verdicts.require(&SECRET_HEADER, !names_a_secret(name), || {
+                    format!("`{}` of {} goes in a header", brief(name), brief(&tool["name"]))
+                });
+            }
+        }
+        if sent.tests(&CASE_SENSITIVE) && !reply.is_refusal() {
+            verdicts.broke(&CASE_SENSITIVE, format!("{} got a result", sent.input.outline()));
+        }
+    }
+}
+
+fn is_respelt(name: &str, offer: &Offer) -> bool {
+    offer.tools.get(name).is_none()
+        && offer.tools.iter().any(|tool| tool.name.eq_ignore_ascii_case(name))
+}
+
+fn shout(lab: &mut Lab<'_>) {
+    let calls = lab.first_calls();
+    // With a namesake in other case, there is no telling which tool a lenient server would run.
+    let is_alone = |name: &str| {
+        lab.offer.tools.iter().filter(|tool| tool.name.eq_ignore_ascii_case(name)).count() == 1
+            && is_respelt(&name.to_ascii_uppercase(), lab.offer)
+    };
+    let mut calls = calls.iter().filter(|call| call.is_quick() && call.ending == Ending::Worked);
+    if let Some(call) = calls.find(|call| is_alone(&call.tool)) {
+        let params = json!({"name": call.tool.to_ascii_uppercase(), "arguments": call.arguments});
+        lab.case(|session| session.request("tools/call", params));
+    }
+}
