@@ -5,6 +5,8 @@ mod auth;
 mod cancel;
 mod completion;
 mod content;
+#[cfg(test)]
+mod coverage;
 mod elicitation;
 mod elicitation_safety;
 mod errors;
