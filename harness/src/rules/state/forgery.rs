@@ -61,7 +61,7 @@ pub(super) fn forge<'a>(lab: &mut Lab<'_>, stages: &[Stage<'a>]) -> Vec<Stage<'a
 }
 
 fn sweep_and_generate(lab: &mut Lab<'_>, all: &mut [Attempts<'_>]) {
-    // A slow server gets fewer cases, unless the user has asked for a number.
+    // A slow server gets fewer cases beyond the essential ones, unless the user names a number.
     let share = lab.plan.timeout.saturating_mul(24) / (all.len() as u32 + 1).max(4);
     let is_due =
         |lab: &Lab<'_>, began: Instant| lab.plan.cases.is_none() && began.elapsed() > share;
@@ -75,7 +75,7 @@ fn sweep_and_generate(lab: &mut Lab<'_>, all: &mut [Attempts<'_>]) {
             if lab.failures(&FORGED) > 0 || count >= essential.len() && !attempts.accepted {
                 break;
             }
-            if is_due(lab, began) {
+            if count >= essential.len() && is_due(lab, began) {
                 lab.note(
                     "the server is slow, so fewer forgeries were tried; --cases lifts the limit"
                         .into(),
