@@ -28,6 +28,8 @@ pub enum IdKind {
 enum IdValue {
     String(String),
     Integer(i128),
+    /// The digits of an integer past `i128`.
+    Huge(Box<str>),
     Other(Box<str>),
 }
 
@@ -40,7 +42,13 @@ impl Id {
             IdValue::String(text)
         } else {
             match written.parse::<f64>() {
-                Ok(number) if number.fract() == 0.0 => IdValue::Integer(number as i128),
+                Ok(_) if written.bytes().all(|byte| matches!(byte, b'-' | b'0'..=b'9')) => {
+                    IdValue::Huge(written.into())
+                }
+                Ok(number) if number.fract() == 0.0 => {
+                    let digits = format!("{number:.0}");
+                    digits.parse().map_or_else(|_| IdValue::Huge(digits.into()), IdValue::Integer)
+                }
                 _ => IdValue::Other(written.into()),
             }
         };
@@ -55,7 +63,7 @@ impl Id {
         match &self.value {
             IdValue::String(_) => IdKind::String,
             IdValue::Integer(n) if n.unsigned_abs() <= MAX_SAFE_INTEGER => IdKind::Integer,
-            IdValue::Integer(_) => IdKind::LargeInteger,
+            IdValue::Integer(_) | IdValue::Huge(_) => IdKind::LargeInteger,
             IdValue::Other(text) if &**text == "null" => IdKind::Null,
             IdValue::Other(_) => IdKind::Other,
         }
@@ -112,6 +120,13 @@ mod tests {
         assert_eq!(Id::from_json(r#""é""#), Id::from_json(r#""\u00e9""#));
         assert_eq!(Id::from_json("7.0"), Id::from(7));
         assert_ne!(Id::from_json(r#""7""#), Id::from(7));
+    }
+
+    #[test]
+    fn an_integer_may_have_any_length() {
+        assert_ne!(Id::from_json("1e40"), Id::from_json("2e40"));
+        assert_eq!(Id::from_json("1e40"), Id::from_json("1e+40"));
+        assert_eq!(Id::from_json(&"9".repeat(400)).kind(), IdKind::LargeInteger);
     }
 
     #[test]
