@@ -8,6 +8,9 @@
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals;
 
 mod config;
 mod endpoint;

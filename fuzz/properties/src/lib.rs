@@ -1,0 +1,15 @@
+//! One module for each fuzz target. Its `check` panics if an input breaks the module's property.
+
+pub mod agreement;
+pub mod conversation;
+pub mod framing;
+pub mod jsonrpc;
+#[cfg(unix)]
+pub mod paths;
+pub mod sse;
+pub mod state;
+pub mod transcript;
+
+mod chunks;
+#[cfg(test)]
+mod corpus;

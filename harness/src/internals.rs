@@ -1,0 +1,73 @@
+//! Hooks for this project's fuzz targets.
+//!
+//! **Unstable**: any release may change or remove anything here.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Instant;
+
+use crate::Revision;
+use crate::judge::{self, Offer};
+use crate::text::printable;
+use crate::transcript::{self, Step, Template};
+use crate::transport::TransportKind;
+
+/// The judge of one stdio connection to a server that speaks both eras.
+pub struct Judge(judge::Judge);
+
+impl Judge {
+    pub fn new(revision: Revision) -> Self {
+        let offer = Offer { dual_era: true, ..Offer::default() };
+        Self(judge::Judge::new(revision, TransportKind::Stdio, Arc::new(offer)))
+    }
+
+    /// The judge of a new connection, which knows what the server has offered on this one.
+    pub fn reconnect(&self) -> Self {
+        let peer = &self.0.peer;
+        Self(judge::Judge::new(peer.revision, peer.transport, Arc::clone(&peer.offer)))
+    }
+
+    pub fn sent(&mut self, chunk: &[u8]) {
+        self.0.sent(chunk, Instant::now());
+    }
+
+    pub fn received(&mut self, line: &[u8]) {
+        self.0.received(line);
+    }
+
+    /// The server has written all that it will. Describes every warning and failure.
+    pub fn finish(mut self) -> Vec<String> {
+        while let Some(sent) = self.0.peer.ledger.oldest_owed().cloned() {
+            self.0.gave_up(&sent);
+        }
+        let violations = self.0.take_verdicts().violations.into_iter();
+        violations.map(|found| format!("{}: {}", found.rule.id, found.message)).collect()
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Transcript(transcript::Transcript);
+
+impl Transcript {
+    /// The error holds a line number and the cause.
+    pub fn parse(source: &str) -> Result<Self, (usize, String)> {
+        let mut transcript = transcript::Transcript::parse(source)?;
+        // Writing escapes this prose on purpose.
+        transcript.about.iter_mut().for_each(|line| *line = printable(line));
+        Ok(Self(transcript))
+    }
+
+    /// A transcript that needs `tool` and sends `bytes`.
+    pub fn sending(tool: &str, bytes: &[u8]) -> Self {
+        let mut template = Template::default();
+        template.push_bytes(bytes);
+        let transcript = transcript::Transcript::new(Revision::MODERN, vec![Step::Send(template)]);
+        Self(transcript::Transcript { tools: vec![tool.to_owned()], ..transcript })
+    }
+}
+
+impl fmt::Display for Transcript {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
