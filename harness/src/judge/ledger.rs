@@ -1,6 +1,6 @@
 //! Matches replies to inputs, and keeps the inputs that could still be blamed for a death.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use mcp_assay_wire::{Id, IdKind};
@@ -19,6 +19,8 @@ pub(crate) struct Ledger {
     open: BTreeMap<u64, Arc<Sent>>,
     /// The serials in `open` that have an id.
     by_id: HashMap<Id, VecDeque<u64>>,
+    /// Ids that the client used again while they were open.
+    shared_ids: HashSet<Id>,
     closed: VecDeque<(Arc<Sent>, Fate)>,
     /// Inputs that are not yet cleared, each with the round in which it was sent.
     suspects: VecDeque<(Arc<Sent>, u64)>,
@@ -97,9 +99,21 @@ impl Ledger {
         if sent.owes != Owes::Silence && !answers_server {
             self.open.insert(sent.serial, Arc::clone(sent));
             if let Some(id) = &sent.input.id {
-                self.by_id.entry(id.clone()).or_default().push_back(sent.serial);
+                let serials = self.by_id.entry(id.clone()).or_default();
+                serials.push_back(sent.serial);
+                if serials.len() > 1 && sent.input.form == Form::Request {
+                    self.shared_ids.insert(id.clone());
+                    self.shared_ids.retain(|id| self.by_id.contains_key(id));
+                } else if serials.len() == 1 && !self.shared_ids.is_empty() {
+                    self.shared_ids.remove(id);
+                }
             }
         }
+    }
+
+    /// Whether a reply to `sent` could as well be the reply to another input.
+    pub(super) fn shares_id(&self, sent: &Sent) -> bool {
+        sent.input.id.as_ref().is_some_and(|id| self.shared_ids.contains(id))
     }
 
     pub(super) fn close(&mut self, sent: &Arc<Sent>, fate: Fate) {
@@ -187,6 +201,14 @@ impl Ledger {
             && !self.closed.iter().any(is_overdue)
         {
             return Match::Altered(Arc::clone(sent));
+        }
+        // A lenient parser may have read the id, again, from a line that is not quite JSON.
+        let hides_id = |sent: &Arc<Sent>| {
+            matches!(sent.input.form, Form::NotJson | Form::NotUtf8)
+                && memchr::memmem::find(&sent.input.line, id.as_written().as_bytes()).is_some()
+        };
+        if self.open.values().any(hides_id) {
+            return Match::Unreadable;
         }
         let late = |sent: &Sent, fate: Fate| fate == Fate::Abandoned && similar(sent);
         let mut closed = self.closed.iter_mut().rev();

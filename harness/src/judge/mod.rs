@@ -315,7 +315,7 @@ impl Judge {
             Match::Unreadable => return,
         };
         reply.id.clone_from(&sent.input.id);
-        if !reply.opaque {
+        if !reply.opaque && !self.peer.ledger.shares_id(&sent) {
             sent.claim.judge(&sent.input, reply, verdicts);
             if sent.input.form == Form::Request {
                 self.peer.note_reply(&sent, reply);

@@ -68,6 +68,8 @@ struct Tracked {
     serial: u64,
     latest: Option<f64>,
     is_finished: bool,
+    /// The client gave it to requests that overlap, so a notification may be about either.
+    is_shared: bool,
 }
 
 impl Observer for Progress {
@@ -76,9 +78,12 @@ impl Observer for Progress {
         if self.tokens.len() >= MEMORY {
             (self.tokens, self.has_forgotten) = (HashMap::new(), true);
         }
+        let token = token.to_string();
+        let is_shared =
+            self.tokens.get(&token).is_some_and(|old| old.is_shared || !old.is_finished);
         self.tokens.insert(
-            token.to_string(),
-            Tracked { serial: sent.serial, latest: None, is_finished: false },
+            token,
+            Tracked { serial: sent.serial, latest: None, is_finished: false, is_shared },
         );
     }
 
@@ -116,6 +121,9 @@ impl Observer for Progress {
             });
         };
         verdicts.held(&TOKEN);
+        if tracked.is_shared {
+            return;
+        }
         if tracked.is_finished {
             verdicts.broke(&STOPS, "progress came after the reply to its request".to_owned());
         } else if let Some(latest) = tracked.latest {

@@ -191,7 +191,9 @@ impl Observer for Stateless {
             verdicts.held(&NO_SERVER_REQUESTS);
         }
         let Some(error) = reply.error() else { return };
-        if sent.tests(&NAMES_VERSIONS) {
+        // A legacy client states no version, and a server of both eras refuses it for other reasons.
+        let is_turned_away = sent.input.stated_version().is_null() && !peer.offer.dual_era;
+        if sent.tests(&NAMES_VERSIONS) && is_turned_away {
             let named = error.to_string().contains(peer.revision.as_str());
             verdicts.require(&NAMES_VERSIONS, named, || {
                 "the refusal of `initialize` names no version".to_owned()

@@ -126,6 +126,8 @@ impl Observer for Results {
         } else if reply.code() == Some(code::INTERNAL_ERROR)
             && sent.tests(&CALL)
             && !sent.input.is_retry()
+            // A call that the client left without an answer did not fail by itself.
+            && peer.questions.is_empty()
         {
             verdicts.broke(
                 &EXECUTION_ERROR,
