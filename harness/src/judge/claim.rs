@@ -123,6 +123,8 @@ impl Claim {
         match input.form {
             Form::Notification | Form::Bodyless => Owes::Silence,
             _ if matches!(self.wants, Wants::Survival) => Owes::Nothing,
+            // Answering it could set two peers trading errors for ever.
+            _ if input.resembles_response => Owes::Nothing,
             Form::Request if !readable => Owes::Courtesy,
             Form::Request if self.oddness <= Oddness::Unusual && runs_long(input) => Owes::Work,
             Form::Request if input.is_huge() => Owes::Courtesy,

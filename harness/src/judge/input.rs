@@ -23,6 +23,8 @@ pub(crate) struct Input {
     pub method: String,
     /// Null when there are none. For a response, its result.
     pub params: Value,
+    /// It has a result or an error and no method, however malformed it is otherwise.
+    pub resembles_response: bool,
     pub delivery: Delivery,
     /// The HTTP request that carried it.
     pub http: Option<Arc<Request>>,
@@ -169,6 +171,7 @@ impl Input {
             id: None,
             method: String::new(),
             params: Value::Null,
+            resembles_response: false,
             delivery,
             http: None,
         };
@@ -198,6 +201,8 @@ impl Input {
             id,
             method: method.unwrap_or_default(),
             params: params.unwrap_or_default(),
+            resembles_response: envelope.get("method").is_none()
+                && envelope.get("result").or(envelope.get("error")).is_some(),
             ..bare(form)
         }
     }
