@@ -50,6 +50,10 @@ fn same_message(envelope: &Envelope<'_>, json: Json<'_>) {
     let repeated = |name: &&str| json.members().filter(|(key, _)| key == name).count() > 1;
     assert_eq!(envelope.duplicate(), MEMBERS.into_iter().find(repeated));
 
+    // Half a surrogate pair is a string to the server. The harness lets a server refuse it.
+    if json.get("id").is_some_and(|id| id.is_string() && id.raw().parse::<Value>().is_err()) {
+        return;
+    }
     let legal = |id: &Id| !matches!(id.kind(), IdKind::Null | IdKind::Other);
     let answered_under = match Message::from(json) {
         Message::Request { id, .. } => Some(id),
