@@ -1,0 +1,56 @@
+name: Nightly fuzzing
+
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+# Two runs at once would each carry on the corpus without the other's additions.
+concurrency: nightly-fuzzing
+
+jobs:
+  fuzz:
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    strategy:
+      fail-fast: false
+      matrix:
+        kind: [guided, black-box]
+        shard: [1, 2, 3, 4]
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+
+      # A cache entry cannot be changed, so each run saves its own and restores the latest.
+      - name: Restore the corpus
+        id: corpus
+        if: matrix.kind == 'guided'
+        uses: actions/cache/restore@v4
+        with:
+          path: fuzz/corpus
+          key: corpus-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: corpus-${{ matrix.shard }}-
+
+      - run: .ci/nightly ${{ matrix.kind }} ${{ matrix.shard }}/4 1800
+        env:
+          FUZZ_SEED: ${{ github.run_id }}
+
+      - name: Save the corpus
+        if: ${{ !cancelled() && matrix.kind == 'guided' }}
+        uses: actions/cache/save@v4
+        with:
+          path: fuzz/corpus
+          key: ${{ steps.corpus.outputs.cache-primary-key }}
+
+      - name: Upload the findings
+        if: failure()
+        uses: actions/upload-artifact@v4
+        with:
+          name: findings-${{ matrix.kind }}-${{ matrix.shard }}-${{ github.run_attempt }}
+          path: |
+            fuzz/artifacts
+            assay-findings
