@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{ERROR_CODES, MESSAGES, NOTIFICATIONS, RESPONSES};
 use crate::engine::{Lab, Probe};
-use crate::judge::{Claim, Form, Input, Observer, Oddness, Peer, Wants};
+use crate::judge::{Claim, Form, Input, Observer, Oddness, Peer, Phase, Wants};
 use crate::protocol::{MADE_UP, code};
 use crate::rules::{Group, Level, Rule, observer};
 
@@ -73,8 +73,16 @@ impl Observer for Unknown {
                 .as_object()
                 .is_some_and(|meta| meta.keys().any(|key| key.contains(MADE_UP)))
         };
+        // A request that is early, or lacks its `_meta`, may be refused for that instead.
+        let is_in_order = || match peer.revision.is_modern() {
+            true => {
+                input.stated_version() == peer.revision.as_str()
+                    && peer.client_capabilities(Some(input)).is_object()
+            }
+            false => peer.phase >= Phase::Ready,
+        };
         Some(match input.form {
-            Form::Request if is_unknown => {
+            Form::Request if is_unknown && is_in_order() => {
                 Claim::exact_error(&UNKNOWN_METHOD, Oddness::Misplaced, &[code::METHOD_NOT_FOUND])
             }
             Form::Notification if is_unknown || !method.starts_with("notifications/") => {
