@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::endpoint::{Access, Login};
@@ -118,7 +119,7 @@ impl Config {
             None if Path::new(FILE_NAME).exists() => Path::new(FILE_NAME),
             None => return Ok(Self::default()),
         };
-        let config = Self::parse(&text::read_typed(path)?)
+        let config: Self = parse_versioned(&text::read_typed(path)?, FORMAT)
             .map_err(|(line, cause)| RunError(format!("{}:{line}: {cause}", path.display())))?;
         Ok(Self { path: Some(path.to_owned()), ..config })
     }
@@ -153,27 +154,29 @@ impl Config {
             ..Target::default()
         })
     }
+}
 
-    /// Errors carry a line number and never the line itself, which may hold a secret.
-    fn parse(source: &str) -> Result<Self, (usize, String)> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            format: Option<toml::Spanned<i64>>,
-        }
+/// Errors carry a line number and never the line itself, which may hold a secret.
+pub(crate) fn parse_versioned<T: DeserializeOwned>(
+    source: &str,
+    readable: i64,
+) -> Result<T, (usize, String)> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format: Option<toml::Spanned<i64>>,
+    }
 
-        let line_at =
-            |offset: usize| source.bytes().take(offset).filter(|b| *b == b'\n').count() + 1;
-        let located = |error: toml::de::Error| {
-            (line_at(error.span().map_or(0, |span| span.start)), error.message().to_owned())
-        };
-        // The version is read first, since a later format may have keys that this one rejects.
-        match toml::from_str::<Versioned>(source).map_err(located)?.format {
-            Some(format) if *format.get_ref() != FORMAT => Err((
-                line_at(format.span().start),
-                format!("format {format} is unknown to this release, which reads format {FORMAT}"),
-            )),
-            _ => toml::from_str(source).map_err(located),
-        }
+    let line_at = |offset: usize| source.bytes().take(offset).filter(|b| *b == b'\n').count() + 1;
+    let located = |error: toml::de::Error| {
+        (line_at(error.span().map_or(0, |span| span.start)), error.message().to_owned())
+    };
+    // The version is read first, since a later format may have keys that this one rejects.
+    match toml::from_str::<Versioned>(source).map_err(located)?.format {
+        Some(format) if *format.get_ref() != readable => Err((
+            line_at(format.span().start),
+            format!("format {format} is unknown to this release, which reads format {readable}"),
+        )),
+        _ => toml::from_str(source).map_err(located),
     }
 }
 
@@ -184,7 +187,7 @@ mod tests {
     #[test]
     fn reads_tools() {
         let source = "format = 1\r\n[tools.add]\r\nallow = true\r\nexamples = [{ a = 1 }]\r\n";
-        let tool = &Config::parse(source).unwrap().tools["add"];
+        let tool = &parse_versioned::<Config>(source, FORMAT).unwrap().tools["add"];
         assert_eq!((tool.allow, &tool.examples[0]["a"]), (Some(true), &Value::from(1)));
     }
 
@@ -192,23 +195,25 @@ mod tests {
     fn reads_what_is_declared_of_state() {
         let source =
             "[state]\nlifetime = '1m 30s'\nsingle_use = true\n[tools.a]\nsingle_use = false";
-        let config = Config::parse(source).unwrap();
+        let config = parse_versioned::<Config>(source, FORMAT).unwrap();
         assert_eq!(config.state.lifetime, Some(Duration::from_secs(90)));
         assert!(config.is_single_use(Some("b")) && !config.is_single_use(Some("a")));
-        let (line, cause) = Config::parse("[state]\nlifetime = 30").unwrap_err();
+        let (line, cause) =
+            parse_versioned::<Config>("[state]\nlifetime = 30", FORMAT).unwrap_err();
         assert!(line == 2 && cause.contains("30s"), "{cause}");
     }
 
     #[test]
     fn names_the_line_of_a_misspelt_key() {
-        let (line, cause) = Config::parse("[tools.add]\n\nalow = true\n").unwrap_err();
+        let (line, cause) =
+            parse_versioned::<Config>("[tools.add]\n\nalow = true\n", FORMAT).unwrap_err();
         assert_eq!(line, 3);
         assert!(cause.contains("alow"), "{cause}");
     }
 
     #[test]
     fn refuses_a_later_format_by_its_number() {
-        let (_, cause) = Config::parse("format = 2\nnovel = 1\n").unwrap_err();
+        let (_, cause) = parse_versioned::<Config>("format = 2\nnovel = 1\n", FORMAT).unwrap_err();
         assert!(cause.contains("format 2"), "{cause}");
     }
 }

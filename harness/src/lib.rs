@@ -23,6 +23,7 @@ mod host;
 mod http;
 mod inspect;
 mod judge;
+mod known;
 mod plan;
 mod protocol;
 mod report;

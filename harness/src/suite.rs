@@ -10,8 +10,9 @@ use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 use crate::config::Config;
 use crate::error::RunError;
+use crate::known::Known;
 use crate::plan::{Globs, Plan};
-use crate::report::{Outcome, Report, RuleResult, render_finding};
+use crate::report::{Outcome, Report, RuleResult, plain_finding};
 use crate::target::Target;
 use crate::transport::reaper;
 use crate::{Revision, engine, rules, transcript};
@@ -26,7 +27,7 @@ use crate::{Revision, engine, rules, transcript};
 /// }
 /// ```
 ///
-/// Settings come from `assay.toml` in the package's folder, if there is one. A rule that does not
+/// Settings come from `assay.toml`, and known failures from `assay-known.toml`, in the package's folder. A rule that does not
 /// apply or could not be tested shows as ignored, with the reason.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -201,9 +202,14 @@ impl Suite {
             files.iter().filter(|(name, _)| is_run(name)).map(|(_, path)| path.clone()).collect();
         let replay_plan = plan.clone();
         let replayed = SharedRun::new(move || engine::replay(&replay_plan, &to_play, &|_| {}));
-        let strict = plan.strict;
+        let (strict, known) = (plan.strict, Known::load(None, false)?);
         plan.only = Globs::new(&rules.iter().filter(|id| is_run(id)).collect::<Vec<_>>());
-        let checked = SharedRun::new(move || engine::check(&plan, &|_| {}));
+        let checked = SharedRun::new(move || {
+            let mut report = engine::check(&plan, &|_| {})?;
+            known.excuse(&mut report);
+            known.expire(&mut report);
+            Ok(report)
+        });
 
         let of_rules =
             rules.into_iter().map(|id| checked.trial(id, strict, move |result| result.rule == id));
@@ -250,10 +256,15 @@ impl SharedRun {
 }
 
 fn conclude(results: &[&RuleResult], strict: bool) -> Result<Completion, Failed> {
-    let findings = results.iter().map(|result| render_finding(&[result])).collect::<String>();
-    let findings = anstream::adapter::strip_str(&findings).to_string();
+    let findings = results.iter().filter(|result| result.outcome >= Outcome::Warn);
+    let findings: String = findings.map(|result| plain_finding(result)).collect();
+    let known = results.iter().find_map(|result| result.known.as_deref());
     match results.iter().max_by_key(|result| result.outcome) {
-        Some(worst) if worst.outcome.fails(strict) => Err(findings.into()),
+        _ if results.iter().any(|result| result.fails(strict)) => Err(findings.into()),
+        _ if known.is_some() => Ok(Completion::ignored_with(format!(
+            "known: {}",
+            crate::text::printable(known.unwrap_or_default())
+        ))),
         Some(worst) if worst.outcome == Outcome::Skip => {
             Ok(Completion::ignored_with(crate::text::printable(&worst.message)))
         }

@@ -47,10 +47,10 @@ pub(crate) fn printable(text: &str) -> String {
     shown
 }
 
-/// Control characters, line separators, and the marks that reorder the text around them.
+/// Control characters, line separators, the marks that reorder text, and what XML forbids.
 pub(crate) fn is_unprintable(character: char) -> bool {
     character.is_control()
-        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
 /// Text as it stands between the quotes of a JSON string.

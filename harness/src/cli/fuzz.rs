@@ -10,6 +10,7 @@ use clap::Args;
 use super::{Check, progress};
 use crate::error::RunError;
 use crate::fuzz::{self, Budget, Settings, Shard};
+use crate::known::Known;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
 
@@ -30,6 +31,9 @@ pub(super) struct Fuzz {
     /// Permit a URL beyond this machine; use it only on a server that is yours to load
     #[arg(long)]
     allow_remote: bool,
+    /// Read known failures from this file instead of ./assay-known.toml
+    #[arg(long, value_name = "FILE")]
+    known: Option<PathBuf>,
     #[command(flatten)]
     check: Check,
 }
@@ -44,7 +48,10 @@ impl Fuzz {
         let time = Budget::Time(self.time.unwrap_or(DEFAULT_TIME));
         let budget = self.cases.map_or(time, |cases| Budget::Cases(cases.get()));
         let settings = Settings { budget, shard: self.shard, recordings: self.from };
-        output.write(&progress::shown(|watch| fuzz::fuzz(&plan, &settings, watch))?, &plan)
+        let known = Known::load(self.known.as_deref(), true)?;
+        let mut report = progress::shown(|watch| fuzz::fuzz(&plan, &settings, watch))?;
+        known.excuse(&mut report);
+        output.write(&report, &plan)
     }
 }
 

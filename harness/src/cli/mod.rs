@@ -3,6 +3,7 @@
 mod access;
 mod fuzz;
 mod inspect;
+mod known;
 mod options;
 mod output;
 mod progress;
@@ -16,7 +17,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use self::options::{RunOptions, TargetOptions};
 use self::output::OutputOptions;
@@ -51,6 +52,12 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Test a server against every rule
+    #[command(after_help = "\
+Examples:
+  mcp-assay check -- node server.js
+  mcp-assay check --allow-tool '*' -- python server.py {workspace}
+  mcp-assay check --url http://127.0.0.1:3000/mcp --report junit=mcp.xml
+  mcp-assay check --accept 'to be fixed after the upgrade' -- node server.js")]
     Check {
         /// How many cases each property of signed state and of paths gets [default: a quick count]
         #[arg(long, value_name = "N")]
@@ -60,20 +67,38 @@ enum Command {
         host: Vec<&'static Host>,
         #[command(flatten)]
         check: Check,
+        #[command(flatten)]
+        known: known::KnownOptions,
     },
     /// Play transcripts against a server
+    #[command(after_help = "\
+Examples:
+  mcp-assay replay assay-findings -- node server.js")]
     Replay(Replay),
     /// Sit between a real client and the server, and write a transcript
+    #[command(after_help = "\
+Examples:
+  mcp-assay record --out session.assay -- node server.js")]
     Record(record::Record),
     /// Show what a server offers, or make one request
+    #[command(after_help = "\
+Examples:
+  mcp-assay inspect --host codex -- node server.js
+  mcp-assay inspect --call add --args '{\"a\":1,\"b\":2}' -- node server.js")]
     Inspect(inspect::Inspect),
     /// Put a server behind OpenAI's Secure MCP Tunnel
     #[command(subcommand)]
     Tunnel(tunnel::Tunnel),
     /// Send a server generated inputs, and shrink those that break it
+    #[command(after_help = "\
+Examples:
+  mcp-assay fuzz --time 30s -- node server.js
+  mcp-assay fuzz --cases 100000 --shard 2/4 --seed 7 -- node server.js")]
     Fuzz(fuzz::Fuzz),
     /// List the rules, or explain one
     Rules(rules::Rules),
+    /// Write the completion script for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
@@ -118,13 +143,13 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<ExitCode, RunError> {
     match command {
-        Command::Check { cases, host, check: Check { run, output, target } } => {
+        Command::Check { cases, host, known, check: Check { run, output, target } } => {
             let mut plans = run.plans(target)?;
             for plan in &mut plans {
                 plan.cases = cases.map(NonZeroUsize::get);
                 plan.guises = host.iter().copied().map(Guise::Host).collect();
             }
-            several::check(plans, &output)
+            several::check(plans, &output, known)
         }
         Command::Replay(Replay { paths, check: Check { run, output, target } }) => {
             let plan = run.plan(target)?;
@@ -135,5 +160,10 @@ fn run(command: Command) -> Result<ExitCode, RunError> {
         Command::Tunnel(tunnel) => tunnel.run(),
         Command::Fuzz(fuzz) => fuzz.run(),
         Command::Rules(rules) => rules.run(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "mcp-assay", &mut script);
+            output::print(&String::from_utf8_lossy(&script)).map(|()| ExitCode::SUCCESS)
+        }
     }
 }

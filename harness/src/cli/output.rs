@@ -1,6 +1,7 @@
 //! Writes a report where the user asked for it.
 
 use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
@@ -15,26 +16,50 @@ pub(super) struct OutputOptions {
     /// The form of the report on stdout
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
+    /// Also write the report to a file, as in junit=report.xml; may be repeated
+    #[arg(long, value_name = "FORMAT=FILE", value_parser = format_and_file::<Format>)]
+    report: Vec<(Format, PathBuf)>,
     /// List every pass and skip too
     #[arg(long, short)]
     verbose: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub(super) enum Format {
+enum Format {
     Text,
     Json,
+    Junit,
+    Sarif,
+    Html,
+    Markdown,
 }
 
 impl OutputOptions {
     /// Returns the exit status that the report calls for.
     pub(super) fn write(&self, report: &Report, plan: &Plan) -> Result<ExitCode, RunError> {
-        print(&match self.format {
+        let render = |format| match format {
             Format::Text => report::render_text(report, self.verbose),
             Format::Json => json(report),
-        })?;
+            Format::Junit => report::render_junit(report, plan.strict),
+            Format::Sarif => json(&report::sarif(report, plan.strict)),
+            Format::Html => report::render_html(report, plan.strict),
+            Format::Markdown => report::render_markdown(report, plan.strict),
+        };
+        print(&render(self.format))?;
+        self.report.iter().try_for_each(|(format, path)| save(path, &render(*format)))?;
         Ok(ExitCode::from(u8::from(report.has_failed(plan.strict))))
     }
+}
+
+pub(super) fn format_and_file<F: ValueEnum>(text: &str) -> Result<(F, PathBuf), String> {
+    let split = text.split_once('=').filter(|(_, file)| !file.is_empty());
+    split
+        .and_then(|(format, file)| Some((F::from_str(format, true).ok()?, file.into())))
+        .ok_or_else(|| {
+            let names = F::value_variants().iter().filter_map(F::to_possible_value);
+            let names: Vec<_> = names.map(|name| name.get_name().to_owned()).collect();
+            format!("give a format, `=` and a file; the formats are {}", names.join(", "))
+        })
 }
 
 pub(super) fn json(value: &impl serde::Serialize) -> String {
@@ -49,4 +74,12 @@ pub(super) fn print(text: &str) -> Result<(), RunError> {
         }
         _ => Ok(()),
     }
+}
+
+/// Writes a file without styles, making its folder if need be.
+pub(super) fn save(path: &std::path::Path, text: &str) -> Result<(), RunError> {
+    path.parent()
+        .map_or(Ok(()), std::fs::create_dir_all)
+        .and_then(|()| std::fs::write(path, anstream::adapter::strip_str(text).to_string()))
+        .map_err(|cause| RunError::at(path, cause))
 }

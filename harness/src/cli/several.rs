@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::process::ExitCode;
 
+use super::known::KnownOptions;
 use super::output::OutputOptions;
 use super::progress;
 use crate::engine;
@@ -13,11 +14,20 @@ use crate::transport::reaper;
 
 /// Checks the servers one after another and writes one report. One that cannot be checked does not
 /// hold up the rest.
-pub(super) fn check(plans: Vec<Plan>, output: &OutputOptions) -> Result<ExitCode, RunError> {
+pub(super) fn check(
+    plans: Vec<Plan>,
+    output: &OutputOptions,
+    known: KnownOptions,
+) -> Result<ExitCode, RunError> {
     let check = |plan: &Plan| progress::shown(|watch| engine::check(plan, watch));
+    let apply_known = known.read()?;
+    let write = |mut report: Report, plan: &Plan| {
+        apply_known(&mut report, plan.strict)?;
+        output.write(&report, plan)
+    };
     let first = match plans.as_slice() {
         [] => return Ok(ExitCode::SUCCESS),
-        [only] => return output.write(&check(only)?, only),
+        [only] => return write(check(only)?, only),
         [first, ..] => first,
     };
     let name = Some(format!("{} servers", plans.len()));
@@ -34,7 +44,7 @@ pub(super) fn check(plans: Vec<Plan>, output: &OutputOptions) -> Result<ExitCode
             }
         }
     }
-    let status = output.write(&whole, first)?;
+    let status = write(whole, first)?;
     all_reached(&unreached).map(|()| status)
 }
 

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
 
+use super::known::KnownOptions;
 use super::{Check, output, several};
 use crate::error::RunError;
 use crate::plan::Globs;
@@ -16,7 +17,12 @@ pub(super) enum Tunnel {
     /// Write the client's YAML configuration to stdout
     Config(Config),
     /// Test what the client needs of a server, and its doctor does not
-    Check(Box<Check>),
+    Check {
+        #[command(flatten)]
+        check: Box<Check>,
+        #[command(flatten)]
+        known: KnownOptions,
+    },
     /// Run `tunnel-client doctor`
     Doctor(Client),
     /// Run `tunnel-client run`
@@ -62,14 +68,17 @@ impl Tunnel {
     pub(super) fn run(self) -> Result<ExitCode, RunError> {
         match self {
             Self::Config(config) => config.write(),
-            Self::Check(check) => run_check(*check),
+            Self::Check { check, known } => run_check(*check, known),
             Self::Doctor(client) => client.hand_over("doctor"),
             Self::Run(client) => client.hand_over("run"),
         }
     }
 }
 
-fn run_check(Check { run, output, target }: Check) -> Result<ExitCode, RunError> {
+fn run_check(
+    Check { run, output, target }: Check,
+    known: KnownOptions,
+) -> Result<ExitCode, RunError> {
     let mut plans = run.plans(target)?;
     for plan in &mut plans {
         plan.guises = vec![Guise::Tunnel];
@@ -77,7 +86,7 @@ fn run_check(Check { run, output, target }: Check) -> Result<ExitCode, RunError>
             plan.only = Globs::new(&["tunnel/*"]);
         }
     }
-    several::check(plans, &output)
+    several::check(plans, &output, known)
 }
 
 impl Config {

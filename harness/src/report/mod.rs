@@ -1,14 +1,24 @@
 //! The outcome of a run, and the forms in which it is written.
 
+#[cfg(feature = "cli")]
+mod html;
+#[cfg(feature = "cli")]
+mod junit;
+mod markdown;
+mod sarif;
 mod text;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
-pub(crate) use self::text::{render_finding, render_text};
+pub(crate) use self::markdown::render_markdown;
+pub(crate) use self::sarif::sarif;
+pub(crate) use self::text::{plain_finding, render_finding, render_text};
+#[cfg(feature = "cli")]
+pub(crate) use self::{html::render_html, junit::render_junit};
 use crate::Revision;
 use crate::judge::Severity;
 use crate::rules::Skip;
@@ -51,11 +61,14 @@ pub(crate) struct RuleResult {
     pub transcript: Option<PathBuf>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skip: Option<SkipKind>,
+    /// Why a finding has been accepted for now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub known: Option<String>,
     #[serde(flatten)]
     pub evidence: Option<Evidence>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Outcome {
     Skip,
@@ -107,12 +120,8 @@ impl Report {
         }
     }
 
-    pub(crate) fn count(&self, outcome: Outcome) -> usize {
-        self.results.iter().filter(|result| result.outcome == outcome).count()
-    }
-
     pub(crate) fn has_failed(&self, strict: bool) -> bool {
-        self.results.iter().any(|result| result.outcome.fails(strict))
+        self.results.iter().any(|result| result.fails(strict))
     }
 }
 
@@ -126,8 +135,13 @@ impl RuleResult {
             message: message.to_owned(),
             transcript: None,
             skip: None,
+            known: None,
             evidence: None,
         }
+    }
+
+    pub(crate) fn fails(&self, strict: bool) -> bool {
+        self.outcome.fails(strict) && self.known.is_none()
     }
 
     pub(crate) fn skipped(rule: &str, revision: Revision, why: Skip) -> Self {
@@ -161,6 +175,21 @@ impl From<Severity> for Outcome {
             Severity::Fail => Self::Fail,
         }
     }
+}
+
+/// Groups with equal keys, in the order first seen.
+fn grouped<'a, K: PartialEq>(
+    results: impl Iterator<Item = &'a RuleResult>,
+    key: impl Fn(&'a RuleResult) -> K,
+) -> Vec<Vec<&'a RuleResult>> {
+    let mut groups: Vec<Vec<&RuleResult>> = Vec::new();
+    for result in results {
+        match groups.iter_mut().find(|group| key(group[0]) == key(result)) {
+            Some(group) => group.push(result),
+            None => groups.push(vec![result]),
+        }
+    }
+    groups
 }
 
 fn as_seconds<S: Serializer>(elapsed: &Duration, serializer: S) -> Result<S::Ok, S::Error> {

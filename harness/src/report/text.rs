@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Outcome, Report, RuleResult, SkipKind};
+use super::{Outcome, Report, RuleResult, SkipKind, grouped};
 use crate::rules;
 use crate::session::abridged;
 use crate::text::{cut, printable};
@@ -20,7 +20,10 @@ const NAMES_SHOWN: usize = 8;
 pub(crate) fn render_text(report: &Report, verbose: bool) -> String {
     let mut out = String::new();
     for outcome in [Outcome::Warn, Outcome::Fail] {
-        let results = report.results.iter().filter(|result| result.outcome == outcome);
+        let results = report
+            .results
+            .iter()
+            .filter(|result| result.outcome == outcome && result.known.is_none());
         for group in
             grouped(results, |result| (&result.rule, &result.message, distinct_file(result)))
         {
@@ -33,22 +36,27 @@ pub(crate) fn render_text(report: &Report, verbose: bool) -> String {
     out
 }
 
+/// A finding without styles, for the other forms of report.
+pub(crate) fn plain_finding(result: &RuleResult) -> String {
+    anstream::adapter::strip_str(&render_finding(&[result])).to_string()
+}
+
 /// One finding, given its results in each revision where it is the same.
 pub(crate) fn render_finding(group: &[&RuleResult]) -> String {
     let mut out = String::new();
-    let Some((first, evidence)) =
-        group.first().and_then(|first| Some((first, first.evidence.as_ref()?)))
-    else {
-        return out;
-    };
+    let Some(first) = group.first() else { return out };
     let (style, outcome) = (style_of(first.outcome), first.outcome.as_str());
     let message = cut(&printable(&first.message), LINE_LENGTH);
     let _ = writeln!(out, "{style}{outcome}[{}]{style:#}{BOLD}: {message}{BOLD:#}", first.rule);
     let mut row = |label: &str, text: &str| {
         let _ = writeln!(out, "  {LABEL}{label:>8}{LABEL:#}  {}", printable(text));
     };
-    let rule = rules::find(&first.rule);
     row("in", &revisions(group));
+    if let Some(reason) = &first.known {
+        row("known", reason);
+    }
+    let Some(evidence) = &first.evidence else { return out };
+    let rule = rules::find(&first.rule);
     if let Some(rule) = rule {
         row("rule", &format!("{} ({})", rule.summary, rule.level.as_str()));
         if !rule.section.is_empty() {
@@ -83,6 +91,15 @@ fn write_rest(out: &mut String, report: &Report, verbose: bool) {
         let style = style_of(outcome);
         let _ = writeln!(out, "{style}{label}{style:#} {}", printable(&text));
     };
+    let known = report.results.iter().filter(|result| result.known.is_some());
+    for group in grouped(known, |result| (&result.rule, &result.known)) {
+        let reason = group[0].known.as_deref().unwrap_or_default();
+        line(
+            Outcome::Skip,
+            "known:",
+            format!("{} in {}: {reason}", group[0].rule, revisions(&group)),
+        );
+    }
     let quiet = || report.results.iter().filter(|result| result.outcome <= Outcome::Pass);
     for result in quiet().filter(|result| verbose || result.transcript.is_some()) {
         let file = result.transcript.as_ref().map(|path| path.display().to_string());
@@ -118,45 +135,49 @@ fn write_rest(out: &mut String, report: &Report, verbose: bool) {
 }
 
 fn write_summary(out: &mut String, report: &Report) {
-    let skipped = |kind| report.results.iter().filter(|result| result.skip == Some(kind)).count();
-    let worst = report.results.iter().map(|result| result.outcome).max().unwrap_or(Outcome::Skip);
-    let style = style_of(worst);
+    let new = report.results.iter().filter(|result| result.known.is_none());
+    let style = style_of(new.map(|result| result.outcome).max().unwrap_or(Outcome::Skip));
+    let _ = writeln!(out, "{BOLD}{}{BOLD:#}\n{style}{}{style:#}", subject(report), counts(report));
+}
+
+/// What was tested, in one line.
+pub(super) fn subject(report: &Report) -> String {
     let server = [&report.server.name, &report.server.version].into_iter().flatten();
-    let server: Vec<_> = server.map(|part| cut(&printable(part), 60)).collect();
+    let server: Vec<_> =
+        server.filter(|part| !part.is_empty()).map(|part| cut(&printable(part), 60)).collect();
     let revisions: Vec<_> = report.revisions.iter().map(|revision| revision.as_str()).collect();
-    let _ = writeln!(
-        out,
-        "{BOLD}{}{BOLD:#} on {}, seed {}, {:.1} s\n{style}{} failed, {} warned, {} passed{style:#}, {} untested, {} not applicable",
+    format!(
+        "{} on {}, seed {}, {:.1} s",
         if server.is_empty() { "the server".to_owned() } else { server.join(" ") },
         if revisions.is_empty() { "no revision".to_owned() } else { revisions.join(" and ") },
         report.seed,
         report.elapsed.as_secs_f64(),
-        report.count(Outcome::Fail),
-        report.count(Outcome::Warn),
-        report.count(Outcome::Pass),
+    )
+}
+
+pub(super) fn counts(report: &Report) -> String {
+    let count = |holds: &dyn Fn(&RuleResult) -> bool| {
+        report.results.iter().filter(|result| holds(result)).count()
+    };
+    let new = |outcome| count(&|result| result.outcome == outcome && result.known.is_none());
+    let skipped = |kind| count(&|result| result.skip == Some(kind));
+    let known = match count(&|result| result.known.is_some()) {
+        0 => String::new(),
+        known => format!("{known} known, "),
+    };
+    format!(
+        "{} failed, {} warned, {known}{} passed, {} untested, {} not applicable",
+        new(Outcome::Fail),
+        new(Outcome::Warn),
+        new(Outcome::Pass),
         skipped(SkipKind::Untested),
         skipped(SkipKind::NotApplicable),
-    );
+    )
 }
 
 /// The transcript's name without its revision: findings merge only if they are files of one kind.
 fn distinct_file(result: &RuleResult) -> Option<String> {
     Some(result.transcript.as_ref()?.to_string_lossy().replace(result.revision.as_str(), ""))
-}
-
-/// Groups with equal keys, in the order first seen.
-fn grouped<'a, K: PartialEq>(
-    results: impl Iterator<Item = &'a RuleResult>,
-    key: impl Fn(&'a RuleResult) -> K,
-) -> Vec<Vec<&'a RuleResult>> {
-    let mut groups: Vec<Vec<&RuleResult>> = Vec::new();
-    for result in results {
-        match groups.iter_mut().find(|group| key(group[0]) == key(result)) {
-            Some(group) => group.push(result),
-            None => groups.push(vec![result]),
-        }
-    }
-    groups
 }
 
 fn revisions(group: &[&RuleResult]) -> String {

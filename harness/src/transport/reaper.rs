@@ -9,8 +9,8 @@ static GROUPS: Mutex<Vec<u32>> = Mutex::new(Vec::new());
 /// On Ctrl-C or a termination signal, kills every server and lets the run wind down with what it
 /// has found. A second signal ends the process at once.
 pub(crate) fn watch_for_interrupt() {
-    // An error means that the embedding program has a handler of its own.
-    let _ = ctrlc::try_set_handler(|| {
+    // An error means that an earlier call has set the handler.
+    let _ = ctrlc::set_handler(|| {
         let again = INTERRUPTED.swap(true, Ordering::SeqCst);
         groups().iter().for_each(|leader| signal(*leader, Force::Kill));
         if again {

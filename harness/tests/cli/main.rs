@@ -14,9 +14,13 @@ mod fuzz;
 mod http;
 mod inspect;
 #[cfg(unix)]
+mod known;
+#[cfg(unix)]
 mod record;
 #[cfg(unix)]
 mod replay;
+#[cfg(unix)]
+mod reports;
 mod rules;
 #[cfg(unix)]
 mod servers;

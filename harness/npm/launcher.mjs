@@ -1,0 +1,23 @@
+#!/usr/bin/env node
+// Runs the binary that npm installed for this platform.
+import { spawn } from "node:child_process";
+import { createRequire } from "node:module";
+import { constants } from "node:os";
+
+/** @returns {string} */
+function binary() {
+  const platform = `${process.platform}-${process.arch}`;
+  const file = process.platform === "win32" ? "mcp-assay.exe" : "mcp-assay";
+  try {
+    return createRequire(import.meta.url).resolve(`mcp-assay-${platform}/${file}`);
+  } catch {
+    console.error(`error: no mcp-assay binary is installed for ${platform}; install with optional dependencies, or with cargo`);
+    process.exit(2);
+  }
+}
+
+const child = spawn(binary(), process.argv.slice(2), { stdio: "inherit" });
+// A terminal sends Ctrl-C to the child as well, which would take a second one for "stop at once".
+process.on("SIGINT", () => process.stdin.isTTY || child.kill("SIGINT"));
+process.on("SIGTERM", () => child.kill("SIGTERM"));
+child.on("exit", (status, signal) => process.exit(signal ? 128 + constants.signals[signal] : status));

@@ -1,0 +1,58 @@
+//! JUnit XML: a suite for each revision, and a case for each result.
+
+use maud::{Markup, PreEscaped, html};
+
+use super::text::plain_finding;
+use super::{Outcome, Report, RuleResult};
+use crate::text::printable;
+
+pub(crate) fn render_junit(report: &Report, strict: bool) -> String {
+    let count = |results: &[&RuleResult], holds: &dyn Fn(&RuleResult) -> bool| {
+        results.iter().filter(|result| holds(result)).count()
+    };
+    let fails = |result: &RuleResult| result.fails(strict);
+    let is_skipped = |result: &RuleResult| {
+        !fails(result) && (result.outcome == Outcome::Skip || result.known.is_some())
+    };
+    let all: Vec<&RuleResult> = report.results.iter().collect();
+    let seconds = format!("{:.3}", report.elapsed.as_secs_f64());
+    let document = html! {
+        (PreEscaped(r#"<?xml version="1.0" encoding="UTF-8"?>"#)) "\n"
+        testsuites name="mcp-assay" tests=(all.len()) failures=(count(&all, &fails)) errors="0" time=(seconds) {
+            "\n"
+            @for suite in super::grouped(all.iter().copied(), |result| (&result.server, result.revision)) {
+                @let name = suite_name(suite[0]);
+                testsuite name=(name) tests=(suite.len()) failures=(count(&suite, &fails)) errors="0" skipped=(count(&suite, &is_skipped)) {
+                    "\n"
+                    @for result in &suite { (case(result, &name, strict)) "\n" }
+                }
+                "\n"
+            }
+        }
+        "\n"
+    };
+    document.into_string()
+}
+
+fn suite_name(result: &RuleResult) -> String {
+    let server = result.server.as_deref().map_or(String::new(), |name| printable(name) + " ");
+    format!("{server}{}", result.revision)
+}
+
+fn case(result: &RuleResult, suite: &str, strict: bool) -> Markup {
+    let message = printable(&result.message);
+    let file = result.transcript.as_ref().map(|path| printable(&path.to_string_lossy()));
+    html! {
+        testcase name=(result.rule) classname=(suite) file=[file] {
+            @if result.fails(strict) {
+                failure message=(message) type=(result.outcome.as_str()) { (plain_finding(result)) }
+            } @else if let Some(reason) = &result.known {
+                skipped message={ "known failure: " (printable(reason)) } {}
+            } @else if result.outcome == Outcome::Skip {
+                skipped message=(message) {}
+            } @else if result.outcome == Outcome::Warn {
+                system-out { (plain_finding(result)) }
+            }
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! SARIF 2.1.0, for code scanning. A finding's location is its transcript.
+
+use std::path::Path;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use super::text::plain_finding;
+use super::{Outcome, Report, RuleResult};
+use crate::judge::Severity;
+use crate::rules::{self, Rule};
+use crate::text::printable;
+
+const NOT_IN_PATHS: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.');
+
+pub(crate) fn sarif(report: &Report, strict: bool) -> Value {
+    let findings = report.results.iter().filter(|result| result.outcome >= Outcome::Warn);
+    let of_rules = super::grouped(findings.clone(), |result| &result.rule);
+    let rules: Vec<Value> =
+        of_rules.iter().filter_map(|group| rules::find(&group[0].rule)).map(describe).collect();
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {"name": "mcp-assay", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
+            "results": findings.map(|result| finding(result, strict)).collect::<Vec<_>>(),
+            "properties": {"seed": report.seed, "revisions": report.revisions},
+        }],
+    })
+}
+
+fn describe(rule: &Rule) -> Value {
+    let mut description = json!({
+        "id": rule.id,
+        "shortDescription": {"text": literal(rule.summary)},
+        "help": {"text": literal(rule.fix)},
+        "defaultConfiguration": {"level": if rule.severity() == Severity::Fail { "error" } else { "warning" }},
+    });
+    if !rule.section.is_empty() {
+        description["helpUri"] = rule.link(rule.until).into();
+    }
+    description
+}
+
+fn finding(result: &RuleResult, strict: bool) -> Value {
+    let path = result.transcript.as_deref().unwrap_or(Path::new(crate::known::FILE_NAME));
+    let suppressions: Vec<Value> = result
+        .known
+        .iter()
+        .map(|reason| json!({"kind": "external", "justification": reason}))
+        .collect();
+    json!({
+        "ruleId": result.rule,
+        "level": if result.outcome.fails(strict) { "error" } else { "warning" },
+        "message": {"text": literal(&format!("{} ({})", printable(&result.message), result.revision))},
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri(path)}, "region": {"startLine": 1}}}],
+        "partialFingerprints": {"transcript/v1": format!("{} {} {}", result.rule, result.revision, uri(path))},
+        "suppressions": suppressions,
+        "properties": {"revision": result.revision, "details": plain_finding(result)},
+    })
+}
+
+/// In a SARIF message, square brackets make a link and braces a placeholder.
+fn literal(text: &str) -> String {
+    text.replace('\\', r"\\")
+        .replace('[', r"\[")
+        .replace(']', r"\]")
+        .replace('{', "{{")
+        .replace('}', "}}")
+}
+
+fn uri(path: &Path) -> String {
+    url::Url::from_file_path(path).map_or_else(
+        |()| {
+            utf8_percent_encode(&path.to_string_lossy().replace('\\', "/"), NOT_IN_PATHS)
+                .to_string()
+        },
+        String::from,
+    )
+}
