@@ -115,7 +115,8 @@ impl Survey {
             }
             gathered.take_from(&mut session, opening, start);
         }
-        let offer = Arc::clone(&session.peer().offer);
+        let mut offer = Arc::clone(&session.peer().offer);
+        Arc::make_mut(&mut offer).generalize(session.workspace().path());
         let survey = Self {
             revision,
             offer,

@@ -70,6 +70,17 @@ impl Offer {
         }
     }
 
+    /// Puts `{workspace}` for this folder in the URIs listed, since each process has a folder of its own.
+    pub(crate) fn generalize(&mut self, workspace: &str) {
+        for resource in std::mem::take(&mut self.resources).iter() {
+            let uri = resource[protocol::RESOURCES.key].as_str().unwrap_or_default();
+            let (uri, mut resource) =
+                (crate::workspace::generalize(uri, workspace), resource.clone());
+            resource[protocol::RESOURCES.key] = uri.as_str().into();
+            self.resources.insert(&uri, resource);
+        }
+    }
+
     fn entry(&self, list: &List, key: &str) -> Option<&Value> {
         match *list {
             protocol::TOOLS => self.tools.get(key).map(|tool| &tool.definition),

@@ -224,7 +224,9 @@ pub(super) fn of_resources(offer: &Offer, session: &mut Session) -> Vec<PathInpu
 pub(super) fn listed_prefix(offer: &Offer) -> Option<&str> {
     let uris = offer.resources.iter().filter_map(|resource| resource[RESOURCES.key].as_str());
     let mut prefixes = uris.filter_map(|uri| uri.strip_suffix(workspace::STARTING_FILES[0].0));
-    prefixes.find(|it| !it.starts_with("http") && !it.contains(workspace::TREE_PREFIX))
+    let is_absolute =
+        |prefix: &str| prefix.contains(workspace::TREE_PREFIX) || prefix.contains(PLACEHOLDER);
+    prefixes.find(|it| !it.starts_with("http") && !is_absolute(it))
 }
 
 fn finished<'a>(
