@@ -24,6 +24,7 @@ mod http;
 mod inspect;
 mod judge;
 mod known;
+mod load;
 mod plan;
 mod protocol;
 mod report;

@@ -130,7 +130,7 @@ impl Inspect {
     }
 }
 
-fn object(text: &str) -> Result<Value, String> {
+pub(super) fn object(text: &str) -> Result<Value, String> {
     match serde_json::from_str(text) {
         Ok(object @ Value::Object(_)) => Ok(object),
         Ok(_) => Err(r#"give an object, such as '{"name": "value"}'"#.to_owned()),

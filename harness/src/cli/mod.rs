@@ -1,6 +1,7 @@
 //! The command line.
 
 mod access;
+mod bench;
 mod fuzz;
 mod inspect;
 mod known;
@@ -95,6 +96,8 @@ Examples:
   mcp-assay fuzz --time 30s -- node server.js
   mcp-assay fuzz --cases 100000 --shard 2/4 --seed 7 -- node server.js")]
     Fuzz(fuzz::Fuzz),
+    /// Measure a server's throughput and latency
+    Bench(bench::Bench),
     /// List the rules, or explain one
     Rules(rules::Rules),
     /// Write the completion script for a shell
@@ -159,6 +162,7 @@ fn run(command: Command) -> Result<ExitCode, RunError> {
         Command::Inspect(inspect) => inspect.run(),
         Command::Tunnel(tunnel) => tunnel.run(),
         Command::Fuzz(fuzz) => fuzz.run(),
+        Command::Bench(bench) => bench.run(),
         Command::Rules(rules) => rules.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -18,7 +18,10 @@ pub(crate) use self::markdown::render_markdown;
 pub(crate) use self::sarif::sarif;
 pub(crate) use self::text::{plain_finding, render_finding, render_text};
 #[cfg(feature = "cli")]
-pub(crate) use self::{html::render_html, junit::render_junit};
+pub(crate) use self::{
+    html::{page, render_html},
+    junit::render_junit,
+};
 use crate::Revision;
 use crate::judge::Severity;
 use crate::rules::Skip;

@@ -143,7 +143,7 @@ impl Session {
 }
 
 /// A response with this result, or else one that says the method is unknown.
-fn response(id: &Id, result: Option<Value>) -> String {
+pub(crate) fn response(id: &Id, result: Option<Value>) -> String {
     let body = match result {
         Some(result) => format!(r#""result":{result}"#),
         None => {

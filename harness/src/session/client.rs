@@ -9,7 +9,7 @@ use crate::judge::Message;
 use crate::protocol::meta;
 
 /// A flow that asks for input more often than this is left unfinished, as hosts leave it.
-const ROUND_LIMIT: usize = 10;
+pub(crate) const ROUND_LIMIT: usize = 10;
 
 impl Session {
     /// Opens the connection as its revision asks, and returns the server's reply.

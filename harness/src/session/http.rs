@@ -250,7 +250,12 @@ impl Session {
         }
     }
 
-    fn compose(&mut self, method: Method, input: Option<&Input>, sender: Sender) -> Request {
+    pub(super) fn compose(
+        &mut self,
+        method: Method,
+        input: Option<&Input>,
+        sender: Sender,
+    ) -> Request {
         let peer = &self.judge.peer;
         let mut request = Request { method, credential: peer.http.owner, ..Request::default() };
         if sender == Sender::Caller {
@@ -361,7 +366,7 @@ impl Session {
         }
     }
 
-    fn disconnect(&mut self, serial: u64) {
+    pub(crate) fn disconnect(&mut self, serial: u64) {
         self.judge.disconnected(serial);
         self.transport.http().into_iter().for_each(|http| http.disconnect(serial));
     }

@@ -1,4 +1,5 @@
-//! One connection to the server, as blocking calls. Every byte goes through the judge.
+//! One connection to the server, as blocking calls. Every byte goes through the judge, except by
+//! the [`shortcut`] that `bench` takes.
 
 mod answers;
 mod client;
@@ -7,14 +8,15 @@ mod http;
 mod pipelining;
 mod planting;
 mod relay;
+mod shortcut;
 mod waiting;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-pub(crate) use self::answers::Question;
-pub(crate) use self::client::{abridged, envelope, retry};
+pub(crate) use self::answers::{Question, response};
+pub(crate) use self::client::{ROUND_LIMIT, abridged, envelope, retry};
 pub(crate) use self::guise::Guise;
 use self::http::Sender;
 use crate::Revision;

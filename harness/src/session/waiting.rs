@@ -261,19 +261,24 @@ impl Session {
                     _ => {}
                 }
             }
-            match arrival {
-                Some(Arrival::Line(line)) => self.receive(&line),
-                Some(Arrival::Http(serial, part)) => self.hear(serial, part),
-                Some(Arrival::Unfinished(bytes)) => self.judge.unframed(Some(&bytes)),
-                Some(Arrival::TooLong) => self.judge.unframed(None),
-                Some(Arrival::Ended(how)) => {
-                    self.judge.ended(&how);
-                    self.ending = Some(how);
-                }
-                None => {}
+            if let Some(arrival) = arrival {
+                self.take_arrival(arrival);
             }
         }
         Ok(true)
+    }
+
+    pub(super) fn take_arrival(&mut self, arrival: Arrival) {
+        match arrival {
+            Arrival::Line(line) => self.receive(&line),
+            Arrival::Http(serial, part) => self.hear(serial, part),
+            Arrival::Unfinished(bytes) => self.judge.unframed(Some(&bytes)),
+            Arrival::TooLong => self.judge.unframed(None),
+            Arrival::Ended(how) => {
+                self.judge.ended(&how);
+                self.ending = Some(how);
+            }
+        }
     }
 
     fn receive(&mut self, line: &[u8]) {

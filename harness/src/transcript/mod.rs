@@ -16,7 +16,7 @@ pub(crate) use self::distil::distil;
 pub(crate) use self::pattern::Pattern;
 pub(crate) use self::play::{Playback, play};
 pub(crate) use self::recording::{RECORDING_LIMIT, Recording};
-pub(crate) use self::template::Template;
+pub(crate) use self::template::{Bindings, Template};
 use crate::Revision;
 use crate::error::RunError;
 use crate::http::HttpStep;

@@ -28,7 +28,7 @@ enum Matcher<'a> {
 }
 
 /// The outcome of matching: what was captured, or where the message differs.
-pub(super) type Matched = Result<HashMap<String, Value>, String>;
+pub(crate) type Matched = Result<HashMap<String, Value>, String>;
 
 impl Pattern {
     pub(crate) fn new(pattern: Value) -> Self {
@@ -46,17 +46,17 @@ impl Pattern {
     }
 
     /// The id of the request whose reply this describes, if it names one.
-    pub(super) fn reply_to(&self) -> Option<Id> {
+    pub(crate) fn reply_to(&self) -> Option<Id> {
         let id = self.0.get("id").filter(|_| self.0.get("method").is_none())?;
         let literal = id.as_str().is_none_or(|text| !text.contains('{'));
         Some(Id::from_json(&id.to_string())).filter(|id| literal && id.kind() != IdKind::Null)
     }
 
-    pub(super) fn method(&self) -> Option<&str> {
+    pub(crate) fn method(&self) -> Option<&str> {
         self.0["method"].as_str()
     }
 
-    pub(super) fn matches(&self, message: &Message, bindings: &Bindings<'_>) -> Matched {
+    pub(crate) fn matches(&self, message: &Message, bindings: &Bindings<'_>) -> Matched {
         let mut matching = Matching { bindings, captured: HashMap::new() };
         matching.compare(&self.0, Some(&message.value), "")?;
         Ok(matching.captured)
@@ -67,7 +67,7 @@ impl Pattern {
         templates.flat_map(|template| template.uses()).collect()
     }
 
-    pub(super) fn captures(&self) -> Vec<String> {
+    pub(crate) fn captures(&self) -> Vec<String> {
         let names = strings(&self.0).into_iter().filter_map(|text| match Matcher::read(text) {
             Matcher::Capture(name) => Some(name.to_owned()),
             _ => None,

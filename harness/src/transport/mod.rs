@@ -57,6 +57,18 @@ pub(crate) trait Transport: Send {
 
     /// The last lines that the server logged.
     fn stderr_tail(&self) -> Vec<String>;
+
+    /// The process that leads the server's group, if the harness started it.
+    fn process_id(&self) -> Option<u32>;
+}
+
+/// Timers tick each millisecond, so a deadline that has passed takes one look at the I/O instead.
+async fn until(deadline: Instant) {
+    if deadline <= Instant::now() {
+        tokio::task::yield_now().await;
+    } else {
+        tokio::time::sleep_until(deadline.into()).await;
+    }
 }
 
 #[derive(Debug)]

@@ -8,7 +8,7 @@ use mcp_assay_wire::{Line, LineSplitter};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::runtime::{self, Runtime};
-use tokio::time::{sleep_until, timeout};
+use tokio::time::timeout;
 
 use super::process::{self, ENDING_TIME, LOG_BYTES_KEPT, TIDYING_TIME};
 use super::reaper::Group;
@@ -99,6 +99,10 @@ impl Transport for Stdio {
         });
     }
 
+    fn process_id(&self) -> Option<u32> {
+        self.process.child.id()
+    }
+
     fn stderr_tail(&self) -> Vec<String> {
         process::last_lines(&self.process.log)
     }
@@ -149,7 +153,7 @@ impl Process {
                 self.log.drain(..self.log.len().saturating_sub(LOG_BYTES_KEPT));
             }
             Ok(status) = self.child.wait(), if self.status.is_none() => self.status = Some(status),
-            () = sleep_until(until.into()) => {}
+            () = super::until(until) => {}
         }
     }
 

@@ -3,6 +3,8 @@
 #[cfg(unix)]
 mod bad_input;
 #[cfg(unix)]
+mod bench;
+#[cfg(unix)]
 mod check;
 #[cfg(unix)]
 mod config;

@@ -84,6 +84,10 @@ impl Host {
         self.ending()
     }
 
+    pub(super) fn process_id(&self) -> u32 {
+        self.child.lock().unwrap_or_else(PoisonError::into_inner).id()
+    }
+
     pub(super) fn log_tail(&self) -> Vec<String> {
         process::last_lines(&self.log.lock().unwrap_or_else(PoisonError::into_inner))
     }

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use tokio::runtime::{self, Runtime};
 use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
-use tokio::time::{sleep, timeout, timeout_at};
+use tokio::time::{sleep, timeout};
 use tokio_rustls::rustls::ClientConfig;
 use url::Url;
 
@@ -129,8 +129,13 @@ impl Transport for Http {
     fn next(&mut self, deadline: Instant) -> Option<Arrival> {
         let arrivals = &mut self.arrivals.1;
         let arrival = arrivals.try_recv().ok().or_else(|| {
-            self.runtime
-                .block_on(async { timeout_at(deadline.into(), arrivals.recv()).await.ok()? })
+            self.runtime.block_on(async {
+                tokio::select! {
+                    biased;
+                    arrival = arrivals.recv() => arrival,
+                    () = super::until(deadline) => None,
+                }
+            })
         })?;
         match &arrival {
             Arrival::Http(_, Part::Stream(_) | Part::Event(_)) => {}
@@ -153,6 +158,10 @@ impl Transport for Http {
                 let _ = timeout(FAREWELL_TIME, ending).await;
             }
         });
+    }
+
+    fn process_id(&self) -> Option<u32> {
+        self.host.as_ref().map(|host| host.process_id())
     }
 
     fn stderr_tail(&self) -> Vec<String> {

@@ -1,0 +1,181 @@
+//! `bench`: how fast a server is. `docs/bench.md` describes it.
+
+mod compare;
+mod drive;
+mod figures;
+#[cfg(feature = "cli")]
+pub(crate) mod html;
+mod memory;
+mod reply;
+mod script;
+mod tally;
+pub(crate) mod text;
+mod work;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+pub(crate) use self::compare::Baseline;
+pub(crate) use self::drive::MOST_IN_FLIGHT;
+use self::drive::{Driver, Judging};
+use self::figures::{FORMAT, Finding};
+pub(crate) use self::figures::{Figures, Pace};
+use self::work::Work;
+use crate::engine::{self, Event, Survey, Surveyed, Watcher};
+use crate::error::RunError;
+use crate::judge::{Severity, Symptom};
+use crate::plan::Plan;
+use crate::session::Session;
+use crate::text::{brief, cut};
+use crate::transcript::Transcript;
+use crate::transport::reaper;
+
+/// The start-up time is the median of this many.
+const STARTS: usize = 3;
+
+pub(crate) struct Settings {
+    pub operation: Operation,
+    pub paces: Vec<Pace>,
+    /// Of each pace.
+    pub time: Duration,
+    pub baseline: Option<Baseline>,
+}
+
+/// What is repeated and timed.
+pub(crate) enum Operation {
+    List,
+    /// With `whole`, through every round of `input_required`.
+    Call {
+        tool: String,
+        arguments: Option<Value>,
+        whole: bool,
+    },
+    Transcript(PathBuf, Transcript),
+}
+
+pub(crate) fn bench(
+    plan: &Plan,
+    settings: &Settings,
+    watch: Watcher<'_>,
+) -> Result<Figures, RunError> {
+    let stage = |name: &str| watch(Event::Stage { name, steps: 0 });
+    stage("starting the server");
+    let wanted = match &settings.operation {
+        Operation::Transcript(_, transcript) => vec![transcript.revision],
+        _ => plan.revisions.clone(),
+    };
+    let Surveyed { plan, surveys, unspoken } = engine::survey(plan, &wanted)?;
+    surveys.iter().for_each(Survey::release);
+    let survey = surveys.first().ok_or_else(|| RunError(engine::unspoken_note(&unspoken)))?;
+    let (mut session, startup) = start(&plan, survey)?;
+    let work = Work::new(&settings.operation, &plan, &mut session)?;
+    let mut figures = Figures {
+        format: FORMAT,
+        server: clean(&plan, &crate::host::server_name(&plan.target, &survey.offer)),
+        revision: survey.revision.to_string(),
+        transport: plan.target.transport().as_str().to_owned(),
+        operation: settings.operation.label(),
+        startup_ms: startup.map(|time| time.as_secs_f64() * 1e3),
+        ..Figures::default()
+    };
+    if let Some(baseline) = &settings.baseline {
+        baseline.fits(&figures, &settings.paces)?;
+    }
+
+    stage("warming up");
+    // What the rules make of the opening is for `check` to say.
+    session.take_verdicts();
+    let mut driver = Driver::new(session, work, plan.timeout);
+    let (warm_up, ending) = driver.run(Pace::Concurrency(1), settings.time / 5, Judging::All);
+    if let Some(how) = ending {
+        return Err(RunError(ended(&plan, &driver.session, &how)));
+    }
+    if let Some(failure) = warm_up.total_failure(&plan) {
+        return Err(RunError(format!(
+            "nothing succeeded in the warm-up; the first failure: {failure}"
+        )));
+    }
+    for pace in &settings.paces {
+        stage(&format!("measuring {pace}"));
+        let (tally, ending) = driver.run(*pace, settings.time, Judging::Sample);
+        if reaper::interrupted() {
+            break;
+        }
+        figures.stages.push(tally.into_stage(*pace, &plan));
+        let peak = driver.session.process_id().and_then(memory::peak_bytes);
+        figures.peak_memory_bytes = figures.peak_memory_bytes.max(peak);
+        if let Some(how) = ending {
+            figures.ended = Some(ended(&plan, &driver.session, &how));
+            break;
+        }
+    }
+    figures.findings = findings(&plan, &mut driver.session);
+    figures.notes.extend(driver.work.note().map(str::to_owned));
+    figures.changes = settings.baseline.iter().flat_map(|saved| saved.changes(&figures)).collect();
+    Ok(figures)
+}
+
+impl Operation {
+    fn label(&self) -> String {
+        match self {
+            Self::List => "tools/list".to_owned(),
+            Self::Call { tool, whole: false, .. } => format!("call {}", brief(tool)),
+            Self::Call { tool, whole: true, .. } => format!("flow {}", brief(tool)),
+            Self::Transcript(path, _) => {
+                format!("transcript {}", path.file_name().unwrap_or_default().display())
+            }
+        }
+    }
+}
+
+/// An opened session, and how long the server takes from its launch to its first reply.
+fn start(plan: &Arc<Plan>, survey: &Survey) -> Result<(Session, Option<Duration>), RunError> {
+    let mut times = Vec::new();
+    loop {
+        plan.target.endpoint.iter().for_each(|endpoint| endpoint.shared.stop_host());
+        let began = Instant::now();
+        let mut session = survey.start(plan)?;
+        let opened = session.open();
+        times.push(began.elapsed());
+        if opened.and_then(|_| session.settle()).is_err() {
+            let how = session.ending().unwrap_or("did not answer when it was started again");
+            return Err(RunError(ended(plan, &session, how)));
+        }
+        if !plan.target.starts_server() {
+            return Ok((session, None));
+        }
+        if times.len() == STARTS {
+            times.sort();
+            return Ok((session, Some(times[STARTS / 2])));
+        }
+    }
+}
+
+/// `how` completes the sentence "the server …".
+fn ended(plan: &Plan, session: &Session, how: &str) -> String {
+    let logged = session.stderr_tail().into_iter();
+    let logged: String = logged.map(|line| format!("\n  stderr: {}", clean(plan, &line))).collect();
+    format!("the server {how}{logged}")
+}
+
+/// The gravest violation of each rule, but for silences, which are counted as errors.
+fn findings(plan: &Plan, session: &mut Session) -> Vec<Finding> {
+    let mut violations = session.take_verdicts().violations;
+    violations.retain(|found| found.symptom == Symptom::Wrong && plan.admits(found.rule));
+    violations.sort_by_key(|found| (found.rule.id, std::cmp::Reverse(found.gravity())));
+    violations.dedup_by_key(|found| found.rule.id);
+    let described = violations.iter().map(|found| Finding {
+        rule: found.rule.id.to_owned(),
+        outcome: if found.severity == Severity::Fail { "fail" } else { "warn" }.to_owned(),
+        message: clean(plan, &found.message),
+    });
+    described.collect()
+}
+
+/// A server's text, short and without secrets.
+fn clean(plan: &Plan, text: &str) -> String {
+    cut(&plan.target.secrets().redact(text), 300)
+}
