@@ -98,6 +98,12 @@ impl TargetOptions {
             vec![Target::from_command(self.command.clone())]
         } else if access.url.is_some() {
             vec![Target::default()]
+        } else if let (Some(target), Some(path)) = (config.target(), &config.path)
+            && !target.starts_server()
+            && target.access.url.is_none()
+        {
+            let cause = r#"[server] needs a `url`, or a `command` such as ["node", "server.js"]"#;
+            return Err(RunError::at(path, cause));
         } else {
             vec![config.target().ok_or(RunError(
                 "no server to test: give its --url, or put its command after `--`, as in `mcp-assay check -- node server.js`".into(),
@@ -149,6 +155,9 @@ impl RunOptions {
             return Err(RunError(format!(
                 "no rule matches `{glob}`; `mcp-assay rules` lists them"
             )));
+        }
+        if let Some(file) = self.out.ancestors().find(|path| path.is_file()) {
+            return Err(RunError::at(file, "this is a file, and --out takes a folder"));
         }
         let adjusted = |defaults: Plan| Plan {
             seed: self.seed,
