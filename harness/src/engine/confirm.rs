@@ -10,6 +10,7 @@ use crate::judge::{Severity, Symptom, Violation};
 use crate::plan::Plan;
 use crate::session::Entry;
 use crate::transcript::{self, Step, Transcript};
+use crate::transport::reaper;
 
 /// Each try starts a process, so shrinking stops after this many.
 const SHRINK_TRIES: usize = 24;
@@ -34,7 +35,10 @@ struct Repeat {
 pub(crate) fn confirm(plan: &Arc<Plan>, survey: &Survey, sighting: &Sighting) -> Finding {
     let secrets = plan.target.secrets();
     let distil = |log: &[Entry]| transcript::distil(log, &sighting.workspace, &secrets);
-    let attempt = |log: &[Entry]| repeat(plan, survey, &distil(log), &sighting.violation);
+    let attempt = |log: &[Entry]| match reaper::interrupted() {
+        true => None,
+        false => repeat(plan, survey, &distil(log), &sighting.violation),
+    };
 
     let (opening, rest) = sighting.log.split_at(sighting.opening);
     let (earlier, case) = rest.split_at(sighting.case - sighting.opening);

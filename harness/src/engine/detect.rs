@@ -232,9 +232,8 @@ fn refusal(mut session: Session, method: &str, outcome: Result<Message, Halt>) -
         violations.iter().filter(|violation| violation.symptom == crate::judge::Symptom::Wrong);
     let mut output = Vec::new();
     if let Some(violation) = wrong.next() {
-        let seen =
-            violation.seen.as_deref().map_or(String::new(), |seen| brief(text::from_bytes(seen)));
-        output.push(format!("stdout: {seen} ({})", violation.message));
+        let seen = violation.seen.as_deref().map(|seen| brief(text::from_bytes(seen)) + " ");
+        output.push(format!("stdout: {}({})", seen.unwrap_or_default(), violation.message));
     }
     output.extend(
         session.stderr_tail().iter().map(|line| format!("stderr: {}", text::cut(line, 300))),

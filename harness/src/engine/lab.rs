@@ -18,6 +18,8 @@ const TIMEOUT_LIMIT: usize = 2;
 const SIGHTING_LIMIT: usize = 8;
 /// Clear of the opening's ids and of every probe's.
 const FIRST_CALLS_ID: u64 = 21;
+const LEFT_UNREAD: &str =
+    "a message was nested too deeply or had too many values, and was not judged";
 
 pub(crate) struct Probe {
     pub name: &'static str,
@@ -271,6 +273,7 @@ impl<'a> Lab<'a> {
         // Nothing graver is left to find, and each further death costs a process.
         !self.rules.is_empty() && self.rules.iter().all(has_killed)
             || self.timeouts >= TIMEOUT_LIMIT
+            || self.survey.is_hopeless()
             || self.gathered.error.is_some()
             || self.plan.target.obstacle().is_some()
             || reaper::interrupted()
@@ -286,6 +289,7 @@ impl<'a> Lab<'a> {
         let opening = session.log().len();
         self.gathered.take_from(&mut session, opening, opening);
         self.timeouts += usize::from(opened.is_err());
+        self.survey.count_opening(opened.is_ok());
         opened.ok().map(|()| (session, opening))
     }
 
@@ -312,6 +316,9 @@ impl Gathered {
     pub(super) fn take_from(&mut self, session: &mut Session, opening: usize, case: usize) -> bool {
         let verdicts = session.take_verdicts();
         self.held.extend(verdicts.held);
+        if verdicts.left_unread && !self.notes.iter().any(|note| note == LEFT_UNREAD) {
+            self.notes.push(LEFT_UNREAD.to_owned());
+        }
         let timed_out = verdicts.violations.iter().any(|violation| {
             violation.symptom == Symptom::Stall
                 || violation.symptom == Symptom::Silence && violation.severity == Severity::Fail

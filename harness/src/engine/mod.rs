@@ -20,7 +20,7 @@ pub(crate) use self::first_calls::{Ending, FirstCall};
 pub(crate) use self::lab::{Lab, Lease, Probe, Sighting, Step};
 pub(crate) use self::record::record;
 pub(crate) use self::replay::replay;
-pub(crate) use self::survey::{PAGE_LIMIT, Survey, Surveyed, survey, walk};
+pub(crate) use self::survey::{Survey, Surveyed, survey, walk};
 pub(crate) use self::tally::{empty_report, saved, unspoken_note};
 
 /// Progress, for whoever watches. The outcome is the report that a run returns.

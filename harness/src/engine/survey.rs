@@ -1,6 +1,7 @@
 //! Learns what a server offers in each revision, before anything is tested.
 
 use std::collections::HashSet;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
@@ -11,13 +12,13 @@ use super::lab::Gathered;
 use super::{FirstCall, in_parallel};
 use crate::Revision;
 use crate::error::RunError;
-use crate::judge::Offer;
+use crate::judge::{Extent, Offer};
 use crate::plan::Plan;
 use crate::protocol::{self, List};
 use crate::session::{Flow, Halt, Session};
 
-/// The most pages read of one list.
-pub(crate) const PAGE_LIMIT: usize = 2_000;
+/// After this many processes in a row have failed in their opening, no more are probed.
+const FAILED_OPENINGS_LIMIT: usize = 4;
 
 /// A server as seen in one revision.
 pub(crate) struct Survey {
@@ -26,6 +27,7 @@ pub(crate) struct Survey {
     /// What the rules made of the opening and the lists.
     pub(super) gathered: Gathered,
     pub(super) first_calls: OnceLock<Vec<FirstCall>>,
+    failed_openings: AtomicUsize,
     /// Opened sessions that nobody is using, each with the length of its opening in its log.
     idle: Mutex<Vec<(Session, usize)>>,
 }
@@ -60,15 +62,16 @@ pub(crate) fn survey(plan: &Plan, wanted: &[Revision]) -> Result<Surveyed, RunEr
 pub(crate) fn walk(session: &mut Session, list: &List) -> Flow {
     let mut seen = HashSet::new();
     let mut params = json!({});
-    for _ in 0..PAGE_LIMIT {
-        match &session.result(list.method, params)?["nextCursor"] {
-            Value::String(cursor) if seen.insert(cursor.clone()) => {
+    let mut extent = Extent::default();
+    loop {
+        let page = session.result(list.method, params)?;
+        match &page["nextCursor"] {
+            Value::String(cursor) if extent.add(&page) && seen.insert(cursor.clone()) => {
                 params = json!({"cursor": cursor})
             }
-            _ => break,
+            _ => return Ok(()),
         }
     }
-    Ok(())
 }
 
 impl Survey {
@@ -122,6 +125,7 @@ impl Survey {
             offer,
             gathered,
             first_calls: OnceLock::new(),
+            failed_openings: AtomicUsize::new(0),
             idle: Mutex::default(),
         };
         if plan.jobs > 1 {
@@ -142,8 +146,21 @@ impl Survey {
         self.idle().pop()
     }
 
+    pub(super) fn count_opening(&self, worked: bool) {
+        match worked {
+            true => self.failed_openings.store(0, Ordering::Relaxed),
+            false => _ = self.failed_openings.fetch_add(1, Ordering::Relaxed),
+        }
+    }
+
+    /// Whether each further probe would only wait for the same failure.
+    pub(super) fn is_hopeless(&self) -> bool {
+        self.failed_openings.load(Ordering::Relaxed) >= FAILED_OPENINGS_LIMIT
+    }
+
+    /// A session with a full log is stopped, since each sighting would copy and replay that log.
     pub(super) fn give_back(&self, session: Session, opening: usize) {
-        if session.is_usable() {
+        if session.is_usable() && !session.log_is_full() {
             self.idle().push((session, opening));
         }
     }

@@ -57,6 +57,9 @@ pub(super) fn report(
                             Skip::Untested("the run was interrupted".into())
                         }
                         Some(why) => why.clone(),
+                        None if survey.is_hopeless() => {
+                            Skip::Untested("the server kept failing right after its opening".into())
+                        }
                         None if plan.target.obstacle().is_some() => {
                             Skip::Untested("the run ended early".into())
                         }
@@ -68,6 +71,10 @@ pub(super) fn report(
         }
         for note in &gathered.notes {
             report.note(plan.target.secrets().redact(note));
+        }
+        if survey.offer.is_cut {
+            report
+                .note("a list is too long to keep, so its later entries were not used".to_owned());
         }
         let uncalled = tools().filter(|tool| plan.permission(tool) == Permission::Never);
         report.tools_left_alone.extend(uncalled.map(|tool| tool.name.clone()));

@@ -10,8 +10,7 @@ use std::ffi::OsString;
 
 use serde_json::Value;
 
-use crate::engine::PAGE_LIMIT;
-use crate::judge::{ENTRY_LIMIT, Offer};
+use crate::judge::{ENTRY_LIMIT, Extent, Offer};
 use crate::protocol::TOOLS;
 use crate::target::Target;
 use crate::text::brief;
@@ -42,6 +41,7 @@ pub(crate) struct Listing {
     pub(crate) tools: Vec<Value>,
     /// Every `nextCursor`, in order.
     pub(crate) cursors: Vec<String>,
+    extent: Extent,
     pub(crate) codex: codex::settings::Settings,
 }
 
@@ -115,7 +115,7 @@ impl Listing {
         let next = page["nextCursor"].as_str()?;
         let is_new = self.cursors.iter().all(|cursor| cursor != next);
         self.cursors.push(next.to_owned());
-        (is_new && self.cursors.len() < PAGE_LIMIT).then_some(next)
+        (is_new && self.extent.add(page)).then_some(next)
     }
 
     /// Reads every page with `request`, which takes the params of `tools/list` and gives its result.

@@ -10,7 +10,9 @@ use serde_json::{Value, json};
 
 use super::exchanges::{Exchange, Hindrance};
 use super::ledger::{Fate, Match};
-use super::{Delivery, Form, Input, Judge, Message, Oddness, Owes, Phase, Sent, Severity, Wants};
+use super::{
+    Bulk, Delivery, Form, Input, Judge, Message, Oddness, Owes, Phase, Sent, Severity, Wants,
+};
 use crate::http::{Head, JSON, Part, Request, SESSION_ID};
 use crate::protocol::{self, code};
 use crate::rules::jsonrpc::replies;
@@ -239,10 +241,15 @@ impl Judge {
 
     /// A body, or the data of an event.
     fn take_payload(&mut self, exchange: &Exchange, payload: &[u8], heard: &mut Heard) {
+        let bulk = Bulk::of(payload);
+        self.verdicts.left_unread |= bulk.is_past_limits();
+        if bulk.sprawls() {
+            return self.excuse(exchange, "the response has too many parts", heard);
+        }
         let frame = Frame::parse(payload);
         self.verdicts.seen = Some(payload.into());
         self.observe(|observer, peer, verdicts| observer.carried(exchange, &frame, peer, verdicts));
-        heard.size = payload.len();
+        heard.size = bulk.weight();
         for envelope in super::messages_in(&frame) {
             let message = Message::read(envelope);
             let is_anonymous = message.id.as_ref().is_none_or(|id| id.as_written() == "null");
@@ -369,8 +376,10 @@ fn id_of(sent: &Sent) -> Value {
 
 /// The error in the body or else one without a code, with the status as a further member.
 fn refusal(head: &Head, body: &[u8]) -> Message {
-    let in_body = match Frame::parse(body) {
-        Frame::Object(envelope) if replies::is_message(&envelope) => Some(Message::read(&envelope)),
+    let in_body = match (!Bulk::of(body).sprawls()).then(|| Frame::parse(body)) {
+        Some(Frame::Object(envelope)) if replies::is_message(&envelope) => {
+            Some(Message::read(&envelope))
+        }
         _ => None,
     };
     let mut message = in_body.filter(|message| message.error().is_some()).unwrap_or_else(|| {

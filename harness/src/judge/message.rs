@@ -3,12 +3,19 @@
 use mcp_assay_wire::{Envelope, Id};
 use serde_json::{Map, Value};
 
+use super::Bulk;
+
+/// No shorter text is too heavy to parse.
+const ALWAYS_LIGHT: usize = 64 << 10;
+/// Rules remember the ids and methods of the server's own requests by the thousand.
+const LONGEST_NAME: usize = 1024;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Message {
     /// For a reply, the id of the request that the judge matched it to.
     pub id: Option<Id>,
     pub value: Value,
-    /// Valid JSON that is too deep, or has numbers or escapes that no `Value` holds. The members
+    /// Valid JSON that is too deep or heavy, or has numbers or escapes that no `Value` holds. The members
     /// concerned are null in `value`, and no rule judges them.
     pub opaque: bool,
 }
@@ -19,20 +26,32 @@ impl Message {
         let mut opaque = false;
         for name in ["jsonrpc", "id", "method", "params", "result", "error"] {
             if let Some(json) = envelope.get(name) {
-                let value = serde_json::from_str(json).ok();
+                let is_light = json.len() < ALWAYS_LIGHT || !Bulk::of(json.as_bytes()).is_heavy();
+                let value = is_light.then(|| serde_json::from_str(json).ok()).flatten();
                 opaque |= value.is_none();
                 members.insert(name.to_owned(), value.unwrap_or_default());
             }
         }
-        Self { id: envelope.id(), value: Value::Object(members), opaque }
+        let message = Self { id: envelope.id(), value: Value::Object(members), opaque };
+        Self { opaque: opaque || message.has_overlong_name(), ..message }
     }
 
-    /// Only what identifies the message, to keep in place of a large one.
+    /// Whether it is a request or notification with an id or a method too long to remember.
+    pub(crate) fn has_overlong_name(&self) -> bool {
+        let mut names = self.id.iter().map(Id::as_written).chain(self.method());
+        names.any(|name| name.len() > LONGEST_NAME) && !self.is_reply()
+    }
+
+    /// Only what identifies the message and leads to its next page, to keep in place of a large one.
     pub(crate) fn stub(&self) -> Self {
         let members = ["id", "method"].into_iter();
         let members =
             members.filter_map(|name| Some((name.to_owned(), self.value.get(name)?.clone())));
-        Self { id: self.id.clone(), value: Value::Object(members.collect()), opaque: true }
+        let mut value = Value::Object(members.collect());
+        if let cursor @ Value::String(_) = &self.value["result"]["nextCursor"] {
+            value["result"]["nextCursor"] = cursor.clone();
+        }
+        Self { id: self.id.clone(), value, opaque: true }
     }
 
     pub(crate) fn method(&self) -> Option<&str> {

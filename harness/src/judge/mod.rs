@@ -3,6 +3,7 @@
 //! It reads what was sent as well as what came back, so it needs no word from the sender on what a
 //! line was meant to test: a probe, a transcript, a fuzzer and a real client are judged alike.
 
+mod bulk;
 mod claim;
 mod exchanges;
 mod http;
@@ -19,6 +20,8 @@ use std::time::Instant;
 
 use mcp_assay_wire::{Envelope, Event, Frame, Id, Line, LineSplitter};
 
+use self::bulk::Bulk;
+pub(crate) use self::bulk::Extent;
 pub(crate) use self::claim::{Claim, Oddness, Owes, Sent, Wants};
 pub(crate) use self::exchanges::{Exchange, Hindrance};
 pub(crate) use self::input::{Defect, Delivery, Form, Input};
@@ -155,14 +158,20 @@ impl Judge {
         !self.written.unfinished().is_empty()
     }
 
-    /// The server wrote `line`. Returns the messages in it.
-    pub(crate) fn received(&mut self, line: &[u8]) -> Vec<Message> {
+    /// The server wrote `line`. Returns the messages in it, and about how many bytes they take.
+    pub(crate) fn received(&mut self, line: &[u8]) -> (Vec<Message>, usize) {
+        let bulk = Bulk::of(line);
+        self.verdicts.left_unread |= bulk.is_past_limits();
+        if bulk.sprawls() {
+            return (Vec::new(), 0);
+        }
         let frame = Frame::parse(line);
         (self.verdicts.sent, self.verdicts.seen) = (None, Some(line.into()));
         for observer in &mut self.observers {
             observer.line(&frame, &self.peer, &mut self.verdicts);
         }
-        messages_in(&frame).map(|envelope| self.take_message(Message::read(envelope))).collect()
+        let messages = messages_in(&frame).map(|it| self.take_message(Message::read(it)));
+        (messages.collect(), bulk.weight())
     }
 
     /// The session has looked at the planted tree, after a reply.
@@ -273,7 +282,7 @@ impl Judge {
 
     /// A request or notification of the server.
     fn take_call(&mut self, message: &Message) {
-        if let Some(id) = &message.id {
+        if let Some(id) = message.id.as_ref().filter(|_| !message.has_overlong_name()) {
             self.peer.note_question(id, message.method().unwrap_or_default());
         }
         let Some(method) = message.method().filter(|_| !message.opaque) else { return };

@@ -5,13 +5,15 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-use super::Input;
+use super::{Input, bulk};
 use crate::Revision;
 use crate::protocol::{self, List, meta};
 use crate::schema::{Schema, SchemaFault};
 
 /// The most entries kept of one list, so that a server that pages for ever cannot fill the memory.
 pub(crate) const ENTRY_LIMIT: usize = 20_000;
+/// No new entry is kept from a page that comes after a list has grown to this many bytes.
+const WEIGHT_LIMIT: usize = 24 << 20;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Offer {
@@ -24,6 +26,8 @@ pub(crate) struct Offer {
     pub templates: Listing<Value>,
     /// Whether the server also speaks the era that this connection is not in.
     pub dual_era: bool,
+    /// Whether entries were left out of a list that had reached a limit.
+    pub is_cut: bool,
     /// A request without params that is known to get a result.
     pub marker: Option<&'static str>,
 }
@@ -33,6 +37,7 @@ pub(crate) struct Offer {
 pub(crate) struct Listing<T> {
     entries: Vec<Arc<T>>,
     positions: HashMap<String, usize>,
+    weight: usize,
 }
 
 #[derive(Debug)]
@@ -61,11 +66,15 @@ impl Offer {
             offer.instructions = result["instructions"].as_str().map(str::to_owned);
         }
         let Some(list) = List::of(&input.method) else { return };
+        let is_heavy = offer.size(list).1 >= WEIGHT_LIMIT;
         for entry in list.entries(result) {
-            if let Some(key) = entry[list.key].as_str()
-                && offer.entry(list, key) != Some(entry)
-            {
-                Arc::make_mut(offer).insert(list, key, entry.clone(), revision);
+            let Some(key) = entry[list.key].as_str() else { continue };
+            let is_full = is_heavy || offer.size(list).0 >= ENTRY_LIMIT;
+            match offer.entry(list, key) {
+                Some(known) if known == entry => {}
+                None if is_full && offer.is_cut => {}
+                None if is_full => Arc::make_mut(offer).is_cut = true,
+                _ => Arc::make_mut(offer).insert(list, key, entry.clone(), revision),
             }
         }
     }
@@ -77,7 +86,18 @@ impl Offer {
             let (uri, mut resource) =
                 (crate::workspace::generalize(uri, workspace), resource.clone());
             resource[protocol::RESOURCES.key] = uri.as_str().into();
-            self.resources.insert(&uri, resource);
+            let weight = bulk::weight(&resource);
+            self.resources.insert(&uri, resource, weight);
+        }
+    }
+
+    /// How many entries are kept of a list, and their weight.
+    fn size(&self, list: &List) -> (usize, usize) {
+        match *list {
+            protocol::TOOLS => self.tools.size(),
+            protocol::PROMPTS => self.prompts.size(),
+            protocol::RESOURCES => self.resources.size(),
+            _ => self.templates.size(),
         }
     }
 
@@ -91,11 +111,12 @@ impl Offer {
     }
 
     fn insert(&mut self, list: &List, key: &str, entry: Value, revision: Revision) {
+        let weight = bulk::weight(&entry);
         match *list {
-            protocol::TOOLS => self.tools.insert(key, Tool::new(entry, revision)),
-            protocol::PROMPTS => self.prompts.insert(key, entry),
-            protocol::RESOURCES => self.resources.insert(key, entry),
-            _ => self.templates.insert(key, entry),
+            protocol::TOOLS => self.tools.insert(key, Tool::new(entry, revision), weight),
+            protocol::PROMPTS => self.prompts.insert(key, entry, weight),
+            protocol::RESOURCES => self.resources.insert(key, entry, weight),
+            _ => self.templates.insert(key, entry, weight),
         }
     }
 }
@@ -113,10 +134,15 @@ impl<T> Listing<T> {
         self.entries.is_empty()
     }
 
-    fn insert(&mut self, key: &str, entry: T) {
+    fn size(&self) -> (usize, usize) {
+        (self.entries.len(), self.weight)
+    }
+
+    fn insert(&mut self, key: &str, entry: T, weight: usize) {
         if let Some(position) = self.positions.get(key) {
             self.entries[*position] = Arc::new(entry);
-        } else if self.entries.len() < ENTRY_LIMIT {
+        } else {
+            self.weight += weight;
             self.positions.insert(key.to_owned(), self.entries.len());
             self.entries.push(Arc::new(entry));
         }
@@ -126,13 +152,17 @@ impl<T> Listing<T> {
 // Derived impls would ask the same of `T`.
 impl<T> Default for Listing<T> {
     fn default() -> Self {
-        Self { entries: Vec::new(), positions: HashMap::new() }
+        Self { entries: Vec::new(), positions: HashMap::new(), weight: 0 }
     }
 }
 
 impl<T> Clone for Listing<T> {
     fn clone(&self) -> Self {
-        Self { entries: self.entries.clone(), positions: self.positions.clone() }
+        Self {
+            entries: self.entries.clone(),
+            positions: self.positions.clone(),
+            weight: self.weight,
+        }
     }
 }
 

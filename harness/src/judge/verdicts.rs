@@ -7,12 +7,16 @@ use crate::rules::Rule;
 
 /// A flood of bad lines says no more than its first few.
 const VIOLATIONS_PER_RULE: usize = 16;
+/// How much of a line a violation keeps, which is more than any report shows.
+const SEEN_BYTES: usize = 64 << 10;
 
 #[derive(Debug, Default)]
 pub(crate) struct Verdicts {
     /// The ids of the rules that were exercised and held at least once.
     pub held: BTreeSet<&'static str>,
     pub violations: Vec<Violation>,
+    /// Whether a message was too deep or had too many values for the rules to see it.
+    pub left_unread: bool,
     /// The lines being judged, which become the evidence of a violation.
     pub(super) sent: Option<Arc<[u8]>>,
     pub(super) seen: Option<Arc<[u8]>>,
@@ -64,7 +68,7 @@ impl Verdicts {
             message,
             expected: None,
             sent: self.sent.clone(),
-            seen: self.seen.clone(),
+            seen: self.seen.as_ref().map(|seen| seen[..seen.len().min(SEEN_BYTES)].into()),
         };
         let earlier = self.violations.iter().filter(|earlier| earlier.rule.id == rule.id);
         if earlier.count() >= VIOLATIONS_PER_RULE {

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::{Group, Level, Needs, Rule, Section, observer};
 use crate::Revision;
-use crate::engine::{Lab, PAGE_LIMIT, Probe};
+use crate::engine::{Lab, Probe};
 use crate::judge::{
-    Claim, Form, Input, Message, Observer, Oddness, Peer, Sent, Severity, Verdicts, Wants,
+    Claim, Extent, Form, Input, Message, Observer, Oddness, Peer, Sent, Severity, Verdicts, Wants,
 };
 use crate::protocol::{LISTS, List, MADE_UP, code};
 use crate::text::brief;
@@ -88,6 +88,7 @@ struct Walk {
     cursors: HashSet<String>,
     entries: HashSet<String>,
     scope: Value,
+    extent: Extent,
 }
 
 impl Observer for Pages {
@@ -149,6 +150,7 @@ impl Walk {
         let method = list.method;
         let is_first = self.cursors.is_empty();
         self.next = page["nextCursor"].as_str().map(str::to_owned);
+        let may_go_on = self.extent.add(page);
         match &self.next {
             Some(next) if !self.cursors.insert(next.clone()) => {
                 // Its entries come twice as well, for the same cause.
@@ -156,9 +158,12 @@ impl Walk {
                     .broke(&ENDS, format!("`{method}` gave the cursor `{}` twice", brief(next)));
                 return;
             }
-            Some(_) if self.cursors.len() >= PAGE_LIMIT => {
+            Some(_) if !may_go_on => {
                 verdicts
-                    .broke(&ENDS, format!("`{method}` has more than {PAGE_LIMIT} pages"))
+                    .broke(
+                        &ENDS,
+                        format!("`{method}` has not ended after {} pages", self.extent.pages),
+                    )
                     .severity(Severity::Warn);
                 self.next = None;
             }

@@ -10,6 +10,10 @@ use crate::protocol::code;
 
 /// A legacy call that asks more often than this is left to default answers.
 const QUESTION_LIMIT: usize = 10;
+/// Past this many bytes of answers in a row, a flood of requests gets none: they would pile up if
+/// the server does not read. Each answer counts a kibibyte more, for what is remembered of it.
+const ANSWERS_WEIGHT: usize = 2 << 20;
+const ANSWER_OVERHEAD: usize = 1 << 10;
 
 /// A server request, or one entry of `inputRequests`.
 #[derive(Debug)]
@@ -114,6 +118,9 @@ impl Session {
     }
 
     fn send_default_answer(&mut self, id: &Id, request: &Message) {
+        if self.answers_weight > ANSWERS_WEIGHT || request.has_overlong_name() {
+            return;
+        }
         let question =
             Question { method: request.method().unwrap_or_default(), params: request.params() };
         let call = self.peer().ledger.in_flight().rfind(|sent| sent.input.method == "tools/call");
@@ -122,6 +129,7 @@ impl Session {
             self.default_answer(&question, call.map_or(&Value::Null, |call| &call.input.params));
         self.asked_unprompted |= !in_call && question.method != "ping";
         let line = self.fill_in(&response(id, result)) + "\n";
+        self.answers_weight += line.len() + ANSWER_OVERHEAD;
         if self.judge.mid_line() {
             self.held_back.extend(line.bytes());
         } else if self.is_usable() {

@@ -29,6 +29,8 @@ use crate::workspace::{self, Planted, Workspace};
 
 /// Markers take their ids from here up, clear of those in transcripts.
 const FIRST_MARKER_ID: u64 = 900_000_001;
+/// About how many bytes the messages in a log may take before only their outlines are added.
+const LOG_WEIGHT: usize = 16 << 20;
 
 pub(crate) struct Session {
     // Declared first, so that the server is stopped before its workspace is removed.
@@ -41,6 +43,8 @@ pub(crate) struct Session {
     client: http::Client,
     /// What was done, from which a transcript can be written.
     log: Vec<Entry>,
+    /// Of the messages logged since the log was last cut.
+    log_weight: usize,
     /// Messages that nobody has waited for yet.
     inbox: VecDeque<(Message, usize)>,
     next_id: u64,
@@ -53,6 +57,8 @@ pub(crate) struct Session {
     answered_by_caller: Vec<String>,
     /// Default answers that wait for the caller to finish a line.
     held_back: Vec<u8>,
+    /// What default answers have cost since the caller last sent anything.
+    answers_weight: usize,
     /// How long to wait for a reply that may never come, once later requests have been answered.
     grace: Duration,
     /// What the server did instead of serving, once it is gone.
@@ -65,7 +71,7 @@ pub(crate) struct Session {
 #[derive(Clone, Debug)]
 pub(crate) enum Entry {
     Sent(Arc<[u8]>),
-    Awaited(Message),
+    Awaited(Arc<Message>),
     Sync,
     Pause(Duration),
     Close,
@@ -107,6 +113,7 @@ impl Session {
             judge: fresh_judge(plan, revision, offer),
             client: http::Client::default(),
             log: Vec::new(),
+            log_weight: 0,
             inbox: VecDeque::new(),
             next_id: 1,
             next_marker_id: FIRST_MARKER_ID,
@@ -114,6 +121,7 @@ impl Session {
             asked_unprompted: false,
             answered_by_caller: Vec::new(),
             held_back: Vec::new(),
+            answers_weight: 0,
             grace: plan.grace(),
             ending: None,
             relayed: None,
@@ -181,6 +189,11 @@ impl Session {
     /// Drops the log from `length` on, so that a long run keeps its memory flat.
     pub(crate) fn truncate_log(&mut self, length: usize) {
         self.log.truncate(length);
+        self.log_weight = 0;
+    }
+
+    pub(crate) fn log_is_full(&self) -> bool {
+        self.log_weight > LOG_WEIGHT
     }
 
     /// The verdicts that have not been taken yet.
@@ -211,6 +224,9 @@ impl Session {
     }
 
     fn transmit(&mut self, bytes: &[u8], sender: Sender) {
+        if sender == Sender::Caller {
+            self.answers_weight = 0;
+        }
         if self.transport.http().is_some() {
             return self.post(bytes, sender);
         }

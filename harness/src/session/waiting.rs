@@ -13,6 +13,9 @@ use crate::transport::{self, Arrival, reaper};
 /// Bounds on unread messages. The oldest are dropped; the judge has seen them.
 const INBOX_MESSAGES: usize = 4096;
 const INBOX_BYTES: usize = 16 << 20;
+/// The heaviest message that is logged whole, and the same once the log is full.
+const LOGGED_WHOLE: usize = 1 << 20;
+const LOGGED_WHOLE_WHEN_FULL: usize = 8 << 10;
 
 impl Session {
     /// Waits for the reply to the request with this id.
@@ -33,7 +36,7 @@ impl Session {
         seen_through.and_then(|()| self.take(wanted).ok_or(Halt::Unanswered)).inspect_err(|_| {
             // A replay has to wait here too.
             let missing = Message { id: Some(id.clone()), value: json!({}), opaque: true };
-            self.log.push(if can_sync { Entry::Sync } else { Entry::Awaited(missing) });
+            self.log.push(if can_sync { Entry::Sync } else { Entry::Awaited(missing.into()) });
         })
     }
 
@@ -282,11 +285,11 @@ impl Session {
     }
 
     fn receive(&mut self, line: &[u8]) {
-        let messages = self.judge.received(line);
-        self.deliver(messages, line.len());
+        let (messages, weight) = self.judge.received(line);
+        self.deliver(messages, weight);
     }
 
-    /// Answers or keeps messages that came in `size` bytes.
+    /// Answers or keeps messages that take `size` bytes together.
     pub(super) fn deliver(&mut self, messages: Vec<Message>, size: usize) {
         if let Some(reply) = messages.iter().rfind(|message| message.is_reply()) {
             self.inspect_tree(reply);
@@ -301,7 +304,7 @@ impl Session {
                 self.inbox.push_back((message, size));
             }
         }
-        if self.inbox.len() > INBOX_MESSAGES {
+        while self.inbox.len() > INBOX_MESSAGES {
             self.inbox.pop_front();
         }
         if size > INBOX_BYTES / INBOX_MESSAGES {
@@ -319,11 +322,10 @@ impl Session {
     fn take(&mut self, wanted: impl Fn(&Message) -> bool) -> Option<Message> {
         let position = self.inbox.iter().position(|(message, _)| wanted(message))?;
         let (message, size) = self.inbox.remove(position)?;
-        self.log.push(Entry::Awaited(if size > INBOX_BYTES / 64 {
-            message.stub()
-        } else {
-            message.clone()
-        }));
+        let most = if self.log_is_full() { LOGGED_WHOLE_WHEN_FULL } else { LOGGED_WHOLE };
+        let logged = if size > most { message.stub() } else { message.clone() };
+        self.log_weight += if size > most { LOGGED_WHOLE_WHEN_FULL } else { size };
+        self.log.push(Entry::Awaited(logged.into()));
         Some(message)
     }
 }

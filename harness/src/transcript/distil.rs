@@ -1,6 +1,6 @@
 //! Turns what a session did into steps that can be played against another process.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
@@ -22,6 +22,8 @@ const HANDLES: [(&str, &str); 4] = [
 ];
 /// A run of one character is written as `{repeat}` from this length.
 const SHORTEST_RUN: usize = 64;
+const CURSOR: &str = r#""cursor":""#;
+const CURSORS_KEPT: usize = 8;
 
 /// Puts placeholders for the workspace, for secrets, and for values that came from the server.
 pub(crate) fn distil(log: &[Entry], workspace: &str, secrets: &Secrets) -> Vec<Step> {
@@ -34,7 +36,7 @@ pub(crate) fn distil(log: &[Entry], workspace: &str, secrets: &Secrets) -> Vec<S
         stand_ins.push(StandIn::bare(json_escaped(value), Piece::Env(name.to_owned())));
     }
     let mut distiller =
-        Distiller { stand_ins, names: HashSet::new(), forged: derive::forged_states(log) };
+        Distiller { stand_ins, names: HashMap::new(), forged: derive::forged_states(log) };
     let steps = log.iter().enumerate().map(|(index, entry)| match entry {
         Entry::Sent(bytes) => {
             distiller.stand_in_for_forged(index);
@@ -72,7 +74,8 @@ impl StandIn {
 
 struct Distiller {
     stand_ins: Vec<StandIn>,
-    names: HashSet<String>,
+    /// How often each stem has been used.
+    names: HashMap<String, usize>,
     forged: Vec<ForgedState>,
 }
 
@@ -193,7 +196,8 @@ impl Distiller {
                 let name = self.fresh_name(handle.map_or("value", |(_, name)| name));
                 let piece = Piece::Captured(name.clone());
                 // A cursor may be as short as "1", so it is replaced only where it is one.
-                let before = if member == "nextCursor" { r#""cursor":""# } else { "\"" }.to_owned();
+                let before = if member == "nextCursor" { CURSOR } else { "\"" }.to_owned();
+                self.forget_old_cursor();
                 self.stand_ins.push(StandIn {
                     before,
                     text: json_escaped(text),
@@ -223,9 +227,17 @@ impl Distiller {
     }
 
     fn fresh_name(&mut self, stem: &str) -> String {
-        let mut numbered =
-            (1..).map(|n| if n == 1 { stem.to_owned() } else { format!("{stem}{n}") });
-        numbered.find(|name| self.names.insert(name.clone())).unwrap_or_default()
+        let count = self.names.entry(stem.to_owned()).or_default();
+        *count += 1;
+        if *count == 1 { stem.to_owned() } else { format!("{stem}{count}") }
+    }
+
+    /// Every line is searched for every stand-in, so a long walk must not keep all its cursors.
+    fn forget_old_cursor(&mut self) {
+        let cursors = self.stand_ins.iter().enumerate().filter(|(_, it)| it.before == CURSOR);
+        if let Some((old, _)) = cursors.rev().nth(CURSORS_KEPT) {
+            self.stand_ins.remove(old);
+        }
     }
 }
 
@@ -246,8 +258,9 @@ mod tests {
     #[test]
     fn replaces_what_another_process_would_not_repeat() {
         let sent = |text: &str| Entry::Sent(format!("{text}\n").as_bytes().into());
-        let awaited =
-            |id, value| Entry::Awaited(Message { id: Some(Id::from(id)), value, opaque: false });
+        let awaited = |id, value| {
+            Entry::Awaited(Message { id: Some(Id::from(id)), value, opaque: false }.into())
+        };
         let log = [
             sent(r#"{"id":1,"method":"m","path":"/w/a","key":"hunter2"}"#),
             awaited(1, json!({"id": 1, "result": {"requestState": "abc", "other": "x"}})),

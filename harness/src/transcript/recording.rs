@@ -76,7 +76,7 @@ impl Recording {
                 self.pings.insert(id);
                 continue;
             }
-            self.keep(Entry::Awaited(message));
+            self.keep(Entry::Awaited(message.into()));
         }
     }
 

@@ -133,7 +133,7 @@ fn settings(case: &Value) -> Settings {
 }
 
 fn listing(case: &Value, tools: Vec<Value>) -> Listing {
-    Listing { server: "srv".into(), tools, cursors: Vec::new(), codex: settings(case) }
+    Listing { server: "srv".into(), tools, codex: settings(case), ..Listing::default() }
 }
 
 fn tool(fields: Value) -> Value {
