@@ -119,7 +119,7 @@ fn each_kind_of_error_is_counted_as_one() {
         let (status, figures) = with_fault(&instead);
         let causes = causes(&figures);
         assert_eq!((status, &figures["ended"]), (1, &Value::Null), "{figures}");
-        assert!(causes.iter().map(|(cause, _)| cause).eq(expected), "{figures}");
+        assert_eq!(causes, Vec::from_iter(expected.iter().map(|cause| (*cause, 1))), "{figures}");
         assert!(!figures.to_string().contains("sk-secret-key"));
     }
 }

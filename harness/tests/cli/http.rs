@@ -207,6 +207,12 @@ fn the_deprecated_transport_is_found_and_spoken() {
         ran.stdout,
         ran.stderr
     );
+    let desk = Desk::new();
+    let ping = r#"> {"jsonrpc":"2.0","id":1,"method":"ping"}"#;
+    desk.write("ping.assay", format!("mcp-assay transcript 1\nrevision 2025-11-25\n{ping}\n"));
+    let ran =
+        desk.run(&format!("bench --transcript ping.assay --time 1ms --concurrency 4 --url {url}"));
+    assert_eq!(ran.status, 0, "{}{}", ran.stdout, ran.stderr);
 }
 
 #[test]
