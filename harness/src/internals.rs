@@ -1,4 +1,4 @@
-//! Hooks for this project's fuzz targets.
+//! Hooks for this project's fuzz targets and benchmarks.
 //!
 //! **Unstable**: any release may change or remove anything here.
 
