@@ -8,6 +8,7 @@ use mcp_assay_wire::Id;
 use serde_json::Value;
 
 use super::figures::Pace;
+use super::mould::Mould;
 use super::reply::{Failure, Incoming};
 use super::tally::Tally;
 use super::work::{Place, Tail, Work, tail};
@@ -52,6 +53,8 @@ pub(super) struct Driver {
     written_off: BTreeSet<u64>,
     next_id: u64,
     line: Vec<u8>,
+    /// Of the last judged reply that completed an operation, if any like it would.
+    mould: Option<Mould>,
     next_sample: Instant,
     /// When a silent server was asked whether it lives.
     doubted: Option<Instant>,
@@ -89,6 +92,7 @@ impl Driver {
             written_off: BTreeSet::new(),
             next_id: FIRST_ID,
             line: Vec::new(),
+            mould: None,
             next_sample: now,
             doubted: None,
         }
@@ -222,6 +226,11 @@ impl Driver {
 
     /// Reads one message, and corrects `is_judged` by what it turns out to be.
     fn read(&mut self, line: &[u8], is_judged: &mut bool) -> Option<Landing> {
+        let repeated = self.mould.as_ref().and_then(|mould| mould.id_of(line));
+        if let Some(flight) = repeated.and_then(|id| self.flights.remove(&id)) {
+            (*is_judged, self.doubted) = (flight.is_judged, None);
+            return Some((flight, Ok(None)));
+        }
         match Incoming::read(line) {
             Incoming::Reply { id, outcome } => {
                 self.doubted = None;
@@ -229,6 +238,9 @@ impl Driver {
                     *is_judged = flight.is_judged;
                     let (work, place) = (&mut self.work, &mut flight.place);
                     let next = outcome.and_then(|it| work.next(place, &it, line, &self.session));
+                    if flight.is_judged && matches!((&next, work), (Ok(None), Work::Repeated(_))) {
+                        self.mould = Mould::of(line);
+                    }
                     return Some((flight, next));
                 } else if id.is_some_and(|id| self.written_off.remove(&id)) {
                     *is_judged = false;

@@ -6,6 +6,7 @@ mod figures;
 #[cfg(feature = "cli")]
 pub(crate) mod html;
 mod memory;
+mod mould;
 mod reply;
 mod script;
 mod tally;

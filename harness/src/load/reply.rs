@@ -1,4 +1,4 @@
-//! The check that every message gets: one pass over its text, which builds nothing.
+//! The check of a message that is no repeat of another: one pass over its text, which builds nothing.
 
 use std::borrow::Cow;
 
