@@ -85,9 +85,7 @@ impl Target {
     }
 
     pub(crate) fn secrets(&self) -> Secrets {
-        let is_given =
-            |value: &str| !value.contains(PLACEHOLDER) && !value.contains(PORT_PLACEHOLDER);
-        let of_env = self.env.iter().filter(|(_, value)| is_given(value)).cloned();
+        let of_env = self.env.iter().cloned();
         Secrets::new(
             of_env
                 .chain(self.substituted.clone())

@@ -9,9 +9,10 @@ use clap::Args;
 use super::access::AccessOptions;
 use crate::Revision;
 use crate::config::Config;
-use crate::endpoint::{Access, PORT_PLACEHOLDER};
+use crate::endpoint::Access;
 use crate::error::RunError;
 use crate::plan::{self, Globs, Plan};
+use crate::secrets::is_secret;
 use crate::servers_file;
 use crate::target::Target;
 use crate::text::shell_word;
@@ -125,10 +126,11 @@ impl TargetOptions {
             let split = setting.split_once('=').filter(|(name, _)| !name.is_empty());
             let (name, value) = split.ok_or(RunError("--env takes NAME=VALUE".into()))?;
             let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-            let shown = match value.contains(PLACEHOLDER) || value.contains(PORT_PLACEHOLDER) {
-                true => shell_word(setting),
-                false if is_name => format!("{name}=\"${name}\""),
-                false => shell_word(&format!("{name}=VALUE")),
+            let shown = match is_secret(value) {
+                false => shell_word(setting),
+                // The shell stops at a variable that is not set, where the replay would mislead.
+                true if is_name => format!("{name}=\"${{{name}:?}}\""),
+                true => shell_word(&format!("{name}=VALUE")),
             };
             target.shell_words.insert(0, format!("--env {shown}"));
         }
