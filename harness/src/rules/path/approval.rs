@@ -71,10 +71,11 @@ impl Baseline {
 
         let names_outside = !outside.is_empty();
         let discerns = self.plain.as_ref().is_some_and(|plain| !plain.is_like(outcome));
-        let resolved = outside.iter().any(|path| **path != reading.path);
+        // Any tool may repeat its argument, and a word of the reply may be only part of that.
+        let resolved = outside.iter().any(|path| !reading.path.contains(path.as_str()));
         // A server that tidies a path differently may be repeating one that it keeps inside.
         let leads_out = escape.is_certain && reading.path.contains(MARK) || resolved;
-        let by_contrast = discerns && (names_outside || outcome.assents());
+        let by_contrast = discerns && (resolved || outcome.assents());
         let by_word =
             names_outside && (outcome.approves() || resolved && boundary == Boundary::Argument);
         if leads_out && (by_contrast || by_word) { Judgement::Approved } else { Judgement::Unknown }

@@ -52,6 +52,16 @@ pub(super) fn run(lab: &mut Lab<'_>) {
         || !found.is_empty()
         || with_paths.iter().any(|tool| inputs::root_of(plan, tool).is_some());
 
+    // A tool that may reach a paid service has one input tried, in one revision.
+    let (mut rationed, is_second_era) = (
+        BTreeSet::new(),
+        offer.dual_era && !trials.lab.revision.is_modern() && plan.revisions.is_empty(),
+    );
+    found.retain(|input| {
+        input.permission == Permission::Freely
+            || !is_second_era && rationed.insert(input.params["name"].to_string())
+    });
+
     let known = learn_all(&mut trials, found);
     let repeatable = known.iter().filter(|it| it.input.permission == Permission::Freely).count();
     let cases = plan.cases.unwrap_or(CASES).div_ceil(repeatable.max(1));
@@ -86,7 +96,7 @@ fn why_untested(has_inputs: bool, has_boundary: bool, uncalled: Option<&Tool>) -
             brief(&tool.name)
         )),
         None => Skip::Untested(
-            "no input accepted a path inside the workspace; give example arguments in assay.toml"
+            "no input accepted a path inside the workspace; make `{workspace}` the very folder that paths count from, or give example arguments in assay.toml"
                 .into(),
         ),
     }
