@@ -46,7 +46,8 @@ pub(crate) fn confirm(plan: &Arc<Plan>, survey: &Survey, sighting: &Sighting) ->
     let opening = if sighting.revision.is_modern() && !case.is_empty() { &[] } else { opening };
     let mut log = [opening, case].concat();
     let mut repeated = attempt(&log);
-    if repeated.is_none() && log.len() < sighting.log.len() {
+    let needs_history = repeated.is_none() && log.len() < sighting.log.len();
+    if needs_history {
         // It depends on something that the process was sent before the case.
         repeated = attempt(&sighting.log).map(|mut shown| {
             let around = |kept: &[&[Entry]]| {
@@ -73,6 +74,10 @@ pub(crate) fn confirm(plan: &Arc<Plan>, survey: &Survey, sighting: &Sighting) ->
             });
             log = around(&kept);
         }
+    }
+
+    if let Some(shown) = repeated.as_mut().filter(|_| needs_history) {
+        shown.violation.message += ", but only after earlier messages on the same connection";
     }
 
     let repeats = repeated.is_some();

@@ -157,7 +157,7 @@ fn also(plan: &Plan, gathered: &Gathered, rule: &Rule, main: &str) -> Vec<String
         gathered.sightings.iter().filter(|sighting| sighting.violation.rule.id == rule.id)
     {
         let message = clean(plan, &sighting.violation.message, &sighting.workspace);
-        if message != main && !others.contains(&message) && others.len() < ALSO_LIMIT {
+        if !main.starts_with(&message) && !others.contains(&message) && others.len() < ALSO_LIMIT {
             others.push(message);
         }
     }

@@ -90,7 +90,9 @@ impl Observer for Elicitation {
     fn claim(&self, input: &Input, peer: &Peer) -> Option<Claim> {
         let answers: Vec<&Value> = match input.form {
             Form::Response if peer.questions.get(input.id.as_ref()?)? == METHOD => {
-                if input.params.get("action").is_none() {
+                if input.params.get("action").is_none()
+                    && !super::questions::is_failure(input, peer, METHOD)
+                {
                     return Some(Claim::new(&INVALID_ANSWER, Oddness::Unusual, Wants::Survival));
                 }
                 vec![&input.params]
