@@ -57,7 +57,8 @@ impl Access {
             words.extend(login.token_env.iter().map(|v| flag(&format!("{prefix}token-env"), v)));
             words.extend(login.headers.iter().map(|(name, _)| {
                 let variable = secret_name(prefix, name);
-                format!("--{prefix}header {}\"${variable}\"", shell_word(&format!("{name}: ")))
+                let start = shell_word(&format!("{name}: "));
+                format!("--{prefix}header {start}\"${{{variable}:?}}\"")
             }));
         }
         words.extend(self.ca.iter().map(|path| flag("ca", &path.to_string_lossy())));

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::endpoint::{Access, Endpoint, PORT_PLACEHOLDER};
+use crate::endpoint::{Access, Endpoint};
 use crate::error::RunError;
 use crate::secrets::Secrets;
 use crate::transport::TransportKind;

@@ -23,7 +23,7 @@ const MOST_GUESSES: usize = 16;
 pub(super) struct PathInput {
     method: &'static str,
     /// Params that are right but for the path.
-    params: Value,
+    pub params: Value,
     pub slot: Slot,
     pub role: Role,
     pub permission: Permission,
