@@ -48,7 +48,7 @@ fn assert_check(desk: &Desk, flags: &str, status: i32, said: &str) {
     let script = format!(r#"ulimit -d 262144; exec "$0" check --jobs 2 {flags} 2>&1 9>&1"#);
     let mut command = Command::new("sh");
     command.args(["-c", &script, PROGRAM]).current_dir(desk.path("")).env("NO_COLOR", "1");
-    let output = command.output().unwrap();
+    let output = command.output().expect("mcp-assay starts");
     let shown = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.code() == Some(status) && shown.contains(said), "{flags}\n{shown}");
     assert!(!shown.contains("outlived the run"), "{shown}");
