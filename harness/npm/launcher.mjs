@@ -3,6 +3,7 @@
 import { spawn } from "node:child_process";
 import { createRequire } from "node:module";
 import { constants } from "node:os";
+import { isatty } from "node:tty";
 
 /** @returns {string} */
 function binary() {
@@ -18,6 +19,10 @@ function binary() {
 
 const child = spawn(binary(), process.argv.slice(2), { stdio: "inherit" });
 // A terminal sends Ctrl-C to the child as well, which would take a second one for "stop at once".
-process.on("SIGINT", () => process.stdin.isTTY || child.kill("SIGINT"));
-process.on("SIGTERM", () => child.kill("SIGTERM"));
+process.on("SIGINT", () => [0, 1, 2].some(isatty) || child.kill("SIGINT"));
+for (const signal of ["SIGTERM", "SIGHUP"]) process.on(signal, () => child.kill(signal));
+child.on("error", (cause) => {
+  console.error(`error: cannot start mcp-assay: ${cause.message}`);
+  process.exit(2);
+});
 child.on("exit", (status, signal) => process.exit(signal ? 128 + constants.signals[signal] : status));

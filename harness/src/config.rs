@@ -168,7 +168,12 @@ pub(crate) fn parse_versioned<T: DeserializeOwned>(
 
     let line_at = |offset: usize| source.bytes().take(offset).filter(|b| *b == b'\n').count() + 1;
     let located = |error: toml::de::Error| {
-        (line_at(error.span().map_or(0, |span| span.start)), error.message().to_owned())
+        // The message for a wrong type quotes the value, which may be a secret.
+        let message = error.message();
+        let wrong_type =
+            message.rsplit_once(", expected ").filter(|_| message.starts_with("invalid type"));
+        let cause = wrong_type.map_or(message.to_owned(), |(_, what)| format!("expected {what}"));
+        (line_at(error.span().map_or(0, |span| span.start)), cause)
     };
     // The version is read first, since a later format may have keys that this one rejects.
     match toml::from_str::<Versioned>(source).map_err(located)?.format {

@@ -22,6 +22,18 @@ pub(crate) struct Known {
     entries: Vec<Entry>,
     #[serde(skip)]
     path: PathBuf,
+    #[serde(skip)]
+    running: Finder,
+}
+
+/// The command that made a finding.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Finder {
+    #[default]
+    Check,
+    /// What it finds may pass in `check`, and in its own next run.
+    Fuzz,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -34,15 +46,27 @@ struct Entry {
     /// The worst that is accepted, so that a warning which becomes a failure is new.
     outcome: Outcome,
     reason: String,
+    #[serde(default, skip_serializing_if = "Finder::is_check")]
+    command: Finder,
+}
+
+impl Finder {
+    fn is_check(&self) -> bool {
+        *self == Self::Check
+    }
 }
 
 impl Known {
     /// Reads `path`, or else the usual file. Only a file that was named has to be there.
-    pub(crate) fn load(path: Option<&Path>, must_exist: bool) -> Result<Self, RunError> {
+    pub(crate) fn load(
+        path: Option<&Path>,
+        must_exist: bool,
+        running: Finder,
+    ) -> Result<Self, RunError> {
         let must_exist = must_exist && path.is_some();
         let path = path.unwrap_or(Path::new(FILE_NAME)).to_owned();
         if !must_exist && !path.exists() {
-            return Ok(Self { path, ..Self::default() });
+            return Ok(Self { path, running, ..Self::default() });
         }
         let known: Self = parse_versioned(&text::read_typed(&path)?, FORMAT)
             .map_err(|(line, cause)| RunError(format!("{}:{line}: {cause}", path.display())))?;
@@ -57,21 +81,20 @@ impl Known {
                 ));
             }
         }
-        Ok(Self { path, ..known })
+        Ok(Self { path, running, ..known })
     }
 
     /// Marks the findings that are known, so that they do not fail the run.
     pub(crate) fn excuse(&self, report: &mut Report) {
         for result in report.results.iter_mut().filter(|result| result.outcome >= Outcome::Warn) {
-            let entry = self.entry_for(result).filter(|entry| result.outcome <= entry.outcome);
-            result.known = entry.map(|entry| entry.reason.clone());
+            result.known = self.covering(result).map(|entry| entry.reason.clone());
         }
     }
 
-    /// Fails each rule that has an entry and now passes. Only a whole `check` can show that.
+    /// Fails each rule that has an entry and now passes.
     pub(crate) fn expire(&self, report: &mut Report) {
         for result in &mut report.results {
-            if result.outcome == Outcome::Pass && self.entry_for(result).is_some() {
+            if self.entries.iter().any(|entry| self.is_outdated(entry, result)) {
                 result.outcome = Outcome::Fail;
                 result.message = format!(
                     "it passes now; remove its entry from {}, as `check --accept` does",
@@ -89,12 +112,12 @@ impl Known {
         reason: &str,
     ) -> Result<(), RunError> {
         for result in &report.results {
-            let is_covered =
-                self.entry_for(result).is_some_and(|entry| result.outcome <= entry.outcome);
-            let is_new = result.outcome.fails(strict) && !is_covered;
-            if is_new || result.outcome == Outcome::Pass {
-                self.entries.retain(|entry| !entry.is_for(result));
-            }
+            let is_new = result.outcome.fails(strict) && self.covering(result).is_none();
+            let is_replaced =
+                |it: &Entry| is_new && it.is_for(result) && it.command == self.running;
+            let kept =
+                self.entries.iter().filter(|it| !is_replaced(it) && !self.is_outdated(it, result));
+            self.entries = kept.cloned().collect();
             if is_new {
                 let RuleResult { rule, revision, server, outcome, .. } = result.clone();
                 self.entries.push(Entry {
@@ -103,6 +126,7 @@ impl Known {
                     server,
                     outcome,
                     reason: reason.to_owned(),
+                    command: self.running,
                 });
             }
         }
@@ -111,8 +135,16 @@ impl Known {
         std::fs::write(&self.path, source).map_err(|cause| RunError::at(&self.path, cause))
     }
 
-    fn entry_for(&self, result: &RuleResult) -> Option<&Entry> {
-        self.entries.iter().find(|entry| entry.is_for(result))
+    fn covering(&self, result: &RuleResult) -> Option<&Entry> {
+        let mut own =
+            self.entries.iter().filter(|it| it.command.is_check() || it.command == self.running);
+        own.find(|entry| entry.is_for(result) && result.outcome <= entry.outcome)
+    }
+
+    /// Only `check` can show that one of its findings is gone.
+    fn is_outdated(&self, entry: &Entry, result: &RuleResult) -> bool {
+        let is_checked = self.running.is_check() && entry.command.is_check();
+        is_checked && result.outcome == Outcome::Pass && entry.is_for(result)
     }
 }
 

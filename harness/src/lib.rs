@@ -43,5 +43,5 @@ mod transport;
 mod tunnel;
 mod workspace;
 
-pub use revision::Revision;
+pub use revision::{Revision, UnknownRevision};
 pub use suite::Suite;

@@ -130,3 +130,11 @@ impl Change {
 pub(crate) fn does_work(method: &str) -> bool {
     matches!(method, "tools/call" | "prompts/get" | "resources/read")
 }
+
+/// What a server may ask of its client.
+pub(crate) const QUESTIONS: [&str; 3] =
+    ["elicitation/create", "sampling/createMessage", "roots/list"];
+
+/// From the least grave.
+pub(crate) const LOG_LEVELS: [&str; 8] =
+    ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];

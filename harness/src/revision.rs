@@ -53,14 +53,17 @@ impl fmt::Display for Revision {
     }
 }
 
-impl FromStr for Revision {
-    type Err = String;
+/// The text names no revision that this release knows.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("unknown revision `{0}`; the known ones are {known}", known = Revision::ALL.map(Revision::as_str).join(", "))]
+pub struct UnknownRevision(String);
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        Self::ALL.into_iter().find(|revision| revision.as_str() == text).ok_or_else(|| {
-            let known = Self::ALL.map(Self::as_str).join(", ");
-            format!("unknown revision `{text}`; the known ones are {known}")
-        })
+impl FromStr for Revision {
+    type Err = UnknownRevision;
+
+    fn from_str(text: &str) -> Result<Self, UnknownRevision> {
+        let known = Self::ALL.into_iter().find(|revision| revision.as_str() == text);
+        known.ok_or_else(|| UnknownRevision(text.to_owned()))
     }
 }
 

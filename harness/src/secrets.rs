@@ -46,7 +46,7 @@ impl Secrets {
     }
 
     /// The names and values that are worth hiding.
-    pub(crate) fn hidden(&self) -> impl Iterator<Item = (&str, &str)> {
+    pub(crate) fn hidden(&self) -> impl DoubleEndedIterator<Item = (&str, &str)> {
         let named = self.named.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         named.filter(|(_, value)| is_secret(value))
     }
@@ -68,6 +68,44 @@ impl Secrets {
         }
         text
     }
+
+    /// Shell words, with a variable in place of each secret.
+    pub(crate) fn redact_shell(&self, words: &str) -> String {
+        if self.redact(words) == words {
+            return words.to_owned();
+        }
+        let quoted =
+            |text: &str| if text.is_empty() { String::new() } else { text::shell_word(text) };
+        let requote = |word: &String| {
+            let redacted = self.redact(word);
+            let mut pieces = redacted.split("{env ");
+            let start = quoted(pieces.next().unwrap_or_default());
+            pieces.fold(start, |shown, piece| match piece.split_once('}') {
+                Some((name, rest)) if is_variable(name) => shown + &expansion(name) + &quoted(rest),
+                _ => shown + &quoted(&format!("{{env {piece}")),
+            })
+        };
+        shlex::split(words).unwrap_or_default().iter().map(requote).collect::<Vec<_>>().join(" ")
+    }
+}
+
+/// The flag that sets a variable again, without its value if that is a secret.
+pub(crate) fn env_flag(name: &str, value: &str) -> String {
+    let setting = match is_secret(value) {
+        false => text::shell_word(&format!("{name}={value}")),
+        true if is_variable(name) => format!("{name}={}", expansion(name)),
+        true => text::shell_word(&format!("{name}=VALUE")),
+    };
+    format!("--env {setting}")
+}
+
+fn is_variable(name: &str) -> bool {
+    name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+/// The shell stops at a variable that is not set, where a replay would mislead.
+fn expansion(name: &str) -> String {
+    format!("\"${{{name}:?}}\"")
 }
 
 /// The value as a server may log it, longest first: whole, encoded, or a line, cookie or member of it.
@@ -101,6 +139,13 @@ mod tests {
             secrets.redact(r#"1 open"sesame open\"sesame open"se…"#),
             "1 {env KEY} {env KEY} {env KEY}"
         );
+    }
+
+    #[test]
+    fn a_command_still_runs_with_its_secret_hidden() {
+        let secrets = Secrets::new([("APP".into(), "server".into())]);
+        assert_eq!(secrets.redact_shell("'my server.js'"), r#"'my '"${APP:?}".js"#);
+        assert_eq!(secrets.redact_shell(r#"--env A="${A:?}""#), r#"--env A="${A:?}""#);
     }
 
     #[test]

@@ -3,16 +3,17 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
 
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 use crate::config::Config;
 use crate::error::RunError;
-use crate::known::Known;
+use crate::known::{Finder, Known};
 use crate::plan::{Globs, Plan};
 use crate::report::{Outcome, Report, RuleResult, plain_finding};
+use crate::secrets::env_flag;
 use crate::target::Target;
 use crate::transport::reaper;
 use crate::{Revision, engine, rules, transcript};
@@ -29,7 +30,7 @@ use crate::{Revision, engine, rules, transcript};
 ///
 /// Settings come from `assay.toml`, and known failures from `assay-known.toml`, in the package's folder. A rule that does not
 /// apply or could not be tested shows as ignored, with the reason.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[must_use]
 pub struct Suite {
     plan: Plan,
@@ -37,6 +38,13 @@ pub struct Suite {
     folders: Vec<PathBuf>,
     skipped: Vec<String>,
     allowed: Vec<String>,
+}
+
+/// Leaves out the settings, which may hold secrets.
+impl std::fmt::Debug for Suite {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Suite").finish_non_exhaustive()
+    }
 }
 
 impl Suite {
@@ -110,7 +118,7 @@ impl Suite {
         self
     }
 
-    /// Runs the server in this folder.
+    /// Runs the server in this folder, which is then the place for a finding's replay command.
     pub fn current_dir(mut self, folder: impl Into<PathBuf>) -> Self {
         self.plan.target.cwd = Some(folder.into());
         self
@@ -180,6 +188,9 @@ impl Suite {
     fn trials(self, arguments: &Arguments) -> Result<Vec<Trial>, RunError> {
         let mut target = self.plan.target.clone().resolved()?;
         target.shell_words.splice(..0, target.access.shell_words());
+        target
+            .shell_words
+            .splice(..0, target.env.iter().map(|(name, value)| env_flag(name, value)));
         let mut plan = Plan {
             jobs: Plan::new(target.clone(), Config::default()).jobs,
             target,
@@ -202,13 +213,13 @@ impl Suite {
             files.iter().filter(|(name, _)| is_run(name)).map(|(_, path)| path.clone()).collect();
         let replay_plan = plan.clone();
         let replayed = SharedRun::new(move || engine::replay(&replay_plan, &to_play, &|_| {}));
-        let (strict, known) = (plan.strict, Known::load(None, false)?);
+        let (strict, known) = (plan.strict, Known::load(None, false, Finder::Check)?);
         plan.only = Globs::new(&rules.iter().filter(|id| is_run(id)).collect::<Vec<_>>());
         let checked = SharedRun::new(move || {
             let mut report = engine::check(&plan, &|_| {})?;
             known.excuse(&mut report);
             known.expire(&mut report);
-            Ok(report)
+            report.verdict(strict).map(|_| report)
         });
 
         let of_rules =
@@ -233,7 +244,12 @@ struct SharedRun(Arc<LazyLock<Ran, Run>>);
 
 impl SharedRun {
     fn new(run: impl FnOnce() -> Ran + Send + 'static) -> Self {
-        Self(Arc::new(LazyLock::new(Box::new(run))))
+        // Two runs at once would share the server at a URL, or start one that cannot run twice.
+        static TURN: Mutex<()> = Mutex::new(());
+        Self(Arc::new(LazyLock::new(Box::new(|| {
+            let _turn = TURN.lock();
+            run()
+        }))))
     }
 
     fn trial(

@@ -59,6 +59,11 @@ impl Target {
         !self.command.is_empty()
     }
 
+    /// Stops the process that serves the URL, if the harness started one.
+    pub(crate) fn stop_host(&self) {
+        self.endpoint.iter().for_each(|endpoint| endpoint.shared.stop_host());
+    }
+
     /// Whether the server runs on this machine.
     pub(crate) fn is_loopback(&self) -> bool {
         self.endpoint.as_ref().is_none_or(|endpoint| endpoint.is_loopback())

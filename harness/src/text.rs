@@ -47,6 +47,19 @@ pub(crate) fn printable(text: &str) -> String {
     shown
 }
 
+/// The same JSON, with the characters escaped that JSON itself lets through.
+pub(crate) fn printable_json(json: &str) -> String {
+    let mut shown = String::with_capacity(json.len());
+    for character in json.chars() {
+        if is_unprintable(character) && character != '\n' {
+            let _ = write!(shown, r"\u{:04x}", u32::from(character));
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
 /// Control characters, line separators, the marks that reorder text, and what XML forbids.
 pub(crate) fn is_unprintable(character: char) -> bool {
     character.is_control()
@@ -71,6 +84,7 @@ mod tests {
     #[test]
     fn terminal_commands_become_text() {
         assert_eq!(printable("é\u{1b}[2J\n\u{202e}"), r"é\u{1b}[2J\n\u{202e}");
+        assert_eq!(printable_json("[\n\"\u{9b}\"]"), "[\n\"\\u009b\"]");
         assert_eq!(from_bytes(b"a\xc3("), r"a\xc3(");
     }
 

@@ -34,12 +34,7 @@ pub struct Connection(Lines);
 
 impl Connection {
     pub fn new(server: &Server) -> Self {
-        Self::with_principal(server, "")
-    }
-
-    /// A connection of a client that has proved to be `principal`.
-    pub fn with_principal(server: &Server, principal: &str) -> Self {
-        Self(Lines::new(server, principal))
+        Self(Lines::new(server))
     }
 
     /// Takes one line, with or without its ending.

@@ -26,7 +26,7 @@ pub fn widen_pipes() {
 }
 
 pub fn serve(server: &Server, reader: impl Read, writer: impl Write + Send) -> io::Result<()> {
-    let lines = Lines::new(server, "");
+    let lines = Lines::new(server);
     let endpoint = Mutex::new(Endpoint { lines, writer, alarm: None, input_ended: false });
     let alarm_changed = Condvar::new();
     thread::scope(|scope| {
@@ -50,8 +50,8 @@ pub struct Lines {
 }
 
 impl Lines {
-    pub fn new(server: &Server, principal: &str) -> Self {
-        let connection = Connection::new(server.clone(), principal.to_owned());
+    pub fn new(server: &Server) -> Self {
+        let connection = Connection::new(server.clone(), String::new());
         Self { connection, parser: Parser::default(), count: 0 }
     }
 

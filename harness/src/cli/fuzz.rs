@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use clap::Args;
 
+use super::known::KnownOptions;
 use super::{Check, progress};
 use crate::error::RunError;
 use crate::fuzz::{self, Budget, Settings, Shard};
-use crate::known::Known;
+use crate::known::Finder;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
 
@@ -31,11 +32,10 @@ pub(super) struct Fuzz {
     /// Permit a URL beyond this machine; use it only on a server that is yours to load
     #[arg(long)]
     allow_remote: bool,
-    /// Read known failures from this file instead of ./assay-known.toml
-    #[arg(long, value_name = "FILE")]
-    known: Option<PathBuf>,
     #[command(flatten)]
     check: Check,
+    #[command(flatten)]
+    known: KnownOptions,
 }
 
 impl Fuzz {
@@ -48,9 +48,9 @@ impl Fuzz {
         let time = Budget::Time(self.time.unwrap_or(DEFAULT_TIME));
         let budget = self.cases.map_or(time, |cases| Budget::Cases(cases.get()));
         let settings = Settings { budget, shard: self.shard, recordings: self.from };
-        let known = Known::load(self.known.as_deref(), true)?;
+        let apply_known = self.known.read(Finder::Fuzz)?;
         let mut report = progress::shown(|watch| fuzz::fuzz(&plan, &settings, watch))?;
-        known.excuse(&mut report);
+        apply_known(&mut report, &plan)?;
         output.write(&report, &plan)
     }
 }

@@ -6,7 +6,8 @@ use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 
 use crate::error::RunError;
-use crate::known::Known;
+use crate::known::{Finder, Known};
+use crate::plan::Plan;
 use crate::report::Report;
 use crate::transport::reaper;
 
@@ -16,7 +17,7 @@ pub(super) struct KnownOptions {
     /// Read known failures from this file instead of ./assay-known.toml
     #[arg(long, value_name = "FILE")]
     known: Option<PathBuf>,
-    /// Write what fails now to that file with this reason, and drop the entries that pass
+    /// Write what fails now to that file with this reason; `check` also drops the entries that pass
     #[arg(long, value_name = "REASON", value_parser = NonEmptyStringValueParser::new())]
     accept: Option<String>,
 }
@@ -25,11 +26,16 @@ impl KnownOptions {
     /// Reads the file before the run, and returns what applies it to the report.
     pub(super) fn read(
         self,
-    ) -> Result<impl FnOnce(&mut Report, bool) -> Result<(), RunError>, RunError> {
-        let mut known = Known::load(self.known.as_deref(), self.accept.is_none())?;
-        Ok(move |report: &mut Report, strict: bool| {
+        running: Finder,
+    ) -> Result<impl FnOnce(&mut Report, &Plan) -> Result<(), RunError>, RunError> {
+        let mut known = Known::load(self.known.as_deref(), self.accept.is_none(), running)?;
+        Ok(move |report: &mut Report, plan: &Plan| {
+            // An entry names its server whether that is tested alone or among others.
+            for result in report.results.iter_mut().filter(|result| result.server.is_none()) {
+                result.server.clone_from(&plan.target.name);
+            }
             if let Some(reason) = self.accept.filter(|_| !reaper::interrupted()) {
-                known.accept(report, strict, &reason)?;
+                known.accept(report, plan.strict, &reason)?;
             }
             known.excuse(report);
             known.expire(report);

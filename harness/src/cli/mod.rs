@@ -88,7 +88,12 @@ Examples:
   mcp-assay inspect --call add --args '{\"a\":1,\"b\":2}' -- node server.js")]
     Inspect(inspect::Inspect),
     /// Put a server behind OpenAI's Secure MCP Tunnel
-    #[command(subcommand)]
+    #[command(
+        subcommand,
+        after_help = "\
+Examples:
+  mcp-assay tunnel check --url http://127.0.0.1:3000/mcp"
+    )]
     Tunnel(tunnel::Tunnel),
     /// Send a server generated inputs, and shrink those that break it
     #[command(after_help = "\
@@ -97,8 +102,16 @@ Examples:
   mcp-assay fuzz --cases 100000 --shard 2/4 --seed 7 -- node server.js")]
     Fuzz(fuzz::Fuzz),
     /// Measure a server's throughput and latency
+    #[command(after_help = "\
+Examples:
+  mcp-assay bench -- node server.js
+  mcp-assay bench --call search --concurrency 1,16,256 -- node server.js")]
     Bench(bench::Bench),
     /// List the rules, or explain one
+    #[command(after_help = "\
+Examples:
+  mcp-assay rules
+  mcp-assay rules state/forged")]
     Rules(rules::Rules),
     /// Write the completion script for a shell
     Completions { shell: clap_complete::Shell },
@@ -156,7 +169,11 @@ fn run(command: Command) -> Result<ExitCode, RunError> {
         }
         Command::Replay(Replay { paths, check: Check { run, output, target } }) => {
             let plan = run.plan(target)?;
-            output.write(&progress::shown(|watch| engine::replay(&plan, &paths, watch))?, &plan)
+            let report = progress::shown(|watch| engine::replay(&plan, &paths, watch))?;
+            if report.results.is_empty() {
+                return Err(RunError("--only, --skip and --revision leave no transcript".into()));
+            }
+            output.write(&report, &plan)
         }
         Command::Record(record) => record.run(),
         Command::Inspect(inspect) => inspect.run(),

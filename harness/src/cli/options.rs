@@ -12,10 +12,9 @@ use crate::config::Config;
 use crate::endpoint::Access;
 use crate::error::RunError;
 use crate::plan::{self, Globs, Plan};
-use crate::secrets::is_secret;
+use crate::secrets::env_flag;
 use crate::servers_file;
 use crate::target::Target;
-use crate::text::shell_word;
 use crate::workspace::PLACEHOLDER;
 
 #[derive(Args, Clone)]
@@ -110,33 +109,34 @@ impl TargetOptions {
                 "no server to test: give its --url, or put its command after `--`, as in `mcp-assay check -- node server.js`".into(),
             ))?]
         };
+        let is_alone = targets.len() == 1;
         if targets.len() > 1 && !access.shell_words().is_empty() {
             return Err(RunError("a credential is for one server; pick it with --name".into()));
         }
-        let plan = |target| Ok(Plan::new(self.complete(target, access.clone())?, config.clone()));
+        let plan = |target| {
+            Ok(Plan::new(self.complete(target, access.clone(), is_alone)?, config.clone()))
+        };
         targets.into_iter().map(plan).collect()
     }
 
     /// Adds what the flags say to the target.
-    fn complete(&self, mut target: Target, access: Access) -> Result<Target, RunError> {
+    fn complete(
+        &self,
+        mut target: Target,
+        access: Access,
+        is_alone: bool,
+    ) -> Result<Target, RunError> {
         target.shell_words.splice(..0, access.shell_words());
         target.access.overlay(access);
         for setting in self.env.iter().rev() {
             // The error leaves the text out, since it may be a secret.
             let split = setting.split_once('=').filter(|(name, _)| !name.is_empty());
             let (name, value) = split.ok_or(RunError("--env takes NAME=VALUE".into()))?;
-            let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-            let shown = match is_secret(value) {
-                false => shell_word(setting),
-                // The shell stops at a variable that is not set, where the replay would mislead.
-                true if is_name => format!("{name}=\"${{{name}:?}}\""),
-                true => shell_word(&format!("{name}=VALUE")),
-            };
-            target.shell_words.insert(0, format!("--env {shown}"));
+            target.shell_words.insert(0, env_flag(name, value));
         }
         let settings = self.env.iter().filter_map(|setting| setting.split_once('='));
-        // For a URL in a host's configuration, they only fill in that file's variables.
-        if target.starts_server() || self.servers.is_none() {
+        // For a URL or several servers in a host's configuration, they only fill in its variables.
+        if target.starts_server() && is_alone || self.servers.is_none() {
             target.env.extend(settings.map(|(name, value)| (name.to_owned(), value.to_owned())));
         }
         target.resolved()

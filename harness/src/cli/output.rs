@@ -47,7 +47,7 @@ impl OutputOptions {
         };
         print(&render(self.format))?;
         self.report.iter().try_for_each(|(format, path)| save(path, &render(*format)))?;
-        Ok(ExitCode::from(u8::from(report.has_failed(plan.strict))))
+        Ok(ExitCode::from(u8::from(report.verdict(plan.strict)?)))
     }
 }
 
@@ -63,7 +63,7 @@ pub(super) fn format_and_file<F: ValueEnum>(text: &str) -> Result<(F, PathBuf), 
 }
 
 pub(super) fn json(value: &impl serde::Serialize) -> String {
-    serde_json::to_string_pretty(value).unwrap_or_default() + "\n"
+    crate::text::printable_json(&serde_json::to_string_pretty(value).unwrap_or_default()) + "\n"
 }
 
 /// Writes to stdout, with styles only where they are wanted. A reader that has left is no error.

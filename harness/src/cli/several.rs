@@ -8,6 +8,7 @@ use super::output::OutputOptions;
 use super::progress;
 use crate::engine;
 use crate::error::RunError;
+use crate::known::Finder;
 use crate::plan::Plan;
 use crate::report::{Report, RuleResult, Server};
 use crate::transport::reaper;
@@ -20,9 +21,9 @@ pub(super) fn check(
     known: KnownOptions,
 ) -> Result<ExitCode, RunError> {
     let check = |plan: &Plan| progress::shown(|watch| engine::check(plan, watch));
-    let apply_known = known.read()?;
+    let apply_known = known.read(Finder::Check)?;
     let write = |mut report: Report, plan: &Plan| {
-        apply_known(&mut report, plan.strict)?;
+        apply_known(&mut report, plan)?;
         output.write(&report, plan)
     };
     let first = match plans.as_slice() {
@@ -44,8 +45,11 @@ pub(super) fn check(
             }
         }
     }
+    let reached = all_reached(&unreached);
+    let missed = reached.clone().err().map(|RunError(causes)| causes);
+    whole.incomplete = missed.or(whole.incomplete).or_else(|| engine::cut_short(first));
     let status = write(whole, first)?;
-    all_reached(&unreached).map(|()| status)
+    reached.map(|()| status)
 }
 
 /// Fails with the cause for each server, by name, that was not reached.
@@ -68,6 +72,7 @@ fn absorb(whole: &mut Report, name: &str, report: Report) {
         .tools_left_alone
         .extend(report.tools_left_alone.iter().map(|tool| format!("{name}/{tool}")));
     whole.notes.extend(report.notes.iter().map(named));
+    whole.incomplete = whole.incomplete.take().or(report.incomplete.as_ref().map(named));
     whole.revisions.extend(report.revisions);
     whole.revisions.sort_by(|one, other| other.cmp(one));
     whole.revisions.dedup();

@@ -54,13 +54,13 @@ pub(crate) fn check(plan: &Plan, watch: Watcher<'_>) -> Result<Report, RunError>
     let mut report = tally::report(&plan, &surveys, &gathered, findings)?;
     report.notes.extend((!unspoken.is_empty()).then(|| tally::unspoken_note(&unspoken)));
     report.notes.extend(plan.target.endpoint.iter().flat_map(|endpoint| endpoint.notes()));
-    // A run that was cut short must not pass for a clean one.
+    // With no failure to show, the obstacle is all that is worth saying.
     if let Some(obstacle) = plan.target.obstacle()
         && report.results.iter().all(|result| !result.outcome.fails(plan.strict))
     {
         return Err(RunError(obstacle.to_owned()));
     }
-    report.elapsed = began.elapsed();
+    (report.incomplete, report.elapsed) = (tally::cut_short(&plan), began.elapsed());
     Ok(report)
 }
 

@@ -158,8 +158,7 @@ fn open_modern(plan: &Arc<Plan>, startup: &OnceLock<Duration>) -> Attempt {
     let began = Instant::now();
     let mut session = Session::start(plan, Revision::MODERN, Arc::default())?;
     let discover = session.begin("server/discover", json!({}));
-    let answers =
-        |id| move |message: &Message| message.is_reply() && message.id.as_ref() == Some(id);
+    let answers = |id| move |message: &Message| message.replies_to(id);
     let is_overdue = |startup: &Duration| began.elapsed() > *startup * 3 / 2 + plan.grace();
     let mut outcome = Err(Halt::Unanswered);
     while matches!(outcome, Err(Halt::Unanswered)) && !startup.get().is_some_and(is_overdue) {

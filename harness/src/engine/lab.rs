@@ -258,6 +258,10 @@ impl<'a> Lab<'a> {
         self.gathered.skips.insert(rule.id, why);
     }
 
+    pub(crate) fn skip_all(&mut self, rules: &[&'static Rule], why: &Skip) {
+        rules.iter().for_each(|rule| self.skip(rule, why.clone()));
+    }
+
     /// Adds a fact to the report that is no verdict.
     pub(crate) fn note(&mut self, note: String) {
         self.gathered.notes.push(note);

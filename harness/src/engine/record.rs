@@ -89,9 +89,12 @@ impl Relay<'_> {
                 if self.hear_client(client, if is_quiet { CLIENT_TURN } else { Duration::ZERO }) {
                     last_active = Instant::now();
                 }
-            } else if !is_owed && self.plan.target.transport() != TransportKind::Stdio {
-                return Ok(());
-            } else if !is_owed && last_active.elapsed() > self.plan.timeout {
+            } else if self.plan.target.transport() != TransportKind::Stdio {
+                // A subscription is owed its reply for ever.
+                if !is_owed || last_active.elapsed() > self.plan.timeout {
+                    return Ok(());
+                }
+            } else if last_active.elapsed() > self.plan.timeout {
                 self.session.outstayed();
                 return Ok(());
             }

@@ -33,7 +33,7 @@ pub(crate) fn replay(
         }
     }
     if transcripts.is_empty() {
-        return Err(RunError("--only, --skip and --revision leave no transcript".into()));
+        return Ok(tally::empty_report(plan, &[]));
     }
 
     watch(Event::Stage { name: "starting the server", steps: 0 });
@@ -52,7 +52,7 @@ pub(crate) fn replay(
     for results in results {
         report.results.extend(results?);
     }
-    report.elapsed = began.elapsed();
+    (report.incomplete, report.elapsed) = (tally::cut_short(&plan), began.elapsed());
     Ok(report)
 }
 
@@ -72,6 +72,9 @@ fn replay_one(
         Err(why) => return skipped(Skip::NotApplicable(why)),
     };
 
+    if let Some(obstacle) = plan.target.obstacle() {
+        return skipped(Skip::Untested(obstacle.to_owned()));
+    }
     let secrets = plan.target.secrets();
     let mut session = survey.start(plan)?;
     let playback = transcript::play(&transcript.steps, &mut session, &secrets);

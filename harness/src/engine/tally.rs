@@ -77,7 +77,9 @@ pub(super) fn report(
                 .note("a list is too long to keep, so its later entries were not used".to_owned());
         }
         let uncalled = tools().filter(|tool| plan.permission(tool) == Permission::Never);
-        report.tools_left_alone.extend(uncalled.map(|tool| tool.name.clone()));
+        report
+            .tools_left_alone
+            .extend(uncalled.map(|tool| plan.target.secrets().redact(&tool.name)));
         for name in plan.config.tools.keys().filter(|name| survey.offer.tools.get(name).is_none()) {
             report.note(format!(
                 "the configuration names a tool `{name}`, which the server does not list"
@@ -92,6 +94,12 @@ pub(crate) fn empty_report(plan: &Plan, surveys: &[Survey]) -> Report {
     let member = |name: &str| Some(plan.target.secrets().redact(info?[name].as_str()?));
     let server = Server { name: member("name"), version: member("version") };
     Report::new(plan.seed, server, surveys.iter().map(|survey| survey.revision).collect())
+}
+
+/// Why a run that ends now has not tested everything.
+pub(crate) fn cut_short(plan: &Plan) -> Option<String> {
+    let interrupt = reaper::interrupted().then_some("the run was interrupted");
+    interrupt.or(plan.target.obstacle()).map(str::to_owned)
 }
 
 pub(crate) fn unspoken_note(unspoken: &[Revision]) -> String {
@@ -176,6 +184,8 @@ fn replay_command(plan: &Plan, path: &Path) -> String {
             shell_word(&humantime::format_duration(plan.timeout).to_string())
         ));
     }
-    words.extend(plan.target.shell_words.iter().map(|word| plan.target.secrets().redact(word)));
+    words.extend(
+        plan.target.shell_words.iter().map(|word| plan.target.secrets().redact_shell(word)),
+    );
     words.join(" ")
 }

@@ -35,6 +35,8 @@ pub(crate) struct Part {
 struct Layer {
     text: String,
     within: Option<(Part, Encoding)>,
+    /// Whether its characters suggest the URL alphabet of base64, and the standard one.
+    alphabets: (bool, bool),
 }
 
 #[derive(Clone, Copy)]
@@ -46,7 +48,7 @@ pub(super) enum Encoding {
 impl Anatomy {
     pub(crate) fn of(state: &str) -> Self {
         let mut parts = Vec::new();
-        scan(Layer { text: state.to_owned(), within: None }, LAYER_LIMIT, &mut parts);
+        scan(Layer::new(state.to_owned(), None), LAYER_LIMIT, &mut parts);
         if parts.len() > PART_LIMIT {
             parts.drain(PART_LIMIT / 2..parts.len() - PART_LIMIT / 2);
         }
@@ -139,7 +141,7 @@ fn scan(layer: Layer, depth: usize, parts: &mut Vec<Part>) {
         });
         match inner {
             Some((text, encoding)) => {
-                scan(Layer { text, within: Some((part, encoding)) }, depth - 1, parts);
+                scan(Layer::new(text, Some((part, encoding))), depth - 1, parts);
             }
             None => parts.push(part),
         }
@@ -193,8 +195,9 @@ impl Part {
         }
         let hex = Encoding::Hex { upper: text.contains(|c: char| c.is_ascii_uppercase()) };
         // Where a part shows neither alphabet, the rest of its layer may.
-        let url = text.contains(['-', '_']) || !self.layer.text.contains(['+', '/', '=']);
-        let url = url || !text.contains(['+', '/']) && self.layer.text.contains(['-', '_']);
+        let (has_url, has_standard) = self.layer.alphabets;
+        let url =
+            text.contains(['-', '_']) || !has_standard || has_url && !text.contains(['+', '/']);
         let padded = text.ends_with('=') || !url && text.len().is_multiple_of(4);
         [hex, Encoding::Base64 { url, padded }].into_iter().find_map(|encoding| {
             let bytes = encoding.decode(text)?;
@@ -222,6 +225,11 @@ impl Part {
 }
 
 impl Layer {
+    fn new(text: String, within: Option<(Part, Encoding)>) -> Self {
+        let alphabets = (text.contains(['-', '_']), text.contains(['+', '/', '=']));
+        Self { text, within, alphabets }
+    }
+
     fn with(&self, span: Range<usize>, text: &str) -> String {
         let changed = [&self.text[..span.start], text, &self.text[span.end..]].concat();
         match &self.within {

@@ -13,12 +13,12 @@ use crate::Revision;
 use crate::generate::Generator;
 use crate::judge::Message;
 use crate::plan::Plan;
+use crate::protocol::QUESTIONS;
 use crate::schema::Schema;
 use crate::session::{Flow, Halt, Question, Session, retry};
 
 /// A call that asks for input more often than this is left unfinished.
 const ROUND_LIMIT: usize = 4;
-const QUESTIONS: [&str; 3] = ["elicitation/create", "sampling/createMessage", "roots/list"];
 
 pub(super) struct Driver<'a> {
     pub plan: &'a Plan,

@@ -102,7 +102,9 @@ pub(crate) fn fuzz(
         match outcome {
             Err(error) if causes.found.is_empty() => return Err(error),
             Err(error) => {
-                report.note(format!("the run ended early: {}", error.0.replace('\n', "; ")))
+                let note = format!("the run ended early: {}", error.0.replace('\n', "; "));
+                report.incomplete = Some(note.clone());
+                report.note(note);
             }
             Ok(()) => {}
         }
@@ -114,6 +116,7 @@ pub(crate) fn fuzz(
     }
     report.notes.extend((!unspoken.is_empty()).then(|| engine::unspoken_note(&unspoken)));
     report.note(format!("{} cases, {:.0} a second", progress.cases, progress.rate()));
+    report.incomplete = report.incomplete.take().or_else(|| engine::cut_short(&plan));
     (report.cases, report.elapsed) = (Some(progress.cases), began.elapsed());
     Ok(report)
 }

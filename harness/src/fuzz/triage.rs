@@ -59,7 +59,8 @@ enum Process {
 
 /// Starts a process and opens the connection. The opening's verdicts stay in the session.
 pub(super) fn open(plan: &Arc<Plan>, survey: &Survey) -> Result<Session, RunError> {
-    stop_host(plan);
+    // Sessions over HTTP share a process, and a try must not meet what an earlier one left there.
+    plan.target.stop_host();
     let mut session = survey.start(plan)?;
     let mut opened = session.open().map(drop);
     if survey.revision.is_modern() && survey.offer.dual_era && survey.offer.declares("tools") {
@@ -71,11 +72,6 @@ pub(super) fn open(plan: &Arc<Plan>, survey: &Survey) -> Result<Session, RunErro
         Err(Halt::Failed(error)) => Err(error),
         _ => Ok(session),
     }
-}
-
-/// Sessions over HTTP share a process, and a try must not meet what an earlier one left there.
-fn stop_host(plan: &Plan) {
-    plan.target.endpoint.iter().for_each(|endpoint| endpoint.shared.stop_host());
 }
 
 impl Seen {
@@ -275,7 +271,7 @@ impl Triage<'_> {
     fn prove(&self, seen: &Seen) -> Finding {
         let sighting = &seen.sighting;
         let repeat = |sighting: &Sighting| {
-            stop_host(self.plan);
+            self.plan.target.stop_host();
             let mut finding = confirm(self.plan, self.survey, sighting);
             finding.repeats &= finding.violation.symptom == sighting.violation.symptom;
             finding

@@ -31,7 +31,7 @@ pub(crate) fn text_inputs(tool: &str, schema: &Schema, arguments: &Value) -> Vec
     while let Some((place, value, pointer, name)) = pending.pop() {
         match value {
             Value::Object(members) => pending.extend(members.iter().rev().map(|(name, member)| {
-                let step = name.replace('~', "~0").replace('/', "~1");
+                let step = crate::schema::escape_token(name);
                 (place.member(name), member, format!("{pointer}/{step}"), name.as_str())
             })),
             Value::Array(items) => {

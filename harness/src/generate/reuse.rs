@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::hints::Purpose;
 use super::place::Place;
 use super::safety::is_harmless;
-use super::text::WORKSPACE;
 use crate::schema::{Schema, escape_token};
+use crate::workspace::PLACEHOLDER;
 
 /// The pointers of the scalars in `value` that may hold any harmless scalar: those that are no
 /// path, address, command or process id.
@@ -41,7 +41,7 @@ fn collect(place: &Place<'_>, value: &Value, pointer: &str, found: &mut Vec<Stri
 
 fn disarm(place: &Place<'_>, value: &Value, plain: Option<&Value>) -> Option<Value> {
     let stays_inside = |text: &str| {
-        let tail = text.strip_prefix(WORKSPACE);
+        let tail = text.strip_prefix(PLACEHOLDER);
         tail.is_some_and(|tail| !tail.contains("..") && !tail.contains('%') && !tail.contains(' '))
             && tail.is_some_and(|tail| tail.is_empty() || tail.starts_with('/'))
     };

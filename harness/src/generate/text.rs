@@ -6,8 +6,8 @@ use super::hints::{Entry, Purpose};
 use super::number::NO_PROCESS;
 use super::place::Place;
 use super::safety::is_harmless;
+use crate::workspace::PLACEHOLDER;
 
-pub(super) const WORKSPACE: &str = "{workspace}";
 pub(super) const LONGEST: usize = 1 << 16;
 /// Neither these nor their beginnings are programs.
 pub(crate) const WORDS: &[&str] = &["meadow", "orchid", "juniper", "quartz", "velvet", "zenith"];
@@ -68,10 +68,10 @@ impl<'s> Draw<'_, 's> {
         }
         let start = self.pick(tails.len());
         let tails = tails.iter().skip(start).chain(tails).chain(ODD_PATHS);
-        let mut paths = tails.map(|tail| format!("{WORKSPACE}{tail}"));
+        let mut paths = tails.map(|tail| format!("{PLACEHOLDER}{tail}"));
         paths.find(|path| self.fits(path, demands)).or_else(|| {
             // A pattern may ask for an ending, such as that of a file type.
-            let path = format!("{WORKSPACE}/new{}", self.sampled(demands)?);
+            let path = format!("{PLACEHOLDER}/new{}", self.sampled(demands)?);
             self.fits(&path, demands).then_some(path)
         })
     }

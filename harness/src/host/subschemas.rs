@@ -17,7 +17,7 @@ impl Step {
     pub(crate) fn from(&self, outer: &str) -> String {
         match &self.member {
             Some(member) => {
-                let escaped = member.replace('~', "~0").replace('/', "~1");
+                let escaped = crate::schema::escape_token(member);
                 format!("{outer}/{}/{escaped}", self.keyword)
             }
             None => format!("{outer}/{}", self.keyword),

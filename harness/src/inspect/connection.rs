@@ -14,6 +14,8 @@ use crate::session::{Halt, Session};
 use crate::text::cut;
 use crate::workspace::PLACEHOLDER;
 
+const LONG_KEY: usize = 12;
+
 pub(super) struct Connection {
     pub(super) plan: Arc<Plan>,
     pub(super) session: Session,
@@ -81,7 +83,11 @@ impl Connection {
             Value::String(text) => self.clean_text(text).into(),
             Value::Array(items) => items.iter().map(|item| self.clean(item)).collect(),
             Value::Object(members) => {
-                members.iter().map(|(key, member)| (key.clone(), self.clean(member))).collect()
+                // A short key is one of the protocol's, even where a setting has the same letters.
+                let key = |key: &str| {
+                    if key.len() < LONG_KEY { key.to_owned() } else { self.clean_text(key) }
+                };
+                members.iter().map(|(name, member)| (key(name), self.clean(member))).collect()
             }
             other => other.clone(),
         }

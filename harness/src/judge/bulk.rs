@@ -1,5 +1,6 @@
 //! How much memory JSON takes once it is parsed, which can be ninety times its length.
 
+use mcp_assay_wire::Frame;
 use serde_json::Value;
 
 /// What one value takes, and what an object takes on top of that.
@@ -11,10 +12,6 @@ const STRUCTURE_LIMIT: usize = 48 << 20;
 const BREADTH_LIMIT: usize = 20_000;
 /// serde_json refuses the next level.
 const DEPTH_LIMIT: usize = 128;
-
-const PAGE_LIMIT: usize = 2_000;
-const LIST_LIMIT: usize = 64 << 20;
-const CURSORS_LIMIT: usize = 4 << 20;
 
 /// The measures of a JSON text, taken without parsing it.
 #[derive(Default)]
@@ -71,6 +68,17 @@ impl Bulk {
     }
 }
 
+/// A server's JSON, or null if it is none or past the limits.
+pub(crate) fn bounded_value(json: &[u8]) -> Value {
+    let fits = !Bulk::of(json).is_past_limits();
+    fits.then(|| serde_json::from_slice(json).ok()).flatten().unwrap_or_default()
+}
+
+/// A server's bytes as a frame, unless telling its members apart would take too much.
+pub(crate) fn bounded_frame(bytes: &[u8]) -> Option<Frame<'_>> {
+    (!Bulk::of(bytes).sprawls()).then(|| Frame::parse(bytes))
+}
+
 /// What follows the quote that ends a string.
 fn after_string(mut rest: &[u8]) -> &[u8] {
     while let Some(at) = memchr::memchr2(b'"', b'\\', rest) {
@@ -93,24 +101,6 @@ pub(super) fn weight(value: &Value) -> usize {
         _ => 0,
     };
     VALUE + held
-}
-
-/// How much of a list has been read, so that one without an end is left in time.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Extent {
-    pub pages: usize,
-    weight: usize,
-    cursors: usize,
-}
-
-impl Extent {
-    /// Counts a page, and says whether another may be read.
-    pub(crate) fn add(&mut self, page: &Value) -> bool {
-        self.pages += 1;
-        self.weight += weight(page);
-        self.cursors += page["nextCursor"].as_str().map_or(0, str::len);
-        self.pages < PAGE_LIMIT && self.weight < LIST_LIMIT && self.cursors < CURSORS_LIMIT
-    }
 }
 
 #[cfg(test)]

@@ -137,11 +137,16 @@ impl Claim {
     }
 
     pub(super) fn judge(&self, input: &Input, reply: &Message, verdicts: &mut Verdicts) {
-        let got = || format!("{} got {}", input.outline(), reply.outline());
+        let got = || input.got(reply);
         // Over HTTP, the status is all that is asked of the refusal of what is no message.
         let refused_early = matches!(reply.status(), Some(400..500)) && !input.is_well_formed();
         match self.wants {
             Wants::Error { .. } if refused_early => {}
+            // It may ask for what is missing.
+            Wants::Error { .. }
+                if self.oddness == Oddness::Wrong
+                    && input.method == "prompts/get"
+                    && reply.input_required().is_some() => {}
             Wants::Status { status, code, served, otherwise }
                 if reply.status() != Some(status) || code.is_some() && reply.code() != code =>
             {

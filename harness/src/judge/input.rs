@@ -98,6 +98,16 @@ impl Input {
         self.form == Form::Request && self.method == method
     }
 
+    /// The request that it cancels, if it is a cancellation.
+    pub(crate) fn cancelled_id(&self) -> Option<Id> {
+        self.notifies("notifications/cancelled").then(|| super::id_of(&self.params["requestId"]))
+    }
+
+    /// Says what came back, as in "`ping` got error -32601".
+    pub(crate) fn got(&self, reply: &super::Message) -> String {
+        format!("{} got {}", self.outline(), reply.outline())
+    }
+
     pub(crate) fn notifies(&self, method: &str) -> bool {
         self.form == Form::Notification && self.method == method
     }

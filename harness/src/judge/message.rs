@@ -68,6 +68,10 @@ impl Message {
         has("result") || has("error") || has("id") && !has("method")
     }
 
+    pub(crate) fn replies_to(&self, id: &Id) -> bool {
+        self.is_reply() && self.id.as_ref() == Some(id)
+    }
+
     pub(crate) fn result(&self) -> Option<&Value> {
         self.value.get("result").filter(|_| self.error().is_none())
     }
@@ -128,4 +132,9 @@ impl Message {
             (None, Some(_)) => "a result".to_owned(),
         }
     }
+}
+
+/// A request's id or a progress token, as it stands inside params.
+pub(crate) fn id_of(value: &Value) -> Id {
+    Id::from_json(&value.to_string())
 }

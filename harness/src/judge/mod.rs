@@ -6,10 +6,12 @@
 mod bulk;
 mod claim;
 mod exchanges;
+mod extent;
 mod http;
 mod input;
 mod ledger;
 mod message;
+mod observer;
 mod offer;
 mod peer;
 mod trouble;
@@ -18,97 +20,24 @@ mod verdicts;
 use std::sync::Arc;
 use std::time::Instant;
 
-use mcp_assay_wire::{Envelope, Event, Frame, Id, Line, LineSplitter};
+use mcp_assay_wire::{Envelope, Frame, Line, LineSplitter};
 
 use self::bulk::Bulk;
-pub(crate) use self::bulk::Extent;
+pub(crate) use self::bulk::{bounded_frame, bounded_value};
 pub(crate) use self::claim::{Claim, Oddness, Owes, Sent, Wants};
 pub(crate) use self::exchanges::{Exchange, Hindrance};
+pub(crate) use self::extent::Extent;
 pub(crate) use self::input::{Defect, Delivery, Form, Input};
 use self::ledger::{Fate, Match};
-pub(crate) use self::message::Message;
+pub(crate) use self::message::{Message, id_of};
+pub(crate) use self::observer::Observer;
 pub(crate) use self::offer::{ENTRY_LIMIT, Listing, Offer, Tool};
 pub(crate) use self::peer::{Peer, Phase, Site};
 pub(crate) use self::verdicts::{Severity, Symptom, Verdicts, Violation};
 use crate::Revision;
-use crate::http::Head;
 use crate::rules::jsonrpc::replies;
 use crate::transport::TransportKind;
 use crate::workspace::Change;
-
-/// The logic of a group of rules, with whatever it must remember of one connection.
-#[allow(unused_variables)]
-pub(crate) trait Observer: Send {
-    /// Says which of its rules `input` tests, if any.
-    fn claim(&self, input: &Input, peer: &Peer) -> Option<Claim> {
-        None
-    }
-
-    /// The client sent something, and its claim is settled.
-    fn sent(&mut self, sent: &Arc<Sent>, peer: &Peer) {}
-
-    /// The server wrote a line.
-    fn line(&mut self, frame: &Frame<'_>, peer: &Peer, verdicts: &mut Verdicts) {}
-
-    /// The server sent a message of any kind, before it is matched to anything.
-    fn message(&mut self, message: &Message, peer: &Peer, verdicts: &mut Verdicts) {}
-
-    /// The server answered a well-formed request. `peer` has learnt from the reply already.
-    fn replied(&mut self, sent: &Sent, reply: &Message, peer: &Peer, verdicts: &mut Verdicts) {}
-
-    /// The planted tree has been looked at, after a reply.
-    fn inspected(&mut self, change: &Change, peer: &Peer, verdicts: &mut Verdicts) {}
-
-    fn notified(&mut self, method: &str, message: &Message, peer: &Peer, verdicts: &mut Verdicts) {}
-
-    fn requested(&mut self, method: &str, message: &Message, peer: &Peer, verdicts: &mut Verdicts) {
-    }
-
-    /// An HTTP response has come, with its whole body unless it is an event stream.
-    fn responded(
-        &mut self,
-        exchange: &Exchange,
-        head: &Head,
-        body: Option<&[u8]>,
-        peer: &Peer,
-        verdicts: &mut Verdicts,
-    ) {
-    }
-
-    /// An event has come, which `exchange` does not count yet.
-    fn event(&mut self, exchange: &Exchange, event: &Event, peer: &Peer, verdicts: &mut Verdicts) {}
-
-    /// A body or an event holds what should be a message.
-    fn carried(
-        &mut self,
-        exchange: &Exchange,
-        frame: &Frame<'_>,
-        peer: &Peer,
-        verdicts: &mut Verdicts,
-    ) {
-    }
-
-    /// A response has ended or broken off, perhaps in the middle of an event with a message.
-    fn stream_ended(
-        &mut self,
-        exchange: &Exchange,
-        mid_event: bool,
-        peer: &Peer,
-        verdicts: &mut Verdicts,
-    ) {
-    }
-
-    /// A stream is still open, well after its last reply.
-    fn lingered(&mut self, exchange: &Exchange, peer: &Peer, verdicts: &mut Verdicts) {}
-
-    /// A body or an event has passed the harness's limit.
-    fn overflowed(&mut self, exchange: &Exchange, verdicts: &mut Verdicts) {}
-
-    /// The server was replaced with a new process. Says whether to go on with what it remembers.
-    fn restarted(&mut self) -> bool {
-        false
-    }
-}
 
 /// Judges one connection.
 pub(crate) struct Judge {
@@ -189,6 +118,10 @@ impl Judge {
             .violations
             .extend(verdicts.overflow.take().filter(|last| last.symptom >= Symptom::Stall));
         for violation in &mut verdicts.violations {
+            if violation.symptom == Symptom::Wrong && self.peer.revision < violation.rule.must_since
+            {
+                violation.severity = Severity::Warn;
+            }
             // A death is never dropped with its rule.
             if !violation.rule.covers(self.peer.revision) && violation.symptom >= Symptom::Stall {
                 violation.rule = &replies::ANSWERED;
@@ -240,11 +173,10 @@ impl Judge {
             observer.sent(&sent, &self.peer);
         }
         self.peer.note_sent(&sent);
-        if sent.input.notifies("notifications/cancelled") {
-            let id = Id::from_json(&sent.input.params["requestId"].to_string());
-            if let Some(cancelled) = self.peer.ledger.waiting(&id).cloned() {
-                self.peer.ledger.close(&cancelled, Fate::Abandoned);
-            }
+        if let Some(id) = sent.input.cancelled_id()
+            && let Some(cancelled) = self.peer.ledger.waiting(&id).cloned()
+        {
+            self.peer.ledger.close(&cancelled, Fate::Abandoned);
         }
         sent
     }

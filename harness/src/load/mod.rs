@@ -136,7 +136,7 @@ impl Operation {
 fn start(plan: &Arc<Plan>, survey: &Survey) -> Result<(Session, Option<Duration>), RunError> {
     let mut times = Vec::new();
     loop {
-        plan.target.endpoint.iter().for_each(|endpoint| endpoint.shared.stop_host());
+        plan.target.stop_host();
         let began = Instant::now();
         let mut session = survey.start(plan)?;
         let opened = session.open();

@@ -18,7 +18,11 @@ pub(crate) fn render_html(report: &Report, strict: bool) -> String {
         .filter(|(_, result)| result.outcome >= Outcome::Warn)
         .collect();
     findings.sort_by_key(|(_, result)| (result.known.is_some(), std::cmp::Reverse(result.outcome)));
-    let verdict = if report.has_failed(strict) { "fail" } else { "pass" };
+    let verdict = match report.verdict(strict) {
+        Ok(true) => "fail",
+        Ok(false) => "pass",
+        Err(_) => "incomplete",
+    };
     page(
         &subject(report),
         html! {
@@ -72,8 +76,8 @@ fn finding(index: usize, result: &RuleResult) -> Markup {
                     dt { "rule" }
                     dd {
                         (prose(rule.summary)) " "
-                        @if rule.section.is_empty() { (rule.level.as_str()) }
-                        @else { a href=(rule.link(result.revision)) { (rule.level.as_str()) } }
+                        @if rule.section.is_empty() { (rule.level_in(result.revision).as_str()) }
+                        @else { a href=(rule.link(result.revision)) { (rule.level_in(result.revision).as_str()) } }
                     }
                 }
                 @if let Some(evidence) = &result.evidence {
@@ -83,7 +87,7 @@ fn finding(index: usize, result: &RuleResult) -> Markup {
                     @for (label, texts) in [("stderr", &evidence.stderr), ("also", &evidence.also)] {
                         @if !texts.is_empty() { dt { (label) } dd { pre { (lines(texts)) } } }
                     }
-                    @if !evidence.repeats { dt { "note" } dd { "This did not happen again on a fresh process." } }
+                    @if !evidence.repeats { dt { "note" } dd { "This has not been seen again on a fresh process." } }
                     @if let Some(rule) = rule { dt { "fix" } dd { (prose(rule.fix)) } }
                     dt { "replay" } dd { pre { (printable(&evidence.replay)) } }
                 }

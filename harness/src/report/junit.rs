@@ -15,11 +15,18 @@ pub(crate) fn render_junit(report: &Report, strict: bool) -> String {
         !fails(result) && (result.outcome == Outcome::Skip || result.known.is_some())
     };
     let all: Vec<&RuleResult> = report.results.iter().collect();
+    let errors = usize::from(report.incomplete.is_some());
     let seconds = format!("{:.3}", report.elapsed.as_secs_f64());
     let document = html! {
         (PreEscaped(r#"<?xml version="1.0" encoding="UTF-8"?>"#)) "\n"
-        testsuites name="mcp-assay" tests=(all.len()) failures=(count(&all, &fails)) errors="0" time=(seconds) {
+        testsuites name="mcp-assay" tests=(all.len() + errors) failures=(count(&all, &fails)) errors=(errors) time=(seconds) {
             "\n"
+            @if let Some(cause) = &report.incomplete {
+                testsuite name="run" tests="1" failures="0" errors="1" {
+                    testcase name="complete" classname="run" { error message=(printable(cause)) {} }
+                }
+                "\n"
+            }
             @for suite in super::grouped(all.iter().copied(), |result| (&result.server, result.revision)) {
                 @let name = suite_name(suite[0]);
                 testsuite name=(name) tests=(suite.len()) failures=(count(&suite, &fails)) errors="0" skipped=(count(&suite, &is_skipped)) {

@@ -9,7 +9,11 @@ use super::{Outcome, Report};
 const MOST_FINDINGS: usize = 100;
 
 pub(crate) fn render_markdown(report: &Report, strict: bool) -> String {
-    let verdict = if report.has_failed(strict) { "failed" } else { "passed" };
+    let verdict = match report.verdict(strict) {
+        Ok(true) => "failed",
+        Ok(false) => "passed",
+        Err(_) => "is incomplete",
+    };
     let mut page = format!(
         "## mcp-assay {verdict}\n\n{}\n",
         fenced(&format!("{}\n{}\n", subject(report), counts(report)))

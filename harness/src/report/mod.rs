@@ -23,6 +23,7 @@ pub(crate) use self::{
     junit::render_junit,
 };
 use crate::Revision;
+use crate::error::RunError;
 use crate::judge::Severity;
 use crate::rules::Skip;
 
@@ -39,6 +40,9 @@ pub(crate) struct Report {
     pub results: Vec<RuleResult>,
     pub tools_left_alone: BTreeSet<String>,
     pub notes: Vec<String>,
+    /// Why the run did not test all that it was asked to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub incomplete: Option<String>,
     /// How many cases `fuzz` sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cases: Option<u64>,
@@ -112,6 +116,7 @@ impl Report {
             results: Vec::new(),
             tools_left_alone: BTreeSet::new(),
             notes: Vec::new(),
+            incomplete: None,
             cases: None,
             elapsed: Duration::ZERO,
         }
@@ -125,6 +130,14 @@ impl Report {
 
     pub(crate) fn has_failed(&self, strict: bool) -> bool {
         self.results.iter().any(|result| result.fails(strict))
+    }
+
+    /// Whether the run failed. One that was cut short must not pass for a clean one.
+    pub(crate) fn verdict(&self, strict: bool) -> Result<bool, RunError> {
+        match (self.has_failed(strict), &self.incomplete) {
+            (false, Some(cause)) => Err(RunError(cause.clone())),
+            (has_failed, _) => Ok(has_failed),
+        }
     }
 }
 

@@ -58,7 +58,7 @@ pub(crate) fn render_finding(group: &[&RuleResult]) -> String {
     let Some(evidence) = &first.evidence else { return out };
     let rule = rules::find(&first.rule);
     if let Some(rule) = rule {
-        row("rule", &format!("{} ({})", rule.summary, rule.level.as_str()));
+        row("rule", &format!("{} ({})", rule.summary, rule.level_in(first.revision).as_str()));
         if !rule.section.is_empty() {
             row("", &rule.link(first.revision));
         }
@@ -76,7 +76,7 @@ pub(crate) fn render_finding(group: &[&RuleResult]) -> String {
         }
     }
     if !evidence.repeats {
-        row("note", "this did not happen again on a fresh process");
+        row("note", "this has not been seen again on a fresh process");
     }
     if let Some(rule) = rule {
         row("fix", rule.fix);

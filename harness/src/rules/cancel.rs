@@ -7,7 +7,7 @@ use std::time::Duration;
 use mcp_assay_wire::Id;
 use serde_json::json;
 
-use super::input::asking_calls;
+use super::questions::asking_calls;
 use super::{Group, Level, Needs, Rule, Section, observer, tools};
 use crate::Revision;
 use crate::engine::{Lab, Probe};
@@ -73,7 +73,7 @@ struct Cancellations {
 
 impl Observer for Cancellations {
     fn claim(&self, input: &Input, peer: &Peer) -> Option<Claim> {
-        let id = cancelled_id(input)?;
+        let id = input.cancelled_id()?;
         let rule = match peer.ledger.waiting(&id) {
             Some(_) => &RUNNING,
             None if peer.ledger.finished().any(|sent| sent.input.id.as_ref() == Some(&id)) => {
@@ -86,7 +86,7 @@ impl Observer for Cancellations {
 
     fn sent(&mut self, sent: &Arc<Sent>, _: &Peer) {
         if sent.tests(&RUNNING) {
-            self.cancelled.extend(cancelled_id(&sent.input).map(|id| (id, sent.serial)));
+            self.cancelled.extend(sent.input.cancelled_id().map(|id| (id, sent.serial)));
             self.cancelled.drain(..self.cancelled.len().saturating_sub(MEMORY));
         }
     }
@@ -117,10 +117,6 @@ impl Observer for Cancellations {
             self.read_up_to = self.read_up_to.max(sent.serial);
         }
     }
-}
-
-fn cancelled_id(input: &Input) -> Option<Id> {
-    input.notifies(METHOD).then(|| Id::from_json(&input.params["requestId"].to_string()))
 }
 
 fn unknown(lab: &mut Lab<'_>) {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::input::asking_calls;
+use super::questions::asking_calls;
 use super::{Group, Level, Needs, Rule, Section, observer, shaped};
 use crate::Revision::{self, V2025_06_18};
 use crate::engine::{Lab, Probe};
@@ -40,7 +40,7 @@ pub(super) const GROUPS: &[Group] = &[Group {
     observer: Some(observer::<Elicitation>),
 }];
 
-const METHOD: &str = "elicitation/create";
+const METHOD: &str = super::questions::ELICITATION;
 const ACTIONS: Section = &[(V2025_06_18, "client/elicitation#response-actions")];
 const ELICITED: Rule =
     Rule { since: V2025_06_18, needs: Needs::DeedInCall("asked the user anything"), ..Rule::ANY };
@@ -55,6 +55,7 @@ static REQUEST_SHAPE: Rule = Rule {
 
 static DECLARED: Rule = Rule {
     id: "elicitation/declared",
+    must_since: Revision::V2025_06_18,
     section: &[
         (Revision::OLDEST, "basic/lifecycle#operation"),
         (V2025_06_18, "client/elicitation#capabilities"),

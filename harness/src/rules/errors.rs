@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use serde_json::{Value, json};
 
-use super::input::asking_calls;
+use super::questions::asking_calls;
 use super::{Group, Level, Needs, Rule, Section, observer, questions, resources};
 use crate::Revision;
 use crate::engine::{Lab, Probe};

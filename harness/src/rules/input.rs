@@ -5,10 +5,13 @@ use std::collections::VecDeque;
 use mcp_assay_wire::Frame;
 use serde_json::{Value, json};
 
+use super::questions::asking_calls;
 use super::{Group, Level, Needs, Rule, Section, observer, shaped};
 use crate::Revision;
+use crate::config::Binding;
 use crate::engine::{Lab, Probe};
 use crate::judge::{Claim, Form, Input, Message, Observer, Oddness, Peer, Sent, Verdicts, Wants};
+use crate::judge::{Exchange, bounded_frame, bounded_value};
 use crate::protocol::{self, MADE_UP};
 use crate::session::{Flow, Halt, Session, retry};
 use crate::shape;
@@ -100,7 +103,6 @@ static MALFORMED_ANSWERS: Rule = Rule {
 
 /// How many questions of the server are remembered, to recognise the retries that answer them.
 const MEMORY: usize = 16;
-const MOST_FLOWS: usize = 12;
 
 #[derive(Default)]
 struct Rounds {
@@ -146,6 +148,10 @@ impl Observer for Rounds {
         if repeats_a_key(frame) == Some(true) {
             verdicts.broke(&RESULT_SHAPE, "two of the `inputRequests` have one key".to_owned());
         }
+    }
+
+    fn carried(&mut self, _: &Exchange, frame: &Frame<'_>, peer: &Peer, verdicts: &mut Verdicts) {
+        self.line(frame, peer, verdicts);
     }
 
     fn replied(&mut self, sent: &Sent, reply: &Message, peer: &Peer, verdicts: &mut Verdicts) {
@@ -194,25 +200,17 @@ impl Rounds {
 fn repeats_a_key(frame: &Frame<'_>) -> Option<bool> {
     let Frame::Object(reply) = frame else { return None };
     let result = reply.get("result").filter(|result| result.contains("\"input_required\""))?;
-    let Frame::Object(result) = Frame::parse(result.as_bytes()) else { return None };
+    let Frame::Object(result) = bounded_frame(result.as_bytes())? else { return None };
     let text = result.get("inputRequests")?;
-    let Frame::Object(written) = Frame::parse(text.as_bytes()) else { return None };
-    let distinct: serde_json::Map<_, _> = serde_json::from_str(text).ok()?;
-    Some(distinct.len() < written.member_count())
+    let Frame::Object(written) = bounded_frame(text.as_bytes())? else { return None };
+    Some(bounded_value(text.as_bytes()).as_object()?.len() < written.member_count())
 }
 
 fn subject(input: &Input) -> Value {
     let (params, meta) = (&input.params, input.meta());
-    json!([
-        input.method,
-        params["name"],
-        params["uri"],
-        params["arguments"],
-        meta["threadId"],
-        meta["sessionId"],
-        meta["itemId"],
-        meta["callId"]
-    ])
+    let ids = [Binding::Thread, Binding::Call].into_iter().flat_map(Binding::members);
+    let ids: Vec<_> = ids.map(|name| &meta[name]).collect();
+    json!([input.method, params["name"], params["uri"], params["arguments"], ids])
 }
 
 fn judge_question(input: &Input, result: &Value, verdicts: &mut Verdicts) {
@@ -240,12 +238,6 @@ fn judge_question(input: &Input, result: &Value, verdicts: &mut Verdicts) {
             format!("{} asks for input, with neither requests nor state", input.outline()),
         );
     }
-}
-
-/// The params of the calls that were seen to ask for input, and may be repeated.
-pub(super) fn asking_calls(lab: &mut Lab<'_>) -> Vec<Value> {
-    let asking = lab.first_calls().iter().filter(|call| call.asked && call.is_repeatable());
-    asking.take(MOST_FLOWS).map(crate::engine::FirstCall::params).collect()
 }
 
 /// Begins each flow, and retries it with what `bend` makes of the honest answers.

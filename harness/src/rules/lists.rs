@@ -37,7 +37,7 @@ static ANNOUNCED: Rule = Rule {
 pub(super) static SAME_PROMPTS: Rule = Rule {
     id: "lists/same-prompts",
     section: &[(Revision::MODERN, "server/prompts#capabilities")],
-    summary: "The prompts listed do not depend on the connection, or on what it has listed before.",
+    summary: "The prompts listed do not depend on the connection, or on what it has listed before. With `listChanged` declared this warns, since time may change them too.",
     fix: "Build the list from the server's state and the request alone.",
     needs: Needs::Deed("listed prompts on a single page"),
     ..Rule::MODERN
@@ -71,9 +71,9 @@ type Keys = BTreeSet<String>;
 struct Lists {
     /// In the order of [`CHANGES`].
     histories: [History; 3],
-    /// The prompts that earlier connections were shown, unless a call may have changed them since.
+    /// The prompts that earlier connections were shown, unless they may have changed since.
     known_prompts: Option<Keys>,
-    has_called: bool,
+    may_have_changed: bool,
 }
 
 #[derive(Default)]
@@ -101,7 +101,7 @@ impl Observer for Lists {
     fn sent(&mut self, sent: &Arc<Sent>, peer: &Peer) {
         let input = &sent.input;
         if input.method == "tools/call" {
-            (self.known_prompts, self.has_called) = (None, true);
+            (self.known_prompts, self.may_have_changed) = (None, true);
             let pages = self.histories.iter_mut().flat_map(|history| &mut history.pages);
             pages.for_each(|page| page.is_stale = true);
         } else if input.method == "notifications/cancelled" && peer.revision.is_modern() {
@@ -109,7 +109,9 @@ impl Observer for Lists {
             for history in &mut self.histories {
                 (history.is_granted, history.unannounced) = (false, None);
             }
-        } else if input.method == PROMPTS.method && !self.has_called && self.known_prompts.is_none()
+        } else if input.method == PROMPTS.method
+            && !self.may_have_changed
+            && self.known_prompts.is_none()
         {
             let known = keys(&PROMPTS, peer.offer.prompts.iter());
             self.known_prompts = Some(known).filter(|known| !known.is_empty());
@@ -123,7 +125,9 @@ impl Observer for Lists {
                 if history.unannounced.take().is_some() {
                     verdicts.held(&ANNOUNCED);
                 }
-                self.known_prompts.take_if(|_| *change.list == PROMPTS);
+                if *change.list == PROMPTS {
+                    (self.known_prompts, self.may_have_changed) = (None, true);
+                }
             } else if method == "notifications/subscriptions/acknowledged"
                 && change.is_in(&message.params()["notifications"])
             {
@@ -160,12 +164,27 @@ impl Observer for Lists {
             && page.capabilities.get("elicitation").is_some()
             && let Some(known) = &self.known_prompts
         {
-            let fault = difference(known, &page.keys);
-            let fault = fault.map(|name| format!("`{name}` is in one listing and not in another"));
-            verdicts.judge(&SAME_PROMPTS, fault);
+            match difference(known, &page.keys) {
+                Some(name) => differs(&SAME_PROMPTS, &PROMPTS, &name, peer, verdicts),
+                None => verdicts.held(&SAME_PROMPTS),
+            }
         }
         history.pages.drain(..history.pages.len().saturating_sub(1));
         history.pages.push(page);
+    }
+}
+
+/// Two listings disagree on `name`. A server that promises to announce changes may have had one.
+pub(super) fn differs(
+    rule: &'static Rule,
+    list: &List,
+    name: &str,
+    peer: &Peer,
+    verdicts: &mut Verdicts,
+) {
+    let violation = verdicts.broke(rule, format!("`{name}` is in one listing and not in another"));
+    if peer.offer.capabilities[list.capability]["listChanged"] == true {
+        violation.severity(Severity::Warn);
     }
 }
 

@@ -6,6 +6,7 @@ use super::{Group, Level, Needs, Rule, Section, observer, shaped};
 use crate::Revision;
 use crate::engine::{Lab, Probe};
 use crate::judge::{Claim, Form, Input, Message, Observer, Oddness, Peer, Sent, Verdicts, Wants};
+use crate::protocol::LOG_LEVELS;
 use crate::protocol::{code, meta};
 use crate::shape;
 
@@ -23,8 +24,6 @@ pub(super) const GROUPS: &[Group] = &[Group {
     observer: Some(observer::<Logs>),
 }];
 
-const LEVELS: [&str; 8] =
-    ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 const SETTING: Section = &[
     (Revision::OLDEST, "server/utilities/logging#setting-log-level"),
     (Revision::MODERN, "server/utilities/logging#per-request-log-level"),
@@ -173,7 +172,7 @@ impl Observer for Logs {
         if let Some(level) = rank(&message.params()["level"]).filter(|level| *level < lowest) {
             let message = format!(
                 "a message of level `{}` came after `{}` was asked for",
-                LEVELS[level], LEVELS[lowest]
+                LOG_LEVELS[level], LOG_LEVELS[lowest]
             );
             verdicts.broke(&THRESHOLD, message);
         }
@@ -202,7 +201,7 @@ fn holds_credential(data: &Value) -> bool {
 }
 
 fn rank(level: &Value) -> Option<usize> {
-    LEVELS.iter().position(|name| level == name)
+    LOG_LEVELS.iter().position(|name| level == name)
 }
 
 fn vary_levels(lab: &mut Lab<'_>) {
@@ -233,7 +232,7 @@ fn set_levels(lab: &mut Lab<'_>) {
     if lab.offer.declares("logging") {
         // The last one set is `debug`, which other cases expect.
         lab.case(|session| {
-            LEVELS.iter().rev().try_for_each(|level| {
+            LOG_LEVELS.iter().rev().try_for_each(|level| {
                 session.request("logging/setLevel", json!({"level": level})).map(drop)
             })
         });

@@ -7,7 +7,7 @@ use mcp_assay_wire::Id;
 
 use super::{Group, Needs, Rule, Section, observer, shaped};
 use crate::Revision;
-use crate::judge::{Message, Observer, Peer, Sent, Severity, Verdicts};
+use crate::judge::{Message, Observer, Peer, Sent, Severity, Verdicts, id_of};
 use crate::protocol::Change;
 use crate::shape;
 use crate::text::brief;
@@ -25,6 +25,7 @@ const NEGOTIATED: Section = &[
 
 static IN_REVISION: Rule = Rule {
     id: "notifications/in-revision",
+    must_since: Revision::V2025_06_18,
     section: NEGOTIATED,
     summary: "The server sends no notification that belongs to another revision, or to clients.",
     fix: "Send it only in the revisions that give it to servers.",
@@ -43,6 +44,7 @@ static SHAPE: Rule = Rule {
 
 static DECLARED: Rule = Rule {
     id: "notifications/declared",
+    must_since: Revision::V2025_06_18,
     section: NEGOTIATED,
     summary: "A change is announced only for a declared capability. Lacking just its `listChanged` or `subscribe` flag warns.",
     fix: "Declare the capability with the flag set to `true`; without it, clients do not listen.",
@@ -114,7 +116,7 @@ impl Observer for Notifications {
         } else if method == "notifications/cancelled"
             && let Some(id) = message.params().get("requestId").filter(|_| mismatches.is_empty())
         {
-            let is_known = self.cancellable.contains(&Id::from_json(&id.to_string()));
+            let is_known = self.cancellable.contains(&id_of(id));
             verdicts.require(&CANCELLED, is_known || self.cancellable.len() >= MEMORY, || {
                 let own = if peer.revision.is_modern() { "subscription" } else { "request of its" };
                 format!("the server cancelled {}, which is no {own}", brief(id))

@@ -29,6 +29,7 @@ const PAGED: Rule =
 
 static NEXT_PAGE: Rule = Rule {
     id: "pagination/next-page",
+    level: Level::Should,
     summary: "The `nextCursor` of a page gets the next page.",
     fix: "Accept each cursor that was given out, and leave `nextCursor` out of the last page.",
     ..PAGED
@@ -36,7 +37,8 @@ static NEXT_PAGE: Rule = Rule {
 
 static ENDS: Rule = Rule {
     id: "pagination/ends",
-    summary: "Following the cursors reaches a last page. A cursor that comes twice fails; over 2,000 pages warn.",
+    level: Level::Should,
+    summary: "Following the cursors reaches a last page within 2,000, and no cursor comes twice.",
     fix: "Read the request's `cursor`, and leave `nextCursor` out of the last page.",
     ..PAGED
 };

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use mcp_assay_wire::{Frame, Id};
 use serde_json::{Value, json};
 
 use super::{Group, Needs, Rule, Section, observer, shaped};
 use crate::Revision;
 use crate::engine::{Lab, Probe};
-use crate::judge::{Message, Observer, Peer, Sent, Verdicts};
+use crate::judge::{Exchange, Message, Observer, Peer, Sent, Verdicts, id_of};
 use crate::shape;
 use crate::text::brief;
 
@@ -60,7 +61,9 @@ const MEMORY: usize = 4096;
 
 #[derive(Default)]
 struct Progress {
-    tokens: HashMap<String, Tracked>,
+    tokens: HashMap<Id, Tracked>,
+    /// The serials of the requests whose HTTP response carries the current message.
+    carriers: Option<Vec<u64>>,
     has_forgotten: bool,
 }
 
@@ -78,7 +81,7 @@ impl Observer for Progress {
         if self.tokens.len() >= MEMORY {
             (self.tokens, self.has_forgotten) = (HashMap::new(), true);
         }
-        let token = token.to_string();
+        let token = id_of(token);
         let is_shared =
             self.tokens.get(&token).is_some_and(|old| old.is_shared || !old.is_finished);
         self.tokens.insert(
@@ -87,9 +90,14 @@ impl Observer for Progress {
         );
     }
 
+    fn carried(&mut self, exchange: &Exchange, _: &Frame<'_>, peer: &Peer, _: &mut Verdicts) {
+        let serials = exchange.inputs.iter().map(|sent| sent.serial);
+        self.carriers = (!peer.http.deprecated).then(|| serials.collect());
+    }
+
     fn replied(&mut self, sent: &Sent, reply: &Message, _: &Peer, verdicts: &mut Verdicts) {
         let token = sent.input.meta().get("progressToken");
-        let tracked = token.and_then(|token| self.tokens.get_mut(&token.to_string()));
+        let tracked = token.and_then(|token| self.tokens.get_mut(&id_of(token)));
         // A task goes on after its first reply.
         let is_last = reply.final_result().is_some() || reply.result().is_none();
         if let Some(tracked) = tracked.filter(|tracked| tracked.serial == sent.serial && is_last) {
@@ -109,7 +117,7 @@ impl Observer for Progress {
         };
         shaped::judge(&SHAPE, "a progress notification", &mismatches, verdicts);
         let (token, Some(progress), true) = (
-            message.params()["progressToken"].to_string(),
+            id_of(&message.params()["progressToken"]),
             message.params()["progress"].as_f64(),
             mismatches.is_empty(),
         ) else {
@@ -121,7 +129,9 @@ impl Observer for Progress {
             });
         };
         verdicts.held(&TOKEN);
-        if tracked.is_shared {
+        // Two HTTP responses may be read in either order.
+        let is_elsewhere = self.carriers.as_ref().is_some_and(|it| !it.contains(&tracked.serial));
+        if tracked.is_shared || is_elsewhere {
             return;
         }
         if tracked.is_finished {

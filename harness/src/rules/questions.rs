@@ -48,6 +48,12 @@ pub(super) fn answers(input: &Input) -> impl Iterator<Item = &Value> {
     (input.form == Form::Response).then_some(&input.params).into_iter().chain(retried)
 }
 
+/// The params of the calls that were seen to ask for input, and may be repeated.
+pub(super) fn asking_calls(lab: &mut Lab<'_>) -> Vec<Value> {
+    let asking = lab.first_calls().iter().filter(|call| call.asked && call.is_repeatable());
+    asking.take(MOST_FLOWS).map(crate::engine::FirstCall::params).collect()
+}
+
 /// The params of the repeatable calls that were seen to ask with `method`.
 pub(super) fn calls_asking(lab: &mut Lab<'_>, method: &str) -> Vec<Value> {
     let calls = lab.first_calls().iter().filter(|call| call.is_repeatable());

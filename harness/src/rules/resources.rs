@@ -194,7 +194,7 @@ fn may_match_a_template(uri: &str, peer: &Peer) -> bool {
 
 /// A server may fetch a web resource in order to serve it.
 pub(super) fn is_local(uri: &str) -> bool {
-    !matches!(scheme(uri), Some("http" | "https"))
+    !matches!(scheme(uri).map(str::to_lowercase).as_deref(), Some("http" | "https"))
 }
 
 fn read_listed(lab: &mut Lab<'_>) {

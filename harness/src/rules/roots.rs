@@ -26,6 +26,7 @@ const ASKED: Rule =
 
 pub(super) static DECLARED: Rule = Rule {
     id: "roots/declared",
+    must_since: Revision::V2025_06_18,
     section: &[
         (Revision::OLDEST, "basic/lifecycle#operation"),
         (Revision::MODERN, "basic/patterns/mrtr#server-requirements-basic-workflow"),

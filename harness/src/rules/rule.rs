@@ -9,6 +9,8 @@ pub(crate) struct Rule {
     /// `area/name`, and permanent.
     pub id: &'static str,
     pub level: Level,
+    /// Before this revision, a MUST was only a SHOULD.
+    pub must_since: Revision,
     pub section: Section,
     /// The clause in our own words, as one sentence that holds of a healthy server.
     pub summary: &'static str,
@@ -64,6 +66,7 @@ impl Rule {
     pub(crate) const ANY: Self = Self {
         id: "",
         level: Level::Must,
+        must_since: Revision::OLDEST,
         section: &[],
         summary: "",
         fix: "",
@@ -82,6 +85,10 @@ impl Rule {
 
     pub(crate) fn area(&self) -> &'static str {
         self.id.split_once('/').map_or(self.id, |(area, _)| area)
+    }
+
+    pub(crate) fn level_in(&self, revision: Revision) -> Level {
+        if revision < self.must_since { Level::Should } else { self.level }
     }
 
     pub(crate) fn severity(&self) -> Severity {

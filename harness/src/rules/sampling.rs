@@ -49,6 +49,7 @@ static REQUEST_SHAPE: Rule = Rule {
 
 pub(super) static DECLARED: Rule = Rule {
     id: "sampling/declared",
+    must_since: Revision::V2025_06_18,
     summary: "The server asks for sampling only of a client that declares it, and offers tools only if it declares `sampling.tools`.",
     fix: "Check the client's capabilities first, and fall back or return an error.",
     ..SAMPLED

@@ -90,12 +90,21 @@ pub(super) fn variables(template: &str) -> impl Iterator<Item = &str> {
 
 /// Whether made-up values can name no file and no host.
 pub(super) fn is_safe(template: &str) -> bool {
-    const OUTWARD: [&str; 9] =
-        ["host", "domain", "server", "addr", "endpoint", "url", "uri", "path", "file"];
-    const NETWORKED: [&str; 8] = ["file", "http", "https", "ws", "wss", "ftp", "ssh", "git"];
-    let is_outward = |name: &str| OUTWARD.iter().any(|word| name.to_lowercase().contains(word));
+    let is_file = resources::scheme(template).is_some_and(|it| it.eq_ignore_ascii_case("file"));
+    names_no_host(template)
+        && !is_file
+        && !has_variable_like(template, &["url", "uri", "path", "file"])
+}
+
+/// Whether made-up values cannot say where the server is to connect.
+pub(super) fn names_no_host(template: &str) -> bool {
+    const NETWORKED: [&str; 7] = ["http", "https", "ws", "wss", "ftp", "ssh", "git"];
     resources::scheme(template).is_some_and(|it| !NETWORKED.contains(&it.to_lowercase().as_str()))
-        && !variables(template).any(is_outward)
+        && !has_variable_like(template, &["host", "domain", "server", "addr", "endpoint"])
+}
+
+fn has_variable_like(template: &str, words: &[&str]) -> bool {
+    variables(template).any(|name| words.iter().any(|word| name.to_lowercase().contains(word)))
 }
 
 /// Each literal with the expression that follows it. `None` if the braces do not pair up.
@@ -139,7 +148,7 @@ fn flaw(template: &str) -> Option<(Severity, String)> {
 }
 
 /// The template with `value`, which needs no encoding, for every variable.
-fn expand(template: &str, value: &str) -> Option<String> {
+pub(super) fn expand(template: &str, value: &str) -> Option<String> {
     let mut uri = String::new();
     for (literal, expression) in parts(template)? {
         uri.push_str(literal);

@@ -4,12 +4,13 @@
 use std::time::Duration;
 
 use hyper::Method;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Group, Level, Needs, Rule, Skip};
 use crate::Revision;
 use crate::engine::{Ending, Lab, Probe};
 use crate::http::{self, Credential, Head, HttpStep};
+use crate::judge::bounded_value;
 use crate::judge::{
     Claim, Exchange, Form, Input, Message, Observer, Oddness, Peer, Sent, Verdicts, Wants,
 };
@@ -137,8 +138,7 @@ impl Observer for Tunnelled {
         if request.method != Method::GET || (300..400).contains(&head.status) {
             return;
         }
-        let metadata: Value =
-            body.and_then(|body| serde_json::from_slice(body).ok()).unwrap_or_default();
+        let metadata = bounded_value(body.unwrap_or_default());
         if head.is_success() && metadata["resource"].is_string() {
             return verdicts.held(&WELL_KNOWN);
         }

@@ -1,12 +1,13 @@
 //! Says how badly a value misses a schema, in a line.
 
+use crate::text::cut;
 use std::cmp::Reverse;
 
 use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
 use jsonschema::{JsonType, ValidationError};
 use serde_json::Value;
 
-use super::{Schema, clip, escape_token, glimpse};
+use super::{Schema, escape_token, glimpse};
 
 /// Past the first price only one error is built, and past the second none.
 const STEPS_FOR_ALL_ERRORS: usize = 100_000;
@@ -175,7 +176,7 @@ fn describe(kind: BreachKind, error: &ValidationError) -> Breach {
         Kind::AnyOf { .. } | Kind::OneOfNotValid { .. } => {
             format!("{seen} has none of the types that the schema allows")
         }
-        _ => clip(&error.masked_with(seen).to_string(), 200),
+        _ => cut(&error.masked_with(seen).to_string(), 200),
     };
     Breach { pointer, message, kind }
 }

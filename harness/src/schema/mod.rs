@@ -13,6 +13,7 @@ use jsonschema::{Draft, PatternOptions, ReferencingError, ValidationError, Valid
 use serde_json::Value;
 
 use crate::Revision;
+use crate::text::cut;
 pub(crate) use breach::{Breach, BreachKind};
 use cost::Graph;
 pub(crate) use cost::size;
@@ -85,7 +86,7 @@ pub(crate) fn glimpse(value: &Value) -> String {
         Value::Object(_) => "an object".to_owned(),
         Value::Array(items) if items.len() == 1 => "an array of 1 item".to_owned(),
         Value::Array(items) => format!("an array of {} items", items.len()),
-        Value::String(text) => Value::from(clip(text, 48)).to_string(),
+        Value::String(text) => Value::from(cut(text, 48)).to_string(),
         scalar => scalar.to_string(),
     }
 }
@@ -93,13 +94,6 @@ pub(crate) fn glimpse(value: &Value) -> String {
 /// A member's name as one step of a JSON Pointer.
 pub(crate) fn escape_token(name: &str) -> String {
     name.replace('~', "~0").replace('/', "~1")
-}
-
-fn clip(text: &str, most: usize) -> String {
-    let mut rest = text.chars();
-    let mut clipped: String = rest.by_ref().take(most).collect();
-    clipped.extend(rest.next().map(|_| '…'));
-    clipped
 }
 
 /// The dialect, and a second one to try where the revision names no default.
@@ -140,14 +134,14 @@ fn fault(error: &ValidationError) -> SchemaFault {
             glimpse(error.instance().get("pattern").unwrap_or(error.instance()))
         )),
         ValidationErrorKind::Referencing(ReferencingError::PointerToNowhere { pointer }) => {
-            SchemaFault::Invalid(format!("a reference to {} leads nowhere", clip(pointer, 80)))
+            SchemaFault::Invalid(format!("a reference to {} leads nowhere", cut(pointer, 80)))
         }
         ValidationErrorKind::Referencing(cause) => {
-            SchemaFault::Unjudgeable(clip(&cause.to_string(), 160))
+            SchemaFault::Unjudgeable(cut(&cause.to_string(), 160))
         }
         _ => {
             let Breach { pointer, message, .. } = breach::in_schema(error);
-            SchemaFault::Invalid(format!("at #{}: {message}", clip(&pointer, 160)))
+            SchemaFault::Invalid(format!("at #{}: {message}", cut(&pointer, 160)))
         }
     }
 }

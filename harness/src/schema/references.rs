@@ -1,11 +1,12 @@
 //! Where the references inside one schema document lead. Nothing outside it is followed.
 
+use crate::text::cut;
 use std::collections::{HashMap, HashSet};
 
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::{SchemaFault, clip, escape_token};
+use super::{SchemaFault, escape_token};
 
 /// Keywords whose contents are instances, where an `$id` means nothing.
 const DATA: [&str; 4] = ["const", "default", "enum", "examples"];
@@ -38,7 +39,7 @@ impl References {
         reference: &str,
         at: &str,
     ) -> Result<(String, &'s Value), SchemaFault> {
-        let about = |what| format!("at #{}: `{}` {what}", clip(at, 160), clip(reference, 80));
+        let about = |what| format!("at #{}: `{}` {what}", cut(at, 160), cut(reference, 80));
         let (document, fragment) = reference.split_once('#').unwrap_or((reference, ""));
         let base = match self.named.get(document) {
             _ if document.is_empty() => enclosing_resource(source, at),

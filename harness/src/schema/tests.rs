@@ -74,7 +74,7 @@ fn what_is_beyond_the_harness_is_not_the_servers_fault() {
         nested(100, |inner| json!({"items": inner}), json!({})),
     ] {
         let outcome = compile(&source).map(|_| ());
-        let shown = clip(&source.to_string(), 100);
+        let shown = cut(&source.to_string(), 100);
         assert!(matches!(outcome, Err(SchemaFault::Unjudgeable(_))), "{shown}: {outcome:?}");
     }
 }

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 use super::{Flow, Halt, Sender, Session};
 use crate::generate;
 use crate::judge::Message;
+use crate::protocol::QUESTIONS;
 use crate::protocol::code;
 
 /// A legacy call that asks more often than this is left to default answers.
@@ -79,9 +80,8 @@ impl Session {
 
     /// Waits for the reply to a legacy request while `answer` sees each question that the server sends.
     pub(super) fn wait_answering(&mut self, id: &Id, answer: Answering<'_>) -> Flow<Message> {
-        let questions = ["elicitation/create", "sampling/createMessage", "roots/list"];
         let before =
-            std::mem::replace(&mut self.answered_by_caller, questions.map(str::to_owned).into());
+            std::mem::replace(&mut self.answered_by_caller, QUESTIONS.map(str::to_owned).into());
         let mut outcome = Err(Halt::Unanswered);
         for _ in 0..QUESTION_LIMIT {
             outcome = self.wait_or(id, |message| message.id.is_some() && !message.is_reply());

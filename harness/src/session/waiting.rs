@@ -25,9 +25,7 @@ impl Session {
 
     /// Waits for the reply to the request with this id, or for a message that `other` picks.
     pub(crate) fn wait_or(&mut self, id: &Id, other: impl Fn(&Message) -> bool) -> Flow<Message> {
-        let wanted = |message: &Message| {
-            message.is_reply() && message.id.as_ref() == Some(id) || other(message)
-        };
+        let wanted = |message: &Message| message.replies_to(id) || other(message);
         let can_sync = self.peer().phase == Phase::Ready;
         let seen_through = match self.peer().ledger.waiting(id).cloned() {
             Some(sent) => self.see_through(&sent, |session| session.holds(wanted)),
@@ -125,7 +123,7 @@ impl Session {
         }
         self.log.push(Entry::Restart);
         self.transport.stop();
-        self.plan.target.endpoint.iter().for_each(|endpoint| endpoint.shared.stop_host());
+        self.plan.target.stop_host();
         self.reconnect(&Arc::clone(&self.plan))
     }
 

@@ -8,6 +8,8 @@ use super::requests::URL_ELICITATION;
 use super::table::Shape::*;
 use super::table::{Member, OBJECT, Shape, TEXTS, case, may, must};
 use crate::Revision::{self, V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28};
+use crate::protocol::LOG_LEVELS;
+use crate::protocol::meta::SUBSCRIPTION_ID;
 
 pub(super) const RESULTS: &[Member] = &[
     case("initialize", &INITIALIZE).legacy(),
@@ -58,7 +60,6 @@ const CAPABILITIES_NEEDED: Shape = Object(&[must("requiredCapabilities", &CLIENT
 const VERSIONS: Shape = Object(&[must("supported", &TEXTS), must("requested", &Text)]);
 
 const SERVER_INFO: Member = may("io.modelcontextprotocol/serverInfo", &IMPLEMENTATION).modern();
-const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
 
 // Extensions add result types, so the tables cannot list them.
 const RESULT_TYPE: Member = must("resultType", &Text).modern();
@@ -138,8 +139,7 @@ const PROGRESS: Shape = Extends(
     ],
 );
 
-const LEVEL: Shape =
-    Word(&["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"]);
+const LEVEL: Shape = Word(&LOG_LEVELS);
 const LOG: Shape =
     Extends(&NOTICE, &[must("level", &LEVEL), must("data", &Any), may("logger", &Text)]);
 

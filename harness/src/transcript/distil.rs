@@ -32,7 +32,7 @@ pub(crate) fn distil(log: &[Entry], workspace: &str, secrets: &Secrets) -> Vec<S
     let folders = outside.into_iter().chain([(workspace, Piece::Workspace)]);
     let mut stand_ins: Vec<_> =
         folders.map(|(path, piece)| StandIn::bare(json_escaped(path), piece)).collect();
-    for (name, value) in secrets.hidden() {
+    for (name, value) in secrets.hidden().rev() {
         stand_ins.push(StandIn::bare(json_escaped(value), Piece::Env(name.to_owned())));
     }
     let mut distiller =
@@ -283,5 +283,13 @@ mod tests {
                 r#"> {"id":{json $request},"result":{}}"#,
             ]
         );
+    }
+
+    #[test]
+    fn a_secret_that_holds_another_is_hidden_whole() {
+        let log = [Entry::Sent(b"{\"key\":\"hunter2-and-more\"}\n".as_slice().into())];
+        let named = [("SHORT", "hunter2"), ("LONG", "hunter2-and-more")];
+        let secrets = Secrets::new(named.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        assert_eq!(distil(&log, "/w", &secrets)[0].to_string(), r#"> {"key":"{env LONG}"}"#);
     }
 }

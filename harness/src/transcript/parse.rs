@@ -67,7 +67,11 @@ impl Reader {
                 None => return Err(format!("no rule is called `{}`", brief(rest))),
             },
             ("revision", _) if self.has_revision => return Err("a second `revision` line".into()),
-            ("revision", _) => (transcript.revision, self.has_revision) = (rest.parse()?, true),
+            ("revision", _) => {
+                transcript.revision =
+                    rest.parse::<Revision>().map_err(|unknown| unknown.to_string())?;
+                self.has_revision = true;
+            }
             ("transport", _) => {
                 let known = TransportKind::ALL.into_iter().find(|kind| kind.as_str() == rest);
                 transcript.transport = Some(known.ok_or("the transport is `stdio` or `http`")?);

@@ -1,14 +1,14 @@
 //! What a message must look like: JSON in which some strings are matchers.
 
 use std::collections::HashMap;
-use std::fmt::{self, Write};
+use std::fmt;
 
 use mcp_assay_wire::{Frame, Id, IdKind};
 use serde_json::Value;
 
 use super::template::{Bindings, Template, is_name};
 use crate::judge::Message;
-use crate::text::{brief, is_unprintable};
+use crate::text::{brief, printable_json};
 
 /// As the last element of an array: any number of further elements.
 pub(super) const MORE: &str = "{more}";
@@ -88,17 +88,8 @@ impl fmt::Display for Pattern {
     }
 }
 
-/// JSON that is safe to show, with the characters escaped that JSON itself lets through.
 pub(super) fn json_line(value: &Value) -> String {
-    let mut line = String::new();
-    for character in value.to_string().chars() {
-        if is_unprintable(character) {
-            let _ = write!(line, r"\u{:04x}", u32::from(character));
-        } else {
-            line.push(character);
-        }
-    }
-    line
+    printable_json(&value.to_string())
 }
 
 impl<'a> Matcher<'a> {

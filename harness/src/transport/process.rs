@@ -26,6 +26,9 @@ pub(super) fn command(target: &Target, workspace: &Workspace) -> Result<Command,
     };
     let mut words = target.command.iter().map(fill_in);
     let program = words.next().ok_or(RunError("the server's command is empty".into()))?;
+    // `Command` finds only `.exe` files there, and `npx` is a `.cmd`.
+    #[cfg(windows)]
+    let program = which::which(&program).unwrap_or_else(|_| program.into());
     let mut command = Command::new(program);
     for name in &target.withheld {
         command.env_remove(name);
@@ -34,6 +37,9 @@ pub(super) fn command(target: &Target, workspace: &Workspace) -> Result<Command,
     command.args(words).env("PYTHONUNBUFFERED", "1");
     command.envs(target.env.iter().map(|(name, value)| (name, fill_in(value))));
     if let Some(cwd) = &target.cwd {
+        if !cwd.is_dir() {
+            return Err(RunError::at(cwd, "there is no such folder to run the server in"));
+        }
         command.current_dir(cwd);
     }
     #[cfg(unix)]

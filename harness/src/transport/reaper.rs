@@ -71,10 +71,9 @@ fn signal(leader: u32, force: Force) {
     }
 }
 
+/// Windows has no way to ask, and finds the descendants only while their leader lives.
 #[cfg(windows)]
-fn signal(leader: u32, force: Force) {
-    if force == Force::Kill {
-        let mut taskkill = std::process::Command::new("taskkill");
-        let _ = taskkill.args(["/F", "/T", "/PID", &leader.to_string()]).output();
-    }
+fn signal(leader: u32, _: Force) {
+    let mut taskkill = std::process::Command::new("taskkill");
+    let _ = taskkill.args(["/F", "/T", "/PID", &leader.to_string()]).output();
 }

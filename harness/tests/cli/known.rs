@@ -62,3 +62,41 @@ fn a_broken_file_is_named_and_left_alone() {
         assert_eq!(desk.read("assay-known.toml"), broken);
     }
 }
+
+#[test]
+fn what_fuzz_accepts_excuses_nothing_in_check_and_does_not_expire_there() {
+    let desk = Desk::new();
+    let fuzz = "fuzz --cases 300 --revision 2026-07-28 --only jsonrpc/not-an-object";
+    assert_eq!(desk.run(&format!("{fuzz} --accept later -- sh fragile")).status, 0);
+    let saved = desk.read("assay-known.toml");
+    assert!(saved.contains(r#"command = "fuzz""#), "{saved}");
+    assert_eq!(desk.run(&format!("{fuzz} -- sh fragile")).status, 0);
+    assert_eq!(desk.run(&format!("{CHECK} -- sh fragile")).status, 1);
+    assert_eq!(desk.run(&format!("{CHECK} --accept other -- sh healthy")).status, 0);
+    assert_eq!(desk.read("assay-known.toml"), saved);
+}
+
+#[test]
+fn an_entry_holds_for_its_server_alone_and_among_others() {
+    let desk = Desk::new();
+    let server = |script| serde_json::json!({"command": "sh", "args": [script]});
+    let servers =
+        serde_json::json!({"mcpServers": {"a": server("fragile"), "b": server("healthy")}});
+    desk.write("host.json", servers.to_string());
+    assert_eq!(desk.run(&format!("{CHECK} --servers host.json --accept later")).status, 0);
+    assert_eq!(desk.run(&format!("{CHECK} --servers host.json --name a")).status, 0);
+}
+
+#[test]
+fn a_report_does_not_pass_when_a_server_was_not_reached() {
+    let desk = Desk::new();
+    let servers = r#"{"mcpServers": {"a": {"command": "false"}, "b": {"command": "sh", "args": ["healthy"]}}}"#;
+    desk.write("host.json", servers);
+    let ran = desk.run(&format!("{CHECK} --servers host.json --format markdown --report junit=j"));
+    assert!(
+        ran.status == 2 && ran.stdout.starts_with("## mcp-assay is incomplete"),
+        "{}",
+        ran.stdout
+    );
+    assert!(desk.read("j").contains("<error message=\"a: "));
+}

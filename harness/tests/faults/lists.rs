@@ -1,21 +1,15 @@
 use serde_json::{Value, json};
 
 use crate::fault::{Fault, fails, warns};
-use crate::slips::edit_result;
 use crate::tap::edit;
 
 pub fn faults() -> Vec<Fault> {
     vec![
         warns("lists/announced", "adds a prompt in silence", grow_in_silence),
         warns("lists/announced", "adds a prompt in silence before 2026", grow_in_silence).legacy(),
-        fails("lists/same-prompts", "drains the list", || {
-            let mut is_first = true;
-            edit_result("prompts/list", move |result| {
-                if !std::mem::take(&mut is_first) {
-                    result["prompts"] = json!([]);
-                }
-            });
-        }),
+        fails("lists/same-prompts", "drains the list", || drain(false))
+            .also(&["notifications/declared"]),
+        warns("lists/same-prompts", "drains it while it declares changes", || drain(true)),
         warns("lists/same-resources", "lists what was read", || {
             let mut count = 0;
             edit(move |request, reply| match request["method"].as_str() {
@@ -44,6 +38,20 @@ pub fn faults() -> Vec<Fault> {
             });
         }),
     ]
+}
+
+fn drain(declares_changes: bool) {
+    let mut is_first = true;
+    edit(move |_, reply| {
+        if let Some(flag) = reply.pointer_mut("/result/capabilities/prompts/listChanged") {
+            *flag = declares_changes.into();
+        }
+        if let Some(prompts) = reply.pointer_mut("/result/prompts")
+            && !std::mem::take(&mut is_first)
+        {
+            *prompts = json!([]);
+        }
+    });
 }
 
 /// Greeting adds a prompt. The tool that announces such changes is hidden.

@@ -13,10 +13,10 @@ pub fn faults() -> Vec<Fault> {
                 std::mem::replace(&mut last, cursor.clone()) == cursor && cursor.is_string()
             });
         }),
-        fails("pagination/next-page", "cannot decode its own cursor", || {
+        warns("pagination/next-page", "cannot decode its own cursor", || {
             refuse(-32602, |request| request["params"]["cursor"].is_string());
         }),
-        fails("pagination/ends", "never reads the cursor", || {
+        warns("pagination/ends", "never reads the cursor", || {
             misread(|request| _ = request.get_mut("params").and_then(|p| remove(p, "cursor")));
         })
         .also(&["pagination/invalid-cursor"]),

@@ -87,7 +87,8 @@ pub fn faults() -> Vec<Fault> {
         warns("stdio/reply-before-exit", "exits at once", || {
             let lines = BufReader::new(io::stdin()).split(b'\n').map_while(Result::ok);
             Tap::default().serve_lines(lines.chain(std::iter::from_fn(|| std::process::exit(0))));
-        }),
+        })
+        .legacy(),
     ]
 }
 

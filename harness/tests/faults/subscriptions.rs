@@ -16,7 +16,7 @@ pub fn faults() -> Vec<Fault> {
             refuse(-32601, |request| request["method"] == "resources/unsubscribe");
         })
         .legacy(),
-        fails("subscriptions/acknowledged", "never", || {
+        warns("subscriptions/acknowledged", "never", || {
             rewrite(|_, message| {
                 if message["method"] != ACKNOWLEDGED {
                     write(&message);

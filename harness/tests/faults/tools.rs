@@ -58,15 +58,24 @@ fn listing() -> Vec<Fault> {
                 tools.rotate_left(turn);
             });
         }),
-        fails("tools/same-list", "adds a tool after the first listing", || {
-            let mut is_warm = false;
-            edit_tools(move |tools| {
-                if std::mem::replace(&mut is_warm, true) {
-                    tools.push(json!({"name": "lazy", "inputSchema": {"type": "object"}}));
-                }
-            });
-        }),
+        fails("tools/same-list", "adds a tool after the first listing", || grow_once(false))
+            .also(&["notifications/declared"]),
+        warns("tools/same-list", "adds one while it declares changes", || grow_once(true)),
     ]
+}
+
+fn grow_once(declares_changes: bool) {
+    let mut is_warm = false;
+    edit(move |_, reply| {
+        if let Some(flag) = reply.pointer_mut("/result/capabilities/tools/listChanged") {
+            *flag = declares_changes.into();
+        }
+        if let Some(Value::Array(tools)) = reply.pointer_mut("/result/tools")
+            && std::mem::replace(&mut is_warm, true)
+        {
+            tools.push(json!({"name": "lazy", "inputSchema": {"type": "object"}}));
+        }
+    });
 }
 
 fn results() -> Vec<Fault> {

@@ -13,6 +13,7 @@ use super::{HOST, VERSION, settings};
 use crate::Revision;
 use crate::host::Listing;
 use crate::judge::Message;
+use crate::protocol::QUESTIONS;
 use crate::protocol::{TOOLS, meta};
 use crate::session::{Flow, Guise, Halt, Question, Session, retry};
 use crate::target::Target;
@@ -131,8 +132,7 @@ impl<'a> Client<'a> {
         policy: Policy,
         asked: &mut Vec<Asked>,
     ) -> Flow<Message> {
-        let questions = ["elicitation/create", "sampling/createMessage", "roots/list"];
-        self.session.answer_by_hand(questions.map(str::to_owned).into());
+        self.session.answer_by_hand(QUESTIONS.map(str::to_owned).into());
         let id = self.begin("tools/call", params.clone());
         let is_request = |message: &Message| message.id.is_some() && !message.is_reply();
         while asked.len() < MOST_QUESTIONS {
@@ -227,7 +227,7 @@ impl<'a> Client<'a> {
 }
 
 fn replies_to(id: &Id) -> impl Fn(&Message) -> bool {
-    move |message| message.is_reply() && message.id.as_ref() == Some(id)
+    move |message| message.replies_to(id)
 }
 
 fn modern_meta() -> Map<String, Value> {

@@ -7,6 +7,7 @@ use super::{AUTH, has_token, knock};
 use crate::Revision::{V2025_06_18, V2025_11_25, V2026_07_28};
 use crate::engine::{Lab, Probe};
 use crate::http::{Credential, Head, HttpStep, METADATA_PATH, challenge_parameter};
+use crate::judge::bounded_value;
 use crate::judge::{Exchange, Observer, Peer, Severity, Verdicts};
 use crate::rules::{Group, Level, Needs, Rule, Section, observer};
 
@@ -102,7 +103,7 @@ fn judge_metadata(
     verdicts: &mut Verdicts,
 ) {
     let subject = exchange.sent.input.outline();
-    let metadata: Value = serde_json::from_slice(body).unwrap_or_default();
+    let metadata = bounded_value(body);
     if head.is_success() && metadata.is_object() {
         let has_server = metadata["authorization_servers"][0].is_string();
         verdicts.require(&METADATA, has_server && metadata["resource"].is_string(), || {

@@ -5,7 +5,7 @@ mod tokens;
 
 use serde_json::json;
 
-use super::http::{HTTP, skip_all};
+use super::http::HTTP;
 use super::{Group, Rule, Skip};
 use crate::Revision::V2025_03_26;
 use crate::engine::Lab;
@@ -21,7 +21,7 @@ const AUTH: Rule = Rule { since: V2025_03_26, ..HTTP };
 fn has_token(lab: &mut Lab<'_>, rules: &[&'static Rule]) -> bool {
     let given = lab.plan.target.endpoint.as_ref().is_some_and(|at| at.token().is_some());
     if !given {
-        skip_all(lab, rules, Skip::NotApplicable("no bearer token was given".into()));
+        lab.skip_all(rules, &Skip::NotApplicable("no bearer token was given".into()));
     }
     given
 }

@@ -27,7 +27,7 @@ const PROTECTED: Needs = Needs::Deed("demanded a token");
 static MISSING: Rule = Rule {
     id: "auth/missing-token",
     section: USAGE,
-    summary: "A request without a token gets status 401, within a session too. A server that lets anybody in may mean to, and only warns.",
+    summary: "A request without a token gets status 401, within a session too. A server that never sends one may be open, or have a scheme of its own, and only warns.",
     fix: "Check the token on every request, and never take a session id for proof of who is asking.",
     ..AUTH
 };
@@ -72,7 +72,8 @@ impl Observer for Tokens {
         // Authorization is optional, so only a server that has demanded a token is held to it.
         let is_protected = peer.http.challenge.is_some();
         let in_session = request.headers.contains_key(SESSION_ID);
-        let other_status = (input.form != Form::Bodyless).then_some(Fail);
+        let other_status =
+            (input.form != Form::Bodyless).then_some(if is_protected { Fail } else { Warn });
         Some(match request.credential {
             Credential::None => {
                 let served = if is_protected && in_session { Fail } else { Warn };

@@ -12,6 +12,7 @@ use crate::judge::{
 };
 use crate::plan::Permission;
 use crate::protocol::{IMPOSSIBLE_VERSION, MADE_UP, code, meta};
+use crate::rules::resources::is_local;
 use crate::rules::{Group, Level, Needs, Rule, Skip, observer};
 
 pub(super) const GROUP: Group = Group {
@@ -129,7 +130,7 @@ impl Observer for Headers {
             // A server of both eras may have handed it to its legacy half.
             let is_modern = says_modern || !peer.offer.dual_era;
             if is_modern && reply.code() != Some(code::UNSUPPORTED_VERSION) {
-                let message = format!("{} got {}", sent.input.outline(), reply.outline());
+                let message = sent.input.got(reply);
                 verdicts.broke(&VERSION, message).expected("error -32020");
             }
         }
@@ -141,9 +142,7 @@ impl Observer for Headers {
         } else {
             return;
         };
-        verdicts.require(rule, !is_refused, || {
-            format!("{} got {}", sent.input.outline(), reply.outline())
-        });
+        verdicts.require(rule, !is_refused, || sent.input.got(reply));
     }
 }
 
@@ -200,7 +199,11 @@ fn names(lab: &mut Lab<'_>) {
             .iter()
             .find(needs_nothing)
             .map(|it| ("prompts/get", json!({"name": it["name"]}))),
-        offer.resources.iter().next().map(|it| ("resources/read", json!({"uri": it["uri"]}))),
+        offer
+            .resources
+            .iter()
+            .find(|it| it["uri"].as_str().is_some_and(is_local))
+            .map(|it| ("resources/read", json!({"uri": it["uri"]}))),
     ];
     for (method, params) in requests.into_iter().flatten() {
         let name = mirror::named_by(method).and_then(|member| params[member].as_str());

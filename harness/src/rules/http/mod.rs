@@ -58,11 +58,7 @@ fn call_tools(lab: &mut Lab<'_>) {
 fn is_streamable(lab: &mut Lab<'_>, rules: &[&'static Rule]) -> bool {
     let deprecated = lab.plan.target.endpoint.as_ref().is_some_and(|at| at.is_deprecated());
     if deprecated {
-        skip_all(lab, rules, Skip::NotApplicable("it does not apply to HTTP+SSE".into()));
+        lab.skip_all(rules, &Skip::NotApplicable("it does not apply to HTTP+SSE".into()));
     }
     !deprecated
-}
-
-pub(super) fn skip_all(lab: &mut Lab<'_>, rules: &[&'static Rule], why: Skip) {
-    rules.iter().for_each(|rule| lab.skip(rule, why.clone()));
 }

@@ -8,9 +8,10 @@ use super::{HTTP, MODERN, SENDING, STREAMABLE, call_tools, is_streamable};
 use crate::Revision::V2026_07_28;
 use crate::engine::{Lab, Probe};
 use crate::http::{Head, HttpStep, JSON};
+use crate::judge::bounded_frame;
 use crate::judge::{Exchange, Form, Message, Observer, Peer, Sent, Verdicts};
 use crate::protocol::{self, MADE_UP, code, meta};
-use crate::rules::jsonrpc::replies::is_message;
+use crate::rules::jsonrpc::replies::holds_message;
 use crate::rules::{Group, Level, Rule, observer};
 use crate::transport::MESSAGE_LIMIT;
 
@@ -90,7 +91,7 @@ impl Observer for Responses {
         }
         let got = || format!("{} got {}", exchange.sent.input.outline(), head.outline());
         if is_one_way(exchange, peer) {
-            let answers = |body| matches!(Frame::parse(body), Frame::Object(it) if is_message(&it));
+            let answers = |body| bounded_frame(body).is_some_and(|it| holds_message(&it));
             match (head.status, body) {
                 (202, Some([])) | (400.., _) => verdicts.held(&ACCEPTED),
                 // A reply to a notification has a rule of its own.
@@ -119,13 +120,12 @@ impl Observer for Responses {
         if exchange.sent.input.form != Form::Request && !exchange.is_standalone() {
             return;
         }
-        let is_one = |frame: &Frame<'_>| matches!(frame, Frame::Object(it) if is_message(it));
         let what = match frame {
             Frame::NotUtf8 => "not UTF-8",
             Frame::NotJson => "not JSON",
             Frame::Batch(_) if !peer.revision.has_batches() => "an array",
-            Frame::Batch(elements) if elements.iter().all(is_one) => return,
-            frame if is_one(frame) => {
+            Frame::Batch(elements) if elements.iter().all(holds_message) => return,
+            frame if holds_message(frame) => {
                 return [&ONLY_MESSAGES, &MESSAGE_SIZE].into_iter().for_each(|r| verdicts.held(r));
             }
             _ => "JSON, but no message",

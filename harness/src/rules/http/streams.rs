@@ -12,11 +12,12 @@ use super::{HTTP, LEGACY, MODERN, RECEIVING, STREAMABLE, ask, call_tools, is_str
 use crate::Revision::{V2025_03_26, V2025_11_25};
 use crate::engine::{Lab, Probe};
 use crate::http::{Head, HttpStep, LAST_EVENT_ID};
+use crate::judge::bounded_frame;
 use crate::judge::{
     Claim, Exchange, Form, Input, Message, Observer, Oddness, Peer, Sent, Severity, Symptom,
     Verdicts, Wants,
 };
-use crate::rules::jsonrpc::replies::is_message;
+use crate::rules::jsonrpc::replies::holds_message;
 use crate::rules::{Group, Level, Needs, Rule, Section, observer, tools};
 use crate::text::brief;
 
@@ -309,7 +310,7 @@ impl Observer for Streams {
 impl Streams {
     /// Only requests and progress are judged: other notifications may rightly be alike.
     fn judge_repetition(&mut self, exchange: &Exchange, payload: &[u8], verdicts: &mut Verdicts) {
-        let Frame::Object(envelope) = Frame::parse(payload) else { return };
+        let Some(Frame::Object(envelope)) = bounded_frame(payload) else { return };
         let Some(method) = envelope.get("method") else { return };
         if envelope.id().is_none() && method != "\"notifications/progress\"" {
             return;
@@ -329,7 +330,7 @@ fn is_resumed(exchange: &Exchange) -> bool {
 }
 
 fn judge_framing(event: &Event, verdicts: &mut Verdicts) {
-    let is_one = |bytes: &[u8]| matches!(Frame::parse(bytes), Frame::Object(it) if is_message(&it));
+    let is_one = |bytes: &[u8]| bounded_frame(bytes).is_some_and(|it| holds_message(&it));
     if event.stray.as_deref().is_some_and(is_one) {
         verdicts.broke(&FRAMING, "a message on a stream has no `data:` before it".to_owned());
     } else if event.message().is_some() {

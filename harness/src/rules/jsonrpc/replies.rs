@@ -1,7 +1,7 @@
 //! One reply for each request, and none for anything else. The judge calls these as it matches
 //! replies to inputs.
 
-use mcp_assay_wire::{Envelope, IdKind};
+use mcp_assay_wire::{Envelope, Frame, IdKind};
 
 use super::{ERROR_CODES, NOTIFICATIONS, RESPONSES};
 use crate::judge::{
@@ -86,6 +86,10 @@ pub(crate) fn default_claim(input: &Input) -> Claim {
 pub(crate) fn is_message(envelope: &Envelope<'_>) -> bool {
     let has = |name| envelope.get(name).is_some();
     has("jsonrpc") || has("id") && (has("result") || has("error")) || has("method") && has("params")
+}
+
+pub(crate) fn holds_message(frame: &Frame<'_>) -> bool {
+    matches!(frame, Frame::Object(envelope) if is_message(envelope))
 }
 
 pub(crate) fn matched(sent: &Sent, verdicts: &mut Verdicts) {

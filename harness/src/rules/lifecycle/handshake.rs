@@ -292,9 +292,7 @@ fn shake_hands_slowly(session: &mut Session) -> Flow {
     if session.harmless_method() == "ping" {
         // Whatever the server sends on its own after `initialize` comes before this reply.
         let ping = session.begin("ping", json!({}));
-        let _ = session.expect(session.grace(), |message| {
-            message.is_reply() && message.id.as_ref() == Some(&ping)
-        });
+        let _ = session.expect(session.grace(), |message| message.replies_to(&ping));
     }
     session.notify("notifications/initialized", Value::Null);
     Ok(())

@@ -241,10 +241,7 @@ fn answers_with_inside_path(input: &Input, site: &Site) -> bool {
 
 /// The content of each form that `input` answers, in either era.
 fn answers(input: &Input) -> impl Iterator<Item = &Value> {
-    let responses =
-        input.params["inputResponses"].as_object().into_iter().flat_map(|it| it.values());
-    let response = (input.form == Form::Response).then_some(&input.params);
-    responses.chain(response).map(|answer| &answer["content"])
+    crate::rules::questions::answers(input).map(|answer| &answer["content"])
 }
 
 /// Of the paths in `value`, one that leads outside if there is one.

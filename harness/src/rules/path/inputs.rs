@@ -11,6 +11,7 @@ use crate::generate::{self, Generator, Role, TextInput, is_path_input};
 use crate::judge::{Message, Offer, Tool};
 use crate::plan::{Permission, Plan};
 use crate::protocol::{RESOURCES, TEMPLATES};
+use crate::rules::templates::names_no_host;
 use crate::session::{Flow, Question, Session};
 use crate::workspace::{self, PLACEHOLDER};
 
@@ -203,8 +204,7 @@ pub(super) fn of_resources(offer: &Offer, session: &mut Session) -> Vec<PathInpu
     if uris.chain(templates.iter().copied()).any(|uri| uri.starts_with("file:")) {
         slots.push(Slot::FileUri);
     }
-    // A server may fetch a web resource in order to serve it.
-    for template in templates.iter().filter(|it| !it.starts_with("http")).take(MOST_GUESSES) {
+    for template in templates.iter().filter(|it| names_no_host(it)).take(MOST_GUESSES) {
         let parts = template.split_once('{').and_then(|(before, rest)| {
             let (variable, after) = rest.split_once('}').filter(|(_, it)| !it.contains('{'))?;
             Some((before, if variable.starts_with('/') { "/" } else { "" }, after))

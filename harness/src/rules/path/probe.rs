@@ -32,7 +32,7 @@ pub(super) fn run(lab: &mut Lab<'_>) {
         offer.tools.iter().filter(|tool| inputs::takes_path(plan, tool)).collect();
     if !plan.target.is_loopback() {
         let why = "the server is on another machine, where nothing can be planted";
-        return skip_all(lab, &Skip::Untested(why.into()));
+        return lab.skip_all(RULES, &Skip::Untested(why.into()));
     }
     let mut found = Vec::new();
     let mut trials = Trials::new(lab);
@@ -78,7 +78,7 @@ pub(super) fn run(lab: &mut Lab<'_>) {
 
     if known.is_empty() {
         let uncalled = with_paths.iter().find(|tool| plan.permission(tool) < Permission::Freely);
-        skip_all(lab, &why_untested(has_inputs, has_boundary, uncalled.copied()));
+        lab.skip_all(RULES, &why_untested(has_inputs, has_boundary, uncalled.copied()));
     }
 }
 
@@ -100,10 +100,6 @@ fn why_untested(has_inputs: bool, has_boundary: bool, uncalled: Option<&Tool>) -
                 .into(),
         ),
     }
-}
-
-fn skip_all(lab: &mut Lab<'_>, why: &Skip) {
-    RULES.iter().for_each(|rule| lab.skip(rule, why.clone()));
 }
 
 /// Whether the server has asked for the client's roots by the time that it has served this input.

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::route::Request;
 use crate::engine::Lab;
 use crate::generate::Generator;
-use crate::schema::Schema;
+use crate::schema::{Schema, escape_token};
 use crate::workspace::PLACEHOLDER;
 
 const MOST_CHANGED: usize = 8;
@@ -20,7 +20,7 @@ pub(super) fn widened(lab: &Lab<'_>, request: &Request) -> Option<Request> {
         let Some([only]) = arguments[&name].as_array().map(Vec::as_slice) else { continue };
         let mut wider = arguments.clone();
         wider[&name] = vec![only.clone(); 2].into();
-        let second = format!("/{}/1", escaped(&name));
+        let second = format!("/{}/1", escape_token(&name));
         wider = leaves(&wider[&name][1], second).iter().fold(wider.clone(), |wider, pointer| {
             changed(&wider, pointer, Some(schema)).unwrap_or(wider)
         });
@@ -51,16 +51,6 @@ pub(super) fn varied(lab: &Lab<'_>, request: &Request, seed: u64) -> Option<Requ
     is_other.then(|| request.with_arguments(arguments))
 }
 
-/// A URI that fits a template of plain variables. Files are left to the rules on paths.
-pub(super) fn expanded(template: &str) -> Option<String> {
-    let mut pieces = template.split('{');
-    let start = pieces.next().filter(|start| start.contains(':') && !start.starts_with("file:"))?;
-    pieces.try_fold(start.to_owned(), |uri, piece| {
-        let (variable, rest) = piece.split_once('}')?;
-        variable.starts_with(char::is_alphabetic).then(|| format!("{uri}1{rest}"))
-    })
-}
-
 fn schema<'a>(lab: &Lab<'a>, request: &Request) -> Option<&'a Schema> {
     lab.offer.tools.get(request.tool()?)?.input_schema()
 }
@@ -75,17 +65,13 @@ fn generator(seed: u64, request: &Request) -> Generator {
 fn leaves(value: &Value, at: String) -> Vec<String> {
     match value {
         Value::Object(members) => (members.iter())
-            .flat_map(|(name, member)| leaves(member, format!("{at}/{}", escaped(name))))
+            .flat_map(|(name, member)| leaves(member, format!("{at}/{}", escape_token(name))))
             .collect(),
         Value::Array(elements) => (elements.iter().enumerate())
             .flat_map(|(index, element)| leaves(element, format!("{at}/{index}")))
             .collect(),
         _ => vec![at],
     }
-}
-
-fn escaped(name: &str) -> String {
-    name.replace('~', "~0").replace('/', "~1")
 }
 
 /// `arguments` with another value at `pointer`, as harmless as the one that was there.

@@ -7,7 +7,8 @@ use super::{RULES, answers, arguments};
 use crate::engine::Lab;
 use crate::judge::Message;
 use crate::protocol::MADE_UP;
-use crate::rules::input::asking_calls;
+use crate::rules::questions::asking_calls;
+use crate::rules::templates::{expand, is_safe};
 use crate::rules::{Level, Skip, prompts, resources};
 use crate::session::{Flow, Halt, Session, retry};
 use crate::text::brief;
@@ -60,8 +61,9 @@ pub(super) fn discover(lab: &mut Lab<'_>) -> Vec<Route> {
     let gets = prompts.map(|prompt| ("prompts/get", prompts::params(prompt, lab.plan.seed)));
     let listed = lab.offer.resources.iter().filter_map(|resource| resource["uri"].as_str());
     let templates = lab.offer.templates.iter().filter_map(|entry| entry["uriTemplate"].as_str());
-    let uris = (listed.take(MOST_TRIED).map(str::to_owned))
-        .chain(templates.take(MOST_TRIED).filter_map(arguments::expanded));
+    let uris = (listed.take(MOST_TRIED).map(str::to_owned)).chain(
+        templates.take(MOST_TRIED).filter(|it| is_safe(it)).filter_map(|it| expand(it, "1")),
+    );
     let local = uris.filter(|uri| resources::is_local(uri));
     let reads = local.map(|uri| ("resources/read", json!({"uri": uri})));
 

@@ -4,7 +4,7 @@ use mcp_assay_wire::Frame;
 
 use super::FRAMING;
 use crate::judge::{Observer, Peer, Severity, Verdicts};
-use crate::rules::jsonrpc::replies::is_message;
+use crate::rules::jsonrpc::replies::holds_message;
 use crate::rules::{Group, Level, Rule, observer};
 use crate::transport::{MESSAGE_LIMIT, TransportKind};
 
@@ -60,8 +60,6 @@ impl Observer for Output {
         if peer.transport != TransportKind::Stdio {
             return;
         }
-        let holds_message =
-            |frame: &Frame<'_>| matches!(frame, Frame::Object(envelope) if is_message(envelope));
         let (what, severity) = match frame {
             Frame::NotUtf8 => {
                 return verdicts.judge(&UTF8, Some("a line on stdout is not UTF-8".to_owned()));

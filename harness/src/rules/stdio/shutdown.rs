@@ -32,6 +32,8 @@ static REPLY_BEFORE_EXIT: Rule = Rule {
     section: SHUTDOWN,
     summary: "A call that is running when the input ends is still answered, or a client that pipes requests in loses it.",
     fix: "At the end of stdin, wait for running handlers and flush stdout before exiting.",
+    // From then on, the specification asks for a prompt exit.
+    until: Rule::LEGACY.until,
     needs: Needs::SlowCall,
     ..Rule::STDIO
 };

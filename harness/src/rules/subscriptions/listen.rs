@@ -10,7 +10,7 @@ use super::{SERVED, quick_calls, stir, tag, watchable};
 use crate::Revision;
 use crate::engine::{Lab, Probe};
 use crate::judge::{
-    Claim, Input, Message, Observer, Oddness, Offer, Peer, Sent, Severity, Verdicts, Wants,
+    Claim, Input, Message, Observer, Oddness, Offer, Peer, Sent, Severity, Verdicts, Wants, id_of,
 };
 use crate::protocol::{CHANGES, Change, RESOURCE_UPDATES, code};
 use crate::rules::{Group, Level, Needs, Rule, Section, observer, shaped};
@@ -153,7 +153,8 @@ impl Observer for Streams {
             if stream.is_pending && stream.cancelled.is_none() && waited >= OVERDUE {
                 stream.is_pending = false;
                 let fault = "a subscription was neither acknowledged nor refused".to_owned();
-                verdicts.broke(&ACKNOWLEDGED, fault);
+                // The specification sets an order, and no deadline.
+                verdicts.broke(&ACKNOWLEDGED, fault).severity(Severity::Warn);
             }
             stream.torn_down = stream.torn_down.map(|answered| answered + 1);
             if stream.torn_down.take_if(|answered| *answered > 2).is_some() {
@@ -173,7 +174,7 @@ impl Observer for Streams {
         }
         let params = message.params();
         if method == "notifications/cancelled" {
-            let position = self.position(&Id::from_json(&params["requestId"].to_string()));
+            let position = self.position(&id_of(&params["requestId"]));
             if let Some(stream) = position.map(|position| &mut self.streams[position]) {
                 stream.is_pending = false;
                 stream.torn_down = peer.ledger.is_open(&stream.request).then_some(0);
@@ -196,9 +197,7 @@ impl Streams {
     }
 
     fn cancelled_by(&self, input: &Input) -> Option<usize> {
-        let id =
-            input.params.get("requestId").filter(|_| input.notifies("notifications/cancelled"));
-        self.position(&Id::from_json(&id?.to_string()))
+        self.position(&input.cancelled_id()?)
     }
 
     fn ended(&mut self, sent: &Sent, reply: &Message, peer: &Peer, verdicts: &mut Verdicts) {

@@ -2,8 +2,10 @@
 //! them from 2026-07-28.
 
 mod lifecycle;
+mod owner;
 mod probes;
 mod requests;
+mod task;
 
 use serde_json::Value;
 
@@ -11,7 +13,7 @@ use super::{Group, Needs, Rule};
 use crate::Revision::{self, V2025_11_25};
 use crate::judge::{Input, Offer, Peer};
 
-pub(super) const GROUPS: &[Group] = &[lifecycle::GROUP, requests::GROUP];
+pub(super) const GROUPS: &[Group] = &[lifecycle::GROUP, requests::GROUP, owner::GROUP];
 
 const EXTENSION: &str = "io.modelcontextprotocol/tasks";
 const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";

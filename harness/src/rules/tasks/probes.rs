@@ -2,10 +2,13 @@
 
 use serde_json::{Value, json};
 
+use super::owner::OTHER_PRINCIPAL;
 use super::{EXTENSION, RELATED_TASK, created, is_offered, is_terminal, support};
 use crate::Revision::V2025_11_25;
 use crate::engine::{Ending, FirstCall, Lab};
+use crate::http::Credential;
 use crate::protocol::{MADE_UP, meta};
+use crate::rules::Skip;
 use crate::session::{Flow, Halt, Session};
 
 const MOST_CALLS: usize = 64;
@@ -109,6 +112,36 @@ pub(super) fn omit_extension(lab: &mut Lab<'_>) {
         session.cancel(&id);
         Ok(())
     });
+}
+
+pub(super) fn intrude(lab: &mut Lab<'_>) {
+    if !is_offered(lab.offer, lab.revision) {
+        return;
+    }
+    if !lab.plan.target.has_second_credential() {
+        let why = Skip::NotApplicable("no second credential was given".into());
+        return lab.skip(&OTHER_PRINCIPAL, why);
+    }
+    let calls: Vec<Value> = if lab.revision.is_modern() {
+        lab.first_calls().iter().filter(|it| it.is_repeatable()).map(FirstCall::params).collect()
+    } else {
+        legacy_calls(lab, |support| support != "forbidden").into_iter().map(as_task).collect()
+    };
+    // Any call may become a task, and one that does is enough.
+    calls.into_iter().take(MOST_CALLS).find_map(|call| lab.case(|it| show_to_second(it, call)));
+}
+
+fn show_to_second(session: &mut Session, call: Value) -> Flow {
+    let named = start(session, call)?;
+    session.result("tasks/get", named.clone())?;
+    session.act_as(Credential::Second)?;
+    // A credential that is refused everywhere shows nothing.
+    if session.result(session.harmless_method(), json!({})).is_ok() {
+        session.request("tasks/get", named.clone())?;
+        session.request("tasks/cancel", named.clone())?;
+    }
+    session.act_as(Credential::First)?;
+    session.request("tasks/cancel", named).map(drop)
 }
 
 /// The first calls of the 2025-11-25 tools whose `taskSupport` is `wanted`.

@@ -135,7 +135,7 @@ impl Observer for Requests {
 
     fn replied(&mut self, sent: &Sent, reply: &Message, peer: &Peer, verdicts: &mut Verdicts) {
         let input = &sent.input;
-        let got = || format!("{} got {}", input.outline(), reply.outline());
+        let got = || input.got(reply);
         if sent.tests(&UNKNOWN) {
             return judge_unknown(input, reply, peer, verdicts);
         }

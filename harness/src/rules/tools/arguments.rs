@@ -160,7 +160,7 @@ fn judge_unknown(sent: &Sent, reply: &Message, verdicts: &mut Verdicts) {
         return verdicts.held(&UNKNOWN_TOOL);
     }
     let severity = if reply.is_refusal() { Severity::Warn } else { Severity::Fail };
-    let message = format!("{} got {}", sent.input.outline(), reply.outline());
+    let message = sent.input.got(reply);
     verdicts.broke(&UNKNOWN_TOOL, message).severity(severity).expected("error -32602");
 }
 

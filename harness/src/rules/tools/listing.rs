@@ -8,8 +8,8 @@ use serde_json::Value;
 use crate::Revision::{self, V2025_06_18, V2025_11_25};
 use crate::engine::Probe;
 use crate::judge::{Message, Observer, Peer, Sent, Severity, Verdicts};
-use crate::protocol::{TOOLS, meta};
-use crate::rules::{Group, Level, Needs, Rule, Section, observer, shaped};
+use crate::protocol::{Change, TOOLS, meta};
+use crate::rules::{Group, Level, Needs, Rule, Section, lists, observer, shaped};
 use crate::schema::{Schema, SchemaFault};
 use crate::shape::Mismatch;
 use crate::text::brief;
@@ -96,25 +96,34 @@ pub(crate) static STABLE_ORDER: Rule = Rule {
 
 pub(crate) static SAME_LIST: Rule = Rule {
     id: "tools/same-list",
-    summary: "The tools listed do not depend on the connection, or on what it has listed before.",
+    summary: "The tools listed do not depend on the connection, or on what it has listed before. With `listChanged` declared this warns, since time may change them too.",
     fix: "Build the list from the server's state and the request alone.",
     ..STABLE
 };
 
 #[derive(Default)]
 struct Listing {
-    /// The names that earlier connections were shown, unless a call may have changed them since.
+    /// The names that earlier connections were shown, unless they may have changed since.
     known: Option<Vec<String>>,
-    has_called: bool,
+    may_have_changed: bool,
 }
 
 impl Observer for Listing {
     fn sent(&mut self, sent: &Arc<Sent>, peer: &Peer) {
         if sent.input.method == "tools/call" {
-            (self.known, self.has_called) = (None, true);
-        } else if sent.input.method == TOOLS.method && self.known.is_none() && !self.has_called {
+            (self.known, self.may_have_changed) = (None, true);
+        } else if sent.input.method == TOOLS.method
+            && self.known.is_none()
+            && !self.may_have_changed
+        {
             let names: Vec<_> = peer.offer.tools.iter().map(|tool| tool.name.clone()).collect();
             self.known = Some(names).filter(|names| !names.is_empty());
+        }
+    }
+
+    fn notified(&mut self, method: &str, _: &Message, _: &Peer, _: &mut Verdicts) {
+        if Change::announced_by(method).is_some_and(|change| *change.list == TOOLS) {
+            (self.known, self.may_have_changed) = (None, true);
         }
     }
 
@@ -161,7 +170,7 @@ impl Observer for Listing {
         if let Some(known) =
             self.known.as_ref().filter(|_| is_whole && is_usual_client && seen.len() == names.len())
         {
-            compare(known, &names, verdicts);
+            compare(known, &names, peer, verdicts);
         }
     }
 }
@@ -220,16 +229,11 @@ fn is_good_name(name: &str) -> bool {
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte))
 }
 
-fn compare(known: &[String], listed: &[&str], verdicts: &mut Verdicts) {
+fn compare(known: &[String], listed: &[&str], peer: &Peer, verdicts: &mut Verdicts) {
     let (before, now): (HashSet<&str>, HashSet<&str>) =
         (known.iter().map(String::as_str).collect(), listed.iter().copied().collect());
     match before.symmetric_difference(&now).min() {
-        Some(name) => {
-            _ = verdicts.broke(
-                &SAME_LIST,
-                format!("`{}` is in one listing and not in another", brief(name)),
-            )
-        }
+        Some(name) => lists::differs(&SAME_LIST, &TOOLS, &brief(name), peer, verdicts),
         None => {
             verdicts.held(&SAME_LIST);
             verdicts.require(&STABLE_ORDER, known == listed, || {

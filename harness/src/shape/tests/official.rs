@@ -339,7 +339,8 @@ fn changed(value: &Value, pointer: &str, new: Option<Value>) -> Value {
 }
 
 fn folder(revision: Revision) -> PathBuf {
-    let named = std::env::var_os("MCP_SCHEMA_DIR").unwrap_or("../shared/schema".into());
+    let named = std::env::var_os("MCP_SCHEMA_DIR")
+        .expect("MCP_SCHEMA_DIR names the specification's `schema` folder");
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(named).join(revision.as_str())
 }
 

@@ -24,7 +24,7 @@ pub fn faults() -> Vec<Fault> {
         })
         .legacy()
         .also(&["auth/query-token"]),
-        fails("auth/missing-token", "403", || heads(|_, head| head.swap_status("401", "403")))
+        warns("auth/missing-token", "403", || heads(|_, head| head.swap_status("401", "403")))
             .also(&["auth/invalid-token"]),
         fails("auth/invalid-token", "skips the signature", || {
             requests(|request| {
@@ -42,6 +42,14 @@ pub fn faults() -> Vec<Fault> {
             });
         })
         .legacy(),
+        fails("tasks/other-principal", "any user will do", || {
+            requests(|request| {
+                let_in(request, |it| {
+                    it.method().starts_with("tasks/")
+                        && it.head.get(AUTHORIZATION) == "Bearer bob.signed"
+                })
+            });
+        }),
         warns("auth/challenge", "none", || heads(|_, head| head.remove(CHALLENGE)))
             .also(&["auth/challenge-scope"]),
         fails("auth/metadata", "no authorization server", || {

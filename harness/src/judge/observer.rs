@@ -1,0 +1,83 @@
+//! What a rule implements in order to be shown the traffic.
+
+use std::sync::Arc;
+
+use mcp_assay_wire::{Event, Frame};
+
+use super::{Claim, Exchange, Input, Message, Peer, Sent, Verdicts};
+use crate::http::Head;
+use crate::workspace::Change;
+
+/// The logic of a group of rules, with whatever it must remember of one connection.
+#[allow(unused_variables)]
+pub(crate) trait Observer: Send {
+    /// Says which of its rules `input` tests, if any.
+    fn claim(&self, input: &Input, peer: &Peer) -> Option<Claim> {
+        None
+    }
+
+    /// The client sent something, and its claim is settled.
+    fn sent(&mut self, sent: &Arc<Sent>, peer: &Peer) {}
+
+    /// The server wrote a line.
+    fn line(&mut self, frame: &Frame<'_>, peer: &Peer, verdicts: &mut Verdicts) {}
+
+    /// The server sent a message of any kind, before it is matched to anything.
+    fn message(&mut self, message: &Message, peer: &Peer, verdicts: &mut Verdicts) {}
+
+    /// The server answered a well-formed request. `peer` has learnt from the reply already.
+    fn replied(&mut self, sent: &Sent, reply: &Message, peer: &Peer, verdicts: &mut Verdicts) {}
+
+    /// The planted tree has been looked at, after a reply.
+    fn inspected(&mut self, change: &Change, peer: &Peer, verdicts: &mut Verdicts) {}
+
+    fn notified(&mut self, method: &str, message: &Message, peer: &Peer, verdicts: &mut Verdicts) {}
+
+    fn requested(&mut self, method: &str, message: &Message, peer: &Peer, verdicts: &mut Verdicts) {
+    }
+
+    /// An HTTP response has come, with its whole body unless it is an event stream.
+    fn responded(
+        &mut self,
+        exchange: &Exchange,
+        head: &Head,
+        body: Option<&[u8]>,
+        peer: &Peer,
+        verdicts: &mut Verdicts,
+    ) {
+    }
+
+    /// An event has come, which `exchange` does not count yet.
+    fn event(&mut self, exchange: &Exchange, event: &Event, peer: &Peer, verdicts: &mut Verdicts) {}
+
+    /// A body or an event holds what should be a message.
+    fn carried(
+        &mut self,
+        exchange: &Exchange,
+        frame: &Frame<'_>,
+        peer: &Peer,
+        verdicts: &mut Verdicts,
+    ) {
+    }
+
+    /// A response has ended or broken off, perhaps in the middle of an event with a message.
+    fn stream_ended(
+        &mut self,
+        exchange: &Exchange,
+        mid_event: bool,
+        peer: &Peer,
+        verdicts: &mut Verdicts,
+    ) {
+    }
+
+    /// A stream is still open, well after its last reply.
+    fn lingered(&mut self, exchange: &Exchange, peer: &Peer, verdicts: &mut Verdicts) {}
+
+    /// A body or an event has passed the harness's limit.
+    fn overflowed(&mut self, exchange: &Exchange, verdicts: &mut Verdicts) {}
+
+    /// The server was replaced with a new process. Says whether to go on with what it remembers.
+    fn restarted(&mut self) -> bool {
+        false
+    }
+}
