@@ -77,6 +77,11 @@ pub(crate) fn shell_word(word: &str) -> String {
     shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()
 }
 
+/// Quicker than the `Display` of a `Value`.
+pub(crate) fn json_text(value: &(impl serde::Serialize + ?Sized)) -> String {
+    serde_json::to_string(value).unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -156,7 +156,7 @@ pub(super) fn with_extremes(line: String) -> String {
 }
 
 /// Whether a parser may stop at its limits before it has read the id.
-fn is_extreme(value: &Value) -> bool {
+pub(super) fn is_extreme(value: &Value) -> bool {
     match value {
         Value::String(text) => text.len() > 30_000 || EXTREMES.contains(&text.as_str()),
         Value::Array(items) => items.iter().any(is_extreme),

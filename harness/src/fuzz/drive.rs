@@ -6,7 +6,7 @@ use std::time::Duration;
 use mcp_assay_wire::Id;
 use serde_json::{Value, json};
 
-use super::case::{Bend, Call, Step, with_extremes};
+use super::case::{Bend, Call, Step, is_extreme, with_extremes};
 use super::reuse;
 use super::subject::{Manner, Subject};
 use crate::Revision;
@@ -15,7 +15,7 @@ use crate::judge::Message;
 use crate::plan::Plan;
 use crate::protocol::QUESTIONS;
 use crate::schema::Schema;
-use crate::session::{Flow, Halt, Question, Session, retry};
+use crate::session::{Flow, Halt, Question, Session, response, retry};
 
 /// A call that asks for input more often than this is left unfinished.
 const ROUND_LIMIT: usize = 4;
@@ -168,7 +168,12 @@ impl Driver<'_> {
             let (member, body) =
                 odd_answer(call, &question).or_else(usual).unwrap_or(("result", json!({})));
             let line = format!(r#"{{"jsonrpc":"2.0","id":{asked},"{member}":{body}}}"#);
+            let is_readable = body.is_object() && !is_extreme(&body);
             self.session.send(&with_extremes(line));
+            // A server that drops the answer as unreadable may rightly wait for another.
+            if !is_readable {
+                self.session.send(&response(asked, None));
+            }
         }
         Ok(())
     }

@@ -201,9 +201,8 @@ impl Judge {
             None => self.peer.ledger.in_flight().rfind(|sent| !sent.is_marker),
         }
         .map(|sent| Arc::clone(&sent.input.line));
-        for observer in self.observers.iter_mut().filter(|_| !message.opaque && !message.is_bare())
-        {
-            observer.message(&message, &self.peer, &mut self.verdicts);
+        if !message.opaque && !message.is_bare() {
+            self.observe(|observer, peer, verdicts| observer.message(&message, peer, verdicts));
         }
         match found {
             Some(found) => self.take_reply(found, &mut message),

@@ -15,6 +15,7 @@ use crate::judge::{Exchange, bounded_frame, bounded_value};
 use crate::protocol::{self, MADE_UP};
 use crate::session::{Flow, Halt, Session, retry};
 use crate::shape;
+use crate::text::json_text;
 
 pub(super) const GROUPS: &[Group] = &[Group {
     rules: &[
@@ -108,12 +109,14 @@ const MEMORY: usize = 16;
 struct Rounds {
     asked: VecDeque<Asked>,
     /// The subject of the last retry, if it was complete and got no refusal.
-    accepted: Option<Value>,
+    accepted: Option<Subject>,
 }
 
+/// What identifies a request, which a retry repeats, as JSON text.
+type Subject = String;
+
 struct Asked {
-    /// What identifies the request, which a retry repeats.
-    subject: Value,
+    subject: Subject,
     state: Option<Value>,
     keys: Vec<String>,
 }
@@ -203,14 +206,15 @@ fn repeats_a_key(frame: &Frame<'_>) -> Option<bool> {
     let Frame::Object(result) = bounded_frame(result.as_bytes())? else { return None };
     let text = result.get("inputRequests")?;
     let Frame::Object(written) = bounded_frame(text.as_bytes())? else { return None };
-    Some(bounded_value(text.as_bytes()).as_object()?.len() < written.member_count())
+    let count = written.member_count();
+    Some(count > 1 && bounded_value(text.as_bytes()).as_object()?.len() < count)
 }
 
-fn subject(input: &Input) -> Value {
+fn subject(input: &Input) -> Subject {
     let (params, meta) = (&input.params, input.meta());
     let ids = [Binding::Thread, Binding::Call].into_iter().flat_map(Binding::members);
     let ids: Vec<_> = ids.map(|name| &meta[name]).collect();
-    json!([input.method, params["name"], params["uri"], params["arguments"], ids])
+    json_text(&(&input.method, &params["name"], &params["uri"], &params["arguments"], ids))
 }
 
 fn judge_question(input: &Input, result: &Value, verdicts: &mut Verdicts) {
@@ -226,12 +230,7 @@ fn judge_question(input: &Input, result: &Value, verdicts: &mut Verdicts) {
             request["method"] != "elicitation/create" || request.get("params").is_none()
         })
     });
-    shaped::judge(
-        &RESULT_SHAPE,
-        &format!("the result of {}", input.outline()),
-        &mismatches,
-        verdicts,
-    );
+    shaped::judge_result(&RESULT_SHAPE, input, &mismatches, verdicts);
     if result.get("inputRequests").is_none() && result.get("requestState").is_none() {
         verdicts.broke(
             &RESULT_SHAPE,

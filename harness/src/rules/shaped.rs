@@ -1,7 +1,7 @@
 //! Turns the mismatches of the shape tables into verdicts.
 
 use super::Rule;
-use crate::judge::{Message, Peer, Sent, Verdicts};
+use crate::judge::{Input, Message, Peer, Sent, Verdicts};
 use crate::shape::{self, Mismatch};
 
 /// Members of every modern result, which the lifecycle rules judge for all methods alike.
@@ -16,7 +16,19 @@ pub(super) fn result(
     verdicts: &mut Verdicts,
 ) {
     if let Some(mismatches) = of_result(sent, reply, peer) {
-        judge(rule, &format!("the result of {}", sent.input.outline()), &mismatches, verdicts);
+        judge_result(rule, &sent.input, &mismatches, verdicts);
+    }
+}
+
+pub(super) fn judge_result(
+    rule: &'static Rule,
+    input: &Input,
+    mismatches: &[Mismatch],
+    verdicts: &mut Verdicts,
+) {
+    match mismatches {
+        [] => verdicts.held(rule),
+        _ => judge(rule, &format!("the result of {}", input.outline()), mismatches, verdicts),
     }
 }
 

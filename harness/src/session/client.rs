@@ -7,6 +7,7 @@ use super::{Flow, Halt, Question, Session};
 use crate::Revision;
 use crate::judge::Message;
 use crate::protocol::meta;
+use crate::text::json_text;
 
 /// A flow that asks for input more often than this is left unfinished, as hosts leave it.
 pub(crate) const ROUND_LIMIT: usize = 10;
@@ -109,27 +110,28 @@ impl Session {
     /// Adds the `_meta` that a client sends, leaving alone any key that is there. A null value
     /// stands for a key that is to be left out.
     pub(crate) fn with_meta(&self, method: &str, mut params: Value) -> Value {
-        let mut usual = Vec::new();
-        if self.revision().is_modern() {
-            usual.push((meta::PROTOCOL_VERSION, self.revision().as_str().into()));
-            usual.push((meta::CLIENT_CAPABILITIES, self.full_capabilities()));
-            usual.push((meta::CLIENT_INFO, client_info()));
-        }
-        if method == "tools/call" {
-            // Codex identifies each call this way, and servers written for it insist.
-            usual.push(("threadId", "thread-1".into()));
-            usual.push(("sessionId", "session-1".into()));
-            usual.push(("itemId", format!("item-{}", self.next_id).into()));
-            usual.push(("callId", format!("call-{}", self.next_id).into()));
-        }
-        if let Some(members) = params.as_object_mut().filter(|_| !usual.is_empty())
-            && let Some(meta) = members.entry("_meta").or_insert(json!({})).as_object_mut()
-        {
-            for (key, value) in usual {
-                meta.entry(key).or_insert(value);
+        let (is_modern, is_call) = (self.revision().is_modern(), method == "tools/call");
+        let members = params.as_object_mut().filter(|_| is_modern || is_call);
+        let meta = members.and_then(|it| it.entry("_meta").or_insert(json!({})).as_object_mut());
+        let Some(meta) = meta else { return params };
+        let mut add = |key: &str, value: &dyn Fn() -> Value| {
+            if !meta.contains_key(key) {
+                meta.insert(key.to_owned(), value());
             }
-            meta.retain(|_, value| !value.is_null());
+        };
+        if is_modern {
+            add(meta::PROTOCOL_VERSION, &|| self.revision().as_str().into());
+            add(meta::CLIENT_CAPABILITIES, &|| self.full_capabilities());
+            add(meta::CLIENT_INFO, &client_info);
         }
+        if is_call {
+            // Codex identifies each call this way, and servers written for it insist.
+            add("threadId", &|| "thread-1".into());
+            add("sessionId", &|| "session-1".into());
+            add("itemId", &|| format!("item-{}", self.next_id).into());
+            add("callId", &|| format!("call-{}", self.next_id).into());
+        }
+        meta.retain(|_, value| !value.is_null());
         params
     }
 
@@ -164,9 +166,15 @@ pub(crate) fn retry(first: &Value, asked: &Value, responses: Value) -> Value {
 
 /// A request, or without an id a notification. Null params are left out.
 pub(crate) fn envelope(id: Option<&Id>, method: &str, params: &Value) -> String {
-    let id = id.map_or(String::new(), |id| format!(r#""id":{id},"#));
-    let params = if params.is_null() { String::new() } else { format!(r#","params":{params}"#) };
-    format!(r#"{{"jsonrpc":"2.0",{id}"method":{}{params}}}"#, Value::from(method))
+    let [id_key, id] = id.map_or([""; 2], |id| [r#""id":"#, id.as_written()]);
+    let comma = if id.is_empty() { "" } else { "," };
+    let (params_key, params) = match params {
+        Value::Null => ("", String::new()),
+        params => (r#","params":"#, json_text(params)),
+    };
+    let method = json_text(method);
+    [r#"{"jsonrpc":"2.0","#, id_key, id, comma, r#""method":"#, &method, params_key, &params, "}"]
+        .concat()
 }
 
 /// A line for people to read, without the metadata that is the same in every modern request.
@@ -177,8 +185,11 @@ pub(crate) fn abridged(line: &str) -> String {
 }
 
 fn full_capabilities(revision: Revision) -> Value {
-    let elicitation = if revision.is_modern() { json!({"form": {}, "url": {}}) } else { json!({}) };
-    json!({"elicitation": elicitation, "roots": {}, "sampling": {}})
+    if revision.is_modern() {
+        json!({"elicitation": {"form": {}, "url": {}}, "roots": {}, "sampling": {}})
+    } else {
+        json!({"elicitation": {}, "roots": {}, "sampling": {}})
+    }
 }
 
 fn client_info() -> Value {

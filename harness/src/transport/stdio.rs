@@ -1,11 +1,13 @@
 //! A server run as a child process.
 
 use std::collections::VecDeque;
+use std::pin::Pin;
 use std::process::ExitStatus;
+use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 
 use mcp_assay_wire::{Line, LineSplitter};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::runtime::{self, Runtime};
 use tokio::time::timeout;
@@ -18,6 +20,8 @@ use crate::target::Target;
 use crate::workspace::Workspace;
 
 const READ_SIZE: usize = 64 << 10;
+/// This much is written at once, so that the server works while the rest of a burst is being made.
+const HEAD_START_BYTES: usize = 4 << 10;
 
 pub(super) struct Stdio {
     process: Process,
@@ -77,6 +81,10 @@ impl Transport for Stdio {
         if self.process.stdin.is_some() {
             self.process.outbox.extend(bytes);
         }
+        if self.process.outbox.len() >= HEAD_START_BYTES {
+            let _runtime = self.runtime.enter();
+            self.process.write_what_fits();
+        }
     }
 
     fn close_input(&mut self) {
@@ -115,6 +123,16 @@ impl Drop for Stdio {
 }
 
 impl Process {
+    /// Never waits. An error is met again by the next write.
+    fn write_what_fits(&mut self) {
+        let (bytes, mut context) = (self.outbox.as_slices().0, Context::from_waker(Waker::noop()));
+        if let Some(stdin) = &mut self.stdin
+            && let Poll::Ready(Ok(count)) = Pin::new(stdin).poll_write(&mut context, bytes)
+        {
+            self.outbox.drain(..count);
+        }
+    }
+
     fn buffered(&mut self) -> Option<Arrival> {
         self.lines.next_line().map(|line| match line {
             Line::Complete(line) => Arrival::Line(line.to_vec()),

@@ -18,7 +18,9 @@ pub fn trials(faults: fn() -> Vec<Fault>) -> impl Iterator<Item = Trial> {
             let folder = tempfile::tempdir()?;
             let replay = ["replay", path.to_str().ok_or("a path that is not UTF-8")?];
             let is_caught = |fault: &Fault| {
-                let found = findings(&report(folder.path(), &replay, &fault.name()));
+                let transport = if text.contains("\ntransport http") { fault.flags } else { &[] };
+                let found =
+                    findings(&report(folder.path(), &[&replay, transport].concat(), &fault.name()));
                 found.iter().any(|(rule, line)| guards(rule) && line.starts_with("fail"))
             };
             let mut own = faults().into_iter().filter(|fault| guards(fault.rule));

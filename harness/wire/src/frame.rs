@@ -74,8 +74,10 @@ impl<'a> Envelope<'a> {
 }
 
 fn key_is(key: &str, name: &str) -> bool {
+    // An escape takes at least one byte more than its character.
+    let may_be_escaped = key.len() > name.len() + 2 && key.as_bytes().contains(&b'\\');
     key.get(1..key.len().saturating_sub(1)) == Some(name)
-        || key.contains('\\') && serde_json::from_str::<String>(key).is_ok_and(|key| key == name)
+        || may_be_escaped && serde_json::from_str::<String>(key).is_ok_and(|key| key == name)
 }
 
 /// Writes the message back, with only the white space between its members lost.

@@ -110,6 +110,10 @@ impl Observer for Malformed {
             Form::NotJson => refused(&NOT_JSON, &[PARSE_ERROR]),
             Form::NotObject => refused(&NOT_AN_OBJECT, UNREADABLE),
             Form::Malformed(Defect::Version) => refused(&BAD_VERSION, UNREADABLE),
+            // It has a `result` or an `error` as well, which JSON-RPC does not forbid a request.
+            Form::Malformed(Defect::Method) if !input.method.is_empty() => {
+                Claim::new(&BAD_METHOD, Oddness::Malformed, Wants::Survival)
+            }
             Form::Malformed(Defect::Method) => {
                 refused(&BAD_METHOD, &[INVALID_REQUEST, PARSE_ERROR, METHOD_NOT_FOUND])
             }
@@ -202,4 +206,24 @@ fn correct_request(session: &mut Session) -> Value {
     let id = session.fresh_id();
     serde_json::from_str(&session.request_line(&id, session.harmless_method(), json!({})))
         .unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Instant;
+
+    use crate::Revision;
+    use crate::judge::Judge;
+    use crate::transport::TransportKind;
+
+    #[test]
+    fn a_request_with_a_stray_result_may_be_served() {
+        let mut judge =
+            Judge::new(Revision::NEWEST_LEGACY, TransportKind::Stdio, Default::default());
+        let request = r#"{"jsonrpc":"2.0","id":1,"method":"ping","result":{}}"#;
+        judge.sent(format!("{request}\n").as_bytes(), Instant::now());
+        judge.received(br#"{"jsonrpc":"2.0","id":1,"result":{}}"#);
+        let violations = judge.take_verdicts().violations;
+        assert!(violations.is_empty(), "{violations:?}");
+    }
 }
