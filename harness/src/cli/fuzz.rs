@@ -1,6 +1,6 @@
 //! `mcp-assay fuzz`.
 
-use std::num::NonZeroU64;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -10,7 +10,7 @@ use clap::Args;
 use super::known::KnownOptions;
 use super::{Check, progress};
 use crate::error::RunError;
-use crate::fuzz::{self, Budget, Settings, Shard};
+use crate::fuzz::{self, Budget, Part, Settings};
 use crate::known::Finder;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
@@ -25,7 +25,7 @@ pub(super) struct Fuzz {
     cases: Option<NonZeroU64>,
     /// Run the Ith of N parts, each with cases of its own
     #[arg(long, value_name = "I/N", value_parser = shard, default_value = "1/1")]
-    shard: Shard,
+    shard: Part,
     /// Build on the calls in this transcript, or folder of them; may be repeated
     #[arg(long, value_name = "PATH")]
     from: Vec<PathBuf>,
@@ -41,13 +41,15 @@ pub(super) struct Fuzz {
 impl Fuzz {
     pub(super) fn run(self) -> Result<ExitCode, RunError> {
         let Check { run, output, target } = self.check;
+        // The cases depend on it, so its default must not depend on the machine.
+        let jobs = run.jobs.map_or(1, NonZeroUsize::get);
         let plan = run.plan(target)?;
         if !plan.target.is_loopback() && !self.allow_remote {
             return Err(RunError("the URL is not on this machine; pass --allow-remote if the server is yours to fuzz".into()));
         }
         let time = Budget::Time(self.time.unwrap_or(DEFAULT_TIME));
         let budget = self.cases.map_or(time, |cases| Budget::Cases(cases.get()));
-        let settings = Settings { budget, shard: self.shard, recordings: self.from };
+        let settings = Settings { budget, shard: self.shard, jobs, recordings: self.from };
         let apply_known = self.known.read(Finder::Fuzz)?;
         let mut report = progress::shown(|watch| fuzz::fuzz(&plan, &settings, watch))?;
         apply_known(&mut report, &plan)?;
@@ -60,13 +62,11 @@ fn time(text: &str) -> Result<Duration, &'static str> {
     time.ok_or("give a time with its unit, such as 60s or 10m")
 }
 
-fn shard(text: &str) -> Result<Shard, &'static str> {
+fn shard(text: &str) -> Result<Part, &'static str> {
     let read = || {
         let (number, count) = text.split_once('/')?;
         let (number, count): (u32, u32) = (number.trim().parse().ok()?, count.trim().parse().ok()?);
-        (1..=count)
-            .contains(&number)
-            .then_some(Shard { number: number.into(), count: count.into() })
+        (1..=count).contains(&number).then_some(Part { number: number.into(), count: count.into() })
     };
     read().ok_or("give a part from 1/N to N/N, such as 2/4")
 }

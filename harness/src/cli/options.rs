@@ -63,9 +63,9 @@ pub(super) struct RunOptions {
     /// How long a reply may take; the first may take four times as long [default: 5s]
     #[arg(long, value_name = "TIME", value_parser = timeout)]
     timeout: Option<Duration>,
-    /// How many server processes may be at work at once [default: the cores, from 2 to 8; with --url, 1]
+    /// How many server processes may be at work at once [default: the cores, from 2 to 8; with --url or in fuzz, 1]
     #[arg(long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
+    pub(super) jobs: Option<NonZeroUsize>,
     /// Let warnings fail the run
     #[arg(long)]
     strict: bool,

@@ -4,13 +4,14 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::budget::Budget;
 use super::case::{Case, Step};
 use super::cause::{Causes, Identity, Signature, Source};
 use super::deal::{Dealer, Mix};
 use super::drive::Driver;
+use super::progress::Progress;
 use super::subject::{Manner, Subject};
 use super::triage::{self, Seen, Triage};
-use super::{Budget, Progress};
 use crate::engine::Survey;
 use crate::error::RunError;
 use crate::judge::Violation;
@@ -90,9 +91,9 @@ impl<'a> Campaign<'a> {
         self.play(vec![Case::new()], progress)?;
         let mut plainest = self.dealer.opening(with_rationed).into_iter();
         let mut cycle = CYCLE.iter().cycle();
-        let (first_case, mut idle) = (progress.cases, 0);
+        let (first_case, mut idle) = (progress.cases(), 0);
         while !reaper::interrupted() && idle < CYCLE.len() * 100 {
-            let room = self.budget.room(progress.cases - first_case, self.began);
+            let room = self.budget.room(progress.cases() - first_case, self.began);
             if room == 0 {
                 break;
             }
@@ -109,7 +110,7 @@ impl<'a> Campaign<'a> {
                 !self.is_resting(case) && !self.causes.avoids(case, self.survey.revision)
             });
             idle = if window.is_empty() { idle + 1 } else { 0 };
-            progress.cases += window.len() as u64;
+            progress.count(window.len());
             if self.overlap_outages > 1 {
                 window.into_iter().try_for_each(|case| self.play(vec![case], progress))?;
             } else {
@@ -206,7 +207,7 @@ impl<'a> Campaign<'a> {
         let _ = Driver {
             plan: self.plan,
             session: &mut session,
-            after_cancelling: Duration::ZERO,
+            is_patient: false,
             heard,
             borrowed,
             lagged,

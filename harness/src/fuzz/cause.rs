@@ -98,6 +98,16 @@ impl Causes {
         self.found.push(Cause { identity, finding, also: Vec::new() });
     }
 
+    /// Adds the causes that only `other` has.
+    pub(super) fn join(&mut self, other: Self) {
+        for cause in other.found {
+            if !self.absorb(&cause.identity, Some(&cause.finding.violation.message)) {
+                self.found.retain(|known| !cause.identity.covers(&known.identity));
+                self.found.push(cause);
+            }
+        }
+    }
+
     pub(super) fn has(&self, source: &Source) -> bool {
         self.found.iter().any(
             |cause| matches!(&cause.identity, Identity::Outage(outage) if outage.source == *source),

@@ -19,13 +19,15 @@ use crate::session::{Flow, Halt, Question, Session, response, retry};
 
 /// A call that asks for input more often than this is left unfinished.
 const ROUND_LIMIT: usize = 4;
+/// How long a cancelled call gets to finish before anything else is sent. A quick one was over
+/// before its cancellation was read, however late its reply is written.
+const AFTER_CANCELLING: Duration = Duration::from_millis(100);
 
 pub(super) struct Driver<'a> {
     pub plan: &'a Plan,
     pub session: &'a mut Session,
-    /// How long a cancelled call gets to finish before anything else is sent. A quick one was over
-    /// before its cancellation was read, however late its reply is written.
-    pub after_cancelling: Duration,
+    /// Set while a culprit is sought, so that a message has had its effect before the next is sent.
+    pub is_patient: bool,
     /// Sees the last reply to each call.
     pub heard: &'a mut dyn FnMut(&Call, &Message),
     /// Sees each call that borrows, with the value filled in, and says whether it may be sent.
@@ -75,8 +77,8 @@ impl Driver<'_> {
                         || call.subject.method == "subscriptions/listen")
                 {
                     self.session.cancel(id);
-                    if !self.after_cancelling.is_zero() {
-                        self.session.pause(self.after_cancelling)?;
+                    if self.is_patient {
+                        self.session.pause(AFTER_CANCELLING)?;
                     }
                 }
             }
@@ -171,7 +173,8 @@ impl Driver<'_> {
             let is_readable = body.is_object() && !is_extreme(&body);
             self.session.send(&with_extremes(line));
             // A server that drops the answer as unreadable may rightly wait for another.
-            if !is_readable {
+            let is_taken = is_readable || self.is_patient && self.session.replies_soon(id)?;
+            if !is_taken {
                 self.session.send(&response(asked, None));
             }
         }

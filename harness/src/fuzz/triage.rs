@@ -19,7 +19,6 @@ use crate::transport::reaper;
 
 /// While shrinking, a reply may take this fraction of the timeout. The proof gets all of it.
 const HASTE: u32 = 20;
-const AFTER_CANCELLING: Duration = Duration::from_millis(100);
 const SHORTEST_TIMEOUT: Duration = Duration::from_millis(100);
 
 pub(super) struct Triage<'a> {
@@ -318,7 +317,7 @@ impl Triage<'_> {
         let _ = Driver {
             plan: self.plan,
             session: &mut session,
-            after_cancelling: AFTER_CANCELLING,
+            is_patient: true,
             heard,
             borrowed,
             lagged,

@@ -57,6 +57,13 @@ impl Session {
         self.expect(patience, wanted).inspect(|_| _ = self.log.pop())
     }
 
+    /// Whether the reply to this request comes within the grace. It is left unread.
+    pub(crate) fn replies_soon(&mut self, id: &Id) -> Flow<bool> {
+        let has_come = |session: &Self| session.holds(|message| message.replies_to(id));
+        self.pump_until(Instant::now() + self.grace(), has_come)?;
+        Ok(has_come(self))
+    }
+
     /// Whether a notification with this method has come during the case, and was not waited for.
     pub(crate) fn has_heard(&self, method: &str) -> bool {
         self.holds(|message| message.method() == Some(method))

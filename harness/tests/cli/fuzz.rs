@@ -31,6 +31,16 @@ fn the_reference_server_gives_no_finding() {
 }
 
 #[test]
+fn jobs_share_the_cases_and_report_a_cause_once() {
+    let desk = Desk::new();
+    let (_, clean) = report(&desk, "--cases 1001 --jobs 3 --strict --reference");
+    assert_eq!((findings(&clean).len(), &clean["cases"]), (0, &1001.into()));
+    let (_, noisy) = report(&desk, "--cases 200 --jobs 3 -- sh banner");
+    let rules: Vec<_> = findings(&noisy).iter().map(|found| &found["rule"]).collect();
+    assert_eq!(rules, ["stdio/only-messages"]);
+}
+
+#[test]
 fn the_seed_and_the_shard_decide_the_cases() {
     let desk = Desk::new();
     let calls = |flags: &str| {
@@ -82,5 +92,21 @@ fn bad_flags_are_refused_before_anything_is_sent() {
     ] {
         let ran = Desk::new().run(&format!("fuzz {flags}"));
         assert!(ran.status == 2 && ran.stderr.contains(said), "{flags}: {}", ran.stderr);
+    }
+}
+
+#[test]
+fn a_death_on_an_unreadable_answer_is_blamed_on_that_answer() {
+    let desk = Desk::new();
+    let server = r#"while IFS= read -r line; do
+        case $line in '{"jsonrpc":"2.0","id":'*',"error":null}') break ;; esac
+        printf '%s\n' "$line"
+    done | "$ASSAY" reference-server"#;
+    desk.write("brittle", server);
+    let (_, report) = report(&desk, "--cases 3000 --revision 2025-11-25 -- sh brittle");
+    let findings = findings(&report);
+    assert!(findings.iter().any(|found| found["rule"] == "elicitation/failed"), "{findings:#?}");
+    for found in findings {
+        assert!(found["sent"].as_str().expect("an input").ends_with(r#""error":null}"#), "{found}");
     }
 }

@@ -27,7 +27,7 @@ pub(super) struct Subject {
 #[derive(Clone, Default)]
 pub(super) struct Walk {
     /// The rounds that had questions: the `inputRequests`, and the `inputResponses`.
-    pub rounds: Vec<Arc<(Value, Value)>>,
+    pub rounds: Vec<Arc<(Arc<Value>, Value)>>,
     /// The topics of the questions so far, one for each round of any kind.
     pub topics: Vec<Vec<String>>,
     pub twist: Option<Arc<Twisted>>,
@@ -93,7 +93,7 @@ impl Walk {
 
     /// Whether both gave the same answers in their first `rounds` rounds, under whatever keys.
     pub(super) fn agrees_with(&self, other: &Self, rounds: usize) -> bool {
-        fn values(round: &(Value, Value)) -> impl Iterator<Item = &Value> {
+        fn values(round: &(Arc<Value>, Value)) -> impl Iterator<Item = &Value> {
             round.1.as_object().into_iter().flat_map(|answers| answers.values())
         }
         let mut pairs = self.rounds.iter().zip(&other.rounds).take(rounds);

@@ -43,7 +43,7 @@ struct Issued {
     subject: Arc<Subject>,
     caller: Caller,
     state: Option<Arc<str>>,
-    requests: Value,
+    requests: Arc<Value>,
     /// Up to this question, and with its topic.
     walk: Walk,
     /// A time by which it had been issued.
@@ -105,7 +105,7 @@ impl Observer for Watch {
                 subject,
                 caller: self.caller(input),
                 state: question["requestState"].as_str().map(Arc::from),
-                requests: question["inputRequests"].clone(),
+                requests: Arc::new(question["inputRequests"].clone()),
                 walk,
                 by: None,
                 used: false,
@@ -133,16 +133,18 @@ impl Watch {
         }
         let (subject, caller) = (Subject::of(input), self.caller(input));
         let latest = || self.issued.iter().rev();
-        let alike = || latest().filter(|issued| *issued.subject == subject);
+        let is_alike = |issued: &&Issued| *issued.subject == subject;
         let sent = input.params.get("requestState");
         let has_state = |issued: &&Issued| match (&issued.state, sent) {
             (Some(state), Some(sent)) => *sent == **state,
             (state, sent) => state.is_none() && sent.is_none(),
         };
-        if let Some(issued) = alike().filter(has_state).find(|issued| issued.caller == caller) {
+        // States differ sooner than arguments do.
+        let fitting = || latest().filter(has_state).filter(is_alike);
+        if let Some(issued) = fitting().find(|issued| issued.caller == caller) {
             return Some((issued, self.misuse(issued, input, peer)));
         }
-        if let Some(issued) = alike().find(has_state) {
+        if let Some(issued) = fitting().next() {
             let moved = issued.caller.differences(&caller);
             let declared =
                 moved.into_iter().find(|moved| peer.config.state.bound_to.contains(moved));
@@ -154,7 +156,7 @@ impl Watch {
             };
             return Some((issued, Some(twist)));
         }
-        let open = alike().find(|issued| issued.caller == caller)?;
+        let open = latest().filter(is_alike).find(|issued| issued.caller == caller)?;
         let state = open.state.as_ref()?;
         let twist = match sent {
             None => Twist::Missing,
@@ -274,8 +276,10 @@ impl Issued {
             (None, _) => {}
         }
         if keys(&self.requests).next().is_some() {
-            walk.rounds
-                .push(Arc::new((self.requests.clone(), input.params["inputResponses"].clone())));
+            walk.rounds.push(Arc::new((
+                Arc::clone(&self.requests),
+                input.params["inputResponses"].clone(),
+            )));
         }
         walk
     }

@@ -1,0 +1,78 @@
+//! One share of a run, with one server process at a time. Jobs tell each other nothing, so what
+//! each sends does not depend on how fast the others are.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::budget::{Budget, Part};
+use super::campaign::Campaign;
+use super::cause::Causes;
+use super::deal::Dealer;
+use super::progress::{Progress, Totals};
+use super::{reuse, subject};
+use crate::engine::Survey;
+use crate::error::RunError;
+use crate::plan::Plan;
+use crate::text::brief;
+use crate::transcript::Transcript;
+
+pub(super) struct Job<'a> {
+    pub plan: &'a Arc<Plan>,
+    pub surveys: &'a [Survey],
+    pub transcripts: &'a [Transcript],
+    pub shard: Part,
+    /// Its part of the shard.
+    pub part: Part,
+}
+
+#[derive(Default)]
+pub(super) struct Harvest {
+    pub causes: Causes,
+    /// The rules that held, with the position of their survey.
+    pub held: BTreeSet<(usize, &'static str)>,
+    pub notes: Vec<String>,
+    /// Why a campaign could not go on.
+    pub error: Option<RunError>,
+}
+
+impl Job<'_> {
+    /// `budget` is that of all shards together.
+    pub(super) fn run(&self, budget: Budget, totals: &Totals<'_>) -> Harvest {
+        let Self { plan, surveys, transcripts, shard, part } = *self;
+        let budget = budget.part(shard).part(part);
+        let (mut harvest, mut progress) = (Harvest::default(), Progress::new(totals));
+        for (position, survey) in surveys.iter().enumerate() {
+            let subjects = subject::subjects(plan, &survey.offer, survey.revision);
+            let recorded = reuse::recorded(plan, transcripts, &subjects);
+            if recorded.is_empty() && !transcripts.is_empty() {
+                harvest.notes.push("the transcripts hold no call that may be made freely".into());
+            }
+            let stream = shard.number << 32 | (part.number - 1) << 8 | position as u64;
+            let seed = fastrand::Rng::with_seed(plan.seed).u64(..) ^ stream;
+            let dealer = Dealer::new(subjects, recorded, survey.revision, seed);
+            let share = budget.share(progress.cases(), totals.began, surveys.len() - position);
+            let mut campaign = Campaign::new(plan, survey, dealer, &mut harvest.causes, share);
+            let is_first = position == 0 && shard.number == 1 && part.number == 1;
+            let outcome = campaign.run(is_first, &mut progress);
+            let slow =
+                |name| format!("`{}` was slow to answer, so it got fewer cases", brief(name));
+            harvest.notes.extend(campaign.rested.iter().map(slow));
+            harvest.held.extend(campaign.held.into_iter().map(|rule| (position, rule)));
+            harvest.error = harvest.error.or(outcome.err());
+            if harvest.error.is_some() && harvest.causes.found.is_empty() {
+                break;
+            }
+        }
+        harvest
+    }
+}
+
+impl Harvest {
+    pub(super) fn join(mut self, other: Self) -> Self {
+        self.causes.join(other.causes);
+        self.held.extend(other.held);
+        self.notes.extend(other.notes);
+        self.error = self.error.or(other.error);
+        self
+    }
+}
