@@ -172,7 +172,11 @@ pub(crate) fn parse_versioned<T: DeserializeOwned>(
         let message = error.message();
         let wrong_type =
             message.rsplit_once(", expected ").filter(|_| message.starts_with("invalid type"));
-        let cause = wrong_type.map_or(message.to_owned(), |(_, what)| format!("expected {what}"));
+        let cause = match wrong_type {
+            Some((_, "i64")) => "expected a whole number, without quotes".to_owned(),
+            Some((_, what)) => format!("expected {what}"),
+            None => message.to_owned(),
+        };
         (line_at(error.span().map_or(0, |span| span.start)), cause)
     };
     // The version is read first, since a later format may have keys that this one rejects.
@@ -206,6 +210,12 @@ mod tests {
         let (line, cause) =
             parse_versioned::<Config>("[state]\nlifetime = 30", FORMAT).unwrap_err();
         assert!(line == 2 && cause.contains("30s"), "{cause}");
+    }
+
+    #[test]
+    fn says_what_is_wrong_with_a_quoted_number() {
+        let (_, cause) = parse_versioned::<Config>("format = '1'", FORMAT).unwrap_err();
+        assert_eq!(cause, "expected a whole number, without quotes");
     }
 
     #[test]

@@ -17,12 +17,11 @@ pub(crate) fn render(figures: &Figures) -> String {
     let verdict = if figures.has_failed() { "fail" } else { "pass" };
     let body = html! {
         p.summary { span class={ "badge " (verdict) } { (verdict) } " " (overview(figures)) }
-        table {
-            thead { tr { th {} @for column in COLUMNS { th { (column) } } } }
-            @for stage in &figures.stages {
-                tr {
-                    th style="white-space: nowrap" { (stage.pace) }
-                    @for cell in cells(stage) { td { (cell) } }
+        div.wide {
+            table {
+                thead { tr { th {} @for column in COLUMNS { th { (column) } } } }
+                @for stage in &figures.stages {
+                    tr { th { (stage.pace) } @for cell in cells(stage) { td { (cell) } } }
                 }
             }
         }
@@ -31,7 +30,7 @@ pub(crate) fn render(figures: &Figures) -> String {
         }
         @if let Some(axis) = figures.axis() {
             h2 { "Latency" }
-            @for stage in &figures.stages { section { h3 { (stage.pace) } (chart(stage, &axis)) } }
+            @for stage in &figures.stages { section { h3 { (stage.pace) } div.wide { (chart(stage, &axis)) } } }
         }
     };
     crate::report::page(&subject(figures), body)

@@ -1,0 +1,45 @@
+"""Checks that a report's page fits the window, and shows a server's markup as text.
+
+usage: pages.py MCP_ASSAY CHROMIUM
+"""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from playwright.sync_api import Browser, sync_playwright
+
+MARKUP = "</title></pre><script>alert(1)</script><img src=x onerror=alert(2)>"
+RENAMED = f"\"$0\" reference-server | sed -u 's|mcp-assay-server|{MARKUP}|'"
+RUNS = [
+    (["check", "--only", "stdio/*"], f"echo '{MARKUP}'; {RENAMED}"),
+    (["bench", "--time", "200ms"], RENAMED),
+]
+
+
+def look(browser: Browser, file: Path, width: int) -> None:
+    page = browser.new_page(viewport={"width": width, "height": 900})
+    requested: list[str] = []
+    page.on("request", lambda request: requested.append(request.url))
+    page.goto(file.as_uri())
+    where = f"{file.name} at {width} px"
+    assert requested == [file.as_uri()], f"{where} requested {requested}"
+    assert page.locator("script, img").count() == 0, f"{where} has the server's elements"
+    assert MARKUP in page.inner_text("body"), f"{where} does not show the server's text"
+    assert page.evaluate("document.documentElement.scrollWidth") <= width, f"{where} overflows"
+    print(f"{where}: ok")
+
+
+def main(assay: str, chromium: str) -> None:
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        for command, server in RUNS:
+            file = Path(folder, f"{command[0]}.html")
+            target = ["--", "sh", "-c", server, assay]
+            subprocess.run([assay, *command, "--report", f"html={file}", *target], cwd=folder, stdout=subprocess.DEVNULL)
+            for width in (1280, 380):
+                look(browser, file, width)
+
+
+main(*sys.argv[1:])
