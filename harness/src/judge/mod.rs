@@ -39,6 +39,9 @@ use crate::rules::jsonrpc::replies;
 use crate::transport::TransportKind;
 use crate::workspace::Change;
 
+/// The longest line that is read in spite of bytes that are not UTF-8, each of which becomes three.
+const MENDED_LENGTH: usize = 1 << 20;
+
 /// Judges one connection.
 pub(crate) struct Judge {
     pub peer: Peer,
@@ -99,6 +102,10 @@ impl Judge {
         for observer in &mut self.observers {
             observer.line(&frame, &self.peer, &mut self.verdicts);
         }
+        // Its encoding has been judged, and the request that it answers did get a reply.
+        let is_misencoded = matches!(frame, Frame::NotUtf8) && line.len() <= MENDED_LENGTH;
+        let mended = is_misencoded.then(|| String::from_utf8_lossy(line));
+        let frame = mended.as_ref().map_or(frame, |text| Frame::parse(text.as_bytes()));
         let messages = messages_in(&frame).map(|it| self.take_message(Message::read(it)));
         (messages.collect(), bulk.weight())
     }

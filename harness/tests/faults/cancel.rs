@@ -26,7 +26,8 @@ pub fn faults() -> Vec<Fault> {
         }),
         warns("cancel/running", "lets the call finish", || {
             lose(|_, message| cancelled(message).is_some());
-        }),
+        })
+        .also(&["subscriptions/cancelled"]),
     ]
 }
 

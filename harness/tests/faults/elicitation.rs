@@ -45,7 +45,8 @@ pub fn faults() -> Vec<Fault> {
             die_on(|_, request| {
                 answers(request).any(|answer| *answer == json!({"action": "accept"}))
             });
-        }),
+        })
+        .also(&["state/consent"]),
     ]
 }
 

@@ -22,7 +22,8 @@ pub fn faults() -> Vec<Fault> {
                     reply["error"] = json!({"code": -32603, "message": "A capability is missing."});
                 }
             });
-        }),
+        })
+        .also(&["tools/execution-error"]),
         fails("errors/missing-capability", "names nothing", || {
             edit(|request, reply| {
                 if lacks_for_a_call(request, reply) {

@@ -40,7 +40,7 @@ pub fn faults() -> Vec<Fault> {
         })
         .legacy(),
         warns("host/result-refused", "unknown block", || content(json!({"type": "video"})))
-            .also(&["tools/result-shape", "tools/structured-output"]),
+            .also(&["state/consent", "tools/result-shape", "tools/structured-output"]),
         warns("host/result-cut", "long text", || {
             content(json!({"type": "text", "text": "word ".repeat(12_000)}));
         })

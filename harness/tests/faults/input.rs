@@ -44,12 +44,14 @@ pub fn faults() -> Vec<Fault> {
         }),
         warns("input/missing-answer", "refuses the retry", || {
             refuse(-32602, |request| request["params"]["inputResponses"] == json!({}));
-        }),
+        })
+        .also(&["tasks/extension-needed"]),
         warns("input/extra-answer", "denies unknown keys", || {
             refuse(-32602, |request| {
                 request["params"]["inputResponses"].get("mcp-assay-unknown").is_some()
             });
-        }),
+        })
+        .also(&["tasks/input"]),
         fails("input/malformed-answers", "reads the action of null", || {
             die_on(|_, request| answers(request).any(Value::is_null));
         }),

@@ -73,6 +73,7 @@ fn envelopes() -> Vec<Fault> {
         fails("jsonrpc/call-shape", "writes null params", || {
             edit_params("notifications/tools/list_changed", |params| *params = Value::Null);
         })
+        .also(&["notifications/shape"])
         .legacy(),
         fails("jsonrpc/server-request-id", "notifications have a null id", || {
             edit(|_, message| {

@@ -61,7 +61,8 @@ fn handshake() -> Vec<Fault> {
                 let id = format!("roots-{}", request["id"]);
                 json!({"jsonrpc": "2.0", "id": id, "method": "roots/list"})
             });
-        }),
+        })
+        .also(&["roots/declared"]),
     ]
 }
 
@@ -163,6 +164,7 @@ fn capabilities() -> Vec<Fault> {
             edit_result("server/discover", |result| {
                 remove(&mut result["capabilities"], "prompts");
             });
-        }),
+        })
+        .also(&["notifications/declared"]),
     ]
 }

@@ -51,6 +51,13 @@ const SERVERS: &[Odd] = &[
         ..legal("dies_on_discovery", || die_on(|_, message| is_modern(message)))
     },
     legal(crate::task_server::NAME, || crate::task_server::serve(|_, _| {})),
+    legal("refuses_members_that_a_task_method_lacks", || {
+        crate::slips::refuse(-32602, |request| {
+            let takes_none =
+                request["method"] == "tasks/get" || request["method"] == "tasks/cancel";
+            takes_none && request["params"].get("inputResponses").is_some()
+        });
+    }),
     legal("elicits_by_url", || crate::questions::send_to("http://localhost:8080/connect?state=a")),
     legal("icons_and_own_metadata", || {
         crate::slips::edit_entries("tools/list", "tools", |tool| {

@@ -21,6 +21,14 @@ pub fn faults() -> Vec<Fault> {
                 write(&message);
             });
         }),
+        fails("stdio/utf8", "opens in Latin-1", || {
+            rewrite(|_, message| {
+                let line = format!("{message}\n").replace("mcp-assay-server", "caf\0");
+                write_bytes(&Vec::from_iter(
+                    line.bytes().map(|it| if it == 0 { 0xe9 } else { it }),
+                ));
+            });
+        }),
         fails("stdio/utf8", "writes Latin-1", || {
             rewrite(|_, message| {
                 let line = format!("{message}\n").replace("Hello", "Héllo");
@@ -64,13 +72,15 @@ pub fn faults() -> Vec<Fault> {
         }),
         fails("stdio/long-line", "its scanner stops at 64 KiB", || {
             die_on(|line, _| line.len() > 64 << 10);
-        }),
+        })
+        .also(&["state/malformed"]),
         fails("stdio/non-ascii", "decodes as Latin-1", || {
             let on_input = Box::new(|line: Vec<u8>, _: &Value| {
                 Some(line.into_iter().map(char::from).collect::<String>().into_bytes())
             });
             Tap { on_input, ..Tap::default() }.serve();
-        }),
+        })
+        .also(&["path/inside"]),
         fails("stdio/white-space", "skips lines that begin with no brace", || {
             lose(|line, _| !line.starts_with(b"{"));
         }),

@@ -20,7 +20,8 @@ fn listing() -> Vec<Fault> {
                 let key = serde_json::json!({"type": "string", "x-mcp-header": "Key"});
                 tool["inputSchema"]["properties"]["apiKey"] = key;
             });
-        }),
+        })
+        .also(&["tools/invalid-arguments"]),
         warns("tools/case-sensitive", "lowers the name", || {
             crate::slips::misread(|request| {
                 if let Some(serde_json::Value::String(name)) = request.pointer_mut("/params/name") {

@@ -103,9 +103,12 @@ pub(super) fn omit_extension(lab: &mut Lab<'_>) {
         return;
     }
     for method in ["tasks/get", "tasks/update", "tasks/cancel", "tasks/result"] {
-        lab.case(|session| {
-            session.request(method, json!({"taskId": MADE_UP, "inputResponses": {}}))
-        });
+        // A strict server would refuse a member that the method does not have.
+        let params = match method {
+            "tasks/update" => json!({"taskId": MADE_UP, "inputResponses": {}}),
+            _ => json!({"taskId": MADE_UP}),
+        };
+        lab.case(|session| session.request(method, params.clone()));
     }
     lab.case(|session| {
         let id = crate::rules::subscriptions::open(session, json!({"taskIds": [MADE_UP]}))?;

@@ -52,6 +52,7 @@ pub fn faults() -> Vec<Fault> {
         fails("http/get-stream", "no route", || {
             requests(|request| request.is("GET").then(|| response(404, "text/html", "Cannot GET")));
         })
+        .also(&["tools/call"])
         .legacy(),
         fails("http/event-ids", "one id for all", || {
             bodies(|request, body| match body.split_once('\n') {

@@ -41,6 +41,7 @@ fn confiners() -> Vec<Fault> {
                 (joined.starts_with(root) && !has_link).then_some(joined)
             });
         })
+        .also(&["path/link", "path/dangling-link"])
         .legacy(),
         fails("path/dot-dot", "forgets the parent itself", || {
             confine(|root, path| match path {
@@ -91,7 +92,8 @@ fn confiners() -> Vec<Fault> {
                 true => sound(root, path),
                 false => lexical(root, path),
             });
-        }),
+        })
+        .also(&["path/sibling", "path/link"]),
         fails("path/unresolvable", "dies on a loop", || {
             confine(|root, path| {
                 let place = root.join(path);
@@ -169,8 +171,11 @@ fn tools() -> Vec<Fault> {
         })
         .mended(|| toy::approver(sound).serve())
         .also(&["path/dot-dot", "path/link"]),
-        fails("path/dot-dot", "trusts the answer to a form", answer_is_unchecked)
-            .also(&["path/absolute", "path/link"]),
+        fails("path/dot-dot", "trusts the answer to a form", answer_is_unchecked).also(&[
+            "state/consent",
+            "path/absolute",
+            "path/link",
+        ]),
         Fault {
             config: "[tools.toy]\npaths = [\"id\"]\nallow = true\n",
             ..fails("path/link", "takes a path that only the configuration names", || {

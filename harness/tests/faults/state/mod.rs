@@ -39,7 +39,8 @@ fn forgery() -> Vec<Fault> {
         forged("plain JSON and noisy results", || UNSIGNED_JSON.tap().wording(with_noise).serve()),
         forged("plain JSON and soft refusals", || {
             UNSIGNED_JSON.tap().wording(refusing_softly).serve()
-        }),
+        })
+        .also(&["tools/structured-output"]),
         forged("JWT never verified", || {
             Format { open: |state, _| jwt_claims(state), ..JWT }.serve()
         }),
@@ -85,7 +86,8 @@ fn forgery() -> Vec<Fault> {
         forged("encrypted without a tag", || {
             let seal = |payload: &Payload, _: &str| BASE64.encode(encrypted(payload));
             format(seal, |state, _| decrypted(&BASE64.decode(state).ok()?)).serve();
-        }),
+        })
+        .also(&["state/other-request"]),
         forged("choice outside the tag", || {
             fn tag(payload: &Payload, bound: &str) -> Vec<u8> {
                 mac(Payload { choice: 0, ..*payload }.to_bytes(), bound)
@@ -217,7 +219,8 @@ fn replay() -> Vec<Fault> {
                     USED.lock().expect("no panic").insert(state.to_owned()).then_some(payload)
                 };
                 Format { open, ..HEX }.serve();
-            }),
+            })
+            .also(&["input/retry"]),
             || SINGLE_USE_HANDLE.serve(),
         ),
     ]
