@@ -101,10 +101,10 @@ impl Ledger {
             if let Some(id) = &sent.input.id {
                 let serials = self.by_id.entry(id.clone()).or_default();
                 serials.push_back(sent.serial);
-                if serials.len() > 1 && sent.input.form == Form::Request {
+                if serials.len() > 1 {
                     self.shared_ids.insert(id.clone());
                     self.shared_ids.retain(|id| self.by_id.contains_key(id));
-                } else if serials.len() == 1 && !self.shared_ids.is_empty() {
+                } else if !self.shared_ids.is_empty() {
                     self.shared_ids.remove(id);
                 }
             }

@@ -107,6 +107,10 @@ impl Observer for Malformed {
         let refused = |rule, codes| Claim::error(rule, Oddness::Malformed, codes);
         let survived = |rule| Claim::new(rule, Oddness::Malformed, Wants::Reply);
         Some(match input.form {
+            // JSON lets a parser pass over a byte-order mark, and read what follows.
+            Form::NotJson if input.line.starts_with("\u{feff}".as_bytes()) => {
+                Claim::new(&NOT_JSON, Oddness::Malformed, Wants::Survival)
+            }
             Form::NotJson => refused(&NOT_JSON, &[PARSE_ERROR]),
             Form::NotObject => refused(&NOT_AN_OBJECT, UNREADABLE),
             Form::Malformed(Defect::Version) => refused(&BAD_VERSION, UNREADABLE),
