@@ -186,7 +186,9 @@ impl Ledger {
     }
 
     fn match_id(&mut self, id: &Id) -> Match {
-        if let Some(sent) = self.waiting(id) {
+        // Of inputs that share an id, one that is owed nothing must not take another's reply.
+        let open = self.by_id.get(id).into_iter().flatten().filter_map(|it| self.open.get(it));
+        if let Some(sent) = open.min_by_key(|sent| sent.owes == Owes::Nothing) {
             return Match::Exact(Arc::clone(sent));
         }
         let same = |sent: &Sent| sent.input.id.as_ref() == Some(id);
