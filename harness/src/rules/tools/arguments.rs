@@ -77,6 +77,8 @@ struct Arguments {
     /// The tools that have accepted a valid call, and those that have accepted `{}`.
     worked: HashSet<String>,
     worked_with_none: HashSet<String>,
+    /// The serial of the latest request that was in flight when the server asked something.
+    latest_asking: Option<u64>,
 }
 
 impl Observer for Arguments {
@@ -95,6 +97,11 @@ impl Observer for Arguments {
         omitted.then_some(Claim::new(&OMITTED_ARGUMENTS, Oddness::Unusual, Wants::Observation))
     }
 
+    fn requested(&mut self, _: &str, _: &Message, peer: &Peer, _: &mut Verdicts) {
+        let latest = peer.ledger.in_flight().next_back().map(|sent| sent.serial);
+        self.latest_asking = self.latest_asking.max(latest);
+    }
+
     fn replied(&mut self, sent: &Sent, reply: &Message, peer: &Peer, verdicts: &mut Verdicts) {
         let Some(name) = sent.input.name().filter(|_| sent.input.method == "tools/call") else {
             return;
@@ -110,6 +117,10 @@ impl Observer for Arguments {
         if sent.tests(&INVALID_ARGUMENTS) {
             self.judge_invalid(tool, sent, reply, verdicts);
         } else if sent.tests(&OMITTED_ARGUMENTS) && self.worked_with_none.contains(name) {
+            // The refusal may be down to the answer that the call got.
+            if reply.is_refusal() && Some(sent.serial) <= self.latest_asking {
+                return;
+            }
             verdicts.require(&OMITTED_ARGUMENTS, !reply.is_refusal(), || {
                 format!(
                     "`{}` works with `{{}}`, and without `arguments` got {}",
