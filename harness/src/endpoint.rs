@@ -1,7 +1,6 @@
 //! A server's URL and credentials, and what all of a run's sessions share of that server.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -11,11 +10,9 @@ use hyper::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use url::{Host, Url};
 
 use crate::error::RunError;
+use crate::port::{FreePort, PORT_PLACEHOLDER};
 use crate::text::{brief, shell_word};
 use crate::transport::http::Shared;
-
-/// Stands for a free port, in the URL and in the command that starts the server.
-pub(crate) const PORT_PLACEHOLDER: &str = "{port}";
 
 /// How to reach a server over HTTP, as the user wrote it.
 #[derive(Clone, Debug, Default)]
@@ -46,6 +43,7 @@ pub(crate) struct Endpoint {
     deprecated: AtomicBool,
     obstacle: OnceLock<String>,
     notes: Mutex<BTreeSet<String>>,
+    _port: Option<FreePort>,
 }
 
 impl Access {
@@ -88,7 +86,9 @@ impl Endpoint {
             let error = RunError("headers, tokens and a CA are for HTTP, and need a URL".into());
             return if unused { Err(error) } else { Ok(None) };
         };
-        let url = parse_url(url.trim(), starts_server)?;
+        let port = url.contains(PORT_PLACEHOLDER).then(|| free_port(starts_server)).transpose()?;
+        let number = port.as_ref().map(|port| port.number.to_string()).unwrap_or_default();
+        let url = parse_url(&url.trim().replace(PORT_PLACEHOLDER, &number))?;
         let mut secrets = BTreeMap::new();
         let long_values = url.query_pairs().filter(|(_, value)| value.len() >= 12);
         secrets.extend(long_values.map(|(name, value)| (secret_name("", &name), value.into())));
@@ -112,6 +112,7 @@ impl Endpoint {
             deprecated: AtomicBool::new(false),
             obstacle: OnceLock::new(),
             notes: Mutex::default(),
+            _port: port,
         }))
     }
 
@@ -217,17 +218,15 @@ fn secret_name(prefix: &str, name: &str) -> String {
     format!("{prefix}{name}").to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_")
 }
 
-fn parse_url(text: &str, starts_server: bool) -> Result<Url, RunError> {
-    let mut text = text.to_owned();
-    if text.contains(PORT_PLACEHOLDER) {
-        if !starts_server {
-            return Err(RunError("{port} in the URL needs a command to start the server".into()));
-        }
-        let free = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|free| free.local_addr());
-        let free = free.map_err(|cause| RunError(format!("cannot find a free port: {cause}")))?;
-        text = text.replace(PORT_PLACEHOLDER, &free.port().to_string());
+fn free_port(starts_server: bool) -> Result<FreePort, RunError> {
+    if !starts_server {
+        return Err(RunError("{port} in the URL needs a command to start the server".into()));
     }
-    match Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
+    FreePort::find().map_err(|cause| RunError(format!("cannot find a free port: {cause}")))
+}
+
+fn parse_url(text: &str) -> Result<Url, RunError> {
+    match Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
         Some(url) if url.username().is_empty() && url.password().is_none() => Ok(url),
         Some(_) => Err(RunError("the URL holds a user or password; use --header instead".into())),
         None => Err(RunError(format!(

@@ -26,6 +26,7 @@ mod judge;
 mod known;
 mod load;
 mod plan;
+mod port;
 mod protocol;
 mod report;
 mod revision;

@@ -2,7 +2,7 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::endpoint::PORT_PLACEHOLDER;
+use crate::port::PORT_PLACEHOLDER;
 use crate::text;
 use crate::workspace::PLACEHOLDER;
 

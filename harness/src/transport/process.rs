@@ -4,8 +4,8 @@ use std::io;
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
-use crate::endpoint::PORT_PLACEHOLDER;
 use crate::error::RunError;
+use crate::port::PORT_PLACEHOLDER;
 use crate::target::Target;
 use crate::workspace::Workspace;
 

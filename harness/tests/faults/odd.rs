@@ -1,7 +1,7 @@
 //! Servers that are odd but legal. A whole check of each finds only what is listed beside it.
 
 use std::io::Write;
-use std::net::TcpListener;
+use std::net::UdpSocket;
 use std::sync::mpsc;
 use std::thread::sleep;
 use std::time::Duration;
@@ -100,7 +100,7 @@ const SERVERS: &[Odd] = &[
     }),
     legal("single_instance", || {
         let address = std::fs::read_to_string(ADDRESS_FILE).expect("an address");
-        let Ok(_held) = TcpListener::bind(address) else {
+        let Ok(_held) = UdpSocket::bind(address) else {
             eprintln!("Another instance is running.");
             std::process::exit(1);
         };
@@ -128,7 +128,7 @@ pub fn trials() -> impl Iterator<Item = Trial> {
     SERVERS.iter().map(|odd| {
         Trial::test(format!("odd::{}", odd.what), || {
             let folder = tempfile::tempdir()?;
-            let free = TcpListener::bind("127.0.0.1:0")?.local_addr()?;
+            let free = UdpSocket::bind("127.0.0.1:0")?.local_addr()?;
             std::fs::write(folder.path().join(ADDRESS_FILE), free.to_string())?;
             let report =
                 report(folder.path(), &["check", "--allow-tool", "*", "--timeout", "5s"], odd.what);
