@@ -87,8 +87,7 @@ impl Plan {
     }
 
     pub(crate) fn permission(&self, tool: &Tool) -> Permission {
-        let configured = self.config.tools.get(&tool.name).and_then(|tool| tool.allow);
-        match configured {
+        match self.configured_permission(tool) {
             Some(false) => Permission::Never,
             Some(true) => Permission::Freely,
             None if self.allowed_tools.matches(&tool.name) => Permission::Freely,
@@ -99,6 +98,10 @@ impl Plan {
                 None => Permission::Handful,
             },
         }
+    }
+
+    pub(crate) fn configured_permission(&self, tool: &Tool) -> Option<bool> {
+        self.config.tools.get(&tool.name)?.allow
     }
 
     /// How long the first reply may take, which includes starting an interpreter.

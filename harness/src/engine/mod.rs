@@ -20,7 +20,7 @@ pub(crate) use self::lab::{Lab, Lease, Probe, Sighting, Step};
 pub(crate) use self::record::record;
 pub(crate) use self::replay::replay;
 pub(crate) use self::survey::{Survey, Surveyed, survey, walk};
-pub(crate) use self::tally::{cut_short, empty_report, saved, unspoken_note};
+pub(crate) use self::tally::{cut_short, empty_report, name_uncalled_tools, saved, unspoken_note};
 
 /// Progress, for whoever watches. The outcome is the report that a run returns.
 #[derive(Clone, Copy, Debug)]

@@ -76,10 +76,7 @@ pub(super) fn report(
             report
                 .note("a list is too long to keep, so its later entries were not used".to_owned());
         }
-        let uncalled = tools().filter(|tool| plan.permission(tool) == Permission::Never);
-        report
-            .tools_left_alone
-            .extend(uncalled.map(|tool| plan.target.secrets().redact(&tool.name)));
+        name_uncalled_tools(plan, survey, &mut report);
         for name in plan.config.tools.keys().filter(|name| survey.offer.tools.get(name).is_none()) {
             report.note(format!(
                 "the configuration names a tool `{name}`, which the server does not list"
@@ -188,4 +185,15 @@ fn replay_command(plan: &Plan, path: &Path) -> String {
         plan.target.shell_words.iter().map(|word| plan.target.secrets().redact_shell(word)),
     );
     words.join(" ")
+}
+
+pub(crate) fn name_uncalled_tools(plan: &Plan, survey: &Survey, report: &mut Report) {
+    let tools = survey.offer.tools.iter();
+    for tool in tools.filter(|tool| plan.permission(tool) == Permission::Never) {
+        let name = plan.target.secrets().redact(&tool.name);
+        match plan.configured_permission(tool) {
+            Some(_) => report.note(format!("the configuration forbids calling `{name}`")),
+            None => _ = report.tools_left_alone.insert(name),
+        }
+    }
 }

@@ -92,18 +92,17 @@ impl Causes {
         true
     }
 
-    pub(super) fn add(&mut self, identity: Identity, finding: Finding) {
+    pub(super) fn add(&mut self, cause: Cause) {
         // A valid input takes the place of an invalid one that led to the same fault.
-        self.found.retain(|cause| !identity.covers(&cause.identity));
-        self.found.push(Cause { identity, finding, also: Vec::new() });
+        self.found.retain(|known| !cause.identity.covers(&known.identity));
+        self.found.push(cause);
     }
 
     /// Adds the causes that only `other` has.
     pub(super) fn join(&mut self, other: Self) {
         for cause in other.found {
             if !self.absorb(&cause.identity, Some(&cause.finding.violation.message)) {
-                self.found.retain(|known| !cause.identity.covers(&known.identity));
-                self.found.push(cause);
+                self.add(cause);
             }
         }
     }

@@ -135,13 +135,10 @@ fn add_rest(
             report.results.push(RuleResult::passed(rule.id, survey.revision, rule.summary));
         }
     }
-    let named = |permission| {
-        let tools =
-            survey.offer.tools.iter().filter(move |tool| plan.permission(tool) == permission);
-        tools.map(|tool| plan.target.secrets().redact(&tool.name))
-    };
-    report.tools_left_alone.extend(named(Permission::Never));
-    let rationed: Vec<_> = named(Permission::Handful).collect();
+    engine::name_uncalled_tools(plan, survey, report);
+    let tools = survey.offer.tools.iter();
+    let rationed = tools.filter(|tool| plan.permission(tool) == Permission::Handful);
+    let rationed: Vec<_> = rationed.map(|tool| plan.target.secrets().redact(&tool.name)).collect();
     if !rationed.is_empty() {
         report.note(format!("--allow-tool GLOB lets these be fuzzed, which got only a few calls since they may reach a paid service: {}", rationed.join(", ")));
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::case::{Case, Step};
-use super::cause::{Causes, Identity, Outage, Signature, Source};
+use super::cause::{Cause, Causes, Identity, Outage, Signature, Source};
 use super::drive::Driver;
 use super::shrink::Shrinker;
 use super::subject::{Manner, Subject};
@@ -263,7 +263,7 @@ impl Triage<'_> {
             || violation.symptom == Symptom::Death
             || self.signature.is_none() && reaper::interrupted();
         if finding.repeats || stands {
-            self.causes.add(identity, finding);
+            self.causes.add(Cause { identity, finding, also: Vec::new() });
         }
     }
 

@@ -41,7 +41,7 @@ pub(crate) enum Form {
     NotUtf8,
     NotJson,
     NotObject,
-    /// An empty array, or part of one in a revision that has no batches.
+    /// An empty array, or part of one where no revision with batches has been agreed.
     IllegalBatch,
     /// Valid JSON that many parsers refuse: too deep, or with outlandish numbers or escapes.
     Opaque,

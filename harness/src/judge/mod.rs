@@ -171,7 +171,11 @@ impl Judge {
         claim
     }
 
-    fn take_input(&mut self, input: Input, at: Instant, is_marker: bool) -> Arc<Sent> {
+    fn take_input(&mut self, mut input: Input, at: Instant, is_marker: bool) -> Arc<Sent> {
+        // Until the handshake, the server cannot know that the revision has batches.
+        if input.delivery.batched && self.peer.phase == Phase::New {
+            input.form = Form::IllegalBatch;
+        }
         let claim = if is_marker { replies::default_claim(&input) } else { self.claim_on(&input) };
         let (owes, serial) = (claim.owes(&input), self.peer.ledger.next_serial());
         let sent = Arc::new(Sent { input, claim, owes, serial, is_marker, at });

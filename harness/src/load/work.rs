@@ -180,7 +180,7 @@ pub(super) fn permitted<'a>(
     let tool = session.peer().offer.tools.get(name).ok_or_else(|| {
         RunError(format!("the server has no tool `{shown}`; `mcp-assay inspect` lists its tools"))
     })?;
-    let is_barred = plan.config.tools.get(name).is_some_and(|tool| tool.allow == Some(false));
+    let is_barred = plan.configured_permission(tool) == Some(false);
     match plan.permission(tool) {
         Permission::Freely => Ok(tool),
         _ if is_barred => Err(RunError(format!("the configuration forbids calling `{shown}`"))),

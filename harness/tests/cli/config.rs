@@ -51,6 +51,17 @@ fn without_annotations_only_a_permitted_tool_is_called() {
 }
 
 #[test]
+fn a_forbidden_tool_is_not_offered_for_allow_tool() {
+    let desk = Desk::new();
+    desk.write("assay.toml", CONFIG);
+    for command in ["check --only tools/name", "fuzz --cases 10"] {
+        let shown = desk.run(&format!("{command} --revision 2026-07-28 --allow-tool '*'")).stdout;
+        assert!(shown.contains("forbids calling `test_simple_text`"), "{shown}");
+        assert!(!shown.contains("left alone"), "{shown}");
+    }
+}
+
+#[test]
 fn a_misspelt_tool_is_noted() {
     let desk = Desk::new();
     desk.write("other.toml", "tools.gret.allow = true");

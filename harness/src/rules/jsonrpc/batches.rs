@@ -5,7 +5,7 @@ use serde_json::json;
 use super::MESSAGES;
 use crate::Revision::V2025_03_26;
 use crate::engine::{Lab, Probe};
-use crate::judge::{Claim, Form, Input, Observer, Oddness, Peer, Phase, Wants};
+use crate::judge::{Claim, Form, Input, Observer, Oddness, Peer, Wants};
 use crate::rules::{Group, Level, Rule, observer};
 use crate::session::{Flow, Session};
 
@@ -43,7 +43,7 @@ struct Batches;
 impl Observer for Batches {
     fn claim(&self, input: &Input, peer: &Peer) -> Option<Claim> {
         match input.form {
-            form if form == Form::IllegalBatch || is_early(input, peer) => {
+            Form::IllegalBatch => {
                 Some(Claim::new(&ILLEGAL_BATCH, Oddness::Malformed, Wants::Survival))
             }
             Form::Request if input.delivery.batched => {
@@ -58,11 +58,6 @@ impl Observer for Batches {
             _ => None,
         }
     }
-}
-
-/// Until the handshake, the server cannot know that the revision has batches.
-pub(super) fn is_early(input: &Input, peer: &Peer) -> bool {
-    input.delivery.batched && peer.phase == Phase::New
 }
 
 fn illegal(lab: &mut Lab<'_>) {

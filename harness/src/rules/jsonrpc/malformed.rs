@@ -101,10 +101,7 @@ const DEPTH: usize = 20_000;
 struct Malformed;
 
 impl Observer for Malformed {
-    fn claim(&self, input: &Input, peer: &Peer) -> Option<Claim> {
-        if super::batches::is_early(input, peer) {
-            return None;
-        }
+    fn claim(&self, input: &Input, _: &Peer) -> Option<Claim> {
         // Typed parsers cannot tell a wrong shape from wrong JSON, so either code will do.
         const UNREADABLE: &[i64] = &[INVALID_REQUEST, PARSE_ERROR];
         let refused = |rule, codes| Claim::error(rule, Oddness::Malformed, codes);
