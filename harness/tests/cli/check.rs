@@ -1,7 +1,8 @@
 use insta::assert_snapshot;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::desk::Desk;
+use crate::mock::{call_of, tool};
 
 const NULL_LINE: &str = "check --only jsonrpc/not-an-object --revision 2025-11-25";
 
@@ -10,6 +11,17 @@ fn the_reference_server_draws_no_warning() {
     let ran = Desk::new().run("check --strict --reference");
     assert_eq!(ran.status, 0, "{}{}", ran.stdout, ran.stderr);
     assert!(ran.stdout.contains("0 failed, 0 warned"), "{}", ran.stdout);
+}
+
+#[test]
+fn the_mock_server_is_legal_until_its_script_says_otherwise() {
+    let desk = Desk::new();
+    let legal = desk.mock("legal", json!({"tools": [tool("find")]}));
+    let ran = desk.run(&format!("check --strict -- {legal}"));
+    assert_eq!(ran.status, 0, "{}{}", ran.stdout, ran.stderr);
+    let rules = json!([{"when": call_of("find"), "exit": 1}]);
+    let dying = desk.mock("dying", json!({"tools": [tool("find")], "rules": rules}));
+    assert_eq!(desk.run(&format!("check --only tools/call -- {dying}")).status, 1);
 }
 
 #[test]

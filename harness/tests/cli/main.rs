@@ -20,6 +20,8 @@ mod inspect;
 #[cfg(unix)]
 mod known;
 #[cfg(unix)]
+mod mock;
+#[cfg(unix)]
 mod record;
 #[cfg(unix)]
 mod replay;
