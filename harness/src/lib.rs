@@ -18,6 +18,7 @@ mod engine;
 mod error;
 mod forge;
 mod fuzz;
+mod gate;
 mod generate;
 mod host;
 mod http;

@@ -7,7 +7,7 @@ use wildmatch::WildMatch;
 
 use crate::Revision;
 use crate::config::Config;
-use crate::judge::Tool;
+pub(crate) use crate::gate::Permission;
 use crate::rules::Rule;
 use crate::session::Guise;
 use crate::target::Target;
@@ -38,15 +38,6 @@ pub(crate) struct Plan {
     pub guises: Vec<Guise>,
     /// The folder for the transcripts of findings.
     pub out: PathBuf,
-}
-
-/// How freely a tool may be called.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Permission {
-    Never,
-    /// Read-only, but it may reach a paid service.
-    Handful,
-    Freely,
 }
 
 impl Plan {
@@ -84,24 +75,6 @@ impl Plan {
     /// Whether `--only` and `--skip` leave the rule in.
     pub(crate) fn admits(&self, rule: &Rule) -> bool {
         (self.only.is_empty() || self.only.matches(rule.id)) && !self.skip.matches(rule.id)
-    }
-
-    pub(crate) fn permission(&self, tool: &Tool) -> Permission {
-        match self.configured_permission(tool) {
-            Some(false) => Permission::Never,
-            Some(true) => Permission::Freely,
-            None if self.allowed_tools.matches(&tool.name) => Permission::Freely,
-            None if !tool.is_read_only() => Permission::Never,
-            None => match tool.hint("openWorldHint") {
-                Some(true) => Permission::Never,
-                Some(false) => Permission::Freely,
-                None => Permission::Handful,
-            },
-        }
-    }
-
-    pub(crate) fn configured_permission(&self, tool: &Tool) -> Option<bool> {
-        self.config.tools.get(&tool.name)?.allow
     }
 
     /// How long the first reply may take, which includes starting an interpreter.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::endpoint::{Access, Endpoint};
 use crate::error::RunError;
+use crate::gate::ToolFilter;
 use crate::secrets::Secrets;
 use crate::transport::TransportKind;
 use crate::workspace::PLACEHOLDER;
@@ -26,6 +27,8 @@ pub(crate) struct Target {
     /// What a host's configuration calls the server, and what it tells Codex about it.
     pub name: Option<String>,
     pub codex: crate::host::codex::settings::Settings,
+    /// The tools that such a configuration switches off, which are never called.
+    pub tool_filters: Vec<ToolFilter>,
     /// The variables that such a configuration put into the command or the URL.
     pub substituted: Vec<(String, String)>,
     /// The shell words that name this target again, for the command that replays a finding.

@@ -92,6 +92,9 @@ impl Inspect {
     }
 
     fn request(&self, plan: &Plan) -> Result<Outcome, RunError> {
+        if let Some(prohibition) = self.call.as_ref().and_then(|tool| plan.prohibition(tool)) {
+            return Err(RunError(prohibition));
+        }
         let patience = self.timeout.unwrap_or(request::DEFAULT_PATIENCE);
         let arguments = self.args.clone().unwrap_or(json!({}));
         match (&self.call, self.host) {

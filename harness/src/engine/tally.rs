@@ -191,8 +191,8 @@ pub(crate) fn name_uncalled_tools(plan: &Plan, survey: &Survey, report: &mut Rep
     let tools = survey.offer.tools.iter();
     for tool in tools.filter(|tool| plan.permission(tool) == Permission::Never) {
         let name = plan.target.secrets().redact(&tool.name);
-        match plan.configured_permission(tool) {
-            Some(_) => report.note(format!("the configuration forbids calling `{name}`")),
+        match plan.prohibition(&tool.name) {
+            Some(prohibition) => report.note(plan.target.secrets().redact(&prohibition)),
             None => _ = report.tools_left_alone.insert(name),
         }
     }

@@ -180,10 +180,9 @@ pub(super) fn permitted<'a>(
     let tool = session.peer().offer.tools.get(name).ok_or_else(|| {
         RunError(format!("the server has no tool `{shown}`; `mcp-assay inspect` lists its tools"))
     })?;
-    let is_barred = plan.configured_permission(tool) == Some(false);
-    match plan.permission(tool) {
-        Permission::Freely => Ok(tool),
-        _ if is_barred => Err(RunError(format!("the configuration forbids calling `{shown}`"))),
+    match (plan.permission(tool), plan.prohibition(name)) {
+        (Permission::Freely, _) => Ok(tool),
+        (_, Some(prohibition)) => Err(RunError(prohibition)),
         _ => Err(RunError(format!(
             "`{shown}` is not marked read-only and closed-world; pass --allow-tool if it is safe to call without limit"
         ))),

@@ -61,7 +61,8 @@ fn entry(
         (None, Some(url)) => http(url, server, variables)?,
         _ => return Err("it needs either `command` or `url`".into()),
     };
-    Ok(Entry { name: name.into(), reach, substituted: Vec::new(), codex })
+    let tool_filters = codex.tool_filters();
+    Ok(Entry { name: name.into(), reach, substituted: Vec::new(), codex, tool_filters })
 }
 
 fn stdio(command: String, server: Server, variables: Variables) -> Reach {

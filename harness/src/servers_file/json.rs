@@ -74,7 +74,13 @@ fn entry(name: &str, server: Server, scope: &Scope) -> Result<Entry, String> {
         }
         _ => return Err("it needs either `command` or `url`".into()),
     };
-    Ok(Entry { name: name.into(), reach, substituted: values.used, codex: Default::default() })
+    Ok(Entry {
+        name: name.into(),
+        reach,
+        substituted: values.used,
+        codex: Default::default(),
+        tool_filters: Vec::new(),
+    })
 }
 
 fn stdio(

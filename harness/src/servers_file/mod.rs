@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::error::RunError;
+use crate::gate::ToolFilter;
 use crate::host::codex::settings::Settings;
 use crate::target::Target;
 use crate::text::{read_typed, shell_word};
@@ -26,6 +27,7 @@ pub(crate) struct Entry {
     pub(crate) substituted: Vec<(String, String)>,
     /// The defaults, unless the file is Codex's.
     pub(crate) codex: Settings,
+    pub(crate) tool_filters: Vec<ToolFilter>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -73,6 +75,7 @@ impl Entry {
         let mut target = Target {
             name: Some(self.name),
             codex: self.codex,
+            tool_filters: self.tool_filters,
             substituted: self.substituted,
             shell_words: words.into(),
             ..Target::default()

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::approval::{Mode, Policy};
 use super::schema::DEFAULT_BUDGET;
+use crate::gate::ToolFilter;
 use crate::target::Target;
 use crate::transport::TransportKind;
 
@@ -53,11 +54,17 @@ struct ToolSettings {
 impl Settings {
     /// The key that keeps this tool from the model, if one does.
     pub(crate) fn filters_out(&self, tool: &str) -> Option<&'static str> {
-        let names = |list: &Vec<String>| list.iter().any(|name| name == tool);
-        if names(&self.disabled_tools) {
-            return Some("disabled_tools");
-        }
-        self.enabled_tools.as_ref().filter(|list| !names(list)).map(|_| "enabled_tools")
+        self.tool_filters().iter().find_map(|filter| filter.leaves_out(tool))
+    }
+
+    pub(crate) fn tool_filters(&self) -> Vec<ToolFilter> {
+        let without =
+            ToolFilter::Without { key: "disabled_tools", names: self.disabled_tools.clone() };
+        let only = self
+            .enabled_tools
+            .clone()
+            .map(|names| ToolFilter::Only { key: "enabled_tools", names });
+        [without].into_iter().chain(only).collect()
     }
 
     pub(crate) fn mode(&self, tool: &str) -> Mode {

@@ -66,9 +66,7 @@ fn as_codex(lab: &mut Lab<'_>) {
         return;
     }
 
-    let calls = lab.first_calls().iter().filter(|call| {
-        call.ending != Ending::Unfinished && target.codex.filters_out(&call.tool).is_none()
-    });
+    let calls = lab.first_calls().iter().filter(|call| call.ending != Ending::Unfinished);
     let mut now_refused: Vec<&FirstCall> = Vec::new();
     lab.alone(|session| {
         let mut client = Client::connect(session, target)?;

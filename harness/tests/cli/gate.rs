@@ -1,0 +1,54 @@
+//! A tool that the user has forbidden, in any place, is called by no command.
+
+use serde_json::json;
+
+use crate::desk::Desk;
+use crate::mock::tool;
+
+/// A server with the tools `count` and `erase`, and the flags for each way to forbid `erase`.
+fn forbidding() -> (Desk, [String; 3]) {
+    let desk = Desk::new();
+    let server = desk.mock("m", json!({"tools": [tool("erase"), tool("count")], "log": "seen"}));
+    desk.write("forbids.toml", "tools.erase.allow = false");
+    desk.write("allows.toml", "tools.erase.allow = true");
+    let program = json!(env!("CARGO_BIN_EXE_mock-server"));
+    let entry = format!("[mcp_servers.notes]\ncommand = {program}\nargs = ['m.json']\n");
+    desk.write("disabled.toml", format!("{entry}disabled_tools = ['erase']"));
+    desk.write("enabled.toml", format!("{entry}enabled_tools = ['count']"));
+    let targets = [
+        format!("--config forbids.toml -- {server}"),
+        "--config allows.toml --servers disabled.toml".to_owned(),
+        "--servers enabled.toml".to_owned(),
+    ];
+    (desk, targets)
+}
+
+#[test]
+fn check_and_fuzz_call_only_the_other_tools() {
+    let (desk, targets) = forbidding();
+    for target in &targets {
+        for command in ["check --only 'tools/*,jsonrpc/invalid-params'", "fuzz --cases 100"] {
+            desk.write("seen", "");
+            let ran = desk.run(&format!("{command} --allow-tool '*' {target}"));
+            assert!(ran.stdout.contains("forbids calling `erase`"), "{}{}", ran.stdout, ran.stderr);
+            let seen =
+                String::from_utf8_lossy(&std::fs::read(desk.path("seen")).unwrap()).into_owned();
+            assert!(seen.contains(r#""name":"count""#), "{command} {target}");
+            assert!(!seen.contains(r#""name":"erase""#), "{command} {target}");
+        }
+    }
+}
+
+#[test]
+fn a_command_that_names_the_tool_is_refused() {
+    let (desk, targets) = forbidding();
+    desk.write("seen", "");
+    for target in &targets {
+        for command in ["inspect", "inspect --host codex", "bench --allow-tool erase"] {
+            let ran = desk.run(&format!("{command} --call erase {target}"));
+            assert_eq!(ran.status, 2, "{command} {target}");
+            assert!(ran.stderr.contains("forbids calling `erase`"), "{}", ran.stderr);
+        }
+    }
+    assert!(!desk.read("seen").contains("erase"));
+}
