@@ -5,6 +5,7 @@ use std::sync::Arc;
 use mcp_assay_wire::Id;
 use serde_json::Value;
 
+use super::recorded::Blanks;
 use super::subject::{Manner, Subject};
 use crate::Revision;
 use crate::judge::{Delivery, Form, Input};
@@ -31,6 +32,8 @@ pub(super) struct Call {
     pub arguments: Value,
     pub bend: Option<Bend>,
     pub borrow: Option<Borrow>,
+    /// The values in its reply that later steps use: each name, and a pointer into the reply.
+    pub captures: Vec<(String, String)>,
 }
 
 /// One departure from what a plain client would send.
@@ -59,13 +62,18 @@ pub(super) enum IdForm {
     Wide,
 }
 
-/// Takes a value from the step before.
+/// Where a call gets values that are not known until it is sent.
 #[derive(Clone)]
-pub(super) struct Borrow {
-    /// A pointer to an open place in the arguments.
-    pub into: String,
-    /// Which of the values that fit.
-    pub pick: usize,
+pub(super) enum Borrow {
+    /// From the step before.
+    Any {
+        /// A pointer to an open place in the arguments.
+        into: String,
+        /// Which of the values that fit.
+        pick: usize,
+    },
+    /// From where a recording says.
+    Recorded(Arc<Blanks>),
 }
 
 impl Step {
@@ -88,7 +96,12 @@ impl Step {
 
 impl Call {
     pub(super) fn new(subject: &Arc<Subject>, arguments: Value) -> Self {
-        Self { subject: Arc::clone(subject), arguments, bend: None, borrow: None }
+        let subject = Arc::clone(subject);
+        Self { subject, arguments, bend: None, borrow: None, captures: Vec::new() }
+    }
+
+    pub(super) fn borrows_secret(&self) -> bool {
+        matches!(&self.borrow, Some(Borrow::Recorded(blanks)) if blanks.has_secret)
     }
 
     pub(super) fn is_valid(&self) -> bool {

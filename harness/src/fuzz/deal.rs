@@ -192,7 +192,7 @@ impl Dealer {
             call.subject.shorten(&mut call.arguments);
             if !case.is_empty() {
                 let pick = self.rng.u16(..).into();
-                call.borrow = self.open_place(&call).map(|into| Borrow { into, pick });
+                call.borrow = self.open_place(&call).map(|into| Borrow::Any { into, pick });
             }
             case.extend(Some(Step::Call(call)).filter(Step::is_calm));
         }

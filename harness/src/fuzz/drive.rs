@@ -6,7 +6,8 @@ use std::time::Duration;
 use mcp_assay_wire::Id;
 use serde_json::{Value, json};
 
-use super::case::{Bend, Call, Step, is_extreme, with_extremes};
+use super::case::{Bend, Borrow, Call, Step, is_extreme, with_extremes};
+use super::recorded::Captured;
 use super::reuse;
 use super::subject::{Manner, Subject};
 use crate::Revision;
@@ -45,6 +46,7 @@ struct Lane<'a> {
     rounds: usize,
     /// What the step before sent and got, if the next one borrows from it.
     lent: Vec<Value>,
+    captured: Captured,
 }
 
 impl Driver<'_> {
@@ -65,7 +67,14 @@ impl Driver<'_> {
     fn overlap(&mut self, cases: &[&[Step]]) -> Flow {
         let lanes = cases.iter().filter(|steps| !steps.is_empty());
         let mut lanes: Vec<_> = lanes
-            .map(|steps| Lane { steps, awaited: None, retry: None, rounds: 0, lent: Vec::new() })
+            .map(|steps| Lane {
+                steps,
+                awaited: None,
+                retry: None,
+                rounds: 0,
+                lent: Vec::new(),
+                captured: Captured::new(),
+            })
             .collect();
         while !lanes.is_empty() {
             for lane in &mut lanes {
@@ -110,15 +119,17 @@ impl Driver<'_> {
             }
         };
         let subject = &call.subject;
-        let params = match lane.retry.take() {
-            Some(retry) => retry,
-            None if call.borrow.is_none() => subject.params(call.arguments.clone()),
-            None => {
-                let filled = Call {
-                    arguments: reuse::arguments(call, &lane.lent),
-                    borrow: None,
-                    ..call.clone()
+        let params = match (lane.retry.take(), &call.borrow) {
+            (Some(retry), _) => retry,
+            (None, None) => subject.params(call.arguments.clone()),
+            (None, Some(borrow)) => {
+                let arguments = match borrow {
+                    Borrow::Any { into, pick } => reuse::arguments(call, into, *pick, &lane.lent),
+                    Borrow::Recorded(blanks) => {
+                        blanks.filled(call, &self.plan.target.secrets(), &lane.captured)
+                    }
                 };
+                let filled = Call { arguments, borrow: None, ..call.clone() };
                 let params = subject.params(filled.arguments.clone());
                 if !(self.borrowed)(Step::Call(filled)) {
                     return Ok(());
@@ -202,6 +213,10 @@ impl Driver<'_> {
                 ));
             } else {
                 (self.heard)(call, reply);
+                for (name, at) in &call.captures {
+                    lane.captured
+                        .extend(reply.value.pointer(at).map(|it| (name.clone(), it.clone())));
+                }
                 if rest.first().and_then(Step::call).is_some_and(|next| next.borrow.is_some()) {
                     lane.lent =
                         vec![reply.result().cloned().unwrap_or_default(), call.arguments.clone()];

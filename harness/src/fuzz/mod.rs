@@ -10,6 +10,7 @@ mod drive;
 mod job;
 mod junk;
 mod progress;
+mod recorded;
 mod reuse;
 mod shrink;
 mod subject;

@@ -11,7 +11,7 @@ use crate::generate::Generator;
 use crate::judge::{Offer, Tool};
 use crate::plan::{Permission, Plan};
 use crate::protocol::{self, MADE_UP};
-use crate::rules::tools;
+use crate::rules::{templates, tools};
 use crate::schema::Schema;
 
 /// The member of `_meta` in which a harmless request carries text.
@@ -252,19 +252,14 @@ fn prompt_schema(prompt: &Value) -> Value {
     json!({"type": "object", "properties": properties.collect::<Map<_, _>>(), "required": required})
 }
 
-/// `None` for a template that could name a file or a web address, or that has more than plain
-/// variables.
+/// `None` for a template that is not safe to fill in, or that has more than plain variables.
 fn template_schema(template: &str) -> Option<Value> {
-    let (scheme, _) = template.split_once(':')?;
-    let is_plain =
-        |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    let names: Vec<_> =
-        template.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)).collect();
-    let is_private = is_plain(&scheme.replace(['-', '+', '.'], ""))
-        && !["file", "http", "https"].contains(&scheme.to_lowercase().as_str());
+    let names: Vec<_> = templates::variables(template).collect();
+    let plain = names.iter().filter(|name| template.contains(&format!("{{{name}}}")));
+    let is_plain = plain.count() == names.len() && names.len() == template.matches('{').count();
     let properties: Map<_, _> =
         names.iter().map(|name| ((*name).to_owned(), json!({"type": "string"}))).collect();
-    (is_private && names.iter().all(|name| is_plain(name)))
+    (is_plain && templates::is_safe(template))
         .then(|| json!({"type": "object", "properties": properties, "required": names}))
 }
 

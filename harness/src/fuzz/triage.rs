@@ -227,7 +227,10 @@ impl Triage<'_> {
         }
         let mut filled = seen.filled.iter();
         let steps = script.steps.iter().map(|step| match step.call() {
-            Some(call) if call.borrow.is_some() => filled.next().unwrap_or(step),
+            Some(call) if call.borrow.is_some() => {
+                // Shrinking would cut a secret into parts that nothing hides.
+                filled.next().filter(|_| !call.borrows_secret()).unwrap_or(step)
+            }
             _ => step,
         });
         let script = Script { steps: steps.cloned().collect(), ..*script };

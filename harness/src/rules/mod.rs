@@ -33,7 +33,7 @@ mod state;
 pub(crate) mod stdio;
 mod subscriptions;
 mod tasks;
-mod templates;
+pub(crate) mod templates;
 pub(crate) mod tools;
 pub(crate) mod transcript;
 pub(crate) mod tunnel;

@@ -83,13 +83,13 @@ impl Observer for Templates {
 }
 
 /// The names of a template's variables.
-pub(super) fn variables(template: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn variables(template: &str) -> impl Iterator<Item = &str> {
     let parts = parts(template).into_iter().flatten();
     parts.filter_map(|(_, expression)| expression).flat_map(names)
 }
 
 /// Whether made-up values can name no file and no host.
-pub(super) fn is_safe(template: &str) -> bool {
+pub(crate) fn is_safe(template: &str) -> bool {
     let is_file = resources::scheme(template).is_some_and(|it| it.eq_ignore_ascii_case("file"));
     names_no_host(template)
         && !is_file
@@ -98,8 +98,11 @@ pub(super) fn is_safe(template: &str) -> bool {
 
 /// Whether made-up values cannot say where the server is to connect.
 pub(super) fn names_no_host(template: &str) -> bool {
-    const NETWORKED: [&str; 7] = ["http", "https", "ws", "wss", "ftp", "ssh", "git"];
-    resources::scheme(template).is_some_and(|it| !NETWORKED.contains(&it.to_lowercase().as_str()))
+    const NETWORKED: [&str; 9] =
+        ["http", "https", "ws", "wss", "ftp", "ftps", "sftp", "ssh", "git"];
+    // A scheme may name its carrier after a plus, as `svn+ssh` does.
+    let is_networked = |scheme: &str| scheme.split('+').any(|part| NETWORKED.contains(&part));
+    resources::scheme(template).is_some_and(|it| !is_networked(&it.to_lowercase()))
         && !has_variable_like(template, &["host", "domain", "server", "addr", "endpoint"])
 }
 

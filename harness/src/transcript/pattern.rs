@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::template::{Bindings, Template, is_name};
 use crate::judge::Message;
+use crate::schema::escape_token;
 use crate::text::{brief, printable_json};
 
 /// As the last element of an array: any number of further elements.
@@ -68,11 +69,12 @@ impl Pattern {
     }
 
     pub(crate) fn captures(&self) -> Vec<String> {
-        let names = strings(&self.0).into_iter().filter_map(|text| match Matcher::read(text) {
-            Matcher::Capture(name) => Some(name.to_owned()),
-            _ => None,
-        });
-        names.collect()
+        self.capture_places().into_iter().map(|(name, _)| name).collect()
+    }
+
+    /// The name of each capture, with its pointer into the message.
+    pub(crate) fn capture_places(&self) -> Vec<(String, String)> {
+        captures_in(&self.0, "")
     }
 }
 
@@ -175,6 +177,23 @@ impl Matching<'_> {
     fn expand(&self, text: &str) -> Result<String, String> {
         let bytes = Template::parse(text, false)?.expand_with(self.bindings, str::to_owned)?;
         Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+}
+
+fn captures_in(pattern: &Value, at: &str) -> Vec<(String, String)> {
+    let below = |token: String, inner| captures_in(inner, &format!("{at}/{token}"));
+    match pattern {
+        Value::String(text) => match Matcher::read(text) {
+            Matcher::Capture(name) => vec![(name.to_owned(), at.to_owned())],
+            _ => Vec::new(),
+        },
+        Value::Array(elements) => {
+            elements.iter().enumerate().flat_map(|(at, it)| below(at.to_string(), it)).collect()
+        }
+        Value::Object(members) => {
+            members.iter().flat_map(|(name, it)| below(escape_token(name), it)).collect()
+        }
+        _ => Vec::new(),
     }
 }
 

@@ -132,10 +132,7 @@ impl Template {
                 }
                 Piece::Workspace => escaped(bindings.workspace.path()),
                 Piece::Outside => escaped(bindings.workspace.outside()),
-                Piece::Captured(name) => match captured(name)? {
-                    Value::String(text) => escaped(text),
-                    other => other.to_string(),
-                },
+                Piece::Captured(name) => as_text(captured(name)?, escaped),
                 Piece::CapturedJson(name) => captured(name)?.to_string(),
                 Piece::Forged { state, recipe, donor } => {
                     let text =
@@ -155,7 +152,30 @@ impl Template {
         Ok(bytes)
     }
 
-    pub(super) fn uses(&self) -> Vec<String> {
+    /// The bytes for a caller that has no process yet and may lack values: `{workspace}` stays as
+    /// it is, and `stand_in` takes the place of whatever is not known.
+    pub(crate) fn sketch(
+        &self,
+        secrets: &Secrets,
+        captures: &HashMap<String, Value>,
+        stand_in: &str,
+    ) -> Vec<u8> {
+        let parts = self.pieces.iter().map(|piece| {
+            let text = match piece {
+                Piece::Bytes(literal) => return literal.clone(),
+                Piece::Workspace => Some(crate::workspace::PLACEHOLDER.to_owned()),
+                Piece::Captured(name) => captures.get(name).map(|it| as_text(it, json_escaped)),
+                Piece::CapturedJson(name) => captures.get(name).map(Value::to_string),
+                Piece::Env(name) => secrets.value(name).map(json_escaped),
+                Piece::Repeat(count, text) => Some(text.repeat(*count)),
+                Piece::Outside | Piece::Forged { .. } => None,
+            };
+            text.unwrap_or_else(|| stand_in.to_owned()).into_bytes()
+        });
+        parts.flatten().collect()
+    }
+
+    pub(crate) fn uses(&self) -> Vec<String> {
         let names = self.pieces.iter().flat_map(|piece| match piece {
             Piece::Captured(name) | Piece::CapturedJson(name) => [Some(name), None],
             Piece::Forged { state, donor, .. } => [Some(state), donor.as_ref()],
@@ -200,6 +220,11 @@ impl Template {
         }
         Some(text)
     }
+}
+
+/// A captured value as it stands between quotes.
+fn as_text(value: &Value, escaped: fn(&str) -> String) -> String {
+    value.as_str().map_or_else(|| value.to_string(), escaped)
 }
 
 fn write_bytes(

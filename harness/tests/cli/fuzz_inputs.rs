@@ -1,0 +1,95 @@
+//! What `fuzz` makes of recordings and of URI templates.
+
+use serde_json::{Value, json};
+
+use crate::desk::Desk;
+use crate::mock::{call_of, tool};
+
+const PROJECT: &str = "project-2718-2818-2845";
+
+/// Fuzzes from these steps a server whose tool `open` gives an id and a path. Returns its input.
+fn sent_from(desk: &Desk, steps: &[String], flags: &str, fault: Option<Value>) -> String {
+    let given = json!({"count": 1, "all": [{"id": PROJECT}], "home": "/home/ada"});
+    let result = json!({"content": [{"type": "text", "text": given.to_string()}], "structuredContent": given});
+    let rules = [json!({"when": call_of("open"), "result": result})].into_iter().chain(fault);
+    let tools = ["open", "idle", "show"].map(tool);
+    let script = json!({"tools": tools, "log": "seen", "rules": rules.collect::<Vec<_>>()});
+    let server = desk.mock("server", script);
+    let text = format!("mcp-assay transcript 1\nrevision 2025-11-25\n{}", steps.join("\n"));
+    desk.write("mine.assay", text);
+    desk.run(&format!("fuzz --cases 200 --from mine.assay {flags} -- {server}"));
+    String::from_utf8_lossy(&std::fs::read(desk.path("seen")).expect("a log")).into_owned()
+}
+
+fn call(id: usize, name: &str, query: &str) -> String {
+    let params = format!(r#"{{"name":"{name}","arguments":{{"query":{query}}}}}"#);
+    format!(r#"> {{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{params}}}"#)
+}
+
+fn opening() -> Vec<String> {
+    let captures = r#"{"all":[{"id":"{capture id}"},"{more}"],"home":"{capture home}"}"#;
+    let reply = format!(r#"< {{"id":1,"result":{{"structuredContent":{captures}}}}}"#);
+    vec![call(1, "open", r#""mine""#), reply]
+}
+
+#[test]
+fn the_placeholders_of_a_recording_are_filled_in() {
+    let mut steps = opening();
+    // The call that gives the id is far behind those that use it.
+    steps.extend((2..20).map(|id| call(id, "idle", r#""nothing""#)));
+    let queries = [
+        r#""of {$id}""#,
+        "{json $id}",
+        r#""key {env KEY}""#,
+        r#""{repeat 3 ab} {{}$kept}""#,
+        r#""{$home}""#,
+    ];
+    steps.extend((20..).zip(queries).map(|(id, query)| call(id, "show", query)));
+    let seen = sent_from(&Desk::new(), &steps, "--env KEY=hunter2-hunter2", None);
+
+    for query in [&format!("of {PROJECT}"), "key hunter2-hunter2", "ababab {$kept}"] {
+        assert!(seen.contains(&format!(r#"{{"query":"{query}"}}"#)), "{query}");
+    }
+    for unsent in ["{$id}", "{$home}", "{json ", "{env ", "{repeat ", "/home/ada"] {
+        assert!(!seen.contains(unsent), "{unsent}");
+    }
+}
+
+#[test]
+fn a_capture_whose_tool_is_forbidden_gives_way_to_a_plain_value() {
+    let desk = Desk::new();
+    desk.write("assay.toml", "[tools.open]\nallow = false\n");
+    let steps = [opening(), vec![call(2, "show", r#""{$id}""#)]].concat();
+    let seen = sent_from(&desk, &steps, "", None);
+    assert!(seen.contains(r#""show""#) && !seen.contains(r#""open""#) && !seen.contains("{$"));
+}
+
+#[test]
+fn a_fault_behind_a_capture_is_found_and_replays() {
+    let desk = Desk::new();
+    let arguments = json!({"query": format!("of {PROJECT}")});
+    let fault = json!({"when": {"params": {"name": "show", "arguments": arguments}}, "exit": 3});
+    let steps = [opening(), vec![call(2, "show", r#""of {$id}""#)]].concat();
+    sent_from(&desk, &steps, "", Some(fault));
+    let server = shlex::try_quote(env!("CARGO_BIN_EXE_mock-server")).expect("a plain path");
+    let replayed = desk.run(&format!("replay assay-findings -- {server} server.json"));
+    assert!(replayed.status == 1 && replayed.stdout.contains(PROJECT), "{}", replayed.stdout);
+}
+
+#[test]
+fn check_and_fuzz_fill_in_the_same_templates() {
+    let unsafe_ones = ["ssh://{name}", "svn+ssh://{name}", "db://{host}/rows", "docs://{path}"];
+    let templates = unsafe_ones.iter().chain(&["notes://{id}"]);
+    let templates: Vec<_> = templates.map(|it| json!({"name": it, "uriTemplate": it})).collect();
+    for command in ["check --only templates/read", "fuzz --cases 200"] {
+        let desk = Desk::new();
+        let server = desk.mock("server", json!({"templates": templates, "log": "seen"}));
+        desk.run(&format!("{command} -- {server}"));
+        let seen = std::fs::read(desk.path("seen")).expect("a log");
+        let seen = String::from_utf8_lossy(&seen);
+        assert!(seen.contains(r#""uri":"notes://"#), "{command}");
+        for (scheme, _) in unsafe_ones.iter().filter_map(|it| it.split_once(':')) {
+            assert!(!seen.contains(&format!(r#""uri":"{scheme}:"#)), "{command}: {scheme}");
+        }
+    }
+}
