@@ -13,7 +13,7 @@ use crate::error::RunError;
 use crate::target::Target;
 use crate::text;
 
-const FILE_NAME: &str = "assay.toml";
+pub(crate) const FILE_NAME: &str = "assay.toml";
 const FORMAT: i64 = 1;
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -102,6 +102,12 @@ impl Globs {
         self.0.is_empty()
     }
 
+    /// The patterns that match none of `names`.
+    pub(crate) fn unmatched(&self, names: &[&str]) -> Vec<String> {
+        let unmatched = self.0.iter().filter(|it| !names.iter().any(|name| it.matches(name)));
+        unmatched.map(ToString::to_string).collect()
+    }
+
     pub(crate) fn matches(&self, name: &str) -> bool {
         self.0.iter().any(|pattern| pattern.matches(name))
     }

@@ -1,6 +1,6 @@
 //! Runs that cover every server in a host's configuration.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::process::ExitCode;
 
 use super::known::KnownOptions;
@@ -10,7 +10,8 @@ use crate::engine;
 use crate::error::RunError;
 use crate::known::Finder;
 use crate::plan::Plan;
-use crate::report::{Report, RuleResult, Server};
+use crate::report::{Outcome, Report, RuleResult, Server};
+use crate::rules::tools::ALLOWED;
 use crate::transport::reaper;
 
 /// Checks the servers one after another and writes one report. One that cannot be checked does not
@@ -33,18 +34,23 @@ pub(super) fn check(
     };
     let name = Some(format!("{} servers", plans.len()));
     let mut whole = Report::new(first.seed, Server { name, version: None }, Vec::new());
-    let mut unreached = BTreeMap::new();
+    let (mut reports, mut unreached) = (Vec::new(), BTreeMap::new());
     for plan in plans.iter().take_while(|_| !reaper::interrupted()) {
         let name = plan.target.name.clone().unwrap_or_default();
         let folder = percent_encoding::utf8_percent_encode(&name, NOT_IN_FOLDER_NAMES).to_string();
         match check(&Plan { out: plan.out.join(folder), ..plan.clone() }) {
-            Ok(report) => absorb(&mut whole, &name, report),
+            Ok(report) => reports.push((name, report)),
             Err(RunError(cause)) => {
                 whole.note(format!("{name}: it could not be checked"));
                 unreached.insert(name, cause);
             }
         }
     }
+    let short = reports.iter().filter(|(_, report)| report.headline.is_some()).count();
+    whole.headline = (short > 0)
+        .then(|| format!("no tool call succeeded on {short} of {} servers", plans.len()));
+    forgive_patterns(&mut reports);
+    reports.into_iter().for_each(|(name, report)| absorb(&mut whole, &name, report));
     let reached = all_reached(&unreached);
     let missed = reached.clone().err().map(|RunError(causes)| causes);
     whole.incomplete = missed.or(whole.incomplete).or_else(|| engine::cut_short(first));
@@ -56,6 +62,18 @@ pub(super) fn check(
 pub(super) fn all_reached(unreached: &BTreeMap<String, String>) -> Result<(), RunError> {
     let causes: Vec<_> = unreached.iter().map(|(name, why)| format!("{name}: {why}")).collect();
     if causes.is_empty() { Ok(()) } else { Err(RunError(causes.join("\n"))) }
+}
+
+/// An `--allow-tool` pattern is for all the servers, and need match a tool of only one.
+fn forgive_patterns(reports: &mut [(String, Report)]) {
+    let is_unmatched = |it: &RuleResult| it.rule == ALLOWED.id && it.outcome == Outcome::Warn;
+    let warnings = |(_, report): &(String, Report)| -> BTreeSet<String> {
+        report.results.iter().filter(|it| is_unmatched(it)).map(|it| it.message.clone()).collect()
+    };
+    let common = reports.iter().map(warnings).reduce(|all, own| &all & &own).unwrap_or_default();
+    for (_, report) in reports {
+        report.results.retain(|it| !is_unmatched(it) || common.contains(&it.message));
+    }
 }
 
 const NOT_IN_FOLDER_NAMES: &percent_encoding::AsciiSet =

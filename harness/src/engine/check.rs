@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::confirm::confirm;
 use super::lab::{Gathered, Lab, Probe, Sighting};
 use super::survey::{Surveyed, survey};
-use super::{Event, Survey, Watcher, in_parallel, tally};
+use super::{Event, Survey, Watcher, in_parallel, report_reach, tally};
 use crate::error::RunError;
 use crate::judge::{Severity, Symptom};
 use crate::plan::Plan;
@@ -52,6 +52,8 @@ pub(crate) fn check(plan: &Plan, watch: Watcher<'_>) -> Result<Report, RunError>
     let findings = findings.into_iter().flatten().collect();
 
     let mut report = tally::report(&plan, &surveys, &gathered, findings)?;
+    let reach: Vec<_> = gathered.into_iter().map(|gathered| gathered.reach).collect();
+    report_reach(&plan, &surveys, &reach, &mut report);
     report.notes.extend((!unspoken.is_empty()).then(|| tally::unspoken_note(&unspoken)));
     report.notes.extend(plan.target.endpoint.iter().flat_map(|endpoint| endpoint.notes()));
     // With no failure to show, the obstacle is all that is worth saying.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{FirstCall, Survey, first_calls};
 use crate::Revision;
 use crate::error::RunError;
-use crate::judge::{Offer, Severity, Symptom, Tool, Violation};
+use crate::judge::{Offer, Reach, Severity, Symptom, Tool, Violation};
 use crate::plan::{Permission, Plan};
 use crate::rules::{Rule, Skip};
 use crate::session::{Entry, Flow, Halt, Session};
@@ -59,6 +59,7 @@ pub(crate) struct Lease {
 pub(crate) struct Gathered {
     pub held: BTreeSet<&'static str>,
     pub sightings: Vec<Sighting>,
+    pub reach: Reach,
     pub skips: BTreeMap<&'static str, Skip>,
     pub notes: Vec<String>,
     pub error: Option<RunError>,
@@ -320,6 +321,7 @@ impl Gathered {
     pub(super) fn take_from(&mut self, session: &mut Session, opening: usize, case: usize) -> bool {
         let verdicts = session.take_verdicts();
         self.held.extend(verdicts.held);
+        self.reach.absorb(verdicts.reach);
         if verdicts.left_unread && !self.notes.iter().any(|note| note == LEFT_UNREAD) {
             self.notes.push(LEFT_UNREAD.to_owned());
         }
@@ -354,6 +356,7 @@ impl Gathered {
 
     pub(super) fn absorb(&mut self, other: Self) {
         self.held.extend(other.held);
+        self.reach.absorb(other.reach);
         self.sightings.extend(other.sightings);
         self.skips.extend(other.skips);
         self.notes.extend(other.notes);

@@ -14,6 +14,7 @@ use super::subject::{Manner, Subject};
 use super::triage::{self, Seen, Triage};
 use crate::engine::Survey;
 use crate::error::RunError;
+use crate::judge::Reach;
 use crate::judge::Violation;
 use crate::plan::Plan;
 use crate::session::Session;
@@ -54,6 +55,7 @@ pub(super) struct Campaign<'a> {
     /// The subjects that have had to rest.
     pub rested: BTreeSet<String>,
     pub held: BTreeSet<&'static str>,
+    pub reach: Reach,
 }
 
 impl<'a> Campaign<'a> {
@@ -79,6 +81,7 @@ impl<'a> Campaign<'a> {
             lags: Vec::new(),
             rested: BTreeSet::new(),
             held: BTreeSet::new(),
+            reach: Reach::default(),
         }
     }
 
@@ -216,6 +219,7 @@ impl<'a> Campaign<'a> {
 
         let verdicts = session.take_verdicts();
         self.held.extend(verdicts.held);
+        self.reach.absorb(verdicts.reach);
         let is_calm = || window.iter().flatten().all(Step::is_calm);
         let is_calm = !verdicts.violations.is_empty() && is_calm();
         let news =

@@ -12,6 +12,7 @@ use super::progress::{Progress, Totals};
 use super::{reuse, subject};
 use crate::engine::Survey;
 use crate::error::RunError;
+use crate::judge::Reach;
 use crate::plan::Plan;
 use crate::text::brief;
 use crate::transcript::Transcript;
@@ -30,6 +31,8 @@ pub(super) struct Harvest {
     pub causes: Causes,
     /// The rules that held, with the position of their survey.
     pub held: BTreeSet<(usize, &'static str)>,
+    /// What each campaign reached, with the position of its survey.
+    pub reach: Vec<(usize, Reach)>,
     pub notes: Vec<String>,
     /// Why a campaign could not go on.
     pub error: Option<RunError>,
@@ -57,6 +60,7 @@ impl Job<'_> {
             let slow =
                 |name| format!("`{}` was slow to answer, so it got fewer cases", brief(name));
             harvest.notes.extend(campaign.rested.iter().map(slow));
+            harvest.reach.push((position, campaign.reach));
             harvest.held.extend(campaign.held.into_iter().map(|rule| (position, rule)));
             harvest.error = harvest.error.or(outcome.err());
             if harvest.error.is_some() && harvest.causes.found.is_empty() {
@@ -71,6 +75,7 @@ impl Harvest {
     pub(super) fn join(mut self, other: Self) -> Self {
         self.causes.join(other.causes);
         self.held.extend(other.held);
+        self.reach.extend(other.reach);
         self.notes.extend(other.notes);
         self.error = self.error.or(other.error);
         self

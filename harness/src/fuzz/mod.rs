@@ -26,6 +26,7 @@ use self::job::{Harvest, Job};
 use self::progress::Totals;
 use crate::engine::{self, Event, Survey, Surveyed, Watcher};
 use crate::error::RunError;
+use crate::judge::Reach;
 use crate::plan::{Permission, Plan};
 use crate::report::{Report, RuleResult};
 use crate::rules;
@@ -67,7 +68,7 @@ pub(crate) fn fuzz(
     let numbers: Vec<u64> = (1..=jobs as u64).collect();
     let harvests =
         engine::in_parallel(jobs, &numbers, |_, number| job(*number).run(settings.budget, &totals));
-    let Harvest { causes, held, notes, error } =
+    let Harvest { causes, held, reach, notes, error } =
         harvests.into_iter().reduce(Harvest::join).unwrap_or_default();
 
     let mut report = engine::empty_report(&plan, &surveys);
@@ -85,6 +86,9 @@ pub(crate) fn fuzz(
     for (position, survey) in surveys.iter().enumerate() {
         add_rest(&mut report, &plan, survey, |rule| held.contains(&(position, rule)));
     }
+    let mut reached = vec![Reach::default(); surveys.len()];
+    reach.into_iter().for_each(|(position, part)| reached[position].absorb(part));
+    engine::report_reach(&plan, &surveys, &reached, &mut report);
     report.notes.extend((!unspoken.is_empty()).then(|| engine::unspoken_note(&unspoken)));
     report.note(totals.summary());
     report.incomplete = report.incomplete.take().or_else(|| engine::cut_short(&plan));

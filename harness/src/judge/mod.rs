@@ -14,6 +14,7 @@ mod message;
 mod observer;
 mod offer;
 mod peer;
+mod reach;
 mod trouble;
 mod verdicts;
 
@@ -33,6 +34,7 @@ pub(crate) use self::message::{Message, id_of};
 pub(crate) use self::observer::Observer;
 pub(crate) use self::offer::{ENTRY_LIMIT, Listing, Offer, Tool};
 pub(crate) use self::peer::{Peer, Phase, Site};
+pub(crate) use self::reach::Reach;
 pub(crate) use self::verdicts::{Severity, Symptom, Verdicts, Violation};
 use crate::Revision;
 use crate::rules::jsonrpc::replies;
@@ -184,6 +186,7 @@ impl Judge {
             observer.sent(&sent, &self.peer);
         }
         self.peer.note_sent(&sent);
+        self.verdicts.reach.note_sent(&sent, &self.peer);
         if let Some(id) = sent.input.cancelled_id()
             && let Some(cancelled) = self.peer.ledger.waiting(&id).cloned()
         {
@@ -270,6 +273,7 @@ impl Judge {
             sent.claim.judge(&sent.input, reply, verdicts);
             if sent.input.form == Form::Request {
                 self.peer.note_reply(&sent, reply);
+                verdicts.reach.note_reply(&sent, reply, &self.peer);
                 for observer in &mut self.observers {
                     observer.replied(&sent, reply, &self.peer, verdicts);
                 }

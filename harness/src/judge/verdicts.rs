@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::Reach;
 use crate::rules::Rule;
 
 /// A flood of bad lines says no more than its first few.
@@ -15,6 +16,7 @@ pub(crate) struct Verdicts {
     /// The ids of the rules that were exercised and held at least once.
     pub held: BTreeSet<&'static str>,
     pub violations: Vec<Violation>,
+    pub reach: Reach,
     /// Whether a message was too deep or had too many values for the rules to see it.
     pub left_unread: bool,
     /// The lines being judged, which become the evidence of a violation.

@@ -20,6 +20,7 @@ pub(crate) fn render_html(report: &Report, strict: bool) -> String {
     findings.sort_by_key(|(_, result)| (result.known.is_some(), std::cmp::Reverse(result.outcome)));
     let verdict = match report.verdict(strict) {
         Ok(true) => "fail",
+        Ok(false) if report.headline.is_some() => "warn",
         Ok(false) => "pass",
         Err(_) => "incomplete",
     };

@@ -2,22 +2,22 @@
 
 use std::fmt::Write;
 
-use super::text::{counts, plain_finding, subject};
+use super::text::{counts, notes, plain_finding, subject};
 use super::{Outcome, Report};
 
 /// GitHub drops a summary over 1 MiB.
 const MOST_FINDINGS: usize = 100;
 
 pub(crate) fn render_markdown(report: &Report, strict: bool) -> String {
-    let verdict = match report.verdict(strict) {
-        Ok(true) => "failed",
-        Ok(false) => "passed",
-        Err(_) => "is incomplete",
+    let title = match (report.verdict(strict), &report.headline) {
+        (Ok(true), None) => " failed".to_owned(),
+        (Ok(true), Some(headline)) => format!(" failed, and {headline}"),
+        (Ok(false), None) => " passed".to_owned(),
+        (Ok(false), Some(headline)) => format!(": {headline}"),
+        (Err(_), _) => " is incomplete".to_owned(),
     };
-    let mut page = format!(
-        "## mcp-assay {verdict}\n\n{}\n",
-        fenced(&format!("{}\n{}\n", subject(report), counts(report)))
-    );
+    let totals = format!("{}\n{}\n{}", subject(report), counts(report), notes(report));
+    let mut page = format!("## mcp-assay{title}\n\n{}\n", fenced(&totals));
     let mut findings: Vec<_> =
         report.results.iter().filter(|result| result.outcome >= Outcome::Warn).collect();
     findings.sort_by_key(|result| (result.known.is_some(), std::cmp::Reverse(result.outcome)));

@@ -34,6 +34,9 @@ const FORMAT: u32 = 1;
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Report {
     format: u32,
+    /// That the run did not get into the tools, in the harness's own words alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub headline: Option<String>,
     pub seed: u64,
     pub server: Server,
     pub revisions: Vec<Revision>,
@@ -110,6 +113,7 @@ impl Report {
     pub(crate) fn new(seed: u64, server: Server, revisions: Vec<Revision>) -> Self {
         Self {
             format: FORMAT,
+            headline: None,
             seed,
             server,
             revisions,

@@ -19,15 +19,19 @@ pub(crate) fn sarif(report: &Report, strict: bool) -> Value {
     let of_rules = super::grouped(findings.clone(), |result| &result.rule);
     let rules: Vec<Value> =
         of_rules.iter().filter_map(|group| rules::find(&group[0].rule)).map(describe).collect();
-    json!({
+    let mut log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
             "tool": {"driver": {"name": "mcp-assay", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
             "results": findings.map(|result| finding(result, strict)).collect::<Vec<_>>(),
-            "properties": {"seed": report.seed, "revisions": report.revisions},
+            "properties": {"seed": report.seed, "revisions": report.revisions, "notes": report.notes},
         }],
-    })
+    });
+    if let Some(headline) = &report.headline {
+        log["runs"][0]["automationDetails"] = json!({"description": {"text": headline}});
+    }
+    log
 }
 
 fn describe(rule: &Rule) -> Value {
@@ -44,7 +48,12 @@ fn describe(rule: &Rule) -> Value {
 }
 
 fn finding(result: &RuleResult, strict: bool) -> Value {
-    let path = result.transcript.as_deref().unwrap_or(Path::new(crate::known::FILE_NAME));
+    // Without a transcript, a failure is an outdated known one, and a warning is about the settings.
+    let settings = match result.outcome {
+        Outcome::Fail => crate::known::FILE_NAME,
+        _ => crate::config::FILE_NAME,
+    };
+    let path = result.transcript.as_deref().unwrap_or(Path::new(settings));
     let suppressions: Vec<Value> = result
         .known
         .iter()

@@ -136,8 +136,16 @@ fn write_rest(out: &mut String, report: &Report, verbose: bool) {
 
 fn write_summary(out: &mut String, report: &Report) {
     let new = report.results.iter().filter(|result| result.known.is_none());
-    let style = style_of(new.map(|result| result.outcome).max().unwrap_or(Outcome::Skip));
+    let outcomes = new.map(|result| result.outcome);
+    let worst = outcomes.chain(report.headline.as_ref().map(|_| Outcome::Warn)).max();
+    let style = style_of(worst.unwrap_or(Outcome::Skip));
     let _ = writeln!(out, "{BOLD}{}{BOLD:#}\n{style}{}{style:#}", subject(report), counts(report));
+}
+
+/// The notes, a line each, for the forms of report that have no list of their own for them.
+pub(super) fn notes(report: &Report) -> String {
+    let line = |note: &String| format!("note: {}\n", printable(&cut(note, LINE_LENGTH)));
+    report.notes.iter().map(line).collect()
 }
 
 /// What was tested, in one line.
@@ -165,8 +173,9 @@ pub(super) fn counts(report: &Report) -> String {
         0 => String::new(),
         known => format!("{known} known, "),
     };
+    let headline = report.headline.as_ref().map_or(String::new(), |line| format!("{line}: "));
     format!(
-        "{} failed, {} warned, {known}{} passed, {} untested, {} not applicable",
+        "{headline}{} failed, {} warned, {known}{} passed, {} untested, {} not applicable",
         new(Outcome::Fail),
         new(Outcome::Warn),
         new(Outcome::Pass),

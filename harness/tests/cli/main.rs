@@ -26,6 +26,8 @@ mod known;
 #[cfg(unix)]
 mod mock;
 #[cfg(unix)]
+mod reach;
+#[cfg(unix)]
 mod record;
 #[cfg(unix)]
 mod replay;

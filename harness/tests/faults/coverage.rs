@@ -7,6 +7,8 @@ use crate::fault::Fault;
 
 /// Only a replay breaks it, which the tests of the command line show.
 const OF_REPLAYS: &str = "transcript/expected";
+/// These are about a whole run and have no transcript, so `cli/reach.rs` breaks them.
+const OF_RUNS: [&str; 3] = ["tools/reached", "tools/allowed", "tools/example"];
 /// Its fault needs two credentials, and has a test of its own in `state`.
 pub const OF_PRINCIPALS: &str = "state/other-principal";
 
@@ -18,7 +20,9 @@ pub fn trial(faults: Vec<Fault>) -> Trial {
         let rules = listed["rules"].as_array().ok_or("no list of rules")?;
         let ids = rules.iter().filter_map(|rule| rule["rule"].as_str());
         let is_seeded = |id: &str| {
-            [OF_REPLAYS, OF_PRINCIPALS].contains(&id) || faults.iter().any(|fault| fault.rule == id)
+            [OF_REPLAYS, OF_PRINCIPALS].contains(&id)
+                || OF_RUNS.contains(&id)
+                || faults.iter().any(|fault| fault.rule == id)
         };
         let unseeded: Vec<_> = ids.filter(|id| !is_seeded(id)).collect();
         assert!(unseeded.is_empty(), "no fault is seeded for {}", unseeded.join(", "));

@@ -41,7 +41,7 @@ const STABLE: Rule = Rule {
     ..LISTED
 };
 
-static LIST_SHAPE: Rule = Rule {
+pub(crate) static LIST_SHAPE: Rule = Rule {
     id: "tools/list-shape",
     section: &[(Revision::OLDEST, "server/tools#listing-tools")],
     summary: "`tools/list` gives an array of tools, each with a name and members of the right types.",

@@ -3,16 +3,20 @@
 mod arguments;
 mod listing;
 mod names;
+mod reach;
 mod results;
 mod slow;
 
 pub(crate) use self::arguments::INVALID_ARGUMENTS;
+pub(crate) use self::listing::LIST_SHAPE;
 pub(super) use self::listing::{SAME_LIST, STABLE_ORDER};
+pub(crate) use self::reach::{ALLOWED, EXAMPLE, REACHED};
+pub(crate) use self::results::CALL;
 pub(crate) use self::slow::{duration, slow_call};
 use super::{Group, Section};
 use crate::Revision;
 
 pub(super) const GROUPS: &[Group] =
-    &[listing::GROUP, results::GROUP, arguments::GROUP, names::GROUP];
+    &[listing::GROUP, reach::GROUP, results::GROUP, arguments::GROUP, names::GROUP];
 
 const ERRORS: Section = &[(Revision::OLDEST, "server/tools#error-handling")];

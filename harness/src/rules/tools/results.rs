@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::ERRORS;
+use super::{ERRORS, EXAMPLE, REACHED};
 use crate::Revision::{self, V2025_06_18};
 use crate::engine::{Ending, FirstCall, Lab, Probe};
 use crate::generate::Generator;
@@ -14,7 +14,20 @@ use crate::text::brief;
 
 pub(super) const GROUP: Group = Group {
     rules: RULES,
-    probes: &[Probe { name: "tool calls", rules: RULES, run: call_all }],
+    probes: &[Probe {
+        name: "tool calls",
+        rules: &[
+            &CALL,
+            &RESULT_SHAPE,
+            &STRUCTURED_OUTPUT,
+            &HIDDEN_OUTPUT_ERROR,
+            &TEXT_FALLBACK,
+            &EXECUTION_ERROR,
+            &REACHED,
+            &EXAMPLE,
+        ],
+        run: call_all,
+    }],
     observer: Some(observer::<Results>),
 };
 
@@ -35,11 +48,11 @@ const WITH_OUTPUT_SCHEMA: Rule = Rule {
     ..Rule::ANY
 };
 
-static CALL: Rule = Rule {
+pub(crate) static CALL: Rule = Rule {
     id: "tools/call",
     level: Level::Survival,
     section: &[(Revision::OLDEST, "server/tools#calling-tools")],
-    summary: "The server outlives any call whose arguments fit the tool's schema.",
+    summary: "The server outlives any call whose arguments fit the tool's schema. This passes only if some call succeeded.",
     fix: "Catch what the tool throws and return it with `isError`; narrow the schema if the input is not meant to be valid.",
     ..CALLED
 };

@@ -1,0 +1,116 @@
+//! How far calls got into a server's tools. A tool that never succeeded has not been tested.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+use wildmatch::WildMatch;
+
+use super::{Message, Peer, Sent};
+use crate::text::cut;
+use crate::workspace::{OUTSIDE, PLACEHOLDER};
+
+/// How much of a refusal is kept. Secrets are hidden in it before it is cut any shorter.
+const REFUSAL_LENGTH: usize = 2_000;
+
+/// The valid calls of each listed tool.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Reach(BTreeMap<String, Tried>);
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Tried {
+    pub calls: Calls,
+    /// The calls with each example of the configuration, by its position there.
+    pub examples: BTreeMap<usize, Calls>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Calls {
+    pub made: u64,
+    pub succeeded: u64,
+    /// What the first refusal said.
+    pub refusal: Option<String>,
+}
+
+impl Reach {
+    pub(crate) fn tool(&self, name: &str) -> Option<&Tried> {
+        self.0.get(name)
+    }
+
+    pub(crate) fn tools(&self) -> impl Iterator<Item = (&str, &Calls)> {
+        self.0.iter().map(|(name, tried)| (name.as_str(), &tried.calls))
+    }
+
+    pub(crate) fn absorb(&mut self, other: Self) {
+        for (name, tried) in other.0 {
+            let own = self.0.entry(name).or_default();
+            own.calls.add(&tried.calls);
+            for (position, calls) in &tried.examples {
+                own.examples.entry(*position).or_default().add(calls);
+            }
+        }
+    }
+
+    pub(super) fn note_sent(&mut self, sent: &Sent, peer: &Peer) {
+        if !sent.input.is_retry() {
+            self.count(sent, peer, || Calls { made: 1, ..Calls::default() });
+        }
+    }
+
+    pub(super) fn note_reply(&mut self, sent: &Sent, reply: &Message, peer: &Peer) {
+        let said = || reply.refusal_text().map_or(reply.outline(), |it| cut(it, REFUSAL_LENGTH));
+        self.count(sent, peer, || Calls {
+            made: 0,
+            succeeded: u64::from(!reply.is_refusal() && reply.input_required().is_none()),
+            refusal: reply.is_refusal().then(said),
+        });
+    }
+
+    fn count(&mut self, sent: &Sent, peer: &Peer, calls: impl FnOnce() -> Calls) {
+        let name = sent.input.name().filter(|_| sent.input.requests("tools/call"));
+        let Some(tool) = name.and_then(|name| peer.offer.tools.get(name)) else { return };
+        let arguments = sent.input.params["arguments"].as_object();
+        let examples = peer.config.tools.get(&tool.name).map_or(&[][..], |it| &it.examples);
+        let example = examples.iter().position(|it| arguments.is_some_and(|sent| agree(it, sent)));
+        // An example is the user's word that the call is valid, whatever the schema says.
+        if !sent.is_legal() && example.is_none() {
+            return;
+        }
+        let (tried, calls) = (self.0.entry(tool.name.clone()).or_default(), calls());
+        tried.calls.add(&calls);
+        if let Some(position) = example {
+            tried.examples.entry(position).or_default().add(&calls);
+        }
+    }
+}
+
+impl Calls {
+    fn add(&mut self, other: &Self) {
+        self.made += other.made;
+        self.succeeded += other.succeeded;
+        if self.refusal.is_none() {
+            self.refusal.clone_from(&other.refusal);
+        }
+    }
+}
+
+/// Whether `sent` is the example with its placeholders filled in.
+fn agree(example: &Map<String, Value>, sent: &Map<String, Value>) -> bool {
+    example.len() == sent.len()
+        && example.iter().all(|(key, own)| sent.get(key).is_some_and(|it| values_agree(own, it)))
+}
+
+fn values_agree(example: &Value, sent: &Value) -> bool {
+    match (example, sent) {
+        (Value::Object(example), Value::Object(sent)) => agree(example, sent),
+        (Value::Array(example), Value::Array(sent)) => {
+            example.len() == sent.len()
+                && example.iter().zip(sent).all(|(own, it)| values_agree(own, it))
+        }
+        (Value::String(text), Value::String(sent))
+            if text.contains(PLACEHOLDER) || text.contains(OUTSIDE) =>
+        {
+            WildMatch::new(&text.replace(PLACEHOLDER, "*").replace(OUTSIDE, "*")).matches(sent)
+        }
+        _ => example == sent,
+    }
+}

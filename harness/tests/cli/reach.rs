@@ -1,0 +1,166 @@
+//! A run that never got into the tools says so, and so does a setting that leads nowhere.
+
+use serde_json::{Value, json};
+
+use crate::desk::Desk;
+use crate::mock::{call_of, tool};
+
+const FORMATS: [&str; 6] = ["text", "json", "junit", "sarif", "html", "markdown"];
+const ONLY: &str = "--only 'tools/*'";
+
+fn unannotated(name: &str) -> Value {
+    let mut tool = tool(name);
+    tool["annotations"] = json!({});
+    tool
+}
+
+fn refusing(when: Value) -> Value {
+    let result = json!({"content": [{"type": "text", "text": "Log in first."}], "isError": true});
+    json!({"when": when, "result": result})
+}
+
+fn report(desk: &Desk, command: &str, server: &str) -> Value {
+    let ran = desk.run(&format!("{command} --format json -- {server}"));
+    assert_eq!(ran.status, 0, "{}{}", ran.stdout, ran.stderr);
+    serde_json::from_str(&ran.stdout).unwrap()
+}
+
+/// Each result of the rule, as its outcome and its message.
+fn results(report: &Value, rule: &str) -> Vec<String> {
+    let own = report["results"].as_array().unwrap().iter().filter(|it| it["rule"] == rule);
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    own.map(|it| format!("{}: {}", text(&it["outcome"]), text(&it["message"]))).collect()
+}
+
+fn assert_leads_every_format(script: Value, headline: &str) {
+    let desk = Desk::new();
+    let server = desk.mock("server", script);
+    let files = FORMATS.map(|format| format!("--report {format}={format}")).join(" ");
+    let report = report(&desk, &format!("check {ONLY} {files}"), &server);
+    assert_eq!(report["headline"], headline);
+    assert!(results(&report, "tools/reached")[0].starts_with(&format!("warn: {headline}")));
+    assert!(results(&report, "tools/call")[0].starts_with("skip"), "{report:#}");
+
+    let [text, _, junit, sarif, html, markdown] = FORMATS.map(|format| desk.read(format));
+    assert!(text.lines().last().unwrap().starts_with(headline), "{text}");
+    assert!(junit.contains(&format!(r#"<testsuites name="mcp-assay: {headline}""#)), "{junit}");
+    assert_eq!(markdown.lines().next().unwrap(), format!("## mcp-assay: {headline}"));
+    assert!(
+        html.contains(&format!(r#"<span class="badge warn">warn</span> {headline}"#)),
+        "{html}"
+    );
+    let sarif: Value = serde_json::from_str(&sarif).unwrap();
+    assert_eq!(sarif["runs"][0]["automationDetails"]["description"]["text"], headline);
+    assert_eq!(desk.run(&format!("check {ONLY} --strict -- {server}")).status, 1);
+}
+
+#[test]
+fn that_no_tool_was_called_leads_every_format() {
+    assert_leads_every_format(json!({"tools": [unannotated("find")]}), "no tool was called");
+}
+
+#[test]
+fn that_no_call_succeeded_leads_every_format() {
+    let script = json!({"tools": [tool("find")], "rules": [refusing(call_of("find"))]});
+    assert_leads_every_format(script, "no tool call succeeded");
+}
+
+#[test]
+fn one_success_or_no_tool_at_all_needs_no_headline() {
+    let desk = Desk::new();
+    let mixed = json!({"tools": [tool("a"), tool("b")], "rules": [refusing(call_of("a"))]});
+    for (script, outcome) in [(mixed, "pass"), (json!({}), "skip")] {
+        let report = report(&desk, &format!("check --strict {ONLY}"), &desk.mock("server", script));
+        assert_eq!(report.get("headline"), None);
+        for rule in ["tools/call", "tools/reached"] {
+            assert!(results(&report, rule)[0].starts_with(outcome), "{report:#}");
+        }
+    }
+}
+
+#[test]
+fn a_listing_that_fails_is_in_the_headline() {
+    let desk = Desk::new();
+    let rule =
+        json!({"when": {"method": "tools/list"}, "error": {"code": -32603, "message": "Down."}});
+    let server = desk.mock("server", json!({"tools": [tool("find")], "rules": [rule]}));
+    let report = report(&desk, "check --only tools/reached", &server);
+    assert_eq!(report["headline"], "no tool was called");
+}
+
+#[test]
+fn each_revision_needs_a_success_of_its_own() {
+    let desk = Desk::new();
+    // Only calls of the newest revision carry its version, and the server does not know their tool.
+    let script = r#"while IFS= read -r line; do
+          case $line in *'"tools/call"'*protocolVersion*) line="${line%\"name\":*}\"name\":\"gone\"}}";; esac
+          printf '%s\n' "$line"
+        done | "$ASSAY" reference-server"#;
+    desk.write("half", script);
+    let report = report(&desk, "check --only tools/call --allow-tool '*'", "sh half");
+    assert_eq!(report["headline"], "no tool call succeeded in 2026-07-28");
+    let outcomes: Vec<_> =
+        results(&report, "tools/call").iter().map(|it| it[..4].to_owned()).collect();
+    assert_eq!(outcomes, ["skip", "pass"]);
+}
+
+#[test]
+fn fuzz_says_so_too() {
+    let desk = Desk::new();
+    let script = json!({"tools": [tool("find")], "rules": [refusing(call_of("find"))]});
+    let report = report(&desk, "fuzz --cases 200 --jobs 1", &desk.mock("server", script));
+    assert_eq!(report["headline"], "no tool call succeeded");
+    assert!(results(&report, "tools/reached")[0].contains("`find` said: Log in first."));
+    assert!(results(&report, "tools/call").iter().all(|it| it.starts_with("skip")));
+}
+
+#[test]
+fn a_pattern_that_matches_no_tool_warns() {
+    let desk = Desk::new();
+    let server = desk.mock("server", json!({"tools": [unannotated("find")]}));
+    let command = "check --only tools/allowed --allow-tool 'f*' --allow-tool 'serach_*'";
+    let found = results(&report(&desk, command, &server), "tools/allowed");
+    assert_eq!(found, ["warn: --allow-tool `serach_*` matches no listed tool"]);
+}
+
+#[test]
+fn among_several_servers_a_pattern_needs_a_match_on_one() {
+    let desk = Desk::new();
+    let entry = |name: &str| {
+        let words = shlex::split(&desk.mock(name, json!({"tools": [unannotated(name)]}))).unwrap();
+        json!({"command": words[0], "args": [desk.path(&words[1])]})
+    };
+    desk.write("hosts.json", json!({"mcpServers": {"a": entry("a"), "b": entry("b")}}).to_string());
+    let flags = "--servers hosts.json --allow-tool a --allow-tool c --format json";
+    let report: Value =
+        serde_json::from_str(&desk.run(&format!("check {ONLY} {flags}")).stdout).unwrap();
+    let found = results(&report, "tools/allowed");
+    assert!(found.len() == 2 && found.iter().all(|it| it.contains("`c`")), "{found:?}");
+    assert_eq!(report["headline"], "no tool call succeeded on 1 of 2 servers");
+}
+
+#[test]
+fn an_example_that_fails_or_no_longer_fits_warns() {
+    let desk = Desk::new();
+    let gone = json!({"method": "tools/call", "params": {"arguments": {"query": "gone"}}});
+    let mut once = refusing(json!({"params": {"arguments": {"query": "once"}}}));
+    once["after"] = 1.into();
+    let server =
+        desk.mock("server", json!({"tools": [tool("find")], "rules": [refusing(gone), once]}));
+    let warnings = |config: &str| {
+        desk.write("assay.toml", config);
+        results(&report(&desk, &format!("check {ONLY}"), &server), "tools/example")
+    };
+    for good in ["once", "{workspace}/a"] {
+        let found = warnings(&format!("tools.find.examples = [{{ query = '{good}' }}]"));
+        assert!(found[0].starts_with("pass"), "{found:?}");
+    }
+    let found = warnings(
+        "tools.find.examples = [{ query = 'a' }, { query = 'gone' }, { query = 7 }]\n\
+         tools.search.examples = [{}]",
+    );
+    assert_eq!(found.len(), 3, "{found:?}");
+    assert_eq!(found[0], "warn: example 2 of `find` failed: Log in first.");
+    assert!(found[1].starts_with("warn: example 3 of `find` does not fit its schema"));
+    assert_eq!(found[2], "warn: `search` has examples, and the server does not list it");
+}
