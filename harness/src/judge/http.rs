@@ -49,9 +49,9 @@ impl Judge {
         &mut self,
         request: &Arc<Request>,
         inputs: Vec<Input>,
+        at: Instant,
         is_marker: bool,
     ) -> Option<Arc<Sent>> {
-        let at = Instant::now();
         let carried = inputs.into_iter().map(|i| Input { http: Some(Arc::clone(request)), ..i });
         let inputs: Vec<_> = carried.map(|input| self.take_input(input, at, is_marker)).collect();
         let sent = Arc::clone(inputs.first()?);

@@ -1,7 +1,7 @@
 //! What a client does over HTTP: each line becomes a POST with the headers that its era asks for.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use hyper::Method;
 use hyper::header::{ACCEPT, CONTENT_TYPE, HeaderName, HeaderValue};
@@ -79,8 +79,8 @@ impl Session {
                 let has_head = |open: &Exchange| open.head.is_some();
                 let responded = |s: &Self| s.spent().all(|at| has_head(&s.peer().http.open[&at]));
                 self.client.ahead = None;
-                self.pump_until(Instant::now() + self.patience(), responded)?;
-                self.pump_until(Instant::now() + self.grace, |s| s.spent().next().is_none())?;
+                self.pump_until(self.now() + self.patience(), responded)?;
+                self.pump_until(self.now() + self.grace, |s| s.spent().next().is_none())?;
                 for serial in self.spent().collect::<Vec<_>>() {
                     self.judge.lingered(serial);
                     self.disconnect(serial);
@@ -127,7 +127,7 @@ impl Session {
     /// that later ones depend on, has the server to itself for a while.
     pub(super) fn await_turn(&mut self) -> Flow {
         if let Some((serial, head_start)) = self.client.ahead.take() {
-            self.pump_until(Instant::now() + head_start, |session| {
+            self.pump_until(self.now() + head_start, |session| {
                 session.peer().http.open.get(&serial).is_none_or(|open| {
                     open.messages > 0 || open.is_standalone() && open.head.is_some()
                 })
@@ -220,9 +220,8 @@ impl Session {
 
     fn dispatch(&mut self, request: Request, inputs: Vec<Input>, sender: Sender) {
         let request = Arc::new(request);
-        let Some(sent) = self.judge.requested(&request, inputs, sender == Sender::Marker) else {
-            return;
-        };
+        let (at, is_marker) = (self.now(), sender == Sender::Marker);
+        let Some(sent) = self.judge.requested(&request, inputs, at, is_marker) else { return };
         if sender == Sender::Caller {
             self.client.ahead = self.head_start(&sent).map(|time| (sent.serial, time));
         }
@@ -329,7 +328,7 @@ impl Session {
     /// Tells the judge of something that the server sees only as a closed connection.
     fn file_unsent(&mut self, inputs: Vec<Input>) {
         let request = Arc::new(Request { method: Method::POST, ..Request::default() });
-        let filed = self.judge.requested(&request, inputs, false);
+        let filed = self.judge.requested(&request, inputs, self.now(), false);
         filed.inspect(|sent| self.judge.disconnected(sent.serial));
     }
 
@@ -341,7 +340,7 @@ impl Session {
         let begun = |session: &Self| {
             session.peer().http.open.get(&serial).is_none_or(|open| open.events > 0)
         };
-        self.pump_until(Instant::now() + STREAM_START, begun)?;
+        self.pump_until(self.now() + STREAM_START, begun)?;
         self.file_unsent(vec![Input::bodyless(&HttpStep::Disconnect.to_string())]);
         // A server may replay what was missed, and need not.
         self.judge.abandoned(serial);
@@ -383,7 +382,7 @@ impl Session {
     fn open_deprecated(&mut self) -> Flow {
         let request = self.compose(Method::GET, None, Sender::Reflex);
         self.dispatch(request, vec![Input::bodyless("GET")], Sender::Reflex);
-        self.pump_until(Instant::now() + self.plan.timeout, |session| {
+        self.pump_until(self.now() + self.plan.timeout, |session| {
             session.peer().http.message_link.is_some() || session.peer().http.open.is_empty()
         })?;
         let link = self.peer().http.message_link.as_ref();

@@ -156,6 +156,14 @@ impl Session {
         })
     }
 
+    /// The clock of every wait and of [`Sent::at`]. It stands still while the transport holds a
+    /// request back, since that is no silence of the server's.
+    ///
+    /// [`Sent::at`]: crate::judge::Sent::at
+    pub(crate) fn now(&self) -> Instant {
+        Instant::now() - self.transport.paused()
+    }
+
     pub(crate) fn peer(&self) -> &Peer {
         &self.judge.peer
     }

@@ -57,7 +57,7 @@ impl Session {
     pub(crate) fn listen(&mut self, deadline: Instant) -> Flow<Relayed> {
         let has_news =
             |session: &Self| session.relayed.as_ref().is_some_and(|new| !new.bytes.is_empty());
-        self.pump_until(deadline, has_news)?;
+        self.pump_until(deadline - self.transport.paused(), has_news)?;
         Ok(self.relayed.replace(Relayed::default()).unwrap_or_default())
     }
 }

@@ -6,7 +6,7 @@ pub(crate) mod reaper;
 mod stdio;
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use self::http::Http;
 use crate::error::RunError;
@@ -51,6 +51,11 @@ pub(crate) trait Transport: Send {
 
     /// Writes what is queued and waits for the next arrival; `None` at the deadline.
     fn next(&mut self, deadline: Instant) -> Option<Arrival>;
+
+    /// For how long it has held requests back so far, as for a rate limit.
+    fn paused(&self) -> Duration {
+        Duration::ZERO
+    }
 
     /// Stops the server now, as dropping would.
     fn stop(&mut self);
