@@ -108,6 +108,10 @@ impl Globs {
         unmatched.map(ToString::to_string).collect()
     }
 
+    pub(crate) fn patterns(&self) -> impl Iterator<Item = String> {
+        self.0.iter().map(WildMatch::pattern)
+    }
+
     pub(crate) fn matches(&self, name: &str) -> bool {
         self.0.iter().any(|pattern| pattern.matches(name))
     }

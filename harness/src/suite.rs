@@ -212,7 +212,15 @@ impl Suite {
         let to_play: Vec<_> =
             files.iter().filter(|(name, _)| is_run(name)).map(|(_, path)| path.clone()).collect();
         let replay_plan = plan.clone();
-        let replayed = SharedRun::new(move || engine::replay(&replay_plan, &to_play, &|_| {}));
+        let plays_all = to_play.len() == files.len();
+        let replayed = SharedRun::new(move || {
+            let report = engine::replay(&replay_plan, &to_play, &|_| {})?;
+            // Under a filter, as in each process of nextest, the other files may yet be played.
+            match engine::nothing_played(&report).filter(|_| plays_all) {
+                Some(_) => report.verdict(false).map(|_| report),
+                None => Ok(report),
+            }
+        });
         let (strict, known) = (plan.strict, Known::load(None, false, Finder::Check)?);
         plan.only = Globs::new(&rules.iter().filter(|id| is_run(id)).collect::<Vec<_>>());
         let checked = SharedRun::new(move || {
@@ -222,10 +230,22 @@ impl Suite {
             report.verdict(strict).map(|_| report)
         });
 
-        let of_rules =
-            rules.into_iter().map(|id| checked.trial(id, strict, move |result| result.rule == id));
+        let of_rules = rules.into_iter().map(|id| {
+            checked.trial(
+                id,
+                move |result| result.rule == id,
+                move |results| conclude(results, strict),
+            )
+        });
         let of_files = files.into_iter().map(|(name, path)| {
-            replayed.trial(&name, strict, move |result| result.transcript.as_ref() == Some(&path))
+            let own = move |result: &RuleResult| result.transcript.as_ref() == Some(&path);
+            replayed.trial(&name, own, move |results| {
+                let unproven = results.iter().find_map(|result| engine::unproven(result));
+                unproven.map_or_else(
+                    || conclude(results, strict),
+                    |why| Err(crate::text::printable(&why).into()),
+                )
+            })
         });
         Ok(of_rules.chain(of_files).collect())
     }
@@ -255,8 +275,8 @@ impl SharedRun {
     fn trial(
         &self,
         name: &str,
-        strict: bool,
         own: impl Fn(&RuleResult) -> bool + Send + 'static,
+        conclude: impl Fn(&[&RuleResult]) -> Result<Completion, Failed> + Send + 'static,
     ) -> Trial {
         let shared = Arc::clone(&self.0);
         Trial::ignorable_test(name, move || {
@@ -266,7 +286,7 @@ impl SharedRun {
             }
             let results: Vec<_> =
                 report.as_ref()?.results.iter().filter(|result| own(result)).collect();
-            conclude(&results, strict)
+            conclude(&results)
         })
     }
 }

@@ -15,7 +15,7 @@ use crate::transcript::RECORDING_LIMIT;
 
 #[derive(Args)]
 pub(super) struct Record {
-    /// The transcript to write; a file that is there is replaced
+    /// The transcript to write; if a file is there, the name gets a number, as in NAME.2.assay
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     /// Let warnings fail the run
@@ -34,7 +34,7 @@ impl Record {
             has_failed |= result.outcome.fails(self.strict);
             say(&render_finding(&[&result]));
         })?;
-        let out = printable(&self.out.to_string_lossy());
+        let out = printable(&recorded.path.to_string_lossy());
         say(&match recorded.steps {
             0 => format!("mcp-assay: nothing was recorded, so {out} was not written"),
             steps if recorded.is_cut => format!(

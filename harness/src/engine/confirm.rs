@@ -91,11 +91,15 @@ pub(crate) fn confirm(plan: &Arc<Plan>, survey: &Survey, sighting: &Sighting) ->
         Repeat { violation, workspace: sighting.workspace.clone(), stderr: sighting.stderr.clone() }
     });
     let about = crate::workspace::generalize(&secrets.redact(&violation.message), &workspace);
+    let tools = tools_called(&log, survey);
+    let mut failing = transcript::failing_tools(&log, sighting.revision);
+    failing.retain(|tool| tools.contains(tool));
     let transcript = Transcript {
         about: vec![about],
         guards: vec![violation.rule.id.to_owned()],
         transport: violation.rule.transport,
-        tools: tools_called(&log, survey),
+        tools,
+        failing,
         strict: violation.severity == Severity::Warn,
         ..Transcript::new(sighting.revision, distil(&log))
     };

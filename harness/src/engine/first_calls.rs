@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Lab;
 use crate::generate::Generator;
 use crate::judge::Tool;
-use crate::plan::Permission;
+use crate::plan::{Permission, Plan};
 use crate::protocol::meta;
 use crate::session::{Flow, Halt, Session};
 
@@ -65,7 +65,7 @@ pub(super) fn make(lab: &mut Lab<'_>) -> Vec<FirstCall> {
 
 fn first_call(lab: &mut Lab<'_>, tool: &Tool) -> Option<FirstCall> {
     let mut last = None;
-    for arguments in candidates(lab, tool) {
+    for arguments in candidates(lab.plan, tool) {
         let mut call = FirstCall {
             tool: tool.name.clone(),
             permission: lab.plan.permission(tool),
@@ -88,14 +88,13 @@ fn first_call(lab: &mut Lab<'_>, tool: &Tool) -> Option<FirstCall> {
 }
 
 /// The user's first example, or else the plainest arguments and then fuller ones.
-fn candidates(lab: &Lab<'_>, tool: &Tool) -> Vec<Value> {
-    if let Some(example) =
-        lab.plan.config.tools.get(&tool.name).and_then(|tool| tool.examples.first())
+pub(super) fn candidates(plan: &Plan, tool: &Tool) -> Vec<Value> {
+    if let Some(example) = plan.config.tools.get(&tool.name).and_then(|tool| tool.examples.first())
     {
         return vec![Value::Object(example.clone())];
     }
     let Some(schema) = tool.input_schema() else { return vec![json!({})] };
-    let mut generator = Generator::new(lab.plan.seed);
+    let mut generator = Generator::new(plan.seed);
     let generator = generator.for_tool(&tool.name);
     let generated = [generator.minimal(schema), generator.full(schema)];
     let mut candidates: Vec<Value> =

@@ -5,6 +5,7 @@ mod confirm;
 mod detect;
 mod first_calls;
 mod lab;
+mod proof;
 mod reach;
 mod record;
 mod replay;
@@ -20,7 +21,7 @@ pub(crate) use self::first_calls::{Ending, FirstCall};
 pub(crate) use self::lab::{Lab, Lease, Probe, Sighting, Step};
 pub(crate) use self::reach::report_reach;
 pub(crate) use self::record::record;
-pub(crate) use self::replay::replay;
+pub(crate) use self::replay::{nothing_played, replay, unproven};
 pub(crate) use self::survey::{Survey, Surveyed, survey, walk};
 pub(crate) use self::tally::{cut_short, empty_report, name_uncalled_tools, saved, unspoken_note};
 

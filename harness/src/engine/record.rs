@@ -2,13 +2,12 @@
 
 use std::collections::HashSet;
 use std::io::{self, BufRead, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use mcp_assay_wire::{Line, LineSplitter};
-use tempfile::NamedTempFile;
 
 use super::tally;
 use crate::Revision;
@@ -17,7 +16,7 @@ use crate::judge::{Delivery, Input, Symptom};
 use crate::plan::Plan;
 use crate::report::RuleResult;
 use crate::session::Session;
-use crate::transcript::Recording;
+use crate::transcript::{Recording, RecordingFile};
 use crate::transport::TransportKind;
 
 /// The two sides are listened to in turn. This long goes to the server, and this long to a client
@@ -30,6 +29,8 @@ const SAVING_ALLOWANCE: Duration = Duration::from_millis(500);
 
 /// How a recording ended.
 pub(crate) struct Recorded {
+    /// Where it is, which is not where it was asked for if a file was there.
+    pub path: PathBuf,
     pub steps: usize,
     /// Whether the traffic passed the limit, so that the transcript stops early.
     pub is_cut: bool,
@@ -41,7 +42,7 @@ pub(crate) fn record(
     out: &Path,
     found: &mut dyn FnMut(RuleResult),
 ) -> Result<Recorded, RunError> {
-    draft(out)?;
+    let file = RecordingFile::new(out)?;
     let mut session = Session::start(plan, Revision::NEWEST_LEGACY, Arc::default())?;
     session.relay();
     let mut relay = Relay {
@@ -49,7 +50,7 @@ pub(crate) fn record(
         recording: Recording::default(),
         from_client: Some(LineSplitter::new(usize::MAX)),
         plan,
-        out,
+        file,
         reported: HashSet::new(),
         began: Instant::now(),
         saved_length: 0,
@@ -59,7 +60,11 @@ pub(crate) fn record(
     relay.save()?;
     relay.report(true, found);
     relayed?;
-    Ok(Recorded { steps: relay.recording.length(), is_cut: relay.recording.is_full() })
+    Ok(Recorded {
+        path: relay.file.path,
+        steps: relay.recording.length(),
+        is_cut: relay.recording.is_full(),
+    })
 }
 
 struct Relay<'a> {
@@ -68,7 +73,7 @@ struct Relay<'a> {
     /// `None` once the client has closed its end.
     from_client: Option<LineSplitter>,
     plan: &'a Plan,
-    out: &'a Path,
+    file: RecordingFile,
     reported: HashSet<&'static str>,
     began: Instant,
     saved_length: usize,
@@ -148,7 +153,6 @@ impl Relay<'_> {
         self.session.pass_on(&line);
     }
 
-    /// Replaces the file in one move, so that it is whole whenever this process is killed.
     fn save(&mut self) -> Result<(), RunError> {
         if self.recording.length() == self.saved_length {
             return Ok(());
@@ -157,11 +161,7 @@ impl Relay<'_> {
         let secrets = self.plan.target.secrets();
         let (peer, workspace) = (self.session.peer(), self.session.workspace().path());
         let text = self.recording.transcript(peer, workspace, &secrets).to_string();
-        let mut draft = draft(self.out)?;
-        let written = draft.write_all(text.as_bytes());
-        written
-            .and_then(|()| Ok(draft.persist(self.out)?))
-            .map_err(|cause| RunError::at(self.out, cause))?;
+        self.file.write(text)?;
         self.saved_length = self.recording.length();
         self.time_saving += began.elapsed();
         Ok(())
@@ -178,24 +178,17 @@ impl Relay<'_> {
         for violation in violations {
             let counts = is_settled || violation.symptom == Symptom::Death;
             if counts && self.reported.insert(violation.rule.id) {
-                found(tally::broken(self.plan, &violation, revision, workspace, &[], self.out));
+                found(tally::broken(
+                    self.plan,
+                    &violation,
+                    revision,
+                    workspace,
+                    &[],
+                    &self.file.path,
+                ));
             }
         }
     }
-}
-
-/// A new file beside `out`, to take its place.
-fn draft(out: &Path) -> Result<NamedTempFile, RunError> {
-    if out.exists() && !out.is_file() {
-        return Err(RunError::at(
-            out,
-            "this is no file; `record --out` names the transcript itself",
-        ));
-    }
-    let folder = out.parent().unwrap_or(Path::new(""));
-    std::fs::create_dir_all(folder)
-        .and_then(|()| NamedTempFile::new_in(folder))
-        .map_err(|cause| RunError::at(out, cause))
 }
 
 /// Each read of stdin, until it ends.

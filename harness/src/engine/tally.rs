@@ -104,9 +104,9 @@ pub(crate) fn unspoken_note(unspoken: &[Revision]) -> String {
     format!("the server does not speak {}", names.join(" or "))
 }
 
-/// Saves the finding's transcript at `path`, and describes it.
+/// Saves the finding's transcript at `path`, or beside a file of the user's there, and describes it.
 pub(crate) fn saved(plan: &Plan, finding: &Finding, path: &Path) -> Result<RuleResult, RunError> {
-    finding.transcript.save(path)?;
+    let path = &finding.transcript.save(path)?;
     let Finding { violation, workspace, stderr, .. } = finding;
     let mut result = broken(plan, violation, finding.transcript.revision, workspace, stderr, path);
     if let Some(evidence) = &mut result.evidence {
@@ -175,6 +175,10 @@ fn replay_command(plan: &Plan, path: &Path) -> String {
     {
         words.push(format!("--config {}", shell_word(&config.to_string_lossy())));
     }
+    // A replay may have to show by a plain call that a tool still works.
+    words.extend(
+        plan.allowed_tools.patterns().map(|glob| format!("--allow-tool {}", shell_word(&glob))),
+    );
     if plan.timeout != crate::plan::DEFAULT_TIMEOUT {
         words.push(format!(
             "--timeout {}",

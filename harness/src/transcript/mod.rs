@@ -6,6 +6,8 @@ mod parse;
 mod pattern;
 mod play;
 mod recording;
+mod requests;
+mod store;
 mod template;
 
 use std::fmt;
@@ -14,8 +16,10 @@ use std::time::Duration;
 
 pub(crate) use self::distil::distil;
 pub(crate) use self::pattern::Pattern;
-pub(crate) use self::play::{Playback, play};
+pub(crate) use self::play::{Playback, Played, play, play_guarded};
 pub(crate) use self::recording::{RECORDING_LIMIT, Recording};
+pub(crate) use self::requests::{Answer, Request, failing_tools};
+pub(crate) use self::store::RecordingFile;
 pub(crate) use self::template::{Bindings, Template};
 use crate::Revision;
 use crate::error::RunError;
@@ -34,7 +38,11 @@ pub(crate) struct Transcript {
     pub guards: Vec<String>,
     pub revision: Revision,
     pub transport: Option<TransportKind>,
+    /// Whether it is written for any server, so that one which it does not fit may skip it.
+    pub any_server: bool,
     pub tools: Vec<String>,
+    /// The tools that refused all its calls when it was written.
+    pub failing: Vec<String>,
     /// Whether a warning fails it.
     pub strict: bool,
     pub steps: Vec<Step>,
@@ -66,7 +74,9 @@ impl Transcript {
             guards: Vec::new(),
             revision,
             transport: None,
+            any_server: false,
             tools: Vec::new(),
+            failing: Vec::new(),
             strict: false,
             steps,
         }
@@ -79,15 +89,13 @@ impl Transcript {
     }
 
     pub(crate) fn load(path: &Path) -> Result<Self, RunError> {
-        Self::parse(&crate::text::read_typed(path)?)
-            .map_err(|(line, cause)| RunError(format!("{}:{line}: {cause}", path.display())))
+        Self::load_numbered(path).map(|(transcript, _)| transcript)
     }
 
-    pub(crate) fn save(&self, path: &Path) -> Result<(), RunError> {
-        let folder = path.parent().unwrap_or(Path::new(""));
-        std::fs::create_dir_all(folder)
-            .and_then(|()| std::fs::write(path, self.to_string()))
-            .map_err(|cause| RunError::at(path, cause))
+    /// Also gives the number of each step's line.
+    pub(crate) fn load_numbered(path: &Path) -> Result<(Self, Vec<usize>), RunError> {
+        Self::parse_numbered(&crate::text::read_typed(path)?)
+            .map_err(|(line, cause)| RunError(format!("{}:{line}: {cause}", path.display())))
     }
 }
 
@@ -126,10 +134,17 @@ impl fmt::Display for Transcript {
         if let Some(transport) = self.transport {
             writeln!(f, "transport {}", transport.as_str())?;
         }
-        for tool in &self.tools {
-            let plain = !tool.is_empty() && tool.bytes().all(|b| b.is_ascii_graphic() && b != b'"');
-            let name = if plain { tool.clone() } else { pattern::json_line(&tool.as_str().into()) };
-            writeln!(f, "tool {name}")?;
+        if self.any_server {
+            writeln!(f, "any-server")?;
+        }
+        for (word, tools) in [("tool", &self.tools), ("failing", &self.failing)] {
+            for tool in tools {
+                let plain =
+                    !tool.is_empty() && tool.bytes().all(|b| b.is_ascii_graphic() && b != b'"');
+                let name =
+                    if plain { tool.clone() } else { pattern::json_line(&tool.as_str().into()) };
+                writeln!(f, "{word} {name}")?;
+            }
         }
         if self.strict {
             writeln!(f, "strict")?;

@@ -13,7 +13,12 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 
 impl Transcript {
     /// The error holds a line number and the cause.
+    #[cfg(any(test, feature = "internals"))]
     pub(crate) fn parse(source: &str) -> Result<Self, (usize, String)> {
+        Self::parse_numbered(source).map(|(transcript, _)| transcript)
+    }
+
+    pub(super) fn parse_numbered(source: &str) -> Result<(Self, Vec<usize>), (usize, String)> {
         let numbered = source.lines().map(str::trim).zip(1..);
         let mut lines = numbered.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
         let (first, first_number) = lines.next().unwrap_or(("", 1));
@@ -24,8 +29,10 @@ impl Transcript {
             has_revision: false,
             captures: HashSet::new(),
         };
+        let mut step_lines = Vec::new();
         for (line, number) in lines {
             reader.read(line).map_err(|cause| (number, cause))?;
+            step_lines.resize(reader.transcript.steps.len(), number);
         }
         if !reader.has_revision {
             return Err((first_number, "no `revision` line, such as `revision 2026-07-28`".into()));
@@ -33,7 +40,7 @@ impl Transcript {
         if reader.transcript.steps.is_empty() {
             return Err((first_number, "the transcript has no steps".into()));
         }
-        Ok(reader.transcript)
+        Ok((reader.transcript, step_lines))
     }
 }
 
@@ -76,10 +83,14 @@ impl Reader {
                 let known = TransportKind::ALL.into_iter().find(|kind| kind.as_str() == rest);
                 transcript.transport = Some(known.ok_or("the transport is `stdio` or `http`")?);
             }
-            ("tool", "") => return Err("`tool` needs a name".into()),
+            ("tool" | "failing", "") => return Err(format!("`{word}` needs a name")),
             ("tool", _) => {
                 transcript.tools.push(serde_json::from_str(rest).unwrap_or(rest.to_owned()))
             }
+            ("failing", _) => {
+                transcript.failing.push(serde_json::from_str(rest).unwrap_or(rest.to_owned()))
+            }
+            ("any-server", "") => transcript.any_server = true,
             ("strict", "") => transcript.strict = true,
             _ => {
                 let step = read_step(word, rest)?;
@@ -113,7 +124,7 @@ fn read_step(word: &str, rest: &str) -> Result<Step, String> {
             Ok(length) if length <= LONGEST_PAUSE => Step::Pause(length),
             _ => return Err("`pause` takes a time of at most an hour, such as `300ms`".into()),
         },
-        ("sync" | "close" | "restart" | "plant" | "strict", _) => {
+        ("sync" | "close" | "restart" | "plant" | "strict" | "any-server", _) => {
             return Err(format!("`{word}` stands alone on its line"));
         }
         _ => {
@@ -173,6 +184,13 @@ close
     #[test]
     fn writes_back_what_it_read() {
         assert_eq!(Transcript::parse(SOURCE).unwrap().to_string(), SOURCE);
+    }
+
+    #[test]
+    fn writes_back_whom_it_is_for_and_what_was_failing() {
+        let source = SOURCE.replace("tool add", "any-server\ntool add");
+        let source = source.replace("strict", "failing \"two words\"");
+        assert_eq!(Transcript::parse(&source).unwrap().to_string(), source);
     }
 
     #[test]

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use super::requests::Requests;
 use super::template::Bindings;
 use super::{Pattern, Step};
 use crate::judge::Message;
@@ -20,42 +21,78 @@ pub(crate) enum Playback {
         cause: String,
         seen: Option<Box<Message>>,
     },
-    /// An `await` step was not met, or a value is missing, so the rest could not be played.
+    /// An `await` step was not met, so the rest could not be played.
+    Unmet(String),
+    /// A step lacks a value, is forbidden, or cannot be done with this target.
     Unplayable(String),
     Halted(Halt),
 }
 
+pub(crate) struct Played {
+    pub playback: Playback,
+    /// The index of the step that stopped it, if one did.
+    pub stop: Option<usize>,
+    pub requests: Requests,
+}
+
+/// Says why these bytes, which start at the start of a line, must not be sent.
+type Guard<'a> = &'a dyn Fn(&[u8]) -> Option<String>;
+
+/// Plays steps that the harness itself has chosen.
 pub(crate) fn play(steps: &[Step], session: &mut Session, secrets: &Secrets) -> Playback {
+    play_guarded(steps, session, secrets, &|_| None).playback
+}
+
+pub(crate) fn play_guarded(
+    steps: &[Step],
+    session: &mut Session,
+    secrets: &Secrets,
+    guard: Guard<'_>,
+) -> Played {
     let asked = steps.iter().filter_map(|step| match step {
         Step::Expect(pattern) | Step::Await(pattern) => pattern.method().map(str::to_owned),
         _ => None,
     });
     session.answer_by_hand(asked.collect());
-    let mut player = Player { session, secrets, captures: HashMap::new() };
-    let stopped = steps.iter().map(|step| player.step(step)).find_map(Result::err);
-    session.answer_by_hand(Vec::new());
+    let mut player =
+        Player { session, secrets, guard, captures: HashMap::new(), requests: Requests::default() };
+    let mut numbered = steps.iter().enumerate();
+    let stopped = numbered.find_map(|(index, step)| Some((index, player.step(index, step).err()?)));
+    player.session.answer_by_hand(Vec::new());
     // A death may trail the last step, or be the reason why a step was not met.
-    match (stopped, session.settle()) {
-        (Some(stopped), _) => stopped,
-        (None, Err(halt)) => Playback::Halted(halt),
-        (None, Ok(())) => Playback::Complete,
-    }
+    let (stop, playback) = match (stopped, player.session.settle()) {
+        (Some((index, stopped)), _) => (Some(index), stopped),
+        (None, Err(halt)) => (None, Playback::Halted(halt)),
+        (None, Ok(())) => (None, Playback::Complete),
+    };
+    player.note_unread_replies();
+    Played { playback, stop, requests: player.requests }
 }
 
 struct Player<'a> {
     session: &'a mut Session,
     secrets: &'a Secrets,
+    guard: Guard<'a>,
     captures: HashMap<String, Value>,
+    requests: Requests,
 }
 
 impl Player<'_> {
-    fn step(&mut self, step: &Step) -> Result<(), Playback> {
+    fn step(&mut self, index: usize, step: &Step) -> Result<(), Playback> {
+        if matches!(step, Step::As(_) | Step::Restart) {
+            self.note_unread_replies();
+        }
         match step {
             Step::Send(template) => {
                 let workspace = self.session.workspace();
                 let bindings =
                     Bindings { workspace, secrets: self.secrets, captures: &self.captures };
                 let bytes = template.expand(&bindings).map_err(Playback::Unplayable)?;
+                let continued = self.requests.continued(&bytes);
+                if let Some(why) = (self.guard)(&continued) {
+                    return Err(Playback::Unplayable(why));
+                }
+                self.requests.sent(index, &continued, self.session.revision());
                 self.session.send_bytes(&bytes);
                 Ok(())
             }
@@ -70,7 +107,7 @@ impl Player<'_> {
                         cause,
                         seen: seen.map(Box::new),
                     },
-                    _ => Playback::Unplayable(format!("`{step_text}` was not met: {cause}")),
+                    _ => Playback::Unmet(format!("`{step_text}` was not met: {cause}")),
                 })
             }
             Step::Sync => self.session.sync().map_err(Playback::Halted),
@@ -85,6 +122,14 @@ impl Player<'_> {
             Step::Plant => self.session.plant().map_err(Playback::Halted),
             Step::As(guise) => self.session.restart_as(*guise).map_err(Playback::Halted),
             Step::Restart => self.session.restart().map_err(Playback::Halted),
+        }
+    }
+
+    fn note_unread_replies(&mut self) {
+        for id in self.requests.unanswered() {
+            if let Some(reply) = self.session.unread_reply(&id) {
+                self.requests.answered(reply, None);
+            }
         }
     }
 
@@ -106,7 +151,9 @@ impl Player<'_> {
             }
             Err(halt) => return Err(halt),
         };
-        match pattern.matches(&message, &bindings) {
+        let matched = pattern.matches(&message, &bindings);
+        self.requests.answered(&message, Some(pattern).filter(|_| matched.is_ok()));
+        match matched {
             Ok(captured) => self.captures.extend(captured),
             Err(cause) => return Ok(Some((cause, Some(message)))),
         }

@@ -2,16 +2,23 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+/// Signals within this time of the first are the same request: GNU `timeout` signals the process
+/// and then its group, and wrappers such as `npx` pass on a Ctrl-C that the terminal has sent too.
+const ECHO_TIME: Duration = Duration::from_secs(2);
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 static GROUPS: Mutex<Vec<u32>> = Mutex::new(Vec::new());
 
 /// On Ctrl-C or a termination signal, kills every server and lets the run wind down with what it
-/// has found. A second signal ends the process at once.
+/// has found. A later signal ends the process at once.
 pub(crate) fn watch_for_interrupt() {
+    let mut first = None;
     // An error means that an earlier call has set the handler.
-    let _ = ctrlc::set_handler(|| {
-        let again = INTERRUPTED.swap(true, Ordering::SeqCst);
+    let _ = ctrlc::set_handler(move || {
+        INTERRUPTED.store(true, Ordering::SeqCst);
+        let again = first.get_or_insert_with(Instant::now).elapsed() > ECHO_TIME;
         groups().iter().for_each(|leader| signal(*leader, Force::Kill));
         if again {
             std::process::exit(130);

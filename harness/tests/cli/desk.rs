@@ -84,6 +84,7 @@ impl Desk {
 pub fn steady(text: &str) -> String {
     let varying = [
         (r"\d+\.\d s\n", "[time]\n"),
+        (r"(edit it\. )[0-9a-f]{8}", "${1}[checksum]"),
         (r#""seconds": [\d.]+"#, r#""seconds": "[time]""#),
         (r#"(\\?"id\\?":)\d{3,}"#, "${1}[id]"),
         (&regex::escape(env!("CARGO_PKG_VERSION")), "[version]"),

@@ -124,6 +124,7 @@ fn a_server_on_http_is_recorded_in_both_eras() {
     assert_eq!(client.ask(modern(2, "no/such", json!({})))["error"]["code"], -32601);
     assert_eq!(client.finish(), (Some(0), "mcp-assay: recorded 4 steps in a.assay\n".into()));
     assert_replays(&desk, "");
+    std::fs::remove_file(desk.path("a.assay")).unwrap();
 
     let mut client = Client::start(&desk, record);
     client.ask(INITIALIZE);
