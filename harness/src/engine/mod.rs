@@ -1,5 +1,6 @@
 //! Runs checks and replays, and returns reports. It prints nothing.
 
+mod backlog;
 mod check;
 mod confirm;
 mod detect;
@@ -14,6 +15,7 @@ mod tally;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+pub(crate) use self::backlog::Backlog;
 pub(crate) use self::check::check;
 pub(crate) use self::confirm::{Finding, confirm, shrink};
 pub(crate) use self::detect::detect;

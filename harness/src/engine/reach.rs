@@ -39,6 +39,9 @@ pub(crate) fn report_reach(plan: &Plan, surveys: &[Survey], reach: &[Reach], rep
         for (rule, verdict) in settings.iter().chain([&(&REACHED, verdict)]).filter(|_| is_whole) {
             set(plan, report, rule, survey.revision, verdict.clone());
         }
+        if is_whole && plan.selects(&CALL) {
+            note_uncalled(plan, survey, reach, report);
+        }
         let Some((what, _)) = shortfall else { continue };
         shortfalls.push((what, survey.revision));
         for result in &mut report.results {
@@ -80,6 +83,17 @@ fn shortfall(plan: &Plan, survey: &Survey, reach: &Reach) -> Option<(&'static st
     });
     let first = refusal.unwrap_or("none gave a result".to_owned());
     Some((NO_SUCCESS, format!("{called} of {listed} listed were called, and {first}{unlock}")))
+}
+
+/// Tools that may be called and were not, as when calls before theirs stalled the server.
+fn note_uncalled(plan: &Plan, survey: &Survey, reach: &Reach, report: &mut Report) {
+    let permitted = survey.offer.tools.iter().filter(|it| plan.permission(it) > Permission::Never);
+    let names: Vec<_> =
+        permitted.map(|tool| tool.name.as_str()).filter(|it| reach.tool(it).is_none()).collect();
+    if !names.is_empty() {
+        let (revision, names) = (survey.revision, super::backlog::some_of(&names));
+        report.note(format!("in {revision}, these may be called and got no valid call: {names}"));
+    }
 }
 
 /// It holds no text of the server's, so that any format can show it as it is.

@@ -148,7 +148,7 @@ fn running(lab: &mut Lab<'_>) {
         });
     }
     if !lab.revision.is_modern()
-        && let Some(params) = asking_calls(lab).into_iter().next()
+        && let Some(params) = asking_calls(lab).next()
     {
         lab.case(|session| {
             session.answer_by_hand(vec!["elicitation/create".to_owned()]);

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Group, Level, Needs, Rule, Section, observer, shaped, templates};
 use crate::Revision::{self, V2025_03_26};
-use crate::engine::{Lab, Probe};
+use crate::engine::{Backlog, Lab, Probe};
 use crate::judge::{Claim, Input, Message, Observer, Oddness, Offer, Peer, Sent, Verdicts, Wants};
 use crate::protocol::{MADE_UP, TEMPLATES, code};
 
@@ -88,7 +88,6 @@ static INVALID_INPUT: Rule = Rule {
 };
 
 const MOST_VALUES: usize = 100;
-const MOST_ARGUMENTS: usize = 12;
 
 #[derive(Default)]
 struct Completion;
@@ -169,18 +168,19 @@ fn arguments(offer: &Offer) -> Vec<(Value, &str)> {
         templates::variables(uri)
             .map(move |name| (json!({"type": "ref/resource", "uri": uri}), name))
     });
-    of_prompts.take(MOST_ARGUMENTS).chain(of_templates.take(MOST_ARGUMENTS)).collect()
+    of_prompts.chain(of_templates).collect()
 }
 
 fn complete_listed(lab: &mut Lab<'_>) {
     // The second text is no regular expression, in case the server takes it for one.
     let texts: &[&str] = if is_undeclared(lab.offer, lab.revision) { &[""] } else { &["", "(["] };
-    for (reference, name) in arguments(lab.offer) {
+    let all = arguments(lab.offer).into_iter().map(|argument| (argument.1.to_owned(), argument));
+    Backlog::new(lab, "arguments to complete", all).run(lab, |lab, (reference, name)| {
         for text in texts {
             let params = json!({"ref": reference, "argument": {"name": name, "value": text}});
             lab.case(|session| session.request(METHOD, params));
         }
-    }
+    });
 }
 
 fn unknown_prompt(lab: &mut Lab<'_>) {

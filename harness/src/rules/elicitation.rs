@@ -169,31 +169,29 @@ fn judge(
 }
 
 fn declare_nothing(lab: &mut Lab<'_>) {
-    let calls = asking_calls(lab);
-    if calls.is_empty() {
+    let mut calls = asking_calls(lab);
+    if calls.is_over() {
         return;
     }
     if !lab.revision.is_modern() {
         lab.alone(|session| {
             session.open_declaring(json!({}))?;
-            calls
-                .into_iter()
-                .try_for_each(|params| session.complete("tools/call", params).map(drop))
+            calls.try_for_each(|params| session.complete("tools/call", params).map(drop))
         });
-        return;
+        return calls.finish(lab);
     }
-    for capabilities in
-        [json!({}), json!({"elicitation": {"form": {}}}), json!({"elicitation": {"url": {}}})]
-    {
-        for mut params in calls.clone() {
+    calls.run(lab, |lab, mut params| {
+        for capabilities in
+            [json!({}), json!({"elicitation": {"form": {}}}), json!({"elicitation": {"url": {}}})]
+        {
             params["_meta"] = json!({meta::CLIENT_CAPABILITIES: capabilities});
-            lab.case(|session| session.request("tools/call", params));
+            lab.case(|session| session.request("tools/call", params.clone()));
         }
-    }
+    });
 }
 
 fn answer_with(lab: &mut Lab<'_>, answers: &[Value]) {
-    for params in asking_calls(lab) {
+    asking_calls(lab).run(lab, |lab, params| {
         for answer in answers {
             // Only the first form gets the answer, so that a server which asks again can finish.
             let mut answer = Some(answer.clone());
@@ -203,5 +201,5 @@ fn answer_with(lab: &mut Lab<'_>, answers: &[Value]) {
                 })
             });
         }
-    }
+    });
 }

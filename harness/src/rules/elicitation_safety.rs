@@ -277,7 +277,7 @@ fn allow_urls(lab: &mut Lab<'_>) {
 }
 
 fn mistype_answers(lab: &mut Lab<'_>) {
-    for params in questions::calls_asking(lab, ELICITATION) {
+    questions::calls_asking(lab, ELICITATION).run(lab, |lab, params| {
         // Only the first form gets the answer, so that a server which asks again can finish.
         let mut is_first = true;
         lab.case(|session| {
@@ -289,7 +289,7 @@ fn mistype_answers(lab: &mut Lab<'_>) {
                     .then(|| json!({"action": "accept", "content": content}))
             })
         });
-    }
+    });
 }
 
 #[cfg(test)]

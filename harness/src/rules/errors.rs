@@ -160,11 +160,11 @@ fn is_stack_trace(message: &str) -> bool {
 }
 
 fn withdraw_capabilities(lab: &mut Lab<'_>) {
-    for mut params in asking_calls(lab) {
+    asking_calls(lab).run(lab, |lab, mut params| {
         lab.case(|session| {
             session.request("tools/call", params.clone())?;
             params["_meta"] = json!({meta::CLIENT_CAPABILITIES: {}});
             session.request("tools/call", params)
         });
-    }
+    });
 }

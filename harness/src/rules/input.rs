@@ -241,9 +241,9 @@ fn judge_question(input: &Input, result: &Value, verdicts: &mut Verdicts) {
 
 /// Begins each flow, and retries it with what `bend` makes of the honest answers.
 fn bend_retries(lab: &mut Lab<'_>, bend: impl Fn(Value) -> Value) {
-    for params in asking_calls(lab) {
+    asking_calls(lab).run(lab, |lab, params| {
         lab.case(|session| one_round(session, params, &bend));
-    }
+    });
 }
 
 fn one_round(session: &mut Session, params: Value, bend: impl Fn(Value) -> Value) -> Flow<Message> {
@@ -255,7 +255,7 @@ fn one_round(session: &mut Session, params: Value, bend: impl Fn(Value) -> Value
 }
 
 fn extra_answers(lab: &mut Lab<'_>) {
-    for params in asking_calls(lab) {
+    asking_calls(lab).run(lab, |lab, params| {
         lab.case(|session| {
             let params = session.with_meta("tools/call", params);
             one_round(session, params.clone(), |honest| honest)?;
@@ -264,7 +264,7 @@ fn extra_answers(lab: &mut Lab<'_>) {
                 answers
             })
         });
-    }
+    });
 }
 
 fn malformed_answers(lab: &mut Lab<'_>) {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Group, Level, Needs, Rule, Section, observer, shaped};
 use crate::Revision;
-use crate::engine::{Lab, Probe};
+use crate::engine::{Backlog, Lab, Probe};
 use crate::judge::{Claim, Form, Input, Message, Observer, Oddness, Peer, Sent, Verdicts, Wants};
 use crate::protocol::LOG_LEVELS;
 use crate::protocol::{code, meta};
@@ -206,7 +206,7 @@ fn rank(level: &Value) -> Option<usize> {
 
 fn vary_levels(lab: &mut Lab<'_>) {
     let logging = lab.first_calls().iter().filter(|call| call.logged && call.is_repeatable());
-    for call in logging.take(4) {
+    Backlog::of_calls(lab, "tools that log", logging).at_least(4).run(lab, |lab, call| {
         lab.case(|session| {
             for level in [json!("debug"), json!("emergency"), Value::Null] {
                 let mut params = call.params();
@@ -225,7 +225,7 @@ fn vary_levels(lab: &mut Lab<'_>) {
             }
             Ok(())
         });
-    }
+    });
 }
 
 fn set_levels(lab: &mut Lab<'_>) {

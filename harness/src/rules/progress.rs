@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Group, Needs, Rule, Section, observer, shaped};
 use crate::Revision;
-use crate::engine::{Lab, Probe};
+use crate::engine::{Backlog, Lab, Probe};
 use crate::judge::{Exchange, Message, Observer, Peer, Sent, Verdicts, id_of};
 use crate::shape;
 use crate::text::brief;
@@ -148,14 +148,17 @@ impl Observer for Progress {
 /// The first calls had a string for a token. These have an integer, and none.
 fn vary_tokens(lab: &mut Lab<'_>) {
     let reporting = lab.first_calls().iter().filter(|call| call.progressed && call.is_repeatable());
-    for call in reporting.take(4) {
-        lab.case(|session| {
-            let mut params = call.params();
-            params["_meta"] =
-                json!({"progressToken": session.fresh_id().as_written().parse::<Value>().ok()});
-            session.complete("tools/call", params)?;
-            // Late progress shows during this call.
-            session.complete("tools/call", call.params())
-        });
-    }
+    Backlog::of_calls(lab, "tools that report progress", reporting).at_least(4).run(
+        lab,
+        |lab, call| {
+            lab.case(|session| {
+                let mut params = call.params();
+                params["_meta"] =
+                    json!({"progressToken": session.fresh_id().as_written().parse::<Value>().ok()});
+                session.complete("tools/call", params)?;
+                // Late progress shows during this call.
+                session.complete("tools/call", call.params())
+            });
+        },
+    );
 }

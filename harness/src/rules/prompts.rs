@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Group, Level, Needs, Rule, Section, observer, shaped};
 use crate::Revision;
-use crate::engine::{Lab, Probe};
+use crate::engine::{Backlog, Lab, Probe};
 use crate::generate::Generator;
 use crate::judge::{Claim, Input, Message, Observer, Oddness, Peer, Sent, Verdicts, Wants};
 use crate::protocol::{MADE_UP, code};
@@ -76,8 +76,6 @@ static MISSING_ARGUMENT: Rule = Rule {
     ..Rule::ANY
 };
 
-const MOST_GOT: usize = 24;
-
 #[derive(Default)]
 struct Prompts;
 
@@ -147,10 +145,17 @@ fn required(prompt: &Value) -> impl Iterator<Item = &str> {
 }
 
 fn get_listed(lab: &mut Lab<'_>) {
-    for prompt in lab.offer.prompts.iter().take(MOST_GOT) {
-        let params = params(prompt, lab.plan.seed);
-        lab.case(|session| session.complete("prompts/get", params));
-    }
+    Backlog::new(lab, "prompts to get", lab.offer.prompts.iter().map(named)).run(
+        lab,
+        |lab, prompt| {
+            let params = params(prompt, lab.plan.seed);
+            lab.case(|session| session.complete("prompts/get", params));
+        },
+    );
+}
+
+fn named(prompt: &Value) -> (String, &Value) {
+    (prompt["name"].as_str().unwrap_or_default().to_owned(), prompt)
 }
 
 fn get_unknown(lab: &mut Lab<'_>) {
@@ -160,11 +165,12 @@ fn get_unknown(lab: &mut Lab<'_>) {
 }
 
 fn get_without_arguments(lab: &mut Lab<'_>) {
-    for prompt in
-        lab.offer.prompts.iter().filter(|prompt| required(prompt).next().is_some()).take(MOST_GOT)
-    {
-        lab.case(|session| {
-            session.request("prompts/get", json!({"name": prompt["name"], "arguments": {}}))
-        });
-    }
+    let demanding = lab.offer.prompts.iter().filter(|prompt| required(prompt).next().is_some());
+    let bare = demanding.map(|prompt| json!({"name": prompt["name"], "arguments": {}}));
+    Backlog::of_params(lab, "prompts to get without their arguments", bare).run(
+        lab,
+        |lab, params| {
+            lab.case(|session| session.request("prompts/get", params));
+        },
+    );
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::engine::Lab;
+use crate::engine::{Backlog, FirstCall, Lab};
 use crate::judge::{Form, Input, Message, Peer};
 use crate::protocol::{code, meta};
 use crate::session::{Flow, Question, Session};
@@ -11,7 +11,7 @@ pub(super) const ELICITATION: &str = "elicitation/create";
 pub(super) const SAMPLING: &str = "sampling/createMessage";
 pub(super) const ROOTS: &str = "roots/list";
 
-const MOST_FLOWS: usize = 12;
+const ASKING: &str = "tools that ask for input";
 
 /// The questions in an `input_required` result.
 pub(super) fn in_reply(reply: &Message) -> impl Iterator<Item = Question<'_>> {
@@ -49,16 +49,16 @@ pub(super) fn answers(input: &Input) -> impl Iterator<Item = &Value> {
 }
 
 /// The params of the calls that were seen to ask for input, and may be repeated.
-pub(super) fn asking_calls(lab: &mut Lab<'_>) -> Vec<Value> {
+pub(super) fn asking_calls(lab: &mut Lab<'_>) -> Backlog<Value> {
     let asking = lab.first_calls().iter().filter(|call| call.asked && call.is_repeatable());
-    asking.take(MOST_FLOWS).map(crate::engine::FirstCall::params).collect()
+    Backlog::of_params(lab, ASKING, asking.map(FirstCall::params))
 }
 
 /// The params of the repeatable calls that were seen to ask with `method`.
-pub(super) fn calls_asking(lab: &mut Lab<'_>, method: &str) -> Vec<Value> {
+pub(super) fn calls_asking(lab: &mut Lab<'_>, method: &str) -> Backlog<Value> {
     let calls = lab.first_calls().iter().filter(|call| call.is_repeatable());
     let asking = calls.filter(|call| call.questions.iter().any(|asked| asked == method));
-    asking.take(MOST_FLOWS).map(|call| call.params()).collect()
+    Backlog::of_params(lab, ASKING, asking.map(FirstCall::params))
 }
 
 /// Answers each call's first request for `method` with an error, which only a legacy client can do.
@@ -66,7 +66,7 @@ pub(super) fn fail_each(lab: &mut Lab<'_>, method: &str) {
     if lab.revision.is_modern() {
         return;
     }
-    for params in calls_asking(lab, method) {
+    calls_asking(lab, method).run(lab, |lab, params| {
         lab.case(|session| {
             session.answer_by_hand(vec![method.to_owned()]);
             let id = session.begin("tools/call", params);
@@ -80,7 +80,7 @@ pub(super) fn fail_each(lab: &mut Lab<'_>, method: &str) {
             }
             Ok(())
         });
-    }
+    });
 }
 
 /// Repeats the calls that asked or were refused, as a client with these `capabilities`. A server
@@ -95,19 +95,20 @@ pub(super) fn converse_declaring(
         let hints = call.questions.iter().chain(&call.refusal);
         call.is_repeatable() && hints.into_iter().any(|hint| is_worth_it(&hint.to_lowercase()))
     });
-    let calls: Vec<Value> = calls.take(MOST_FLOWS).map(|call| call.params()).collect();
+    let mut calls = Backlog::of_params(lab, ASKING, calls.map(FirstCall::params));
     let mut converse = |session: &mut Session, params: Value| -> Flow {
         session.converse("tools/call", params, &mut answer).map(drop)
     };
     if lab.revision.is_modern() {
-        for mut params in calls {
+        calls.run(lab, |lab, mut params| {
             params["_meta"] = json!({meta::CLIENT_CAPABILITIES: capabilities});
             lab.case(|session| converse(session, params));
-        }
-    } else if !calls.is_empty() {
+        });
+    } else if !calls.is_over() {
         lab.alone(|session| {
             session.open_declaring(capabilities.clone())?;
-            calls.into_iter().try_for_each(|params| converse(session, params))
+            calls.try_for_each(|params| converse(session, params))
         });
+        calls.finish(lab);
     }
 }

@@ -1,14 +1,17 @@
 //! Resources: their lists, and reading them.
 
+use std::collections::HashSet;
+
 use serde_json::json;
 
 use super::{Group, Level, Needs, Rule, Section, observer, shaped};
 use crate::Revision;
-use crate::engine::{Lab, Probe};
+use crate::engine::{Backlog, Lab, Probe};
 use crate::judge::{
-    Claim, Input, Message, Observer, Oddness, Peer, Sent, Severity, Verdicts, Wants,
+    Claim, Extent, Input, Message, Observer, Oddness, Peer, Sent, Severity, Verdicts, Wants,
 };
 use crate::protocol::{MADE_UP, RESOURCES, TEMPLATES, code};
+use crate::session::{Flow, Session};
 use crate::text::brief;
 
 pub(super) const GROUPS: &[Group] = &[Group {
@@ -92,8 +95,6 @@ static BAD_URI: Rule = Rule {
     fix: "Catch the errors of the URI parser and of percent-decoding, and answer -32602.",
     ..DECLARED
 };
-
-const MOST_READ: usize = 12;
 
 #[derive(Default)]
 struct Resources;
@@ -198,27 +199,61 @@ pub(super) fn is_local(uri: &str) -> bool {
 }
 
 fn read_listed(lab: &mut Lab<'_>) {
-    let count = lab.offer.resources.iter().count();
-    if count == 0 {
-        return;
+    let listed = lab.offer.resources.iter().filter_map(|resource| resource["uri"].as_str());
+    let (local, web): (Vec<_>, Vec<_>) = listed.partition(|uri| is_local(uri));
+    if !web.is_empty() {
+        lab.note(
+            "resources with a web URI were not read, since the server might fetch them".into(),
+        );
     }
-    // Each process lists its own resources, which may be files of its own workspace.
-    for position in 0..count.min(MOST_READ) {
-        let answered = lab.case(|session| {
-            let listed = session.result(RESOURCES.method, json!({}))?;
-            let uris =
-                RESOURCES.entries(&listed).iter().filter_map(|resource| resource["uri"].as_str());
-            let uris: Vec<&str> = uris.filter(|uri| is_local(uri)).collect();
-            // Spread over the page, since resources of one kind tend to stand together.
-            match uris.get(position * uris.len().div_ceil(MOST_READ)) {
-                Some(uri) => session.complete("resources/read", json!({"uri": uri})).map(Some),
-                None => Ok(None),
-            }
+    let positions = local.into_iter().enumerate().map(|(at, uri)| (uri.to_owned(), at));
+    let mut backlog = Backlog::new(lab, "resources to read", positions);
+    let mut can_list = true;
+    while can_list && !backlog.is_over() && !lab.should_stop() {
+        can_list = false;
+        lab.case(|session| {
+            let uris = own_uris(session)?;
+            can_list = true;
+            read_until_fault(session, backlog.by_ref().filter_map(|at| uris.get(at)))
         });
-        if matches!(answered, Some(None)) {
-            break;
+    }
+    backlog.finish(lab);
+}
+
+/// Each process lists its own resources, which may be files of its own workspace.
+fn own_uris(session: &mut Session) -> Flow<Vec<String>> {
+    let (mut uris, mut seen, mut extent) = (Vec::new(), HashSet::new(), Extent::default());
+    let mut page = session.result(RESOURCES.method, json!({}))?;
+    loop {
+        let known = uris.len();
+        let listed = RESOURCES.entries(&page).iter().filter_map(|it| it["uri"].as_str());
+        let listed: Vec<_> = listed.filter(|uri| seen.insert((*uri).to_owned())).collect();
+        uris.extend(listed.iter().filter(|uri| is_local(uri)).map(|uri| (*uri).to_owned()));
+        // A page of nothing but repeats shows that the list goes round.
+        let goes_round = listed.is_empty() && known > 0 && !RESOURCES.entries(&page).is_empty();
+        let Some(cursor) = page["nextCursor"].as_str().filter(|_| !goes_round && extent.add(&page))
+        else {
+            return Ok(uris);
+        };
+        match session.request(RESOURCES.method, json!({"cursor": cursor}))?.result() {
+            Some(next) => page = next.clone(),
+            None => return Ok(uris),
         }
     }
+}
+
+/// One listing serves many reads. Those that went well leave the log, so a finding has only its own.
+fn read_until_fault<'a>(session: &mut Session, uris: impl Iterator<Item = &'a String>) -> Flow {
+    let (start, faults) = (session.log().len(), session.verdicts().violations.len());
+    for uri in uris {
+        session.complete("resources/read", json!({"uri": uri}))?;
+        session.settle()?;
+        if session.verdicts().violations.len() > faults {
+            break;
+        }
+        session.truncate_log(start);
+    }
+    Ok(())
 }
 
 fn read_missing(lab: &mut Lab<'_>) {

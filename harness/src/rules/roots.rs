@@ -93,13 +93,13 @@ fn judge(capabilities: &Value, verdicts: &mut Verdicts) {
 }
 
 fn withhold_roots(lab: &mut Lab<'_>) {
-    for params in questions::calls_asking(lab, ROOTS) {
+    questions::calls_asking(lab, ROOTS).run(lab, |lab, params| {
         lab.case(|session| {
             session.converse("tools/call", params, |question| {
                 (question.method == ROOTS).then(|| json!({"roots": []}))
             })
         });
-    }
+    });
     questions::fail_each(lab, ROOTS);
 }
 

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Group, Level, Needs, Rule, Section, observer, resources};
 use crate::Revision;
-use crate::engine::{Lab, Probe};
+use crate::engine::{Backlog, Lab, Probe};
 use crate::judge::{
     Claim, Input, Message, Observer, Oddness, Offer, Peer, Sent, Severity, Verdicts, Wants,
 };
@@ -47,7 +47,6 @@ static READ: Rule = Rule {
 /// Each in turn stands for every variable of a template.
 const VALUES: [&str; 2] = ["1", "example"];
 const OPERATORS: [char; 7] = ['+', '#', '.', '/', ';', '?', '&'];
-const MOST_READ: usize = 12;
 
 #[derive(Default)]
 struct Templates;
@@ -57,7 +56,9 @@ impl Observer for Templates {
         let uri = input.params["uri"].as_str().filter(|_| input.requests("resources/read"))?;
         let is_own = peer.offer.resources.get(uri).is_none()
             && !input.is_retry()
-            && expansions(&peer.offer).any(|expansion| expansion == uri);
+            && listed(&peer.offer)
+                .filter(|template| template.split('{').next().is_some_and(|it| uri.starts_with(it)))
+                .any(|template| expansions(template).any(|it| it == uri) && is_safe(template));
         is_own.then_some(Claim::new(&READ, Oddness::Unusual, Wants::Reply))
     }
 
@@ -172,16 +173,21 @@ pub(super) fn expand(template: &str, value: &str) -> Option<String> {
     Some(uri)
 }
 
-fn expansions(offer: &Offer) -> impl Iterator<Item = String> {
-    let templates = offer.templates.iter().filter_map(|template| template[TEMPLATES.key].as_str());
-    let safe = templates.take(MOST_READ).filter(|template| is_safe(template));
-    safe.flat_map(|template| VALUES.into_iter().filter_map(|value| expand(template, value)))
+fn listed(offer: &Offer) -> impl Iterator<Item = &str> {
+    offer.templates.iter().filter_map(|template| template[TEMPLATES.key].as_str())
+}
+
+fn expansions(template: &str) -> impl Iterator<Item = String> {
+    VALUES.into_iter().filter_map(|value| expand(template, value))
 }
 
 fn read_expansions(lab: &mut Lab<'_>) {
-    for uri in expansions(lab.offer) {
-        lab.case(|session| session.complete("resources/read", json!({"uri": uri})));
-    }
+    let safe = listed(lab.offer).filter(|it| is_safe(it)).map(|it| (it.to_owned(), it));
+    Backlog::new(lab, "templates to fill in", safe).run(lab, |lab, template| {
+        for uri in expansions(template) {
+            lab.case(|session| session.complete("resources/read", json!({"uri": uri})));
+        }
+    });
 }
 
 #[cfg(test)]

@@ -24,6 +24,8 @@ mod inspect;
 #[cfg(unix)]
 mod known;
 #[cfg(unix)]
+mod long_lists;
+#[cfg(unix)]
 mod mock;
 #[cfg(unix)]
 mod reach;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::gist::{Gist, Norm, Reception};
 use super::{RULES, answers, arguments};
-use crate::engine::Lab;
+use crate::engine::{Backlog, Lab};
 use crate::judge::Message;
 use crate::protocol::MADE_UP;
 use crate::rules::questions::asking_calls;
@@ -13,8 +13,8 @@ use crate::rules::{Level, Skip, prompts, resources};
 use crate::session::{Flow, Halt, Session, retry};
 use crate::text::brief;
 
-/// How many prompts, resources and templates are asked whether they have a question.
-const MOST_TRIED: usize = 12;
+/// Each route costs some hundred requests later on.
+const MOST_ROUTES: usize = 32;
 const ROUND_LIMIT: usize = 10;
 const MOST_PICKS: usize = 4;
 
@@ -56,42 +56,49 @@ pub(super) struct Halfway<'a> {
 }
 
 pub(super) fn discover(lab: &mut Lab<'_>) -> Vec<Route> {
-    let calls = asking_calls(lab).into_iter().map(|params| ("tools/call", params));
-    let prompts = lab.offer.prompts.iter().take(MOST_TRIED);
-    let gets = prompts.map(|prompt| ("prompts/get", prompts::params(prompt, lab.plan.seed)));
-    let listed = lab.offer.resources.iter().filter_map(|resource| resource["uri"].as_str());
-    let templates = lab.offer.templates.iter().filter_map(|entry| entry["uriTemplate"].as_str());
-    let uris = (listed.take(MOST_TRIED).map(str::to_owned)).chain(
-        templates.take(MOST_TRIED).filter(|it| is_safe(it)).filter_map(|it| expand(it, "1")),
-    );
-    let local = uris.filter(|uri| resources::is_local(uri));
-    let reads = local.map(|uri| ("resources/read", json!({"uri": uri})));
-
+    let (offer, seed) = (lab.offer, lab.plan.seed);
     let mut routes = Vec::new();
-    for (method, params) in calls.chain(gets).chain(reads).collect::<Vec<_>>() {
-        let tool = params["name"].as_str().filter(|_| method == "tools/call");
-        let configured = tool.and_then(|tool| lab.plan.config.tools.get(tool));
-        let fixed = configured.iter().flat_map(|tool| tool.answers.keys().cloned()).collect();
-        let request = Request { method, params, pick: 0, fixed };
-        if lab.trial(|session| request.begin(session, 0).map(drop)).is_none() {
-            continue;
-        }
-        let widened = arguments::widened(lab, &request).and_then(|widened| explore(lab, &widened));
-        match widened.or_else(|| explore(lab, &request)) {
-            Some(route) => routes.push(route),
-            None => {
-                let why = format!(
-                    "no answer took `{}` to a result; give it `examples` and `answers` in assay.toml",
-                    brief(request.name())
-                );
-                for rule in RULES.iter().filter(|rule| rule.level != Level::Declared) {
-                    lab.skip(rule, Skip::Untested(why.clone()));
-                }
-                lab.note(format!("state was not tested where {why}"));
-            }
-        }
-    }
+    let mut add = |lab: &mut Lab<'_>, method, params| match routes.len() {
+        MOST_ROUTES => lab.note(format!(
+            "state was tested on the first {MOST_ROUTES} requests that ask for input"
+        )),
+        _ => routes.extend(find(lab, method, params)),
+    };
+    asking_calls(lab).run(lab, |lab, params| add(lab, "tools/call", params));
+
+    let gets = offer.prompts.iter().map(|prompt| prompts::params(prompt, seed));
+    Backlog::of_params(lab, "prompts to search for state", gets)
+        .run(lab, |lab, params| add(lab, "prompts/get", params));
+
+    let listed = offer.resources.iter().filter_map(|resource| resource["uri"].as_str());
+    let templates = offer.templates.iter().filter_map(|entry| entry["uriTemplate"].as_str());
+    let filled = templates.filter(|it| is_safe(it)).filter_map(|it| expand(it, "1"));
+    let local = listed.map(str::to_owned).chain(filled).filter(|uri| resources::is_local(uri));
+    Backlog::of_params(lab, "resources to search for state", local.map(|uri| json!({"uri": uri})))
+        .run(lab, |lab, params| add(lab, "resources/read", params));
     routes
+}
+
+/// The route of a request, if it asks for input and honest answers carry it through.
+fn find(lab: &mut Lab<'_>, method: &'static str, params: Value) -> Option<Route> {
+    let tool = params["name"].as_str().filter(|_| method == "tools/call");
+    let configured = tool.and_then(|tool| lab.plan.config.tools.get(tool));
+    let fixed = configured.iter().flat_map(|tool| tool.answers.keys().cloned()).collect();
+    let request = Request { method, params, pick: 0, fixed };
+    lab.trial(|session| request.begin(session, 0).map(drop))?;
+    let widened = arguments::widened(lab, &request).and_then(|widened| explore(lab, &widened));
+    let route = widened.or_else(|| explore(lab, &request));
+    if route.is_none() {
+        let why = format!(
+            "no answer took `{}` to a result; give it `examples` and `answers` in assay.toml",
+            brief(request.name())
+        );
+        for rule in RULES.iter().filter(|rule| rule.level != Level::Declared) {
+            lab.skip(rule, Skip::Untested(why.clone()));
+        }
+        lab.note(format!("state was not tested where {why}"));
+    }
+    route
 }
 
 /// Tries the choices in turn, for one that ends in a result which does not sound like a refusal.

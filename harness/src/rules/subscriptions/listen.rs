@@ -6,7 +6,7 @@ use std::time::Duration;
 use mcp_assay_wire::Id;
 use serde_json::{Value, json};
 
-use super::{SERVED, quick_calls, stir, tag, watchable};
+use super::{SERVED, note_unwatched, quick_calls, stir, tag, watchable};
 use crate::Revision;
 use crate::engine::{Lab, Probe};
 use crate::judge::{
@@ -322,6 +322,9 @@ fn listen(lab: &mut Lab<'_>) {
     }
     let calls = if announces(lab.offer) { quick_calls(lab) } else { Vec::new() };
     let can_watch = RESOURCE_UPDATES.is_declared(&lab.offer.capabilities);
+    if can_watch {
+        note_unwatched(lab);
+    }
     lab.case(|session| {
         let mut filter = everything();
         if can_watch {

@@ -40,11 +40,22 @@ pub(super) fn quick_calls<'a>(lab: &mut Lab<'a>) -> Vec<&'a FirstCall> {
         spent += call.elapsed;
         spent < STIRRING_TIME
     };
-    lab.first_calls().iter().filter(|call| call.is_quick()).take_while(is_affordable).collect()
+    let quick = lab.first_calls().iter().filter(|call| call.is_quick());
+    let affordable: Vec<_> = quick.clone().take_while(is_affordable).collect();
+    if affordable.len() < quick.count() {
+        lab.note("only some of the quick tools were called while listening for changes".into());
+    }
+    affordable
 }
 
 pub(super) fn stir(session: &mut Session, calls: &[&FirstCall]) -> Flow {
     calls.iter().try_for_each(|call| session.complete("tools/call", call.params()).map(drop))
+}
+
+fn note_unwatched(lab: &mut Lab<'_>) {
+    if lab.offer.resources.iter().count() > MOST_WATCHED {
+        lab.note(format!("at most {MOST_WATCHED} resources were subscribed to"));
+    }
 }
 
 /// Some resources of this very process, which may be files of its own workspace.

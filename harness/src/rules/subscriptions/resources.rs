@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::{SERVED, quick_calls, stir, watchable};
+use super::{SERVED, note_unwatched, quick_calls, stir, watchable};
 use crate::Revision;
 use crate::engine::{Lab, Probe};
 use crate::judge::{Claim, Input, Message, Observer, Oddness, Peer, Sent, Verdicts, Wants};
@@ -93,6 +93,7 @@ fn subscribe(lab: &mut Lab<'_>) {
         return;
     }
     let calls = quick_calls(lab);
+    note_unwatched(lab);
     lab.case(|session| {
         let uris = watchable(session)?;
         for uri in &uris {

@@ -5,14 +5,13 @@ use serde_json::{Value, json};
 use super::owner::OTHER_PRINCIPAL;
 use super::{EXTENSION, RELATED_TASK, created, is_offered, is_terminal, support};
 use crate::Revision::V2025_11_25;
-use crate::engine::{Ending, FirstCall, Lab};
+use crate::engine::{Backlog, Ending, FirstCall, Lab};
 use crate::http::Credential;
 use crate::protocol::{MADE_UP, meta};
 use crate::rules::Skip;
 use crate::session::{Flow, Halt, Session};
 
-const MOST_CALLS: usize = 64;
-const MOST_AWAITED: usize = 3;
+const TASK_TOOLS: &str = "tools to call as tasks";
 const MOST_PAGES: usize = 20;
 const MOST_ROUNDS: usize = 4;
 /// The lifetime asked for, in milliseconds.
@@ -24,18 +23,19 @@ pub(super) fn run_tasks(lab: &mut Lab<'_>) {
     }
     if lab.revision.is_modern() {
         // The extension marks no tool, so any may become a task.
-        for call in lab.first_calls().iter().filter(|it| it.is_repeatable()).take(MOST_CALLS) {
+        let calls = lab.first_calls().iter().filter(|it| it.is_repeatable());
+        Backlog::of_calls(lab, TASK_TOOLS, calls).run(lab, |lab, call| {
             lab.case(|session| run_in_extension(session, call.params()));
-        }
+        });
         return;
     }
     let calls = legacy_calls(lab, |support| support != "forbidden");
-    for call in calls.into_iter().take(MOST_AWAITED) {
+    Backlog::of_calls(lab, TASK_TOOLS, calls).at_least(3).run(lab, |lab, call| {
         lab.case(|session| await_one(session, call));
         if call.is_repeatable() {
             lab.case(|session| cancel_one(session, call));
         }
-    }
+    });
 }
 
 /// A client that has another extension, and asks for a task in the way of 2025-11-25.
@@ -50,17 +50,13 @@ pub(super) fn invite_none(lab: &mut Lab<'_>) {
     let about_tasks = |call: &&FirstCall| {
         call.is_repeatable() && (call.ending == Ending::Refused || !call.is_quick() && !call.asked)
     };
-    for call in calls
-        .iter()
-        .filter(about_tasks)
-        .take(MOST_CALLS)
-        .chain(calls.iter().find(|it| it.is_quick()))
-    {
+    let calls = calls.iter().filter(about_tasks).chain(calls.iter().find(|it| it.is_quick()));
+    Backlog::of_calls(lab, TASK_TOOLS, calls).run(lab, |lab, call| {
         lab.case(|session| {
             let params = declaring(session, "invalid.mcp-assay/other", as_task(call));
             session.request("tools/call", params)
         });
-    }
+    });
 }
 
 pub(super) fn force_task(lab: &mut Lab<'_>) {
@@ -131,7 +127,10 @@ pub(super) fn intrude(lab: &mut Lab<'_>) {
         legacy_calls(lab, |support| support != "forbidden").into_iter().map(as_task).collect()
     };
     // Any call may become a task, and one that does is enough.
-    calls.into_iter().take(MOST_CALLS).find_map(|call| lab.case(|it| show_to_second(it, call)));
+    let mut calls = Backlog::of_params(lab, TASK_TOOLS, calls);
+    if calls.find_map(|call| lab.case(|it| show_to_second(it, call))).is_none() {
+        calls.finish(lab);
+    }
 }
 
 fn show_to_second(session: &mut Session, call: Value) -> Flow {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::ERRORS;
 use crate::Revision;
-use crate::engine::{Ending, Lab, Probe};
+use crate::engine::{Backlog, Ending, Lab, Probe};
 use crate::generate::Generator;
 use crate::judge::{
     Claim, Input, Message, Observer, Oddness, Peer, Sent, Severity, Tool, Verdicts, Wants,
@@ -259,16 +259,10 @@ fn omitted_arguments(lab: &mut Lab<'_>) {
     let takes_none = lab.first_calls().iter().filter(|first| {
         first.is_repeatable() && first.ending == Ending::Worked && first.arguments == json!({})
     });
-    // Whether a schema has properties often decides which code path reads the arguments.
-    let (bare, with_options): (Vec<_>, Vec<_>) = takes_none
-        .partition(|first| lab.offer.tools.get(&first.tool).is_some_and(names_no_argument));
-    for mut calls in [bare, with_options] {
-        calls.sort_by_key(|first| first.elapsed.as_millis() >= 100);
-        for first in calls.into_iter().take(8) {
-            lab.case(|session| {
-                session.complete("tools/call", first.params())?;
-                session.complete("tools/call", json!({"name": first.tool}))
-            });
-        }
-    }
+    Backlog::of_calls(lab, "tools to call without arguments", takes_none).run(lab, |lab, first| {
+        lab.case(|session| {
+            session.complete("tools/call", first.params())?;
+            session.complete("tools/call", json!({"name": first.tool}))
+        });
+    });
 }
