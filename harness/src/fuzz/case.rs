@@ -84,6 +84,10 @@ impl Step {
         }
     }
 
+    pub(super) fn cancels(&self) -> bool {
+        self.call().is_some_and(|call| call.bend == Some(Bend::Cancelled))
+    }
+
     /// Whether the judge can match its reply beyond doubt, whatever else is in flight.
     pub(super) fn is_calm(&self) -> bool {
         self.call().is_some_and(|call| {

@@ -52,6 +52,11 @@ struct Lane<'a> {
 impl Driver<'_> {
     /// Runs the cases to their ends, and shows that the server has outlived them.
     pub(super) fn run(&mut self, cases: &[&[Step]]) -> Flow {
+        self.run_and_linger(cases, Duration::ZERO)
+    }
+
+    /// Waits before the markers, so that the last input is still a suspect if a death comes late.
+    pub(super) fn run_and_linger(&mut self, cases: &[&[Step]], linger: Duration) -> Flow {
         self.session.begin_case(1);
         // A legacy question does not say which call it belongs to, so these go one at a time.
         let is_legacy = !self.session.revision().is_modern();
@@ -60,6 +65,9 @@ impl Driver<'_> {
         });
         for cases in [&together[..]].into_iter().chain(alone.chunks(1)) {
             self.overlap(cases)?;
+        }
+        if !linger.is_zero() {
+            self.session.pause(linger)?;
         }
         self.session.sync_hastily()
     }

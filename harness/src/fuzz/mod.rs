@@ -10,11 +10,13 @@ mod drive;
 mod job;
 mod junk;
 mod progress;
+mod proof;
 mod recorded;
 mod reuse;
 mod shrink;
 mod subject;
 mod triage;
+mod trial;
 mod trigger;
 
 use std::path::PathBuf;

@@ -1,25 +1,28 @@
-//! From a violation somewhere in a window of cases to a finding: locate, shrink, tell apart, prove.
+//! From a violation somewhere in a window of cases to a lead: locate it, and shrink it.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::case::{Case, Step};
-use super::cause::{Cause, Causes, Identity, Outage, Signature, Source};
-use super::drive::Driver;
-use super::shrink::Shrinker;
+use super::case::{Call, Case, Step};
+use super::cause::{Causes, Signature, Source};
+use super::proof::{Blame, Lead};
+use super::shrink::{MOST_STEPS, Shrinker};
 use super::subject::{Manner, Subject};
+use super::trial::{Process, Script};
+pub(super) use super::trial::{Seen, open};
 use super::trigger::Trigger;
-use crate::engine::{Finding, Sighting, Survey, confirm};
-use crate::error::RunError;
-use crate::judge::{Symptom, Violation};
+use crate::engine::Survey;
+use crate::judge::Symptom;
 use crate::plan::Plan;
-use crate::session::{Halt, Session};
-use crate::transport::reaper;
+use crate::session::Session;
 
-/// While shrinking, a reply may take this fraction of the timeout. The proof gets all of it.
-const HASTE: u32 = 20;
-const SHORTEST_TIMEOUT: Duration = Duration::from_millis(100);
+/// A server may go down this fraction of the timeout after the input that causes it.
+const LATENESS: u32 = 4;
+/// Added to a wait that is worked out from a measured one.
+const MARGIN: Duration = Duration::from_millis(250);
+/// How often a window that killed the server is sent again as it was, since a race may be lost.
+const RACE_TRIES: usize = 3;
 
 pub(super) struct Triage<'a> {
     pub plan: &'a Arc<Plan>,
@@ -33,72 +36,6 @@ pub(super) struct Triage<'a> {
     pub spare: Option<Session>,
 }
 
-/// A violation, and all that its process was sent.
-#[derive(Clone)]
-pub(super) struct Seen {
-    sighting: Sighting,
-    ending: Option<String>,
-    logged: Vec<String>,
-    /// The steps that borrowed, as they were sent.
-    filled: Vec<Step>,
-}
-
-#[derive(Clone)]
-struct Script {
-    steps: Vec<Step>,
-    /// Whether the steps are sent without waiting for each other.
-    together: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Process {
-    Fresh,
-    Spare,
-}
-
-/// Starts a process and opens the connection. The opening's verdicts stay in the session.
-pub(super) fn open(plan: &Arc<Plan>, survey: &Survey) -> Result<Session, RunError> {
-    // Sessions over HTTP share a process, and a try must not meet what an earlier one left there.
-    plan.target.stop_host();
-    let mut session = survey.start(plan)?;
-    let mut opened = session.open().map(drop);
-    if survey.revision.is_modern() && survey.offer.dual_era && survey.offer.declares("tools") {
-        // Such a server may choose its era by the first real request, which must not be a bent one.
-        opened =
-            opened.and_then(|()| session.request("tools/list", serde_json::json!({})).map(drop));
-    }
-    match opened {
-        Err(Halt::Failed(error)) => Err(error),
-        _ => Ok(session),
-    }
-}
-
-impl Seen {
-    /// `known` are the lines that the server had logged before.
-    pub(super) fn new(violation: Violation, session: &Session, known: &[String]) -> Self {
-        let (stderr, length) = (session.stderr_tail(), session.log().len());
-        Self {
-            filled: Vec::new(),
-            ending: session.ending().map(str::to_owned),
-            logged: stderr.iter().filter(|line| !known.contains(line)).cloned().collect(),
-            // With no part marked as the case, the log is proved as it stands.
-            sighting: Sighting {
-                violation,
-                revision: session.revision(),
-                log: session.log().into(),
-                opening: length,
-                case: length,
-                workspace: session.workspace().path().to_owned(),
-                stderr,
-            },
-        }
-    }
-
-    fn violation(&self) -> &Violation {
-        &self.sighting.violation
-    }
-}
-
 impl Triage<'_> {
     /// Returns the position in `window` of the case to blame, if it was one case.
     pub(super) fn run(mut self, window: &[Case], history: &VecDeque<Case>) -> Option<usize> {
@@ -106,32 +43,34 @@ impl Triage<'_> {
             |step: &Step| step.call().is_some_and(|call| call.subject.manner == Manner::Rationed);
         if let Some(step) = window.iter().flatten().find(|step| is_rationed(step)) {
             // Its few calls leave none to shrink with.
-            let trigger = Trigger::of(step, None, self.survey.revision);
-            let source = Source::of(self.seen.violation(), &trigger, step, 1);
-            let seen = self.seen.clone();
-            self.report(source, &seen, None, true);
+            self.report_as_seen(Some(step), true);
             return Some(0);
         }
         let is_calm = window.iter().flatten().all(Step::is_calm);
-        let is_certain =
-            self.signature.is_none() && self.seen.violation().symptom >= Symptom::Stall;
-        let alone = self.locate(window);
-        let position = alone.as_ref().map(|(position, ..)| *position);
-        let found = match alone {
-            Some((_, script, seen)) => Some((script, seen)),
-            // Among broken lines, a reply may have been matched to the wrong one.
-            None if !is_calm && !is_certain && window.len() > 1 => return None,
-            None => self.in_company(window, history),
-        };
-        match found {
-            Some((script, seen)) => self.pursue(script, &seen),
-            None if is_calm || is_certain => {
-                let seen = self.seen.clone();
-                self.report(Source::Buildup, &seen, None, true);
-            }
+        if let Some((position, script, seen)) = self.locate(window) {
+            self.pursue(script, &seen, true);
+            return Some(position);
+        }
+        // Among broken lines, a reply may have been matched to the wrong one.
+        if !is_calm && !self.went_down() && window.len() > 1 {
+            return None;
+        }
+        match self.in_company(window, history) {
+            Some((script, seen)) => self.pursue(script, &seen, false),
+            None if is_calm || self.went_down() => self.report_as_seen(None, false),
             None => {}
         }
-        position
+        None
+    }
+
+    /// Reports the fault as it was first seen, with the only step that was in flight, if any.
+    fn report_as_seen(&mut self, step: Option<&Step>, is_rationed: bool) {
+        let seen = &self.seen.clone();
+        let (source, blame) = step.map_or((Source::Buildup, Blame::Nobody), |step| {
+            let trigger = Trigger::of(step, None, self.survey.revision);
+            (Source::of(seen.violation(), &trigger, step, 1), Blame::Input)
+        });
+        self.report(Lead { source, seen, fallback: None, blame, even_once: true, is_rationed });
     }
 
     /// The first case that shows the fault by itself.
@@ -143,7 +82,7 @@ impl Triage<'_> {
             self.haste()
         };
         for (position, steps) in window.iter().enumerate() {
-            let script = Script { steps: steps.clone(), together: false };
+            let script = Script::in_order(steps.clone());
             let was_fresh = self.spare.is_none();
             let Some(seen) = self.attempt(&script, Process::Spare, timeout) else { continue };
             let seen =
@@ -157,67 +96,122 @@ impl Triage<'_> {
 
     /// The window in order, then overlapping as it was, and then after what came before it.
     fn in_company(&mut self, window: &[Case], history: &VecDeque<Case>) -> Option<(Script, Seen)> {
-        let script = |steps, together| Script { steps, together };
-        let mut scripts = vec![script(window.concat(), false), script(window.concat(), true)];
+        let linger = if self.went_down() { self.plan.timeout / LATENESS } else { Duration::ZERO };
+        let in_order = Script { linger, ..Script::in_order(window.concat()) };
+        let together = Script { together: true, ..Script::in_order(window.concat()) };
+        let races = if self.seen.violation().symptom == Symptom::Death { RACE_TRIES } else { 1 };
+        let mut scripts = vec![in_order.clone()];
+        scripts.extend(vec![together; races]);
         if !history.is_empty() && !self.causes.has(&Source::Buildup) {
-            scripts.push(script(history.iter().chain(window).flatten().cloned().collect(), false));
+            let steps = history.iter().chain(window).flatten().cloned().collect();
+            scripts.push(Script { steps, ..in_order });
         }
-        scripts.retain(|script| script.steps.len() > 1);
+        scripts.retain(|script| script.steps.len() > 1 || !script.linger.is_zero());
         scripts.into_iter().find_map(|script| {
             let seen = self.attempt(&script, Process::Fresh, self.haste())?;
             Some((script, seen))
         })
     }
 
-    fn pursue(&mut self, script: Script, seen: &Seen) {
+    /// `is_alone` says that the script is one case, which showed the fault by itself.
+    fn pursue(&mut self, script: Script, seen: &Seen, is_alone: bool) {
         let (script, seen) =
             self.without_borrowing(&script, seen).unwrap_or((script, seen.clone()));
-        let seen = &seen;
         self.seen = seen.clone();
-        let (harmless, revision, together) = (self.harmless, self.survey.revision, script.together);
-        let timeout = self.haste();
-        let mut has_shrunk = false;
-        let mut still_fails = |steps: &[Step]| {
-            // It would fail for a reason that is known, and hide this one.
-            let is_known = self.causes.avoids(steps, revision);
-            let process = if steps.len() == 1 { Process::Spare } else { Process::Fresh };
-            let fails = !is_known
-                && self
-                    .attempt(&Script { steps: steps.to_vec(), together }, process, timeout)
-                    .is_some_and(|again| again.ending == seen.ending);
-            has_shrunk |= fails;
-            fails
-        };
-        let mut shrinker =
-            Shrinker { steps: script.steps, harmless, revision, still_fails: &mut still_fails };
-        shrinker.drop_steps();
-        let found = Script { steps: shrinker.steps.clone(), together };
-        shrinker.simplify_values();
-        let smallest = Script { steps: shrinker.steps, together };
-        let again = has_shrunk.then(|| self.attempt(&smallest, Process::Fresh, timeout)).flatten();
-        let (smallest, smallest_seen) = match again {
-            Some(again) => (smallest, again),
-            None => (found.clone(), seen.clone()),
-        };
+        let (found, shrunk) = self.shrink(&script, is_alone);
+        let (smallest, smallest_seen) =
+            shrunk.as_ref().map_or((&script, &seen), |it| (&it.0, &it.1));
 
         // In a sequence, the odd step is to blame, or else the one that set the rest up.
-        let pairs = smallest.steps.iter().zip(&found.steps);
+        let (revision, found) =
+            (self.survey.revision, if shrunk.is_some() { &found } else { &script.steps });
+        let pairs = smallest.steps.iter().zip(found);
         let triggers: Vec<_> =
             pairs.map(|(step, found)| (Trigger::of(step, found.call(), revision), step)).collect();
         let blamed = triggers.iter().rfind(|(trigger, _)| trigger.is_odd()).or(triggers.first());
-        let source = match blamed {
-            _ if together && smallest.steps.len() > 1 => Source::Overlap,
-            Some((trigger, step)) => {
+        let blame = match smallest.steps.len() {
+            2.. if smallest.together => Blame::overlap(&smallest.steps),
+            _ if is_alone || !self.went_down() => Blame::Input,
+            ..=MOST_STEPS if self.needs_last_step(smallest) => Blame::Input,
+            _ => Blame::Nobody,
+        };
+        let source = match (blame, blamed) {
+            (Blame::Overlap { .. }, _) => Source::Overlap,
+            (Blame::Input, Some((trigger, step))) => {
                 Source::of(smallest_seen.violation(), trigger, step, triggers.len())
             }
-            None => Source::Buildup,
+            _ => Source::Buildup,
         };
-        if let Some((trigger, _)) = blamed.filter(|_| {
-            self.signature.is_none() && !matches!(source, Source::Overlap | Source::Buildup)
-        }) {
+        let unshrunk_blame = match script.together {
+            _ if is_alone => Blame::Input,
+            true => Blame::overlap(&script.steps),
+            false => Blame::Nobody,
+        };
+        let is_particular = !matches!(source, Source::Overlap | Source::Buildup);
+        let fallback = shrunk.is_some().then_some((&seen, unshrunk_blame));
+        let (even_once, is_rationed) = (false, false);
+        let is_guilty = self.report(Lead {
+            source,
+            seen: smallest_seen,
+            fallback,
+            blame,
+            even_once,
+            is_rationed,
+        });
+        // An input that outlasts a hasty wait costs time, even if it passes a patient one.
+        let is_costly = is_guilty || seen.violation().symptom != Symptom::Death;
+        if let Some((trigger, _)) = blamed
+            && self.signature.is_none()
+            && is_particular
+            && is_costly
+        {
             self.causes.avoid(trigger.clone());
         }
-        self.report(source, &smallest_seen, has_shrunk.then_some(seen), false);
+    }
+
+    /// The steps of `script` that matter, and the same with their plainest values, if a fresh
+    /// process has shown the fault on anything smaller than `script`.
+    fn shrink(&mut self, script: &Script, is_alone: bool) -> (Vec<Step>, Option<(Script, Seen)>) {
+        let (harmless, revision, timeout) = (self.harmless, self.survey.revision, self.haste());
+        let (mut smallest, mut shown, mut has_shrunk) = (script.clone(), None, false);
+        let mut took = self.seen.took;
+        let mut still_fails = |steps: &[Step]| {
+            // It would fail for a reason that is known, and hide this one.
+            if self.causes.avoids(steps, revision) {
+                return false;
+            }
+            // What built up in a spare process would be taken for the work of one step.
+            let process =
+                if is_alone && steps.len() == 1 { Process::Spare } else { Process::Fresh };
+            // No fault came later than a whole try took.
+            let script =
+                Script { linger: script.linger.min(took * 2 + MARGIN), ..script.with(steps) };
+            let again = self.attempt(&script, process, timeout);
+            let Some(again) = again.filter(|again| again.ending == self.seen.ending) else {
+                return false;
+            };
+            (smallest, took, has_shrunk) = (script, again.took, true);
+            shown = (process == Process::Fresh).then_some(again);
+            true
+        };
+        let steps = script.steps.clone();
+        let mut shrinker = Shrinker { steps, harmless, revision, still_fails: &mut still_fails };
+        shrinker.drop_steps();
+        let found = shrinker.steps.clone();
+        shrinker.simplify_values();
+        if has_shrunk && shown.is_none() {
+            shown = self.attempt(&smallest, Process::Fresh, timeout);
+        }
+        (found, shown.map(|seen| (smallest, seen)))
+    }
+
+    /// Whether the server outlives the script once a harmless request ends it instead. If it does
+    /// not, the step that the judge names only took time or made up a number.
+    fn needs_last_step(&mut self, script: &Script) -> bool {
+        let mut control = script.clone();
+        let Some(last) = control.steps.last_mut() else { return true };
+        *last = Step::Call(Call::new(self.harmless, self.harmless.least.clone()));
+        self.attempt(&control, Process::Fresh, self.haste()).is_none()
     }
 
     /// The script with the values that it borrowed written in, if those do as well.
@@ -238,115 +232,8 @@ impl Triage<'_> {
         Some((script, seen))
     }
 
-    /// Proves `seen`, or else `fallback`, unless the cause is known.
-    fn report(&mut self, source: Source, seen: &Seen, fallback: Option<&Seen>, even_once: bool) {
-        let violation = seen.violation();
-        let identity = match &self.signature {
-            Some(signature) => Identity::Reply(signature.clone()),
-            None => Identity::Outage(Outage::new(
-                violation,
-                seen.ending.clone(),
-                seen.logged.clone(),
-                source,
-            )),
-        };
-        let message =
-            violation.message.replace(&seen.sighting.workspace, crate::workspace::PLACEHOLDER);
-        if self.causes.absorb(&identity, Some(&message)) {
-            return;
-        }
-        self.spare = None;
-        let mut finding = self.prove(seen);
-        if let Some(fallback) = fallback.filter(|_| !finding.repeats && !reaper::interrupted()) {
-            finding = self.prove(fallback);
-        }
-        // A wait that was cut short shows nothing by itself.
-        let was_waited_for = matches!(violation.symptom, Symptom::Silence | Symptom::Stall);
-        let stands = even_once && (self.signature.is_none() || !was_waited_for)
-            || violation.symptom == Symptom::Death
-            || self.signature.is_none() && reaper::interrupted();
-        if finding.repeats || stands {
-            self.causes.add(Cause { identity, finding, also: Vec::new() });
-        }
-    }
-
-    fn prove(&self, seen: &Seen) -> Finding {
-        let sighting = &seen.sighting;
-        let repeat = |sighting: &Sighting| {
-            self.plan.target.stop_host();
-            let mut finding = confirm(self.plan, self.survey, sighting);
-            finding.repeats &= finding.violation.symptom == sighting.violation.symptom;
-            finding
-        };
-        // The modern era needs no opening, but a stall without one takes the wait for a slow start.
-        let is_quick = matches!(sighting.violation.symptom, Symptom::Wrong | Symptom::Death);
-        let opening =
-            sighting.log.iter().position(|entry| matches!(entry, crate::session::Entry::Sync));
-        if let Some(opening) = opening.filter(|_| sighting.revision.is_modern() && is_quick) {
-            let log: Arc<[_]> = sighting.log[opening + 1..].into();
-            let finding = (log.len() > 1).then(|| {
-                repeat(&Sighting { opening: log.len(), case: log.len(), log, ..sighting.clone() })
-            });
-            if let Some(finding) = finding.filter(|finding| finding.repeats) {
-                return finding;
-            }
-        }
-        repeat(sighting)
-    }
-
-    /// Runs `script`, and returns the fault if it shows.
-    fn attempt(&mut self, script: &Script, process: Process, timeout: Duration) -> Option<Seen> {
-        if reaper::interrupted() {
-            return None;
-        }
-        let mut session = match self.spare.take().filter(|_| process == Process::Spare) {
-            Some(spare) => spare,
-            None => {
-                let mut session = open(self.plan, self.survey).ok()?;
-                session.sync().ok()?;
-                session
-            }
-        };
-        session.set_timeout(timeout);
-        let known = session.stderr_tail();
-        let cases: Vec<&[Step]> =
-            if script.together { script.steps.chunks(1).collect() } else { vec![&script.steps] };
-        let mut filled = Vec::new();
-        let borrowed = &mut |step| {
-            filled.push(step);
-            !self.causes.avoids(&filled[filled.len() - 1..], self.survey.revision)
-        };
-        let (heard, lagged) = (&mut |_: &_, _: &_| {}, &mut |_: &_, _| {});
-        let _ = Driver {
-            plan: self.plan,
-            session: &mut session,
-            is_patient: true,
-            heard,
-            borrowed,
-            lagged,
-        }
-        .run(&cases);
-
-        let is_wanted = |violation: &Violation| {
-            violation.symptom == self.seen.violation().symptom
-                && Signature::of(violation, &self.survey.offer) == self.signature
-        };
-        let violation = session.take_verdicts().violations.into_iter().find(is_wanted);
-        let seen =
-            violation.map(|violation| Seen { filled, ..Seen::new(violation, &session, &known) });
-        // A request that was given up on may still be keeping the process busy.
-        if session.is_usable() && (seen.is_none() || self.signature.is_some()) {
-            self.spare = Some(session);
-        }
-        seen
-    }
-
-    fn haste(&self) -> Duration {
-        match self.seen.violation().symptom {
-            Symptom::Silence | Symptom::Stall if self.signature.is_none() => {
-                (self.plan.timeout / HASTE).max(SHORTEST_TIMEOUT).min(self.plan.timeout)
-            }
-            _ => self.plan.timeout / 4,
-        }
+    /// Whether what is looked for is a death or a stall.
+    pub(super) fn went_down(&self) -> bool {
+        self.signature.is_none() && self.seen.violation().symptom >= Symptom::Stall
     }
 }

@@ -13,6 +13,8 @@ mod desk;
 #[cfg(unix)]
 mod fuzz;
 #[cfg(unix)]
+mod fuzz_blame;
+#[cfg(unix)]
 mod fuzz_inputs;
 #[cfg(unix)]
 mod gate;

@@ -8,6 +8,8 @@ mod script;
 use std::io::{self, BufRead, Write};
 use std::net::UdpSocket;
 use std::process::exit;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::thread::{self, sleep};
 use std::time::Duration;
 use std::{env, fs};
@@ -15,6 +17,8 @@ use std::{env, fs};
 use serde_json::Value;
 
 use crate::script::{Rule, Script};
+
+static PENDING: AtomicUsize = AtomicUsize::new(0);
 
 fn main() {
     let path = env::args().nth(1).expect("the path of a script");
@@ -40,7 +44,7 @@ fn main() {
 
 fn serve(script: &mut Script, line: &[u8]) {
     let message = serde_json::from_slice::<Value>(line).ok();
-    let rule = script.take_rule(message.as_ref().unwrap_or(&Value::Null));
+    let rule = script.take_rule(message.as_ref().unwrap_or(&Value::Null), PENDING.load(SeqCst));
     let Rule { sleep_ms, delay_ms, stderr, silent, hang, exit: status, .. } = &rule;
     eprint!("{stderr}");
     sleep(Duration::from_millis(*sleep_ms));
@@ -50,19 +54,28 @@ fn serve(script: &mut Script, line: &[u8]) {
         }
     }
     let reply = match rule.reply(message.as_ref()) {
-        None if *silent || status.is_some() => None,
+        None if *silent || status.is_some() && rule.exit_ms == 0 => None,
         scripted => scripted.or_else(|| legal::reply(script, message.as_ref())),
     };
     match (reply, Duration::from_millis(*delay_ms)) {
         (None, _) => {}
         (Some(reply), Duration::ZERO) => write(&reply),
-        (Some(reply), delay) => drop(thread::spawn(move || {
-            sleep(delay);
-            write(&reply);
-        })),
+        (Some(reply), delay) => {
+            PENDING.fetch_add(1, SeqCst);
+            thread::spawn(move || {
+                sleep(delay);
+                PENDING.fetch_sub(1, SeqCst);
+                write(&reply);
+            });
+        }
     }
-    if let Some(status) = status {
-        exit(*status);
+    match (*status, Duration::from_millis(rule.exit_ms)) {
+        (None, _) => {}
+        (Some(status), Duration::ZERO) => exit(status),
+        (Some(status), delay) => drop(thread::spawn(move || {
+            sleep(delay);
+            exit(status)
+        })),
     }
 }
 

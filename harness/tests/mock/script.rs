@@ -34,6 +34,8 @@ pub struct Rule {
     pub after: usize,
     /// How often it applies in one process.
     pub times: Option<usize>,
+    /// It applies only while at least this many replies are held up by `delay_ms`.
+    pub pending: usize,
     pub stderr: String,
     /// Holds up this message and those behind it.
     pub sleep_ms: u64,
@@ -46,6 +48,8 @@ pub struct Rule {
     pub hang: bool,
     /// Exits with this status, after `result` or `error` if there is one.
     pub exit: Option<i32>,
+    /// Serves this message and others as usual for so long before it exits.
+    pub exit_ms: u64,
 }
 
 impl Script {
@@ -58,9 +62,9 @@ impl Script {
         serde_json::from_str(&text).expect("a valid script")
     }
 
-    pub fn take_rule(&mut self, message: &Value) -> Rule {
+    pub fn take_rule(&mut self, message: &Value, pending: usize) -> Rule {
         let fits = |rule: &&mut Rule| rule.when.as_ref().is_none_or(|part| has(message, part));
-        for rule in self.rules.iter_mut().filter(fits) {
+        for rule in self.rules.iter_mut().filter(fits).filter(|rule| rule.pending <= pending) {
             if rule.after > 0 {
                 rule.after -= 1;
             } else if rule.times != Some(0) {

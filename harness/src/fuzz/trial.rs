@@ -1,0 +1,168 @@
+//! One try of a script on a process, to see whether a fault shows again.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::case::Step;
+use super::cause::Signature;
+use super::drive::Driver;
+use super::triage::Triage;
+use crate::engine::{Sighting, Survey};
+use crate::error::RunError;
+use crate::judge::{Symptom, Violation};
+use crate::plan::Plan;
+use crate::session::{Halt, Session};
+use crate::transport::reaper;
+
+/// While shrinking, a reply may take this fraction of the timeout. The proof gets all of it.
+const HASTE: u32 = 20;
+const SHORTEST_TIMEOUT: Duration = Duration::from_millis(100);
+
+/// A violation, and all that its process was sent.
+#[derive(Clone)]
+pub(super) struct Seen {
+    pub sighting: Sighting,
+    pub ending: Option<String>,
+    pub logged: Vec<String>,
+    /// The steps that borrowed, as they were sent.
+    pub filled: Vec<Step>,
+    /// How long the script had run by then.
+    pub took: Duration,
+}
+
+#[derive(Clone)]
+pub(super) struct Script {
+    pub steps: Vec<Step>,
+    /// Whether the steps are sent without waiting for each other.
+    pub together: bool,
+    /// How long to wait after the last step, for a fault that comes late.
+    pub linger: Duration,
+}
+
+impl Script {
+    pub(super) fn in_order(steps: Vec<Step>) -> Self {
+        Self { steps, together: false, linger: Duration::ZERO }
+    }
+
+    /// The same way of sending, for other steps.
+    pub(super) fn with(&self, steps: &[Step]) -> Self {
+        Self { steps: steps.to_vec(), ..*self }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Process {
+    Fresh,
+    Spare,
+}
+
+/// Starts a process and opens the connection. The opening's verdicts stay in the session.
+pub(super) fn open(plan: &Arc<Plan>, survey: &Survey) -> Result<Session, RunError> {
+    // Sessions over HTTP share a process, and a try must not meet what an earlier one left there.
+    plan.target.stop_host();
+    let mut session = survey.start(plan)?;
+    let mut opened = session.open().map(drop);
+    if survey.revision.is_modern() && survey.offer.dual_era && survey.offer.declares("tools") {
+        // Such a server may choose its era by the first real request, which must not be a bent one.
+        opened =
+            opened.and_then(|()| session.request("tools/list", serde_json::json!({})).map(drop));
+    }
+    match opened {
+        Err(Halt::Failed(error)) => Err(error),
+        _ => Ok(session),
+    }
+}
+
+impl Seen {
+    /// `known` are the lines that the server had logged before.
+    pub(super) fn new(violation: Violation, session: &Session, known: &[String]) -> Self {
+        let (stderr, length) = (session.stderr_tail(), session.log().len());
+        Self {
+            filled: Vec::new(),
+            took: Duration::ZERO,
+            ending: session.ending().map(str::to_owned),
+            logged: stderr.iter().filter(|line| !known.contains(line)).cloned().collect(),
+            // With no part marked as the case, the log is proved as it stands.
+            sighting: Sighting {
+                violation,
+                revision: session.revision(),
+                log: session.log().into(),
+                opening: length,
+                case: length,
+                workspace: session.workspace().path().to_owned(),
+                stderr,
+            },
+        }
+    }
+
+    pub(super) fn violation(&self) -> &Violation {
+        &self.sighting.violation
+    }
+}
+
+impl Triage<'_> {
+    /// Runs `script`, and returns the fault if it shows.
+    pub(super) fn attempt(
+        &mut self,
+        script: &Script,
+        process: Process,
+        timeout: Duration,
+    ) -> Option<Seen> {
+        if reaper::interrupted() {
+            return None;
+        }
+        let mut session = match self.spare.take().filter(|_| process == Process::Spare) {
+            Some(spare) => spare,
+            None => {
+                let mut session = open(self.plan, self.survey).ok()?;
+                session.sync().ok()?;
+                session
+            }
+        };
+        session.set_timeout(timeout);
+        let (known, began) = (session.stderr_tail(), Instant::now());
+        let cases: Vec<&[Step]> =
+            if script.together { script.steps.chunks(1).collect() } else { vec![&script.steps] };
+        let mut filled = Vec::new();
+        let borrowed = &mut |step| {
+            filled.push(step);
+            !self.causes.avoids(&filled[filled.len() - 1..], self.survey.revision)
+        };
+        let (heard, lagged) = (&mut |_: &_, _: &_| {}, &mut |_: &_, _| {});
+        let _ = Driver {
+            plan: self.plan,
+            session: &mut session,
+            // A pause between messages would keep them from racing.
+            is_patient: !script.together,
+            heard,
+            borrowed,
+            lagged,
+        }
+        .run_and_linger(&cases, script.linger);
+
+        let is_wanted = |violation: &Violation| {
+            violation.symptom == self.seen.violation().symptom
+                && Signature::of(violation, &self.survey.offer) == self.signature
+        };
+        let violation = session.take_verdicts().violations.into_iter().find(is_wanted);
+        let seen = violation.map(|violation| Seen {
+            filled,
+            took: began.elapsed(),
+            ..Seen::new(violation, &session, &known)
+        });
+        // A request that was given up on may still be keeping the process busy.
+        if session.is_usable() && (seen.is_none() || self.signature.is_some()) {
+            self.spare = Some(session);
+        }
+        seen
+    }
+
+    pub(super) fn haste(&self) -> Duration {
+        match self.seen.violation().symptom {
+            Symptom::Silence | Symptom::Stall if self.signature.is_none() => {
+                (self.plan.timeout / HASTE).max(SHORTEST_TIMEOUT).min(self.plan.timeout)
+            }
+            _ => self.plan.timeout / 4,
+        }
+    }
+}

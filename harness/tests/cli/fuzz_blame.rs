@@ -1,0 +1,76 @@
+//! `fuzz` blames a death on an input only if that input brings it about again.
+
+use serde_json::{Value, json};
+
+use crate::desk::Desk;
+use crate::mock::{call_of, tool};
+
+const NOBODY: &str = "the server exited with status 3, and no one input was shown to cause it";
+
+fn server(desk: &Desk, name: &str, rules: Value) -> String {
+    let (tools, prompts) = (["first", "second"].map(tool), [json!({"name": "greeting"})]);
+    desk.mock(name, json!({"tools": tools, "prompts": prompts, "rules": rules}))
+}
+
+/// The one finding of a run.
+fn finding(desk: &Desk, flags: &str, server: &str) -> Value {
+    let ran = desk.run(&format!("fuzz --format json {flags} -- {server}"));
+    let report: Value = serde_json::from_str(&ran.stdout).expect("a report");
+    let results = report["results"].as_array().expect("results").iter();
+    let findings: Vec<_> = results.filter(|result| result["transcript"].is_string()).collect();
+    assert_eq!((ran.status, findings.len()), (1, 1), "{findings:#?}");
+    findings[0].clone()
+}
+
+fn replay(desk: &Desk, server: &str) -> i32 {
+    desk.run(&format!("replay assay-findings -- {server}")).status
+}
+
+#[test]
+fn a_death_that_does_not_happen_again_names_no_input() {
+    let desk = Desk::new();
+    let dies = server(&desk, "dies", json!([{"when": {"method": "prompts/get"}, "exit": 3}]));
+    let lives = server(&desk, "lives", json!([]));
+    desk.write("once", format!("[ -e died ] && exec {lives}\n{dies} || {{ : > died; exit 3; }}"));
+    let found = finding(&desk, "--cases 40", "sh once");
+    assert_eq!((&found["rule"], &found["message"]), (&json!("jsonrpc/answered"), &json!(NOBODY)));
+    assert_eq!((&found["sent"], &found["repeats"]), (&Value::Null, &json!(false)));
+}
+
+#[test]
+fn a_death_after_so_many_messages_names_none_of_them() {
+    let desk = Desk::new();
+    let server = server(&desk, "server", json!([{"after": 20, "exit": 3}]));
+    let found = finding(&desk, "--cases 10", &server);
+    assert_eq!((&found["rule"], &found["message"]), (&json!("jsonrpc/answered"), &json!(NOBODY)));
+    assert_eq!(replay(&desk, &server), 1);
+}
+
+#[test]
+fn a_late_death_is_blamed_on_its_cause_and_not_on_what_came_next() {
+    let desk = Desk::new();
+    let rules = json!([
+        {"when": call_of("first"), "exit": 3, "exit_ms": 300},
+        // Keeps the run going until the death.
+        {"when": call_of("second"), "sleep_ms": 5},
+    ]);
+    let faulty = server(&desk, "faulty", rules);
+    let found = finding(&desk, "--cases 300", &faulty);
+    assert!(found["message"].as_str().expect("a message").contains("`first`"), "{found:#}");
+    assert_eq!(found["repeats"], true);
+    assert_eq!(replay(&desk, &faulty), 1);
+    assert_eq!(replay(&desk, &server(&desk, "fixed", json!([]))), 0);
+}
+
+#[test]
+fn a_death_of_overlapping_cancellations_names_no_bystander() {
+    let desk = Desk::new();
+    let rules = json!([
+        {"when": {"method": "tools/call"}, "delay_ms": 30},
+        {"when": {"method": "notifications/cancelled"}, "pending": 3, "exit": 3},
+    ]);
+    let server = server(&desk, "server", rules);
+    let found = finding(&desk, "--cases 400", &server);
+    assert_eq!((&found["rule"], &found["sent"]), (&json!("jsonrpc/answered"), &Value::Null));
+    assert!(found["message"].as_str().expect("a message").ends_with("overlapped"), "{found:#}");
+}
