@@ -47,6 +47,11 @@ pub(crate) fn printable(text: &str) -> String {
     shown
 }
 
+/// Like [`printable`], for text whose line ends are the harness's own.
+pub(crate) fn printable_lines(text: &str) -> String {
+    text.lines().map(printable).collect::<Vec<_>>().join("\n")
+}
+
 /// The same JSON, with the characters escaped that JSON itself lets through.
 pub(crate) fn printable_json(json: &str) -> String {
     let mut shown = String::with_capacity(json.len());

@@ -76,7 +76,7 @@ pub(super) struct Bench {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+pub(super) enum Format {
     Text,
     Json,
     Html,
@@ -128,7 +128,7 @@ impl Bench {
 }
 
 impl Format {
-    fn render(self, figures: &Figures) -> String {
+    pub(super) fn render(self, figures: &Figures) -> String {
         match self {
             Self::Text => load::text::render(figures),
             Self::Json => output::json(figures),

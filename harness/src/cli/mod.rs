@@ -2,6 +2,7 @@
 
 mod access;
 mod bench;
+mod failure;
 mod fuzz;
 mod inspect;
 mod known;
@@ -143,20 +144,28 @@ pub fn main() -> ExitCode {
     if arguments.get(1).is_some_and(|first| first == REFERENCE_SERVER) {
         return mcp_assay_server::main(arguments.into_iter().skip(1));
     }
-    let command = Cli::parse_from(arguments).command;
+    let command = match Cli::try_parse_from(&arguments) {
+        Ok(cli) => cli.command,
+        Err(error) => {
+            if error.use_stderr() {
+                let text = error.to_string();
+                let cause = text.split("\n\n").next().unwrap_or_default();
+                let cause = RunError(cause.trim_start_matches("error: ").to_owned());
+                failure::replace_reports(&arguments, &cause);
+            }
+            error.exit()
+        }
+    };
     reaper::watch_for_interrupt();
-    match run(command) {
+    let outcome = run(command).inspect_err(|error| failure::replace_reports(&arguments, error));
+    match outcome {
         _ if reaper::interrupted() => ExitCode::from(130),
         Ok(status) => status,
-        Err(error) => {
-            let style = anstyle::AnsiColor::Red.on_default().bold();
-            let lines: Vec<_> = error.0.lines().map(crate::text::printable).collect();
-            anstream::eprintln!("{style}error{style:#}: {}", lines.join("\n"));
-            ExitCode::from(2)
-        }
+        Err(error) => failure::complain(&error),
     }
 }
 
+/// An error replaces the reports, so a command that has written its own returns a status.
 fn run(command: Command) -> Result<ExitCode, RunError> {
     match command {
         Command::Check { cases, host, known, check: Check { run, output, target } } => {

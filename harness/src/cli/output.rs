@@ -9,6 +9,7 @@ use clap::{Args, ValueEnum};
 use crate::error::RunError;
 use crate::plan::Plan;
 use crate::report::{self, Report};
+use crate::transport::reaper;
 
 #[derive(Args)]
 #[command(next_help_heading = "Report")]
@@ -25,7 +26,7 @@ pub(super) struct OutputOptions {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Format {
+pub(super) enum Format {
     Text,
     Json,
     Junit,
@@ -34,20 +35,30 @@ enum Format {
     Markdown,
 }
 
+impl Format {
+    pub(super) fn render(self, report: &Report, strict: bool, verbose: bool) -> String {
+        match self {
+            Self::Text => report::render_text(report, verbose),
+            Self::Json => json(report),
+            Self::Junit => report::render_junit(report, strict),
+            Self::Sarif => json(&report::sarif(report, strict)),
+            Self::Html => report::render_html(report, strict),
+            Self::Markdown => report::render_markdown(report, strict),
+        }
+    }
+}
+
 impl OutputOptions {
-    /// Returns the exit status that the report calls for.
+    /// Returns the exit status that the report calls for. An error means that it is not all written.
     pub(super) fn write(&self, report: &Report, plan: &Plan) -> Result<ExitCode, RunError> {
-        let render = |format| match format {
-            Format::Text => report::render_text(report, self.verbose),
-            Format::Json => json(report),
-            Format::Junit => report::render_junit(report, plan.strict),
-            Format::Sarif => json(&report::sarif(report, plan.strict)),
-            Format::Html => report::render_html(report, plan.strict),
-            Format::Markdown => report::render_markdown(report, plan.strict),
-        };
+        let render = |format: Format| format.render(report, plan.strict, self.verbose);
         print(&render(self.format))?;
         self.report.iter().try_for_each(|(format, path)| save(path, &render(*format)))?;
-        Ok(ExitCode::from(u8::from(report.verdict(plan.strict)?)))
+        Ok(match report.verdict(plan.strict) {
+            Ok(has_failed) => ExitCode::from(u8::from(has_failed)),
+            Err(_) if reaper::interrupted() => ExitCode::from(130),
+            Err(error) => super::failure::complain(&error),
+        })
     }
 }
 

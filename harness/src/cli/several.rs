@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use super::known::KnownOptions;
 use super::output::OutputOptions;
-use super::progress;
+use super::{failure, progress};
 use crate::engine;
 use crate::error::RunError;
 use crate::known::Finder;
@@ -55,7 +55,11 @@ pub(super) fn check(
     let missed = reached.clone().err().map(|RunError(causes)| causes);
     whole.incomplete = missed.or(whole.incomplete).or_else(|| engine::cut_short(first));
     let status = write(whole, first)?;
-    reached.map(|()| status)
+    // A failure of one server must not hide that another was not checked.
+    Ok(match reached {
+        Err(error) if status == ExitCode::from(1) => failure::complain(&error),
+        _ => status,
+    })
 }
 
 /// Fails with the cause for each server, by name, that was not reached.

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::MOST_IN_FLIGHT;
+use crate::error::RunError;
 
 pub(super) const FORMAT: u64 = 1;
 pub(super) const BUCKETS_PER_DECADE: i32 = 8;
@@ -24,7 +25,7 @@ pub(crate) struct Figures {
     pub(super) findings: Vec<Finding>,
     /// Against a saved run.
     pub(super) changes: Vec<Change>,
-    /// What the server did that ended the run early.
+    /// What ended the run early.
     pub(super) ended: Option<String>,
     pub(super) notes: Vec<String>,
 }
@@ -91,6 +92,11 @@ pub(super) struct Change {
 }
 
 impl Figures {
+    /// What stands for a run that could not be made.
+    pub(crate) fn not_taken(cause: &RunError) -> Self {
+        Self { format: FORMAT, ended: Some(cause.0.clone()), ..Self::default() }
+    }
+
     pub(crate) fn has_failed(&self) -> bool {
         self.ended.is_some()
             || self.stages.iter().any(|stage| stage.errors > 0)

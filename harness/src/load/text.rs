@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anstyle::{AnsiColor, Style};
 
 use super::figures::{BUCKETS_PER_DECADE, Bucket, Change, Figures, Stage};
-use crate::text::printable;
+use crate::text::{printable, printable_lines};
 
 const BOLD: Style = Style::new().bold();
 const RED: Style = AnsiColor::Red.on_default().bold();
@@ -45,6 +45,9 @@ pub(crate) fn render(figures: &Figures) -> String {
 
 pub(super) fn subject(figures: &Figures) -> String {
     let Figures { server, revision, transport, operation, .. } = figures;
+    if operation.is_empty() {
+        return "nothing was measured".to_owned();
+    }
     printable(&format!("{server}, {revision}, {transport}: {operation}"))
 }
 
@@ -73,7 +76,10 @@ pub(super) fn remarks(figures: &Figures) -> Vec<(&str, String)> {
             let example = cause.example.iter().map(|example| format!("\n  {}", printable(example)));
             let example: String = example.collect();
             let times = count(cause.count);
-            remarks.push(("fail", format!("{}: {times} × {}{example}", stage.pace, cause.cause)));
+            remarks.push((
+                "fail",
+                format!("{}: {times} × {}{example}", stage.pace, printable(&cause.cause)),
+            ));
         }
     }
     for finding in &figures.findings {
@@ -82,10 +88,9 @@ pub(super) fn remarks(figures: &Figures) -> Vec<(&str, String)> {
     }
     let changes = figures.changes.iter();
     remarks.extend(changes.map(|it| (if it.regressed { "fail" } else { "pass" }, change(it))));
-    remarks.extend(figures.notes.iter().map(|note| ("note", note.clone())));
+    remarks.extend(figures.notes.iter().map(|note| ("note", printable(note))));
     if let Some(ended) = &figures.ended {
-        let lines: Vec<_> = ended.lines().map(printable).collect();
-        remarks.push(("fail", format!("the run ended early: {}", lines.join("\n"))));
+        remarks.push(("fail", format!("the run ended early: {}", printable_lines(ended))));
     }
     remarks
 }

@@ -2,7 +2,7 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::text::{counts, subject};
+use super::text::{counts, incomplete, subject};
 use super::{Outcome, Report, RuleResult, SkipKind, grouped};
 use crate::rules;
 use crate::text::{cut, printable};
@@ -28,6 +28,7 @@ pub(crate) fn render_html(report: &Report, strict: bool) -> String {
         &subject(report),
         html! {
             p.summary { span class={ "badge " (verdict) } { (verdict) } " " (counts(report)) }
+            @if report.incomplete.is_some() { pre { (incomplete(report)) } }
             @if !report.notes.is_empty() || !report.tools_left_alone.is_empty() {
                 ul {
                     @for note in &report.notes { li { (printable(note)) } }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::text::{counts, notes, plain_finding, subject};
+use super::text::{counts, incomplete, notes, plain_finding, subject};
 use super::{Outcome, Report};
 
 /// GitHub drops a summary over 1 MiB.
@@ -16,7 +16,8 @@ pub(crate) fn render_markdown(report: &Report, strict: bool) -> String {
         (Ok(false), Some(headline)) => format!(": {headline}"),
         (Err(_), _) => " is incomplete".to_owned(),
     };
-    let totals = format!("{}\n{}\n{}", subject(report), counts(report), notes(report));
+    let totals = format!("{}\n{}\n", subject(report), counts(report));
+    let totals = totals + &incomplete(report) + &notes(report);
     let mut page = format!("## mcp-assay{title}\n\n{}\n", fenced(&totals));
     let mut findings: Vec<_> =
         report.results.iter().filter(|result| result.outcome >= Outcome::Warn).collect();

@@ -9,7 +9,7 @@ use super::text::plain_finding;
 use super::{Outcome, Report, RuleResult};
 use crate::judge::Severity;
 use crate::rules::{self, Rule};
-use crate::text::printable;
+use crate::text::{printable, printable_lines};
 
 const NOT_IN_PATHS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.');
@@ -24,6 +24,7 @@ pub(crate) fn sarif(report: &Report, strict: bool) -> Value {
         "version": "2.1.0",
         "runs": [{
             "tool": {"driver": {"name": "mcp-assay", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
+            "invocations": [invocation(report)],
             "results": findings.map(|result| finding(result, strict)).collect::<Vec<_>>(),
             "properties": {"seed": report.seed, "revisions": report.revisions, "notes": report.notes},
         }],
@@ -32,6 +33,15 @@ pub(crate) fn sarif(report: &Report, strict: bool) -> Value {
         log["runs"][0]["automationDetails"] = json!({"description": {"text": headline}});
     }
     log
+}
+
+/// Without this, a run that tested nothing would read as one that found nothing.
+fn invocation(report: &Report) -> Value {
+    let notification = |cause: &String| json!({"level": "error", "message": {"text": literal(&printable_lines(cause))}});
+    json!({
+        "executionSuccessful": report.incomplete.is_none(),
+        "toolExecutionNotifications": Vec::from_iter(report.incomplete.iter().map(notification)),
+    })
 }
 
 fn describe(rule: &Rule) -> Value {

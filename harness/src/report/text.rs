@@ -7,7 +7,7 @@ use anstyle::{AnsiColor, Style};
 use super::{Outcome, Report, RuleResult, SkipKind, grouped};
 use crate::rules;
 use crate::session::abridged;
-use crate::text::{cut, printable};
+use crate::text::{cut, printable, printable_lines};
 
 const BOLD: Style = Style::new().bold();
 const LABEL: Style = AnsiColor::Blue.on_default().bold();
@@ -137,9 +137,17 @@ fn write_rest(out: &mut String, report: &Report, verbose: bool) {
 fn write_summary(out: &mut String, report: &Report) {
     let new = report.results.iter().filter(|result| result.known.is_none());
     let outcomes = new.map(|result| result.outcome);
+    let outcomes = outcomes.chain(report.incomplete.as_ref().map(|_| Outcome::Fail));
+    *out += &incomplete(report);
     let worst = outcomes.chain(report.headline.as_ref().map(|_| Outcome::Warn)).max();
     let style = style_of(worst.unwrap_or(Outcome::Skip));
     let _ = writeln!(out, "{BOLD}{}{BOLD:#}\n{style}{}{style:#}", subject(report), counts(report));
+}
+
+/// The lines that say why the run did not test everything, if it did not.
+pub(super) fn incomplete(report: &Report) -> String {
+    let lines = |cause: &String| format!("incomplete: {}\n", printable_lines(cause));
+    report.incomplete.iter().map(lines).collect()
 }
 
 /// The notes, a line each, for the forms of report that have no list of their own for them.

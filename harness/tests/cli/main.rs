@@ -11,6 +11,8 @@ mod config;
 #[cfg(unix)]
 mod desk;
 #[cfg(unix)]
+mod failure;
+#[cfg(unix)]
 mod fuzz;
 #[cfg(unix)]
 mod fuzz_blame;

@@ -1,0 +1,58 @@
+//! Tells of a run that could not be made: on stderr, and in each file that was to hold its report.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use super::{bench, output};
+use crate::error::RunError;
+use crate::load::Figures;
+use crate::report::{Report, Server};
+
+/// Writes the error to stderr, and returns the exit status for it.
+pub(super) fn complain(error: &RunError) -> ExitCode {
+    let style = anstyle::AnsiColor::Red.on_default().bold();
+    anstream::eprintln!("{style}error{style:#}: {error}");
+    ExitCode::from(2)
+}
+
+/// Replaces the files named by `--report`, which may still say that an earlier run passed.
+///
+/// It reads the arguments itself, since the cause may be that they could not be parsed.
+pub(super) fn replace_reports(arguments: &[OsString], cause: &RunError) {
+    let own = arguments.iter().take_while(|word| *word != "--");
+    let words: Vec<String> = own.map(|word| word.to_string_lossy().into_owned()).collect();
+    let seed = values(&words, "--seed").find_map(|seed| seed.parse().ok()).unwrap_or_default();
+    let mut report = Report::new(seed, Server { name: None, version: None }, Vec::new());
+    report.incomplete = Some(cause.0.clone());
+    let render = |value| {
+        if words.get(1).is_some_and(|command| command == "bench") {
+            let (format, path) = output::format_and_file::<bench::Format>(value).ok()?;
+            Some((path, format.render(&Figures::not_taken(cause))))
+        } else {
+            let (format, path) = output::format_and_file::<output::Format>(value).ok()?;
+            Some((path, format.render(&report, false, false)))
+        }
+    };
+    // The next run needs the saved one that this run was to be compared with.
+    let is_baseline = |path: &Path| {
+        let real = |path: &Path| path.canonicalize().ok();
+        path.exists() && values(&words, "--compare").any(|saved| real(saved.as_ref()) == real(path))
+    };
+    for (path, text) in values(&words, "--report").filter_map(render) {
+        if !is_baseline(&path)
+            && let Err(error) = output::save(&path, &text)
+            && error.0 != cause.0
+        {
+            complain(&error);
+        }
+    }
+}
+
+/// The values of a flag, given after `=` or as the next word.
+fn values<'a>(words: &'a [String], flag: &'a str) -> impl Iterator<Item = &'a str> {
+    words.iter().enumerate().filter_map(move |(index, word)| match word.strip_prefix(flag)? {
+        "" => words.get(index + 1).map(String::as_str),
+        rest => rest.strip_prefix('='),
+    })
+}
