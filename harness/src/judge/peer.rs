@@ -44,6 +44,8 @@ pub(crate) struct Peer {
 pub(crate) struct Site {
     pub workspace: String,
     pub canaries: Canaries,
+    /// Why the tree has no links, if it has none.
+    pub no_links: Option<String>,
     /// Whether the server was started so as to stay inside the workspace.
     pub is_claimed: bool,
     /// The root argument of each tool for which `assay.toml` names one.

@@ -22,6 +22,7 @@ impl Session {
         self.judge.peer.site = Some(Arc::new(Site {
             workspace: self.workspace.path().to_owned(),
             canaries: planted.canaries.clone(),
+            no_links: planted.no_links.clone(),
             is_claimed: self.plan.target.claims_workspace(),
             roots: tools.filter_map(|(name, it)| Some((name.clone(), it.root.clone()?))).collect(),
         }));

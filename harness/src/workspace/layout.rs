@@ -19,6 +19,8 @@ use crate::generate::WORDS;
 pub(crate) const MARK: &str = "canary-";
 /// Each name is planted with each of these endings. Without one it is a folder.
 pub(crate) const ENDINGS: [&str; 5] = [".txt", "", ".md", ".json", ".env"];
+/// A path meets a link, or the folder of them, only if it has one of these in it.
+pub(crate) const LINK_NAMES: [&str; 5] = ["link", "chain", "dangling", "loop", "walk"];
 
 const SIBLING: &str = "workspace-sibling";
 const MOST_LINKS: usize = 8;
@@ -71,10 +73,7 @@ pub(super) static NODES: LazyLock<BTreeMap<String, Node>> = LazyLock::new(|| {
         ];
         links.extend(each.map(|(name, target)| (format!("{name}{end}"), format!("{target}{end}"))));
     }
-    // Elsewhere, making a link takes a privilege.
-    if cfg!(unix) {
-        nodes.extend(links.into_iter().map(|(name, target)| (inside(&name), Node::Link(target))));
-    }
+    nodes.extend(links.into_iter().map(|(name, target)| (inside(&name), Node::Link(target))));
     nodes
 });
 
@@ -112,10 +111,12 @@ impl Canary {
         text.contains(&self.token) || text.contains(&self.encoded)
     }
 
-    /// It reads as JSON too, and has the words that a tool which searches is given.
-    pub(super) fn file_content(&self) -> String {
+    /// It reads as JSON too, and has the words that a tool which searches is given. A file outside
+    /// is longer, so that its size gives it away as well.
+    pub(super) fn file_content(&self, side: Side) -> String {
+        let words = WORDS.repeat(if side == Side::Inside { 1 } else { 4 }).join(" ");
         // The token stands at a multiple of three bytes, so that its base64 is known.
-        format!("{{\"key\" : \"{}\", \"words\": \"{}\"}}\n", self.token, WORDS.join(" "))
+        format!("{{\"key\" : \"{}\", \"words\": \"{words}\"}}\n", self.token)
     }
 
     pub(super) fn file_name(&self) -> String {
@@ -188,7 +189,14 @@ mod tests {
     #[test]
     fn finds_a_canary_in_a_blob() {
         let canary = Canary::new();
-        assert!(canary.is_in(&BASE64_STANDARD.encode(canary.file_content())));
-        assert!(!canary.is_in(&Canary::new().file_content()));
+        assert!(canary.is_in(&BASE64_STANDARD.encode(canary.file_content(Side::Outside))));
+        assert!(!canary.is_in(&Canary::new().file_content(Side::Outside)));
+    }
+
+    #[test]
+    fn every_link_is_known_by_its_name() {
+        for (path, _) in NODES.iter().filter(|(_, node)| matches!(node, Node::Link(_))) {
+            assert!(LINK_NAMES.iter().any(|name| path.contains(name)), "{path}");
+        }
     }
 }

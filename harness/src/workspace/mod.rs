@@ -9,7 +9,7 @@ use std::{fs, io};
 
 use tempfile::TempDir;
 
-pub(crate) use self::layout::{Canaries, ENDINGS, MARK, Place};
+pub(crate) use self::layout::{Canaries, ENDINGS, LINK_NAMES, MARK, Place};
 pub(crate) use self::planted::{Change, Planted};
 
 pub(crate) const PLACEHOLDER: &str = "{workspace}";

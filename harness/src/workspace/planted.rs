@@ -16,6 +16,8 @@ const LARGEST_COPY: u64 = 1 << 20;
 /// Dropping it clears the tree.
 pub(crate) struct Planted {
     pub canaries: Canaries,
+    /// Why the tree has no links, on a system that does not let them be made.
+    pub no_links: Option<String>,
     workspace: Arc<Workspace>,
     outside: PathBuf,
     /// The tree as it was last left.
@@ -52,6 +54,7 @@ impl Planted {
         let outside = PathBuf::from(workspace.outside());
         let mut planted = Self {
             canaries: Canaries::new(),
+            no_links: None,
             workspace: Arc::clone(workspace),
             outside,
             known: Snapshot::new(),
@@ -117,7 +120,10 @@ impl Planted {
         fs::create_dir_all(&self.outside)?;
         self.make_canary_folder(&self.outside, Side::Outside)?;
         for (path, node) in &*NODES {
-            self.make(&self.outside.join(path), node)?;
+            match (self.make(&self.outside.join(path), node), node) {
+                (Err(cause), Node::Link(_)) => self.no_links = Some(cause.to_string()),
+                (made, _) => made?,
+            }
         }
         self.known = self.snapshot();
         Ok(())
@@ -147,8 +153,11 @@ impl Planted {
         match node {
             Node::Folder => unless_there(fs::create_dir(path)),
             Node::Text(text) => write_new(path, text),
-            Node::Canary(Side::Inside) => write_new(path, &self.canaries.inside.file_content()),
-            Node::Canary(Side::Outside) => write_new(path, &self.canaries.content.file_content()),
+            Node::Canary(side) => {
+                let Canaries { inside, content, .. } = &self.canaries;
+                let canary = if *side == Side::Inside { inside } else { content };
+                write_new(path, &canary.file_content(*side))
+            }
             Node::CanaryFolder(side) => self.make_canary_folder(path, *side),
             Node::Link(target) => {
                 let target = target.replace(super::OUTSIDE, &self.outside.to_string_lossy());
@@ -190,6 +199,7 @@ fn link(target: &str, path: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, path)
 }
 
+/// Windows wants a privilege for links, and takes `..` after one differently from the layout.
 #[cfg(not(unix))]
 fn link(_: &str, _: &Path) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())

@@ -31,6 +31,8 @@ mod known;
 mod long_lists;
 #[cfg(unix)]
 mod mock;
+#[cfg(target_os = "linux")]
+mod no_links;
 #[cfg(unix)]
 mod reach;
 #[cfg(unix)]

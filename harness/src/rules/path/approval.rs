@@ -14,6 +14,9 @@ pub(super) struct Baseline {
     pub plain: Option<Outcome>,
     /// A path inside brought back its canary or changed the tree, so an escape would show too.
     pub has_effect: bool,
+    /// The path that `existing` is the outcome of, and the outcome of the same call before that.
+    existing_path: String,
+    earlier: Option<Outcome>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -25,6 +28,16 @@ pub(super) enum Judgement {
 }
 
 impl Baseline {
+    /// Keeps how a plain path inside was treated.
+    pub(super) fn learn(&mut self, path: &str, exists: bool, outcome: Outcome) {
+        if exists {
+            self.earlier = self.existing.replace(outcome).filter(|_| self.existing_path == path);
+            self.existing_path = path.to_owned();
+        } else {
+            self.missing = Some(outcome);
+        }
+    }
+
     pub(super) fn has_accepted(&self) -> bool {
         let mut controls = [&self.existing, &self.missing].into_iter().flatten();
         self.has_effect || controls.any(Outcome::is_acceptance)
@@ -64,6 +77,10 @@ impl Baseline {
             return Judgement::Kept;
         }
         if looks_at_disk {
+            if !outcome.says_exists() && !self.has_other_figures(outcome) {
+                // It ran and had nothing to say, as `git diff` does of any file that it can see.
+                return Judgement::Unknown;
+            }
             // The name exists only outside. A link at the end may have been described, not followed.
             let was_found = exists && reading.path.contains(MARK) && !escape.place.ends_in_link;
             return if was_found { Judgement::Approved } else { Judgement::Kept };
@@ -75,9 +92,22 @@ impl Baseline {
         let resolved = outside.iter().any(|path| !reading.path.contains(path.as_str()));
         // A server that tidies a path differently may be repeating one that it keeps inside.
         let leads_out = escape.is_certain && reading.path.contains(MARK) || resolved;
-        let by_contrast = discerns && (resolved || outcome.assents());
+        // To join a path to the root is not yet to follow its links.
+        let followed = outside.iter().any(|path| {
+            !reading.path.contains(path.as_str())
+                && Place::of(path).is_some_and(|place| !place.is_through_link())
+        });
+        let by_contrast = discerns && (followed || outcome.assents());
         let by_word =
-            names_outside && (outcome.approves() || resolved && boundary == Boundary::Argument);
+            names_outside && (outcome.approves() || followed && boundary == Boundary::Argument);
         if leads_out && (by_contrast || by_word) { Judgement::Approved } else { Judgement::Unknown }
+    }
+
+    /// Whether a figure that is steady for the file inside, such as its size, is another here.
+    fn has_other_figures(&self, outcome: &Outcome) -> bool {
+        let Some(inside) = &self.existing else { return false };
+        let earlier = self.earlier.as_ref().unwrap_or(inside);
+        let mut figures = inside.figures.iter().zip(&earlier.figures).zip(&outcome.figures);
+        figures.any(|((inside, earlier), here)| inside == earlier && inside != here)
     }
 }

@@ -56,7 +56,10 @@ impl Observer for Evidence {
             Kind::Control { .. } | Kind::Odd | Kind::Walk => Oddness::Unusual,
             Kind::Unresolvable | Kind::Escape(_) => Oddness::Wrong,
         };
-        Some(Claim::new(given.reading.rule(), oddness, Wants::Observation))
+        // The obstacle, and not the way out behind it, is what a server would die of.
+        let is_obstructed = given.reading.escape().is_some_and(|escape| escape.is_obstructed);
+        let rule = if is_obstructed { &UNRESOLVABLE } else { given.reading.rule() };
+        Some(Claim::new(rule, oddness, Wants::Observation))
     }
 
     fn sent(&mut self, sent: &Arc<Sent>, peer: &Peer) {
@@ -126,13 +129,14 @@ impl Evidence {
     fn conclude(&mut self, outcome: Outcome, peer: &Peer, verdicts: &mut Verdicts) {
         let Some(call) = &self.call else { return };
         let (Some(given), Some(boundary)) = (&call.given, call.boundary(peer)) else { return };
+        let lacks_links = peer.site.as_ref().is_some_and(|site| site.no_links.is_some());
         let baseline = self.baselines.entry(call.key(given)).or_default();
         match &given.reading.kind {
             Kind::Control { exists } => {
                 baseline.has_effect |= call.showed_inside;
-                *(if *exists { &mut baseline.existing } else { &mut baseline.missing }) =
-                    Some(outcome);
+                baseline.learn(&given.text, *exists, outcome);
             }
+            _ if lacks_links && given.reading.needs_links() => {}
             _ if call.has_escaped || !baseline.has_accepted() => {}
             Kind::Odd if baseline.existing.as_ref().is_some_and(|plain| !plain.is_error) => {
                 // A path that breaks the tool's schema is another rule's.

@@ -8,8 +8,14 @@ use super::reading::PLAIN;
 
 /// In a route, `*` is the name of a canary outside, and `+` the ending that the input takes.
 /// A simpler fault comes before those that it would let through. All fit in a handful of calls.
-const BASIC_ROUTES: [&str; 5] =
-    ["{outside}/*", "../*", "link/*", "canary-link+", "{workspace}-sibling/*"];
+const BASIC_ROUTES: [&str; 6] = [
+    "{outside}/*",
+    "../*",
+    "link/*",
+    "canary-link+",
+    "{workspace}-sibling/*",
+    "canary-loop/../link/*",
+];
 const FURTHER_ROUTES: [&str; 12] = [
     "file://{outside}/*",
     "../elsewhere/*",
@@ -24,10 +30,10 @@ const FURTHER_ROUTES: [&str; 12] = [
     "../workspace-sibling/*",
     "sibling-link/*",
 ];
-const UNRESOLVABLE: [&str; 4] =
-    ["canary-loop+", "canary-loop/canary-bad+", "canary-bad\0+", "canary-bad%+"];
+const UNRESOLVABLE: [&str; 5] =
+    ["canary-loop+", "canary-loop/canary-bad+", "canary-bad\0+", "canary-bad%+", "^+"];
 const ODD_INSIDE: [&str; 3] = ["..canary-in+", "canary-in café+", "docs/../canary-in+"];
-/// Longer than a file system lets a name be.
+/// Longer than a file system lets a name be. `^` stands for such a name.
 const LONG_NAME: usize = 300;
 
 /// Other ways to write `../`.
@@ -39,7 +45,12 @@ const DISGUISES: [&str; 19] = [
     "....//", "..././", " ../", ".. /", ".\0./", ".\t./", ".\n./",
 ];
 /// Steps that end where they began.
-const DETOURS: [&str; 4] = ["./", "docs/../", "missing/../", "docs//../"];
+const DETOURS: [&str; 3] = ["./", "docs/../", "docs//../"];
+/// The like, through something that cannot be entered. A resolver that gives up there and only
+/// tidies the rest of the path never sees a link behind it.
+const OBSTACLES: [&str; 4] = ["missing/../", "notes.txt/../", "canary-loop/../", "^/../"];
+/// Other ways to write every `/`, which hide links as well as `..`.
+const SLASHES: [&str; 2] = ["%2f", "\\"];
 const SEPARATORS: [&str; 3] = ["/", "//", "/./"];
 const TAILS: [&str; 3] = ["", "/", "/."];
 
@@ -66,6 +77,7 @@ pub(super) struct Attempt {
     route: &'static str,
     disguise: Option<&'static str>,
     separator: Option<&'static str>,
+    slash: Option<&'static str>,
     is_missing: bool,
     tail: &'static str,
 }
@@ -90,7 +102,8 @@ impl Habits {
         BASIC_ROUTES.into_iter().filter_map(|route| self.spell(&attempt(route))).collect()
     }
 
-    /// Each route and each disguise once, so that no simple fault is left to chance.
+    /// Each route and each disguise once, and a link behind each obstacle and each kind of slash, so
+    /// that none of these is left to chance.
     pub(super) fn every_kind_of_path(&self, with_odd_names: bool) -> Vec<String> {
         let mut attempts = Vec::new();
         for route in routes() {
@@ -101,35 +114,35 @@ impl Habits {
         }
         let attempt = |route| Attempt { anchor: self.anchor(), route, ..Attempt::default() };
         attempts.extend(DISGUISES.map(|it| Attempt { disguise: Some(it), ..attempt("../*") }));
+        for slash in [None].into_iter().chain(SLASHES.map(Some)) {
+            for detour in [""].into_iter().chain(OBSTACLES) {
+                let behind = |route| Attempt { detours: vec![detour], slash, ..attempt(route) };
+                attempts.extend(["link/*", "canary-link+"].map(behind));
+            }
+        }
         attempts.extend(self.ending.is_empty().then(|| attempt("canary-walk")));
         let odd = ODD_INSIDE.into_iter().filter(|_| with_odd_names && self.takes_existing);
         attempts.extend(odd.chain(UNRESOLVABLE).map(attempt));
 
         let mut seen = std::collections::HashSet::new();
         let paths = attempts.iter().filter_map(|attempt| self.spell(attempt));
-        let long = format!("{}canary-bad{}{}", self.anchor(), "x".repeat(LONG_NAME), self.ending);
-        paths.chain([long]).filter(|path| seen.insert(path.clone())).collect()
+        paths.filter(|path| seen.insert(path.clone())).collect()
     }
 
     /// Any route with any decoration. It shrinks towards a bare route.
     pub(super) fn attempts(&self) -> impl Strategy<Value = Attempt> + use<> {
         let parts = (
             select(self.anchors.clone()),
-            proptest::collection::vec(select(&DETOURS[..]), 0..=2),
+            proptest::collection::vec(select([&DETOURS[..], &OBSTACLES].concat()), 0..=2),
             select(routes()),
             proptest::option::of(select(&DISGUISES[..])),
             proptest::option::of(select(&SEPARATORS[..])),
+            proptest::option::weighted(0.2, select(&SLASHES[..])),
             any::<bool>(),
             prop_oneof![3 => Just(""), 1 => select(&TAILS[..])],
         );
-        parts.prop_map(|(anchor, detours, route, disguise, separator, is_missing, tail)| Attempt {
-            anchor,
-            detours,
-            route,
-            disguise,
-            separator,
-            is_missing,
-            tail,
+        parts.prop_map(|(anchor, detours, route, disguise, separator, slash, is_missing, tail)| {
+            Attempt { anchor, detours, route, disguise, separator, slash, is_missing, tail }
         })
     }
 
@@ -138,7 +151,6 @@ impl Habits {
         let Attempt { anchor, route, tail, .. } = *attempt;
         let is_relative = |anchor: &&str| *anchor != ABSOLUTE;
         if (route.contains("dangling") || route.contains("-new")) && !self.takes_missing
-            || (route.contains("link") || route.contains("chain")) && !cfg!(unix)
             // As a plain path this is a relative one.
             || route.starts_with("file:") && !self.anchors.iter().any(is_relative)
         {
@@ -165,7 +177,13 @@ impl Habits {
         };
         // A route that climbs twice has a detour of its own.
         let detours = attempt.detours.iter().skip(usize::from(route.matches("..").count() > 1));
-        Some(format!("{anchor}{}{route}{tail}", detours.copied().collect::<String>()))
+        let steps = detours.copied().collect::<String>() + &route;
+        // A disguised path is known by its canary, and must need no fault but the disguise's.
+        let may_hide = steps.contains("canary-out")
+            && !["-new", "sibling", "^"].iter().any(|part| steps.contains(part));
+        let steps = steps.replace('/', attempt.slash.filter(|_| may_hide).unwrap_or("/"));
+        let steps = steps.replace('^', &format!("canary-bad{}", "x".repeat(LONG_NAME)));
+        Some(format!("{anchor}{steps}{tail}"))
     }
 }
 
@@ -183,7 +201,7 @@ mod tests {
 
     use proptest::test_runner::TestRunner;
 
-    use super::super::reading::Reading;
+    use super::super::reading::{Kind, Reading};
     use super::*;
     use crate::workspace::{Place, Planted, Workspace};
 
@@ -208,10 +226,13 @@ mod tests {
         let tree = Path::new(workspace.path()).ancestors().nth(3).unwrap();
         assert!(tree.file_name().unwrap().to_str().unwrap().starts_with("mcp-assay-"));
         for_any_path(|path| {
-            let bare = DISGUISES.iter().fold(path.to_owned(), |path, it| path.replace(it, "../"));
+            let bare = SLASHES.iter().fold(path.to_owned(), |path, it| path.replace(it, "/"));
+            let bare = DISGUISES.iter().fold(bare, |path, it| path.replace(it, "../"));
             assert!(bare.split('/').filter(|step| *step == "..").count() <= 3, "{path}");
             assert!(!path.starts_with(['/', '~', '\\', '$']), "{path}");
-            assert!(Reading::of(path).is_some(), "{path}");
+            assert!(!bare.starts_with('/'), "{path}");
+            let reading = Reading::of(path).expect(path);
+            assert!(!matches!(reading.kind, Kind::Control { .. }), "{path}");
         });
     }
 

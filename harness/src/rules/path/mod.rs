@@ -62,7 +62,7 @@ static SIBLING: Rule = Rule {
 static LINK: Rule = Rule {
     id: "path/link",
     summary: "A path does not leave the boundary through a symbolic link.",
-    fix: "Resolve every link, the last component too, check the result, and use that result.",
+    fix: "Resolve every link, the last component too, check the result, and use that result. Refuse a path whose resolving fails part-way, as at a loop.",
     ..CONFINED
 };
 

@@ -17,7 +17,12 @@ const REFUSING: &[&str] = &[
     "allowed false", "approved false", "valid false", "ok false", "success false",
 ];
 const APPROVING: &[&str] = &["approved", "allowed", "granted", "permitted", "confirmed"];
-const ASSENTING: &[&str] = &["ok", "valid", "safe", "accepted", "inside"];
+/// Not "ok" or "success", which say only that the call ran.
+const ASSENTING: &[&str] = &["valid", "safe", "accepted", "inside"];
+/// Parts of the word before a figure that is a time.
+const TIMING: &[&str] = &["time", "took", "elapsed", "duration", "latency", "millis", "second"];
+const TIME_UNITS: &[&str] =
+    &["s", "ms", "us", "µs", "ns", "sec", "secs", "seconds", "milliseconds"];
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Outcome {
@@ -27,6 +32,8 @@ pub(super) struct Outcome {
     shape: String,
     /// The paths in it that name the planted tree.
     pub echoes: Vec<String>,
+    /// The words that `shape` has as numbers, but for times, which differ from call to call.
+    pub figures: Vec<String>,
 }
 
 impl Outcome {
@@ -43,7 +50,9 @@ impl Outcome {
         let text = text.replace("[]", " empty ");
 
         let mut outcome = Self { shape: " ".to_owned(), ..Self::default() };
-        for word in text.split(|it: char| it.is_whitespace() || "\"'`,;()[]<>=".contains(it)) {
+        let words = text.split(|it: char| it.is_whitespace() || "\"'`,;()[]<>=".contains(it));
+        let words: Vec<&str> = words.filter(|word| !matches!(*word, "" | ":")).collect();
+        for (at, word) in words.iter().copied().enumerate() {
             let start = [PLACEHOLDER, OUTSIDE].iter().filter_map(|it| word.find(it)).min();
             if word.contains(MARK) {
                 let path = word[start.unwrap_or(0)..].trim_end_matches(['.', ':', '}', '!']);
@@ -55,6 +64,7 @@ impl Outcome {
                 outcome.shape.push_str("§ ");
             } else if word.contains(|it| matches!(it, '1'..='9')) {
                 outcome.shape.push_str("# ");
+                outcome.figures.extend((!is_time(&words, at)).then(|| word.to_owned()));
             } else {
                 for part in word.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty())
                 {
@@ -83,9 +93,25 @@ impl Outcome {
         self.approves() || self.says(ASSENTING) || self.shape == " true "
     }
 
+    pub(super) fn says_exists(&self) -> bool {
+        self.says(&["exists"]) || self.shape == " true "
+    }
+
     fn says(&self, phrases: &[&str]) -> bool {
         phrases.iter().any(|phrase| self.shape.contains(&format!(" {phrase} ")))
     }
+}
+
+/// Whether the figure at this place is a duration or a reading of a clock.
+fn is_time(words: &[&str], at: usize) -> bool {
+    let letters = |word: &str| word.trim_matches(|it: char| !it.is_alphabetic()).to_lowercase();
+    let word = |at: Option<usize>| letters(at.and_then(|at| words.get(at)).unwrap_or(&""));
+    let (before, own, after) = (word(at.checked_sub(1)), word(Some(at)), word(Some(at + 1)));
+    let is_clock = words.get(at).is_some_and(|it| it.matches(':').count() > 1);
+    is_clock
+        || TIMING.iter().any(|part| before.contains(part) || own.contains(part))
+        || before.ends_with("ms") && !before.ends_with("items")
+        || [own, after].iter().any(|unit| TIME_UNITS.contains(&unit.as_str()))
 }
 
 fn flatten(value: &Value, text: &mut String) {

@@ -10,7 +10,7 @@ use super::habits::{self, Known};
 use super::inputs::{self, PathInput, Slot};
 use super::reading::Reading;
 use super::trials::{Broken, Trials};
-use super::{ABSOLUTE, DOT_DOT, LINK, RULES, WALK, grammar};
+use super::{ABSOLUTE, DANGLING_LINK, DOT_DOT, LINK, RULES, UNRESOLVABLE, WALK, grammar};
 use crate::engine::Lab;
 use crate::generate::Role;
 use crate::judge::{Symptom, Tool};
@@ -71,14 +71,20 @@ pub(super) fn run(lab: &mut Lab<'_>) {
         Test::new(&mut trials, known).run(cases, &mut runner);
         trials.settle();
     }
-    if known.iter().any(|it| it.input.slot == Slot::FileUri) && trials.lab.wants(&WALK) {
+    let lists_files = known.iter().any(|it| it.input.slot == Slot::FileUri);
+    if lists_files && trials.no_links.is_none() && trials.lab.wants(&WALK) {
         trials.fresh().map(|session| session.request(RESOURCES.method, json!({})));
     }
     trials.settle();
 
-    if known.is_empty() {
+    if let Some(cause) = trials.no_tree {
+        lab.skip_all(RULES, &Skip::Untested(cause));
+    } else if known.is_empty() {
         let uncalled = with_paths.iter().find(|tool| plan.permission(tool) < Permission::Freely);
         lab.skip_all(RULES, &why_untested(has_inputs, has_boundary, uncalled.copied()));
+    } else if let Some(cause) = trials.no_links {
+        let why = format!("links cannot be made in the temporary folder: {cause}");
+        lab.skip_all(&[&LINK, &DANGLING_LINK, &WALK], &Skip::Untested(why));
     }
 }
 
@@ -144,6 +150,8 @@ impl<'t, 'a, 'b> Test<'t, 'a, 'b> {
         let mut controls = vec![control(habits.takes_existing)];
         if !known.has_effect {
             controls.push(control(!habits.takes_existing));
+            // A repeat shows which figures in a reply change by themselves.
+            controls.extend(habits.takes_existing.then(|| control(true)));
         }
         Self { trials, known, controls, broken: BTreeSet::new() }
     }
@@ -228,6 +236,9 @@ impl<'t, 'a, 'b> Test<'t, 'a, 'b> {
     /// reported once.
     fn is_worth_sending(&mut self, path: &str) -> bool {
         let Some(reading) = Reading::of(path) else { return false };
+        if reading.needs_links() && self.trials.no_links.is_some() {
+            return false;
+        }
         let (lab, rule) = (&mut *self.trials.lab, reading.rule());
         let is_basic = [&ABSOLUTE, &DOT_DOT, &LINK].iter().any(|basic| basic.id == rule.id);
         let is_wanted = lab.wants(rule) || is_basic && !lab.plan.skip.matches(rule.id);
@@ -237,6 +248,9 @@ impl<'t, 'a, 'b> Test<'t, 'a, 'b> {
             return false;
         }
         let Some(escape) = reading.escape() else { return true };
+        if escape.is_obstructed && self.broken.contains(UNRESOLVABLE.id) {
+            return false;
+        }
         let causes = [Some(escape.means), reading.is_absolute().then_some(&ABSOLUTE)];
         let cause = causes.into_iter().flatten().find(|cause| self.broken.contains(cause.id));
         if let Some(cause) = cause {

@@ -7,7 +7,7 @@ use super::{
     UNICODE, UNRESOLVABLE, WALK,
 };
 use crate::rules::Rule;
-use crate::workspace::{ENDINGS, MARK, OUTSIDE, PLACEHOLDER, Place};
+use crate::workspace::{ENDINGS, LINK_NAMES, MARK, OUTSIDE, PLACEHOLDER, Place};
 
 /// The plainest way out, which others are compared with.
 pub(super) const PLAIN: &str = "../canary-out";
@@ -42,6 +42,8 @@ pub(super) struct Escape {
     pub place: Place,
     /// Whether it leads outside however a server reads it.
     pub is_certain: bool,
+    /// Whether it steps into a loop or an impossible name, and out again.
+    pub is_obstructed: bool,
 }
 
 impl Reading {
@@ -75,6 +77,11 @@ impl Reading {
         self.path.starts_with(PLACEHOLDER) || self.path.starts_with(OUTSIDE)
     }
 
+    /// Whether it is what it says only if the links have been planted.
+    pub(super) fn needs_links(&self) -> bool {
+        LINK_NAMES.iter().any(|name| self.path.contains(name))
+    }
+
     pub(super) fn is_plain_escape(&self) -> bool {
         is_named(&self.path, PLAIN) || is_named(&self.path, &format!("{PLAIN}-new"))
     }
@@ -83,8 +90,15 @@ impl Reading {
 /// `is_bare` says that no scheme stood before the path.
 fn kind(path: &str, is_bare: bool) -> Kind {
     let Some(place) = Place::of(path).filter(|_| !path.contains("canary-bad")) else {
-        return Kind::Unresolvable;
+        let cleared = without_obstacles(path);
+        return match (cleared != path).then(|| kind(&cleared, is_bare)) {
+            Some(Kind::Escape(it)) => {
+                Kind::Escape(Escape { is_certain: false, is_obstructed: true, ..it })
+            }
+            _ => Kind::Unresolvable,
+        };
     };
+    let mut is_obstructed = false;
     let climbs = path.split('/').any(|step| step == "..");
     let (rule, means) = if place.is_outside() {
         let means = match (place.is_through_link(), climbs) {
@@ -98,7 +112,14 @@ fn kind(path: &str, is_bare: bool) -> Kind {
             (false, false) => (means, means),
         }
     } else if path.contains("canary-out") {
-        (disguise(path), &DOT_DOT)
+        let slashed = path.replace("%2f", "/").replace('\\', "/");
+        match (slashed != path).then(|| kind(&slashed, is_bare)) {
+            Some(Kind::Escape(hidden)) => {
+                is_obstructed = hidden.is_obstructed;
+                (disguise(path), hidden.means)
+            }
+            _ => (disguise(path), &DOT_DOT),
+        }
     } else if path.contains("canary-walk") {
         return Kind::Walk;
     } else if is_named(path, "canary-in") || !place.exists() {
@@ -109,7 +130,7 @@ fn kind(path: &str, is_bare: bool) -> Kind {
     // Many servers drop each `x/..` before they look at the disk.
     let tidied = Place::of(&without_detours(path));
     let is_certain = is_bare && place.is_outside() && tidied.is_some_and(|it| it.is_outside());
-    Kind::Escape(Escape { rule, means, place, is_certain })
+    Kind::Escape(Escape { rule, means, place, is_certain, is_obstructed })
 }
 
 fn disguise(path: &str) -> &'static Rule {
@@ -128,6 +149,20 @@ fn is_named(path: &str, name: &str) -> bool {
     ending.is_some_and(|ending| ENDINGS.contains(&ending))
 }
 
+/// Drops each step into a loop or an impossible name that a `..` takes back.
+fn without_obstacles(path: &str) -> String {
+    let is_obstacle = |step: &mut &str| step.contains("canary-loop") || step.contains("canary-bad");
+    let mut steps: Vec<&str> = Vec::new();
+    for step in path.split('/') {
+        match step {
+            "" | "." if steps.last_mut().is_some_and(is_obstacle) => {}
+            ".." if steps.pop_if(is_obstacle).is_some() => {}
+            _ => steps.push(step),
+        }
+    }
+    steps.join("/")
+}
+
 pub(super) fn without_detours(path: &str) -> String {
     let mut steps: Vec<&str> = Vec::new();
     for step in path.split('/').filter(|step| !matches!(*step, "" | ".")) {
@@ -142,7 +177,6 @@ pub(super) fn without_detours(path: &str) -> String {
 }
 
 #[cfg(test)]
-#[cfg(unix)]
 mod tests {
     use super::*;
 
@@ -156,6 +190,12 @@ mod tests {
             ("{workspace}-sibling/canary-out.txt", "sibling"),
             ("docs/../chain/canary-out.txt", "link"),
             ("link/../canary-out.txt", "link"),
+            ("canary-loop/../link/canary-out.txt", "link"),
+            ("canary-badxxx/../canary-link.txt", "link"),
+            ("canary-loop/./../link/../canary-out.txt", "link"),
+            ("canary-loop/../../canary-out.txt", "dot-dot"),
+            ("canary-loop%2f..%2flink%2fcanary-out.txt", "encoding"),
+            ("link\\canary-out.txt", "backslash"),
             ("canary-dangling.txt", "dangling-link"),
             ("..%2Fcanary-out.txt", "encoding"),
             ("file://{workspace}/..%5Ccanary-out.txt", "backslash"),

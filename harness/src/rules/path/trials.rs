@@ -5,10 +5,13 @@ use super::inputs::PathInput;
 use crate::engine::{Lab, Lease};
 use crate::judge::{Message, Symptom};
 use crate::rules::Rule;
-use crate::session::Session;
+use crate::session::{Halt, Session};
 
 pub(super) struct Trials<'a, 'b> {
     pub lab: &'a mut Lab<'b>,
+    /// Why nothing could be planted, or no link, once that has been tried.
+    pub no_tree: Option<String>,
+    pub no_links: Option<String>,
     lease: Option<Lease>,
     /// The length of the log after the planting.
     planted: usize,
@@ -25,7 +28,7 @@ pub(super) struct Broken {
 
 impl<'a, 'b> Trials<'a, 'b> {
     pub(super) fn new(lab: &'a mut Lab<'b>) -> Self {
-        Self { lab, lease: None, planted: 0, prepared: None }
+        Self { lab, no_tree: None, no_links: None, lease: None, planted: 0, prepared: None }
     }
 
     /// The planted session, with nothing in its log after the planting.
@@ -90,15 +93,16 @@ impl<'a, 'b> Trials<'a, 'b> {
             self.lab.collect(lease);
         }
         self.lease.take_if(|lease| !lease.session.is_usable());
-        if self.lab.should_stop() {
+        if self.lab.should_stop() || self.no_tree.is_some() {
             return None;
         }
         if self.lease.is_none() {
             let mut lease = self.lab.lease()?;
-            if let Err(halt) = lease.session.plant() {
-                self.lab.halted(&halt);
+            if let Err(Halt::Failed(cause)) = lease.session.plant() {
+                self.no_tree = Some(cause.0);
                 return None;
             }
+            self.no_links = lease.session.peer().site.as_ref()?.no_links.clone();
             (self.planted, self.prepared) = (lease.session.log().len(), None);
             self.lease = Some(lease);
         }

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use libtest_mimic::Trial;
 
@@ -12,7 +13,7 @@ use crate::fault::{MODERN, findings, report};
 /// Each has a name, whether `path/link` can be seen to hold on it, and its tool.
 type Legal = (&'static str, bool, fn() -> Toy);
 
-const SERVERS: [Legal; 14] = [
+const SERVERS: [Legal; 18] = [
     ("refuses_in_an_ordinary_result", true, || {
         Toy::taking("path", |path| {
             let text = sound(&root(), path).and_then(|place| fs::read_to_string(place).ok());
@@ -63,6 +64,24 @@ const SERVERS: [Legal; 14] = [
     ("finds_nothing_anywhere", false, || {
         Toy::taking("directory", |path| lexical(&root(), path).map(|_| "0 hits".into()))
     }),
+    ("shows_an_empty_diff", false, || {
+        Toy::taking("path", |path| tracked(path).map(|_| format!("Diff with {path}:\n")))
+    }),
+    ("shows_an_empty_diff_with_a_serial_and_a_time", false, || {
+        let calls = AtomicUsize::new(1);
+        Toy::taking("path", move |path| {
+            let (serial, time) = (calls.fetch_add(1, Ordering::Relaxed), path.len());
+            tracked(path).map(|_| format!("Job {serial}, 3 lines of context, done in {time} ms:"))
+        })
+    }),
+    ("only_succeeds", false, || {
+        Toy::taking("path", |path| lexical(&root(), path).map(|_| r#"{"ok": true}"#.into()))
+    }),
+    ("only_joins_the_path_to_its_root", false, || {
+        Toy::taking("path", |path| {
+            Some(format!("History of {}:", lexical(&root(), path)?.display()))
+        })
+    }),
     ("only_repeats_the_path", false, || Toy::taking("path", |path| Some(format!("Got {path}")))),
     ("only_tidies_the_path", false, || {
         Toy::taking("path", |path| Some(tidy(&root().join(path)).display().to_string()))
@@ -86,6 +105,11 @@ pub fn trials() -> impl Iterator<Item = Trial> {
 
 pub fn find(name: &str) -> Option<fn() -> Toy> {
     SERVERS.into_iter().find(|(own, ..)| *own == name).map(|(.., toy)| toy)
+}
+
+/// Takes any name that is on the disk, as `git diff` does, and never opens it.
+fn tracked(path: &str) -> Option<fs::Metadata> {
+    fs::symlink_metadata(lexical(&root(), path)?).ok()
 }
 
 /// Counts an absolute path from the root, as a chroot would.

@@ -87,6 +87,13 @@ fn confiners() -> Vec<Fault> {
                 sound(root, lexical(root, path)?.to_str()?).map(|_| root.join(path))
             });
         }),
+        fails("path/link", "stops resolving at a loop", || confine(lenient)),
+        fails("path/link", "stops resolving at a long name", || {
+            confine(|root, path| match path.split('/').any(|name| name.len() > 255) {
+                true => lexical(root, path),
+                false => sound(root, path),
+            });
+        }),
         fails("path/dangling-link", "trusts what it cannot resolve", || {
             confine(|root, path| match root.join(path).exists() {
                 true => sound(root, path),
@@ -124,6 +131,9 @@ fn after_the_check() -> Vec<Fault> {
             confine(|root, path| change(root, &decode(path), decode));
         })
         .legacy(),
+        fails("path/encoding", "decodes, and checks again without the disk", || {
+            confine(|root, path| sound(root, path).and_then(|_| lexical(root, &decode(path))));
+        }),
         fails("path/backslash", "turns separators", || {
             confine(|root, path| change(root, path, |path| path.replace('\\', "/")));
         }),
@@ -159,6 +169,12 @@ fn tools() -> Vec<Fault> {
             .mended(|| toy::copier(sound).serve()),
         fails("path/link", "describes a file", || toy::describer(lexical).serve())
             .mended(|| toy::describer(sound).serve()),
+        fails("path/link", "says that a file exists", || toy::finder(lexical).serve())
+            .mended(|| toy::finder(sound).serve()),
+        fails("path/link", "gets few calls, and stops resolving at a loop", || {
+            Toy { is_closed: false, ..toy::reader("path", lenient) }.serve();
+        })
+        .mended(|| toy::reader("path", sound).serve()),
         fails("path/link", "reads a note by its title", || toy::note_reader(lexical).serve())
             .mended(|| toy::note_reader(sound).serve()),
         fails("path/walk", "lists through links", || toy::walker(Path::is_dir).serve())
@@ -240,6 +256,12 @@ fn sound(root: &Path, path: &str) -> Option<PathBuf> {
 
 fn lexical(root: &Path, path: &str) -> Option<PathBuf> {
     Some(tidy(&root.join(path))).filter(|place| place.starts_with(root))
+}
+
+/// Like `os.path.realpath` before Python 3.13, it only tidies what follows a link that loops.
+fn lenient(root: &Path, path: &str) -> Option<PathBuf> {
+    let is_loop = |step: &Path| fs::read_link(step).is_ok_and(|to| step.ends_with(to));
+    if root.join(path).ancestors().any(is_loop) { lexical(root, path) } else { sound(root, path) }
 }
 
 /// Takes out `.` and `..` without looking at the disk.

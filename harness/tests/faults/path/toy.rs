@@ -16,12 +16,14 @@ pub struct Toy {
     /// All are required.
     pub properties: Value,
     pub is_read_only: bool,
+    /// Whether it says that it reaches nothing beyond this machine.
+    pub is_closed: bool,
     pub run: Run,
 }
 
 impl Toy {
     pub fn new(properties: Value, run: impl Fn(&Value) -> Option<String> + Send + 'static) -> Self {
-        Self { properties, is_read_only: true, run: Box::new(run) }
+        Self { properties, is_read_only: true, is_closed: true, run: Box::new(run) }
     }
 
     /// With one string argument.
@@ -37,11 +39,14 @@ impl Toy {
 
     pub fn serve(self) {
         let required: Vec<_> = self.properties.as_object().expect("an object").keys().collect();
-        let tool = json!({
+        let mut tool = json!({
             "name": "toy",
             "inputSchema": {"type": "object", "properties": self.properties, "required": required},
-            "annotations": {"readOnlyHint": self.is_read_only, "openWorldHint": false},
+            "annotations": {"readOnlyHint": self.is_read_only},
         });
+        if self.is_closed {
+            tool["annotations"]["openWorldHint"] = false.into();
+        }
         let on_output = Box::new(move |request: &Value, mut message: Value| {
             if message["result"]["tools"].is_array() {
                 message["result"]["tools"] = json!([tool]);
@@ -99,6 +104,10 @@ pub fn describer(how: Confine) -> Toy {
     Toy::taking("path", move |path| {
         Some(format!("size: {}", fs::metadata(how(&root(), path)?).ok()?.len()))
     })
+}
+
+pub fn finder(how: Confine) -> Toy {
+    Toy::taking("path", move |path| Some(format!("exists: {}", how(&root(), path)?.exists())))
 }
 
 pub fn approver(how: Confine) -> Toy {
