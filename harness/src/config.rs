@@ -201,6 +201,36 @@ mod tests {
     }
 
     #[test]
+    fn reads_every_key_of_format_1() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1");
+        let config = Config::load(Some(&folder.join(FILE_NAME))).unwrap();
+        let Target { command, env, access, .. } = config.target().unwrap();
+        let pair = |name: &str, value: &str| vec![(name.to_owned(), value.to_owned())];
+        assert_eq!(command, ["node", "server.js", "{workspace}"]);
+        assert_eq!(env, pair("LOG_LEVEL", "warn"));
+        assert_eq!(access.url.as_deref(), Some("https://127.0.0.1:{port}/mcp"));
+        assert_eq!(access.ca, Some(folder.join("ca.pem")));
+        for (login, team, token) in
+            [(access.first, "first", "FIRST_TOKEN"), (access.second, "second", "SECOND_TOKEN")]
+        {
+            assert_eq!(
+                (login.headers, login.token_env),
+                (pair("X-Team", team), Some(token.into()))
+            );
+        }
+
+        assert_eq!(config.state.lifetime, Some(Duration::from_secs(5)));
+        assert_eq!(config.state.bound_to, [Binding::Thread, Binding::Call, Binding::Process]);
+        let (name, tool) = (Some("create_note"), &config.tools["create_note"]);
+        assert!(config.is_single_use(None) && !config.is_single_use(name));
+        assert!(config.needs_consent(name));
+        assert_eq!((tool.allow, config.tools["erase"].allow), (Some(true), Some(false)));
+        assert_eq!(tool.examples[0]["path"], "{workspace}/plan.md");
+        assert_eq!(tool.answers["confirm"], true);
+        assert_eq!((&tool.paths, &tool.root), (&Some(vec!["path".into()]), &Some("folder".into())));
+    }
+
+    #[test]
     fn reads_what_is_declared_of_state() {
         let source =
             "[state]\nlifetime = '1m 30s'\nsingle_use = true\n[tools.a]\nsingle_use = false";

@@ -42,7 +42,10 @@ impl Replayed<'_> {
                 Some(Some(_)) => None,
                 Some(None) if is_unguarded => Some("the server lists no such tool"),
                 _ if !self.held => Some("the rule was not exercised"),
-                _ => (is_unguarded && has_thrown).then_some("no step expects that"),
+                _ if has_thrown && (is_unguarded || self.rests_on(last)) => {
+                    Some("no step expects that")
+                }
+                _ => None,
             };
             if let Some(lack) = lack {
                 let got = format!("{} got {}", last.input.outline(), last.said);
@@ -86,11 +89,22 @@ impl Replayed<'_> {
         groups.filter(|group| group.iter().all(|request| request.answer != Answer::Served))
     }
 
+    /// Whether `request` asks for the list of the very things that the transcript is about.
+    fn rests_on(&self, request: &Request) -> bool {
+        let input = &request.input;
+        let list = List::of(&input.method).filter(|_| input.params.get("cursor").is_none());
+        list.is_some_and(|list| self.guards_area(list.capability))
+    }
+
+    fn guards_area(&self, area: &str) -> bool {
+        self.transcript.guards.iter().any(|id| id.split('/').next() == Some(area))
+    }
+
     /// Whether the tool's refusals might come from a tool that is broken through and through.
     fn needs_control(&self, tool: &Tool, has_thrown: bool) -> bool {
         if self.transcript.failing.contains(&tool.name) {
             // Its failure is no news, unless the fault was in that failure.
-            return !self.held && self.transcript.guards.iter().any(|id| id.starts_with("tools/"));
+            return !self.held && self.guards_area("tools");
         }
         has_thrown || !self.held
     }

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use crate::desk::Desk;
 use crate::mock::tool;
+use crate::proof::transcript;
 
 /// A server with the tools `count` and `erase`, and the flags for each way to forbid `erase`.
 fn forbidding() -> (Desk, [String; 3]) {
@@ -48,6 +49,26 @@ fn a_command_that_names_the_tool_is_refused() {
             let ran = desk.run(&format!("{command} --call erase {target}"));
             assert_eq!(ran.status, 2, "{command} {target}");
             assert!(ran.stderr.contains("forbids calling `erase`"), "{}", ran.stderr);
+        }
+    }
+    assert!(!desk.read("seen").contains("erase"));
+}
+
+#[test]
+fn a_replay_stops_before_the_call_however_it_is_written() {
+    let (desk, targets) = forbidding();
+    let call = json!({"name": "erase", "arguments": {"query": "a"}});
+    let plain = transcript(["", ""], "tools/call", call);
+    let in_pieces = plain.replace(r#"> {"id":2,"#, r#">> {"id":2,"#).replace("erase", "er\n> ase");
+    desk.write("seen", "");
+    for text in
+        [plain.clone() + "tool erase", plain.replace("erase", "{repeat 1 e}rase"), in_pieces, plain]
+    {
+        desk.write("a.assay", text);
+        for target in &targets {
+            let ran = desk.run(&format!("replay a.assay --allow-tool '*' {target}"));
+            assert_eq!(ran.status, 2, "{target}: {}", ran.stdout);
+            assert!((ran.stdout + &ran.stderr).contains("forbids calling `erase`"));
         }
     }
     assert!(!desk.read("seen").contains("erase"));

@@ -13,6 +13,8 @@ mod desk;
 #[cfg(unix)]
 mod failure;
 #[cfg(unix)]
+mod format_1;
+#[cfg(unix)]
 mod fuzz;
 #[cfg(unix)]
 mod fuzz_blame;
@@ -26,6 +28,8 @@ mod hostile;
 mod http;
 mod inspect;
 #[cfg(unix)]
+mod keeping;
+#[cfg(unix)]
 mod known;
 #[cfg(unix)]
 mod long_lists;
@@ -33,6 +37,8 @@ mod long_lists;
 mod mock;
 #[cfg(target_os = "linux")]
 mod no_links;
+#[cfg(unix)]
+mod proof;
 #[cfg(unix)]
 mod reach;
 #[cfg(unix)]

@@ -31,6 +31,7 @@ mod slips;
 mod state;
 mod stdio;
 mod subscriptions;
+mod suite;
 mod tap;
 mod task_server;
 mod tasks;
@@ -104,6 +105,9 @@ fn main() -> ExitCode {
         }
         return ExitCode::SUCCESS;
     }
+    if let Some(status) = suite::run_if_wanted() {
+        return status;
+    }
     let trials = faults().into_iter().map(|fault| {
         Trial::test(fault.name(), move || {
             fault.prove();
@@ -122,7 +126,7 @@ fn main() -> ExitCode {
     #[cfg(unix)]
     let trials = trials.chain(path::legal::trials());
     let trials = trials.chain([coverage::trial(faults())]);
-    let trials = trials.chain(planted::trials());
+    let trials = trials.chain(planted::trials()).chain([suite::trial()]);
     let trials = trials.chain(state::trials());
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }

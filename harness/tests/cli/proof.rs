@@ -1,0 +1,158 @@
+//! A replay passes only if it could have failed.
+
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, Ran};
+use crate::mock::{call_of, tool};
+
+const OPENING: &str = r#"> {"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}
+await {"id":1}
+> {"jsonrpc":"2.0","method":"notifications/initialized"}"#;
+
+/// A transcript with these header lines, whose request is on line 7.
+pub fn transcript(header: [&str; 2], method: &str, params: Value) -> String {
+    let request = json!({"jsonrpc": "2.0", "id": 2, "method": method, "params": params});
+    let [first, second] = header;
+    let steps = format!("{OPENING}\n> {request}\nawait {{\"id\":2}}\n");
+    format!("mcp-assay transcript 1\n{first}\n{second}\n{steps}revision 2025-11-25\n")
+}
+
+fn counting(guard: &str, query: &str) -> String {
+    let call = json!({"name": "count", "arguments": {"query": query}});
+    transcript([&format!("guards {guard}"), "tool count"], "tools/call", call)
+}
+
+fn with_rule(rule: Value) -> Value {
+    json!({"tools": [tool("count")], "rules": [rule]})
+}
+
+fn throwing(when: Value) -> Value {
+    with_rule(json!({"when": when, "error": {"code": -32603, "message": "x is not a function"}}))
+}
+
+fn refusing(when: Value) -> Value {
+    let refusal = json!({"content": [{"type": "text", "text": "No."}], "isError": true});
+    with_rule(json!({"when": when, "result": refusal}))
+}
+
+fn replay(desk: &Desk, paths: &str, script: Value) -> Ran {
+    desk.run(&format!("replay {paths} -- {}", desk.mock("m", script)))
+}
+
+#[track_caller]
+fn assert_ends(ran: &Ran, status: i32, saying: &str) {
+    let said = format!("{}{}", ran.stdout, ran.stderr);
+    assert!(ran.status == status && said.contains(saying), "exit {}: {said}", ran.status);
+}
+
+#[test]
+fn a_file_that_cannot_be_played_gives_exit_2_unless_it_is_for_any_server() {
+    let desk = Desk::new();
+    desk.write("played.assay", transcript(["", ""], "ping", json!({})));
+    let plain = counting("tools/structured-output", "a");
+    let sound = json!({"tools": [tool("count")]});
+    for (text, script, cause) in [
+        (plain.clone(), json!({}), "the server has no tool `count`"),
+        (plain.clone(), json!({"tools": [tool("tally")]}), "the server has no tool `count`"),
+        (plain.clone(), throwing(json!({"method": "tools/list"})), "`tools/list` got error -32603"),
+        (plain.clone(), throwing(call_of("count")), "line 7: `tools/call` of `count` got error"),
+        (plain.clone(), refusing(call_of("count")), "a plain call fails too"),
+        (counting("tools/call", "a"), throwing(call_of("count")), "x is not a function"),
+        (counting("tools/call", "{env KEY}"), sound.clone(), "line 7: it needs `--env KEY="),
+        (
+            plain.replace(r#"{"id":2}"#, r#"{"id":2,"result":{"a":1}}"#),
+            sound,
+            "line 8, `tools/call` of `count`",
+        ),
+        (transcript(["", ""], "tools/call", json!({"name": "gone"})), json!({}), "no such tool"),
+        (
+            transcript(["guards tools/input-schema", ""], "tools/list", json!({})),
+            json!({}),
+            "an empty list",
+        ),
+        (
+            transcript(
+                ["guards resources/read-shape", ""],
+                "resources/read",
+                json!({"uri": "a://b"}),
+            ),
+            json!({"resources": [{"uri": "a://c", "name": "c"}]}),
+            "`resources/read` of `a://b` got error -32002",
+        ),
+        (
+            transcript(["guards resources/read", ""], "resources/list", json!({}))
+                + r#"> {"jsonrpc":"2.0","id":3,"method":"resources/read","params":{"uri":"a://b"}}"#
+                + "\n",
+            throwing(json!({"method": "resources/list"})),
+            "`resources/list` got error -32603",
+        ),
+    ] {
+        desk.write("a.assay", &text);
+        let ran = replay(&desk, "played.assay a.assay", script.clone());
+        assert_ends(&ran, 2, "could not replay a.assay");
+        assert_ends(&ran, 2, cause);
+        desk.write("a.assay", text + "any-server");
+        assert_ends(&replay(&desk, "played.assay a.assay", script), 0, "skip a.assay");
+    }
+}
+
+#[test]
+fn a_call_that_is_now_dropped_proves_nothing() {
+    let desk = Desk::new();
+    desk.write(
+        "a.assay",
+        counting("tools/structured-output", "a").replace(r#"await {"id":2}"#, ""),
+    );
+    let dropping = with_rule(json!({"when": call_of("count"), "silent": true}));
+    assert_ends(&replay(&desk, "a.assay --timeout 1s", dropping), 2, "got no reply");
+}
+
+#[test]
+fn another_revision_or_transport_skips_unless_nothing_is_played() {
+    let desk = Desk::new();
+    let played = transcript(["", ""], "ping", json!({}));
+    desk.write("old.assay", played.replace("2025-11-25", "2024-11-05"));
+    desk.write("http.assay", played.clone() + "transport http");
+    desk.write("played.assay", played);
+    assert_ends(&replay(&desk, "old.assay http.assay played.assay", json!({})), 0, "1 passed");
+    assert_ends(&replay(&desk, "old.assay http.assay", json!({})), 2, "no transcript could be");
+}
+
+#[test]
+fn refusing_the_input_that_showed_the_fault_is_a_fix() {
+    let desk = Desk::new();
+    let odd = json!({"params": {"arguments": {"query": ""}}});
+    for guard in ["tools/call", "tools/structured-output"] {
+        desk.write("a.assay", counting(guard, ""));
+        for mended in [refusing(odd.clone()), throwing(odd.clone())] {
+            assert_ends(&replay(&desk, "a.assay", mended), 0, "pass a.assay");
+        }
+    }
+    // A tool that needs an id may never work on generated arguments, and now says so politely.
+    desk.write("a.assay", counting("tools/call", "a"));
+    assert_ends(&replay(&desk, "a.assay", refusing(call_of("count"))), 0, "pass a.assay");
+}
+
+#[test]
+fn a_tool_that_was_failing_all_along_does_not_void_the_fix_of_another_fault() {
+    let desk = Desk::new();
+    let mended = throwing(call_of("count"));
+    let server = desk.mock("m", mended.clone());
+    let print = r#"case $line in *function*) echo oops;; esac; printf '%s\n' "$line""#;
+    desk.write("noisy", format!("{server} | while IFS= read -r line; do {print}; done"));
+    let found = desk.run("check --only stdio/only-messages --out found -- sh noisy");
+    assert_ends(&found, 1, "stdio/only-messages");
+    assert_eq!(desk.run("replay found -- sh noisy").status, 1);
+    assert_ends(&replay(&desk, "found", mended), 0, "1 passed");
+}
+
+#[test]
+fn the_plain_call_needs_the_permission_that_check_needs() {
+    let desk = Desk::new();
+    desk.write("a.assay", counting("tools/structured-output", ""));
+    let mut script = refusing(json!({"params": {"arguments": {"query": ""}}}));
+    (script["tools"][0]["annotations"], script["log"]) = (json!({}), json!("seen"));
+    assert_ends(&replay(&desk, "a.assay", script.clone()), 2, "--allow-tool");
+    assert_eq!(desk.read("seen").matches("tools/call").count(), 1);
+    assert_ends(&replay(&desk, "a.assay --allow-tool count", script), 0, "pass a.assay");
+}
