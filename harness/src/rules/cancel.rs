@@ -7,6 +7,7 @@ use std::time::Duration;
 use mcp_assay_wire::Id;
 use serde_json::json;
 
+use super::jsonrpc::{FALSY, with_falsy_ids};
 use super::questions::asking_calls;
 use super::{Group, Level, Needs, Rule, Section, observer, tools};
 use crate::Revision;
@@ -54,7 +55,7 @@ static RUNNING: Rule = Rule {
     level: Level::Should,
     section: SECTION,
     summary: "A request that is cancelled while it runs gets no reply, and the server goes on.",
-    fix: "Stop the handler, and write neither its result nor an error.",
+    fix: "Stop the handler, and write neither its result nor an error. Test `requestId` for its presence, since it may be 0 or empty.",
     needs: Needs::SlowCall,
     ..Rule::ANY
 };
@@ -104,8 +105,10 @@ impl Observer for Cancellations {
             let admits_it = reply.error().is_some()
                 && reply.refusal_text().is_some_and(|said| said.to_lowercase().contains("cancel"));
             if self.read_up_to > *serial || admits_it {
+                let id = sent.input.id.as_ref().filter(|id| FALSY.contains(&id.as_written()));
+                let under = id.map_or(String::new(), |id| format!(" under the id {id}"));
                 let message = format!(
-                    "{} got {} after it was cancelled",
+                    "{} got {} after it was cancelled{under}",
                     sent.input.outline(),
                     reply.outline()
                 );
@@ -129,23 +132,33 @@ fn unknown(lab: &mut Lab<'_>) {
 }
 
 fn finished(lab: &mut Lab<'_>) {
-    lab.case(|session| {
-        let id = session.begin(session.harmless_method(), json!({}));
-        session.wait(&id)?;
-        session.cancel(&id);
+    let case = |session: &mut Session, id: &Id| {
+        session.send(&session.request_line(id, session.harmless_method(), json!({})));
+        session.wait(id)?;
+        session.cancel(id);
         Ok(())
+    };
+    lab.case(|session| {
+        let id = session.fresh_id();
+        case(session, &id)
     });
+    with_falsy_ids(lab, &FINISHED, case);
 }
 
 fn running(lab: &mut Lab<'_>) {
     if let Some((params, length)) = tools::slow_call(lab) {
-        lab.case(|session| {
-            let id = session.begin("tools/call", params);
+        let case = |session: &mut Session, id: &Id| {
+            session.send(&session.request_line(id, "tools/call", params.clone()));
             session.pause(HEAD_START)?;
-            session.cancel(&id);
+            session.cancel(id);
             session.sync()?;
             session.pause(Duration::from_millis(length.as_millis() as u64) + HEAD_START)
+        };
+        lab.case(|session| {
+            let id = session.fresh_id();
+            case(session, &id)
         });
+        with_falsy_ids(lab, &RUNNING, case);
     }
     if !lab.revision.is_modern()
         && let Some(params) = asking_calls(lab).next()

@@ -27,7 +27,7 @@ static IN_REVISION: Rule = Rule {
     id: "notifications/in-revision",
     must_since: Revision::V2025_06_18,
     section: NEGOTIATED,
-    summary: "The server sends no notification that belongs to another revision, or to clients.",
+    summary: "The server sends no notification that belongs to another revision, or to clients. From 2026-07-28 this warns, since no clause forbids it.",
     fix: "Send it only in the revisions that give it to servers.",
     needs: Needs::DeedInCall("sent a notification"),
     ..Rule::ANY
@@ -102,7 +102,9 @@ impl Observer for Notifications {
             let is_defined = |revision| shape::notification(revision, method, None).is_some();
             if OF_CLIENTS.contains(&method) || Revision::ALL.into_iter().any(is_defined) {
                 let fault = format!("a server does not send `{method}` in {}", peer.revision);
-                verdicts.broke(&IN_REVISION, fault);
+                let severity =
+                    if peer.revision.is_modern() { Severity::Warn } else { Severity::Fail };
+                verdicts.broke(&IN_REVISION, fault).severity(severity);
             }
             return;
         };

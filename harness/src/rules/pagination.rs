@@ -104,6 +104,8 @@ impl Observer for Pages {
             Some(walk) if walk.cursors.contains(cursor) => {
                 Claim::new(&STABLE_CURSOR, Oddness::Unusual, Wants::Result)
             }
+            // It may be taken for no cursor, or refused.
+            _ if cursor.is_empty() => Claim::new(&INVALID_CURSOR, Oddness::Wrong, Wants::Reply),
             _ => Claim::new(&INVALID_CURSOR, Oddness::Wrong, Wants::Observation),
         })
     }
@@ -198,6 +200,7 @@ fn invalid_cursors(lab: &mut Lab<'_>) {
             session.result(list.method, json!({}))?;
             session.request(list.method, json!({"cursor": format!("{MADE_UP} cursor")}))
         });
+        lab.case(|session| session.request(list.method, json!({"cursor": ""})));
     }
 }
 

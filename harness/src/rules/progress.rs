@@ -6,6 +6,7 @@ use std::sync::Arc;
 use mcp_assay_wire::{Frame, Id};
 use serde_json::{Value, json};
 
+use super::jsonrpc::FALSY;
 use super::{Group, Needs, Rule, Section, observer, shaped};
 use crate::Revision;
 use crate::engine::{Backlog, Lab, Probe};
@@ -145,7 +146,7 @@ impl Observer for Progress {
     }
 }
 
-/// The first calls had a string for a token. These have an integer, and none.
+/// The first calls had a string for a token. These have an integer, none, and those that are false.
 fn vary_tokens(lab: &mut Lab<'_>) {
     let reporting = lab.first_calls().iter().filter(|call| call.progressed && call.is_repeatable());
     Backlog::of_calls(lab, "tools that report progress", reporting).at_least(4).run(
@@ -159,6 +160,12 @@ fn vary_tokens(lab: &mut Lab<'_>) {
                 // Late progress shows during this call.
                 session.complete("tools/call", call.params())
             });
+            // Sending no progress for them is legal. Sending it under another token is not.
+            for token in FALSY {
+                let mut params = call.params();
+                params["_meta"] = json!({"progressToken": token.parse::<Value>().ok()});
+                lab.case(|session| session.complete("tools/call", params));
+            }
         },
     );
 }

@@ -80,9 +80,9 @@ static READ_SHAPE: Rule = Rule {
 
 pub(super) static NOT_FOUND: Rule = Rule {
     id: "resources/not-found",
-    level: Level::Should,
+    must_since: Revision::MODERN,
     section: &[(Revision::OLDEST, "server/resources#error-handling")],
-    summary: "Reading a resource that does not exist gets error -32602, or -32002 before 2026-07-28. From then on this is a MUST.",
+    summary: "Reading a resource that does not exist gets error -32602, or -32002 before 2026-07-28.",
     fix: "Answer with that code, never with empty `contents`.",
     ..DECLARED
 };
@@ -183,7 +183,6 @@ fn judge_missing(uri: &str, reply: &Message, peer: &Peer, verdicts: &mut Verdict
     }
     verdicts
         .broke(&NOT_FOUND, format!("reading the missing `{}` got {}", brief(uri), reply.outline()))
-        .severity(if is_modern { Severity::Fail } else { Severity::Warn })
         .expected(if is_modern { "error -32602" } else { "error -32002 or -32602" });
 }
 

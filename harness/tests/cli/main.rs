@@ -50,4 +50,6 @@ mod reports;
 mod rules;
 #[cfg(unix)]
 mod servers;
+#[cfg(unix)]
+mod severity;
 mod tunnel;

@@ -28,6 +28,18 @@ pub fn faults() -> Vec<Fault> {
             lose(|_, message| cancelled(message).is_some());
         })
         .also(&["subscriptions/cancelled"]),
+        warns("cancel/running", "takes the id 0 for none", || {
+            lose(|_, message| message["params"]["requestId"] == 0);
+        })
+        .legacy(),
+        warns("cancel/running", "takes an empty id for none", || {
+            lose(|_, message| message["params"]["requestId"] == "");
+        })
+        .also(&["subscriptions/cancelled"]),
+        fails("cancel/finished", "asserts that the id is true", || {
+            die_on(|_, message| message["params"]["requestId"] == 0);
+        })
+        .also(&["cancel/running", "subscriptions/cancelled"]),
     ]
 }
 

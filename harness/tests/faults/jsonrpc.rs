@@ -176,7 +176,15 @@ fn malformed() -> Vec<Fault> {
 
 fn unknown() -> Vec<Fault> {
     vec![
-        fails("jsonrpc/unknown-method", "wrong code", || {
+        fails("jsonrpc/unknown-method", "serves what every object has", || {
+            answer(|request| {
+                (request["method"] == "constructor").then(|| crate::slips::complete(json!({})))
+            });
+        }),
+        fails("jsonrpc/unknown-response", "takes the id 0 for none", || {
+            die_on(|_, message| message.get("result").is_some() && message["id"] == 0);
+        }),
+        warns("jsonrpc/unknown-method", "wrong code", || {
             answer(|request| (request["method"] == "constructor").then(|| error(-32602)));
         }),
         fails("jsonrpc/unknown-notification", "calls a handler that is not there", || {

@@ -160,6 +160,13 @@ fn capabilities() -> Vec<Fault> {
         fails("lifecycle/declared-capability", "declares prompts and has no list", || {
             refuse(-32601, |request| request["method"] == "prompts/list");
         }),
+        warns("lifecycle/declared-capability", "has lost its database", || {
+            refuse(-32603, |request| request["method"] == "resources/list");
+        })
+        .legacy(),
+        warns("lifecycle/declared-capability", "cannot list its templates", || {
+            refuse(-32603, |request| request["method"] == "resources/templates/list");
+        }),
         fails("lifecycle/undeclared-capability", "hides its prompts", || {
             edit_result("server/discover", |result| {
                 remove(&mut result["capabilities"], "prompts");

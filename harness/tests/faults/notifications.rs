@@ -10,6 +10,11 @@ pub fn faults() -> Vec<Fault> {
             follow("initialize", |_| notice("notifications/initialized", json!({})));
         })
         .legacy(),
+        warns("notifications/in-revision", "keeps one of an earlier revision", || {
+            follow("prompts/list", |_| {
+                notice("notifications/elicitation/complete", json!({"elicitationId": "a"}))
+            });
+        }),
         fails("notifications/shape", "update without a uri", || {
             edit_params("notifications/resources/updated", |params| rename(params, "uri", "url"));
         })

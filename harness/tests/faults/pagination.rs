@@ -6,6 +6,9 @@ use crate::tap::edit;
 
 pub fn faults() -> Vec<Fault> {
     vec![
+        fails("pagination/invalid-cursor", "dies on an empty one", || {
+            crate::tap::die_on(|_, request| request["params"]["cursor"] == "");
+        }),
         warns("pagination/stable-cursor", "uses it up", || {
             let mut last = serde_json::Value::Null;
             crate::slips::refuse(-32602, move |request| {

@@ -18,6 +18,13 @@ pub fn faults() -> Vec<Fault> {
                 }
             });
         }),
+        fails("progress/token", "puts a default in place of 0", || {
+            edit_params(METHOD, |params| {
+                if params["progressToken"] == 0 {
+                    params["progressToken"] = "default".into();
+                }
+            });
+        }),
         fails("progress/increases", "starts again for each stage", || {
             edit_params(METHOD, |params| {
                 params["progress"] = params["progress"].as_u64().map(|done| done % 100).into();

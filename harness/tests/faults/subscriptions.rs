@@ -40,6 +40,22 @@ pub fn faults() -> Vec<Fault> {
                 *id = id.to_string().into();
             });
         }),
+        fails("subscriptions/id", "left out if it is 0", || {
+            edit_params(ACKNOWLEDGED, |params| {
+                if params["_meta"][SUBSCRIPTION_ID] == 0 {
+                    remove(params, "_meta");
+                }
+            });
+        }),
+        warns("subscriptions/cancelled", "keeps a listener with an empty id", || {
+            lose(|_, message| message["params"]["requestId"] == "");
+        })
+        .also(&["cancel/running"]),
+        warns("subscriptions/filter", "grants what was not asked for", || {
+            edit_params(ACKNOWLEDGED, |params| {
+                params["notifications"]["toolsListChanged"] = true.into()
+            });
+        }),
         fails("subscriptions/filter", "false taken for true", || {
             misread(|request| {
                 if let Some(flag) = request.pointer_mut("/params/notifications/toolsListChanged") {

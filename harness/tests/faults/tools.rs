@@ -113,7 +113,10 @@ fn results() -> Vec<Fault> {
 
 fn arguments() -> Vec<Fault> {
     vec![
-        fails("tools/unknown-tool", "reports success", || {
+        fails("tools/unknown-tool", "calls a handler that is not there", || {
+            crate::tap::die_on(|_, request| is_unknown(request));
+        }),
+        warns("tools/unknown-tool", "reports success", || {
             answer(|request| is_unknown(request).then(|| complete(text("Unknown tool"))));
         }),
         warns("tools/unknown-tool", "reports a failure of the tool", || {

@@ -7,6 +7,7 @@ use super::REQUESTS;
 use crate::engine::{Lab, Probe};
 use crate::judge::{Claim, Form, Input, Observer, Oddness, Peer, Wants};
 use crate::rules::{Group, Level, Rule, observer};
+use crate::session::{Flow, Session};
 
 pub(super) const GROUP: Group = Group {
     rules: &[&STRING_ID, &INTEGER_ID, &LARGE_ID],
@@ -49,6 +50,36 @@ static LARGE_ID: Rule = Rule {
 
 const STRINGS: &[&str] = &[r#""request-a""#, r#""42""#, r#""""#, r#""a \"quoted\" \\ id\n""#];
 const INTEGERS: &[&str] = &["0", "-7", "4294967297", "9007199254740991"];
+
+/// Legal as an id or a token, and taken for a missing one by a test of its truth.
+pub(crate) const FALSY: [&str; 2] = ["0", r#""""#];
+
+/// Runs `case` with each [`FALSY`] id, until one breaks `rule`. A session may use an id only once,
+/// so this takes a process of its own.
+pub(crate) fn with_falsy_ids(
+    lab: &mut Lab<'_>,
+    rule: &Rule,
+    mut case: impl FnMut(&mut Session, &Id) -> Flow,
+) {
+    if lab.has_found(rule) {
+        return;
+    }
+    lab.alone(|session| {
+        session.open()?;
+        session.settle()?;
+        let (start, before) = (session.log().len(), session.verdicts().violations.len());
+        for id in FALSY.map(Id::from_json) {
+            case(session, &id)?;
+            session.settle()?;
+            match &session.verdicts().violations[before..] {
+                [] => session.truncate_log(start),
+                found if found.iter().any(|it| it.rule.id == rule.id) => break,
+                _ => {}
+            }
+        }
+        Ok(())
+    });
+}
 
 /// Whether the rule is about the id of the input that it claims.
 pub(super) fn judges(rule: &Rule) -> bool {

@@ -8,6 +8,7 @@ mod params;
 pub(crate) mod replies;
 mod unknown;
 
+pub(super) use self::ids::{FALSY, with_falsy_ids};
 pub(super) use self::params::INVALID_PARAMS;
 use super::{Group, Section};
 use crate::Revision::{V2024_11_05, V2025_03_26};

@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::{ERROR_CODES, MESSAGES, NOTIFICATIONS, RESPONSES};
+use super::{ERROR_CODES, FALSY, MESSAGES, NOTIFICATIONS, RESPONSES};
 use crate::engine::{Lab, Probe};
-use crate::judge::{Claim, Form, Input, Observer, Oddness, Peer, Phase, Wants};
+use crate::judge::{Claim, Form, Input, Observer, Oddness, Peer, Phase, Severity, Wants};
 use crate::protocol::{MADE_UP, code};
 use crate::rules::{Group, Level, Rule, observer};
+use crate::transport::TransportKind;
 
 pub(super) const GROUP: Group = Group {
     rules: &[&UNKNOWN_METHOD, &UNKNOWN_NOTIFICATION, &UNKNOWN_RESPONSE, &UNKNOWN_META],
@@ -26,7 +27,7 @@ pub(super) const GROUP: Group = Group {
 static UNKNOWN_METHOD: Rule = Rule {
     id: "jsonrpc/unknown-method",
     section: ERROR_CODES,
-    summary: "A request for a method that does not exist gets error -32601.",
+    summary: "A request for a method that does not exist gets error -32601. Another code warns, except on HTTP from 2026-07-28.",
     fix: "Look the method up among the server's own before validating its params, and answer -32601.",
     ..Rule::ANY
 };
@@ -83,7 +84,11 @@ impl Observer for Unknown {
         };
         Some(match input.form {
             Form::Request if is_unknown && is_in_order() => {
-                Claim::exact_error(&UNKNOWN_METHOD, Oddness::Misplaced, &[code::METHOD_NOT_FOUND])
+                // JSON-RPC demands an error, and only this transport's page demands the code.
+                let is_exact = peer.revision.is_modern() && peer.transport == TransportKind::Http;
+                let other_code = if is_exact { Severity::Fail } else { Severity::Warn };
+                let wants = Wants::Error { codes: &[code::METHOD_NOT_FOUND], other_code };
+                Claim::new(&UNKNOWN_METHOD, Oddness::Misplaced, wants)
             }
             Form::Notification if is_unknown || !method.starts_with("notifications/") => {
                 Claim::new(&UNKNOWN_NOTIFICATION, Oddness::Misplaced, Wants::Survival)
@@ -121,9 +126,13 @@ fn notifications(lab: &mut Lab<'_>) {
 }
 
 fn responses(lab: &mut Lab<'_>) {
-    for body in [r#""result":{}"#, r#""error":{"code":-32603,"message":"Internal error"}"#] {
+    let (result, error) =
+        (r#""result":{}"#, r#""error":{"code":-32603,"message":"Internal error"}"#);
+    let made_up = format!(r#""{MADE_UP}""#);
+    let usual = [result, error].map(|body| (made_up.as_str(), body));
+    for (id, body) in usual.into_iter().chain(FALSY.map(|id| (id, result))) {
         lab.case(|session| {
-            session.send(&format!(r#"{{"jsonrpc":"2.0","id":"{MADE_UP}",{body}}}"#));
+            session.send(&format!(r#"{{"jsonrpc":"2.0","id":{id},{body}}}"#));
             Ok(())
         });
     }

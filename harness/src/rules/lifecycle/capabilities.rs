@@ -4,9 +4,11 @@ use serde_json::json;
 
 use crate::Revision;
 use crate::engine::{Lab, Probe};
-use crate::judge::{Claim, Form, Input, Message, Observer, Oddness, Peer, Sent, Verdicts, Wants};
+use crate::judge::{
+    Claim, Form, Input, Message, Observer, Oddness, Peer, Sent, Severity, Verdicts, Wants,
+};
 use crate::protocol::{self, List, code};
-use crate::rules::{Group, Level, Needs, Rule, Section, observer};
+use crate::rules::{Group, Needs, Rule, Section, observer};
 
 pub(super) const GROUP: Group = Group {
     rules: &[&DECLARED_WORKS, &UNDECLARED],
@@ -32,9 +34,9 @@ const CAPABILITIES: Section = &[
 
 static DECLARED_WORKS: Rule = Rule {
     id: "lifecycle/declared-capability",
-    level: Level::Must,
+    must_since: Revision::MODERN,
     section: CAPABILITIES,
-    summary: "The list of each capability that the server declares can be read.",
+    summary: "The list of each capability that the server declares can be read. An error for the templates only warns.",
     fix: "Handle the list method, with an empty list if need be, or drop the capability.",
     needs: Needs::Deed("declared tools, resources or prompts"),
     ..Rule::ANY
@@ -71,14 +73,16 @@ impl Observer for Capabilities {
         let (method, capability) = (list.method, list.capability);
         if sent.tests(&DECLARED_WORKS) {
             // Templates are optional, and have no capability of their own.
-            let optional =
-                *list == protocol::TEMPLATES && reply.code() == Some(code::METHOD_NOT_FOUND);
-            verdicts.require(&DECLARED_WORKS, reply.result().is_some() || optional, || {
-                format!(
-                    "the server declares `{capability}`, and `{method}` got {}",
-                    reply.outline()
-                )
-            });
+            let is_optional = *list == protocol::TEMPLATES;
+            if reply.result().is_some()
+                || is_optional && reply.code() == Some(code::METHOD_NOT_FOUND)
+            {
+                return verdicts.held(&DECLARED_WORKS);
+            }
+            let got = reply.outline();
+            let fault = format!("the server declares `{capability}`, and `{method}` got {got}");
+            let severity = if is_optional { Severity::Warn } else { Severity::Fail };
+            verdicts.broke(&DECLARED_WORKS, fault).severity(severity);
         } else if sent.tests(&UNDECLARED)
             && reply.result().is_some_and(|result| !list.entries(result).is_empty())
         {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::Revision;
 use crate::engine::{Lab, Probe};
 use crate::judge::{
-    Claim, Form, Input, Message, Observer, Oddness, Peer, Sent, Severity, Verdicts, Wants,
+    Claim, Form, Input, Message, Observer, Oddness, Offer, Peer, Sent, Severity, Verdicts, Wants,
 };
 use crate::protocol::{self, code, meta};
 use crate::rules::{Group, Level, Rule, Section, Skip, observer, shaped, tools};
@@ -134,8 +134,8 @@ impl Observer for Stateless {
         }
         let (version, capabilities) =
             (input.stated_version(), &input.meta()[meta::CLIENT_CAPABILITIES]);
-        let is_listing = protocol::List::of(&input.method)
-            .is_some_and(|list| peer.offer.declares(list.capability));
+        let is_listing =
+            protocol::List::of(&input.method).is_some_and(|list| was_served(&peer.offer, list));
         let known_to_work = is_listing && input.params.get("cursor").is_none()
             || peer.offer.marker == Some(&input.method);
         let is_spare = || {
@@ -219,9 +219,21 @@ impl Observer for Stateless {
     }
 }
 
-/// A declared list, where there is one: servers often treat `server/discover` apart.
+/// Whether the list has had entries. The refusal of any other may have nothing to do with the
+/// request's metadata or its place.
+fn was_served(offer: &Offer, list: &protocol::List) -> bool {
+    let is_empty = match *list {
+        protocol::TOOLS => offer.tools.is_empty(),
+        protocol::PROMPTS => offer.prompts.is_empty(),
+        protocol::RESOURCES => offer.resources.is_empty(),
+        _ => offer.templates.is_empty(),
+    };
+    offer.declares(list.capability) && !is_empty
+}
+
+/// A list that works, where there is one: servers often treat `server/discover` apart.
 fn ordinary_method(lab: &Lab<'_>) -> &'static str {
-    let listed = protocol::LISTS.into_iter().find(|list| lab.offer.declares(list.capability));
+    let listed = protocol::LISTS.into_iter().find(|list| was_served(lab.offer, list));
     listed.map_or(lab.offer.marker.unwrap_or("server/discover"), |list| list.method)
 }
 
@@ -265,9 +277,10 @@ fn unsupported_versions(lab: &mut Lab<'_>) {
 
 fn no_opening(lab: &mut Lab<'_>) {
     match ordinary_method(lab) {
-        "server/discover" => {
-            lab.skip(&NO_OPENING, Skip::NotApplicable("the server has no list to ask for".into()))
-        }
+        "server/discover" => lab.skip(
+            &NO_OPENING,
+            Skip::NotApplicable("the server has no list with entries to ask for".into()),
+        ),
         method => {
             let prompts = (!lab.offer.prompts.is_empty()).then_some(protocol::PROMPTS.method);
             // Asked twice, a fresh process also shows whether its list is the same as ever.

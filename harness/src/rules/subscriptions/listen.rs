@@ -13,6 +13,7 @@ use crate::judge::{
     Claim, Input, Message, Observer, Oddness, Offer, Peer, Sent, Severity, Verdicts, Wants, id_of,
 };
 use crate::protocol::{CHANGES, Change, RESOURCE_UPDATES, code};
+use crate::rules::jsonrpc::with_falsy_ids;
 use crate::rules::{Group, Level, Needs, Rule, Section, observer, shaped};
 use crate::session::{Flow, Halt, Session};
 use crate::text::brief;
@@ -55,7 +56,7 @@ static TAGGED: Rule = Rule {
 
 static FILTER: Rule = Rule {
     id: "subscriptions/filter",
-    summary: "Changes are announced only to a subscription that asked for their kind, and it gets no progress or log message.",
+    summary: "Changes are announced only to a subscription that asked for their kind, and it gets no progress or log message. Acknowledging a kind that was not asked for warns.",
     fix: "Keep each listener's filter, and check it before sending. With no listener, send nothing.",
     ..ACCEPTED
 };
@@ -261,8 +262,12 @@ impl Stream {
         if method == ACKNOWLEDGMENT {
             let mut granted = CHANGES.iter().filter(|it| it.is_in(&params["notifications"]));
             let unasked = granted.find(|change| !self.wants(change));
-            let fault = unasked.map(|it| format!("`{}` was granted, and not asked for", it.filter));
-            return verdicts.judge(&FILTER, fault);
+            match unasked.map(|it| format!("`{}` was granted, and not asked for", it.filter)) {
+                // Only sending such a notification is forbidden.
+                Some(fault) => _ = verdicts.broke(&FILTER, fault).severity(Severity::Warn),
+                None => verdicts.held(&FILTER),
+            }
+            return;
         }
         let is_allowed = match Change::announced_by(method) {
             Some(change) => self.wants(change),
@@ -302,7 +307,12 @@ pub(crate) fn everything() -> Value {
 
 /// Opens a subscription and waits for its first message. The caller cancels it.
 pub(crate) fn open(session: &mut Session, filter: Value) -> Flow<Id> {
-    let id = session.begin(METHOD, json!({"notifications": filter}));
+    let id = session.fresh_id();
+    open_as(session, id, filter)
+}
+
+fn open_as(session: &mut Session, id: Id, filter: Value) -> Flow<Id> {
+    session.send(&session.request_line(&id, METHOD, json!({"notifications": filter})));
     let is_first = |message: &Message| match message.is_reply() {
         true => message.id.as_ref() == Some(&id),
         false => message.method() == Some(ACKNOWLEDGMENT),
@@ -325,7 +335,7 @@ fn listen(lab: &mut Lab<'_>) {
     if can_watch {
         note_unwatched(lab);
     }
-    lab.case(|session| {
+    let announcing = lab.case(|session| {
         let mut filter = everything();
         if can_watch {
             filter[RESOURCE_UPDATES.filter] = watchable(session).unwrap_or_default().into();
@@ -344,8 +354,16 @@ fn listen(lab: &mut Lab<'_>) {
         narrow.iter().chain([&wide]).for_each(|id| session.cancel(id));
         stirred?;
         session.sync()?;
-        stir(session, &announcing)
+        stir(session, &announcing).map(|()| announcing)
     });
+    if let Some(announcing) = announcing.filter(|_| !lab.has_found(&TAGGED)) {
+        with_falsy_ids(lab, &CANCELLED, |session, id| {
+            open_as(session, id.clone(), everything())?;
+            session.cancel(id);
+            session.sync()?;
+            stir(session, &announcing)
+        });
+    }
 }
 
 fn invalid_filters(lab: &mut Lab<'_>) {

@@ -78,7 +78,7 @@ pub(super) fn unknown_tasks(lab: &mut Lab<'_>) {
         return;
     }
     let unknown = json!({"taskId": MADE_UP});
-    let mut requests = vec![("tasks/get", unknown.clone())];
+    let mut requests = vec![("tasks/get", unknown.clone()), ("tasks/get", json!({"taskId": ""}))];
     let declares = |name: &str| lab.offer.capabilities["tasks"].get(name).is_some();
     if lab.revision.is_modern() {
         requests.push(("tasks/update", json!({"taskId": MADE_UP, "inputResponses": {}})));

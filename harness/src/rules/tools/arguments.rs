@@ -33,8 +33,9 @@ pub(super) const GROUP: Group = Group {
 
 static UNKNOWN_TOOL: Rule = Rule {
     id: "tools/unknown-tool",
+    level: Level::Should,
     section: ERRORS,
-    summary: "A call to a tool that does not exist gets a JSON-RPC error. A result with `isError` warns.",
+    summary: "A call to a tool that does not exist gets a JSON-RPC error, and not a result.",
     fix: "Look the name up among the server's own tools, and answer -32602 if it is not there.",
     needs: Needs::Capability("tools"),
     ..Rule::ANY
@@ -170,9 +171,7 @@ fn judge_unknown(sent: &Sent, reply: &Message, verdicts: &mut Verdicts) {
     if reply.result().is_none() {
         return verdicts.held(&UNKNOWN_TOOL);
     }
-    let severity = if reply.is_refusal() { Severity::Warn } else { Severity::Fail };
-    let message = sent.input.got(reply);
-    verdicts.broke(&UNKNOWN_TOOL, message).severity(severity).expected("error -32602");
+    verdicts.broke(&UNKNOWN_TOOL, sent.input.got(reply)).expected("error -32602");
 }
 
 fn judge_undeclared(name: &str, reply: &Message, verdicts: &mut Verdicts) {

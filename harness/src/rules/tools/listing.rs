@@ -52,7 +52,7 @@ pub(crate) static LIST_SHAPE: Rule = Rule {
 static INPUT_SCHEMA: Rule = Rule {
     id: "tools/input-schema",
     section: &[(Revision::OLDEST, "server/tools#tool")],
-    summary: "Each `inputSchema` is valid in its dialect of JSON Schema, and has `\"type\": \"object\"`.",
+    summary: "Each `inputSchema` has `\"type\": \"object\"`, and is valid in its dialect of JSON Schema. Before 2025-11-25 an invalid one warns.",
     fix: "Correct the schema; a tool without arguments takes `{\"type\": \"object\"}`.",
     ..LISTED
 };
@@ -60,7 +60,7 @@ static INPUT_SCHEMA: Rule = Rule {
 static OUTPUT_SCHEMA: Rule = Rule {
     id: "tools/output-schema",
     section: &[(V2025_06_18, "server/tools#output-schema")],
-    summary: "Each `outputSchema` is valid in its dialect and, before 2026-07-28, describes an object.",
+    summary: "Each `outputSchema` is valid in its dialect and, before 2026-07-28, describes an object. Before 2025-11-25 an invalid one warns.",
     fix: "Correct the schema, or leave it out.",
     since: V2025_06_18,
     needs: Needs::Deed("listed a tool with an `outputSchema`"),
@@ -157,6 +157,7 @@ impl Observer for Listing {
                         rule,
                         &format!("the `{member}` of `{}`", brief(name)),
                         compiled,
+                        peer.revision,
                         verdicts,
                     );
                 }
@@ -208,12 +209,15 @@ fn judge_schema(
     rule: &'static Rule,
     subject: &str,
     compiled: Option<&Result<Schema, SchemaFault>>,
+    revision: Revision,
     verdicts: &mut Verdicts,
 ) {
     match compiled {
         Some(Ok(_)) => verdicts.held(rule),
         Some(Err(SchemaFault::Invalid(why))) => {
-            _ = verdicts.broke(rule, format!("{subject} is invalid: {why}"))
+            // The earlier revisions name no dialect, and ask only for the shape of the top level.
+            let severity = if revision < V2025_11_25 { Severity::Warn } else { Severity::Fail };
+            verdicts.broke(rule, format!("{subject} is invalid: {why}")).severity(severity);
         }
         Some(Err(SchemaFault::Unjudgeable(why))) => {
             let message =

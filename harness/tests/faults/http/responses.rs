@@ -78,9 +78,19 @@ pub fn faults() -> Vec<Fault> {
         fails("jsonrpc/integer-id", "202 for the id 0", || {
             requests(|request| (request.json["id"] == 0).then(|| response(202, "text/plain", "")));
         }),
+        fails("jsonrpc/unknown-method", "wrong code over HTTP", misname_the_error),
+        warns("jsonrpc/unknown-method", "wrong code over HTTP in a session", misname_the_error)
+            .legacy(),
         fails("jsonrpc/unknown-method", "drops the connection", || {
             requests(|request| (request.method() == "constructor").then(String::new));
         })
         .legacy(),
     ]
+}
+
+fn misname_the_error() {
+    bodies(|request, body| match request.method() {
+        "constructor" => body.replace("-32601", "-32602"),
+        _ => body,
+    });
 }
