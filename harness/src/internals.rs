@@ -37,8 +37,8 @@ impl Judge {
 
     /// The server has written all that it will. Describes every warning and failure.
     pub fn finish(mut self) -> Vec<String> {
-        while let Some(sent) = self.0.peer.ledger.oldest_owed().cloned() {
-            self.0.gave_up(&sent);
+        for sent in self.0.peer.ledger.owed().cloned().collect::<Vec<_>>() {
+            self.0.gave_up(&sent, &crate::judge::Wait::default());
         }
         let violations = self.0.take_verdicts().violations.into_iter();
         violations.map(|found| format!("{}: {}", found.rule.id, found.message)).collect()

@@ -26,6 +26,7 @@ mod inspect;
 mod judge;
 mod known;
 mod load;
+mod pace;
 mod plan;
 mod port;
 mod protocol;

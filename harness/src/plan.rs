@@ -13,6 +13,8 @@ use crate::session::Guise;
 use crate::target::Target;
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
+/// As a multiple of the timeout.
+const LONGEST_WAIT: u32 = 4;
 pub(crate) const DEFAULT_OUT: &str = "assay-findings";
 
 #[derive(Clone, Debug)]
@@ -79,13 +81,38 @@ impl Plan {
 
     /// How long the first reply may take, which includes starting an interpreter.
     pub(crate) fn startup_timeout(&self) -> Duration {
-        let longest = self.timeout.saturating_mul(4);
+        let longest = self.timeout.saturating_mul(LONGEST_WAIT);
         self.startup.map_or(longest, |startup| longest.min(self.timeout + startup * 4))
+    }
+
+    /// How long a reply may take at the server's pace.
+    pub(crate) fn patience(&self) -> Duration {
+        self.timeout + self.latency() + self.target.pace.warm_up() * 2
+    }
+
+    /// The wait after which a call that has not ended is taken to be endless.
+    pub(crate) fn longest_wait(&self) -> Duration {
+        self.timeout.saturating_mul(LONGEST_WAIT - 1) + self.patience()
     }
 
     /// How long to wait for a reply that may never come, once later requests have been answered.
     pub(crate) fn grace(&self) -> Duration {
-        self.timeout / 10
+        self.timeout / 10 + self.latency()
+    }
+
+    /// How long a reply that needs no work usually takes, with room to spare.
+    pub(crate) fn moment(&self) -> Duration {
+        self.timeout / 50 + self.latency()
+    }
+
+    fn latency(&self) -> Duration {
+        self.round_trip() * 2
+    }
+
+    /// It has a bound, so that a server which gets ever slower cannot stretch a run for ever.
+    pub(crate) fn round_trip(&self) -> Duration {
+        let measured = self.target.pace.round_trip().unwrap_or_default();
+        measured.min(self.timeout.saturating_mul(LONGEST_WAIT))
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::endpoint::{Access, Endpoint};
 use crate::error::RunError;
 use crate::gate::ToolFilter;
+use crate::pace::Pace;
 use crate::secrets::Secrets;
 use crate::transport::TransportKind;
 use crate::workspace::PLACEHOLDER;
@@ -33,6 +34,7 @@ pub(crate) struct Target {
     pub substituted: Vec<(String, String)>,
     /// The shell words that name this target again, for the command that replays a finding.
     pub shell_words: Vec<String>,
+    pub pace: Arc<Pace>,
 }
 
 impl Target {

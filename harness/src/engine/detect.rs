@@ -23,6 +23,8 @@ pub(crate) struct Detected {
     pub dual_era: bool,
     /// Whether the server only starts when no other copy of it runs.
     pub single_instance: bool,
+    /// The second process that was opened to find that out.
+    pub twin: Option<Session>,
     /// The revisions that were asked for and are not spoken.
     pub unspoken: Vec<Revision>,
 }
@@ -33,7 +35,8 @@ struct Refusal {
     what: String,
     /// What it wrote instead, and its last stderr lines.
     output: Vec<String>,
-    died: bool,
+    /// Whether it neither answered nor ended.
+    was_silent: bool,
     /// Whether it objected to the version, and did not name a modern one instead.
     of_version: bool,
     /// The HTTP status, if that was an error.
@@ -43,22 +46,26 @@ struct Refusal {
 type Attempt = Result<Result<Session, Refusal>, RunError>;
 
 pub(crate) fn detect(plan: &Arc<Plan>, wanted: &[Revision]) -> Result<Detected, RunError> {
-    let eras = [Revision::MODERN, Revision::NEWEST_LEGACY];
+    let began = Instant::now();
     let mut attempts = open_both(plan)?;
-    // A server that takes a lock or a port fails beside its twin and works alone.
-    let mut single_instance = false;
-    if let [Err(refusal), Ok(_)] | [Ok(_), Err(refusal)] = attempts.as_slice()
-        && refusal.died
-        && let Some(dead) = attempts.iter().position(Result::is_err)
-        && !starts_beside_another(
-            plan,
-            attempts[1 - dead].as_ref().map_or(eras[dead], Session::revision),
-        )?
-    {
-        single_instance = true;
-        attempts.iter_mut().flatten().for_each(Session::stop);
-        attempts[dead] = open_first(plan, eras[dead])?;
-        attempts.iter_mut().flatten().for_each(Session::stop);
+    let plan = &Arc::new(Plan { startup: Some(began.elapsed()), ..Plan::clone(plan) });
+    let (mut single_instance, mut twin) = (false, None);
+    // A server that takes a lock or a port fails beside its twin and works alone. Which of two
+    // processes got there first is chance, so only two that are open at once show anything.
+    if plan.target.endpoint.is_none() && attempts.iter().any(Result::is_err) {
+        if attempts.iter().all(Result::is_err) {
+            retry_alone(plan, &mut attempts, |refusal| !refusal.was_silent)?;
+            single_instance = attempts.iter().any(Result::is_ok);
+        } else if let Some(open) = attempts.iter().flatten().next() {
+            twin = open_again(plan, open.revision())?.ok();
+            single_instance = twin.is_none();
+            if single_instance {
+                retry_alone(plan, &mut attempts, |_| true)?;
+            }
+        }
+        if single_instance {
+            attempts.iter_mut().flatten().for_each(Session::stop);
+        }
     }
 
     let mut sessions = Vec::new();
@@ -96,7 +103,7 @@ pub(crate) fn detect(plan: &Arc<Plan>, wanted: &[Revision]) -> Result<Detected, 
             _ => unspoken.push(revision),
         }
     }
-    Ok(Detected { sessions, dual_era, single_instance, unspoken })
+    Ok(Detected { sessions, dual_era, single_instance, twin, unspoken })
 }
 
 /// The modern attempt, then the legacy one.
@@ -141,8 +148,31 @@ fn open_deprecated(plan: &Arc<Plan>, refusals: &[Refusal]) -> Result<Option<Sess
     Ok(session)
 }
 
-fn starts_beside_another(plan: &Arc<Plan>, spoken: Revision) -> Result<bool, RunError> {
-    Ok(open_first(plan, if spoken.is_modern() { spoken } else { Revision::NEWEST_LEGACY })?.is_ok())
+/// Makes the chosen failed attempts again, each with no other process running.
+fn retry_alone(
+    plan: &Arc<Plan>,
+    attempts: &mut [Result<Session, Refusal>],
+    is_chosen: fn(&Refusal) -> bool,
+) -> Result<(), RunError> {
+    for (index, era) in [Revision::MODERN, Revision::NEWEST_LEGACY].into_iter().enumerate() {
+        if attempts[index].as_ref().is_err_and(is_chosen) {
+            attempts.iter_mut().flatten().for_each(Session::stop);
+            attempts[index] = open_first(plan, era)?;
+        }
+    }
+    Ok(())
+}
+
+/// Opens another process in a revision that the server is known to speak.
+fn open_again(plan: &Arc<Plan>, revision: Revision) -> Attempt {
+    if !revision.is_modern() {
+        return open_legacy(plan, revision);
+    }
+    let mut session = Session::start(plan, revision, Arc::default())?;
+    match session.open() {
+        Ok(_) => Ok(Ok(session)),
+        outcome => refusal(session, "server/discover", outcome),
+    }
 }
 
 fn open_legacy(plan: &Arc<Plan>, revision: Revision) -> Attempt {
@@ -182,7 +212,7 @@ fn open_modern(plan: &Arc<Plan>, startup: &OnceLock<Duration>) -> Attempt {
         Ok(reply) if reply.code() == Some(code::METHOD_NOT_FOUND) && !tainted => {
             // A modern server that lacks only `server/discover` still marks its results.
             let listed = session.begin("tools/list", json!({}));
-            let listed = session.expect(plan.grace(), answers(&listed));
+            let listed = session.expect(plan.grace() + began.elapsed(), answers(&listed));
             listed.is_ok_and(|reply| {
                 reply.result().is_some_and(|result| result["resultType"].is_string())
             })
@@ -195,10 +225,7 @@ fn open_modern(plan: &Arc<Plan>, startup: &OnceLock<Duration>) -> Attempt {
     }
     if tainted {
         drop(session);
-        session = Session::start(plan, Revision::MODERN, Arc::default())?;
-        if let Err(halt) = session.open() {
-            return refusal(session, "server/discover", Err(halt));
-        }
+        return open_again(plan, Revision::MODERN);
     }
     Ok(Ok(session))
 }
@@ -213,6 +240,7 @@ fn refusal(mut session: Session, method: &str, outcome: Result<Message, Halt>) -
         error.contains("version") && !error.contains(Revision::MODERN.as_str())
     });
     let status = outcome.as_ref().ok().and_then(Message::status);
+    let was_silent = outcome.is_err() && session.ending().is_none();
     let what = match (outcome, session.ending()) {
         (Err(Halt::Failed(error)), _) => return Err(error),
         (Err(Halt::Interrupted), _) => return Err(RunError("interrupted".into())),
@@ -225,7 +253,6 @@ fn refusal(mut session: Session, method: &str, outcome: Result<Message, Halt>) -
         (Err(_), Some(how)) => format!("{how} before it answered `{method}`"),
         (Err(_), None) => format!("did not answer `{method}` in time; --timeout sets the wait"),
     };
-    let died = session.ending().is_some();
     let violations = session.take_verdicts().violations;
     let mut wrong =
         violations.iter().filter(|violation| violation.symptom == crate::judge::Symptom::Wrong);
@@ -237,7 +264,7 @@ fn refusal(mut session: Session, method: &str, outcome: Result<Message, Halt>) -
     output.extend(
         session.stderr_tail().iter().map(|line| format!("stderr: {}", text::cut(line, 300))),
     );
-    Ok(Err(Refusal { what, output, died, of_version, status }))
+    Ok(Err(Refusal { what, output, was_silent, of_version, status }))
 }
 
 fn explain(plan: &Plan, refusals: &[Refusal]) -> RunError {

@@ -65,6 +65,7 @@ pub(super) fn make(lab: &mut Lab<'_>) -> Vec<FirstCall> {
 
 fn first_call(lab: &mut Lab<'_>, tool: &Tool) -> Option<FirstCall> {
     let mut last = None;
+    lab.forget_timeouts();
     for arguments in candidates(lab.plan, tool) {
         let mut call = FirstCall {
             tool: tool.name.clone(),

@@ -134,7 +134,7 @@ impl<'a> Lab<'a> {
             (session.log().len(), std::mem::take(&mut self.gathered.sightings));
         let outcome = self.conduct(&mut session, opening, case);
         session.truncate_log(start);
-        self.kept = session.is_usable().then_some((session, opening));
+        self.kept = (session.is_usable() && !session.is_spoilt()).then_some((session, opening));
         for new in self.gathered.sightings.drain(..) {
             let rule = new.violation.rule.id;
             let of_rule = |known: &Sighting| known.violation.rule.id == rule;
@@ -266,6 +266,11 @@ impl<'a> Lab<'a> {
     /// Adds a fact to the report that is no verdict.
     pub(crate) fn note(&mut self, note: String) {
         self.gathered.notes.push(note);
+    }
+
+    /// What one tool has cost in timeouts says nothing about the next.
+    pub(super) fn forget_timeouts(&mut self) {
+        self.timeouts = 0;
     }
 
     pub(crate) fn should_stop(&self) -> bool {

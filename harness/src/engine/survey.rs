@@ -54,7 +54,12 @@ pub(crate) fn survey(plan: &Plan, wanted: &[Revision]) -> Result<Surveyed, RunEr
         let session = slot.lock().unwrap_or_else(PoisonError::into_inner).take()?;
         Some(Survey::take(&plan, session, detected.dual_era))
     });
-    let surveys = surveys.into_iter().flatten().collect::<Result<_, _>>()?;
+    let mut surveys = surveys.into_iter().flatten().collect::<Result<Vec<_>, _>>()?;
+    if let Some(twin) = detected.twin.filter(|_| jobs > 1)
+        && let Some(survey) = surveys.iter_mut().find(|it| it.revision == twin.revision())
+    {
+        survey.adopt(twin);
+    }
     Ok(Surveyed { plan, surveys, unspoken: detected.unspoken })
 }
 
@@ -106,6 +111,9 @@ impl Survey {
                 Some(list) => walk(&mut session, list),
                 None => session.result(method, json!({})).map(drop),
             };
+            if outcome.is_ok() && list.is_some() && dual_era && revision.is_modern() {
+                session.offer_mut().era_setter.get_or_insert(method);
+            }
             match outcome {
                 Ok(()) if session.peer().offer.marker.is_none() => {
                     session.offer_mut().marker = Some(method)
@@ -117,6 +125,13 @@ impl Survey {
                 let _ = session.settle();
             }
             gathered.take_from(&mut session, opening, start);
+        }
+        if session.peer().offer.era_setter.is_some() && session.is_usable() {
+            // Its log then has the opening of any later session.
+            session.truncate_log(opening);
+            let _ = session.set_era().and_then(|()| session.settle());
+            opening = session.log().len();
+            gathered.take_from(&mut session, opening, opening);
         }
         let mut offer = Arc::clone(&session.peer().offer);
         Arc::make_mut(&mut offer).generalize(session.workspace().path());
@@ -132,6 +147,15 @@ impl Survey {
             survey.give_back(session, opening);
         }
         Ok(survey)
+    }
+
+    /// Takes in a process that is open already, which saves starting one.
+    fn adopt(&mut self, mut session: Session) {
+        *session.offer_mut() = Offer::clone(&self.offer);
+        let _ = session.settle();
+        let opening = session.log().len();
+        self.gathered.take_from(&mut session, opening, opening);
+        self.give_back(session, opening);
     }
 
     /// A new process that has been sent nothing.
@@ -160,7 +184,7 @@ impl Survey {
 
     /// A session with a full log is stopped, since each sighting would copy and replay that log.
     pub(super) fn give_back(&self, session: Session, opening: usize) {
-        if session.is_usable() && !session.log_is_full() {
+        if session.is_usable() && !session.is_spoilt() && !session.log_is_full() {
             self.idle().push((session, opening));
         }
     }

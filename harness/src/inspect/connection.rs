@@ -36,7 +36,7 @@ impl Connection {
         revisions.sort();
         let mut sessions = detected.sessions.into_iter();
         let session = sessions.find(|one| chosen.is_none_or(|chosen| one.revision() == chosen));
-        drop(sessions);
+        drop((sessions, detected.twin));
         let mut session = session.ok_or_else(|| {
             RunError(format!("the server does not speak {}", chosen.unwrap_or(Revision::MODERN)))
         })?;

@@ -136,7 +136,7 @@ impl Judge {
             return;
         }
         if sent.input.form != Form::Request {
-            return replies::unanswered(sent, &mut self.verdicts);
+            return replies::unanswered(sent, &super::Wait::default(), &mut self.verdicts);
         }
         let message = format!("the response to {} ended without a reply", sent.input.outline());
         let severity = if sent.owes == Owes::Courtesy { Severity::Warn } else { Severity::Fail };

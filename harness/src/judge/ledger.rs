@@ -6,6 +6,7 @@ use std::sync::Arc;
 use mcp_assay_wire::{Id, IdKind};
 
 use super::{Defect, Form, Message, Oddness, Owes, Sent};
+use crate::protocol;
 
 /// How many finished inputs are remembered, to recognise second and late replies.
 const MEMORY: usize = 1024;
@@ -28,6 +29,9 @@ pub(crate) struct Ledger {
     /// The serial of the first input of this round.
     round_start: u64,
     next_serial: u64,
+    /// The serial after that of the latest input that was answered.
+    read_up_to: u64,
+    answered: u64,
     /// Whether anything was ever sent that may draw an error without an id.
     sent_unreadable: bool,
 }
@@ -61,10 +65,37 @@ impl Ledger {
         self.open.get(self.by_id.get(id)?.front()?)
     }
 
-    /// The oldest input whose reply is worth waiting for.
-    pub(crate) fn oldest_owed(&self) -> Option<&Arc<Sent>> {
+    /// The inputs whose reply is worth waiting for, oldest first.
+    pub(crate) fn owed(&self) -> impl Iterator<Item = &Arc<Sent>> {
         let listens = |sent: &Sent| sent.input.method == "subscriptions/listen" && sent.is_legal();
-        self.open.values().find(|sent| sent.owes != Owes::Nothing && !listens(sent))
+        self.open.values().filter(move |sent| sent.owes != Owes::Nothing && !listens(sent))
+    }
+
+    /// How many inputs have been answered, markers aside.
+    pub(crate) fn answered(&self) -> u64 {
+        self.answered
+    }
+
+    pub(crate) fn was_answered(&self, sent: &Sent) -> bool {
+        let mut closed = self.closed.iter().rev();
+        closed.any(|(own, fate)| own.serial == sent.serial && *fate == Fate::Answered)
+    }
+
+    /// How many inputs came after the latest one that was answered.
+    pub(crate) fn unread(&self) -> u32 {
+        u32::try_from(self.next_serial - self.read_up_to).unwrap_or(u32::MAX)
+    }
+
+    /// The calls that a server which takes one request at a time could still be working on.
+    pub(super) fn unfinished_work(&self) -> impl Iterator<Item = &Arc<Sent>> {
+        let latest = self.closed.iter().rev().take_while(|(_, fate)| *fate == Fate::Abandoned);
+        let unread = latest.map(|(sent, _)| sent).filter(|sent| sent.serial >= self.read_up_to);
+        let is_work = |sent: &&Arc<Sent>| sent.owes == Owes::Work;
+        self.owed().chain(unread).filter(is_work)
+    }
+
+    pub(crate) fn may_be_at_work(&self) -> bool {
+        self.unfinished_work().next().is_some()
     }
 
     /// Requests that were answered, cancelled or given up on, latest first.
@@ -147,6 +178,8 @@ impl Ledger {
     }
 
     pub(super) fn answer(&mut self, sent: &Arc<Sent>) {
+        self.answered += u64::from(!sent.is_marker && self.is_open(sent));
+        self.read_up_to = self.read_up_to.max(sent.serial + 1);
         self.close(sent, Fate::Answered);
         if sent.serial >= self.round_start {
             (self.round, self.round_start) = (self.round + 1, self.next_serial);
@@ -183,6 +216,11 @@ impl Ledger {
             let oddness = sent.claim.oddness.max(Oddness::Plain);
             (oddness, open, if open { u64::MAX - sent.serial } else { sent.serial })
         })
+    }
+
+    /// The latest call that was answered, which may have left something running behind it.
+    pub(super) fn latest_work(&self) -> Option<&Arc<Sent>> {
+        self.finished().find(|sent| protocol::does_work(&sent.input.method))
     }
 
     fn match_id(&mut self, id: &Id) -> Match {
@@ -254,7 +292,11 @@ impl Ledger {
                 if notification.claim.oddness < request.claim.oddness
                     && request.claim.oddness > Oddness::Plain =>
             {
-                Match::Altered(Arc::clone(request))
+                // Unless the server has got past the notification, this could answer either.
+                match notification.serial < self.read_up_to {
+                    true => Match::Altered(Arc::clone(request)),
+                    false => Match::Unreadable,
+                }
             }
             (Some(notification), _) => Match::Notification(notification),
             (None, Some(request))

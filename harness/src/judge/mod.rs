@@ -5,6 +5,7 @@
 
 mod bulk;
 mod claim;
+mod crash;
 mod exchanges;
 mod extent;
 mod http;
@@ -18,6 +19,7 @@ mod reach;
 mod trouble;
 mod verdicts;
 
+use std::mem::take;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -35,9 +37,11 @@ pub(crate) use self::observer::Observer;
 pub(crate) use self::offer::{ENTRY_LIMIT, Listing, Offer, Tool};
 pub(crate) use self::peer::{Peer, Phase, Site};
 pub(crate) use self::reach::Reach;
+pub(crate) use self::trouble::Wait;
 pub(crate) use self::verdicts::{Severity, Symptom, Verdicts, Violation};
 use crate::Revision;
 use crate::rules::jsonrpc::replies;
+use crate::rules::lifecycle::SECOND_INITIALIZE;
 use crate::transport::TransportKind;
 use crate::workspace::Change;
 
@@ -50,6 +54,8 @@ pub(crate) struct Judge {
     verdicts: Verdicts,
     observers: Vec<Box<dyn Observer>>,
     written: LineSplitter,
+    /// Once only survival is left to judge: how many of the violations came before that.
+    spoilt_after: Option<usize>,
 }
 
 impl Judge {
@@ -60,6 +66,7 @@ impl Judge {
             verdicts: Verdicts::default(),
             observers: crate::rules::observers(),
             written: LineSplitter::new(usize::MAX),
+            spoilt_after: None,
         }
     }
 
@@ -121,7 +128,11 @@ impl Judge {
 
     /// Hands over the verdicts since the last call, without those of rules that do not apply here.
     pub(crate) fn take_verdicts(&mut self) -> Verdicts {
-        let mut verdicts = std::mem::take(&mut self.verdicts);
+        let mut verdicts = take(&mut self.verdicts);
+        if let Some(count) = &mut self.spoilt_after {
+            let later = verdicts.violations.split_off(take(count).min(verdicts.violations.len()));
+            verdicts.violations.extend(later.into_iter().filter(|it| it.symptom >= Symptom::Stall));
+        }
         // Nor is a death lost in a flood of lesser violations.
         verdicts
             .violations
@@ -138,6 +149,11 @@ impl Judge {
         }
         verdicts.violations.retain(|violation| violation.rule.covers(self.peer.revision));
         verdicts
+    }
+
+    /// Whether the client has shaken hands twice. Nothing says what a server must do after that.
+    pub(crate) fn is_spoilt(&self) -> bool {
+        self.spoilt_after.is_some()
     }
 
     /// For what only the driver can know, such as a comparison between two processes.
@@ -182,6 +198,9 @@ impl Judge {
         let (owes, serial) = (claim.owes(&input), self.peer.ledger.next_serial());
         let sent = Arc::new(Sent { input, claim, owes, serial, is_marker, at });
         self.peer.ledger.file(&sent);
+        if sent.tests(&SECOND_INITIALIZE) {
+            self.spoilt_after.get_or_insert(self.verdicts.violations.len());
+        }
         for observer in &mut self.observers {
             observer.sent(&sent, &self.peer);
         }
@@ -279,7 +298,8 @@ impl Judge {
                 }
             }
         }
-        if sent.is_marker && reply.result().is_none() && self.peer.offer.marker.is_some() {
+        let is_refused = sent.is_marker && reply.result().is_none();
+        if is_refused && self.peer.offer.marker.is_some() && !self.is_spoilt() {
             return self.wedged(reply);
         }
         if sent.is_marker || sent.is_legal() && reply.result().is_some() {

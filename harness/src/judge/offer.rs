@@ -30,6 +30,9 @@ pub(crate) struct Offer {
     pub is_cut: bool,
     /// A request without params that is known to get a result.
     pub marker: Option<&'static str>,
+    /// The listing that ends a modern opening. A server of both eras may take a process to be of
+    /// the older one if anything but a modern request follows `server/discover`.
+    pub era_setter: Option<&'static str>,
 }
 
 /// The entries of a list, in the order first seen.

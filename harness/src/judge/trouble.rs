@@ -3,9 +3,28 @@
 use std::sync::Arc;
 
 use super::ledger::Fate;
-use super::{Judge, Message, Owes, Phase, Sent, Severity, Symptom};
+use super::{Judge, Message, Owes, Phase, Sent, Severity, Symptom, Violation, crash};
+use crate::protocol;
 use crate::rules::jsonrpc::replies;
-use crate::rules::stdio;
+use crate::rules::{stdio, tools};
+
+/// What the session knows of a wait that ran out.
+#[derive(Debug, Default)]
+pub(crate) struct Wait {
+    /// Whether it was the much longer one, which honest work without a reason does not outlast.
+    pub was_longest: bool,
+    /// What the server logged meanwhile.
+    pub logged: String,
+}
+
+impl Wait {
+    /// Whether the handler of `sent` seems to have crashed.
+    pub(crate) fn shows_crash(&self, sent: &Sent) -> bool {
+        matches!(sent.owes, Owes::Reply | Owes::Work)
+            && protocol::does_work(&sent.input.method)
+            && crash::has_trace(&self.logged)
+    }
+}
 
 impl Judge {
     /// Takes over a connection on which the client has left another era. Late replies may still come.
@@ -26,7 +45,7 @@ impl Judge {
         match self.peer.phase {
             Phase::Over => {}
             Phase::InputClosed => stdio::exited(&self.peer, &mut self.verdicts),
-            _ => self.blame(Symptom::Death, how),
+            _ => _ = self.blame(Symptom::Death, how),
         }
         self.peer.phase = Phase::Over;
     }
@@ -39,9 +58,26 @@ impl Judge {
     }
 
     /// Not even a marker was answered in time.
-    pub(crate) fn stalled(&mut self) {
+    pub(crate) fn stalled(&mut self, wait: &Wait) {
         self.focus(None);
-        self.blame(Symptom::Stall, "stopped answering");
+        // A server that takes one request at a time may only be doing as it was asked.
+        let is_honest = |work: &Arc<Sent>| !wait.was_longest || self.may_take_long(work);
+        let may_be_at_work = self.peer.ledger.unfinished_work().any(is_honest);
+        let stall = self.blame(Symptom::Stall, "stopped answering");
+        if may_be_at_work {
+            stall.severity(Severity::Warn).expected(
+                "the server goes on serving; if the work takes this long, raise --timeout",
+            );
+        }
+    }
+
+    /// Prompts and resources do not say whether they reach a network, so they may.
+    fn may_take_long(&self, work: &Sent) -> bool {
+        let input = &work.input;
+        let name = input.name().filter(|_| input.method == "tools/call");
+        let tool = name.and_then(|name| self.peer.offer.tools.get(name));
+        !self.peer.questions.is_empty()
+            || tool.is_none_or(|tool| tools::may_take_long(tool, &input.params["arguments"]))
     }
 
     /// The server wrote a line past the harness's limit, or left one unfinished.
@@ -55,28 +91,28 @@ impl Judge {
     }
 
     /// The server answers others, but has let the time for `sent` pass.
-    pub(crate) fn gave_up(&mut self, sent: &Arc<Sent>) {
+    pub(crate) fn gave_up(&mut self, sent: &Arc<Sent>, wait: &Wait) {
         self.focus(Some(sent));
         self.peer.ledger.close(sent, Fate::Abandoned);
         match self.peer.http.lost.remove(&sent.serial) {
             true => self.lost(sent),
-            false => replies::unanswered(sent, &mut self.verdicts),
+            // The call may be waiting for the client's answer.
+            false if sent.owes == Owes::Work && !self.peer.questions.is_empty() => {}
+            false => replies::unanswered(sent, wait, &mut self.verdicts),
         }
     }
 
     /// The server has ended an HTTP session, as it may. Its client has to begin again.
     pub(super) fn session_ended(&mut self) {
-        self.blame(Symptom::Stall, "ended the session");
-        let blamed = self.verdicts.violations.last_mut();
-        if let Some(blamed) = blamed.filter(|last| last.symptom == Symptom::Stall) {
-            blamed.severity(Severity::Warn);
-        }
+        self.blame(Symptom::Stall, "ended the session").severity(Severity::Warn);
     }
 
     /// A marker that used to work was refused.
     pub(super) fn wedged(&mut self, reply: &Message) {
         let how = format!("began to answer valid requests with {}", reply.outline());
-        self.blame(Symptom::Stall, &how);
+        let is_busy = self.peer.ledger.may_be_at_work();
+        let severity = if is_busy { Severity::Warn } else { Severity::Fail };
+        self.blame(Symptom::Stall, &how).severity(severity);
     }
 
     pub(super) fn focus(&mut self, sent: Option<&Arc<Sent>>) {
@@ -84,23 +120,21 @@ impl Judge {
         self.verdicts.seen = None;
     }
 
-    fn blame(&mut self, symptom: Symptom, how: &str) {
+    fn blame(&mut self, symptom: Symptom, how: &str) -> &mut Violation {
         self.peer.phase = Phase::Over;
-        let Some(culprit) = self.peer.ledger.culprit() else {
+        let ledger = &self.peer.ledger;
+        // A call can leave work behind, such as a promise that nobody awaits, which fails later.
+        let left_behind = || ledger.latest_work().filter(|_| symptom == Symptom::Death);
+        let Some(culprit) = ledger.culprit().or_else(left_behind).cloned() else {
             let message = format!("the server {how} with nothing asked of it");
-            self.verdicts.broke(&replies::ANSWERED, message).symptom(symptom);
-            return;
+            return self.verdicts.broke(&replies::ANSWERED, message).symptom(symptom);
         };
         self.verdicts.sent = Some(Arc::clone(&culprit.input.line));
-        // A server that takes one request at a time may only be doing as it was asked.
-        let at_work = symptom == Symptom::Stall
-            && culprit.owes == Owes::Work
-            && self.peer.ledger.is_open(culprit);
         let message = format!("the server {how} after {}", culprit.input.outline());
         self.verdicts
             .broke(culprit.claim.rule, message)
             .symptom(symptom)
-            .severity(if at_work { Severity::Warn } else { Severity::Fail })
-            .expected("the server goes on serving");
+            .severity(Severity::Fail)
+            .expected("the server goes on serving")
     }
 }

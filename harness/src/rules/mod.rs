@@ -14,7 +14,7 @@ pub(crate) mod host;
 mod http;
 mod input;
 pub(crate) mod jsonrpc;
-mod lifecycle;
+pub(crate) mod lifecycle;
 mod lists;
 mod logging;
 mod meta;

@@ -16,9 +16,16 @@ impl Session {
     /// Opens the connection as its revision asks, and returns the server's reply.
     pub(crate) fn open(&mut self) -> Flow<Message> {
         if self.revision().is_modern() {
-            return self.request("server/discover", json!({}));
+            let reply = self.request("server/discover", json!({}))?;
+            return self.set_era().map(|()| reply);
         }
         self.open_declaring(self.full_capabilities())
+    }
+
+    /// See [`Offer::era_setter`](crate::judge::Offer::era_setter).
+    pub(crate) fn set_era(&mut self) -> Flow {
+        let method = self.peer().offer.era_setter;
+        method.map_or(Ok(()), |method| self.request(method, json!({})).map(drop))
     }
 
     /// The legacy handshake with the given client capabilities.

@@ -80,7 +80,9 @@ impl Session {
                 let responded = |s: &Self| s.spent().all(|at| has_head(&s.peer().http.open[&at]));
                 self.client.ahead = None;
                 self.pump_until(self.now() + self.patience(), responded)?;
-                self.pump_until(self.now() + self.grace, |s| s.spent().next().is_none())?;
+                self.pump_until(self.now() + self.optional_grace(), |s| {
+                    s.spent().next().is_none()
+                })?;
                 for serial in self.spent().collect::<Vec<_>>() {
                     self.judge.lingered(serial);
                     self.disconnect(serial);
@@ -240,7 +242,7 @@ impl Session {
         match sent.input.form {
             // Some servers hold the head of a stream back until they have an event for it.
             Form::Bodyless if request.method == Method::GET && request.path.is_none() => {
-                Some(self.grace)
+                Some(self.optional_grace())
             }
             Form::Bodyless => Some(self.patience()),
             _ if !sent.is_legal() => Some(self.grace()),
@@ -340,7 +342,7 @@ impl Session {
         let begun = |session: &Self| {
             session.peer().http.open.get(&serial).is_none_or(|open| open.events > 0)
         };
-        self.pump_until(self.now() + STREAM_START, begun)?;
+        self.pump_until(self.now() + STREAM_START + self.plan.round_trip(), begun)?;
         self.file_unsent(vec![Input::bodyless(&HttpStep::Disconnect.to_string())]);
         // A server may replay what was missed, and need not.
         self.judge.abandoned(serial);
@@ -382,7 +384,7 @@ impl Session {
     fn open_deprecated(&mut self) -> Flow {
         let request = self.compose(Method::GET, None, Sender::Reflex);
         self.dispatch(request, vec![Input::bodyless("GET")], Sender::Reflex);
-        self.pump_until(self.now() + self.plan.timeout, |session| {
+        self.pump_until(self.now() + self.patience(), |session| {
             session.peer().http.message_link.is_some() || session.peer().http.open.is_empty()
         })?;
         let link = self.peer().http.message_link.as_ref();

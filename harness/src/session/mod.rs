@@ -5,10 +5,14 @@ mod answers;
 mod client;
 mod guise;
 mod http;
+mod markers;
+mod patience;
 mod pipelining;
 mod planting;
 mod relay;
 mod shortcut;
+#[cfg(test)]
+mod tests;
 mod waiting;
 
 use std::collections::VecDeque;
@@ -59,8 +63,7 @@ pub(crate) struct Session {
     held_back: Vec<u8>,
     /// What default answers have cost since the caller last sent anything.
     answers_weight: usize,
-    /// How long to wait for a reply that may never come, once later requests have been answered.
-    grace: Duration,
+    timing: patience::Timing,
     /// What the server did instead of serving, once it is gone.
     ending: Option<String>,
     /// What waits for the real client, if the session carries one.
@@ -104,13 +107,22 @@ impl Session {
         offer: Arc<Offer>,
     ) -> Result<Self, RunError> {
         let (transport, workspace) = transport::connect(plan, None)?;
-        Ok(Self {
+        Ok(Self::over(transport, workspace, plan, fresh_judge(plan, revision, offer)))
+    }
+
+    fn over(
+        transport: Box<dyn Transport>,
+        workspace: Arc<Workspace>,
+        plan: &Arc<Plan>,
+        judge: Judge,
+    ) -> Self {
+        Self {
             transport,
             workspace,
             planted: None,
             changed_inside: false,
             plan: Arc::clone(plan),
-            judge: fresh_judge(plan, revision, offer),
+            judge,
             client: http::Client::default(),
             log: Vec::new(),
             log_weight: 0,
@@ -122,10 +134,10 @@ impl Session {
             answered_by_caller: Vec::new(),
             held_back: Vec::new(),
             answers_weight: 0,
-            grace: plan.grace(),
+            timing: patience::Timing::default(),
             ending: None,
             relayed: None,
-        })
+        }
     }
 
     /// Writes exactly these bytes, which need not end a line.
@@ -180,6 +192,11 @@ impl Session {
         self.judge.peer.phase < Phase::InputClosed
     }
 
+    /// Whether the client has broken the protocol in a way that leaves only survival to judge.
+    pub(crate) fn is_spoilt(&self) -> bool {
+        self.judge.is_spoilt()
+    }
+
     /// Stops the server, and keeps what the session knows.
     pub(crate) fn stop(&mut self) {
         self.transport.stop();
@@ -216,7 +233,7 @@ impl Session {
     }
 
     pub(crate) fn stderr_tail(&self) -> Vec<String> {
-        self.transport.stderr_tail()
+        transport::last_lines(&self.transport.log_since(0))
     }
 
     /// How the server ended, as in "the server …", if it has.
@@ -234,6 +251,9 @@ impl Session {
     fn transmit(&mut self, bytes: &[u8], sender: Sender) {
         if sender == Sender::Caller {
             self.answers_weight = 0;
+            if self.peer().ledger.in_flight().all(|sent| sent.is_marker) {
+                self.timing.log_length = self.transport.log_length();
+            }
         }
         if self.transport.http().is_some() {
             return self.post(bytes, sender);

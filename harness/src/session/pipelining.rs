@@ -1,7 +1,7 @@
 //! Many requests in flight at once, for a caller that confirms whatever it finds.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use mcp_assay_wire::Id;
 
@@ -24,25 +24,26 @@ impl Session {
         };
         let mut lags = Vec::new();
         let mut overdue = None;
-        loop {
-            let Some(sent) = self.peer().ledger.in_flight().find(is_due).cloned() else {
-                return Ok(lags);
-            };
+        for sent in self.peer().ledger.in_flight().filter(is_due).cloned().collect::<Vec<_>>() {
+            if !self.peer().ledger.is_open(&sent) {
+                continue;
+            }
             if overdue == Some(sent.owes) && !sent.is_marker {
                 // It has waited as long as the one that was just given up on.
                 self.give_up(&sent);
                 continue;
             }
-            let began = Instant::now();
+            let began = self.now();
             self.see_through(&sent, |_| false)?;
-            let length = began.elapsed();
-            if length >= self.patience() {
+            let length = self.now().saturating_duration_since(began);
+            if length >= self.plan.patience() && !self.peer().ledger.was_answered(&sent) {
                 overdue = Some(sent.owes);
             }
-            if length >= self.plan.grace() / 5 {
+            if length >= self.plan.moment() {
                 lags.push(Lag { sent, length });
             }
         }
+        Ok(lags)
     }
 
     /// Like [`Self::sync`], but waits no longer than the markers take for a reply that may never
@@ -54,9 +55,8 @@ impl Session {
         self.log.push(Entry::Sync);
         self.catch_up()?;
         self.outlive_suspects()?;
-        // A slow marker is followed by a second one, whose reply is due like any other.
-        self.catch_up()?;
-        while let Some(sent) = self.peer().ledger.oldest_owed().cloned() {
+        let unanswered = self.peer().ledger.owed().filter(|sent| !sent.is_marker);
+        for sent in unanswered.cloned().collect::<Vec<_>>() {
             self.give_up(&sent);
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! Waiting for the server, and telling a slow reply from a missing one and from a stall.
+//! Waiting for messages, and keeping those that nobody has waited for yet.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use mcp_assay_wire::Id;
 use serde_json::json;
 
-use super::{Entry, Flow, Halt, Sender, Session, fresh_judge};
-use crate::judge::{Message, Owes, Phase, Sent};
+use super::{Entry, Flow, Halt, Session, fresh_judge};
+use crate::judge::{Message, Phase};
 use crate::transport::{self, Arrival, reaper};
 
 /// Bounds on unread messages. The oldest are dropped; the judge has seen them.
@@ -44,7 +44,7 @@ impl Session {
         patience: Duration,
         wanted: impl Fn(&Message) -> bool,
     ) -> Flow<Message> {
-        self.pump_until(Instant::now() + patience, |session| session.holds(&wanted))?;
+        self.pump_until(self.now() + patience, |session| session.holds(&wanted))?;
         self.take(wanted).ok_or(Halt::Unanswered)
     }
 
@@ -60,7 +60,7 @@ impl Session {
     /// Whether the reply to this request comes within the grace. It is left unread.
     pub(crate) fn replies_soon(&mut self, id: &Id) -> Flow<bool> {
         let has_come = |session: &Self| session.holds(|message| message.replies_to(id));
-        self.pump_until(Instant::now() + self.grace(), has_come)?;
+        self.pump_until(self.now() + self.grace(), has_come)?;
         Ok(has_come(self))
     }
 
@@ -74,33 +74,10 @@ impl Session {
         self.inbox.iter().filter(|(message, _)| wanted(message)).count()
     }
 
-    /// Shows that the server has outlived all that was sent, and waits for the replies it owes.
-    pub(crate) fn sync(&mut self) -> Flow {
-        if !self.is_usable() {
-            return Err(Halt::Over);
-        }
-        if self.judge.mid_line() {
-            self.send_bytes(b"\n");
-        }
-        if !matches!(self.log.last(), Some(Entry::Sync)) {
-            self.log.push(Entry::Sync);
-        }
-        self.outlive_suspects()?;
-        while let Some(sent) = self.peer().ledger.oldest_owed().cloned() {
-            self.see_through(&sent, |_| false)?;
-        }
-        self.outlive_suspects()
-    }
-
-    /// Syncs if the connection is in a state where a marker is legal.
-    pub(crate) fn settle(&mut self) -> Flow {
-        if self.peer().phase == Phase::Ready { self.sync() } else { Ok(()) }
-    }
-
     /// Lets time pass while the judge keeps listening.
     pub(crate) fn pause(&mut self, length: Duration) -> Flow {
         self.log.push(Entry::Pause(length));
-        self.pump_until(Instant::now() + length, |_| false).map(drop)
+        self.pump_until(self.now() + length, |_| false).map(drop)
     }
 
     /// Closes the server's input, and reads its output to the end.
@@ -114,7 +91,7 @@ impl Session {
         self.transport.close_input();
         let busy = !self.has_spoken || self.peer().ledger.in_flight().next().is_some();
         let patience = if busy { self.patience() } else { self.patience() / 2 };
-        match self.pump_until(Instant::now() + patience, |_| false) {
+        match self.pump_until(self.now() + patience, |_| false) {
             Ok(_) => self.judge.outstayed(),
             Err(Halt::Over) => {}
             Err(halt) => return Err(halt),
@@ -145,100 +122,8 @@ impl Session {
         judge.inherit(&mut self.judge);
         (self.judge, self.has_spoken, self.ending) = (judge, false, None);
         self.inbox.clear();
+        self.timing.restart();
         Ok(())
-    }
-
-    /// Changes how long a reply may take from now on.
-    pub(crate) fn set_timeout(&mut self, timeout: Duration) {
-        Arc::make_mut(&mut self.plan).timeout = timeout;
-    }
-
-    /// How long the next reply may take.
-    pub(crate) fn patience(&self) -> Duration {
-        if self.has_spoken { self.plan.timeout } else { self.plan.startup_timeout() }
-    }
-
-    /// How long to wait for something that may never come.
-    pub(crate) fn grace(&self) -> Duration {
-        self.plan.grace()
-    }
-
-    /// Gives up sooner on replies that may never come, for a caller that confirms what it finds.
-    pub(crate) fn hurry(&mut self) {
-        self.grace = self.plan.grace() / 5;
-    }
-
-    /// Waits until `sent` is answered, given up on, or `enough` holds.
-    pub(super) fn see_through(&mut self, sent: &Arc<Sent>, enough: impl Fn(&Self) -> bool) -> Flow {
-        let done = |session: &Self| !session.peer().ledger.is_open(sent) || enough(session);
-        // Once the HTTP response has ended, only the question whether the server lives is left.
-        let hopeless = |session: &Self| done(session) || session.peer().http.has_lost(sent);
-        let deadline = Instant::now() + self.patience();
-        let can_mark =
-            self.has_spoken && self.peer().phase == Phase::Ready && !self.judge.mid_line();
-        if can_mark {
-            if self.pump_until(Instant::now() + self.plan.grace() / 5, hopeless)? && done(self) {
-                return Ok(());
-            }
-            self.mark(done)?;
-        }
-        let optional = can_mark && matches!(sent.owes, Owes::Courtesy | Owes::Nothing);
-        if self.pump_until(if optional { sent.at + self.grace } else { deadline }, hopeless)?
-            && done(self)
-        {
-            return Ok(());
-        }
-        if can_mark && !optional {
-            // Shows whether the server is still there, now that the time is up.
-            self.mark(done)?;
-        }
-        if !done(self) {
-            self.give_up(sent);
-        }
-        Ok(())
-    }
-
-    pub(super) fn give_up(&mut self, sent: &Arc<Sent>) {
-        self.judge.gave_up(sent);
-        if let (Owes::Work, Some(id), false) = (sent.owes, &sent.input.id, self.judge.mid_line()) {
-            let cancellation = self.cancellation(id) + "\n";
-            self.transmit(cancellation.as_bytes(), Sender::Reflex);
-        }
-    }
-
-    pub(super) fn outlive_suspects(&mut self) -> Flow {
-        // Each round clears what it can; a server that keeps asking makes new suspects for ever.
-        for _ in 0..3 {
-            if self.peer().ledger.has_suspects() && !self.peer().http.session_deleted {
-                self.mark(|_| false)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// One marker round trip, cut short if `enough` holds.
-    fn mark(&mut self, enough: impl Fn(&Self) -> bool) -> Flow {
-        let (id, deadline) = (self.send_marker(), Instant::now() + self.patience());
-        let done = |session: &Self| session.peer().ledger.waiting(&id).is_none() || enough(session);
-        let mut nudge = None;
-        if !self.pump_until(Instant::now() + self.plan.grace(), done)? {
-            // A crashed server whose reader thread is blocked exits only when another line comes.
-            nudge = Some(self.send_marker());
-            if !self.pump_until(deadline, done)? {
-                self.judge.stalled();
-            }
-        }
-        let is_marker = |own: &Id| *own == id || Some(own) == nudge.as_ref();
-        self.inbox.retain(|(message, _)| !message.id.as_ref().is_some_and(is_marker));
-        if self.peer().phase == Phase::Over { Err(Halt::Over) } else { Ok(()) }
-    }
-
-    fn send_marker(&mut self) -> Id {
-        let id = Id::from(self.next_marker_id);
-        self.next_marker_id += 1;
-        let line = self.request_line(&id, self.harmless_method(), json!({})) + "\n";
-        self.transmit(line.as_bytes(), Sender::Marker);
-        id
     }
 
     /// Feeds the judge until `done` holds (true) or the deadline passes (false).
@@ -252,16 +137,21 @@ impl Session {
             if self.peer().phase == Phase::Over {
                 return Err(Halt::Over);
             }
+            if self.is_out_of_time() {
+                return Err(Halt::Interrupted);
+            }
             if expired {
                 return Ok(false);
             }
-            let arrival = self.transport.next(deadline);
+            let until = deadline + self.transport.paused();
+            let arrival =
+                self.transport.next(self.timing.deadline.map_or(until, |end| end.min(until)));
             // After an interrupt the servers are killed, which is no fault of theirs.
             if reaper::interrupted() {
                 return Err(Halt::Interrupted);
             }
             // A flood of messages must not put the deadline off.
-            expired = arrival.is_none() || Instant::now() >= deadline;
+            expired = self.now() >= deadline;
             if let Some(relayed) = &mut self.relayed {
                 match &arrival {
                     Some(Arrival::Line(line)) => relayed.bytes.extend(line.iter().chain(b"\n")),
@@ -298,6 +188,7 @@ impl Session {
     pub(super) fn deliver(&mut self, messages: Vec<Message>, size: usize) {
         if let Some(reply) = messages.iter().rfind(|message| message.is_reply()) {
             self.inspect_tree(reply);
+            self.note_answer();
         }
         if let Some(relayed) = &mut self.relayed {
             return relayed.messages.extend(messages);

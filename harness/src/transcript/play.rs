@@ -54,6 +54,7 @@ pub(crate) fn play_guarded(
         _ => None,
     });
     session.answer_by_hand(asked.collect());
+    session.be_thorough();
     let mut player =
         Player { session, secrets, guard, captures: HashMap::new(), requests: Requests::default() };
     let mut numbered = steps.iter().enumerate();

@@ -1,6 +1,7 @@
 //! Moves bytes to and from a server, and judges nothing.
 
 pub(crate) mod http;
+mod log;
 mod process;
 pub(crate) mod reaper;
 mod stdio;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use self::http::Http;
+pub(crate) use self::log::last_lines;
 use crate::error::RunError;
 use crate::http::Part;
 use crate::plan::Plan;
@@ -60,8 +62,11 @@ pub(crate) trait Transport: Send {
     /// Stops the server now, as dropping would.
     fn stop(&mut self);
 
-    /// The last lines that the server logged.
-    fn stderr_tail(&self) -> Vec<String>;
+    /// How many bytes the server has logged.
+    fn log_length(&self) -> usize;
+
+    /// The end of what the server has logged since its log had this `length`.
+    fn log_since(&self, length: usize) -> String;
 
     /// The process that leads the server's group, if the harness started it.
     fn process_id(&self) -> Option<u32>;

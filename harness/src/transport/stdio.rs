@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::pin::Pin;
 use std::process::ExitStatus;
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 
@@ -12,10 +13,12 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::runtime::{self, Runtime};
 use tokio::time::timeout;
 
-use super::process::{self, ENDING_TIME, LOG_BYTES_KEPT, TIDYING_TIME};
+use super::log::{self, Log};
+use super::process::{self, ENDING_TIME};
 use super::reaper::Group;
 use super::{Arrival, MESSAGE_LIMIT, Transport};
 use crate::error::RunError;
+use crate::pace::Pace;
 use crate::target::Target;
 use crate::workspace::Workspace;
 
@@ -27,6 +30,7 @@ pub(super) struct Stdio {
     process: Process,
     group: Option<Group>,
     runtime: Runtime,
+    pace: Arc<Pace>,
 }
 
 struct Process {
@@ -38,7 +42,8 @@ struct Process {
     closing: bool,
     lines: LineSplitter,
     stdout_chunk: Vec<u8>,
-    log: Vec<u8>,
+    stderr_chunk: Vec<u8>,
+    log: Log,
     status: Option<ExitStatus>,
     /// When to stop waiting for the rest of an ending that has begun.
     ends_by: Option<Instant>,
@@ -68,11 +73,12 @@ impl Stdio {
             closing: false,
             lines: LineSplitter::new(MESSAGE_LIMIT),
             stdout_chunk: Vec::with_capacity(READ_SIZE),
-            log: Vec::new(),
+            stderr_chunk: Vec::with_capacity(log::BYTES_KEPT),
+            log: Log::default(),
             status: None,
             ends_by: None,
         };
-        Ok(Self { process, group, runtime })
+        Ok(Self { process, group, runtime, pace: Arc::clone(&target.pace) })
     }
 }
 
@@ -99,9 +105,12 @@ impl Transport for Stdio {
         let Some(group) = self.group.take() else { return };
         self.process.stdin = None;
         group.ask_to_stop();
-        let child = &mut self.process.child;
+        let Process { child, stdout, stderr, .. } = &mut self.process;
         self.runtime.block_on(async {
-            if timeout(TIDYING_TIME, child.wait()).await.is_err() {
+            // Behind a launcher such as `npx`, only the end of its output shows that the server left.
+            let ending = async { tokio::join!(child.wait(), discard(stdout), discard(stderr)) };
+            if timeout(self.pace.tidying_time(), ending).await.is_err() {
+                self.pace.note_slow_stop();
                 let _ = child.kill().await;
             }
         });
@@ -111,8 +120,12 @@ impl Transport for Stdio {
         self.process.child.id()
     }
 
-    fn stderr_tail(&self) -> Vec<String> {
-        process::last_lines(&self.process.log)
+    fn log_length(&self) -> usize {
+        self.process.log.length()
+    }
+
+    fn log_since(&self, length: usize) -> String {
+        self.process.log.since(length)
     }
 }
 
@@ -157,7 +170,6 @@ impl Process {
         if self.closing && self.outbox.is_empty() {
             self.stdin = None;
         }
-        self.log.reserve(LOG_BYTES_KEPT);
         tokio::select! {
             written = write(&mut self.stdin, self.outbox.as_slices().0) => match written {
                 Some(count) => drop(self.outbox.drain(..count)),
@@ -167,8 +179,9 @@ impl Process {
                 self.lines.push(&self.stdout_chunk);
                 self.stdout_chunk.clear();
             }
-            () = read(&mut self.stderr, &mut self.log) => {
-                self.log.drain(..self.log.len().saturating_sub(LOG_BYTES_KEPT));
+            () = read(&mut self.stderr, &mut self.stderr_chunk) => {
+                self.log.push(&self.stderr_chunk);
+                self.stderr_chunk.clear();
             }
             Ok(status) = self.child.wait(), if self.status.is_none() => self.status = Some(status),
             () = super::until(until) => {}
@@ -197,6 +210,12 @@ async fn read(pipe: &mut Option<impl AsyncRead + Unpin>, into: &mut Vec<u8>) {
     let Some(open) = pipe else { return std::future::pending().await };
     if !matches!(open.read_buf(into).await, Ok(1..)) {
         *pipe = None;
+    }
+}
+
+async fn discard(pipe: &mut Option<impl AsyncRead + Unpin>) {
+    if let Some(open) = pipe {
+        let _ = tokio::io::copy(open, &mut tokio::io::sink()).await;
     }
 }
 

@@ -5,6 +5,8 @@ mod bad_input;
 #[cfg(unix)]
 mod bench;
 #[cfg(unix)]
+mod blame;
+#[cfg(unix)]
 mod check;
 #[cfg(unix)]
 mod config;
@@ -37,6 +39,8 @@ mod long_lists;
 mod mock;
 #[cfg(target_os = "linux")]
 mod no_links;
+#[cfg(unix)]
+mod pace;
 #[cfg(unix)]
 mod proof;
 #[cfg(unix)]

@@ -5,9 +5,9 @@ use mcp_assay_wire::{Envelope, Frame, IdKind};
 
 use super::{ERROR_CODES, NOTIFICATIONS, RESPONSES};
 use crate::judge::{
-    Claim, Form, Input, Message, Oddness, Owes, Sent, Severity, Symptom, Verdicts, Wants,
+    Claim, Form, Input, Message, Oddness, Owes, Sent, Severity, Symptom, Verdicts, Wait, Wants,
 };
-use crate::protocol::code;
+use crate::protocol::{self, code};
 use crate::rules::{Group, Level, Rule, tools};
 use crate::text::brief;
 
@@ -143,7 +143,23 @@ pub(crate) fn stray(reply: &Message, verdicts: &mut Verdicts) {
     verdicts.broke(&STRAY_REPLY, format!("{} with {id} answers no request", reply.outline()));
 }
 
-pub(crate) fn unanswered(sent: &Sent, verdicts: &mut Verdicts) {
+pub(crate) fn unanswered(sent: &Sent, wait: &Wait, verdicts: &mut Verdicts) {
+    if wait.shows_crash(sent) {
+        let message =
+            format!("{} was never answered, and the server logged a crash", sent.input.outline());
+        verdicts.broke(&ANSWERED, message).symptom(Symptom::Silence).expected("a reply");
+        return;
+    }
+    if sent.owes == Owes::Work && protocol::does_work(&sent.input.method) {
+        // It may be honest work, so it only warns; but nothing shows that a reply would come.
+        let message = format!("{} got no reply in time", sent.input.outline());
+        verdicts
+            .broke(&ANSWERED, message)
+            .severity(Severity::Warn)
+            .symptom(Symptom::Silence)
+            .expected("a reply; if the work takes this long, raise --timeout");
+        return;
+    }
     let (rule, severity) = match (sent.owes, sent.input.form) {
         // A tool that took its bad arguments may be at work on them.
         (Owes::Reply, _) if sent.tests(&tools::INVALID_ARGUMENTS) => {

@@ -106,7 +106,7 @@ pub(crate) static DISCOVER_FIRST: Rule = Rule {
     ..Rule::LEGACY
 };
 
-static SECOND_INITIALIZE: Rule = Rule {
+pub(crate) static SECOND_INITIALIZE: Rule = Rule {
     id: "lifecycle/second-initialize",
     level: Level::Survival,
     section: INITIALIZATION,
@@ -140,7 +140,7 @@ impl Observer for Handshake {
         let version = input.params["protocolVersion"].as_str();
         Some(match input.method.as_str() {
             "initialize" if !is_first => {
-                Claim::new(&SECOND_INITIALIZE, Oddness::Misplaced, Wants::Reply)
+                Claim::new(&SECOND_INITIALIZE, Oddness::Misplaced, Wants::Survival)
             }
             "initialize" if version.is_some_and(protocol::is_impossible_version) => {
                 Claim::new(&VERSION_NEGOTIATION, Oddness::Misplaced, Wants::Observation)
@@ -231,19 +231,10 @@ fn negotiation_fault(input: &Input, reply: &Message) -> Option<String> {
 
 fn negotiate(lab: &mut Lab<'_>) {
     // One sorts before every real version, and the other after.
-    let [earlier, later] = [protocol::IMPOSSIBLE_VERSION, "2999-12-31"];
-    let may_repeat = !lab.plan.skip.matches(SECOND_INITIALIZE.id);
-    // A server that shakes hands twice saves a process.
-    let tried_both = lab.alone(|session| {
-        let reply = session.initialize(earlier, json!({}))?;
-        if reply.result().is_none_or(|result| result["protocolVersion"] == earlier) || !may_repeat {
-            return Ok(false);
+    for version in [protocol::IMPOSSIBLE_VERSION, "2999-12-31"] {
+        if !lab.has_found(&VERSION_NEGOTIATION) {
+            lab.alone(|session| session.initialize(version, json!({})));
         }
-        session.notify("notifications/initialized", Value::Null);
-        Ok(session.initialize(later, json!({}))?.result().is_some())
-    });
-    if tried_both != Some(true) && !lab.has_found(&VERSION_NEGOTIATION) {
-        lab.alone(|session| session.initialize(later, json!({})));
     }
 }
 
@@ -300,7 +291,8 @@ fn shake_hands_slowly(session: &mut Session) -> Flow {
 
 fn second_handshake(lab: &mut Lab<'_>) {
     lab.case(|session| {
-        session.initialize(session.revision().as_str(), session.full_capabilities())?;
+        session.begin_initialize(session.revision().as_str(), session.full_capabilities());
+        session.sync()?;
         session.notify("notifications/initialized", Value::Null);
         Ok(())
     });

@@ -6,6 +6,7 @@ pub(super) mod handshake;
 mod results;
 mod stateless;
 
+pub(crate) use self::handshake::SECOND_INITIALIZE;
 use super::Group;
 
 pub(super) const GROUPS: &[Group] =

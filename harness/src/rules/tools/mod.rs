@@ -12,7 +12,7 @@ pub(crate) use self::listing::LIST_SHAPE;
 pub(super) use self::listing::{SAME_LIST, STABLE_ORDER};
 pub(crate) use self::reach::{ALLOWED, EXAMPLE, REACHED};
 pub(crate) use self::results::CALL;
-pub(crate) use self::slow::{duration, slow_call};
+pub(crate) use self::slow::{duration, may_take_long, slow_call};
 use super::{Group, Section};
 use crate::Revision;
 

@@ -3,16 +3,18 @@
 use std::io::{self, Read};
 use std::net::TcpStream;
 use std::process::{Child, Stdio};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use super::connection::address;
 use crate::endpoint::Endpoint;
 use crate::error::RunError;
+use crate::pace::Pace;
 use crate::plan::Plan;
 use crate::text::cut;
-use crate::transport::process::{self, ENDING_TIME, LOG_BYTES_KEPT, TIDYING_TIME};
+use crate::transport::log::{self, Log};
+use crate::transport::process::{self, ENDING_TIME};
 use crate::transport::reaper::{self, Group};
 use crate::workspace::Workspace;
 
@@ -23,8 +25,9 @@ pub(super) struct Host {
     child: Mutex<Child>,
     group: Mutex<Option<Group>>,
     /// The end of its stdout and stderr, which are both logs here.
-    log: Arc<Mutex<Vec<u8>>>,
+    log: Arc<Mutex<Log>>,
     reader: thread::JoinHandle<()>,
+    pace: Arc<Pace>,
     pub workspace: Arc<Workspace>,
 }
 
@@ -57,6 +60,7 @@ impl Host {
             child: Mutex::new(child),
             reader: keep_tail(output, Arc::clone(&log)),
             log,
+            pace: Arc::clone(&plan.target.pace),
             workspace,
         };
         let settled = || listens() || host.ending().is_some() || reaper::interrupted();
@@ -68,7 +72,8 @@ impl Host {
             Some(how) => format!("the server {how} before it listened on port {port}"),
             None => format!("the server did not listen on port {port}; --timeout sets the wait"),
         }];
-        lines.extend(host.log_tail().iter().map(|line| format!("  output: {}", cut(line, 300))));
+        let logged = log::last_lines(&host.log().since(0));
+        lines.extend(logged.iter().map(|line| format!("  output: {}", cut(line, 300))));
         Err(RunError(plan.target.secrets().redact(&lines.join("\n"))))
     }
 
@@ -88,8 +93,8 @@ impl Host {
         self.child.lock().unwrap_or_else(PoisonError::into_inner).id()
     }
 
-    pub(super) fn log_tail(&self) -> Vec<String> {
-        process::last_lines(&self.log.lock().unwrap_or_else(PoisonError::into_inner))
+    pub(super) fn log(&self) -> MutexGuard<'_, Log> {
+        self.log.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn stop(&self) {
@@ -97,7 +102,10 @@ impl Host {
             return;
         };
         group.ask_to_stop();
-        poll(TIDYING_TIME, || self.ending());
+        let has_left = || self.ending().filter(|_| self.reader.is_finished());
+        if poll(self.pace.tidying_time(), has_left).is_none() {
+            self.pace.note_slow_stop();
+        }
         drop(group);
         poll(ENDING_TIME, || self.ending());
     }
@@ -109,14 +117,11 @@ impl Drop for Host {
     }
 }
 
-fn keep_tail(mut output: io::PipeReader, log: Arc<Mutex<Vec<u8>>>) -> thread::JoinHandle<()> {
+fn keep_tail(mut output: io::PipeReader, log: Arc<Mutex<Log>>) -> thread::JoinHandle<()> {
     thread::spawn(move || {
-        let mut chunk = vec![0; LOG_BYTES_KEPT];
+        let mut chunk = vec![0; log::BYTES_KEPT];
         while let Ok(count @ 1..) = output.read(&mut chunk) {
-            let mut log = log.lock().unwrap_or_else(PoisonError::into_inner);
-            log.extend_from_slice(&chunk[..count]);
-            let excess = log.len().saturating_sub(LOG_BYTES_KEPT);
-            log.drain(..excess);
+            log.lock().unwrap_or_else(PoisonError::into_inner).push(&chunk[..count]);
         }
     })
 }

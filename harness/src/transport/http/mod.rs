@@ -164,8 +164,12 @@ impl Transport for Http {
         self.host.as_ref().map(|host| host.process_id())
     }
 
-    fn stderr_tail(&self) -> Vec<String> {
-        self.host.as_ref().map(|host| host.log_tail()).unwrap_or_default()
+    fn log_length(&self) -> usize {
+        self.host.as_ref().map_or(0, |host| host.log().length())
+    }
+
+    fn log_since(&self, length: usize) -> String {
+        self.host.as_ref().map(|host| host.log().since(length)).unwrap_or_default()
     }
 }
 

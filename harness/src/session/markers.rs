@@ -1,0 +1,159 @@
+//! Markers: harmless requests that tell a slow reply from a missing one, and both from a stall.
+//!
+//! Every wait here ends by construction. An input costs at most two markers, a marker at most one
+//! nudge, and no loop takes up what was sent after it began.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use mcp_assay_wire::Id;
+use serde_json::json;
+
+use super::{Entry, Flow, Halt, Sender, Session};
+use crate::judge::{Owes, Phase, Sent, Wait};
+
+impl Session {
+    /// Shows that the server has outlived all that was sent, and waits for the replies it owes.
+    pub(crate) fn sync(&mut self) -> Flow {
+        if !self.is_usable() {
+            return Err(Halt::Over);
+        }
+        if self.judge.mid_line() {
+            self.send_bytes(b"\n");
+        }
+        if !matches!(self.log.last(), Some(Entry::Sync)) {
+            self.log.push(Entry::Sync);
+        }
+        self.outlive_suspects()?;
+        for sent in self.peer().ledger.owed().cloned().collect::<Vec<_>>() {
+            self.see_through(&sent, |_| false)?;
+        }
+        self.outlive_suspects()
+    }
+
+    /// Syncs if the connection is in a state where a marker is legal.
+    pub(crate) fn settle(&mut self) -> Flow {
+        if self.peer().phase == Phase::Ready { self.sync() } else { Ok(()) }
+    }
+
+    /// Waits until `sent` is answered, given up on, or `enough` holds.
+    pub(super) fn see_through(&mut self, sent: &Arc<Sent>, enough: impl Fn(&Self) -> bool) -> Flow {
+        if !self.peer().ledger.is_open(sent) {
+            return Ok(());
+        }
+        let Some(list) = self.untimed_list(sent) else {
+            return self.await_reply(sent, Duration::ZERO, enough);
+        };
+        // A server may load what it lists only when it is first asked.
+        let outcome = self.await_reply(sent, self.plan.longest_wait(), enough);
+        let length = match self.peer().ledger.was_answered(sent) {
+            true => self.now().saturating_duration_since(sent.at),
+            false => Duration::ZERO,
+        };
+        self.plan.target.pace.note_first_listing(list.method, length);
+        outcome
+    }
+
+    /// The reply may take the session's patience, or `least` if that is longer.
+    fn await_reply(
+        &mut self,
+        sent: &Arc<Sent>,
+        least: Duration,
+        enough: impl Fn(&Self) -> bool,
+    ) -> Flow {
+        let done = |session: &Self| !session.peer().ledger.is_open(sent) || enough(session);
+        // Once the HTTP response has ended, only the question whether the server lives is left.
+        let hopeless = |session: &Self| done(session) || session.peer().http.has_lost(sent);
+        let deadline = self.now() + self.patience().max(least);
+        let can_mark =
+            self.has_spoken && self.peer().phase == Phase::Ready && !self.judge.mid_line();
+        if can_mark && !sent.is_marker {
+            if self.pump_until(self.now() + self.plan.moment(), hopeless)? && done(self) {
+                return Ok(());
+            }
+            self.mark(least, done)?;
+        }
+        let is_optional = can_mark && matches!(sent.owes, Owes::Courtesy | Owes::Nothing);
+        if is_optional {
+            self.pump_until(sent.at + self.optional_grace(), hopeless)?;
+        } else if !self.pump_patiently(deadline, hopeless)?
+            && self.timing.is_thorough
+            && self.wait_so_far(true).shows_crash(sent)
+        {
+            // It may have logged an error and be trying again.
+            self.pump_patiently(sent.at + self.plan.longest_wait(), hopeless)?;
+        }
+        if can_mark && !is_optional && !done(self) {
+            // Shows whether the server is still there, now that the time is up.
+            self.mark(Duration::ZERO, done)?;
+        }
+        if !done(self) {
+            self.give_up(sent);
+        }
+        Ok(())
+    }
+
+    pub(super) fn give_up(&mut self, sent: &Arc<Sent>) {
+        let wait = self.wait_so_far(self.timing.is_thorough);
+        self.judge.gave_up(sent, &wait);
+        if let (Owes::Work, Some(id), false) = (sent.owes, &sent.input.id, self.judge.mid_line()) {
+            let cancellation = self.cancellation(id) + "\n";
+            self.transmit(cancellation.as_bytes(), Sender::Reflex);
+        }
+    }
+
+    pub(super) fn outlive_suspects(&mut self) -> Flow {
+        // Each round clears what it can; a server that keeps asking makes new suspects for ever.
+        for _ in 0..3 {
+            if self.peer().ledger.has_suspects() && !self.peer().http.session_deleted {
+                self.mark(Duration::ZERO, |_| false)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// One marker round trip, cut short if `enough` holds.
+    fn mark(&mut self, least: Duration, enough: impl Fn(&Self) -> bool) -> Flow {
+        let began = self.now();
+        let mut markers = vec![self.send_marker()];
+        let deadline = began + self.patience().max(least);
+        let done = |markers: &[Id], session: &Self| {
+            markers.iter().any(|id| session.peer().ledger.waiting(id).is_none()) || enough(session)
+        };
+        if !self.pump_until(began + self.plan.grace(), |session| done(&markers, session))? {
+            // A crashed server whose reader thread is blocked exits only when another line comes.
+            markers.push(self.send_marker());
+            let done = |session: &Self| done(&markers, session);
+            let mut answered = self.pump_patiently(deadline, done)?;
+            let waits_longest = self.timing.is_thorough && self.peer().ledger.may_be_at_work();
+            if !answered && waits_longest {
+                answered = self.pump_patiently(began + self.plan.longest_wait(), done)?;
+            }
+            if !answered {
+                let wait = self.wait_so_far(waits_longest);
+                self.judge.stalled(&wait);
+            }
+        }
+        self.inbox
+            .retain(|(message, _)| message.id.as_ref().is_none_or(|id| !markers.contains(id)));
+        if self.peer().phase == Phase::Over { Err(Halt::Over) } else { Ok(()) }
+    }
+
+    fn send_marker(&mut self) -> Id {
+        let id = Id::from(self.next_marker_id);
+        self.next_marker_id += 1;
+        let is_idle = self.has_spoken && self.peer().ledger.in_flight().all(|sent| sent.is_marker);
+        let line = self.request_line(&id, self.harmless_method(), json!({})) + "\n";
+        self.transmit(line.as_bytes(), Sender::Marker);
+        let ledger = &self.judge.peer.ledger;
+        let is_timing = |serial| ledger.in_flight().any(|sent| sent.serial == serial);
+        if is_idle && !self.timing.timed_marker.is_some_and(is_timing) {
+            self.timing.timed_marker = ledger.waiting(&id).map(|sent| sent.serial);
+        }
+        id
+    }
+
+    fn wait_so_far(&self, was_longest: bool) -> Wait {
+        Wait { was_longest, logged: self.transport.log_since(self.timing.log_length) }
+    }
+}

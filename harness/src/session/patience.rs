@@ -1,0 +1,115 @@
+//! How long a session waits. Every length follows the server's measured pace.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::{Flow, Session};
+use crate::judge::Sent;
+use crate::protocol::List;
+
+/// How many arrivals are still taken after a deadline, since a busy machine may have kept the
+/// harness from reading them in time.
+const LAST_LOOKS: usize = 64;
+
+#[derive(Default)]
+pub(super) struct Timing {
+    /// No wait goes past this.
+    pub deadline: Option<Instant>,
+    pub is_hurried: bool,
+    /// Whether a call gets the longest wait before it is called lost or endless.
+    pub is_thorough: bool,
+    /// The serial of the last marker that was sent to an idle server, whose reply shows the round trip.
+    pub timed_marker: Option<u64>,
+    /// The length of the server's log when it last finished something, or was idle.
+    pub log_length: usize,
+}
+
+impl Timing {
+    pub(super) fn restart(&mut self) {
+        (self.timed_marker, self.log_length) = (None, 0);
+    }
+}
+
+impl Session {
+    /// Changes how long a reply may take from now on.
+    pub(crate) fn set_timeout(&mut self, timeout: Duration) {
+        Arc::make_mut(&mut self.plan).timeout = timeout;
+    }
+
+    /// A wait that reaches `deadline` ends as if interrupted, and nothing is concluded from it.
+    pub(crate) fn set_deadline(&mut self, deadline: Option<Instant>) {
+        self.timing.deadline = deadline;
+    }
+
+    /// Gives up sooner on replies that may never come, for a caller that confirms what it finds.
+    pub(crate) fn hurry(&mut self) {
+        self.timing.is_hurried = true;
+    }
+
+    /// Waits much longer for a call before concluding that it will never be answered.
+    pub(crate) fn be_thorough(&mut self) {
+        self.timing.is_thorough = true;
+    }
+
+    /// How long the next reply may take.
+    pub(crate) fn patience(&self) -> Duration {
+        if !self.has_spoken || self.plan.target.pace.round_trip().is_none() {
+            return self.plan.startup_timeout().max(self.plan.patience());
+        }
+        // A server that takes one line at a time has yet to get through those that came before.
+        self.plan.patience() + self.plan.round_trip().saturating_mul(self.peer().ledger.unread())
+    }
+
+    /// How long to wait for something that may never come.
+    pub(crate) fn grace(&self) -> Duration {
+        self.plan.grace()
+    }
+
+    /// How long to wait for a reply that may never come, once later requests have been answered.
+    pub(super) fn optional_grace(&self) -> Duration {
+        if self.timing.is_hurried { self.plan.moment() } else { self.plan.grace() }
+    }
+
+    /// The list that `sent` asks for, if the run has not yet seen how long that takes.
+    pub(super) fn untimed_list(&self, sent: &Sent) -> Option<&'static List> {
+        let list = List::of(&sent.input.method).filter(|_| sent.is_legal() && !sent.is_marker)?;
+        (!self.plan.target.pace.has_timed_listing(list.method)).then_some(list)
+    }
+
+    pub(super) fn is_out_of_time(&self) -> bool {
+        self.timing.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
+    /// Takes what a reply that has just come says about time.
+    pub(super) fn note_answer(&mut self) {
+        let Some(sent) = self.judge.peer.ledger.finished().next() else { return };
+        if !sent.is_marker {
+            self.timing.log_length = self.transport.log_length();
+        } else if self.timing.timed_marker.take_if(|serial| *serial == sent.serial).is_some() {
+            let length = self.now().saturating_duration_since(sent.at);
+            self.plan.target.pace.note_round_trip(length);
+        }
+    }
+
+    /// Like [`Self::pump_until`], but each answer to an input starts the patience anew, so that a
+    /// server may work through a queue. That ends, since nothing is sent meanwhile that is owed one.
+    pub(super) fn pump_patiently(
+        &mut self,
+        mut deadline: Instant,
+        done: impl Fn(&Self) -> bool,
+    ) -> Flow<bool> {
+        loop {
+            let answered = self.peer().ledger.answered();
+            let has_moved =
+                |session: &Self| done(session) || session.peer().ledger.answered() > answered;
+            let mut moved = self.pump_until(deadline, has_moved)?;
+            for _ in 0..LAST_LOOKS {
+                moved = moved || self.pump_until(deadline, has_moved)?;
+            }
+            if !moved || done(self) {
+                return Ok(moved);
+            }
+            deadline = deadline.max(self.now() + self.patience());
+        }
+    }
+}

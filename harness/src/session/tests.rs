@@ -1,0 +1,172 @@
+//! Waiting, against a simulated server whose every reply comes after a chosen delay.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config as Cases, RngSeed};
+use serde_json::{Value, json};
+
+use super::{Flow, Session, fresh_judge};
+use crate::Revision;
+use crate::config::Config;
+use crate::judge::Violation;
+use crate::plan::Plan;
+use crate::target::Target;
+use crate::transport::{Arrival, Transport};
+use crate::workspace::Workspace;
+
+/// Every time in these tests is a number of thousandths of it.
+const TIMEOUT: Duration = Duration::from_millis(8);
+const OPENING_LINES: usize = 8;
+
+/// It keeps to its schedule however busy the machine is, since it has no thread.
+struct Delayed {
+    /// The delay of each line in turn. With `None`, the line gets no reply.
+    delays: Box<dyn Iterator<Item = Option<u32>> + Send>,
+    is_sequential: bool,
+    busy_until: Instant,
+    replies: Vec<(Instant, String)>,
+    lines: Arc<AtomicUsize>,
+}
+
+impl Transport for Delayed {
+    fn send(&mut self, bytes: &[u8]) {
+        self.lines.fetch_add(1, Ordering::Relaxed);
+        let Some(delay) = self.delays.next().flatten() else { return };
+        let start = if self.is_sequential { self.busy_until } else { Instant::now() };
+        self.busy_until = start.max(Instant::now()) + TIMEOUT * delay / 1000;
+        let message: Value = serde_json::from_slice(bytes).expect("JSON");
+        let result = match message["method"].as_str() {
+            Some("initialize") => json!({
+                "protocolVersion": "2025-11-25",
+                "capabilities": {},
+                "serverInfo": {"name": "delayed", "version": "1"},
+            }),
+            _ => json!({}),
+        };
+        if let Some(id) = message.get("id") {
+            let reply = json!({"jsonrpc": "2.0", "id": id, "result": result});
+            self.replies.push((self.busy_until, reply.to_string()));
+            self.replies.sort();
+        }
+    }
+
+    fn next(&mut self, deadline: Instant) -> Option<Arrival> {
+        let until = self.replies.first().map_or(deadline, |(due, _)| deadline.min(*due));
+        sleep(until.saturating_duration_since(Instant::now()));
+        let has_come = self.replies.first().is_some_and(|(due, _)| *due <= Instant::now());
+        has_come.then(|| Arrival::Line(self.replies.remove(0).1.into_bytes()))
+    }
+
+    fn stop(&mut self) {}
+
+    fn log_length(&self) -> usize {
+        0
+    }
+
+    fn log_since(&self, _: usize) -> String {
+        String::new()
+    }
+
+    fn process_id(&self) -> Option<u32> {
+        None
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Step {
+    Request,
+    Burst(usize),
+    Notify(usize),
+    Sync,
+    SyncHastily,
+}
+
+impl Step {
+    fn take(self, session: &mut Session) -> Flow {
+        match self {
+            Self::Request => drop(session.request("ping", json!({}))?),
+            Self::Burst(count) => (0..count).for_each(|_| _ = session.begin("ping", json!({}))),
+            Self::Notify(count) => (0..count)
+                .for_each(|_| session.notify("notifications/roots/list_changed", Value::Null)),
+            Self::Sync => session.sync()?,
+            Self::SyncHastily => session.sync_hastily()?,
+        }
+        Ok(())
+    }
+
+    fn lines(self) -> usize {
+        match self {
+            Self::Burst(count) | Self::Notify(count) => count,
+            _ => 1,
+        }
+    }
+}
+
+fn steps() -> impl Strategy<Value = Vec<Step>> {
+    let step = prop_oneof![
+        Just(Step::Request),
+        (2..7usize).prop_map(Step::Burst),
+        (1..7usize).prop_map(Step::Notify),
+        Just(Step::Sync),
+        Just(Step::SyncHastily),
+    ];
+    prop::collection::vec(step, 1..5)
+}
+
+/// The violations, and how many lines were sent.
+fn run(delays: Vec<Option<u32>>, is_sequential: bool, steps: &[Step]) -> (Vec<Violation>, usize) {
+    let lines = Arc::<AtomicUsize>::default();
+    let server = Delayed {
+        delays: Box::new(delays.into_iter().cycle()),
+        is_sequential,
+        busy_until: Instant::now(),
+        replies: Vec::new(),
+        lines: Arc::clone(&lines),
+    };
+    let plan =
+        Arc::new(Plan { timeout: TIMEOUT, ..Plan::new(Target::default(), Config::default()) });
+    let workspace = Arc::new(Workspace::create().expect("a folder"));
+    let judge = fresh_judge(&plan, Revision::NEWEST_LEGACY, Arc::default());
+    let mut session = Session::over(Box::new(server), workspace, &plan, judge);
+    if session.open().and_then(|_| session.settle()).is_ok() {
+        steps.iter().chain([&Step::Sync]).for_each(|step| _ = step.take(&mut session));
+    }
+    (session.take_verdicts().violations, lines.load(Ordering::Relaxed))
+}
+
+proptest! {
+    #![proptest_config(Cases {
+        cases: 24,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Cases::default()
+    })]
+
+    #[test]
+    fn a_slow_distant_or_sequential_server_breaks_no_rule(
+        base in prop_oneof![0..200u32, 200..1500u32],
+        jitter in prop::collection::vec(0..450u32, 1..8),
+        is_sequential: bool,
+        steps in steps(),
+    ) {
+        let delays = jitter.iter().map(|jitter| Some(base + jitter)).collect();
+        let (violations, _) = run(delays, is_sequential, &steps);
+        let messages: Vec<_> = violations.into_iter().map(|it| it.message).collect();
+        prop_assert_eq!(messages, [""; 0]);
+    }
+
+    #[test]
+    fn whatever_the_delays_each_line_costs_a_bounded_number_of_markers(
+        delays in prop::collection::vec(prop::option::weighted(0.85, 0..3000u32), 1..8),
+        is_sequential: bool,
+        steps in steps(),
+    ) {
+        let (_, lines) = run(delays, is_sequential, &steps);
+        let own = OPENING_LINES + steps.iter().map(|step| step.lines()).sum::<usize>();
+        prop_assert!(lines <= own * 8, "{lines} lines for {own}");
+    }
+}
