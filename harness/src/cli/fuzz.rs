@@ -17,7 +17,7 @@ const DEFAULT_TIME: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
 pub(super) struct Fuzz {
-    /// Stop after this long [default: 60s]
+    /// Send cases for this long, counted from when the server is ready [default: 60s]
     #[arg(long, value_name = "TIME", value_parser = time, conflicts_with = "cases")]
     time: Option<Duration>,
     /// Stop after this many cases; with the same seed, they are the same cases

@@ -2,6 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+/// Once the time is up, what is under way may take this many timeouts more: one to see that the
+/// server has stalled, and one to find out why.
+const OVERTIME: u32 = 2;
+
 #[derive(Clone, Copy)]
 pub(crate) enum Budget {
     Time(Duration),
@@ -15,6 +19,24 @@ pub(crate) struct Part {
     pub count: u64,
 }
 
+/// What is left for the campaigns of one job, which run in a row.
+pub(super) struct Reserve {
+    budget: Budget,
+    /// They have it in common, so that none takes time from the next.
+    overtime: Duration,
+    campaigns: usize,
+}
+
+/// What one campaign may spend, and has spent.
+#[derive(Clone, Copy)]
+pub(super) struct Share {
+    budget: Budget,
+    overtime: Duration,
+    /// When the server was first ready. The time that it took to start is not counted.
+    began: Option<Instant>,
+    pub cases: u64,
+}
+
 impl Budget {
     pub(super) fn part(self, Part { number, count }: Part) -> Self {
         match self {
@@ -22,21 +44,85 @@ impl Budget {
             time => time,
         }
     }
+}
 
-    /// An equal share of what is left, for the next of `shares` campaigns in a row.
-    pub(super) fn share(self, sent: u64, began: Instant, shares: usize) -> Self {
-        match self {
-            Self::Time(time) => Self::Time(time.saturating_sub(began.elapsed()) / shares as u32),
-            Self::Cases(cases) => Self::Cases(cases.saturating_sub(sent) / shares as u64),
-        }
+impl Reserve {
+    pub(super) fn new(budget: Budget, timeout: Duration, campaigns: usize) -> Self {
+        Self { budget, overtime: timeout.saturating_mul(OVERTIME), campaigns }
+    }
+
+    /// An equal share of what is left, for the next campaign.
+    pub(super) fn share(&self) -> Share {
+        let budget = match self.budget {
+            Budget::Time(time) => Budget::Time(time / self.campaigns.max(1) as u32),
+            Budget::Cases(cases) => Budget::Cases(cases / self.campaigns.max(1) as u64),
+        };
+        Share { budget, overtime: self.overtime, began: None, cases: 0 }
+    }
+
+    pub(super) fn settle(&mut self, share: &Share) {
+        self.campaigns = self.campaigns.saturating_sub(1);
+        let (spent, given) = (share.elapsed(), share.time().unwrap_or_default());
+        self.overtime = self.overtime.saturating_sub(spent.saturating_sub(given));
+        self.budget = match self.budget {
+            Budget::Time(time) => Budget::Time(time.saturating_sub(spent.min(given))),
+            Budget::Cases(cases) => Budget::Cases(cases.saturating_sub(share.cases)),
+        };
+    }
+}
+
+impl Share {
+    pub(super) fn begin(&mut self) {
+        self.began.get_or_insert_with(Instant::now);
+    }
+
+    pub(super) fn elapsed(&self) -> Duration {
+        self.began.map_or(Duration::ZERO, |began| began.elapsed())
+    }
+
+    /// `None` if it is a number of cases.
+    pub(super) fn time_left(&self) -> Option<Duration> {
+        Some(self.time()?.saturating_sub(self.elapsed()))
     }
 
     /// How many more cases may be sent.
-    pub(super) fn room(self, sent: u64, began: Instant) -> usize {
-        match self {
-            Self::Time(time) if began.elapsed() >= time => 0,
-            Self::Time(_) => usize::MAX,
-            Self::Cases(cases) => cases.saturating_sub(sent).try_into().unwrap_or(usize::MAX),
+    pub(super) fn room(&self) -> usize {
+        match self.budget {
+            Budget::Time(time) if self.elapsed() >= time => 0,
+            Budget::Time(_) => usize::MAX,
+            Budget::Cases(all) => all.saturating_sub(self.cases).try_into().unwrap_or(usize::MAX),
         }
+    }
+
+    /// When waiting and shrinking end, whatever is under way.
+    pub(super) fn deadline(&self) -> Option<Instant> {
+        self.began?.checked_add(self.time()?.saturating_add(self.overtime))
+    }
+
+    pub(super) fn is_overdue(&self) -> bool {
+        self.deadline().is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
+    fn time(&self) -> Option<Duration> {
+        match self.budget {
+            Budget::Time(time) => Some(time),
+            Budget::Cases(_) => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_campaign_that_runs_over_spends_the_overtime_and_not_the_next_share() {
+        let seconds = Duration::from_secs;
+        let mut reserve = Reserve::new(Budget::Time(seconds(2)), seconds(1), 2);
+        let first = Share { began: Instant::now().checked_sub(seconds(4)), ..reserve.share() };
+        assert!(first.room() == 0 && first.is_overdue());
+        reserve.settle(&first);
+        let second = reserve.share();
+        assert_eq!((second.time_left(), second.overtime), (Some(seconds(1)), Duration::ZERO));
     }
 }

@@ -2,16 +2,18 @@
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use super::budget::Budget;
+use super::budget::Share;
 use super::case::{Case, Step};
 use super::cause::{Causes, Identity, Signature, Source};
+use super::cost::Costs;
 use super::deal::{Dealer, Mix};
 use super::drive::Driver;
 use super::progress::Progress;
-use super::subject::{Manner, Subject};
-use super::triage::{self, Seen, Triage};
+use super::subject::Subject;
+use super::triage::Triage;
+use super::trial::{self, Seen};
 use crate::engine::Survey;
 use crate::error::RunError;
 use crate::judge::Reach;
@@ -33,8 +35,8 @@ const CYCLE: &[(Mix, usize)] = &[
 const HISTORY: usize = 2048;
 /// A wrong reply that could not be shown again this often is no longer followed up.
 const VAIN_TRIES: u8 = 3;
-/// A slow subject rests while waiting for it has taken more than this, and a quarter of the run.
-const LAG_ALLOWANCE: Duration = Duration::from_secs(2);
+/// How many round trips follow a window, to show that the server has outlived it.
+const MARKERS: u32 = 2;
 
 pub(super) struct Campaign<'a> {
     plan: &'a Arc<Plan>,
@@ -49,11 +51,10 @@ pub(super) struct Campaign<'a> {
     tried: HashMap<(Signature, bool), u8>,
     /// How often requests in flight together have brought the server down.
     overlap_outages: usize,
-    budget: Budget,
-    began: Instant,
-    lags: Vec<(Arc<Subject>, Duration)>,
-    /// The subjects that have had to rest.
-    pub rested: BTreeSet<String>,
+    pub share: Share,
+    pub costs: Costs,
+    /// Whether the deadline passed while a fault was followed up.
+    pub ran_out: bool,
     pub held: BTreeSet<&'static str>,
     pub reach: Reach,
 }
@@ -64,7 +65,7 @@ impl<'a> Campaign<'a> {
         survey: &'a Survey,
         dealer: Dealer,
         causes: &'a mut Causes,
-        budget: Budget,
+        share: Share,
     ) -> Self {
         Self {
             plan,
@@ -76,10 +77,9 @@ impl<'a> Campaign<'a> {
             history: VecDeque::new(),
             tried: HashMap::new(),
             overlap_outages: 0,
-            budget,
-            began: Instant::now(),
-            lags: Vec::new(),
-            rested: BTreeSet::new(),
+            share,
+            costs: Costs::default(),
+            ran_out: false,
             held: BTreeSet::new(),
             reach: Reach::default(),
         }
@@ -90,34 +90,38 @@ impl<'a> Campaign<'a> {
         with_rationed: bool,
         progress: &mut Progress<'_>,
     ) -> Result<(), RunError> {
+        self.session = Some(self.start()?);
+        self.share.begin();
         // The empty case shows what is wrong with the opening itself.
         self.play(vec![Case::new()], progress)?;
-        let mut plainest = self.dealer.opening(with_rationed).into_iter();
+        let mut plainest = VecDeque::from(self.dealer.opening(with_rationed));
         let mut cycle = CYCLE.iter().cycle();
-        let (first_case, mut idle) = (progress.cases(), 0);
+        let (mut dealt, mut idle) = (Vec::new(), 0);
         while !reaper::interrupted() && idle < CYCLE.len() * 100 {
-            let room = self.budget.room(progress.cases() - first_case, self.began);
+            let room = self.share.room();
             if room == 0 {
                 break;
             }
-            let mut window: Vec<Case> = match (plainest.next(), cycle.next()) {
-                (None, Some((mix, size))) => {
-                    (0..room.min(*size)).filter_map(|_| self.dealer.deal(*mix)).collect()
-                }
-                (case, _) => {
-                    cycle = CYCLE.iter().cycle();
-                    case.into_iter().collect()
-                }
-            };
-            window.retain(|case| {
-                !self.is_resting(case) && !self.causes.avoids(case, self.survey.revision)
+            if dealt.is_empty() && !plainest.is_empty() {
+                dealt = self.next_plainest(&mut plainest);
+            } else if dealt.is_empty()
+                && let Some((mix, size)) = cycle.next()
+            {
+                dealt.extend((0..room.min(*size)).filter_map(|_| self.dealer.deal(*mix)));
+            }
+            let elapsed = self.share.elapsed();
+            dealt.retain(|case| {
+                !self.costs.is_resting(case, elapsed)
+                    && !self.causes.avoids(case, self.survey.revision)
             });
-            idle = if window.is_empty() { idle + 1 } else { 0 };
-            progress.count(window.len());
-            if self.overlap_outages > 1 {
-                window.into_iter().try_for_each(|case| self.play(vec![case], progress))?;
-            } else {
-                self.play(window, progress)?;
+            let window: Vec<Case> = dealt.drain(..self.width(&dealt)).collect();
+            idle = if window.is_empty() && plainest.is_empty() { idle + 1 } else { 0 };
+            let (count, found) = (window.len(), self.causes.found.len());
+            self.play(window, progress)?;
+            // A window that was cut short has shown nothing.
+            if !self.share.is_overdue() || self.causes.found.len() > found {
+                self.share.cases += count as u64;
+                progress.count(count);
             }
             progress.show(self.causes.found.len(), None);
         }
@@ -128,12 +132,7 @@ impl<'a> Campaign<'a> {
     fn play(&mut self, mut window: Vec<Case>, progress: &mut Progress<'_>) -> Result<(), RunError> {
         while !window.is_empty() && !reaper::interrupted() {
             let Some((signature, seen)) = self.send(&window)? else {
-                if !window
-                    .iter()
-                    .flatten()
-                    .filter_map(Step::call)
-                    .any(|call| call.subject.manner == Manner::Rationed)
-                {
+                if !window.iter().flatten().any(Step::is_rationed) {
                     self.history.extend(window);
                     self.history.drain(..self.history.len().saturating_sub(HISTORY));
                 }
@@ -151,14 +150,13 @@ impl<'a> Campaign<'a> {
                 causes: self.causes,
                 signature,
                 seen,
+                share: self.share,
                 spare: None,
             };
             let culprit = triage.run(&window, &self.history);
             self.history.clear();
-            let is_rationed = window[0]
-                .first()
-                .and_then(Step::call)
-                .is_some_and(|call| call.subject.manner == Manner::Rationed);
+            self.ran_out |= self.share.is_overdue();
+            let is_rationed = window[0].first().is_some_and(Step::is_rationed);
             match culprit {
                 _ if is_rationed => break,
                 Some(position) if is_outage => drop(window.remove(position)),
@@ -170,7 +168,7 @@ impl<'a> Campaign<'a> {
                 _ if self.causes.found.len() > known => {}
                 _ => break,
             }
-            if self.budget.room(0, self.began) == 0 {
+            if self.share.room() == 0 {
                 break;
             }
             window.retain(|case| !self.causes.avoids(case, self.survey.revision));
@@ -178,33 +176,30 @@ impl<'a> Campaign<'a> {
         Ok(())
     }
 
+    fn start(&mut self) -> Result<Session, RunError> {
+        let mut session = trial::open(self.plan, self.survey, self.share.deadline())?;
+        let _ = session.sync();
+        self.opening = session.log().len();
+        Ok(session)
+    }
+
     /// Returns the gravest violation that is not accounted for.
     fn send(&mut self, window: &[Case]) -> Result<Option<(Option<Signature>, Seen)>, RunError> {
-        let mut session = match self.session.take() {
-            Some(session) => session,
-            None => {
-                let mut session = triage::open(self.plan, self.survey)?;
-                let _ = session.sync();
-                self.opening = session.log().len();
-                if !session.is_usable() && !window[0].is_empty() && !reaper::interrupted() {
-                    let logged =
-                        self.plan.target.secrets().redact(&session.stderr_tail().join("\n"));
-                    return Err(RunError(format!("the server did not start again\n{logged}")));
-                }
-                session
-            }
-        };
+        let is_restart = self.session.is_none();
+        let mut session = self.session.take().map_or_else(|| self.start(), Ok)?;
+        if self.share.is_overdue() {
+            return Ok(None);
+        }
+        if is_restart && !session.is_usable() && !window[0].is_empty() && !reaper::interrupted() {
+            let logged = self.plan.target.secrets().redact(&session.stderr_tail().join("\n"));
+            return Err(RunError(format!("the server did not start again\n{logged}")));
+        }
+        session.set_deadline(self.share.deadline());
         session.truncate_log(self.opening);
         let cases: Vec<&[Step]> = window.iter().map(Vec::as_slice).collect();
-        let (dealer, lags) = (&mut self.dealer, &mut self.lags);
-        let heard = &mut |call: &_, reply: &_| dealer.learn(call, reply);
-        let lagged = &mut |subject: &Arc<Subject>, length| match lags
-            .iter_mut()
-            .find(|(known, _)| known.is(subject))
-        {
-            Some((_, total)) => *total += length,
-            None => lags.push((Arc::clone(subject), length)),
-        };
+        let (began, mut lags) = (Instant::now(), Vec::new());
+        let heard = &mut |call: &_, reply: &_| self.dealer.learn(call, reply);
+        let lagged = &mut |subject: &Arc<Subject>, length| lags.push((Arc::clone(subject), length));
         // However it ends, the judge has drawn its conclusions.
         let borrowed = &mut |step| !self.causes.avoids(&[step], self.survey.revision);
         let _ = Driver {
@@ -216,6 +211,8 @@ impl<'a> Campaign<'a> {
             lagged,
         }
         .run(&cases);
+        let markers = self.plan.round_trip().saturating_mul(MARKERS);
+        self.costs.note(window, began.elapsed().saturating_sub(markers), &lags);
 
         let verdicts = session.take_verdicts();
         self.held.extend(verdicts.held);
@@ -252,14 +249,23 @@ impl<'a> Campaign<'a> {
         is_new.then_some((Some(signature), violation))
     }
 
-    fn is_resting(&mut self, case: &Case) -> bool {
-        let allowance = || LAG_ALLOWANCE.max(self.began.elapsed() / 4);
-        let is_called = |subject: &Subject| {
-            case.iter().filter_map(Step::call).any(|call| call.subject.is(subject))
+    /// The next cases of the opening. They go one by one, unless that would take much of the time.
+    fn next_plainest(&self, plainest: &mut VecDeque<Case>) -> Vec<Case> {
+        let needed = self.plan.round_trip().saturating_mul((MARKERS + 1) * plainest.len() as u32);
+        let is_pressed = self.share.time_left().is_some_and(|left| needed > left / 4);
+        let may_overlap = |case: &&Case| {
+            is_pressed && case.iter().all(|step| step.is_calm() && !step.is_rationed())
         };
-        let slow =
-            self.lags.iter().find(|(subject, total)| *total > allowance() && is_called(subject));
-        self.rested.extend(slow.map(|(subject, _)| subject.label().to_owned()));
-        slow.is_some()
+        let count = plainest.iter().take(WINDOW).take_while(may_overlap).count();
+        plainest.drain(..count.max(1)).collect()
+    }
+
+    /// How many of `cases` to send at once. A timed run must not queue more than it can wait for.
+    fn width(&self, cases: &[Case]) -> usize {
+        match self.share.time_left() {
+            _ if self.overlap_outages > 1 => cases.len().min(1),
+            Some(left) => self.costs.filling(cases, left.min(self.plan.timeout / 2)),
+            None => cases.len(),
+        }
     }
 }

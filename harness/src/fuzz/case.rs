@@ -84,6 +84,10 @@ impl Step {
         }
     }
 
+    pub(super) fn is_rationed(&self) -> bool {
+        self.call().is_some_and(|call| call.subject.manner == Manner::Rationed)
+    }
+
     pub(super) fn cancels(&self) -> bool {
         self.call().is_some_and(|call| call.bend == Some(Bend::Cancelled))
     }

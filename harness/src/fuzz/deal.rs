@@ -87,9 +87,14 @@ impl Dealer {
                 plain.into_iter().map(|arguments| Step::Call(Call::new(subject, arguments))),
             );
         }
+        // On a slow server the time may end early, and the author's own code comes first.
+        let is_first = |step: &Step| {
+            step.call().is_some_and(|it| it.subject.name.is_some() || it.subject.slot == Slot::Meta)
+        };
+        let (first, rest): (Vec<_>, Vec<_>) = calls.into_iter().partition(is_first);
         let lines = junk::PLAINEST_LINES.map(|line| Step::Line(line.to_vec()));
-        let single = calls.into_iter().chain(lines).map(|step| vec![step]);
-        single.chain(self.recorded.iter().cloned()).collect()
+        let rest = rest.into_iter().chain(lines).map(|step| vec![step]);
+        first.into_iter().map(|step| vec![step]).chain(self.recorded.clone()).chain(rest).collect()
     }
 
     pub(super) fn deal(&mut self, mix: Mix) -> Option<Case> {

@@ -4,18 +4,21 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::budget::{Budget, Part};
+use super::budget::{Budget, Part, Reserve};
 use super::campaign::Campaign;
 use super::cause::Causes;
 use super::deal::Dealer;
 use super::progress::{Progress, Totals};
-use super::{reuse, subject};
+use super::{recorded, subject};
 use crate::engine::Survey;
 use crate::error::RunError;
 use crate::judge::Reach;
 use crate::plan::Plan;
 use crate::text::brief;
 use crate::transcript::Transcript;
+
+const RAN_OUT: &str =
+    "the time ran out while a fault was followed up; a longer run may show more of it";
 
 pub(super) struct Job<'a> {
     pub plan: &'a Arc<Plan>,
@@ -33,6 +36,8 @@ pub(super) struct Harvest {
     pub held: BTreeSet<(usize, &'static str)>,
     /// What each campaign reached, with the position of its survey.
     pub reach: Vec<(usize, Reach)>,
+    /// The positions of the surveys in whose revision a case was sent.
+    pub fuzzed: BTreeSet<usize>,
     pub notes: Vec<String>,
     /// Why a campaign could not go on.
     pub error: Option<RunError>,
@@ -42,24 +47,29 @@ impl Job<'_> {
     /// `budget` is that of all shards together.
     pub(super) fn run(&self, budget: Budget, totals: &Totals<'_>) -> Harvest {
         let Self { plan, surveys, transcripts, shard, part } = *self;
-        let budget = budget.part(shard).part(part);
+        let mut reserve = Reserve::new(budget.part(shard).part(part), plan.timeout, surveys.len());
         let (mut harvest, mut progress) = (Harvest::default(), Progress::new(totals));
         for (position, survey) in surveys.iter().enumerate() {
             let subjects = subject::subjects(plan, &survey.offer, survey.revision);
-            let recorded = reuse::recorded(plan, transcripts, &subjects);
+            let recorded = recorded::cases(plan, transcripts, &subjects);
             if recorded.is_empty() && !transcripts.is_empty() {
                 harvest.notes.push("the transcripts hold no call that may be made freely".into());
             }
             let stream = shard.number << 32 | (part.number - 1) << 8 | position as u64;
             let seed = fastrand::Rng::with_seed(plan.seed).u64(..) ^ stream;
             let dealer = Dealer::new(subjects, recorded, survey.revision, seed);
-            let share = budget.share(progress.cases(), totals.began, surveys.len() - position);
+            let share = reserve.share();
             let mut campaign = Campaign::new(plan, survey, dealer, &mut harvest.causes, share);
             let is_first = position == 0 && shard.number == 1 && part.number == 1;
             let outcome = campaign.run(is_first, &mut progress);
             let slow =
                 |name| format!("`{}` was slow to answer, so it got fewer cases", brief(name));
-            harvest.notes.extend(campaign.rested.iter().map(slow));
+            harvest.notes.extend(campaign.costs.rested.iter().map(slow));
+            reserve.settle(&campaign.share);
+            harvest.notes.extend(campaign.ran_out.then(|| RAN_OUT.to_owned()));
+            if campaign.share.cases > 0 {
+                harvest.fuzzed.insert(position);
+            }
             harvest.reach.push((position, campaign.reach));
             harvest.held.extend(campaign.held.into_iter().map(|rule| (position, rule)));
             harvest.error = harvest.error.or(outcome.err());
@@ -76,6 +86,7 @@ impl Harvest {
         self.causes.join(other.causes);
         self.held.extend(other.held);
         self.reach.extend(other.reach);
+        self.fuzzed.extend(other.fuzzed);
         self.notes.extend(other.notes);
         self.error = self.error.or(other.error);
         self

@@ -5,6 +5,7 @@ mod budget;
 mod campaign;
 mod case;
 mod cause;
+mod cost;
 mod deal;
 mod drive;
 mod job;
@@ -33,6 +34,8 @@ use crate::plan::{Permission, Plan};
 use crate::report::{Report, RuleResult};
 use crate::rules;
 use crate::transcript::{self, Transcript};
+
+const NO_CASE: &str = "no case was sent and answered; give a longer --time, or more --cases";
 
 pub(crate) struct Settings {
     pub budget: Budget,
@@ -70,7 +73,7 @@ pub(crate) fn fuzz(
     let numbers: Vec<u64> = (1..=jobs as u64).collect();
     let harvests =
         engine::in_parallel(jobs, &numbers, |_, number| job(*number).run(settings.budget, &totals));
-    let Harvest { causes, held, reach, notes, error } =
+    let Harvest { causes, held, reach, fuzzed, notes, error } =
         harvests.into_iter().reduce(Harvest::join).unwrap_or_default();
 
     let mut report = engine::empty_report(&plan, &surveys);
@@ -86,6 +89,10 @@ pub(crate) fn fuzz(
     }
     add_findings(&mut report, &plan, &causes, settings.shard)?;
     for (position, survey) in surveys.iter().enumerate() {
+        if !fuzzed.contains(&position) {
+            report.note(format!("no case was sent in {}", survey.revision));
+            continue;
+        }
         add_rest(&mut report, &plan, survey, |rule| held.contains(&(position, rule)));
     }
     let mut reached = vec![Reach::default(); surveys.len()];
@@ -94,6 +101,9 @@ pub(crate) fn fuzz(
     report.notes.extend((!unspoken.is_empty()).then(|| engine::unspoken_note(&unspoken)));
     report.note(totals.summary());
     report.incomplete = report.incomplete.take().or_else(|| engine::cut_short(&plan));
+    if fuzzed.is_empty() {
+        report.incomplete.get_or_insert_with(|| NO_CASE.to_owned());
+    }
     (report.cases, report.elapsed) = (Some(totals.cases()), began.elapsed());
     Ok(report)
 }

@@ -8,7 +8,7 @@ use crate::engine::{Event, Watcher};
 
 /// Of all jobs together.
 pub(super) struct Totals<'a> {
-    pub began: Instant,
+    began: Instant,
     cases: AtomicU64,
     /// The most of any job, since two may have found the same.
     findings: AtomicUsize,
@@ -18,7 +18,6 @@ pub(super) struct Totals<'a> {
 /// Of one job.
 pub(super) struct Progress<'a> {
     totals: &'a Totals<'a>,
-    cases: u64,
     shown: Instant,
 }
 
@@ -39,15 +38,10 @@ impl<'a> Totals<'a> {
 
 impl<'a> Progress<'a> {
     pub(super) fn new(totals: &'a Totals<'a>) -> Self {
-        Self { totals, cases: 0, shown: totals.began }
+        Self { totals, shown: totals.began }
     }
 
-    pub(super) fn cases(&self) -> u64 {
-        self.cases
-    }
-
-    pub(super) fn count(&mut self, cases: usize) {
-        self.cases += cases as u64;
+    pub(super) fn count(&self, cases: usize) {
         self.totals.cases.fetch_add(cases as u64, Relaxed);
     }
 

@@ -65,7 +65,7 @@ impl Triage<'_> {
         let tries =
             if violation.symptom == Symptom::Death && !is_rationed { DEATH_TRIES } else { 1 };
         let mut finding = self.prove(seen, blame, tries);
-        if let Some(larger) = fallback.filter(|_| !finding.repeats && !reaper::interrupted()) {
+        if let Some(larger) = fallback.filter(|_| !finding.repeats && !self.is_cut_short()) {
             (seen, blame) = larger;
             finding = self.prove(seen, blame, tries);
         }
@@ -136,7 +136,7 @@ impl Triage<'_> {
     fn prove(&self, seen: &Seen, blame: Blame, tries: usize) -> Finding {
         let mut finding = self.confirm(&seen.sighting);
         for _ in 1..tries {
-            if finding.repeats || reaper::interrupted() {
+            if finding.repeats || self.is_cut_short() {
                 break;
             }
             match blame {

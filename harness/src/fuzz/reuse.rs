@@ -3,7 +3,6 @@
 use serde_json::Value;
 
 use super::case::Call;
-pub(super) use super::recorded::cases as recorded;
 use crate::generate::is_harmless;
 
 const MOST_LENT: usize = 256;

@@ -4,13 +4,13 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::budget::Share;
 use super::case::{Call, Case, Step};
 use super::cause::{Causes, Signature, Source};
 use super::proof::{Blame, Lead};
 use super::shrink::{MOST_STEPS, Shrinker};
-use super::subject::{Manner, Subject};
-use super::trial::{Process, Script};
-pub(super) use super::trial::{Seen, open};
+use super::subject::Subject;
+use super::trial::{Process, Script, Seen};
 use super::trigger::Trigger;
 use crate::engine::Survey;
 use crate::judge::Symptom;
@@ -32,6 +32,8 @@ pub(super) struct Triage<'a> {
     /// What is looked for: a wrong reply with this signature, or else an outage.
     pub signature: Option<Signature>,
     pub seen: Seen,
+    /// Its deadline ends the tries, and what is known by then is proved.
+    pub share: Share,
     /// A process that has outlived the tries so far.
     pub spare: Option<Session>,
 }
@@ -39,9 +41,7 @@ pub(super) struct Triage<'a> {
 impl Triage<'_> {
     /// Returns the position in `window` of the case to blame, if it was one case.
     pub(super) fn run(mut self, window: &[Case], history: &VecDeque<Case>) -> Option<usize> {
-        let is_rationed =
-            |step: &Step| step.call().is_some_and(|call| call.subject.manner == Manner::Rationed);
-        if let Some(step) = window.iter().flatten().find(|step| is_rationed(step)) {
+        if let Some(step) = window.iter().flatten().find(|step| step.is_rationed()) {
             // Its few calls leave none to shrink with.
             self.report_as_seen(Some(step), true);
             return Some(0);
@@ -57,7 +57,12 @@ impl Triage<'_> {
         }
         match self.in_company(window, history) {
             Some((script, seen)) => self.pursue(script, &seen, false),
-            None if is_calm || self.went_down() => self.report_as_seen(None, false),
+            None if is_calm || self.went_down() => {
+                // A lone step that there was no time to try is left to the proof.
+                let steps = window.concat();
+                let is_untried = steps.len() == 1 && self.share.is_overdue();
+                self.report_as_seen(steps.first().filter(|_| is_untried), false);
+            }
             None => {}
         }
         None
@@ -211,7 +216,7 @@ impl Triage<'_> {
         let mut control = script.clone();
         let Some(last) = control.steps.last_mut() else { return true };
         *last = Step::Call(Call::new(self.harmless, self.harmless.least.clone()));
-        self.attempt(&control, Process::Fresh, self.haste()).is_none()
+        self.attempt(&control, Process::Fresh, self.haste()).is_none() && !self.is_cut_short()
     }
 
     /// The script with the values that it borrowed written in, if those do as well.

@@ -57,10 +57,15 @@ pub(super) enum Process {
 }
 
 /// Starts a process and opens the connection. The opening's verdicts stay in the session.
-pub(super) fn open(plan: &Arc<Plan>, survey: &Survey) -> Result<Session, RunError> {
+pub(super) fn open(
+    plan: &Arc<Plan>,
+    survey: &Survey,
+    deadline: Option<Instant>,
+) -> Result<Session, RunError> {
     // Sessions over HTTP share a process, and a try must not meet what an earlier one left there.
     plan.target.stop_host();
     let mut session = survey.start(plan)?;
+    session.set_deadline(deadline);
     let mut opened = session.open().map(drop);
     if survey.revision.is_modern() && survey.offer.dual_era && survey.offer.declares("tools") {
         // Such a server may choose its era by the first real request, which must not be a bent one.
@@ -108,15 +113,15 @@ impl Triage<'_> {
         process: Process,
         timeout: Duration,
     ) -> Option<Seen> {
-        if reaper::interrupted() {
+        if self.is_cut_short() {
             return None;
         }
         let mut session = match self.spare.take().filter(|_| process == Process::Spare) {
             Some(spare) => spare,
             None => {
-                let mut session = open(self.plan, self.survey).ok()?;
+                let mut session = open(self.plan, self.survey, self.share.deadline()).ok()?;
                 session.sync().ok()?;
-                session
+                Some(session).filter(|_| !self.is_cut_short())?
             }
         };
         session.set_timeout(timeout);
@@ -155,6 +160,10 @@ impl Triage<'_> {
             self.spare = Some(session);
         }
         seen
+    }
+
+    pub(super) fn is_cut_short(&self) -> bool {
+        reaper::interrupted() || self.share.is_overdue()
     }
 
     pub(super) fn haste(&self) -> Duration {

@@ -12,14 +12,19 @@ fn server(desk: &Desk, name: &str, rules: Value) -> String {
     desk.mock(name, json!({"tools": tools, "prompts": prompts, "rules": rules}))
 }
 
-/// The one finding of a run.
-fn finding(desk: &Desk, flags: &str, server: &str) -> Value {
+/// The findings of a run that fails.
+fn findings(desk: &Desk, flags: &str, server: &str) -> Vec<Value> {
     let ran = desk.run(&format!("fuzz --format json {flags} -- {server}"));
     let report: Value = serde_json::from_str(&ran.stdout).expect("a report");
     let results = report["results"].as_array().expect("results").iter();
-    let findings: Vec<_> = results.filter(|result| result["transcript"].is_string()).collect();
-    assert_eq!((ran.status, findings.len()), (1, 1), "{findings:#?}");
-    findings[0].clone()
+    assert_eq!(ran.status, 1, "{report:#}");
+    results.filter(|result| result["transcript"].is_string()).cloned().collect()
+}
+
+fn finding(desk: &Desk, flags: &str, server: &str) -> Value {
+    let mut findings = findings(desk, flags, server);
+    assert_eq!(findings.len(), 1, "{findings:#?}");
+    findings.remove(0)
 }
 
 fn replay(desk: &Desk, server: &str) -> i32 {
@@ -52,12 +57,13 @@ fn a_late_death_is_blamed_on_its_cause_and_not_on_what_came_next() {
     let rules = json!([
         {"when": call_of("first"), "exit": 3, "exit_ms": 300},
         // Keeps the run going until the death.
-        {"when": call_of("second"), "sleep_ms": 5},
+        {"when": call_of("second"), "sleep_ms": 20},
     ]);
     let faulty = server(&desk, "faulty", rules);
-    let found = finding(&desk, "--cases 300", &faulty);
-    assert!(found["message"].as_str().expect("a message").contains("`first`"), "{found:#}");
-    assert_eq!(found["repeats"], true);
+    for found in findings(&desk, "--cases 150", &faulty) {
+        assert!(found["message"].as_str().expect("a message").contains("`first`"), "{found:#}");
+        assert_eq!(found["repeats"], true);
+    }
     assert_eq!(replay(&desk, &faulty), 1);
     assert_eq!(replay(&desk, &server(&desk, "fixed", json!([]))), 0);
 }

@@ -23,6 +23,8 @@ mod fuzz_blame;
 #[cfg(unix)]
 mod fuzz_inputs;
 #[cfg(unix)]
+mod fuzz_time;
+#[cfg(unix)]
 mod gate;
 #[cfg(unix)]
 mod hostile;
