@@ -181,9 +181,11 @@ pub(crate) fn parse_versioned<T: DeserializeOwned>(
     };
     // The version is read first, since a later format may have keys that this one rejects.
     match toml::from_str::<Versioned>(source).map_err(located)?.format {
-        Some(format) if *format.get_ref() != readable => Err((
+        Some(format) if !(1..=readable).contains(format.get_ref()) => Err((
             line_at(format.span().start),
-            format!("format {format} is unknown to this release, which reads format {readable}"),
+            format!(
+                "format {format} is unknown to this release, which reads up to format {readable}"
+            ),
         )),
         _ => toml::from_str(source).map_err(located),
     }

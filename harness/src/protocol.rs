@@ -67,6 +67,16 @@ impl List {
         LISTS.into_iter().find(|list| list.method == method)
     }
 
+    /// What one entry is called.
+    pub(crate) fn noun(&self) -> &'static str {
+        match *self {
+            TOOLS => "tool",
+            PROMPTS => "prompt",
+            RESOURCES => "resource",
+            _ => "template",
+        }
+    }
+
     pub(crate) fn entries<'a>(&self, result: &'a serde_json::Value) -> &'a [serde_json::Value] {
         result[self.member].as_array().map_or(&[], Vec::as_slice)
     }

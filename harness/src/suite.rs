@@ -225,8 +225,7 @@ impl Suite {
         plan.only = Globs::new(&rules.iter().filter(|id| is_run(id)).collect::<Vec<_>>());
         let checked = SharedRun::new(move || {
             let mut report = engine::check(&plan, &|_| {})?;
-            known.excuse(&mut report);
-            known.expire(&mut report);
+            known.apply(&mut report);
             report.verdict(strict).map(|_| report)
         });
 

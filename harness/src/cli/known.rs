@@ -37,8 +37,7 @@ impl KnownOptions {
             if let Some(reason) = self.accept.filter(|_| !reaper::interrupted()) {
                 known.accept(report, plan.strict, &reason)?;
             }
-            known.excuse(report);
-            known.expire(report);
+            known.apply(report);
             Ok(())
         })
     }

@@ -4,12 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
-use super::confirm::confirm;
-use super::lab::{Gathered, Lab, Probe, Sighting};
+use super::findings::confirm_all;
+use super::lab::{Gathered, Lab, Probe};
 use super::survey::{Surveyed, survey};
 use super::{Event, Survey, Watcher, in_parallel, report_reach, tally};
 use crate::error::RunError;
-use crate::judge::{Severity, Symptom};
 use crate::plan::Plan;
 use crate::report::Report;
 use crate::rules;
@@ -35,23 +34,10 @@ pub(crate) fn check(plan: &Plan, watch: Watcher<'_>) -> Result<Report, RunError>
     }
 
     let gathered = probe(&plan, &surveys, watch)?;
-    let to_confirm: Vec<(&Survey, &Sighting)> = (surveys.iter().zip(&gathered))
-        .flat_map(|(survey, gathered)| {
-            gravest(&plan, gathered).into_iter().map(move |s| (survey, s))
-        })
-        .collect();
-    watch(Event::Stage { name: "confirming", steps: to_confirm.len() });
-    let findings = in_parallel(plan.jobs, &to_confirm, |_, (survey, sighting)| {
-        watch(Event::StepBegun(sighting.violation.rule.id));
-        let finding = confirm(&plan, survey, sighting);
-        watch(Event::StepDone);
-        // Probes wait only briefly for a reply that may never come, so this one was merely late.
-        let was_brief = sighting.violation.gravity() == (Severity::Warn, Symptom::Silence);
-        (finding.repeats || !was_brief).then_some(finding)
-    });
-    let findings = findings.into_iter().flatten().collect();
+    let (findings, untried) = confirm_all(&plan, &surveys, &gathered, watch);
 
     let mut report = tally::report(&plan, &surveys, &gathered, findings)?;
+    report.notes.extend(untried);
     let reach: Vec<_> = gathered.into_iter().map(|gathered| gathered.reach).collect();
     report_reach(&plan, &surveys, &reach, &mut report);
     report.notes.extend((!unspoken.is_empty()).then(|| tally::unspoken_note(&unspoken)));
@@ -134,14 +120,4 @@ fn probe(
         gathered[which].absorb(shown);
     }
     gathered.iter().find_map(|gathered| gathered.error.clone()).map_or(Ok(gathered), Err)
-}
-
-/// For each selected rule that was broken, the first of its gravest sightings.
-fn gravest<'a>(plan: &Plan, gathered: &'a Gathered) -> Vec<&'a Sighting> {
-    let of_rule = |id: &str| {
-        let sightings =
-            gathered.sightings.iter().filter(|sighting| sighting.violation.rule.id == id);
-        sightings.rev().max_by_key(|sighting| sighting.violation.gravity())
-    };
-    rules::checked().filter(|rule| plan.selects(rule)).filter_map(|rule| of_rule(rule.id)).collect()
 }

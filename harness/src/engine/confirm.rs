@@ -1,12 +1,13 @@
 //! Proves a sighting: plays it on a fresh process, and keeps the fewest steps that show it.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use mcp_assay_wire::Frame;
 
 use super::Survey;
 use super::lab::Sighting;
-use crate::judge::{Severity, Symptom, Violation};
+use crate::judge::{OTHERS, Severity, Symptom, Violation};
 use crate::plan::Plan;
 use crate::session::Entry;
 use crate::transcript::{self, Step, Transcript};
@@ -33,9 +34,20 @@ struct Repeat {
 }
 
 pub(crate) fn confirm(plan: &Arc<Plan>, survey: &Survey, sighting: &Sighting) -> Finding {
+    confirm_until(plan, survey, sighting, None)
+}
+
+/// Starts no process after `until`.
+pub(super) fn confirm_until(
+    plan: &Arc<Plan>,
+    survey: &Survey,
+    sighting: &Sighting,
+    until: Option<Instant>,
+) -> Finding {
+    let is_late = || until.is_some_and(|until| Instant::now() >= until);
     let secrets = plan.target.secrets();
     let distil = |log: &[Entry]| transcript::distil(log, &sighting.workspace, &secrets);
-    let attempt = |log: &[Entry]| match reaper::interrupted() {
+    let attempt = |log: &[Entry]| match reaper::interrupted() || is_late() {
         true => None,
         false => repeat(plan, survey, &distil(log), &sighting.violation),
     };
@@ -144,9 +156,25 @@ pub(crate) fn shrink<T: Clone>(
 fn repeat(plan: &Arc<Plan>, survey: &Survey, steps: &[Step], wanted: &Violation) -> Option<Repeat> {
     let mut session = survey.start(plan).ok()?;
     transcript::play(steps, &mut session, &plan.target.secrets());
-    let violations = session.take_verdicts().violations.into_iter();
-    let same = violations
-        .filter(|seen| seen.rule.id == wanted.rule.id && seen.severity >= wanted.severity);
+    let (verdicts, key) = (session.take_verdicts(), wanted.key());
+    let broken = verdicts.violations.iter().filter_map(|seen| seen.subject.as_ref());
+    let mut met = broken.chain(verdicts.held_of.iter().map(|(_, subject)| subject));
+    let is_met = met.any(|subject| Some(subject) == wanted.subject.as_ref());
+    // A resource whose URI each process makes up goes by what those URIs have in common.
+    let family = key.subject.as_deref().filter(|_| !is_met).and_then(crate::judge::family);
+    let same = (verdicts.violations.into_iter())
+        .filter(|seen| seen.rule.id == wanted.rule.id && seen.severity >= wanted.severity)
+        .filter_map(|mut seen| {
+            if key.subject.as_deref() == Some(OTHERS) {
+                seen.count_among_others();
+            } else if family.is_some()
+                && seen.subject.as_deref().and_then(crate::judge::family) == family
+            {
+                seen.subject.clone_from(&family);
+                return (seen.key().cause == key.cause).then_some(seen);
+            }
+            seen.key().is_like(&key).then_some(seen)
+        });
     let violation = same.rev().max_by_key(Violation::gravity)?;
     Some(Repeat {
         violation,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{FirstCall, Survey, first_calls};
 use crate::Revision;
 use crate::error::RunError;
-use crate::judge::{Offer, Reach, Severity, Symptom, Tool, Violation};
+use crate::judge::{MOST_KEYS, Offer, Reach, Severity, Subject, Symptom, Tool, Violation};
 use crate::plan::{Permission, Plan};
 use crate::rules::{Rule, Skip};
 use crate::session::{Entry, Flow, Halt, Session};
@@ -14,8 +14,12 @@ use crate::transport::reaper;
 
 /// A probe stops after this many stalls or silences, since each costs a whole timeout.
 const TIMEOUT_LIMIT: usize = 2;
-/// The most sightings kept of one rule in one probe.
+/// The same for a probe that goes through tools, prompts or resources, which hang one by one.
+const SUBJECT_TIMEOUT_LIMIT: usize = 6;
+/// The most sightings kept of one finding in one probe.
 const SIGHTING_LIMIT: usize = 8;
+/// A probe's later sightings keep only the opening and their case, since a log may be large.
+const HISTORY_LIMIT: usize = 48;
 /// Clear of the opening's ids and of every probe's.
 const FIRST_CALLS_ID: u64 = 21;
 const LEFT_UNREAD: &str =
@@ -58,10 +62,13 @@ pub(crate) struct Lease {
 #[derive(Clone, Default)]
 pub(crate) struct Gathered {
     pub held: BTreeSet<&'static str>,
+    pub held_of: BTreeSet<(&'static str, Subject)>,
     pub sightings: Vec<Sighting>,
     pub reach: Reach,
     pub skips: BTreeMap<&'static str, Skip>,
     pub notes: Vec<String>,
+    /// Whether a probe left tools, prompts or resources untried, after too many timeouts.
+    pub gave_up: bool,
     pub error: Option<RunError>,
 }
 
@@ -100,6 +107,7 @@ impl<'a> Lab<'a> {
             failures: BTreeMap::new(),
         };
         (probe.run)(&mut lab);
+        lab.note_giving_up();
         if let Some((session, opening)) = lab.kept {
             survey.give_back(session, opening);
         }
@@ -137,7 +145,7 @@ impl<'a> Lab<'a> {
         self.kept = (session.is_usable() && !session.is_spoilt()).then_some((session, opening));
         for new in self.gathered.sightings.drain(..) {
             let rule = new.violation.rule.id;
-            let of_rule = |known: &Sighting| known.violation.rule.id == rule;
+            let of_rule = |known: &Sighting| known.is_like(&new.violation);
             let same = |known: &Sighting| {
                 of_rule(known) && known.violation.message == new.violation.message
             };
@@ -233,6 +241,7 @@ impl<'a> Lab<'a> {
                 ..*self
             };
             let calls = first_calls::make(&mut lab);
+            lab.note_giving_up();
             self.gathered.absorb(lab.gathered);
             calls
         })
@@ -277,16 +286,30 @@ impl<'a> Lab<'a> {
         let has_killed = |rule: &&Rule| {
             let mut violations = self.gathered.sightings.iter().map(|sighting| &sighting.violation);
             violations.any(|seen| {
-                seen.rule.id == rule.id && seen.gravity() >= (Severity::Fail, Symptom::Stall)
+                seen.rule.id == rule.id
+                    && seen.gravity() >= (Severity::Fail, Symptom::Stall)
+                    && seen.key().subject.is_none()
             })
         };
-        // Nothing graver is left to find, and each further death costs a process.
+        // Nothing graver is left to find, unless in another tool, and each further death costs a process.
         !self.rules.is_empty() && self.rules.iter().all(has_killed)
-            || self.timeouts >= TIMEOUT_LIMIT
+            || self.is_out_of_timeouts()
             || self.survey.is_hopeless()
             || self.gathered.error.is_some()
             || self.plan.target.obstacle().is_some()
             || reaper::interrupted()
+    }
+
+    fn goes_by_subject(&self) -> bool {
+        self.rules.is_empty() || self.rules.iter().any(|rule| rule.is_by_subject(Symptom::Wrong))
+    }
+
+    fn is_out_of_timeouts(&self) -> bool {
+        self.timeouts >= if self.goes_by_subject() { SUBJECT_TIMEOUT_LIMIT } else { TIMEOUT_LIMIT }
+    }
+
+    fn note_giving_up(&mut self) {
+        self.gathered.gave_up |= self.goes_by_subject() && self.is_out_of_timeouts();
     }
 
     fn start(&mut self) -> Option<Session> {
@@ -320,12 +343,20 @@ impl<'a> Lab<'a> {
     }
 }
 
+impl Sighting {
+    /// Whether `other` belongs to the same finding.
+    pub(super) fn is_like(&self, other: &Violation) -> bool {
+        self.violation.rule.id == other.rule.id && self.violation.key().is_like(&other.key())
+    }
+}
+
 impl Gathered {
     /// Takes the session's verdicts on the case that starts at `case` in its log. Says whether the
     /// case cost a whole timeout.
     pub(super) fn take_from(&mut self, session: &mut Session, opening: usize, case: usize) -> bool {
         let verdicts = session.take_verdicts();
         self.held.extend(verdicts.held);
+        self.held_of.extend(verdicts.held_of);
         self.reach.absorb(verdicts.reach);
         if verdicts.left_unread && !self.notes.iter().any(|note| note == LEFT_UNREAD) {
             self.notes.push(LEFT_UNREAD.to_owned());
@@ -334,11 +365,17 @@ impl Gathered {
             violation.symptom == Symptom::Stall
                 || violation.symptom == Symptom::Silence && violation.severity == Severity::Fail
         });
+        let keeps_history = self.sightings.len() < HISTORY_LIMIT;
+        let dropped = if keeps_history { case..case } else { opening..case };
         let mut log: Option<Arc<[Entry]>> = None;
-        for violation in verdicts.violations {
+        for mut violation in verdicts.violations {
+            let of_rule =
+                self.sightings.iter().filter(|it| it.violation.rule.id == violation.rule.id);
+            if of_rule.count() >= MOST_KEYS * SIGHTING_LIMIT {
+                violation.count_among_others();
+            }
             let like = |sighting: &&Sighting| {
-                sighting.violation.rule.id == violation.rule.id
-                    && sighting.violation.gravity() >= violation.gravity()
+                sighting.is_like(&violation) && sighting.violation.gravity() >= violation.gravity()
             };
             let alike: Vec<_> = self.sightings.iter().filter(like).collect();
             if alike.len() >= SIGHTING_LIMIT
@@ -349,9 +386,11 @@ impl Gathered {
             self.sightings.push(Sighting {
                 violation,
                 revision: session.revision(),
-                log: Arc::clone(log.get_or_insert_with(|| session.log().into())),
+                log: Arc::clone(log.get_or_insert_with(|| {
+                    [&session.log()[..dropped.start], &session.log()[dropped.end..]].concat().into()
+                })),
                 opening,
-                case,
+                case: dropped.start,
                 workspace: session.workspace().path().to_owned(),
                 stderr: session.stderr_tail(),
             });
@@ -361,6 +400,8 @@ impl Gathered {
 
     pub(super) fn absorb(&mut self, other: Self) {
         self.held.extend(other.held);
+        self.held_of.extend(other.held_of);
+        self.gave_up |= other.gave_up;
         self.reach.absorb(other.reach);
         self.sightings.extend(other.sightings);
         self.skips.extend(other.skips);

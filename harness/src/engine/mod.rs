@@ -4,6 +4,7 @@ mod backlog;
 mod check;
 mod confirm;
 mod detect;
+mod findings;
 mod first_calls;
 mod lab;
 mod proof;
@@ -25,7 +26,9 @@ pub(crate) use self::reach::report_reach;
 pub(crate) use self::record::record;
 pub(crate) use self::replay::{nothing_played, replay, unproven};
 pub(crate) use self::survey::{Survey, Surveyed, survey, walk};
-pub(crate) use self::tally::{cut_short, empty_report, name_uncalled_tools, saved, unspoken_note};
+pub(crate) use self::tally::{
+    cut_short, empty_report, file_name, name_uncalled_tools, saved, stored_key, unspoken_note,
+};
 
 /// Progress, for whoever watches. The outcome is the report that a run returns.
 #[derive(Clone, Copy, Debug)]

@@ -231,7 +231,7 @@ fn fitting_survey<'a>(
     }
 }
 
-/// The gravest violation of each rule that counts against this transcript.
+/// The gravest violation of each finding that counts against this transcript.
 fn counted(plan: &Plan, transcript: &Transcript, verdicts: Verdicts) -> Vec<Violation> {
     let counts = |violation: &Violation| match transcript.guards.as_slice() {
         _ if violation.symptom >= Symptom::Stall => true,
@@ -239,8 +239,13 @@ fn counted(plan: &Plan, transcript: &Transcript, verdicts: Verdicts) -> Vec<Viol
         guards => guards.iter().any(|id| id == violation.rule.id),
     };
     let mut violations: Vec<_> = verdicts.violations.into_iter().filter(counts).collect();
-    violations.sort_by_key(|violation| (violation.rule.id, std::cmp::Reverse(violation.gravity())));
-    violations.dedup_by_key(|violation| violation.rule.id);
+    violations.sort_by_cached_key(|violation| {
+        let key = violation.key();
+        let cause = key.cause.filter(|_| key.subject.is_some());
+        (violation.rule.id, key.subject, cause, std::cmp::Reverse(violation.gravity()))
+    });
+    violations
+        .dedup_by(|next, kept| next.rule.id == kept.rule.id && next.key().is_like(&kept.key()));
     for violation in violations.iter_mut().filter(|_| transcript.strict) {
         violation.severity = Severity::Fail;
     }

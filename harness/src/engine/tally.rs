@@ -1,23 +1,30 @@
-//! Turns what a run gathered into one result for each rule and revision.
+//! Turns what a run gathered into results: one for each finding, or else for each rule and revision.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
+
+use sha1::{Digest, Sha1};
 
 use super::Survey;
 use super::confirm::Finding;
 use super::lab::Gathered;
 use crate::Revision;
 use crate::error::RunError;
-use crate::judge::{Symptom, Violation};
+use crate::judge::{Key, Symptom, Violation};
 use crate::plan::{Permission, Plan};
-use crate::report::{Evidence, Outcome, Report, RuleResult, Server};
+use crate::report::{Evidence, Exercised, Outcome, Report, RuleResult, Server};
 use crate::rules::{self, Rule, Skip};
 use crate::text::{self, shell_word};
 use crate::transport::reaper;
 
+const HOPELESS: &str = "the server kept failing right after its opening";
+const TIMED_OUT: &str = "so many calls ran out of time that the rest were not made";
 /// How many other sightings of a rule are listed under its finding.
 const ALSO_LIMIT: usize = 5;
 /// How much of a line is kept as evidence. The transcript has all that was sent.
 const EVIDENCE_LENGTH: usize = 2_000;
+/// How much of a subject or a cause is kept in a key, and how much of a key in a file's name.
+const KEY_LENGTH: usize = 300;
+const SLUG_LENGTH: usize = 48;
 
 pub(super) fn report(
     plan: &Plan,
@@ -27,47 +34,25 @@ pub(super) fn report(
 ) -> Result<Report, RunError> {
     let mut report = empty_report(plan, surveys);
     for (survey, gathered) in surveys.iter().zip(gathered) {
-        let tools = || survey.offer.tools.iter();
-        let limited = tools().filter(|tool| plan.permission(tool) < Permission::Freely).count();
         for rule in
             rules::checked().filter(|rule| plan.selects(rule) && rule.covers(survey.revision))
         {
-            let finding = findings.iter().find(|finding| {
+            let own = findings.iter().filter(|finding| {
                 finding.violation.rule.id == rule.id
                     && finding.transcript.revision == survey.revision
             });
-            report.results.push(match finding {
-                Some(finding) => {
-                    let mut result = saved(plan, finding, &file_for(plan, rule, survey.revision))?;
-                    if let Some(evidence) = &mut result.evidence {
-                        evidence.also = also(plan, gathered, rule, &result.message);
-                    }
-                    result
-                }
-                None if rule.transport.is_some_and(|only| only != plan.target.transport()) => {
-                    let why = format!("it does not apply to {}", plan.target.transport().as_str());
-                    RuleResult::skipped(rule.id, survey.revision, Skip::NotApplicable(why))
-                }
-                None if gathered.held.contains(rule.id) => {
-                    RuleResult::passed(rule.id, survey.revision, rule.summary)
-                }
-                None => {
-                    let why = match gathered.skips.get(rule.id) {
-                        _ if reaper::interrupted() => {
-                            Skip::Untested("the run was interrupted".into())
-                        }
-                        Some(why) => why.clone(),
-                        None if survey.is_hopeless() => {
-                            Skip::Untested("the server kept failing right after its opening".into())
-                        }
-                        None if plan.target.obstacle().is_some() => {
-                            Skip::Untested("the run ended early".into())
-                        }
-                        None => rule.needs.explain(&survey.offer, limited),
-                    };
-                    RuleResult::skipped(rule.id, survey.revision, why)
-                }
-            });
+            let mut results = saved_all(plan, gathered, own)?;
+            if results.is_empty() {
+                results.push(unbroken(plan, survey, gathered, rule));
+            }
+            results[0].exercised = exercised(plan, survey, gathered, rule);
+            report.results.extend(results);
+        }
+        if survey.is_hopeless() {
+            report.gave_up = Some(HOPELESS.to_owned());
+        } else if gathered.gave_up {
+            report.gave_up = Some(TIMED_OUT.to_owned());
+            report.note(TIMED_OUT.to_owned());
         }
         for note in &gathered.notes {
             report.note(plan.target.secrets().redact(note));
@@ -84,6 +69,65 @@ pub(super) fn report(
         }
     }
     Ok(report)
+}
+
+/// The findings of one rule, by name.
+fn saved_all<'a>(
+    plan: &Plan,
+    gathered: &Gathered,
+    findings: impl Iterator<Item = &'a Finding>,
+) -> Result<Vec<RuleResult>, RunError> {
+    let mut results: Vec<RuleResult> = Vec::new();
+    for finding in findings {
+        let key = finding.violation.key();
+        // Two that differ only in a secret, or in a made-up URI, are one. The graver came first.
+        if results.iter().any(|earlier| earlier.key == stored_key(plan, &key)) {
+            continue;
+        }
+        let name = file_name(plan, finding, &if key.is_plain() { Key::default() } else { key });
+        let mut result = saved(plan, finding, &plan.out.join(name))?;
+        if let Some(evidence) = &mut result.evidence {
+            evidence.also = also(plan, gathered, &finding.violation, &result.message);
+        }
+        results.push(result);
+    }
+    results.sort_by(|one, other| one.key.cmp(&other.key));
+    Ok(results)
+}
+
+/// The pass or the skip of a rule without a finding.
+fn unbroken(plan: &Plan, survey: &Survey, gathered: &Gathered, rule: &Rule) -> RuleResult {
+    let transport = plan.target.transport();
+    let why = match gathered.skips.get(rule.id) {
+        _ if rule.transport.is_some_and(|only| only != transport) => {
+            Skip::NotApplicable(format!("it does not apply to {}", transport.as_str()))
+        }
+        _ if gathered.held.contains(rule.id) => {
+            return RuleResult::passed(rule.id, survey.revision, rule.summary);
+        }
+        _ if reaper::interrupted() => Skip::Untested("the run was interrupted".into()),
+        Some(why) => why.clone(),
+        None if survey.is_hopeless() => Skip::Untested(HOPELESS.into()),
+        None if plan.target.obstacle().is_some() => Skip::Untested("the run ended early".into()),
+        None => {
+            let tools = survey.offer.tools.iter();
+            let limited = tools.filter(|tool| plan.permission(tool) < Permission::Freely);
+            rule.needs.explain(&survey.offer, limited.count())
+        }
+    };
+    RuleResult::skipped(rule.id, survey.revision, why)
+}
+
+fn exercised(plan: &Plan, survey: &Survey, gathered: &Gathered, rule: &Rule) -> Exercised {
+    let own = gathered.held_of.iter().filter(|(id, _)| *id == rule.id);
+    let subjects: std::collections::BTreeSet<_> = own.map(|(_, it)| stored(plan, it)).collect();
+    let noun = crate::protocol::TOOLS.noun();
+    let is_missed = |tool: &crate::judge::Tool| {
+        plan.permission(tool) == Permission::Never
+            && !subjects.contains(&stored(plan, &format!("{noun} {}", tool.name)))
+    };
+    let is_of_tools = subjects.iter().any(|subject| subject.starts_with(noun));
+    Exercised { misses_tools: is_of_tools && survey.offer.tools.iter().any(is_missed), subjects }
 }
 
 pub(crate) fn empty_report(plan: &Plan, surveys: &[Survey]) -> Report {
@@ -137,6 +181,7 @@ pub(super) fn broken(
         replay: replay_command(plan, path),
     };
     RuleResult {
+        key: stored_key(plan, &violation.key()),
         outcome: Outcome::from(violation.severity),
         transcript: Some(path.to_owned()),
         evidence: Some(evidence),
@@ -148,19 +193,40 @@ fn clean(plan: &Plan, text: &str, workspace: &str) -> String {
     plan.target.secrets().redact(&crate::workspace::generalize(text, workspace))
 }
 
-fn file_for(plan: &Plan, rule: &Rule, revision: Revision) -> PathBuf {
-    plan.out.join(format!(
-        "{}.{revision}.{}",
-        rule.id.replace('/', "-"),
-        crate::transcript::EXTENSION
-    ))
+/// A part of a key as it is written down: without secrets, and of a bounded length.
+fn stored(plan: &Plan, text: &str) -> String {
+    let text = plan.target.secrets().redact(text);
+    match text.chars().nth(KEY_LENGTH) {
+        Some(_) => text::cut(&text, KEY_LENGTH) + &digest(&text),
+        None => text,
+    }
 }
 
-fn also(plan: &Plan, gathered: &Gathered, rule: &Rule, main: &str) -> Vec<String> {
+pub(crate) fn stored_key(plan: &Plan, key: &Key) -> Key {
+    let part = |text: &Option<String>| text.as_deref().map(|text| stored(plan, text));
+    Key { subject: part(&key.subject), cause: part(&key.cause) }
+}
+
+/// Any file system takes it, and the digest tells apart the keys that it spells alike.
+pub(crate) fn file_name(plan: &Plan, finding: &Finding, key: &Key) -> String {
+    let mut name = finding.violation.rule.id.replace('/', "-");
+    let key = stored_key(plan, key).to_string();
+    if !key.is_empty() {
+        let words = key.split(|it: char| !it.is_ascii_alphanumeric() && it != '_');
+        let mut slug = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+        slug.truncate(SLUG_LENGTH);
+        name += &format!(".{}-{}", slug.to_ascii_lowercase(), digest(&key));
+    }
+    format!("{name}.{}.{}", finding.transcript.revision, crate::transcript::EXTENSION)
+}
+
+fn digest(text: &str) -> String {
+    Sha1::digest(text).iter().take(4).map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn also(plan: &Plan, gathered: &Gathered, found: &Violation, main: &str) -> Vec<String> {
     let mut others: Vec<String> = Vec::new();
-    for sighting in
-        gathered.sightings.iter().filter(|sighting| sighting.violation.rule.id == rule.id)
-    {
+    for sighting in gathered.sightings.iter().filter(|sighting| sighting.is_like(found)) {
         let message = clean(plan, &sighting.violation.message, &sighting.workspace);
         if !main.starts_with(&message) && !others.contains(&message) && others.len() < ALSO_LIMIT {
             others.push(message);

@@ -237,7 +237,7 @@ impl<'a> Campaign<'a> {
         violation: Violation,
         is_calm: bool,
     ) -> Option<(Option<Signature>, Violation)> {
-        let Some(signature) = Signature::of(&violation, &self.survey.offer) else {
+        let Some(signature) = Signature::of(&violation) else {
             return Some((None, violation));
         };
         let is_new = self.plan.selects(violation.rule)

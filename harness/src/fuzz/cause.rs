@@ -9,7 +9,7 @@ use super::shrink::MOST_STEPS;
 use super::trigger::Trigger;
 use crate::Revision;
 use crate::engine::Finding;
-use crate::judge::{Delivery, Form, Input, Offer, Severity, Symptom, Violation};
+use crate::judge::{Delivery, Form, Input, Key, Severity, Symptom, Violation};
 
 /// How many other ways to the same cause are listed under a finding.
 const ALSO_LIMIT: usize = 5;
@@ -40,13 +40,15 @@ pub(super) enum Identity {
 pub(super) struct Signature {
     rule: &'static str,
     is_failure: bool,
-    /// The tool or prompt, and the place in its result.
-    detail: String,
+    key: Key,
 }
 
 #[derive(PartialEq)]
 pub(super) struct Outage {
     symptom: Symptom,
+    key: Key,
+    /// The keys of the other inputs that have led to it.
+    aliases: BTreeSet<Key>,
     /// How the server ended, and what it logged meanwhile.
     ending: Option<String>,
     logged: Vec<String>,
@@ -82,6 +84,11 @@ impl Causes {
         else {
             return false;
         };
+        if let (Identity::Outage(own), Identity::Outage(other)) = (&mut cause.identity, identity)
+            && matches!(&other.source, Source::Call { kinds, .. } if !kinds.is_empty())
+        {
+            own.aliases.insert(other.key.clone());
+        }
         let is_new = |message: &&str| {
             cause.also.len() < ALSO_LIMIT
                 && *message != cause.finding.violation.message
@@ -114,6 +121,17 @@ impl Causes {
     }
 }
 
+impl Cause {
+    /// Its key, and the other causes that it goes by. Their order does not depend on which came first.
+    pub(super) fn keys(&self) -> (Key, Vec<String>) {
+        let Identity::Outage(Outage { key, aliases, .. }) = &self.identity else {
+            return (self.finding.violation.key(), Vec::new());
+        };
+        let all = || aliases.iter().chain([key]);
+        (all().min().unwrap_or(key).clone(), all().filter_map(|it| it.cause.clone()).collect())
+    }
+}
+
 impl Identity {
     fn covers(&self, other: &Self) -> bool {
         match (self, other) {
@@ -127,8 +145,19 @@ impl Identity {
 }
 
 impl Signature {
+    /// Whether `seen` is what was looked for. Among calls in flight together, a question or a
+    /// notification does not say whose it is, and alone it does.
+    pub(super) fn is_met(wanted: Option<&Self>, seen: &Violation) -> bool {
+        match (wanted, Self::of(seen)) {
+            (Some(wanted), Some(seen)) if wanted.key.subject.is_none() => {
+                *wanted == Self { key: Key::default(), ..seen }
+            }
+            (wanted, seen) => wanted == seen.as_ref(),
+        }
+    }
+
     /// `None` for an outage.
-    pub(super) fn of(violation: &Violation, offer: &Offer) -> Option<Self> {
+    pub(super) fn of(violation: &Violation) -> Option<Self> {
         let read =
             |line| Input::read(line, Delivery::default(), Revision::MODERN).into_iter().next();
         let input = || violation.sent.as_deref().and_then(read);
@@ -142,24 +171,10 @@ impl Signature {
         if is_outage {
             return None;
         }
-        // Each tool and prompt has code of its own. The rest of a server is shared.
-        let name = || {
-            let name = input()?.name()?.to_owned();
-            let is_listed = offer.tools.get(&name).is_some() || offer.prompts.get(&name).is_some();
-            (is_listed && !violation.message.starts_with("a tool")).then_some(name)
-        };
-        let mut detail = String::new();
-        if matches!(violation.rule.area(), "tools" | "prompts" | "resources") {
-            let before_values = violation.message.split(": ").next().unwrap_or_default();
-            let pointer =
-                before_values.split('`').skip(1).step_by(2).find(|it| it.starts_with('/'));
-            detail = name().unwrap_or_default();
-            detail.extend(pointer.unwrap_or_default().chars().filter(|it| !it.is_ascii_digit()));
-        }
         Some(Self {
             rule: violation.rule.id,
             is_failure: violation.severity == Severity::Fail,
-            detail,
+            key: if violation.symptom == Symptom::Wrong { violation.key() } else { Key::default() },
         })
     }
 }
@@ -171,12 +186,17 @@ impl Outage {
         logged: Vec<String>,
         source: Source,
     ) -> Self {
-        Self { symptom: violation.symptom, ending, logged, source }
+        let key = source.key(violation);
+        Self { symptom: violation.symptom, key, aliases: BTreeSet::new(), ending, logged, source }
     }
 
     fn covers(&self, other: &Self) -> bool {
         let ends_alike = self.ending == other.ending;
-        if ends_alike && self.logged == other.logged && self.frames().next().is_some() {
+        // The same crash in two tools is two.
+        let subjects = self.key.subject.as_ref().zip(other.key.subject.as_ref());
+        let is_apart = subjects.is_some_and(|(own, other)| own != other);
+        if !is_apart && ends_alike && self.logged == other.logged && self.frames().next().is_some()
+        {
             return true;
         }
         match (&self.source, &other.source) {
@@ -207,6 +227,25 @@ impl Outage {
 }
 
 impl Source {
+    /// Adds to the violation's key what set the input apart, as in "exit on query: empty".
+    fn key(&self, violation: &Violation) -> Key {
+        let Key { subject, cause } = violation.key();
+        let (subject, input) = match self {
+            Self::Call { places, .. } if places.is_empty() => (subject, String::new()),
+            Self::Call { places, kinds, .. } => {
+                let places = Vec::from_iter(places.iter().map(String::as_str)).join(" and ");
+                let kinds = Vec::from_iter(kinds.iter().copied()).join(" and ");
+                let kinds = if kinds.is_empty() { "invalid" } else { &kinds };
+                (subject, format!(" on {places}: {kinds}"))
+            }
+            // Which call was being made is chance.
+            Self::Unreadable(_) | Self::Envelope(_) => (None, String::new()),
+            Self::Overlap => (None, " on overlapping requests".to_owned()),
+            Self::Buildup => (None, " on no one input".to_owned()),
+        };
+        Key { subject, cause: cause.map(|cause| cause + &input) }
+    }
+
     /// `step` is the one that `trigger` was read from, in a script of `length` steps.
     pub(super) fn of(violation: &Violation, trigger: &Trigger, step: &Step, length: usize) -> Self {
         let is_unreadable = |line| serde_json::from_slice::<Value>(line).is_err();

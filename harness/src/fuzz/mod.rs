@@ -115,18 +115,21 @@ fn add_findings(
     shard: Part,
 ) -> Result<(), RunError> {
     let selected = causes.found.iter().filter(|cause| plan.selects(cause.finding.violation.rule));
-    for (number, cause) in (1..).zip(selected) {
-        let finding = &cause.finding;
+    let mut selected: Vec<_> = selected.collect();
+    selected.sort_by_key(|cause| std::cmp::Reverse(cause.finding.violation.severity));
+    for cause in selected {
+        let (finding, (key, other_causes)) = (&cause.finding, cause.keys());
+        let stored = engine::stored_key(plan, &key);
+        let rule = finding.violation.rule.id;
+        if report.results.iter().any(|graver| graver.rule == rule && graver.key == stored) {
+            continue;
+        }
         // Shards may share a folder.
         let prefix =
             if shard.count > 1 { format!("fuzz-{}", shard.number) } else { "fuzz".to_owned() };
-        let rule = finding.violation.rule.id.replace('/', "-");
-        let name = format!(
-            "{prefix}-{number}-{rule}.{}.{}",
-            finding.transcript.revision,
-            transcript::EXTENSION
-        );
-        let mut result = engine::saved(plan, finding, &plan.out.join(name))?;
+        let name = format!("{prefix}-{}", engine::file_name(plan, finding, &key));
+        let saved = engine::saved(plan, finding, &plan.out.join(name))?;
+        let mut result = RuleResult { key: stored, other_causes, ..saved };
         if let Some(evidence) = &mut result.evidence {
             evidence.also =
                 cause.also.iter().map(|message| plan.target.secrets().redact(message)).collect();

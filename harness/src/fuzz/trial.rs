@@ -147,7 +147,7 @@ impl Triage<'_> {
 
         let is_wanted = |violation: &Violation| {
             violation.symptom == self.seen.violation().symptom
-                && Signature::of(violation, &self.survey.offer) == self.signature
+                && Signature::is_met(self.signature.as_ref(), violation)
         };
         let violation = session.take_verdicts().violations.into_iter().find(is_wanted);
         let seen = violation.map(|violation| Seen {

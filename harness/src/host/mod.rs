@@ -50,6 +50,9 @@ pub(crate) struct Objection {
     /// Which of the listings it is about.
     #[serde(skip)]
     pub(crate) server: String,
+    /// The tool, if it is about one.
+    #[serde(skip)]
+    pub(crate) tool: Option<String>,
     pub(crate) harm: Harm,
     pub(crate) message: String,
 }
@@ -136,11 +139,12 @@ impl Listing {
     }
 
     pub(crate) fn objection(&self, harm: Harm, message: String) -> Objection {
-        Objection { server: self.server.clone(), harm, message }
+        Objection { server: self.server.clone(), tool: None, harm, message }
     }
 
     fn about(&self, tool: &str, harm: Harm, why: &str) -> Objection {
-        self.objection(harm, format!("`{}`: {why}", brief(tool)))
+        let objection = self.objection(harm, format!("`{}`: {why}", brief(tool)));
+        Objection { tool: Some(tool.to_owned()), ..objection }
     }
 }
 

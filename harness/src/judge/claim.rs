@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use mcp_assay_wire::IdKind;
 
-use super::{Defect, Form, Input, Message, Severity, Verdicts};
+use super::{Defect, Form, Input, Message, Severity, Subject, Verdicts};
 use crate::protocol;
 use crate::rules::Rule;
 
@@ -76,6 +76,8 @@ pub(crate) struct Sent {
     pub input: Input,
     pub claim: Claim,
     pub owes: Owes,
+    /// The tool, prompt or resource whose code it runs.
+    pub subject: Option<Subject>,
     /// Counts the inputs of a connection.
     pub serial: u64,
     /// A request of the harness that only shows that the server is alive.

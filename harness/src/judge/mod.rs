@@ -10,6 +10,7 @@ mod exchanges;
 mod extent;
 mod http;
 mod input;
+mod key;
 mod ledger;
 mod message;
 mod observer;
@@ -31,6 +32,9 @@ pub(crate) use self::claim::{Claim, Oddness, Owes, Sent, Wants};
 pub(crate) use self::exchanges::{Exchange, Hindrance};
 pub(crate) use self::extent::Extent;
 pub(crate) use self::input::{Defect, Delivery, Form, Input};
+pub(crate) use self::key::{
+    EXIT, Key, MOST_KEYS, NO_ANSWER, OTHERS, Subject, every, family, is_collective, place, subject,
+};
 use self::ledger::{Fate, Match};
 pub(crate) use self::message::{Message, id_of};
 pub(crate) use self::observer::Observer;
@@ -107,7 +111,8 @@ impl Judge {
             return (Vec::new(), 0);
         }
         let frame = Frame::parse(line);
-        (self.verdicts.sent, self.verdicts.seen) = (None, Some(line.into()));
+        self.verdicts.attend(None);
+        self.verdicts.seen = Some(line.into());
         for observer in &mut self.observers {
             observer.line(&frame, &self.peer, &mut self.verdicts);
         }
@@ -196,7 +201,8 @@ impl Judge {
         }
         let claim = if is_marker { replies::default_claim(&input) } else { self.claim_on(&input) };
         let (owes, serial) = (claim.owes(&input), self.peer.ledger.next_serial());
-        let sent = Arc::new(Sent { input, claim, owes, serial, is_marker, at });
+        let subject = key::subject_of(&input, &self.peer);
+        let sent = Arc::new(Sent { input, claim, owes, subject, serial, is_marker, at });
         self.peer.ledger.file(&sent);
         if sent.tests(&SECOND_INITIALIZE) {
             self.spoilt_after.get_or_insert(self.verdicts.violations.len());
@@ -226,14 +232,17 @@ impl Judge {
     }
 
     fn take_matched(&mut self, mut message: Message, found: Option<Match>) -> Message {
-        self.verdicts.sent = match &found {
+        let sent = match &found {
             Some(
                 Match::Exact(s) | Match::Altered(s) | Match::Again(s) | Match::Notification(s),
             ) => Some(s),
             Some(Match::Unreadable | Match::Stray) => None,
             None => self.peer.ledger.in_flight().rfind(|sent| !sent.is_marker),
+        };
+        self.verdicts.attend(sent.map(Arc::as_ref));
+        if found.is_none() {
+            self.verdicts.subject = key::at_work(&self.peer);
         }
-        .map(|sent| Arc::clone(&sent.input.line));
         if !message.opaque && !message.is_bare() {
             self.observe(|observer, peer, verdicts| observer.message(&message, peer, verdicts));
         }
@@ -308,7 +317,7 @@ impl Judge {
                 let unjudged = matches!(cleared.claim.wants, Wants::Observation)
                     || cleared.owes == Owes::Work && self.peer.ledger.is_open(&cleared);
                 if !unjudged {
-                    self.verdicts.held(cleared.claim.rule);
+                    self.verdicts.held_for(cleared.claim.rule, cleared.subject.clone());
                 }
                 if cleared.input.form == Form::Notification {
                     self.verdicts.held(&replies::NOTIFICATION_SILENT);

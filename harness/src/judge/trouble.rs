@@ -116,7 +116,7 @@ impl Judge {
     }
 
     pub(super) fn focus(&mut self, sent: Option<&Arc<Sent>>) {
-        self.verdicts.sent = sent.map(|sent| Arc::clone(&sent.input.line));
+        self.verdicts.attend(sent.map(Arc::as_ref));
         self.verdicts.seen = None;
     }
 
@@ -129,7 +129,7 @@ impl Judge {
             let message = format!("the server {how} with nothing asked of it");
             return self.verdicts.broke(&replies::ANSWERED, message).symptom(symptom);
         };
-        self.verdicts.sent = Some(Arc::clone(&culprit.input.line));
+        self.verdicts.attend(Some(&culprit));
         let message = format!("the server {how} after {}", culprit.input.outline());
         self.verdicts
             .broke(culprit.claim.rule, message)

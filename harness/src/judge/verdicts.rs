@@ -1,13 +1,14 @@
 //! What the rules have concluded so far.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::Reach;
+use super::key::{EXIT, Key, MOST_KEYS, NO_ANSWER, OTHERS, Subject};
+use super::{Reach, Sent};
 use crate::rules::Rule;
 
 /// A flood of bad lines says no more than its first few.
-const VIOLATIONS_PER_RULE: usize = 16;
+const VIOLATIONS_PER_SUBJECT: usize = 16;
 /// How much of a line a violation keeps, which is more than any report shows.
 const SEEN_BYTES: usize = 64 << 10;
 
@@ -15,13 +16,19 @@ const SEEN_BYTES: usize = 64 << 10;
 pub(crate) struct Verdicts {
     /// The ids of the rules that were exercised and held at least once.
     pub held: BTreeSet<&'static str>,
+    /// The same, for each tool, prompt or resource that they held of.
+    pub held_of: BTreeSet<(&'static str, Subject)>,
     pub violations: Vec<Violation>,
     pub reach: Reach,
     /// Whether a message was too deep or had too many values for the rules to see it.
     pub left_unread: bool,
     /// The lines being judged, which become the evidence of a violation.
-    pub(super) sent: Option<Arc<[u8]>>,
+    sent: Option<Arc<[u8]>>,
     pub(super) seen: Option<Arc<[u8]>>,
+    /// What those lines are about.
+    pub(super) subject: Option<Subject>,
+    /// How many violations each rule has had, by subject.
+    counts: HashMap<&'static str, HashMap<Option<Subject>, usize>>,
     /// Takes the violations past the limit, so that rules need not know of it.
     pub(super) overflow: Option<Violation>,
 }
@@ -31,6 +38,10 @@ pub(crate) struct Violation {
     pub rule: &'static Rule,
     pub severity: Severity,
     pub symptom: Symptom,
+    /// The tool, prompt or resource that was at work. [`Self::key`] says whether it is to blame.
+    pub subject: Option<Subject>,
+    /// Where in that subject's input or output the fault is.
+    pub place: Option<String>,
     /// What happened, in one line.
     pub message: String,
     /// What should have happened, where the rule's summary is not specific enough.
@@ -58,22 +69,64 @@ pub(crate) enum Symptom {
 
 impl Verdicts {
     pub(crate) fn held(&mut self, rule: &'static Rule) {
+        self.held_for(rule, self.subject.clone());
+    }
+
+    pub(super) fn held_for(&mut self, rule: &'static Rule, subject: Option<Subject>) {
         self.held.insert(rule.id);
+        if let Some(subject) = subject.filter(|_| rule.is_by_subject(Symptom::Death)) {
+            self.held_of.insert((rule.id, subject));
+        }
+    }
+
+    /// What follows is a verdict on this input.
+    pub(super) fn attend(&mut self, sent: Option<&Sent>) {
+        self.sent = sent.map(|sent| Arc::clone(&sent.input.line));
+        self.subject = sent.and_then(|sent| sent.subject.clone());
+    }
+
+    /// Judges one entry of a list.
+    pub(crate) fn about(&mut self, subject: Subject, judge: impl FnOnce(&mut Self)) {
+        let outer = self.subject.replace(subject);
+        judge(self);
+        self.subject = outer;
+    }
+
+    /// Puts `{workspace}` for this folder in the subjects, since each process has one of its own.
+    pub(crate) fn generalize(&mut self, workspace: &str) {
+        let general = |it: &Subject| match it.contains(workspace) {
+            true => crate::workspace::generalize(it, workspace).into(),
+            false => Arc::clone(it),
+        };
+        self.held_of = self.held_of.iter().map(|(rule, it)| (*rule, general(it))).collect();
+        for violation in &mut self.violations {
+            violation.subject = violation.subject.as_ref().map(general);
+        }
     }
 
     /// Records a violation at the rule's own level, with the lines being judged as evidence.
     pub(crate) fn broke(&mut self, rule: &'static Rule, message: String) -> &mut Violation {
+        let seen = self.seen.as_ref().map(|seen| &seen[..seen.len().min(SEEN_BYTES)]);
+        // One line may list many entries that are at fault.
+        let earlier = self.violations.last().and_then(|last| last.seen.clone());
         let violation = Violation {
+            subject: self.subject.clone(),
+            place: None,
             rule,
             severity: rule.severity(),
             symptom: Symptom::Wrong,
             message,
             expected: None,
             sent: self.sent.clone(),
-            seen: self.seen.as_ref().map(|seen| seen[..seen.len().min(SEEN_BYTES)].into()),
+            seen: earlier.filter(|it| Some(&**it) == seen).or_else(|| seen.map(Arc::from)),
         };
-        let earlier = self.violations.iter().filter(|earlier| earlier.rule.id == rule.id);
-        if earlier.count() >= VIOLATIONS_PER_RULE {
+        let counts = self.counts.entry(rule.id).or_default();
+        let subject = self.subject.clone().filter(|_| rule.is_by_subject(Symptom::Death));
+        // One subject past the limit shows that there are others.
+        let has_room = counts.len() <= MOST_KEYS || counts.contains_key(&subject);
+        let count = counts.entry(subject.filter(|_| has_room)).or_default();
+        *count += 1;
+        if *count > VIOLATIONS_PER_SUBJECT {
             return self.overflow.insert(violation);
         }
         let position = self.violations.len();
@@ -115,7 +168,30 @@ impl Violation {
         self
     }
 
-    /// Orders violations of one rule: the gravest stands for them all.
+    pub(crate) fn place(&mut self, place: impl Into<String>) -> &mut Self {
+        self.place = Some(place.into()).filter(|place| !place.is_empty());
+        self
+    }
+
+    /// Which of its rule's findings it belongs to.
+    pub(crate) fn key(&self) -> Key {
+        let subject = self.subject.as_deref().filter(|_| self.rule.is_by_subject(self.symptom));
+        let cause = match self.symptom {
+            _ if subject == Some(OTHERS) => None,
+            Symptom::Wrong => self.place.as_deref().filter(|_| subject.is_some()),
+            // A busy machine can make either look like the other.
+            Symptom::Silence | Symptom::Stall => Some(NO_ANSWER),
+            Symptom::Death => Some(EXIT),
+        };
+        Key { subject: subject.map(str::to_owned), cause: cause.map(str::to_owned) }
+    }
+
+    /// Its rule has more findings than are told apart.
+    pub(crate) fn count_among_others(&mut self) {
+        self.subject = self.subject.as_ref().map(|_| OTHERS.into());
+    }
+
+    /// Orders the violations of one finding: the gravest stands for them all.
     pub(crate) fn gravity(&self) -> (Severity, Symptom) {
         (self.severity, self.symptom)
     }

@@ -70,7 +70,7 @@ fn finding(index: usize, result: &RuleResult) -> Markup {
         |lines: &[String]| lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n");
     html! {
         section id={ "result-" (index) } {
-            h3 { (badge(result)) " " code { (result.rule) } " " small { (result.revision) } }
+            h3 { (badge(result)) " " code { (printable(&result.title())) } " " small { (result.revision) } }
             p { (printable(&result.message)) }
             dl {
                 @if let Some(reason) = &result.known { dt { "known" } dd { (printable(reason)) } }

@@ -57,7 +57,7 @@ fn case(result: &RuleResult, suite: &str, strict: bool) -> Markup {
     let message = printable(&result.message);
     let file = result.transcript.as_ref().map(|path| printable(&path.to_string_lossy()));
     html! {
-        testcase name=(result.rule) classname=(suite) file=[file] {
+        testcase name=(printable(&result.title())) classname=(suite) file=[file] {
             @if result.fails(strict) {
                 failure message=(message) type=(result.outcome.as_str()) { (plain_finding(result)) }
             } @else if let Some(reason) = &result.known {

@@ -28,7 +28,7 @@ pub(crate) fn render_markdown(report: &Report, strict: bool) -> String {
             page,
             "<details{}><summary>{label}: <code>{}</code> in {}</summary>\n\n{}\n</details>\n\n",
             if result.fails(strict) { " open" } else { "" },
-            result.rule,
+            escaped(&crate::text::printable(&result.title())),
             result.revision,
             fenced(&plain_finding(result)),
         );
@@ -41,6 +41,11 @@ pub(crate) fn render_markdown(report: &Report, strict: bool) -> String {
         );
     }
     page
+}
+
+/// Text for the inside of an HTML element.
+fn escaped(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
 /// A code block that no text inside can close.

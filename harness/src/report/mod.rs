@@ -24,7 +24,7 @@ pub(crate) use self::{
 };
 use crate::Revision;
 use crate::error::RunError;
-use crate::judge::Severity;
+use crate::judge::{Key, Severity};
 use crate::rules::Skip;
 
 const FORMAT: u32 = 1;
@@ -46,6 +46,9 @@ pub(crate) struct Report {
     /// Why the run did not test all that it was asked to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub incomplete: Option<String>,
+    /// Why it left things untried because of what it found, which a known failure cannot excuse.
+    #[serde(skip)]
+    pub gave_up: Option<String>,
     /// How many cases `fuzz` sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cases: Option<u64>,
@@ -66,6 +69,9 @@ pub(crate) struct RuleResult {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub server: Option<String>,
     pub revision: Revision,
+    /// Which of the rule's findings it is.
+    #[serde(flatten)]
+    pub key: Key,
     pub outcome: Outcome,
     pub message: String,
     pub transcript: Option<PathBuf>,
@@ -76,6 +82,20 @@ pub(crate) struct RuleResult {
     pub known: Option<String>,
     #[serde(flatten)]
     pub evidence: Option<Evidence>,
+    /// Other inputs on which `fuzz` met the same crash. Another run may meet only those.
+    #[serde(skip)]
+    pub other_causes: Vec<String>,
+    #[serde(skip)]
+    pub exercised: Exercised,
+}
+
+/// What a rule was tried on. The first of the rule's results in a revision carries it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Exercised {
+    /// Those that it held of at least once.
+    pub subjects: BTreeSet<String>,
+    /// Whether it judges calls, and a tool was not called.
+    pub misses_tools: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
@@ -121,6 +141,7 @@ impl Report {
             tools_left_alone: BTreeSet::new(),
             notes: Vec::new(),
             incomplete: None,
+            gave_up: None,
             cases: None,
             elapsed: Duration::ZERO,
         }
@@ -157,6 +178,17 @@ impl RuleResult {
             skip: None,
             known: None,
             evidence: None,
+            key: Key::default(),
+            other_causes: Vec::new(),
+            exercised: Exercised::default(),
+        }
+    }
+
+    /// The rule's id, and what sets the finding apart from the rule's others.
+    pub(crate) fn title(&self) -> String {
+        match self.key.is_plain() {
+            true => self.rule.clone(),
+            false => format!("{} ({})", self.rule, self.key),
         }
     }
 

@@ -74,9 +74,9 @@ fn finding(result: &RuleResult, strict: bool) -> Value {
         "level": if result.outcome.fails(strict) { "error" } else { "warning" },
         "message": {"text": literal(&format!("{} ({})", printable(&result.message), result.revision))},
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri(path)}, "region": {"startLine": 1}}}],
-        "partialFingerprints": {"transcript/v1": format!("{} {} {}", result.rule, result.revision, uri(path))},
+        "partialFingerprints": {"transcript/v1": format!("{} {} {}", result.title(), result.revision, uri(path))},
         "suppressions": suppressions,
-        "properties": {"revision": result.revision, "details": plain_finding(result)},
+        "properties": {"revision": result.revision, "subject": result.key.subject, "cause": result.key.cause, "details": plain_finding(result)},
     })
 }
 

@@ -16,7 +16,10 @@ const LINE_LENGTH: usize = 400;
 /// How many names a list shows before it counts the rest.
 const NAMES_SHOWN: usize = 8;
 
-/// With `verbose`, lists passes and every skip too.
+/// The later findings of a rule are shown without their evidence.
+const SHOWN_IN_FULL: usize = 3;
+
+/// With `verbose`, lists passes and every skip too, and gives every finding in full.
 pub(crate) fn render_text(report: &Report, verbose: bool) -> String {
     let mut out = String::new();
     for outcome in [Outcome::Warn, Outcome::Fail] {
@@ -24,10 +27,11 @@ pub(crate) fn render_text(report: &Report, verbose: bool) -> String {
             .results
             .iter()
             .filter(|result| result.outcome == outcome && result.known.is_none());
-        for group in
-            grouped(results, |result| (&result.rule, &result.message, distinct_file(result)))
-        {
-            out += &render_finding(&group);
+        let findings =
+            grouped(results, |result| (&result.rule, &result.message, distinct_file(result)));
+        for (index, group) in findings.iter().enumerate() {
+            let earlier = findings[..index].iter().filter(|it| it[0].rule == group[0].rule);
+            out += &render(group, verbose || earlier.count() < SHOWN_IN_FULL);
             out.push('\n');
         }
     }
@@ -43,6 +47,10 @@ pub(crate) fn plain_finding(result: &RuleResult) -> String {
 
 /// One finding, given its results in each revision where it is the same.
 pub(crate) fn render_finding(group: &[&RuleResult]) -> String {
+    render(group, true)
+}
+
+fn render(group: &[&RuleResult], in_full: bool) -> String {
     let mut out = String::new();
     let Some(first) = group.first() else { return out };
     let (style, outcome) = (style_of(first.outcome), first.outcome.as_str());
@@ -52,10 +60,17 @@ pub(crate) fn render_finding(group: &[&RuleResult]) -> String {
         let _ = writeln!(out, "  {LABEL}{label:>8}{LABEL:#}  {}", printable(text));
     };
     row("in", &revisions(group));
+    if !first.key.is_plain() {
+        row("about", &cut(&first.key.to_string(), LINE_LENGTH));
+    }
     if let Some(reason) = &first.known {
         row("known", reason);
     }
     let Some(evidence) = &first.evidence else { return out };
+    if !in_full {
+        row("replay", &evidence.replay);
+        return out;
+    }
     let rule = rules::find(&first.rule);
     if let Some(rule) = rule {
         row("rule", &format!("{} ({})", rule.summary, rule.level_in(first.revision).as_str()));
@@ -92,12 +107,12 @@ fn write_rest(out: &mut String, report: &Report, verbose: bool) {
         let _ = writeln!(out, "{style}{label}{style:#} {}", printable(&text));
     };
     let known = report.results.iter().filter(|result| result.known.is_some());
-    for group in grouped(known, |result| (&result.rule, &result.known)) {
+    for group in grouped(known, |result| (result.title(), &result.known)) {
         let reason = group[0].known.as_deref().unwrap_or_default();
         line(
             Outcome::Skip,
             "known:",
-            format!("{} in {}: {reason}", group[0].rule, revisions(&group)),
+            format!("{} in {}: {reason}", group[0].title(), revisions(&group)),
         );
     }
     let quiet = || report.results.iter().filter(|result| result.outcome <= Outcome::Pass);

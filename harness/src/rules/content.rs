@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Group, Level, Needs, Rule, observer, resources};
 use crate::Revision::{self, V2025_11_25};
-use crate::judge::{Message, Observer, Peer, Sent, Severity, Verdicts};
+use crate::judge::{self, Message, Observer, Peer, Sent, Severity, Verdicts};
 use crate::protocol::{List, meta};
 use crate::text::brief;
 
@@ -89,8 +89,12 @@ impl Observer for Content {
             "initialize" => judge_icons(&result["serverInfo"], verdicts),
             "server/discover" => judge_icons(&result["_meta"][meta::SERVER_INFO], verdicts),
             method => {
-                let entries = List::of(method).map_or(&[][..], |list| list.entries(result));
-                entries.iter().for_each(|entry| judge_icons(entry, verdicts));
+                let Some(list) = List::of(method) else { return };
+                for entry in list.entries(result) {
+                    let subject =
+                        judge::subject(list, entry[list.key].as_str().unwrap_or_default());
+                    verdicts.about(subject, |verdicts| judge_icons(entry, verdicts));
+                }
             }
         }
     }

@@ -28,6 +28,7 @@ mod resources;
 mod roots;
 mod rule;
 mod sampling;
+mod scope;
 mod shaped;
 mod state;
 pub(crate) mod stdio;

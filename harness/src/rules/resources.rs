@@ -8,7 +8,7 @@ use super::{Group, Level, Needs, Rule, Section, observer, shaped};
 use crate::Revision;
 use crate::engine::{Backlog, Lab, Probe};
 use crate::judge::{
-    Claim, Extent, Input, Message, Observer, Oddness, Peer, Sent, Severity, Verdicts, Wants,
+    self, Claim, Extent, Input, Message, Observer, Oddness, Peer, Sent, Severity, Verdicts, Wants,
 };
 use crate::protocol::{MADE_UP, RESOURCES, TEMPLATES, code};
 use crate::session::{Flow, Session};
@@ -121,10 +121,9 @@ impl Observer for Resources {
             "resources/list" => {
                 shaped::result(&LIST_SHAPE, sent, reply, peer, verdicts);
                 let listed = reply.result().map_or(&[][..], |result| RESOURCES.entries(result));
-                listed
-                    .iter()
-                    .filter_map(|resource| resource["uri"].as_str())
-                    .for_each(|uri| judge_uri(uri, verdicts));
+                listed.iter().filter_map(|resource| resource["uri"].as_str()).for_each(|uri| {
+                    verdicts.about(judge::subject(&RESOURCES, uri), |it| judge_uri(uri, it))
+                });
             }
             "resources/templates/list" => {
                 shaped::result(&TEMPLATES_SHAPE, sent, reply, peer, verdicts)

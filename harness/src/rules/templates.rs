@@ -9,7 +9,7 @@ use super::{Group, Level, Needs, Rule, Section, observer, resources};
 use crate::Revision;
 use crate::engine::{Backlog, Lab, Probe};
 use crate::judge::{
-    Claim, Input, Message, Observer, Oddness, Offer, Peer, Sent, Severity, Verdicts, Wants,
+    self, Claim, Input, Message, Observer, Oddness, Offer, Peer, Sent, Severity, Verdicts, Wants,
 };
 use crate::protocol::{TEMPLATES, code};
 use crate::text::brief;
@@ -72,13 +72,13 @@ impl Observer for Templates {
         };
         for template in TEMPLATES.entries(result).iter().filter_map(|it| it[TEMPLATES.key].as_str())
         {
-            match flaw(template) {
+            verdicts.about(judge::subject(&TEMPLATES, template), |verdicts| match flaw(template) {
                 Some((severity, flaw)) => {
                     let fault = format!("the template `{}` {flaw}", brief(template));
                     verdicts.broke(&SYNTAX, fault).severity(severity);
                 }
                 None => verdicts.held(&SYNTAX),
-            }
+            });
         }
     }
 }

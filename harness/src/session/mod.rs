@@ -228,6 +228,7 @@ impl Session {
 
     pub(crate) fn take_verdicts(&mut self) -> Verdicts {
         let mut verdicts = self.judge.take_verdicts();
+        verdicts.generalize(self.workspace().path());
         self.contain_trouble(&mut verdicts);
         verdicts
     }

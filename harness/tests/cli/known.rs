@@ -45,7 +45,7 @@ fn a_broken_file_is_named_and_left_alone() {
     let desk = accepted();
     let saved = desk.read("assay-known.toml");
     for (from, to, cause) in [
-        ("format = 1", "format = 2", "format 2"),
+        ("format = 2", "format = 3", "format 3"),
         ("reason", "raeson", "raeson"),
         ("not-an-", "no-", "no rule"),
     ] {

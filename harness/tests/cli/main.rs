@@ -15,6 +15,8 @@ mod desk;
 #[cfg(unix)]
 mod failure;
 #[cfg(unix)]
+mod findings;
+#[cfg(unix)]
 mod format_1;
 #[cfg(unix)]
 mod fuzz;

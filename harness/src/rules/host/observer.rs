@@ -17,9 +17,12 @@ use crate::host::codex::requests::{self, Treatment};
 use crate::host::codex::result::{self, Model};
 use crate::host::codex::{client, settings};
 use crate::host::{Host, Listing};
-use crate::judge::{Claim, Input, Message, Observer, Oddness, Peer, Phase, Sent, Verdicts, Wants};
+use crate::judge::{
+    self, Claim, Input, Message, Observer, Oddness, Peer, Phase, Sent, Verdicts, Wants,
+};
 use crate::protocol::{TOOLS, meta};
 use crate::rules::lifecycle::handshake::DISCOVER_FIRST;
+use crate::rules::shaped;
 use crate::target::Target;
 use crate::text::brief;
 
@@ -124,10 +127,18 @@ impl Hosted {
             if self.is_codex {
                 self.judge_start(peer, verdicts);
             }
-            self.host.harms.iter().for_each(|harm| verdicts.held(rule_for(*harm)));
+            for harm in self.host.harms {
+                shaped::held_of_each(rule_for(*harm), &TOOLS, &listing.tools, verdicts);
+            }
             for objection in (self.host.objections)(&[listing]) {
                 let message = format!("in {}, {}", self.host.name, objection.message);
-                verdicts.broke(rule_for(objection.harm), message);
+                let rule = rule_for(objection.harm);
+                match objection.tool {
+                    Some(tool) => verdicts.about(judge::subject(&TOOLS, &tool), |verdicts| {
+                        verdicts.broke(rule, message).place(self.host.name);
+                    }),
+                    None => _ = verdicts.broke(rule, message),
+                }
             }
         }
     }

@@ -9,7 +9,7 @@ use super::MODERN;
 use crate::Revision::V2026_07_28;
 use crate::engine::{Lab, Probe};
 use crate::http::mirror::ANNOTATION;
-use crate::judge::{Message, Observer, Peer, Sent, Verdicts};
+use crate::judge::{self, Message, Observer, Peer, Sent, Verdicts};
 use crate::protocol::TOOLS;
 use crate::rules::{Group, Needs, Rule, observer};
 use crate::text::brief;
@@ -62,14 +62,16 @@ impl Observer for Annotations {
         };
         for tool in TOOLS.entries(result) {
             let mut names = HashSet::new();
-            match check(&tool["inputSchema"], None, &mut names) {
+            let name = tool["name"].as_str().unwrap_or_default();
+            let checked = check(&tool["inputSchema"], None, &mut names);
+            verdicts.about(judge::subject(&TOOLS, name), |verdicts| match checked {
                 Ok(()) if names.is_empty() => {}
                 Ok(()) => verdicts.held(&VALID),
                 Err(fault) => {
-                    let name = brief(tool["name"].as_str().unwrap_or_default());
+                    let name = brief(name);
                     verdicts.broke(&VALID, format!("in `{name}`, the `{ANNOTATION}` {fault}"));
                 }
-            }
+            });
         }
     }
 }

@@ -186,7 +186,10 @@ impl Evidence {
         // Where no path led outside, the server found its own way there.
         let escape = call.given.as_ref().and_then(|given| given.reading.escape());
         let rule = escape.map_or(&WALK, |escape| escape.rule);
-        verdicts.broke(rule, call.describe(deed)).severity(severity).expected(expected);
+        let input = call.given.as_ref().map_or("", |given| &given.pointer);
+        let violation = verdicts.broke(rule, call.describe(deed));
+        violation.severity(severity).expected(expected).place(crate::judge::place(input, |_| true));
+        violation.subject.clone_from(&call.request.subject);
     }
 }
 

@@ -66,13 +66,14 @@ fn sweep_and_generate(lab: &mut Lab<'_>, all: &mut [Attempts<'_>]) {
     let is_due =
         |lab: &Lab<'_>, began: Instant| lab.plan.cases.is_none() && began.elapsed() > share;
     for attempts in all.iter_mut() {
-        let began = Instant::now();
+        // A tool that takes forged state says nothing of the next.
+        let (began, before) = (Instant::now(), lab.failures(&FORGED));
         let (essential, rest): (Vec<_>, Vec<_>) = Forgery::by_kind(&attempts.sample)
             .flatten()
             .partition(|forgery| forgery.is_essential(&attempts.sample));
         let thorough = rest.into_iter().filter(Forgery::is_thorough);
         for (count, forgery) in essential.iter().copied().chain(thorough).enumerate() {
-            if lab.failures(&FORGED) > 0 || count >= essential.len() && !attempts.accepted {
+            if lab.failures(&FORGED) > before || count >= essential.len() && !attempts.accepted {
                 break;
             }
             if count >= essential.len() && is_due(lab, began) {
@@ -219,6 +220,7 @@ impl<'a> Attempts<'a> {
             |_| "A".repeat(HUGE).into(),
             |_| ".".repeat(HUGE).into(),
         ];
+        let before = lab.failures(&MALFORMED);
         for bend in bends {
             let send = |session: &mut Session| {
                 let walk = stage.begin(session)?;
@@ -235,7 +237,7 @@ impl<'a> Attempts<'a> {
                     send(session)
                 });
             }
-            if lab.failures(&MALFORMED) > 0 {
+            if lab.failures(&MALFORMED) > before {
                 return;
             }
         }

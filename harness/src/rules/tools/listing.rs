@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::Revision::{self, V2025_06_18, V2025_11_25};
 use crate::engine::Probe;
-use crate::judge::{Message, Observer, Peer, Sent, Severity, Verdicts};
+use crate::judge::{self, Message, Observer, Peer, Sent, Severity, Verdicts};
 use crate::protocol::{Change, TOOLS, meta};
 use crate::rules::{Group, Level, Needs, Rule, Section, lists, observer, shaped};
 use crate::schema::{Schema, SchemaFault};
@@ -137,31 +137,33 @@ impl Observer for Listing {
             return;
         };
         let tools = TOOLS.entries(result);
-        let misshapen = judge_shapes(tools, mismatches, verdicts);
+        let misshapen = judge_shapes(tools, &mismatches, verdicts);
         let names: Vec<&str> = tools.iter().filter_map(|tool| tool["name"].as_str()).collect();
         let mut seen = HashSet::new();
         for name in &names {
-            verdicts.require(&UNIQUE_NAME, seen.insert(name), || {
-                format!("two tools are called `{}`", brief(name))
-            });
-            verdicts.require(&NAME, is_good_name(name), || {
-                format!("a tool is called `{}`", brief(name))
-            });
-            let Some(tool) = peer.offer.tools.get(name) else { continue };
-            for (rule, member, compiled) in [
-                (&INPUT_SCHEMA, "inputSchema", tool.compiled_input()),
-                (&OUTPUT_SCHEMA, "outputSchema", tool.compiled_output()),
-            ] {
-                if !misshapen.contains(&(name, member)) {
-                    judge_schema(
-                        rule,
-                        &format!("the `{member}` of `{}`", brief(name)),
-                        compiled,
-                        peer.revision,
-                        verdicts,
-                    );
+            verdicts.about(judge::subject(&TOOLS, name), |verdicts| {
+                verdicts.require(&UNIQUE_NAME, seen.insert(name), || {
+                    format!("two tools are called `{}`", brief(name))
+                });
+                verdicts.require(&NAME, is_good_name(name), || {
+                    format!("a tool is called `{}`", brief(name))
+                });
+                let Some(tool) = peer.offer.tools.get(name) else { return };
+                for (rule, member, compiled) in [
+                    (&INPUT_SCHEMA, "inputSchema", tool.compiled_input()),
+                    (&OUTPUT_SCHEMA, "outputSchema", tool.compiled_output()),
+                ] {
+                    if !misshapen.contains(&(name, member)) {
+                        judge_schema(
+                            rule,
+                            &format!("the `{member}` of `{}`", brief(name)),
+                            compiled,
+                            peer.revision,
+                            verdicts,
+                        );
+                    }
                 }
-            }
+            });
         }
         // A server may hide the tools that a client's capabilities would not let it use.
         let is_usual_client =
@@ -179,28 +181,27 @@ impl Observer for Listing {
 /// Gives each mismatch to the rule for its member. Returns the tools and schema members concerned.
 fn judge_shapes<'a>(
     tools: &'a [Value],
-    mismatches: Vec<Mismatch>,
+    mismatches: &'a [Mismatch],
     verdicts: &mut Verdicts,
 ) -> HashSet<(&'a str, &'static str)> {
     let mut misshapen = HashSet::new();
-    verdicts.held(&LIST_SHAPE);
-    for mut mismatch in mismatches {
-        let mut parts = mismatch.pointer.splitn(4, '/').skip(2);
-        let name = parts
-            .next()
-            .and_then(|index| tools.get(index.parse::<usize>().ok()?)?["name"].as_str());
-        let (Some(name), Some(within)) = (name, parts.next()) else {
-            shaped::judge(&LIST_SHAPE, "the result of `tools/list`", &[mismatch], verdicts);
+    shaped::held_of_each(&LIST_SHAPE, &TOOLS, tools, verdicts);
+    for (mismatch, owner) in shaped::with_owners(&TOOLS, tools, mismatches) {
+        let Some(shaped::Owner { name, subject, within }) = owner else {
+            let alone = std::slice::from_ref(mismatch);
+            shaped::judge(&LIST_SHAPE, "the result of `tools/list`", alone, verdicts);
             continue;
         };
-        let (rule, member) = match within.split('/').next() {
+        let (rule, member) = match within.split('/').nth(1) {
             Some("inputSchema") => (&INPUT_SCHEMA, "inputSchema"),
             Some("outputSchema") => (&OUTPUT_SCHEMA, "outputSchema"),
             _ => (&LIST_SHAPE, ""),
         };
         misshapen.insert((name, member));
-        mismatch.pointer = format!("/{within}");
-        shaped::judge(rule, &format!("the tool `{}`", brief(name)), &[mismatch], verdicts);
+        let mismatch = Mismatch { pointer: within.to_owned(), ..mismatch.clone() };
+        verdicts.about(subject, |verdicts| {
+            shaped::judge(rule, &format!("the tool `{}`", brief(name)), &[mismatch], verdicts);
+        });
     }
     misshapen
 }

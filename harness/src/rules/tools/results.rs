@@ -6,10 +6,13 @@ use super::{ERRORS, EXAMPLE, REACHED};
 use crate::Revision::{self, V2025_06_18};
 use crate::engine::{Ending, FirstCall, Lab, Probe};
 use crate::generate::Generator;
-use crate::judge::{Claim, Input, Message, Observer, Oddness, Peer, Sent, Tool, Verdicts, Wants};
+use crate::judge::{
+    self, Claim, Input, Message, Observer, Oddness, Peer, Sent, Tool, Verdicts, Wants,
+};
 use crate::plan::Permission;
 use crate::protocol::code;
 use crate::rules::{Group, Level, Needs, Rule, Section, observer, shaped};
+use crate::schema::Breach;
 use crate::text::brief;
 
 pub(super) const GROUP: Group = Group {
@@ -155,27 +158,22 @@ fn judge_output(tool: &Tool, result: &Value, verdicts: &mut Verdicts) {
     let structured = result.get("structuredContent");
     if let Some(schema) = tool.output_schema() {
         verdicts.held(&HIDDEN_OUTPUT_ERROR);
-        verdicts.judge(
-            &STRUCTURED_OUTPUT,
-            match structured {
-                None => Some(format!(
-                    "`{}` has an `outputSchema` and returned no `structuredContent`",
-                    name()
-                )),
-                Some(value) => schema.breach(value).map(|breach| {
-                    let place = if breach.pointer.is_empty() {
-                        String::new()
-                    } else {
-                        format!(" at `{}`", breach.pointer)
-                    };
-                    format!(
-                        "the output of `{}` breaks its schema{place}: {}",
-                        name(),
-                        breach.message
-                    )
-                }),
-            },
-        );
+        match structured.map(|value| schema.breach(value)) {
+            None => {
+                let lack = "has an `outputSchema` and returned no `structuredContent`";
+                verdicts.broke(&STRUCTURED_OUTPUT, format!("`{}` {lack}", name()));
+            }
+            Some(None) => verdicts.held(&STRUCTURED_OUTPUT),
+            Some(Some(Breach { pointer, message, .. })) => {
+                let at =
+                    if pointer.is_empty() { String::new() } else { format!(" at `{pointer}`") };
+                let message =
+                    format!("the output of `{}` breaks its schema{at}: {message}", name());
+                let place = judge::place(&pointer, |step| has_property(schema.source(), step));
+                let place = if place.is_empty() { "/".to_owned() } else { place };
+                verdicts.broke(&STRUCTURED_OUTPUT, message).place(place);
+            }
+        }
     }
     if let (Some(structured), Some(blocks)) = (structured, result["content"].as_array())
         && !structured.is_null()
@@ -184,6 +182,18 @@ fn judge_output(tool: &Tool, result: &Value, verdicts: &mut Verdicts) {
         verdicts.require(&TEXT_FALLBACK, !blocks.is_empty(), || {
             format!("`{}` returned `structuredContent` alone", name())
         });
+    }
+}
+
+/// Whether any part of the schema names this property.
+fn has_property(schema: &Value, name: &str) -> bool {
+    match schema {
+        Value::Object(members) => {
+            schema["properties"].get(name).is_some()
+                || members.values().any(|inner| has_property(inner, name))
+        }
+        Value::Array(items) => items.iter().any(|inner| has_property(inner, name)),
+        _ => false,
     }
 }
 

@@ -1,0 +1,81 @@
+//! Chooses the sighting that stands for each finding, and confirms them in bounded time.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::confirm::{Finding, confirm_until};
+use super::lab::{Gathered, Sighting};
+use super::{Event, Survey, Watcher, in_parallel};
+use crate::judge::{MOST_KEYS, Severity, Symptom};
+use crate::plan::Plan;
+use crate::rules;
+
+/// The findings after the first of each rule share this many timeouts.
+const TIMEOUTS_FOR_THE_REST: u32 = 4;
+
+/// Also gives a note, if time ran out.
+pub(super) fn confirm_all(
+    plan: &Arc<Plan>,
+    surveys: &[Survey],
+    gathered: &[Gathered],
+    watch: Watcher<'_>,
+) -> (Vec<Finding>, Option<String>) {
+    let (mut firsts, mut rest) = (Vec::new(), Vec::new());
+    for (survey, gathered) in surveys.iter().zip(gathered) {
+        for rule in rules::checked().filter(|rule| plan.selects(rule)) {
+            let mut chosen = gravest(gathered, rule.id).into_iter().map(|it| (survey, it));
+            firsts.extend(chosen.next());
+            rest.extend(chosen.enumerate());
+        }
+    }
+    // Failures go first, and the rules take turns.
+    rest.sort_by_key(|(turn, (_, it))| (it.violation.severity == Severity::Warn, *turn));
+    let rest: Vec<_> = rest.into_iter().map(|(_, next)| next).collect();
+
+    watch(Event::Stage { name: "confirming", steps: firsts.len() + rest.len() });
+    let confirm_each = |sightings: &[(&Survey, Sighting)], budget: Option<Duration>| {
+        let until = budget.and_then(|budget| Instant::now().checked_add(budget));
+        in_parallel(plan.jobs, sightings, |_, (survey, sighting)| {
+            watch(Event::StepBegun(sighting.violation.rule.id));
+            let finding = confirm_until(plan, survey, sighting, until);
+            watch(Event::StepDone);
+            let is_untried = !finding.repeats && until.is_some_and(|it| Instant::now() >= it);
+            // Probes wait only briefly for a reply that may never come, so this one was merely late.
+            let was_late = sighting.violation.gravity() == (Severity::Warn, Symptom::Silence)
+                && !finding.repeats
+                && !is_untried;
+            (!was_late).then_some((finding, is_untried))
+        })
+    };
+    let mut all = confirm_each(&firsts, None);
+    all.extend(confirm_each(&rest, Some(plan.timeout.saturating_mul(TIMEOUTS_FOR_THE_REST))));
+    let (findings, untried): (Vec<_>, Vec<bool>) = all.into_iter().flatten().unzip();
+    let untried = untried.into_iter().filter(|it| *it).count();
+    let note = format!(
+        "time ran out for confirming findings, and {untried} are saved as they were first seen; \
+         a longer --timeout gives more"
+    );
+    (findings, (untried > 0).then_some(note))
+}
+
+/// For each finding of the rule, the first of its gravest sightings. The gravest finding is first.
+fn gravest(gathered: &Gathered, rule: &str) -> Vec<Sighting> {
+    let mut chosen: Vec<Sighting> = Vec::new();
+    for sighting in gathered.sightings.iter().filter(|it| it.violation.rule.id == rule) {
+        let mut sighting = sighting.clone();
+        let position = |sighting: &Sighting| {
+            let key = sighting.violation.key();
+            chosen.iter().position(|known| known.violation.key().is_like(&key))
+        };
+        if chosen.len() >= MOST_KEYS && position(&sighting).is_none() {
+            sighting.violation.count_among_others();
+        }
+        match position(&sighting) {
+            Some(at) if chosen[at].violation.gravity() >= sighting.violation.gravity() => {}
+            Some(at) => chosen[at] = sighting,
+            None => chosen.push(sighting),
+        }
+    }
+    chosen.sort_by_key(|sighting| std::cmp::Reverse(sighting.violation.gravity()));
+    chosen
+}

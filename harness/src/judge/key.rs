@@ -1,0 +1,146 @@
+//! What tells apart the findings of one rule. Known failures and file names rest on it, so it holds
+//! nothing that varies from run to run.
+
+use std::fmt;
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
+use serde::Serialize;
+
+use super::{Form, Input, Peer};
+use crate::protocol::{self, List, TEMPLATES};
+
+/// The most findings of one rule that are told apart. The rest are one, about [`OTHERS`].
+pub(crate) const MOST_KEYS: usize = 256;
+pub(crate) const OTHERS: &str = "others";
+const EVERY: &str = "every ";
+/// The causes of a finding that is no wrong message.
+pub(crate) const EXIT: &str = "exit";
+pub(crate) const NO_ANSWER: &str = "no answer";
+
+/// A part of a server that has code of its own, such as `tool add` or `resource note://1`.
+pub(crate) type Subject = Arc<str>;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub(crate) struct Key {
+    /// `None` for a fault of the protocol layer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
+    /// How the server went down, or the place in its message that is wrong.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+}
+
+impl Key {
+    /// Whether the rule's id is name enough.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.subject.is_none() && matches!(self.cause.as_deref(), None | Some(EXIT | NO_ANSWER))
+    }
+
+    /// Whether the two are one finding. The protocol layer has one for each rule, however it shows.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        self.subject == other.subject
+            && (matches!(self.subject.as_deref(), None | Some(OTHERS)) || self.cause == other.cause)
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts = [&self.subject, &self.cause].into_iter().flatten();
+        f.write_str(&parts.map(String::as_str).collect::<Vec<_>>().join(", "))
+    }
+}
+
+/// The entry of `list` that has this name or URI.
+pub(crate) fn subject(list: &List, name: &str) -> Subject {
+    format!("{} {name}", list.noun()).into()
+}
+
+/// All the entries of `list` alike.
+pub(crate) fn every(list: &List) -> Subject {
+    format!("{EVERY}{}", list.noun()).into()
+}
+
+/// A resource with `*` for each word of its URI that has a digit, as made-up ids and times do.
+pub(crate) fn family(resource: &str) -> Option<Subject> {
+    static VARYING: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"[\w-]*\d[\w-]*").expect("a valid pattern"));
+    resource
+        .starts_with(protocol::RESOURCES.noun())
+        .then(|| VARYING.replace_all(resource, "*").into())
+}
+
+/// Whether the subject stands for several entries.
+pub(crate) fn is_collective(subject: &str) -> bool {
+    subject == OTHERS || subject.starts_with(EVERY)
+}
+
+/// The listed entry whose code `input` runs.
+pub(super) fn subject_of(input: &Input, peer: &Peer) -> Option<Subject> {
+    if input.form == Form::Response {
+        return at_work(peer);
+    }
+    let offer = &peer.offer;
+    let is_completion = input.requests("completion/complete");
+    let named = if is_completion { &input.params["ref"] } else { &input.params };
+    let (name, uri) = (named["name"].as_str(), named["uri"].as_str());
+    if input.requests("tools/call") {
+        name.filter(|name| offer.tools.get(name).is_some()).map(|it| subject(&protocol::TOOLS, it))
+    } else if input.requests("prompts/get") || is_completion && name.is_some() {
+        let name = name.filter(|name| offer.prompts.get(name).is_some())?;
+        Some(subject(&protocol::PROMPTS, name))
+    } else if input.requests("resources/read") || is_completion {
+        let uri = uri?;
+        if offer.resources.get(uri).is_some() {
+            return Some(subject(&protocol::RESOURCES, uri));
+        }
+        let templates = offer.templates.iter().filter_map(|it| it[TEMPLATES.key].as_str());
+        let (_, closest) = templates.filter_map(|it| Some((fit(it, uri)?, it))).max()?;
+        Some(subject(&TEMPLATES, closest))
+    } else {
+        None
+    }
+}
+
+/// The one entry whose code is running, and so is behind what the server asks or announces.
+pub(super) fn at_work(peer: &Peer) -> Option<Subject> {
+    let mut running = peer.ledger.in_flight().filter_map(|sent| sent.subject.as_ref());
+    let first = running.next()?;
+    running.all(|other| other == first).then(|| Arc::clone(first))
+}
+
+/// How much of `uri` is fixed by `template`, if it has all the template's literal parts in order.
+fn fit(template: &str, uri: &str) -> Option<usize> {
+    let mut literals = template.split(['{', '}']).step_by(2);
+    let first = literals.next()?;
+    let (mut rest, mut fixed) = (uri.strip_prefix(first)?, first.len());
+    for literal in literals {
+        (rest, fixed) = (rest.split_once(literal)?.1, fixed + literal.len());
+    }
+    Some(fixed)
+}
+
+/// A JSON Pointer with `*` for each step that depends on the data: an index, or what is no `name`.
+pub(crate) fn place(pointer: &str, is_name: impl Fn(&str) -> bool) -> String {
+    let is_fixed = |step: &str| !step.bytes().all(|byte| byte.is_ascii_digit()) && is_name(step);
+    let steps = pointer.split('/').skip(1);
+    steps.flat_map(|step| ["/", if is_fixed(step) { step } else { "*" }]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_place_keeps_only_what_the_data_does_not_decide() {
+        assert_eq!(place("/rows/17/x9/sha256", |name| name != "x9"), "/rows/*/*/sha256");
+        assert_eq!(place("", |_| true), "");
+    }
+
+    #[test]
+    fn the_template_with_more_in_common_fits_better() {
+        let uri = "db://7/rows/3";
+        assert!(fit("db://{table}/rows/{id}", uri) > fit("db://{table}", uri));
+        assert_eq!(fit("db://{table}/schema", uri), None);
+    }
+}
