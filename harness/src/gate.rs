@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use crate::judge::Tool;
-use crate::plan::Plan;
+use crate::plan::{Globs, Plan};
 use crate::protocol::MADE_UP;
 use crate::text::brief;
 
@@ -24,8 +24,20 @@ pub(crate) enum Permission {
 /// A list in a host's configuration that switches tools off. `key` is its name there.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum ToolFilter {
-    Only { key: &'static str, names: Vec<String> },
-    Without { key: &'static str, names: Vec<String> },
+    Only {
+        key: &'static str,
+        names: Vec<String>,
+    },
+    Without {
+        key: &'static str,
+        names: Vec<String>,
+    },
+    /// Patterns with `*`, for a tool's name with `prefix` before it.
+    Matching {
+        key: &'static str,
+        prefix: String,
+        patterns: Vec<String>,
+    },
 }
 
 impl ToolFilter {
@@ -36,6 +48,10 @@ impl ToolFilter {
             // A made-up name runs nothing, and shows how the server refuses one.
             Self::Only { key, names } => (!has(names) && !tool.contains(MADE_UP)).then_some(*key),
             Self::Without { key, names } => has(names).then_some(*key),
+            Self::Matching { key, prefix, patterns } => {
+                let is_denied = Globs::new(patterns).matches(&format!("{prefix}{tool}"));
+                (is_denied && !tool.contains(MADE_UP)).then_some(*key)
+            }
         }
     }
 }

@@ -76,8 +76,12 @@ impl Inspect {
             return Ok(ExitCode::from(u8::from(outcome.has_failed())));
         }
         let saved = self.compare.as_deref().map(Snapshot::load).transpose()?;
-        let plans: Vec<Plan> = self.target.clone().plans()?.into_iter().map(adjust).collect();
-        let snapshot = inspect::snapshot(&plans, self.host)?;
+        let plans = self.target.clone().plans()?.map(adjust);
+        let mut snapshot = inspect::snapshot(&plans.usable, self.host).map_err(|error| {
+            let others = super::several::all_reached(&plans.unusable).err();
+            RunError(others.map_or(String::new(), |others| others.0 + "\n") + &error.0)
+        })?;
+        snapshot.unreachable.extend(plans.unusable);
         let changes = saved.map(|saved| compare::changes(&saved, &snapshot));
         match &changes {
             Some(changes) => {

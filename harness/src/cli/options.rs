@@ -1,5 +1,6 @@
 //! The flags that commands share, and the plan that they make.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,6 +8,7 @@ use std::time::Duration;
 use clap::Args;
 
 use super::access::AccessOptions;
+use super::several::{Plans, all_reached};
 use crate::Revision;
 use crate::config::Config;
 use crate::endpoint::Access;
@@ -23,8 +25,8 @@ pub(super) struct TargetOptions {
     /// Test the built-in reference server
     #[arg(long, conflicts_with = "command")]
     reference: bool,
-    /// Test the servers in a host's configuration: Codex's config.toml, .mcp.json, or Claude
-    /// Desktop's or VS Code's file
+    /// Test the servers in a host's configuration: Codex's config.toml, .mcp.json, or the file of
+    /// Claude Desktop, VS Code, Gemini CLI or Zed
     #[arg(long, value_name = "FILE", conflicts_with_all = ["command", "reference", "url"])]
     servers: Option<PathBuf>,
     /// Take only this one of them
@@ -77,21 +79,28 @@ pub(super) struct RunOptions {
 impl TargetOptions {
     /// A plan with default settings, for a command that takes one server.
     pub(super) fn plan(self) -> Result<Plan, RunError> {
-        only(self.plans()?)
+        self.plans()?.only()
     }
 
     /// A plan for each server. Only `--servers` can name several.
-    pub(super) fn plans(self) -> Result<Vec<Plan>, RunError> {
+    pub(super) fn plans(self) -> Result<Plans, RunError> {
         let config = Config::load(self.config.as_deref())?;
         let access = self.access.clone().access()?;
+        let mut unusable = BTreeMap::new();
         let targets = if let Some(path) = &self.servers {
             let variable = |name: &str| {
                 let mut given = self.env.iter().filter_map(|setting| setting.split_once('='));
                 let given = given.rfind(|(own, _)| *own == name).map(|(_, value)| value.to_owned());
                 given.or_else(|| std::env::var(name).ok())
             };
-            let entries = servers_file::load(path, self.name.as_deref(), &variable)?;
-            entries.into_iter().map(|entry| entry.target(path)).collect()
+            let mut targets = Vec::new();
+            for server in servers_file::load(path, self.name.as_deref(), &variable)? {
+                match server.entry {
+                    Ok(entry) => targets.push(entry.target(path)),
+                    Err(cause) => _ = unusable.insert(server.name, cause),
+                }
+            }
+            targets
         } else if self.reference {
             vec![reference()?]
         } else if !self.command.is_empty() {
@@ -109,14 +118,23 @@ impl TargetOptions {
                 "no server to test: give its --url, or put its command after `--`, as in `mcp-assay check -- node server.js`".into(),
             ))?]
         };
-        let is_alone = targets.len() == 1;
-        if targets.len() > 1 && !access.shell_words().is_empty() {
+        let is_alone = targets.len() + unusable.len() == 1;
+        if !is_alone && !access.shell_words().is_empty() {
             return Err(RunError("a credential is for one server; pick it with --name".into()));
         }
-        let plan = |target| {
-            Ok(Plan::new(self.complete(target, access.clone(), is_alone)?, config.clone()))
-        };
-        targets.into_iter().map(plan).collect()
+        let mut usable = Vec::new();
+        for target in targets {
+            let name = target.name.clone().unwrap_or_default();
+            match self.complete(target, access.clone(), is_alone) {
+                Ok(target) => usable.push(Plan::new(target, config.clone())),
+                Err(error) if is_alone => return Err(error),
+                Err(RunError(cause)) => _ = unusable.insert(name, cause),
+            }
+        }
+        if usable.is_empty() {
+            all_reached(&unusable)?;
+        }
+        Ok(Plans { usable, unusable })
     }
 
     /// Adds what the flags say to the target.
@@ -145,10 +163,10 @@ impl TargetOptions {
 
 impl RunOptions {
     pub(super) fn plan(self, target: TargetOptions) -> Result<Plan, RunError> {
-        only(self.plans(target)?)
+        self.plans(target)?.only()
     }
 
-    pub(super) fn plans(self, target: TargetOptions) -> Result<Vec<Plan>, RunError> {
+    pub(super) fn plans(self, target: TargetOptions) -> Result<Plans, RunError> {
         let matches_nothing = |glob: &&String| {
             let glob = Globs::new(&[glob]);
             !crate::rules::all().any(|rule| glob.matches(rule.id))
@@ -173,15 +191,8 @@ impl RunOptions {
             out: self.out.clone(),
             ..defaults
         };
-        Ok(target.plans()?.into_iter().map(adjusted).collect())
+        Ok(target.plans()?.map(adjusted))
     }
-}
-
-fn only(plans: Vec<Plan>) -> Result<Plan, RunError> {
-    <[Plan; 1]>::try_from(plans).map(|[plan]| plan).map_err(|plans| {
-        let names: Vec<_> = plans.into_iter().filter_map(|plan| plan.target.name).collect();
-        RunError(format!("this takes one server; pick it with --name: {}", names.join(", ")))
-    })
 }
 
 fn reference() -> Result<Target, RunError> {

@@ -14,10 +14,42 @@ use crate::report::{Outcome, Report, RuleResult, Server};
 use crate::rules::tools::ALLOWED;
 use crate::transport::reaper;
 
+/// The servers that the flags name.
+pub(super) struct Plans {
+    pub usable: Vec<Plan>,
+    /// By name, what is wrong with each entry of a host's configuration that has no plan.
+    pub unusable: BTreeMap<String, String>,
+}
+
+impl Plans {
+    pub(super) fn map(self, adjust: impl FnMut(Plan) -> Plan) -> Self {
+        Self { usable: self.usable.into_iter().map(adjust).collect(), ..self }
+    }
+
+    /// The plan of a command that takes one server.
+    pub(super) fn only(mut self) -> Result<Plan, RunError> {
+        if self.usable.len() == 1 && self.unusable.is_empty() {
+            return Ok(self.usable.remove(0));
+        }
+        let names = self.usable.into_iter().filter_map(|plan| plan.target.name);
+        let names: Vec<_> = names.chain(self.unusable.into_keys()).collect();
+        Err(RunError(format!("this takes one server; pick it with --name: {}", names.join(", "))))
+    }
+}
+
+impl<'a> IntoIterator for &'a mut Plans {
+    type Item = &'a mut Plan;
+    type IntoIter = std::slice::IterMut<'a, Plan>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.usable.iter_mut()
+    }
+}
+
 /// Checks the servers one after another and writes one report. One that cannot be checked does not
 /// hold up the rest.
 pub(super) fn check(
-    plans: Vec<Plan>,
+    Plans { usable: plans, unusable: mut unreached }: Plans,
     output: &OutputOptions,
     known: KnownOptions,
 ) -> Result<ExitCode, RunError> {
@@ -29,26 +61,25 @@ pub(super) fn check(
     };
     let first = match plans.as_slice() {
         [] => return Ok(ExitCode::SUCCESS),
-        [only] => return write(check(only)?, only),
+        [only] if unreached.is_empty() => return write(check(only)?, only),
         [first, ..] => first,
     };
-    let name = Some(format!("{} servers", plans.len()));
+    let count = plans.len() + unreached.len();
+    let name = Some(format!("{count} servers"));
     let mut whole = Report::new(first.seed, Server { name, version: None }, Vec::new());
-    let (mut reports, mut unreached) = (Vec::new(), BTreeMap::new());
+    let mut reports = Vec::new();
     for plan in plans.iter().take_while(|_| !reaper::interrupted()) {
         let name = plan.target.name.clone().unwrap_or_default();
         let folder = percent_encoding::utf8_percent_encode(&name, NOT_IN_FOLDER_NAMES).to_string();
         match check(&Plan { out: plan.out.join(folder), ..plan.clone() }) {
             Ok(report) => reports.push((name, report)),
-            Err(RunError(cause)) => {
-                whole.note(format!("{name}: it could not be checked"));
-                unreached.insert(name, cause);
-            }
+            Err(RunError(cause)) => _ = unreached.insert(name, cause),
         }
     }
+    unreached.keys().for_each(|name| whole.note(format!("{name}: it could not be checked")));
     let short = reports.iter().filter(|(_, report)| report.headline.is_some()).count();
-    whole.headline = (short > 0)
-        .then(|| format!("no tool call succeeded on {short} of {} servers", plans.len()));
+    whole.headline =
+        (short > 0).then(|| format!("no tool call succeeded on {short} of {count} servers"));
     forgive_patterns(&mut reports);
     reports.into_iter().for_each(|(name, report)| absorb(&mut whole, &name, report));
     let reached = all_reached(&unreached);

@@ -1,8 +1,11 @@
 //! Reads the servers out of a host's configuration file.
 
 mod codex;
+mod dialect;
+mod env_file;
 mod json;
 mod substitute;
+mod switches;
 
 #[cfg(test)]
 mod tests;
@@ -44,11 +47,12 @@ pub(crate) enum Reach {
     },
 }
 
-/// An entry before selection. A fault in one matters only if that one is wanted.
-struct Candidate {
-    name: String,
+/// A server of the file. A fault in its entry concerns no other.
+#[derive(Debug)]
+pub(crate) struct Candidate {
+    pub(crate) name: String,
     enabled: bool,
-    entry: Result<Entry, String>,
+    pub(crate) entry: Result<Entry, String>,
 }
 
 /// The server called `name`, or else every enabled one, in order of name.
@@ -56,7 +60,7 @@ pub(crate) fn load(
     path: &Path,
     name: Option<&str>,
     variables: Variables,
-) -> Result<Vec<Entry>, RunError> {
+) -> Result<Vec<Candidate>, RunError> {
     let text = &read_typed(path)?;
     let candidates = match path.extension() {
         Some(extension) if extension.eq_ignore_ascii_case("toml") => codex::read(text, variables),
@@ -94,13 +98,15 @@ impl Entry {
     }
 }
 
-fn select(candidates: Vec<Candidate>, wanted: Option<&str>) -> Result<Vec<Entry>, String> {
+fn select(candidates: Vec<Candidate>, wanted: Option<&str>) -> Result<Vec<Candidate>, String> {
     let names: Vec<_> = candidates.iter().map(|one| format!("`{}`", one.name)).collect();
     let entries = candidates
         .into_iter()
         .filter(|one| wanted.map_or(one.enabled, |wanted| one.name == wanted))
-        .map(|one| one.entry.map_err(|cause| format!("server `{}`: {cause}", one.name)))
-        .collect::<Result<Vec<_>, _>>()?;
+        .collect::<Vec<_>>();
+    if let [Candidate { name, entry: Err(cause), .. }] = &entries[..] {
+        return Err(format!("server `{name}`: {cause}"));
+    }
     match wanted {
         _ if !entries.is_empty() => Ok(entries),
         _ if names.is_empty() => Err("it lists no servers".into()),

@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use crate::desk::{Desk, PROGRAM, as_on_windows};
+use crate::mock::tool;
 
 fn desk_with(servers: Value) -> Desk {
     let desk = Desk::new();
@@ -30,6 +31,46 @@ fn every_server_is_checked_and_a_finding_replays_by_name() {
     assert!(failed["transcript"].as_str().unwrap().starts_with("assay-findings/%2E%2E%2Floud/"));
     let replay = failed["replay"].as_str().unwrap().strip_prefix("mcp-assay ").unwrap();
     assert_eq!(desk.run(replay).status, 1, "{replay}");
+}
+
+#[test]
+fn an_entry_that_cannot_be_read_stops_only_itself() {
+    let unset = json!({"command": "${NEVER_SET_ANYWHERE}"});
+    let desk = desk_with(json!({"a": unset, "good": reference(), "web": {"url": "no url"}}));
+    for (command, sign) in [("check --only stdio/only-messages", "passed"), ("inspect", "good")] {
+        let ran = desk.run(&format!("{command} --servers .mcp.json"));
+        assert!(ran.status == 2 && ran.stdout.contains(sign), "{}{}", ran.stdout, ran.stderr);
+        assert!(ran.stderr.contains("a: ${NEVER_SET_ANYWHERE} has no value"), "{}", ran.stderr);
+        assert!(ran.stderr.contains("web: "), "{}", ran.stderr);
+    }
+}
+
+#[test]
+fn an_env_file_reaches_the_server_as_written() {
+    let desk = Desk::new();
+    desk.write(".env", as_on_windows("WORD=pa$word1\nTITLE=My Server\n"));
+    desk.write("keeps", r#"echo "$WORD/$TITLE" > got; exec "$ASSAY" reference-server"#);
+    let server = json!({"command": "sh", "args": ["keeps"], "envFile": "${workspaceFolder}/.env"});
+    desk.write("mcp.json", json!({"servers": {"a": server}}).to_string());
+    assert_eq!(desk.run("inspect --servers mcp.json").status, 0);
+    assert_eq!(desk.read("got"), "pa$word1/My Server\n");
+}
+
+#[test]
+fn a_tool_that_gemini_or_zed_switches_off_is_never_called() {
+    let server = json!({"command": env!("CARGO_BIN_EXE_mock-server"), "args": ["notes.json"]});
+    let mut gemini = json!({"mcp": {"allowed": ["a"]}, "mcpServers": {"a": server}});
+    gemini["mcpServers"]["a"]["excludeTools"] = json!(["costly"]);
+    let profile = json!({"context_servers": {"a": {"tools": {"costly": false}}}});
+    let zed = json!({"agent": {"profiles": {"write": profile}}, "context_servers": {"a": server}});
+    for settings in [gemini, zed] {
+        let desk = Desk::new();
+        desk.mock("notes", json!({"tools": [tool("cheap"), tool("costly")], "log": "seen"}));
+        desk.write("settings.json", settings.to_string());
+        let ran = desk.run("check --servers settings.json --only tools/call --allow-tool '*'");
+        let seen = desk.read("seen");
+        assert!(ran.status == 0 && seen.contains("cheap") && !seen.contains("costly"), "{seen}");
+    }
 }
 
 #[test]
