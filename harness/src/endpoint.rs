@@ -1,6 +1,6 @@
 //! A server's URL and credentials, and what all of a run's sessions share of that server.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -36,8 +36,6 @@ pub(crate) struct Endpoint {
     pub url: Url,
     pub first: HeaderMap,
     pub second: Option<HeaderMap>,
-    /// Values to keep out of reports, each under the name that stands for it.
-    pub secrets: BTreeMap<String, String>,
     pub shared: Shared,
     /// Whether the server turned out to speak the HTTP+SSE transport of 2024-11-05.
     deprecated: AtomicBool,
@@ -61,6 +59,30 @@ impl Access {
         }
         words.extend(self.ca.iter().map(|path| flag("ca", &path.to_string_lossy())));
         words
+    }
+
+    /// The headers' values, each under the name that stands for it.
+    pub(crate) fn headers(&self) -> Vec<(String, String)> {
+        let of_login = |(prefix, login): (&str, &Login)| {
+            let named = login.headers.iter().rev().map(|(name, value)| {
+                let (name, value) = (name.trim(), value.trim());
+                // A server that echoes a credential may leave its scheme out.
+                let schemed = value.split_once(' ').filter(|_| AUTHORIZATION == name);
+                (secret_name(prefix, name), schemed.map_or(value, |(_, it)| it.trim()).to_owned())
+            });
+            named.collect::<Vec<_>>()
+        };
+        self.logins().into_iter().flat_map(of_login).collect()
+    }
+
+    /// The bearer tokens, each with the variable that holds it.
+    pub(crate) fn tokens(&self) -> impl Iterator<Item = (&str, String)> {
+        let variables = self.logins().into_iter().filter_map(|(_, it)| it.token_env.as_deref());
+        variables.map(|variable| (variable, token_in(variable)))
+    }
+
+    pub(crate) fn is_loopback(&self) -> bool {
+        self.url.iter().flat_map(|url| Url::parse(url)).any(|url| is_loopback(&url))
     }
 
     /// Adds `other`, which wins where both say something.
@@ -89,11 +111,7 @@ impl Endpoint {
         let port = url.contains(PORT_PLACEHOLDER).then(|| free_port(starts_server)).transpose()?;
         let number = port.as_ref().map(|port| port.number.to_string()).unwrap_or_default();
         let url = parse_url(&url.trim().replace(PORT_PLACEHOLDER, &number))?;
-        let mut secrets = BTreeMap::new();
-        let long_values = url.query_pairs().filter(|(_, value)| value.len() >= 12);
-        secrets.extend(long_values.map(|(name, value)| (secret_name("", &name), value.into())));
-        let [first, second] =
-            access.logins().map(|(prefix, login)| login.header_map(prefix, &mut secrets));
+        let [first, second] = access.logins().map(|(prefix, login)| login.header_map(prefix));
         let (first, replaced) = (first?, second?);
         let second = (!replaced.is_empty()).then(|| {
             let mut second = first.clone();
@@ -108,7 +126,6 @@ impl Endpoint {
             url,
             first,
             second,
-            secrets,
             deprecated: AtomicBool::new(false),
             obstacle: OnceLock::new(),
             notes: Mutex::default(),
@@ -117,12 +134,7 @@ impl Endpoint {
     }
 
     pub(crate) fn is_loopback(&self) -> bool {
-        match self.url.host() {
-            Some(Host::Domain(name)) => name == "localhost",
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
-            None => false,
-        }
+        is_loopback(&self.url)
     }
 
     pub(crate) fn port(&self) -> u16 {
@@ -171,11 +183,7 @@ impl Endpoint {
 
 impl Login {
     /// No error shows a value, which may be a secret.
-    fn header_map(
-        &self,
-        prefix: &str,
-        secrets: &mut BTreeMap<String, String>,
-    ) -> Result<HeaderMap, RunError> {
+    fn header_map(&self, prefix: &str) -> Result<HeaderMap, RunError> {
         let mut headers = HeaderMap::new();
         let mut insert = |name: &str, value: &str| {
             let known = HeaderName::try_from(name).map_err(|_| {
@@ -189,17 +197,10 @@ impl Login {
             Ok::<_, RunError>(())
         };
         for (name, value) in &self.headers {
-            let (name, value) = (name.trim(), value.trim());
-            insert(name, value)?;
-            // A server that echoes a credential may leave its scheme out.
-            let schemed = value.split_once(' ').filter(|_| AUTHORIZATION == name);
-            let secret = schemed.map_or(value, |(_, token)| token.trim());
-            secrets.insert(secret_name(prefix, name), secret.to_owned());
+            insert(name.trim(), value.trim())?;
         }
         if let Some(variable) = &self.token_env {
-            let value = std::env::var(variable).unwrap_or_default();
-            let value = value.trim_start_matches('\u{feff}').trim();
-            let token = value.strip_prefix("Bearer ").unwrap_or(value);
+            let token = token_in(variable);
             if token.is_empty() {
                 // What was given may be the token itself.
                 return Err(RunError(format!(
@@ -208,9 +209,23 @@ impl Login {
                 )));
             }
             insert("Authorization", &format!("Bearer {token}"))?;
-            secrets.insert(variable.clone(), token.to_owned());
         }
         Ok(headers)
+    }
+}
+
+fn token_in(variable: &str) -> String {
+    let value = std::env::var(variable).unwrap_or_default();
+    let value = value.trim_start_matches('\u{feff}').trim();
+    value.strip_prefix("Bearer ").unwrap_or(value).to_owned()
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
+        None => false,
     }
 }
 

@@ -32,6 +32,8 @@ pub(crate) struct Target {
     pub tool_filters: Vec<ToolFilter>,
     /// The variables that such a configuration put into the command or the URL.
     pub substituted: Vec<(String, String)>,
+    /// What [`Self::resolved`] found in all of the above and in the environment.
+    pub secrets: Secrets,
     /// The shell words that name this target again, for the command that replays a finding.
     pub shell_words: Vec<String>,
     pub pace: Arc<Pace>,
@@ -50,13 +52,15 @@ impl Target {
 
     /// Checks the URL, and reads the tokens and certificates that go with it.
     pub(crate) fn resolved(self) -> Result<Self, RunError> {
+        // First, since an error may quote them.
+        let secrets = Secrets::learn(&self);
         let endpoint = Endpoint::new(&self.access, self.starts_server())?.map(Arc::new);
         if endpoint.is_some() && !self.starts_server() && !self.env.is_empty() {
             return Err(RunError(
                 "variables need a command, since a running server has its own".into(),
             ));
         }
-        Ok(Self { endpoint, ..self })
+        Ok(Self { endpoint, secrets, ..self })
     }
 
     /// Whether the harness runs the server, and so can restart it and give it a workspace.
@@ -94,12 +98,8 @@ impl Target {
         })
     }
 
+    /// What fills in `{env NAME}` in a transcript.
     pub(crate) fn secrets(&self) -> Secrets {
-        let of_env = self.env.iter().cloned();
-        Secrets::new(
-            of_env
-                .chain(self.substituted.clone())
-                .chain(self.endpoint.iter().flat_map(|at| at.secrets.clone())),
-        )
+        self.secrets.clone()
     }
 }

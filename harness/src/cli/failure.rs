@@ -8,11 +8,26 @@ use super::{bench, output};
 use crate::error::RunError;
 use crate::load::Figures;
 use crate::report::{Report, Server};
+use crate::secrets::Secrets;
+use crate::target::Target;
+use crate::text::harmless_log;
 
 /// Writes the error to stderr, and returns the exit status for it.
 pub(super) fn complain(error: &RunError) -> ExitCode {
     let style = anstyle::AnsiColor::Red.on_default().bold();
     anstream::eprintln!("{style}error{style:#}: {error}");
+    ExitCode::from(2)
+}
+
+/// Tells of arguments that could not be parsed, and returns the exit status for that.
+pub(super) fn refuse(arguments: &[OsString], error: &clap::Error) -> ExitCode {
+    // The message may quote a word that was meant for the server.
+    let words = arguments.iter().map(|word| word.to_string_lossy().into_owned());
+    Secrets::learn(&Target::from_command(words.collect()));
+    anstream::eprint!("{}", harmless_log(&error.render().ansi().to_string()));
+    let text = error.to_string();
+    let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+    replace_reports(arguments, &RunError(cause.to_owned()));
     ExitCode::from(2)
 }
 

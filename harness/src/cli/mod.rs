@@ -146,15 +146,8 @@ pub fn main() -> ExitCode {
     }
     let command = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli.command,
-        Err(error) => {
-            if error.use_stderr() {
-                let text = error.to_string();
-                let cause = text.split("\n\n").next().unwrap_or_default();
-                let cause = RunError(cause.trim_start_matches("error: ").to_owned());
-                failure::replace_reports(&arguments, &cause);
-            }
-            error.exit()
-        }
+        Err(error) if error.use_stderr() => return failure::refuse(&arguments, &error),
+        Err(help) => help.exit(),
     };
     reaper::watch_for_interrupt();
     let outcome = run(command).inspect_err(|error| failure::replace_reports(&arguments, error));

@@ -79,7 +79,7 @@ fn shortfall(plan: &Plan, survey: &Survey, reach: &Reach) -> Option<(&'static st
         return Some((NOT_CALLED, why));
     }
     let refusal = reach.tools().find_map(|(name, calls)| {
-        Some(format!("`{}` said: {}", brief(name), quoted(plan, calls.refusal.as_ref()?)))
+        Some(format!("`{}` said: {}", brief(name), quoted(calls.refusal.as_ref()?)))
     });
     let first = refusal.unwrap_or("none gave a result".to_owned());
     Some((NO_SUCCESS, format!("{called} of {listed} listed were called, and {first}{unlock}")))
@@ -142,7 +142,7 @@ fn examples(plan: &Plan, surveys: &[Survey], reach: &[Reach]) -> Verdict {
             let refusal = calls.and_then(|calls| calls.refusal.as_ref()).filter(|_| !succeeded);
             let fault = match (misfits.and_then(|all| all.into_iter().next()), refusal) {
                 (Some(misfit), _) => format!("does not fit its schema: {misfit}"),
-                (None, Some(said)) => format!("failed: {}", quoted(plan, said)),
+                (None, Some(said)) => format!("failed: {}", quoted(said)),
                 (None, None) => continue,
             };
             faults.push(format!("example {} of `{}` {fault}", position + 1, brief(name)));
@@ -167,8 +167,8 @@ fn are_all_known(surveys: &[Survey]) -> bool {
     !surveys.iter().any(|survey| survey.is_unlisted() || survey.offer.is_cut)
 }
 
-fn quoted(plan: &Plan, refusal: &str) -> String {
-    cut(plan.target.secrets().redact(refusal).trim(), REFUSAL_LENGTH)
+fn quoted(refusal: &str) -> String {
+    cut(refusal.trim(), REFUSAL_LENGTH)
 }
 
 /// Puts the verdict in the place of the rule's result. `fuzz` has none there, and lists no skips.
@@ -177,7 +177,7 @@ fn set(plan: &Plan, report: &mut Report, rule: &Rule, revision: Revision, verdic
     let place = report.results.iter().position(is_own);
     let warning = |message: &String| RuleResult {
         outcome: Outcome::Warn,
-        ..RuleResult::passed(rule.id, revision, &plan.target.secrets().redact(message))
+        ..RuleResult::passed(rule.id, revision, message)
     };
     let results = match verdict {
         Ok(faults) if faults.is_empty() => {

@@ -9,19 +9,16 @@ use crate::engine::detect;
 use crate::error::RunError;
 use crate::judge::Offer;
 use crate::plan::Plan;
-use crate::secrets::Secrets;
+use crate::secrets;
 use crate::session::{Halt, Session};
-use crate::text::cut;
+use crate::text::{LONG_KEY, cut};
 use crate::workspace::PLACEHOLDER;
-
-const LONG_KEY: usize = 12;
 
 pub(super) struct Connection {
     pub(super) plan: Arc<Plan>,
     pub(super) session: Session,
     /// The revisions that the server was found to speak, oldest first.
     pub(super) revisions: Vec<Revision>,
-    secrets: Secrets,
 }
 
 impl Connection {
@@ -41,7 +38,7 @@ impl Connection {
             RunError(format!("the server does not speak {}", chosen.unwrap_or(Revision::MODERN)))
         })?;
         session.offer_mut().dual_era = detected.dual_era;
-        let mut connection = Self { secrets: plan.target.secrets(), plan, session, revisions };
+        let mut connection = Self { plan, session, revisions };
         if !connection.session.is_usable() {
             let reopened = connection.session.restart().and_then(|()| connection.session.open());
             reopened.map_err(|halt| connection.failure("the handshake", halt))?;
@@ -73,9 +70,9 @@ impl Connection {
         RunError(self.clean_text(&format!("the server {what}{}", logged.collect::<String>())))
     }
 
-    /// Without secrets, and without the name of the workspace, which differs from run to run.
+    /// As a snapshot is saved, so that it compares equal: without secrets or the workspace's name.
     pub(super) fn clean_text(&self, text: &str) -> String {
-        self.secrets.redact(&text.replace(self.session.workspace().path(), PLACEHOLDER))
+        secrets::hide(&text.replace(self.session.workspace().path(), PLACEHOLDER))
     }
 
     pub(super) fn clean(&self, value: &Value) -> Value {
@@ -83,7 +80,6 @@ impl Connection {
             Value::String(text) => self.clean_text(text).into(),
             Value::Array(items) => items.iter().map(|item| self.clean(item)).collect(),
             Value::Object(members) => {
-                // A short key is one of the protocol's, even where a setting has the same letters.
                 let key = |key: &str| {
                     if key.len() < LONG_KEY { key.to_owned() } else { self.clean_text(key) }
                 };

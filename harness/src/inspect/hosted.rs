@@ -5,12 +5,11 @@ use serde::Serialize;
 use super::connection::Connection;
 use crate::Revision;
 use crate::error::RunError;
-use crate::host::codex::catalogue::{self, Fate, ToolView};
+use crate::host::codex::catalogue::{self, ToolView};
 use crate::host::codex::client::{self, Client};
 use crate::host::codex::settings;
 use crate::host::{Harm, Host, Listing, Objection};
 use crate::protocol::TOOLS;
-use crate::secrets::Secrets;
 use crate::session::Halt;
 
 #[derive(Debug, Serialize)]
@@ -44,7 +43,7 @@ pub(super) fn list(connection: &mut Connection, host: &Host) -> Result<Listed, R
     };
     Ok(match listed {
         Ok(mut listing) => {
-            // Names are judged as they are, and hidden in the view.
+            // Names are judged as they are.
             let members =
                 listing.tools.iter_mut().filter_map(|tool| tool.as_object_mut()).flatten();
             for (_, member) in members.filter(|(key, _)| *key != "name") {
@@ -89,21 +88,4 @@ pub(super) fn views(host: &'static Host, listed: Vec<Listed>) -> Vec<HostView> {
         }
     };
     listings.iter().zip(failures).map(view).collect()
-}
-
-impl HostView {
-    pub(super) fn hide(&mut self, secrets: &Secrets) {
-        let mut texts: Vec<_> = self.objections.iter_mut().map(|it| &mut it.message).collect();
-        for view in self.tools.iter_mut().flatten() {
-            texts.push(&mut view.tool);
-            match &mut view.fate {
-                Fate::Offered(offer) => {
-                    texts.extend([&mut offer.name.namespace, &mut offer.name.name]);
-                    texts.extend(&mut offer.name.collides_with);
-                }
-                Fate::Hidden { reason } | Fate::Dropped { reason } => texts.push(reason),
-            }
-        }
-        texts.into_iter().for_each(|text| *text = secrets.redact(text));
-    }
 }

@@ -50,8 +50,7 @@ pub(crate) fn snapshot(plans: &[Plan], host: Option<&'static Host>) -> Result<Sn
         }
     }
     let views = host.map(|host| hosted::views(host, seen_by_host)).unwrap_or_default();
-    for (server, mut view) in servers.iter_mut().zip(views) {
-        plans.iter().for_each(|plan| view.hide(&plan.target.secrets()));
+    for (server, view) in servers.iter_mut().zip(views) {
         server.host = Some(view);
     }
     servers.extend(locked);

@@ -30,13 +30,10 @@ pub(crate) fn distil(log: &[Entry], workspace: &str, secrets: &Secrets) -> Vec<S
     // Later stand-ins win, and the workspace's path starts with that of the folder outside it.
     let outside = crate::workspace::outside_of(workspace).map(|path| (path, Piece::Outside));
     let folders = outside.into_iter().chain([(workspace, Piece::Workspace)]);
-    let mut stand_ins: Vec<_> =
+    let stand_ins: Vec<_> =
         folders.map(|(path, piece)| StandIn::bare(json_escaped(path), piece)).collect();
-    for (name, value) in secrets.hidden().rev() {
-        stand_ins.push(StandIn::bare(json_escaped(value), Piece::Env(name.to_owned())));
-    }
     let mut distiller =
-        Distiller { stand_ins, names: HashMap::new(), forged: derive::forged_states(log) };
+        Distiller { stand_ins, secrets, names: HashMap::new(), forged: derive::forged_states(log) };
     let steps = log.iter().enumerate().map(|(index, entry)| match entry {
         Entry::Sent(bytes) => {
             distiller.stand_in_for_forged(index);
@@ -72,14 +69,15 @@ impl StandIn {
     }
 }
 
-struct Distiller {
+struct Distiller<'a> {
+    secrets: &'a Secrets,
     stand_ins: Vec<StandIn>,
     /// How often each stem has been used.
     names: HashMap<String, usize>,
     forged: Vec<ForgedState>,
 }
 
-impl Distiller {
+impl Distiller<'_> {
     /// Has the state that the entry at `index` sends, if it is forged, written as its recipe.
     fn stand_in_for_forged(&mut self, index: usize) {
         let Some(forged) = self.forged.iter().find(|forged| forged.index == index) else { return };
@@ -110,8 +108,18 @@ impl Distiller {
             self.stand_ins.iter().rev().filter(usable).map(|s| (s.whole(), s)).collect();
         let mut template = Template::default();
         let mut rest = bytes;
+        let mut secrets = self.secrets.places(bytes).into_iter().peekable();
         while let Some(first) = rest.first() {
-            let run = rest.iter().take_while(|byte| *byte == first).count();
+            let at = bytes.len() - rest.len();
+            // A capture takes along the secrets that it holds.
+            while secrets.next_if(|(place, _)| place.end <= at).is_some() {}
+            if let Some((place, name)) = secrets.next_if(|(place, _)| place.start <= at) {
+                template.push(Piece::Env(name));
+                rest = &bytes[place.end..];
+                continue;
+            }
+            let plain = secrets.peek().map_or(rest, |(place, _)| &bytes[at..place.start]);
+            let run = plain.iter().take_while(|byte| *byte == first).count();
             let found = stand_ins.iter().find(|(whole, stand_in)| {
                 let next = rest.get(whole.len());
                 let cuts_a_number = matches!(stand_in.piece, Piece::CapturedJson(_))

@@ -138,7 +138,8 @@ impl fmt::Display for Transcript {
             writeln!(f, "any-server")?;
         }
         for (word, tools) in [("tool", &self.tools), ("failing", &self.failing)] {
-            for tool in tools {
+            // The header has no placeholders, and the steps name the tool too.
+            for tool in tools.iter().filter(|tool| crate::secrets::hide(tool) == **tool) {
                 let plain =
                     !tool.is_empty() && tool.bytes().all(|b| b.is_ascii_graphic() && b != b'"');
                 let name =

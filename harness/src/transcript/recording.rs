@@ -99,7 +99,7 @@ impl Recording {
         });
         let server = peer.offer.server_info["name"].as_str().unwrap_or("a server");
         Transcript {
-            about: vec![format!("A client's exchange with {}.", secrets.redact(server))],
+            about: vec![format!("A client's exchange with {server}.")],
             tools: self.tools.iter().cloned().collect(),
             ..Transcript::new(peer.revision, steps.collect())
         }

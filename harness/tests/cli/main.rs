@@ -57,6 +57,8 @@ mod replay;
 mod reports;
 mod rules;
 #[cfg(unix)]
+mod secrets;
+#[cfg(unix)]
 mod servers;
 #[cfg(unix)]
 mod severity;

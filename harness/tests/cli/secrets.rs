@@ -1,0 +1,202 @@
+//! No secret and no workflow command reaches what a command writes.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, Ran};
+use crate::mock::{call_of, tool};
+
+const REPORTS: &str = "--report text=out/text --report json=out/json --report junit=out/junit \
+    --report sarif=out/sarif --report html=out/html --report markdown=out/markdown --out out";
+const QUICK: &str = "--revision 2025-11-25 --only tools/call";
+/// Each of its escapes leaves `zq7` and `xv9` as they are.
+const SECRET: &str = "zq7w/\"<é>&xv9";
+
+/// Runs the line with these variables in the environment.
+fn run(desk: &Desk, inherited: &[(&str, &str)], line: &str, input: &str) -> Ran {
+    let mut command = assert_cmd::Command::from_std(desk.command(line));
+    let output =
+        command.envs(inherited.iter().copied()).write_stdin(input).output().expect("a run");
+    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    let status = output.status.code().expect("an exit status");
+    Ran { status, stdout: text(&output.stdout), stderr: text(&output.stderr) }
+}
+
+/// Both streams, and the name and text of each file in `out`.
+fn written(desk: &Desk, ran: &Ran) -> String {
+    let files = fs::read_dir(desk.path("out")).into_iter().flatten().flatten();
+    let files = files.map(|it| {
+        format!("{:?}\n{}", it.file_name(), fs::read_to_string(it.path()).expect("text"))
+    });
+    format!("{}{}{}", ran.stdout, ran.stderr, files.collect::<String>())
+}
+
+#[track_caller]
+fn assert_hidden(text: &str, name: &str) {
+    assert!(text.contains(&format!("{{env {name}")), "no {name} in {text}");
+    assert!(!text.contains("zq7") && !text.contains("xv9"), "{text}");
+}
+
+/// A server that dies of a call, with these last words.
+fn dying(desk: &Desk, words: &str) -> String {
+    let rule = json!({"when": call_of("find"), "stderr": format!("{words}\n"), "exit": 1});
+    desk.mock("dying", json!({"tools": [tool("find")], "rules": [rule]}))
+}
+
+/// The secret as servers log it, and where a report cuts the line.
+fn echoes() -> String {
+    let escaped = r#"zq7w\/\"\u003c\u00e9\u003e\u0026xv9 zq7w%2F%22%3C%C3%A9%3e%26xv9"#;
+    let cut = [194, 294, 1994].map(|length| format!("{}{SECRET}\n", "-".repeat(length)));
+    format!("{SECRET} {} {escaped}\n{}", json!(json!(SECRET).to_string()), cut.concat())
+}
+
+#[test]
+fn a_secret_from_any_source_reaches_no_format() {
+    let quoted = shlex::try_quote(SECRET).unwrap();
+    let url = "db://me:zq7w%2F%22%3C%C3%A9%3E%26xv9@db.invalid/notes";
+    let sources = [
+        (vec![("MY_API_KEY", SECRET)], String::new(), "MY_API_KEY"),
+        (vec![("DATABASE_URL", url)], String::new(), "DATABASE_URL"),
+        (vec![], format!("--token={quoted}"), "TOKEN"),
+        (vec![], format!("--api-key {quoted}"), "API_KEY"),
+        (vec![], url.to_owned(), "PASSWORD"),
+    ];
+    for (inherited, arguments, name) in sources {
+        let desk = Desk::new();
+        let server = dying(&desk, &echoes());
+        let ran =
+            run(&desk, &inherited, &format!("check {QUICK} {REPORTS} -- {server} {arguments}"), "");
+        assert_eq!(ran.status, 1, "{}", ran.stderr);
+        assert_hidden(&written(&desk, &ran), name);
+        serde_json::from_str::<Value>(&desk.read("out/sarif")).unwrap();
+    }
+}
+
+#[test]
+fn the_arguments_in_a_hosts_file_are_hidden() {
+    let desk = Desk::new();
+    let mut words = shlex::split(&dying(&desk, &echoes())).unwrap();
+    words.extend(["--password".to_owned(), SECRET.to_owned()]);
+    let servers = json!({"mcpServers": {"notes": {"command": words[0], "args": words[1..]}}});
+    desk.write("servers.json", servers.to_string());
+    let ran = desk.run(&format!("check {QUICK} {REPORTS} --servers servers.json"));
+    assert_hidden(&written(&desk, &ran), "PASSWORD");
+}
+
+#[test]
+fn the_path_and_query_of_a_url_are_hidden() {
+    let desk = Desk::new();
+    desk.write("deaf", r#"echo "no route for /zq7w41/mcp?k=xv9" >&2"#);
+    let url = "http://127.0.0.1:{port}/zq7w41/mcp?k=xv9";
+    let ran = desk.run(&format!("check {REPORTS} --url {url} -- sh deaf"));
+    assert_hidden(&written(&desk, &ran), "URL_PATH}/mcp?k={env K");
+    for line in ["check --url localhost/zq7w41/mcp", "check http://me:zq7w41@127.0.0.1/mcp"] {
+        assert_hidden(&desk.run(line).stderr, "");
+    }
+}
+
+#[test]
+fn every_other_command_hides_them_too() {
+    let desk = Desk::new();
+    let mut described = tool("find");
+    described["description"] = "Uses ${MY_API_KEY}".into();
+    let error = json!({"code": -32603, "message": "bad key ${MY_API_KEY}"});
+    let rule = json!({"when": call_of("find"), "error": error});
+    let refusing = desk.mock("refusing", json!({"tools": [described], "rules": [rule]}));
+    let dying = dying(&desk, &echoes());
+    let run = |line: &str| run(&desk, &[("MY_API_KEY", SECRET)], line, "");
+    for line in [
+        format!("inspect -- {refusing}"),
+        format!("inspect --host codex --format json -- {refusing}"),
+        format!("inspect --call find -- {refusing}"),
+        format!("inspect --call find -- {dying}"),
+        format!("bench --call find --time 50ms --report html=out/html -- {refusing}"),
+        format!("fuzz --cases 20 {REPORTS} --known out/known --accept later -- {dying}"),
+    ] {
+        assert_hidden(&written(&desk, &run(&line)), "MY_API_KEY");
+    }
+    desk.write("saved", run(&format!("inspect --format json -- {refusing}")).stdout);
+    let compared = run(&format!("inspect --compare saved -- {refusing}"));
+    assert_eq!(compared.stdout, "0 breaking, 0 harmless\n");
+}
+
+#[test]
+fn a_finding_that_sends_a_secret_replays_with_another() {
+    let desk = Desk::new();
+    let uri = "db://me:${PASS}@db.invalid/notes";
+    let rule = json!({"when": {"method": "resources/read", "params": {"uri": uri}}, "exit": 1});
+    let script = json!({"resources": [{"uri": uri, "name": "notes"}], "rules": [rule]});
+    desk.write("server", format!("export PASS=$2; exec {}", desk.mock("notes", script)));
+    let flags = "--revision 2025-11-25 --only resources/read";
+    let ran = desk.run(&format!("check {flags} {REPORTS} -- sh server --password zq7w41"));
+    assert_hidden(&written(&desk, &ran), "PASSWORD");
+    assert!(ran.stdout.contains(r#"sh server --password "${PASSWORD:?}""#), "{}", ran.stdout);
+    assert_eq!(desk.run("replay out -- sh server --password other-one").status, 1);
+
+    let known = "--known out/known";
+    let ran =
+        desk.run(&format!("check {flags} {known} --accept later -- sh server --password zq7w41"));
+    assert_hidden(&written(&desk, &ran), "PASSWORD");
+    assert_eq!(
+        desk.run(&format!("check {flags} {known} -- sh server --password other-one")).status,
+        0
+    );
+}
+
+#[test]
+fn a_recording_hides_what_the_client_sends_and_still_replays() {
+    let desk = Desk::new();
+    let server = desk.mock("notes", json!({"tools": [tool("find")], "log": "seen"}));
+    let client = json!({"name": "client", "version": "1"});
+    let opening =
+        json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
+    let query = format!("{SECRET} zq7w%2F%22%3C%C3%A9%3E%26xv9");
+    let call = json!({"name": "find", "arguments": {"query": query}});
+    let input = [
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": opening}),
+        json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+        json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": call}),
+    ];
+    let input = input.map(|line| format!("{line}\n"));
+    let inherited = [("MY_API_KEY", SECRET)];
+    let ran =
+        run(&desk, &inherited, &format!("record --out out/a.assay -- {server}"), &input.concat());
+    assert_hidden(&written(&desk, &Ran { stdout: String::new(), ..ran }), "MY_API_KEY");
+
+    desk.write("seen", "");
+    let ran = run(&desk, &inherited, &format!("replay out -- {server}"), "");
+    assert_eq!(ran.status, 0, "{}{}", ran.stdout, ran.stderr);
+    assert!(desk.read("seen").contains(&input[2]));
+}
+
+#[test]
+fn ordinary_values_are_shown() {
+    let desk = Desk::new();
+    let line = "/home/ann /usr/bin:/bin true 8080 /mcp";
+    let settings = "--env PORT=8080 --env ROUTE=/mcp --env PATH=/usr/bin:/bin";
+    let command =
+        format!("check {QUICK} {REPORTS} {settings} -- {} --port 8080", dying(&desk, line));
+    let ran = run(&desk, &[("HOME", "/home/ann"), ("USE_AUTH", "true")], &command, "");
+    assert!(ran.stdout.contains(line) && !written(&desk, &ran).contains("{env"), "{}", ran.stdout);
+}
+
+#[test]
+fn server_text_is_no_workflow_command() {
+    let desk = Desk::new();
+    let commands = "first\n::warning::a\n \u{a0}::error::b\nsee ##[error]c\r::notice::d";
+    let mut described = tool("::warning::e");
+    described["description"] = "::warning::f ##[error]g".into();
+    let listing = desk.mock("listing", json!({"tools": [described]}));
+    let dying = dying(&desk, commands);
+    for line in [
+        format!("check {QUICK} {REPORTS} -- {dying}"),
+        format!("inspect --call find -- {dying}"),
+        format!("inspect -- {listing}"),
+        format!("inspect --format json -- {listing}"),
+    ] {
+        let text = written(&desk, &desk.run(&line));
+        let is_command = |line: &str| line.trim_start().starts_with("::") || line.contains("##[");
+        assert!(text.contains(":warning::") && !text.split(['\r', '\n']).any(is_command), "{text}");
+    }
+}
