@@ -25,7 +25,7 @@ pub(crate) use self::lab::{Lab, Lease, Probe, Sighting, Step};
 pub(crate) use self::reach::report_reach;
 pub(crate) use self::record::record;
 pub(crate) use self::replay::{nothing_played, replay, unproven};
-pub(crate) use self::survey::{Survey, Surveyed, survey, walk};
+pub(crate) use self::survey::{Survey, Surveyed, survey, walk, walk_pages};
 pub(crate) use self::tally::{
     cut_short, empty_report, file_name, name_uncalled_tools, saved, stored_key, unspoken_note,
 };

@@ -65,11 +65,17 @@ pub(crate) fn survey(plan: &Plan, wanted: &[Revision]) -> Result<Surveyed, RunEr
 
 /// Reads a list to its end, or until it repeats a cursor or passes the limit.
 pub(crate) fn walk(session: &mut Session, list: &List) -> Flow {
+    walk_pages(session, list, |_| {})
+}
+
+/// Like [`walk`], and shows each page to `take`.
+pub(crate) fn walk_pages(session: &mut Session, list: &List, mut take: impl FnMut(&Value)) -> Flow {
     let mut seen = HashSet::new();
     let mut params = json!({});
     let mut extent = Extent::default();
     loop {
         let page = session.result(list.method, params)?;
+        take(&page);
         match &page["nextCursor"] {
             Value::String(cursor) if extent.add(&page) && seen.insert(cursor.clone()) => {
                 params = json!({"cursor": cursor})

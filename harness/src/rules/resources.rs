@@ -6,12 +6,13 @@ use serde_json::json;
 
 use super::{Group, Level, Needs, Rule, Section, observer, shaped};
 use crate::Revision;
-use crate::engine::{Backlog, Lab, Probe};
+use crate::engine::{Backlog, Lab, Probe, walk_pages};
 use crate::judge::{
-    self, Claim, Extent, Input, Message, Observer, Oddness, Peer, Sent, Severity, Verdicts, Wants,
+    self, Claim, ENTRY_LIMIT, Input, Message, Observer, Oddness, Peer, Sent, Severity, Verdicts,
+    Wants,
 };
 use crate::protocol::{MADE_UP, RESOURCES, TEMPLATES, code};
-use crate::session::{Flow, Session};
+use crate::session::{Flow, Halt, Session};
 use crate::text::brief;
 
 pub(super) const GROUPS: &[Group] = &[Group {
@@ -220,23 +221,16 @@ fn read_listed(lab: &mut Lab<'_>) {
 
 /// Each process lists its own resources, which may be files of its own workspace.
 fn own_uris(session: &mut Session) -> Flow<Vec<String>> {
-    let (mut uris, mut seen, mut extent) = (Vec::new(), HashSet::new(), Extent::default());
-    let mut page = session.result(RESOURCES.method, json!({}))?;
-    loop {
-        let known = uris.len();
-        let listed = RESOURCES.entries(&page).iter().filter_map(|it| it["uri"].as_str());
-        let listed: Vec<_> = listed.filter(|uri| seen.insert((*uri).to_owned())).collect();
-        uris.extend(listed.iter().filter(|uri| is_local(uri)).map(|uri| (*uri).to_owned()));
-        // A page of nothing but repeats shows that the list goes round.
-        let goes_round = listed.is_empty() && known > 0 && !RESOURCES.entries(&page).is_empty();
-        let Some(cursor) = page["nextCursor"].as_str().filter(|_| !goes_round && extent.add(&page))
-        else {
-            return Ok(uris);
-        };
-        match session.request(RESOURCES.method, json!({"cursor": cursor}))?.result() {
-            Some(next) => page = next.clone(),
-            None => return Ok(uris),
-        }
+    let (mut uris, mut seen) = (Vec::new(), HashSet::new());
+    let walked = walk_pages(session, &RESOURCES, |page| {
+        let listed = RESOURCES.entries(page).iter().filter_map(|it| it["uri"].as_str());
+        let local = listed.filter(|uri| is_local(uri)).map(str::to_owned);
+        uris.extend(local.filter(|uri| seen.len() < ENTRY_LIMIT && seen.insert(uri.clone())));
+    });
+    match walked {
+        // The pages before one that was refused are still worth reading.
+        Err(Halt::Refused) if !uris.is_empty() => Ok(uris),
+        walked => walked.map(|()| uris),
     }
 }
 

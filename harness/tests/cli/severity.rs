@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::desk::Desk;
-use crate::mock::tool;
+use crate::mock::{call_of, tool};
 
 /// The rule's outcome on the mock server, and the run's exit status.
 fn verdict(rule: &str, script: Value) -> (String, i32) {
@@ -53,4 +53,14 @@ fn a_server_whose_backend_is_down_fails_one_rule_at_most() {
         found.map(|it| json!([it["rule"], it["revision"], it["outcome"]])).collect();
     let rule = "lifecycle/declared-capability";
     assert_eq!(found, [json!([rule, "2026-07-28", "fail"]), json!([rule, "2025-11-25", "warn"])]);
+}
+
+#[test]
+fn a_result_for_any_name_is_one_warning() {
+    let text = json!({"content": [{"type": "text", "text": "Unknown tool."}]});
+    let rules =
+        json!([{"when": call_of("find")}, {"when": {"method": "tools/call"}, "result": text}]);
+    let script = json!({"tools": [tool("find")], "rules": rules});
+    assert_eq!(verdict("tools/unknown-tool", script.clone()), ("warn".into(), 0));
+    assert_eq!(verdict("tools/case-sensitive", script), ("skip".into(), 0));
 }

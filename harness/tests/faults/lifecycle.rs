@@ -46,6 +46,15 @@ fn handshake() -> Vec<Fault> {
         fails("lifecycle/early-request", "uses a session that is not there", || {
             die_before_handshake("tools/list");
         }),
+        warns("lifecycle/early-request", "holds it against the client", || {
+            let (mut has_begun, mut was_jumped) = (false, false);
+            refuse(-32600, move |request| {
+                let is_first = !std::mem::replace(&mut has_begun, true);
+                was_jumped |= is_first && request["method"] == "tools/list";
+                let is_modern = request["params"]["_meta"].get(VERSION).is_some();
+                is_modern || was_jumped && request["method"] == "initialize"
+            });
+        }),
         fails("lifecycle/discover-first", "exits unless initialize is first", || {
             die_before_handshake("server/discover");
         }),

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::Revision;
 use crate::engine::{Lab, Probe, Step};
 use crate::judge::{
-    Claim, Form, Input, Message, Observer, Oddness, Peer, Phase, Sent, Severity, Verdicts, Wants,
+    Claim, Form, Input, Message, Observer, Oddness, Peer, Phase, Sent, Verdicts, Wants,
 };
 use crate::protocol::{self, MADE_UP, meta};
 use crate::rules::jsonrpc::INVALID_PARAMS;
@@ -195,13 +195,15 @@ impl Observer for Handshake {
         } else if sent.input.method == "initialize" && sent.is_legal() && !peer.revision.is_modern()
         {
             shaped::result(&INITIALIZE, sent, reply, peer, verdicts);
-            // A server of both eras may tie a process to the era of its first request.
-            if let Some(rule) =
-                self.jumped_by.filter(|_| reply.result().is_none() && !peer.offer.dual_era)
-            {
-                let message =
-                    format!("after an earlier request, `initialize` got {}", reply.outline());
-                verdicts.broke(rule, message).severity(Severity::Fail).expected("a result");
+            match self.jumped_by {
+                Some(rule) if reply.result().is_some() => verdicts.held(rule),
+                // A server of both eras may tie a process to the era of its first request.
+                Some(rule) if !peer.offer.dual_era => {
+                    let message =
+                        format!("after an earlier request, `initialize` got {}", reply.outline());
+                    verdicts.broke(rule, message).expected("a result");
+                }
+                _ => {}
             }
         }
     }

@@ -31,7 +31,7 @@ pub(super) const GROUP: Group = Group {
     observer: Some(observer::<Arguments>),
 };
 
-static UNKNOWN_TOOL: Rule = Rule {
+pub(super) static UNKNOWN_TOOL: Rule = Rule {
     id: "tools/unknown-tool",
     level: Level::Should,
     section: ERRORS,

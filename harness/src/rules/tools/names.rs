@@ -5,9 +5,9 @@ use serde_json::json;
 use crate::Revision::V2025_11_25;
 use crate::engine::{Ending, Lab, Probe};
 use crate::judge::{Claim, Input, Message, Observer, Oddness, Offer, Peer, Sent, Verdicts, Wants};
-use crate::protocol::TOOLS;
+use crate::protocol::{MADE_UP, TOOLS};
 use crate::rules::elicitation_safety::names_a_secret;
-use crate::rules::{Group, Level, Needs, Rule, observer};
+use crate::rules::{Group, Level, Needs, Rule, Skip, observer};
 use crate::text::brief;
 
 pub(super) const GROUP: Group = Group {
@@ -84,6 +84,14 @@ fn shout(lab: &mut Lab<'_>) {
     let mut calls = calls.iter().filter(|call| call.is_quick() && call.ending == Ending::Worked);
     if let Some(call) = calls.find(|call| is_alone(&call.tool)) {
         let params = json!({"name": call.tool.to_ascii_uppercase(), "arguments": call.arguments});
+        let unknown = json!({"name": MADE_UP, "arguments": {}});
+        let serves_any = !lab.plan.skip.matches(super::arguments::UNKNOWN_TOOL.id)
+            && lab.case(|it| it.request("tools/call", unknown)).is_some_and(|it| !it.is_refusal());
+        if serves_any {
+            // A result would not show that the tool ran.
+            let why = "the server gives a result for any name".to_owned();
+            return lab.skip(&CASE_SENSITIVE, Skip::Untested(why));
+        }
         lab.case(|session| session.request("tools/call", params));
     }
 }
