@@ -72,8 +72,9 @@ impl Reserve {
 }
 
 impl Share {
-    pub(super) fn begin(&mut self) {
-        self.began.get_or_insert_with(Instant::now);
+    /// `warm_up` is what the server has yet to spend on its first listings, as part of its start.
+    pub(super) fn begin(&mut self, warm_up: Duration) {
+        self.began = Some(Instant::now() + warm_up);
     }
 
     pub(super) fn elapsed(&self) -> Duration {

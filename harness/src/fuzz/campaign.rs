@@ -9,7 +9,7 @@ use super::case::{Case, Step};
 use super::cause::{Causes, Identity, Signature, Source};
 use super::cost::Costs;
 use super::deal::{Dealer, Mix};
-use super::drive::Driver;
+use super::drive::{Driver, MARKERS};
 use super::progress::Progress;
 use super::subject::Subject;
 use super::triage::Triage;
@@ -35,8 +35,6 @@ const CYCLE: &[(Mix, usize)] = &[
 const HISTORY: usize = 2048;
 /// A wrong reply that could not be shown again this often is no longer followed up.
 const VAIN_TRIES: u8 = 3;
-/// How many round trips follow a window, to show that the server has outlived it.
-const MARKERS: u32 = 2;
 
 pub(super) struct Campaign<'a> {
     plan: &'a Arc<Plan>,
@@ -91,7 +89,7 @@ impl<'a> Campaign<'a> {
         progress: &mut Progress<'_>,
     ) -> Result<(), RunError> {
         self.session = Some(self.start()?);
-        self.share.begin();
+        self.share.begin(self.plan.target.pace.warm_up());
         // The empty case shows what is wrong with the opening itself.
         self.play(vec![Case::new()], progress)?;
         let mut plainest = VecDeque::from(self.dealer.opening(with_rationed));

@@ -18,6 +18,8 @@ use crate::protocol::QUESTIONS;
 use crate::schema::Schema;
 use crate::session::{Flow, Halt, Question, Session, response, retry};
 
+/// How many round trips follow a window, to show that the server has outlived it.
+pub(super) const MARKERS: u32 = 2;
 /// A call that asks for input more often than this is left unfinished.
 const ROUND_LIMIT: usize = 4;
 /// How long a cancelled call gets to finish before anything else is sent. A quick one was over

@@ -117,7 +117,13 @@ impl Triage<'_> {
             Blame::Nobody => ", and no one input was shown to cause it",
         };
         let message = format!("the server {how}{circumstance}");
-        Violation { rule: &ANSWERED, message, sent: None, ..seen.violation().clone() }
+        Violation {
+            rule: &ANSWERED,
+            message,
+            sent: None,
+            subject: None,
+            ..seen.violation().clone()
+        }
     }
 
     /// Takes out an earlier death that ended like this one, and did not happen again.

@@ -1,12 +1,14 @@
 //! From a violation somewhere in a window of cases to a lead: locate it, and shrink it.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::budget::Share;
 use super::case::{Call, Case, Step};
 use super::cause::{Causes, Signature, Source};
+use super::drive::MARKERS;
 use super::proof::{Blame, Lead};
 use super::shrink::{MOST_STEPS, Shrinker};
 use super::subject::Subject;
@@ -78,7 +80,7 @@ impl Triage<'_> {
         self.report(Lead { source, seen, fallback: None, blame, even_once: true, is_rationed });
     }
 
-    /// The first case that shows the fault by itself.
+    /// A case that shows the fault by itself.
     fn locate(&mut self, window: &[Case]) -> Option<(usize, Script, Seen)> {
         // A death may take its time, and waiting for one costs nothing.
         let timeout = if self.seen.violation().symptom == Symptom::Death {
@@ -86,7 +88,10 @@ impl Triage<'_> {
         } else {
             self.haste()
         };
-        for (position, steps) in window.iter().enumerate() {
+        let likeliest = self.narrow(window, timeout);
+        let others = (0..window.len()).filter(|position| !likeliest.contains(position));
+        for position in likeliest.clone().chain(others) {
+            let steps = &window[position];
             let script = Script::in_order(steps.clone());
             let was_fresh = self.spare.is_none();
             let Some(seen) = self.attempt(&script, Process::Spare, timeout) else { continue };
@@ -97,6 +102,23 @@ impl Triage<'_> {
             }
         }
         None
+    }
+
+    /// The part of `window` to try first. Each try of one case takes several round trips, so on a
+    /// distant server the window is halved until those tries fit into one timeout.
+    fn narrow(&mut self, window: &[Case], timeout: Duration) -> Range<usize> {
+        let one_try = self.plan.round_trip().saturating_mul(MARKERS + 1);
+        let mut part = 0..window.len();
+        while part.len() > 2 && one_try.saturating_mul(part.len() as u32) > self.plan.timeout {
+            let middle = part.start + part.len() / 2;
+            let half =
+                Script { together: true, ..Script::in_order(window[part.start..middle].concat()) };
+            part = match self.attempt(&half, Process::Spare, timeout) {
+                Some(_) => part.start..middle,
+                None => middle..part.end,
+            };
+        }
+        part
     }
 
     /// The window in order, then overlapping as it was, and then after what came before it.

@@ -69,6 +69,26 @@ fn a_late_death_is_blamed_on_its_cause_and_not_on_what_came_next() {
 }
 
 #[test]
+fn the_cause_of_a_death_is_found_on_a_distant_server() {
+    let desk = Desk::new();
+    let empty = json!({"params": {"name": "second", "arguments": {"query": ""}}});
+    let server = server(&desk, "server", json!([{"when": empty, "exit": 3}, {"delay_ms": 40}]));
+    let found = finding(&desk, "--cases 150 --timeout 2s", &server);
+    assert!(found["sent"].as_str().expect("an input").contains(r#""query":"""#), "{found:#}");
+}
+
+#[test]
+fn a_call_that_is_dropped_beside_a_crash_fails() {
+    let desk = Desk::new();
+    let empty = json!({"params": {"name": "second", "arguments": {"query": ""}}});
+    let stderr = "thread 'worker' panicked at src/main.rs:7:9\n";
+    let server =
+        server(&desk, "server", json!([{"when": empty, "silent": true, "stderr": stderr}]));
+    let found = finding(&desk, "--cases 150 --timeout 1s", &server);
+    assert!(found["sent"].as_str().expect("an input").contains(r#""query":"""#), "{found:#}");
+}
+
+#[test]
 fn a_death_of_overlapping_cancellations_names_no_bystander() {
     let desk = Desk::new();
     let rules = json!([

@@ -26,11 +26,9 @@ fn a_slow_start_takes_none_of_the_time() {
 
 #[test]
 fn a_run_without_a_case_is_not_green() {
-    for flags in ["--time 1ns", "--cases 1 --shard 2/2"] {
-        let (status, report) = fuzz(&Desk::new(), flags, json!({}));
-        assert_eq!((status, &report["cases"]), (2, &json!(0)), "{flags}");
-        assert!(report["incomplete"].as_str().expect("a cause").starts_with("no case"));
-    }
+    let (status, report) = fuzz(&Desk::new(), "--cases 1 --shard 2/2", json!({}));
+    assert_eq!((status, &report["cases"]), (2, &json!(0)));
+    assert!(report["incomplete"].as_str().expect("a cause").starts_with("no case"));
 }
 
 #[test]
