@@ -5,16 +5,19 @@ use std::time::Instant;
 
 use mcp_assay_wire::Frame;
 
-use super::Survey;
 use super::lab::Sighting;
-use crate::judge::{OTHERS, Severity, Symptom, Violation};
+use super::{Survey, late_death};
+use crate::Revision;
+use crate::judge::{Delivery, Form, Input, OTHERS, Severity, Symptom, Violation};
 use crate::plan::Plan;
-use crate::session::Entry;
-use crate::transcript::{self, Step, Transcript};
+use crate::protocol::meta;
+use crate::rules::jsonrpc::replies::ANSWERED;
+use crate::session::{Entry, Session};
+use crate::transcript::{self, Transcript};
 use crate::transport::reaper;
 
 /// Each try starts a process, so shrinking stops after this many.
-const SHRINK_TRIES: usize = 24;
+pub(super) const SHRINK_TRIES: usize = 24;
 
 /// A violation as it will be reported.
 pub(crate) struct Finding {
@@ -44,20 +47,20 @@ pub(super) fn confirm_until(
     sighting: &Sighting,
     until: Option<Instant>,
 ) -> Finding {
-    let is_late = || until.is_some_and(|until| Instant::now() >= until);
-    let secrets = plan.target.secrets();
-    let distil = |log: &[Entry]| transcript::distil(log, &sighting.workspace, &secrets);
-    let attempt = |log: &[Entry]| match reaper::interrupted() || is_late() {
-        true => None,
-        false => repeat(plan, survey, &distil(log), &sighting.violation),
-    };
+    let may_try = || !reaper::interrupted() && until.is_none_or(|until| Instant::now() < until);
+    let attempt = |log: &[Entry]| may_try().then(|| repeat(plan, survey, log, sighting)).flatten();
 
     let (opening, rest) = sighting.log.split_at(sighting.opening);
     let (earlier, case) = rest.split_at(sighting.case - sighting.opening);
-    // The modern era has no handshake, so a case stands without the opening.
-    let opening = if sighting.revision.is_modern() && !case.is_empty() { &[] } else { opening };
-    let mut log = [opening, case].concat();
+    // The modern era has no handshake, so a case stands without the opening if it sets the era.
+    let stands_alone = sighting.revision.is_modern()
+        && case.first().is_some_and(|first| survey.offer.era_setter.is_none() || sets_era(first));
+    let mut log = [if stands_alone { &[] } else { opening }, case].concat();
     let mut repeated = attempt(&log);
+    let suspects = if repeated.is_some() { case } else { rest };
+    if let Some(traced) = late_death::trace(plan, survey, sighting, suspects, may_try) {
+        return confirm_until(plan, survey, &traced, until);
+    }
     let needs_history = repeated.is_none() && log.len() < sighting.log.len();
     if needs_history {
         // It depends on something that the process was sent before the case.
@@ -100,8 +103,13 @@ pub(super) fn confirm_until(
             // A wait that ran out once may only show a busy machine.
             violation.severity = Severity::Warn;
         }
+        if violation.symptom == Symptom::Death && plan.target.starts_server() && may_try() {
+            // The input that came last has been cleared, and so have its rule and its tool.
+            (violation.rule, violation.subject) = (&ANSWERED, None);
+        }
         Repeat { violation, workspace: sighting.workspace.clone(), stderr: sighting.stderr.clone() }
     });
+    let secrets = plan.target.secrets();
     let about = crate::workspace::generalize(&secrets.redact(&violation.message), &workspace);
     let tools = tools_called(&log, survey);
     let mut failing = transcript::failing_tools(&log, sighting.revision);
@@ -113,13 +121,27 @@ pub(super) fn confirm_until(
         tools,
         failing,
         strict: violation.severity == Severity::Warn,
-        ..Transcript::new(sighting.revision, distil(&log))
+        ..Transcript::new(
+            sighting.revision,
+            transcript::distil(&log, &sighting.workspace, &secrets),
+        )
     };
     Finding { violation, transcript, repeats, workspace, stderr }
 }
 
+/// Whether this, sent first, tells a server of both eras that the client is modern.
+fn sets_era(entry: &Entry) -> bool {
+    let Entry::Sent(line) = entry else { return false };
+    let inputs = Input::read(line.trim_ascii_end(), Delivery::default(), Revision::MODERN);
+    inputs.first().is_some_and(|input| {
+        input.form == Form::Request
+            && input.method != "server/discover"
+            && input.meta()[meta::PROTOCOL_VERSION] == Revision::MODERN.as_str()
+    })
+}
+
 /// Cuts a case before each request that begins something, so that every part can stand alone.
-fn exchanges(case: &[Entry]) -> Vec<&[Entry]> {
+pub(super) fn exchanges(case: &[Entry]) -> Vec<&[Entry]> {
     let begins = |entry: &Entry| {
         let Entry::Sent(bytes) = entry else { return false };
         let has = |text: &str| memchr::memmem::find(bytes, text.as_bytes()).is_some();
@@ -153,9 +175,21 @@ pub(crate) fn shrink<T: Clone>(
     items
 }
 
-fn repeat(plan: &Arc<Plan>, survey: &Survey, steps: &[Step], wanted: &Violation) -> Option<Repeat> {
-    let mut session = survey.start(plan).ok()?;
-    transcript::play(steps, &mut session, &plan.target.secrets());
+/// Plays `log`, which was made in `workspace`, on a fresh process.
+pub(super) fn play(
+    plan: &Arc<Plan>,
+    survey: &Survey,
+    log: &[Entry],
+    workspace: &str,
+) -> Option<Session> {
+    let (mut session, secrets) = (survey.start(plan).ok()?, plan.target.secrets());
+    transcript::play(&transcript::distil(log, workspace, &secrets), &mut session, &secrets);
+    Some(session)
+}
+
+fn repeat(plan: &Arc<Plan>, survey: &Survey, log: &[Entry], sighting: &Sighting) -> Option<Repeat> {
+    let (mut session, wanted) =
+        (play(plan, survey, log, &sighting.workspace)?, &sighting.violation);
     let (verdicts, key) = (session.take_verdicts(), wanted.key());
     let broken = verdicts.violations.iter().filter_map(|seen| seen.subject.as_ref());
     let mut met = broken.chain(verdicts.held_of.iter().map(|(_, subject)| subject));

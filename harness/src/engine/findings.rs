@@ -12,6 +12,8 @@ use crate::rules;
 
 /// The findings after the first of each rule share this many timeouts.
 const TIMEOUTS_FOR_THE_REST: u32 = 4;
+/// Two deaths whose logs end in so many equal lines are taken to be one.
+const LAST_WORDS: usize = 4;
 
 /// Also gives a note, if time ran out.
 pub(super) fn confirm_all(
@@ -55,7 +57,33 @@ pub(super) fn confirm_all(
         "time ran out for confirming findings, and {untried} are saved as they were first seen; \
          a longer --timeout gives more"
     );
-    (findings, (untried > 0).then_some(note))
+    (merge_deaths(findings), (untried > 0).then_some(note))
+}
+
+/// One death may have been seen under several rules, before it was traced to its cause.
+fn merge_deaths(findings: Vec<Finding>) -> Vec<Finding> {
+    let (mut deaths, mut kept): (Vec<_>, Vec<_>) =
+        findings.into_iter().partition(|finding| finding.violation.symptom == Symptom::Death);
+    deaths.sort_by_key(|death| (!death.repeats, death.transcript.steps.len()));
+    for death in deaths {
+        let explains = |known: &Finding| {
+            let is_same = known.transcript.revision == death.transcript.revision
+                && known.violation.rule.id == death.violation.rule.id
+                && known.violation.key().is_like(&death.violation.key());
+            let has_same_last_words = !death.stderr.is_empty()
+                && known.stderr.iter().rev().take(LAST_WORDS).eq(death
+                    .stderr
+                    .iter()
+                    .rev()
+                    .take(LAST_WORDS));
+            known.violation.symptom == Symptom::Death
+                && (is_same || known.repeats && !death.repeats && has_same_last_words)
+        };
+        if !kept.iter().any(explains) {
+            kept.push(death);
+        }
+    }
+    kept
 }
 
 /// For each finding of the rule, the first of its gravest sightings. The gravest finding is first.

@@ -7,6 +7,7 @@ mod detect;
 mod findings;
 mod first_calls;
 mod lab;
+mod late_death;
 mod proof;
 mod reach;
 mod record;

@@ -243,7 +243,9 @@ impl Judge {
         if found.is_none() {
             self.verdicts.subject = key::at_work(&self.peer);
         }
-        if !message.opaque && !message.is_bare() {
+        // What is wrong inside a reply that should not exist is part of that one fault.
+        let is_undue = matches!(found, Some(Match::Notification(_)));
+        if !message.opaque && !message.is_bare() && !is_undue {
             self.observe(|observer, peer, verdicts| observer.message(&message, peer, verdicts));
         }
         match found {
