@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::Survey;
 use crate::Revision;
-use crate::judge::{Reach, Tool};
+use crate::judge::{Key, Reach, Tool};
 use crate::plan::{Permission, Plan};
 use crate::report::{Outcome, Report, RuleResult};
 use crate::rules::tools::{ALLOWED, CALL, EXAMPLE, REACHED};
@@ -17,8 +17,9 @@ const NO_SUCCESS: &str = "no tool call succeeded";
 const UNLISTED: &str = "the tools could not be listed";
 const REFUSAL_LENGTH: usize = 120;
 
-/// What a rule comes to: its warnings, of which none is a pass, or why it has no verdict.
-type Verdict = Result<Vec<String>, Skip>;
+/// What a rule comes to: its warnings, of which none is a pass, or why it has no verdict. A
+/// warning is its cause, by which it can be a known failure of its own, and its message.
+type Verdict = Result<Vec<(Option<String>, String)>, Skip>;
 
 /// Adds the headline and the results that only the whole run can decide. There is a `Reach` for
 /// each survey.
@@ -32,7 +33,7 @@ pub(crate) fn report_reach(plan: &Plan, surveys: &[Survey], reach: &[Reach], rep
         let shortfall = shortfall(plan, survey, reach);
         let verdict = match &shortfall {
             Some(_) if survey.is_unlisted() => Err(Skip::Untested(UNLISTED.into())),
-            Some((what, why)) => Ok(vec![format!("{what}: {why}")]),
+            Some((what, why)) => Ok(vec![(None, format!("{what}: {why}"))]),
             None if survey.offer.tools.is_empty() => Err(Needs::Call.explain(&survey.offer, 0)),
             None => Ok(Vec::new()),
         };
@@ -120,7 +121,7 @@ fn patterns(plan: &Plan, surveys: &[Survey]) -> Verdict {
         return Err(Skip::Untested(UNLISTED.into()));
     }
     let fault = |pattern| format!("--allow-tool `{}` matches no listed tool", brief(pattern));
-    Ok(unmatched.iter().map(fault).collect())
+    Ok(unmatched.iter().map(|pattern| (Some(pattern.clone()), fault(pattern))).collect())
 }
 
 /// An example that worked once, in any revision, is good: a second call may meet what the first made.
@@ -132,7 +133,9 @@ fn examples(plan: &Plan, surveys: &[Survey], reach: &[Reach]) -> Verdict {
         has_any = true;
         let tools: Vec<&Tool> = surveys.iter().filter_map(|it| it.offer.tools.get(name)).collect();
         if tools.is_empty() && are_all_known(surveys) {
-            faults.push(format!("`{}` has examples, and the server does not list it", brief(name)));
+            let message =
+                format!("`{}` has examples, and the server does not list it", brief(name));
+            faults.push((Some(format!("examples of {name}")), message));
         }
         for (position, example) in settings.examples.iter().enumerate() {
             let calls = whole.tool(name).and_then(|tried| tried.examples.get(&position));
@@ -145,7 +148,9 @@ fn examples(plan: &Plan, surveys: &[Survey], reach: &[Reach]) -> Verdict {
                 (None, Some(said)) => format!("failed: {}", quoted(said)),
                 (None, None) => continue,
             };
-            faults.push(format!("example {} of `{}` {fault}", position + 1, brief(name)));
+            let number = position + 1;
+            let message = format!("example {number} of `{}` {fault}", brief(name));
+            faults.push((Some(format!("example {number} of {name}")), message));
         }
     }
     match (has_any, has_worked || !faults.is_empty()) {
@@ -175,8 +180,9 @@ fn quoted(refusal: &str) -> String {
 fn set(plan: &Plan, report: &mut Report, rule: &Rule, revision: Revision, verdict: Verdict) {
     let is_own = |result: &RuleResult| result.rule == rule.id && result.revision == revision;
     let place = report.results.iter().position(is_own);
-    let warning = |message: &String| RuleResult {
+    let warning = |(cause, message): &(Option<String>, String)| RuleResult {
         outcome: Outcome::Warn,
+        key: super::stored_key(plan, &Key { subject: None, cause: cause.clone() }),
         ..RuleResult::passed(rule.id, revision, message)
     };
     let results = match verdict {

@@ -164,3 +164,16 @@ fn an_example_that_fails_or_no_longer_fits_warns() {
     assert!(found[1].starts_with("warn: example 3 of `find` does not fit its schema"));
     assert_eq!(found[2], "warn: `search` has examples, and the server does not list it");
 }
+
+#[test]
+fn an_accepted_example_excuses_no_other() {
+    let desk = Desk::new();
+    let server = desk.mock("server", json!({"tools": [tool("find")]}));
+    let status = |examples: &str, flags: &str| {
+        desk.write("assay.toml", format!("tools.find.examples = [{examples}]"));
+        desk.run(&format!("check --only tools/example --strict {flags} -- {server}")).status
+    };
+    assert_eq!(status("{ query = 1 }", "--accept later"), 0);
+    assert_eq!(status("{ query = 1 }", ""), 0);
+    assert_eq!(status("{ query = 1 }, { query = 2 }", ""), 1);
+}
