@@ -169,7 +169,8 @@ fn run(command: Command) -> Result<ExitCode, RunError> {
             }
             several::check(plans, &output, known)
         }
-        Command::Replay(Replay { paths, check: Check { run, output, target } }) => {
+        Command::Replay(Replay { paths, check: Check { run, output, mut target } }) => {
+            target.plays_transcripts = true;
             let plan = run.plan(target)?;
             let report = progress::shown(|watch| engine::replay(&plan, &paths, watch))?;
             if report.results.is_empty() {

@@ -43,6 +43,9 @@ pub(super) struct TargetOptions {
     /// The command that starts the server; {workspace} in it becomes a fresh folder
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<String>,
+    /// Whether `--env` has a use beside a URL: to fill in the placeholders of transcripts.
+    #[arg(skip)]
+    pub(super) plays_transcripts: bool,
 }
 
 #[derive(Args)]
@@ -153,9 +156,13 @@ impl TargetOptions {
             target.shell_words.insert(0, env_flag(name, value));
         }
         let settings = self.env.iter().filter_map(|setting| setting.split_once('='));
-        // For a URL or several servers in a host's configuration, they only fill in its variables.
-        if target.starts_server() && is_alone || self.servers.is_none() {
-            target.env.extend(settings.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        let settings = settings.map(|(name, value)| (name.to_owned(), value.to_owned()));
+        // For a URL or several servers, they only fill in a host's variables or a transcript's.
+        let fills_in = self.servers.is_some() || self.plays_transcripts;
+        if target.starts_server() && is_alone || !fills_in {
+            target.env.extend(settings);
+        } else {
+            target.substituted.extend(settings);
         }
         target.resolved()
     }

@@ -101,8 +101,8 @@ impl File {
     }
 
     /// The server gave it no chance to show its fault. Only a file for any server expects that.
-    fn unfit(&self, plan: &Plan, why: &str) -> RuleResult {
-        let why = plan.target.secrets().redact(why);
+    fn unfit(&self, why: &str) -> RuleResult {
+        let why = why.to_owned();
         self.skipped(match self.transcript.any_server {
             true => Skip::NotApplicable(why),
             false => Skip::Untested(why),
@@ -138,7 +138,7 @@ fn replay_one(
     let barred =
         |tool: &String| plan.prohibition(tool).or_else(|| proof::missing_tool(survey, tool));
     if let Some(why) = transcript.tools.iter().find_map(barred) {
-        return Ok(vec![file.unfit(plan, &why)]);
+        return Ok(vec![file.unfit(&why)]);
     }
 
     let mut session = survey.start(plan)?;
@@ -194,12 +194,13 @@ fn conclude(
 ) -> Result<RuleResult, RunError> {
     let Replayed { plan, transcript, held, .. } = *replayed;
     let tests_path = file.subject().starts_with("path/") && transcript.steps.contains(&Step::Plant);
-    let stopped = |why: &str| file.unfit(plan, &format!("{}: {why}", file.place(played)));
+    let stopped = |why: &str| file.unfit(&format!("{}: {why}", file.place(played)));
     Ok(match &played.playback {
         // A refusal may cut the steps short, and a server without a boundary may play them all.
         Playback::Unmet(_) if tests_path && held => file.passed("the path was refused"),
-        Playback::Complete if tests_path && !held => file
-            .unfit(plan, "it needs a server that claims a boundary and accepts the path inside it"),
+        Playback::Complete if tests_path && !held => {
+            file.unfit("it needs a server that claims a boundary and accepts the path inside it")
+        }
         // A server that refuses bad state asks none of the questions that used to follow it.
         Playback::Unmet(_) if file.subject().starts_with("state/") && held => {
             file.passed("refused before its end")
@@ -211,7 +212,7 @@ fn conclude(
             None => stopped("it could not be played to its end"),
         },
         Playback::Complete => match replayed.gap(session)? {
-            Some((step, why)) => file.unfit(plan, &format!("line {}: {why}", file.lines[step])),
+            Some((step, why)) => file.unfit(&format!("line {}: {why}", file.lines[step])),
             None => file.passed("played to its end"),
         },
     })

@@ -15,6 +15,7 @@ use crate::report::{Evidence, Exercised, Outcome, Report, RuleResult, Server};
 use crate::rules::{self, Rule, Skip};
 use crate::text::{self, shell_word};
 use crate::transport::reaper;
+use crate::workspace::generalize;
 
 const HOPELESS: &str = "the server kept failing right after its opening";
 const TIMED_OUT: &str = "so many calls ran out of time that the rest were not made";
@@ -55,7 +56,7 @@ pub(super) fn report(
             report.note(TIMED_OUT.to_owned());
         }
         for note in &gathered.notes {
-            report.note(plan.target.secrets().redact(note));
+            report.note(note.clone());
         }
         if survey.offer.is_cut {
             report
@@ -81,13 +82,13 @@ fn saved_all<'a>(
     for finding in findings {
         let key = finding.violation.key();
         // Two that differ only in a secret, or in a made-up URI, are one. The graver came first.
-        if results.iter().any(|earlier| earlier.key == stored_key(plan, &key)) {
+        if results.iter().any(|earlier| earlier.key == stored_key(&key)) {
             continue;
         }
-        let name = file_name(plan, finding, &if key.is_plain() { Key::default() } else { key });
+        let name = file_name(finding, &if key.is_plain() { Key::default() } else { key });
         let mut result = saved(plan, finding, &plan.out.join(name))?;
         if let Some(evidence) = &mut result.evidence {
-            evidence.also = also(plan, gathered, &finding.violation, &result.message);
+            evidence.also = also(gathered, &finding.violation, &result.message);
         }
         results.push(result);
     }
@@ -120,11 +121,11 @@ fn unbroken(plan: &Plan, survey: &Survey, gathered: &Gathered, rule: &Rule) -> R
 
 fn exercised(plan: &Plan, survey: &Survey, gathered: &Gathered, rule: &Rule) -> Exercised {
     let own = gathered.held_of.iter().filter(|(id, _)| *id == rule.id);
-    let subjects: std::collections::BTreeSet<_> = own.map(|(_, it)| stored(plan, it)).collect();
+    let subjects: std::collections::BTreeSet<_> = own.map(|(_, it)| stored(it)).collect();
     let noun = crate::protocol::TOOLS.noun();
     let is_missed = |tool: &crate::judge::Tool| {
         plan.permission(tool) == Permission::Never
-            && !subjects.contains(&stored(plan, &format!("{noun} {}", tool.name)))
+            && !subjects.contains(&stored(&format!("{noun} {}", tool.name)))
     };
     let is_of_tools = subjects.iter().any(|subject| subject.starts_with(noun));
     Exercised { misses_tools: is_of_tools && survey.offer.tools.iter().any(is_missed), subjects }
@@ -132,7 +133,7 @@ fn exercised(plan: &Plan, survey: &Survey, gathered: &Gathered, rule: &Rule) -> 
 
 pub(crate) fn empty_report(plan: &Plan, surveys: &[Survey]) -> Report {
     let info = surveys.iter().map(|survey| &survey.offer.server_info).find(|info| info.is_object());
-    let member = |name: &str| Some(plan.target.secrets().redact(info?[name].as_str()?));
+    let member = |name: &str| info?[name].as_str().map(str::to_owned);
     let server = Server { name: member("name"), version: member("version") };
     Report::new(plan.seed, server, surveys.iter().map(|survey| survey.revision).collect())
 }
@@ -159,7 +160,7 @@ pub(crate) fn saved(plan: &Plan, finding: &Finding, path: &Path) -> Result<RuleR
     Ok(result)
 }
 
-/// Describes a violation that the transcript at `path` shows, with secrets hidden.
+/// Describes a violation that the transcript at `path` shows.
 pub(super) fn broken(
     plan: &Plan,
     violation: &Violation,
@@ -168,7 +169,7 @@ pub(super) fn broken(
     stderr: &[String],
     path: &Path,
 ) -> RuleResult {
-    let clean = |text: &str| clean(plan, text, workspace);
+    let clean = |text: &str| generalize(text, workspace);
     let line = |bytes: &[u8]| text::cut(&clean(&text::from_bytes(bytes)), EVIDENCE_LENGTH);
     let went_down = violation.symptom >= Symptom::Stall;
     let evidence = Evidence {
@@ -181,7 +182,7 @@ pub(super) fn broken(
         replay: replay_command(plan, path),
     };
     RuleResult {
-        key: stored_key(plan, &violation.key()),
+        key: stored_key(&violation.key()),
         outcome: Outcome::from(violation.severity),
         transcript: Some(path.to_owned()),
         evidence: Some(evidence),
@@ -189,28 +190,24 @@ pub(super) fn broken(
     }
 }
 
-fn clean(plan: &Plan, text: &str, workspace: &str) -> String {
-    plan.target.secrets().redact(&crate::workspace::generalize(text, workspace))
-}
-
 /// A part of a key as it is written down: without secrets, and of a bounded length.
-fn stored(plan: &Plan, text: &str) -> String {
-    let text = plan.target.secrets().redact(text);
+fn stored(text: &str) -> String {
+    let text = crate::secrets::hide(text);
     match text.chars().nth(KEY_LENGTH) {
         Some(_) => text::cut(&text, KEY_LENGTH) + &digest(&text),
         None => text,
     }
 }
 
-pub(crate) fn stored_key(plan: &Plan, key: &Key) -> Key {
-    let part = |text: &Option<String>| text.as_deref().map(|text| stored(plan, text));
+pub(crate) fn stored_key(key: &Key) -> Key {
+    let part = |text: &Option<String>| text.as_deref().map(|text| stored(text));
     Key { subject: part(&key.subject), cause: part(&key.cause) }
 }
 
 /// Any file system takes it, and the digest tells apart the keys that it spells alike.
-pub(crate) fn file_name(plan: &Plan, finding: &Finding, key: &Key) -> String {
+pub(crate) fn file_name(finding: &Finding, key: &Key) -> String {
     let mut name = finding.violation.rule.id.replace('/', "-");
-    let key = stored_key(plan, key).to_string();
+    let key = stored_key(key).to_string();
     if !key.is_empty() {
         let words = key.split(|it: char| !it.is_ascii_alphanumeric() && it != '_');
         let mut slug = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
@@ -224,10 +221,10 @@ fn digest(text: &str) -> String {
     Sha1::digest(text).iter().take(4).map(|byte| format!("{byte:02x}")).collect()
 }
 
-fn also(plan: &Plan, gathered: &Gathered, found: &Violation, main: &str) -> Vec<String> {
+fn also(gathered: &Gathered, found: &Violation, main: &str) -> Vec<String> {
     let mut others: Vec<String> = Vec::new();
     for sighting in gathered.sightings.iter().filter(|sighting| sighting.is_like(found)) {
-        let message = clean(plan, &sighting.violation.message, &sighting.workspace);
+        let message = generalize(&sighting.violation.message, &sighting.workspace);
         if !main.starts_with(&message) && !others.contains(&message) && others.len() < ALSO_LIMIT {
             others.push(message);
         }
@@ -260,10 +257,9 @@ fn replay_command(plan: &Plan, path: &Path) -> String {
 pub(crate) fn name_uncalled_tools(plan: &Plan, survey: &Survey, report: &mut Report) {
     let tools = survey.offer.tools.iter();
     for tool in tools.filter(|tool| plan.permission(tool) == Permission::Never) {
-        let name = plan.target.secrets().redact(&tool.name);
         match plan.prohibition(&tool.name) {
-            Some(prohibition) => report.note(plan.target.secrets().redact(&prohibition)),
-            None => _ = report.tools_left_alone.insert(name),
+            Some(prohibition) => report.note(prohibition),
+            None => _ = report.tools_left_alone.insert(tool.name.clone()),
         }
     }
 }

@@ -77,7 +77,7 @@ pub(crate) fn fuzz(
         harvests.into_iter().reduce(Harvest::join).unwrap_or_default();
 
     let mut report = engine::empty_report(&plan, &surveys);
-    notes.iter().for_each(|note| report.note(plan.target.secrets().redact(note)));
+    notes.into_iter().for_each(|note| report.note(note));
     match error {
         Some(error) if causes.found.is_empty() => return Err(error),
         Some(error) => {
@@ -119,7 +119,7 @@ fn add_findings(
     selected.sort_by_key(|cause| std::cmp::Reverse(cause.finding.violation.severity));
     for cause in selected {
         let (finding, (key, other_causes)) = (&cause.finding, cause.keys());
-        let stored = engine::stored_key(plan, &key);
+        let stored = engine::stored_key(&key);
         let rule = finding.violation.rule.id;
         if report.results.iter().any(|graver| graver.rule == rule && graver.key == stored) {
             continue;
@@ -127,12 +127,11 @@ fn add_findings(
         // Shards may share a folder.
         let prefix =
             if shard.count > 1 { format!("fuzz-{}", shard.number) } else { "fuzz".to_owned() };
-        let name = format!("{prefix}-{}", engine::file_name(plan, finding, &key));
+        let name = format!("{prefix}-{}", engine::file_name(finding, &key));
         let saved = engine::saved(plan, finding, &plan.out.join(name))?;
         let mut result = RuleResult { key: stored, other_causes, ..saved };
         if let Some(evidence) = &mut result.evidence {
-            evidence.also =
-                cause.also.iter().map(|message| plan.target.secrets().redact(message)).collect();
+            evidence.also.clone_from(&cause.also);
         }
         report.results.push(result);
     }
@@ -158,7 +157,7 @@ fn add_rest(
     engine::name_uncalled_tools(plan, survey, report);
     let tools = survey.offer.tools.iter();
     let rationed = tools.filter(|tool| plan.permission(tool) == Permission::Handful);
-    let rationed: Vec<_> = rationed.map(|tool| plan.target.secrets().redact(&tool.name)).collect();
+    let rationed: Vec<_> = rationed.map(|tool| tool.name.as_str()).collect();
     if !rationed.is_empty() {
         report.note(format!("--allow-tool GLOB lets these be fuzzed, which got only a few calls since they may reach a paid service: {}", rationed.join(", ")));
     }

@@ -102,7 +102,7 @@ pub(crate) fn server_name(target: &Target, offer: &Offer) -> String {
     target.name.clone().unwrap_or_else(|| {
         let own = offer.server_info["name"].as_str().filter(|name| !name.is_empty());
         let plain = |c: char| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' };
-        own.unwrap_or("server").chars().map(plain).take(32).collect()
+        crate::secrets::hide(own.unwrap_or("server")).chars().map(plain).take(32).collect()
     })
 }
 

@@ -65,9 +65,10 @@ pub(crate) fn every(list: &List) -> Subject {
 pub(crate) fn family(resource: &str) -> Option<Subject> {
     static VARYING: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"[\w-]*\d[\w-]*").expect("a valid pattern"));
+    // A secret could no longer be found once a part of it had become `*`.
     resource
         .starts_with(protocol::RESOURCES.noun())
-        .then(|| VARYING.replace_all(resource, "*").into())
+        .then(|| VARYING.replace_all(&crate::secrets::hide(resource), "*").into())
 }
 
 /// Whether the subject stands for several entries.

@@ -1,6 +1,14 @@
-//! The end of what a server has logged.
+//! What a server has logged: its end, or all of it passed on.
+
+use std::io::{self, BufRead, BufReader, PipeWriter, Read, Write};
+use std::sync::mpsc::{self, Receiver};
+
+use super::process::ENDING_TIME;
+use crate::text::harmless_log;
 
 pub(super) const BYTES_KEPT: usize = 16 << 10;
+/// A longer line is passed on as several.
+const LONGEST_LINE: usize = 1 << 20;
 const LINES_SHOWN: usize = 14;
 const TRACE_LINES_AT_EACH_END: usize = 4;
 
@@ -26,6 +34,41 @@ impl Log {
     pub(super) fn since(&self, length: usize) -> String {
         let start = self.tail.len().saturating_sub(self.length.saturating_sub(length));
         String::from_utf8_lossy(&self.tail[start..]).into_owned()
+    }
+}
+
+/// Copies a server's log to the harness's stderr, line by line.
+pub(super) struct Copier {
+    ended: Receiver<()>,
+}
+
+impl Copier {
+    /// Also returns the pipe for the server to write to.
+    pub(super) fn start() -> io::Result<(Self, PipeWriter)> {
+        let (reader, writer) = io::pipe()?;
+        let (running, ended) = mpsc::channel();
+        std::thread::spawn(move || {
+            let (_running, mut reader, mut line) = (running, BufReader::new(reader), Vec::new());
+            while let Ok(1..) = (&mut reader).take(LONGEST_LINE as u64).read_until(b'\n', &mut line)
+            {
+                if line.len() == LONGEST_LINE {
+                    line.push(b'\n');
+                }
+                let text = String::from_utf8_lossy(&line);
+                let shown = harmless_log(&text);
+                let _ =
+                    io::stderr().write_all(if shown == text { &line } else { shown.as_bytes() });
+                line.clear();
+            }
+        });
+        Ok((Self { ended }, writer))
+    }
+}
+
+/// The last lines say why the server ended.
+impl Drop for Copier {
+    fn drop(&mut self) {
+        let _ = self.ended.recv_timeout(ENDING_TIME);
     }
 }
 

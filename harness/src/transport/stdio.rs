@@ -13,7 +13,7 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::runtime::{self, Runtime};
 use tokio::time::timeout;
 
-use super::log::{self, Log};
+use super::log::{self, Copier, Log};
 use super::process::{self, ENDING_TIME};
 use super::reaper::Group;
 use super::{Arrival, MESSAGE_LIMIT, Transport};
@@ -31,6 +31,7 @@ pub(super) struct Stdio {
     group: Option<Group>,
     runtime: Runtime,
     pace: Arc<Pace>,
+    _copier: Option<Copier>,
 }
 
 struct Process {
@@ -54,8 +55,12 @@ impl Stdio {
         let mut command = Command::from(process::command(target, workspace)?);
         let piped = std::process::Stdio::piped;
         command.stdin(piped()).stdout(piped()).stderr(piped()).kill_on_drop(true);
+        let mut copier = None;
         if target.shares_stderr {
-            command.stderr(std::process::Stdio::inherit());
+            let (started, pipe) =
+                Copier::start().map_err(|cause| process::not_started(command.as_std(), cause))?;
+            command.stderr(pipe);
+            copier = Some(started);
         }
         let spawned = runtime::Builder::new_current_thread()
             .enable_all()
@@ -78,7 +83,7 @@ impl Stdio {
             status: None,
             ends_by: None,
         };
-        Ok(Self { process, group, runtime, pace: Arc::clone(&target.pace) })
+        Ok(Self { process, group, runtime, pace: Arc::clone(&target.pace), _copier: copier })
     }
 }
 

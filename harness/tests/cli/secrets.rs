@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use mcp_assay_server::internals::HttpServer;
+use mcp_assay_server::{Config, Server};
 use serde_json::{Value, json};
 
 use crate::desk::{Desk, Ran};
@@ -147,7 +149,9 @@ fn a_finding_that_sends_a_secret_replays_with_another() {
 #[test]
 fn a_recording_hides_what_the_client_sends_and_still_replays() {
     let desk = Desk::new();
-    let server = desk.mock("notes", json!({"tools": [tool("find")], "log": "seen"}));
+    let banner = "\tkey ${MY_API_KEY}\n ::warning::a\n";
+    let server =
+        desk.mock("notes", json!({"tools": [tool("find")], "log": "seen", "banner": banner}));
     let client = json!({"name": "client", "version": "1"});
     let opening =
         json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
@@ -162,12 +166,29 @@ fn a_recording_hides_what_the_client_sends_and_still_replays() {
     let inherited = [("MY_API_KEY", SECRET)];
     let ran =
         run(&desk, &inherited, &format!("record --out out/a.assay -- {server}"), &input.concat());
+    assert!(ran.stderr.contains("\tkey {env MY_API_KEY}\n \\u{3a}:warning::a\n"), "{}", ran.stderr);
     assert_hidden(&written(&desk, &Ran { stdout: String::new(), ..ran }), "MY_API_KEY");
 
     desk.write("seen", "");
     let ran = run(&desk, &inherited, &format!("replay out -- {server}"), "");
     assert_eq!(ran.status, 0, "{}{}", ran.stdout, ran.stderr);
     assert!(desk.read("seen").contains(&input[2]));
+}
+
+#[test]
+fn replay_takes_a_value_for_a_server_at_a_url() {
+    let desk = Desk::new();
+    let server = Server::new(Config::new()).expect("a server");
+    let server = HttpServer::start(&server, None).expect("a free port");
+    let client = json!({"name": "{env KEY}", "version": "1"});
+    let params = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
+    let opening = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params});
+    let steps = format!("> {opening}\n< {}\n", json!({"id": 1, "result": {}}));
+    desk.write("a.assay", format!("mcp-assay transcript 1\nrevision 2025-11-25\n\n{steps}"));
+    let line = format!("replay a.assay --url {}", server.url());
+    assert_eq!(desk.run(&line).status, 2);
+    let ran = desk.run(&format!("{line} --env KEY=zq7w41"));
+    assert_eq!(ran.status, 0, "{}{}", ran.stdout, ran.stderr);
 }
 
 #[test]
