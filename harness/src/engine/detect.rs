@@ -268,6 +268,9 @@ fn refusal(mut session: Session, method: &str, outcome: Result<Message, Halt>) -
 }
 
 fn explain(plan: &Plan, refusals: &[Refusal]) -> RunError {
+    if let Some(obstacle) = plan.target.obstacle() {
+        return RunError(obstacle.to_owned());
+    }
     let has_status = |statuses: &[u64]| {
         refusals.iter().any(|refusal| refusal.status.is_some_and(|own| statuses.contains(&own)))
     };
@@ -277,10 +280,10 @@ fn explain(plan: &Plan, refusals: &[Refusal]) -> RunError {
         }
         Some(_) if has_status(&[401, 403]) => "the server refuses the credential",
         Some(_) if has_status(&[301, 302, 303, 307, 308]) => {
-            "the server redirects, and mcp-assay does not follow; give the final URL"
+            "the server redirects, and only a 307 or 308 within the origin is followed; give the final URL"
         }
         Some(_) if refusals.iter().any(|refusal| refusal.what.contains("peer certificate")) => {
-            "the server's certificate is not trusted; --ca names a private authority"
+            "the server's certificate is not trusted; --ca names it or its authority"
         }
         Some(_) => "no MCP server answers at this URL",
         None => "the server speaks no revision of MCP that mcp-assay knows",

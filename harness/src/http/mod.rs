@@ -1,5 +1,6 @@
 //! The facts of an HTTP exchange, as the session, the transport and the judge share them.
 
+mod busy;
 mod challenge;
 pub(crate) mod mirror;
 mod step;
@@ -51,6 +52,8 @@ pub(crate) enum Part {
     Ended(Option<Event>),
     /// The body or an event has passed the limit, and the connection was closed.
     TooLong,
+    /// The request never left, for want of something on this side. The text says what.
+    Unsent(String),
 }
 
 impl Request {

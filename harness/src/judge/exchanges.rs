@@ -28,6 +28,8 @@ pub(crate) struct Exchanges {
     pub challenge: Option<String>,
     /// Whether a request for the protected-resource metadata has been served.
     pub has_metadata: bool,
+    /// For how long the client has held requests back, as of the latest response.
+    pub paused: Duration,
     /// By the serial of their first input.
     pub open: BTreeMap<u64, Exchange>,
     /// The serials of inputs whose response has ended without their reply.
@@ -52,12 +54,13 @@ pub(crate) struct Exchange {
     pub retry: Option<Duration>,
 }
 
-/// A response that says something of the run and nothing of the server's conformance.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Hindrance {
-    pub status: u16,
-    /// Whether it makes going on pointless.
-    pub is_total: bool,
+/// An outcome that says something of the run and nothing of the server's conformance.
+#[derive(Debug)]
+pub(crate) enum Hindrance {
+    /// A status that turned the request away, and whether it makes going on pointless.
+    Status { status: u16, is_total: bool },
+    /// What this side lacked for sending it.
+    Shortage(String),
 }
 
 impl Exchanges {

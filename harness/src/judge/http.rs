@@ -93,9 +93,18 @@ impl Judge {
 
     pub(crate) fn heard(&mut self, serial: u64, part: Part) -> Heard {
         let mut heard = Heard::default();
+        if let Part::Unsent(why) = part {
+            self.peer.phase = Phase::Over;
+            return Heard { hindrance: Some(Hindrance::Shortage(why)), ..heard };
+        }
         let Some(mut exchange) = self.peer.http.open.remove(&serial) else { return heard };
         self.focus(Some(&exchange.sent));
         let goes_on = match part {
+            Part::Whole(head, body) if head.is_busy(&body) => {
+                self.take_busy(&exchange, &head, &body, &mut heard);
+                false
+            }
+            Part::Unsent(_) => false,
             Part::Whole(head, body) => {
                 self.take_whole(&exchange, &head, &body, &mut heard);
                 false
@@ -171,7 +180,7 @@ impl Judge {
             observer.responded(exchange, head, body, peer, verdicts);
         });
         let Sent { input, claim, .. } = &*exchange.sent;
-        if input.form == Form::Bodyless && head.status != 429 {
+        if input.form == Form::Bodyless {
             let reply = match head.is_success() {
                 true => {
                     let value = json!({"status": head.status, "result": {}});
@@ -180,6 +189,25 @@ impl Judge {
                 false => refusal(head, body.unwrap_or_default()),
             };
             claim.judge(input, &reply, &mut self.verdicts);
+        }
+    }
+
+    /// The transport has waited in vain for the server to take the request. No rule sees that.
+    fn take_busy(&mut self, exchange: &Exchange, head: &Head, body: &[u8], heard: &mut Heard) {
+        let Sent { input, is_marker, .. } = &*exchange.sent;
+        let is_basic = exchange.request.method == Method::POST
+            && exchange.request.is_usual()
+            && exchange.sent.claim.oddness <= Oddness::Plain
+            && !protocol::does_work(&input.method);
+        let is_total = *is_marker || is_basic;
+        heard.hindrance = Some(Hindrance::Status { status: head.status, is_total });
+        if is_total {
+            self.peer.phase = Phase::Over;
+            return;
+        }
+        for sent in &exchange.inputs {
+            self.peer.ledger.excuse(sent);
+            self.settle_refused(sent, Message { opaque: true, ..refusal(head, body) }, heard);
         }
     }
 
@@ -298,13 +326,10 @@ impl Judge {
                 reply.code(),
                 Some(code::METHOD_NOT_FOUND | code::INVALID_PARAMS | code::RESOURCE_NOT_FOUND)
             );
-        let is_turned_away = status == 429 || matches!(status, 401 | 403) && !tests_http;
-        if status == 429 || is_turned_away && request.is_usual() {
-            let is_total = match status {
-                429 => !protocol::does_work(&sent.input.method),
-                _ => sent.is_marker || is_handshake,
-            };
-            heard.hindrance = Some(Hindrance { status, is_total });
+        let is_turned_away = matches!(status, 401 | 403) && !tests_http;
+        if is_turned_away && request.is_usual() {
+            let is_total = sent.is_marker || is_handshake;
+            heard.hindrance = Some(Hindrance::Status { status, is_total });
             if is_total {
                 self.peer.phase = Phase::Over;
                 return;
@@ -335,6 +360,10 @@ impl Judge {
             self.broke_down(sent, status);
             reply.opaque = true;
         }
+        self.settle_refused(sent, reply, heard);
+    }
+
+    fn settle_refused(&mut self, sent: &Arc<Sent>, mut reply: Message, heard: &mut Heard) {
         if self.peer.ledger.is_open(sent) {
             self.peer.ledger.answer(sent);
             reply.value["id"] = id_of(sent);

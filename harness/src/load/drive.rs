@@ -14,6 +14,7 @@ use super::tally::Tally;
 use super::work::{Place, Tail, Work, tail};
 use crate::http::Part;
 use crate::session::{Question, Session, response};
+use crate::transport::http::longest_wait;
 use crate::transport::{Arrival, MESSAGE_LIMIT, TransportKind, reaper};
 
 /// As many as a session has connections over HTTP.
@@ -58,6 +59,8 @@ pub(super) struct Driver {
     next_sample: Instant,
     /// When a silent server was asked whether it lives.
     doubted: Option<Instant>,
+    /// When the server last asked for a pause, and how long a one.
+    pause: (Instant, Duration),
 }
 
 /// An operation under way.
@@ -95,6 +98,7 @@ impl Driver {
             mould: None,
             next_sample: now,
             doubted: None,
+            pause: (now, Duration::ZERO),
         }
     }
 
@@ -105,6 +109,9 @@ impl Driver {
         time: Duration,
         judging: Judging,
     ) -> (Tally, Option<Ending>) {
+        if let Err(ending) = self.sit_out_pause() {
+            return (Tally::new(Instant::now(), time), Some(ending));
+        }
         let start = Instant::now();
         (self.judging, self.tally) = (judging, Tally::new(start, time));
         self.next_sample = start;
@@ -113,13 +120,34 @@ impl Driver {
         (self.tally.clone(), ending)
     }
 
+    fn pause_left(&self, now: Instant) -> Duration {
+        self.pause.1.saturating_sub(now - self.pause.0)
+    }
+
+    fn sit_out_pause(&self) -> Result<(), Ending> {
+        if self.pause.1 > longest_wait(self.timeout) {
+            return Err(format!(
+                "limits its rate, and asked for a pause of {} s",
+                self.pause.1.as_secs()
+            ));
+        }
+        while !self.pause_left(Instant::now()).is_zero() && !reaper::interrupted() {
+            std::thread::sleep(SWEEP_INTERVAL);
+        }
+        Ok(())
+    }
+
     fn keep_pace(&mut self, pace: Pace, start: Instant, end: Instant) -> Result<(), Ending> {
         let (mut now, mut next_sweep, mut begun) = (start, start + SWEEP_INTERVAL, 0);
         loop {
             // A server that has fallen behind a rate gets one timeout in which to catch up.
             let is_over = now >= end + self.timeout;
+            let pause = self.pause_left(now);
+            let is_over =
+                is_over || !pause.is_zero() && pause >= end.saturating_duration_since(now);
             let due = |begun| Some(pace.due(begun, start, now)).filter(|at| *at < end && !is_over);
-            while self.flights.len() < pace.most_in_flight()
+            let room = if pause.is_zero() { pace.most_in_flight() } else { 0 };
+            while self.flights.len() < room
                 && let Some(at) = due(begun).filter(|at| *at <= now)
             {
                 begun += 1;
@@ -133,7 +161,7 @@ impl Driver {
                 self.tally.failed_times(Failure::new("not sent, as the rate was too high"), unsent);
                 return Ok(());
             }
-            let next = next.filter(|_| self.flights.len() < pace.most_in_flight());
+            let next = next.filter(|_| self.flights.len() < room);
             let wake = next.map_or(next_sweep, |at| next_sweep.min(at - TIMER_SLACK));
             let arrival = self.session.next_unjudged(wake);
             now = Instant::now();
@@ -186,6 +214,16 @@ impl Driver {
     fn take(&mut self, arrival: Arrival, now: Instant) -> Result<(), Ending> {
         let payload = match &arrival {
             Arrival::Line(line) => Some(line.as_slice()),
+            Arrival::Http(serial, Part::Whole(head, body)) if head.is_busy(body) => {
+                let asked = head.retry_after().unwrap_or_default();
+                self.pause = (now, asked.max(self.pause_left(now)));
+                self.session.disconnect(*serial);
+                None
+            }
+            Arrival::Http(_, Part::Unsent(_)) => {
+                self.session.submit(arrival);
+                return Err("could not be sent a request".to_owned());
+            }
             // A POST that is only acknowledged may have any body.
             Arrival::Http(serial, Part::Whole(head, body)) => {
                 (head.is_success() && self.carriers.contains_key(serial)).then_some(body.as_slice())

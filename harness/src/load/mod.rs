@@ -89,8 +89,10 @@ pub(crate) fn bench(
     stage("warming up");
     // What the rules make of the opening is for `check` to say.
     session.take_verdicts();
+    let connections = session.take_over_pacing().unwrap_or(usize::MAX);
     let mut driver = Driver::new(session, work, plan.timeout);
     let (warm_up, ending) = driver.run(Pace::Concurrency(1), settings.time / 5, Judging::All);
+    unobstructed(&plan)?;
     if let Some(how) = ending {
         return Err(RunError(ended(&plan, &driver.session, &how)));
     }
@@ -105,6 +107,7 @@ pub(crate) fn bench(
         if reaper::interrupted() {
             break;
         }
+        unobstructed(&plan)?;
         figures.stages.push(tally.into_stage(*pace, &plan));
         let peak = driver.session.process_id().and_then(memory::peak_bytes);
         figures.peak_memory_bytes = figures.peak_memory_bytes.max(peak);
@@ -115,6 +118,13 @@ pub(crate) fn bench(
     }
     figures.findings = findings(&plan, &mut driver.session);
     figures.notes.extend(driver.work.note().map(str::to_owned));
+    figures.notes.extend(plan.target.endpoint.iter().flat_map(|endpoint| endpoint.notes()));
+    if settings.paces.iter().any(|pace| pace.most_in_flight() > connections) {
+        figures.notes.push(format!(
+            "`ulimit -n` leaves room for {connections} connections; an operation past that waits \
+             for one, which adds to its latency"
+        ));
+    }
     figures.changes = settings.baseline.iter().flat_map(|saved| saved.changes(&figures)).collect();
     Ok(figures)
 }
@@ -142,6 +152,7 @@ fn start(plan: &Arc<Plan>, survey: &Survey) -> Result<(Session, Option<Duration>
         let opened = session.open();
         times.push(began.elapsed());
         if opened.and_then(|_| session.settle()).is_err() {
+            unobstructed(plan)?;
             let how = session.ending().unwrap_or("did not answer when it was started again");
             return Err(RunError(ended(plan, &session, how)));
         }
@@ -153,6 +164,11 @@ fn start(plan: &Arc<Plan>, survey: &Survey) -> Result<(Session, Option<Duration>
             return Ok((session, Some(times[STARTS / 2])));
         }
     }
+}
+
+/// Fails if something other than a fault of the server has ended the run.
+fn unobstructed(plan: &Plan) -> Result<(), RunError> {
+    plan.target.obstacle().map_or(Ok(()), |why| Err(RunError(why.to_owned())))
 }
 
 /// `how` completes the sentence "the server …".

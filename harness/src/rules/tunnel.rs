@@ -98,7 +98,8 @@ impl Observer for Tunnelled {
         } else if sent.tests(&INITIALIZE) && reply.is_refusal() {
             verdicts.broke(&INITIALIZE, format!("`initialize` got {}", reply.outline()));
         } else if sent.tests(&INITIALIZE) {
-            verdicts.require(&INITIALIZE, sent.at.elapsed() <= INITIALIZE_TIME, || {
+            let taken = sent.at.elapsed().saturating_sub(peer.http.paused);
+            verdicts.require(&INITIALIZE, taken <= INITIALIZE_TIME, || {
                 format!("`initialize` took more than {INITIALIZE_TIME:?}")
             });
         } else if sent.tests(&POST_ONLY) && peer.offer.marker == Some(&sent.input.method) {
@@ -134,7 +135,7 @@ impl Observer for Tunnelled {
     ) {
         let request = &exchange.request;
         let (Some(path), Some(endpoint)) = (&request.path, &self.target.endpoint) else { return };
-        // The tunnel client follows a redirect, and the harness does not.
+        // The tunnel client follows the redirects that the harness does not.
         if request.method != Method::GET || (300..400).contains(&head.status) {
             return;
         }

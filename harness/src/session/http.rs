@@ -9,6 +9,7 @@ use mcp_assay_wire::Id;
 
 use super::{Entry, Flow, Halt, Session};
 use crate::Revision;
+use crate::error::RunError;
 use crate::http::{self, Change, Credential, HttpStep, Part, Request, mirror};
 use crate::judge::{Exchange, Form, Hindrance, Input, Phase, Sent, Symptom, Verdicts};
 
@@ -152,6 +153,7 @@ impl Session {
 
     pub(super) fn hear(&mut self, serial: u64, part: Part) {
         let had_session = self.peer().http.session_id.clone();
+        self.judge.peer.http.paused = self.transport.paused();
         let heard = self.judge.heard(serial, part);
         let http = &self.peer().http;
         if http.session_id != had_session || http.session_deleted {
@@ -162,7 +164,7 @@ impl Session {
         if heard.resumable {
             self.resume(serial);
         }
-        heard.hindrance.inspect(|hindrance| self.explain(*hindrance));
+        heard.hindrance.into_iter().for_each(|hindrance| self.explain(hindrance));
         if let Some(relayed) = &mut self.relayed {
             relayed.add_response(heard.payload.as_deref(), &heard.messages);
         }
@@ -179,33 +181,41 @@ impl Session {
             endpoint.shared.stop_host();
         } else if endpoint.obstacle().is_some() {
             verdicts.violations.retain(|violation| violation.symptom < Symptom::Stall);
-        } else if self.peer().offer.marker.is_some() && !self.serves_others() {
-            endpoint.obstruct(
-                "the server stopped serving, and the run ended there; with its command beside \
-                 --url, mcp-assay starts it again and goes on"
-                    .to_owned(),
-            );
+        } else if self.peer().offer.marker.is_some() {
+            match self.serves_others() {
+                Ok(true) => {}
+                Ok(false) => endpoint.obstruct(
+                    "the server stopped serving, and the run ended there; with its command beside \
+                     --url, mcp-assay starts it again and goes on"
+                        .to_owned(),
+                ),
+                Err(own) => endpoint.obstruct(own.0),
+            }
         }
     }
 
-    fn serves_others(&self) -> bool {
-        let other = Self::start(&self.plan, self.revision(), Arc::clone(&self.peer().offer));
-        other.is_ok_and(|mut other| {
-            other.has_spoken = true;
-            other.open().is_ok() && other.peer().phase == Phase::Ready && other.sync().is_ok()
-        })
+    fn serves_others(&self) -> Result<bool, RunError> {
+        let mut other = Self::start(&self.plan, self.revision(), Arc::clone(&self.peer().offer))?;
+        other.has_spoken = true;
+        Ok(other.open().is_ok() && other.peer().phase == Phase::Ready && other.sync().is_ok())
     }
 
-    fn explain(&self, Hindrance { status, is_total }: Hindrance) {
+    fn explain(&self, hindrance: Hindrance) {
         let Some(endpoint) = &self.plan.target.endpoint else { return };
+        let (status, is_total) = match hindrance {
+            Hindrance::Status { status, is_total } => (status, is_total),
+            Hindrance::Shortage(why) => return endpoint.obstruct(why),
+        };
         let remedy = match status {
-            429 => "lift its rate limit for the test, or test a part at a time with --only",
+            429 | 503 => {
+                "waiting did not help, so lift its rate limit for the test, or wait longer with --timeout"
+            }
             _ if endpoint.first.is_empty() => "give a credential with --token-env or --header",
             _ => "the credential may have expired, or lack a scope",
         };
         if is_total {
             endpoint.obstruct(format!(
-                "the server began to answer with status {status}, and the run ended there; {remedy}"
+                "the server kept answering with status {status}, and the run ended there; {remedy}"
             ));
         } else if self.peer().offer.marker.is_some() {
             endpoint.note(format!("requests that got status {status} were not judged; {remedy}"));

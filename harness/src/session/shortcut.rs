@@ -38,6 +38,13 @@ impl Session {
         }
     }
 
+    /// Leaves requests that are put off to the caller. Over HTTP, says how many can be under way.
+    pub(crate) fn take_over_pacing(&mut self) -> Option<usize> {
+        let http = self.transport.http()?;
+        http.stop_retrying();
+        Some(http.most_connections())
+    }
+
     pub(crate) fn next_unjudged(&mut self, deadline: Instant) -> Option<Arrival> {
         self.transport.next(deadline)
     }

@@ -4,6 +4,7 @@ pub(crate) mod http;
 mod log;
 mod process;
 pub(crate) mod reaper;
+mod shortage;
 mod stdio;
 
 use std::sync::Arc;
@@ -24,7 +25,9 @@ pub(crate) fn connect(
     plan: &Plan,
     workspace: Option<Arc<Workspace>>,
 ) -> Result<(Box<dyn Transport>, Arc<Workspace>), RunError> {
-    let http = plan.target.endpoint.as_ref().map(|at| Http::new(plan, at)).transpose()?;
+    let descriptors = shortage::claim_descriptors();
+    let http = plan.target.endpoint.as_ref().map(|at| Http::new(plan, at, descriptors));
+    let http = http.transpose()?;
     let workspace = http.as_ref().and_then(Http::workspace).or(workspace);
     let workspace = workspace.map_or_else(fresh_workspace, Ok)?;
     Ok(match http {

@@ -44,6 +44,7 @@ pub(super) fn command(target: &Target, workspace: &Workspace) -> Result<Command,
 }
 
 pub(super) fn not_started(command: &Command, cause: io::Error) -> RunError {
+    let cause = super::shortage::explain(&cause).unwrap_or_else(|| cause.to_string());
     RunError(format!("cannot start `{}`: {cause}", command.get_program().display()))
 }
 

@@ -1,28 +1,23 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use mcp_assay_server::internals::HttpServer;
 use mcp_assay_server::{Config, Server};
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use serde_json::{Value, json};
-use tokio_rustls::rustls::ServerConfig;
-use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
 
 use crate::desk::Desk;
 
 const TOKENS: &str = "ann=secret-of-ann,bob=secret-of-bob";
-const QUICK: &str = "--only http/origin --revision 2026-07-28";
+pub const QUICK: &str = "--only http/origin --revision 2026-07-28";
 
-fn reference(tokens: Option<&str>) -> HttpServer {
+pub fn reference(tokens: Option<&str>) -> HttpServer {
     let server = Server::new(Config::new().fixtures(true)).expect("a server");
     HttpServer::start(&server, tokens).expect("a free port")
 }
 
 /// Hands `respond` each request's first line and body, and its connection. The server stops
 /// listening once `respond` returns false.
-fn mock(mut respond: impl FnMut(&str, &Value, TcpStream) -> bool + Send + 'static) -> String {
+pub fn mock(mut respond: impl FnMut(&str, &Value, TcpStream) -> bool + Send + 'static) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
     let url = format!("http://{}/mcp", listener.local_addr().expect("an address"));
     std::thread::spawn(move || {
@@ -42,13 +37,13 @@ fn mock(mut respond: impl FnMut(&str, &Value, TcpStream) -> bool + Send + 'stati
     url
 }
 
-fn send(mut client: TcpStream, status: &str, body: &str) -> bool {
+pub fn send(mut client: TcpStream, status: &str, body: &str) -> bool {
     let _ = write!(client, "HTTP/1.0 {status}\r\ncontent-type: application/json\r\n\r\n{body}");
     true
 }
 
 /// What a legacy server with nothing to offer replies, if anything.
-fn bare_reply(request: &Value) -> Option<String> {
+pub fn bare_reply(request: &Value) -> Option<String> {
     let info = json!({"name": "bare", "version": "1"});
     let mut reply = match request["method"].as_str()? {
         "initialize" => {
@@ -61,7 +56,7 @@ fn bare_reply(request: &Value) -> Option<String> {
     Some(reply.to_string())
 }
 
-fn serve_bare(line: &str, request: &Value, client: TcpStream) -> bool {
+pub fn serve_bare(line: &str, request: &Value, client: TcpStream) -> bool {
     match bare_reply(request) {
         Some(reply) => send(client, "200 OK", &reply),
         None if !line.starts_with("POST") => send(client, "405 No", ""),
@@ -70,7 +65,7 @@ fn serve_bare(line: &str, request: &Value, client: TcpStream) -> bool {
     }
 }
 
-fn broken_rules(stdout: &str) -> Vec<String> {
+pub fn broken_rules(stdout: &str) -> Vec<String> {
     let report: Value = serde_json::from_str(stdout).expect("a report");
     let results = report["results"].as_array().expect("results").iter();
     let broken = results.filter(|it| it["outcome"] == "fail" || it["outcome"] == "warn");
@@ -115,12 +110,6 @@ fn a_command_beside_the_url_is_started_and_its_failure_to_listen_is_explained() 
 fn a_run_that_cannot_be_made_names_its_cause_and_no_secret() {
     let protected = reference(Some(TOKENS));
     let url = protected.url();
-    let followed = Arc::new(AtomicUsize::new(0));
-    let counted = Arc::clone(&followed);
-    let redirects = mock(move |line, _, client| {
-        counted.fetch_add(usize::from(line.contains("/elsewhere")), Ordering::Relaxed);
-        send(client, "307 Moved\r\nlocation: /elsewhere", "")
-    });
     let echoes = mock(|_, _, client| send(client, "401 No", "hunter2 is wrong"));
     for (flags, cause) in [
         (format!("--url {url}"), "--token-env"),
@@ -128,7 +117,6 @@ fn a_run_that_cannot_be_made_names_its_cause_and_no_secret() {
             format!("--url {echoes} --header 'Authorization: Bearer hunter2'"),
             "refuses the credential",
         ),
-        (format!("--url {redirects}"), "/elsewhere"),
         (format!("--url {url}/other"), "status 404"),
         (format!("--url {url} --token-env hunter2"), "not set"),
         (format!("--url {url} --header hunter2"), "Name: value"),
@@ -142,7 +130,6 @@ fn a_run_that_cannot_be_made_names_its_cause_and_no_secret() {
         assert_eq!(ran.status, 2, "{flags}");
         assert!(ran.stderr.contains(cause) && !ran.stderr.contains("hunter2"), "{}", ran.stderr);
     }
-    assert_eq!(followed.load(Ordering::Relaxed), 0);
 }
 
 #[test]
@@ -165,23 +152,6 @@ fn an_endless_stream_ends_the_run_in_time() {
         let ran = Desk::new().run(&format!("check --timeout 200ms --url {url}"));
         assert!(ran.status == 2 && ran.stderr.contains("no MCP server"), "{}", ran.stderr);
     }
-}
-
-#[test]
-fn a_rate_limit_is_explained_once() {
-    let mut allowance = 0..30;
-    let url = mock(move |line, request, client| match allowance.next() {
-        Some(_) => serve_bare(line, request, client),
-        None => send(client, "429 Slow down", ""),
-    });
-    let ran = Desk::new().run(&format!("check --url {url}"));
-    assert_eq!(
-        (ran.status, ran.stderr.matches("429").count()),
-        (2, 1),
-        "{}{}",
-        ran.stdout,
-        ran.stderr
-    );
 }
 
 #[test]
@@ -213,47 +183,4 @@ fn the_deprecated_transport_is_found_and_spoken() {
     let ran =
         desk.run(&format!("bench --transcript ping.assay --time 1ms --concurrency 4 --url {url}"));
     assert_eq!(ran.status, 0, "{}{}", ran.stdout, ran.stderr);
-}
-
-#[test]
-fn https_needs_its_private_authority() {
-    let mut authority = CertificateParams::new([]).unwrap();
-    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
-    let key = KeyPair::generate().unwrap();
-    let own = CertificateParams::new(["localhost".to_owned()]).unwrap();
-    let chain = vec![own.signed_by(&key, &authority).unwrap().der().clone()];
-    let key = PrivatePkcs8KeyDer::from(key.serialize_der()).into();
-    #[allow(deprecated)]
-    let config = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key);
-    let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(config.unwrap()));
-
-    let server = reference(None);
-    let upstream = server.url().split('/').nth(2).unwrap().to_owned();
-    let runtime = tokio::runtime::Runtime::new().unwrap();
-    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-    let port = listener.local_addr().unwrap().port();
-    runtime.spawn(async move {
-        while let Ok((client, _)) = listener.accept().await {
-            let (accepted, upstream) = (acceptor.accept(client), upstream.clone());
-            tokio::spawn(async move {
-                let mut server = tokio::net::TcpStream::connect(upstream).await?;
-                tokio::io::copy_bidirectional(&mut accepted.await?, &mut server).await
-            });
-        }
-    });
-
-    let desk = Desk::new();
-    desk.write("ca.pem", crate::desk::as_on_windows(&authority.pem()));
-    let check = |host, ca| desk.run(&format!("check {QUICK} --url https://{host}:{port}/mcp {ca}"));
-    let trusted = check("localhost", "--ca ca.pem");
-    assert!(trusted.stdout.contains("1 passed"), "{}", trusted.stderr);
-    for refused in [check("localhost", ""), check("127.0.0.1", "--ca ca.pem")] {
-        assert!(
-            refused.status == 2 && refused.stderr.contains("certificate"),
-            "{}",
-            refused.stderr
-        );
-    }
-    assert!(check("localhost", "--ca healthy").stderr.contains("no certificate"));
 }

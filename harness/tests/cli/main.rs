@@ -29,6 +29,8 @@ mod fuzz_time;
 #[cfg(unix)]
 mod gate;
 #[cfg(unix)]
+mod gateways;
+#[cfg(unix)]
 mod hostile;
 #[cfg(unix)]
 mod http;
@@ -48,6 +50,8 @@ mod pace;
 #[cfg(unix)]
 mod proof;
 #[cfg(unix)]
+mod rate_limits;
+#[cfg(unix)]
 mod reach;
 #[cfg(unix)]
 mod record;
@@ -62,4 +66,8 @@ mod secrets;
 mod servers;
 #[cfg(unix)]
 mod severity;
+#[cfg(unix)]
+mod shortage;
+#[cfg(unix)]
+mod tls;
 mod tunnel;

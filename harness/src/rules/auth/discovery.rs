@@ -116,8 +116,8 @@ fn judge_metadata(
             });
             judge_scopes("metadata", scopes.iter().filter_map(Value::as_str), verdicts);
         }
-    } else if matches!(head.status, 300..400 | 429) {
-        // A client would follow the redirect, or try again.
+    } else if matches!(head.status, 300..400) {
+        // A client would follow this redirect too.
     } else if challenge_parameter(challenge, "resource_metadata").is_some() {
         let message =
             format!("the challenge points to metadata, but {subject} got {}", head.outline());

@@ -146,7 +146,7 @@ impl Observer for Sessions {
         verdicts: &mut Verdicts,
     ) {
         let input = &exchange.sent.input;
-        if exchange.sent.tests(&DELETE) && !head.is_success() && !matches!(head.status, 405 | 429) {
+        if exchange.sent.tests(&DELETE) && !head.is_success() && head.status != 405 {
             let message = format!("{} got {}", input.outline(), head.outline());
             verdicts.broke(&DELETE, message).expected("a status of success, or 405");
         }

@@ -203,7 +203,7 @@ impl Observer for Streams {
             });
         }
         // A server may allow one such stream at a time, or none to this client.
-        let is_excused = matches!(head.status, 401 | 403 | 409 | 429)
+        let is_excused = matches!(head.status, 300..=399 | 401 | 403 | 409)
             || peer.http.session_deleted
             || peer.http.open.values().any(Exchange::is_standalone);
         if exchange.sent.tests(&GET_STREAM) && !is_resumed(exchange) && !is_excused {

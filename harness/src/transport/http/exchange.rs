@@ -1,25 +1,30 @@
 //! One request and its response.
 
-use std::io;
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
-use http_body_util::{BodyExt, Full};
+use http_body_util::Full;
 use hyper::Response;
-use hyper::body::{Body, Bytes, Incoming};
-use hyper::header::{AUTHORIZATION, HOST, HeaderValue, USER_AGENT};
-use mcp_assay_wire::EventSplitter;
+use hyper::body::{Bytes, Incoming};
+use hyper::header::{ACCEPT_ENCODING, AUTHORIZATION, HOST, HeaderValue, LOCATION, USER_AGENT};
 use tokio::sync::mpsc;
-use url::{Position, form_urlencoded};
+use url::{Position, Url, form_urlencoded};
 
-use super::connection::{Connection, Pool};
+use super::body;
+use super::connection::{Connection, Pool, Unconnected};
+use super::throttle::Retries;
 use crate::endpoint::Endpoint;
-use crate::http::{Credential, EVENT_STREAM, Head, Part, Request};
-use crate::transport::{Arrival, MESSAGE_LIMIT};
+use crate::http::{Credential, Head, Part, Request};
+use crate::transport::Arrival;
 
+const MOST_REDIRECTS: usize = 5;
+const REDIRECTED: &str =
+    "the URL redirects within its origin, which costs each request a second round trip";
 /// How long a server that has dropped a connection may take to stop listening, if it is dying.
 const DYING_TIME: Duration = Duration::from_millis(50);
 
+type Composed = hyper::Request<Full<Bytes>>;
 type Responded = (Connection, Response<Incoming>);
 
 /// Where the parts of one response go.
@@ -29,83 +34,110 @@ pub(super) struct Outlet {
 }
 
 impl Outlet {
-    async fn deliver(&self, part: Part) {
+    pub(super) async fn deliver(&self, part: Part) {
         let _ = self.arrivals.send(Arrival::Http(self.serial, part)).await;
     }
 }
 
 /// Hands the response to `outlet`, part by part. Fails only if no connection can be made.
-pub(super) async fn run(pool: &Pool, request: &Request, outlet: &Outlet) -> io::Result<()> {
-    let _room = pool.room.acquire().await;
-    let last = match send(pool, request).await? {
-        Some((connection, response)) => {
-            let last = read(response, outlet).await;
-            pool.keep(connection);
-            last
-        }
+pub(super) async fn run(
+    pool: &Pool,
+    request: &Request,
+    outlet: &Outlet,
+) -> Result<(), Unconnected> {
+    let _room = pool.room(outlet.serial).await?;
+    let last = match compose(&pool.endpoint, request) {
+        Some(composed) => persist(pool, request, composed, outlet).await?,
         None => None,
     };
     if last.is_none() {
         tokio::time::sleep(DYING_TIME).await;
-        pool.keep(pool.connect().await?);
+        pool.keep(pool.connect(outlet.serial).await?);
     }
     outlet.deliver(last.unwrap_or(Part::Ended(None))).await;
     Ok(())
 }
 
+/// Sends the request again while it is redirected or put off, and returns the last part of the
+/// response that stands. `None` if the connection breaks.
+async fn persist(
+    pool: &Pool,
+    request: &Request,
+    mut composed: Composed,
+    outlet: &Outlet,
+) -> Result<Option<Part>, Unconnected> {
+    let (throttle, is_patient) =
+        (&pool.endpoint.shared.throttle, pool.retries.load(Ordering::Relaxed));
+    let (mut redirects, mut retries) = (0, Retries::default());
+    loop {
+        if is_patient {
+            pool.queue.await_turn(outlet.serial, throttle).await;
+        }
+        let left = Instant::now();
+        let Some((connection, response)) = send(pool, &composed, outlet.serial).await? else {
+            return Ok(None);
+        };
+        let is_served = response.status().is_success();
+        if is_served {
+            throttle.served();
+        }
+        let last = body::read(response, outlet).await;
+        pool.keep(connection);
+        let Some(Part::Whole(head, body)) = last.as_ref().filter(|_| !is_served) else {
+            return Ok(last);
+        };
+        if head.is_busy(body) {
+            if !is_patient || !throttle.put_off(request, left, head, &mut retries, pool.timeout) {
+                return Ok(last);
+            }
+        } else if redirects < MOST_REDIRECTS
+            && redirect(&pool.endpoint, &mut composed, head).is_some()
+        {
+            redirects += 1;
+            if request.path.is_none() {
+                pool.endpoint.note(REDIRECTED.to_owned());
+            }
+        } else {
+            throttle.served();
+            return Ok(last);
+        }
+    }
+}
+
+/// Points the request to where a 307 or 308 says, unless that is another origin.
+fn redirect(endpoint: &Endpoint, request: &mut Composed, head: &Head) -> Option<()> {
+    let location = head.header(LOCATION).filter(|_| matches!(head.status, 307 | 308))?;
+    // A server knows itself by the `Host` that it was sent. The connection stays with the endpoint.
+    let host = request.headers().get(HOST)?.to_str().ok()?;
+    let asked = Url::parse(&format!("{}://{host}{}", endpoint.url.scheme(), request.uri())).ok()?;
+    let next = asked.join(location).ok()?;
+    [asked.origin(), endpoint.url.origin()].contains(&next.origin()).then_some(())?;
+    *request.uri_mut() = next[Position::BeforePath..Position::AfterQuery].parse().ok()?;
+    Some(())
+}
+
 /// `None` if the server drops the connection instead of responding.
-async fn send(pool: &Pool, request: &Request) -> io::Result<Option<Responded>> {
+async fn send(
+    pool: &Pool,
+    request: &Composed,
+    serial: u64,
+) -> Result<Option<Responded>, Unconnected> {
     // A server may close an idle connection at any moment, so only a new one is a fair test.
     if let Some(idle) = pool.reuse()
-        && let Some(answered) = attempt(idle, pool, request).await
+        && let Some(answered) = attempt(idle, request).await
     {
         return Ok(Some(answered));
     }
-    Ok(attempt(pool.connect().await?, pool, request).await)
+    Ok(attempt(pool.connect(serial).await?, request).await)
 }
 
-async fn attempt(mut connection: Connection, pool: &Pool, request: &Request) -> Option<Responded> {
-    let response = connection.send_request(compose(&pool.endpoint, request)?).await.ok()?;
+async fn attempt(mut connection: Connection, request: &Composed) -> Option<Responded> {
+    let response = connection.send_request(request.clone()).await.ok()?;
     Some((connection, response))
 }
 
-/// Delivers all parts but the last, and returns that. `None` if the connection breaks.
-async fn read(response: Response<Incoming>, outlet: &Outlet) -> Option<Part> {
-    let (parts, mut body) = response.into_parts();
-    let head = Head { status: parts.status.as_u16(), headers: parts.headers };
-    if !head.is_success() || !head.is_of_type(EVENT_STREAM) {
-        if body.size_hint().lower() > MESSAGE_LIMIT as u64 {
-            return Some(Part::TooLong);
-        }
-        let mut whole = Vec::new();
-        while let Some(frame) = body.frame().await {
-            match frame {
-                Ok(frame) => whole.extend_from_slice(&frame.into_data().unwrap_or_default()),
-                Err(_) if head.is_success() => return None,
-                // The status has said what matters.
-                Err(_) => break,
-            }
-            if whole.len() > MESSAGE_LIMIT {
-                return Some(Part::TooLong);
-            }
-        }
-        return Some(Part::Whole(head, whole));
-    }
-    outlet.deliver(Part::Stream(head)).await;
-    let mut splitter = EventSplitter::new(MESSAGE_LIMIT);
-    while let Some(frame) = body.frame().await {
-        let Ok(events) = splitter.push(&frame.ok()?.into_data().unwrap_or_default()) else {
-            return Some(Part::TooLong);
-        };
-        for event in events {
-            outlet.deliver(Part::Event(event)).await;
-        }
-    }
-    Some(Part::Ended(splitter.finish()))
-}
-
 /// Adds what the judge never sees: the URL and the user's headers.
-fn compose(endpoint: &Endpoint, request: &Request) -> Option<hyper::Request<Full<Bytes>>> {
+fn compose(endpoint: &Endpoint, request: &Request) -> Option<Composed> {
     let url = &endpoint.url;
     let own_path = &url[Position::BeforePath..Position::AfterQuery];
     let mut path = request.path.as_deref().unwrap_or(own_path).to_owned();
@@ -129,6 +161,8 @@ fn compose(endpoint: &Endpoint, request: &Request) -> Option<hyper::Request<Full
     headers.entry(HOST).or_insert(url[Position::BeforeHost..Position::AfterPort].parse().ok()?);
     let agent = HeaderValue::from_static(concat!("mcp-assay/", env!("CARGO_PKG_VERSION")));
     headers.entry(USER_AGENT).or_insert(agent);
+    // Without this header, a server may choose any coding.
+    headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static("identity"));
     for change in &request.changes {
         headers.remove(&change.name);
     }

@@ -16,6 +16,7 @@ use crate::text::cut;
 use crate::transport::log::{self, Log};
 use crate::transport::process::{self, ENDING_TIME};
 use crate::transport::reaper::{self, Group};
+use crate::transport::shortage;
 use crate::workspace::Workspace;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
@@ -65,8 +66,11 @@ impl Host {
         };
         let settled = || listens() || host.ending().is_some() || reaper::interrupted();
         poll(plan.startup_timeout(), || settled().then_some(()));
-        if listens() {
-            return Ok(host);
+        match TcpStream::connect(address(endpoint)) {
+            Ok(_) => return Ok(host),
+            // A machine without IPv6 says the same of a closed port on `localhost`.
+            Err(cause) if cause.kind() == io::ErrorKind::AddrNotAvailable => {}
+            Err(cause) => shortage::explain(&cause).map_or(Ok(()), |why| Err(RunError(why)))?,
         }
         let mut lines = vec![match host.await_ending() {
             Some(how) => format!("the server {how} before it listened on port {port}"),

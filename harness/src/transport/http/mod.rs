@@ -1,12 +1,17 @@
-//! A server reached over HTTP/1.1. No redirect is followed, and no proxy is used.
+//! A server reached over HTTP/1.1. No other origin is contacted, and no proxy is used.
 
+mod body;
 mod connection;
 mod exchange;
 mod host;
+mod pinned;
+mod queue;
+mod throttle;
 mod tls;
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -17,10 +22,12 @@ use tokio::time::{sleep, timeout};
 use tokio_rustls::rustls::ClientConfig;
 use url::Url;
 
-use self::connection::Pool;
+use self::connection::{Pool, Unconnected};
 use self::exchange::Outlet;
 use self::host::Host;
-use super::{Arrival, Transport};
+use self::throttle::Throttle;
+pub(crate) use self::throttle::longest_wait;
+use super::{Arrival, Transport, shortage};
 use crate::endpoint::Endpoint;
 use crate::error::RunError;
 use crate::http::{Part, Request};
@@ -36,6 +43,7 @@ const FAREWELL_TIME: Duration = Duration::from_millis(500);
 #[derive(Debug)]
 pub(crate) struct Shared {
     tls: Option<Arc<ClientConfig>>,
+    throttle: Throttle,
     /// The process behind the URL, if the harness starts it.
     host: Mutex<Option<Arc<Host>>>,
 }
@@ -53,7 +61,7 @@ pub(crate) struct Http {
 impl Shared {
     pub(crate) fn new(url: &Url, ca: Option<&Path>) -> Result<Self, RunError> {
         let tls = (url.scheme() == "https").then(|| tls::config(ca)).transpose()?;
-        Ok(Self { tls, host: Mutex::default() })
+        Ok(Self { tls, throttle: Throttle::default(), host: Mutex::default() })
     }
 
     /// Stops the process, if there is one, so that the next session starts another.
@@ -77,7 +85,11 @@ impl Shared {
 
 impl Http {
     /// Starts the server if the plan has a command for it and it is not running.
-    pub(super) fn new(plan: &Plan, endpoint: &Arc<Endpoint>) -> Result<Self, RunError> {
+    pub(super) fn new(
+        plan: &Plan,
+        endpoint: &Arc<Endpoint>,
+        descriptors: usize,
+    ) -> Result<Self, RunError> {
         if let Some(obstacle) = endpoint.obstacle() {
             return Err(RunError(obstacle.to_owned()));
         }
@@ -85,12 +97,16 @@ impl Http {
         let host = starts.then(|| endpoint.shared.running_host(plan, endpoint)).transpose()?;
         let runtime = runtime::Builder::new_current_thread().enable_all().build();
         Ok(Self {
-            pool: Arc::new(Pool::new(Arc::clone(endpoint))),
+            pool: Arc::new(Pool::new(Arc::clone(endpoint), plan.timeout, descriptors)),
             host,
             running: HashMap::new(),
             arrivals: mpsc::channel(BACKLOG),
             farewell: None,
-            runtime: runtime.map_err(|cause| RunError(format!("cannot connect: {cause}")))?,
+            runtime: runtime.map_err(|cause| {
+                RunError(
+                    shortage::explain(&cause).unwrap_or_else(|| format!("cannot connect: {cause}")),
+                )
+            })?,
         })
     }
 
@@ -107,12 +123,26 @@ impl Http {
             if !delay.is_zero() {
                 sleep(delay).await;
             }
-            if let Err(cause) = exchange::run(&pool, &request, &outlet).await {
-                let how = format!("could not be reached ({cause})");
-                let _ = outlet.arrivals.send(Arrival::Ended(how)).await;
+            match exchange::run(&pool, &request, &outlet).await {
+                Ok(()) => {}
+                Err(Unconnected::Ours(why)) => outlet.deliver(Part::Unsent(why)).await,
+                Err(Unconnected::Server(cause)) => {
+                    let how = format!("could not be reached ({cause})");
+                    let _ = outlet.arrivals.send(Arrival::Ended(how)).await;
+                }
             }
         });
         self.running.insert(serial, task.abort_handle());
+    }
+
+    /// From now on, a response that puts a request off arrives like any other.
+    pub(crate) fn stop_retrying(&mut self) {
+        self.pool.retries.store(false, Ordering::Relaxed);
+    }
+
+    /// How many requests can be under way at once.
+    pub(crate) fn most_connections(&self) -> usize {
+        self.pool.size
     }
 
     /// Drops the connection that carries this request.
@@ -146,6 +176,10 @@ impl Transport for Http {
             }
         }
         Some(arrival)
+    }
+
+    fn paused(&self) -> Duration {
+        self.pool.queue.paused()
     }
 
     fn stop(&mut self) {
