@@ -152,6 +152,11 @@ impl Claim {
             Wants::Status { status, code, served, otherwise }
                 if reply.status() != Some(status) || code.is_some() && reply.code() != code =>
             {
+                // A gateway may refuse in the server's place, and owes only some status of error.
+                let may_be_gateway = code.is_some()
+                    && reply.code().is_none()
+                    && matches!(reply.status(), Some(400..500));
+                let otherwise = if may_be_gateway { Some(Severity::Warn) } else { otherwise };
                 if let Some(severity) = if reply.result().is_some() { served } else { otherwise } {
                     let error = code.map_or(String::new(), |code| format!(" and error {code}"));
                     let expected = format!("status {status}{error}");

@@ -12,8 +12,9 @@ use super::exchanges::{Exchange, Hindrance};
 use super::ledger::{Fate, Match};
 use super::{
     Bulk, Delivery, Form, Input, Judge, Message, Oddness, Owes, Phase, Sent, Severity, Wants,
+    bounded_value,
 };
-use crate::http::{Head, JSON, Part, Request, SESSION_ID};
+use crate::http::{Head, Part, Request, SESSION_ID};
 use crate::protocol::{self, code};
 use crate::rules::jsonrpc::replies;
 use crate::text::{brief, from_bytes};
@@ -157,7 +158,8 @@ impl Judge {
         let (request, http) = (&exchange.request, &mut self.peer.http);
         let seeks_metadata = request.method == Method::GET && request.path.is_some();
         if seeks_metadata {
-            http.has_metadata = head.is_of_type(JSON) && head.is_success();
+            let metadata = bounded_value(body.unwrap_or_default());
+            http.has_metadata = head.is_success() && metadata["resource"].is_string();
         } else if head.status == 401 {
             let challenges = head.headers.get_all(WWW_AUTHENTICATE).iter();
             let challenges: Vec<_> = challenges.map(|value| from_bytes(value.as_bytes())).collect();

@@ -1,6 +1,7 @@
 //! What the client of OpenAI's Secure MCP Tunnel needs of a server. These rules apply only under
 //! `tunnel check`.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::Method;
@@ -15,7 +16,7 @@ use crate::judge::{
     Claim, Exchange, Form, Input, Message, Observer, Oddness, Peer, Sent, Verdicts, Wants,
 };
 use crate::protocol::{self, TOOLS};
-use crate::session::Guise;
+use crate::session::{Flow, Guise, Session};
 use crate::target::Target;
 use crate::text::brief;
 use crate::transport::TransportKind;
@@ -64,8 +65,8 @@ pub(super) static INITIALIZE: Rule = Rule {
 
 static WELL_KNOWN: Rule = Rule {
     id: "tunnel/well-known",
-    summary: "Without a token, the paths for protected-resource metadata give that metadata or all give 404.",
-    fix: "Keep `/.well-known/` clear of catch-all routes and of the check for a token.",
+    summary: "With the configured headers, the paths for protected-resource metadata give that metadata or all give 404.",
+    fix: "Keep `/.well-known/` clear of catch-all routes, and answer 404 there to a GET if there is no metadata.",
     ..OVER_HTTP
 };
 
@@ -151,7 +152,7 @@ impl Observer for Tunnelled {
             let fault = format!("`{}` gave {} and no metadata", brief(path), head.outline());
             self.bad_metadata.get_or_insert(fault);
         }
-        if head.is_success() || http::metadata_paths(challenge, endpoint).last() == Some(path) {
+        if http::metadata_paths(challenge, endpoint).last() == Some(path) {
             verdicts.judge(&WELL_KNOWN, self.bad_metadata.take());
         }
     }
@@ -213,11 +214,30 @@ fn discover_oauth(lab: &mut Lab<'_>) {
         &WELL_KNOWN,
         Skip::Untested("the metadata is at another origin or behind a redirect".into()),
     );
-    lab.alone(|session| {
-        session.restart_as(Guise::Tunnel)?;
-        // This is refused when there is no token to leave out.
-        let _ = session.act_as(Credential::None);
-        session.open()?;
-        session.http(HttpStep::Metadata)
-    });
+    lab.alone(|session| seek_metadata(session, Credential::First));
+    if lab.has_held(&WELL_KNOWN)
+        && let Some(fault) = fault_without_token(lab)
+    {
+        lab.note(format!(
+            "the tunnel client's `doctor` sends no token and will report a failure, since {fault}; \
+             its `run` sends the token and is not affected"
+        ));
+    }
+}
+
+/// What the client's `doctor` would object to. That is no verdict, so it has a session apart.
+fn fault_without_token(lab: &Lab<'_>) -> Option<String> {
+    let mut session = Session::start(lab.plan, lab.revision, Arc::new(lab.offer.clone())).ok()?;
+    seek_metadata(&mut session, Credential::None).ok()?;
+    let mut violations = session.take_verdicts().violations.into_iter();
+    violations.find(|found| found.rule.id == WELL_KNOWN.id).map(|found| found.message)
+}
+
+fn seek_metadata(session: &mut Session, credential: Credential) -> Flow {
+    session.restart_as(Guise::Tunnel)?;
+    if credential != Credential::First {
+        session.act_as(credential)?;
+    }
+    session.open()?;
+    session.http(HttpStep::Metadata)
 }

@@ -18,6 +18,13 @@ pub fn reference(tokens: Option<&str>) -> HttpServer {
 /// Hands `respond` each request's first line and body, and its connection. The server stops
 /// listening once `respond` returns false.
 pub fn mock(mut respond: impl FnMut(&str, &Value, TcpStream) -> bool + Send + 'static) -> String {
+    mock_with_head(move |head, body, client| respond(&head[0], body, client))
+}
+
+/// Like [`mock`], with every line of the request's head.
+pub fn mock_with_head(
+    mut respond: impl FnMut(&[String], &Value, TcpStream) -> bool + Send + 'static,
+) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
     let url = format!("http://{}/mcp", listener.local_addr().expect("an address"));
     std::thread::spawn(move || {
@@ -27,8 +34,8 @@ pub fn mock(mut respond: impl FnMut(&str, &Value, TcpStream) -> bool + Send + 's
             let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
             let length = head.iter().find_map(|line| line.strip_prefix("content-length: "));
             let mut body = vec![0; length.and_then(|length| length.parse().ok()).unwrap_or(0)];
-            if let (Some(line), Ok(())) = (head.first(), reader.read_exact(&mut body))
-                && !respond(line, &serde_json::from_slice(&body).unwrap_or(json!(false)), client)
+            if let (Some(_), Ok(())) = (head.first(), reader.read_exact(&mut body))
+                && !respond(&head, &serde_json::from_slice(&body).unwrap_or(json!(false)), client)
             {
                 return;
             }

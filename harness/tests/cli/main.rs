@@ -71,3 +71,5 @@ mod shortage;
 #[cfg(unix)]
 mod tls;
 mod tunnel;
+#[cfg(unix)]
+mod tunnel_metadata;

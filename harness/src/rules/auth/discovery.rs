@@ -3,7 +3,7 @@
 use hyper::Method;
 use serde_json::Value;
 
-use super::{AUTH, has_token, knock};
+use super::{AUTH, has_token, is_metadata, knock, names_metadata};
 use crate::Revision::{V2025_06_18, V2025_11_25, V2026_07_28};
 use crate::engine::{Lab, Probe};
 use crate::http::{Credential, Head, HttpStep, METADATA_PATH, challenge_parameter};
@@ -104,7 +104,8 @@ fn judge_metadata(
 ) {
     let subject = exchange.sent.input.outline();
     let metadata = bounded_value(body);
-    if head.is_success() && metadata.is_object() {
+    let is_meant = is_metadata(&metadata) || metadata.is_object() && names_metadata(challenge);
+    if head.is_success() && is_meant {
         let has_server = metadata["authorization_servers"][0].is_string();
         verdicts.require(&METADATA, has_server && metadata["resource"].is_string(), || {
             let lacking = if has_server { "resource" } else { "authorization_servers" };
@@ -118,7 +119,7 @@ fn judge_metadata(
         }
     } else if matches!(head.status, 300..400) {
         // A client would follow this redirect too.
-    } else if challenge_parameter(challenge, "resource_metadata").is_some() {
+    } else if names_metadata(challenge) {
         let message =
             format!("the challenge points to metadata, but {subject} got {}", head.outline());
         verdicts.broke(&METADATA, message).expected("a JSON object");

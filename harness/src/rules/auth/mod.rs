@@ -3,13 +3,13 @@
 mod discovery;
 mod tokens;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::http::HTTP;
 use super::{Group, Rule, Skip};
 use crate::Revision::V2025_03_26;
 use crate::engine::Lab;
-use crate::http::Credential;
+use crate::http::{Credential, challenge_parameter};
 use crate::judge::Message;
 use crate::session::{Flow, Session};
 
@@ -24,6 +24,15 @@ fn has_token(lab: &mut Lab<'_>, rules: &[&'static Rule]) -> bool {
         lab.skip_all(rules, &Skip::NotApplicable("no bearer token was given".into()));
     }
     given
+}
+
+fn names_metadata(challenge: &str) -> bool {
+    challenge_parameter(challenge, "resource_metadata").is_some()
+}
+
+/// Whether it is meant as protected-resource metadata, unlike what a catch-all route gives.
+fn is_metadata(body: &Value) -> bool {
+    body.get("resource").or(body.get("authorization_servers")).is_some()
 }
 
 /// Sends the first request of a new client under this credential.

@@ -1,11 +1,13 @@
 //! Requests with no token, a wrong one, or another user's.
 
-use super::{AUTH, enter, has_token, knock};
+use hyper::Method;
+
+use super::{AUTH, enter, has_token, is_metadata, knock, names_metadata};
 use crate::Revision::{V2025_03_26, V2025_06_18};
 use crate::engine::{Lab, Probe};
-use crate::http::{Credential, HttpStep, SESSION_ID};
+use crate::http::{Credential, Head, HttpStep, SESSION_ID};
 use crate::judge::Severity::{Fail, Warn};
-use crate::judge::{Claim, Form, Input, Observer, Peer};
+use crate::judge::{Claim, Exchange, Form, Input, Observer, Peer, Verdicts, bounded_value};
 use crate::rules::http::ask;
 use crate::rules::{Group, Level, Needs, Rule, Section, Skip, observer};
 use crate::session::Halt;
@@ -27,7 +29,7 @@ const PROTECTED: Needs = Needs::Deed("demanded a token");
 static MISSING: Rule = Rule {
     id: "auth/missing-token",
     section: USAGE,
-    summary: "A request without a token gets status 401, within a session too. A server that never sends one may be open, or have a scheme of its own, and only warns.",
+    summary: "A request without a token gets status 401, within a session too. A server that shows no OAuth metadata may be open, or have a scheme of its own, and only warns.",
     fix: "Check the token on every request, and never take a session id for proof of who is asking.",
     ..AUTH
 };
@@ -35,7 +37,7 @@ static MISSING: Rule = Rule {
 static INVALID: Rule = Rule {
     id: "auth/invalid-token",
     section: USAGE,
-    summary: "A request with an invalid token gets status 401.",
+    summary: "A request with an invalid token gets status 401. Another refusal only warns where the server shows no OAuth metadata.",
     fix: "Verify the whole token, its signature included, and turn every failure to do so into 401.",
     needs: PROTECTED,
     ..AUTH
@@ -53,7 +55,7 @@ static IN_QUERY: Rule = Rule {
 
 static SESSION_OWNER: Rule = Rule {
     id: "auth/session-owner",
-    level: Level::Declared,
+    level: Level::Should,
     section: &[(V2025_06_18, "basic/security_best_practices#session-hijacking")],
     summary: "The user of the second credential is not served in a session that the first one opened.",
     fix: "Keep the user with the session, and answer 404 where another one presents its id.",
@@ -63,7 +65,10 @@ static SESSION_OWNER: Rule = Rule {
 };
 
 #[derive(Default)]
-struct Tokens;
+struct Tokens {
+    /// Whether it has named or served OAuth metadata. A bearer token alone may be any API key.
+    follows_oauth: bool,
+}
 
 impl Observer for Tokens {
     fn claim(&self, input: &Input, peer: &Peer) -> Option<Claim> {
@@ -72,22 +77,40 @@ impl Observer for Tokens {
         // Authorization is optional, so only a server that has demanded a token is held to it.
         let is_protected = peer.http.challenge.is_some();
         let in_session = request.headers.contains_key(SESSION_ID);
-        let other_status =
-            (input.form != Form::Bodyless).then_some(if is_protected { Fail } else { Warn });
+        let by_oauth = if self.follows_oauth { Fail } else { Warn };
+        let other_status = (input.form != Form::Bodyless).then_some(by_oauth);
         Some(match request.credential {
             Credential::None => {
-                let served = if is_protected && in_session { Fail } else { Warn };
+                let served = if in_session { by_oauth } else { Warn };
                 Claim::status(&MISSING, 401, Some(served), other_status)
             }
+            // Under any scheme, being served is a forgery that worked.
             Credential::Garbled => {
                 Claim::status(&INVALID, 401, is_protected.then_some(Fail), other_status)
             }
             Credential::Query => Claim::status(&IN_QUERY, 401, is_protected.then_some(Warn), None),
             own if in_session && own != peer.http.owner && peer.http.owner != Credential::None => {
-                Claim::status(&SESSION_OWNER, 404, Some(Fail), None)
+                Claim::status(&SESSION_OWNER, 404, Some(Warn), None)
             }
             _ => return None,
         })
+    }
+
+    fn responded(
+        &mut self,
+        exchange: &Exchange,
+        head: &Head,
+        body: Option<&[u8]>,
+        peer: &Peer,
+        _: &mut Verdicts,
+    ) {
+        let Some(challenge) = &peer.http.challenge else { return };
+        let request = &exchange.request;
+        let got_metadata = request.method == Method::GET
+            && request.path.is_some()
+            && head.is_success()
+            && is_metadata(&bounded_value(body.unwrap_or_default()));
+        self.follows_oauth |= got_metadata || names_metadata(challenge);
     }
 }
 
@@ -117,9 +140,13 @@ fn in_query(lab: &mut Lab<'_>) {
 /// Tries the credential at the door, and then within a session.
 fn present(lab: &mut Lab<'_>, credential: Credential) {
     lab.alone(|session| {
-        if knock(session, Credential::None)?.status().is_none()
-            || credential != Credential::None && knock(session, credential)?.status().is_none()
-        {
+        if knock(session, Credential::None)?.status().is_none() {
+            return Ok(());
+        }
+        if session.peer().http.challenge.as_deref().is_some_and(|it| !names_metadata(it)) {
+            session.http(HttpStep::Metadata)?;
+        }
+        if credential != Credential::None && knock(session, credential)?.status().is_none() {
             return Ok(());
         }
         enter(session)?;

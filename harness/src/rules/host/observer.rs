@@ -145,7 +145,7 @@ impl Hosted {
 
     fn judge_start(&self, peer: &Peer, verdicts: &mut Verdicts) {
         let Some(grace) = self.target.codex.grace() else { return };
-        let taken = self.started.elapsed();
+        let taken = self.started.elapsed().saturating_sub(peer.http.paused);
         if peer.ledger.in_flight().any(|sent| sent.tests(&DISCOVER_FIRST)) {
             let message =
                 "the server ignores `server/discover`, so Codex loses 10 s before `initialize`";

@@ -131,7 +131,9 @@ impl Observer for Headers {
             let is_modern = says_modern || !peer.offer.dual_era;
             if is_modern && reply.code() != Some(code::UNSUPPORTED_VERSION) {
                 let message = sent.input.got(reply);
-                verdicts.broke(&VERSION, message).expected("error -32020");
+                // A gateway need not send an error with its status.
+                let severity = if reply.code().is_some() { Severity::Fail } else { Severity::Warn };
+                verdicts.broke(&VERSION, message).severity(severity).expected("error -32020");
             }
         }
         let rule = if sent.tests(&MATCHING) || sent.tests(&NUMERIC) {

@@ -9,7 +9,7 @@ use crate::Revision::V2026_07_28;
 use crate::engine::{Lab, Probe};
 use crate::http::{Head, HttpStep, JSON};
 use crate::judge::bounded_frame;
-use crate::judge::{Exchange, Form, Message, Observer, Peer, Sent, Verdicts};
+use crate::judge::{Exchange, Form, Message, Observer, Peer, Sent, Severity, Verdicts};
 use crate::protocol::{self, MADE_UP, code, meta};
 use crate::rules::jsonrpc::replies::holds_message;
 use crate::rules::{Group, Level, Rule, observer};
@@ -40,7 +40,7 @@ static CONTENT_TYPE: Rule = Rule {
 static ONLY_MESSAGES: Rule = Rule {
     id: "http/only-messages",
     section: SENDING,
-    summary: "The body of a reply, and the data of each event, is one whole message in UTF-8.",
+    summary: "The body of a reply, and the data of each event, is one whole message in UTF-8. An event with other text only warns.",
     fix: "Keep a stream alive with comment lines, and put each message in an event of its own.",
     ..HTTP
 };
@@ -133,7 +133,11 @@ impl Observer for Responses {
         let part =
             if exchange.head.is_some() { "an event in the response" } else { "the response" };
         let subject = exchange.sent.input.outline();
-        verdicts.broke(&ONLY_MESSAGES, format!("{part} to {subject} is {what}"));
+        // The clauses bind the body of a reply and the encoding, and forbid no other event.
+        let is_must = exchange.head.is_none() || matches!(frame, Frame::NotUtf8);
+        verdicts
+            .broke(&ONLY_MESSAGES, format!("{part} to {subject} is {what}"))
+            .severity(if is_must { Severity::Fail } else { Severity::Warn });
     }
 
     fn replied(&mut self, sent: &Sent, reply: &Message, peer: &Peer, verdicts: &mut Verdicts) {

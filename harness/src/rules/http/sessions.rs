@@ -158,8 +158,8 @@ impl Observer for Sessions {
             && !exchange.request.headers.contains_key(SESSION_ID)
             && !peer.revision.is_modern()
         {
-            verdicts.require(&ID, !id.is_empty() && id.iter().all(u8::is_ascii_graphic), || {
-                "the session id is empty, or has a character that is not visible ASCII".to_owned()
+            verdicts.require(&ID, id.iter().all(u8::is_ascii_graphic), || {
+                "the session id has a character that is not visible ASCII".to_owned()
             });
             verdicts.judge(&ID_STRENGTH, weakness(id, self.last_id.replace(id.to_vec())));
         }

@@ -62,7 +62,7 @@ const RESUMABILITY: Section = &[(V2025_03_26, "basic/transports#resumability-and
 static FRAMING: Rule = Rule {
     id: "http/event-framing",
     section: RECEIVING,
-    summary: "Each message on a stream is the `data` of a `message` event that ends with a blank line.",
+    summary: "Each message on a stream is the `data` of a `message` event that ends with a blank line. It fails where a reply is lost so, and else warns.",
     fix: "Begin every line of the message with `data: `, and write two newlines after the last; clients drop anything else.",
     needs: STREAMED,
     ..HTTP
@@ -288,7 +288,10 @@ impl Observer for Streams {
         }
         if mid_event {
             let message = format!("the last event for {} has no blank line after it", subject());
-            verdicts.broke(&FRAMING, message);
+            // A stream that can be resumed may be closed at any byte.
+            let loses_reply = exchange.awaits_reply(&peer.ledger)
+                && (exchange.last_event_id.is_none() || peer.revision.is_modern());
+            verdicts.broke(&FRAMING, message).severity(loss(loses_reply));
         } else if !exchange.awaits_reply(&peer.ledger) {
             verdicts.held(&STREAM_ENDS);
         } else if exchange.last_event_id.is_some() {
@@ -330,16 +333,27 @@ fn is_resumed(exchange: &Exchange) -> bool {
 }
 
 fn judge_framing(event: &Event, verdicts: &mut Verdicts) {
-    let is_one = |bytes: &[u8]| bounded_frame(bytes).is_some_and(|it| holds_message(&it));
-    if event.stray.as_deref().is_some_and(is_one) {
-        verdicts.broke(&FRAMING, "a message on a stream has no `data:` before it".to_owned());
+    // `None` for what is no message.
+    let is_reply = |bytes: &[u8]| match bounded_frame(bytes).filter(holds_message)? {
+        Frame::Object(envelope) => Some(envelope.get("method").is_none()),
+        _ => Some(false),
+    };
+    if let Some(is_reply) = event.stray.as_deref().and_then(is_reply) {
+        let message = "a message on a stream has no `data:` before it".to_owned();
+        verdicts.broke(&FRAMING, message).severity(loss(is_reply));
     } else if event.message().is_some() {
         verdicts.held(&FRAMING);
     } else if let (Some(name), Some(data)) = (&event.name, &event.data)
-        && is_one(data)
+        && let Some(is_reply) = is_reply(data)
     {
-        verdicts.broke(&FRAMING, format!("a message came in an event named `{}`", brief(name)));
+        let message = format!("a message came in an event named `{}`", brief(name));
+        verdicts.broke(&FRAMING, message).severity(loss(is_reply));
     }
+}
+
+/// Of the messages that clients drop for their framing, only a reply had to be sent.
+fn loss(is_reply: bool) -> Severity {
+    if is_reply { Severity::Fail } else { Severity::Warn }
 }
 
 fn drain(lab: &mut Lab<'_>) {

@@ -1,4 +1,4 @@
-use super::proxy::{Request, bodies, heads, requests, response};
+use super::proxy::{Head, Proxy, Request, bodies, heads, requests, response};
 use crate::fault::{Fault, fails, warns};
 
 pub const FLAGS: &[&str] = &[
@@ -31,12 +31,32 @@ pub fn faults() -> Vec<Fault> {
                 let_in(request, |it| it.head.get(AUTHORIZATION).starts_with("Bearer ann."))
             });
         }),
+        fails("auth/invalid-token", "403 under OAuth", || heads(forbid_bad_tokens)),
+        fails("auth/invalid-token", "403 with metadata at the well-known path", || {
+            heads(|request, head| {
+                forbid_bad_tokens(request, head);
+                head.remove(CHALLENGE);
+            });
+        })
+        .also(&["auth/challenge", "auth/challenge-scope"]),
+        warns("auth/invalid-token", "403 for an API key", || {
+            Proxy {
+                on_head: |request, head| {
+                    forbid_bad_tokens(request, head);
+                    (WITHOUT_METADATA.on_head)(request, head);
+                },
+                ..WITHOUT_METADATA
+            }
+            .serve();
+        })
+        .also(&["auth/metadata"]),
+        warns("auth/metadata", "a catch-all route and an API key", || WITHOUT_METADATA.serve()),
         warns("auth/query-token", "accepted", || {
             requests(|request| {
                 let_in(request, |it| it.head.line.contains("access_token=ann.signed"))
             });
         }),
-        fails("auth/session-owner", "any user will do", || {
+        warns("auth/session-owner", "any user will do", || {
             requests(|request| {
                 let_in(request, |it| it.head.get(AUTHORIZATION) == "Bearer bob.signed")
             });
@@ -67,6 +87,20 @@ pub fn faults() -> Vec<Fault> {
             bodies(|_, body| body.replace(r#"["mcp"]"#, r#"["mcp","offline_access"]"#));
         }),
     ]
+}
+
+const WITHOUT_METADATA: Proxy = Proxy {
+    on_request: |request| {
+        request.is("GET /.well-known").then(|| response(200, "application/json", r#"{"up":true}"#))
+    },
+    on_head: |_, head| head.edit(CHALLENGE, |_| "Bearer".into()),
+    ..Proxy::HEALTHY
+};
+
+fn forbid_bad_tokens(request: &Request, head: &mut Head) {
+    if !request.head.get(AUTHORIZATION).is_empty() {
+        head.swap_status("401", "403");
+    }
 }
 
 /// Takes the requests that `passes` picks for the first user's.

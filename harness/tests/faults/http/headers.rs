@@ -19,6 +19,12 @@ pub fn faults() -> Vec<Fault> {
                 None
             });
         }),
+        warns("http/method-header", "a gateway refuses without an error", || {
+            requests(|request| {
+                let differs = request.head.get("mcp-method") == "SERVER/DISCOVER";
+                differs.then(|| super::proxy::response(400, "text/plain", "Bad header"))
+            });
+        }),
         fails("http/name-header", "skips resources", || {
             requests(|request| trust_body(request, "mcp-name", "/params/uri"));
         }),

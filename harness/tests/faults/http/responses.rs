@@ -42,7 +42,13 @@ pub fn faults() -> Vec<Fault> {
                 head.edit("content-type", |it| it.replace("application/json", "text/plain"))
             });
         }),
-        fails("http/only-messages", "a heartbeat as data", || {
+        fails("http/only-messages", "text for a reply", || {
+            requests(|request| {
+                (request.method() == "prompts/list")
+                    .then(|| response(200, "application/json", "OK"))
+            });
+        }),
+        warns("http/only-messages", "a heartbeat as data", || {
             bodies(
                 |_, body| {
                     if body.starts_with("data:") { format!("data: beat\n\n{body}") } else { body }

@@ -16,6 +16,16 @@ pub fn faults() -> Vec<Fault> {
                 |_, body| if body.contains(r#""result""#) { body.trim_end().into() } else { body },
             );
         }),
+        warns("http/event-framing", "a notification under a name of its own", || {
+            bodies(|_, body| {
+                let beat = r#"{"jsonrpc":"2.0","method":"notifications/beat"}"#;
+                if body.starts_with("data:") {
+                    format!("event: beat\ndata: {beat}\n\n{body}")
+                } else {
+                    body
+                }
+            });
+        }),
         fails("http/own-stream", "replies on the GET stream", || {
             with_listener(|request, body| {
                 if request.method() == "prompts/list" {
