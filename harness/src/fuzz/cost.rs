@@ -68,7 +68,7 @@ impl Costs {
         };
         let mut total = Duration::ZERO;
         let last = cases.iter().position(|case| {
-            total += case.iter().map(cost).sum();
+            total += case.iter().map(cost).sum::<Duration>();
             total >= time
         });
         last.map_or(cases.len(), |last| last + 1)

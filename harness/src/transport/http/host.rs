@@ -48,18 +48,19 @@ impl Host {
             )));
         }
         let mut command = process::command(&plan.target, &workspace)?;
+        let log = Arc::default();
         let spawned = io::pipe().and_then(|(output, input)| {
             // Its input stays open, since some servers stop at the end of it.
             command.stdin(Stdio::piped()).stdout(input.try_clone()?).stderr(input);
-            Ok((command.spawn()?, output))
+            let reader = keep_tail(output, Arc::clone(&log))?;
+            Ok((command.spawn()?, reader))
         });
-        let (child, output) = spawned.map_err(|cause| process::not_started(&command, cause))?;
+        let (child, reader) = spawned.map_err(|cause| process::not_started(&command, cause))?;
         drop(command);
-        let log = Arc::default();
         let host = Self {
             group: Mutex::new(Some(Group::adopt(child.id()))),
             child: Mutex::new(child),
-            reader: keep_tail(output, Arc::clone(&log)),
+            reader,
             log,
             pace: Arc::clone(&plan.target.pace),
             workspace,
@@ -121,8 +122,11 @@ impl Drop for Host {
     }
 }
 
-fn keep_tail(mut output: io::PipeReader, log: Arc<Mutex<Log>>) -> thread::JoinHandle<()> {
-    thread::spawn(move || {
+fn keep_tail(
+    mut output: io::PipeReader,
+    log: Arc<Mutex<Log>>,
+) -> io::Result<thread::JoinHandle<()>> {
+    thread::Builder::new().spawn(move || {
         let mut chunk = vec![0; log::BYTES_KEPT];
         while let Ok(count @ 1..) = output.read(&mut chunk) {
             log.lock().unwrap_or_else(PoisonError::into_inner).push(&chunk[..count]);
