@@ -72,7 +72,10 @@ impl Replayed<'_> {
     /// The answered requests for each tool, prompt, resource or list that gave nothing good.
     fn never_served(&self) -> impl Iterator<Item = Vec<&Request>> {
         let mut by_subject: BTreeMap<_, Vec<&Request>> = BTreeMap::new();
-        for request in self.requests {
+        // What comes before the handshake is there to be refused.
+        let has_handshake = !self.transcript.revision.is_modern();
+        let is_early = |request: &&Request| has_handshake && !request.input.requests("initialize");
+        for request in self.requests.iter().skip_while(is_early) {
             let input = &request.input;
             let name = match input.method.as_str() {
                 "tools/call" | "prompts/get" => input.name(),
