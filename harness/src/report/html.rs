@@ -79,7 +79,7 @@ fn finding(index: usize, result: &RuleResult) -> Markup {
                     dd {
                         (prose(rule.summary)) " "
                         @if rule.section.is_empty() { (rule.level_in(result.revision).as_str()) }
-                        @else { a href=(rule.link(result.revision)) { (rule.level_in(result.revision).as_str()) } }
+                        @else { a href=(rule.link_for(result.revision, &result.key)) { (rule.level_in(result.revision).as_str()) } }
                     }
                 }
                 @if let Some(evidence) = &result.evidence {

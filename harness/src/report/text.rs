@@ -75,7 +75,7 @@ fn render(group: &[&RuleResult], in_full: bool) -> String {
     if let Some(rule) = rule {
         row("rule", &format!("{} ({})", rule.summary, rule.level_in(first.revision).as_str()));
         if !rule.section.is_empty() {
-            row("", &rule.link(first.revision));
+            row("", &rule.link_for(first.revision, &first.key));
         }
     }
     for (label, text) in

@@ -1,7 +1,8 @@
 //! What a rule says of itself. Its logic is in the observer beside it.
 
 use crate::Revision;
-use crate::judge::{Offer, Severity};
+use crate::judge::{Key, OTHERS, Offer, Severity};
+use crate::protocol::{PROMPTS, TOOLS};
 use crate::transport::TransportKind;
 
 #[derive(Debug)]
@@ -12,6 +13,9 @@ pub(crate) struct Rule {
     /// Before this revision, a MUST was only a SHOULD.
     pub must_since: Revision,
     pub section: Section,
+    /// Clauses that take its place where the subject is no tool.
+    pub prompt_section: Section,
+    pub resource_section: Section,
     /// The clause in our own words, as one sentence that holds of a healthy server.
     pub summary: &'static str,
     /// What the author of a server does about it.
@@ -68,6 +72,8 @@ impl Rule {
         level: Level::Must,
         must_since: Revision::OLDEST,
         section: &[],
+        prompt_section: &[],
+        resource_section: &[],
         summary: "",
         fix: "",
         since: Revision::OLDEST,
@@ -100,8 +106,23 @@ impl Rule {
     }
 
     pub(crate) fn link(&self, revision: Revision) -> String {
-        let in_force = self.section.iter().rfind(|(since, _)| *since <= revision);
-        match in_force.or(self.section.first()) {
+        Self::link_to(self.section, revision)
+    }
+
+    /// The clause that binds the subject of a finding.
+    pub(crate) fn link_for(&self, revision: Revision, key: &Key) -> String {
+        let own = match key.subject.as_deref().map(|it| it.split(' ').next()) {
+            Some(noun) if noun == Some(PROMPTS.noun()) => self.prompt_section,
+            Some(noun) if noun == Some(TOOLS.noun()) || noun == Some(OTHERS) => self.section,
+            // A URI need be neither listed nor of a template.
+            _ => self.resource_section,
+        };
+        Self::link_to(if own.is_empty() { self.section } else { own }, revision)
+    }
+
+    fn link_to(section: Section, revision: Revision) -> String {
+        let in_force = section.iter().rfind(|(since, _)| *since <= revision);
+        match in_force.or(section.first()) {
             Some((_, url)) if url.starts_with("https://") => (*url).to_owned(),
             Some((since, page)) => {
                 format!(

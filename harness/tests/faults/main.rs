@@ -124,7 +124,7 @@ fn main() -> ExitCode {
     });
     let trials = trials.chain(odd::trials()).chain(isolations).chain(corpus::trials(faults));
     #[cfg(unix)]
-    let trials = trials.chain(path::legal::trials());
+    let trials = trials.chain(path::legal::trials()).chain([path::clauses::trial()]);
     let trials = trials.chain([coverage::trial(faults())]);
     let trials = trials.chain(planted::trials()).chain([suite::trial()]);
     let trials = trials.chain(state::trials());

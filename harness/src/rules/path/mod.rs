@@ -33,7 +33,9 @@ pub(crate) fn plants(probe: &Probe) -> bool {
 }
 
 const CONFINED: Rule = Rule {
-    section: &[(Revision::OLDEST, "server/resources#security-considerations")],
+    section: &[(Revision::OLDEST, "server/tools#security-considerations")],
+    prompt_section: &[(Revision::OLDEST, "server/prompts#security")],
+    resource_section: &[(Revision::OLDEST, "server/resources#security-considerations")],
     needs: Needs::DeedInCall("took such a path where the outcome could be told"),
     ..Rule::ANY
 };

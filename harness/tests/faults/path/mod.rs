@@ -1,5 +1,6 @@
 //! Servers that leave their folder. Most are the reference server with another way to confine.
 
+pub mod clauses;
 pub mod legal;
 pub mod toy;
 
