@@ -75,6 +75,14 @@ impl PathInput {
         session.complete(self.method, params)
     }
 
+    /// Lists the templates before a URI is read. They may hold this process's own folder, and a
+    /// finding is known by its template, on a replay too.
+    pub(super) fn introduce(&self, session: &mut Session) {
+        if self.method == "resources/read" && !session.peer().offer.templates.is_empty() {
+            let _ = session.request(TEMPLATES.method, json!({}));
+        }
+    }
+
     /// Whether only its canary, and no approval, shows that it takes a path.
     pub(super) fn needs_effect(&self) -> bool {
         self.method != "tools/call" || self.role == Role::Unknown

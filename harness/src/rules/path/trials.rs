@@ -58,6 +58,7 @@ impl<'a, 'b> Trials<'a, 'b> {
         self.rewind()?;
         if self.prepared.is_none() {
             let lease = self.lease.as_mut()?;
+            input.introduce(&mut lease.session);
             for control in controls {
                 let sent = input.send(&mut lease.session, control);
                 self.lab.collect(lease);
