@@ -126,6 +126,7 @@ fn absorb(whole: &mut Report, name: &str, report: Report) {
         .extend(report.tools_left_alone.iter().map(|tool| format!("{name}/{tool}")));
     whole.notes.extend(report.notes.iter().map(named));
     whole.incomplete = whole.incomplete.take().or(report.incomplete.as_ref().map(named));
+    whole.gave_up = whole.gave_up.take().or(report.gave_up.as_ref().map(named));
     whole.revisions.extend(report.revisions);
     whole.revisions.sort_by(|one, other| other.cmp(one));
     whole.revisions.dedup();

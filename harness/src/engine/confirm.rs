@@ -117,6 +117,7 @@ pub(super) fn confirm_until(
     let transcript = Transcript {
         about: vec![about],
         guards: vec![violation.rule.id.to_owned()],
+        subject: listed_entry(&violation).map(|subject| crate::secrets::hide(&subject)),
         transport: violation.rule.transport,
         tools,
         failing,
@@ -138,6 +139,13 @@ fn sets_era(entry: &Entry) -> bool {
             && input.method != "server/discover"
             && input.meta()[meta::PROTOCOL_VERSION] == Revision::MODERN.as_str()
     })
+}
+
+/// The entry that is at fault, if the violation is in a list, which shows the faults of others too.
+fn listed_entry(violation: &Violation) -> Option<String> {
+    let sent: serde_json::Value = serde_json::from_slice(violation.sent.as_deref()?).ok()?;
+    crate::protocol::List::of(sent["method"].as_str()?)?;
+    violation.key().subject.filter(|subject| !crate::judge::is_collective(subject))
 }
 
 /// Cuts a case before each request that begins something, so that every part can stand alone.

@@ -27,7 +27,11 @@ pub(super) fn confirm_all(
         for rule in rules::checked().filter(|rule| plan.selects(rule)) {
             let mut chosen = gravest(gathered, rule.id).into_iter().map(|it| (survey, it));
             firsts.extend(chosen.next());
-            rest.extend(chosen.enumerate());
+            // Only its repeat lets a wait fail, and the probes have met few, at a timeout each.
+            let (waits, quick): (Vec<_>, Vec<_>) =
+                chosen.partition(|(_, it)| it.violation.timed_out());
+            firsts.extend(waits);
+            rest.extend(quick.into_iter().enumerate());
         }
     }
     // Failures go first, and the rules take turns.

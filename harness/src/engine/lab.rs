@@ -361,10 +361,7 @@ impl Gathered {
         if verdicts.left_unread && !self.notes.iter().any(|note| note == LEFT_UNREAD) {
             self.notes.push(LEFT_UNREAD.to_owned());
         }
-        let timed_out = verdicts.violations.iter().any(|violation| {
-            violation.symptom == Symptom::Stall
-                || violation.symptom == Symptom::Silence && violation.severity == Severity::Fail
-        });
+        let timed_out = verdicts.violations.iter().any(Violation::timed_out);
         let keeps_history = self.sightings.len() < HISTORY_LIMIT;
         let dropped = if keeps_history { case..case } else { opening..case };
         let mut log: Option<Arc<[Entry]>> = None;

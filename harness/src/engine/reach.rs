@@ -182,7 +182,7 @@ fn set(plan: &Plan, report: &mut Report, rule: &Rule, revision: Revision, verdic
     let place = report.results.iter().position(is_own);
     let warning = |(cause, message): &(Option<String>, String)| RuleResult {
         outcome: Outcome::Warn,
-        key: super::stored_key(plan, &Key { subject: None, cause: cause.clone() }),
+        key: super::stored_key(&Key { subject: None, cause: cause.clone() }),
         ..RuleResult::passed(rule.id, revision, message)
     };
     let results = match verdict {

@@ -234,8 +234,18 @@ fn fitting_survey<'a>(
 
 /// The gravest violation of each finding that counts against this transcript.
 fn counted(plan: &Plan, transcript: &Transcript, verdicts: Verdicts) -> Vec<Violation> {
+    // A list shows the faults of all its entries. If its own is gone, another may be its new name.
+    let own = transcript.subject.as_deref().filter(|own| {
+        let broken = verdicts.violations.iter().filter_map(|it| it.subject.as_ref());
+        broken.chain(verdicts.held_of.iter().map(|(_, it)| it)).any(|it| **it == **own)
+    });
+    let is_of_another = |violation: &Violation| {
+        let subject = violation.key().subject.filter(|it| !crate::judge::is_collective(it));
+        own.zip(subject).is_some_and(|(own, subject)| own != subject)
+    };
     let counts = |violation: &Violation| match transcript.guards.as_slice() {
         _ if violation.symptom >= Symptom::Stall => true,
+        _ if is_of_another(violation) => false,
         [] => plan.admits(violation.rule),
         guards => guards.iter().any(|id| id == violation.rule.id),
     };

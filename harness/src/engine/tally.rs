@@ -9,8 +9,9 @@ use super::confirm::Finding;
 use super::lab::Gathered;
 use crate::Revision;
 use crate::error::RunError;
-use crate::judge::{Key, Symptom, Violation};
+use crate::judge::{self, Key, Symptom, Violation};
 use crate::plan::{Permission, Plan};
+use crate::protocol::TOOLS;
 use crate::report::{Evidence, Exercised, Outcome, Report, RuleResult, Server};
 use crate::rules::{self, Rule, Skip};
 use crate::text::{self, shell_word};
@@ -80,13 +81,14 @@ fn saved_all<'a>(
 ) -> Result<Vec<RuleResult>, RunError> {
     let mut results: Vec<RuleResult> = Vec::new();
     for finding in findings {
-        let key = finding.violation.key();
+        let key = key_of(&finding.violation, gathered);
         // Two that differ only in a secret, or in a made-up URI, are one. The graver came first.
         if results.iter().any(|earlier| earlier.key == stored_key(&key)) {
             continue;
         }
-        let name = file_name(finding, &if key.is_plain() { Key::default() } else { key });
-        let mut result = saved(plan, finding, &plan.out.join(name))?;
+        let name = file_name(finding, &if key.is_plain() { Key::default() } else { key.clone() });
+        let saved = saved(plan, finding, &plan.out.join(name))?;
+        let mut result = RuleResult { key: stored_key(&key), ..saved };
         if let Some(evidence) = &mut result.evidence {
             evidence.also = also(gathered, &finding.violation, &result.message);
         }
@@ -94,6 +96,19 @@ fn saved_all<'a>(
     }
     results.sort_by(|one, other| one.key.cmp(&other.key));
     Ok(results)
+}
+
+/// A tool that dies on some calls has another fault than one that dies on all.
+fn key_of(violation: &Violation, gathered: &Gathered) -> Key {
+    let key = violation.key();
+    let has_worked = gathered.reach.tools().any(|(name, calls)| {
+        calls.succeeded > 0 && key.subject.as_deref() == Some(&*judge::subject(&TOOLS, name))
+    });
+    let is_call = violation.rule.id == rules::tools::CALL.id;
+    match violation.symptom == Symptom::Death && is_call && has_worked {
+        true => Key { cause: Some(judge::EXIT_AT_TIMES.to_owned()), ..key },
+        false => key,
+    }
 }
 
 /// The pass or the skip of a rule without a finding.
@@ -122,10 +137,10 @@ fn unbroken(plan: &Plan, survey: &Survey, gathered: &Gathered, rule: &Rule) -> R
 fn exercised(plan: &Plan, survey: &Survey, gathered: &Gathered, rule: &Rule) -> Exercised {
     let own = gathered.held_of.iter().filter(|(id, _)| *id == rule.id);
     let subjects: std::collections::BTreeSet<_> = own.map(|(_, it)| stored(it)).collect();
-    let noun = crate::protocol::TOOLS.noun();
-    let is_missed = |tool: &crate::judge::Tool| {
+    let noun = TOOLS.noun();
+    let is_missed = |tool: &judge::Tool| {
         plan.permission(tool) == Permission::Never
-            && !subjects.contains(&stored(&format!("{noun} {}", tool.name)))
+            && !subjects.contains(&stored(&judge::subject(&TOOLS, &tool.name)))
     };
     let is_of_tools = subjects.iter().any(|subject| subject.starts_with(noun));
     Exercised { misses_tools: is_of_tools && survey.offer.tools.iter().any(is_missed), subjects }

@@ -16,6 +16,7 @@ pub(crate) const OTHERS: &str = "others";
 const EVERY: &str = "every ";
 /// The causes of a finding that is no wrong message.
 pub(crate) const EXIT: &str = "exit";
+pub(crate) const EXIT_AT_TIMES: &str = "exit on some arguments";
 pub(crate) const NO_ANSWER: &str = "no answer";
 
 /// A part of a server that has code of its own, such as `tool add` or `resource note://1`.
@@ -35,6 +36,11 @@ impl Key {
     /// Whether the rule's id is name enough.
     pub(crate) fn is_plain(&self) -> bool {
         self.subject.is_none() && matches!(self.cause.as_deref(), None | Some(EXIT | NO_ANSWER))
+    }
+
+    /// Whether the server went down or silent.
+    pub(crate) fn is_outage(&self) -> bool {
+        matches!(self.cause.as_deref(), Some(EXIT | EXIT_AT_TIMES | NO_ANSWER))
     }
 
     /// Whether the two are one finding. The protocol layer has one for each rule, however it shows.

@@ -33,7 +33,8 @@ pub(crate) use self::exchanges::{Exchange, Hindrance};
 pub(crate) use self::extent::Extent;
 pub(crate) use self::input::{Defect, Delivery, Form, Input};
 pub(crate) use self::key::{
-    EXIT, Key, MOST_KEYS, NO_ANSWER, OTHERS, Subject, every, family, is_collective, place, subject,
+    EXIT, EXIT_AT_TIMES, Key, MOST_KEYS, NO_ANSWER, OTHERS, Subject, every, family, is_collective,
+    place, subject,
 };
 use self::ledger::{Fate, Match};
 pub(crate) use self::message::{Message, id_of};

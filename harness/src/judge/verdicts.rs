@@ -186,6 +186,12 @@ impl Violation {
         Key { subject: subject.map(str::to_owned), cause: cause.map(str::to_owned) }
     }
 
+    /// Whether seeing it has cost a whole timeout.
+    pub(crate) fn timed_out(&self) -> bool {
+        self.symptom == Symptom::Stall
+            || self.symptom == Symptom::Silence && self.severity == Severity::Fail
+    }
+
     /// Its rule has more findings than are told apart.
     pub(crate) fn count_among_others(&mut self) {
         self.subject = self.subject.as_ref().map(|_| OTHERS.into());

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use self::file::{Entry, File};
 use crate::error::RunError;
-use crate::judge::{EXIT, Key, NO_ANSWER, Symptom, is_collective};
+use crate::judge::{EXIT, EXIT_AT_TIMES, Key, NO_ANSWER, Symptom, is_collective};
 use crate::report::{Outcome, Report, RuleResult};
 use crate::rules;
 
@@ -148,9 +148,14 @@ impl Known {
     fn fits_cause(&self, entry: &Entry, result: &RuleResult) -> bool {
         let Some(own) = entry.cause.as_deref() else { return result.key.cause.is_none() };
         // `check` knows that a tool exits, and `fuzz` also on what.
-        let is_vaguer = entry.command != self.running && [EXIT, NO_ANSWER].contains(&own);
+        let stem = match own {
+            _ if entry.command == self.running => None,
+            EXIT | NO_ANSWER => Some(own.to_owned()),
+            EXIT_AT_TIMES => Some(format!("{EXIT} ")),
+            _ => None,
+        };
         let mut causes = result.key.cause.iter().chain(&result.other_causes);
-        causes.any(|cause| cause == own || is_vaguer && cause.starts_with(own))
+        causes.any(|cause| cause == own || stem.as_ref().is_some_and(|it| cause.starts_with(it)))
     }
 
     /// Only `check` can show that one of its findings is gone.
@@ -179,7 +184,7 @@ impl Known {
         };
         // One fault of a tool can hide another, and an outage hides them all.
         let may_hide = |result: &RuleResult| {
-            let is_outage = matches!(result.key.cause.as_deref(), Some(EXIT | NO_ANSWER));
+            let is_outage = result.key.is_outage();
             let about = result.key.subject.as_deref();
             result.outcome >= Outcome::Warn
                 && (result.revision, &result.server) == (entry.revision, &entry.server)

@@ -36,6 +36,8 @@ pub(crate) struct Transcript {
     pub about: Vec<String>,
     /// The ids of the only rules that judge it. With none, every rule does.
     pub guards: Vec<String>,
+    /// The one entry of a list that it is about, such as `tool add`.
+    pub subject: Option<String>,
     pub revision: Revision,
     pub transport: Option<TransportKind>,
     /// Whether it is written for any server, so that one which it does not fit may skip it.
@@ -72,6 +74,7 @@ impl Transcript {
         Self {
             about: Vec::new(),
             guards: Vec::new(),
+            subject: None,
             revision,
             transport: None,
             any_server: false,
@@ -130,6 +133,9 @@ impl fmt::Display for Transcript {
             writeln!(f, "about {}", crate::text::printable(line.trim()))?;
         }
         self.guards.iter().try_for_each(|rule| writeln!(f, "guards {rule}"))?;
+        if let Some(subject) = &self.subject {
+            writeln!(f, "subject {}", pattern::json_line(&subject.as_str().into()))?;
+        }
         writeln!(f, "revision {}", self.revision)?;
         if let Some(transport) = self.transport {
             writeln!(f, "transport {}", transport.as_str())?;

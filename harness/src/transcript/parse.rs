@@ -83,12 +83,15 @@ impl Reader {
                 let known = TransportKind::ALL.into_iter().find(|kind| kind.as_str() == rest);
                 transcript.transport = Some(known.ok_or("the transport is `stdio` or `http`")?);
             }
-            ("tool" | "failing", "") => return Err(format!("`{word}` needs a name")),
+            ("tool" | "failing" | "subject", "") => return Err(format!("`{word}` needs a name")),
             ("tool", _) => {
                 transcript.tools.push(serde_json::from_str(rest).unwrap_or(rest.to_owned()))
             }
             ("failing", _) => {
                 transcript.failing.push(serde_json::from_str(rest).unwrap_or(rest.to_owned()))
+            }
+            ("subject", _) => {
+                transcript.subject = Some(serde_json::from_str(rest).unwrap_or(rest.to_owned()))
             }
             ("any-server", "") => transcript.any_server = true,
             ("strict", "") => transcript.strict = true,

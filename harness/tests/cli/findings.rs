@@ -160,6 +160,31 @@ fn a_known_crash_hides_none_in_another_tool() {
 }
 
 #[test]
+fn a_crash_on_some_calls_does_not_excuse_one_on_all() {
+    let (desk, check) = (Desk::new(), "check --only tools/call --jobs 1");
+    desk.write("assay.toml", "[tools.alpha]\nexamples = [{ query = 'a' }, { query = 'b' }]\n");
+    let some = server(&desk, &[dies_on("alpha", json!({"query": "b"}))]);
+    assert_eq!(run(&desk, &format!("{check} --accept later"), &some).0, 0);
+    let all = server(&desk, &[dies_on("alpha", json!({}))]);
+    assert_eq!(news(&desk, check, &all), (1, "tool alpha".into()));
+}
+
+#[test]
+fn the_transcript_of_one_listed_entry_passes_once_that_entry_is_fixed() {
+    let desk = Desk::new();
+    let listed = |broken: usize| {
+        let mut tools = tools();
+        tools[..broken].iter_mut().for_each(|it| it["inputSchema"]["required"] = json!(5));
+        desk.mock("listed", json!({"tools": tools}))
+    };
+    let (_, findings) = run(&desk, "check --only tools/input-schema", &listed(2));
+    let (files, one) = (each(&findings, "transcript"), listed(1));
+    let statuses: Vec<_> =
+        files.iter().map(|it| run(&desk, &format!("replay {it}"), &one).0).collect();
+    assert_eq!(statuses, [1, 0]);
+}
+
+#[test]
 fn a_crash_that_check_accepted_is_known_in_fuzz() {
     let desk = Desk::new();
     let server = server(&desk, &[dies_on("alpha", json!({}))]);

@@ -4,7 +4,9 @@ use serde_json::json;
 
 use crate::Revision::V2025_11_25;
 use crate::engine::{Ending, Lab, Probe};
-use crate::judge::{Claim, Input, Message, Observer, Oddness, Offer, Peer, Sent, Verdicts, Wants};
+use crate::judge::{
+    self, Claim, Input, Message, Observer, Oddness, Offer, Peer, Sent, Verdicts, Wants,
+};
 use crate::protocol::{MADE_UP, TOOLS};
 use crate::rules::elicitation_safety::names_a_secret;
 use crate::rules::{Group, Level, Needs, Rule, Skip, observer};
@@ -58,8 +60,14 @@ impl Observer for Names {
         for tool in listed.map_or(&[][..], |result| TOOLS.entries(result)) {
             let arguments = tool["inputSchema"]["properties"].as_object().into_iter().flatten();
             for (name, _) in arguments.filter(|(_, schema)| schema.get("x-mcp-header").is_some()) {
-                verdicts.require(&SECRET_HEADER, !names_a_secret(name), || {
-                    format!("`{}` of {} goes in a header", brief(name), brief(&tool["name"]))
+                let subject = judge::subject(&TOOLS, tool["name"].as_str().unwrap_or_default());
+                verdicts.about(subject, |verdicts| match names_a_secret(name) {
+                    true => {
+                        let (argument, tool) = (brief(name), brief(&tool["name"]));
+                        let message = format!("`{argument}` of {tool} goes in a header");
+                        verdicts.broke(&SECRET_HEADER, message).place(name);
+                    }
+                    false => verdicts.held(&SECRET_HEADER),
                 });
             }
         }
