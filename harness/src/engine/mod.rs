@@ -60,8 +60,12 @@ pub(crate) fn in_parallel<T: Sync, R: Send>(
         taken.collect::<Vec<_>>()
     };
     let mut results: Vec<(usize, R)> = std::thread::scope(|scope| {
-        let lanes: Vec<_> =
-            (0..jobs.clamp(1, items.len().max(1))).map(|_| scope.spawn(lane)).collect();
+        // If the system has no thread to spare, the work is shared among fewer.
+        let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, lane).ok();
+        let lanes: Vec<_> = (0..jobs.clamp(1, items.len().max(1))).filter_map(spawn).collect();
+        if lanes.is_empty() {
+            return lane();
+        }
         let joined = lanes
             .into_iter()
             .map(|lane| lane.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));

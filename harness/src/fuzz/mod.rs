@@ -99,6 +99,9 @@ pub(crate) fn fuzz(
     reach.into_iter().for_each(|(position, part)| reached[position].absorb(part));
     engine::report_reach(&plan, &surveys, &reached, &mut report);
     report.notes.extend((!unspoken.is_empty()).then(|| engine::unspoken_note(&unspoken)));
+    for note in plan.target.endpoint.iter().flat_map(|endpoint| endpoint.notes()) {
+        report.note(note);
+    }
     report.note(totals.summary());
     report.incomplete = report.incomplete.take().or_else(|| engine::cut_short(&plan));
     if fuzzed.is_empty() {

@@ -58,6 +58,9 @@ impl Connection {
 
     /// Explains why `step` did not get a result.
     pub(super) fn failure(&self, step: &str, halt: Halt) -> RunError {
+        if let Some(obstacle) = self.plan.target.obstacle() {
+            return RunError(obstacle.to_owned());
+        }
         let what = match (halt, self.session.ending()) {
             (Halt::Failed(error), _) => return error,
             (Halt::Interrupted, _) => return RunError("interrupted".into()),

@@ -89,6 +89,11 @@ impl Message {
         self.value.get("status")?.as_u64()
     }
 
+    /// Whether it stands for a rate limiter's refusal, which waiting did not overcome.
+    pub(crate) fn is_put_off(&self) -> bool {
+        self.opaque && matches!(self.status(), Some(429 | 503))
+    }
+
     /// Whether it stands for an HTTP error that came without a JSON-RPC one.
     pub(crate) fn is_bare(&self) -> bool {
         self.status().is_some() && self.value.get("jsonrpc").is_none() && self.code().is_none()

@@ -98,6 +98,11 @@ impl Session {
         self.http(HttpStep::Credential(credential))
     }
 
+    /// Whether the run has been ended by something that no rule judges, such as a rate limit.
+    pub(crate) fn is_obstructed(&self) -> bool {
+        self.plan.target.obstacle().is_some()
+    }
+
     pub(super) fn reset_http(&mut self) {
         self.client.changes.clear();
         if self.client.credential != Credential::First {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::requests::Requests;
+use super::requests::{Answer, Requests};
 use super::template::Bindings;
 use super::{Pattern, Step};
 use crate::judge::Message;
@@ -67,6 +67,12 @@ pub(crate) fn play_guarded(
         (None, Ok(())) => (None, Playback::Complete),
     };
     player.note_unread_replies();
+    // Whatever followed from that says nothing of the server.
+    if let Some(request) = player.requests.all.iter().find(|it| it.answer == Answer::PutOff) {
+        let why = format!("the server kept putting it off with {}", request.said);
+        let (playback, stop) = (Playback::Unplayable(why), Some(request.step));
+        return Played { playback, stop, requests: player.requests };
+    }
     Played { playback, stop, requests: player.requests }
 }
 
@@ -147,6 +153,7 @@ impl Player<'_> {
         };
         let message = match arrived {
             Ok(message) => message,
+            Err(Halt::Over) if self.session.is_obstructed() => return Err(Halt::Over),
             Err(Halt::Unanswered | Halt::Over) => {
                 return Ok(Some(("no such message came".to_owned(), None)));
             }

@@ -122,6 +122,22 @@ fn an_input_that_is_always_put_off_neither_fails_nor_passes() {
 }
 
 #[test]
+fn a_transcript_whose_request_is_always_put_off_proves_nothing() {
+    let get = PING.replace(r#""method":"ping""#, r#""method":"prompts/get","params":{"name":"a"}"#);
+    let unawaited = get.replace("< {\"id\":2,\"result\":{}}\n", "");
+    for transcript in [PING, &get, &unawaited] {
+        let url = limited("429 Slow down\r\nretry-after: 0.01", |_, request| {
+            request["id"] == 2 && request["method"] != "initialize"
+        });
+        let desk = Desk::new();
+        desk.write("put-off.assay", transcript);
+        let ran = desk.run(&format!("replay put-off.assay --url {url}"));
+        let said = format!("{}{}", ran.stdout, ran.stderr);
+        assert!(ran.status == 2 && said.contains("429") && said.contains("0 failed"), "{said}");
+    }
+}
+
+#[test]
 fn bench_counts_a_refusal_and_keeps_the_pause() {
     // The ids of the load count up from a million, and the warm-up has at least the first.
     let url = limited("429 Slow down\r\nretry-after: 1", |_, request| {
