@@ -20,7 +20,7 @@ pub(super) fn arguments(call: &Call, into: &str, pick: usize, lent: &[Value]) ->
         let is_namesake = |name: &str| {
             !name.is_empty() && wanted.trim_end_matches('s').ends_with(name.trim_end_matches('s'))
         };
-        if pick % 4 > 0 && offered.iter().any(|(name, _)| is_namesake(name)) {
+        if !pick.is_multiple_of(4) && offered.iter().any(|(name, _)| is_namesake(name)) {
             offered.retain(|(name, _)| is_namesake(name));
         }
         if !offered.is_empty() {
