@@ -189,7 +189,7 @@ impl<'a> Campaign<'a> {
             return Ok(None);
         }
         if is_restart && !session.is_usable() && !window[0].is_empty() && !reaper::interrupted() {
-            let logged = self.plan.target.secrets().redact(&session.stderr_tail().join("\n"));
+            let logged = session.stderr_tail().join("\n");
             return Err(RunError(format!("the server did not start again\n{logged}")));
         }
         session.set_deadline(self.share.deadline());

@@ -95,8 +95,10 @@ impl Search {
                 hits.push((range, *secret));
             }
         }
-        let cuts = ["…", "..."].into_iter().flat_map(|mark| memchr::memmem::find_iter(text, mark));
-        hits.extend(cuts.filter_map(|at| self.cut_short(&text[..at])));
+        for mark in ["…", "..."].map(str::as_bytes) {
+            let kept = memchr::memmem::find_iter(text, mark).map(|at| &text[..at]);
+            hits.extend(kept.filter(|it| !it.ends_with(mark)).filter_map(|it| self.cut_short(it)));
+        }
         if layers > 0
             && let Some(inner) = Unescaped::new(text)
         {

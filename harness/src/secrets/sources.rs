@@ -5,6 +5,8 @@ use crate::port::PORT_PLACEHOLDER;
 use crate::workspace::PLACEHOLDER;
 
 const SCHEMES: [&str; 3] = ["bearer", "basic", "token"];
+/// Such as `streamable`.
+const LONGEST_ROUTE_WORD: usize = 10;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Secret {
@@ -52,12 +54,15 @@ pub(super) fn in_url(url: &str) -> Vec<Secret> {
     for segment in address.rsplit("://").next().unwrap_or_default().split('/').skip(1) {
         let is_version = ["v1", "v2", "v3"].iter().any(|start| segment.starts_with(start));
         let is_words = segment.bytes().all(|it| it.is_ascii_lowercase() || b"-_.".contains(&it));
+        let is_short = segment.split(['-', '_', '.']).all(|word| word.len() <= LONGEST_ROUTE_WORD);
         let is_usual = segment.len() < 6
-            || is_words && segment.len() < SHORTEST_RANDOM
+            || is_words && is_short && segment.len() < SHORTEST_RANDOM
             || is_version && segment.len() <= SHORTEST_WORD
             || signs::is_figure(segment)
             || signs::is_ordinary(segment);
-        found.extend((!is_usual).then(|| Secret::new("URL_PATH", segment)));
+        // Words may also be the server's name, which is no secret outside the path.
+        let lead = if is_words { "/" } else { "" };
+        found.extend((!is_usual).then(|| Secret::behind(lead, "URL_PATH", segment)));
     }
     for pair in query.split(['&', '#']) {
         let (name, value) = pair.split_once('=').unwrap_or(("URL_QUERY", pair));

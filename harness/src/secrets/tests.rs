@@ -132,6 +132,7 @@ fn a_url_keeps_its_usual_parts() {
     for (url, shown) in [
         ("http://h/s/k7Qx2m/mcp?key=abc", "http://h/s/{env URL_PATH}/mcp?key={env KEY}"),
         ("http://h/mcp?k=sesame&t=a%2Fb1", "http://h/mcp?k={env K}&t={env T}"),
+        ("http://h/correcthorse/mcp", "http://h/{env URL_PATH}/mcp"),
         ("http://me:hunter2@h/mcp", "http://me:{env PASSWORD}@h/mcp"),
     ] {
         let secrets = Secrets::of(&at(url), []);
