@@ -109,8 +109,7 @@ pub(super) fn confirm_until(
         }
         Repeat { violation, workspace: sighting.workspace.clone(), stderr: sighting.stderr.clone() }
     });
-    let secrets = plan.target.secrets();
-    let about = crate::workspace::generalize(&secrets.redact(&violation.message), &workspace);
+    let about = crate::workspace::generalize(&violation.message, &workspace);
     let tools = tools_called(&log, survey);
     let mut failing = transcript::failing_tools(&log, sighting.revision);
     failing.retain(|tool| tools.contains(tool));
@@ -124,7 +123,7 @@ pub(super) fn confirm_until(
         strict: violation.severity == Severity::Warn,
         ..Transcript::new(
             sighting.revision,
-            transcript::distil(&log, &sighting.workspace, &secrets),
+            transcript::distil(&log, &sighting.workspace, &plan.target.secrets()),
         )
     };
     Finding { violation, transcript, repeats, workspace, stderr }

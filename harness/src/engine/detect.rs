@@ -293,7 +293,6 @@ fn explain(plan: &Plan, refusals: &[Refusal]) -> RunError {
     lines.extend(
         refusals.last().iter().flat_map(|last| &last.output).map(|line| format!("  {line}")),
     );
-    let secrets = plan.target.secrets();
-    let lines: Vec<_> = lines.iter().map(|line| text::printable(&secrets.redact(line))).collect();
+    let lines: Vec<_> = lines.iter().map(|line| text::printable(line)).collect();
     RunError(lines.join("\n"))
 }

@@ -215,7 +215,7 @@ fn stored(text: &str) -> String {
 }
 
 pub(crate) fn stored_key(key: &Key) -> Key {
-    let part = |text: &Option<String>| text.as_deref().map(|text| stored(text));
+    let part = |text: &Option<String>| text.as_deref().map(stored);
     Key { subject: part(&key.subject), cause: part(&key.cause) }
 }
 

@@ -75,7 +75,7 @@ pub(crate) fn bench(
     let work = Work::new(&settings.operation, &plan, &mut session)?;
     let mut figures = Figures {
         format: FORMAT,
-        server: clean(&plan, &crate::host::server_name(&plan.target, &survey.offer)),
+        server: short(&crate::host::server_name(&plan.target, &survey.offer)),
         revision: survey.revision.to_string(),
         transport: plan.target.transport().as_str().to_owned(),
         operation: settings.operation.label(),
@@ -94,9 +94,9 @@ pub(crate) fn bench(
     let (warm_up, ending) = driver.run(Pace::Concurrency(1), settings.time / 5, Judging::All);
     unobstructed(&plan)?;
     if let Some(how) = ending {
-        return Err(RunError(ended(&plan, &driver.session, &how)));
+        return Err(RunError(ended(&driver.session, &how)));
     }
-    if let Some(failure) = warm_up.total_failure(&plan) {
+    if let Some(failure) = warm_up.total_failure() {
         return Err(RunError(format!(
             "nothing succeeded in the warm-up; the first failure: {failure}"
         )));
@@ -108,11 +108,11 @@ pub(crate) fn bench(
             break;
         }
         unobstructed(&plan)?;
-        figures.stages.push(tally.into_stage(*pace, &plan));
+        figures.stages.push(tally.into_stage(*pace));
         let peak = driver.session.process_id().and_then(memory::peak_bytes);
         figures.peak_memory_bytes = figures.peak_memory_bytes.max(peak);
         if let Some(how) = ending {
-            figures.ended = Some(ended(&plan, &driver.session, &how));
+            figures.ended = Some(ended(&driver.session, &how));
             break;
         }
     }
@@ -154,7 +154,7 @@ fn start(plan: &Arc<Plan>, survey: &Survey) -> Result<(Session, Option<Duration>
         if opened.and_then(|_| session.settle()).is_err() {
             unobstructed(plan)?;
             let how = session.ending().unwrap_or("did not answer when it was started again");
-            return Err(RunError(ended(plan, &session, how)));
+            return Err(RunError(ended(&session, how)));
         }
         if !plan.target.starts_server() {
             return Ok((session, None));
@@ -172,9 +172,9 @@ fn unobstructed(plan: &Plan) -> Result<(), RunError> {
 }
 
 /// `how` completes the sentence "the server …".
-fn ended(plan: &Plan, session: &Session, how: &str) -> String {
+fn ended(session: &Session, how: &str) -> String {
     let logged = session.stderr_tail().into_iter();
-    let logged: String = logged.map(|line| format!("\n  stderr: {}", clean(plan, &line))).collect();
+    let logged: String = logged.map(|line| format!("\n  stderr: {}", short(&line))).collect();
     format!("the server {how}{logged}")
 }
 
@@ -187,12 +187,12 @@ fn findings(plan: &Plan, session: &mut Session) -> Vec<Finding> {
     let described = violations.iter().map(|found| Finding {
         rule: found.rule.id.to_owned(),
         outcome: if found.severity == Severity::Fail { "fail" } else { "warn" }.to_owned(),
-        message: clean(plan, &found.message),
+        message: short(&found.message),
     });
     described.collect()
 }
 
-/// A server's text, short and without secrets.
-fn clean(plan: &Plan, text: &str) -> String {
-    cut(&plan.target.secrets().redact(text), 300)
+/// As much of a server's text as the figures keep.
+fn short(text: &str) -> String {
+    cut(text, 300)
 }

@@ -4,10 +4,9 @@ use std::time::{Duration, Instant};
 
 use hdrhistogram::Histogram;
 
-use super::clean;
 use super::figures::{Bucket, Cause, Latency, Pace, Stage};
 use super::reply::Failure;
-use crate::plan::Plan;
+use super::short;
 
 /// Further causes are counted together.
 const MOST_CAUSES: usize = 8;
@@ -52,13 +51,13 @@ impl Tally {
     }
 
     /// The first failure, if nothing succeeded.
-    pub(super) fn total_failure(&self, plan: &Plan) -> Option<String> {
+    pub(super) fn total_failure(&self) -> Option<String> {
         let (first, _) = self.failures.first().filter(|_| self.nanoseconds.is_empty())?;
-        let example = first.example.iter().map(|example| format!("\n  {}", clean(plan, example)));
+        let example = first.example.iter().map(|example| format!("\n  {}", short(example)));
         Some(first.cause.clone() + &example.collect::<String>())
     }
 
-    pub(super) fn into_stage(self, pace: Pace, plan: &Plan) -> Stage {
+    pub(super) fn into_stage(self, pace: Pace) -> Stage {
         let (completed, seconds) = (self.nanoseconds.len(), (self.end - self.start).as_secs_f64());
         let at = |quantile| self.nanoseconds.value_at_quantile(quantile) as f64 / 1e3;
         let mut histogram: Vec<Bucket> = Vec::new();
@@ -72,7 +71,7 @@ impl Tally {
         let causes = self.failures.iter().map(|(first, count)| Cause {
             cause: first.cause.clone(),
             count: *count,
-            example: first.example.as_ref().map(|example| clean(plan, example)),
+            example: first.example.as_ref().map(|example| short(example)),
         });
         let latency = Latency { p50: at(0.5), p99: at(0.99), p99_9: at(0.999), max: at(1.0) };
         Stage {
@@ -99,8 +98,7 @@ mod tests {
         let mut tally = Tally::new(start, Duration::from_secs(2));
         (1..=1000).for_each(|ms| tally.completed(start, start + Duration::from_millis(ms)));
         (0..20).for_each(|code| tally.failed(Failure::new(&format!("error {code}"))));
-        let plan = Plan::new(Default::default(), Default::default());
-        let stage = tally.into_stage(Pace::Concurrency(1), &plan);
+        let stage = tally.into_stage(Pace::Concurrency(1));
         let Latency { p50, p99, p99_9, max } = stage.latency_us.unwrap();
         assert_eq!([p50, p99, p99_9, max].map(|us| (us / 1e3).floor()), [500., 990., 999., 1000.]);
         assert_eq!((stage.per_second, stage.errors, stage.causes.len()), (500., 20, 9));

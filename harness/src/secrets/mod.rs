@@ -100,7 +100,7 @@ impl Secrets {
         named.collect()
     }
 
-    pub(crate) fn redact(&self, text: &str) -> String {
+    fn redact(&self, text: &str) -> String {
         self.rewrite(text, str::to_owned, |name| {
             let whole = name.rsplit_once('.').filter(|(_, part)| part.parse::<usize>().is_ok());
             format!("{{env {}}}", whole.map_or(name, |(whole, _)| whole))

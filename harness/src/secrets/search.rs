@@ -114,11 +114,12 @@ impl Search {
         let tail = kept.len().saturating_sub(LONGEST_STUMP)..kept.len();
         let stumps = tail.filter(|at| b"\\%&".contains(&kept[*at]));
         let hits = stumps.chain([kept.len()]).flat_map(|end| {
-            self.spellings.iter().filter(|it| it.lead == 0).filter_map(move |spelling| {
-                let mut lengths = (SHORTEST_SECRET..=spelling.bytes.len().min(end)).rev();
+            self.spellings.iter().filter_map(move |spelling| {
+                let shortest = spelling.lead + SHORTEST_SECRET;
+                let mut lengths = (shortest..=spelling.bytes.len().min(end)).rev();
                 let length =
                     lengths.find(|length| kept[..end].ends_with(&spelling.bytes[..*length]))?;
-                Some((end - length..kept.len(), spelling.secret))
+                Some((end - length + spelling.lead..kept.len(), spelling.secret))
             })
         });
         hits.min_by_key(|(range, secret)| (range.start, *secret))

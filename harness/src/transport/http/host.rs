@@ -79,7 +79,7 @@ impl Host {
         }];
         let logged = log::last_lines(&host.log().since(0));
         lines.extend(logged.iter().map(|line| format!("  output: {}", cut(line, 300))));
-        Err(RunError(plan.target.secrets().redact(&lines.join("\n"))))
+        Err(RunError(lines.join("\n")))
     }
 
     /// How it ended, as in "the server …", if it has.
