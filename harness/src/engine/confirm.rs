@@ -198,21 +198,17 @@ fn repeat(plan: &Arc<Plan>, survey: &Survey, log: &[Entry], sighting: &Sighting)
     let (mut session, wanted) =
         (play(plan, survey, log, &sighting.workspace)?, &sighting.violation);
     let (verdicts, key) = (session.take_verdicts(), wanted.key());
-    let broken = verdicts.violations.iter().filter_map(|seen| seen.subject.as_ref());
-    let mut met = broken.chain(verdicts.held_of.iter().map(|(_, subject)| subject));
-    let is_met = met.any(|subject| Some(subject) == wanted.subject.as_ref());
-    // A resource whose URI each process makes up goes by what those URIs have in common.
-    let family = key.subject.as_deref().filter(|_| !is_met).and_then(crate::judge::family);
     let same = (verdicts.violations.into_iter())
         .filter(|seen| seen.rule.id == wanted.rule.id && seen.severity >= wanted.severity)
         .filter_map(|mut seen| {
             if key.subject.as_deref() == Some(OTHERS) {
                 seen.count_among_others();
-            } else if family.is_some()
-                && seen.subject.as_deref().and_then(crate::judge::family) == family
+            } else if key
+                .subject
+                .as_deref()
+                .is_some_and(|it| crate::judge::stands_for(it, seen.subject.as_deref()))
             {
-                seen.subject.clone_from(&family);
-                return (seen.key().cause == key.cause).then_some(seen);
+                seen.subject.clone_from(&wanted.subject);
             }
             seen.key().is_like(&key).then_some(seen)
         });

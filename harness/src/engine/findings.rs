@@ -1,13 +1,15 @@
 //! Chooses the sighting that stands for each finding, and confirms them in bounded time.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::confirm::{Finding, confirm_until};
 use super::lab::{Gathered, Sighting};
-use super::{Event, Survey, Watcher, in_parallel};
-use crate::judge::{MOST_KEYS, Severity, Symptom};
+use super::{Event, Survey, Watcher, in_parallel, walk};
+use crate::judge::{MOST_KEYS, Severity, Subject, Symptom, family};
 use crate::plan::Plan;
+use crate::protocol::RESOURCES;
 use crate::rules;
 
 /// The findings after the first of each rule share this many timeouts.
@@ -24,8 +26,10 @@ pub(super) fn confirm_all(
 ) -> (Vec<Finding>, Option<String>) {
     let (mut firsts, mut rest) = (Vec::new(), Vec::new());
     for (survey, gathered) in surveys.iter().zip(gathered) {
+        let lasting = lasting_resources(plan, survey, gathered);
         for rule in rules::checked().filter(|rule| plan.selects(rule)) {
-            let mut chosen = gravest(gathered, rule.id).into_iter().map(|it| (survey, it));
+            let mut chosen =
+                gravest(gathered, rule.id, lasting.as_ref()).into_iter().map(|it| (survey, it));
             firsts.extend(chosen.next());
             // Only its repeat lets a wait fail, and the probes have met few, at a timeout each.
             let (waits, quick): (Vec<_>, Vec<_>) =
@@ -90,11 +94,31 @@ fn merge_deaths(findings: Vec<Finding>) -> Vec<Finding> {
     kept
 }
 
+/// The resources that a further process lists too, if any is at fault. The URIs of the rest are made
+/// up, and would give a finding another name in each run.
+fn lasting_resources(
+    plan: &Arc<Plan>,
+    survey: &Survey,
+    gathered: &Gathered,
+) -> Option<BTreeSet<Subject>> {
+    let mut subjects = gathered.sightings.iter().filter_map(|it| it.violation.subject.as_ref());
+    subjects.find(|subject| family(subject).is_some_and(|family| family != **subject))?;
+    let mut session = survey.start(plan).ok()?;
+    session.open().ok()?;
+    walk(&mut session, &RESOURCES).ok()?;
+    Some(session.take_verdicts().held_of.into_iter().map(|(_, subject)| subject).collect())
+}
+
 /// For each finding of the rule, the first of its gravest sightings. The gravest finding is first.
-fn gravest(gathered: &Gathered, rule: &str) -> Vec<Sighting> {
+fn gravest(gathered: &Gathered, rule: &str, lasting: Option<&BTreeSet<Subject>>) -> Vec<Sighting> {
     let mut chosen: Vec<Sighting> = Vec::new();
     for sighting in gathered.sightings.iter().filter(|it| it.violation.rule.id == rule) {
         let mut sighting = sighting.clone();
+        if let (Some(subject), Some(lasting)) = (&mut sighting.violation.subject, lasting)
+            && let Some(family) = family(subject).filter(|_| !lasting.contains(subject))
+        {
+            *subject = family;
+        }
         let position = |sighting: &Sighting| {
             let key = sighting.violation.key();
             chosen.iter().position(|known| known.violation.key().is_like(&key))

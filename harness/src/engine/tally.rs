@@ -82,7 +82,7 @@ fn saved_all<'a>(
     let mut results: Vec<RuleResult> = Vec::new();
     for finding in findings {
         let key = key_of(&finding.violation, gathered);
-        // Two that differ only in a secret, or in a made-up URI, are one. The graver came first.
+        // Two that differ only in a secret are one. The graver came first.
         if results.iter().any(|earlier| earlier.key == stored_key(&key)) {
             continue;
         }

@@ -77,6 +77,13 @@ pub(crate) fn family(resource: &str) -> Option<Subject> {
         .then(|| VARYING.replace_all(&crate::secrets::hide(resource), "*").into())
 }
 
+/// Whether what a fresh process took for `seen` is the `wanted` resource or template. It may have
+/// made up another URI, or not have listed this one.
+pub(crate) fn stands_for(wanted: &str, seen: Option<&str>) -> bool {
+    let has_uri = [&protocol::RESOURCES, &TEMPLATES].iter().any(|it| wanted.starts_with(it.noun()));
+    has_uri && seen.is_none_or(|seen| family(seen).as_deref() == Some(wanted))
+}
+
 /// Whether the subject stands for several entries.
 pub(crate) fn is_collective(subject: &str) -> bool {
     subject == OTHERS || subject.starts_with(EVERY)

@@ -185,6 +185,18 @@ fn the_transcript_of_one_listed_entry_passes_once_that_entry_is_fixed() {
 }
 
 #[test]
+fn a_resource_whose_uri_each_process_makes_up_keeps_its_key() {
+    let desk = Desk::new();
+    let resources = json!([{"uri": "note://${RUN}/draft", "name": "draft"}]);
+    let rules = json!([{"when": {"method": "resources/read"}, "result": {"contents": 5}}]);
+    let mock = desk.mock("s", json!({"resources": resources, "rules": rules}));
+    desk.write("start", format!("RUN=run-$$ exec {mock}"));
+    let (_, findings) = run(&desk, "check --only resources/read-shape", "sh start");
+    assert_eq!(each(&findings, "subject"), ["resource note://*/draft"]);
+    assert_eq!(findings[0]["repeats"], true);
+}
+
+#[test]
 fn a_crash_that_check_accepted_is_known_in_fuzz() {
     let desk = Desk::new();
     let server = server(&desk, &[dies_on("alpha", json!({}))]);
