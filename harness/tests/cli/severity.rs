@@ -64,3 +64,43 @@ fn a_result_for_any_name_is_one_warning() {
     assert_eq!(verdict("tools/unknown-tool", script.clone()), ("warn".into(), 0));
     assert_eq!(verdict("tools/case-sensitive", script), ("skip".into(), 0));
 }
+
+#[test]
+fn asking_again_for_one_of_several_answers_is_no_lack_of_consent() {
+    let desk = Desk::new();
+    let transcript = |tool: &str| {
+        let call = |id: u64, more: Value| {
+            let mut params = json!({"name": tool, "arguments": {}, "_meta": {
+                "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+                "io.modelcontextprotocol/clientCapabilities": {"elicitation": {}, "roots": {}, "sampling": {}},
+                "threadId": "t", "sessionId": "s", "itemId": format!("i{}", id / 10), "callId": format!("c{}", id / 10),
+            }});
+            if !more.is_null() {
+                params["inputResponses"] = more;
+                params["requestState"] = format!("{{$s{}}}", id - 1).into();
+            }
+            let request =
+                json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params});
+            let mut awaited = json!({"id": id});
+            if id % 10 < 2 {
+                awaited["result"] = json!({"requestState": format!("{{capture s{id}}}")});
+            }
+            format!("> {request}\nawait {awaited}\n")
+        };
+        let others = json!({
+            "client_roots": {"roots": []},
+            "greeting": {"role": "assistant", "model": "m", "content": {"type": "text", "text": "Hi."}},
+        });
+        let form = |name: Value| json!({"action": "accept", "content": {"name": name}});
+        let mut mistyped = others.clone();
+        mistyped["user_name"] = form(json!({"a": 1}));
+        let flows = [(10, mistyped), (20, others)].map(|(id, first)| {
+            let rounds = [Value::Null, first, json!({"user_name": form("Ada".into())})];
+            (id..).zip(rounds).map(|(id, answers)| call(id, answers)).collect::<String>()
+        });
+        format!("mcp-assay transcript 1\nrevision 2026-07-28\nstrict\n\n{}", flows.concat())
+    };
+    desk.write("again.assay", transcript("test_input_required_result_multiple_inputs"));
+    let shown = desk.run("replay again.assay -- sh healthy").stdout;
+    assert!(shown.contains("0 failed, 0 warned, 1 passed"), "{shown}");
+}

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{MODERN, ask};
 use crate::Revision::{self, V2026_07_28};
-use crate::engine::{Ending, Lab, Probe};
+use crate::engine::{Backlog, Ending, Lab, Probe};
 use crate::generate::Generator;
 use crate::http::{HttpStep, PROTOCOL_VERSION, Request, mirror};
 use crate::judge::{
@@ -227,8 +227,10 @@ fn params(lab: &mut Lab<'_>) {
     if !lab.offer.tools.iter().any(is_marked) {
         return lab.skip(&PARAM, Skip::NotApplicable("no tool has an `x-mcp-header`".into()));
     }
-    for tool in lab.tools(Permission::Freely).into_iter().filter(|tool| is_marked(tool)).take(3) {
-        let Some(arguments) = mirrored_arguments(tool, lab.plan.seed) else { continue };
+    let marked = lab.tools(Permission::Freely).into_iter().filter(|tool| is_marked(tool));
+    let marked = marked.map(|tool| (tool.name.clone(), tool));
+    Backlog::new(lab, "tools with mirrored arguments", marked).at_least(3).run(lab, |lab, tool| {
+        let Some(arguments) = mirrored_arguments(tool, lab.plan.seed) else { return };
         let call = json!({"name": tool.name, "arguments": arguments});
         for (header, value) in mirror::params(&tool.definition["inputSchema"], &arguments) {
             let Some(text) = mirror::text(value) else { continue };
@@ -247,7 +249,7 @@ fn params(lab: &mut Lab<'_>) {
             }
             send_each(lab, steps, "tools/call", &call);
         }
-    }
+    });
 }
 
 /// Valid arguments, with as many headers as can be had.

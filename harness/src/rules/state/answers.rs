@@ -129,6 +129,11 @@ pub(super) fn topic(requests: &Value) -> Vec<String> {
     topic
 }
 
+/// Whether a topic repeats an earlier one. Of several questions, only the open ones may come again.
+pub(super) fn repeats(topic: &[String], earlier: &[String]) -> bool {
+    topic == earlier || !topic.is_empty() && topic.iter().all(|part| earlier.contains(part))
+}
+
 /// How many different ways of saying yes are tried on these forms.
 pub(super) fn variety(requests: &Value) -> usize {
     let counts = forms(requests).flat_map(|(_, schema)| fields(schema));

@@ -274,7 +274,9 @@ impl Halfway<'_> {
     fn reception(&self, reply: &Message) -> Reception {
         let topic = |question: &Value| answers::topic(&question["inputRequests"]);
         match (reply.input_required(), reply.result().filter(|_| !reply.is_refusal())) {
-            (Some(next), _) if self.asked.iter().all(|asked| topic(asked) != topic(next)) => {
+            (Some(next), _)
+                if !self.asked.iter().any(|it| answers::repeats(&topic(next), &topic(it))) =>
+            {
                 Reception::WentOn
             }
             (None, Some(result)) => Reception::Ended(Gist::of(result)),

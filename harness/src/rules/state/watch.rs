@@ -85,7 +85,9 @@ impl Observer for Watch {
         };
         let subject = Arc::new(Subject::of(input));
         let topic = question.map(|question| answers::topic(&question["inputRequests"]));
-        let is_repeat = topic.as_ref().is_some_and(|topic| walk.topics.contains(topic));
+        let is_repeat = topic
+            .as_ref()
+            .is_some_and(|topic| walk.topics.iter().any(|it| answers::repeats(topic, it)));
         let is_refusal = reply.is_refusal() || is_repeat && walk.is_newly_twisted();
         if walk.twist.is_none() && !is_refusal && input.is_retry() {
             self.mark_used(input);
