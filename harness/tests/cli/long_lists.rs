@@ -21,7 +21,7 @@ fn resources() -> Vec<Value> {
 fn finding(desk: &Desk, rule: &str, script: Value) -> Value {
     let server = desk.mock("server", script);
     let ran = desk.run(&format!("check --only {rule} {PATIENT} --format json -- {server}"));
-    let report: Value = serde_json::from_str(&ran.stdout).unwrap();
+    let report: Value = serde_json::from_str(&ran.stdout).expect("a report");
     assert_eq!(report["notes"], json!([]));
     let result = report["results"][0].clone();
     assert_eq!(result["repeats"], true, "{report:#}");
@@ -29,7 +29,7 @@ fn finding(desk: &Desk, rule: &str, script: Value) -> Value {
 }
 
 fn names(result: &Value, name: &str) -> bool {
-    result["message"].as_str().unwrap().contains(&format!("`{name}`"))
+    result["message"].as_str().expect("text").contains(&format!("`{name}`"))
 }
 
 #[test]

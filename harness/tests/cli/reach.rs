@@ -22,13 +22,13 @@ fn refusing(when: Value) -> Value {
 fn report(desk: &Desk, command: &str, server: &str) -> Value {
     let ran = desk.run(&format!("{command} --format json -- {server}"));
     assert_eq!(ran.status, 0, "{}{}", ran.stdout, ran.stderr);
-    serde_json::from_str(&ran.stdout).unwrap()
+    serde_json::from_str(&ran.stdout).expect("a report")
 }
 
 /// Each result of the rule, as its outcome and its message.
 fn results(report: &Value, rule: &str) -> Vec<String> {
-    let own = report["results"].as_array().unwrap().iter().filter(|it| it["rule"] == rule);
-    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    let own = report["results"].as_array().expect("results").iter().filter(|it| it["rule"] == rule);
+    let text = |value: &Value| value.as_str().expect("text").to_owned();
     own.map(|it| format!("{}: {}", text(&it["outcome"]), text(&it["message"]))).collect()
 }
 
@@ -42,14 +42,14 @@ fn assert_leads_every_format(script: Value, headline: &str) {
     assert!(results(&report, "tools/call")[0].starts_with("skip"), "{report:#}");
 
     let [text, _, junit, sarif, html, markdown] = FORMATS.map(|format| desk.read(format));
-    assert!(text.lines().last().unwrap().starts_with(headline), "{text}");
+    assert!(text.lines().last().expect("a line").starts_with(headline), "{text}");
     assert!(junit.contains(&format!(r#"<testsuites name="mcp-assay: {headline}""#)), "{junit}");
-    assert_eq!(markdown.lines().next().unwrap(), format!("## mcp-assay: {headline}"));
+    assert_eq!(markdown.lines().next().expect("a line"), format!("## mcp-assay: {headline}"));
     assert!(
         html.contains(&format!(r#"<span class="badge warn">warn</span> {headline}"#)),
         "{html}"
     );
-    let sarif: Value = serde_json::from_str(&sarif).unwrap();
+    let sarif: Value = serde_json::from_str(&sarif).expect("a report");
     assert_eq!(sarif["runs"][0]["automationDetails"]["description"]["text"], headline);
     assert_eq!(desk.run(&format!("check {ONLY} --strict -- {server}")).status, 1);
 }

@@ -10,8 +10,8 @@ fn verdict(rule: &str, script: Value) -> (String, i32) {
     let desk = Desk::new();
     let server = desk.mock("server", script);
     let ran = desk.run(&format!("check --only {rule} --format json -- {server}"));
-    let report: Value = serde_json::from_str(&ran.stdout).unwrap();
-    (report["results"][0]["outcome"].as_str().unwrap().to_owned(), ran.status)
+    let report: Value = serde_json::from_str(&ran.stdout).expect("a report");
+    (report["results"][0]["outcome"].as_str().expect("text").to_owned(), ran.status)
 }
 
 #[test]
