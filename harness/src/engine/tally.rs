@@ -73,7 +73,7 @@ pub(super) fn report(
     Ok(report)
 }
 
-/// The findings of one rule, by name.
+/// The findings of one rule: the failures, and then the warnings, each by name.
 fn saved_all<'a>(
     plan: &Plan,
     gathered: &Gathered,
@@ -94,7 +94,7 @@ fn saved_all<'a>(
         }
         results.push(result);
     }
-    results.sort_by(|one, other| one.key.cmp(&other.key));
+    results.sort_by(|one, other| other.outcome.cmp(&one.outcome).then(one.key.cmp(&other.key)));
     Ok(results)
 }
 
