@@ -137,7 +137,8 @@ impl Survey {
             session.truncate_log(opening);
             let _ = session.set_era().and_then(|()| session.settle());
             opening = session.log().len();
-            gathered.take_from(&mut session, opening, opening);
+            // That log could not repeat a fault which needs the earlier listing. A probe finds it.
+            session.take_verdicts();
         }
         let mut offer = Arc::clone(&session.peer().offer);
         Arc::make_mut(&mut offer).generalize(session.workspace().path());

@@ -120,18 +120,12 @@ fn an_endless_loop_fails_in_check_and_in_replay() {
 
 #[test]
 fn a_blocked_server_only_warns_where_the_call_may_be_honest() {
-    let networked = |tool: &mut Value| tool["annotations"] = json!({"readOnlyHint": true});
-    let timed = |tool: &mut Value| {
-        tool["inputSchema"]["properties"]["wait_minutes"] = json!({"type": "string"});
-    };
-    let cases: [(fn(&mut Value), Value); 3] = [
-        (networked, json!({"hang": true})),
-        (timed, json!({"hang": true})),
-        (|_| (), json!({"sleep_ms": 1000})),
-    ];
-    for (change, mut rule) in cases {
-        let (desk, mut slow) = (Desk::new(), tool("slow"));
-        change(&mut slow);
+    let (mut networked, mut timed) = (tool("slow"), tool("slow"));
+    networked["annotations"] = json!({"readOnlyHint": true});
+    timed["inputSchema"]["properties"]["wait_minutes"] = json!({"type": "string"});
+    let (endless, long) = (json!({"hang": true}), json!({"sleep_ms": 1000}));
+    for (slow, mut rule) in [(networked, endless.clone()), (timed, endless), (tool("slow"), long)] {
+        let desk = Desk::new();
         rule["when"] = call_of("slow");
         let server = desk.mock("notes", json!({"tools": [slow], "rules": [rule]}));
         let ran =

@@ -212,7 +212,7 @@ pub(super) fn of_resources(offer: &Offer, session: &mut Session) -> Vec<PathInpu
     if uris.chain(templates.iter().copied()).any(|uri| uri.starts_with("file:")) {
         slots.push(Slot::FileUri);
     }
-    for template in templates.iter().filter(|it| names_no_host(it)).take(MOST_GUESSES) {
+    for template in templates.iter().filter(|it| names_no_host(it)) {
         let parts = template.split_once('{').and_then(|(before, rest)| {
             let (variable, after) = rest.split_once('}').filter(|(_, it)| !it.contains('{'))?;
             Some((before, if variable.starts_with('/') { "/" } else { "" }, after))
