@@ -25,12 +25,17 @@ pub(crate) struct Finding {
     pub transcript: Transcript,
     /// Whether the transcript brought it about again on a fresh process.
     pub repeats: bool,
+    /// A death after which no process could be started, so that its input was never tried again.
+    pub is_stranded: bool,
+    /// Whether the process that first showed it had sent any message.
+    pub has_spoken: bool,
     pub workspace: String,
     pub stderr: Vec<String>,
 }
 
 /// A violation seen on a fresh process.
 struct Repeat {
+    has_spoken: bool,
     violation: Violation,
     workspace: String,
     stderr: Vec<String>,
@@ -57,11 +62,19 @@ pub(super) fn confirm_until(
         && case.first().is_some_and(|first| survey.offer.era_setter.is_none() || sets_era(first));
     let mut log = [if stands_alone { &[] } else { opening }, case].concat();
     let mut repeated = attempt(&log);
+    // A process that never came up neither repeats a death nor clears its input.
+    let is_stranded = sighting.violation.symptom == Symptom::Death
+        && sighting.has_spoken
+        && repeated.as_ref().is_none_or(|shown| !shown.has_spoken)
+        && may_try()
+        && survey.cannot_restart(plan);
+    repeated.take_if(|_| is_stranded);
+    let may_try = || !is_stranded && may_try();
     let suspects = if repeated.is_some() { case } else { rest };
     if let Some(traced) = late_death::trace(plan, survey, sighting, suspects, may_try) {
         return confirm_until(plan, survey, &traced, until);
     }
-    let needs_history = repeated.is_none() && log.len() < sighting.log.len();
+    let needs_history = repeated.is_none() && !is_stranded && log.len() < sighting.log.len();
     if needs_history {
         // It depends on something that the process was sent before the case.
         repeated = attempt(&sighting.log).map(|mut shown| {
@@ -96,7 +109,8 @@ pub(super) fn confirm_until(
     }
 
     let repeats = repeated.is_some();
-    let Repeat { violation, workspace, stderr } = repeated.unwrap_or_else(|| {
+    let has_spoken = sighting.has_spoken;
+    let Repeat { violation, workspace, stderr, .. } = repeated.unwrap_or_else(|| {
         let mut violation = sighting.violation.clone();
         let stays_down = violation.symptom == Symptom::Stall && plan.target.obstacle().is_some();
         if matches!(violation.symptom, Symptom::Silence | Symptom::Stall) && !stays_down {
@@ -107,7 +121,15 @@ pub(super) fn confirm_until(
             // The input that came last has been cleared, and so have its rule and its tool.
             (violation.rule, violation.subject) = (&ANSWERED, None);
         }
-        Repeat { violation, workspace: sighting.workspace.clone(), stderr: sighting.stderr.clone() }
+        if is_stranded {
+            violation.message += ", and could not be started again to confirm the cause";
+        }
+        Repeat {
+            has_spoken,
+            violation,
+            workspace: sighting.workspace.clone(),
+            stderr: sighting.stderr.clone(),
+        }
     });
     let about = crate::workspace::generalize(&violation.message, &workspace);
     let tools = tools_called(&log, survey);
@@ -126,7 +148,7 @@ pub(super) fn confirm_until(
             transcript::distil(&log, &sighting.workspace, &plan.target.secrets()),
         )
     };
-    Finding { violation, transcript, repeats, workspace, stderr }
+    Finding { violation, transcript, repeats, is_stranded, has_spoken, workspace, stderr }
 }
 
 /// Whether this, sent first, tells a server of both eras that the client is modern.
@@ -214,6 +236,7 @@ fn repeat(plan: &Arc<Plan>, survey: &Survey, log: &[Entry], sighting: &Sighting)
         });
     let violation = same.rev().max_by_key(Violation::gravity)?;
     Some(Repeat {
+        has_spoken: session.has_spoken(),
         violation,
         workspace: session.workspace().path().to_owned(),
         stderr: session.stderr_tail(),

@@ -72,6 +72,10 @@ pub(super) fn confirm_all(
 fn merge_deaths(findings: Vec<Finding>) -> Vec<Finding> {
     let (mut deaths, mut kept): (Vec<_>, Vec<_>) =
         findings.into_iter().partition(|finding| finding.violation.symptom == Symptom::Death);
+    if deaths.iter().any(|death| death.is_stranded) {
+        // The processes that failed to start after that death show no fault of their own.
+        deaths.retain(|death| death.has_spoken);
+    }
     deaths.sort_by_key(|death| (!death.repeats, death.transcript.steps.len()));
     for death in deaths {
         let explains = |known: &Finding| {

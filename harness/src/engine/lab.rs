@@ -84,6 +84,8 @@ pub(crate) struct Sighting {
     pub case: usize,
     pub workspace: String,
     pub stderr: Vec<String>,
+    /// Whether the process had sent any message.
+    pub has_spoken: bool,
 }
 
 impl<'a> Lab<'a> {
@@ -390,6 +392,7 @@ impl Gathered {
                 case: dropped.start,
                 workspace: session.workspace().path().to_owned(),
                 stderr: session.stderr_tail(),
+                has_spoken: session.has_spoken(),
             });
         }
         timed_out

@@ -38,7 +38,8 @@ pub(super) fn trace(
         let log = [opening, &calls.concat(), &[Entry::Pause(AFTERMATH)]].concat();
         let mut session = may_try().then(|| play(plan, survey, &log, &sighting.workspace))??;
         let mut violations = session.take_verdicts().violations.into_iter();
-        let violation = violations.find(|seen| seen.symptom == Symptom::Death)?;
+        let violation =
+            violations.find(|seen| seen.symptom == Symptom::Death && session.has_spoken())?;
         Some(Sighting { violation, log: log.into(), case: opening.len(), ..sighting.clone() })
     };
     let mut traced = attempt(&calls)?;

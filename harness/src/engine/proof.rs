@@ -14,6 +14,9 @@ use crate::session::Session;
 use crate::text::brief;
 use crate::transcript::{Answer, Request, Step, Transcript};
 
+/// Rules about valid calls that any refusal satisfies, also that of a handler that always throws.
+const MET_BY_REFUSING: [&str; 3] = ["tools/call", "tools/result-shape", "jsonrpc/answered"];
+
 /// A transcript that was played to its end and broke no rule.
 pub(super) struct Replayed<'a> {
     pub plan: &'a Arc<Plan>,
@@ -37,13 +40,13 @@ impl Replayed<'_> {
             let lack = match last.tool().map(|name| self.survey.offer.tools.get(name)) {
                 Some(Some(tool)) if self.needs_control(tool, has_thrown) => {
                     session.stop();
-                    self.control(tool)?
+                    self.control(tool)?.map(|lack| format!("{lack}. {}", if_meant(last)))
                 }
                 Some(Some(_)) => None,
-                Some(None) if is_unguarded => Some("the server lists no such tool"),
-                _ if !self.held => Some("the rule was not exercised"),
+                Some(None) if is_unguarded => Some("the server lists no such tool".to_owned()),
+                _ if !self.held => Some("the rule was not exercised".to_owned()),
                 _ if has_thrown && (is_unguarded || self.rests_on(last)) => {
-                    Some("no step expects that")
+                    Some("no step expects that".to_owned())
                 }
                 _ => None,
             };
@@ -109,7 +112,8 @@ impl Replayed<'_> {
             // Its failure is no news, unless the fault was in that failure.
             return !self.held && self.guards_area("tools");
         }
-        has_thrown || !self.held
+        let is_easily_met = |id: &String| MET_BY_REFUSING.contains(&id.as_str());
+        has_thrown || !self.held || self.transcript.guards.iter().any(is_easily_met)
     }
 
     /// A refusal counts beside an acceptance, so the tool gets the plain call that `check` would
@@ -129,6 +133,19 @@ impl Replayed<'_> {
             "a plain call fails too; mend the tool, or give it an example that works in assay.toml",
         ))
     }
+}
+
+/// How a transcript says that the refusal of this call is the fix.
+fn if_meant(call: &Request) -> String {
+    let id = call.input.id.as_ref().map(ToString::to_string).unwrap_or_default();
+    let outcome = match call.code {
+        Some(code) => format!(r#""error":{{"code":{code}}}"#),
+        None => r#""result":{"isError":true}"#.to_owned(),
+    };
+    format!(
+        "If the refusal is meant, put `< {{\"id\":{id},{outcome}}}` after that line, \
+         in place of any `await` of the reply"
+    )
 }
 
 /// Why the server cannot be asked to call this tool, if it does not list it.

@@ -173,6 +173,14 @@ impl Survey {
         Session::start(plan, self.revision, Arc::clone(&self.offer))
     }
 
+    /// Whether a new process goes down without a word, as when a crash has left a lock file behind.
+    pub(crate) fn cannot_restart(&self, plan: &Arc<Plan>) -> bool {
+        let is_stillborn = |mut session: Session| {
+            session.open().is_err() && !session.has_spoken() && session.ending().is_some()
+        };
+        plan.target.starts_server() && self.start(plan).ok().is_none_or(is_stillborn)
+    }
+
     pub(super) fn borrow(&self) -> Option<(Session, usize)> {
         self.idle().pop()
     }

@@ -69,7 +69,10 @@ impl Triage<'_> {
             (seen, blame) = larger;
             finding = self.prove(seen, blame, tries);
         }
-        if self.went_down() && blame == Blame::Input && !finding.repeats {
+        if finding.is_stranded {
+            // Nothing could be tried, so what the judge saw stands.
+            blame = Blame::Input;
+        } else if self.went_down() && blame == Blame::Input && !finding.repeats {
             blame = Blame::Nobody;
         }
         if self.went_down() && blame != Blame::Input {
@@ -142,7 +145,7 @@ impl Triage<'_> {
     fn prove(&self, seen: &Seen, blame: Blame, tries: usize) -> Finding {
         let mut finding = self.confirm(&seen.sighting);
         for _ in 1..tries {
-            if finding.repeats || self.is_cut_short() {
+            if finding.repeats || finding.is_stranded || self.is_cut_short() {
                 break;
             }
             match blame {

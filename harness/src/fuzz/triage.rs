@@ -63,11 +63,27 @@ impl Triage<'_> {
                 // A lone step that there was no time to try is left to the proof.
                 let steps = window.concat();
                 let is_untried = steps.len() == 1 && self.share.is_overdue();
-                self.report_as_seen(steps.first().filter(|_| is_untried), false);
+                let suspect = steps.first().filter(|_| is_untried);
+                let suspect = suspect.or_else(|| self.untestable_suspect(&steps));
+                self.report_as_seen(suspect, false);
             }
             None => {}
         }
         None
+    }
+
+    /// The call that the judge names for a death, if no process starts on which to try it.
+    fn untestable_suspect<'s>(&mut self, steps: &'s [Step]) -> Option<&'s Step> {
+        let death = Some(self.seen.violation()).filter(|it| it.symptom == Symptom::Death)?;
+        let sent: serde_json::Value = serde_json::from_slice(death.sent.as_deref()?).ok()?;
+        let params = &sent["params"];
+        let is_named = |call: &Call| {
+            call.subject.name.as_deref() == params["name"].as_str()
+                && call.arguments == params["arguments"]
+        };
+        let step = steps.iter().find(|step| step.call().is_some_and(is_named))?;
+        self.spare = None;
+        (!self.is_cut_short() && self.survey.cannot_restart(self.plan)).then_some(step)
     }
 
     /// Reports the fault as it was first seen, with the only step that was in flight, if any.

@@ -96,6 +96,7 @@ impl Seen {
                 case: length,
                 workspace: session.workspace().path().to_owned(),
                 stderr,
+                has_spoken: session.has_spoken(),
             },
         }
     }

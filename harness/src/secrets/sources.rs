@@ -1,10 +1,18 @@
 //! Finds the secrets inside a command, a URL or the value of a variable.
 
+use std::path::Path;
+
 use super::signs::{self, SHORTEST_RANDOM, SHORTEST_SECRET, SHORTEST_WORD};
 use crate::port::PORT_PLACEHOLDER;
 use crate::workspace::PLACEHOLDER;
 
 const SCHEMES: [&str; 3] = ["bearer", "basic", "token"];
+/// The short flags that usually take a secret, each with the name that it gets.
+const SHORT_FLAGS: [(&str, &str); 4] =
+    [("-p", "PASSWORD"), ("-P", "PASSWORD"), ("-k", "KEY"), ("-t", "TOKEN")];
+/// The short flags of these programs take a package, a port or nothing.
+const LAUNCHERS: [&str; 10] =
+    ["cargo", "npx", "npm", "pnpm", "yarn", "bunx", "uv", "uvx", "docker", "podman"];
 /// Such as `streamable`.
 const LONGEST_ROUTE_WORD: usize = 10;
 
@@ -30,6 +38,9 @@ pub(super) fn in_command(words: &[String]) -> Vec<Secret> {
     let mut found = Vec::new();
     for (index, word) in words.iter().enumerate() {
         let flag = words[..index].last().filter(|it| it.starts_with('-') && !it.contains('='));
+        let of_short_flag = behind_short_flag(&words[..index], word);
+        let flag = flag.filter(|_| of_short_flag.is_none());
+        found.extend(of_short_flag);
         let of_flag = flag.filter(|_| !word.starts_with("--")).map(|it| (&**it, &**word));
         let is_line = word.contains(' ') && !word.starts_with('-');
         let is_name = |name: &str| name.chars().all(signs::is_in_key);
@@ -44,6 +55,47 @@ pub(super) fn in_command(words: &[String]) -> Vec<Secret> {
         }
     }
     found
+}
+
+/// The secret in `word`, if it is the end of `-p VALUE`, `-pVALUE` or `-p=VALUE`.
+fn behind_short_flag(before: &[String], word: &str) -> Option<Secret> {
+    let (name, value) = SHORT_FLAGS.into_iter().find_map(|(flag, name)| {
+        let value = match word.strip_prefix(flag) {
+            Some(_) if is_long_flag(word) => return None,
+            Some(glued) => glued.strip_prefix('=').unwrap_or(glued),
+            None if before.last()? == flag && !word.starts_with('-') => word,
+            None => return None,
+        };
+        Some((name, value))
+    })?;
+    let is_lower =
+        |text: &str| text.bytes().all(|it| it.is_ascii_lowercase() || b"/.-_~".contains(&it));
+    let number = ["ms", "s", "/tcp", "/udp"].iter().find_map(|unit| value.strip_suffix(unit));
+    let is_plain = value.len() < SHORTEST_SECRET
+        || number.unwrap_or(value).bytes().all(|it| it.is_ascii_digit() || b".:".contains(&it))
+        || value.len() < SHORTEST_WORD && is_lower(value)
+        || signs::looks_like_path(value) && is_lower(value)
+        || Path::new(value).exists()
+        || signs::is_ordinary(value)
+        // Only the parts of a URL are secrets.
+        || value.contains("://");
+    (!is_plain && !is_for_launcher(before)).then(|| Secret::new(name, value))
+}
+
+/// Such as `-transport` or `-port-file=a`, as Go's programs take them.
+fn is_long_flag(word: &str) -> bool {
+    let name = word[1..].split('=').next().unwrap_or_default();
+    name.len() > 1
+        && name.bytes().all(|it| it.is_ascii_lowercase() || b"-_".contains(&it))
+        && name.split(['-', '_']).all(|word| word.len() <= LONGEST_ROUTE_WORD)
+}
+
+/// Whether these words, as in `cargo run -q -p`, have not yet come to the server's own arguments.
+fn is_for_launcher(words: &[String]) -> bool {
+    let Some((program, rest)) = words.split_first() else { return false };
+    let program = Path::new(program).file_stem().and_then(|it| it.to_str()).unwrap_or_default();
+    let is_own = |word: &String| word.starts_with('-') || ["run", "exec", "dlx"].contains(&&**word);
+    LAUNCHERS.contains(&program) && rest.iter().all(is_own) && !rest.iter().any(|it| it == "--")
 }
 
 /// In the URL of the server itself, any part but the usual ones may be what lets a client in.

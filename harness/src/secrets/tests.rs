@@ -175,3 +175,13 @@ proptest! {
 prop_assert!(is_hidden || value.is_ascii() || !signs::is_evident("key", &value));
     }
 }
+
+#[test]
+fn the_short_flags_of_a_launcher_take_no_secret() {
+    for line in ["cargo run -q -p notes-server", "docker run -i -t acme/notes:2"] {
+        assert_eq!(of_command(line).redact_shell(line), line);
+    }
+    for line in ["cargo run -- -p s3cretPw9", "npx -y notes -p s3cretPw9"] {
+        assert_eq!(of_command(line).redact("s3cretPw9"), "{env PASSWORD}");
+    }
+}

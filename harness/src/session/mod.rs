@@ -188,6 +188,11 @@ impl Session {
         &self.workspace
     }
 
+    /// Whether the server has sent any message.
+    pub(crate) fn has_spoken(&self) -> bool {
+        self.has_spoken
+    }
+
     pub(crate) fn is_usable(&self) -> bool {
         self.judge.peer.phase < Phase::InputClosed
     }

@@ -19,6 +19,8 @@ pub(crate) struct Request {
     pub answer: Answer,
     /// The reply in a few words.
     pub said: String,
+    /// That of the reply, if it is an error.
+    pub code: Option<i64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -62,7 +64,13 @@ impl Requests {
             if let Some(request) = input.cancelled_id().and_then(|id| self.open(&id)) {
                 request.answer = Answer::Cancelled;
             } else if input.form == Form::Request {
-                self.all.push(Request { step, input, answer: Answer::None, said: String::new() });
+                self.all.push(Request {
+                    step,
+                    input,
+                    answer: Answer::None,
+                    said: String::new(),
+                    code: None,
+                });
             }
         }
     }
@@ -81,6 +89,7 @@ impl Requests {
             Some(code) if !blames_request(code) => Answer::Thrown,
             _ => Answer::Refused,
         };
+        request.code = reply.code();
         request.said = match (request.answer, reply.refusal_text()) {
             (Answer::EmptyList, _) => "an empty list".to_owned(),
             (_, Some(text)) => format!("{} ({})", reply.outline(), brief(text)),

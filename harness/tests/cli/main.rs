@@ -68,6 +68,7 @@ mod servers;
 mod severity;
 #[cfg(unix)]
 mod shortage;
+mod stale_lock;
 #[cfg(unix)]
 mod tls;
 mod tunnel;

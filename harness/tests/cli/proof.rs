@@ -128,9 +128,35 @@ fn refusing_the_input_that_showed_the_fault_is_a_fix() {
             assert_ends(&replay(&desk, "a.assay", mended), 0, "pass a.assay");
         }
     }
-    // A tool that needs an id may never work on generated arguments, and now says so politely.
-    desk.write("a.assay", counting("tools/call", "a"));
-    assert_ends(&replay(&desk, "a.assay", refusing(call_of("count"))), 0, "pass a.assay");
+}
+
+#[test]
+fn a_crash_that_became_a_refusal_of_every_call_needs_an_example_or_a_step() {
+    let desk = Desk::new();
+    let dying = desk.mock("dying", with_rule(json!({"when": call_of("count"), "exit": 1})));
+    let found = desk.run(&format!("check --only tools/call --format json -- {dying}"));
+    let report: Value = serde_json::from_str(&found.stdout).expect(&found.stderr);
+    let mut results = report["results"].as_array().expect("results").iter();
+    let path = results.find_map(|it| it["transcript"].as_str()).expect("a finding");
+    let saved = desk.read(path);
+
+    for script in [refusing(call_of("count")), throwing(call_of("count"))] {
+        desk.write("a.assay", &saved);
+        let ran = replay(&desk, "a.assay", script.clone());
+        assert_ends(&ran, 2, "give it an example that works in assay.toml");
+        let step = ran.stderr.split('`').find(|it| it.starts_with("< ")).expect(&ran.stderr);
+        let call = saved.lines().rfind(|line| line.starts_with("> ")).expect("a call");
+        desk.write("a.assay", saved.replace(call, &format!("{call}\n{step}")));
+        assert_ends(&replay(&desk, "a.assay", script), 0, "pass a.assay");
+    }
+
+    // A tool that needs an id never works on generated arguments.
+    let mut picky = refusing(call_of("count"));
+    let known = json!({"when": {"params": {"arguments": {"query": "note-7"}}}});
+    picky["rules"].as_array_mut().expect("rules").insert(0, known);
+    assert_ends(&replay(&desk, path, picky.clone()), 2, "a plain call fails too");
+    desk.write("assay.toml", "tools.count.examples = [{ query = 'note-7' }]");
+    assert_ends(&replay(&desk, path, picky), 0, "1 passed");
 }
 
 #[test]

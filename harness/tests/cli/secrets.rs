@@ -221,3 +221,30 @@ fn server_text_is_no_workflow_command() {
         assert!(text.contains(":warning::") && !text.split(['\r', '\n']).any(is_command), "{text}");
     }
 }
+
+#[test]
+fn a_password_behind_a_short_flag_is_hidden() {
+    for (arguments, name) in [
+        ("-p zq7retPw9", "PASSWORD"),
+        ("-Pzq7retPw9", "PASSWORD"),
+        ("-k=zq7retPw9", "KEY"),
+        ("-t zq7retPw9", "TOKEN"),
+    ] {
+        let desk = Desk::new();
+        let server = dying(&desk, "denied: zq7retPw9");
+        let ran = run(&desk, &[], &format!("check {QUICK} {REPORTS} -- {server} {arguments}"), "");
+        let text = written(&desk, &ran);
+        assert_hidden(&text, name);
+        assert!(text.contains(&format!("\"${{{name}:?}}\"")), "{text}");
+    }
+}
+
+#[test]
+fn an_ordinary_value_behind_a_short_flag_stays() {
+    let desk = Desk::new();
+    let server = dying(&desk, "");
+    desk.write("Key2.pem", "");
+    let arguments = "-p 8080:80 -P5432 -t strict -k Key2.pem -t 500ms -transport sse -p /api/mcp";
+    let ran = desk.run(&format!("check {QUICK} -- {server} {arguments}"));
+    assert!(ran.status == 1 && !ran.stdout.contains(":?}"), "{}", ran.stdout);
+}
