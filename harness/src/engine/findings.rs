@@ -81,7 +81,9 @@ fn merge_deaths(findings: Vec<Finding>) -> Vec<Finding> {
         let explains = |known: &Finding| {
             let is_same = known.transcript.revision == death.transcript.revision
                 && known.violation.rule.id == death.violation.rule.id
-                && known.violation.key().is_like(&death.violation.key());
+                && known.violation.key().is_like(&death.violation.key())
+                && known.violation.exception(&known.stderr)
+                    == death.violation.exception(&death.stderr);
             let has_same_last_words = !death.stderr.is_empty()
                 && known.stderr.iter().rev().take(LAST_WORDS).eq(death
                     .stderr
@@ -124,8 +126,10 @@ fn gravest(gathered: &Gathered, rule: &str, lasting: Option<&BTreeSet<Subject>>)
             *subject = family;
         }
         let position = |sighting: &Sighting| {
-            let key = sighting.violation.key();
-            chosen.iter().position(|known| known.violation.key().is_like(&key))
+            let (key, exception) = (sighting.violation.key(), sighting.exception());
+            chosen.iter().position(|known| {
+                known.violation.key().is_like(&key) && known.exception() == exception
+            })
         };
         if chosen.len() >= MOST_KEYS && position(&sighting).is_none() {
             sighting.violation.count_among_others();

@@ -147,7 +147,9 @@ impl<'a> Lab<'a> {
         self.kept = (session.is_usable() && !session.is_spoilt()).then_some((session, opening));
         for new in self.gathered.sightings.drain(..) {
             let rule = new.violation.rule.id;
-            let of_rule = |known: &Sighting| known.is_like(&new.violation);
+            let of_rule = |known: &Sighting| {
+                known.is_like(&new.violation) && known.exception() == new.exception()
+            };
             let same = |known: &Sighting| {
                 of_rule(known) && known.violation.message == new.violation.message
             };
@@ -346,6 +348,10 @@ impl<'a> Lab<'a> {
 }
 
 impl Sighting {
+    pub(super) fn exception(&self) -> Option<String> {
+        self.violation.exception(&self.stderr)
+    }
+
     /// Whether `other` belongs to the same finding.
     pub(super) fn is_like(&self, other: &Violation) -> bool {
         self.violation.rule.id == other.rule.id && self.violation.key().is_like(&other.key())
@@ -373,8 +379,12 @@ impl Gathered {
             if of_rule.count() >= MOST_KEYS * SIGHTING_LIMIT {
                 violation.count_among_others();
             }
+            let is_death = violation.symptom == Symptom::Death;
+            let exception = is_death.then(|| violation.exception(&session.stderr_tail())).flatten();
             let like = |sighting: &&Sighting| {
-                sighting.is_like(&violation) && sighting.violation.gravity() >= violation.gravity()
+                sighting.is_like(&violation)
+                    && sighting.exception() == exception
+                    && sighting.violation.gravity() >= violation.gravity()
             };
             let alike: Vec<_> = self.sightings.iter().filter(like).collect();
             if alike.len() >= SIGHTING_LIMIT

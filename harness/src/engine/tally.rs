@@ -81,7 +81,8 @@ fn saved_all<'a>(
 ) -> Result<Vec<RuleResult>, RunError> {
     let mut results: Vec<RuleResult> = Vec::new();
     for finding in findings {
-        let key = key_of(&finding.violation, gathered);
+        let exception = finding.violation.exception(&finding.stderr);
+        let key = key_of(&finding.violation, gathered).with_exception(exception.clone());
         // Two that differ only in a secret are one. The graver came first.
         if results.iter().any(|earlier| earlier.key == stored_key(&key)) {
             continue;
@@ -90,7 +91,8 @@ fn saved_all<'a>(
         let saved = saved(plan, finding, &plan.out.join(name))?;
         let mut result = RuleResult { key: stored_key(&key), ..saved };
         if let Some(evidence) = &mut result.evidence {
-            evidence.also = also(gathered, &finding.violation, &result.message);
+            evidence.also =
+                also(gathered, &finding.violation, exception.as_deref(), &result.message);
         }
         results.push(result);
     }
@@ -236,9 +238,15 @@ fn digest(text: &str) -> String {
     Sha1::digest(text).iter().take(4).map(|byte| format!("{byte:02x}")).collect()
 }
 
-fn also(gathered: &Gathered, found: &Violation, main: &str) -> Vec<String> {
+fn also(
+    gathered: &Gathered,
+    found: &Violation,
+    exception: Option<&str>,
+    main: &str,
+) -> Vec<String> {
     let mut others: Vec<String> = Vec::new();
-    for sighting in gathered.sightings.iter().filter(|sighting| sighting.is_like(found)) {
+    let alike = gathered.sightings.iter().filter(|sighting| sighting.is_like(found));
+    for sighting in alike.filter(|sighting| sighting.exception().as_deref() == exception) {
         let message = generalize(&sighting.violation.message, &sighting.workspace);
         if !main.starts_with(&message) && !others.contains(&message) && others.len() < ALSO_LIMIT {
             others.push(message);

@@ -5,6 +5,9 @@ use std::time::{Duration, Instant};
 /// Once the time is up, what is under way may take this many timeouts more: one to see that the
 /// server has stalled, and one to find out why.
 const OVERTIME: u32 = 2;
+/// How many timeouts of following up new findings stay off the clock. A call that never ends
+/// takes about six.
+const ALLOWANCE: u32 = 12;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Budget {
@@ -24,6 +27,7 @@ pub(super) struct Reserve {
     budget: Budget,
     /// They have it in common, so that none takes time from the next.
     overtime: Duration,
+    allowance: Duration,
     campaigns: usize,
 }
 
@@ -32,6 +36,8 @@ pub(super) struct Reserve {
 pub(super) struct Share {
     budget: Budget,
     overtime: Duration,
+    /// What may still be given back for time spent on findings.
+    allowance: Duration,
     /// When the server was first ready. The time that it took to start is not counted.
     began: Option<Instant>,
     pub cases: u64,
@@ -48,7 +54,8 @@ impl Budget {
 
 impl Reserve {
     pub(super) fn new(budget: Budget, timeout: Duration, campaigns: usize) -> Self {
-        Self { budget, overtime: timeout.saturating_mul(OVERTIME), campaigns }
+        let [overtime, allowance] = [OVERTIME, ALLOWANCE].map(|it| timeout.saturating_mul(it));
+        Self { budget, overtime, allowance, campaigns }
     }
 
     /// An equal share of what is left, for the next campaign.
@@ -57,11 +64,12 @@ impl Reserve {
             Budget::Time(time) => Budget::Time(time / self.campaigns.max(1) as u32),
             Budget::Cases(cases) => Budget::Cases(cases / self.campaigns.max(1) as u64),
         };
-        Share { budget, overtime: self.overtime, began: None, cases: 0 }
+        Share { budget, overtime: self.overtime, allowance: self.allowance, began: None, cases: 0 }
     }
 
     pub(super) fn settle(&mut self, share: &Share) {
         self.campaigns = self.campaigns.saturating_sub(1);
+        self.allowance = share.allowance;
         let (spent, given) = (share.elapsed(), share.time().unwrap_or_default());
         self.overtime = self.overtime.saturating_sub(spent.saturating_sub(given));
         self.budget = match self.budget {
@@ -75,6 +83,18 @@ impl Share {
     /// `warm_up` is what the server has yet to spend on its first listings, as part of its start.
     pub(super) fn begin(&mut self, warm_up: Duration) {
         self.began = Some(Instant::now() + warm_up);
+    }
+
+    /// Takes what a finding has cost off the clock, so that it does not starve the other subjects.
+    pub(super) fn give_back(&mut self, spent: Duration) {
+        let given = spent.min(self.allowance);
+        self.allowance -= given;
+        self.began = self.began.map(|began| began + given);
+    }
+
+    /// Whether findings have cost more time than is given back.
+    pub(super) fn is_drained(&self) -> bool {
+        self.time().is_some() && self.allowance.is_zero()
     }
 
     pub(super) fn elapsed(&self) -> Duration {

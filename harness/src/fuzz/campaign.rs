@@ -53,6 +53,10 @@ pub(super) struct Campaign<'a> {
     pub costs: Costs,
     /// Whether the deadline passed while a fault was followed up.
     pub ran_out: bool,
+    /// The tools whose first calls were still to come when it ended.
+    pub unsent: BTreeSet<String>,
+    /// Whether findings took so long that no case was generated.
+    pub is_starved: bool,
     pub held: BTreeSet<&'static str>,
     pub reach: Reach,
 }
@@ -78,6 +82,8 @@ impl<'a> Campaign<'a> {
             share,
             costs: Costs::default(),
             ran_out: false,
+            unsent: BTreeSet::new(),
+            is_starved: false,
             held: BTreeSet::new(),
             reach: Reach::default(),
         }
@@ -94,7 +100,7 @@ impl<'a> Campaign<'a> {
         self.play(vec![Case::new()], progress)?;
         let mut plainest = VecDeque::from(self.dealer.opening(with_rationed));
         let mut cycle = CYCLE.iter().cycle();
-        let (mut dealt, mut idle) = (Vec::new(), 0);
+        let (mut dealt, mut idle, mut has_generated) = (Vec::new(), 0, false);
         while !reaper::interrupted() && idle < CYCLE.len() * 100 {
             let room = self.share.room();
             if room == 0 {
@@ -105,6 +111,7 @@ impl<'a> Campaign<'a> {
             } else if dealt.is_empty()
                 && let Some((mix, size)) = cycle.next()
             {
+                has_generated = true;
                 dealt.extend((0..room.min(*size)).filter_map(|_| self.dealer.deal(*mix)));
             }
             let elapsed = self.share.elapsed();
@@ -123,12 +130,17 @@ impl<'a> Campaign<'a> {
             }
             progress.show(self.causes.found.len(), None);
         }
+        self.is_starved = self.share.is_drained() && !has_generated;
+        let calls = plainest.iter().chain(&dealt).flatten().filter_map(Step::call);
+        let of_tools = calls.filter(|call| call.subject.method == "tools/call");
+        self.unsent = of_tools.filter_map(|call| call.subject.name.clone()).collect();
         Ok(())
     }
 
     /// Sends the window, and again without its culprit for as long as one brings the server down.
     fn play(&mut self, mut window: Vec<Case>, progress: &mut Progress<'_>) -> Result<(), RunError> {
         while !window.is_empty() && !reaper::interrupted() {
+            let began = Instant::now();
             let Some((signature, seen)) = self.send(&window)? else {
                 if !window.iter().flatten().any(Step::is_rationed) {
                     self.history.extend(window);
@@ -137,11 +149,15 @@ impl<'a> Campaign<'a> {
                 break;
             };
             progress.show(self.causes.found.len(), Some("shrinking"));
+            // A wrong reply among broken lines is mostly a false lead, which needs no new process.
+            let is_doubtful = signature.is_some()
+                && window.len() > 1
+                && !window.iter().flatten().all(Step::is_calm);
             // One process at a time, since a server may hold a lock or a port.
-            self.session = None;
+            let spare = self.session.take().filter(|_| is_doubtful);
             let (is_outage, known) = (signature.is_none(), self.causes.found.len());
             let (plan, survey, harmless) = (self.plan, self.survey, &self.dealer.subjects[0]);
-            let triage = Triage {
+            let mut triage = Triage {
                 plan,
                 survey,
                 harmless,
@@ -149,11 +165,18 @@ impl<'a> Campaign<'a> {
                 signature,
                 seen,
                 share: self.share,
-                spare: None,
+                spare,
             };
             let culprit = triage.run(&window, &self.history);
-            self.history.clear();
+            self.session = triage.spare.take().filter(|_| is_doubtful && culprit.is_none());
+            match &mut self.session {
+                Some(session) => session.set_timeout(self.plan.timeout),
+                None => self.history.clear(),
+            }
             self.ran_out |= self.share.is_overdue();
+            if self.causes.found.len() > known {
+                self.share.give_back(began.elapsed());
+            }
             let is_rationed = window[0].first().is_some_and(Step::is_rationed);
             match culprit {
                 _ if is_rationed => break,

@@ -186,7 +186,7 @@ impl Outage {
         logged: Vec<String>,
         source: Source,
     ) -> Self {
-        let key = source.key(violation);
+        let key = source.key(violation).with_exception(violation.exception(&logged));
         Self { symptom: violation.symptom, key, aliases: BTreeSet::new(), ending, logged, source }
     }
 

@@ -38,6 +38,9 @@ pub(super) struct Harvest {
     pub reach: Vec<(usize, Reach)>,
     /// The positions of the surveys in whose revision a case was sent.
     pub fuzzed: BTreeSet<usize>,
+    /// The tools that some campaign did not get to.
+    pub unsent: BTreeSet<String>,
+    pub is_starved: bool,
     pub notes: Vec<String>,
     /// Why a campaign could not go on.
     pub error: Option<RunError>,
@@ -70,6 +73,8 @@ impl Job<'_> {
             if campaign.share.cases > 0 {
                 harvest.fuzzed.insert(position);
             }
+            harvest.unsent.extend(campaign.unsent);
+            harvest.is_starved |= campaign.is_starved;
             harvest.reach.push((position, campaign.reach));
             harvest.held.extend(campaign.held.into_iter().map(|rule| (position, rule)));
             harvest.error = harvest.error.or(outcome.err());
@@ -87,6 +92,8 @@ impl Harvest {
         self.held.extend(other.held);
         self.reach.extend(other.reach);
         self.fuzzed.extend(other.fuzzed);
+        self.unsent.extend(other.unsent);
+        self.is_starved |= other.is_starved;
         self.notes.extend(other.notes);
         self.error = self.error.or(other.error);
         self

@@ -33,9 +33,11 @@ use crate::judge::Reach;
 use crate::plan::{Permission, Plan};
 use crate::report::{Report, RuleResult};
 use crate::rules;
+use crate::text::brief;
 use crate::transcript::{self, Transcript};
 
 const NO_CASE: &str = "no case was sent and answered; give a longer --time, or more --cases";
+const STARVED: &str = "following up findings left no time to generate cases";
 
 pub(crate) struct Settings {
     pub budget: Budget,
@@ -73,7 +75,7 @@ pub(crate) fn fuzz(
     let numbers: Vec<u64> = (1..=jobs as u64).collect();
     let harvests =
         engine::in_parallel(jobs, &numbers, |_, number| job(*number).run(settings.budget, &totals));
-    let Harvest { causes, held, reach, fuzzed, notes, error } =
+    let Harvest { causes, held, reach, fuzzed, unsent, is_starved, notes, error } =
         harvests.into_iter().reduce(Harvest::join).unwrap_or_default();
 
     let mut report = engine::empty_report(&plan, &surveys);
@@ -97,6 +99,12 @@ pub(crate) fn fuzz(
     }
     let mut reached = vec![Reach::default(); surveys.len()];
     reach.into_iter().for_each(|(position, part)| reached[position].absorb(part));
+    if let Some(name) = unsent.iter().find(|name| reached.iter().all(|it| it.tool(name).is_none()))
+    {
+        report.gave_up = Some(format!("the run ended before `{}` was called", brief(name)));
+    } else if is_starved {
+        report.gave_up = Some(STARVED.to_owned());
+    }
     engine::report_reach(&plan, &surveys, &reached, &mut report);
     report.notes.extend((!unspoken.is_empty()).then(|| engine::unspoken_note(&unspoken)));
     for note in plan.target.endpoint.iter().flat_map(|endpoint| endpoint.notes()) {

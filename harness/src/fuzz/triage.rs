@@ -42,7 +42,7 @@ pub(super) struct Triage<'a> {
 
 impl Triage<'_> {
     /// Returns the position in `window` of the case to blame, if it was one case.
-    pub(super) fn run(mut self, window: &[Case], history: &VecDeque<Case>) -> Option<usize> {
+    pub(super) fn run(&mut self, window: &[Case], history: &VecDeque<Case>) -> Option<usize> {
         if let Some(step) = window.iter().flatten().find(|step| step.is_rationed()) {
             // Its few calls leave none to shrink with.
             self.report_as_seen(Some(step), true);

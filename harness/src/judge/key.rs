@@ -40,7 +40,18 @@ impl Key {
 
     /// Whether the server went down or silent.
     pub(crate) fn is_outage(&self) -> bool {
-        matches!(self.cause.as_deref(), Some(EXIT | EXIT_AT_TIMES | NO_ANSWER))
+        let how = self.cause.as_deref().map(|cause| split_cause(cause).0);
+        matches!(how, Some(EXIT | EXIT_AT_TIMES | NO_ANSWER))
+    }
+
+    /// Adds the exception that ended the server, as in "exit (KeyError)".
+    pub(crate) fn with_exception(self, exception: Option<String>) -> Self {
+        match (&self.subject, &self.cause, exception) {
+            (Some(_), Some(cause), Some(name)) => {
+                Self { cause: Some(format!("{cause} ({name})")), ..self }
+            }
+            _ => self,
+        }
     }
 
     /// Whether the two are one finding. The protocol layer has one for each rule, however it shows.
@@ -55,6 +66,12 @@ impl fmt::Display for Key {
         let parts = [&self.subject, &self.cause].into_iter().flatten();
         f.write_str(&parts.map(String::as_str).collect::<Vec<_>>().join(", "))
     }
+}
+
+/// The cause of an outage without its exception, and that exception.
+pub(crate) fn split_cause(cause: &str) -> (&str, Option<&str>) {
+    let parts = cause.strip_suffix(')').and_then(|rest| rest.rsplit_once(" ("));
+    parts.map_or((cause, None), |(how, exception)| (how, Some(exception)))
 }
 
 /// The entry of `list` that has this name or URI.

@@ -34,7 +34,7 @@ pub(crate) use self::extent::Extent;
 pub(crate) use self::input::{Defect, Delivery, Form, Input};
 pub(crate) use self::key::{
     EXIT, EXIT_AT_TIMES, Key, MOST_KEYS, NO_ANSWER, OTHERS, Subject, every, family, is_collective,
-    place, stands_for, subject,
+    place, split_cause, stands_for, subject,
 };
 use self::ledger::{Fate, Match};
 pub(crate) use self::message::{Message, id_of};

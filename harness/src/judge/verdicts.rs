@@ -186,6 +186,13 @@ impl Violation {
         Key { subject: subject.map(str::to_owned), cause: cause.map(str::to_owned) }
     }
 
+    /// What tells apart the deaths of one subject, given the server's last lines.
+    pub(crate) fn exception(&self, logged: &[String]) -> Option<String> {
+        let is_told_apart = self.symptom == Symptom::Death
+            && self.key().subject.is_some_and(|subject| subject != OTHERS);
+        is_told_apart.then(|| super::crash::exception(logged)).flatten()
+    }
+
     /// Whether seeing it has cost a whole timeout.
     pub(crate) fn timed_out(&self) -> bool {
         self.symptom == Symptom::Stall

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use self::file::{Entry, File};
 use crate::error::RunError;
-use crate::judge::{EXIT, EXIT_AT_TIMES, Key, NO_ANSWER, Symptom, is_collective};
+use crate::judge::{EXIT, EXIT_AT_TIMES, Key, NO_ANSWER, Symptom, is_collective, split_cause};
 use crate::report::{Outcome, Report, RuleResult};
 use crate::rules;
 
@@ -147,15 +147,23 @@ impl Known {
 
     fn fits_cause(&self, entry: &Entry, result: &RuleResult) -> bool {
         let Some(own) = entry.cause.as_deref() else { return result.key.cause.is_none() };
+        let (how, exception) = split_cause(own);
         // `check` knows that a tool exits, and `fuzz` also on what.
-        let stem = match own {
+        let stem = match how {
             _ if entry.command == self.running => None,
-            EXIT | NO_ANSWER => Some(own.to_owned()),
+            // Nothing says that an exit on odd arguments is the one that every call used to meet.
+            EXIT if exception.is_none() && entry.rule == rules::tools::CALL.id => None,
+            EXIT | NO_ANSWER => Some(how.to_owned()),
             EXIT_AT_TIMES => Some(format!("{EXIT} ")),
             _ => None,
         };
+        let is_finer = |cause: &str| {
+            let (other_how, other_exception) = split_cause(cause);
+            exception == other_exception
+                && stem.as_ref().is_some_and(|it| other_how.starts_with(it))
+        };
         let mut causes = result.key.cause.iter().chain(&result.other_causes);
-        causes.any(|cause| cause == own || stem.as_ref().is_some_and(|it| cause.starts_with(it)))
+        causes.any(|cause| cause == own || is_finer(cause))
     }
 
     /// Only `check` can show that one of its findings is gone.

@@ -160,6 +160,47 @@ fn a_known_crash_hides_none_in_another_tool() {
 }
 
 #[test]
+fn a_known_crash_hides_no_other_in_the_same_tool() {
+    let (desk, check) = (Desk::new(), "check --only tools/call");
+    desk.write("assay.toml", "[tools.alpha]\nexamples = [{ query = 'a' }, { query = 'b' }]\n");
+    let raises = |arguments, name: &str, line: u8| {
+        let mut rule = dies_on("alpha", arguments);
+        rule["stderr"] = json!(format!("  File \"m.py\", line {line}, in f\n{name}: {line}"));
+        rule
+    };
+    let old = |line| raises(json!({"query": ""}), "KeyError", line);
+    let new = || raises(json!({"query": "b"}), "ValueError", 9);
+    assert_eq!(run(&desk, &format!("{check} --accept later"), &server(&desk, &[old(1)])).0, 0);
+    assert_eq!(news(&desk, &format!("{check} --seed 4"), &server(&desk, &[old(2)])).0, 0);
+    for rules in [vec![new()], vec![old(1), new()]] {
+        assert_eq!(news(&desk, check, &server(&desk, &rules)), (1, "tool alpha".into()));
+    }
+    let fuzz = "fuzz --cases 900 --only tools/call";
+    assert_eq!(news(&desk, fuzz, &server(&desk, &[old(1)])).0, 0);
+    let other = raises(json!({"query": ""}), "ValueError", 1);
+    assert_eq!(news(&desk, fuzz, &server(&desk, &[other])), (1, "tool alpha".into()));
+}
+
+#[test]
+fn a_known_hang_does_not_use_up_the_time_of_the_other_tools() {
+    let (desk, fuzz) = (Desk::new(), "fuzz --time 3s --timeout 1s --only tools/call");
+    let hangs = json!({"when": call_of("alpha"), "hang": true});
+    let one = server(&desk, std::slice::from_ref(&hangs));
+    assert_eq!(run(&desk, &format!("{fuzz} --accept later"), &one).0, 0);
+    let both = server(&desk, &[hangs, dies_on("gamma", json!({"query": ""}))]);
+    assert_eq!(news(&desk, fuzz, &both), (1, "tool gamma".into()));
+}
+
+#[test]
+fn a_known_failure_does_not_excuse_fuzzing_that_missed_a_tool() {
+    let desk = Desk::new();
+    let server = server(&desk, &[dies_on("alpha", json!({}))]);
+    assert_eq!(run(&desk, "check --only tools/call --accept later", &server).0, 0);
+    let ran = desk.run(&format!("fuzz --cases 3 --only tools/call -- {server}"));
+    assert!(ran.status == 2 && ran.stderr.contains("`beta` was called"), "{}", ran.stdout);
+}
+
+#[test]
 fn a_crash_on_some_calls_does_not_excuse_one_on_all() {
     let (desk, check) = (Desk::new(), "check --only tools/call --jobs 1");
     desk.write("assay.toml", "[tools.alpha]\nexamples = [{ query = 'a' }, { query = 'b' }]\n");

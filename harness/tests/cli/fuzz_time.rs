@@ -25,6 +25,18 @@ fn a_slow_start_takes_none_of_the_time() {
 }
 
 #[test]
+fn a_healthy_server_is_not_started_again_for_false_leads() {
+    let starts = |cases: u32| {
+        let desk = Desk::new();
+        let mock = desk.mock("server", json!({"tools": [tool("count")]}));
+        desk.write("start", format!("echo >> starts; exec {mock}"));
+        assert_eq!(desk.run(&format!("fuzz --cases {cases} -- sh start")).status, 0);
+        desk.read("starts").len()
+    };
+    assert_eq!(starts(3000), starts(1));
+}
+
+#[test]
 fn a_run_without_a_case_is_not_green() {
     let (status, report) = fuzz(&Desk::new(), "--cases 1 --shard 2/2", json!({}));
     assert_eq!((status, &report["cases"]), (2, &json!(0)));
