@@ -172,6 +172,11 @@ impl<'a> Lab<'a> {
         outcome
     }
 
+    /// How many deaths this probe has kept. Past a few alike, the number stops growing.
+    pub(crate) fn deaths(&self) -> usize {
+        self.gathered.sightings.iter().filter(|it| it.violation.symptom == Symptom::Death).count()
+    }
+
     /// How many trials have failed the rule.
     pub(crate) fn failures(&self, rule: &Rule) -> usize {
         self.failures.get(rule.id).copied().unwrap_or(0)

@@ -48,6 +48,16 @@ impl Triage<'_> {
             self.report_as_seen(Some(step), true);
             return Some(0);
         }
+        if self.seen.violation().symptom == Symptom::Death && self.survey.cannot_restart(self.plan)
+        {
+            // Nothing can be tried, and in a crowd the oddest input is only a bystander.
+            if let Some(death) = self.seen.by_oldest.take() {
+                self.seen.sighting.violation = death;
+            }
+            let step = self.named_call(window);
+            self.report_as_seen(step, false);
+            return None;
+        }
         let is_calm = window.iter().flatten().all(Step::is_calm);
         if let Some((position, script, seen)) = self.locate(window) {
             self.pursue(script, &seen, true);
@@ -63,27 +73,22 @@ impl Triage<'_> {
                 // A lone step that there was no time to try is left to the proof.
                 let steps = window.concat();
                 let is_untried = steps.len() == 1 && self.share.is_overdue();
-                let suspect = steps.first().filter(|_| is_untried);
-                let suspect = suspect.or_else(|| self.untestable_suspect(&steps));
-                self.report_as_seen(suspect, false);
+                self.report_as_seen(steps.first().filter(|_| is_untried), false);
             }
             None => {}
         }
         None
     }
 
-    /// The call that the judge names for a death, if no process starts on which to try it.
-    fn untestable_suspect<'s>(&mut self, steps: &'s [Step]) -> Option<&'s Step> {
-        let death = Some(self.seen.violation()).filter(|it| it.symptom == Symptom::Death)?;
-        let sent: serde_json::Value = serde_json::from_slice(death.sent.as_deref()?).ok()?;
-        let params = &sent["params"];
+    /// The call that the violation is about.
+    fn named_call<'s>(&self, window: &'s [Case]) -> Option<&'s Step> {
+        let sent = self.seen.violation().sent.as_deref()?;
+        let sent: serde_json::Value = serde_json::from_slice(sent).ok()?;
         let is_named = |call: &Call| {
-            call.subject.name.as_deref() == params["name"].as_str()
-                && call.arguments == params["arguments"]
+            call.subject.name.as_deref() == sent["params"]["name"].as_str()
+                && call.arguments == sent["params"]["arguments"]
         };
-        let step = steps.iter().find(|step| step.call().is_some_and(is_named))?;
-        self.spare = None;
-        (!self.is_cut_short() && self.survey.cannot_restart(self.plan)).then_some(step)
+        window.iter().flatten().find(|step| step.call().is_some_and(is_named))
     }
 
     /// Reports the fault as it was first seen, with the only step that was in flight, if any.

@@ -23,6 +23,8 @@ const SHORTEST_TIMEOUT: Duration = Duration::from_millis(100);
 pub(super) struct Seen {
     pub sighting: Sighting,
     pub ending: Option<String>,
+    /// Who is blamed for a death if nothing can be tried again.
+    pub by_oldest: Option<Violation>,
     pub logged: Vec<String>,
     /// The steps that borrowed, as they were sent.
     pub filled: Vec<Step>,
@@ -85,6 +87,7 @@ impl Seen {
         Self {
             filled: Vec::new(),
             took: Duration::ZERO,
+            by_oldest: session.death_by_oldest(),
             ending: session.ending().map(str::to_owned),
             logged: stderr.iter().filter(|line| !known.contains(line)).cloned().collect(),
             // With no part marked as the case, the log is proved as it stands.

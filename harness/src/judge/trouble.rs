@@ -50,6 +50,22 @@ impl Judge {
         self.peer.phase = Phase::Over;
     }
 
+    /// A death as the work of the first request that got no reply. Among many in flight that is
+    /// the best guess, since servers read in order.
+    pub(crate) fn death_by_oldest(&self, how: &str) -> Option<Violation> {
+        let owed =
+            self.peer.ledger.in_flight().filter(|it| matches!(it.owes, Owes::Reply | Owes::Work));
+        let sent = owed.filter(|it| !it.is_marker).min_by_key(|it| it.serial)?;
+        let mut verdicts = super::Verdicts::default();
+        verdicts.attend(Some(sent.as_ref()));
+        verdicts
+            .broke(sent.claim.rule, format!("the server {how} after {}", sent.input.outline()))
+            .symptom(Symptom::Death)
+            .severity(Severity::Fail)
+            .expected("the server goes on serving");
+        verdicts.violations.pop()
+    }
+
     /// The server is still running, well after the end of its input.
     pub(crate) fn outstayed(&mut self) {
         self.focus(None);

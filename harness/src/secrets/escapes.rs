@@ -64,6 +64,8 @@ fn escape(rest: &[u8]) -> Option<(Vec<u8>, usize)> {
             }
             (code, ..) => (spelled(code)?, 6),
         },
+        [b'\\', b'b', ..] => (vec![0x08], 2),
+        [b'\\', b'f', ..] => (vec![0x0c], 2),
         [b'\\', b'n', ..] => (vec![b'\n'], 2),
         [b'\\', b'r', ..] => (vec![b'\r'], 2),
         [b'\\', b't', ..] => (vec![b'\t'], 2),

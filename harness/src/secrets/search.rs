@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use aho_corasick::AhoCorasick;
+use percent_encoding::percent_decode_str;
 
 use super::escapes::Unescaped;
 use super::signs::{self, SHORTEST_SECRET, SHORTEST_WORD};
@@ -42,8 +43,10 @@ impl Search {
             let unescaped = |last: &Vec<u8>| Some(Unescaped::new(last)?.bytes);
             let layers = std::iter::successors(Some(whole.clone().into_bytes()), unescaped);
             let in_form = whole.contains(' ').then(|| whole.replace(' ', "+").into_bytes());
+            let decoded = percent_decode_str(&whole).decode_utf8_lossy();
+            let decoded = (decoded != whole).then(|| decoded.into_owned().into_bytes());
             let is_random = lead.is_empty() && signs::looks_random(value);
-            for bytes in layers.take(LAYERS).chain(in_form) {
+            for bytes in layers.take(LAYERS).chain(in_form).chain(decoded) {
                 if bytes.len() <= lead.len() || lead.is_empty() && bytes.len() < SHORTEST_SECRET {
                     continue;
                 }

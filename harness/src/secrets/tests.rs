@@ -156,7 +156,20 @@ fn a_transcript_cannot_send_the_environment_to_another_machine() {
     assert!(filled("http://127.0.0.1:1/mcp") && !filled("https://a.invalid/mcp"));
 }
 
+#[test]
+fn a_decoded_secret_is_found_although_it_is_no_plain_text() {
+    for (value, shown) in [("aaaa0a%0cz", r"aaaa0a\fz"), ("aaaa0a%ffz", "aaaa0a\u{fffd}z")] {
+        assert_eq!(given(value).places(shown.as_bytes()).len(), 1, "{value}");
+    }
+}
+
 proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(0),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
     #[test]
     fn a_line_is_given_back_whole(value in "[a-z]{4}[0-9][ -z]{3,12}[a-z]", form in 0..5usize) {
         let secrets = given(&value);
@@ -172,7 +185,7 @@ proptest! {
         let secrets = Secrets::of(&Target::from_command(vec![format!("--key={value}")]), []);
         let shown = secrets.redact(&format!("{text}{value}{text}"));
         let is_hidden = shown.contains("{env ");
-prop_assert!(is_hidden || value.is_ascii() || !signs::is_evident("key", &value));
+        prop_assert!(is_hidden || value.is_ascii() || !signs::is_evident("key", &value));
     }
 }
 

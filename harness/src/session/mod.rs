@@ -188,6 +188,11 @@ impl Session {
         &self.workspace
     }
 
+    /// The server's end, if it has come, blamed on the first request that got no reply.
+    pub(crate) fn death_by_oldest(&self) -> Option<crate::judge::Violation> {
+        self.judge.death_by_oldest(self.ending()?)
+    }
+
     /// Whether the server has sent any message.
     pub(crate) fn has_spoken(&self) -> bool {
         self.has_spoken

@@ -175,6 +175,9 @@ fn a_known_crash_hides_no_other_in_the_same_tool() {
     for rules in [vec![new()], vec![old(1), new()]] {
         assert_eq!(news(&desk, check, &server(&desk, &rules)), (1, "tool alpha".into()));
     }
+    let (_, both) = run(&desk, check, &server(&desk, &[old(1), new()]));
+    let causes = ["KeyError", "ValueError"].map(|it| format!("exit on some arguments ({it})"));
+    assert_eq!(each(&both, "cause"), causes);
     let fuzz = "fuzz --cases 900 --only tools/call";
     assert_eq!(news(&desk, fuzz, &server(&desk, &[old(1)])).0, 0);
     let other = raises(json!({"query": ""}), "ValueError", 1);

@@ -36,5 +36,7 @@ fn check_reports_the_crash_and_not_the_failed_starts() {
 
 #[test]
 fn fuzz_names_the_tool() {
-    assert_blames_the_call("fuzz --cases 2000", "");
+    for seed in 1..=4 {
+        assert_blames_the_call(&format!("fuzz --cases 2000 --seed {seed}"), "");
+    }
 }

@@ -223,6 +223,7 @@ fn call_all(lab: &mut Lab<'_>) {
     for first in first_calls.iter().filter(|call| call.ending != Ending::Unfinished) {
         let Some(tool) = lab.offer.tools.get(&first.tool) else { continue };
         for (index, arguments) in further_arguments(lab, tool, first).into_iter().enumerate() {
+            let deaths = lab.deaths();
             let answered = lab.case(|session| {
                 session
                     .complete("tools/call", json!({"name": tool.name, "arguments": arguments}))?;
@@ -232,7 +233,8 @@ fn call_all(lab: &mut Lab<'_>) {
                 }
                 Ok(())
             });
-            if answered.is_none() {
+            // Another input may meet another crash, while another wait only costs time.
+            if answered.is_none() && lab.deaths() == deaths {
                 break;
             }
         }
