@@ -9,7 +9,7 @@ const expand = (text) => text.replace(/<(.)\*(\d+)>/gu, (_, c, count) => c.repea
 const abbreviate = (text) => text.replace(/(.)\1{31,}/gu, (run, c) => `<${c}*${[...run].length}>`);
 
 async function confirm(name, observe) {
-  const file = new URL(`../../harness/src/host/codex/agreed/${name}.jsonl`, import.meta.url);
+  const file = new URL(`../../harness/src/hosts/codex/agreed/${name}.jsonl`, import.meta.url);
   const cases = expand(fs.readFileSync(file, "utf8")).split("\n").filter(Boolean).map((line) => JSON.parse(line));
   const record = process.argv.includes("--record");
   for (const key of new Set(cases.map(setUp))) {

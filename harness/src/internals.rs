@@ -7,24 +7,24 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use crate::Revision;
-use crate::judge::{self, Offer};
+use crate::connect::transport::TransportKind;
+use crate::judge::{self, Catalog};
 use crate::text::printable;
 use crate::transcript::{self, Step, Template};
-use crate::transport::TransportKind;
 
 /// The judge of one stdio connection to a server that speaks both eras.
 pub struct Judge(judge::Judge);
 
 impl Judge {
     pub fn new(revision: Revision) -> Self {
-        let offer = Offer { dual_era: true, ..Offer::default() };
-        Self(judge::Judge::new(revision, TransportKind::Stdio, Arc::new(offer)))
+        let catalog = Catalog { dual_era: true, ..Catalog::default() };
+        Self(judge::Judge::new(revision, TransportKind::Stdio, Arc::new(catalog)))
     }
 
     /// The judge of a new connection, which knows what the server has offered on this one.
     pub fn reconnect(&self) -> Self {
-        let peer = &self.0.peer;
-        Self(judge::Judge::new(peer.revision, peer.transport, Arc::clone(&peer.offer)))
+        let conn = &self.0.conn;
+        Self(judge::Judge::new(conn.revision, conn.transport, Arc::clone(&conn.catalog)))
     }
 
     pub fn sent(&mut self, chunk: &[u8]) {
@@ -37,7 +37,7 @@ impl Judge {
 
     /// The server has written all that it will. Describes every warning and failure.
     pub fn finish(mut self) -> Vec<String> {
-        for sent in self.0.peer.ledger.owed().cloned().collect::<Vec<_>>() {
+        for sent in self.0.conn.ledger.owed().cloned().collect::<Vec<_>>() {
             self.0.gave_up(&sent, &crate::judge::Wait::default());
         }
         let violations = self.0.take_verdicts().violations.into_iter();

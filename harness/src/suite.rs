@@ -8,15 +8,16 @@ use std::time::Duration;
 
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
-use crate::config::Config;
-use crate::error::RunError;
-use crate::known::{Finder, Known};
-use crate::plan::{Globs, Plan};
+use crate::commands::{check, replay};
+use crate::connect::target::Target;
+use crate::connect::transport::reaper;
+use crate::probe::config::Config;
+use crate::probe::{Globs, Plan};
+use crate::report::known::{Finder, Known};
 use crate::report::{Outcome, Report, RuleResult, plain_finding};
-use crate::secrets::env_flag;
-use crate::target::Target;
-use crate::transport::reaper;
-use crate::{Revision, engine, rules, transcript};
+use crate::text::RunError;
+use crate::text::secrets::env_flag;
+use crate::{Revision, rules, transcript};
 
 /// One test for each rule and each transcript, against a server that any command starts.
 ///
@@ -214,9 +215,9 @@ impl Suite {
         let replay_plan = plan.clone();
         let plays_all = to_play.len() == files.len();
         let replayed = SharedRun::new(move || {
-            let report = engine::replay(&replay_plan, &to_play, &|_| {})?;
+            let report = replay::replay(&replay_plan, &to_play, &|_| {})?;
             // Under a filter, as in each process of nextest, the other files may yet be played.
-            match engine::nothing_played(&report).filter(|_| plays_all) {
+            match replay::nothing_played(&report).filter(|_| plays_all) {
                 Some(_) => report.verdict(false).map(|_| report),
                 None => Ok(report),
             }
@@ -224,7 +225,7 @@ impl Suite {
         let (strict, known) = (plan.strict, Known::load(None, false, Finder::Check)?);
         plan.only = Globs::new(&rules.iter().filter(|id| is_run(id)).collect::<Vec<_>>());
         let checked = SharedRun::new(move || {
-            let mut report = engine::check(&plan, &|_| {})?;
+            let mut report = check::check(&plan, &|_| {})?;
             known.apply(&mut report);
             report.verdict(strict).map(|_| report)
         });
@@ -239,7 +240,7 @@ impl Suite {
         let of_files = files.into_iter().map(|(name, path)| {
             let own = move |result: &RuleResult| result.transcript.as_ref() == Some(&path);
             replayed.trial(&name, own, move |results| {
-                let unproven = results.iter().find_map(|result| engine::unproven(result));
+                let unproven = results.iter().find_map(|result| replay::unproven(result));
                 unproven.map_or_else(
                     || conclude(results, strict),
                     |why| Err(crate::text::printable(&why).into()),

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::endpoint::{Access, Login};
-use crate::error::RunError;
+use crate::connect::endpoint::{Access, Login};
+use crate::text::RunError;
 
 #[derive(Args, Clone)]
 pub(super) struct AccessOptions {

@@ -10,9 +10,9 @@ use serde_json::Value;
 use super::options::{self, TargetOptions};
 use super::{inspect, output, progress};
 use crate::Revision;
-use crate::error::RunError;
-use crate::load::{self, Baseline, Figures, MOST_IN_FLIGHT, Operation, Pace, Settings};
-use crate::plan::{Globs, Plan};
+use crate::commands::bench::{self, Baseline, Figures, MOST_IN_FLIGHT, Operation, Pace, Settings};
+use crate::probe::{Globs, Plan};
+use crate::text::RunError;
 use crate::transcript::Transcript;
 
 const USUAL_SWEEP: [u16; 3] = [1, 16, 256];
@@ -99,7 +99,7 @@ impl Bench {
         let baseline = saved.transpose()?;
         let paces = self.paces(baseline.as_ref());
         let settings = Settings { operation: self.operation()?, paces, time: self.time, baseline };
-        let figures = progress::shown(|watch| load::bench(&plan, &settings, watch))?;
+        let figures = progress::shown(|watch| bench::bench(&plan, &settings, watch))?;
         output::print(&self.format.render(&figures))?;
         for (format, path) in &self.report {
             output::save(path, &format.render(&figures))?;
@@ -130,9 +130,9 @@ impl Bench {
 impl Format {
     pub(super) fn render(self, figures: &Figures) -> String {
         match self {
-            Self::Text => load::text::render(figures),
+            Self::Text => bench::text::render(figures),
             Self::Json => output::json(figures),
-            Self::Html => load::html::render(figures),
+            Self::Html => bench::html::render(figures),
         }
     }
 }

@@ -5,12 +5,12 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use super::{bench, output};
-use crate::error::RunError;
-use crate::load::Figures;
+use crate::commands::bench::Figures;
+use crate::connect::target::Target;
 use crate::report::{Report, Server};
-use crate::secrets::Secrets;
-use crate::target::Target;
+use crate::text::RunError;
 use crate::text::harmless_log;
+use crate::text::secrets::Secrets;
 
 /// Writes the error to stderr, and returns the exit status for it.
 pub(super) fn complain(error: &RunError) -> ExitCode {

@@ -9,9 +9,9 @@ use clap::Args;
 
 use super::known::KnownOptions;
 use super::{Check, progress};
-use crate::error::RunError;
-use crate::fuzz::{self, Budget, Part, Settings};
-use crate::known::Finder;
+use crate::commands::fuzz::{self, Budget, Part, Settings};
+use crate::report::known::Finder;
+use crate::text::RunError;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
 

@@ -10,18 +10,18 @@ use serde_json::{Value, json};
 use super::options::{self, TargetOptions};
 use super::output;
 use crate::Revision;
-use crate::error::RunError;
-use crate::host::codex::result::Model;
-use crate::host::{self, Host};
-use crate::inspect::request::{self, Outcome};
-use crate::inspect::snapshot::{FORMAT, Snapshot};
-use crate::inspect::{self, compare, text};
-use crate::plan::Plan;
+use crate::commands::inspect::request::{self, Outcome};
+use crate::commands::inspect::snapshot::{FORMAT, Snapshot};
+use crate::commands::inspect::{self, compare, text};
+use crate::hosts::codex::result::Model;
+use crate::hosts::{self, Host};
+use crate::probe::Plan;
+use crate::text::RunError;
 
 #[derive(Args)]
 pub(super) struct Inspect {
     /// Show what this host makes of the server: codex, claude, gemini or vscode
-    #[arg(long, value_parser = host::find, conflicts_with_all = ["read", "compare"])]
+    #[arg(long, value_parser = hosts::find, conflicts_with_all = ["read", "compare"])]
     host: Option<&'static Host>,
     /// Call this tool once, whatever its annotations say, and accept the forms that it sends
     #[arg(long, value_name = "TOOL", group = "action")]

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 
-use crate::error::RunError;
-use crate::known::{Finder, Known};
-use crate::plan::Plan;
+use crate::connect::transport::reaper;
+use crate::probe::Plan;
 use crate::report::Report;
-use crate::transport::reaper;
+use crate::report::known::{Finder, Known};
+use crate::text::RunError;
 
 #[derive(Args)]
 #[command(next_help_heading = "Known failures")]

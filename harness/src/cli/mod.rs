@@ -23,11 +23,11 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use self::options::{RunOptions, TargetOptions};
 use self::output::OutputOptions;
-use crate::engine;
-use crate::error::RunError;
-use crate::host::{self, Host};
-use crate::session::Guise;
-use crate::transport::reaper;
+use crate::commands::replay;
+use crate::connect::transport::reaper;
+use crate::hosts::{self, Host};
+use crate::session::Profile;
+use crate::text::RunError;
 
 /// The hidden first argument with which the program runs as the reference server.
 const REFERENCE_SERVER: &str = "reference-server";
@@ -65,7 +65,7 @@ Examples:
         #[arg(long, value_name = "N")]
         cases: Option<NonZeroUsize>,
         /// Also test what these hosts make of the server: codex, claude, gemini, vscode
-        #[arg(long, value_delimiter = ',', value_parser = host::find)]
+        #[arg(long, value_delimiter = ',', value_parser = hosts::find)]
         host: Vec<&'static Host>,
         #[command(flatten)]
         check: Check,
@@ -165,14 +165,14 @@ fn run(command: Command) -> Result<ExitCode, RunError> {
             let mut plans = run.plans(target)?;
             for plan in &mut plans {
                 plan.cases = cases.map(NonZeroUsize::get);
-                plan.guises = host.iter().copied().map(Guise::Host).collect();
+                plan.profiles = host.iter().copied().map(Profile::Host).collect();
             }
             several::check(plans, &output, known)
         }
         Command::Replay(Replay { paths, check: Check { run, output, mut target } }) => {
             target.plays_transcripts = true;
             let plan = run.plan(target)?;
-            let report = progress::shown(|watch| engine::replay(&plan, &paths, watch))?;
+            let report = progress::shown(|watch| replay::replay(&plan, &paths, watch))?;
             if report.results.is_empty() {
                 return Err(RunError("--only, --skip and --revision leave no transcript".into()));
             }

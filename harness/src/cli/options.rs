@@ -10,14 +10,14 @@ use clap::Args;
 use super::access::AccessOptions;
 use super::several::{Plans, all_reached};
 use crate::Revision;
-use crate::config::Config;
-use crate::endpoint::Access;
-use crate::error::RunError;
-use crate::plan::{self, Globs, Plan};
-use crate::secrets::env_flag;
-use crate::servers_file;
-use crate::target::Target;
-use crate::workspace::PLACEHOLDER;
+use crate::commands::servers_file;
+use crate::connect::endpoint::Access;
+use crate::connect::target::Target;
+use crate::connect::workspace::PLACEHOLDER;
+use crate::probe::config::Config;
+use crate::probe::{self, Globs, Plan};
+use crate::text::RunError;
+use crate::text::secrets::env_flag;
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Target")]
@@ -75,7 +75,7 @@ pub(super) struct RunOptions {
     #[arg(long)]
     strict: bool,
     /// The folder for the transcripts of findings
-    #[arg(long, value_name = "PATH", default_value = plan::DEFAULT_OUT)]
+    #[arg(long, value_name = "PATH", default_value = probe::DEFAULT_OUT)]
     out: PathBuf,
 }
 

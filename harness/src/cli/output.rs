@@ -6,10 +6,10 @@ use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
 
-use crate::error::RunError;
-use crate::plan::Plan;
+use crate::connect::transport::reaper;
+use crate::probe::Plan;
 use crate::report::{self, Report};
-use crate::transport::reaper;
+use crate::text::RunError;
 
 #[derive(Args)]
 #[command(next_help_heading = "Report")]

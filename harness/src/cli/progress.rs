@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::engine::{Event, Watcher};
+use crate::commands::{Event, Watcher};
 
 /// Runs `work` with a progress bar on stderr, which draws nothing unless that is a terminal.
 pub(super) fn shown<T>(work: impl FnOnce(Watcher<'_>) -> T) -> T {

@@ -7,9 +7,9 @@ use std::process::ExitCode;
 use clap::Args;
 
 use super::options::TargetOptions;
-use crate::engine;
-use crate::error::RunError;
+use crate::commands;
 use crate::report::render_finding;
+use crate::text::RunError;
 use crate::text::printable;
 use crate::transcript::RECORDING_LIMIT;
 
@@ -30,7 +30,7 @@ impl Record {
         let mut plan = self.target.plan()?;
         plan.target.shares_stderr = true;
         let mut has_failed = false;
-        let recorded = engine::record(&plan.into(), &self.out, &mut |result| {
+        let recorded = commands::record::record(&plan.into(), &self.out, &mut |result| {
             has_failed |= result.outcome.fails(self.strict);
             say(&render_finding(&[&result]));
         })?;

@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 
 use super::output;
 use crate::Revision;
-use crate::error::RunError;
-use crate::plan::Globs;
+use crate::probe::Globs;
 use crate::rules::{self, Rule};
+use crate::text::RunError;
 
 #[derive(Args)]
 pub(super) struct Rules {

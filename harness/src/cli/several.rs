@@ -6,13 +6,13 @@ use std::process::ExitCode;
 use super::known::KnownOptions;
 use super::output::OutputOptions;
 use super::{failure, progress};
-use crate::engine;
-use crate::error::RunError;
-use crate::known::Finder;
-use crate::plan::Plan;
+use crate::commands::{check, results};
+use crate::connect::transport::reaper;
+use crate::probe::Plan;
+use crate::report::known::Finder;
 use crate::report::{Outcome, Report, RuleResult, Server};
-use crate::rules::tools::ALLOWED;
-use crate::transport::reaper;
+use crate::rules::features::tools::ALLOWED;
+use crate::text::RunError;
 
 /// The servers that the flags name.
 pub(super) struct Plans {
@@ -53,7 +53,7 @@ pub(super) fn check(
     output: &OutputOptions,
     known: KnownOptions,
 ) -> Result<ExitCode, RunError> {
-    let check = |plan: &Plan| progress::shown(|watch| engine::check(plan, watch));
+    let check = |plan: &Plan| progress::shown(|watch| check::check(plan, watch));
     let apply_known = known.read(Finder::Check)?;
     let write = |mut report: Report, plan: &Plan| {
         apply_known(&mut report, plan)?;
@@ -84,7 +84,7 @@ pub(super) fn check(
     reports.into_iter().for_each(|(name, report)| absorb(&mut whole, &name, report));
     let reached = all_reached(&unreached);
     let missed = reached.clone().err().map(|RunError(causes)| causes);
-    whole.incomplete = missed.or(whole.incomplete).or_else(|| engine::cut_short(first));
+    whole.incomplete = missed.or(whole.incomplete).or_else(|| results::cut_short(first));
     let status = write(whole, first)?;
     // A failure of one server must not hide that another was not checked.
     Ok(match reached {

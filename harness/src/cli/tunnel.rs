@@ -7,10 +7,10 @@ use clap::{Args, Subcommand};
 
 use super::known::KnownOptions;
 use super::{Check, output, several};
-use crate::error::RunError;
-use crate::plan::Globs;
-use crate::session::Guise;
-use crate::tunnel::{client, config};
+use crate::commands::tunnel::{client, config};
+use crate::probe::Globs;
+use crate::session::Profile;
+use crate::text::RunError;
 
 #[derive(Subcommand)]
 pub(super) enum Tunnel {
@@ -81,7 +81,7 @@ fn run_check(
 ) -> Result<ExitCode, RunError> {
     let mut plans = run.plans(target)?;
     for plan in &mut plans {
-        plan.guises = vec![Guise::Tunnel];
+        plan.profiles = vec![Profile::Tunnel];
         if plan.only.is_empty() {
             plan.only = Globs::new(&["tunnel/*"]);
         }
@@ -107,7 +107,7 @@ impl Config {
 impl Client {
     fn hand_over(&self, action: &str) -> Result<ExitCode, RunError> {
         client::vet(&self.client).map_err(RunError)?;
-        if crate::transport::reaper::interrupted() {
+        if crate::connect::transport::reaper::interrupted() {
             return Err(RunError("interrupted".into()));
         }
         client::hand_over(&self.client, action, &self.config, &self.extra).map_err(RunError)

@@ -5,20 +5,20 @@ use std::time::Instant;
 use mcp_assay_wire::IdKind;
 
 use super::{Defect, Form, Input, Message, Severity, Subject, Verdicts};
-use crate::protocol;
-use crate::rules::Rule;
+use crate::judge::Rule;
+use crate::spec::protocol;
 
 /// A rule's claim on an input. The oddest claim wins: it alone judges the reply, and takes the
 /// blame if the server dies or stalls. That is how one cause stays under one rule.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Claim {
     pub rule: &'static Rule,
-    pub oddness: Oddness,
-    pub wants: Wants,
+    pub priority: Priority,
+    pub wants: Expects,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Oddness {
+pub(crate) enum Priority {
     /// Nothing but its form is known.
     Unclaimed,
     /// What any client sends.
@@ -34,7 +34,7 @@ pub(crate) enum Oddness {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Wants {
+pub(crate) enum Expects {
     /// Only that the server goes on; it need not reply.
     Survival,
     /// Any reply that is due.
@@ -59,7 +59,7 @@ pub(crate) enum Wants {
 
 /// What the server owes for an input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Owes {
+pub(crate) enum Due {
     Silence,
     /// It may reply or not, with an id or without.
     Nothing,
@@ -75,7 +75,7 @@ pub(crate) enum Owes {
 pub(crate) struct Sent {
     pub input: Input,
     pub claim: Claim,
-    pub owes: Owes,
+    pub due: Due,
     /// The tool, prompt or resource whose code it runs.
     pub subject: Option<Subject>,
     /// Counts the inputs of a connection.
@@ -87,26 +87,26 @@ pub(crate) struct Sent {
 }
 
 impl Claim {
-    pub(crate) const fn new(rule: &'static Rule, oddness: Oddness, wants: Wants) -> Self {
-        Self { rule, oddness, wants }
+    pub(crate) const fn new(rule: &'static Rule, priority: Priority, wants: Expects) -> Self {
+        Self { rule, priority, wants }
     }
 
     /// Wants one of `codes`, and warns of any other.
     pub(crate) const fn error(
         rule: &'static Rule,
-        oddness: Oddness,
+        priority: Priority,
         codes: &'static [i64],
     ) -> Self {
-        Self::new(rule, oddness, Wants::Error { codes, other_code: Severity::Warn })
+        Self::new(rule, priority, Expects::Error { codes, other_code: Severity::Warn })
     }
 
     /// Wants one of `codes`, and fails any other.
     pub(crate) const fn exact_error(
         rule: &'static Rule,
-        oddness: Oddness,
+        priority: Priority,
         codes: &'static [i64],
     ) -> Self {
-        Self::new(rule, oddness, Wants::Error { codes, other_code: Severity::Fail })
+        Self::new(rule, priority, Expects::Error { codes, other_code: Severity::Fail })
     }
 
     /// For a fault in the HTTP request, which a server meets before any in the message.
@@ -116,25 +116,29 @@ impl Claim {
         served: Option<Severity>,
         otherwise: Option<Severity>,
     ) -> Self {
-        Self::new(rule, Oddness::Malformed, Wants::Status { status, code: None, served, otherwise })
+        Self::new(
+            rule,
+            Priority::Malformed,
+            Expects::Status { status, code: None, served, otherwise },
+        )
     }
 
-    pub(super) fn owes(&self, input: &Input) -> Owes {
+    pub(super) fn due(&self, input: &Input) -> Due {
         let id = input.id.as_ref().map(|id| id.kind());
         let readable = matches!(id, Some(IdKind::String | IdKind::Integer));
         match input.form {
-            Form::Notification | Form::Bodyless => Owes::Silence,
-            _ if matches!(self.wants, Wants::Survival) => Owes::Nothing,
+            Form::Notification | Form::Bodyless => Due::Silence,
+            _ if matches!(self.wants, Expects::Survival) => Due::Nothing,
             // Answering it could set two peers trading errors for ever.
-            _ if input.resembles_response => Owes::Nothing,
-            Form::Request if !readable => Owes::Courtesy,
-            Form::Request if self.oddness <= Oddness::Unusual && runs_long(input) => Owes::Work,
-            Form::Request if input.is_huge() => Owes::Courtesy,
-            Form::Request => Owes::Reply,
+            _ if input.resembles_response => Due::Nothing,
+            Form::Request if !readable => Due::Courtesy,
+            Form::Request if self.priority <= Priority::Unusual && runs_long(input) => Due::Work,
+            Form::Request if input.is_huge() => Due::Courtesy,
+            Form::Request => Due::Reply,
             Form::Malformed(Defect::Version | Defect::Method | Defect::Params) if readable => {
-                Owes::Courtesy
+                Due::Courtesy
             }
-            _ => Owes::Nothing,
+            _ => Due::Nothing,
         }
     }
 
@@ -143,13 +147,13 @@ impl Claim {
         // Over HTTP, the status is all that is asked of the refusal of what is no message.
         let refused_early = matches!(reply.status(), Some(400..500)) && !input.is_well_formed();
         match self.wants {
-            Wants::Error { .. } if refused_early => {}
+            Expects::Error { .. } if refused_early => {}
             // It may ask for what is missing.
-            Wants::Error { .. }
-                if self.oddness == Oddness::Wrong
+            Expects::Error { .. }
+                if self.priority == Priority::Wrong
                     && input.method == "prompts/get"
                     && reply.input_required().is_some() => {}
-            Wants::Status { status, code, served, otherwise }
+            Expects::Status { status, code, served, otherwise }
                 if reply.status() != Some(status) || code.is_some() && reply.code() != code =>
             {
                 // A gateway may refuse in the server's place, and owes only some status of error.
@@ -163,10 +167,10 @@ impl Claim {
                     verdicts.broke(self.rule, got()).severity(severity).expected(expected);
                 }
             }
-            Wants::Result if reply.result().is_none() => {
+            Expects::Result if reply.result().is_none() => {
                 verdicts.broke(self.rule, got()).expected("a result");
             }
-            Wants::Error { codes, other_code }
+            Expects::Error { codes, other_code }
                 if !reply.code().is_some_and(|code| codes.contains(&code)) =>
             {
                 let severity = if reply.is_refusal() { other_code } else { self.rule.severity() };
@@ -191,6 +195,6 @@ impl Sent {
 
     /// Whether a correct client might have sent it.
     pub(crate) fn is_legal(&self) -> bool {
-        self.claim.oddness <= Oddness::Unusual
+        self.claim.priority <= Priority::Unusual
     }
 }

@@ -9,7 +9,7 @@ use hyper::header::HeaderValue;
 
 use super::Sent;
 use super::ledger::Ledger;
-use crate::http::{Credential, Head, Request};
+use crate::spec::http::{Credential, Head, Request};
 
 #[derive(Debug, Default)]
 pub(crate) struct Exchanges {
@@ -56,7 +56,7 @@ pub(crate) struct Exchange {
 
 /// An outcome that says something of the run and nothing of the server's conformance.
 #[derive(Debug)]
-pub(crate) enum Hindrance {
+pub(crate) enum AccessRefusal {
     /// A status that turned the request away, and whether it makes going on pointless.
     Status { status: u16, is_total: bool },
     /// What this side lacked for sending it.

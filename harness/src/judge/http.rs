@@ -8,15 +8,15 @@ use hyper::header::{LOCATION, WWW_AUTHENTICATE};
 use mcp_assay_wire::{Event, Frame, Line};
 use serde_json::{Value, json};
 
-use super::exchanges::{Exchange, Hindrance};
+use super::exchanges::{AccessRefusal, Exchange};
 use super::ledger::{Fate, Match};
 use super::{
-    Bulk, Delivery, Form, Input, Judge, Message, Oddness, Owes, Phase, Sent, Severity, Wants,
+    Delivery, Due, Expects, Form, Input, JsonSize, Judge, Message, Phase, Priority, Sent, Severity,
     bounded_value,
 };
-use crate::http::{Head, Part, Request, SESSION_ID};
-use crate::protocol::{self, code};
-use crate::rules::jsonrpc::replies;
+use crate::rules::protocol::jsonrpc::replies;
+use crate::spec::http::{Head, Part, Request, SESSION_ID};
+use crate::spec::protocol::{self, code};
 use crate::text::{brief, from_bytes};
 
 /// How much of a body is shown as evidence beside its status.
@@ -31,7 +31,7 @@ pub(crate) struct Heard {
     pub payload: Option<Arc<[u8]>>,
     /// The stream broke off with more to come, and can be resumed.
     pub resumable: bool,
-    pub hindrance: Option<Hindrance>,
+    pub access_refusal: Option<AccessRefusal>,
 }
 
 impl Judge {
@@ -40,7 +40,7 @@ impl Judge {
         let mut bodies = Vec::new();
         self.written.push(chunk);
         while let Some(Line::Complete(line)) = self.written.next_line() {
-            bodies.push(Input::read(line, Delivery::default(), self.peer.revision));
+            bodies.push(Input::read(line, Delivery::default(), self.conn.revision));
         }
         bodies
     }
@@ -67,38 +67,38 @@ impl Judge {
             last_event_id: None,
             retry: None,
         };
-        self.peer.http.open.insert(sent.serial, exchange);
+        self.conn.http.open.insert(sent.serial, exchange);
         Some(sent)
     }
 
     /// The client dropped the connection of an exchange, and wants no more of it.
     pub(crate) fn disconnected(&mut self, serial: u64) {
         self.abandoned(serial);
-        self.peer.http.open.remove(&serial);
+        self.conn.http.open.remove(&serial);
     }
 
     /// The replies of an exchange may still come, and are no longer owed.
     pub(crate) fn abandoned(&mut self, serial: u64) {
-        for sent in self.peer.http.open.get(&serial).into_iter().flat_map(|open| &open.inputs) {
-            self.peer.ledger.close(sent, Fate::Abandoned);
+        for sent in self.conn.http.open.get(&serial).into_iter().flat_map(|open| &open.inputs) {
+            self.conn.ledger.close(sent, Fate::Abandoned);
         }
     }
 
     /// A stream is still open, well after it has carried its last reply.
     pub(crate) fn lingered(&mut self, serial: u64) {
-        if let Some(exchange) = self.peer.http.open.remove(&serial) {
+        if let Some(exchange) = self.conn.http.open.remove(&serial) {
             self.focus(Some(&exchange.sent));
-            self.observe(|observer, peer, verdicts| observer.lingered(&exchange, peer, verdicts));
+            self.observe(|observer, conn, verdicts| observer.lingered(&exchange, conn, verdicts));
         }
     }
 
     pub(crate) fn heard(&mut self, serial: u64, part: Part) -> Heard {
         let mut heard = Heard::default();
         if let Part::Unsent(why) = part {
-            self.peer.phase = Phase::Over;
-            return Heard { hindrance: Some(Hindrance::Shortage(why)), ..heard };
+            self.conn.phase = Phase::Over;
+            return Heard { access_refusal: Some(AccessRefusal::Shortage(why)), ..heard };
         }
-        let Some(mut exchange) = self.peer.http.open.remove(&serial) else { return heard };
+        let Some(mut exchange) = self.conn.http.open.remove(&serial) else { return heard };
         self.focus(Some(&exchange.sent));
         let goes_on = match part {
             Part::Whole(head, body) if head.is_busy(&body) => {
@@ -130,11 +130,11 @@ impl Judge {
             }
         };
         if goes_on {
-            self.peer.http.open.insert(serial, exchange);
-        } else if !self.peer.http.deprecated {
-            let unanswered = exchange.inputs.iter().filter(|sent| self.peer.ledger.is_open(sent));
-            let owed = unanswered.filter(|sent| sent.owes != Owes::Nothing);
-            self.peer.http.lost.extend(owed.map(|sent| sent.serial));
+            self.conn.http.open.insert(serial, exchange);
+        } else if !self.conn.http.deprecated {
+            let unanswered = exchange.inputs.iter().filter(|sent| self.conn.ledger.is_open(sent));
+            let owed = unanswered.filter(|sent| sent.due != Due::Nothing);
+            self.conn.http.lost.extend(owed.map(|sent| sent.serial));
         }
         heard
     }
@@ -149,13 +149,13 @@ impl Judge {
             return replies::unanswered(sent, &super::Wait::default(), &mut self.verdicts);
         }
         let message = format!("the response to {} ended without a reply", sent.input.outline());
-        let severity = if sent.owes == Owes::Courtesy { Severity::Warn } else { Severity::Fail };
+        let severity = if sent.due == Due::Courtesy { Severity::Warn } else { Severity::Fail };
         self.verdicts.broke(sent.claim.rule, message).severity(severity).expected("a reply");
     }
 
     /// `body` is `None` for an event stream.
     fn take_head(&mut self, exchange: &Exchange, head: &Head, body: Option<&[u8]>) {
-        let (request, http) = (&exchange.request, &mut self.peer.http);
+        let (request, http) = (&exchange.request, &mut self.conn.http);
         let seeks_metadata = request.method == Method::GET && request.path.is_some();
         if seeks_metadata {
             let metadata = bounded_value(body.unwrap_or_default());
@@ -166,11 +166,11 @@ impl Judge {
             http.challenge = Some(challenges.join(", "));
         } else if head.is_success() && request.method == Method::DELETE {
             if http.session_id.is_some() && request.changed(SESSION_ID).is_none() {
-                (http.session_deleted, self.peer.phase) = (true, Phase::New);
+                (http.session_deleted, self.conn.phase) = (true, Phase::New);
             }
         } else if head.is_success()
             && exchange.sent.input.requests("initialize")
-            && self.peer.phase == Phase::New
+            && self.conn.phase == Phase::New
         {
             http.session_id = head.headers.get(SESSION_ID).cloned();
             (http.owner, http.session_deleted) = (request.credential, false);
@@ -178,8 +178,8 @@ impl Judge {
         let shown = body.map_or(&[][..], |body| &body[..body.len().min(BODY_SHOWN)]);
         self.verdicts.seen =
             Some([format!("HTTP {} ", head.status).as_bytes(), shown].concat().into());
-        self.observe(|observer, peer, verdicts| {
-            observer.responded(exchange, head, body, peer, verdicts);
+        self.observe(|observer, conn, verdicts| {
+            observer.responded(exchange, head, body, conn, verdicts);
         });
         let Sent { input, claim, .. } = &*exchange.sent;
         if input.form == Form::Bodyless {
@@ -199,16 +199,16 @@ impl Judge {
         let Sent { input, is_marker, .. } = &*exchange.sent;
         let is_basic = exchange.request.method == Method::POST
             && exchange.request.is_usual()
-            && exchange.sent.claim.oddness <= Oddness::Plain
+            && exchange.sent.claim.priority <= Priority::Plain
             && !protocol::does_work(&input.method);
         let is_total = *is_marker || is_basic;
-        heard.hindrance = Some(Hindrance::Status { status: head.status, is_total });
+        heard.access_refusal = Some(AccessRefusal::Status { status: head.status, is_total });
         if is_total {
-            self.peer.phase = Phase::Over;
+            self.conn.phase = Phase::Over;
             return;
         }
         for sent in &exchange.inputs {
-            self.peer.ledger.excuse(sent);
+            self.conn.ledger.excuse(sent);
             self.settle_refused(sent, Message { opaque: true, ..refusal(head, body) }, heard);
         }
     }
@@ -223,14 +223,14 @@ impl Judge {
             for sent in &exchange.inputs {
                 self.take_refusal(sent, refusal.clone(), head.status, heard);
             }
-        } else if !self.peer.http.deprecated && !body.trim_ascii().is_empty() {
+        } else if !self.conn.http.deprecated && !body.trim_ascii().is_empty() {
             self.take_payload(exchange, body, heard);
         }
     }
 
     fn take_event(&mut self, exchange: &mut Exchange, event: &Event, heard: &mut Heard) {
         self.verdicts.seen = event.data.as_deref().or(event.stray.as_deref()).map(Arc::from);
-        self.observe(|observer, peer, verdicts| observer.event(exchange, event, peer, verdicts));
+        self.observe(|observer, conn, verdicts| observer.event(exchange, event, conn, verdicts));
         exchange.events += 1;
         exchange.retry = event.retry.map(Duration::from_millis).or(exchange.retry);
         if let Some(id) = &event.id {
@@ -240,14 +240,14 @@ impl Judge {
             exchange.messages += 1;
             self.take_payload(exchange, payload, heard);
             exchange.has_replied |= heard.messages.iter().any(Message::is_reply);
-        } else if self.peer.http.deprecated && event.name.as_deref() == Some("endpoint") {
+        } else if self.conn.http.deprecated && event.name.as_deref() == Some("endpoint") {
             let link = from_bytes(event.data.as_deref().unwrap_or_default());
-            self.peer.http.message_link.get_or_insert(link);
+            self.conn.http.message_link.get_or_insert(link);
         }
     }
 
     fn take_end(&mut self, exchange: &mut Exchange, unfinished: Option<Event>, heard: &mut Heard) {
-        if self.peer.http.deprecated {
+        if self.conn.http.deprecated {
             if exchange.is_standalone() && exchange.request.is_usual() {
                 self.session_ended();
             }
@@ -255,8 +255,8 @@ impl Judge {
         }
         let payload = unfinished.as_ref().and_then(Event::message);
         self.verdicts.seen = payload.map(Arc::from);
-        self.observe(|observer, peer, verdicts| {
-            observer.stream_ended(exchange, payload.is_some(), peer, verdicts);
+        self.observe(|observer, conn, verdicts| {
+            observer.stream_ended(exchange, payload.is_some(), conn, verdicts);
         });
         if let Some(payload) = payload {
             // Read all the same, so that the missing blank line is the only finding.
@@ -264,21 +264,21 @@ impl Judge {
         }
         heard.resumable = exchange.head.take().is_some()
             && exchange.last_event_id.is_some()
-            && !self.peer.revision.is_modern()
-            && !self.peer.http.session_deleted
-            && (exchange.is_standalone() || exchange.awaits_reply(&self.peer.ledger));
+            && !self.conn.revision.is_modern()
+            && !self.conn.http.session_deleted
+            && (exchange.is_standalone() || exchange.awaits_reply(&self.conn.ledger));
     }
 
     /// A body, or the data of an event.
     fn take_payload(&mut self, exchange: &Exchange, payload: &[u8], heard: &mut Heard) {
-        let bulk = Bulk::of(payload);
+        let bulk = JsonSize::of(payload);
         self.verdicts.left_unread |= bulk.is_past_limits();
-        if bulk.sprawls() {
+        if bulk.is_too_large() {
             return self.excuse(exchange, "the response has too many parts", heard);
         }
         let frame = Frame::parse(payload);
         self.verdicts.seen = Some(payload.into());
-        self.observe(|observer, peer, verdicts| observer.carried(exchange, &frame, peer, verdicts));
+        self.observe(|observer, conn, verdicts| observer.carried(exchange, &frame, conn, verdicts));
         heard.size = bulk.weight();
         for envelope in super::messages_in(&frame) {
             let message = Message::read(envelope);
@@ -288,7 +288,7 @@ impl Judge {
                 [sent] if is_anonymous && sent.input.form != Form::Bodyless => {
                     Some(self.match_anonymous(sent))
                 }
-                _ => Some(self.peer.ledger.settle(&message)),
+                _ => Some(self.conn.ledger.settle(&message)),
             };
             heard.messages.push(self.take_matched(message, found));
         }
@@ -300,8 +300,8 @@ impl Judge {
 
     /// Unlike a pipe, an exchange shows what a reply without an id answers.
     fn match_anonymous(&mut self, sent: &Arc<Sent>) -> Match {
-        let was_open = self.peer.ledger.is_open(sent);
-        self.peer.ledger.answer(sent);
+        let was_open = self.conn.ledger.is_open(sent);
+        self.conn.ledger.answer(sent);
         match sent.input.form {
             Form::Notification => Match::Notification(Arc::clone(sent)),
             Form::Request if was_open => Match::Altered(Arc::clone(sent)),
@@ -319,8 +319,8 @@ impl Judge {
         heard: &mut Heard,
     ) {
         let Some(request) = &sent.input.http else { return };
-        let tests_http = matches!(sent.claim.wants, Wants::Status { .. });
-        let is_handshake = sent.input.requests("initialize") && self.peer.offer.marker.is_some();
+        let tests_http = matches!(sent.claim.wants, Expects::Status { .. });
+        let is_handshake = sent.input.requests("initialize") && self.conn.catalog.marker.is_some();
         let session_gone = status == 404
             && request.headers.contains_key(SESSION_ID)
             && request.changes.is_empty()
@@ -331,9 +331,9 @@ impl Judge {
         let is_turned_away = matches!(status, 401 | 403) && !tests_http;
         if is_turned_away && request.is_usual() {
             let is_total = sent.is_marker || is_handshake;
-            heard.hindrance = Some(Hindrance::Status { status, is_total });
+            heard.access_refusal = Some(AccessRefusal::Status { status, is_total });
             if is_total {
-                self.peer.phase = Phase::Over;
+                self.conn.phase = Phase::Over;
                 return;
             }
         }
@@ -342,14 +342,14 @@ impl Judge {
         }
         if is_handshake
             && request.is_usual()
-            && sent.claim.oddness <= Oddness::Plain
-            && self.peer.phase == Phase::New
+            && sent.claim.priority <= Priority::Plain
+            && self.conn.phase == Phase::New
         {
             // It has shaken hands before. No case could be run in this session.
             return self.wedged(&reply);
         }
         if is_turned_away || session_gone && !tests_http {
-            self.peer.ledger.excuse(sent);
+            self.conn.ledger.excuse(sent);
             reply.opaque = true;
         } else if matches!(status, 413 | 414 | 431)
             || request.mirror_is_partial
@@ -366,8 +366,8 @@ impl Judge {
     }
 
     fn settle_refused(&mut self, sent: &Arc<Sent>, mut reply: Message, heard: &mut Heard) {
-        if self.peer.ledger.is_open(sent) {
-            self.peer.ledger.answer(sent);
+        if self.conn.ledger.is_open(sent) {
+            self.conn.ledger.answer(sent);
             reply.value["id"] = id_of(sent);
             heard.messages.push(self.take_matched(reply, Some(Match::Exact(Arc::clone(sent)))));
         }
@@ -375,8 +375,8 @@ impl Judge {
 
     /// The server has let an exception through to its HTTP framework.
     fn broke_down(&mut self, sent: &Sent, status: u16) {
-        let is_owed = matches!(sent.owes, Owes::Reply | Owes::Work) && !sent.input.is_huge();
-        if sent.owes != Owes::Silence {
+        let is_owed = matches!(sent.due, Due::Reply | Due::Work) && !sent.input.is_huge();
+        if sent.due != Due::Silence {
             let message = format!("{} got status {status} and no reply", sent.input.outline());
             let violation = self.verdicts.broke(sent.claim.rule, message);
             match is_owed {
@@ -389,9 +389,9 @@ impl Judge {
     /// Ends the wait for an exchange whose response cannot be read. A rule has reported that.
     fn excuse(&mut self, exchange: &Exchange, why: &str, heard: &mut Heard) {
         for sent in &exchange.inputs {
-            if self.peer.ledger.is_open(sent) {
-                self.peer.ledger.answer(sent);
-                self.peer.ledger.excuse(sent);
+            if self.conn.ledger.is_open(sent) {
+                self.conn.ledger.answer(sent);
+                self.conn.ledger.excuse(sent);
                 let value = json!({"id": id_of(sent), "error": {"message": brief(why)}});
                 heard.messages.push(Message { id: sent.input.id.clone(), value, opaque: true });
             }
@@ -407,7 +407,7 @@ fn id_of(sent: &Sent) -> Value {
 
 /// The error in the body or else one without a code, with the status as a further member.
 fn refusal(head: &Head, body: &[u8]) -> Message {
-    let in_body = match (!Bulk::of(body).sprawls()).then(|| Frame::parse(body)) {
+    let in_body = match (!JsonSize::of(body).is_too_large()).then(|| Frame::parse(body)) {
         Some(Frame::Object(envelope)) if replies::is_message(&envelope) => {
             Some(Message::read(&envelope))
         }

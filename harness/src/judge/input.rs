@@ -6,8 +6,8 @@ use mcp_assay_wire::{Envelope, Frame, Id, IdKind};
 use serde_json::Value;
 
 use crate::Revision;
-use crate::http::Request;
-use crate::protocol::meta;
+use crate::spec::http::Request;
+use crate::spec::protocol::meta;
 use crate::text::{brief, from_bytes};
 
 /// The length of a line from which a parser may stop at its size limit.

@@ -7,8 +7,8 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 use serde::Serialize;
 
-use super::{Form, Input, Peer};
-use crate::protocol::{self, List, TEMPLATES};
+use super::{Connection, Form, Input};
+use crate::spec::protocol::{self, List, TEMPLATES};
 
 /// The most findings of one rule that are told apart. The rest are one, about [`OTHERS`].
 pub(crate) const MOST_KEYS: usize = 256;
@@ -91,7 +91,7 @@ pub(crate) fn family(resource: &str) -> Option<Subject> {
     // A secret could no longer be found once a part of it had become `*`.
     resource
         .starts_with(protocol::RESOURCES.noun())
-        .then(|| VARYING.replace_all(&crate::secrets::hide(resource), "*").into())
+        .then(|| VARYING.replace_all(&crate::text::secrets::hide(resource), "*").into())
 }
 
 /// Whether what a fresh process took for `seen` is the `wanted` resource or template. It may have
@@ -107,25 +107,26 @@ pub(crate) fn is_collective(subject: &str) -> bool {
 }
 
 /// The listed entry whose code `input` runs.
-pub(super) fn subject_of(input: &Input, peer: &Peer) -> Option<Subject> {
+pub(super) fn subject_of(input: &Input, conn: &Connection) -> Option<Subject> {
     if input.form == Form::Response {
-        return at_work(peer);
+        return at_work(conn);
     }
-    let offer = &peer.offer;
+    let catalog = &conn.catalog;
     let is_completion = input.requests("completion/complete");
     let named = if is_completion { &input.params["ref"] } else { &input.params };
     let (name, uri) = (named["name"].as_str(), named["uri"].as_str());
     if input.requests("tools/call") {
-        name.filter(|name| offer.tools.get(name).is_some()).map(|it| subject(&protocol::TOOLS, it))
+        name.filter(|name| catalog.tools.get(name).is_some())
+            .map(|it| subject(&protocol::TOOLS, it))
     } else if input.requests("prompts/get") || is_completion && name.is_some() {
-        let name = name.filter(|name| offer.prompts.get(name).is_some())?;
+        let name = name.filter(|name| catalog.prompts.get(name).is_some())?;
         Some(subject(&protocol::PROMPTS, name))
     } else if input.requests("resources/read") || is_completion {
         let uri = uri?;
-        if offer.resources.get(uri).is_some() {
+        if catalog.resources.get(uri).is_some() {
             return Some(subject(&protocol::RESOURCES, uri));
         }
-        let templates = offer.templates.iter().filter_map(|it| it[TEMPLATES.key].as_str());
+        let templates = catalog.templates.iter().filter_map(|it| it[TEMPLATES.key].as_str());
         let (_, closest) = templates.filter_map(|it| Some((fit(it, uri)?, it))).max()?;
         Some(subject(&TEMPLATES, closest))
     } else {
@@ -134,8 +135,8 @@ pub(super) fn subject_of(input: &Input, peer: &Peer) -> Option<Subject> {
 }
 
 /// The one entry whose code is running, and so is behind what the server asks or announces.
-pub(super) fn at_work(peer: &Peer) -> Option<Subject> {
-    let mut running = peer.ledger.in_flight().filter_map(|sent| sent.subject.as_ref());
+pub(super) fn at_work(conn: &Connection) -> Option<Subject> {
+    let mut running = conn.ledger.in_flight().filter_map(|sent| sent.subject.as_ref());
     let first = running.next()?;
     running.all(|other| other == first).then(|| Arc::clone(first))
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use mcp_assay_wire::{Id, IdKind};
 
-use super::{Defect, Form, Message, Oddness, Owes, Sent};
-use crate::protocol;
+use super::{Defect, Due, Form, Message, Priority, Sent};
+use crate::spec::protocol;
 
 /// How many finished inputs are remembered, to recognise second and late replies.
 const MEMORY: usize = 1024;
@@ -68,7 +68,7 @@ impl Ledger {
     /// The inputs whose reply is worth waiting for, oldest first.
     pub(crate) fn owed(&self) -> impl Iterator<Item = &Arc<Sent>> {
         let listens = |sent: &Sent| sent.input.method == "subscriptions/listen" && sent.is_legal();
-        self.open.values().filter(move |sent| sent.owes != Owes::Nothing && !listens(sent))
+        self.open.values().filter(move |sent| sent.due != Due::Nothing && !listens(sent))
     }
 
     /// How many inputs have been answered, markers aside.
@@ -90,7 +90,7 @@ impl Ledger {
     pub(super) fn unfinished_work(&self) -> impl Iterator<Item = &Arc<Sent>> {
         let latest = self.closed.iter().rev().take_while(|(_, fate)| *fate == Fate::Abandoned);
         let unread = latest.map(|(sent, _)| sent).filter(|sent| sent.serial >= self.read_up_to);
-        let is_work = |sent: &&Arc<Sent>| sent.owes == Owes::Work;
+        let is_work = |sent: &&Arc<Sent>| sent.due == Due::Work;
         self.owed().chain(unread).filter(is_work)
     }
 
@@ -119,7 +119,7 @@ impl Ledger {
 
     pub(super) fn file(&mut self, sent: &Arc<Sent>) {
         self.next_serial += 1;
-        self.sent_unreadable |= !matches!(sent.owes, Owes::Silence | Owes::Reply | Owes::Work);
+        self.sent_unreadable |= !matches!(sent.due, Due::Silence | Due::Reply | Due::Work);
         if !sent.is_marker {
             self.suspects.push_back((Arc::clone(sent), self.round));
             if self.suspects.len() > MEMORY * 16 {
@@ -127,7 +127,7 @@ impl Ledger {
             }
         }
         let answers_server = sent.input.form == Form::Response && sent.is_legal();
-        if sent.owes != Owes::Silence && !answers_server {
+        if sent.due != Due::Silence && !answers_server {
             self.open.insert(sent.serial, Arc::clone(sent));
             if let Some(id) = &sent.input.id {
                 let serials = self.by_id.entry(id.clone()).or_default();
@@ -197,7 +197,7 @@ impl Ledger {
         let count =
             self.suspects.partition_point(|(_, sent_in)| sent_in + CLEARING_ROUNDS <= round);
         let cleared: Vec<_> = self.suspects.drain(..count).map(|(sent, _)| sent).collect();
-        for sent in cleared.iter().filter(|sent| sent.owes == Owes::Nothing) {
+        for sent in cleared.iter().filter(|sent| sent.due == Due::Nothing) {
             self.close(sent, Fate::Abandoned);
         }
         cleared
@@ -213,8 +213,8 @@ impl Ledger {
         let candidates = self.suspects.iter().map(|(sent, _)| sent).chain(self.open.values());
         candidates.filter(|sent| !sent.is_marker).max_by_key(|sent| {
             let open = self.is_open(sent);
-            let oddness = sent.claim.oddness.max(Oddness::Plain);
-            (oddness, open, if open { u64::MAX - sent.serial } else { sent.serial })
+            let priority = sent.claim.priority.max(Priority::Plain);
+            (priority, open, if open { u64::MAX - sent.serial } else { sent.serial })
         })
     }
 
@@ -226,7 +226,7 @@ impl Ledger {
     fn match_id(&mut self, id: &Id) -> Match {
         // Of inputs that share an id, one that is owed nothing must not take another's reply.
         let open = self.by_id.get(id).into_iter().flatten().filter_map(|it| self.open.get(it));
-        if let Some(sent) = open.min_by_key(|sent| sent.owes == Owes::Nothing) {
+        if let Some(sent) = open.min_by_key(|sent| sent.due == Due::Nothing) {
             return Match::Exact(Arc::clone(sent));
         }
         let same = |sent: &Sent| sent.input.id.as_ref() == Some(id);
@@ -276,7 +276,7 @@ impl Ledger {
 
     fn match_anonymous(&self, reply: &Message) -> Match {
         let mut unreadable = self.open.values().filter(|sent| sent.input.form != Form::Request);
-        let mut optional = self.in_flight().filter(|sent| sent.owes == Owes::Nothing);
+        let mut optional = self.in_flight().filter(|sent| sent.due == Due::Nothing);
         if let Some(sent) = unreadable.next().or_else(|| optional.next()) {
             // With several such lines open, there is no telling which one this answers.
             let alone = unreadable.next().is_none() && optional.next().is_none();
@@ -286,11 +286,11 @@ impl Ledger {
             return Match::Unreadable;
         }
         let requests = self.in_flight().filter(|sent| !sent.is_marker);
-        let oddest = requests.rev().max_by_key(|sent| sent.claim.oddness);
+        let oddest = requests.rev().max_by_key(|sent| sent.claim.priority);
         match (self.latest_notification(), oddest) {
             (Some(notification), Some(request))
-                if notification.claim.oddness < request.claim.oddness
-                    && request.claim.oddness > Oddness::Plain =>
+                if notification.claim.priority < request.claim.priority
+                    && request.claim.priority > Priority::Plain =>
             {
                 // Unless the server has got past the notification, this could answer either.
                 match notification.serial < self.read_up_to {
@@ -300,7 +300,7 @@ impl Ledger {
             }
             (Some(notification), _) => Match::Notification(notification),
             (None, Some(request))
-                if request.claim.oddness > Oddness::Plain || !self.sent_unreadable =>
+                if request.claim.priority > Priority::Plain || !self.sent_unreadable =>
             {
                 Match::Altered(Arc::clone(request))
             }

@@ -3,7 +3,7 @@
 use mcp_assay_wire::{Envelope, Id};
 use serde_json::{Map, Value};
 
-use super::Bulk;
+use super::JsonSize;
 
 /// No shorter text is too heavy to parse.
 const ALWAYS_LIGHT: usize = 64 << 10;
@@ -26,7 +26,8 @@ impl Message {
         let mut opaque = false;
         for name in ["jsonrpc", "id", "method", "params", "result", "error"] {
             if let Some(json) = envelope.get(name) {
-                let is_light = json.len() < ALWAYS_LIGHT || !Bulk::of(json.as_bytes()).is_heavy();
+                let is_light =
+                    json.len() < ALWAYS_LIGHT || !JsonSize::of(json.as_bytes()).is_heavy();
                 let value = is_light.then(|| serde_json::from_str(json).ok()).flatten();
                 opaque |= value.is_none();
                 members.insert(name.to_owned(), value.unwrap_or_default());

@@ -3,20 +3,22 @@
 //! It reads what was sent as well as what came back, so it needs no word from the sender on what a
 //! line was meant to test: a probe, a transcript, a fuzzer and a real client are judged alike.
 
-mod bulk;
+mod catalog;
 mod claim;
+mod connection;
 mod crash;
 mod exchanges;
 mod extent;
 mod http;
 mod input;
+mod json_size;
 mod key;
 mod ledger;
 mod message;
 mod observer;
-mod offer;
-mod peer;
 mod reach;
+mod rule;
+pub(crate) mod scope;
 mod trouble;
 mod verdicts;
 
@@ -26,12 +28,14 @@ use std::time::Instant;
 
 use mcp_assay_wire::{Envelope, Frame, Line, LineSplitter};
 
-use self::bulk::Bulk;
-pub(crate) use self::bulk::{bounded_frame, bounded_value};
-pub(crate) use self::claim::{Claim, Oddness, Owes, Sent, Wants};
-pub(crate) use self::exchanges::{Exchange, Hindrance};
+pub(crate) use self::catalog::{Catalog, ENTRY_LIMIT, Listing, Tool};
+pub(crate) use self::claim::{Claim, Due, Expects, Priority, Sent};
+pub(crate) use self::connection::{Connection, Phase, Site};
+pub(crate) use self::exchanges::{AccessRefusal, Exchange};
 pub(crate) use self::extent::Extent;
 pub(crate) use self::input::{Defect, Delivery, Form, Input};
+use self::json_size::JsonSize;
+pub(crate) use self::json_size::{bounded_frame, bounded_value};
 pub(crate) use self::key::{
     EXIT, EXIT_AT_TIMES, Key, MOST_KEYS, NO_ANSWER, OTHERS, Subject, every, family, is_collective,
     place, split_cause, stands_for, subject,
@@ -39,23 +43,22 @@ pub(crate) use self::key::{
 use self::ledger::{Fate, Match};
 pub(crate) use self::message::{Message, id_of};
 pub(crate) use self::observer::Observer;
-pub(crate) use self::offer::{ENTRY_LIMIT, Listing, Offer, Tool};
-pub(crate) use self::peer::{Peer, Phase, Site};
 pub(crate) use self::reach::Reach;
+pub(crate) use self::rule::{Level, Needs, Rule, Section, Skip};
 pub(crate) use self::trouble::Wait;
 pub(crate) use self::verdicts::{Severity, Symptom, Verdicts, Violation};
 use crate::Revision;
-use crate::rules::jsonrpc::replies;
-use crate::rules::lifecycle::SECOND_INITIALIZE;
-use crate::transport::TransportKind;
-use crate::workspace::Change;
+use crate::connect::transport::TransportKind;
+use crate::connect::workspace::Change;
+use crate::rules::protocol::jsonrpc::replies;
+use crate::rules::protocol::lifecycle::SECOND_INITIALIZE;
 
 /// The longest line that is read in spite of bytes that are not UTF-8, each of which becomes three.
 const MENDED_LENGTH: usize = 1 << 20;
 
 /// Judges one connection.
 pub(crate) struct Judge {
-    pub peer: Peer,
+    pub conn: Connection,
     verdicts: Verdicts,
     observers: Vec<Box<dyn Observer>>,
     written: LineSplitter,
@@ -65,9 +68,9 @@ pub(crate) struct Judge {
 
 impl Judge {
     /// `offer` is what earlier connections to the same server have shown.
-    pub(crate) fn new(revision: Revision, transport: TransportKind, offer: Arc<Offer>) -> Self {
+    pub(crate) fn new(revision: Revision, transport: TransportKind, catalog: Arc<Catalog>) -> Self {
         Self {
-            peer: Peer::new(revision, transport, offer),
+            conn: Connection::new(revision, transport, catalog),
             verdicts: Verdicts::default(),
             observers: crate::rules::observers(),
             written: LineSplitter::new(usize::MAX),
@@ -106,16 +109,16 @@ impl Judge {
 
     /// The server wrote `line`. Returns the messages in it, and about how many bytes they take.
     pub(crate) fn received(&mut self, line: &[u8]) -> (Vec<Message>, usize) {
-        let bulk = Bulk::of(line);
+        let bulk = JsonSize::of(line);
         self.verdicts.left_unread |= bulk.is_past_limits();
-        if bulk.sprawls() {
+        if bulk.is_too_large() {
             return (Vec::new(), 0);
         }
         let frame = Frame::parse(line);
         self.verdicts.attend(None);
         self.verdicts.seen = Some(line.into());
         for observer in &mut self.observers {
-            observer.line(&frame, &self.peer, &mut self.verdicts);
+            observer.line(&frame, &self.conn, &mut self.verdicts);
         }
         // Its encoding has been judged, and the request that it answers did get a reply.
         let is_misencoded = matches!(frame, Frame::NotUtf8) && line.len() <= MENDED_LENGTH;
@@ -128,7 +131,7 @@ impl Judge {
     /// The session has looked at the planted tree, after a reply.
     pub(crate) fn inspected(&mut self, change: &Change) {
         for observer in &mut self.observers {
-            observer.inspected(change, &self.peer, &mut self.verdicts);
+            observer.inspected(change, &self.conn, &mut self.verdicts);
         }
     }
 
@@ -144,16 +147,16 @@ impl Judge {
             .violations
             .extend(verdicts.overflow.take().filter(|last| last.symptom >= Symptom::Stall));
         for violation in &mut verdicts.violations {
-            if violation.symptom == Symptom::Wrong && self.peer.revision < violation.rule.must_since
+            if violation.symptom == Symptom::Wrong && self.conn.revision < violation.rule.must_since
             {
                 violation.severity = Severity::Warn;
             }
             // A death is never dropped with its rule.
-            if !violation.rule.covers(self.peer.revision) && violation.symptom >= Symptom::Stall {
+            if !violation.rule.covers(self.conn.revision) && violation.symptom >= Symptom::Stall {
                 violation.rule = &replies::ANSWERED;
             }
         }
-        verdicts.violations.retain(|violation| violation.rule.covers(self.peer.revision));
+        verdicts.violations.retain(|violation| violation.rule.covers(self.conn.revision));
         verdicts
     }
 
@@ -172,7 +175,7 @@ impl Judge {
         let mut delivery = Delivery { split: self.mid_line(), joined, batched: false };
         self.written.push(chunk);
         while let Some(Line::Complete(line)) = self.written.next_line() {
-            for input in Input::read(line, delivery, self.peer.revision) {
+            for input in Input::read(line, delivery, self.conn.revision) {
                 self.take_input(input, at, is_marker);
             }
             delivery.split = false;
@@ -183,9 +186,9 @@ impl Judge {
     pub(crate) fn claim_on(&self, input: &Input) -> Claim {
         let mut claim = replies::default_claim(input);
         for observer in &self.observers {
-            match observer.claim(input, &self.peer) {
+            match observer.claim(input, &self.conn) {
                 Some(rival)
-                    if rival.oddness > claim.oddness && self.peer.is_bound_by(rival.rule) =>
+                    if rival.priority > claim.priority && self.conn.is_bound_by(rival.rule) =>
                 {
                     claim = rival;
                 }
@@ -197,38 +200,38 @@ impl Judge {
 
     fn take_input(&mut self, mut input: Input, at: Instant, is_marker: bool) -> Arc<Sent> {
         // Until the handshake, the server cannot know that the revision has batches.
-        if input.delivery.batched && self.peer.phase == Phase::New {
+        if input.delivery.batched && self.conn.phase == Phase::New {
             input.form = Form::IllegalBatch;
         }
         let claim = if is_marker { replies::default_claim(&input) } else { self.claim_on(&input) };
-        let (owes, serial) = (claim.owes(&input), self.peer.ledger.next_serial());
-        let subject = key::subject_of(&input, &self.peer);
-        let sent = Arc::new(Sent { input, claim, owes, subject, serial, is_marker, at });
-        self.peer.ledger.file(&sent);
+        let (due, serial) = (claim.due(&input), self.conn.ledger.next_serial());
+        let subject = key::subject_of(&input, &self.conn);
+        let sent = Arc::new(Sent { input, claim, due, subject, serial, is_marker, at });
+        self.conn.ledger.file(&sent);
         if sent.tests(&SECOND_INITIALIZE) {
             self.spoilt_after.get_or_insert(self.verdicts.violations.len());
         }
         for observer in &mut self.observers {
-            observer.sent(&sent, &self.peer);
+            observer.sent(&sent, &self.conn);
         }
-        self.peer.note_sent(&sent);
-        self.verdicts.reach.note_sent(&sent, &self.peer);
+        self.conn.note_sent(&sent);
+        self.verdicts.reach.note_sent(&sent, &self.conn);
         if let Some(id) = sent.input.cancelled_id()
-            && let Some(cancelled) = self.peer.ledger.waiting(&id).cloned()
+            && let Some(cancelled) = self.conn.ledger.waiting(&id).cloned()
         {
-            self.peer.ledger.close(&cancelled, Fate::Abandoned);
+            self.conn.ledger.close(&cancelled, Fate::Abandoned);
         }
         sent
     }
 
-    fn observe(&mut self, show: impl Fn(&mut dyn Observer, &Peer, &mut Verdicts)) {
+    fn observe(&mut self, show: impl Fn(&mut dyn Observer, &Connection, &mut Verdicts)) {
         for observer in &mut self.observers {
-            show(observer.as_mut(), &self.peer, &mut self.verdicts);
+            show(observer.as_mut(), &self.conn, &mut self.verdicts);
         }
     }
 
     fn take_message(&mut self, message: Message) -> Message {
-        let found = message.is_reply().then(|| self.peer.ledger.settle(&message));
+        let found = message.is_reply().then(|| self.conn.ledger.settle(&message));
         self.take_matched(message, found)
     }
 
@@ -238,16 +241,16 @@ impl Judge {
                 Match::Exact(s) | Match::Altered(s) | Match::Again(s) | Match::Notification(s),
             ) => Some(s),
             Some(Match::Unreadable | Match::Stray) => None,
-            None => self.peer.ledger.in_flight().rfind(|sent| !sent.is_marker),
+            None => self.conn.ledger.in_flight().rfind(|sent| !sent.is_marker),
         };
         self.verdicts.attend(sent.map(Arc::as_ref));
         if found.is_none() {
-            self.verdicts.subject = key::at_work(&self.peer);
+            self.verdicts.subject = key::at_work(&self.conn);
         }
         // What is wrong inside a reply that should not exist is part of that one fault.
         let is_undue = matches!(found, Some(Match::Notification(_)));
         if !message.opaque && !message.is_bare() && !is_undue {
-            self.observe(|observer, peer, verdicts| observer.message(&message, peer, verdicts));
+            self.observe(|observer, conn, verdicts| observer.message(&message, conn, verdicts));
         }
         match found {
             Some(found) => self.take_reply(found, &mut message),
@@ -259,13 +262,13 @@ impl Judge {
     /// A request or notification of the server.
     fn take_call(&mut self, message: &Message) {
         if let Some(id) = message.id.as_ref().filter(|_| !message.has_overlong_name()) {
-            self.peer.note_question(id, message.method().unwrap_or_default());
+            self.conn.note_question(id, message.method().unwrap_or_default());
         }
         let Some(method) = message.method().filter(|_| !message.opaque) else { return };
         for observer in &mut self.observers {
             match message.id {
-                Some(_) => observer.requested(method, message, &self.peer, &mut self.verdicts),
-                None => observer.notified(method, message, &self.peer, &mut self.verdicts),
+                Some(_) => observer.requested(method, message, &self.conn, &mut self.verdicts),
+                None => observer.notified(method, message, &self.conn, &mut self.verdicts),
             }
         }
     }
@@ -277,7 +280,7 @@ impl Judge {
             // A server may refuse a line as soon as it passes the server's limit.
             Match::Stray if is_early && self.written.unfinished().len() >= input::HUGE => return,
             Match::Stray if is_early => {
-                return crate::rules::stdio::answered_early(reply, verdicts);
+                return crate::rules::transport::stdio::answered_early(reply, verdicts);
             }
             Match::Exact(sent) => {
                 replies::matched(&sent, verdicts);
@@ -300,25 +303,25 @@ impl Judge {
             Match::Unreadable => return,
         };
         reply.id.clone_from(&sent.input.id);
-        if !reply.opaque && !self.peer.ledger.shares_id(&sent) {
+        if !reply.opaque && !self.conn.ledger.shares_id(&sent) {
             sent.claim.judge(&sent.input, reply, verdicts);
             if sent.input.form == Form::Request {
-                self.peer.note_reply(&sent, reply);
-                verdicts.reach.note_reply(&sent, reply, &self.peer);
+                self.conn.note_reply(&sent, reply);
+                verdicts.reach.note_reply(&sent, reply, &self.conn);
                 for observer in &mut self.observers {
-                    observer.replied(&sent, reply, &self.peer, verdicts);
+                    observer.replied(&sent, reply, &self.conn, verdicts);
                 }
             }
         }
         let is_refused = sent.is_marker && reply.result().is_none();
-        if is_refused && self.peer.offer.marker.is_some() && !self.is_spoilt() {
+        if is_refused && self.conn.catalog.marker.is_some() && !self.is_spoilt() {
             return self.wedged(reply);
         }
         if sent.is_marker || sent.is_legal() && reply.result().is_some() {
             // A refusal counts only now, beside this acceptance.
-            for cleared in self.peer.ledger.clear_suspects() {
-                let unjudged = matches!(cleared.claim.wants, Wants::Observation)
-                    || cleared.owes == Owes::Work && self.peer.ledger.is_open(&cleared);
+            for cleared in self.conn.ledger.clear_suspects() {
+                let unjudged = matches!(cleared.claim.wants, Expects::Observation)
+                    || cleared.due == Due::Work && self.conn.ledger.is_open(&cleared);
                 if !unjudged {
                     self.verdicts.held_for(cleared.claim.rule, cleared.subject.clone());
                 }

@@ -4,36 +4,56 @@ use std::sync::Arc;
 
 use mcp_assay_wire::{Event, Frame};
 
-use super::{Claim, Exchange, Input, Message, Peer, Sent, Verdicts};
-use crate::http::Head;
-use crate::workspace::Change;
+use super::{Claim, Connection, Exchange, Input, Message, Sent, Verdicts};
+use crate::connect::workspace::Change;
+use crate::spec::http::Head;
 
 /// The logic of a group of rules, with whatever it must remember of one connection.
 #[allow(unused_variables)]
 pub(crate) trait Observer: Send {
     /// Says which of its rules `input` tests, if any.
-    fn claim(&self, input: &Input, peer: &Peer) -> Option<Claim> {
+    fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
         None
     }
 
     /// The client sent something, and its claim is settled.
-    fn sent(&mut self, sent: &Arc<Sent>, peer: &Peer) {}
+    fn sent(&mut self, sent: &Arc<Sent>, conn: &Connection) {}
 
     /// The server wrote a line.
-    fn line(&mut self, frame: &Frame<'_>, peer: &Peer, verdicts: &mut Verdicts) {}
+    fn line(&mut self, frame: &Frame<'_>, conn: &Connection, verdicts: &mut Verdicts) {}
 
     /// The server sent a message of any kind, before it is matched to anything.
-    fn message(&mut self, message: &Message, peer: &Peer, verdicts: &mut Verdicts) {}
+    fn message(&mut self, message: &Message, conn: &Connection, verdicts: &mut Verdicts) {}
 
     /// The server answered a well-formed request. `peer` has learnt from the reply already.
-    fn replied(&mut self, sent: &Sent, reply: &Message, peer: &Peer, verdicts: &mut Verdicts) {}
+    fn replied(
+        &mut self,
+        sent: &Sent,
+        reply: &Message,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+    }
 
     /// The planted tree has been looked at, after a reply.
-    fn inspected(&mut self, change: &Change, peer: &Peer, verdicts: &mut Verdicts) {}
+    fn inspected(&mut self, change: &Change, conn: &Connection, verdicts: &mut Verdicts) {}
 
-    fn notified(&mut self, method: &str, message: &Message, peer: &Peer, verdicts: &mut Verdicts) {}
+    fn notified(
+        &mut self,
+        method: &str,
+        message: &Message,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+    }
 
-    fn requested(&mut self, method: &str, message: &Message, peer: &Peer, verdicts: &mut Verdicts) {
+    fn requested(
+        &mut self,
+        method: &str,
+        message: &Message,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
     }
 
     /// An HTTP response has come, with its whole body unless it is an event stream.
@@ -42,20 +62,27 @@ pub(crate) trait Observer: Send {
         exchange: &Exchange,
         head: &Head,
         body: Option<&[u8]>,
-        peer: &Peer,
+        conn: &Connection,
         verdicts: &mut Verdicts,
     ) {
     }
 
     /// An event has come, which `exchange` does not count yet.
-    fn event(&mut self, exchange: &Exchange, event: &Event, peer: &Peer, verdicts: &mut Verdicts) {}
+    fn event(
+        &mut self,
+        exchange: &Exchange,
+        event: &Event,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+    }
 
     /// A body or an event holds what should be a message.
     fn carried(
         &mut self,
         exchange: &Exchange,
         frame: &Frame<'_>,
-        peer: &Peer,
+        conn: &Connection,
         verdicts: &mut Verdicts,
     ) {
     }
@@ -65,13 +92,13 @@ pub(crate) trait Observer: Send {
         &mut self,
         exchange: &Exchange,
         mid_event: bool,
-        peer: &Peer,
+        conn: &Connection,
         verdicts: &mut Verdicts,
     ) {
     }
 
     /// A stream is still open, well after its last reply.
-    fn lingered(&mut self, exchange: &Exchange, peer: &Peer, verdicts: &mut Verdicts) {}
+    fn lingered(&mut self, exchange: &Exchange, conn: &Connection, verdicts: &mut Verdicts) {}
 
     /// A body or an event has passed the harness's limit.
     fn overflowed(&mut self, exchange: &Exchange, verdicts: &mut Verdicts) {}

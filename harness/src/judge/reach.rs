@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value};
 use wildmatch::WildMatch;
 
-use super::{Message, Peer, Sent};
+use super::{Connection, Message, Sent};
+use crate::connect::workspace::{OUTSIDE, PLACEHOLDER};
 use crate::text::cut;
-use crate::workspace::{OUTSIDE, PLACEHOLDER};
 
 /// How much of a refusal is kept. Secrets are hidden in it before it is cut any shorter.
 const REFUSAL_LENGTH: usize = 2_000;
@@ -50,26 +50,26 @@ impl Reach {
         }
     }
 
-    pub(super) fn note_sent(&mut self, sent: &Sent, peer: &Peer) {
+    pub(super) fn note_sent(&mut self, sent: &Sent, conn: &Connection) {
         if !sent.input.is_retry() {
-            self.count(sent, peer, || Calls { made: 1, ..Calls::default() });
+            self.count(sent, conn, || Calls { made: 1, ..Calls::default() });
         }
     }
 
-    pub(super) fn note_reply(&mut self, sent: &Sent, reply: &Message, peer: &Peer) {
+    pub(super) fn note_reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection) {
         let said = || reply.refusal_text().map_or(reply.outline(), |it| cut(it, REFUSAL_LENGTH));
-        self.count(sent, peer, || Calls {
+        self.count(sent, conn, || Calls {
             made: 0,
             succeeded: u64::from(!reply.is_refusal() && reply.input_required().is_none()),
             refusal: reply.is_refusal().then(said),
         });
     }
 
-    fn count(&mut self, sent: &Sent, peer: &Peer, calls: impl FnOnce() -> Calls) {
+    fn count(&mut self, sent: &Sent, conn: &Connection, calls: impl FnOnce() -> Calls) {
         let name = sent.input.name().filter(|_| sent.input.requests("tools/call"));
-        let Some(tool) = name.and_then(|name| peer.offer.tools.get(name)) else { return };
+        let Some(tool) = name.and_then(|name| conn.catalog.tools.get(name)) else { return };
         let arguments = sent.input.params["arguments"].as_object();
-        let examples = peer.config.tools.get(&tool.name).map_or(&[][..], |it| &it.examples);
+        let examples = conn.config.tools.get(&tool.name).map_or(&[][..], |it| &it.examples);
         let example = examples.iter().position(|it| arguments.is_some_and(|sent| agree(it, sent)));
         // An example is the user's word that the call is valid, whatever the schema says.
         if !sent.is_legal() && example.is_none() {

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::ledger::Fate;
-use super::{Judge, Message, Owes, Phase, Sent, Severity, Symptom, Violation, crash};
-use crate::protocol;
-use crate::rules::jsonrpc::replies;
-use crate::rules::{stdio, tools};
+use super::{Due, Judge, Message, Phase, Sent, Severity, Symptom, Violation, crash};
+use crate::rules::features::tools;
+use crate::rules::protocol::jsonrpc::replies;
+use crate::rules::transport::stdio;
+use crate::spec::protocol;
 
 /// What the session knows of a wait that ran out.
 #[derive(Debug, Default)]
@@ -20,7 +21,7 @@ pub(crate) struct Wait {
 impl Wait {
     /// Whether the handler of `sent` seems to have crashed.
     pub(crate) fn shows_crash(&self, sent: &Sent) -> bool {
-        matches!(sent.owes, Owes::Reply | Owes::Work)
+        matches!(sent.due, Due::Reply | Due::Work)
             && protocol::does_work(&sent.input.method)
             && crash::has_trace(&self.logged)
     }
@@ -29,32 +30,32 @@ impl Wait {
 impl Judge {
     /// Takes over a connection on which the client has left another era. Late replies may still come.
     pub(crate) fn succeed(&mut self, earlier: Self) {
-        self.peer.ledger = earlier.peer.ledger;
-        for sent in self.peer.ledger.in_flight().cloned().collect::<Vec<_>>() {
-            self.peer.ledger.close(&sent, Fate::Abandoned);
+        self.conn.ledger = earlier.conn.ledger;
+        for sent in self.conn.ledger.in_flight().cloned().collect::<Vec<_>>() {
+            self.conn.ledger.close(&sent, Fate::Abandoned);
         }
     }
 
     pub(crate) fn input_closed(&mut self) {
-        self.peer.phase = self.peer.phase.max(Phase::InputClosed);
+        self.conn.phase = self.conn.phase.max(Phase::InputClosed);
     }
 
     /// The server is gone. `how` completes the sentence "the server …".
     pub(crate) fn ended(&mut self, how: &str) {
         self.focus(None);
-        match self.peer.phase {
+        match self.conn.phase {
             Phase::Over => {}
-            Phase::InputClosed => stdio::exited(&self.peer, &mut self.verdicts),
+            Phase::InputClosed => stdio::exited(&self.conn, &mut self.verdicts),
             _ => _ = self.blame(Symptom::Death, how),
         }
-        self.peer.phase = Phase::Over;
+        self.conn.phase = Phase::Over;
     }
 
     /// A death as the work of the first request that got no reply. Among many in flight that is
     /// the best guess, since servers read in order.
     pub(crate) fn death_by_oldest(&self, how: &str) -> Option<Violation> {
         let owed =
-            self.peer.ledger.in_flight().filter(|it| matches!(it.owes, Owes::Reply | Owes::Work));
+            self.conn.ledger.in_flight().filter(|it| matches!(it.due, Due::Reply | Due::Work));
         let sent = owed.filter(|it| !it.is_marker).min_by_key(|it| it.serial)?;
         let mut verdicts = super::Verdicts::default();
         verdicts.attend(Some(sent.as_ref()));
@@ -69,8 +70,8 @@ impl Judge {
     /// The server is still running, well after the end of its input.
     pub(crate) fn outstayed(&mut self) {
         self.focus(None);
-        stdio::outstayed(&self.peer, &mut self.verdicts);
-        self.peer.phase = Phase::Over;
+        stdio::outstayed(&self.conn, &mut self.verdicts);
+        self.conn.phase = Phase::Over;
     }
 
     /// Not even a marker was answered in time.
@@ -78,7 +79,7 @@ impl Judge {
         self.focus(None);
         // A server that takes one request at a time may only be doing as it was asked.
         let is_honest = |work: &Arc<Sent>| !wait.was_longest || self.may_take_long(work);
-        let may_be_at_work = self.peer.ledger.unfinished_work().any(is_honest);
+        let may_be_at_work = self.conn.ledger.unfinished_work().any(is_honest);
         let stall = self.blame(Symptom::Stall, "stopped answering");
         if may_be_at_work {
             stall.severity(Severity::Warn).expected(
@@ -91,8 +92,8 @@ impl Judge {
     fn may_take_long(&self, work: &Sent) -> bool {
         let input = &work.input;
         let name = input.name().filter(|_| input.method == "tools/call");
-        let tool = name.and_then(|name| self.peer.offer.tools.get(name));
-        !self.peer.questions.is_empty()
+        let tool = name.and_then(|name| self.conn.catalog.tools.get(name));
+        !self.conn.questions.is_empty()
             || tool.is_none_or(|tool| tools::may_take_long(tool, &input.params["arguments"]))
     }
 
@@ -100,20 +101,20 @@ impl Judge {
     pub(crate) fn unframed(&mut self, unfinished: Option<&[u8]>) {
         self.focus(None);
         self.verdicts.seen = unfinished.map(Arc::from);
-        stdio::unframed(unfinished, &self.peer, &mut self.verdicts);
+        stdio::unframed(unfinished, &self.conn, &mut self.verdicts);
         if unfinished.is_none() {
-            self.peer.phase = Phase::Over;
+            self.conn.phase = Phase::Over;
         }
     }
 
     /// The server answers others, but has let the time for `sent` pass.
     pub(crate) fn gave_up(&mut self, sent: &Arc<Sent>, wait: &Wait) {
         self.focus(Some(sent));
-        self.peer.ledger.close(sent, Fate::Abandoned);
-        match self.peer.http.lost.remove(&sent.serial) {
+        self.conn.ledger.close(sent, Fate::Abandoned);
+        match self.conn.http.lost.remove(&sent.serial) {
             true => self.lost(sent),
             // The call may be waiting for the client's answer.
-            false if sent.owes == Owes::Work && !self.peer.questions.is_empty() => {}
+            false if sent.due == Due::Work && !self.conn.questions.is_empty() => {}
             false => replies::unanswered(sent, wait, &mut self.verdicts),
         }
     }
@@ -126,7 +127,7 @@ impl Judge {
     /// A marker that used to work was refused.
     pub(super) fn wedged(&mut self, reply: &Message) {
         let how = format!("began to answer valid requests with {}", reply.outline());
-        let is_busy = self.peer.ledger.may_be_at_work();
+        let is_busy = self.conn.ledger.may_be_at_work();
         let severity = if is_busy { Severity::Warn } else { Severity::Fail };
         self.blame(Symptom::Stall, &how).severity(severity);
     }
@@ -137,8 +138,8 @@ impl Judge {
     }
 
     fn blame(&mut self, symptom: Symptom, how: &str) -> &mut Violation {
-        self.peer.phase = Phase::Over;
-        let ledger = &self.peer.ledger;
+        self.conn.phase = Phase::Over;
+        let ledger = &self.conn.ledger;
         // A call can leave work behind, such as a promise that nobody awaits, which fails later.
         let left_behind = || ledger.latest_work().filter(|_| symptom == Symptom::Death);
         let Some(culprit) = ledger.culprit().or_else(left_behind).cloned() else {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::key::{EXIT, Key, MOST_KEYS, NO_ANSWER, OTHERS, Subject};
 use super::{Reach, Sent};
-use crate::rules::Rule;
+use crate::judge::Rule;
 
 /// A flood of bad lines says no more than its first few.
 const VIOLATIONS_PER_SUBJECT: usize = 16;
@@ -95,7 +95,7 @@ impl Verdicts {
     /// Puts `{workspace}` for this folder in the subjects, since each process has one of its own.
     pub(crate) fn generalize(&mut self, workspace: &str) {
         let general = |it: &Subject| match it.contains(workspace) {
-            true => crate::workspace::generalize(it, workspace).into(),
+            true => crate::connect::workspace::generalize(it, workspace).into(),
             false => Arc::clone(it),
         };
         self.held_of = self.held_of.iter().map(|(rule, it)| (*rule, general(it))).collect();

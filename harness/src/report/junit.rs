@@ -4,7 +4,7 @@ use maud::{Markup, PreEscaped, html};
 
 use super::text::plain_finding;
 use super::{Outcome, Report, RuleResult};
-use crate::rules::tools::REACHED;
+use crate::rules::features::tools::REACHED;
 use crate::text::printable;
 
 pub(crate) fn render_junit(report: &Report, strict: bool) -> String {

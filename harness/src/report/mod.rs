@@ -4,6 +4,7 @@
 mod html;
 #[cfg(feature = "cli")]
 mod junit;
+pub(crate) mod known;
 mod markdown;
 mod sarif;
 mod text;
@@ -14,18 +15,17 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize, Serializer};
 
+#[cfg(feature = "cli")]
+pub(crate) use self::html::{page, render_html};
+#[cfg(feature = "cli")]
+pub(crate) use self::junit::render_junit;
 pub(crate) use self::markdown::render_markdown;
 pub(crate) use self::sarif::sarif;
 pub(crate) use self::text::{plain_finding, render_finding, render_text};
-#[cfg(feature = "cli")]
-pub(crate) use self::{
-    html::{page, render_html},
-    junit::render_junit,
-};
 use crate::Revision;
-use crate::error::RunError;
 use crate::judge::{Key, Severity};
 use crate::rules::Skip;
+use crate::text::RunError;
 
 const FORMAT: u32 = 1;
 

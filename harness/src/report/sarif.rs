@@ -60,8 +60,8 @@ fn describe(rule: &Rule) -> Value {
 fn finding(result: &RuleResult, strict: bool) -> Value {
     // Without a transcript, a failure is an outdated known one, and a warning is about the settings.
     let settings = match result.outcome {
-        Outcome::Fail => crate::known::FILE_NAME,
-        _ => crate::config::FILE_NAME,
+        Outcome::Fail => crate::report::known::FILE_NAME,
+        _ => crate::probe::config::FILE_NAME,
     };
     let path = result.transcript.as_deref().unwrap_or(Path::new(settings));
     let suppressions: Vec<Value> = result

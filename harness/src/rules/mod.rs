@@ -1,47 +1,30 @@
 //! The rules. Each file holds some rules, the observer that judges them, and the probes that
 //! exercise them. `docs/architecture.md` says how to add one.
 
-mod auth;
-mod cancel;
-mod completion;
-mod content;
+pub(crate) mod clients;
 #[cfg(test)]
 mod coverage;
-mod elicitation;
-mod elicitation_safety;
-mod errors;
-pub(crate) mod host;
-mod http;
-mod input;
-pub(crate) mod jsonrpc;
-pub(crate) mod lifecycle;
-mod lists;
-mod logging;
-mod meta;
-mod notifications;
-mod pagination;
-pub(crate) mod path;
-mod progress;
-mod prompts;
-mod questions;
-mod resources;
-mod roots;
-mod rule;
-mod sampling;
-mod scope;
+pub(crate) mod features;
+pub(crate) mod protocol;
+pub(crate) mod questions;
+pub(crate) mod security;
 mod shaped;
-mod state;
-pub(crate) mod stdio;
-mod subscriptions;
-mod tasks;
-pub(crate) mod templates;
-pub(crate) mod tools;
 pub(crate) mod transcript;
-pub(crate) mod tunnel;
+pub(crate) mod transport;
 
-pub(crate) use self::rule::{Level, Needs, Rule, Section, Skip};
-use crate::engine::Probe;
+use self::clients::{host, tunnel};
+use self::features::{
+    completion, content, prompts, resources, subscriptions, tasks, templates, tools,
+};
+use self::protocol::{
+    cancel, errors, jsonrpc, lifecycle, lists, logging, meta, notifications, pagination, progress,
+};
+use self::questions::{elicitation, elicitation_safety, input, roots, sampling};
+use self::security::{path, state};
+use self::transport::{auth, http, stdio};
 use crate::judge::Observer;
+pub(crate) use crate::judge::{Level, Needs, Rule, Section, Skip};
+use crate::probe::{Group, Probe, observer};
 
 /// In the order of the rule reference and of the reports. Of two equally odd claims, the first wins.
 #[rustfmt::skip]
@@ -79,13 +62,6 @@ static AREAS: &[&[Group]] = &[
     transcript::GROUPS,
 ];
 
-/// What one file adds.
-pub(crate) struct Group {
-    pub rules: &'static [&'static Rule],
-    pub probes: &'static [Probe],
-    pub observer: Option<fn() -> Box<dyn Observer>>,
-}
-
 pub(crate) fn all() -> impl Iterator<Item = &'static Rule> {
     groups().flat_map(|group| group.rules).copied()
 }
@@ -119,11 +95,6 @@ pub(crate) fn is_timed(probe: &Probe) -> bool {
 
 fn groups() -> impl Iterator<Item = &'static Group> {
     AREAS.iter().copied().flatten()
-}
-
-/// A [`Group::observer`] that starts out knowing nothing.
-fn observer<T: Observer + Default + 'static>() -> Box<dyn Observer> {
-    Box::<T>::default()
 }
 
 #[cfg(test)]

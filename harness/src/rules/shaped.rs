@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::Rule;
-use crate::judge::{self, Input, Message, Peer, Sent, Subject, Verdicts};
-use crate::protocol::List;
-use crate::shape::{self, Mismatch};
+use crate::judge::{self, Connection, Input, Message, Sent, Subject, Verdicts};
+use crate::spec::protocol::List;
+use crate::spec::shape::{self, Mismatch};
 
 /// Members of every modern result, which the lifecycle rules judge for all methods alike.
 const COMMON_MEMBERS: [&str; 3] = ["/resultType", "/ttlMs", "/cacheScope"];
@@ -20,10 +20,10 @@ pub(super) fn result(
     rule: &'static Rule,
     sent: &Sent,
     reply: &Message,
-    peer: &Peer,
+    conn: &Connection,
     verdicts: &mut Verdicts,
 ) {
-    let Some(mismatches) = of_result(sent, reply, peer) else { return };
+    let Some(mismatches) = of_result(sent, reply, conn) else { return };
     let (Some(list), Some(result)) = (List::of(&sent.input.method), reply.result()) else {
         return judge_result(rule, &sent.input, &mismatches, verdicts);
     };
@@ -93,9 +93,9 @@ pub(super) fn judge_result(
 }
 
 /// `None` where there is nothing to judge.
-pub(super) fn of_result(sent: &Sent, reply: &Message, peer: &Peer) -> Option<Vec<Mismatch>> {
+pub(super) fn of_result(sent: &Sent, reply: &Message, conn: &Connection) -> Option<Vec<Mismatch>> {
     let result = reply.final_result().filter(|result| result.is_object() && sent.is_legal())?;
-    let mut mismatches = shape::result(peer.revision, &sent.input.method, result)?;
+    let mut mismatches = shape::result(conn.revision, &sent.input.method, result)?;
     mismatches.retain(|mismatch| !COMMON_MEMBERS.contains(&mismatch.pointer.as_str()));
     Some(mismatches)
 }

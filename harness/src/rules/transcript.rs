@@ -2,7 +2,7 @@
 
 use super::{Group, Level, Rule};
 
-pub(super) const GROUPS: &[Group] = &[Group { rules: &[&EXPECTED], probes: &[], observer: None }];
+pub(crate) const GROUPS: &[Group] = &[Group { rules: &[&EXPECTED], probes: &[], observer: None }];
 
 pub(crate) static EXPECTED: Rule = Rule {
     id: "transcript/expected",

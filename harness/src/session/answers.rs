@@ -3,11 +3,10 @@
 use mcp_assay_wire::Id;
 use serde_json::{Map, Value, json};
 
-use super::{Flow, Halt, Sender, Session};
-use crate::generate;
+use super::{Sender, Session, SessionError, SessionResult};
 use crate::judge::Message;
-use crate::protocol::QUESTIONS;
-use crate::protocol::code;
+use crate::spec::protocol::{QUESTIONS, code};
+use crate::values::generate;
 
 /// A legacy call that asks more often than this is left to default answers.
 const QUESTION_LIMIT: usize = 10;
@@ -79,10 +78,14 @@ impl Session {
     }
 
     /// Waits for the reply to a legacy request while `answer` sees each question that the server sends.
-    pub(super) fn wait_answering(&mut self, id: &Id, answer: Answering<'_>) -> Flow<Message> {
+    pub(super) fn wait_answering(
+        &mut self,
+        id: &Id,
+        answer: Answering<'_>,
+    ) -> SessionResult<Message> {
         let before =
             std::mem::replace(&mut self.answered_by_caller, QUESTIONS.map(str::to_owned).into());
-        let mut outcome = Err(Halt::Unanswered);
+        let mut outcome = Err(SessionError::Unanswered);
         for _ in 0..QUESTION_LIMIT {
             outcome = self.wait_or(id, |message| message.id.is_some() && !message.is_reply());
             let Ok(request) = &outcome else { break };
@@ -123,7 +126,7 @@ impl Session {
         }
         let question =
             Question { method: request.method().unwrap_or_default(), params: request.params() };
-        let call = self.peer().ledger.in_flight().rfind(|sent| sent.input.method == "tools/call");
+        let call = self.conn().ledger.in_flight().rfind(|sent| sent.input.method == "tools/call");
         let in_call = call.is_some();
         let result =
             self.default_answer(&question, call.map_or(&Value::Null, |call| &call.input.params));

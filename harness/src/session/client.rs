@@ -3,10 +3,10 @@
 use mcp_assay_wire::Id;
 use serde_json::{Map, Value, json};
 
-use super::{Flow, Halt, Question, Session};
+use super::{Question, Session, SessionError, SessionResult};
 use crate::Revision;
 use crate::judge::Message;
-use crate::protocol::meta;
+use crate::spec::protocol::meta;
 use crate::text::json_text;
 
 /// A flow that asks for input more often than this is left unfinished, as hosts leave it.
@@ -14,7 +14,7 @@ pub(crate) const ROUND_LIMIT: usize = 10;
 
 impl Session {
     /// Opens the connection as its revision asks, and returns the server's reply.
-    pub(crate) fn open(&mut self) -> Flow<Message> {
+    pub(crate) fn open(&mut self) -> SessionResult<Message> {
         if self.revision().is_modern() {
             let reply = self.request("server/discover", json!({}))?;
             return self.set_era().map(|()| reply);
@@ -22,14 +22,14 @@ impl Session {
         self.open_declaring(self.full_capabilities())
     }
 
-    /// See [`Offer::era_setter`](crate::judge::Offer::era_setter).
-    pub(crate) fn set_era(&mut self) -> Flow {
-        let method = self.peer().offer.era_setter;
+    /// See [`Catalog::era_setter`](crate::judge::Catalog::era_setter).
+    pub(crate) fn set_era(&mut self) -> SessionResult {
+        let method = self.conn().catalog.era_setter;
         method.map_or(Ok(()), |method| self.request(method, json!({})).map(drop))
     }
 
     /// The legacy handshake with the given client capabilities.
-    pub(crate) fn open_declaring(&mut self, capabilities: Value) -> Flow<Message> {
+    pub(crate) fn open_declaring(&mut self, capabilities: Value) -> SessionResult<Message> {
         let reply = self.initialize(self.revision().as_str(), capabilities)?;
         if reply.result().is_some() {
             self.notify("notifications/initialized", Value::Null);
@@ -37,7 +37,11 @@ impl Session {
         Ok(reply)
     }
 
-    pub(crate) fn initialize(&mut self, version: &str, capabilities: Value) -> Flow<Message> {
+    pub(crate) fn initialize(
+        &mut self,
+        version: &str,
+        capabilities: Value,
+    ) -> SessionResult<Message> {
         let id = self.begin_initialize(version, capabilities);
         self.wait(&id)
     }
@@ -50,14 +54,14 @@ impl Session {
     }
 
     /// Sends a request and waits for its reply.
-    pub(crate) fn request(&mut self, method: &str, params: Value) -> Flow<Message> {
+    pub(crate) fn request(&mut self, method: &str, params: Value) -> SessionResult<Message> {
         let id = self.begin(method, params);
         self.wait(&id)
     }
 
     /// Like [`Self::request`], for a step that the rest of a case depends on.
-    pub(crate) fn result(&mut self, method: &str, params: Value) -> Flow<Value> {
-        self.request(method, params)?.result().cloned().ok_or(Halt::Refused)
+    pub(crate) fn result(&mut self, method: &str, params: Value) -> SessionResult<Value> {
+        self.request(method, params)?.result().cloned().ok_or(SessionError::Refused)
     }
 
     /// Sends a request without waiting.
@@ -77,7 +81,7 @@ impl Session {
     }
 
     /// Sees a request through every question that the server asks, with default answers.
-    pub(crate) fn complete(&mut self, method: &str, params: Value) -> Flow<Message> {
+    pub(crate) fn complete(&mut self, method: &str, params: Value) -> SessionResult<Message> {
         self.converse(method, params, |_| None)
     }
 
@@ -87,7 +91,7 @@ impl Session {
         method: &str,
         params: Value,
         mut answer: impl FnMut(&Question<'_>) -> Option<Value>,
-    ) -> Flow<Message> {
+    ) -> SessionResult<Message> {
         if !self.revision().is_modern() {
             let id = self.begin(method, params);
             return self.wait_answering(&id, &mut answer);
@@ -145,7 +149,7 @@ impl Session {
     /// A request that any server of the era answers at once.
     pub(crate) fn harmless_method(&self) -> &'static str {
         let usual = if self.revision().is_modern() { "server/discover" } else { "ping" };
-        self.peer().offer.marker.unwrap_or(usual)
+        self.conn().catalog.marker.unwrap_or(usual)
     }
 
     pub(crate) fn full_capabilities(&self) -> Value {

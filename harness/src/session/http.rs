@@ -7,11 +7,11 @@ use hyper::Method;
 use hyper::header::{ACCEPT, CONTENT_TYPE, HeaderName, HeaderValue};
 use mcp_assay_wire::Id;
 
-use super::{Entry, Flow, Halt, Session};
+use super::{Entry, Session, SessionError, SessionResult};
 use crate::Revision;
-use crate::error::RunError;
-use crate::http::{self, Change, Credential, HttpStep, Part, Request, mirror};
-use crate::judge::{Exchange, Form, Hindrance, Input, Phase, Sent, Symptom, Verdicts};
+use crate::judge::{AccessRefusal, Exchange, Form, Input, Phase, Sent, Symptom, Verdicts};
+use crate::spec::http::{self, Change, Credential, HttpStep, Part, Request, mirror};
+use crate::text::RunError;
 
 /// Streams that have carried their replies are dropped once they are this many requests old.
 const LINGER_LIMIT: u64 = 64;
@@ -50,8 +50,8 @@ impl Client {
 
 impl Session {
     /// Takes a step that only HTTP has. Refused on stdio, and for a credential that was not given.
-    pub(crate) fn http(&mut self, step: HttpStep) -> Flow {
-        let endpoint = self.plan.target.endpoint.clone().ok_or(Halt::Refused)?;
+    pub(crate) fn http(&mut self, step: HttpStep) -> SessionResult {
+        let endpoint = self.plan.target.endpoint.clone().ok_or(SessionError::Refused)?;
         let can_be_taken = match step {
             HttpStep::Credential(Credential::First) => true,
             HttpStep::Credential(Credential::Second) => endpoint.second.is_some(),
@@ -59,7 +59,7 @@ impl Session {
             _ => true,
         };
         if !can_be_taken {
-            return Err(Halt::Refused);
+            return Err(SessionError::Refused);
         }
         self.log.push(Entry::Http(step.clone()));
         match step {
@@ -68,9 +68,9 @@ impl Session {
             HttpStep::Get => self.fetch(Method::GET, None)?,
             HttpStep::Delete => self.fetch(Method::DELETE, None)?,
             HttpStep::Metadata => {
-                for link in http::metadata_paths(self.peer().http.challenge.as_deref(), &endpoint) {
+                for link in http::metadata_paths(self.conn().http.challenge.as_deref(), &endpoint) {
                     self.fetch(Method::GET, Some(link))?;
-                    if self.peer().http.has_metadata {
+                    if self.conn().http.has_metadata {
                         break;
                     }
                 }
@@ -78,7 +78,7 @@ impl Session {
             HttpStep::Disconnect => self.break_connection()?,
             HttpStep::Drain => {
                 let has_head = |open: &Exchange| open.head.is_some();
-                let responded = |s: &Self| s.spent().all(|at| has_head(&s.peer().http.open[&at]));
+                let responded = |s: &Self| s.spent().all(|at| has_head(&s.conn().http.open[&at]));
                 self.client.ahead = None;
                 self.pump_until(self.now() + self.patience(), responded)?;
                 self.pump_until(self.now() + self.optional_grace(), |s| {
@@ -94,13 +94,13 @@ impl Session {
     }
 
     /// Sends later requests under this credential, such as the second for another principal.
-    pub(crate) fn act_as(&mut self, credential: Credential) -> Flow {
+    pub(crate) fn act_as(&mut self, credential: Credential) -> SessionResult {
         self.http(HttpStep::Credential(credential))
     }
 
     /// Whether the run has been ended by something that no rule judges, such as a rate limit.
     pub(crate) fn is_obstructed(&self) -> bool {
-        self.plan.target.obstacle().is_some()
+        self.plan.target.stop_reason().is_some()
     }
 
     pub(super) fn reset_http(&mut self) {
@@ -120,7 +120,7 @@ impl Session {
             let request = self.compose(Method::POST, Some(first), sender);
             let cancelled = self.cancelled_by_disconnect(first);
             let opens = first.notifies("notifications/initialized") && request.changes.is_empty();
-            self.client.wants_stream |= opens && self.peer().phase == Phase::Agreed;
+            self.client.wants_stream |= opens && self.conn().phase == Phase::Agreed;
             match cancelled {
                 Some(serial) => {
                     self.file_unsent(inputs);
@@ -133,15 +133,15 @@ impl Session {
 
     /// Requests on separate connections overtake each other, so one that is out of the ordinary, or
     /// that later ones depend on, has the server to itself for a while.
-    pub(super) fn await_turn(&mut self) -> Flow {
+    pub(super) fn await_turn(&mut self) -> SessionResult {
         if let Some((serial, head_start)) = self.client.ahead.take() {
             self.pump_until(self.now() + head_start, |session| {
-                session.peer().http.open.get(&serial).is_none_or(|open| {
+                session.conn().http.open.get(&serial).is_none_or(|open| {
                     open.messages > 0 || open.is_standalone() && open.head.is_some()
                 })
             })?;
         }
-        let http = &self.judge.peer.http;
+        let http = &self.judge.conn.http;
         if http.deprecated && http.message_link.is_none() {
             return self.open_deprecated();
         }
@@ -157,10 +157,10 @@ impl Session {
     }
 
     pub(super) fn hear(&mut self, serial: u64, part: Part) {
-        let had_session = self.peer().http.session_id.clone();
-        self.judge.peer.http.paused = self.transport.paused();
+        let had_session = self.conn().http.session_id.clone();
+        self.judge.conn.http.paused = self.transport.paused();
         let heard = self.judge.heard(serial, part);
-        let http = &self.peer().http;
+        let http = &self.conn().http;
         if http.session_id != had_session || http.session_deleted {
             let is_open = http.session_id.is_some() && !http.session_deleted;
             let farewell = is_open.then(|| self.compose(Method::DELETE, None, Sender::Reflex));
@@ -169,7 +169,7 @@ impl Session {
         if heard.resumable {
             self.resume(serial);
         }
-        heard.hindrance.into_iter().for_each(|hindrance| self.explain(hindrance));
+        heard.access_refusal.into_iter().for_each(|access_refusal| self.explain(access_refusal));
         if let Some(relayed) = &mut self.relayed {
             relayed.add_response(heard.payload.as_deref(), &heard.messages);
         }
@@ -184,9 +184,9 @@ impl Session {
         }
         if self.plan.target.starts_server() {
             endpoint.shared.stop_host();
-        } else if endpoint.obstacle().is_some() {
+        } else if endpoint.stop_reason().is_some() {
             verdicts.violations.retain(|violation| violation.symptom < Symptom::Stall);
-        } else if self.peer().offer.marker.is_some() {
+        } else if self.conn().catalog.marker.is_some() {
             match self.serves_others() {
                 Ok(true) => {}
                 Ok(false) => endpoint.obstruct(
@@ -200,16 +200,16 @@ impl Session {
     }
 
     fn serves_others(&self) -> Result<bool, RunError> {
-        let mut other = Self::start(&self.plan, self.revision(), Arc::clone(&self.peer().offer))?;
+        let mut other = Self::start(&self.plan, self.revision(), Arc::clone(&self.conn().catalog))?;
         other.has_spoken = true;
-        Ok(other.open().is_ok() && other.peer().phase == Phase::Ready && other.sync().is_ok())
+        Ok(other.open().is_ok() && other.conn().phase == Phase::Ready && other.sync().is_ok())
     }
 
-    fn explain(&self, hindrance: Hindrance) {
+    fn explain(&self, access_refusal: AccessRefusal) {
         let Some(endpoint) = &self.plan.target.endpoint else { return };
-        let (status, is_total) = match hindrance {
-            Hindrance::Status { status, is_total } => (status, is_total),
-            Hindrance::Shortage(why) => return endpoint.obstruct(why),
+        let (status, is_total) = match access_refusal {
+            AccessRefusal::Status { status, is_total } => (status, is_total),
+            AccessRefusal::Shortage(why) => return endpoint.obstruct(why),
         };
         let remedy = match status {
             429 | 503 => {
@@ -222,12 +222,12 @@ impl Session {
             endpoint.obstruct(format!(
                 "the server kept answering with status {status}, and the run ended there; {remedy}"
             ));
-        } else if self.peer().offer.marker.is_some() {
+        } else if self.conn().catalog.marker.is_some() {
             endpoint.note(format!("requests that got status {status} were not judged; {remedy}"));
         }
     }
 
-    fn fetch(&mut self, method: Method, path: Option<String>) -> Flow {
+    fn fetch(&mut self, method: Method, path: Option<String>) -> SessionResult {
         self.await_turn()?;
         let line = path.as_ref().map_or(method.to_string(), |path| format!("{method} {path}"));
         let request = Request { path, ..self.compose(method, None, Sender::Caller) };
@@ -272,8 +272,8 @@ impl Session {
         input: Option<&Input>,
         sender: Sender,
     ) -> Request {
-        let peer = &self.judge.peer;
-        let mut request = Request { method, credential: peer.http.owner, ..Request::default() };
+        let conn = &self.judge.conn;
+        let mut request = Request { method, credential: conn.http.owner, ..Request::default() };
         if sender == Sender::Caller {
             request.credential = self.client.credential;
             request.changes = std::mem::take(&mut self.client.changes);
@@ -285,14 +285,14 @@ impl Session {
         };
         headers.insert(ACCEPT, HeaderValue::from_static(accepted));
         let is_opening = input.is_some_and(|input| {
-            input.method == "initialize" && (peer.phase == Phase::New || peer.revision.is_modern())
+            input.method == "initialize" && (conn.phase == Phase::New || conn.revision.is_modern())
         });
         if !is_opening {
-            if let Some(id) = &peer.http.session_id {
+            if let Some(id) = &conn.http.session_id {
                 headers.insert(http::SESSION_ID, id.clone());
             }
-            if peer.revision >= Revision::V2025_06_18 {
-                let version = HeaderValue::from_static(peer.revision.as_str());
+            if conn.revision >= Revision::V2025_06_18 {
+                let version = HeaderValue::from_static(conn.revision.as_str());
                 headers.insert(http::PROTOCOL_VERSION, version);
             }
         }
@@ -300,8 +300,8 @@ impl Session {
             headers.insert(CONTENT_TYPE, HeaderValue::from_static(http::JSON));
             request.body = Arc::clone(&input.line);
             let endpoint = self.plan.target.endpoint.as_ref();
-            request.path = peer.http.message_link.as_ref().and_then(|link| endpoint?.path_of(link));
-            if input.stated_version().is_string() || peer.revision.is_modern() && !is_opening {
+            request.path = conn.http.message_link.as_ref().and_then(|link| endpoint?.path_of(link));
+            if input.stated_version().is_string() || conn.revision.is_modern() && !is_opening {
                 self.mirror(input, &mut request);
             }
         }
@@ -323,7 +323,7 @@ impl Session {
             whole &= name.is_some_and(|name| set(request, mirror::NAME, &mirror::encode(name)));
         }
         let called = input.name().filter(|_| input.method == "tools/call");
-        if let Some(tool) = called.and_then(|name| self.peer().offer.tools.get(name)) {
+        if let Some(tool) = called.and_then(|name| self.conn().catalog.tools.get(name)) {
             let schema = &tool.definition["inputSchema"];
             for (name, value) in mirror::params(schema, &input.params["arguments"]) {
                 let text = mirror::text(value);
@@ -337,7 +337,7 @@ impl Session {
     fn cancelled_by_disconnect(&self, input: &Input) -> Option<u64> {
         let cancels = input.notifies("notifications/cancelled");
         let id = cancels.then(|| Id::from_json(&input.params["requestId"].to_string()))?;
-        let sent = self.peer().ledger.waiting(&id)?;
+        let sent = self.conn().ledger.waiting(&id)?;
         (self.revision().is_modern() || sent.input.stated_version().is_string())
             .then_some(sent.serial)
     }
@@ -350,18 +350,18 @@ impl Session {
     }
 
     /// In the legacy era the request lives on, and its stream is resumed if it can be.
-    fn break_connection(&mut self) -> Flow {
-        let awaited = |open: &&Exchange| open.awaits_reply(&self.peer().ledger);
-        let latest = self.peer().http.open.values().rfind(awaited).ok_or(Halt::Refused)?;
+    fn break_connection(&mut self) -> SessionResult {
+        let awaited = |open: &&Exchange| open.awaits_reply(&self.conn().ledger);
+        let latest = self.conn().http.open.values().rfind(awaited).ok_or(SessionError::Refused)?;
         let serial = latest.sent.serial;
         let begun = |session: &Self| {
-            session.peer().http.open.get(&serial).is_none_or(|open| open.events > 0)
+            session.conn().http.open.get(&serial).is_none_or(|open| open.events > 0)
         };
         self.pump_until(self.now() + STREAM_START + self.plan.round_trip(), begun)?;
         self.file_unsent(vec![Input::bodyless(&HttpStep::Disconnect.to_string())]);
         // A server may replay what was missed, and need not.
         self.judge.abandoned(serial);
-        let open = self.peer().http.open.get(&serial);
+        let open = self.conn().http.open.get(&serial);
         if open.is_some_and(|open| open.last_event_id.is_some()) && !self.revision().is_modern() {
             self.transport.http().into_iter().for_each(|http| http.disconnect(serial));
             self.resume(serial);
@@ -373,7 +373,7 @@ impl Session {
 
     fn resume(&mut self, serial: u64) {
         let mut request = self.compose(Method::GET, None, Sender::Reflex);
-        let Some(open) = self.judge.peer.http.open.get_mut(&serial) else { return };
+        let Some(open) = self.judge.conn.http.open.get_mut(&serial) else { return };
         set(&mut request, http::LAST_EVENT_ID, open.last_event_id.as_deref().unwrap_or_default());
         open.request = Arc::new(request);
         let delay = open.retry.unwrap_or(USUAL_RETRY).max(SHORTEST_RETRY);
@@ -389,25 +389,25 @@ impl Session {
 
     /// The exchanges that are open although nothing more is due on them, oldest first.
     fn spent(&self) -> impl Iterator<Item = u64> {
-        let peer = self.peer();
-        let open = peer.http.open.values();
-        open.filter(|open| !open.is_standalone() && !open.awaits_reply(&peer.ledger))
+        let conn = self.conn();
+        let open = conn.http.open.values();
+        open.filter(|open| !open.is_standalone() && !open.awaits_reply(&conn.ledger))
             .map(|open| open.sent.serial)
     }
 
     /// Opens the one stream of the HTTP+SSE transport, which says where messages go.
-    fn open_deprecated(&mut self) -> Flow {
+    fn open_deprecated(&mut self) -> SessionResult {
         let request = self.compose(Method::GET, None, Sender::Reflex);
         self.dispatch(request, vec![Input::bodyless("GET")], Sender::Reflex);
         self.pump_until(self.now() + self.patience(), |session| {
-            session.peer().http.message_link.is_some() || session.peer().http.open.is_empty()
+            session.conn().http.message_link.is_some() || session.conn().http.open.is_empty()
         })?;
-        let link = self.peer().http.message_link.as_ref();
+        let link = self.conn().http.message_link.as_ref();
         if link.and_then(|link| self.plan.target.endpoint.as_ref()?.path_of(link)).is_none() {
             let how = "named no endpoint of its own origin on its event stream";
             self.judge.ended(how);
             self.ending = Some(how.to_owned());
-            return Err(Halt::Over);
+            return Err(SessionError::Over);
         }
         Ok(())
     }

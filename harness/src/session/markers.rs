@@ -9,14 +9,14 @@ use std::time::Duration;
 use mcp_assay_wire::Id;
 use serde_json::json;
 
-use super::{Entry, Flow, Halt, Sender, Session};
-use crate::judge::{Owes, Phase, Sent, Wait};
+use super::{Entry, Sender, Session, SessionError, SessionResult};
+use crate::judge::{Due, Phase, Sent, Wait};
 
 impl Session {
     /// Shows that the server has outlived all that was sent, and waits for the replies it owes.
-    pub(crate) fn sync(&mut self) -> Flow {
+    pub(crate) fn sync(&mut self) -> SessionResult {
         if !self.is_usable() {
-            return Err(Halt::Over);
+            return Err(SessionError::Over);
         }
         if self.judge.mid_line() {
             self.send_bytes(b"\n");
@@ -25,20 +25,24 @@ impl Session {
             self.log.push(Entry::Sync);
         }
         self.outlive_suspects()?;
-        for sent in self.peer().ledger.owed().cloned().collect::<Vec<_>>() {
+        for sent in self.conn().ledger.owed().cloned().collect::<Vec<_>>() {
             self.see_through(&sent, |_| false)?;
         }
         self.outlive_suspects()
     }
 
     /// Syncs if the connection is in a state where a marker is legal.
-    pub(crate) fn settle(&mut self) -> Flow {
-        if self.peer().phase == Phase::Ready { self.sync() } else { Ok(()) }
+    pub(crate) fn settle(&mut self) -> SessionResult {
+        if self.conn().phase == Phase::Ready { self.sync() } else { Ok(()) }
     }
 
     /// Waits until `sent` is answered, given up on, or `enough` holds.
-    pub(super) fn see_through(&mut self, sent: &Arc<Sent>, enough: impl Fn(&Self) -> bool) -> Flow {
-        if !self.peer().ledger.is_open(sent) {
+    pub(super) fn see_through(
+        &mut self,
+        sent: &Arc<Sent>,
+        enough: impl Fn(&Self) -> bool,
+    ) -> SessionResult {
+        if !self.conn().ledger.is_open(sent) {
             return Ok(());
         }
         let Some(list) = self.untimed_list(sent) else {
@@ -46,7 +50,7 @@ impl Session {
         };
         // A server may load what it lists only when it is first asked.
         let outcome = self.await_reply(sent, self.plan.longest_wait(), enough);
-        let length = match self.peer().ledger.was_answered(sent) {
+        let length = match self.conn().ledger.was_answered(sent) {
             true => self.now().saturating_duration_since(sent.at),
             false => Duration::ZERO,
         };
@@ -60,20 +64,20 @@ impl Session {
         sent: &Arc<Sent>,
         least: Duration,
         enough: impl Fn(&Self) -> bool,
-    ) -> Flow {
-        let done = |session: &Self| !session.peer().ledger.is_open(sent) || enough(session);
+    ) -> SessionResult {
+        let done = |session: &Self| !session.conn().ledger.is_open(sent) || enough(session);
         // Once the HTTP response has ended, only the question whether the server lives is left.
-        let hopeless = |session: &Self| done(session) || session.peer().http.has_lost(sent);
+        let hopeless = |session: &Self| done(session) || session.conn().http.has_lost(sent);
         let deadline = self.now() + self.patience().max(least);
         let can_mark =
-            self.has_spoken && self.peer().phase == Phase::Ready && !self.judge.mid_line();
+            self.has_spoken && self.conn().phase == Phase::Ready && !self.judge.mid_line();
         if can_mark && !sent.is_marker {
             if self.pump_until(self.now() + self.plan.moment(), hopeless)? && done(self) {
                 return Ok(());
             }
             self.mark(least, done)?;
         }
-        let is_optional = can_mark && matches!(sent.owes, Owes::Courtesy | Owes::Nothing);
+        let is_optional = can_mark && matches!(sent.due, Due::Courtesy | Due::Nothing);
         if is_optional {
             self.pump_until(sent.at + self.optional_grace(), hopeless)?;
         } else if !self.pump_patiently(deadline, hopeless)?
@@ -96,16 +100,16 @@ impl Session {
     pub(super) fn give_up(&mut self, sent: &Arc<Sent>) {
         let wait = self.wait_so_far(self.timing.is_thorough);
         self.judge.gave_up(sent, &wait);
-        if let (Owes::Work, Some(id), false) = (sent.owes, &sent.input.id, self.judge.mid_line()) {
+        if let (Due::Work, Some(id), false) = (sent.due, &sent.input.id, self.judge.mid_line()) {
             let cancellation = self.cancellation(id) + "\n";
             self.transmit(cancellation.as_bytes(), Sender::Reflex);
         }
     }
 
-    pub(super) fn outlive_suspects(&mut self) -> Flow {
+    pub(super) fn outlive_suspects(&mut self) -> SessionResult {
         // Each round clears what it can; a server that keeps asking makes new suspects for ever.
         for _ in 0..3 {
-            if self.peer().ledger.has_suspects() && !self.peer().http.session_deleted {
+            if self.conn().ledger.has_suspects() && !self.conn().http.session_deleted {
                 self.mark(Duration::ZERO, |_| false)?;
             }
         }
@@ -113,19 +117,19 @@ impl Session {
     }
 
     /// One marker round trip, cut short if `enough` holds.
-    fn mark(&mut self, least: Duration, enough: impl Fn(&Self) -> bool) -> Flow {
+    fn mark(&mut self, least: Duration, enough: impl Fn(&Self) -> bool) -> SessionResult {
         let began = self.now();
         let mut markers = vec![self.send_marker()];
         let deadline = began + self.patience().max(least);
         let done = |markers: &[Id], session: &Self| {
-            markers.iter().any(|id| session.peer().ledger.waiting(id).is_none()) || enough(session)
+            markers.iter().any(|id| session.conn().ledger.waiting(id).is_none()) || enough(session)
         };
         if !self.pump_until(began + self.plan.grace(), |session| done(&markers, session))? {
             // A crashed server whose reader thread is blocked exits only when another line comes.
             markers.push(self.send_marker());
             let done = |session: &Self| done(&markers, session);
             let mut answered = self.pump_patiently(deadline, done)?;
-            let waits_longest = self.timing.is_thorough && self.peer().ledger.may_be_at_work();
+            let waits_longest = self.timing.is_thorough && self.conn().ledger.may_be_at_work();
             if !answered && waits_longest {
                 answered = self.pump_patiently(began + self.plan.longest_wait(), done)?;
             }
@@ -136,16 +140,16 @@ impl Session {
         }
         self.inbox
             .retain(|(message, _)| message.id.as_ref().is_none_or(|id| !markers.contains(id)));
-        if self.peer().phase == Phase::Over { Err(Halt::Over) } else { Ok(()) }
+        if self.conn().phase == Phase::Over { Err(SessionError::Over) } else { Ok(()) }
     }
 
     fn send_marker(&mut self) -> Id {
         let id = Id::from(self.next_marker_id);
         self.next_marker_id += 1;
-        let is_idle = self.has_spoken && self.peer().ledger.in_flight().all(|sent| sent.is_marker);
+        let is_idle = self.has_spoken && self.conn().ledger.in_flight().all(|sent| sent.is_marker);
         let line = self.request_line(&id, self.harmless_method(), json!({})) + "\n";
         self.transmit(line.as_bytes(), Sender::Marker);
-        let ledger = &self.judge.peer.ledger;
+        let ledger = &self.judge.conn.ledger;
         let is_timing = |serial| ledger.in_flight().any(|sent| sent.serial == serial);
         if is_idle && !self.timing.timed_marker.is_some_and(is_timing) {
             self.timing.timed_marker = ledger.waiting(&id).map(|sent| sent.serial);

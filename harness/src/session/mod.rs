@@ -3,12 +3,13 @@
 
 mod answers;
 mod client;
-mod guise;
+pub(crate) mod codex;
 mod http;
 mod markers;
 mod patience;
 mod pipelining;
 mod planting;
+mod profile;
 mod relay;
 mod shortcut;
 #[cfg(test)]
@@ -21,15 +22,15 @@ use std::time::{Duration, Instant};
 
 pub(crate) use self::answers::{Question, response};
 pub(crate) use self::client::{ROUND_LIMIT, abridged, envelope, retry};
-pub(crate) use self::guise::Guise;
 use self::http::Sender;
+pub(crate) use self::profile::Profile;
 use crate::Revision;
-use crate::error::RunError;
-use crate::http::HttpStep;
-use crate::judge::{Judge, Message, Offer, Peer, Phase, Verdicts};
-use crate::plan::Plan;
-use crate::transport::{self, Transport};
-use crate::workspace::{self, Planted, Workspace};
+use crate::connect::transport::{self, Transport};
+use crate::connect::workspace::{self, Planted, Workspace};
+use crate::judge::{Catalog, Connection, Judge, Message, Phase, Verdicts};
+use crate::probe::Plan;
+use crate::spec::http::HttpStep;
+use crate::text::RunError;
 
 /// Markers take their ids from here up, clear of those in transcripts.
 const FIRST_MARKER_ID: u64 = 900_000_001;
@@ -81,12 +82,12 @@ pub(crate) enum Entry {
     Restart,
     Http(HttpStep),
     Plant,
-    As(Guise),
+    As(Profile),
 }
 
 /// Why an exchange could not be finished. The judge has drawn its conclusions already.
 #[derive(Clone, Debug)]
-pub(crate) enum Halt {
+pub(crate) enum SessionError {
     /// The server died or stalled.
     Over,
     /// The server lives, and did not send what was waited for.
@@ -97,17 +98,17 @@ pub(crate) enum Halt {
     Failed(RunError),
 }
 
-pub(crate) type Flow<T = ()> = Result<T, Halt>;
+pub(crate) type SessionResult<T = ()> = Result<T, SessionError>;
 
 impl Session {
     /// Starts the server in a fresh workspace, and sends nothing.
     pub(crate) fn start(
         plan: &Arc<Plan>,
         revision: Revision,
-        offer: Arc<Offer>,
+        catalog: Arc<Catalog>,
     ) -> Result<Self, RunError> {
         let (transport, workspace) = transport::connect(plan, None)?;
-        Ok(Self::over(transport, workspace, plan, fresh_judge(plan, revision, offer)))
+        Ok(Self::over(transport, workspace, plan, fresh_judge(plan, revision, catalog)))
     }
 
     fn over(
@@ -176,12 +177,12 @@ impl Session {
         Instant::now() - self.transport.paused()
     }
 
-    pub(crate) fn peer(&self) -> &Peer {
-        &self.judge.peer
+    pub(crate) fn conn(&self) -> &Connection {
+        &self.judge.conn
     }
 
     pub(crate) fn revision(&self) -> Revision {
-        self.judge.peer.revision
+        self.judge.conn.revision
     }
 
     pub(crate) fn workspace(&self) -> &Arc<Workspace> {
@@ -199,7 +200,7 @@ impl Session {
     }
 
     pub(crate) fn is_usable(&self) -> bool {
-        self.judge.peer.phase < Phase::InputClosed
+        self.judge.conn.phase < Phase::InputClosed
     }
 
     /// Whether the client has broken the protocol in a way that leaves only survival to judge.
@@ -210,11 +211,11 @@ impl Session {
     /// Stops the server, and keeps what the session knows.
     pub(crate) fn stop(&mut self) {
         self.transport.stop();
-        self.judge.peer.phase = Phase::Over;
+        self.judge.conn.phase = Phase::Over;
     }
 
-    pub(crate) fn offer_mut(&mut self) -> &mut Offer {
-        Arc::make_mut(&mut self.judge.peer.offer)
+    pub(crate) fn catalog_mut(&mut self) -> &mut Catalog {
+        Arc::make_mut(&mut self.judge.conn.catalog)
     }
 
     pub(crate) fn log(&self) -> &[Entry] {
@@ -262,7 +263,7 @@ impl Session {
     fn transmit(&mut self, bytes: &[u8], sender: Sender) {
         if sender == Sender::Caller {
             self.answers_weight = 0;
-            if self.peer().ledger.in_flight().all(|sent| sent.is_marker) {
+            if self.conn().ledger.in_flight().all(|sent| sent.is_marker) {
                 self.timing.log_length = self.transport.log_length();
             }
         }
@@ -277,10 +278,10 @@ impl Session {
     }
 }
 
-fn fresh_judge(plan: &Plan, revision: Revision, offer: Arc<Offer>) -> Judge {
-    let mut judge = Judge::new(revision, plan.target.transport(), offer);
-    judge.peer.config = Arc::new(plan.config.clone());
-    judge.peer.http.deprecated = plan.target.endpoint.as_ref().is_some_and(|at| at.is_deprecated());
-    judge.peer.http.is_loopback = plan.target.is_loopback();
+fn fresh_judge(plan: &Plan, revision: Revision, catalog: Arc<Catalog>) -> Judge {
+    let mut judge = Judge::new(revision, plan.target.transport(), catalog);
+    judge.conn.config = Arc::new(plan.config.clone());
+    judge.conn.http.deprecated = plan.target.endpoint.as_ref().is_some_and(|at| at.is_deprecated());
+    judge.conn.http.is_loopback = plan.target.is_loopback();
     judge
 }

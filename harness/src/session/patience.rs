@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Flow, Session};
+use super::{Session, SessionResult};
 use crate::judge::Sent;
-use crate::protocol::List;
+use crate::spec::protocol::List;
 
 /// How many arrivals are still taken after a deadline, since a busy machine may have kept the
 /// harness from reading them in time.
@@ -57,7 +57,7 @@ impl Session {
             return self.plan.startup_timeout().max(self.plan.patience());
         }
         // A server that takes one line at a time has yet to get through those that came before.
-        self.plan.patience() + self.plan.round_trip().saturating_mul(self.peer().ledger.unread())
+        self.plan.patience() + self.plan.round_trip().saturating_mul(self.conn().ledger.unread())
     }
 
     /// How long to wait for something that may never come.
@@ -82,7 +82,7 @@ impl Session {
 
     /// Takes what a reply that has just come says about time.
     pub(super) fn note_answer(&mut self) {
-        let Some(sent) = self.judge.peer.ledger.finished().next() else { return };
+        let Some(sent) = self.judge.conn.ledger.finished().next() else { return };
         if !sent.is_marker {
             self.timing.log_length = self.transport.log_length();
         } else if self.timing.timed_marker.take_if(|serial| *serial == sent.serial).is_some() {
@@ -97,11 +97,11 @@ impl Session {
         &mut self,
         mut deadline: Instant,
         done: impl Fn(&Self) -> bool,
-    ) -> Flow<bool> {
+    ) -> SessionResult<bool> {
         loop {
-            let answered = self.peer().ledger.answered();
+            let answered = self.conn().ledger.answered();
             let has_moved =
-                |session: &Self| done(session) || session.peer().ledger.answered() > answered;
+                |session: &Self| done(session) || session.conn().ledger.answered() > answered;
             let mut moved = self.pump_until(deadline, has_moved)?;
             for _ in 0..LAST_LOOKS {
                 moved = moved || self.pump_until(deadline, has_moved)?;

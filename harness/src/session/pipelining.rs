@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use mcp_assay_wire::Id;
 
-use super::{Entry, Flow, Halt, Session};
-use crate::judge::{Claim, Delivery, Input, Message, Owes, Sent};
+use super::{Entry, Session, SessionError, SessionResult};
+use crate::judge::{Claim, Delivery, Due, Input, Message, Sent};
 
 /// A request that the server was slow to answer.
 pub(crate) struct Lag {
@@ -17,18 +17,18 @@ pub(crate) struct Lag {
 impl Session {
     /// Waits for every reply that is due, oldest first, so that a server which works through a
     /// queue has the whole timeout for each request.
-    pub(crate) fn catch_up(&mut self) -> Flow<Vec<Lag>> {
+    pub(crate) fn catch_up(&mut self) -> SessionResult<Vec<Lag>> {
         let is_due = |sent: &&Arc<Sent>| {
-            matches!(sent.owes, Owes::Reply | Owes::Work)
+            matches!(sent.due, Due::Reply | Due::Work)
                 && sent.input.method != "subscriptions/listen"
         };
         let mut lags = Vec::new();
         let mut overdue = None;
-        for sent in self.peer().ledger.in_flight().filter(is_due).cloned().collect::<Vec<_>>() {
-            if !self.peer().ledger.is_open(&sent) {
+        for sent in self.conn().ledger.in_flight().filter(is_due).cloned().collect::<Vec<_>>() {
+            if !self.conn().ledger.is_open(&sent) {
                 continue;
             }
-            if overdue == Some(sent.owes) && !sent.is_marker {
+            if overdue == Some(sent.due) && !sent.is_marker {
                 // It has waited as long as the one that was just given up on.
                 self.give_up(&sent);
                 continue;
@@ -36,8 +36,8 @@ impl Session {
             let began = self.now();
             self.see_through(&sent, |_| false)?;
             let length = self.now().saturating_duration_since(began);
-            if length >= self.plan.patience() && !self.peer().ledger.was_answered(&sent) {
-                overdue = Some(sent.owes);
+            if length >= self.plan.patience() && !self.conn().ledger.was_answered(&sent) {
+                overdue = Some(sent.due);
             }
             if length >= self.plan.moment() {
                 lags.push(Lag { sent, length });
@@ -48,14 +48,14 @@ impl Session {
 
     /// Like [`Self::sync`], but waits no longer than the markers take for a reply that may never
     /// come.
-    pub(crate) fn sync_hastily(&mut self) -> Flow {
+    pub(crate) fn sync_hastily(&mut self) -> SessionResult {
         if !self.is_usable() {
-            return Err(Halt::Over);
+            return Err(SessionError::Over);
         }
         self.log.push(Entry::Sync);
         self.catch_up()?;
         self.outlive_suspects()?;
-        let unanswered = self.peer().ledger.owed().filter(|sent| !sent.is_marker);
+        let unanswered = self.conn().ledger.owed().filter(|sent| !sent.is_marker);
         for sent in unanswered.cloned().collect::<Vec<_>>() {
             self.give_up(&sent);
         }

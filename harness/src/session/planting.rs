@@ -2,24 +2,26 @@
 
 use std::sync::Arc;
 
-use super::{Entry, Flow, Halt, Session};
-use crate::error::RunError;
+use super::{Entry, Session, SessionError, SessionResult};
+use crate::connect::workspace::{Change, Planted};
 use crate::judge::{Message, Site, Tool};
-use crate::workspace::{Change, Planted};
+use crate::text::RunError;
 
 impl Session {
     /// Plants canaries and links in and around the workspace. Other sessions have none, since a
     /// server that walks its folder would meet them.
-    pub(crate) fn plant(&mut self) -> Flow {
+    pub(crate) fn plant(&mut self) -> SessionResult {
         self.log.push(Entry::Plant);
         if self.planted.is_some() {
             return Ok(());
         }
         let planted = Planted::plant(&self.workspace).map_err(|cause| {
-            Halt::Failed(RunError(format!("cannot plant files in the temporary folder: {cause}")))
+            SessionError::Failed(RunError(format!(
+                "cannot plant files in the temporary folder: {cause}"
+            )))
         })?;
         let tools = self.plan.config.tools.iter();
-        self.judge.peer.site = Some(Arc::new(Site {
+        self.judge.conn.site = Some(Arc::new(Site {
             workspace: self.workspace.path().to_owned(),
             canaries: planted.canaries.clone(),
             no_links: planted.no_links.clone(),
@@ -38,9 +40,9 @@ impl Session {
     /// Called after each reply.
     pub(super) fn inspect_tree(&mut self, reply: &Message) {
         let Some(planted) = &mut self.planted else { return };
-        let peer = &self.judge.peer;
-        let call = peer.ledger.finished().next().filter(|sent| sent.input.method == "tools/call");
-        let tool = call.and_then(|sent| peer.offer.tools.get(sent.input.name()?));
+        let conn = &self.judge.conn;
+        let call = conn.ledger.finished().next().filter(|sent| sent.input.method == "tools/call");
+        let tool = call.and_then(|sent| conn.catalog.tools.get(sent.input.name()?));
         // Looking costs more than most calls, and most are refusals by tools that only read.
         let is_idle = tool.is_none_or(Tool::is_read_only)
             && (reply.is_refusal() || reply.input_required().is_some());

@@ -5,10 +5,10 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use super::{Flow, Sender, Session, fresh_judge};
+use super::{Sender, Session, SessionResult, fresh_judge};
 use crate::Revision;
 use crate::judge::Message;
-use crate::protocol::code;
+use crate::spec::protocol::code;
 
 /// What the server has sent since the client was last served.
 #[derive(Default)]
@@ -49,12 +49,12 @@ impl Session {
 
     /// Whether a reply is due that can still come.
     pub(crate) fn is_owed(&self) -> bool {
-        let peer = self.peer();
-        peer.ledger.in_flight().any(|sent| !peer.http.has_lost(sent))
+        let conn = self.conn();
+        conn.ledger.in_flight().any(|sent| !conn.http.has_lost(sent))
     }
 
     /// Waits until `deadline` for the server to send something.
-    pub(crate) fn listen(&mut self, deadline: Instant) -> Flow<Relayed> {
+    pub(crate) fn listen(&mut self, deadline: Instant) -> SessionResult<Relayed> {
         let has_news =
             |session: &Self| session.relayed.as_ref().is_some_and(|new| !new.bytes.is_empty());
         self.pump_until(deadline - self.transport.paused(), has_news)?;

@@ -8,15 +8,15 @@ use hyper::Method;
 use mcp_assay_wire::Id;
 
 use super::{Sender, Session};
-use crate::http::Request;
+use crate::connect::transport::Arrival;
 use crate::judge::{Delivery, Input};
-use crate::transport::Arrival;
+use crate::spec::http::Request;
 
 impl Session {
     /// Sends a request without logging it or waiting for its turn. Returns the judge's serial.
     pub(crate) fn send_judged(&mut self, id: &Id, line: &[u8]) -> Option<u64> {
         self.transmit(line, Sender::Reflex);
-        self.peer().ledger.waiting(id).map(|sent| sent.serial)
+        self.conn().ledger.waiting(id).map(|sent| sent.serial)
     }
 
     /// The POST that would carry `line`, if this is HTTP.
@@ -57,7 +57,7 @@ impl Session {
 
     /// Tells the judge that the reply to this request is no longer waited for.
     pub(crate) fn abandon(&mut self, id: &Id) {
-        if let Some(sent) = self.peer().ledger.waiting(id).cloned() {
+        if let Some(sent) = self.conn().ledger.waiting(id).cloned() {
             self.give_up(&sent);
         }
     }

@@ -9,14 +9,14 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config as Cases, RngSeed};
 use serde_json::{Value, json};
 
-use super::{Flow, Session, fresh_judge};
+use super::{Session, SessionResult, fresh_judge};
 use crate::Revision;
-use crate::config::Config;
+use crate::connect::target::Target;
+use crate::connect::transport::{Arrival, Transport};
+use crate::connect::workspace::Workspace;
 use crate::judge::Violation;
-use crate::plan::Plan;
-use crate::target::Target;
-use crate::transport::{Arrival, Transport};
-use crate::workspace::Workspace;
+use crate::probe::Plan;
+use crate::probe::config::Config;
 
 /// Every time in these tests is a number of thousandths of it.
 const TIMEOUT: Duration = Duration::from_millis(8);
@@ -86,7 +86,7 @@ enum Step {
 }
 
 impl Step {
-    fn take(self, session: &mut Session) -> Flow {
+    fn take(self, session: &mut Session) -> SessionResult {
         match self {
             Self::Request => drop(session.request("ping", json!({}))?),
             Self::Burst(count) => (0..count).for_each(|_| _ = session.begin("ping", json!({}))),

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use mcp_assay_wire::Id;
 use serde_json::json;
 
-use super::{Entry, Flow, Halt, Session, fresh_judge};
+use super::{Entry, Session, SessionError, SessionResult, fresh_judge};
+use crate::connect::transport::{self, Arrival, reaper};
 use crate::judge::{Message, Phase};
-use crate::transport::{self, Arrival, reaper};
 
 /// Bounds on unread messages. The oldest are dropped; the judge has seen them.
 const INBOX_MESSAGES: usize = 4096;
@@ -19,23 +19,29 @@ const LOGGED_WHOLE_WHEN_FULL: usize = 8 << 10;
 
 impl Session {
     /// Waits for the reply to the request with this id.
-    pub(crate) fn wait(&mut self, id: &Id) -> Flow<Message> {
+    pub(crate) fn wait(&mut self, id: &Id) -> SessionResult<Message> {
         self.wait_or(id, |_| false)
     }
 
     /// Waits for the reply to the request with this id, or for a message that `other` picks.
-    pub(crate) fn wait_or(&mut self, id: &Id, other: impl Fn(&Message) -> bool) -> Flow<Message> {
+    pub(crate) fn wait_or(
+        &mut self,
+        id: &Id,
+        other: impl Fn(&Message) -> bool,
+    ) -> SessionResult<Message> {
         let wanted = |message: &Message| message.replies_to(id) || other(message);
-        let can_sync = self.peer().phase == Phase::Ready;
-        let seen_through = match self.peer().ledger.waiting(id).cloned() {
+        let can_sync = self.conn().phase == Phase::Ready;
+        let seen_through = match self.conn().ledger.waiting(id).cloned() {
             Some(sent) => self.see_through(&sent, |session| session.holds(wanted)),
             None => Ok(()),
         };
-        seen_through.and_then(|()| self.take(wanted).ok_or(Halt::Unanswered)).inspect_err(|_| {
-            // A replay has to wait here too.
-            let missing = Message { id: Some(id.clone()), value: json!({}), opaque: true };
-            self.log.push(if can_sync { Entry::Sync } else { Entry::Awaited(missing.into()) });
-        })
+        seen_through.and_then(|()| self.take(wanted).ok_or(SessionError::Unanswered)).inspect_err(
+            |_| {
+                // A replay has to wait here too.
+                let missing = Message { id: Some(id.clone()), value: json!({}), opaque: true };
+                self.log.push(if can_sync { Entry::Sync } else { Entry::Awaited(missing.into()) });
+            },
+        )
     }
 
     /// Waits up to `patience` for any message that `wanted` picks.
@@ -43,9 +49,9 @@ impl Session {
         &mut self,
         patience: Duration,
         wanted: impl Fn(&Message) -> bool,
-    ) -> Flow<Message> {
+    ) -> SessionResult<Message> {
         self.pump_until(self.now() + patience, |session| session.holds(&wanted))?;
-        self.take(wanted).ok_or(Halt::Unanswered)
+        self.take(wanted).ok_or(SessionError::Unanswered)
     }
 
     /// Like [`Self::expect`], for a message that a replay must not insist on.
@@ -53,12 +59,12 @@ impl Session {
         &mut self,
         patience: Duration,
         wanted: impl Fn(&Message) -> bool,
-    ) -> Flow<Message> {
+    ) -> SessionResult<Message> {
         self.expect(patience, wanted).inspect(|_| _ = self.log.pop())
     }
 
     /// Whether the reply to this request comes within the grace. It is left unread.
-    pub(crate) fn replies_soon(&mut self, id: &Id) -> Flow<bool> {
+    pub(crate) fn replies_soon(&mut self, id: &Id) -> SessionResult<bool> {
         let has_come = |session: &Self| session.holds(|message| message.replies_to(id));
         self.pump_until(self.now() + self.grace(), has_come)?;
         Ok(has_come(self))
@@ -75,13 +81,13 @@ impl Session {
     }
 
     /// Lets time pass while the judge keeps listening.
-    pub(crate) fn pause(&mut self, length: Duration) -> Flow {
+    pub(crate) fn pause(&mut self, length: Duration) -> SessionResult {
         self.log.push(Entry::Pause(length));
         self.pump_until(self.now() + length, |_| false).map(drop)
     }
 
     /// Closes the server's input, and reads its output to the end.
-    pub(crate) fn close(&mut self) -> Flow {
+    pub(crate) fn close(&mut self) -> SessionResult {
         self.log.push(Entry::Close);
         if self.transport.http().is_some() {
             self.stop();
@@ -89,11 +95,11 @@ impl Session {
         }
         self.judge.input_closed();
         self.transport.close_input();
-        let busy = !self.has_spoken || self.peer().ledger.in_flight().next().is_some();
+        let busy = !self.has_spoken || self.conn().ledger.in_flight().next().is_some();
         let patience = if busy { self.patience() } else { self.patience() / 2 };
         match self.pump_until(self.now() + patience, |_| false) {
             Ok(_) => self.judge.outstayed(),
-            Err(Halt::Over) => {}
+            Err(SessionError::Over) => {}
             Err(halt) => return Err(halt),
         }
         Ok(())
@@ -101,9 +107,9 @@ impl Session {
 
     /// Replaces the server with a new process in the same workspace. Verdicts carry over.
     /// Refused for a server that the harness did not start.
-    pub(crate) fn restart(&mut self) -> Flow {
+    pub(crate) fn restart(&mut self) -> SessionResult {
         if !self.plan.target.starts_server() {
-            return Err(Halt::Refused);
+            return Err(SessionError::Refused);
         }
         self.log.push(Entry::Restart);
         self.transport.stop();
@@ -111,13 +117,13 @@ impl Session {
         self.reconnect(&Arc::clone(&self.plan))
     }
 
-    pub(super) fn reconnect(&mut self, plan: &crate::plan::Plan) -> Flow {
+    pub(super) fn reconnect(&mut self, plan: &crate::probe::Plan) -> SessionResult {
         self.transport.stop();
         let workspace = Some(Arc::clone(&self.workspace));
-        (self.transport, _) = transport::connect(plan, workspace).map_err(Halt::Failed)?;
+        (self.transport, _) = transport::connect(plan, workspace).map_err(SessionError::Failed)?;
         self.client.forget_exchanges();
-        let mut judge = fresh_judge(&self.plan, self.revision(), self.peer().offer.clone());
-        judge.peer.site = self.judge.peer.site.take();
+        let mut judge = fresh_judge(&self.plan, self.revision(), self.conn().catalog.clone());
+        judge.conn.site = self.judge.conn.site.take();
         std::mem::swap(judge.verdicts(), self.judge.verdicts());
         judge.inherit(&mut self.judge);
         (self.judge, self.has_spoken, self.ending) = (judge, false, None);
@@ -131,14 +137,14 @@ impl Session {
         &mut self,
         deadline: Instant,
         done: impl Fn(&Self) -> bool,
-    ) -> Flow<bool> {
+    ) -> SessionResult<bool> {
         let mut expired = false;
         while !done(self) {
-            if self.peer().phase == Phase::Over {
-                return Err(Halt::Over);
+            if self.conn().phase == Phase::Over {
+                return Err(SessionError::Over);
             }
             if self.is_out_of_time() {
-                return Err(Halt::Interrupted);
+                return Err(SessionError::Interrupted);
             }
             if expired {
                 return Ok(false);
@@ -148,7 +154,7 @@ impl Session {
                 self.transport.next(self.timing.deadline.map_or(until, |end| end.min(until)));
             // After an interrupt the servers are killed, which is no fault of theirs.
             if reaper::interrupted() {
-                return Err(Halt::Interrupted);
+                return Err(SessionError::Interrupted);
             }
             // A flood of messages must not put the deadline off.
             expired = self.now() >= deadline;

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use crate::forge::Forgery;
-use crate::protocol::MADE_UP;
 use crate::session::Entry;
+use crate::spec::protocol::MADE_UP;
+use crate::values::forge::Forgery;
 
 /// How many of the latest states may be the one that was altered, or have given a part.
 const LATEST: usize = 8;

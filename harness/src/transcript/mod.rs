@@ -1,7 +1,7 @@
 //! Transcripts: exchanges that a person can read, edit and diff. `docs/transcripts.md` has the format.
 
 mod derive;
-mod distil;
+mod from_log;
 mod parse;
 mod pattern;
 mod play;
@@ -14,7 +14,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub(crate) use self::distil::distil;
+pub(crate) use self::from_log::steps_from_log;
 pub(crate) use self::pattern::Pattern;
 pub(crate) use self::play::{Playback, Played, play, play_guarded};
 pub(crate) use self::recording::{RECORDING_LIMIT, Recording};
@@ -22,10 +22,10 @@ pub(crate) use self::requests::{Answer, Request, failing_tools};
 pub(crate) use self::store::RecordingFile;
 pub(crate) use self::template::{Bindings, Template};
 use crate::Revision;
-use crate::error::RunError;
-use crate::http::HttpStep;
-use crate::session::Guise;
-use crate::transport::TransportKind;
+use crate::connect::transport::TransportKind;
+use crate::session::Profile;
+use crate::spec::http::HttpStep;
+use crate::text::RunError;
 
 pub(crate) const EXTENSION: &str = "assay";
 const SIGNATURE: &str = "mcp-assay transcript";
@@ -66,7 +66,7 @@ pub(crate) enum Step {
     /// Plants the canaries and links of the path rules.
     Plant,
     /// Starts again as that client would, and leaves the judging to its rules.
-    As(Guise),
+    As(Profile),
 }
 
 impl Transcript {
@@ -145,7 +145,7 @@ impl fmt::Display for Transcript {
         }
         for (word, tools) in [("tool", &self.tools), ("failing", &self.failing)] {
             // The header has no placeholders, and the steps name the tool too.
-            for tool in tools.iter().filter(|tool| crate::secrets::hide(tool) == **tool) {
+            for tool in tools.iter().filter(|tool| crate::text::secrets::hide(tool) == **tool) {
                 let plain =
                     !tool.is_empty() && tool.bytes().all(|b| b.is_ascii_graphic() && b != b'"');
                 let name =
@@ -176,7 +176,7 @@ impl fmt::Display for Step {
             Self::Restart => f.write_str("restart"),
             Self::Http(step) => write!(f, "http {step}"),
             Self::Plant => f.write_str("plant"),
-            Self::As(guise) => write!(f, "as {}", guise.id()),
+            Self::As(profile) => write!(f, "as {}", profile.id()),
         }
     }
 }

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use super::{FORMAT, Pattern, SIGNATURE, Step, Template, Transcript};
 use crate::Revision;
-use crate::http::HttpStep;
+use crate::connect::transport::TransportKind;
+use crate::spec::http::HttpStep;
 use crate::text::brief;
-use crate::transport::TransportKind;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::template::{Bindings, Template, is_name};
 use crate::judge::Message;
-use crate::schema::escape_token;
+use crate::spec::schema::escape_token;
 use crate::text::{brief, printable_json};
 
 /// As the last element of an array: any number of further elements.
@@ -212,8 +212,8 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::secrets::Secrets;
-    use crate::workspace::Workspace;
+    use crate::connect::workspace::Workspace;
+    use crate::text::secrets::Secrets;
 
     fn matched(pattern: Value, value: Value) -> Matched {
         let (workspace, secrets) = (Workspace::create().unwrap(), Secrets::default());

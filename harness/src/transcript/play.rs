@@ -8,8 +8,8 @@ use super::requests::{Answer, Requests};
 use super::template::Bindings;
 use super::{Pattern, Step};
 use crate::judge::Message;
-use crate::secrets::Secrets;
-use crate::session::{Flow, Halt, Session};
+use crate::session::{Session, SessionError, SessionResult};
+use crate::text::secrets::Secrets;
 
 /// How far the steps got. What the rules thought of them is in the session's verdicts.
 #[derive(Debug)]
@@ -25,7 +25,7 @@ pub(crate) enum Playback {
     Unmet(String),
     /// A step lacks a value, is forbidden, or cannot be done with this target.
     Unplayable(String),
-    Halted(Halt),
+    Halted(SessionError),
 }
 
 pub(crate) struct Played {
@@ -121,13 +121,13 @@ impl Player<'_> {
             Step::Pause(length) => self.session.pause(*length).map_err(Playback::Halted),
             Step::Close => self.session.close().map_err(Playback::Halted),
             Step::Http(http) => self.session.http(http.clone()).map_err(|halt| match halt {
-                Halt::Refused => {
+                SessionError::Refused => {
                     Playback::Unplayable(format!("`{step}` cannot be done with this target"))
                 }
                 halt => Playback::Halted(halt),
             }),
             Step::Plant => self.session.plant().map_err(Playback::Halted),
-            Step::As(guise) => self.session.restart_as(*guise).map_err(Playback::Halted),
+            Step::As(profile) => self.session.restart_as(*profile).map_err(Playback::Halted),
             Step::Restart => self.session.restart().map_err(Playback::Halted),
         }
     }
@@ -141,7 +141,7 @@ impl Player<'_> {
     }
 
     /// Waits for the message that `pattern` describes. Returns how it fell short, if it did.
-    fn receive(&mut self, pattern: &Pattern) -> Flow<Option<(String, Option<Message>)>> {
+    fn receive(&mut self, pattern: &Pattern) -> SessionResult<Option<(String, Option<Message>)>> {
         let workspace = self.session.workspace().clone();
         let bindings =
             Bindings { workspace: &workspace, secrets: self.secrets, captures: &self.captures };
@@ -153,8 +153,10 @@ impl Player<'_> {
         };
         let message = match arrived {
             Ok(message) => message,
-            Err(Halt::Over) if self.session.is_obstructed() => return Err(Halt::Over),
-            Err(Halt::Unanswered | Halt::Over) => {
+            Err(SessionError::Over) if self.session.is_obstructed() => {
+                return Err(SessionError::Over);
+            }
+            Err(SessionError::Unanswered | SessionError::Over) => {
                 return Ok(Some(("no such message came".to_owned(), None)));
             }
             Err(halt) => return Err(halt),

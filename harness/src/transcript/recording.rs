@@ -5,11 +5,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use mcp_assay_wire::Id;
 use serde_json::json;
 
-use super::{Pattern, Step, Transcript, distil};
+use super::{Pattern, Step, Transcript, from_log};
 use crate::Revision;
-use crate::judge::{Form, Input, Message, Peer};
-use crate::secrets::Secrets;
+use crate::judge::{Connection, Form, Input, Message};
 use crate::session::Entry;
+use crate::text::secrets::Secrets;
 
 /// Once this much traffic has passed, the rest is judged and not kept.
 pub(crate) const RECORDING_LIMIT: usize = 64 << 20;
@@ -89,19 +89,25 @@ impl Recording {
         self.bytes > RECORDING_LIMIT
     }
 
-    pub(crate) fn transcript(&self, peer: &Peer, workspace: &str, secrets: &Secrets) -> Transcript {
-        let steps = distil(&self.log, workspace, secrets).into_iter().zip(&self.log);
+    pub(crate) fn transcript(
+        &self,
+        conn: &Connection,
+        workspace: &str,
+        secrets: &Secrets,
+    ) -> Transcript {
+        let steps =
+            from_log::steps_from_log(&self.log, workspace, secrets).into_iter().zip(&self.log);
         let steps = steps.map(|pair| match pair {
             (Step::Await(pattern), Entry::Awaited(reply)) if reply.is_reply() => {
                 Step::Expect(with_outcome(pattern, reply))
             }
             (step, _) => step,
         });
-        let server = peer.offer.server_info["name"].as_str().unwrap_or("a server");
+        let server = conn.catalog.server_info["name"].as_str().unwrap_or("a server");
         Transcript {
             about: vec![format!("A client's exchange with {server}.")],
             tools: self.tools.iter().cloned().collect(),
-            ..Transcript::new(peer.revision, steps.collect())
+            ..Transcript::new(conn.revision, steps.collect())
         }
     }
 

@@ -7,8 +7,8 @@ use mcp_assay_wire::Id;
 use super::Pattern;
 use crate::Revision;
 use crate::judge::{Delivery, Form, Input, Message};
-use crate::protocol::{List, code};
 use crate::session::Entry;
+use crate::spec::protocol::{List, code};
 use crate::text::brief;
 
 #[derive(Debug)]

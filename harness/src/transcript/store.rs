@@ -8,7 +8,7 @@ use sha1::{Digest, Sha1};
 use tempfile::NamedTempFile;
 
 use super::Transcript;
-use crate::error::RunError;
+use crate::text::RunError;
 
 /// Starts the last line of a finding, which ends with a checksum of all that is above it.
 const SEAL: &str = "# A later run may replace this file, unless you edit it. ";

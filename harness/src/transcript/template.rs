@@ -5,11 +5,11 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
-use crate::forge::Forgery;
-use crate::secrets::Secrets;
+use crate::connect::transport::MESSAGE_LIMIT;
+use crate::connect::workspace::Workspace;
+use crate::text::secrets::Secrets;
 use crate::text::{is_unprintable, json_escaped};
-use crate::transport::MESSAGE_LIMIT;
-use crate::workspace::Workspace;
+use crate::values::forge::Forgery;
 
 /// Stands for a `{` that would otherwise begin a placeholder.
 const LITERAL_BRACE: &str = "{{}";
@@ -163,7 +163,7 @@ impl Template {
         let parts = self.pieces.iter().map(|piece| {
             let text = match piece {
                 Piece::Bytes(literal) => return literal.clone(),
-                Piece::Workspace => Some(crate::workspace::PLACEHOLDER.to_owned()),
+                Piece::Workspace => Some(crate::connect::workspace::PLACEHOLDER.to_owned()),
                 Piece::Captured(name) => captures.get(name).map(|it| as_text(it, json_escaped)),
                 Piece::CapturedJson(name) => captures.get(name).map(Value::to_string),
                 Piece::Env(name) => secrets.value(name).map(json_escaped),

@@ -1,0 +1,200 @@
+//! `bench`: how fast a server is. `docs/bench.md` describes it.
+
+mod compare;
+mod drive;
+mod figures;
+#[cfg(feature = "cli")]
+pub(crate) mod html;
+mod memory;
+mod reply;
+mod reply_template;
+mod script;
+mod tally;
+pub(crate) mod text;
+mod work;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+pub(crate) use self::compare::Baseline;
+pub(crate) use self::drive::MOST_IN_FLIGHT;
+use self::drive::{Driver, Judging};
+use self::figures::{FORMAT, Finding};
+pub(crate) use self::figures::{Figures, Pace};
+use self::work::Work;
+use crate::commands::results;
+use crate::commands::{Event, Watcher};
+use crate::connect::transport::reaper;
+use crate::judge::{Severity, Symptom};
+use crate::probe::Plan;
+use crate::probe::{self, Survey, Surveyed};
+use crate::session::Session;
+use crate::text::RunError;
+use crate::text::{brief, cut};
+use crate::transcript::Transcript;
+
+/// The start-up time is the median of this many.
+const STARTS: usize = 3;
+
+pub(crate) struct Settings {
+    pub operation: Operation,
+    pub paces: Vec<Pace>,
+    /// Of each pace.
+    pub time: Duration,
+    pub baseline: Option<Baseline>,
+}
+
+/// What is repeated and timed.
+pub(crate) enum Operation {
+    List,
+    /// With `whole`, through every round of `input_required`.
+    Call {
+        tool: String,
+        arguments: Option<Value>,
+        whole: bool,
+    },
+    Transcript(PathBuf, Transcript),
+}
+
+pub(crate) fn bench(
+    plan: &Plan,
+    settings: &Settings,
+    watch: Watcher<'_>,
+) -> Result<Figures, RunError> {
+    let stage = |name: &str| watch(Event::Stage { name, steps: 0 });
+    stage("starting the server");
+    let wanted = match &settings.operation {
+        Operation::Transcript(_, transcript) => vec![transcript.revision],
+        _ => plan.revisions.clone(),
+    };
+    let Surveyed { plan, surveys, unspoken } = probe::survey(plan, &wanted)?;
+    surveys.iter().for_each(Survey::release);
+    let survey = surveys.first().ok_or_else(|| RunError(results::unspoken_note(&unspoken)))?;
+    let (mut session, startup) = start(&plan, survey)?;
+    let work = Work::new(&settings.operation, &plan, &mut session)?;
+    let mut figures = Figures {
+        format: FORMAT,
+        server: short(&crate::hosts::server_name(&plan.target, &survey.catalog)),
+        revision: survey.revision.to_string(),
+        transport: plan.target.transport().as_str().to_owned(),
+        operation: settings.operation.label(),
+        startup_ms: startup.map(|time| time.as_secs_f64() * 1e3),
+        ..Figures::default()
+    };
+    if let Some(baseline) = &settings.baseline {
+        baseline.fits(&figures, &settings.paces)?;
+    }
+
+    stage("warming up");
+    // What the rules make of the opening is for `check` to say.
+    session.take_verdicts();
+    let connections = session.take_over_pacing().unwrap_or(usize::MAX);
+    let mut driver = Driver::new(session, work, plan.timeout);
+    let (warm_up, ending) = driver.run(Pace::Concurrency(1), settings.time / 5, Judging::All);
+    unobstructed(&plan)?;
+    if let Some(how) = ending {
+        return Err(RunError(ended(&driver.session, &how)));
+    }
+    if let Some(failure) = warm_up.total_failure() {
+        return Err(RunError(format!(
+            "nothing succeeded in the warm-up; the first failure: {failure}"
+        )));
+    }
+    for pace in &settings.paces {
+        stage(&format!("measuring {pace}"));
+        let (tally, ending) = driver.run(*pace, settings.time, Judging::Sample);
+        if reaper::interrupted() {
+            break;
+        }
+        unobstructed(&plan)?;
+        figures.stages.push(tally.into_stage(*pace));
+        let peak = driver.session.process_id().and_then(memory::peak_bytes);
+        figures.peak_memory_bytes = figures.peak_memory_bytes.max(peak);
+        if let Some(how) = ending {
+            figures.ended = Some(ended(&driver.session, &how));
+            break;
+        }
+    }
+    figures.findings = findings(&plan, &mut driver.session);
+    figures.notes.extend(driver.work.note().map(str::to_owned));
+    figures.notes.extend(plan.target.endpoint.iter().flat_map(|endpoint| endpoint.notes()));
+    if settings.paces.iter().any(|pace| pace.most_in_flight() > connections) {
+        figures.notes.push(format!(
+            "`ulimit -n` leaves room for {connections} connections; an operation past that waits \
+             for one, which adds to its latency"
+        ));
+    }
+    figures.changes = settings.baseline.iter().flat_map(|saved| saved.changes(&figures)).collect();
+    Ok(figures)
+}
+
+impl Operation {
+    fn label(&self) -> String {
+        match self {
+            Self::List => "tools/list".to_owned(),
+            Self::Call { tool, whole: false, .. } => format!("call {}", brief(tool)),
+            Self::Call { tool, whole: true, .. } => format!("flow {}", brief(tool)),
+            Self::Transcript(path, _) => {
+                format!("transcript {}", path.file_name().unwrap_or_default().display())
+            }
+        }
+    }
+}
+
+/// An opened session, and how long the server takes from its launch to its first reply.
+fn start(plan: &Arc<Plan>, survey: &Survey) -> Result<(Session, Option<Duration>), RunError> {
+    let mut times = Vec::new();
+    loop {
+        plan.target.stop_host();
+        let began = Instant::now();
+        let mut session = survey.start(plan)?;
+        let opened = session.open();
+        times.push(began.elapsed());
+        if opened.and_then(|_| session.settle()).is_err() {
+            unobstructed(plan)?;
+            let how = session.ending().unwrap_or("did not answer when it was started again");
+            return Err(RunError(ended(&session, how)));
+        }
+        if !plan.target.starts_server() {
+            return Ok((session, None));
+        }
+        if times.len() == STARTS {
+            times.sort();
+            return Ok((session, Some(times[STARTS / 2])));
+        }
+    }
+}
+
+/// Fails if something other than a fault of the server has ended the run.
+fn unobstructed(plan: &Plan) -> Result<(), RunError> {
+    plan.target.stop_reason().map_or(Ok(()), |why| Err(RunError(why.to_owned())))
+}
+
+/// `how` completes the sentence "the server …".
+fn ended(session: &Session, how: &str) -> String {
+    let logged = session.stderr_tail().into_iter();
+    let logged: String = logged.map(|line| format!("\n  stderr: {}", short(&line))).collect();
+    format!("the server {how}{logged}")
+}
+
+/// The gravest violation of each rule, but for silences, which are counted as errors.
+fn findings(plan: &Plan, session: &mut Session) -> Vec<Finding> {
+    let mut violations = session.take_verdicts().violations;
+    violations.retain(|found| found.symptom == Symptom::Wrong && plan.admits(found.rule));
+    violations.sort_by_key(|found| (found.rule.id, std::cmp::Reverse(found.gravity())));
+    violations.dedup_by_key(|found| found.rule.id);
+    let described = violations.iter().map(|found| Finding {
+        rule: found.rule.id.to_owned(),
+        outcome: if found.severity == Severity::Fail { "fail" } else { "warn" }.to_owned(),
+        message: short(&found.message),
+    });
+    described.collect()
+}
+
+/// As much of a server's text as the figures keep.
+fn short(text: &str) -> String {
+    cut(text, 300)
+}

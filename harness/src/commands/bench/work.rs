@@ -1,0 +1,197 @@
+//! The requests that make up one operation, prepared as text.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use serde_json::{Value, json};
+
+use super::Operation;
+use super::reply::{Failure, Success};
+use super::script::Script;
+use crate::judge::Tool;
+use crate::probe::{Permission, Plan};
+use crate::session::{Question, ROUND_LIMIT, Session};
+use crate::spec::http::Request;
+use crate::text::RunError;
+use crate::text::brief;
+use crate::values::generate::Generator;
+
+/// How many different sets of questions have their answers remembered.
+const REMEMBERED: usize = 64;
+
+/// What follows the id in a request's line.
+pub(super) type Tail = Rc<str>;
+
+pub(super) enum Work {
+    Repeated(Box<Repeated>),
+    Script(Script),
+}
+
+pub(super) struct Repeated {
+    params: Value,
+    first: Tail,
+    /// Its headers, which every round shares.
+    post: Option<Request>,
+    whole: bool,
+    was_asked: bool,
+    /// `inputResponses` by the text of `inputRequests`.
+    responses: HashMap<String, String>,
+}
+
+/// How far one operation has got.
+#[derive(Default)]
+pub(super) struct Place {
+    pub step: usize,
+    pub captures: HashMap<String, Value>,
+}
+
+impl Work {
+    pub(super) fn new(
+        operation: &Operation,
+        plan: &Plan,
+        session: &mut Session,
+    ) -> Result<Self, RunError> {
+        let (method, params, whole) = match operation {
+            Operation::List => ("tools/list", json!({}), false),
+            Operation::Call { tool, arguments, whole } => {
+                let tool = permitted(plan, session, tool)?;
+                let arguments = arguments.clone().unwrap_or_else(|| usual_arguments(plan, tool));
+                ("tools/call", json!({"name": tool.name, "arguments": arguments}), *whole)
+            }
+            Operation::Transcript(path, transcript) => {
+                let script = Script::new(transcript, plan, session);
+                return script.map(Self::Script).map_err(|cause| RunError::at(path, cause));
+            }
+        };
+        let params = session.with_meta(method, params);
+        let first = tail(&json!(method).to_string(), &session.fill_in(&params.to_string()));
+        let post = session.post_for(format!(r#"{{"jsonrpc":"2.0","id":0,{first}"#).as_bytes());
+        let responses = HashMap::new();
+        let repeated = Repeated { params, first, post, whole, was_asked: false, responses };
+        Ok(Self::Repeated(Box::new(repeated)))
+    }
+
+    pub(super) fn first(&self, session: &Session) -> Result<Tail, Failure> {
+        match self {
+            Self::Repeated(repeated) => Ok(Rc::clone(&repeated.first)),
+            Self::Script(script) => script.request(&Place::default(), session),
+        }
+    }
+
+    /// The request that follows the reply `line`, unless the operation is done.
+    pub(super) fn next(
+        &mut self,
+        place: &mut Place,
+        result: &Success<'_>,
+        line: &[u8],
+        session: &Session,
+    ) -> Result<Option<Tail>, Failure> {
+        match self {
+            Self::Repeated(repeated) => repeated.next(place, result, session),
+            Self::Script(script) => script.next(place, line, session),
+        }
+    }
+
+    pub(super) fn post(&self) -> Option<&Request> {
+        match self {
+            Self::Repeated(repeated) => repeated.post.as_ref(),
+            Self::Script(_) => None,
+        }
+    }
+
+    /// The result for a request of the server, where the session's default is not the one.
+    pub(super) fn recorded_answer(&self, method: &str) -> Option<Value> {
+        match self {
+            Self::Repeated(_) => None,
+            Self::Script(script) => script.answers.get(method).cloned(),
+        }
+    }
+
+    pub(super) fn answer(&self, question: &Question<'_>, session: &Session) -> Option<Value> {
+        let call = match self {
+            Self::Repeated(repeated) => &repeated.params,
+            Self::Script(_) => &Value::Null,
+        };
+        self.recorded_answer(question.method).or_else(|| session.default_answer(question, call))
+    }
+
+    pub(super) fn note(&self) -> Option<&'static str> {
+        let Self::Repeated(repeated) = self else { return None };
+        (repeated.was_asked && !repeated.whole).then_some(
+            "the tool asks for input, and only its question was timed; --flow answers it",
+        )
+    }
+}
+
+impl Repeated {
+    fn next(
+        &mut self,
+        place: &mut Place,
+        result: &Success<'_>,
+        session: &Session,
+    ) -> Result<Option<Tail>, Failure> {
+        self.was_asked |= result.asks_for_input();
+        if !self.whole || !result.asks_for_input() {
+            return Ok(None);
+        }
+        place.step += 1;
+        if place.step > ROUND_LIMIT {
+            return Err(Failure::new("a flow that does not end"));
+        }
+        let mut retry = self.first.strip_suffix(CLOSING).unwrap_or_default().to_owned();
+        if let Some(requests) = result.input_requests {
+            retry.extend([r#","inputResponses":"#, self.responses_to(requests.get(), session)]);
+        }
+        if let Some(state) = result.request_state {
+            retry.extend([r#","requestState":"#, state.get()]);
+        }
+        Ok(Some((retry + CLOSING).into()))
+    }
+
+    fn responses_to(&mut self, requests: &str, session: &Session) -> &str {
+        if !self.responses.contains_key(requests) {
+            if self.responses.len() == REMEMBERED {
+                self.responses.clear();
+            }
+            let asked: Value = serde_json::from_str(requests).unwrap_or_default();
+            let asked = json!({"inputRequests": asked});
+            let responses = session.input_responses(&self.params, &asked, &mut |_| None);
+            self.responses.insert(requests.to_owned(), session.fill_in(&responses.to_string()));
+        }
+        &self.responses[requests]
+    }
+}
+
+/// Ends the params, the request and the line.
+const CLOSING: &str = "}}\n";
+
+/// Both arguments are JSON.
+pub(super) fn tail(method: &str, params: &str) -> Tail {
+    format!("\"method\":{method},\"params\":{params}}}\n").into()
+}
+
+/// The tool, if it may be called without limit.
+pub(super) fn permitted<'a>(
+    plan: &Plan,
+    session: &'a Session,
+    name: &str,
+) -> Result<&'a Tool, RunError> {
+    let shown = brief(name);
+    let tool = session.conn().catalog.tools.get(name).ok_or_else(|| {
+        RunError(format!("the server has no tool `{shown}`; `mcp-assay inspect` lists its tools"))
+    })?;
+    match (plan.permission(tool), plan.prohibition(name)) {
+        (Permission::Unlimited, _) => Ok(tool),
+        (_, Some(prohibition)) => Err(RunError(prohibition)),
+        _ => Err(RunError(format!(
+            "`{shown}` is not marked read-only and closed-world; pass --allow-tool if it is safe to call without limit"
+        ))),
+    }
+}
+
+/// The user's first example, or else the plainest that the schema takes.
+fn usual_arguments(plan: &Plan, tool: &Tool) -> Value {
+    let example = plan.config.tools.get(&tool.name).and_then(|tool| tool.examples.first());
+    let generated = || Generator::new(plan.seed).for_tool(&tool.name).minimal(tool.input_schema()?);
+    example.cloned().map(Value::Object).or_else(generated).unwrap_or(json!({}))
+}

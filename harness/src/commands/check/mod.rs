@@ -1,0 +1,128 @@
+//! `check`: survey, probe, confirm.
+
+mod findings;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Instant;
+
+use self::findings::confirm_all;
+use super::reach::report_reach;
+use super::results;
+use crate::commands::{Event, Watcher};
+use crate::connect::transport::TransportKind;
+use crate::probe::Plan;
+use crate::probe::{Probe, ProbeResults, Prober};
+use crate::probe::{Survey, in_parallel};
+use crate::probe::{Surveyed, survey};
+use crate::report::Report;
+use crate::rules;
+use crate::text::RunError;
+
+/// Each probe numbers its requests from its own multiple of this.
+const IDS_PER_PROBE: u64 = 100;
+
+pub(crate) fn check(plan: &Plan, watch: Watcher<'_>) -> Result<Report, RunError> {
+    let began = Instant::now();
+    if !rules::checked().any(|rule| plan.selects(rule)) {
+        let cause = if rules::checked().any(|rule| plan.admits(rule)) {
+            "the host/ rules need --host, and the tunnel/ rules `mcp-assay tunnel check`"
+        } else {
+            "--only and --skip leave no rule; `mcp-assay rules` lists them"
+        };
+        return Err(RunError(cause.into()));
+    }
+    watch(Event::Stage { name: "starting the server", steps: 0 });
+    let Surveyed { plan, surveys, unspoken } = survey(plan, &plan.revisions)?;
+    if surveys.is_empty() {
+        return Err(RunError(results::unspoken_note(&unspoken)));
+    }
+
+    let gathered = probe(&plan, &surveys, watch)?;
+    let (findings, untried) = confirm_all(&plan, &surveys, &gathered, watch);
+
+    let mut report = results::report(&plan, &surveys, &gathered, findings)?;
+    report.notes.extend(untried);
+    let reach: Vec<_> = gathered.into_iter().map(|gathered| gathered.reach).collect();
+    report_reach(&plan, &surveys, &reach, &mut report);
+    report.notes.extend((!unspoken.is_empty()).then(|| results::unspoken_note(&unspoken)));
+    report.notes.extend(plan.target.endpoint.iter().flat_map(|endpoint| endpoint.notes()));
+    // With no failure to show, the obstacle is all that is worth saying.
+    if let Some(stop_reason) = plan.target.stop_reason()
+        && report.results.iter().all(|result| !result.outcome.fails(plan.strict))
+    {
+        return Err(RunError(stop_reason.to_owned()));
+    }
+    (report.incomplete, report.elapsed) = (results::cut_short(&plan), began.elapsed());
+    Ok(report)
+}
+
+/// Runs the probes, and returns what they showed for each survey.
+fn probe(
+    plan: &Arc<Plan>,
+    surveys: &[Survey],
+    watch: Watcher<'_>,
+) -> Result<Vec<ProbeResults>, RunError> {
+    let watches_all = rules::checked().any(|rule| plan.selects(rule) && rules::is_passive(rule));
+    let is_wanted = |probe: &Probe, survey: &Survey| {
+        let mut applicable = probe.rules.iter().filter(|rule| {
+            rule.covers(survey.revision)
+                && rule.transport.is_none_or(|only| only == plan.target.transport())
+        });
+        // A skipped rule's inputs are never sent: they may be the ones that harm the server.
+        applicable.any(|rule| plan.selects(rule) || watches_all && !plan.skip.matches(rule.id))
+    };
+    let queue_for = |survey: &Survey| {
+        let mut wanted: Vec<_> =
+            (1..).zip(rules::probes()).filter(|(_, probe)| is_wanted(probe, survey)).collect();
+        wanted.sort_by_key(|(_, probe)| rules::transport::stdio::ends_its_process(probe));
+        wanted
+    };
+    // Over HTTP all sessions share one workspace, so it is planted only when the rest are done.
+    // What measures time waits too, or it would measure the harness's other servers.
+    let waits = |(_, probe): &(u64, &Probe)| {
+        plan.target.transport() == TransportKind::Http && rules::security::path::plants(probe)
+            || rules::is_timed(probe)
+    };
+    let (last, queues): (Vec<Vec<_>>, Vec<Vec<_>>) =
+        surveys.iter().map(|survey| queue_for(survey).into_iter().partition(waits)).unzip();
+    let taken: Vec<AtomicUsize> = surveys.iter().map(|_| AtomicUsize::new(0)).collect();
+
+    watch(Event::Stage { name: "probing", steps: queues.iter().chain(&last).map(Vec::len).sum() });
+    let run = |which: usize, (position, probe): &(u64, &Probe)| {
+        watch(Event::StepBegun(probe.name));
+        let first_id = position * IDS_PER_PROBE + 1;
+        let gathered = Prober::run(plan, &surveys[which], probe, first_id);
+        watch(Event::StepDone);
+        (which, first_id, gathered)
+    };
+    // A lane keeps to one revision while it can, since each process that it needs takes time to start.
+    let lanes = in_parallel(plan.jobs, &vec![(); plan.jobs], |lane, ()| {
+        let mut shown = Vec::new();
+        for which in (0..surveys.len()).map(|step| (lane + step) % surveys.len()) {
+            while let Some(next) = queues[which].get(taken[which].fetch_add(1, Ordering::Relaxed)) {
+                shown.push(run(which, next));
+            }
+            if plan.jobs == 1 {
+                surveys[which].release();
+            }
+        }
+        shown
+    });
+    let mut shown: Vec<_> = lanes.into_iter().flatten().collect();
+    for (which, probes) in last.iter().enumerate() {
+        shown.extend(probes.iter().map(|probe| run(which, probe)));
+        if plan.jobs == 1 {
+            surveys[which].release();
+        }
+    }
+    in_parallel(plan.jobs, surveys, |_, survey| survey.release());
+
+    shown.sort_by_key(|(_, first_id, _)| *first_id);
+    let mut gathered: Vec<ProbeResults> =
+        surveys.iter().map(|survey| survey.gathered.clone()).collect();
+    for (which, _, shown) in shown {
+        gathered[which].absorb(shown);
+    }
+    gathered.iter().find_map(|gathered| gathered.error.clone()).map_or(Ok(gathered), Err)
+}

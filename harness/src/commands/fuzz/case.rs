@@ -1,0 +1,205 @@
+//! A case: what to send, in a form that can be changed, shrunk and sent to any process.
+
+use std::sync::Arc;
+
+use mcp_assay_wire::Id;
+use serde_json::Value;
+
+use super::operation::{OperationKind, Subject};
+use super::recorded::Blanks;
+use crate::Revision;
+use crate::judge::{Delivery, Form, Input};
+use crate::session::{Session, envelope};
+
+/// Strings that stand for JSON which no `Value` holds.
+pub(super) const EXTREMES: [&str; 3] = ["{raw surrogate}", "{raw infinity}", "{raw depth}"];
+/// Past the recursion limit of common parsers, and the stack of those that have none.
+const DEPTH: usize = 20_000;
+
+/// Each step waits for the one before it.
+pub(super) type Case = Vec<Step>;
+
+#[derive(Clone)]
+pub(super) enum Step {
+    Call(Call),
+    /// Bytes that are no request or notification, without their newline.
+    Line(Vec<u8>),
+}
+
+#[derive(Clone)]
+pub(super) struct Call {
+    pub subject: Arc<Subject>,
+    pub arguments: Value,
+    pub bend: Option<Mutation>,
+    pub borrow: Option<Borrow>,
+    /// The values in its reply that later steps use: each name, and a pointer into the reply.
+    pub captures: Vec<(String, String)>,
+}
+
+/// One departure from what a plain client would send.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Mutation {
+    /// Sets the member at this path of the message, or removes it.
+    Member(&'static [&'static str], Option<Value>),
+    Id(IdForm),
+    Batched,
+    Spaced,
+    /// Asks for progress and logs.
+    Watched,
+    Cancelled,
+    /// Answers the server's question with this `result` or `error`.
+    Answer(&'static str, Value),
+    /// Fills in the server's form with values from this seed.
+    Form(u64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum IdForm {
+    Text,
+    Escaped,
+    NonAscii,
+    Negative,
+    Wide,
+}
+
+/// Where a call gets values that are not known until it is sent.
+#[derive(Clone)]
+pub(super) enum Borrow {
+    /// From the step before.
+    Any {
+        /// A pointer to an open place in the arguments.
+        into: String,
+        /// Which of the values that fit.
+        pick: usize,
+    },
+    /// From where a recording says.
+    Recorded(Arc<Blanks>),
+}
+
+impl Step {
+    pub(super) fn call(&self) -> Option<&Call> {
+        match self {
+            Self::Call(call) => Some(call),
+            Self::Line(_) => None,
+        }
+    }
+
+    pub(super) fn is_rationed(&self) -> bool {
+        self.call().is_some_and(|call| call.subject.manner == OperationKind::Rationed)
+    }
+
+    pub(super) fn cancels(&self) -> bool {
+        self.call().is_some_and(|call| call.bend == Some(Mutation::Cancelled))
+    }
+
+    /// Whether the judge can match its reply beyond doubt, whatever else is in flight.
+    pub(super) fn is_calm(&self) -> bool {
+        self.call().is_some_and(|call| {
+            matches!(call.bend, None | Some(Mutation::Watched | Mutation::Form(_)))
+                && !matches!(
+                    call.subject.manner,
+                    OperationKind::Lasting | OperationKind::Notification
+                )
+                && !is_extreme(&call.arguments)
+        })
+    }
+}
+
+impl Call {
+    pub(super) fn new(subject: &Arc<Subject>, arguments: Value) -> Self {
+        let subject = Arc::clone(subject);
+        Self { subject, arguments, bend: None, borrow: None, captures: Vec::new() }
+    }
+
+    pub(super) fn borrows_secret(&self) -> bool {
+        matches!(&self.borrow, Some(Borrow::Recorded(blanks)) if blanks.has_secret)
+    }
+
+    pub(super) fn is_valid(&self) -> bool {
+        self.subject.schema.accepts(&self.arguments) && !is_extreme(&self.arguments)
+    }
+
+    /// The message with these params, and the id under which a reply may come.
+    pub(super) fn line(&self, session: &mut Session, params: &mut Value) -> (String, Id) {
+        let method = &self.subject.method;
+        let mut id = session.fresh_id();
+        match &self.bend {
+            Some(Mutation::Id(form)) => id = form.of(&id),
+            Some(Mutation::Watched) => {
+                params["_meta"]["progressToken"] = format!("progress-{id}").into();
+                if session.revision().is_modern() {
+                    params["_meta"][crate::spec::protocol::meta::LOG_LEVEL] = "debug".into();
+                }
+            }
+            _ => {}
+        }
+        let own_id = (self.subject.manner != OperationKind::Notification).then_some(&id);
+        let has_none = params.as_object().is_some_and(serde_json::Map::is_empty);
+        let line = envelope(own_id, method, if has_none { &Value::Null } else { &*params });
+        let line = match &self.bend {
+            Some(Mutation::Member(path, value)) => with_member(&line, path, value.clone()),
+            Some(Mutation::Batched) => format!("[{line}]"),
+            Some(Mutation::Spaced) => format!(" \t{line}\r"),
+            _ => line,
+        };
+        (with_extremes(line), id)
+    }
+}
+
+impl IdForm {
+    pub(super) const ALL: [Self; 5] =
+        [Self::Text, Self::Escaped, Self::NonAscii, Self::Negative, Self::Wide];
+
+    /// An id that is as unique as `number`.
+    fn of(self, number: &Id) -> Id {
+        Id::from_json(&match self {
+            Self::Text => format!(r#""request-{number}""#),
+            Self::Escaped => format!(r#""\"\\\n{number}""#),
+            Self::NonAscii => format!(r#""é😀{number}""#),
+            Self::Negative => format!("-{number}"),
+            Self::Wide => format!("1{:0>12}", number.as_written()),
+        })
+    }
+}
+
+/// How the judge will classify a line. Of a batch, any message in it counts.
+pub(super) fn form_of(line: &[u8], revision: Revision) -> Form {
+    let inputs = Input::read(line, Delivery::default(), revision);
+    let telling = inputs.iter().find(|input| input.is_well_formed()).or(inputs.first());
+    telling.map_or(Form::Blank, |input| input.form)
+}
+
+/// Writes out the stand-ins of [`EXTREMES`].
+pub(super) fn with_extremes(line: String) -> String {
+    if !line.contains("{raw ") {
+        return line;
+    }
+    let written = [r#""\ud800""#, "1e999", &("[".repeat(DEPTH) + &"]".repeat(DEPTH))];
+    let pairs = EXTREMES.iter().zip(written);
+    pairs.fold(line, |line, (stand_in, json)| line.replace(&format!("\"{stand_in}\""), json))
+}
+
+/// Whether a parser may stop at its limits before it has read the id.
+pub(super) fn is_extreme(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.len() > 30_000 || EXTREMES.contains(&text.as_str()),
+        Value::Array(items) => items.iter().any(is_extreme),
+        Value::Object(members) => members.values().any(is_extreme),
+        _ => false,
+    }
+}
+
+fn with_member(line: &str, path: &[&str], value: Option<Value>) -> String {
+    let mut message: Value = serde_json::from_str(line).unwrap_or_default();
+    let Some((last, parents)) = path.split_last() else { return line.to_owned() };
+    let parent = parents.iter().try_fold(&mut message, |parent, name| {
+        Some(parent.as_object_mut()?.entry(*name).or_insert(Value::Object(Default::default())))
+    });
+    if let Some(Value::Object(members)) = parent {
+        match value {
+            Some(value) => members.insert((*last).to_owned(), value),
+            None => members.remove(*last),
+        };
+    }
+    message.to_string()
+}

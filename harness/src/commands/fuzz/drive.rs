@@ -1,0 +1,264 @@
+//! Sends cases. Cases overlap, and the steps of one case follow each other.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use mcp_assay_wire::Id;
+use serde_json::{Value, json};
+
+use super::case::{Borrow, Call, Mutation, Step, is_extreme, with_extremes};
+use super::operation::{OperationKind, Subject};
+use super::recorded::Captured;
+use super::reuse;
+use crate::Revision;
+use crate::judge::Message;
+use crate::probe::Plan;
+use crate::session::{Question, Session, SessionError, SessionResult, response, retry};
+use crate::spec::protocol::QUESTIONS;
+use crate::spec::schema::Schema;
+use crate::values::generate::Generator;
+
+/// How many round trips follow a window, to show that the server has outlived it.
+pub(super) const MARKERS: u32 = 2;
+/// A call that asks for input more often than this is left unfinished.
+const ROUND_LIMIT: usize = 4;
+/// How long a cancelled call gets to finish before anything else is sent. A quick one was over
+/// before its cancellation was read, however late its reply is written.
+const AFTER_CANCELLING: Duration = Duration::from_millis(100);
+
+pub(super) struct Driver<'a> {
+    pub plan: &'a Plan,
+    pub session: &'a mut Session,
+    /// Set while a culprit is sought, so that a message has had its effect before the next is sent.
+    pub is_patient: bool,
+    /// Sees the last reply to each call.
+    pub heard: &'a mut dyn FnMut(&Call, &Message),
+    /// Sees each call that borrows, with the value filled in, and says whether it may be sent.
+    pub borrowed: &'a mut dyn FnMut(Step) -> bool,
+    /// Sees each call that the server was slow to answer.
+    pub lagged: &'a mut dyn FnMut(&Arc<Subject>, Duration),
+}
+
+/// A case under way.
+struct Lane<'a> {
+    steps: &'a [Step],
+    /// The request in flight, with the params that a retry starts from.
+    awaited: Option<(Id, Value)>,
+    retry: Option<Value>,
+    rounds: usize,
+    /// What the step before sent and got, if the next one borrows from it.
+    lent: Vec<Value>,
+    captured: Captured,
+}
+
+impl Driver<'_> {
+    /// Runs the cases to their ends, and shows that the server has outlived them.
+    pub(super) fn run(&mut self, cases: &[&[Step]]) -> SessionResult {
+        self.run_and_linger(cases, Duration::ZERO)
+    }
+
+    /// Waits before the markers, so that the last input is still a suspect if a death comes late.
+    pub(super) fn run_and_linger(&mut self, cases: &[&[Step]], linger: Duration) -> SessionResult {
+        self.session.begin_case(1);
+        // A legacy question does not say which call it belongs to, so these go one at a time.
+        let is_legacy = !self.session.revision().is_modern();
+        let (alone, together): (Vec<_>, Vec<_>) = cases.iter().partition(|steps| {
+            is_legacy && steps.iter().filter_map(Step::call).any(Call::has_answer)
+        });
+        for cases in [&together[..]].into_iter().chain(alone.chunks(1)) {
+            self.overlap(cases)?;
+        }
+        if !linger.is_zero() {
+            self.session.pause(linger)?;
+        }
+        self.session.sync_hastily()
+    }
+
+    fn overlap(&mut self, cases: &[&[Step]]) -> SessionResult {
+        let lanes = cases.iter().filter(|steps| !steps.is_empty());
+        let mut lanes: Vec<_> = lanes
+            .map(|steps| Lane {
+                steps,
+                awaited: None,
+                retry: None,
+                rounds: 0,
+                lent: Vec::new(),
+                captured: Captured::new(),
+            })
+            .collect();
+        while !lanes.is_empty() {
+            for lane in &mut lanes {
+                self.send(lane)?;
+            }
+            for lane in &lanes {
+                if let (Some((id, _)), Some(call)) = (&lane.awaited, lane.steps[0].call())
+                    && (call.bend == Some(Mutation::Cancelled)
+                        || call.subject.method == "subscriptions/listen")
+                {
+                    self.session.cancel(id);
+                    if self.is_patient {
+                        self.session.pause(AFTER_CANCELLING)?;
+                    }
+                }
+            }
+            for lag in self.session.catch_up()? {
+                let is_its = |lane: &&Lane| {
+                    lane.awaited.as_ref().map(|(id, _)| id) == lag.sent.input.id.as_ref()
+                };
+                if let Some(call) = lanes.iter().find(is_its).and_then(|lane| lane.steps[0].call())
+                {
+                    (self.lagged)(&call.subject, lag.length);
+                }
+            }
+            for lane in &mut lanes {
+                self.advance(lane, cases.len() == 1)?;
+            }
+            lanes.retain(|lane| !lane.steps.is_empty());
+        }
+        Ok(())
+    }
+
+    fn send(&mut self, lane: &mut Lane<'_>) -> SessionResult {
+        let call = match &lane.steps[0] {
+            Step::Call(call) => call,
+            Step::Line(line) => {
+                if !self.is_skipped(line) {
+                    self.session.send_bytes(&[line, &b"\n"[..]].concat());
+                }
+                return Ok(());
+            }
+        };
+        let subject = &call.subject;
+        let params = match (lane.retry.take(), &call.borrow) {
+            (Some(retry), _) => retry,
+            (None, None) => subject.params(call.arguments.clone()),
+            (None, Some(borrow)) => {
+                let arguments = match borrow {
+                    Borrow::Any { into, pick } => reuse::arguments(call, into, *pick, &lane.lent),
+                    Borrow::Recorded(blanks) => {
+                        blanks.filled(call, &self.plan.target.secrets(), &lane.captured)
+                    }
+                };
+                let filled = Call { arguments, borrow: None, ..call.clone() };
+                let params = subject.params(filled.arguments.clone());
+                if !(self.borrowed)(Step::Call(filled)) {
+                    return Ok(());
+                }
+                params
+            }
+        };
+        // A retry starts from these, since `_meta` tells the server that it is the same call.
+        let mut first = match subject.manner {
+            OperationKind::Notification => params,
+            _ => self.session.with_meta(&subject.method, params),
+        };
+        let (line, id) = call.line(self.session, &mut first);
+        if self.is_skipped(line.as_bytes()) {
+            return Ok(());
+        }
+        self.session.send(&line);
+        if call.has_answer() && !self.session.revision().is_modern() {
+            self.session.answer_by_hand(QUESTIONS.map(str::to_owned).into());
+            let answered = self.answer_request(call, &id);
+            self.session.answer_by_hand(Vec::new());
+            answered?;
+        }
+        lane.awaited = (subject.manner != OperationKind::Notification).then_some((id, first));
+        Ok(())
+    }
+
+    /// The inputs of a skipped rule may be the ones that harm the server.
+    fn is_skipped(&self, line: &[u8]) -> bool {
+        !self.plan.skip.is_empty()
+            && self
+                .session
+                .claim_on(line)
+                .is_some_and(|claim| self.plan.skip.matches(claim.rule.id))
+    }
+
+    /// Gives the first question of a legacy call its odd answer.
+    fn answer_request(&mut self, call: &Call, id: &Id) -> SessionResult {
+        let is_question = |message: &Message| message.id.is_some() && !message.is_reply();
+        let message = match self.session.wait_or(id, is_question) {
+            Err(SessionError::Unanswered) => return Ok(()),
+            outcome => outcome?,
+        };
+        if let (Some(asked), Some(method), true) =
+            (&message.id, message.method(), is_question(&message))
+        {
+            let question = Question { method, params: message.params() };
+            let usual = || Some(("result", self.session.default_answer(&question, &Value::Null)?));
+            let (member, body) =
+                odd_answer(call, &question).or_else(usual).unwrap_or(("result", json!({})));
+            let line = format!(r#"{{"jsonrpc":"2.0","id":{asked},"{member}":{body}}}"#);
+            let is_readable = body.is_object() && !is_extreme(&body);
+            self.session.send(&with_extremes(line));
+            // A server that drops the answer as unreadable may rightly wait for another.
+            let is_taken = is_readable || self.is_patient && self.session.replies_soon(id)?;
+            if !is_taken {
+                self.session.send(&response(asked, None));
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes in the reply to the lane's step, and moves on to a retry or to the next step.
+    fn advance(&mut self, lane: &mut Lane<'_>, is_alone: bool) -> SessionResult {
+        let (step, rest) = (&lane.steps[0], &lane.steps[1..]);
+        let awaited = lane.awaited.take();
+        let reply = awaited.as_ref().and_then(|(id, _)| self.session.unread_reply(id));
+        let mut is_awaited = false;
+        lane.lent.clear();
+        if let (Some(call), Some(reply), Some((_, first))) = (step.call(), reply, &awaited) {
+            let goes_on = (step.is_calm() || call.has_answer())
+                && lane.rounds < ROUND_LIMIT
+                && self.session.revision().is_modern()
+                && crate::spec::protocol::does_work(&call.subject.method);
+            if let Some(asked) = reply.input_required().filter(|_| goes_on) {
+                let mut answer = |question: &Question<'_>| Some(odd_answer(call, question)?.1);
+                lane.retry = Some(retry(
+                    first,
+                    asked,
+                    self.session.input_responses(first, asked, &mut answer),
+                ));
+            } else {
+                (self.heard)(call, reply);
+                for (name, at) in &call.captures {
+                    lane.captured
+                        .extend(reply.value.pointer(at).map(|it| (name.clone(), it.clone())));
+                }
+                if rest.first().and_then(Step::call).is_some_and(|next| next.borrow.is_some()) {
+                    lane.lent =
+                        vec![reply.result().cloned().unwrap_or_default(), call.arguments.clone()];
+                }
+            }
+            is_awaited = lane.retry.is_some() || step.is_calm() && !rest.is_empty();
+        }
+        // The log must say what a replay has to wait for.
+        if let Some((id, _)) = awaited.filter(|_| is_awaited) {
+            self.session.wait(&id)?;
+        }
+        // A step that the server has outlived is no suspect for what the next one does.
+        if is_alone && !rest.is_empty() && lane.retry.is_none() {
+            self.session.sync_hastily()?;
+        }
+        match lane.retry {
+            Some(_) => lane.rounds += 1,
+            None => (lane.steps, lane.rounds) = (rest, 0),
+        }
+        Ok(())
+    }
+}
+
+fn odd_answer(call: &Call, question: &Question<'_>) -> Option<(&'static str, Value)> {
+    match call.bend.as_ref()? {
+        Mutation::Answer(member, body) => Some((member, body.clone())),
+        Mutation::Form(seed) if question.is_form() => {
+            let schema =
+                Schema::compile(&question.params["requestedSchema"], Revision::MODERN).ok()?;
+            let content = Generator::new(*seed).varied(&schema)?;
+            Some(("result", json!({"action": "accept", "content": content})))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,282 @@
+//! What there is to fuzz. Every message but a raw line is made from a subject, and a tool that may
+//! not be called has none, so no mutation can name it.
+
+use std::sync::Arc;
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Map, Value, json};
+
+use crate::Revision;
+use crate::judge::{Catalog, Tool};
+use crate::probe::{Permission, Plan};
+use crate::rules::features::{templates, tools};
+use crate::spec::protocol::{self, MADE_UP};
+use crate::spec::schema::Schema;
+use crate::values::generate::Generator;
+
+/// The member of `_meta` in which a harmless request carries text.
+pub(super) const NOTE: &str = "invalid.mcp-assay/note";
+
+pub(super) struct Subject {
+    pub method: String,
+    /// The tool, prompt or URI template.
+    pub name: Option<String>,
+    pub slot: Slot,
+    pub schema: Schema,
+    /// The plainest arguments: the required ones, and all of them.
+    pub least: Value,
+    pub full: Value,
+    pub manner: OperationKind,
+    /// Its share of the cases.
+    pub weight: u32,
+    /// The argument that says how long a call takes, and its units per second.
+    duration: Option<(String, f64)>,
+}
+
+/// Where the arguments go.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Slot {
+    Arguments,
+    Params,
+    Meta,
+    Template,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum OperationKind {
+    /// Its params may be bent.
+    Usual,
+    /// It is wrong already, and a second mistake would leave the right reply open.
+    Unknown,
+    /// A tool that may reach a paid service.
+    Rationed,
+    /// It changes how later requests are served, or stays open.
+    Lasting,
+    Notification,
+}
+
+/// The first subject is the harmless request.
+pub(super) fn subjects(plan: &Plan, catalog: &Catalog, revision: Revision) -> Vec<Arc<Subject>> {
+    let make = |method: &str, name: Option<&str>, slot, schema: &Value| {
+        Subject::new(method, name, slot, Schema::compile(schema, revision).ok()?, plan.seed)
+    };
+    let with = |subject: Option<Subject>, manner, weight| {
+        subject.map(|subject| Subject { manner, weight, ..subject })
+    };
+    let usual = if revision.is_modern() { "server/discover" } else { "ping" };
+    let note = json!({"type": "object", "properties": {NOTE: {"type": "string"}}});
+    let mut all = vec![with(
+        make(catalog.marker.unwrap_or(usual), None, Slot::Meta, &note),
+        OperationKind::Usual,
+        4,
+    )];
+
+    for (method, manner, properties) in protocol_messages(catalog, revision) {
+        let required: Vec<_> = properties.as_object().into_iter().flat_map(Map::keys).collect();
+        let required: Vec<_> = required.into_iter().filter(|name| *name != "cursor").collect();
+        let schema = json!({"type": "object", "properties": properties, "required": required});
+        all.push(with(make(&method, None, Slot::Params, &schema), manner, 1));
+    }
+
+    let callable: Vec<_> =
+        catalog.tools.iter().filter(|tool| plan.permission(tool) > Permission::Never).collect();
+    let share = |total: usize, count: usize| (total / count.max(1)).max(1) as u32;
+    for tool in &callable {
+        let subject = make("tools/call", Some(&tool.name), Slot::Arguments, &input_schema(tool));
+        all.push(match plan.permission(tool) {
+            Permission::Unlimited => {
+                with(subject, OperationKind::Usual, share(120, callable.len()))
+            }
+            _ => with(subject, OperationKind::Rationed, 0),
+        });
+    }
+    for prompt in catalog.prompts.iter() {
+        let subject =
+            make("prompts/get", prompt["name"].as_str(), Slot::Arguments, &prompt_schema(prompt));
+        all.push(with(subject, OperationKind::Usual, share(16, catalog.prompts.iter().count())));
+    }
+    for template in catalog.templates.iter().filter_map(|entry| entry["uriTemplate"].as_str()) {
+        let subject = template_schema(template)
+            .and_then(|schema| make("resources/read", Some(template), Slot::Template, &schema));
+        all.push(with(subject, OperationKind::Usual, share(12, catalog.templates.iter().count())));
+    }
+    all.into_iter().flatten().map(Arc::new).collect()
+}
+
+impl Subject {
+    fn new(
+        method: &str,
+        name: Option<&str>,
+        slot: Slot,
+        schema: Schema,
+        seed: u64,
+    ) -> Option<Self> {
+        let mut generator = Generator::new(seed);
+        let generator = generator.for_tool(name.unwrap_or_default());
+        let least = generator.minimal(&schema).filter(Value::is_object)?;
+        let mut full = generator.full(&schema).filter(Value::is_object).unwrap_or(least.clone());
+        if let (Some(full), Some(least)) = (full.as_object_mut(), least.as_object()) {
+            least.iter().for_each(|(name, value)| _ = full.entry(name).or_insert(value.clone()));
+        }
+        let duration = tools::duration(&schema).map(|(name, units)| (name.clone(), units));
+        let (method, name) = (method.to_owned(), name.map(str::to_owned));
+        Some(Self {
+            method,
+            name,
+            slot,
+            schema,
+            least,
+            full,
+            manner: OperationKind::Usual,
+            weight: 0,
+            duration,
+        })
+    }
+
+    /// Whether both stand for the same thing, in any revision.
+    pub(super) fn is(&self, other: &Self) -> bool {
+        self.name == other.name && self.method == other.method
+    }
+
+    pub(super) fn label(&self) -> &str {
+        self.name.as_deref().unwrap_or(&self.method)
+    }
+
+    pub(super) fn params(&self, arguments: Value) -> Value {
+        let member = |name: &str, value| (name.to_owned(), value);
+        Value::Object(match self.slot {
+            Slot::Params => return arguments,
+            Slot::Meta if arguments.as_object().is_some_and(Map::is_empty) => Map::new(),
+            Slot::Meta => Map::from_iter([member("_meta", arguments)]),
+            Slot::Arguments => Map::from_iter([
+                member("name", self.label().into()),
+                member("arguments", arguments),
+            ]),
+            Slot::Template => {
+                Map::from_iter([member("uri", expand(self.label(), &arguments).into())])
+            }
+        })
+    }
+
+    /// Keeps a call from sleeping: a server that waits as it was asked to has no fault.
+    pub(super) fn shorten(&self, arguments: &mut Value) {
+        let Some((name, per_second)) = &self.duration else { return };
+        let Some(asked) = arguments.get_mut(name) else { return };
+        if asked.as_f64().is_none_or(|length| length / per_second > 0.01) {
+            *asked = 0.into();
+            if !self.schema.accepts(arguments) {
+                arguments[name] = self.full[name].clone();
+            }
+        }
+    }
+}
+
+/// The protocol's own messages that the server has declared, with the schemas of their params.
+fn protocol_messages(catalog: &Catalog, revision: Revision) -> Vec<(String, OperationKind, Value)> {
+    use OperationKind::{Lasting, Notification, Unknown, Usual};
+    let text = json!({"type": "string"});
+    let made_up = json!({"const": MADE_UP});
+    let mut all = vec![
+        (format!("{MADE_UP}/method"), Unknown, json!({})),
+        (format!("notifications/{MADE_UP}"), Notification, json!({"text": text})),
+    ];
+    let mut add =
+        |method: &str, manner, properties| all.push((method.to_owned(), manner, properties));
+    add("notifications/cancelled", Notification, json!({"requestId": made_up, "reason": text}));
+    for list in protocol::LISTS.into_iter().filter(|list| catalog.declares(list.capability)) {
+        add(list.method, Usual, json!({"cursor": text}));
+    }
+    if catalog.declares("tools") {
+        add("tools/call", Unknown, json!({"name": made_up}));
+    }
+    if catalog.declares("prompts") {
+        add("prompts/get", Unknown, json!({"name": made_up}));
+    }
+    let missing = json!({"type": "string", "enum": [format!("{MADE_UP}:nothing")]});
+    if catalog.declares("resources") {
+        add("resources/read", Unknown, json!({"uri": missing}));
+    }
+    if catalog.declares("completions") {
+        let prompts = catalog.prompts.iter().filter(|prompt| prompt["arguments"].is_array());
+        for prompt in prompts.take(1) {
+            let listed = prompt["arguments"].as_array().into_iter().flatten();
+            let names: Vec<_> = listed.map(|argument| &argument["name"]).collect();
+            let object = |properties: Value, required: [&str; 2]| json!({"type": "object", "properties": properties, "required": required});
+            let reference =
+                json!({"type": {"const": "ref/prompt"}, "name": {"const": prompt["name"]}});
+            let argument = json!({"name": {"enum": names}, "value": text});
+            let properties = json!({"ref": object(reference, ["type", "name"]), "argument": object(argument, ["name", "value"])});
+            add("completion/complete", Usual, properties);
+        }
+    }
+    if revision.is_modern() {
+        let flag = json!({"type": "boolean"});
+        let wanted = json!({"toolsListChanged": flag, "promptsListChanged": flag, "resourcesListChanged": flag});
+        add(
+            "subscriptions/listen",
+            Lasting,
+            json!({"notifications": {"type": "object", "properties": wanted}}),
+        );
+        return all;
+    }
+    let progress =
+        json!({"progressToken": made_up, "progress": {"type": "number"}, "message": text});
+    add("notifications/progress", Notification, progress);
+    add("notifications/roots/list_changed", Notification, json!({}));
+    if catalog.declares("logging") {
+        add(
+            "logging/setLevel",
+            Lasting,
+            json!({"level": {"enum": ["debug", "warning", "emergency"]}}),
+        );
+    }
+    if catalog.capabilities["resources"]["subscribe"] == true {
+        add("resources/unsubscribe", Lasting, json!({"uri": missing}));
+        add("resources/subscribe", Lasting, json!({"uri": missing}));
+    }
+    all
+}
+
+/// A tool whose schema cannot be used is still called without arguments.
+fn input_schema(tool: &Tool) -> Value {
+    let none = || json!({"type": "object", "additionalProperties": false});
+    tool.input_schema().map_or_else(none, |schema| schema.source().clone())
+}
+
+fn prompt_schema(prompt: &Value) -> Value {
+    let arguments = || prompt["arguments"].as_array().into_iter().flatten();
+    let properties = arguments().filter_map(|argument| {
+        let description = argument["description"].as_str().unwrap_or_default();
+        Some((
+            argument["name"].as_str()?.to_owned(),
+            json!({"type": "string", "description": description}),
+        ))
+    });
+    let required = arguments().filter(|argument| argument["required"] == true);
+    let required: Vec<_> = required.map(|argument| &argument["name"]).collect();
+    json!({"type": "object", "properties": properties.collect::<Map<_, _>>(), "required": required})
+}
+
+/// `None` for a template that is not safe to fill in, or that has more than plain variables.
+fn template_schema(template: &str) -> Option<Value> {
+    let names: Vec<_> = templates::variables(template).collect();
+    let plain = names.iter().filter(|name| template.contains(&format!("{{{name}}}")));
+    let is_plain = plain.count() == names.len() && names.len() == template.matches('{').count();
+    let properties: Map<_, _> =
+        names.iter().map(|name| ((*name).to_owned(), json!({"type": "string"}))).collect();
+    (is_plain && templates::is_safe(template))
+        .then(|| json!({"type": "object", "properties": properties, "required": names}))
+}
+
+fn expand(template: &str, variables: &Value) -> String {
+    let mut parts = template.split('{');
+    let mut uri = parts.next().unwrap_or_default().to_owned();
+    for (name, rest) in parts.filter_map(|part| part.split_once('}')) {
+        uri.extend(utf8_percent_encode(
+            variables[name].as_str().unwrap_or_default(),
+            NON_ALPHANUMERIC,
+        ));
+        uri += rest;
+    }
+    uri
+}

@@ -1,0 +1,194 @@
+//! Proves what triage has found, and blames an input only if that input brings it about again.
+
+use std::sync::Arc;
+
+use super::case::Step;
+use super::cause::{Cause, Identity, Outage, Source};
+use super::triage::Triage;
+use super::trial::Seen;
+use crate::connect::transport::reaper;
+use crate::connect::workspace::PLACEHOLDER;
+use crate::judge::{Symptom, Violation};
+use crate::probe::{Finding, Unconfirmed, confirm};
+use crate::rules::protocol::jsonrpc::replies::ANSWERED;
+use crate::session::Entry;
+use crate::transcript;
+
+/// How often a death is played before it counts as not repeating, since a race may be lost.
+const DEATH_TRIES: usize = 3;
+
+/// What triage has to show for a fault.
+pub(super) struct Lead<'a> {
+    pub source: Source,
+    pub seen: &'a Seen,
+    /// The fault before it was shrunk, with who is to blame for it there.
+    pub fallback: Option<(&'a Seen, Blame)>,
+    pub blame: Blame,
+    /// Whether it is reported even if it does not happen again.
+    pub even_once: bool,
+    /// Set where a further try would spend a tool's ration.
+    pub is_rationed: bool,
+}
+
+/// Whose fault it is that the server went down. A wrong reply speaks for itself.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Blame {
+    /// That of the input which the judge names, if the proof bears it out.
+    Input,
+    /// That of messages in flight together.
+    Overlap { has_cancellation: bool },
+    /// Nothing points to one input.
+    Nobody,
+}
+
+impl Blame {
+    pub(super) fn overlap(steps: &[Step]) -> Self {
+        Self::Overlap { has_cancellation: steps.iter().any(Step::cancels) }
+    }
+}
+
+impl Triage<'_> {
+    /// Proves the lead, unless its cause is known. Returns whether an input is to blame for it.
+    pub(super) fn report(&mut self, lead: Lead<'_>) -> bool {
+        let Lead { source, mut seen, fallback, mut blame, even_once, is_rationed } = lead;
+        let violation = self.as_blamed(seen, blame);
+        // It gives way if the same death can now be shown.
+        let unexplained = self.take_unexplained(seen);
+        let message = violation.message.replace(&seen.sighting.workspace, PLACEHOLDER);
+        let mut identity = self.identity(seen, source);
+        if self.causes.absorb(&identity, Some(&message)) {
+            self.causes.found.extend(unexplained);
+            return blame == Blame::Input;
+        }
+
+        self.spare = None;
+        let tries =
+            if violation.symptom == Symptom::Death && !is_rationed { DEATH_TRIES } else { 1 };
+        let mut finding = self.prove(seen, blame, tries);
+        if let Some(larger) = fallback.filter(|_| !finding.repeats && !self.is_cut_short()) {
+            (seen, blame) = larger;
+            finding = self.prove(seen, blame, tries);
+        }
+        if finding.is_stranded {
+            // Nothing could be tried, so what the judge saw stands.
+            blame = Blame::Input;
+        } else if self.went_down() && blame == Blame::Input && !finding.repeats {
+            blame = Blame::Nobody;
+        }
+        if self.went_down() && blame != Blame::Input {
+            let source = if blame == Blame::Nobody { Source::Buildup } else { Source::Overlap };
+            identity = self.identity(seen, source);
+            let severity = finding.violation.severity;
+            finding.violation = Violation { severity, ..self.as_blamed(seen, blame) };
+            finding.transcript.guards = vec![ANSWERED.id.to_owned()];
+            finding.transcript.about = vec![finding.violation.message.clone()];
+        }
+
+        // A wait that was cut short shows nothing by itself.
+        let was_waited_for = matches!(violation.symptom, Symptom::Silence | Symptom::Stall);
+        let stands = even_once && (self.signature.is_none() || !was_waited_for)
+            || violation.symptom == Symptom::Death
+            || self.signature.is_none() && reaper::interrupted();
+        match unexplained {
+            Some(earlier) if !finding.repeats => self.causes.found.push(earlier),
+            _ if (finding.repeats || stands) && !self.causes.absorb(&identity, None) => {
+                self.causes.add(Cause { identity, finding, also: Vec::new() });
+            }
+            _ => {}
+        }
+        blame == Blame::Input
+    }
+
+    fn identity(&self, seen: &Seen, source: Source) -> Identity {
+        let (ending, logged) = (seen.ending.clone(), seen.logged.clone());
+        match &self.signature {
+            Some(signature) => Identity::Reply(signature.clone()),
+            None => Identity::Outage(Outage::new(seen.violation(), ending, logged, source)),
+        }
+    }
+
+    /// The judge names the oddest input in flight, which in a crowd is only a bystander.
+    fn as_blamed(&self, seen: &Seen, blame: Blame) -> Violation {
+        let how = seen.ending.as_deref().unwrap_or("stopped serving");
+        let circumstance = match blame {
+            _ if !self.went_down() => return seen.violation().clone(),
+            Blame::Input => return seen.violation().clone(),
+            Blame::Overlap { has_cancellation: true } => {
+                " when requests and cancellations overlapped"
+            }
+            Blame::Overlap { has_cancellation: false } => " when messages overlapped",
+            Blame::Nobody => ", and no one input was shown to cause it",
+        };
+        let message = format!("the server {how}{circumstance}");
+        Violation {
+            rule: &ANSWERED,
+            message,
+            sent: None,
+            subject: None,
+            ..seen.violation().clone()
+        }
+    }
+
+    /// Takes out an earlier death that ended like this one, and did not happen again.
+    fn take_unexplained(&mut self, seen: &Seen) -> Option<Cause> {
+        let alike = format!("the server {}", seen.ending.as_ref()?);
+        let is_twin = |Cause { finding, .. }: &Cause| {
+            let rest = finding.violation.message.strip_prefix(&alike);
+            !finding.repeats
+                && rest.is_some_and(|rest| rest.starts_with([',', ' ']))
+                && finding.stderr.last() == seen.sighting.stderr.last()
+        };
+        let position = self.causes.found.iter().position(is_twin)?;
+        Some(self.causes.found.remove(position))
+    }
+
+    fn prove(&self, seen: &Seen, blame: Blame, tries: usize) -> Finding {
+        let mut finding = self.confirm(&seen.sighting);
+        for _ in 1..tries {
+            if finding.repeats || finding.is_stranded || self.is_cut_short() {
+                break;
+            }
+            match blame {
+                Blame::Input => finding = self.confirm(&seen.sighting),
+                _ => finding.repeats = self.dies_of(&finding.transcript.steps),
+            }
+        }
+        finding
+    }
+
+    /// Whether a fresh process dies of these steps, whichever of them the judge names.
+    fn dies_of(&self, steps: &[transcript::Step]) -> bool {
+        self.plan.target.stop_host();
+        self.survey.start(self.plan).is_ok_and(|mut session| {
+            transcript::play(steps, &mut session, &self.plan.target.secrets());
+            session.take_verdicts().violations.iter().any(|it| it.symptom == Symptom::Death)
+        })
+    }
+
+    fn confirm(&self, sighting: &Unconfirmed) -> Finding {
+        let repeat = |sighting: &Unconfirmed| {
+            self.plan.target.stop_host();
+            let mut finding = confirm(self.plan, self.survey, sighting);
+            finding.repeats &= finding.violation.symptom == sighting.violation.symptom;
+            finding
+        };
+        // The modern era needs no opening, but a stall without one takes the wait for a slow start.
+        let is_quick = matches!(sighting.violation.symptom, Symptom::Wrong | Symptom::Death);
+        let opening = sighting.log.iter().position(|entry| matches!(entry, Entry::Sync));
+        if let Some(opening) = opening.filter(|_| sighting.revision.is_modern() && is_quick) {
+            let log: Arc<[_]> = sighting.log[opening + 1..].into();
+            let finding = (log.len() > 1).then(|| {
+                repeat(&Unconfirmed {
+                    opening: log.len(),
+                    case: log.len(),
+                    log,
+                    ..sighting.clone()
+                })
+            });
+            if let Some(finding) = finding.filter(|finding| finding.repeats) {
+                return finding;
+            }
+        }
+        repeat(sighting)
+    }
+}

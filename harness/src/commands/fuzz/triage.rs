@@ -1,0 +1,287 @@
+//! From a violation somewhere in a window of cases to a lead: locate it, and shrink it.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::budget::Share;
+use super::case::{Call, Case, Step};
+use super::cause::{Causes, Signature, Source};
+use super::drive::MARKERS;
+use super::operation::Subject;
+use super::proof::{Blame, Lead};
+use super::shrink::{MOST_STEPS, Shrinker};
+use super::trial::{Process, Script, Seen};
+use super::trigger::Trigger;
+use crate::judge::Symptom;
+use crate::probe::Plan;
+use crate::probe::Survey;
+use crate::session::Session;
+
+/// A server may go down this fraction of the timeout after the input that causes it.
+const LATENESS: u32 = 4;
+/// Added to a wait that is worked out from a measured one.
+const MARGIN: Duration = Duration::from_millis(250);
+/// How often a window that killed the server is sent again as it was, since a race may be lost.
+const RACE_TRIES: usize = 3;
+
+pub(super) struct Triage<'a> {
+    pub plan: &'a Arc<Plan>,
+    pub survey: &'a Survey,
+    pub harmless: &'a Arc<Subject>,
+    pub causes: &'a mut Causes,
+    /// What is looked for: a wrong reply with this signature, or else an outage.
+    pub signature: Option<Signature>,
+    pub seen: Seen,
+    /// Its deadline ends the tries, and what is known by then is proved.
+    pub share: Share,
+    /// A process that has outlived the tries so far.
+    pub spare: Option<Session>,
+}
+
+impl Triage<'_> {
+    /// Returns the position in `window` of the case to blame, if it was one case.
+    pub(super) fn run(&mut self, window: &[Case], history: &VecDeque<Case>) -> Option<usize> {
+        if let Some(step) = window.iter().flatten().find(|step| step.is_rationed()) {
+            // Its few calls leave none to shrink with.
+            self.report_as_seen(Some(step), true);
+            return Some(0);
+        }
+        if self.seen.violation().symptom == Symptom::Death && self.survey.cannot_restart(self.plan)
+        {
+            // Nothing can be tried, and in a crowd the oddest input is only a bystander.
+            if let Some(death) = self.seen.by_oldest.take() {
+                self.seen.sighting.violation = death;
+            }
+            let step = self.named_call(window);
+            self.report_as_seen(step, false);
+            return None;
+        }
+        let is_calm = window.iter().flatten().all(Step::is_calm);
+        if let Some((position, script, seen)) = self.locate(window) {
+            self.pursue(script, &seen, true);
+            return Some(position);
+        }
+        // Among broken lines, a reply may have been matched to the wrong one.
+        if !is_calm && !self.went_down() && window.len() > 1 {
+            return None;
+        }
+        match self.in_company(window, history) {
+            Some((script, seen)) => self.pursue(script, &seen, false),
+            None if is_calm || self.went_down() => {
+                // A lone step that there was no time to try is left to the proof.
+                let steps = window.concat();
+                let is_untried = steps.len() == 1 && self.share.is_overdue();
+                self.report_as_seen(steps.first().filter(|_| is_untried), false);
+            }
+            None => {}
+        }
+        None
+    }
+
+    /// The call that the violation is about.
+    fn named_call<'s>(&self, window: &'s [Case]) -> Option<&'s Step> {
+        let sent = self.seen.violation().sent.as_deref()?;
+        let sent: serde_json::Value = serde_json::from_slice(sent).ok()?;
+        let is_named = |call: &Call| {
+            call.subject.name.as_deref() == sent["params"]["name"].as_str()
+                && call.arguments == sent["params"]["arguments"]
+        };
+        window.iter().flatten().find(|step| step.call().is_some_and(is_named))
+    }
+
+    /// Reports the fault as it was first seen, with the only step that was in flight, if any.
+    fn report_as_seen(&mut self, step: Option<&Step>, is_rationed: bool) {
+        let seen = &self.seen.clone();
+        let (source, blame) = step.map_or((Source::Buildup, Blame::Nobody), |step| {
+            let trigger = Trigger::of(step, None, self.survey.revision);
+            (Source::of(seen.violation(), &trigger, step, 1), Blame::Input)
+        });
+        self.report(Lead { source, seen, fallback: None, blame, even_once: true, is_rationed });
+    }
+
+    /// A case that shows the fault by itself.
+    fn locate(&mut self, window: &[Case]) -> Option<(usize, Script, Seen)> {
+        // A death may take its time, and waiting for one costs nothing.
+        let timeout = if self.seen.violation().symptom == Symptom::Death {
+            self.plan.timeout
+        } else {
+            self.haste()
+        };
+        let likeliest = self.narrow(window, timeout);
+        let others = (0..window.len()).filter(|position| !likeliest.contains(position));
+        for position in likeliest.clone().chain(others) {
+            let steps = &window[position];
+            let script = Script::in_order(steps.clone());
+            let was_fresh = self.spare.is_none();
+            let Some(seen) = self.attempt(&script, Process::Spare, timeout) else { continue };
+            let seen =
+                if was_fresh { Some(seen) } else { self.attempt(&script, Process::Fresh, timeout) };
+            if let Some(seen) = seen {
+                return Some((position, script, seen));
+            }
+        }
+        None
+    }
+
+    /// The part of `window` to try first. Each try of one case takes several round trips, so on a
+    /// distant server the window is halved until those tries fit into one timeout.
+    fn narrow(&mut self, window: &[Case], timeout: Duration) -> Range<usize> {
+        let one_try = self.plan.round_trip().saturating_mul(MARKERS + 1);
+        let mut part = 0..window.len();
+        while part.len() > 2 && one_try.saturating_mul(part.len() as u32) > self.plan.timeout {
+            let middle = part.start + part.len() / 2;
+            let half =
+                Script { together: true, ..Script::in_order(window[part.start..middle].concat()) };
+            part = match self.attempt(&half, Process::Spare, timeout) {
+                Some(_) => part.start..middle,
+                None => middle..part.end,
+            };
+        }
+        part
+    }
+
+    /// The window in order, then overlapping as it was, and then after what came before it.
+    fn in_company(&mut self, window: &[Case], history: &VecDeque<Case>) -> Option<(Script, Seen)> {
+        let linger = if self.went_down() { self.plan.timeout / LATENESS } else { Duration::ZERO };
+        let in_order = Script { linger, ..Script::in_order(window.concat()) };
+        let together = Script { together: true, ..Script::in_order(window.concat()) };
+        let races = if self.seen.violation().symptom == Symptom::Death { RACE_TRIES } else { 1 };
+        let mut scripts = vec![in_order.clone()];
+        scripts.extend(vec![together; races]);
+        if !history.is_empty() && !self.causes.has(&Source::Buildup) {
+            let steps = history.iter().chain(window).flatten().cloned().collect();
+            scripts.push(Script { steps, ..in_order });
+        }
+        scripts.retain(|script| script.steps.len() > 1 || !script.linger.is_zero());
+        scripts.into_iter().find_map(|script| {
+            let seen = self.attempt(&script, Process::Fresh, self.haste())?;
+            Some((script, seen))
+        })
+    }
+
+    /// `is_alone` says that the script is one case, which showed the fault by itself.
+    fn pursue(&mut self, script: Script, seen: &Seen, is_alone: bool) {
+        let (script, seen) =
+            self.without_borrowing(&script, seen).unwrap_or((script, seen.clone()));
+        self.seen = seen.clone();
+        let (found, shrunk) = self.shrink(&script, is_alone);
+        let (smallest, smallest_seen) =
+            shrunk.as_ref().map_or((&script, &seen), |it| (&it.0, &it.1));
+
+        // In a sequence, the odd step is to blame, or else the one that set the rest up.
+        let (revision, found) =
+            (self.survey.revision, if shrunk.is_some() { &found } else { &script.steps });
+        let pairs = smallest.steps.iter().zip(found);
+        let triggers: Vec<_> =
+            pairs.map(|(step, found)| (Trigger::of(step, found.call(), revision), step)).collect();
+        let blamed = triggers.iter().rfind(|(trigger, _)| trigger.is_odd()).or(triggers.first());
+        let blame = match smallest.steps.len() {
+            2.. if smallest.together => Blame::overlap(&smallest.steps),
+            _ if is_alone || !self.went_down() => Blame::Input,
+            ..=MOST_STEPS if self.needs_last_step(smallest) => Blame::Input,
+            _ => Blame::Nobody,
+        };
+        let source = match (blame, blamed) {
+            (Blame::Overlap { .. }, _) => Source::Overlap,
+            (Blame::Input, Some((trigger, step))) => {
+                Source::of(smallest_seen.violation(), trigger, step, triggers.len())
+            }
+            _ => Source::Buildup,
+        };
+        let unshrunk_blame = match script.together {
+            _ if is_alone => Blame::Input,
+            true => Blame::overlap(&script.steps),
+            false => Blame::Nobody,
+        };
+        let is_particular = !matches!(source, Source::Overlap | Source::Buildup);
+        let fallback = shrunk.is_some().then_some((&seen, unshrunk_blame));
+        let (even_once, is_rationed) = (false, false);
+        let is_guilty = self.report(Lead {
+            source,
+            seen: smallest_seen,
+            fallback,
+            blame,
+            even_once,
+            is_rationed,
+        });
+        // An input that outlasts a hasty wait costs time, even if it passes a patient one.
+        let is_costly = is_guilty || seen.violation().symptom != Symptom::Death;
+        if let Some((trigger, _)) = blamed
+            && self.signature.is_none()
+            && is_particular
+            && is_costly
+        {
+            self.causes.avoid(trigger.clone());
+        }
+    }
+
+    /// The steps of `script` that matter, and the same with their plainest values, if a fresh
+    /// process has shown the fault on anything smaller than `script`.
+    fn shrink(&mut self, script: &Script, is_alone: bool) -> (Vec<Step>, Option<(Script, Seen)>) {
+        let (harmless, revision, timeout) = (self.harmless, self.survey.revision, self.haste());
+        let (mut smallest, mut shown, mut has_shrunk) = (script.clone(), None, false);
+        let mut took = self.seen.took;
+        let mut still_fails = |steps: &[Step]| {
+            // It would fail for a reason that is known, and hide this one.
+            if self.causes.avoids(steps, revision) {
+                return false;
+            }
+            // What built up in a spare process would be taken for the work of one step.
+            let process =
+                if is_alone && steps.len() == 1 { Process::Spare } else { Process::Fresh };
+            // No fault came later than a whole try took.
+            let script =
+                Script { linger: script.linger.min(took * 2 + MARGIN), ..script.with(steps) };
+            let again = self.attempt(&script, process, timeout);
+            let Some(again) = again.filter(|again| again.ending == self.seen.ending) else {
+                return false;
+            };
+            (smallest, took, has_shrunk) = (script, again.took, true);
+            shown = (process == Process::Fresh).then_some(again);
+            true
+        };
+        let steps = script.steps.clone();
+        let mut shrinker = Shrinker { steps, harmless, revision, still_fails: &mut still_fails };
+        shrinker.drop_steps();
+        let found = shrinker.steps.clone();
+        shrinker.simplify_values();
+        if has_shrunk && shown.is_none() {
+            shown = self.attempt(&smallest, Process::Fresh, timeout);
+        }
+        (found, shown.map(|seen| (smallest, seen)))
+    }
+
+    /// Whether the server outlives the script once a harmless request ends it instead. If it does
+    /// not, the step that the judge names only took time or made up a number.
+    fn needs_last_step(&mut self, script: &Script) -> bool {
+        let mut control = script.clone();
+        let Some(last) = control.steps.last_mut() else { return true };
+        *last = Step::Call(Call::new(self.harmless, self.harmless.least.clone()));
+        self.attempt(&control, Process::Fresh, self.haste()).is_none() && !self.is_cut_short()
+    }
+
+    /// The script with the values that it borrowed written in, if those do as well.
+    fn without_borrowing(&mut self, script: &Script, seen: &Seen) -> Option<(Script, Seen)> {
+        if seen.filled.is_empty() {
+            return None;
+        }
+        let mut filled = seen.filled.iter();
+        let steps = script.steps.iter().map(|step| match step.call() {
+            Some(call) if call.borrow.is_some() => {
+                // Shrinking would cut a secret into parts that nothing hides.
+                filled.next().filter(|_| !call.borrows_secret()).unwrap_or(step)
+            }
+            _ => step,
+        });
+        let script = Script { steps: steps.cloned().collect(), ..*script };
+        let seen = self.attempt(&script, Process::Fresh, self.haste())?;
+        Some((script, seen))
+    }
+
+    /// Whether what is looked for is a death or a stall.
+    pub(super) fn went_down(&self) -> bool {
+        self.signature.is_none() && self.seen.violation().symptom >= Symptom::Stall
+    }
+}

@@ -1,0 +1,181 @@
+//! One try of a script on a process, to see whether a fault shows again.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::case::Step;
+use super::cause::Signature;
+use super::drive::Driver;
+use super::triage::Triage;
+use crate::connect::transport::reaper;
+use crate::judge::{Symptom, Violation};
+use crate::probe::Plan;
+use crate::probe::{Survey, Unconfirmed};
+use crate::session::{Session, SessionError};
+use crate::text::RunError;
+
+/// While shrinking, a reply may take this fraction of the timeout. The proof gets all of it.
+const HASTE: u32 = 20;
+const SHORTEST_TIMEOUT: Duration = Duration::from_millis(100);
+
+/// A violation, and all that its process was sent.
+#[derive(Clone)]
+pub(super) struct Seen {
+    pub sighting: Unconfirmed,
+    pub ending: Option<String>,
+    /// Who is blamed for a death if nothing can be tried again.
+    pub by_oldest: Option<Violation>,
+    pub logged: Vec<String>,
+    /// The steps that borrowed, as they were sent.
+    pub filled: Vec<Step>,
+    /// How long the script had run by then.
+    pub took: Duration,
+}
+
+#[derive(Clone)]
+pub(super) struct Script {
+    pub steps: Vec<Step>,
+    /// Whether the steps are sent without waiting for each other.
+    pub together: bool,
+    /// How long to wait after the last step, for a fault that comes late.
+    pub linger: Duration,
+}
+
+impl Script {
+    pub(super) fn in_order(steps: Vec<Step>) -> Self {
+        Self { steps, together: false, linger: Duration::ZERO }
+    }
+
+    /// The same way of sending, for other steps.
+    pub(super) fn with(&self, steps: &[Step]) -> Self {
+        Self { steps: steps.to_vec(), ..*self }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Process {
+    Fresh,
+    Spare,
+}
+
+/// Starts a process and opens the connection. The opening's verdicts stay in the session.
+pub(super) fn open(
+    plan: &Arc<Plan>,
+    survey: &Survey,
+    deadline: Option<Instant>,
+) -> Result<Session, RunError> {
+    // Sessions over HTTP share a process, and a try must not meet what an earlier one left there.
+    plan.target.stop_host();
+    let mut session = survey.start(plan)?;
+    session.set_deadline(deadline);
+    let mut opened = session.open().map(drop);
+    if survey.revision.is_modern() && survey.catalog.dual_era && survey.catalog.declares("tools") {
+        // Such a server may choose its era by the first real request, which must not be a bent one.
+        opened =
+            opened.and_then(|()| session.request("tools/list", serde_json::json!({})).map(drop));
+    }
+    match opened {
+        Err(SessionError::Failed(error)) => Err(error),
+        _ => Ok(session),
+    }
+}
+
+impl Seen {
+    /// `known` are the lines that the server had logged before.
+    pub(super) fn new(violation: Violation, session: &Session, known: &[String]) -> Self {
+        let (stderr, length) = (session.stderr_tail(), session.log().len());
+        Self {
+            filled: Vec::new(),
+            took: Duration::ZERO,
+            by_oldest: session.death_by_oldest(),
+            ending: session.ending().map(str::to_owned),
+            logged: stderr.iter().filter(|line| !known.contains(line)).cloned().collect(),
+            // With no part marked as the case, the log is proved as it stands.
+            sighting: Unconfirmed {
+                violation,
+                revision: session.revision(),
+                log: session.log().into(),
+                opening: length,
+                case: length,
+                workspace: session.workspace().path().to_owned(),
+                stderr,
+                has_spoken: session.has_spoken(),
+            },
+        }
+    }
+
+    pub(super) fn violation(&self) -> &Violation {
+        &self.sighting.violation
+    }
+}
+
+impl Triage<'_> {
+    /// Runs `script`, and returns the fault if it shows.
+    pub(super) fn attempt(
+        &mut self,
+        script: &Script,
+        process: Process,
+        timeout: Duration,
+    ) -> Option<Seen> {
+        if self.is_cut_short() {
+            return None;
+        }
+        let mut session = match self.spare.take().filter(|_| process == Process::Spare) {
+            Some(spare) => spare,
+            None => {
+                let mut session = open(self.plan, self.survey, self.share.deadline()).ok()?;
+                session.sync().ok()?;
+                Some(session).filter(|_| !self.is_cut_short())?
+            }
+        };
+        session.set_timeout(timeout);
+        let (known, began) = (session.stderr_tail(), Instant::now());
+        let cases: Vec<&[Step]> =
+            if script.together { script.steps.chunks(1).collect() } else { vec![&script.steps] };
+        let mut filled = Vec::new();
+        let borrowed = &mut |step| {
+            filled.push(step);
+            !self.causes.avoids(&filled[filled.len() - 1..], self.survey.revision)
+        };
+        let (heard, lagged) = (&mut |_: &_, _: &_| {}, &mut |_: &_, _| {});
+        let _ = Driver {
+            plan: self.plan,
+            session: &mut session,
+            // A pause between messages would keep them from racing.
+            is_patient: !script.together,
+            heard,
+            borrowed,
+            lagged,
+        }
+        .run_and_linger(&cases, script.linger);
+
+        let is_wanted = |violation: &Violation| {
+            violation.symptom == self.seen.violation().symptom
+                && Signature::is_met(self.signature.as_ref(), violation)
+        };
+        let violation = session.take_verdicts().violations.into_iter().find(is_wanted);
+        let seen = violation.map(|violation| Seen {
+            filled,
+            took: began.elapsed(),
+            ..Seen::new(violation, &session, &known)
+        });
+        // A request that was given up on may still be keeping the process busy.
+        if session.is_usable() && (seen.is_none() || self.signature.is_some()) {
+            self.spare = Some(session);
+        }
+        seen
+    }
+
+    pub(super) fn is_cut_short(&self) -> bool {
+        reaper::interrupted() || self.share.is_overdue()
+    }
+
+    pub(super) fn haste(&self) -> Duration {
+        match self.seen.violation().symptom {
+            Symptom::Silence | Symptom::Stall if self.signature.is_none() => {
+                (self.plan.timeout / HASTE).max(SHORTEST_TIMEOUT).min(self.plan.timeout)
+            }
+            _ => self.plan.timeout / 4,
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! Whether a server asks for credentials.
+
+use std::sync::Arc;
+
+use super::snapshot::Authentication;
+use crate::Revision;
+use crate::connect::endpoint::Access;
+use crate::connect::target::Target;
+use crate::probe::Plan;
+use crate::session::Session;
+
+/// The status of a server that has been opened with the plan's credentials, if it has any.
+pub(super) fn of_opened(plan: &Plan, revision: Revision) -> Authentication {
+    match &plan.target.endpoint {
+        None => Authentication::NotApplicable,
+        Some(at) if !at.first.is_empty() && is_demanded(plan, revision) => Authentication::Accepted,
+        Some(_) => Authentication::Open,
+    }
+}
+
+/// Whether the server turns away a client that sends none of the user's headers.
+pub(super) fn is_demanded(plan: &Plan, revision: Revision) -> bool {
+    let status = || {
+        let url = Some(plan.target.endpoint.as_ref()?.url.to_string());
+        let access = Access { url, ca: plan.target.access.ca.clone(), ..Access::default() };
+        let target = Target { access, ..Target::default() }.resolved().ok()?;
+        let plan = Arc::new(Plan { target, ..plan.clone() });
+        Session::start(&plan, revision, Arc::default()).ok()?.open().ok()?.status()
+    };
+    matches!(status(), Some(401 | 403))
+}

@@ -1,0 +1,93 @@
+//! An opened session, and what is needed to show the things that it receives.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::Revision;
+use crate::connect::workspace::PLACEHOLDER;
+use crate::judge::Catalog;
+use crate::probe::Plan;
+use crate::probe::detect;
+use crate::session::{Session, SessionError};
+use crate::text::RunError;
+use crate::text::{LONG_KEY, cut, secrets};
+
+pub(super) struct Inspected {
+    pub(super) plan: Arc<Plan>,
+    pub(super) session: Session,
+    /// The revisions that the server was found to speak, oldest first.
+    pub(super) revisions: Vec<Revision>,
+}
+
+impl Inspected {
+    /// Tries the `wanted` revisions, or with none the newest of each era. The session is in the
+    /// plan's revision, or else the newest.
+    pub(super) fn open(plan: &Plan, wanted: &[Revision]) -> Result<Self, RunError> {
+        let plan = Arc::new(plan.clone());
+        let chosen = plan.revisions.first().copied();
+        let wanted = if wanted.is_empty() { &plan.revisions } else { wanted };
+        let detected = detect(&plan, wanted)?;
+        let mut revisions: Vec<_> = detected.sessions.iter().map(Session::revision).collect();
+        revisions.sort();
+        let mut sessions = detected.sessions.into_iter();
+        let session = sessions.find(|one| chosen.is_none_or(|chosen| one.revision() == chosen));
+        drop((sessions, detected.twin));
+        let mut session = session.ok_or_else(|| {
+            RunError(format!("the server does not speak {}", chosen.unwrap_or(Revision::MODERN)))
+        })?;
+        session.catalog_mut().dual_era = detected.dual_era;
+        let mut connection = Self { plan, session, revisions };
+        if !connection.session.is_usable() {
+            let reopened = connection.session.restart().and_then(|()| connection.session.open());
+            reopened.map_err(|halt| connection.failure("the handshake", halt))?;
+        }
+        Ok(connection)
+    }
+
+    /// Replaces the session with one that has been sent nothing.
+    pub(super) fn start_over(&mut self, revision: Revision) -> Result<(), RunError> {
+        self.session.stop();
+        let known = &self.session.conn().catalog;
+        let (dual_era, server_info) = (known.dual_era, known.server_info.clone());
+        let catalog = Catalog { dual_era, server_info, ..Catalog::default() };
+        self.session = Session::start(&self.plan, revision, Arc::new(catalog))?;
+        Ok(())
+    }
+
+    /// Explains why `step` did not get a result.
+    pub(super) fn failure(&self, step: &str, halt: SessionError) -> RunError {
+        if let Some(stop_reason) = self.plan.target.stop_reason() {
+            return RunError(stop_reason.to_owned());
+        }
+        let what = match (halt, self.session.ending()) {
+            (SessionError::Failed(error), _) => return error,
+            (SessionError::Interrupted, _) => return RunError("interrupted".into()),
+            (SessionError::Refused, _) => format!("refused {step}; `mcp-assay check` says more"),
+            (_, Some(how)) => format!("{how} before it answered {step}"),
+            (_, None) => format!("did not answer {step} in time; --timeout sets the wait"),
+        };
+        let logged = self.session.stderr_tail().into_iter();
+        let logged = logged.map(|line| format!("\n  stderr: {}", cut(&line, 300)));
+        RunError(self.clean_text(&format!("the server {what}{}", logged.collect::<String>())))
+    }
+
+    /// As a snapshot is saved, so that it compares equal: without secrets or the workspace's name.
+    pub(super) fn clean_text(&self, text: &str) -> String {
+        secrets::hide(&text.replace(self.session.workspace().path(), PLACEHOLDER))
+    }
+
+    pub(super) fn clean(&self, value: &Value) -> Value {
+        match value {
+            Value::String(text) => self.clean_text(text).into(),
+            Value::Array(items) => items.iter().map(|item| self.clean(item)).collect(),
+            Value::Object(members) => {
+                let key = |key: &str| {
+                    if key.len() < LONG_KEY { key.to_owned() } else { self.clean_text(key) }
+                };
+                members.iter().map(|(name, member)| (key(name), self.clean(member))).collect()
+            }
+            other => other.clone(),
+        }
+    }
+}

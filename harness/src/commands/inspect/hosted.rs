@@ -1,0 +1,92 @@
+//! What a host makes of the servers that it is given together.
+
+use serde::Serialize;
+
+use super::connection::Inspected;
+use crate::Revision;
+use crate::hosts::codex::catalogue::{self, ToolView};
+use crate::hosts::codex::settings;
+use crate::hosts::{Harm, Host, Listing, Objection};
+use crate::session::SessionError;
+use crate::session::codex::{self, Client};
+use crate::spec::protocol::TOOLS;
+use crate::text::RunError;
+
+#[derive(Debug, Serialize)]
+pub(crate) struct HostView {
+    pub(crate) name: &'static str,
+    pub(crate) version: &'static str,
+    pub(crate) evidence: &'static str,
+    pub(crate) objections: Vec<Objection>,
+    /// Known only of Codex.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) tools: Option<Vec<ToolView>>,
+}
+
+/// What a host gets from `tools/list`. The list is empty if there is a `failure`.
+pub(super) struct Listed {
+    listing: Listing,
+    failure: Option<String>,
+}
+
+pub(super) fn list(connection: &mut Inspected, host: &Host) -> Result<Listed, RunError> {
+    let plan = connection.plan.clone();
+    let catalog = &connection.session.conn().catalog;
+    let (empty, has_tools) =
+        (Listing::new(&plan.target, catalog), catalog.declares(TOOLS.capability));
+    let listed = if !has_tools {
+        Ok(empty.clone())
+    } else if host.is_codex() {
+        start_for_codex(connection)?;
+        Client::connect(&mut connection.session, &plan.target).and_then(|mut client| client.list())
+    } else {
+        empty.clone().read(|params| connection.session.result(TOOLS.method, params))
+    };
+    Ok(match listed {
+        Ok(mut listing) => {
+            // Names are judged as they are.
+            let members =
+                listing.tools.iter_mut().filter_map(|tool| tool.as_object_mut()).flatten();
+            for (_, member) in members.filter(|(key, _)| *key != "name") {
+                *member = connection.clean(member);
+            }
+            Listed { listing, failure: None }
+        }
+        Err(halt @ (SessionError::Failed(_) | SessionError::Interrupted)) => {
+            return Err(connection.failure(TOOLS.method, halt));
+        }
+        Err(halt) => {
+            let step = format!("{}'s first requests", host.name);
+            Listed { listing: empty, failure: Some(connection.failure(&step, halt).0) }
+        }
+    })
+}
+
+/// Starts over in the revision that Codex would end up in, unless the user has chosen one.
+pub(super) fn start_for_codex(connection: &mut Inspected) -> Result<(), RunError> {
+    let plan = &connection.plan;
+    let is_modern =
+        connection.revisions.contains(&Revision::MODERN) && settings::discovers(&plan.target);
+    let natural = if is_modern { Revision::MODERN } else { codex::LEGACY };
+    connection.start_over(plan.revisions.first().copied().unwrap_or(natural))
+}
+
+/// One view for each server, in order. A name in one server can change a name in another.
+pub(super) fn views(host: &'static Host, listed: Vec<Listed>) -> Vec<HostView> {
+    let (listings, failures): (Vec<_>, Vec<_>) =
+        listed.into_iter().map(|listed| (listed.listing, listed.failure)).unzip();
+    let mut objections = (host.objections)(&listings);
+    let mut catalogues = host.is_codex().then(|| catalogue::view(&listings)).into_iter().flatten();
+    let view = |(listing, failure): (&Listing, Option<String>)| {
+        let failure = failure.map(|why| listing.objection(Harm::ServerRefused, why));
+        let own = objections.extract_if(.., |objection| objection.server == listing.server);
+        HostView {
+            name: host.name,
+            version: host.version,
+            evidence: host.evidence,
+            objections: failure.into_iter().chain(own).collect(),
+            tools: catalogues.next().map(|catalogue| catalogue.tools),
+        }
+    };
+    listings.iter().zip(failures).map(view).collect()
+}

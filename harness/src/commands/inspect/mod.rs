@@ -1,0 +1,89 @@
+//! Shows what a server offers, what a host makes of that, and what changed.
+
+mod authentication;
+pub(crate) mod compare;
+mod connection;
+mod hosted;
+mod narrowing;
+pub(crate) mod request;
+pub(crate) mod snapshot;
+pub(crate) mod text;
+
+use serde_json::Value;
+
+use self::connection::Inspected;
+use self::snapshot::{Authentication, Server, Snapshot};
+use crate::Revision;
+use crate::hosts::{self, Host};
+use crate::judge::{Catalog, Listing};
+use crate::probe::Plan;
+use crate::probe::{in_parallel, walk};
+use crate::spec::protocol::LISTS;
+use crate::text::RunError;
+
+/// With several plans, a server that cannot be reached is noted and the rest are still shown.
+pub(crate) fn snapshot(plans: &[Plan], host: Option<&'static Host>) -> Result<Snapshot, RunError> {
+    let jobs = plans.first().map_or(1, |plan| plan.jobs);
+    let (mut servers, mut seen_by_host, mut unreachable) = (Vec::new(), Vec::new(), Vec::new());
+    let mut locked = Vec::new();
+    let taken = in_parallel(jobs, plans, |_, plan| {
+        let mut connection = Inspected::open(plan, &Revision::ALL)?;
+        let server = describe(&mut connection)?;
+        Ok((server, host.map(|host| hosted::list(&mut connection, host)).transpose()?))
+    });
+    for (plan, taken) in plans.iter().zip(taken) {
+        match taken {
+            Ok((server, listed)) => {
+                servers.push(server);
+                seen_by_host.extend(listed);
+            }
+            Err(error) => {
+                let name = hosts::server_name(&plan.target, &Catalog::default());
+                if authentication::is_demanded(plan, Revision::NEWEST_LEGACY) {
+                    let authentication = Authentication::Required;
+                    locked.push(Server { name: name.clone(), authentication, ..Server::default() });
+                } else if plans.len() == 1 {
+                    return Err(error);
+                }
+                unreachable.push((name, error.0));
+            }
+        }
+    }
+    let views = host.map(|host| hosted::views(host, seen_by_host)).unwrap_or_default();
+    for (server, view) in servers.iter_mut().zip(views) {
+        server.host = Some(view);
+    }
+    servers.extend(locked);
+    let mut snapshot = Snapshot::new(servers);
+    snapshot.unreachable.extend(unreachable);
+    Ok(snapshot)
+}
+
+fn describe(connection: &mut Inspected) -> Result<Server, RunError> {
+    for list in LISTS {
+        if connection.session.conn().catalog.declares(list.capability) {
+            // Many servers declare resources and leave out the method for templates.
+            match walk(&mut connection.session, list) {
+                Err(crate::session::SessionError::Refused)
+                    if *list == crate::spec::protocol::TEMPLATES => {}
+                outcome => outcome.map_err(|halt| connection.failure(list.method, halt))?,
+            }
+        }
+    }
+    let catalog = &connection.session.conn().catalog;
+    let entries =
+        |list: &Listing<Value>| list.iter().map(|entry| connection.clean(entry)).collect();
+    Ok(Server {
+        name: connection.clean_text(&hosts::server_name(&connection.plan.target, catalog)),
+        info: connection.clean(&catalog.server_info),
+        revisions: connection.revisions.iter().map(Revision::to_string).collect(),
+        authentication: authentication::of_opened(&connection.plan, connection.session.revision()),
+        capabilities: connection.clean(&catalog.capabilities),
+        instructions: catalog.instructions.as_deref().map(|text| connection.clean_text(text)),
+        tools: catalog.tools.iter().map(|tool| connection.clean(&tool.definition)).collect(),
+        resources: entries(&catalog.resources),
+        templates: entries(&catalog.templates),
+        prompts: entries(&catalog.prompts),
+        host: None,
+    })
+}

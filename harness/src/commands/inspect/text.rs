@@ -1,0 +1,200 @@
+//! What `inspect` shows on a terminal.
+
+use anstyle::{AnsiColor, Style};
+use serde_json::Value;
+
+use super::compare::Change;
+use super::hosted::HostView;
+use super::request::{InCodex, Outcome};
+use super::snapshot::{Authentication, Kind, Server, Snapshot};
+use crate::hosts::codex::approval::{Decision, Mode, Policy};
+use crate::hosts::codex::catalogue::{Approval, Fate};
+use crate::hosts::codex::result::Item;
+use crate::text::{cut, printable};
+
+const PLAIN: Style = Style::new();
+const BOLD: Style = Style::new().bold();
+const LABEL: Style = AnsiColor::Blue.on_default().bold();
+const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+const HARM: Style = AnsiColor::Red.on_default().bold();
+/// How much of a description is shown. `--format json` has all of it.
+const SUMMARY_LENGTH: usize = 100;
+
+pub(crate) fn snapshot(snapshot: &Snapshot) -> String {
+    let mut page = Page::default();
+    snapshot.servers.iter().for_each(|server| page.server(server));
+    if !snapshot.shared_names.is_empty() {
+        page.heading("Tool names that several servers use");
+    }
+    for (name, servers) in &snapshot.shared_names {
+        page.line(1, PLAIN, &format!("{name}: {}", servers.join(", ")));
+    }
+    page.0
+}
+
+pub(crate) fn changes(changes: &[Change]) -> String {
+    let mut page = Page::default();
+    for Change { breaking, server, subject, message } in changes {
+        let (style, label) = if *breaking { (HARM, "breaking") } else { (LABEL, "harmless") };
+        page.row(0, style, label, &format!("{server}: {subject}: {message}"));
+    }
+    let breaking = changes.iter().filter(|change| change.breaking).count();
+    page.line(0, BOLD, &format!("{breaking} breaking, {} harmless", changes.len() - breaking));
+    page.0
+}
+
+pub(crate) fn outcome(outcome: &Outcome) -> String {
+    let mut page = Page::default();
+    for asked in &outcome.asked {
+        page.row(0, LABEL, "asked", &format!("{} {}", asked.method, asked.params));
+        asked.stop_reason.iter().for_each(|why| page.row(0, WARNING, "not shown", why));
+        page.row(0, LABEL, "answered", &asked.answer.to_string());
+    }
+    match (&outcome.codex, &outcome.result, &outcome.error) {
+        (Some(codex), ..) => page.delivery(codex, outcome),
+        (_, Some(body), _) | (_, _, Some(body)) => page.block(0, &format!("{body:#}")),
+        _ => page.line(0, HARM, "the reply has neither a result nor an error"),
+    }
+    page.0
+}
+
+#[derive(Default)]
+struct Page(String);
+
+impl Page {
+    fn server(&mut self, server: &Server) {
+        self.heading(&server.name);
+        let info = ["name", "version"].map(|key| server.info[key].as_str().unwrap_or_default());
+        self.row(1, LABEL, "server", &info.join(" "));
+        self.row(1, LABEL, "revisions", &server.revisions.join(", "));
+        let capabilities = Vec::from_iter(super::compare::switches(&server.capabilities));
+        self.row(1, LABEL, "declares", &capabilities.join(", "));
+        let authentication = match server.authentication {
+            Authentication::NotApplicable => "none on stdio",
+            Authentication::Open => "not required",
+            Authentication::Accepted => "required, and the credentials were accepted",
+            Authentication::Required => "required, and no credentials were accepted",
+        };
+        self.row(1, LABEL, "auth", authentication);
+        server.instructions.iter().for_each(|text| self.row(1, LABEL, "says", &summary(text)));
+        for (kind, entries) in server.lists().into_iter().filter(|(_, list)| !list.is_empty()) {
+            self.heading(&format!("{}s ({})", kind.noun, entries.len()));
+            entries.iter().for_each(|entry| self.entry(kind, entry));
+        }
+        server.host.iter().for_each(|view| self.host(view));
+    }
+
+    fn entry(&mut self, kind: Kind, entry: &Value) {
+        let required = entry["inputSchema"]["required"].as_array();
+        let properties = entry["inputSchema"]["properties"].as_object().into_iter().flatten();
+        let properties = properties.map(|(name, _)| {
+            (name.as_str(), required.is_some_and(|all| all.iter().any(|one| one == name)))
+        });
+        let arguments = entry["arguments"].as_array().into_iter().flatten();
+        let arguments =
+            arguments.filter_map(|one| Some((one["name"].as_str()?, one["required"] == true)));
+        let parameters: Vec<_> = (properties.chain(arguments))
+            .map(|(name, is_required)| format!("{name}{}", if is_required { "" } else { "?" }))
+            .collect();
+        let signature = match kind.key {
+            "name" => format!("{}({})", kind.id(entry), parameters.join(", ")),
+            _ => kind.id(entry).to_owned(),
+        };
+        self.line(1, LABEL, &signature);
+        entry["description"].as_str().iter().for_each(|text| self.line(2, PLAIN, &summary(text)));
+    }
+
+    fn host(&mut self, view: &HostView) {
+        self.heading(&format!("In {} ({}: {})", view.name, view.version, view.evidence));
+        for tool in view.tools.iter().flatten() {
+            self.line(1, LABEL, &tool.tool);
+            match &tool.fate {
+                Fate::Hidden { reason } => self.row(2, PLAIN, "hidden", reason),
+                Fate::Dropped { reason } => self.row(2, HARM, "dropped", reason),
+                Fate::Offered(catalog) => {
+                    self.row(2, PLAIN, "name", &catalog.name.flat());
+                    self.row(2, PLAIN, "schema", &catalog.parameters.to_string());
+                    for loss in &catalog.losses {
+                        let style = if loss.misleads { WARNING } else { PLAIN };
+                        self.row(2, style, "lost", &loss.to_string());
+                    }
+                    self.approval(&catalog.approval);
+                }
+            }
+        }
+        for objection in &view.objections {
+            let mut lines = objection.message.lines();
+            self.row(1, WARNING, "objection", lines.next().unwrap_or_default());
+            lines.for_each(|line| self.row(1, PLAIN, "", line));
+        }
+        if view.objections.is_empty() {
+            self.line(1, PLAIN, "no objections");
+        }
+    }
+
+    fn approval(&mut self, approval: &Approval) {
+        let Approval { mode, policy, decision, all } = approval;
+        let configured =
+            format!("{} under {} and {}", verdict(*decision), word(mode), word(policy));
+        self.row(2, PLAIN, "approval", &configured);
+        for policy in Policy::ALL {
+            let cells =
+                Mode::ALL.map(|mode| format!("{} {:<11}", word(&mode), word(&all[&policy][&mode])));
+            self.row(2, PLAIN, "", format!("{:<18} {}", word(&policy), cells.join(" ")).trim_end());
+        }
+    }
+
+    fn delivery(&mut self, codex: &InCodex, outcome: &Outcome) {
+        let called =
+            format!("{} in {}, which {}", codex.name, outcome.revision, verdict(codex.approval));
+        self.row(0, LABEL, "called", &called);
+        codex.delivery.notes.iter().for_each(|note| self.row(0, WARNING, "note", note));
+        self.heading("A model that calls it directly reads");
+        for item in &codex.delivery.direct {
+            match item {
+                Item::Text(text) => self.block(1, text),
+                Item::Image(kind) | Item::Audio(kind) => self.line(1, LABEL, &format!("[{kind}]")),
+            }
+        }
+        self.heading("A script in code mode gets");
+        self.block(1, &format!("{:#}", codex.delivery.code_mode));
+    }
+
+    fn heading(&mut self, text: &str) {
+        if !self.0.is_empty() {
+            self.0.push('\n');
+        }
+        self.line(0, BOLD, text);
+    }
+
+    fn row(&mut self, depth: usize, style: Style, label: &str, text: &str) {
+        self.0 +=
+            &format!("{}{style}{label:<9}{style:#} {}\n", "  ".repeat(depth), printable(text));
+    }
+
+    fn block(&mut self, depth: usize, text: &str) {
+        text.lines().for_each(|line| self.line(depth, PLAIN, line));
+    }
+
+    fn line(&mut self, depth: usize, style: Style, text: &str) {
+        self.0 += &format!("{}{style}{}{style:#}\n", "  ".repeat(depth), printable(text));
+    }
+}
+
+fn summary(text: &str) -> String {
+    cut(text.trim().lines().next().unwrap_or_default(), SUMMARY_LENGTH)
+}
+
+fn verdict(decision: Decision) -> &'static str {
+    match decision {
+        Decision::Runs => "runs unasked",
+        Decision::AsksOnce => "asks first, and can remember the answer",
+        Decision::AsksAlways => "asks every time",
+        Decision::Denied => "is denied",
+    }
+}
+
+/// The word that stands for a value in JSON and in Codex's configuration.
+fn word(value: &impl serde::Serialize) -> String {
+    serde_json::json!(value).as_str().unwrap_or_default().to_owned()
+}

@@ -1,0 +1,15 @@
+//! How a command tells of its progress.
+
+/// Progress, for whoever watches. The outcome is the report that a run returns.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Event<'a> {
+    /// A stage of this many steps begins.
+    Stage {
+        name: &'a str,
+        steps: usize,
+    },
+    StepBegun(&'a str),
+    StepDone,
+}
+
+pub(crate) type Watcher<'a> = &'a (dyn Fn(Event<'_>) + Sync);

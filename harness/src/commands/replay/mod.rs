@@ -1,0 +1,269 @@
+//! `replay`: plays transcripts, each on a fresh process.
+
+mod proof;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use self::proof::Replayed;
+use super::results;
+use crate::commands::{Event, Watcher};
+use crate::judge::{Severity, Symptom, Verdicts, Violation};
+use crate::probe::Plan;
+use crate::probe::{Survey, in_parallel};
+use crate::probe::{Surveyed, survey};
+use crate::report::{Outcome, Report, RuleResult, SkipKind};
+use crate::rules::Skip;
+use crate::rules::transcript::EXPECTED;
+use crate::session::{Session, SessionError};
+use crate::text::RunError;
+use crate::transcript::{self, Playback, Played, Step, Transcript};
+
+/// `paths` are transcripts, or folders of them.
+pub(crate) fn replay(
+    plan: &Plan,
+    paths: &[PathBuf],
+    watch: Watcher<'_>,
+) -> Result<Report, RunError> {
+    let began = Instant::now();
+    let mut transcripts = Vec::new();
+    for path in transcript::find(paths)? {
+        let (transcript, lines) = Transcript::load_numbered(&path)?;
+        let mut guarded = transcript.guards.iter().filter_map(|id| crate::rules::find(id));
+        let selected = transcript.guards.is_empty() || guarded.any(|rule| plan.admits(rule));
+        if selected && (plan.revisions.is_empty() || plan.revisions.contains(&transcript.revision))
+        {
+            transcripts.push(File { path, transcript, lines });
+        }
+    }
+    if transcripts.is_empty() {
+        return Ok(results::empty_report(plan, &[]));
+    }
+
+    watch(Event::Stage { name: "starting the server", steps: 0 });
+    let wanted: Vec<_> = transcripts.iter().map(|file| file.transcript.revision).collect();
+    let Surveyed { plan, surveys, .. } = survey(plan, &wanted)?;
+    surveys.iter().for_each(Survey::release);
+
+    watch(Event::Stage { name: "replaying", steps: transcripts.len() });
+    let results = in_parallel(plan.jobs, &transcripts, |_, file| {
+        watch(Event::StepBegun(&file.path.to_string_lossy()));
+        let results = replay_one(&plan, &surveys, file);
+        watch(Event::StepDone);
+        results
+    });
+    let mut report = results::empty_report(&plan, &surveys);
+    for results in results {
+        report.results.extend(results?);
+    }
+    let causes: Vec<_> = report.results.iter().filter_map(unproven).collect();
+    let causes = (!causes.is_empty()).then(|| causes.join("\n"));
+    report.incomplete = results::cut_short(&plan).or(causes).or_else(|| nothing_played(&report));
+    report.elapsed = began.elapsed();
+    Ok(report)
+}
+
+/// Why a replay shows nothing, if every transcript was skipped.
+pub(crate) fn nothing_played(report: &Report) -> Option<String> {
+    let first = report.results.first()?;
+    let is_void = report.results.iter().all(|result| result.outcome == Outcome::Skip);
+    is_void.then(|| format!("no transcript could be played; {}", with_path(first)))
+}
+
+/// Why the transcript proves nothing, if this result of a replay says that it does not.
+pub(crate) fn unproven(result: &RuleResult) -> Option<String> {
+    let is_untested = result.skip == Some(SkipKind::Untested);
+    is_untested.then(|| format!("could not replay {}", with_path(result)))
+}
+
+fn with_path(result: &RuleResult) -> String {
+    let path = result.transcript.as_deref().unwrap_or(Path::new(""));
+    format!("{}: {}", path.display(), result.message)
+}
+
+struct File {
+    path: PathBuf,
+    transcript: Transcript,
+    /// The number of each step's line.
+    lines: Vec<usize>,
+}
+
+impl File {
+    /// The rule that stands for the whole file.
+    fn subject(&self) -> &str {
+        self.transcript.guards.first().map_or(EXPECTED.id, String::as_str)
+    }
+
+    fn passed(&self, how: &str) -> RuleResult {
+        let result = RuleResult::passed(self.subject(), self.transcript.revision, how);
+        RuleResult { transcript: Some(self.path.clone()), ..result }
+    }
+
+    fn skipped(&self, why: Skip) -> RuleResult {
+        let result = RuleResult::skipped(self.subject(), self.transcript.revision, why);
+        RuleResult { transcript: Some(self.path.clone()), ..result }
+    }
+
+    /// The server gave it no chance to show its fault. Only a file for any server expects that.
+    fn unfit(&self, why: &str) -> RuleResult {
+        let why = why.to_owned();
+        self.skipped(match self.transcript.any_server {
+            true => Skip::NotApplicable(why),
+            false => Skip::Untested(why),
+        })
+    }
+
+    /// Where the playback stopped, as in "line 9, `tools/call` of `add`".
+    fn place(&self, played: &Played) -> String {
+        let Some(step) = played.stop else { return "after its last line".to_owned() };
+        let request = match &self.transcript.steps[step] {
+            Step::Expect(pattern) | Step::Await(pattern) => played.requests.behind(pattern),
+            _ => None,
+        };
+        let subject = request.map(|request| format!(", {}", request.input.outline()));
+        format!("line {}{}", self.lines[step], subject.unwrap_or_default())
+    }
+}
+
+/// One result for each rule that the transcript breaks, and one if it proves nothing. Or else a pass.
+fn replay_one(
+    plan: &Arc<Plan>,
+    surveys: &[Survey],
+    file: &File,
+) -> Result<Vec<RuleResult>, RunError> {
+    let transcript = &file.transcript;
+    let survey = match fitting_survey(plan, surveys, transcript) {
+        Ok(survey) => survey,
+        Err(why) => return Ok(vec![file.skipped(Skip::NotApplicable(why))]),
+    };
+    if let Some(why) = results::cut_short(plan) {
+        return Ok(vec![file.skipped(Skip::Untested(why))]);
+    }
+    let barred =
+        |tool: &String| plan.prohibition(tool).or_else(|| proof::missing_tool(survey, tool));
+    if let Some(why) = transcript.tools.iter().find_map(barred) {
+        return Ok(vec![file.unfit(&why)]);
+    }
+
+    let mut session = survey.start(plan)?;
+    let guard = |lines: &[u8]| plan.prohibition_in(lines);
+    let played =
+        transcript::play_guarded(&transcript.steps, &mut session, &plan.target.secrets(), &guard);
+    let verdicts = session.take_verdicts();
+    let guards = &transcript.guards;
+    let held = guards.is_empty() || guards.iter().any(|id| verdicts.held.contains(id.as_str()));
+    let violations = with_mismatch(counted(plan, transcript, verdicts), file, &played);
+    let (workspace, stderr) = (session.workspace().path(), session.stderr_tail());
+    let describe = |violation| {
+        results::broken(plan, violation, transcript.revision, workspace, &stderr, &file.path)
+    };
+    let mut results: Vec<_> = violations.iter().map(describe).collect();
+    if results.iter().any(|result| result.outcome == Outcome::Fail) {
+        return Ok(results);
+    }
+
+    // A warning of a rule that the file guards shows that it got as far as that rule.
+    let held = held || !results.is_empty();
+    let replayed = Replayed { plan, survey, transcript, requests: &played.requests.all, held };
+    let conclusion = conclude(file, &played, &replayed, &mut session)?;
+    if results.is_empty() || conclusion.outcome == Outcome::Skip {
+        results.push(conclusion);
+    }
+    Ok(results)
+}
+
+/// Adds the `<` step that was not met, unless the server's going down explains it.
+fn with_mismatch(mut violations: Vec<Violation>, file: &File, played: &Played) -> Vec<Violation> {
+    let Playback::Mismatch { step, cause, seen } = &played.playback else { return violations };
+    if let Some(down) = violations.iter_mut().find(|it| it.symptom >= Symptom::Stall) {
+        down.message = format!("{}: {}", file.place(played), down.message);
+        return violations;
+    }
+    let rule = crate::rules::find(file.subject()).unwrap_or(&EXPECTED);
+    let mut verdicts = Verdicts::default();
+    let message = format!("{}: {cause}", file.place(played));
+    let mismatch = verdicts.broke(rule, message).severity(Severity::Fail).expected(step);
+    mismatch.seen = seen.as_ref().map(|message| message.value.to_string().as_bytes().into());
+    violations.retain(|violation| violation.rule.id != rule.id);
+    violations.extend(verdicts.violations);
+    violations
+}
+
+/// The result of a playback in which nothing failed.
+fn conclude(
+    file: &File,
+    played: &Played,
+    replayed: &Replayed<'_>,
+    session: &mut Session,
+) -> Result<RuleResult, RunError> {
+    let Replayed { plan, transcript, held, .. } = *replayed;
+    let tests_path = file.subject().starts_with("path/") && transcript.steps.contains(&Step::Plant);
+    let stopped = |why: &str| file.unfit(&format!("{}: {why}", file.place(played)));
+    Ok(match &played.playback {
+        // A refusal may cut the steps short, and a server without a boundary may play them all.
+        Playback::Unmet(_) if tests_path && held => file.passed("the path was refused"),
+        Playback::Complete if tests_path && !held => {
+            file.unfit("it needs a server that claims a boundary and accepts the path inside it")
+        }
+        // A server that refuses bad state asks none of the questions that used to follow it.
+        Playback::Unmet(_) if file.subject().starts_with("state/") && held => {
+            file.passed("refused before its end")
+        }
+        Playback::Unmet(why) | Playback::Unplayable(why) => stopped(why),
+        Playback::Halted(SessionError::Failed(error)) => return Err(error.clone()),
+        Playback::Halted(_) | Playback::Mismatch { .. } => match results::cut_short(plan) {
+            Some(why) => file.skipped(Skip::Untested(why)),
+            None => stopped("it could not be played to its end"),
+        },
+        Playback::Complete => match replayed.gap(session)? {
+            Some((step, why)) => file.unfit(&format!("line {}: {why}", file.lines[step])),
+            None => file.passed("played to its end"),
+        },
+    })
+}
+
+/// The survey to play the transcript against, unless it is for another revision or transport.
+fn fitting_survey<'a>(
+    plan: &Plan,
+    surveys: &'a [Survey],
+    transcript: &Transcript,
+) -> Result<&'a Survey, String> {
+    let survey = surveys.iter().find(|survey| survey.revision == transcript.revision);
+    let survey = survey.ok_or_else(|| results::unspoken_note(&[transcript.revision]))?;
+    match transcript.needed_transport().filter(|needed| *needed != plan.target.transport()) {
+        Some(needed) => Err(format!("it needs the {} transport", needed.as_str())),
+        None => Ok(survey),
+    }
+}
+
+/// The gravest violation of each finding that counts against this transcript.
+fn counted(plan: &Plan, transcript: &Transcript, verdicts: Verdicts) -> Vec<Violation> {
+    // A list shows the faults of all its entries. If its own is gone, another may be its new name.
+    let own = transcript.subject.as_deref().filter(|own| {
+        let broken = verdicts.violations.iter().filter_map(|it| it.subject.as_ref());
+        broken.chain(verdicts.held_of.iter().map(|(_, it)| it)).any(|it| **it == **own)
+    });
+    let is_of_another = |violation: &Violation| {
+        let subject = violation.key().subject.filter(|it| !crate::judge::is_collective(it));
+        own.zip(subject).is_some_and(|(own, subject)| own != subject)
+    };
+    let counts = |violation: &Violation| match transcript.guards.as_slice() {
+        _ if violation.symptom >= Symptom::Stall => true,
+        _ if is_of_another(violation) => false,
+        [] => plan.admits(violation.rule),
+        guards => guards.iter().any(|id| id == violation.rule.id),
+    };
+    let mut violations: Vec<_> = verdicts.violations.into_iter().filter(counts).collect();
+    violations.sort_by_cached_key(|violation| {
+        let key = violation.key();
+        let cause = key.cause.filter(|_| key.subject.is_some());
+        (violation.rule.id, key.subject, cause, std::cmp::Reverse(violation.gravity()))
+    });
+    violations
+        .dedup_by(|next, kept| next.rule.id == kept.rule.id && next.key().is_like(&kept.key()));
+    for violation in violations.iter_mut().filter(|_| transcript.strict) {
+        violation.severity = Severity::Fail;
+    }
+    violations
+}

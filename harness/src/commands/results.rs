@@ -1,0 +1,291 @@
+//! Turns what a run gathered into results: one for each finding, or else for each rule and revision.
+
+use std::path::Path;
+
+use sha1::{Digest, Sha1};
+
+use crate::Revision;
+use crate::connect::transport::reaper;
+use crate::connect::workspace::generalize;
+use crate::judge::{self, Key, Symptom, Violation};
+use crate::probe::Finding;
+use crate::probe::ProbeResults;
+use crate::probe::Survey;
+use crate::probe::{Permission, Plan};
+use crate::report::{Evidence, Exercised, Outcome, Report, RuleResult, Server};
+use crate::rules::{self, Rule, Skip};
+use crate::spec::protocol::TOOLS;
+use crate::text::RunError;
+use crate::text::{self, shell_word};
+
+const HOPELESS: &str = "the server kept failing right after its opening";
+const TIMED_OUT: &str = "so many calls ran out of time that the rest were not made";
+/// How many other sightings of a rule are listed under its finding.
+const ALSO_LIMIT: usize = 5;
+/// How much of a line is kept as evidence. The transcript has all that was sent.
+const EVIDENCE_LENGTH: usize = 2_000;
+/// How much of a subject or a cause is kept in a key, and how much of a key in a file's name.
+const KEY_LENGTH: usize = 300;
+const SLUG_LENGTH: usize = 48;
+
+pub(super) fn report(
+    plan: &Plan,
+    surveys: &[Survey],
+    gathered: &[ProbeResults],
+    findings: Vec<Finding>,
+) -> Result<Report, RunError> {
+    let mut report = empty_report(plan, surveys);
+    for (survey, gathered) in surveys.iter().zip(gathered) {
+        for rule in
+            rules::checked().filter(|rule| plan.selects(rule) && rule.covers(survey.revision))
+        {
+            let own = findings.iter().filter(|finding| {
+                finding.violation.rule.id == rule.id
+                    && finding.transcript.revision == survey.revision
+            });
+            let mut results = saved_all(plan, gathered, own)?;
+            if results.is_empty() {
+                results.push(unbroken(plan, survey, gathered, rule));
+            }
+            results[0].exercised = exercised(plan, survey, gathered, rule);
+            report.results.extend(results);
+        }
+        if survey.is_hopeless() {
+            report.gave_up = Some(HOPELESS.to_owned());
+        } else if gathered.gave_up {
+            report.gave_up = Some(TIMED_OUT.to_owned());
+            report.note(TIMED_OUT.to_owned());
+        }
+        for note in &gathered.notes {
+            report.note(note.clone());
+        }
+        if survey.catalog.is_cut {
+            report
+                .note("a list is too long to keep, so its later entries were not used".to_owned());
+        }
+        name_uncalled_tools(plan, survey, &mut report);
+        for name in plan.config.tools.keys().filter(|name| survey.catalog.tools.get(name).is_none())
+        {
+            report.note(format!(
+                "the configuration names a tool `{name}`, which the server does not list"
+            ));
+        }
+    }
+    Ok(report)
+}
+
+/// The findings of one rule: the failures, and then the warnings, each by name.
+fn saved_all<'a>(
+    plan: &Plan,
+    gathered: &ProbeResults,
+    findings: impl Iterator<Item = &'a Finding>,
+) -> Result<Vec<RuleResult>, RunError> {
+    let mut results: Vec<RuleResult> = Vec::new();
+    for finding in findings {
+        let exception = finding.violation.exception(&finding.stderr);
+        let key = key_of(&finding.violation, gathered).with_exception(exception.clone());
+        // Two that differ only in a secret are one. The graver came first.
+        if results.iter().any(|earlier| earlier.key == stored_key(&key)) {
+            continue;
+        }
+        let name = file_name(finding, &if key.is_plain() { Key::default() } else { key.clone() });
+        let saved = saved(plan, finding, &plan.out.join(name))?;
+        let mut result = RuleResult { key: stored_key(&key), ..saved };
+        if let Some(evidence) = &mut result.evidence {
+            evidence.also =
+                also(gathered, &finding.violation, exception.as_deref(), &result.message);
+        }
+        results.push(result);
+    }
+    results.sort_by(|one, other| other.outcome.cmp(&one.outcome).then(one.key.cmp(&other.key)));
+    Ok(results)
+}
+
+/// A tool that dies on some calls has another fault than one that dies on all.
+fn key_of(violation: &Violation, gathered: &ProbeResults) -> Key {
+    let key = violation.key();
+    let has_worked = gathered.reach.tools().any(|(name, calls)| {
+        calls.succeeded > 0 && key.subject.as_deref() == Some(&*judge::subject(&TOOLS, name))
+    });
+    let is_call = violation.rule.id == rules::features::tools::CALL.id;
+    match violation.symptom == Symptom::Death && is_call && has_worked {
+        true => Key { cause: Some(judge::EXIT_AT_TIMES.to_owned()), ..key },
+        false => key,
+    }
+}
+
+/// The pass or the skip of a rule without a finding.
+fn unbroken(plan: &Plan, survey: &Survey, gathered: &ProbeResults, rule: &Rule) -> RuleResult {
+    let transport = plan.target.transport();
+    let why = match gathered.skips.get(rule.id) {
+        _ if rule.transport.is_some_and(|only| only != transport) => {
+            Skip::NotApplicable(format!("it does not apply to {}", transport.as_str()))
+        }
+        _ if gathered.held.contains(rule.id) => {
+            return RuleResult::passed(rule.id, survey.revision, rule.summary);
+        }
+        _ if reaper::interrupted() => Skip::Untested("the run was interrupted".into()),
+        Some(why) => why.clone(),
+        None if survey.is_hopeless() => Skip::Untested(HOPELESS.into()),
+        None if plan.target.stop_reason().is_some() => Skip::Untested("the run ended early".into()),
+        None => {
+            let tools = survey.catalog.tools.iter();
+            let limited = tools.filter(|tool| plan.permission(tool) < Permission::Unlimited);
+            rule.needs.explain(&survey.catalog, limited.count())
+        }
+    };
+    RuleResult::skipped(rule.id, survey.revision, why)
+}
+
+fn exercised(plan: &Plan, survey: &Survey, gathered: &ProbeResults, rule: &Rule) -> Exercised {
+    let own = gathered.held_of.iter().filter(|(id, _)| *id == rule.id);
+    let subjects: std::collections::BTreeSet<_> = own.map(|(_, it)| stored(it)).collect();
+    let noun = TOOLS.noun();
+    let is_missed = |tool: &judge::Tool| {
+        plan.permission(tool) == Permission::Never
+            && !subjects.contains(&stored(&judge::subject(&TOOLS, &tool.name)))
+    };
+    let is_of_tools = subjects.iter().any(|subject| subject.starts_with(noun));
+    Exercised { misses_tools: is_of_tools && survey.catalog.tools.iter().any(is_missed), subjects }
+}
+
+pub(crate) fn empty_report(plan: &Plan, surveys: &[Survey]) -> Report {
+    let info =
+        surveys.iter().map(|survey| &survey.catalog.server_info).find(|info| info.is_object());
+    let member = |name: &str| info?[name].as_str().map(str::to_owned);
+    let server = Server { name: member("name"), version: member("version") };
+    Report::new(plan.seed, server, surveys.iter().map(|survey| survey.revision).collect())
+}
+
+/// Why a run that ends now has not tested everything.
+pub(crate) fn cut_short(plan: &Plan) -> Option<String> {
+    let interrupt = reaper::interrupted().then_some("the run was interrupted");
+    interrupt.or(plan.target.stop_reason()).map(str::to_owned)
+}
+
+pub(crate) fn unspoken_note(unspoken: &[Revision]) -> String {
+    let names: Vec<_> = unspoken.iter().map(|revision| revision.as_str()).collect();
+    format!("the server does not speak {}", names.join(" or "))
+}
+
+/// Saves the finding's transcript at `path`, or beside a file of the user's there, and describes it.
+pub(crate) fn saved(plan: &Plan, finding: &Finding, path: &Path) -> Result<RuleResult, RunError> {
+    let path = &finding.transcript.save(path)?;
+    let Finding { violation, workspace, stderr, .. } = finding;
+    let mut result = broken(plan, violation, finding.transcript.revision, workspace, stderr, path);
+    if let Some(evidence) = &mut result.evidence {
+        evidence.repeats = finding.repeats;
+    }
+    Ok(result)
+}
+
+/// Describes a violation that the transcript at `path` shows.
+pub(super) fn broken(
+    plan: &Plan,
+    violation: &Violation,
+    revision: Revision,
+    workspace: &str,
+    stderr: &[String],
+    path: &Path,
+) -> RuleResult {
+    let clean = |text: &str| generalize(text, workspace);
+    let line = |bytes: &[u8]| text::cut(&clean(&text::from_bytes(bytes)), EVIDENCE_LENGTH);
+    let went_down = violation.symptom >= Symptom::Stall;
+    let evidence = Evidence {
+        sent: violation.sent.as_deref().map(line),
+        expected: violation.expected.as_deref().map(clean),
+        seen: violation.seen.as_deref().map(line),
+        stderr: stderr.iter().filter(|_| went_down).map(|logged| line(logged.as_bytes())).collect(),
+        also: Vec::new(),
+        repeats: true,
+        replay: replay_command(plan, path),
+    };
+    RuleResult {
+        key: stored_key(&violation.key()),
+        outcome: Outcome::from(violation.severity),
+        transcript: Some(path.to_owned()),
+        evidence: Some(evidence),
+        ..RuleResult::passed(violation.rule.id, revision, &clean(&violation.message))
+    }
+}
+
+/// A part of a key as it is written down: without secrets, and of a bounded length.
+fn stored(text: &str) -> String {
+    let text = crate::text::secrets::hide(text);
+    match text.chars().nth(KEY_LENGTH) {
+        Some(_) => text::cut(&text, KEY_LENGTH) + &digest(&text),
+        None => text,
+    }
+}
+
+pub(crate) fn stored_key(key: &Key) -> Key {
+    let part = |text: &Option<String>| text.as_deref().map(stored);
+    Key { subject: part(&key.subject), cause: part(&key.cause) }
+}
+
+/// Any file system takes it, and the digest tells apart the keys that it spells alike.
+pub(crate) fn file_name(finding: &Finding, key: &Key) -> String {
+    let mut name = finding.violation.rule.id.replace('/', "-");
+    let key = stored_key(key).to_string();
+    if !key.is_empty() {
+        let words = key.split(|it: char| !it.is_ascii_alphanumeric() && it != '_');
+        let mut slug = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+        slug.truncate(SLUG_LENGTH);
+        name += &format!(".{}-{}", slug.to_ascii_lowercase(), digest(&key));
+    }
+    format!("{name}.{}.{}", finding.transcript.revision, crate::transcript::EXTENSION)
+}
+
+fn digest(text: &str) -> String {
+    Sha1::digest(text).iter().take(4).map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn also(
+    gathered: &ProbeResults,
+    found: &Violation,
+    exception: Option<&str>,
+    main: &str,
+) -> Vec<String> {
+    let mut others: Vec<String> = Vec::new();
+    let alike = gathered.sightings.iter().filter(|sighting| sighting.is_like(found));
+    for sighting in alike.filter(|sighting| sighting.exception().as_deref() == exception) {
+        let message = generalize(&sighting.violation.message, &sighting.workspace);
+        if !main.starts_with(&message) && !others.contains(&message) && others.len() < ALSO_LIMIT {
+            others.push(message);
+        }
+    }
+    others
+}
+
+fn replay_command(plan: &Plan, path: &Path) -> String {
+    let mut words = vec!["mcp-assay replay".to_owned(), shell_word(&path.to_string_lossy())];
+    if let Some(config) =
+        plan.config.path.as_ref().filter(|path| !crate::probe::config::is_default(path))
+    {
+        words.push(format!("--config {}", shell_word(&config.to_string_lossy())));
+    }
+    // A replay may have to show by a plain call that a tool still works.
+    words.extend(
+        plan.allowed_tools.patterns().map(|glob| format!("--allow-tool {}", shell_word(&glob))),
+    );
+    if plan.timeout != crate::probe::DEFAULT_TIMEOUT {
+        words.push(format!(
+            "--timeout {}",
+            shell_word(&humantime::format_duration(plan.timeout).to_string())
+        ));
+    }
+    words.extend(
+        plan.target.shell_words.iter().map(|word| plan.target.secrets().redact_shell(word)),
+    );
+    words.join(" ")
+}
+
+pub(crate) fn name_uncalled_tools(plan: &Plan, survey: &Survey, report: &mut Report) {
+    let tools = survey.catalog.tools.iter();
+    for tool in tools.filter(|tool| plan.permission(tool) == Permission::Never) {
+        match plan.prohibition(&tool.name) {
+            Some(prohibition) => report.note(prohibition),
+            None => _ = report.tools_left_alone.insert(tool.name.clone()),
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Codex's `config.toml`. Its values are literal; variables are passed on by name.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Candidate, Entry, Reach, Variables, fields};
+use crate::hosts::codex::settings::{Global, Settings};
+
+#[derive(Deserialize)]
+struct File {
+    #[serde(default)]
+    mcp_servers: BTreeMap<String, Value>,
+    #[serde(flatten)]
+    global: Global,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Server {
+    command: Option<String>,
+    args: Vec<String>,
+    env: BTreeMap<String, String>,
+    /// Each a name, or a table with one.
+    env_vars: Vec<Value>,
+    cwd: Option<PathBuf>,
+    url: Option<String>,
+    bearer_token: Option<String>,
+    bearer_token_env_var: Option<String>,
+    http_headers: BTreeMap<String, String>,
+    env_http_headers: BTreeMap<String, String>,
+}
+
+pub(super) fn read(text: &str, variables: Variables) -> Result<Vec<Candidate>, String> {
+    // The parser's own rendering quotes the line, which may hold a secret.
+    let file: File = toml::from_str(text).map_err(|error| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        format!("line {}: {}", before.split('\n').count(), error.message())
+    })?;
+    let candidate = |(name, table): (&String, &Value)| Candidate {
+        name: name.clone(),
+        enabled: table["enabled"] != false,
+        entry: entry(name, table, &file.global, variables),
+    };
+    Ok(file.mcp_servers.iter().map(candidate).collect())
+}
+
+fn entry(
+    name: &str,
+    table: &Value,
+    global: &Global,
+    variables: Variables,
+) -> Result<Entry, String> {
+    let mut codex: Settings = fields(table)?;
+    codex.global = global.clone();
+    let mut server: Server = fields(table)?;
+    let reach = match (server.command.take(), server.url.take()) {
+        (Some(command), None) => stdio(command, server, variables),
+        (None, Some(url)) => http(url, server, variables)?,
+        _ => return Err("it needs either `command` or `url`".into()),
+    };
+    let tool_filters = codex.tool_filters();
+    Ok(Entry { name: name.into(), reach, substituted: Vec::new(), codex, tool_filters })
+}
+
+fn stdio(command: String, server: Server, variables: Variables) -> Reach {
+    let forwarded = server.env_vars.iter().filter_map(|item| {
+        let name = item.as_str().or(item["name"].as_str())?;
+        Some((name.to_owned(), variables(name)?))
+    });
+    let env = forwarded.chain(server.env).collect();
+    Reach::Stdio { command, args: server.args, env, cwd: server.cwd }
+}
+
+fn http(url: String, server: Server, variables: Variables) -> Result<Reach, String> {
+    if server.bearer_token.is_some() {
+        return Err("Codex refuses `bearer_token`; use `bearer_token_env_var`".into());
+    }
+    let mut headers = server.http_headers;
+    let named = server.env_http_headers.into_iter();
+    headers.extend(named.filter_map(|(header, name)| Some((header, variables(&name)?))));
+    if let Some(name) = server.bearer_token_env_var {
+        let token = variables(&name).ok_or(format!("the variable {name} is not set"))?;
+        headers.insert("Authorization".into(), format!("Bearer {token}"));
+    }
+    Ok(Reach::Http { url, headers })
+}

@@ -1,0 +1,105 @@
+//! The server under test, and how to reach it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::connect::endpoint::{Access, Endpoint};
+use crate::connect::pace::Pace;
+use crate::connect::transport::TransportKind;
+use crate::connect::workspace::PLACEHOLDER;
+use crate::probe::gate::ToolFilter;
+use crate::text::RunError;
+use crate::text::secrets::Secrets;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Target {
+    /// The program and its arguments, with `{workspace}` still in them.
+    pub command: Vec<String>,
+    /// Variables set on top of the harness's own environment.
+    pub env: Vec<(String, String)>,
+    pub cwd: Option<PathBuf>,
+    /// Whether the server logs straight to the harness's stderr.
+    pub shares_stderr: bool,
+    pub access: Access,
+    /// What [`Self::resolved`] made of `access`, if that has a URL.
+    pub endpoint: Option<Arc<Endpoint>>,
+    /// Variables of the harness's own environment that the server does not inherit.
+    pub withheld: Vec<std::ffi::OsString>,
+    /// What a host's configuration calls the server, and what it tells Codex about it.
+    pub name: Option<String>,
+    pub codex: crate::hosts::codex::settings::Settings,
+    /// The tools that such a configuration switches off, which are never called.
+    pub tool_filters: Vec<ToolFilter>,
+    /// The variables that such a configuration put into the command or the URL.
+    pub substituted: Vec<(String, String)>,
+    /// What [`Self::resolved`] found in all of the above and in the environment.
+    pub secrets: Secrets,
+    /// The shell words that name this target again, for the command that replays a finding.
+    pub shell_words: Vec<String>,
+    pub pace: Arc<Pace>,
+}
+
+impl Target {
+    pub(crate) fn from_command(command: Vec<String>) -> Self {
+        let quoted = command.iter().map(|word| crate::text::shell_word(word));
+        let shell_words = ["--".to_owned()].into_iter().chain(quoted).collect();
+        Self { command, shell_words, ..Self::default() }
+    }
+
+    pub(crate) fn transport(&self) -> TransportKind {
+        if self.endpoint.is_some() { TransportKind::Http } else { TransportKind::Stdio }
+    }
+
+    /// Checks the URL, and reads the tokens and certificates that go with it.
+    pub(crate) fn resolved(self) -> Result<Self, RunError> {
+        // First, since an error may quote them.
+        let secrets = Secrets::learn(&self);
+        let endpoint = Endpoint::new(&self.access, self.starts_server())?.map(Arc::new);
+        if endpoint.is_some() && !self.starts_server() && !self.env.is_empty() {
+            return Err(RunError(
+                "variables need a command, since a running server has its own".into(),
+            ));
+        }
+        Ok(Self { endpoint, secrets, ..self })
+    }
+
+    /// Whether the harness runs the server, and so can restart it and give it a workspace.
+    pub(crate) fn starts_server(&self) -> bool {
+        !self.command.is_empty()
+    }
+
+    /// Stops the process that serves the URL, if the harness started one.
+    pub(crate) fn stop_host(&self) {
+        self.endpoint.iter().for_each(|endpoint| endpoint.shared.stop_host());
+    }
+
+    /// Whether the server runs on this machine.
+    pub(crate) fn is_loopback(&self) -> bool {
+        self.endpoint.as_ref().is_none_or(|endpoint| endpoint.is_loopback())
+    }
+
+    /// Whether a session can act as another principal, with [`Session::act_as`].
+    ///
+    /// [`Session::act_as`]: crate::session::Session::act_as
+    pub(crate) fn has_second_credential(&self) -> bool {
+        self.endpoint.as_ref().is_some_and(|endpoint| endpoint.second.is_some())
+    }
+
+    /// Why no further session can be had, such as a rate limit or the death of a server at a URL.
+    pub(crate) fn stop_reason(&self) -> Option<&str> {
+        self.endpoint.as_ref()?.stop_reason()
+    }
+
+    /// Whether `{workspace}` is a whole value, which says that the server stays inside it.
+    pub(crate) fn claims_workspace(&self) -> bool {
+        let mut values = self.command.iter().chain(self.env.iter().map(|(_, value)| value));
+        values.any(|value| {
+            value.rsplit('=').next().is_some_and(|it| it.trim_end_matches('/') == PLACEHOLDER)
+        })
+    }
+
+    /// What fills in `{env NAME}` in a transcript.
+    pub(crate) fn secrets(&self) -> Secrets {
+        self.secrets.clone()
+    }
+}

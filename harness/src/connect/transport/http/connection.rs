@@ -1,0 +1,150 @@
+//! Connections to an endpoint, kept alive between requests.
+
+use std::io;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use http_body_util::Full;
+use hyper::body::Bytes;
+use hyper::client::conn::http1::{self, SendRequest};
+use hyper_util::rt::TokioIo;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpSocket, TcpStream, lookup_host};
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::{Instant, sleep, timeout};
+use tokio_rustls::TlsConnector;
+use tokio_rustls::rustls::pki_types::ServerName;
+
+use super::queue::Queue;
+use crate::connect::endpoint::Endpoint;
+use crate::connect::transport::shortage;
+
+/// Further requests of a session wait for one of these, so that descriptors do not run out.
+const CONNECTION_LIMIT: usize = 512;
+/// How many are left for files and processes, at most.
+const DESCRIPTORS_SPARED: usize = 48;
+/// How often a request that this process has no socket for tries again.
+const SHORTAGE_POLL: Duration = Duration::from_millis(20);
+
+pub(super) type Connection = SendRequest<Full<Bytes>>;
+
+/// Why there is no connection.
+pub(super) enum Unconnected {
+    Server(io::Error),
+    /// A shortage on this side, explained.
+    Ours(String),
+}
+
+pub(super) struct Pool {
+    pub endpoint: Arc<Endpoint>,
+    /// The time for a reply, which the waits on this side are measured by.
+    pub timeout: Duration,
+    pub queue: Queue,
+    /// Whether a request that is put off is sent again.
+    pub retries: AtomicBool,
+    /// The most connections at once.
+    pub size: usize,
+    room: Semaphore,
+    idle: Mutex<Vec<Connection>>,
+}
+
+impl Pool {
+    pub(super) fn new(endpoint: Arc<Endpoint>, timeout: Duration, descriptors: usize) -> Self {
+        let size = CONNECTION_LIMIT.min(descriptors - DESCRIPTORS_SPARED.min(descriptors / 2));
+        Self {
+            endpoint,
+            timeout,
+            queue: Queue::default(),
+            retries: AtomicBool::new(true),
+            size,
+            room: Semaphore::new(size),
+            idle: Mutex::default(),
+        }
+    }
+
+    /// Waits until the request with this serial may have a connection.
+    pub(super) async fn room(&self, serial: u64) -> Result<SemaphorePermit<'_>, Unconnected> {
+        let permit = if self.size < CONNECTION_LIMIT && self.room.available_permits() == 0 {
+            let _held = self.queue.hold(serial);
+            timeout(self.timeout, self.room.acquire()).await.ok()
+        } else {
+            Some(self.room.acquire().await)
+        };
+        permit.and_then(Result::ok).ok_or_else(|| Unconnected::Ours(shortage::of_descriptors()))
+    }
+
+    pub(super) fn reuse(&self) -> Option<Connection> {
+        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        idle.retain(|connection| !connection.is_closed());
+        // One that is still writing a body which the server did not wait for is not ready.
+        let ready = idle.iter().rposition(Connection::is_ready)?;
+        Some(idle.swap_remove(ready))
+    }
+
+    pub(super) fn keep(&self, connection: Connection) {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(connection);
+    }
+
+    /// A new connection. If this process has no socket to spare, it waits for one.
+    pub(super) async fn connect(&self, serial: u64) -> Result<Connection, Unconnected> {
+        let mut held = None;
+        loop {
+            let cause = match self.dial().await {
+                Ok(socket) => {
+                    drop(held);
+                    return self.open(socket).await.map_err(Unconnected::Server);
+                }
+                Err(cause) => cause,
+            };
+            let Some(why) = shortage::explain(&cause) else {
+                return Err(Unconnected::Server(cause));
+            };
+            let (_, since) = held.get_or_insert_with(|| (self.queue.hold(serial), Instant::now()));
+            if since.elapsed() >= self.timeout {
+                return Err(Unconnected::Ours(why));
+            }
+            self.idle.lock().unwrap_or_else(PoisonError::into_inner).clear();
+            sleep(SHORTAGE_POLL).await;
+        }
+    }
+
+    async fn dial(&self) -> io::Result<TcpStream> {
+        // A look-up that lacks a descriptor only says that the name is unknown.
+        let found = lookup_host(address(&self.endpoint)).await;
+        let found = found.map_err(|cause| TcpSocket::new_v4().err().unwrap_or(cause))?;
+        let mut failure = io::Error::from(io::ErrorKind::NetworkUnreachable);
+        for address in found {
+            match TcpStream::connect(address).await {
+                Ok(socket) => return Ok(socket),
+                // What a machine without IPv6 says.
+                Err(cause)
+                    if address.is_ipv6() && cause.kind() == io::ErrorKind::AddrNotAvailable => {}
+                // The server may be at just the address that could not be tried.
+                Err(_) if shortage::explain(&failure).is_some() => {}
+                Err(cause) => failure = cause,
+            }
+        }
+        Err(failure)
+    }
+
+    async fn open(&self, socket: TcpStream) -> io::Result<Connection> {
+        socket.set_nodelay(true)?;
+        let Some(tls) = &self.endpoint.shared.tls else { return handshake(socket).await };
+        let name = ServerName::try_from(address(&self.endpoint).0).map_err(io::Error::other)?;
+        handshake(TlsConnector::from(Arc::clone(tls)).connect(name.to_owned(), socket).await?).await
+    }
+}
+
+pub(super) fn address(endpoint: &Endpoint) -> (&str, u16) {
+    (endpoint.url.host_str().unwrap_or_default().trim_matches(['[', ']']), endpoint.port())
+}
+
+async fn handshake(
+    socket: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+) -> io::Result<Connection> {
+    let (connection, driver) =
+        http1::handshake(TokioIo::new(socket)).await.map_err(io::Error::other)?;
+    tokio::spawn(driver);
+    Ok(connection)
+}

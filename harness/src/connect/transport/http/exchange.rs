@@ -1,0 +1,184 @@
+//! One request and its response.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use http_body_util::Full;
+use hyper::Response;
+use hyper::body::{Bytes, Incoming};
+use hyper::header::{ACCEPT_ENCODING, AUTHORIZATION, HOST, HeaderValue, LOCATION, USER_AGENT};
+use tokio::sync::mpsc;
+use url::{Position, Url, form_urlencoded};
+
+use super::body;
+use super::connection::{Connection, Pool, Unconnected};
+use super::throttle::Retries;
+use crate::connect::endpoint::Endpoint;
+use crate::connect::transport::Arrival;
+use crate::spec::http::{Credential, Head, Part, Request};
+
+const MOST_REDIRECTS: usize = 5;
+const REDIRECTED: &str =
+    "the URL redirects within its origin, which costs each request a second round trip";
+/// How long a server that has dropped a connection may take to stop listening, if it is dying.
+const DYING_TIME: Duration = Duration::from_millis(50);
+
+type Composed = hyper::Request<Full<Bytes>>;
+type Responded = (Connection, Response<Incoming>);
+
+/// Where the parts of one response go.
+pub(super) struct Outlet {
+    pub serial: u64,
+    pub arrivals: mpsc::Sender<Arrival>,
+}
+
+impl Outlet {
+    pub(super) async fn deliver(&self, part: Part) {
+        let _ = self.arrivals.send(Arrival::Http(self.serial, part)).await;
+    }
+}
+
+/// Hands the response to `outlet`, part by part. Fails only if no connection can be made.
+pub(super) async fn run(
+    pool: &Pool,
+    request: &Request,
+    outlet: &Outlet,
+) -> Result<(), Unconnected> {
+    let _room = pool.room(outlet.serial).await?;
+    let last = match compose(&pool.endpoint, request) {
+        Some(composed) => persist(pool, request, composed, outlet).await?,
+        None => None,
+    };
+    if last.is_none() {
+        tokio::time::sleep(DYING_TIME).await;
+        pool.keep(pool.connect(outlet.serial).await?);
+    }
+    outlet.deliver(last.unwrap_or(Part::Ended(None))).await;
+    Ok(())
+}
+
+/// Sends the request again while it is redirected or put off, and returns the last part of the
+/// response that stands. `None` if the connection breaks.
+async fn persist(
+    pool: &Pool,
+    request: &Request,
+    mut composed: Composed,
+    outlet: &Outlet,
+) -> Result<Option<Part>, Unconnected> {
+    let (throttle, is_patient) =
+        (&pool.endpoint.shared.throttle, pool.retries.load(Ordering::Relaxed));
+    let (mut redirects, mut retries) = (0, Retries::default());
+    loop {
+        if is_patient {
+            pool.queue.await_turn(outlet.serial, throttle).await;
+        }
+        let left = Instant::now();
+        let Some((connection, response)) = send(pool, &composed, outlet.serial).await? else {
+            return Ok(None);
+        };
+        let is_served = response.status().is_success();
+        if is_served {
+            throttle.served();
+        }
+        let last = body::read(response, outlet).await;
+        pool.keep(connection);
+        let Some(Part::Whole(head, body)) = last.as_ref().filter(|_| !is_served) else {
+            return Ok(last);
+        };
+        if head.is_busy(body) {
+            if !is_patient || !throttle.put_off(request, left, head, &mut retries, pool.timeout) {
+                return Ok(last);
+            }
+        } else if redirects < MOST_REDIRECTS
+            && redirect(&pool.endpoint, &mut composed, head).is_some()
+        {
+            redirects += 1;
+            if request.path.is_none() {
+                pool.endpoint.note(REDIRECTED.to_owned());
+            }
+        } else {
+            throttle.served();
+            return Ok(last);
+        }
+    }
+}
+
+/// Points the request to where a 307 or 308 says, unless that is another origin.
+fn redirect(endpoint: &Endpoint, request: &mut Composed, head: &Head) -> Option<()> {
+    let location = head.header(LOCATION).filter(|_| matches!(head.status, 307 | 308))?;
+    // A server knows itself by the `Host` that it was sent. The connection stays with the endpoint.
+    let host = request.headers().get(HOST)?.to_str().ok()?;
+    let asked = Url::parse(&format!("{}://{host}{}", endpoint.url.scheme(), request.uri())).ok()?;
+    let next = asked.join(location).ok()?;
+    [asked.origin(), endpoint.url.origin()].contains(&next.origin()).then_some(())?;
+    *request.uri_mut() = next[Position::BeforePath..Position::AfterQuery].parse().ok()?;
+    Some(())
+}
+
+/// `None` if the server drops the connection instead of responding.
+async fn send(
+    pool: &Pool,
+    request: &Composed,
+    serial: u64,
+) -> Result<Option<Responded>, Unconnected> {
+    // A server may close an idle connection at any moment, so only a new one is a fair test.
+    if let Some(idle) = pool.reuse()
+        && let Some(answered) = attempt(idle, request).await
+    {
+        return Ok(Some(answered));
+    }
+    Ok(attempt(pool.connect(serial).await?, request).await)
+}
+
+async fn attempt(mut connection: Connection, request: &Composed) -> Option<Responded> {
+    let response = connection.send_request(request.clone()).await.ok()?;
+    Some((connection, response))
+}
+
+/// Adds what the judge never sees: the URL and the user's headers.
+fn compose(endpoint: &Endpoint, request: &Request) -> Option<Composed> {
+    let url = &endpoint.url;
+    let own_path = &url[Position::BeforePath..Position::AfterQuery];
+    let mut path = request.path.as_deref().unwrap_or(own_path).to_owned();
+    let mut headers = match (request.credential, &endpoint.second) {
+        (Credential::Second, Some(second)) => second.clone(),
+        _ => endpoint.first.clone(),
+    };
+    let token = || endpoint.token().unwrap_or_default();
+    match request.credential {
+        Credential::First | Credential::Second => {}
+        Credential::None => drop(headers.remove(AUTHORIZATION)),
+        Credential::Garbled => {
+            headers.insert(AUTHORIZATION, format!("Bearer {}", garble(token())).parse().ok()?);
+        }
+        Credential::Query => {
+            headers.remove(AUTHORIZATION);
+            path.push_str(if path.contains('?') { "&access_token=" } else { "?access_token=" });
+            path.extend(form_urlencoded::byte_serialize(token().as_bytes()));
+        }
+    }
+    headers.entry(HOST).or_insert(url[Position::BeforeHost..Position::AfterPort].parse().ok()?);
+    let agent = HeaderValue::from_static(concat!("mcp-assay/", env!("CARGO_PKG_VERSION")));
+    headers.entry(USER_AGENT).or_insert(agent);
+    // Without this header, a server may choose any coding.
+    headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static("identity"));
+    for change in &request.changes {
+        headers.remove(&change.name);
+    }
+    headers.extend(request.headers.iter().map(|(name, value)| (name.clone(), value.clone())));
+
+    let mut composed = hyper::Request::new(Full::new(Bytes::from_owner(Arc::clone(&request.body))));
+    *composed.method_mut() = request.method.clone();
+    *composed.uri_mut() = path.parse().ok()?;
+    *composed.headers_mut() = headers;
+    Some(composed)
+}
+
+/// Replaces the letters and digits of the last part, which in a JWT is the signature. The token
+/// keeps its form, and the real one cannot be worked out from a log that shows it.
+fn garble(token: &str) -> String {
+    let (kept, last) = token.split_at(token.rfind('.').unwrap_or(0));
+    let garbled = last.replace(|c: char| c.is_ascii_alphanumeric(), "A");
+    if garbled == last { format!("{token}B") } else { format!("{kept}{garbled}") }
+}

@@ -1,0 +1,177 @@
+//! The tools that Codex offers the model, given what its servers list.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::approval::{self, Decision, Mode, Policy};
+use super::fields::Form::{self, *};
+use super::fields::{ICONS, META, read};
+use super::losses::{self, Loss};
+use super::names::{self, Name};
+use super::schema;
+use crate::hosts::Listing;
+
+const MOST_PAGES: usize = 100;
+const MOST_TOOLS: usize = 2_048;
+const LONGEST_CURSOR: usize = 64 * 1024;
+const TOOL: Form = Record(&[
+    ("name", Text),
+    ("title?", Text),
+    ("description?", Text),
+    ("inputSchema", Object),
+    ("outputSchema?", Object),
+    (
+        "annotations?",
+        Record(&[
+            ("title?", Text),
+            ("readOnlyHint?", Flag),
+            ("destructiveHint?", Flag),
+            ("idempotentHint?", Flag),
+            ("openWorldHint?", Flag),
+        ]),
+    ),
+    ICONS,
+    META,
+]);
+
+#[derive(Debug)]
+pub(crate) struct ServerView {
+    /// Why Codex offers none of the server's tools.
+    pub(crate) refused: Option<Refusal>,
+    pub(crate) tools: Vec<ToolView>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Refusal {
+    #[error("{0}")]
+    Unreadable(String),
+    #[error("{0}")]
+    OverLimit(String),
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct ToolView {
+    pub(crate) tool: String,
+    #[serde(flatten)]
+    pub(crate) fate: Fate,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "status", rename_all = "lowercase")]
+pub(crate) enum Fate {
+    Offered(Box<Exposure>),
+    /// On purpose, by the user's configuration or the tool's own metadata.
+    Hidden {
+        reason: String,
+    },
+    Dropped {
+        reason: String,
+    },
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Exposure {
+    #[serde(flatten)]
+    pub(crate) name: Name,
+    pub(crate) parameters: Value,
+    pub(crate) losses: Vec<Loss>,
+    /// The size of the schema, if Codex simplified it for that.
+    pub(crate) oversize: Option<usize>,
+    pub(crate) approval: Approval,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Approval {
+    /// As configured.
+    pub(crate) mode: Mode,
+    pub(crate) policy: Policy,
+    pub(crate) decision: Decision,
+    pub(crate) all: BTreeMap<Policy, BTreeMap<Mode, Decision>>,
+}
+
+/// One view for each listing, in order.
+pub(crate) fn view(listings: &[Listing]) -> Vec<ServerView> {
+    let refusals: Vec<_> = listings.iter().map(refusal).collect();
+    let mut named = BTreeSet::new();
+    for (listing, _) in listings.iter().zip(&refusals).filter(|(_, refusal)| refusal.is_none()) {
+        let enabled = listing.named().filter(|(name, _)| listing.codex.filters_out(name).is_none());
+        named.extend(enabled.map(|(name, _)| (listing.server.as_str(), name)));
+    }
+    let names = names::assign(&named);
+
+    let server_view = |(listing, refused): (&Listing, Option<Refusal>)| {
+        let mut seen = HashSet::new();
+        let tools = listing.named().filter(|_| refused.is_none()).map(|(tool, definition)| {
+            let fate = match names.get(&(listing.server.as_str(), tool)) {
+                Some(name) if seen.insert(tool) => fate(listing, tool, definition, name),
+                Some(_) => Fate::Dropped { reason: "an earlier tool has the same name".into() },
+                None => {
+                    let key = listing.codex.filters_out(tool).unwrap_or_default();
+                    Fate::Hidden { reason: format!("`{key}` leaves it out") }
+                }
+            };
+            ToolView { tool: tool.into(), fate }
+        });
+        ServerView { tools: tools.collect(), refused }
+    };
+    listings.iter().zip(refusals).map(server_view).collect()
+}
+
+fn refusal(listing: &Listing) -> Option<Refusal> {
+    if !names::is_server_name(&listing.server) {
+        let why = "a server's name may hold only ASCII letters, digits and `_ - . : @ /`";
+        return Some(Refusal::Unreadable(why.into()));
+    }
+    let unreadable = listing.tools.iter().enumerate().find_map(|(index, tool)| {
+        let at = read(TOOL, tool).err()?;
+        Some(format!(
+            "tools/{index}{at} of the tool {} is unreadable",
+            crate::text::brief(&tool["name"])
+        ))
+    });
+    unreadable.map(Refusal::Unreadable).or_else(|| excess(listing).map(Refusal::OverLimit))
+}
+
+fn excess(listing: &Listing) -> Option<String> {
+    let cursors = &listing.cursors;
+    if cursors.iter().collect::<HashSet<_>>().len() < cursors.len() {
+        Some("`tools/list` repeats a cursor".into())
+    } else if cursors.len() >= MOST_PAGES {
+        Some(format!("`tools/list` has more than {MOST_PAGES} pages"))
+    } else if listing.tools.len() > MOST_TOOLS {
+        Some(format!("{} tools are more than {MOST_TOOLS}", listing.tools.len()))
+    } else if cursors.iter().any(|cursor| cursor.len() > LONGEST_CURSOR) {
+        Some(format!("a cursor is longer than {LONGEST_CURSOR} bytes"))
+    } else {
+        None
+    }
+}
+
+fn fate(listing: &Listing, tool: &str, definition: &Value, name: &Name) -> Fate {
+    let audience = definition["_meta"]["ui"]["visibility"].as_array();
+    if audience.is_some_and(|audience| !audience.iter().any(|one| one == "model")) {
+        return Fate::Hidden { reason: "`_meta.ui.visibility` does not name the model".into() };
+    }
+    let input = &definition["inputSchema"];
+    let converted = match schema::convert(input, listing.codex.schema_budget()) {
+        Ok(converted) => converted,
+        Err(reason) => return Fate::Dropped { reason },
+    };
+    let decide = |mode, policy| approval::decide(&definition["annotations"], mode, policy);
+    let row = |policy| (policy, Mode::ALL.map(|mode| (mode, decide(mode, policy))).into());
+    let (mode, policy) = (listing.codex.mode(tool), listing.codex.policy());
+    Fate::Offered(Box::new(Exposure {
+        name: name.clone(),
+        losses: losses::between(input, &converted.schema),
+        parameters: converted.schema,
+        oversize: converted.oversize,
+        approval: Approval {
+            mode,
+            policy,
+            decision: decide(mode, policy),
+            all: Policy::ALL.map(row).into(),
+        },
+    }))
+}

@@ -1,0 +1,266 @@
+//! `assay.toml`: what flags cannot say.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use crate::connect::endpoint::{Access, Login};
+use crate::connect::target::Target;
+use crate::text;
+use crate::text::RunError;
+
+pub(crate) const FILE_NAME: &str = "assay.toml";
+const FORMAT: i64 = 1;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Config {
+    #[serde(rename = "format")]
+    _format: i64,
+    server: Option<ServerConfig>,
+    pub state: StateConfig,
+    pub tools: BTreeMap<String, ToolConfig>,
+    /// The file this was read from, if any.
+    #[serde(skip)]
+    pub path: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct ServerConfig {
+    command: Vec<String>,
+    env: BTreeMap<String, String>,
+    url: Option<String>,
+    headers: BTreeMap<String, String>,
+    token_env: Option<String>,
+    second_headers: BTreeMap<String, String>,
+    second_token_env: Option<String>,
+    ca: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ToolConfig {
+    /// Overrides what the tool's annotations say about calling it.
+    pub allow: Option<bool>,
+    /// Arguments known to work, tried before generated ones.
+    pub examples: Vec<Map<String, Value>>,
+    /// Values for the fields of the forms that the tool asks to have filled in.
+    pub answers: Map<String, Value>,
+    /// The names of the arguments and form fields that are paths, in place of a guess.
+    pub paths: Option<Vec<String>>,
+    /// The argument that names the folder which the tool's paths must stay in.
+    pub root: Option<String>,
+    /// Whether the tool must not go on unless its forms are accepted.
+    needs_consent: bool,
+    /// Overrides what `[state]` says.
+    single_use: Option<bool>,
+}
+
+/// What the server promises of its `requestState`, beyond what the specification asks.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct StateConfig {
+    #[serde(deserialize_with = "duration")]
+    pub lifetime: Option<Duration>,
+    single_use: bool,
+    pub bound_to: Vec<Binding>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Binding {
+    Thread,
+    Call,
+    Process,
+}
+
+impl Binding {
+    /// The members of `_meta` that say which one a request is in.
+    pub(crate) fn members(self) -> &'static [&'static str] {
+        match self {
+            Self::Thread => &["threadId", "sessionId"],
+            Self::Call => &["itemId", "callId"],
+            Self::Process => &[],
+        }
+    }
+
+    pub(crate) fn elsewhere(self) -> &'static str {
+        match self {
+            Self::Thread => "in another thread",
+            Self::Call => "in another call",
+            Self::Process => "after a restart",
+        }
+    }
+}
+
+fn duration<'de, D: serde::Deserializer<'de>>(source: D) -> Result<Option<Duration>, D::Error> {
+    let text = String::deserialize(source).ok();
+    let duration = text.and_then(|text| humantime::parse_duration(&text).ok());
+    duration
+        .map(Some)
+        .ok_or(serde::de::Error::custom("give a time in quotes with its unit, such as \"30s\""))
+}
+
+/// Whether `path` is the file that is read without being named.
+pub(crate) fn is_default(path: &Path) -> bool {
+    path == Path::new(FILE_NAME)
+}
+
+impl Config {
+    /// Reads `path`, or else `assay.toml` in the current folder if there is one.
+    pub(crate) fn load(path: Option<&Path>) -> Result<Self, RunError> {
+        let path = match path {
+            Some(path) => path,
+            None if Path::new(FILE_NAME).exists() => Path::new(FILE_NAME),
+            None => return Ok(Self::default()),
+        };
+        let config: Self = parse_versioned(&text::read_typed(path)?, FORMAT)
+            .map_err(|(line, cause)| RunError(format!("{}:{line}: {cause}", path.display())))?;
+        Ok(Self { path: Some(path.to_owned()), ..config })
+    }
+
+    /// `tool` is `None` for a prompt or a resource.
+    pub(crate) fn is_single_use(&self, tool: Option<&str>) -> bool {
+        tool.and_then(|tool| self.tools.get(tool)?.single_use).unwrap_or(self.state.single_use)
+    }
+
+    pub(crate) fn needs_consent(&self, tool: Option<&str>) -> bool {
+        tool.and_then(|tool| self.tools.get(tool)).is_some_and(|tool| tool.needs_consent)
+    }
+
+    /// The server that the file names. It runs in the file's folder.
+    pub(crate) fn target(&self) -> Option<Target> {
+        let server = self.server.clone()?;
+        let folder = self.path.as_deref().and_then(Path::parent);
+        let login = |headers: BTreeMap<_, _>, token_env| Login {
+            headers: headers.into_iter().collect(),
+            token_env,
+        };
+        Some(Target {
+            access: Access {
+                url: server.url,
+                first: login(server.headers, server.token_env),
+                second: login(server.second_headers, server.second_token_env),
+                ca: server.ca.map(|ca| folder.unwrap_or(Path::new("")).join(ca)),
+            },
+            command: server.command,
+            env: server.env.into_iter().collect(),
+            cwd: folder.filter(|folder| !folder.as_os_str().is_empty()).map(Path::to_owned),
+            ..Target::default()
+        })
+    }
+}
+
+/// Errors carry a line number and never the line itself, which may hold a secret.
+pub(crate) fn parse_versioned<T: DeserializeOwned>(
+    source: &str,
+    readable: i64,
+) -> Result<T, (usize, String)> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format: Option<toml::Spanned<i64>>,
+    }
+
+    let line_at = |offset: usize| source.bytes().take(offset).filter(|b| *b == b'\n').count() + 1;
+    let located = |error: toml::de::Error| {
+        // The message for a wrong type quotes the value, which may be a secret.
+        let message = error.message();
+        let wrong_type =
+            message.rsplit_once(", expected ").filter(|_| message.starts_with("invalid type"));
+        let cause = match wrong_type {
+            Some((_, "i64")) => "expected a whole number, without quotes".to_owned(),
+            Some((_, what)) => format!("expected {what}"),
+            None => message.to_owned(),
+        };
+        (line_at(error.span().map_or(0, |span| span.start)), cause)
+    };
+    // The version is read first, since a later format may have keys that this one rejects.
+    match toml::from_str::<Versioned>(source).map_err(located)?.format {
+        Some(format) if !(1..=readable).contains(format.get_ref()) => Err((
+            line_at(format.span().start),
+            format!(
+                "format {format} is unknown to this release, which reads up to format {readable}"
+            ),
+        )),
+        _ => toml::from_str(source).map_err(located),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_tools() {
+        let source = "format = 1\r\n[tools.add]\r\nallow = true\r\nexamples = [{ a = 1 }]\r\n";
+        let tool = &parse_versioned::<Config>(source, FORMAT).unwrap().tools["add"];
+        assert_eq!((tool.allow, &tool.examples[0]["a"]), (Some(true), &Value::from(1)));
+    }
+
+    #[test]
+    fn reads_every_key_of_format_1() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1");
+        let config = Config::load(Some(&folder.join(FILE_NAME))).unwrap();
+        let Target { command, env, access, .. } = config.target().unwrap();
+        let pair = |name: &str, value: &str| vec![(name.to_owned(), value.to_owned())];
+        assert_eq!(command, ["node", "server.js", "{workspace}"]);
+        assert_eq!(env, pair("LOG_LEVEL", "warn"));
+        assert_eq!(access.url.as_deref(), Some("https://127.0.0.1:{port}/mcp"));
+        assert_eq!(access.ca, Some(folder.join("ca.pem")));
+        for (login, team, token) in
+            [(access.first, "first", "FIRST_TOKEN"), (access.second, "second", "SECOND_TOKEN")]
+        {
+            assert_eq!(
+                (login.headers, login.token_env),
+                (pair("X-Team", team), Some(token.into()))
+            );
+        }
+
+        assert_eq!(config.state.lifetime, Some(Duration::from_secs(5)));
+        assert_eq!(config.state.bound_to, [Binding::Thread, Binding::Call, Binding::Process]);
+        let (name, tool) = (Some("create_note"), &config.tools["create_note"]);
+        assert!(config.is_single_use(None) && !config.is_single_use(name));
+        assert!(config.needs_consent(name));
+        assert_eq!((tool.allow, config.tools["erase"].allow), (Some(true), Some(false)));
+        assert_eq!(tool.examples[0]["path"], "{workspace}/plan.md");
+        assert_eq!(tool.answers["confirm"], true);
+        assert_eq!((&tool.paths, &tool.root), (&Some(vec!["path".into()]), &Some("folder".into())));
+    }
+
+    #[test]
+    fn reads_what_is_declared_of_state() {
+        let source =
+            "[state]\nlifetime = '1m 30s'\nsingle_use = true\n[tools.a]\nsingle_use = false";
+        let config = parse_versioned::<Config>(source, FORMAT).unwrap();
+        assert_eq!(config.state.lifetime, Some(Duration::from_secs(90)));
+        assert!(config.is_single_use(Some("b")) && !config.is_single_use(Some("a")));
+        let (line, cause) =
+            parse_versioned::<Config>("[state]\nlifetime = 30", FORMAT).unwrap_err();
+        assert!(line == 2 && cause.contains("30s"), "{cause}");
+    }
+
+    #[test]
+    fn says_what_is_wrong_with_a_quoted_number() {
+        let (_, cause) = parse_versioned::<Config>("format = '1'", FORMAT).unwrap_err();
+        assert_eq!(cause, "expected a whole number, without quotes");
+    }
+
+    #[test]
+    fn names_the_line_of_a_misspelt_key() {
+        let (line, cause) =
+            parse_versioned::<Config>("[tools.add]\n\nalow = true\n", FORMAT).unwrap_err();
+        assert_eq!(line, 3);
+        assert!(cause.contains("alow"), "{cause}");
+    }
+
+    #[test]
+    fn refuses_a_later_format_by_its_number() {
+        let (_, cause) = parse_versioned::<Config>("format = 2\nnovel = 1\n", FORMAT).unwrap_err();
+        assert!(cause.contains("format 2"), "{cause}");
+    }
+}

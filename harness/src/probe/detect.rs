@@ -1,0 +1,299 @@
+//! Finds out which eras a server speaks, and opens a connection in each revision wanted.
+//!
+//! Each era gets a process of its own, because a server may tie a process to the era of its first
+//! message, ignore the other era's opening, or die on it.
+
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use super::in_parallel;
+use crate::Revision;
+use crate::judge::Message;
+use crate::probe::Plan;
+use crate::session::{Session, SessionError};
+use crate::spec::protocol::code;
+use crate::text::RunError;
+use crate::text::{self, brief};
+
+pub(crate) struct Detected {
+    /// One opened session for each revision to test, newest first.
+    pub sessions: Vec<Session>,
+    pub dual_era: bool,
+    /// Whether the server only starts when no other copy of it runs.
+    pub single_instance: bool,
+    /// The second process that was opened to find that out.
+    pub twin: Option<Session>,
+    /// The revisions that were asked for and are not spoken.
+    pub unspoken: Vec<Revision>,
+}
+
+/// Why a process did not open in an era.
+struct Refusal {
+    /// Completes the sentence "the server …".
+    what: String,
+    /// What it wrote instead, and its last stderr lines.
+    output: Vec<String>,
+    /// Whether it neither answered nor ended.
+    was_silent: bool,
+    /// Whether it objected to the version, and did not name a modern one instead.
+    of_version: bool,
+    /// The HTTP status, if that was an error.
+    status: Option<u64>,
+}
+
+type Attempt = Result<Result<Session, Refusal>, RunError>;
+
+pub(crate) fn detect(plan: &Arc<Plan>, wanted: &[Revision]) -> Result<Detected, RunError> {
+    let began = Instant::now();
+    let mut attempts = open_both(plan)?;
+    let plan = &Arc::new(Plan { startup: Some(began.elapsed()), ..Plan::clone(plan) });
+    let (mut single_instance, mut twin) = (false, None);
+    // A server that takes a lock or a port fails beside its twin and works alone. Which of two
+    // processes got there first is chance, so only two that are open at once show anything.
+    if plan.target.endpoint.is_none() && attempts.iter().any(Result::is_err) {
+        if attempts.iter().all(Result::is_err) {
+            retry_alone(plan, &mut attempts, |refusal| !refusal.was_silent)?;
+            single_instance = attempts.iter().any(Result::is_ok);
+        } else if let Some(open) = attempts.iter().flatten().next() {
+            twin = open_again(plan, open.revision())?.ok();
+            single_instance = twin.is_none();
+            if single_instance {
+                retry_alone(plan, &mut attempts, |_| true)?;
+            }
+        }
+        if single_instance {
+            attempts.iter_mut().flatten().for_each(Session::stop);
+        }
+    }
+
+    let mut sessions = Vec::new();
+    let mut refusals = Vec::new();
+    for attempt in attempts {
+        match attempt {
+            Ok(session) => sessions.push(session),
+            Err(refusal) => refusals.push(refusal),
+        }
+    }
+    if sessions.is_empty() {
+        sessions.extend(open_deprecated(plan, &refusals)?);
+    }
+    if sessions.is_empty() {
+        return Err(explain(plan, &refusals));
+    }
+    let dual_era = sessions.len() == 2;
+    let newest_legacy = sessions.iter().map(Session::revision).find(|found| !found.is_modern());
+    let mut unspoken = Vec::new();
+    if !wanted.is_empty() {
+        sessions.retain(|session| wanted.contains(&session.revision()));
+    }
+    for revision in Revision::ALL.into_iter().rev().filter(|revision| wanted.contains(revision)) {
+        if sessions.iter().any(|session| session.revision() == revision) {
+            continue;
+        }
+        let possible = newest_legacy.is_some_and(|newest| revision < newest);
+        match possible.then(|| open_legacy(plan, revision)).transpose()? {
+            Some(Ok(mut session)) if session.revision() == revision => {
+                if single_instance {
+                    session.stop();
+                }
+                sessions.push(session);
+            }
+            _ => unspoken.push(revision),
+        }
+    }
+    Ok(Detected { sessions, dual_era, single_instance, twin, unspoken })
+}
+
+/// The modern attempt, then the legacy one.
+fn open_both(plan: &Arc<Plan>) -> Result<Vec<Result<Session, Refusal>>, RunError> {
+    let (began, startup) = (Instant::now(), OnceLock::new());
+    let attempts =
+        in_parallel(plan.jobs, &[Revision::NEWEST_LEGACY, Revision::MODERN], |_, era| {
+            if era.is_modern() {
+                return open_modern(plan, &startup);
+            }
+            let attempt = open_first(plan, *era);
+            startup.get_or_init(|| began.elapsed());
+            attempt
+        });
+    attempts.into_iter().rev().collect()
+}
+
+fn open_first(plan: &Arc<Plan>, era: Revision) -> Attempt {
+    if era.is_modern() {
+        return open_modern(plan, &OnceLock::from(Duration::ZERO));
+    }
+    // Some servers answer a version that they do not know with an error and no counter-offer.
+    let mut attempt = open_legacy(plan, era)?;
+    for older in Revision::ALL.into_iter().rev().filter(|older| *older < era) {
+        match &attempt {
+            Err(refusal) if refusal.of_version => {
+                attempt = open_legacy(plan, older)?;
+            }
+            _ => break,
+        }
+    }
+    Ok(attempt)
+}
+
+/// Falls back to the HTTP+SSE transport of 2024-11-05, as clients do.
+fn open_deprecated(plan: &Arc<Plan>, refusals: &[Refusal]) -> Result<Option<Session>, RunError> {
+    let may_be = refusals.iter().any(|refusal| matches!(refusal.status, Some(400 | 404 | 405)));
+    let Some(endpoint) = plan.target.endpoint.as_ref().filter(|_| may_be) else { return Ok(None) };
+    endpoint.set_deprecated(true);
+    let session = open_first(plan, Revision::NEWEST_LEGACY)?.ok();
+    endpoint.note("the server uses the deprecated HTTP+SSE transport".to_owned());
+    Ok(session)
+}
+
+/// Makes the chosen failed attempts again, each with no other process running.
+fn retry_alone(
+    plan: &Arc<Plan>,
+    attempts: &mut [Result<Session, Refusal>],
+    is_chosen: fn(&Refusal) -> bool,
+) -> Result<(), RunError> {
+    for (index, era) in [Revision::MODERN, Revision::NEWEST_LEGACY].into_iter().enumerate() {
+        if attempts[index].as_ref().is_err_and(is_chosen) {
+            attempts.iter_mut().flatten().for_each(Session::stop);
+            attempts[index] = open_first(plan, era)?;
+        }
+    }
+    Ok(())
+}
+
+/// Opens another process in a revision that the server is known to speak.
+fn open_again(plan: &Arc<Plan>, revision: Revision) -> Attempt {
+    if !revision.is_modern() {
+        return open_legacy(plan, revision);
+    }
+    let mut session = Session::start(plan, revision, Arc::default())?;
+    match session.open() {
+        Ok(_) => Ok(Ok(session)),
+        outcome => refusal(session, "server/discover", outcome),
+    }
+}
+
+fn open_legacy(plan: &Arc<Plan>, revision: Revision) -> Attempt {
+    let mut session = Session::start(plan, revision, Arc::default())?;
+    match session.open() {
+        Ok(reply) if reply.result().is_some() => Ok(Ok(session)),
+        outcome => refusal(session, "initialize", outcome),
+    }
+}
+
+/// `startup` is set to how long the other era took to open, which tells slowness from silence.
+fn open_modern(plan: &Arc<Plan>, startup: &OnceLock<Duration>) -> Attempt {
+    let began = Instant::now();
+    let mut session = Session::start(plan, Revision::MODERN, Arc::default())?;
+    let discover = session.begin("server/discover", json!({}));
+    let answers = |id| move |message: &Message| message.replies_to(id);
+    let is_overdue = |startup: &Duration| began.elapsed() > *startup * 3 / 2 + plan.grace();
+    let mut outcome = Err(SessionError::Unanswered);
+    while matches!(outcome, Err(SessionError::Unanswered)) && !startup.get().is_some_and(is_overdue)
+    {
+        outcome = session.expect(plan.grace() / 5, answers(&discover));
+    }
+    let mut tainted = false;
+    if matches!(outcome, Err(SessionError::Unanswered)) {
+        // It is slow to start, or it ignores `server/discover`. An answer to this tells which.
+        tainted = true;
+        session.begin_initialize(Revision::NEWEST_LEGACY.as_str(), json!({}));
+        outcome = session.expect(plan.startup_timeout(), Message::is_reply);
+        if outcome.as_ref().is_ok_and(|first| !answers(&discover)(first)) {
+            outcome = session.expect(plan.grace(), answers(&discover));
+        }
+    }
+    let lists_modern = |result: &serde_json::Value| match result["supportedVersions"].as_array() {
+        Some(versions) => versions.iter().any(|version| version == Revision::MODERN.as_str()),
+        None => result.get("capabilities").is_some() && result.get("protocolVersion").is_none(),
+    };
+    let is_modern = match &outcome {
+        Ok(reply) if reply.code() == Some(code::METHOD_NOT_FOUND) && !tainted => {
+            // A modern server that lacks only `server/discover` still marks its results.
+            let listed = session.begin("tools/list", json!({}));
+            let listed = session.expect(plan.grace() + began.elapsed(), answers(&listed));
+            listed.is_ok_and(|reply| {
+                reply.result().is_some_and(|result| result["resultType"].is_string())
+            })
+        }
+        Ok(reply) => reply.result().is_some_and(lists_modern),
+        Err(_) => false,
+    };
+    if !is_modern {
+        return refusal(session, "server/discover", outcome);
+    }
+    if tainted {
+        drop(session);
+        return open_again(plan, Revision::MODERN);
+    }
+    Ok(Ok(session))
+}
+
+fn refusal(mut session: Session, method: &str, outcome: Result<Message, SessionError>) -> Attempt {
+    let error = outcome
+        .as_ref()
+        .ok()
+        .and_then(Message::error)
+        .map(|error| error.to_string().to_lowercase());
+    let of_version = error.is_some_and(|error| {
+        error.contains("version") && !error.contains(Revision::MODERN.as_str())
+    });
+    let status = outcome.as_ref().ok().and_then(Message::status);
+    let was_silent = outcome.is_err() && session.ending().is_none();
+    let what = match (outcome, session.ending()) {
+        (Err(SessionError::Failed(error)), _) => return Err(error),
+        (Err(SessionError::Interrupted), _) => return Err(RunError("interrupted".into())),
+        (Ok(reply), _) => {
+            let said = reply
+                .error()
+                .map_or(String::new(), |error| format!(": {}", text::cut(&error.to_string(), 300)));
+            format!("answered `{method}` with {}{said}", reply.outline())
+        }
+        (Err(_), Some(how)) => format!("{how} before it answered `{method}`"),
+        (Err(_), None) => format!("did not answer `{method}` in time; --timeout sets the wait"),
+    };
+    let violations = session.take_verdicts().violations;
+    let mut wrong =
+        violations.iter().filter(|violation| violation.symptom == crate::judge::Symptom::Wrong);
+    let mut output = Vec::new();
+    if let Some(violation) = wrong.next() {
+        let seen = violation.seen.as_deref().map(|seen| brief(text::from_bytes(seen)) + " ");
+        output.push(format!("stdout: {}({})", seen.unwrap_or_default(), violation.message));
+    }
+    output.extend(
+        session.stderr_tail().iter().map(|line| format!("stderr: {}", text::cut(line, 300))),
+    );
+    Ok(Err(Refusal { what, output, was_silent, of_version, status }))
+}
+
+fn explain(plan: &Plan, refusals: &[Refusal]) -> RunError {
+    if let Some(stop_reason) = plan.target.stop_reason() {
+        return RunError(stop_reason.to_owned());
+    }
+    let has_status = |statuses: &[u64]| {
+        refusals.iter().any(|refusal| refusal.status.is_some_and(|own| statuses.contains(&own)))
+    };
+    let cause = match &plan.target.endpoint {
+        Some(endpoint) if has_status(&[401, 403]) && endpoint.first.is_empty() => {
+            "the server wants a credential; give one with --token-env or --header"
+        }
+        Some(_) if has_status(&[401, 403]) => "the server refuses the credential",
+        Some(_) if has_status(&[301, 302, 303, 307, 308]) => {
+            "the server redirects, and only a 307 or 308 within the origin is followed; give the final URL"
+        }
+        Some(_) if refusals.iter().any(|refusal| refusal.what.contains("peer certificate")) => {
+            "the server's certificate is not trusted; --ca names it or its authority"
+        }
+        Some(_) => "no MCP server answers at this URL",
+        None => "the server speaks no revision of MCP that mcp-assay knows",
+    };
+    let mut lines = vec![cause.to_owned()];
+    lines.extend(refusals.iter().map(|refusal| format!("  it {}", refusal.what)));
+    lines.extend(
+        refusals.last().iter().flat_map(|last| &last.output).map(|line| format!("  {line}")),
+    );
+    let lines: Vec<_> = lines.iter().map(|line| text::printable(line)).collect();
+    RunError(lines.join("\n"))
+}

@@ -1,0 +1,219 @@
+//! Learns what a server offers in each revision, before anything is tested.
+
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use super::context::ProbeResults;
+use super::detect::detect;
+use super::{FirstCall, in_parallel};
+use crate::Revision;
+use crate::judge::{Catalog, Extent};
+use crate::probe::Plan;
+use crate::session::{Session, SessionError, SessionResult};
+use crate::spec::protocol::{self, List};
+use crate::text::RunError;
+
+/// After this many processes in a row have failed in their opening, no more are probed.
+const FAILED_OPENINGS_LIMIT: usize = 4;
+
+/// A server as seen in one revision.
+pub(crate) struct Survey {
+    pub revision: Revision,
+    pub catalog: Arc<Catalog>,
+    /// What the rules made of the opening and the lists.
+    pub gathered: ProbeResults,
+    pub(super) first_calls: OnceLock<Vec<FirstCall>>,
+    failed_openings: AtomicUsize,
+    /// Opened sessions that nobody is using, each with the length of its opening in its log.
+    idle: Mutex<Vec<(Session, usize)>>,
+}
+
+pub(crate) struct Surveyed {
+    /// The plan to go on with, which runs one process at a time if the server needs that.
+    pub plan: Arc<Plan>,
+    /// Newest first.
+    pub surveys: Vec<Survey>,
+    pub unspoken: Vec<Revision>,
+}
+
+/// With no revision `wanted`, takes the newest of each era.
+pub(crate) fn survey(plan: &Plan, wanted: &[Revision]) -> Result<Surveyed, RunError> {
+    let began = Instant::now();
+    let detected = detect(&Arc::new(plan.clone()), wanted)?;
+    // One lane must not restart a process that others are using.
+    let shares_process = plan.target.endpoint.is_some() && plan.target.starts_server();
+    let jobs = if detected.single_instance || shares_process { 1 } else { plan.jobs };
+    let plan = Arc::new(Plan { jobs, startup: Some(began.elapsed()), ..plan.clone() });
+    let sessions: Vec<_> =
+        detected.sessions.into_iter().map(|session| Mutex::new(Some(session))).collect();
+    let surveys = in_parallel(jobs, &sessions, |_, slot| {
+        let session = slot.lock().unwrap_or_else(PoisonError::into_inner).take()?;
+        Some(Survey::take(&plan, session, detected.dual_era))
+    });
+    let mut surveys = surveys.into_iter().flatten().collect::<Result<Vec<_>, _>>()?;
+    if let Some(twin) = detected.twin.filter(|_| jobs > 1)
+        && let Some(survey) = surveys.iter_mut().find(|it| it.revision == twin.revision())
+    {
+        survey.adopt(twin);
+    }
+    Ok(Surveyed { plan, surveys, unspoken: detected.unspoken })
+}
+
+/// Reads a list to its end, or until it repeats a cursor or passes the limit.
+pub(crate) fn walk(session: &mut Session, list: &List) -> SessionResult {
+    walk_pages(session, list, |_| {})
+}
+
+/// Like [`walk`], and shows each page to `take`.
+pub(crate) fn walk_pages(
+    session: &mut Session,
+    list: &List,
+    mut take: impl FnMut(&Value),
+) -> SessionResult {
+    let mut seen = HashSet::new();
+    let mut params = json!({});
+    let mut extent = Extent::default();
+    loop {
+        let page = session.result(list.method, params)?;
+        take(&page);
+        match &page["nextCursor"] {
+            Value::String(cursor) if extent.add(&page) && seen.insert(cursor.clone()) => {
+                params = json!({"cursor": cursor})
+            }
+            _ => return Ok(()),
+        }
+    }
+}
+
+impl Survey {
+    fn take(plan: &Arc<Plan>, mut session: Session, dual_era: bool) -> Result<Self, RunError> {
+        let revision = session.revision();
+        let mut gathered = ProbeResults::default();
+        let mut opening = session.log().len();
+        session.catalog_mut().dual_era = dual_era;
+        gathered.take_from(&mut session, opening, opening);
+
+        // The opening's reply says which lists there are, so those wait until it has been read.
+        let usual = session.harmless_method();
+        let declared = |catalog: &Catalog, list: &List| {
+            catalog.declares(list.capability) || catalog.capabilities.is_null()
+        };
+        let catalog = Arc::clone(&session.conn().catalog);
+        let lists = protocol::LISTS.into_iter().filter(|list| declared(&catalog, list));
+        for (method, list) in
+            [(usual, None)].into_iter().chain(lists.map(|list| (list.method, Some(list))))
+        {
+            if !session.is_usable() {
+                let catalog = Arc::clone(&session.conn().catalog);
+                session.stop();
+                session = Session::start(plan, revision, catalog)?;
+                if session.open().is_err() {
+                    break;
+                }
+                opening = session.log().len();
+            }
+            let start = session.log().len();
+            let outcome = match list {
+                Some(list) => walk(&mut session, list),
+                None => session.result(method, json!({})).map(drop),
+            };
+            if outcome.is_ok() && list.is_some() && dual_era && revision.is_modern() {
+                session.catalog_mut().era_setter.get_or_insert(method);
+            }
+            match outcome {
+                Ok(()) if session.conn().catalog.marker.is_none() => {
+                    session.catalog_mut().marker = Some(method)
+                }
+                Err(SessionError::Failed(error)) => return Err(error),
+                _ => {}
+            }
+            if session.conn().catalog.marker.is_some() {
+                let _ = session.settle();
+            }
+            gathered.take_from(&mut session, opening, start);
+        }
+        if session.conn().catalog.era_setter.is_some() && session.is_usable() {
+            // Its log then has the opening of any later session.
+            session.truncate_log(opening);
+            let _ = session.set_era().and_then(|()| session.settle());
+            opening = session.log().len();
+            // That log could not repeat a fault which needs the earlier listing. A probe finds it.
+            session.take_verdicts();
+        }
+        let mut catalog = Arc::clone(&session.conn().catalog);
+        Arc::make_mut(&mut catalog).generalize(session.workspace().path());
+        let survey = Self {
+            revision,
+            catalog,
+            gathered,
+            first_calls: OnceLock::new(),
+            failed_openings: AtomicUsize::new(0),
+            idle: Mutex::default(),
+        };
+        if plan.jobs > 1 {
+            survey.give_back(session, opening);
+        }
+        Ok(survey)
+    }
+
+    /// Takes in a process that is open already, which saves starting one.
+    fn adopt(&mut self, mut session: Session) {
+        *session.catalog_mut() = Catalog::clone(&self.catalog);
+        let _ = session.settle();
+        let opening = session.log().len();
+        self.gathered.take_from(&mut session, opening, opening);
+        self.give_back(session, opening);
+    }
+
+    /// A new process that has been sent nothing.
+    pub(crate) fn start(&self, plan: &Arc<Plan>) -> Result<Session, RunError> {
+        if plan.jobs == 1 {
+            self.release();
+        }
+        Session::start(plan, self.revision, Arc::clone(&self.catalog))
+    }
+
+    /// Whether a new process goes down without a word, as when a crash has left a lock file behind.
+    pub(crate) fn cannot_restart(&self, plan: &Arc<Plan>) -> bool {
+        let is_stillborn = |mut session: Session| {
+            session.open().is_err() && !session.has_spoken() && session.ending().is_some()
+        };
+        plan.target.starts_server() && self.start(plan).ok().is_none_or(is_stillborn)
+    }
+
+    pub(super) fn borrow(&self) -> Option<(Session, usize)> {
+        self.idle().pop()
+    }
+
+    pub(super) fn count_opening(&self, worked: bool) {
+        match worked {
+            true => self.failed_openings.store(0, Ordering::Relaxed),
+            false => _ = self.failed_openings.fetch_add(1, Ordering::Relaxed),
+        }
+    }
+
+    /// Whether each further probe would only wait for the same failure.
+    pub(crate) fn is_hopeless(&self) -> bool {
+        self.failed_openings.load(Ordering::Relaxed) >= FAILED_OPENINGS_LIMIT
+    }
+
+    /// A session with a full log is stopped, since each sighting would copy and replay that log.
+    pub(super) fn give_back(&self, session: Session, opening: usize) {
+        if session.is_usable() && !session.is_spoilt() && !session.log_is_full() {
+            self.idle().push((session, opening));
+        }
+    }
+
+    /// Stops the idle processes.
+    pub(crate) fn release(&self) {
+        self.idle().clear();
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<(Session, usize)>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,185 @@
+//! Prompts: their list, and getting them.
+
+use serde_json::{Map, Value, json};
+
+use crate::Revision;
+use crate::judge::{
+    Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Verdicts,
+};
+use crate::probe::{Backlog, Probe, Prober};
+use crate::rules::{Group, Level, Needs, Rule, Section, observer, shaped};
+use crate::spec::protocol::{MADE_UP, code};
+use crate::spec::schema::Schema;
+use crate::values::generate::Generator;
+
+pub(crate) const GROUPS: &[Group] = &[Group {
+    rules: &[&LIST_SHAPE, &GET, &GET_SHAPE, &UNKNOWN_PROMPT, &MISSING_ARGUMENT],
+    probes: &[
+        Probe { name: "the prompt list", rules: &[&LIST_SHAPE], run: |_| {} },
+        Probe { name: "getting prompts", rules: &[&GET, &GET_SHAPE], run: get_listed },
+        Probe { name: "unknown prompts", rules: &[&UNKNOWN_PROMPT], run: get_unknown },
+        Probe {
+            name: "missing prompt arguments",
+            rules: &[&MISSING_ARGUMENT],
+            run: get_without_arguments,
+        },
+    ],
+    observer: Some(observer::<Prompts>),
+}];
+
+const GETTING: Section = &[(Revision::OLDEST, "server/prompts#getting-a-prompt")];
+const ERRORS: Section = &[(Revision::OLDEST, "server/prompts#error-handling")];
+
+static LIST_SHAPE: Rule = Rule {
+    id: "prompts/list-shape",
+    section: &[(Revision::OLDEST, "server/prompts#listing-prompts")],
+    summary: "`prompts/list` gives an array of prompts, each with a name and well-formed arguments.",
+    fix: "Correct the member named; leave an optional one out instead of sending `null`.",
+    needs: Needs::Capability("prompts"),
+    ..Rule::ANY
+};
+
+static GET: Rule = Rule {
+    id: "prompts/get",
+    level: Level::Survival,
+    section: GETTING,
+    summary: "A listed prompt is served when it takes no arguments, and survived whatever text they hold.",
+    fix: "Handle `prompts/get` for each listed name, and catch what the handler throws.",
+    needs: Needs::Behaviour("listed a prompt"),
+    ..Rule::ANY
+};
+
+static GET_SHAPE: Rule = Rule {
+    id: "prompts/get-shape",
+    section: GETTING,
+    summary: "A prompt has `messages`, each with the role `user` or `assistant` and one content block.",
+    fix: "Correct the member named; there is no `system` role, and `content` is an object.",
+    needs: Needs::Behaviour("served a prompt"),
+    ..Rule::ANY
+};
+
+static UNKNOWN_PROMPT: Rule = Rule {
+    id: "prompts/unknown-prompt",
+    level: Level::Should,
+    section: ERRORS,
+    summary: "Getting a prompt that does not exist gets error -32602.",
+    fix: "Look the name up first, and answer with that code.",
+    needs: Needs::Capability("prompts"),
+    ..Rule::ANY
+};
+
+static MISSING_ARGUMENT: Rule = Rule {
+    id: "prompts/missing-argument",
+    level: Level::Should,
+    section: ERRORS,
+    summary: "Getting a prompt without a required argument gets error -32602.",
+    fix: "Check required arguments before building the prompt, and answer with that code.",
+    needs: Needs::Behaviour("listed a prompt with a required argument"),
+    ..Rule::ANY
+};
+
+#[derive(Default)]
+struct Prompts;
+
+impl Observer for Prompts {
+    fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
+        let name = input.name().filter(|_| input.requests("prompts/get"))?;
+        let refused = |rule| Claim::error(rule, Priority::Wrong, &[code::INVALID_PARAMS]);
+        match conn.catalog.prompts.get(name) {
+            None if name.contains(MADE_UP) && !conn.catalog.prompts.is_empty() => {
+                Some(refused(&UNKNOWN_PROMPT))
+            }
+            // With no prompts, a server need not have the method.
+            None if name.contains(MADE_UP) => Some(Claim::error(
+                &UNKNOWN_PROMPT,
+                Priority::Wrong,
+                &[code::INVALID_PARAMS, code::METHOD_NOT_FOUND],
+            )),
+            None => None,
+            Some(prompt)
+                if required(prompt).any(|name| input.params["arguments"].get(name).is_none()) =>
+            {
+                Some(refused(&MISSING_ARGUMENT))
+            }
+            Some(prompt) => {
+                let is_given_none = input.params["arguments"].as_object().is_none_or(Map::is_empty);
+                let is_bare =
+                    arguments(prompt).next().is_none() && is_given_none && !input.is_retry();
+                Some(Claim::new(
+                    &GET,
+                    Priority::Plain,
+                    if is_bare { Expects::Result } else { Expects::Reply },
+                ))
+            }
+        }
+    }
+
+    fn replied(
+        &mut self,
+        sent: &Sent,
+        reply: &Message,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+        match sent.input.method.as_str() {
+            "prompts/list" => shaped::result(&LIST_SHAPE, sent, reply, conn, verdicts),
+            "prompts/get" => shaped::result(&GET_SHAPE, sent, reply, conn, verdicts),
+            _ => {}
+        }
+    }
+}
+
+/// The params that get `prompt`, with a plausible value for each required argument.
+pub(crate) fn params(prompt: &Value, seed: u64) -> Value {
+    let described = |argument: &Value| {
+        let property = json!({"type": "string", "description": argument["description"].as_str().unwrap_or_default()});
+        Some((argument["name"].as_str()?.to_owned(), property))
+    };
+    let properties: Map<_, _> = arguments(prompt).filter_map(described).collect();
+    let schema = json!({"type": "object", "properties": properties, "required": required(prompt).collect::<Vec<_>>()});
+    let schema = Schema::compile(&schema, Revision::MODERN).ok();
+    let values = schema.and_then(|schema| Generator::new(seed).minimal(&schema));
+    json!({"name": prompt["name"], "arguments": values.unwrap_or(json!({}))})
+}
+
+fn arguments(prompt: &Value) -> impl Iterator<Item = &Value> {
+    prompt["arguments"].as_array().into_iter().flatten()
+}
+
+fn required(prompt: &Value) -> impl Iterator<Item = &str> {
+    arguments(prompt)
+        .filter(|argument| argument["required"] == true)
+        .filter_map(|argument| argument["name"].as_str())
+}
+
+fn get_listed(prober: &mut Prober<'_>) {
+    Backlog::new(prober, "prompts to get", prober.catalog.prompts.iter().map(named)).run(
+        prober,
+        |prober, prompt| {
+            let params = params(prompt, prober.plan.seed);
+            prober.case(|session| session.complete("prompts/get", params));
+        },
+    );
+}
+
+fn named(prompt: &Value) -> (String, &Value) {
+    (prompt["name"].as_str().unwrap_or_default().to_owned(), prompt)
+}
+
+fn get_unknown(prober: &mut Prober<'_>) {
+    if prober.catalog.declares("prompts") {
+        prober.case(|session| session.request("prompts/get", json!({"name": MADE_UP})));
+    }
+}
+
+fn get_without_arguments(prober: &mut Prober<'_>) {
+    let demanding =
+        prober.catalog.prompts.iter().filter(|prompt| required(prompt).next().is_some());
+    let bare = demanding.map(|prompt| json!({"name": prompt["name"], "arguments": {}}));
+    Backlog::of_params(prober, "prompts to get without their arguments", bare).run(
+        prober,
+        |prober, params| {
+            prober.case(|session| session.request("prompts/get", params));
+        },
+    );
+}

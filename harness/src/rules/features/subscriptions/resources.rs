@@ -1,0 +1,129 @@
+//! `resources/subscribe` and `resources/unsubscribe`, up to 2025-11-25.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::{SERVED, note_unwatched, quick_calls, stir, watchable};
+use crate::Revision;
+use crate::judge::{
+    Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Verdicts,
+};
+use crate::probe::{Probe, Prober};
+use crate::rules::{Group, Level, Needs, Rule, observer};
+use crate::spec::protocol::{MADE_UP, RESOURCE_UPDATES, code};
+use crate::text::brief;
+
+pub(super) const GROUP: Group = Group {
+    rules: &[&UNSUBSCRIBED],
+    probes: &[Probe {
+        name: "resource subscriptions",
+        rules: &[&SERVED, &UNSUBSCRIBED],
+        run: subscribe,
+    }],
+    observer: Some(observer::<Watched>),
+};
+
+const SUBSCRIBE: &str = "resources/subscribe";
+const UNSUBSCRIBE: &str = "resources/unsubscribe";
+
+static UNSUBSCRIBED: Rule = Rule {
+    id: "subscriptions/unsubscribed",
+    level: Level::Advice,
+    section: &[(Revision::OLDEST, "server/resources#subscriptions")],
+    summary: "Updates of resources come only while the client has a subscription, or it reads what it has no use for.",
+    fix: "Keep the subscribed URIs for each session, and remove one on `resources/unsubscribe`.",
+    needs: Needs::DeedInCall("announced an update of a resource"),
+    ..Rule::LEGACY
+};
+
+/// The most URIs remembered. Past it, any update is taken to be wanted.
+const MEMORY: usize = 1024;
+
+#[derive(Default)]
+struct Watched {
+    uris: HashSet<String>,
+    /// Whether the last reply was to an unsubscription, which an update may trail a little.
+    is_leaving: bool,
+}
+
+impl Observer for Watched {
+    fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
+        let is_own = input.requests(SUBSCRIBE) || input.requests(UNSUBSCRIBE);
+        (is_own && !conn.revision.is_modern()).then_some(Claim::new(
+            &SERVED,
+            Priority::Plain,
+            Expects::Observation,
+        ))
+    }
+
+    fn sent(&mut self, sent: &Arc<Sent>, _: &Connection) {
+        if sent.input.method == SUBSCRIBE && self.uris.len() < MEMORY {
+            self.uris.insert(sent.input.params["uri"].to_string());
+        }
+    }
+
+    fn replied(
+        &mut self,
+        sent: &Sent,
+        reply: &Message,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+        self.is_leaving = sent.input.method == UNSUBSCRIBE;
+        if self.is_leaving && reply.result().is_some() && self.uris.len() < MEMORY {
+            self.uris.remove(&sent.input.params["uri"].to_string());
+        }
+        // Any other error may only say that this resource cannot be watched.
+        if sent.tests(&SERVED) && RESOURCE_UPDATES.is_declared(&conn.catalog.capabilities) {
+            verdicts.require(&SERVED, reply.code() != Some(code::METHOD_NOT_FOUND), || {
+                format!("`subscribe` is declared, and `{}` got error -32601", sent.input.method)
+            });
+        }
+    }
+
+    fn notified(
+        &mut self,
+        method: &str,
+        message: &Message,
+        _: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+        // An update may name a part of what was subscribed to, so any subscription excuses it.
+        if method == RESOURCE_UPDATES.notification {
+            verdicts.require(&UNSUBSCRIBED, self.is_leaving || !self.uris.is_empty(), || {
+                format!(
+                    "an update of {} came with no subscription",
+                    brief(&message.params()["uri"])
+                )
+            });
+        }
+    }
+}
+
+fn subscribe(prober: &mut Prober<'_>) {
+    if prober.revision.is_modern() || !RESOURCE_UPDATES.is_declared(&prober.catalog.capabilities) {
+        return;
+    }
+    let calls = quick_calls(prober);
+    note_unwatched(prober);
+    prober.case(|session| {
+        let uris = watchable(session)?;
+        for uri in &uris {
+            session.request(SUBSCRIBE, json!({"uri": uri}))?;
+        }
+        let stirred = stir(session, &calls).and_then(|()| session.sync());
+        for uri in &uris {
+            session.request(UNSUBSCRIBE, json!({"uri": uri}))?;
+        }
+        stirred?;
+        session.sync()?;
+        match session.has_heard(RESOURCE_UPDATES.notification) {
+            true => stir(session, &calls),
+            false => Ok(()),
+        }
+    });
+    let never_subscribed = json!({"uri": format!("{MADE_UP}://nothing")});
+    prober.case(|session| session.request(UNSUBSCRIBE, never_subscribed));
+}

@@ -1,0 +1,312 @@
+//! A task from its creation to its end.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use super::task::{Round, Task, judge_shape, judge_unrelated, related};
+use super::{EXTENSION_PAGE, STARTED, created, is_welcome, probes};
+use crate::Revision::V2025_11_25;
+use crate::judge::{
+    Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Severity, Verdicts,
+};
+use crate::probe::Probe;
+use crate::rules::{Group, Level, Needs, Rule, observer, shaped};
+use crate::text::brief;
+
+pub(super) const GROUP: Group = Group {
+    rules: RULES,
+    probes: &[Probe { name: "tasks", rules: RULES, run: probes::run_tasks }],
+    observer: Some(observer::<Tasks>),
+};
+
+const RULES: &[&Rule] =
+    &[&SHAPE, &CREATED, &ID, &TERMINAL, &RESULT, &FAILURE, &CANCEL, &RELATED, &LISTED, &INPUT];
+
+pub(super) static SHAPE: Rule = Rule {
+    id: "tasks/shape",
+    section: &[(V2025_11_25, "basic/utilities/tasks#task"), EXTENSION_PAGE],
+    summary: "A task has an id, a known status, two ISO 8601 times and a lifetime.",
+    fix: "Correct the member named; the lifetime is `ttl` in 2025-11-25 and `ttlMs` in the extension, and `null` for none.",
+    ..STARTED
+};
+
+pub(super) static CREATED: Rule = Rule {
+    id: "tasks/created",
+    section: &[(V2025_11_25, "basic/utilities/tasks#result-retrieval"), EXTENSION_PAGE],
+    summary: "A new task can be got at once. In 2025-11-25, an accepted call for a task gets one, and it begins as `working`.",
+    fix: "Store the task before replying with it.",
+    ..STARTED
+};
+
+static ID: Rule = Rule {
+    id: "tasks/id",
+    section: &[(V2025_11_25, "basic/utilities/tasks#task-id-requirements"), EXTENSION_PAGE],
+    summary: "No two tasks have the same id. One that is short or counts up warns, since others could guess it.",
+    fix: "Take ids from a secure random source, as a version 4 UUID does.",
+    ..STARTED
+};
+
+pub(super) static TERMINAL: Rule = Rule {
+    id: "tasks/terminal",
+    section: &[(V2025_11_25, "basic/utilities/tasks#task-status-lifecycle"), EXTENSION_PAGE],
+    summary: "A task that has completed, failed or been cancelled keeps that status, and reports no more progress.",
+    fix: "Check the status before each update; work may finish after its task was cancelled.",
+    ..STARTED
+};
+
+pub(super) static RESULT: Rule = Rule {
+    id: "tasks/result",
+    section: &[(V2025_11_25, "basic/utilities/tasks#result-retrieval"), EXTENSION_PAGE],
+    summary: "The outcome of a task is what its call would have got, and is given once the task has ended.",
+    fix: "Hold `tasks/result` until the end. In the extension, give a completed task its `result` and a failed one its `error`.",
+    needs: Needs::DeedInCall("finished a task"),
+    ..STARTED
+};
+
+pub(super) static FAILURE: Rule = Rule {
+    id: "tasks/failure",
+    level: Level::Should,
+    section: &[(V2025_11_25, "basic/utilities/tasks#task-execution-errors"), EXTENSION_PAGE],
+    summary: "A failed task says why in `statusMessage`.",
+    fix: "Set it when the task fails.",
+    needs: Needs::DeedInCall("had a task fail"),
+    ..STARTED
+};
+
+pub(super) static CANCEL: Rule = Rule {
+    id: "tasks/cancel",
+    section: &[(V2025_11_25, "basic/utilities/tasks#task-cancellation"), EXTENSION_PAGE],
+    summary: "Cancelling a running task succeeds. In 2025-11-25 the reply shows it `cancelled`, and one that has ended gets error -32602.",
+    fix: "Set the status before replying, and check it first.",
+    ..STARTED
+};
+
+pub(super) static RELATED: Rule = Rule {
+    id: "tasks/related",
+    section: &[(V2025_11_25, "basic/utilities/tasks#associating-task-related-messages")],
+    summary: "A task's result and its questions name it in `_meta`. Doing so where the message is the task itself warns.",
+    fix: "Add `io.modelcontextprotocol/related-task`, with the `taskId`, to those messages only.",
+    until: V2025_11_25,
+    ..STARTED
+};
+
+pub(super) static LISTED: Rule = Rule {
+    id: "tasks/listed",
+    section: &[(V2025_11_25, "basic/utilities/tasks#task-listing")],
+    summary: "A task that can be got is in `tasks/list`.",
+    fix: "List from the store that `tasks/get` reads, with a `nextCursor` while more remain.",
+    until: V2025_11_25,
+    needs: Needs::DeedInCall("listed a task"),
+    ..STARTED
+};
+
+pub(super) static INPUT: Rule = Rule {
+    id: "tasks/input",
+    section: &[EXTENSION_PAGE],
+    summary: "A task that needs input lists its `inputRequests`, gives no key to two questions, and accepts `tasks/update` whatever keys it has.",
+    fix: "Number the keys within each task, and pass over answers that are not outstanding.",
+    needs: Needs::DeedInCall("had a task ask for input"),
+    ..Rule::MODERN
+};
+
+/// The most tasks, and questions of one task, that are remembered.
+pub(super) const MEMORY: usize = 256;
+/// A task with a shorter lifetime, in milliseconds, may be gone by the time it is asked for.
+const SHORT_LIFETIME: u64 = 10_000;
+const SHORTEST_SAFE_ID: usize = 8;
+
+#[derive(Default)]
+struct Tasks {
+    tasks: HashMap<String, Task>,
+    latest_id: Option<String>,
+    /// The serial of the last thing that the client sent.
+    serial: u64,
+    /// The ids on the pages so far of the latest listing, and the serial of its first request.
+    listing: (HashSet<String>, u64),
+}
+
+impl Observer for Tasks {
+    fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
+        let rule = match input.method.strip_prefix("tasks/")? {
+            "get" => &CREATED,
+            "result" => &RESULT,
+            "cancel" => &CANCEL,
+            "update" => &INPUT,
+            "list" if input.form == Form::Request => {
+                return Some(Claim::new(&LISTED, Priority::Plain, Expects::Observation));
+            }
+            _ => return None,
+        };
+        let is_known = self.tasks.contains_key(input.params["taskId"].as_str()?);
+        let is_legal = !conn.revision.is_modern() || is_welcome(input, conn);
+        (input.form == Form::Request && is_known && is_legal).then_some(Claim::new(
+            rule,
+            Priority::Plain,
+            Expects::Observation,
+        ))
+    }
+
+    fn sent(&mut self, sent: &Arc<Sent>, _: &Connection) {
+        self.serial = sent.serial;
+    }
+
+    fn replied(
+        &mut self,
+        sent: &Sent,
+        reply: &Message,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+        if !sent.is_legal() {
+            return;
+        }
+        if sent.input.method == "tools/call" && is_welcome(&sent.input, conn) {
+            return self.began(sent, reply, conn, verdicts);
+        }
+        if sent.tests(&LISTED) {
+            return self.listed(sent, reply, conn, verdicts);
+        }
+        let Some(id) = sent.input.params["taskId"].as_str() else { return };
+        let Some(task) = self.tasks.get_mut(id) else { return };
+        let round = Round { id, sent, reply, conn, now: self.serial };
+        match sent.input.method.as_str() {
+            "tasks/get" => task.got(&round, verdicts),
+            "tasks/result" => task.delivered(&round, verdicts),
+            "tasks/cancel" => task.cancelled(&round, verdicts),
+            "tasks/update" if task.ended.is_none() && !task.questions.is_empty() => {
+                // A malformed answer may be refused, and an unknown key may not.
+                let answers = sent.input.params["inputResponses"].as_object();
+                if answers.is_some_and(|it| !it.keys().any(|key| task.questions.contains_key(key)))
+                {
+                    let fault = reply.error().map(|_| round.outline());
+                    if let Some(fault) = fault {
+                        verdicts.broke(&INPUT, fault).severity(Severity::Warn);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn requested(
+        &mut self,
+        method: &str,
+        message: &Message,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+        // Only while nothing else is under way can a question be known to come from the task.
+        let mut requests = conn.ledger.in_flight().filter(|sent| !sent.is_marker);
+        if let (Some(only), None) = (requests.next(), requests.next())
+            && only.tests(&RESULT)
+            && matches!(method, "elicitation/create" | "sampling/createMessage")
+        {
+            verdicts.require(&RELATED, related(message.params()).is_some(), || {
+                format!("a task's `{method}` does not name it")
+            });
+        }
+    }
+
+    fn notified(
+        &mut self,
+        method: &str,
+        message: &Message,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+        let params = message.params();
+        match method {
+            "notifications/tasks/status" | "notifications/tasks" => {
+                judge_shape(params, &format!("`{method}`"), conn, verdicts);
+                judge_unrelated(params, method, verdicts);
+            }
+            "notifications/progress" => {
+                let token = params.get("progressToken");
+                let mut own = self.tasks.values().filter(|it| it.progress_token.as_ref() == token);
+                // One may trail the end a little, and the client may have used the token again.
+                let has_ended =
+                    |task: &Task| task.ended.as_ref().is_some_and(|(_, at)| at + 2 < self.serial);
+                let is_reused =
+                    conn.ledger.in_flight().any(|it| it.input.meta().get("progressToken") == token);
+                if !is_reused && own.clone().next().is_some() && own.all(has_ended) {
+                    verdicts.broke(&TERMINAL, "progress came after its task had ended".to_owned());
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Tasks {
+    fn began(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
+        let (call, is_modern) = (sent.input.outline(), conn.revision.is_modern());
+        let Some(task) = reply.result().and_then(|result| created(result, conn.revision)) else {
+            let is_listed =
+                sent.input.name().is_some_and(|it| conn.catalog.tools.get(it).is_some());
+            if !is_modern && is_listed && !reply.is_refusal() {
+                verdicts
+                    .broke(&CREATED, format!("{call} asked for a task, and got a plain result"));
+            }
+            return;
+        };
+        judge_shape(task, &format!("the task of {call}"), conn, verdicts);
+        if let Some(status) = task["status"].as_str().filter(|it| !is_modern && *it != "working") {
+            // It may have moved on before the reply was written.
+            let fault = format!("a task began as `{}`", brief(status));
+            verdicts.broke(&CREATED, fault).severity(Severity::Warn);
+        }
+        let Some(id) = task["taskId"].as_str() else { return };
+        let earlier = self.latest_id.replace(id.to_owned());
+        if self.tasks.contains_key(id) {
+            verdicts.broke(&ID, format!("two tasks have the id `{}`", brief(id)));
+        } else if id.len() < SHORTEST_SAFE_ID || earlier.is_some_and(|it| counts_up(&it, id)) {
+            let fault = format!("the task id `{}` can be guessed", brief(id));
+            verdicts.broke(&ID, fault).severity(Severity::Warn);
+        } else {
+            verdicts.held(&ID);
+        }
+        if self.tasks.len() >= MEMORY {
+            self.tasks.clear();
+        }
+        let lifetime = task[if is_modern { "ttlMs" } else { "ttl" }].as_u64();
+        let record = Task {
+            born: self.serial,
+            progress_token: sent.input.meta().get("progressToken").cloned(),
+            may_have_expired: lifetime.is_some_and(|lifetime| lifetime < SHORT_LIFETIME),
+            ..Task::default()
+        };
+        self.tasks.insert(id.to_owned(), record);
+    }
+
+    fn listed(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
+        let Some(page) = reply.result() else { return };
+        shaped::result(&SHAPE, sent, reply, conn, verdicts);
+        judge_unrelated(page, &sent.input.method, verdicts);
+        if sent.input.params.get("cursor").is_none() {
+            self.listing = (HashSet::new(), sent.serial);
+        }
+        let (ids, began) = &mut self.listing;
+        let listed = page["tasks"].as_array().into_iter().flatten();
+        let listed = listed.filter_map(|task| task["taskId"].as_str());
+        ids.extend(listed.filter(|id| self.tasks.contains_key(*id)).map(str::to_owned));
+        if !page["nextCursor"].is_string() {
+            for (id, task) in self.tasks.iter_mut().filter(|(_, task)| task.born < *began) {
+                // It may have been deleted, so only a later `tasks/get` shows a fault.
+                task.was_unlisted = !ids.contains(id);
+                if !task.was_unlisted {
+                    verdicts.held(&LISTED);
+                }
+            }
+        }
+    }
+}
+
+/// Whether two ids differ only in a number at their end, and by little.
+fn counts_up(earlier: &str, later: &str) -> bool {
+    let split = |id: &str| {
+        let stem = id.trim_end_matches(|it: char| it.is_ascii_digit());
+        Some((stem.to_owned(), id[stem.len()..].parse::<u128>().ok()?))
+    };
+    let pair = split(earlier).zip(split(later));
+    pair.is_some_and(|((stem, one), (same, other))| stem == same && one.abs_diff(other) < 100)
+}

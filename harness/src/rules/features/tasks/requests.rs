@@ -1,0 +1,241 @@
+//! Which calls become tasks, and which requests about tasks are refused.
+
+use super::{
+    EXTENSION_PAGE, STARTED, created, has_extension, is_offered, is_welcome, probes, support,
+};
+use crate::Revision::V2025_11_25;
+use crate::judge::{
+    Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Severity, Verdicts,
+};
+use crate::probe::Probe;
+use crate::rules::{Group, Level, Needs, Rule, Section, observer};
+use crate::spec::protocol::{MADE_UP, code};
+use crate::text::brief;
+
+pub(super) const GROUP: Group = Group {
+    rules: &[&UNINVITED, &REQUIRED, &FORBIDDEN, &IGNORED, &UNKNOWN, &EXTENSION_NEEDED],
+    probes: &[
+        Probe {
+            name: "calls that want no task",
+            rules: &[&UNINVITED, &REQUIRED],
+            run: probes::invite_none,
+        },
+        Probe {
+            name: "calls that cannot be tasks",
+            rules: &[&FORBIDDEN, &IGNORED],
+            run: probes::force_task,
+        },
+        Probe { name: "unknown tasks", rules: &[&UNKNOWN], run: probes::unknown_tasks },
+        Probe {
+            name: "tasks without the extension",
+            rules: &[&EXTENSION_NEEDED],
+            run: probes::omit_extension,
+        },
+    ],
+    observer: Some(observer::<Requests>),
+};
+
+const TOOL_LEVEL: Section = &[(V2025_11_25, "basic/utilities/tasks#tool-level-negotiation")];
+const OFFERED: Rule = Rule { needs: Needs::Behaviour("declared tasks"), ..STARTED };
+
+static UNINVITED: Rule = Rule {
+    id: "tasks/uninvited",
+    section: &[(V2025_11_25, "basic/utilities/tasks#capability-negotiation"), EXTENSION_PAGE],
+    summary: "A call becomes a task only if that very request is ready for one. Asking a client without tasks for one warns.",
+    fix: "Look for `params.task` or, from 2026-07-28, the extension in the request's capabilities.",
+    ..OFFERED
+};
+
+static REQUIRED: Rule = Rule {
+    id: "tasks/required",
+    section: TOOL_LEVEL,
+    summary: "A plain call to a tool that requires a task gets error -32601. Any other refusal warns.",
+    fix: "Answer with that code, or mark the tool's `taskSupport` as `optional`.",
+    until: V2025_11_25,
+    needs: Needs::DeedInCall("offered a tool that requires a task"),
+    ..STARTED
+};
+
+static FORBIDDEN: Rule = Rule {
+    id: "tasks/forbidden",
+    level: Level::Should,
+    section: TOOL_LEVEL,
+    summary: "On a server with tasks, asking for one of a tool that has none gets error -32601.",
+    fix: "Check the tool's `taskSupport` before running it.",
+    until: V2025_11_25,
+    ..OFFERED
+};
+
+static IGNORED: Rule = Rule {
+    id: "tasks/ignored",
+    section: &[(V2025_11_25, "basic/utilities/tasks#task-support-and-handling")],
+    summary: "A server without tasks serves a call that asks for one like any other. This warns, since no correct client asks.",
+    fix: "Pass over `params.task`.",
+    until: V2025_11_25,
+    needs: Needs::DeedInCall("served a call while declaring no tasks"),
+    ..STARTED
+};
+
+static UNKNOWN: Rule = Rule {
+    id: "tasks/unknown",
+    section: &[(V2025_11_25, "basic/utilities/tasks#protocol-errors"), EXTENSION_PAGE],
+    summary: "An unknown task or cursor gets error -32602. In the extension, only `tasks/get` fails for it.",
+    fix: "Look the task up first, and answer with that code.",
+    ..OFFERED
+};
+
+static EXTENSION_NEEDED: Rule = Rule {
+    id: "tasks/extension-needed",
+    section: &[EXTENSION_PAGE],
+    summary: "A request about a task gets error -32021 if it does not declare the extension, and the retired `tasks/result` gets -32601.",
+    fix: "Check the capabilities of each such request before anything else.",
+    needs: OFFERED.needs,
+    ..Rule::MODERN
+};
+
+#[derive(Default)]
+struct Requests {
+    /// The tool and arguments of the last plain call that worked.
+    worked: Option<[serde_json::Value; 2]>,
+}
+
+impl Observer for Requests {
+    fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
+        if input.form != Form::Request {
+            return None;
+        }
+        let is_offered = is_offered(&conn.catalog, conn.revision);
+        if input.method == "tools/call" {
+            return claim_call(input, is_offered, conn);
+        }
+        let is_modern = conn.revision.is_modern();
+        let watches = input.method == "subscriptions/listen"
+            && input.params["notifications"].get("taskIds").is_some();
+        if !is_offered || !(watches || input.method.starts_with("tasks/")) {
+            return None;
+        }
+        let refused = |rule, codes| Claim::exact_error(rule, Priority::Wrong, codes);
+        let is_made_up = |name| input.params[name].as_str().is_some_and(|it| it.contains(MADE_UP));
+        Some(match input.method.as_str() {
+            "tasks/result" if is_modern => refused(&EXTENSION_NEEDED, &[code::METHOD_NOT_FOUND]),
+            // A server need not have subscriptions for tasks, or any at all.
+            _ if watches && is_welcome(input, conn) => return None,
+            _ if watches => Claim::new(&EXTENSION_NEEDED, Priority::Wrong, Expects::Survival),
+            "tasks/get" | "tasks/update" | "tasks/cancel"
+                if is_modern && !is_welcome(input, conn) =>
+            {
+                refused(&EXTENSION_NEEDED, &[code::MISSING_CAPABILITY])
+            }
+            _ if is_made_up("taskId") || is_made_up("cursor") => {
+                Claim::new(&UNKNOWN, Priority::Wrong, Expects::Observation)
+            }
+            _ => return None,
+        })
+    }
+
+    fn replied(
+        &mut self,
+        sent: &Sent,
+        reply: &Message,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+        let input = &sent.input;
+        let got = || input.got(reply);
+        if sent.tests(&UNKNOWN) {
+            return judge_unknown(input, reply, conn, verdicts);
+        }
+        if input.method != "tools/call" {
+            return;
+        }
+        let call = || [&input.params["name"], &input.params["arguments"]].map(Clone::clone);
+        if sent.tests(&IGNORED) {
+            if !reply.is_refusal() {
+                verdicts.held(&IGNORED);
+            } else if self.worked == Some(call()) && blames_tasks(reply) {
+                verdicts
+                    .broke(&IGNORED, format!("with `task`, {}", got()))
+                    .severity(Severity::Warn);
+            }
+        } else if conn.revision == V2025_11_25 && !reply.is_refusal() {
+            self.worked = Some(call());
+        }
+        // With no extension declared at all, `lifecycle/result-type` has the case.
+        let has_others = conn.client_capabilities(Some(input)).get("extensions").is_some();
+        if let Some(result) = reply.result()
+            && !is_welcome(input, conn)
+            && !sent.tests(&REQUIRED)
+            && (has_others || !conn.revision.is_modern())
+        {
+            if created(result, conn.revision).is_some() {
+                verdicts.broke(&UNINVITED, format!("{} got a task, unasked", input.outline()));
+            } else if is_offered(&conn.catalog, conn.revision) {
+                verdicts.held(&UNINVITED);
+            }
+        }
+    }
+
+    fn requested(
+        &mut self,
+        method: &str,
+        message: &Message,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+        if message.params()["task"].is_object() && conn.client_capabilities(None)["tasks"].is_null()
+        {
+            let fault = format!("`{}` asks for a task, and the client has none", brief(method));
+            verdicts.broke(&UNINVITED, fault).severity(Severity::Warn);
+        }
+    }
+
+    fn notified(&mut self, _: &str, message: &Message, conn: &Connection, verdicts: &mut Verdicts) {
+        let granted = message.params()["notifications"]["taskIds"].as_array();
+        let mut listens =
+            conn.ledger.in_flight().filter(|it| it.input.method == "subscriptions/listen");
+        if granted.is_some_and(|ids| !ids.is_empty())
+            && !listens.any(|it| has_extension(conn.client_capabilities(Some(&it.input))))
+        {
+            let fault = "a client without the extension was subscribed to a task".to_owned();
+            verdicts.broke(&EXTENSION_NEEDED, fault).expected("error -32021");
+        }
+    }
+}
+
+fn claim_call(input: &Input, is_offered: bool, conn: &Connection) -> Option<Claim> {
+    let tool = conn.catalog.tools.get(input.name()?).filter(|_| conn.revision == V2025_11_25)?;
+    let refused = |rule| Claim::error(rule, Priority::Wrong, &[code::METHOD_NOT_FOUND]);
+    match (is_welcome(input, conn), is_offered, support(tool)) {
+        (true, false, _) => Some(Claim::new(&IGNORED, Priority::Wrong, Expects::Observation)),
+        (true, true, "forbidden") => Some(refused(&FORBIDDEN)),
+        (false, true, "required") => Some(refused(&REQUIRED)),
+        _ => None,
+    }
+}
+
+/// A second call may fail by itself, as one that creates something does.
+fn blames_tasks(reply: &Message) -> bool {
+    reply.error().is_some() || reply.refusal_text().is_some_and(|said| said.contains("task"))
+}
+
+fn judge_unknown(input: &Input, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
+    let is_modern = conn.revision.is_modern();
+    let is_optional = match input.method.strip_prefix("tasks/") {
+        Some("get" | "result") => false,
+        Some("update" | "cancel") if is_modern => false,
+        Some(name) => conn.catalog.capabilities["tasks"].get(name).is_none(),
+        None => true,
+    };
+    if reply.code() == Some(code::INVALID_PARAMS) {
+        verdicts.held(&UNKNOWN);
+    } else if !is_optional {
+        let is_advised = is_modern && input.method != "tasks/get";
+        verdicts
+            .broke(
+                &UNKNOWN,
+                format!("{} for something made up got {}", input.outline(), reply.outline()),
+            )
+            .severity(if is_advised { Severity::Warn } else { Severity::Fail })
+            .expected("error -32602");
+    }
+}

@@ -1,0 +1,280 @@
+//! Calls with an unknown name, or with arguments that are wrong or left out.
+
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use super::ERRORS;
+use crate::Revision;
+use crate::judge::{
+    Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Severity, Tool, Verdicts,
+};
+use crate::probe::Permission;
+use crate::probe::{Backlog, Ending, Probe, Prober};
+use crate::rules::{Group, Level, Needs, Rule, observer};
+use crate::spec::protocol::{MADE_UP, code};
+use crate::spec::schema::{Breach, BreachKind};
+use crate::text::brief;
+use crate::values::generate::Generator;
+
+pub(super) const GROUP: Group = Group {
+    rules: &[&UNKNOWN_TOOL, &INVALID_ARGUMENTS, &OMITTED_ARGUMENTS, &UNDECLARED_ARGUMENTS],
+    probes: &[
+        Probe { name: "unknown tools", rules: &[&UNKNOWN_TOOL], run: unknown_tools },
+        Probe { name: "invalid arguments", rules: &[&INVALID_ARGUMENTS], run: invalid_arguments },
+        Probe {
+            name: "omitted arguments",
+            rules: &[&OMITTED_ARGUMENTS, &UNDECLARED_ARGUMENTS],
+            run: omitted_arguments,
+        },
+    ],
+    observer: Some(observer::<Arguments>),
+};
+
+pub(super) static UNKNOWN_TOOL: Rule = Rule {
+    id: "tools/unknown-tool",
+    level: Level::Should,
+    section: ERRORS,
+    summary: "A call to a tool that does not exist gets a JSON-RPC error, and not a result.",
+    fix: "Look the name up among the server's own tools, and answer -32602 if it is not there.",
+    needs: Needs::Capability("tools"),
+    ..Rule::ANY
+};
+
+pub(crate) static INVALID_ARGUMENTS: Rule = Rule {
+    id: "tools/invalid-arguments",
+    section: &[(Revision::OLDEST, "server/tools#security-considerations")],
+    summary: "Arguments that break the schema are survived and refused. Accepting them warns, since they may have been coerced.",
+    fix: "Validate arguments against `inputSchema` before the tool runs, and return what is wrong with `isError`.",
+    needs: Needs::Call,
+    ..Rule::ANY
+};
+
+static OMITTED_ARGUMENTS: Rule = Rule {
+    id: "tools/omitted-arguments",
+    level: Level::Advice,
+    section: &[(Revision::OLDEST, "server/tools#calling-tools")],
+    summary: "A tool that works with `{}` also works when `arguments` is left out, as some clients do.",
+    fix: "Take missing `arguments` for an empty object.",
+    needs: Needs::DeedInCall("served a call with empty arguments"),
+    ..Rule::ANY
+};
+
+static UNDECLARED_ARGUMENTS: Rule = Rule {
+    id: "tools/undeclared-arguments",
+    level: Level::Advice,
+    section: &[(Revision::OLDEST, "server/tools#tool")],
+    summary: "A tool whose schema names no argument demands none, or no model can call it.",
+    fix: "List the arguments under `properties` at the top of `inputSchema`; some converters drop a union there.",
+    needs: Needs::DeedInCall("served a tool without arguments"),
+    ..Rule::ANY
+};
+
+/// Tools that may reach a paid service get this many invalid calls.
+const FEW: usize = 1;
+
+#[derive(Default)]
+struct Arguments {
+    /// The tools that have accepted a valid call, and those that have accepted `{}`.
+    worked: HashSet<String>,
+    worked_with_none: HashSet<String>,
+    /// The serial of the latest request that was in flight when the server asked something.
+    latest_asking: Option<u64>,
+}
+
+impl Observer for Arguments {
+    fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
+        let name = input.name().filter(|_| input.requests("tools/call"))?;
+        let Some(tool) = conn.catalog.tools.get(name) else {
+            let wants = if name.contains(MADE_UP) { Expects::Observation } else { Expects::Reply };
+            // A server may have tools that it does not list, but none with these names.
+            let is_unknown = name.contains(MADE_UP) || name == "constructor";
+            return is_unknown.then_some(Claim::new(&UNKNOWN_TOOL, Priority::Wrong, wants));
+        };
+        if breach(tool, input).is_some() {
+            return Some(Claim::new(&INVALID_ARGUMENTS, Priority::Wrong, Expects::Observation));
+        }
+        let omitted = input.params.get("arguments").is_none();
+        omitted.then_some(Claim::new(&OMITTED_ARGUMENTS, Priority::Unusual, Expects::Observation))
+    }
+
+    fn requested(&mut self, _: &str, _: &Message, conn: &Connection, _: &mut Verdicts) {
+        let latest = conn.ledger.in_flight().next_back().map(|sent| sent.serial);
+        self.latest_asking = self.latest_asking.max(latest);
+    }
+
+    fn replied(
+        &mut self,
+        sent: &Sent,
+        reply: &Message,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+        let Some(name) = sent.input.name().filter(|_| sent.input.method == "tools/call") else {
+            return;
+        };
+        if sent.tests(&UNKNOWN_TOOL) {
+            return judge_unknown(sent, reply, verdicts);
+        }
+        let Some(tool) = conn.catalog.tools.get(name).filter(|_| !sent.input.is_retry()) else {
+            return;
+        };
+        let is_empty =
+            sent.input.params["arguments"].as_object().is_some_and(serde_json::Map::is_empty);
+        if sent.tests(&INVALID_ARGUMENTS) {
+            self.judge_invalid(tool, sent, reply, verdicts);
+        } else if sent.tests(&OMITTED_ARGUMENTS) && self.worked_with_none.contains(name) {
+            // The refusal may be down to the answer that the call got.
+            if reply.is_refusal() && Some(sent.serial) <= self.latest_asking {
+                return;
+            }
+            verdicts.require(&OMITTED_ARGUMENTS, !reply.is_refusal(), || {
+                format!(
+                    "`{}` works with `{{}}`, and without `arguments` got {}",
+                    brief(name),
+                    reply.outline()
+                )
+            });
+        } else if sent.is_legal() && !reply.is_refusal() && !self.worked_with_none.contains(name) {
+            self.worked.insert(name.to_owned());
+            self.worked_with_none.extend(is_empty.then(|| name.to_owned()));
+        }
+        if sent.is_legal() && is_empty && names_no_argument(tool) {
+            judge_undeclared(name, reply, verdicts);
+        }
+    }
+}
+
+impl Arguments {
+    fn judge_invalid(&self, tool: &Tool, sent: &Sent, reply: &Message, verdicts: &mut Verdicts) {
+        let Some(breach) =
+            breach(tool, &sent.input).filter(|breach| breach.kind != BreachKind::Tolerable)
+        else {
+            return;
+        };
+        let name = brief(&tool.name);
+        let fault = match reply.code() {
+            Some(code::INTERNAL_ERROR) => {
+                format!("`{name}` answered invalid arguments with error -32603")
+            }
+            // A question may come before the arguments are looked at.
+            _ if reply.final_result().is_some() && !reply.is_refusal() => {
+                format!("`{name}` accepted arguments that break its schema: {}", breach.message)
+            }
+            _ if reply.is_refusal() && self.worked.contains(&tool.name) => {
+                return verdicts.held(&INVALID_ARGUMENTS);
+            }
+            _ => return,
+        };
+        verdicts
+            .broke(&INVALID_ARGUMENTS, fault)
+            .severity(Severity::Warn)
+            .expected("a result with `isError`, or error -32602");
+    }
+}
+
+fn judge_unknown(sent: &Sent, reply: &Message, verdicts: &mut Verdicts) {
+    if reply.result().is_none() {
+        return verdicts.held(&UNKNOWN_TOOL);
+    }
+    verdicts.broke(&UNKNOWN_TOOL, sent.input.got(reply)).expected("error -32602");
+}
+
+fn judge_undeclared(name: &str, reply: &Message, verdicts: &mut Verdicts) {
+    let said = reply.refusal_text().unwrap_or_default();
+    let lower = said.to_lowercase();
+    let is_about_arguments = [
+        "invalid argument",
+        "input validation",
+        "validation error",
+        "missing required",
+        "required argument",
+    ]
+    .iter()
+    .any(|words| lower.contains(words) && !lower.contains("output"));
+    if !reply.is_refusal() {
+        verdicts.held(&UNDECLARED_ARGUMENTS);
+    } else if is_about_arguments {
+        verdicts.broke(
+            &UNDECLARED_ARGUMENTS,
+            format!("`{}` names no argument, and refused `{{}}`: {}", brief(name), brief(said)),
+        );
+    }
+}
+
+fn names_no_argument(tool: &Tool) -> bool {
+    let Some(schema) = tool.definition["inputSchema"].as_object() else { return false };
+    let describes =
+        |keyword: &str| ["anyOf", "oneOf", "allOf", "$ref", "patternProperties"].contains(&keyword);
+    let has_properties = schema
+        .get("properties")
+        .and_then(Value::as_object)
+        .is_some_and(|properties| !properties.is_empty());
+    !has_properties && !schema.keys().any(|keyword| describes(keyword))
+}
+
+fn breach(tool: &Tool, input: &Input) -> Option<Breach> {
+    let none = json!({});
+    tool.input_schema()?.breach(input.params.get("arguments").unwrap_or(&none))
+}
+
+fn unknown_tools(prober: &mut Prober<'_>) {
+    // The second is found by accident in a plain JavaScript object.
+    let names = [MADE_UP, "constructor"]
+        .into_iter()
+        .filter(|name| prober.catalog.tools.get(name).is_none());
+    for name in names.filter(|_| prober.catalog.declares("tools")) {
+        prober
+            .case(|session| session.request("tools/call", json!({"name": name, "arguments": {}})));
+    }
+}
+
+fn invalid_arguments(prober: &mut Prober<'_>) {
+    for first in prober.first_calls().iter().filter(|first| first.ending != Ending::Unfinished) {
+        let Some(schema) = prober.catalog.tools.get(&first.tool).and_then(Tool::input_schema)
+        else {
+            continue;
+        };
+        let mut generator = Generator::new(prober.plan.seed);
+        let generator = generator.for_tool(&first.tool);
+        let mut invalid = generator.invalid(schema, &first.arguments);
+        if invalid.is_empty() {
+            // Only optional properties are there to get wrong.
+            invalid =
+                generator.full(schema).map_or(Vec::new(), |full| generator.invalid(schema, &full));
+        }
+        let count = if first.permission == Permission::Unlimited { invalid.len() } else { FEW };
+        for (index, arguments) in
+            invalid.into_iter().filter(Value::is_object).take(count).enumerate()
+        {
+            // One refusal beside an acceptance is enough to pass the rule.
+            let bracketed = index == 0
+                && first.ending == Ending::Worked
+                && !prober.has_held(&INVALID_ARGUMENTS);
+            let answered = prober.case(|session| {
+                if bracketed {
+                    session.complete("tools/call", first.params())?;
+                }
+                session.request("tools/call", json!({"name": first.tool, "arguments": arguments}))
+            });
+            if answered.is_none() {
+                break;
+            }
+        }
+    }
+}
+
+fn omitted_arguments(prober: &mut Prober<'_>) {
+    let takes_none = prober.first_calls().iter().filter(|first| {
+        first.is_repeatable() && first.ending == Ending::Worked && first.arguments == json!({})
+    });
+    Backlog::of_calls(prober, "tools to call without arguments", takes_none).run(
+        prober,
+        |prober, first| {
+            prober.case(|session| {
+                session.complete("tools/call", first.params())?;
+                session.complete("tools/call", json!({"name": first.tool}))
+            });
+        },
+    );
+}

@@ -1,0 +1,256 @@
+//! The list of tools, and the definitions in it.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::Revision::{self, V2025_06_18, V2025_11_25};
+use crate::judge::{self, Connection, Message, Observer, Sent, Severity, Verdicts};
+use crate::probe::Probe;
+use crate::rules::protocol::lists;
+use crate::rules::{Group, Level, Needs, Rule, Section, observer, shaped};
+use crate::spec::protocol::{Change, TOOLS, meta};
+use crate::spec::schema::{Schema, SchemaFault};
+use crate::spec::shape::Mismatch;
+use crate::text::brief;
+
+pub(super) const GROUP: Group = Group {
+    rules: &[
+        &LIST_SHAPE,
+        &INPUT_SCHEMA,
+        &OUTPUT_SCHEMA,
+        &NAME,
+        &UNIQUE_NAME,
+        &STABLE_ORDER,
+        &SAME_LIST,
+    ],
+    probes: &[Probe {
+        name: "the tool list",
+        rules: &[&LIST_SHAPE, &INPUT_SCHEMA, &OUTPUT_SCHEMA, &NAME, &UNIQUE_NAME],
+        run: |_| {},
+    }],
+    observer: Some(observer::<Listing>),
+};
+
+const LISTED: Rule = Rule { needs: Needs::Capability("tools"), ..Rule::ANY };
+const NAMES: Section =
+    &[(Revision::OLDEST, "server/tools#tool"), (V2025_11_25, "server/tools#tool-names")];
+const STABLE: Rule = Rule {
+    section: &[(Revision::MODERN, "server/tools#capabilities")],
+    since: Revision::MODERN,
+    ..LISTED
+};
+
+pub(crate) static LIST_SHAPE: Rule = Rule {
+    id: "tools/list-shape",
+    section: &[(Revision::OLDEST, "server/tools#listing-tools")],
+    summary: "`tools/list` gives an array of tools, each with a name and members of the right types.",
+    fix: "Correct the member named; leave an optional one out instead of sending `null`.",
+    ..LISTED
+};
+
+static INPUT_SCHEMA: Rule = Rule {
+    id: "tools/input-schema",
+    section: &[(Revision::OLDEST, "server/tools#tool")],
+    summary: "Each `inputSchema` has `\"type\": \"object\"`, and is valid in its dialect of JSON Schema. Before 2025-11-25 an invalid one warns.",
+    fix: "Correct the schema; a tool without arguments takes `{\"type\": \"object\"}`.",
+    ..LISTED
+};
+
+static OUTPUT_SCHEMA: Rule = Rule {
+    id: "tools/output-schema",
+    section: &[(V2025_06_18, "server/tools#output-schema")],
+    summary: "Each `outputSchema` is valid in its dialect and, before 2026-07-28, describes an object. Before 2025-11-25 an invalid one warns.",
+    fix: "Correct the schema, or leave it out.",
+    since: V2025_06_18,
+    needs: Needs::Behaviour("listed a tool with an `outputSchema`"),
+    ..Rule::ANY
+};
+
+static NAME: Rule = Rule {
+    id: "tools/name",
+    level: Level::Should,
+    section: NAMES,
+    summary: "A tool's name has 1 to 128 ASCII letters, digits, underscores, hyphens and dots.",
+    fix: "Rename the tool, and put the wording for people in `title`.",
+    since: V2025_11_25,
+    ..LISTED
+};
+
+static UNIQUE_NAME: Rule = Rule {
+    id: "tools/unique-name",
+    level: Level::Should,
+    section: NAMES,
+    summary: "No two tools have the same name.",
+    fix: "Rename or remove one of them.",
+    ..LISTED
+};
+
+pub(crate) static STABLE_ORDER: Rule = Rule {
+    id: "tools/stable-order",
+    level: Level::Should,
+    summary: "The same tools are listed in the same order, so that prompts can be cached.",
+    fix: "Sort the list, or keep tools in an ordered collection.",
+    ..STABLE
+};
+
+pub(crate) static SAME_LIST: Rule = Rule {
+    id: "tools/same-list",
+    summary: "The tools listed do not depend on the connection, or on what it has listed before. With `listChanged` declared this warns, since time may change them too.",
+    fix: "Build the list from the server's state and the request alone.",
+    ..STABLE
+};
+
+#[derive(Default)]
+struct Listing {
+    /// The names that earlier connections were shown, unless they may have changed since.
+    known: Option<Vec<String>>,
+    may_have_changed: bool,
+}
+
+impl Observer for Listing {
+    fn sent(&mut self, sent: &Arc<Sent>, conn: &Connection) {
+        if sent.input.method == "tools/call" {
+            (self.known, self.may_have_changed) = (None, true);
+        } else if sent.input.method == TOOLS.method
+            && self.known.is_none()
+            && !self.may_have_changed
+        {
+            let names: Vec<_> = conn.catalog.tools.iter().map(|tool| tool.name.clone()).collect();
+            self.known = Some(names).filter(|names| !names.is_empty());
+        }
+    }
+
+    fn notified(&mut self, method: &str, _: &Message, _: &Connection, _: &mut Verdicts) {
+        if Change::announced_by(method).is_some_and(|change| *change.list == TOOLS) {
+            (self.known, self.may_have_changed) = (None, true);
+        }
+    }
+
+    fn replied(
+        &mut self,
+        sent: &Sent,
+        reply: &Message,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+        if sent.input.method != TOOLS.method {
+            return;
+        }
+        let (Some(result), Some(mismatches)) =
+            (reply.result(), shaped::of_result(sent, reply, conn))
+        else {
+            return;
+        };
+        let tools = TOOLS.entries(result);
+        let misshapen = judge_shapes(tools, &mismatches, verdicts);
+        let names: Vec<&str> = tools.iter().filter_map(|tool| tool["name"].as_str()).collect();
+        let mut seen = HashSet::new();
+        for name in &names {
+            verdicts.about(judge::subject(&TOOLS, name), |verdicts| {
+                verdicts.require(&UNIQUE_NAME, seen.insert(name), || {
+                    format!("two tools are called `{}`", brief(name))
+                });
+                verdicts.require(&NAME, is_good_name(name), || {
+                    format!("a tool is called `{}`", brief(name))
+                });
+                let Some(tool) = conn.catalog.tools.get(name) else { return };
+                for (rule, member, compiled) in [
+                    (&INPUT_SCHEMA, "inputSchema", tool.compiled_input()),
+                    (&OUTPUT_SCHEMA, "outputSchema", tool.compiled_output()),
+                ] {
+                    if !misshapen.contains(&(name, member)) {
+                        judge_schema(
+                            rule,
+                            &format!("the `{member}` of `{}`", brief(name)),
+                            compiled,
+                            conn.revision,
+                            verdicts,
+                        );
+                    }
+                }
+            });
+        }
+        // A server may hide the tools that a client's capabilities would not let it use.
+        let is_usual_client =
+            sent.input.meta()[meta::CLIENT_CAPABILITIES].get("elicitation").is_some();
+        let is_whole =
+            sent.input.params.get("cursor").is_none() && !result["nextCursor"].is_string();
+        if let Some(known) =
+            self.known.as_ref().filter(|_| is_whole && is_usual_client && seen.len() == names.len())
+        {
+            compare(known, &names, conn, verdicts);
+        }
+    }
+}
+
+/// Gives each mismatch to the rule for its member. Returns the tools and schema members concerned.
+fn judge_shapes<'a>(
+    tools: &'a [Value],
+    mismatches: &'a [Mismatch],
+    verdicts: &mut Verdicts,
+) -> HashSet<(&'a str, &'static str)> {
+    let mut misshapen = HashSet::new();
+    shaped::held_of_each(&LIST_SHAPE, &TOOLS, tools, verdicts);
+    for (mismatch, owner) in shaped::with_owners(&TOOLS, tools, mismatches) {
+        let Some(shaped::Owner { name, subject, within }) = owner else {
+            let alone = std::slice::from_ref(mismatch);
+            shaped::judge(&LIST_SHAPE, "the result of `tools/list`", alone, verdicts);
+            continue;
+        };
+        let (rule, member) = match within.split('/').nth(1) {
+            Some("inputSchema") => (&INPUT_SCHEMA, "inputSchema"),
+            Some("outputSchema") => (&OUTPUT_SCHEMA, "outputSchema"),
+            _ => (&LIST_SHAPE, ""),
+        };
+        misshapen.insert((name, member));
+        let mismatch = Mismatch { pointer: within.to_owned(), ..mismatch.clone() };
+        verdicts.about(subject, |verdicts| {
+            shaped::judge(rule, &format!("the tool `{}`", brief(name)), &[mismatch], verdicts);
+        });
+    }
+    misshapen
+}
+
+fn judge_schema(
+    rule: &'static Rule,
+    subject: &str,
+    compiled: Option<&Result<Schema, SchemaFault>>,
+    revision: Revision,
+    verdicts: &mut Verdicts,
+) {
+    match compiled {
+        Some(Ok(_)) => verdicts.held(rule),
+        Some(Err(SchemaFault::Invalid(why))) => {
+            // The earlier revisions name no dialect, and ask only for the shape of the top level.
+            let severity = if revision < V2025_11_25 { Severity::Warn } else { Severity::Fail };
+            verdicts.broke(rule, format!("{subject} is invalid: {why}")).severity(severity);
+        }
+        Some(Err(SchemaFault::Unjudgeable(why))) => {
+            let message =
+                format!("{subject} cannot be applied, and clients may refuse it too: {why}");
+            verdicts.broke(rule, message).severity(Severity::Warn);
+        }
+        None => {}
+    }
+}
+
+fn is_good_name(name: &str) -> bool {
+    (1..=128).contains(&name.len())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte))
+}
+
+fn compare(known: &[String], listed: &[&str], conn: &Connection, verdicts: &mut Verdicts) {
+    let (before, now): (HashSet<&str>, HashSet<&str>) =
+        (known.iter().map(String::as_str).collect(), listed.iter().copied().collect());
+    match before.symmetric_difference(&now).min() {
+        Some(name) => lists::differs(&SAME_LIST, &TOOLS, &brief(name), conn, verdicts),
+        None => {
+            verdicts.held(&SAME_LIST);
+            verdicts.require(&STABLE_ORDER, known == listed, || {
+                "two listings have the tools in different orders".to_owned()
+            });
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! Tools: how they are listed, and what calls to them give.
+
+mod arguments;
+mod listing;
+mod names;
+mod reach;
+mod results;
+mod slow;
+
+pub(crate) use self::arguments::INVALID_ARGUMENTS;
+pub(crate) use self::listing::LIST_SHAPE;
+pub(crate) use self::listing::{SAME_LIST, STABLE_ORDER};
+pub(crate) use self::reach::{ALLOWED, EXAMPLE, REACHED};
+pub(crate) use self::results::CALL;
+pub(crate) use self::slow::{duration, may_take_long, slow_call};
+use crate::Revision;
+use crate::rules::{Group, Section};
+
+pub(crate) const GROUPS: &[Group] =
+    &[listing::GROUP, reach::GROUP, results::GROUP, arguments::GROUP, names::GROUP];
+
+const ERRORS: Section = &[(Revision::OLDEST, "server/tools#error-handling")];

@@ -1,0 +1,107 @@
+//! Names: how that of a call is matched, and what those of mirrored arguments give away.
+
+use serde_json::json;
+
+use crate::Revision::V2025_11_25;
+use crate::judge::{
+    self, Catalog, Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Verdicts,
+};
+use crate::probe::{Ending, Probe, Prober};
+use crate::rules::questions::elicitation_safety::names_a_secret;
+use crate::rules::{Group, Level, Needs, Rule, Skip, observer};
+use crate::spec::protocol::{MADE_UP, TOOLS};
+use crate::text::brief;
+
+pub(super) const GROUP: Group = Group {
+    rules: &[&CASE_SENSITIVE, &SECRET_HEADER],
+    probes: &[
+        Probe { name: "mirrored arguments", rules: &[&SECRET_HEADER], run: |_| {} },
+        Probe { name: "names in capitals", rules: &[&CASE_SENSITIVE], run: shout },
+    ],
+    observer: Some(observer::<Names>),
+};
+
+static CASE_SENSITIVE: Rule = Rule {
+    id: "tools/case-sensitive",
+    level: Level::Should,
+    section: &[(V2025_11_25, "server/tools#tool-names")],
+    summary: "A tool is not run for its name in other case.",
+    fix: "Compare names exactly; a client's permissions are tied to the listed spelling.",
+    since: V2025_11_25,
+    needs: Needs::Call,
+    ..Rule::ANY
+};
+
+static SECRET_HEADER: Rule = Rule {
+    id: "tools/secret-header",
+    level: Level::Should,
+    section: &[(crate::Revision::MODERN, "server/tools#x-mcp-header")],
+    summary: "No argument that is named for a password, a key or a token has `x-mcp-header`.",
+    fix: "Drop the annotation; proxies see and log headers.",
+    needs: Needs::Behaviour("mirrored an argument in a header"),
+    ..Rule::MODERN
+};
+
+#[derive(Default)]
+struct Names;
+
+impl Observer for Names {
+    fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
+        let name = input.name().filter(|_| input.requests("tools/call"))?;
+        is_respelt(name, &conn.catalog).then_some(Claim::new(
+            &CASE_SENSITIVE,
+            Priority::Wrong,
+            Expects::Reply,
+        ))
+    }
+
+    fn replied(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
+        let listed = reply.result().filter(|_| sent.input.method == TOOLS.method);
+        for tool in listed.map_or(&[][..], |result| TOOLS.entries(result)) {
+            let arguments = tool["inputSchema"]["properties"].as_object().into_iter().flatten();
+            for (name, _) in arguments.filter(|(_, schema)| schema.get("x-mcp-header").is_some()) {
+                let subject = judge::subject(&TOOLS, tool["name"].as_str().unwrap_or_default());
+                verdicts.about(subject, |verdicts| match names_a_secret(name) {
+                    true => {
+                        let (argument, tool) = (brief(name), brief(&tool["name"]));
+                        let message = format!("`{argument}` of {tool} goes in a header");
+                        verdicts.broke(&SECRET_HEADER, message).place(name);
+                    }
+                    false => verdicts.held(&SECRET_HEADER),
+                });
+            }
+        }
+        if sent.tests(&CASE_SENSITIVE) && !reply.is_refusal() {
+            verdicts.broke(&CASE_SENSITIVE, format!("{} got a result", sent.input.outline()));
+        }
+    }
+}
+
+fn is_respelt(name: &str, catalog: &Catalog) -> bool {
+    catalog.tools.get(name).is_none()
+        && catalog.tools.iter().any(|tool| tool.name.eq_ignore_ascii_case(name))
+}
+
+fn shout(prober: &mut Prober<'_>) {
+    let calls = prober.first_calls();
+    // With a namesake in other case, there is no telling which tool a lenient server would run.
+    let is_alone = |name: &str| {
+        prober.catalog.tools.iter().filter(|tool| tool.name.eq_ignore_ascii_case(name)).count() == 1
+            && is_respelt(&name.to_ascii_uppercase(), prober.catalog)
+    };
+    let mut calls = calls.iter().filter(|call| call.is_quick() && call.ending == Ending::Worked);
+    if let Some(call) = calls.find(|call| is_alone(&call.tool)) {
+        let params = json!({"name": call.tool.to_ascii_uppercase(), "arguments": call.arguments});
+        let unknown = json!({"name": MADE_UP, "arguments": {}});
+        let serves_any = !prober.plan.skip.matches(super::arguments::UNKNOWN_TOOL.id)
+            && prober
+                .case(|it| it.request("tools/call", unknown))
+                .is_some_and(|it| !it.is_refusal());
+        if serves_any {
+            // A result would not show that the tool ran.
+            let why = "the server gives a result for any name".to_owned();
+            return prober.skip(&CASE_SENSITIVE, Skip::Untested(why));
+        }
+        prober.case(|session| session.request("tools/call", params));
+    }
+}

@@ -1,0 +1,34 @@
+//! Whether the run got into the tools at all. No single exchange shows that, so these rules have no
+//! observer and no transcript: `engine/reach.rs` decides them from what the judge has counted.
+
+use crate::probe::Probe;
+use crate::rules::{Group, Level, Needs, Rule};
+
+pub(super) const GROUP: Group = Group {
+    rules: &[&REACHED, &ALLOWED, &EXAMPLE],
+    probes: &[Probe { name: "allowed tools", rules: &[&ALLOWED], run: |_| {} }],
+    observer: None,
+};
+
+const OF_THE_RUN: Rule = Rule { level: Level::Advice, needs: Needs::Call, ..Rule::ANY };
+
+pub(crate) static REACHED: Rule = Rule {
+    id: "tools/reached",
+    summary: "A call to some listed tool succeeds, or the run says nothing of the server's own code.",
+    fix: "Name the tools that are safe to call with `--allow-tool`, give the server the settings that it needs, and put arguments that work under `examples` in `assay.toml`.",
+    ..OF_THE_RUN
+};
+
+pub(crate) static ALLOWED: Rule = Rule {
+    id: "tools/allowed",
+    summary: "Each `--allow-tool` pattern matches a listed tool.",
+    fix: "Correct the pattern, and quote it so that the shell does not expand it.",
+    ..OF_THE_RUN
+};
+
+pub(crate) static EXAMPLE: Rule = Rule {
+    id: "tools/example",
+    summary: "Each example in `assay.toml` is of a listed tool, fits its schema, and succeeds.",
+    fix: "Mend the tool or, if it was changed on purpose, the example.",
+    ..OF_THE_RUN
+};

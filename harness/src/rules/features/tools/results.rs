@@ -1,0 +1,267 @@
+//! Valid calls, and their results.
+
+use serde_json::{Value, json};
+
+use super::{ERRORS, EXAMPLE, REACHED};
+use crate::Revision::{self, V2025_06_18};
+use crate::judge::{
+    self, Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Tool, Verdicts,
+};
+use crate::probe::Permission;
+use crate::probe::{Ending, FirstCall, Probe, Prober};
+use crate::rules::{Group, Level, Needs, Rule, Section, observer, shaped};
+use crate::spec::protocol::code;
+use crate::spec::schema::Breach;
+use crate::text::brief;
+use crate::values::generate::Generator;
+
+pub(super) const GROUP: Group = Group {
+    rules: RULES,
+    probes: &[Probe {
+        name: "tool calls",
+        rules: &[
+            &CALL,
+            &RESULT_SHAPE,
+            &STRUCTURED_OUTPUT,
+            &HIDDEN_OUTPUT_ERROR,
+            &TEXT_FALLBACK,
+            &EXECUTION_ERROR,
+            &REACHED,
+            &EXAMPLE,
+        ],
+        run: call_all,
+    }],
+    observer: Some(observer::<Results>),
+};
+
+const RULES: &[&Rule] = &[
+    &CALL,
+    &RESULT_SHAPE,
+    &STRUCTURED_OUTPUT,
+    &HIDDEN_OUTPUT_ERROR,
+    &TEXT_FALLBACK,
+    &EXECUTION_ERROR,
+];
+const CALLED: Rule = Rule { needs: Needs::Call, ..Rule::ANY };
+const OUTPUT: Section = &[(V2025_06_18, "server/tools#output-schema")];
+const WITH_OUTPUT_SCHEMA: Rule = Rule {
+    section: OUTPUT,
+    since: V2025_06_18,
+    needs: Needs::DeedInCall("gave a result for a tool with an `outputSchema`"),
+    ..Rule::ANY
+};
+
+pub(crate) static CALL: Rule = Rule {
+    id: "tools/call",
+    level: Level::Survival,
+    section: &[(Revision::OLDEST, "server/tools#calling-tools")],
+    summary: "The server outlives any call whose arguments fit the tool's schema. This passes only if some call succeeded.",
+    fix: "Catch what the tool throws and return it with `isError`; narrow the schema if the input is not meant to be valid.",
+    ..CALLED
+};
+
+static RESULT_SHAPE: Rule = Rule {
+    id: "tools/result-shape",
+    section: &[(Revision::OLDEST, "server/tools#tool-result")],
+    summary: "A call's result has a `content` array, each block of a type that the revision knows.",
+    fix: "Correct the member named; text goes in `{\"type\": \"text\", \"text\": \"…\"}`, and binary data in base64.",
+    ..CALLED
+};
+
+static STRUCTURED_OUTPUT: Rule = Rule {
+    id: "tools/structured-output",
+    summary: "A tool with an `outputSchema` returns `structuredContent` that fits it.",
+    fix: "Make the result and the schema agree, for empty and optional values too.",
+    ..WITH_OUTPUT_SCHEMA
+};
+
+static HIDDEN_OUTPUT_ERROR: Rule = Rule {
+    id: "tools/hidden-output-error",
+    level: Level::Advice,
+    summary: "No error says that the tool's own output failed validation; the user gets that in place of a result.",
+    fix: "Make the tool's return value fit its `outputSchema`.",
+    ..WITH_OUTPUT_SCHEMA
+};
+
+static TEXT_FALLBACK: Rule = Rule {
+    id: "tools/text-fallback",
+    level: Level::Should,
+    section: &[(V2025_06_18, "server/tools#structured-content")],
+    summary: "A result with `structuredContent` also has a text block, for clients that read only `content`.",
+    fix: "Add the same JSON as a text block.",
+    since: V2025_06_18,
+    needs: Needs::DeedInCall("returned `structuredContent`"),
+    ..Rule::ANY
+};
+
+static EXECUTION_ERROR: Rule = Rule {
+    id: "tools/execution-error",
+    level: Level::Should,
+    section: ERRORS,
+    summary: "A tool that fails says so in a result with `isError`, which the model can read, and not as an internal error.",
+    fix: "Catch the tool's error, and return its message as text with `\"isError\": true`.",
+    needs: Needs::DeedInCall("reported a tool's failure"),
+    ..Rule::ANY
+};
+
+/// How many values from the edges of its schema a freely callable tool gets. `fuzz` tries more.
+const VARIED_CALLS: usize = 4;
+/// Tools slower than this get no more calls than the first.
+const QUICK: std::time::Duration = std::time::Duration::from_millis(100);
+
+#[derive(Default)]
+struct Results;
+
+impl Observer for Results {
+    fn claim(&self, input: &Input, _: &Connection) -> Option<Claim> {
+        input.requests("tools/call").then_some(Claim::new(&CALL, Priority::Plain, Expects::Reply))
+    }
+
+    fn replied(
+        &mut self,
+        sent: &Sent,
+        reply: &Message,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+        let tool = sent.input.name().filter(|_| sent.input.method == "tools/call");
+        let Some(tool) = tool.and_then(|name| conn.catalog.tools.get(name)) else { return };
+        let name = brief(&tool.name);
+        shaped::result(&RESULT_SHAPE, sent, reply, conn, verdicts);
+        if !reply.is_refusal() {
+            return reply
+                .final_result()
+                .into_iter()
+                .for_each(|result| judge_output(tool, result, verdicts));
+        }
+        let said = reply.refusal_text().unwrap_or_default();
+        if sent.is_legal()
+            && tool.compiled_output().is_some()
+            && blames_own_output(said, &sent.input)
+        {
+            verdicts.broke(
+                &HIDDEN_OUTPUT_ERROR,
+                format!("`{name}` rejected its own output: {}", brief(said)),
+            );
+        } else if reply.result().is_some() {
+            verdicts.held(&EXECUTION_ERROR);
+        } else if reply.code() == Some(code::INTERNAL_ERROR)
+            && sent.tests(&CALL)
+            && !sent.input.is_retry()
+            // A call that the client left without an answer did not fail by itself.
+            && conn.questions.is_empty()
+        {
+            verdicts.broke(
+                &EXECUTION_ERROR,
+                format!("`{name}` failed with error -32603: {}", brief(said)),
+            );
+        }
+    }
+}
+
+fn judge_output(tool: &Tool, result: &Value, verdicts: &mut Verdicts) {
+    let name = || brief(&tool.name);
+    let structured = result.get("structuredContent");
+    if let Some(schema) = tool.output_schema() {
+        verdicts.held(&HIDDEN_OUTPUT_ERROR);
+        match structured.map(|value| schema.breach(value)) {
+            None => {
+                let lack = "has an `outputSchema` and returned no `structuredContent`";
+                verdicts.broke(&STRUCTURED_OUTPUT, format!("`{}` {lack}", name()));
+            }
+            Some(None) => verdicts.held(&STRUCTURED_OUTPUT),
+            Some(Some(Breach { pointer, message, .. })) => {
+                let at =
+                    if pointer.is_empty() { String::new() } else { format!(" at `{pointer}`") };
+                let message =
+                    format!("the output of `{}` breaks its schema{at}: {message}", name());
+                let place = judge::place(&pointer, |step| has_property(schema.source(), step));
+                let place = if place.is_empty() { "/".to_owned() } else { place };
+                verdicts.broke(&STRUCTURED_OUTPUT, message).place(place);
+            }
+        }
+    }
+    if let (Some(structured), Some(blocks)) = (structured, result["content"].as_array())
+        && !structured.is_null()
+    {
+        // Any block will do: the model then has something to read.
+        verdicts.require(&TEXT_FALLBACK, !blocks.is_empty(), || {
+            format!("`{}` returned `structuredContent` alone", name())
+        });
+    }
+}
+
+/// Whether any part of the schema names this property.
+fn has_property(schema: &Value, name: &str) -> bool {
+    match schema {
+        Value::Object(members) => {
+            schema["properties"].get(name).is_some()
+                || members.values().any(|inner| has_property(inner, name))
+        }
+        Value::Array(items) => items.iter().any(|inner| has_property(inner, name)),
+        _ => false,
+    }
+}
+
+/// Whether an error reads as a validator's verdict on the output, and is no echo of the input.
+fn blames_own_output(said: &str, input: &Input) -> bool {
+    let said = crate::text::cut(said, 300).to_lowercase();
+    let subject = [
+        "output validation",
+        "output schema",
+        "outputschema",
+        "structured content",
+        "structuredcontent",
+    ];
+    subject.iter().any(|words| {
+        said.contains(words)
+            && !input.params["arguments"].to_string().to_lowercase().contains(words)
+    })
+}
+
+fn call_all(prober: &mut Prober<'_>) {
+    let first_calls = prober.first_calls();
+    let is_reader =
+        |call: &&FirstCall| prober.catalog.tools.get(&call.tool).is_some_and(Tool::is_read_only);
+    let is_quick = |call: &&FirstCall| call.is_repeatable() && call.elapsed < QUICK;
+    let reads: Vec<Value> =
+        first_calls.iter().filter(is_reader).filter(is_quick).map(FirstCall::params).collect();
+    for first in first_calls.iter().filter(|call| call.ending != Ending::Unfinished) {
+        let Some(tool) = prober.catalog.tools.get(&first.tool) else { continue };
+        for (index, arguments) in further_arguments(prober, tool, first).into_iter().enumerate() {
+            let deaths = prober.deaths();
+            let answered = prober.case(|session| {
+                session
+                    .complete("tools/call", json!({"name": tool.name, "arguments": arguments}))?;
+                // An empty store fits any schema, so what a write left behind is read back.
+                for read in reads.iter().filter(|_| index == 0 && !tool.is_read_only()) {
+                    session.complete("tools/call", read.clone())?;
+                }
+                Ok(())
+            });
+            // Another input may meet another crash, while another wait only costs time.
+            if answered.is_none() && prober.deaths() == deaths {
+                break;
+            }
+        }
+    }
+}
+
+fn further_arguments(prober: &Prober<'_>, tool: &Tool, first: &FirstCall) -> Vec<Value> {
+    let examples = prober.plan.config.tools.get(&tool.name).map_or(&[][..], |tool| &tool.examples);
+    let mut all: Vec<Value> = examples.iter().cloned().map(Value::Object).collect();
+    if let Some(schema) = tool.input_schema().filter(|_| first.elapsed < QUICK) {
+        let mut generator = Generator::new(prober.plan.seed);
+        let generator = generator.for_tool(&tool.name);
+        all.extend(generator.full(schema));
+        // The edge of a duration's range is a long wait.
+        if first.permission == Permission::Unlimited && !super::slow::has_duration(schema) {
+            all.extend((0..VARIED_CALLS).filter_map(|_| generator.varied(schema)));
+        }
+    }
+    all.retain(|arguments| {
+        arguments.is_object() && (*arguments != first.arguments || !tool.is_read_only())
+    });
+    all.dedup();
+    all
+}

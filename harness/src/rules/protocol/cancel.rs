@@ -1,0 +1,194 @@
+//! Cancellation of unknown, finished and running requests.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use mcp_assay_wire::Id;
+use serde_json::json;
+
+use super::jsonrpc::{FALSY, with_falsy_ids};
+use crate::Revision;
+use crate::judge::{
+    Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Verdicts,
+};
+use crate::probe::{Probe, Prober};
+use crate::rules::features::tools;
+use crate::rules::questions::asking::asking_calls;
+use crate::rules::{Group, Level, Needs, Rule, Section, observer};
+use crate::session::{Session, SessionResult};
+use crate::spec::protocol::MADE_UP;
+
+pub(crate) const GROUPS: &[Group] = &[Group {
+    rules: &[&UNKNOWN, &FINISHED, &RUNNING],
+    probes: &[
+        Probe { name: "cancelling unknown requests", rules: &[&UNKNOWN], run: unknown },
+        Probe { name: "cancelling finished requests", rules: &[&FINISHED], run: finished },
+        Probe { name: "cancelling running requests", rules: &[&RUNNING], run: running },
+    ],
+    observer: Some(observer::<Cancellations>),
+}];
+
+const METHOD: &str = "notifications/cancelled";
+const SECTION: Section = &[
+    (Revision::OLDEST, "basic/utilities/cancellation#behavior-requirements"),
+    (Revision::MODERN, "basic/patterns/cancellation#behavior-requirements"),
+];
+
+static UNKNOWN: Rule = Rule {
+    id: "cancel/unknown",
+    level: Level::Survival,
+    section: SECTION,
+    summary: "The server ignores the cancellation of a request that it never got.",
+    fix: "Handle `notifications/cancelled`, and do nothing where the id is not found.",
+    ..Rule::ANY
+};
+
+static FINISHED: Rule = Rule {
+    id: "cancel/finished",
+    level: Level::Survival,
+    section: SECTION,
+    summary: "The server ignores the cancellation of a request that it has answered.",
+    fix: "Forget a request once it is answered; its cancellation may cross the reply.",
+    ..Rule::ANY
+};
+
+static RUNNING: Rule = Rule {
+    id: "cancel/running",
+    level: Level::Should,
+    section: SECTION,
+    summary: "A request that is cancelled while it runs gets no reply, and the server goes on.",
+    fix: "Stop the handler, and write neither its result nor an error. Test `requestId` for its presence, since it may be 0 or empty.",
+    needs: Needs::SlowCall,
+    ..Rule::ANY
+};
+
+const MEMORY: usize = 64;
+/// Lets a call reach its handler before it is cancelled.
+const HEAD_START: Duration = Duration::from_millis(60);
+
+#[derive(Default)]
+struct Cancellations {
+    /// The ids of running requests that were cancelled, each with the serial of its cancellation.
+    cancelled: VecDeque<(Id, u64)>,
+    /// The server has answered a request with this serial, so it has read everything before it.
+    read_up_to: u64,
+}
+
+impl Observer for Cancellations {
+    fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
+        let id = input.cancelled_id()?;
+        let rule = match conn.ledger.waiting(&id) {
+            Some(_) => &RUNNING,
+            None if conn.ledger.finished().any(|sent| sent.input.id.as_ref() == Some(&id)) => {
+                &FINISHED
+            }
+            None => &UNKNOWN,
+        };
+        Some(Claim::new(rule, Priority::Unusual, Expects::Survival))
+    }
+
+    fn sent(&mut self, sent: &Arc<Sent>, _: &Connection) {
+        if sent.tests(&RUNNING) {
+            self.cancelled.extend(sent.input.cancelled_id().map(|id| (id, sent.serial)));
+            self.cancelled.drain(..self.cancelled.len().saturating_sub(MEMORY));
+        }
+    }
+
+    fn replied(
+        &mut self,
+        sent: &Sent,
+        reply: &Message,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+        let cancellation = self
+            .cancelled
+            .iter()
+            .find(|(id, serial)| sent.input.id.as_ref() == Some(id) && sent.serial < *serial);
+        // Over HTTP, a later request may overtake the cancellation.
+        let is_ordered = conn.transport == crate::connect::transport::TransportKind::Stdio;
+        if let Some((_, serial)) =
+            cancellation.filter(|_| is_ordered && sent.input.method != "subscriptions/listen")
+        {
+            let admits_it = reply.error().is_some()
+                && reply.refusal_text().is_some_and(|said| said.to_lowercase().contains("cancel"));
+            if self.read_up_to > *serial || admits_it {
+                let id = sent.input.id.as_ref().filter(|id| FALSY.contains(&id.as_written()));
+                let under = id.map_or(String::new(), |id| format!(" under the id {id}"));
+                let message = format!(
+                    "{} got {} after it was cancelled{under}",
+                    sent.input.outline(),
+                    reply.outline()
+                );
+                verdicts.broke(&RUNNING, message).expected("no reply");
+            }
+        }
+        // A quick request may have been answered before its cancellation was read.
+        if !crate::spec::protocol::does_work(&sent.input.method) && cancellation.is_none() {
+            self.read_up_to = self.read_up_to.max(sent.serial);
+        }
+    }
+}
+
+fn unknown(prober: &mut Prober<'_>) {
+    for id in [json!(MADE_UP), json!(987_654_321)] {
+        prober.case(|session| {
+            session.notify(METHOD, json!({"requestId": id, "reason": "No longer needed."}));
+            Ok(())
+        });
+    }
+}
+
+fn finished(prober: &mut Prober<'_>) {
+    let case = |session: &mut Session, id: &Id| {
+        session.send(&session.request_line(id, session.harmless_method(), json!({})));
+        session.wait(id)?;
+        session.cancel(id);
+        Ok(())
+    };
+    prober.case(|session| {
+        let id = session.fresh_id();
+        case(session, &id)
+    });
+    with_falsy_ids(prober, &FINISHED, case);
+}
+
+fn running(prober: &mut Prober<'_>) {
+    if let Some((params, length)) = tools::slow_call(prober) {
+        let case = |session: &mut Session, id: &Id| {
+            session.send(&session.request_line(id, "tools/call", params.clone()));
+            session.pause(HEAD_START)?;
+            session.cancel(id);
+            session.sync()?;
+            session.pause(Duration::from_millis(length.as_millis() as u64) + HEAD_START)
+        };
+        prober.case(|session| {
+            let id = session.fresh_id();
+            case(session, &id)
+        });
+        with_falsy_ids(prober, &RUNNING, case);
+    }
+    if !prober.revision.is_modern()
+        && let Some(params) = asking_calls(prober).next()
+    {
+        prober.case(|session| {
+            session.answer_by_hand(vec!["elicitation/create".to_owned()]);
+            let id = session.begin("tools/call", params);
+            let outcome = cancel_while_asking(session, &id);
+            session.answer_by_hand(Vec::new());
+            outcome
+        });
+    }
+}
+
+/// A legacy call that waits for the user is running too. The form is then dismissed, as a host would.
+fn cancel_while_asking(session: &mut Session, id: &Id) -> SessionResult {
+    let question = session.wait_or(id, |message| message.id.is_some() && !message.is_reply())?;
+    if let Some(asked) = question.id.as_ref().filter(|_| !question.is_reply()) {
+        session.cancel(id);
+        session
+            .send(&format!(r#"{{"jsonrpc":"2.0","id":{asked},"result":{{"action":"cancel"}}}}"#));
+    }
+    Ok(())
+}

@@ -1,0 +1,128 @@
+//! Request ids of every legal form.
+
+use mcp_assay_wire::{Id, IdKind};
+use serde_json::json;
+
+use super::REQUESTS;
+use crate::judge::{Claim, Connection, Expects, Form, Input, Observer, Priority};
+use crate::probe::{Probe, Prober};
+use crate::rules::{Group, Level, Rule, observer};
+use crate::session::{Session, SessionResult};
+
+pub(super) const GROUP: Group = Group {
+    rules: &[&STRING_ID, &INTEGER_ID, &LARGE_ID],
+    probes: &[
+        Probe {
+            name: "string ids",
+            rules: &[&STRING_ID],
+            run: |prober| send_each(prober, STRINGS),
+        },
+        Probe {
+            name: "integer ids",
+            rules: &[&INTEGER_ID],
+            run: |prober| send_each(prober, INTEGERS),
+        },
+        Probe {
+            name: "large ids",
+            rules: &[&LARGE_ID],
+            run: |prober| send_each(prober, &["9007199254740993"]),
+        },
+    ],
+    observer: Some(observer::<Ids>),
+};
+
+static STRING_ID: Rule = Rule {
+    id: "jsonrpc/string-id",
+    section: REQUESTS,
+    summary: "A request with any string as its id is answered under that string.",
+    fix: "Keep the id as the JSON value that arrived, and test for its presence, not its truth.",
+    ..Rule::ANY
+};
+
+static INTEGER_ID: Rule = Rule {
+    id: "jsonrpc/integer-id",
+    section: REQUESTS,
+    summary: "A request whose id is zero, negative or wider than 32 bits is answered under that id.",
+    fix: "Hold ids in a signed 64-bit type, and do not take 0 for a missing id.",
+    ..Rule::ANY
+};
+
+static LARGE_ID: Rule = Rule {
+    id: "jsonrpc/large-id",
+    level: Level::Advice,
+    section: REQUESTS,
+    summary: "An integer id past 2^53 comes back exact, or a client with 64-bit ids loses the reply.",
+    fix: "Keep the id's text as it arrived instead of reading it as a floating-point number.",
+    ..Rule::ANY
+};
+
+const STRINGS: &[&str] = &[r#""request-a""#, r#""42""#, r#""""#, r#""a \"quoted\" \\ id\n""#];
+const INTEGERS: &[&str] = &["0", "-7", "4294967297", "9007199254740991"];
+
+/// Legal as an id or a token, and taken for a missing one by a test of its truth.
+pub(crate) const FALSY: [&str; 2] = ["0", r#""""#];
+
+/// Runs `case` with each [`FALSY`] id, until one breaks `rule`. A session may use an id only once,
+/// so this takes a process of its own.
+pub(crate) fn with_falsy_ids(
+    prober: &mut Prober<'_>,
+    rule: &Rule,
+    mut case: impl FnMut(&mut Session, &Id) -> SessionResult,
+) {
+    if prober.has_found(rule) {
+        return;
+    }
+    prober.alone(|session| {
+        session.open()?;
+        session.settle()?;
+        let (start, before) = (session.log().len(), session.verdicts().violations.len());
+        for id in FALSY.map(Id::from_json) {
+            case(session, &id)?;
+            session.settle()?;
+            match &session.verdicts().violations[before..] {
+                [] => session.truncate_log(start),
+                found if found.iter().any(|it| it.rule.id == rule.id) => break,
+                _ => {}
+            }
+        }
+        Ok(())
+    });
+}
+
+/// Whether the rule is about the id of the input that it claims.
+pub(super) fn judges(rule: &Rule) -> bool {
+    GROUP.rules.iter().any(|own| own.id == rule.id)
+}
+
+#[derive(Default)]
+struct Ids;
+
+impl Observer for Ids {
+    fn claim(&self, input: &Input, _: &Connection) -> Option<Claim> {
+        let id = input.id.as_ref().filter(|_| input.form == Form::Request)?;
+        let rule = match id.kind() {
+            IdKind::LargeInteger => &LARGE_ID,
+            // Real clients send these all the time, so a fault in the server's own code is likelier.
+            _ if crate::spec::protocol::does_work(&input.method)
+                || input.method == "initialize" =>
+            {
+                return None;
+            }
+            IdKind::String if id.as_written().is_ascii() => &STRING_ID,
+            IdKind::Integer if !id.as_written().parse().is_ok_and(|number: i32| number > 0) => {
+                &INTEGER_ID
+            }
+            _ => return None,
+        };
+        Some(Claim::new(rule, Priority::Unusual, Expects::Reply))
+    }
+}
+
+fn send_each(prober: &mut Prober<'_>, ids: &[&str]) {
+    for id in ids.iter().map(|written| Id::from_json(written)) {
+        prober.case(|session| {
+            session.send(&session.request_line(&id, session.harmless_method(), json!({})));
+            Ok(())
+        });
+    }
+}

@@ -1,0 +1,241 @@
+//! Lines that are not messages. Each kind has its own rule, since each has its own cause.
+
+use serde_json::{Value, json};
+
+use super::{ERROR_CODES, MESSAGES, REQUESTS};
+use crate::judge::{Claim, Connection, Defect, Expects, Form, Input, Observer, Priority};
+use crate::probe::{Probe, Prober};
+use crate::rules::{Group, Level, Rule, observer};
+use crate::session::Session;
+use crate::spec::protocol::code::{INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR};
+
+pub(super) const GROUP: Group = Group {
+    rules: &[
+        &NOT_JSON,
+        &NOT_AN_OBJECT,
+        &BAD_VERSION,
+        &BAD_METHOD,
+        &BAD_ID,
+        &BAD_PARAMS,
+        &DUPLICATE_KEY,
+        &EXTREME_JSON,
+    ],
+    probes: &[
+        Probe { name: "broken JSON", rules: &[&NOT_JSON], run: broken_json },
+        Probe { name: "other JSON values", rules: &[&NOT_AN_OBJECT], run: other_values },
+        Probe { name: "bad versions", rules: &[&BAD_VERSION], run: bad_versions },
+        Probe { name: "bad methods", rules: &[&BAD_METHOD], run: bad_methods },
+        Probe { name: "bad ids", rules: &[&BAD_ID], run: bad_ids },
+        Probe { name: "bad params", rules: &[&BAD_PARAMS], run: bad_params },
+        Probe { name: "duplicate keys", rules: &[&DUPLICATE_KEY], run: duplicate_keys },
+        Probe { name: "extreme JSON", rules: &[&EXTREME_JSON], run: extreme_json },
+    ],
+    observer: Some(observer::<Malformed>),
+};
+
+const SURVIVAL: Rule = Rule { level: Level::Survival, section: ERROR_CODES, ..Rule::ANY };
+
+static NOT_JSON: Rule = Rule {
+    id: "jsonrpc/not-json",
+    summary: "The server outlives a message that is not JSON, and any reply to it is error -32700.",
+    fix: "Catch the parser's error, answer -32700, and read on.",
+    ..SURVIVAL
+};
+
+static NOT_AN_OBJECT: Rule = Rule {
+    id: "jsonrpc/not-an-object",
+    summary: "The server outlives a JSON value that is no object, such as `null`, and any reply is error -32600.",
+    fix: "Check that the parsed value is an object before reading its members.",
+    ..SURVIVAL
+};
+
+static BAD_VERSION: Rule = Rule {
+    id: "jsonrpc/bad-version",
+    section: MESSAGES,
+    summary: "A request whose `jsonrpc` is not `\"2.0\"` is survived and not served.",
+    fix: "Check the member, and answer -32600.",
+    ..SURVIVAL
+};
+
+static BAD_METHOD: Rule = Rule {
+    id: "jsonrpc/bad-method",
+    summary: "A request whose `method` is missing or no string is survived and not served.",
+    fix: "Check that `method` is a string before using it, and answer -32600.",
+    ..SURVIVAL
+};
+
+static BAD_ID: Rule = Rule {
+    id: "jsonrpc/bad-id",
+    section: REQUESTS,
+    summary: "The server outlives a request whose id is neither a string nor an integer.",
+    fix: "Check the id's type, and answer -32600 without it.",
+    ..SURVIVAL
+};
+
+static BAD_PARAMS: Rule = Rule {
+    id: "jsonrpc/bad-params",
+    section: REQUESTS,
+    summary: "The server outlives a message whose `params` or `_meta` is no object.",
+    fix: "Check their types before reading their members, and answer -32602.",
+    ..SURVIVAL
+};
+
+static DUPLICATE_KEY: Rule = Rule {
+    id: "jsonrpc/duplicate-key",
+    summary: "The server outlives a message that repeats a member.",
+    fix: "Treat the parser's complaint like any other parse error.",
+    ..SURVIVAL
+};
+
+static EXTREME_JSON: Rule = Rule {
+    id: "jsonrpc/extreme-json",
+    summary: "The server outlives deep nesting, a huge number and a lone surrogate. It may refuse them.",
+    fix: "Limit the depth of the parser, and catch every error that it raises.",
+    ..SURVIVAL
+};
+
+/// Past the recursion limit of common parsers, and the stack of those that have none.
+const DEPTH: usize = 20_000;
+
+#[derive(Default)]
+struct Malformed;
+
+impl Observer for Malformed {
+    fn claim(&self, input: &Input, _: &Connection) -> Option<Claim> {
+        // Typed parsers cannot tell a wrong shape from wrong JSON, so either code will do.
+        const UNREADABLE: &[i64] = &[INVALID_REQUEST, PARSE_ERROR];
+        let refused = |rule, codes| Claim::error(rule, Priority::Malformed, codes);
+        let survived = |rule| Claim::new(rule, Priority::Malformed, Expects::Reply);
+        Some(match input.form {
+            // JSON lets a parser pass over a byte-order mark, and read what follows.
+            Form::NotJson if input.line.starts_with("\u{feff}".as_bytes()) => {
+                Claim::new(&NOT_JSON, Priority::Malformed, Expects::Survival)
+            }
+            Form::NotJson => refused(&NOT_JSON, &[PARSE_ERROR]),
+            Form::NotObject => refused(&NOT_AN_OBJECT, UNREADABLE),
+            Form::Malformed(Defect::Version) => refused(&BAD_VERSION, UNREADABLE),
+            // It has a `result` or an `error` as well, which JSON-RPC does not forbid a request.
+            Form::Malformed(Defect::Method) if !input.method.is_empty() => {
+                Claim::new(&BAD_METHOD, Priority::Malformed, Expects::Survival)
+            }
+            Form::Malformed(Defect::Method) => {
+                refused(&BAD_METHOD, &[INVALID_REQUEST, PARSE_ERROR, METHOD_NOT_FOUND])
+            }
+            Form::Malformed(Defect::Id) => survived(&BAD_ID),
+            Form::Malformed(Defect::Params) => survived(&BAD_PARAMS),
+            Form::Malformed(Defect::DuplicateKey) => survived(&DUPLICATE_KEY),
+            Form::Opaque => survived(&EXTREME_JSON),
+            _ => return None,
+        })
+    }
+}
+
+fn broken_json(prober: &mut Prober<'_>) {
+    send_each(prober, &["{oops", "plain text", r#"{"jsonrpc":"2.0","method":"ping""#, "\0"]);
+}
+
+fn other_values(prober: &mut Prober<'_>) {
+    send_each(prober, &["null", "7", r#""text""#, "true"]);
+}
+
+fn bad_versions(prober: &mut Prober<'_>) {
+    bend(prober, "jsonrpc", &[None, Some(json!("1.0"))]);
+}
+
+fn bad_methods(prober: &mut Prober<'_>) {
+    // The first cannot be turned into text in JavaScript, nor be a dictionary's key in Python.
+    bend(
+        prober,
+        "method",
+        &[Some(json!({"toString": 1})), Some(json!(7)), Some(Value::Null), None],
+    );
+    send_each(prober, &["{}"]);
+}
+
+fn bad_ids(prober: &mut Prober<'_>) {
+    bend(
+        prober,
+        "id",
+        &[Value::Null, json!({"a": 1}), json!([1]), json!(true), json!(1.5)].map(Some),
+    );
+}
+
+fn bad_params(prober: &mut Prober<'_>) {
+    let values =
+        [json!("text"), Value::Null, json!([]), json!({"_meta": "text"}), json!({"_meta": null})];
+    bend(prober, "params", &values.map(Some));
+}
+
+fn duplicate_keys(prober: &mut Prober<'_>) {
+    prober.case(|session| {
+        let line = correct_request(session).to_string();
+        session.send(&line.replacen('{', r#"{"jsonrpc":"2.0","#, 1));
+        Ok(())
+    });
+}
+
+fn extreme_json(prober: &mut Prober<'_>) {
+    let deep = "[".repeat(DEPTH) + &"]".repeat(DEPTH);
+    for value in [deep.as_str(), "1e999", &"9".repeat(5_000), r#""\ud800""#] {
+        prober.case(|session| {
+            let id = session.fresh_id();
+            let params = json!({"_meta": {"invalid.mcp-assay/value": "@"}});
+            session.send(
+                &session
+                    .request_line(&id, session.harmless_method(), params)
+                    .replace(r#""@""#, value),
+            );
+            Ok(())
+        });
+    }
+}
+
+fn send_each(prober: &mut Prober<'_>, lines: &[&str]) {
+    for line in lines {
+        prober.case(|session| {
+            session.send(line);
+            Ok(())
+        });
+    }
+}
+
+/// Sends a correct request with one member replaced by each value, or left out.
+fn bend(prober: &mut Prober<'_>, member: &str, values: &[Option<Value>]) {
+    for value in values {
+        prober.case(|session| {
+            let mut request = correct_request(session);
+            match (value, request.as_object_mut()) {
+                (Some(value), _) => request[member] = value.clone(),
+                (None, members) => drop(members.map(|members| members.remove(member))),
+            }
+            session.send(&request.to_string());
+            Ok(())
+        });
+    }
+}
+
+fn correct_request(session: &mut Session) -> Value {
+    let id = session.fresh_id();
+    serde_json::from_str(&session.request_line(&id, session.harmless_method(), json!({})))
+        .unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Instant;
+
+    use crate::Revision;
+    use crate::connect::transport::TransportKind;
+    use crate::judge::Judge;
+
+    #[test]
+    fn a_request_with_a_stray_result_may_be_served() {
+        let mut judge =
+            Judge::new(Revision::NEWEST_LEGACY, TransportKind::Stdio, Default::default());
+        let request = r#"{"jsonrpc":"2.0","id":1,"method":"ping","result":{}}"#;
+        judge.sent(format!("{request}\n").as_bytes(), Instant::now());
+        judge.received(br#"{"jsonrpc":"2.0","id":1,"result":{}}"#);
+        let violations = judge.take_verdicts().violations;
+        assert!(violations.is_empty(), "{violations:?}");
+    }
+}

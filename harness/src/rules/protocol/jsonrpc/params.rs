@@ -1,0 +1,177 @@
+//! Requests and notifications whose params do not fit their method.
+
+use serde_json::{Value, json};
+
+use super::ERROR_CODES;
+use crate::judge::{
+    Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Verdicts,
+};
+use crate::probe::Permission;
+use crate::probe::{Probe, Prober};
+use crate::rules::{Group, Level, Rule, observer};
+use crate::spec::protocol::{self, MADE_UP, code};
+
+pub(super) const GROUP: Group = Group {
+    rules: &[&INVALID_PARAMS, &INVALID_NOTIFICATION],
+    probes: &[
+        Probe { name: "invalid params", rules: &[&INVALID_PARAMS], run: requests },
+        Probe {
+            name: "invalid notifications",
+            rules: &[&INVALID_NOTIFICATION],
+            run: notifications,
+        },
+    ],
+    observer: Some(observer::<Params>),
+};
+
+pub(crate) static INVALID_PARAMS: Rule = Rule {
+    id: "jsonrpc/invalid-params",
+    level: Level::Survival,
+    section: ERROR_CODES,
+    summary: "A request with a missing or mistyped parameter is survived, and refused with error -32602.",
+    fix: "Validate params before the handler runs, and report a failure as -32602, not as an internal error.",
+    ..Rule::ANY
+};
+
+static INVALID_NOTIFICATION: Rule = Rule {
+    id: "jsonrpc/invalid-notification",
+    level: Level::Survival,
+    section: ERROR_CODES,
+    summary: "The server outlives a known notification with a missing or mistyped parameter.",
+    fix: "Drop a notification that fails validation.",
+    ..Rule::ANY
+};
+
+/// A parameter of a method, and the test of its type.
+struct Parameter {
+    method: &'static str,
+    name: &'static str,
+    required: bool,
+    fits: fn(&Value) -> bool,
+}
+
+const fn required(method: &'static str, name: &'static str, fits: fn(&Value) -> bool) -> Parameter {
+    Parameter { method, name, required: true, fits }
+}
+
+const fn optional(method: &'static str, name: &'static str, fits: fn(&Value) -> bool) -> Parameter {
+    Parameter { method, name, required: false, fits }
+}
+
+const PARAMETERS: &[Parameter] = &[
+    required("initialize", "protocolVersion", Value::is_string),
+    required("initialize", "capabilities", Value::is_object),
+    required("initialize", "clientInfo", Value::is_object),
+    required("tools/call", "name", Value::is_string),
+    optional("tools/call", "arguments", Value::is_object),
+    required("prompts/get", "name", Value::is_string),
+    optional("prompts/get", "arguments", Value::is_object),
+    required("resources/read", "uri", Value::is_string),
+    required("resources/subscribe", "uri", Value::is_string),
+    required("resources/unsubscribe", "uri", Value::is_string),
+    required("completion/complete", "ref", Value::is_object),
+    required("completion/complete", "argument", Value::is_object),
+    required("logging/setLevel", "level", Value::is_string),
+    optional(protocol::TOOLS.method, "cursor", Value::is_string),
+    optional(protocol::PROMPTS.method, "cursor", Value::is_string),
+    optional(protocol::RESOURCES.method, "cursor", Value::is_string),
+    optional(protocol::TEMPLATES.method, "cursor", Value::is_string),
+    required("notifications/cancelled", "requestId", is_token),
+    required("notifications/progress", "progressToken", is_token),
+    required("notifications/progress", "progress", Value::is_number),
+];
+
+fn is_token(value: &Value) -> bool {
+    value.is_string() || value.is_i64() || value.is_u64()
+}
+
+fn misfit(input: &Input) -> Option<&'static Parameter> {
+    let mut own = PARAMETERS.iter().filter(|parameter| parameter.method == input.method);
+    own.find(|parameter| {
+        input
+            .params
+            .get(parameter.name)
+            .map_or(parameter.required, |value| !(parameter.fits)(value))
+    })
+}
+
+#[derive(Default)]
+struct Params;
+
+impl Observer for Params {
+    fn claim(&self, input: &Input, _: &Connection) -> Option<Claim> {
+        misfit(input)?;
+        // It is odder than an unknown name or a wrong value, which are looked at afterwards.
+        match input.form {
+            Form::Request => {
+                Some(Claim::new(&INVALID_PARAMS, Priority::Misplaced, Expects::Observation))
+            }
+            Form::Notification => {
+                Some(Claim::new(&INVALID_NOTIFICATION, Priority::Wrong, Expects::Survival))
+            }
+            _ => None,
+        }
+    }
+
+    fn replied(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
+        let Some(parameter) = sent.tests(&INVALID_PARAMS).then(|| misfit(&sent.input)).flatten()
+        else {
+            return;
+        };
+        let is_fair = match reply.code() {
+            Some(code::METHOD_NOT_FOUND) => return,
+            Some(code) => matches!(code, code::INVALID_PARAMS | code::INVALID_REQUEST),
+            // Passing over a bad optional parameter, or a bad introduction, harms nobody.
+            None => reply.is_refusal() || !parameter.required || parameter.method == "initialize",
+        };
+        if is_fair {
+            return verdicts.held(&INVALID_PARAMS);
+        }
+        let what =
+            if sent.input.params.get(parameter.name).is_some() { "a mistyped" } else { "no" };
+        let message = format!(
+            "`{}` with {what} `{}` got {}",
+            parameter.method,
+            parameter.name,
+            reply.outline()
+        );
+        verdicts.broke(&INVALID_PARAMS, message).expected("error -32602");
+    }
+}
+
+fn requests(prober: &mut Prober<'_>) {
+    // Only a tool that may be called is named, in case the server runs it regardless.
+    let tools = prober.tools(Permission::Unlimited);
+    let tool = tools.first().map_or(MADE_UP, |tool| &tool.name);
+    let cases = [
+        ("tools", "tools/call", json!({})),
+        ("tools", "tools/call", json!({"name": 7})),
+        ("tools", "tools/call", json!({"name": tool, "arguments": "text"})),
+        ("tools", "tools/call", json!({"name": tool, "arguments": null})),
+        ("tools", "tools/list", json!({"cursor": 7})),
+        ("prompts", "prompts/get", json!({})),
+        ("prompts", "prompts/get", json!({"name": {"toString": 1}})),
+        ("resources", "resources/read", json!({})),
+        ("resources", "resources/read", json!({"uri": 7})),
+        ("completions", "completion/complete", json!({})),
+    ];
+    for (_, method, params) in
+        cases.into_iter().filter(|(capability, ..)| prober.catalog.declares(capability))
+    {
+        prober.case(|session| session.request(method, params));
+    }
+}
+
+fn notifications(prober: &mut Prober<'_>) {
+    let cases = [
+        ("notifications/cancelled", Value::Null),
+        ("notifications/cancelled", json!({"requestId": {"a": 1}})),
+        ("notifications/progress", json!({"progress": "half"})),
+    ];
+    for (method, params) in cases {
+        prober.case(|session| {
+            session.notify(method, params);
+            Ok(())
+        });
+    }
+}

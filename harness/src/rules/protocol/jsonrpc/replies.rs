@@ -1,0 +1,185 @@
+//! One reply for each request, and none for anything else. The judge calls these as it matches
+//! replies to inputs.
+
+use mcp_assay_wire::{Envelope, Frame, IdKind};
+
+use super::{ERROR_CODES, NOTIFICATIONS, RESPONSES};
+use crate::judge::{
+    Claim, Due, Expects, Form, Input, Message, Priority, Sent, Severity, Symptom, Verdicts, Wait,
+};
+use crate::rules::features::tools;
+use crate::rules::{Group, Level, Rule};
+use crate::spec::protocol::{self, code};
+use crate::text::brief;
+
+pub(super) const GROUP: Group = Group {
+    rules: &[
+        &ANSWERED,
+        &SINGLE_REPLY,
+        &ID_ECHOED,
+        &STRAY_REPLY,
+        &NOTIFICATION_SILENT,
+        &MALFORMED_ANSWERED,
+    ],
+    probes: &[],
+    observer: None,
+};
+
+pub(crate) static ANSWERED: Rule = Rule {
+    id: "jsonrpc/answered",
+    section: RESPONSES,
+    summary: "Every request gets a reply.",
+    fix: "Send a result or an error on every path through the handler, and catch what it throws.",
+    ..Rule::ANY
+};
+
+static SINGLE_REPLY: Rule = Rule {
+    id: "jsonrpc/single-reply",
+    section: RESPONSES,
+    summary: "No request is answered twice.",
+    fix: "Return once the reply is written; an error handler must not answer again.",
+    ..Rule::ANY
+};
+
+static ID_ECHOED: Rule = Rule {
+    id: "jsonrpc/id-echoed",
+    section: RESPONSES,
+    summary: "A reply carries the id of its request, with the same type and value.",
+    fix: "Copy the id from the request without converting it, in errors too.",
+    ..Rule::ANY
+};
+
+static STRAY_REPLY: Rule = Rule {
+    id: "jsonrpc/stray-reply",
+    section: RESPONSES,
+    summary: "Every reply belongs to a request that was sent.",
+    fix: "Write a result or an error only in answer to a request; use a notification for the rest.",
+    ..Rule::ANY
+};
+
+pub(crate) static NOTIFICATION_SILENT: Rule = Rule {
+    id: "jsonrpc/notification-silent",
+    section: NOTIFICATIONS,
+    summary: "A notification gets no reply, not even an error.",
+    fix: "Write nothing for a message without an `id`, whatever its method.",
+    ..Rule::ANY
+};
+
+static MALFORMED_ANSWERED: Rule = Rule {
+    id: "jsonrpc/malformed-answered",
+    level: Level::Advice,
+    section: ERROR_CODES,
+    summary: "A malformed request whose id can be read gets an error, or its client waits for ever.",
+    fix: "Where a message fails validation and has an `id`, answer it with error -32600.",
+    ..Rule::ANY
+};
+
+/// The claim on an input that no rule is more particular about.
+pub(crate) fn default_claim(input: &Input) -> Claim {
+    match input.form {
+        Form::Request => Claim::new(&ANSWERED, Priority::Unclaimed, Expects::Reply),
+        Form::Notification => {
+            Claim::new(&NOTIFICATION_SILENT, Priority::Unclaimed, Expects::Survival)
+        }
+        _ => Claim::new(&ANSWERED, Priority::Unclaimed, Expects::Survival),
+    }
+}
+
+/// Whether an object is meant as a message, as opposed to, say, a JSON log record.
+pub(crate) fn is_message(envelope: &Envelope<'_>) -> bool {
+    let has = |name| envelope.get(name).is_some();
+    has("jsonrpc") || has("id") && (has("result") || has("error")) || has("method") && has("params")
+}
+
+pub(crate) fn holds_message(frame: &Frame<'_>) -> bool {
+    matches!(frame, Frame::Object(envelope) if is_message(envelope))
+}
+
+pub(crate) fn matched(sent: &Sent, verdicts: &mut Verdicts) {
+    if sent.input.form == Form::Request {
+        for rule in [&ANSWERED, &SINGLE_REPLY, &ID_ECHOED, &STRAY_REPLY] {
+            verdicts.held(rule);
+        }
+    } else if sent.due == Due::Courtesy {
+        verdicts.held(&MALFORMED_ANSWERED);
+    }
+}
+
+pub(crate) fn id_altered(sent: &Sent, reply: &Message, verdicts: &mut Verdicts) {
+    let Some(id) = sent.input.id.as_ref().filter(|_| sent.input.form == Form::Request) else {
+        return;
+    };
+    let echo = reply.id.as_ref().filter(|echo| echo.kind() != IdKind::Null);
+    if echo.is_none() && reply.error().is_some() && sent.input.is_huge() {
+        // A parser that stops at its size limit never reads the id.
+        return;
+    }
+    let was_unreadable = matches!(reply.code(), Some(code::PARSE_ERROR | code::INVALID_REQUEST));
+    if echo.is_none() && was_unreadable && sent.claim.priority == Priority::Unusual {
+        // The id was lost with the rest, so the cause is whatever set the request apart.
+        let message = format!("{} is legal, and got {}", sent.input.outline(), reply.outline());
+        verdicts
+            .broke(sent.claim.rule, message)
+            .expected(format!("a reply with the id {}", brief(id)));
+        return;
+    }
+    let is_under_test = super::ids::judges(sent.claim.rule) || !id.as_written().is_ascii();
+    let rule = if is_under_test { sent.claim.rule } else { &ID_ECHOED };
+    let message = match echo {
+        Some(echo) => format!("the id {} came back as {}", brief(id), brief(echo)),
+        None => format!("the reply to {} has no id", sent.input.outline()),
+    };
+    verdicts.broke(rule, message).expected(format!("the id {}", brief(id)));
+}
+
+pub(crate) fn answered_again(sent: &Sent, verdicts: &mut Verdicts) {
+    verdicts.broke(&SINGLE_REPLY, format!("{} was answered twice", sent.input.outline()));
+}
+
+pub(crate) fn answered_notification(sent: &Sent, verdicts: &mut Verdicts) {
+    let message = format!("the notification {} got a reply", sent.input.outline());
+    verdicts.broke(&NOTIFICATION_SILENT, message).expected("nothing");
+}
+
+pub(crate) fn stray(reply: &Message, verdicts: &mut Verdicts) {
+    let id = reply.id.as_ref().map_or("no id".to_owned(), |id| format!("the id {}", brief(id)));
+    verdicts.broke(&STRAY_REPLY, format!("{} with {id} answers no request", reply.outline()));
+}
+
+pub(crate) fn unanswered(sent: &Sent, wait: &Wait, verdicts: &mut Verdicts) {
+    if wait.shows_crash(sent) {
+        let message =
+            format!("{} was never answered, and the server logged a crash", sent.input.outline());
+        verdicts.broke(&ANSWERED, message).symptom(Symptom::Silence).expected("a reply");
+        return;
+    }
+    if sent.due == Due::Work && protocol::does_work(&sent.input.method) {
+        // It may be honest work, so it only warns; but nothing shows that a reply would come.
+        let message = format!("{} got no reply in time", sent.input.outline());
+        verdicts
+            .broke(&ANSWERED, message)
+            .severity(Severity::Warn)
+            .symptom(Symptom::Silence)
+            .expected("a reply; if the work takes this long, raise --timeout");
+        return;
+    }
+    let (rule, severity) = match (sent.due, sent.input.form) {
+        // A tool that took its bad arguments may be at work on them.
+        (Due::Reply, _) if sent.tests(&tools::INVALID_ARGUMENTS) => {
+            (sent.claim.rule, Severity::Warn)
+        }
+        // Nothing in an ordinary request explains it, so the handler has lost its way.
+        (Due::Reply, _)
+            if sent.claim.priority == Priority::Plain
+                && !matches!(sent.claim.wants, Expects::Result) =>
+        {
+            (&ANSWERED, Severity::Fail)
+        }
+        (Due::Reply, _) => (sent.claim.rule, Severity::Fail),
+        (Due::Courtesy, Form::Request) => (sent.claim.rule, Severity::Warn),
+        (Due::Courtesy, _) => (&MALFORMED_ANSWERED, Severity::Warn),
+        _ => return,
+    };
+    let message = format!("{} was never answered", sent.input.outline());
+    verdicts.broke(rule, message).severity(severity).symptom(Symptom::Silence).expected("a reply");
+}

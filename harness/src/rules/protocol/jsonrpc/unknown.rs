@@ -1,0 +1,144 @@
+//! Well-formed messages that the server cannot know.
+
+use serde_json::{Value, json};
+
+use super::{ERROR_CODES, FALSY, MESSAGES, NOTIFICATIONS, RESPONSES};
+use crate::connect::transport::TransportKind;
+use crate::judge::{Claim, Connection, Expects, Form, Input, Observer, Phase, Priority, Severity};
+use crate::probe::{Probe, Prober};
+use crate::rules::{Group, Level, Rule, observer};
+use crate::spec::protocol::{MADE_UP, code};
+
+pub(super) const GROUP: Group = Group {
+    rules: &[&UNKNOWN_METHOD, &UNKNOWN_NOTIFICATION, &UNKNOWN_RESPONSE, &UNKNOWN_META],
+    probes: &[
+        Probe { name: "unknown methods", rules: &[&UNKNOWN_METHOD], run: methods },
+        Probe {
+            name: "unknown notifications",
+            rules: &[&UNKNOWN_NOTIFICATION],
+            run: notifications,
+        },
+        Probe { name: "unknown responses", rules: &[&UNKNOWN_RESPONSE], run: responses },
+        Probe { name: "unknown metadata", rules: &[&UNKNOWN_META], run: metadata },
+    ],
+    observer: Some(observer::<Unknown>),
+};
+
+static UNKNOWN_METHOD: Rule = Rule {
+    id: "jsonrpc/unknown-method",
+    section: ERROR_CODES,
+    summary: "A request for a method that does not exist gets error -32601. Another code warns, except on HTTP from 2026-07-28.",
+    fix: "Look the method up among the server's own before validating its params, and answer -32601.",
+    ..Rule::ANY
+};
+
+static UNKNOWN_NOTIFICATION: Rule = Rule {
+    id: "jsonrpc/unknown-notification",
+    level: Level::Survival,
+    section: NOTIFICATIONS,
+    summary: "The server outlives a notification that it does not know, and a request that has lost its id.",
+    fix: "Drop any notification that has no handler.",
+    ..Rule::ANY
+};
+
+static UNKNOWN_RESPONSE: Rule = Rule {
+    id: "jsonrpc/unknown-response",
+    level: Level::Survival,
+    section: RESPONSES,
+    summary: "The server outlives a response to a request that it never sent.",
+    fix: "Drop a response whose id is not awaited.",
+    ..Rule::ANY
+};
+
+static UNKNOWN_META: Rule = Rule {
+    id: "jsonrpc/unknown-meta",
+    section: MESSAGES,
+    summary: "A request is served although its `_meta` has keys that the server does not know.",
+    fix: "Let `_meta` hold any key; hosts add their own.",
+    ..Rule::ANY
+};
+
+/// Names that a lookup in a plain JavaScript or Python object finds by accident.
+const INHERITED: [&str; 3] = ["constructor", "__proto__", "__class__"];
+
+#[derive(Default)]
+struct Unknown;
+
+impl Observer for Unknown {
+    fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
+        let method = input.method.as_str();
+        let is_unknown = method.contains(MADE_UP) || INHERITED.contains(&method);
+        let has_unknown_meta = || {
+            input
+                .meta()
+                .as_object()
+                .is_some_and(|meta| meta.keys().any(|key| key.contains(MADE_UP)))
+        };
+        // A request that is early, or lacks its `_meta`, may be refused for that instead.
+        let is_in_order = || match conn.revision.is_modern() {
+            true => {
+                input.stated_version() == conn.revision.as_str()
+                    && conn.client_capabilities(Some(input)).is_object()
+            }
+            false => conn.phase >= Phase::Ready,
+        };
+        Some(match input.form {
+            Form::Request if is_unknown && is_in_order() => {
+                // JSON-RPC demands an error, and only this transport's page demands the code.
+                let is_exact = conn.revision.is_modern() && conn.transport == TransportKind::Http;
+                let other_code = if is_exact { Severity::Fail } else { Severity::Warn };
+                let wants = Expects::Error { codes: &[code::METHOD_NOT_FOUND], other_code };
+                Claim::new(&UNKNOWN_METHOD, Priority::Misplaced, wants)
+            }
+            Form::Notification if is_unknown || !method.starts_with("notifications/") => {
+                Claim::new(&UNKNOWN_NOTIFICATION, Priority::Misplaced, Expects::Survival)
+            }
+            Form::Response
+                if input.id.as_ref().is_none_or(|id| !conn.questions.contains_key(id)) =>
+            {
+                Claim::new(&UNKNOWN_RESPONSE, Priority::Misplaced, Expects::Survival)
+            }
+            Form::Request if conn.catalog.marker == Some(method) && has_unknown_meta() => {
+                Claim::new(&UNKNOWN_META, Priority::Unusual, Expects::Result)
+            }
+            _ => return None,
+        })
+    }
+}
+
+fn methods(prober: &mut Prober<'_>) {
+    let made_up = [format!("{MADE_UP}/method"), format!("tools/{MADE_UP}")];
+    for method in made_up.iter().map(String::as_str).chain(INHERITED) {
+        prober.case(|session| session.request(method, json!({})));
+    }
+}
+
+fn notifications(prober: &mut Prober<'_>) {
+    prober.case(|session| {
+        session.notify(&format!("notifications/{MADE_UP}"), Value::Null);
+        Ok(())
+    });
+    prober.case(|session| {
+        let method = session.harmless_method();
+        session.notify(method, session.with_meta(method, json!({})));
+        Ok(())
+    });
+}
+
+fn responses(prober: &mut Prober<'_>) {
+    let (result, error) =
+        (r#""result":{}"#, r#""error":{"code":-32603,"message":"Internal error"}"#);
+    let made_up = format!(r#""{MADE_UP}""#);
+    let usual = [result, error].map(|body| (made_up.as_str(), body));
+    for (id, body) in usual.into_iter().chain(FALSY.map(|id| (id, result))) {
+        prober.case(|session| {
+            session.send(&format!(r#"{{"jsonrpc":"2.0","id":{id},{body}}}"#));
+            Ok(())
+        });
+    }
+}
+
+fn metadata(prober: &mut Prober<'_>) {
+    let params = json!({"_meta": {format!("invalid.{MADE_UP}/note"): {"nested": [1, true]}, MADE_UP: "text"}});
+    prober.case(|session| session.request(session.harmless_method(), params));
+}

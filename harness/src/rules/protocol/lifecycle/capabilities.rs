@@ -1,0 +1,104 @@
+//! What a server declares, against what it does.
+
+use serde_json::json;
+
+use crate::Revision;
+use crate::judge::{
+    Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Severity, Verdicts,
+};
+use crate::probe::{Probe, Prober};
+use crate::rules::{Group, Needs, Rule, Section, observer};
+use crate::spec::protocol::{self, List, code};
+
+pub(super) const GROUP: Group = Group {
+    rules: &[&DECLARED_WORKS, &UNDECLARED],
+    probes: &[
+        Probe {
+            name: "declared lists",
+            rules: &[&DECLARED_WORKS],
+            run: |prober| ask_for_lists(prober, true),
+        },
+        Probe {
+            name: "undeclared lists",
+            rules: &[&UNDECLARED],
+            run: |prober| ask_for_lists(prober, false),
+        },
+    ],
+    observer: Some(observer::<Capabilities>),
+};
+
+const CAPABILITIES: Section = &[
+    (Revision::OLDEST, "basic/lifecycle#capability-negotiation"),
+    (Revision::MODERN, "server/tools#capabilities"),
+];
+
+static DECLARED_WORKS: Rule = Rule {
+    id: "lifecycle/declared-capability",
+    must_since: Revision::MODERN,
+    section: CAPABILITIES,
+    summary: "The list of each capability that the server declares can be read. An error for the templates only warns.",
+    fix: "Handle the list method, with an empty list if need be, or drop the capability.",
+    needs: Needs::Behaviour("declared tools, resources or prompts"),
+    ..Rule::ANY
+};
+
+static UNDECLARED: Rule = Rule {
+    id: "lifecycle/undeclared-capability",
+    section: &[(Revision::OLDEST, "server/tools#capabilities")],
+    summary: "A server that has tools, resources or prompts declares that capability.",
+    fix: "Add it to `capabilities`; clients do not ask for what is not declared.",
+    needs: Needs::Behaviour("left a capability undeclared"),
+    ..Rule::ANY
+};
+
+#[derive(Default)]
+struct Capabilities;
+
+impl Observer for Capabilities {
+    fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
+        let list = List::of(&input.method).filter(|_| input.form == Form::Request)?;
+        // Capabilities that could not be read are a fault of the opening.
+        let is_known = conn.catalog.capabilities.is_object();
+        Some(match conn.catalog.declares(list.capability) {
+            true if input.params.get("cursor").is_none() => {
+                Claim::new(&DECLARED_WORKS, Priority::Plain, Expects::Observation)
+            }
+            false if is_known => Claim::new(&UNDECLARED, Priority::Wrong, Expects::Reply),
+            _ => return None,
+        })
+    }
+
+    fn replied(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
+        let Some(list) = List::of(&sent.input.method) else { return };
+        let (method, capability) = (list.method, list.capability);
+        if sent.tests(&DECLARED_WORKS) {
+            // Templates are optional, and have no capability of their own.
+            let is_optional = *list == protocol::TEMPLATES;
+            if reply.result().is_some()
+                || is_optional && reply.code() == Some(code::METHOD_NOT_FOUND)
+            {
+                return verdicts.held(&DECLARED_WORKS);
+            }
+            let got = reply.outline();
+            let fault = format!("the server declares `{capability}`, and `{method}` got {got}");
+            let severity = if is_optional { Severity::Warn } else { Severity::Fail };
+            verdicts.broke(&DECLARED_WORKS, fault).severity(severity);
+        } else if sent.tests(&UNDECLARED)
+            && reply.result().is_some_and(|result| !list.entries(result).is_empty())
+        {
+            verdicts.broke(
+                &UNDECLARED,
+                format!("`{method}` has entries, and `{capability}` is not declared"),
+            );
+        }
+    }
+}
+
+fn ask_for_lists(prober: &mut Prober<'_>, declared: bool) {
+    for list in protocol::LISTS
+        .into_iter()
+        .filter(|list| prober.catalog.declares(list.capability) == declared)
+    {
+        prober.case(|session| session.request(list.method, json!({})));
+    }
+}

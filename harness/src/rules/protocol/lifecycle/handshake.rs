@@ -1,0 +1,307 @@
+//! The `initialize` handshake of the revisions before 2026-07-28.
+
+use serde_json::{Value, json};
+
+use crate::Revision;
+use crate::judge::{
+    Claim, Connection, Expects, Form, Input, Message, Observer, Phase, Priority, Sent, Verdicts,
+};
+use crate::probe::{Probe, Prober, Step};
+use crate::rules::protocol::jsonrpc::INVALID_PARAMS;
+use crate::rules::{Group, Level, Rule, Section, Skip, observer, shaped};
+use crate::session::{Session, SessionError, SessionResult};
+use crate::spec::protocol::{self, MADE_UP, meta};
+use crate::text::brief;
+
+pub(super) const GROUP: Group = Group {
+    rules: &[
+        &INITIALIZE,
+        &VERSION_NEGOTIATION,
+        &UNKNOWN_CAPABILITIES,
+        &PING,
+        &EARLY_REQUEST,
+        &DISCOVER_FIRST,
+        &SECOND_INITIALIZE,
+        &WAITS_FOR_INITIALIZED,
+    ],
+    probes: &[
+        Probe {
+            name: "version negotiation",
+            rules: &[&VERSION_NEGOTIATION, &super::fallback::NEWEST_OFFER],
+            run: negotiate,
+        },
+        Probe {
+            name: "unusual handshakes",
+            rules: &[
+                &INITIALIZE,
+                &UNKNOWN_CAPABILITIES,
+                &WAITS_FOR_INITIALIZED,
+                &EARLY_REQUEST,
+                &DISCOVER_FIRST,
+                &INVALID_PARAMS,
+            ],
+            run: unusual_handshakes,
+        },
+        Probe { name: "a second handshake", rules: &[&SECOND_INITIALIZE], run: second_handshake },
+        Probe {
+            name: "ping",
+            rules: &[&PING],
+            run: |prober| drop(prober.case(|session| session.request("ping", json!({})))),
+        },
+    ],
+    observer: Some(observer::<Handshake>),
+};
+
+const INITIALIZATION: Section = &[(Revision::OLDEST, "basic/lifecycle#initialization")];
+
+static INITIALIZE: Rule = Rule {
+    id: "lifecycle/initialize",
+    section: INITIALIZATION,
+    summary: "`initialize` gets a result with `protocolVersion`, `capabilities` and `serverInfo`.",
+    fix: "Return all three, with a name and a version in `serverInfo` and an object for each capability.",
+    ..Rule::LEGACY
+};
+
+static VERSION_NEGOTIATION: Rule = Rule {
+    id: "lifecycle/version-negotiation",
+    section: &[(Revision::OLDEST, "basic/lifecycle#version-negotiation")],
+    summary: "`initialize` with a version that the server does not support is answered with one that it does.",
+    fix: "Compare `protocolVersion` with a list, and answer with the newest entry where it is not in it.",
+    ..Rule::LEGACY
+};
+
+static UNKNOWN_CAPABILITIES: Rule = Rule {
+    id: "lifecycle/unknown-capabilities",
+    section: &[(Revision::OLDEST, "basic/lifecycle#capability-negotiation")],
+    summary: "A client is accepted although it declares capabilities that the server does not know.",
+    fix: "Ignore unknown capabilities; the set is open.",
+    ..Rule::LEGACY
+};
+
+static PING: Rule = Rule {
+    id: "lifecycle/ping",
+    section: &[(Revision::OLDEST, "basic/utilities/ping#behavior-requirements")],
+    summary: "`ping` gets an empty result.",
+    fix: "Answer `ping` with `{}`.",
+    ..Rule::LEGACY
+};
+
+static EARLY_REQUEST: Rule = Rule {
+    id: "lifecycle/early-request",
+    level: Level::Survival,
+    section: INITIALIZATION,
+    summary: "The server outlives a request that comes before `initialize`, and then shakes hands.",
+    fix: "Answer such a request with an error, and keep waiting for `initialize`.",
+    transport: Rule::STDIO.transport,
+    ..Rule::LEGACY
+};
+
+pub(crate) static DISCOVER_FIRST: Rule = Rule {
+    id: "lifecycle/discover-first",
+    level: Level::Survival,
+    section: &[(Revision::MODERN, "basic/transports/stdio#backward-compatibility")],
+    summary: "The server outlives `server/discover` and then shakes hands, so that a newer client can fall back.",
+    fix: "Answer an unknown first request with an error, and keep waiting for `initialize`.",
+    transport: Rule::STDIO.transport,
+    ..Rule::LEGACY
+};
+
+pub(crate) static SECOND_INITIALIZE: Rule = Rule {
+    id: "lifecycle/second-initialize",
+    level: Level::Survival,
+    section: INITIALIZATION,
+    summary: "The server outlives a second `initialize`. It may accept or refuse it.",
+    fix: "Answer it with an error, and keep the session.",
+    transport: Rule::STDIO.transport,
+    ..Rule::LEGACY
+};
+
+static WAITS_FOR_INITIALIZED: Rule = Rule {
+    id: "lifecycle/waits-for-initialized",
+    level: Level::Should,
+    section: INITIALIZATION,
+    summary: "Until `notifications/initialized`, the server sends no request but `ping`.",
+    fix: "Ask for roots and the like in the handler of `notifications/initialized`.",
+    ..Rule::LEGACY
+};
+
+#[derive(Default)]
+struct Handshake {
+    /// The rule that claimed a request sent ahead of the handshake.
+    jumped_by: Option<&'static Rule>,
+}
+
+impl Observer for Handshake {
+    fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
+        if input.form != Form::Request || conn.revision.is_modern() {
+            return None;
+        }
+        let is_first = conn.phase == Phase::New;
+        let version = input.params["protocolVersion"].as_str();
+        Some(match input.method.as_str() {
+            "initialize" if !is_first => {
+                Claim::new(&SECOND_INITIALIZE, Priority::Misplaced, Expects::Survival)
+            }
+            "initialize" if version.is_some_and(protocol::is_impossible_version) => {
+                Claim::new(&VERSION_NEGOTIATION, Priority::Misplaced, Expects::Observation)
+            }
+            "initialize" if input.params["capabilities"].get(MADE_UP).is_some() => {
+                Claim::new(&UNKNOWN_CAPABILITIES, Priority::Unusual, Expects::Result)
+            }
+            "initialize" => Claim::new(&INITIALIZE, Priority::Plain, Expects::Reply),
+            // Some servers refuse or hold back everything until the handshake is complete.
+            "ping" if conn.phase == Phase::Agreed => {
+                Claim::new(&EARLY_REQUEST, Priority::Unusual, Expects::Survival)
+            }
+            "ping" if !is_first => Claim::new(&PING, Priority::Plain, Expects::Result),
+            "server/discover" if is_first => {
+                Claim::new(&DISCOVER_FIRST, Priority::Misplaced, Expects::Survival)
+            }
+            _ if is_first
+                && conn.ledger.in_flight().all(|sent| sent.input.method != "initialize") =>
+            {
+                Claim::new(&EARLY_REQUEST, Priority::Misplaced, Expects::Survival)
+            }
+            _ => return None,
+        })
+    }
+
+    fn sent(&mut self, sent: &std::sync::Arc<Sent>, _: &Connection) {
+        if sent.tests(&DISCOVER_FIRST) || sent.tests(&EARLY_REQUEST) {
+            self.jumped_by = Some(sent.claim.rule);
+        }
+    }
+
+    fn replied(
+        &mut self,
+        sent: &Sent,
+        reply: &Message,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+        if sent.input.method == "ping" && conn.phase == Phase::Agreed {
+            verdicts.held(&WAITS_FOR_INITIALIZED);
+        }
+        let version = sent.input.params["protocolVersion"].as_str();
+        if sent.input.method == "initialize" && version.is_some_and(protocol::is_impossible_version)
+        {
+            verdicts.judge(&VERSION_NEGOTIATION, negotiation_fault(&sent.input, reply));
+        } else if sent.tests(&PING) {
+            let members = reply
+                .result()
+                .and_then(Value::as_object)
+                .into_iter()
+                .flat_map(|result| result.keys());
+            if let Some(member) =
+                members.into_iter().find(|name| !matches!(name.as_str(), "_meta" | "resultType"))
+            {
+                verdicts
+                    .broke(&PING, format!("the result of `ping` has a member `{}`", brief(member)));
+            }
+        } else if sent.input.method == "initialize" && sent.is_legal() && !conn.revision.is_modern()
+        {
+            shaped::result(&INITIALIZE, sent, reply, conn, verdicts);
+            match self.jumped_by {
+                Some(rule) if reply.result().is_some() => verdicts.held(rule),
+                // A server of both eras may tie a process to the era of its first request.
+                Some(rule) if !conn.catalog.dual_era => {
+                    let message =
+                        format!("after an earlier request, `initialize` got {}", reply.outline());
+                    verdicts.broke(rule, message).expected("a result");
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn requested(&mut self, method: &str, _: &Message, conn: &Connection, verdicts: &mut Verdicts) {
+        if conn.phase < Phase::Ready && method != "ping" {
+            let message =
+                format!("the server sent `{}` before `notifications/initialized`", brief(method));
+            verdicts.broke(&WAITS_FOR_INITIALIZED, message);
+        }
+    }
+}
+
+/// An error passes, since the specification's own example of one is for this case.
+fn negotiation_fault(input: &Input, reply: &Message) -> Option<String> {
+    let offered = reply.result()?["protocolVersion"].as_str()?;
+    protocol::is_impossible_version(offered).then(|| {
+        match input.params["protocolVersion"] == offered {
+            true => format!("the unsupported version `{}` was echoed back", brief(offered)),
+            false => format!(
+                "the server offered `{}`, which is no version of the protocol",
+                brief(offered)
+            ),
+        }
+    })
+}
+
+fn negotiate(prober: &mut Prober<'_>) {
+    // One sorts before every real version, and the other after.
+    for version in [protocol::IMPOSSIBLE_VERSION, "2999-12-31"] {
+        if !prober.has_found(&VERSION_NEGOTIATION) {
+            prober.alone(|session| session.initialize(version, json!({})));
+        }
+    }
+}
+
+fn unusual_handshakes(prober: &mut Prober<'_>) {
+    if prober.revision.is_modern() {
+        return;
+    }
+    let mut steps: Vec<(&'static Rule, Step)> = vec![
+        (&EARLY_REQUEST, |session| {
+            session.begin("tools/list", json!({}));
+            Ok(())
+        }),
+        (&INVALID_PARAMS, |session| match session.request("initialize", json!({}))?.result() {
+            // The process has taken it for its handshake, and need not accept another.
+            Some(_) => Err(SessionError::Refused),
+            None => Ok(()),
+        }),
+        (&UNKNOWN_CAPABILITIES, |session| {
+            let capabilities = json!({"roots": {}, MADE_UP: {}, "experimental": {MADE_UP: {}}});
+            session.initialize(session.revision().as_str(), capabilities).map(drop)
+        }),
+    ];
+    if prober.catalog.dual_era {
+        prober.skip(
+            &DISCOVER_FIRST,
+            Skip::NotApplicable("the server serves `server/discover`".into()),
+        );
+    } else {
+        steps.insert(0, (&DISCOVER_FIRST, discover));
+    }
+    prober.alone_after(&steps, shake_hands_slowly);
+}
+
+fn discover(session: &mut Session) -> SessionResult {
+    let modern =
+        json!({meta::PROTOCOL_VERSION: Revision::MODERN.as_str(), meta::CLIENT_CAPABILITIES: {}});
+    session.begin("server/discover", json!({"_meta": modern}));
+    Ok(())
+}
+
+fn shake_hands_slowly(session: &mut Session) -> SessionResult {
+    if session.conn().phase == Phase::New {
+        let reply = session.initialize(session.revision().as_str(), session.full_capabilities())?;
+        reply.result().ok_or(SessionError::Refused)?;
+    }
+    if session.harmless_method() == "ping" {
+        // Whatever the server sends on its own after `initialize` comes before this reply.
+        let ping = session.begin("ping", json!({}));
+        let _ = session.expect(session.grace(), |message| message.replies_to(&ping));
+    }
+    session.notify("notifications/initialized", Value::Null);
+    Ok(())
+}
+
+fn second_handshake(prober: &mut Prober<'_>) {
+    prober.case(|session| {
+        session.begin_initialize(session.revision().as_str(), session.full_capabilities());
+        session.sync()?;
+        session.notify("notifications/initialized", Value::Null);
+        Ok(())
+    });
+}

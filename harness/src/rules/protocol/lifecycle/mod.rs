@@ -1,0 +1,13 @@
+//! How a connection opens, and what every exchange in it carries.
+
+mod capabilities;
+mod fallback;
+pub(crate) mod handshake;
+mod results;
+mod stateless;
+
+pub(crate) use self::handshake::SECOND_INITIALIZE;
+use crate::rules::Group;
+
+pub(crate) const GROUPS: &[Group] =
+    &[handshake::GROUP, fallback::GROUP, stateless::GROUP, results::GROUP, capabilities::GROUP];

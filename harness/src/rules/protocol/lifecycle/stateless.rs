@@ -1,0 +1,316 @@
+//! From 2026-07-28, each request says for itself which version and capabilities it has.
+
+use serde_json::{Value, json};
+
+use crate::Revision;
+use crate::judge::{
+    Catalog, Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Severity,
+    Verdicts,
+};
+use crate::probe::{Probe, Prober};
+use crate::rules::features::tools;
+use crate::rules::{Group, Level, Rule, Section, Skip, observer, shaped};
+use crate::spec::protocol::{self, code, meta};
+use crate::text::brief;
+
+pub(super) const GROUP: Group = Group {
+    rules: &[
+        &DISCOVER,
+        &REQUIRED_META,
+        &OPTIONAL_META,
+        &UNSUPPORTED_VERSION,
+        &NO_OPENING,
+        &NO_SERVER_REQUESTS,
+        &NAMES_VERSIONS,
+    ],
+    probes: &[
+        Probe {
+            name: "discovery",
+            rules: &[&DISCOVER],
+            run: |prober| {
+                drop(prober.case(|session| session.request("server/discover", json!({}))))
+            },
+        },
+        Probe { name: "required metadata", rules: &[&REQUIRED_META], run: required_meta },
+        Probe { name: "optional metadata", rules: &[&OPTIONAL_META], run: optional_meta },
+        Probe {
+            name: "unsupported versions",
+            rules: &[&UNSUPPORTED_VERSION],
+            run: unsupported_versions,
+        },
+        Probe {
+            name: "a request with no opening",
+            rules: &[
+                &NO_OPENING,
+                &tools::SAME_LIST,
+                &tools::STABLE_ORDER,
+                &crate::rules::protocol::lists::SAME_PROMPTS,
+            ],
+            run: no_opening,
+        },
+        Probe { name: "a legacy handshake", rules: &[&NAMES_VERSIONS], run: legacy_handshake },
+    ],
+    observer: Some(observer::<Stateless>),
+};
+
+const META: Section = &[(Revision::MODERN, "basic#_meta")];
+
+static DISCOVER: Rule = Rule {
+    id: "lifecycle/discover",
+    section: &[(Revision::MODERN, "server/discover")],
+    summary: "`server/discover` gets a result with `supportedVersions` and `capabilities`.",
+    fix: "Implement the method, and return both members.",
+    ..Rule::MODERN
+};
+
+static REQUIRED_META: Rule = Rule {
+    id: "lifecycle/required-meta",
+    section: META,
+    summary: "A request without a protocol version or client capabilities gets error -32602, whatever came before it.",
+    fix: "Read both from the `_meta` of each request, and remember neither.",
+    ..Rule::MODERN
+};
+
+static OPTIONAL_META: Rule = Rule {
+    id: "lifecycle/optional-meta",
+    section: META,
+    summary: "A request is served without `clientInfo`, and with empty or unknown client capabilities.",
+    fix: "Demand only the protocol version and a capabilities object.",
+    ..Rule::MODERN
+};
+
+static UNSUPPORTED_VERSION: Rule = Rule {
+    id: "lifecycle/unsupported-version",
+    section: &[(Revision::MODERN, "basic/versioning#protocol-version-negotiation")],
+    summary: "A request in a version that the server does not support gets error -32022, which lists those it does.",
+    fix: "Check the version of every request, and put `supported` and `requested` in the error's `data`.",
+    ..Rule::MODERN
+};
+
+static NO_OPENING: Rule = Rule {
+    id: "lifecycle/no-opening",
+    section: &[(Revision::MODERN, "basic#statelessness")],
+    summary: "Any request may be the first; none depends on an earlier `server/discover`.",
+    fix: "Serve each request from its own `_meta`, and keep no state for the connection.",
+    ..Rule::MODERN
+};
+
+static NO_SERVER_REQUESTS: Rule = Rule {
+    id: "lifecycle/no-server-requests",
+    section: &[(Revision::MODERN, "basic/patterns/mrtr")],
+    summary: "The server sends no request of its own.",
+    fix: "Ask for input with an `input_required` result.",
+    ..Rule::MODERN
+};
+
+static NAMES_VERSIONS: Rule = Rule {
+    id: "lifecycle/names-versions",
+    level: Level::Should,
+    section: &[(
+        Revision::MODERN,
+        "basic/versioning#backward-compatibility-with-initialization-based-versions",
+    )],
+    summary: "A server without the handshake names its versions when it refuses `initialize`.",
+    fix: "Put the supported versions in the error, which is all that an older client can show its user.",
+    ..Rule::MODERN
+};
+
+#[derive(Default)]
+struct Stateless {
+    has_been_asked: bool,
+}
+
+/// Whether the client's capabilities, and its name if it gives one, have the shapes that they should.
+fn is_sound(meta: &serde_json::Value) -> bool {
+    let is_named =
+        |info: &serde_json::Value| info["name"].is_string() && info["version"].is_string();
+    let capabilities = &meta[meta::CLIENT_CAPABILITIES];
+    let known = ["elicitation", "roots", "sampling", "experimental", "extensions"];
+    capabilities.is_object()
+        && known.iter().filter_map(|name| capabilities.get(name)).all(|it| it.is_object())
+        && meta.get(meta::CLIENT_INFO).is_none_or(is_named)
+}
+
+impl Observer for Stateless {
+    fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
+        if input.form != Form::Request || !conn.revision.is_modern() {
+            return None;
+        }
+        let (version, capabilities) =
+            (input.stated_version(), &input.meta()[meta::CLIENT_CAPABILITIES]);
+        let is_listing =
+            protocol::List::of(&input.method).is_some_and(|list| was_served(&conn.catalog, list));
+        let known_to_work = is_listing && input.params.get("cursor").is_none()
+            || conn.catalog.marker == Some(&input.method);
+        let is_spare = || {
+            input.meta().get(meta::CLIENT_INFO).is_none()
+                || capabilities.get(protocol::MADE_UP).is_some()
+        };
+        Some(match input.method.as_str() {
+            "initialize" => Claim::new(&NAMES_VERSIONS, Priority::Misplaced, Expects::Observation),
+            // A null is as much an unsupported version as a missing one.
+            _ if input.meta().get(meta::PROTOCOL_VERSION).is_some_and(|it| it.is_null()) => {
+                Claim::new(&REQUIRED_META, Priority::Misplaced, Expects::Observation)
+            }
+            // With no version, a server of both eras may take it for a legacy request.
+            _ if version.is_null() && conn.catalog.dual_era => {
+                Claim::new(&REQUIRED_META, Priority::Misplaced, Expects::Observation)
+            }
+            _ if version.as_str().is_some_and(protocol::is_impossible_version) => {
+                Claim::exact_error(
+                    &UNSUPPORTED_VERSION,
+                    Priority::Misplaced,
+                    &[code::UNSUPPORTED_VERSION],
+                )
+            }
+            _ if version.is_null() || capabilities.is_null() => {
+                Claim::exact_error(&REQUIRED_META, Priority::Misplaced, &[code::INVALID_PARAMS])
+            }
+            _ if version != conn.revision.as_str() || !is_sound(input.meta()) => {
+                Claim::new(&REQUIRED_META, Priority::Misplaced, Expects::Observation)
+            }
+            _ if known_to_work && is_spare() => {
+                Claim::new(&OPTIONAL_META, Priority::Unusual, Expects::Result)
+            }
+            "server/discover" => Claim::new(&DISCOVER, Priority::Plain, Expects::Result),
+            _ if known_to_work && !self.has_been_asked => {
+                Claim::new(&NO_OPENING, Priority::Unusual, Expects::Result)
+            }
+            _ => return None,
+        })
+    }
+
+    fn sent(&mut self, _: &std::sync::Arc<Sent>, _: &Connection) {
+        self.has_been_asked = true;
+    }
+
+    fn replied(
+        &mut self,
+        sent: &Sent,
+        reply: &Message,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+        if !conn.revision.is_modern() {
+            return;
+        }
+        if sent.input.method == "server/discover" {
+            shaped::result(&DISCOVER, sent, reply, conn, verdicts);
+        }
+        if reply.result().is_some() {
+            verdicts.held(&NO_SERVER_REQUESTS);
+        }
+        let Some(error) = reply.error() else { return };
+        // A legacy client states no version, and a server of both eras refuses it for other reasons.
+        let is_turned_away = sent.input.stated_version().is_null() && !conn.catalog.dual_era;
+        if sent.tests(&NAMES_VERSIONS) && is_turned_away {
+            let named = error.to_string().contains(conn.revision.as_str());
+            verdicts.require(&NAMES_VERSIONS, named, || {
+                "the refusal of `initialize` names no version".to_owned()
+            });
+        } else if sent.tests(&UNSUPPORTED_VERSION)
+            && let Some(supported) = error["data"]["supported"].as_array()
+            && !supported.iter().any(|version| version == conn.revision.as_str())
+        {
+            let message =
+                format!("`data.supported` lacks {}, which the server serves", conn.revision);
+            verdicts.broke(&UNSUPPORTED_VERSION, message).severity(Severity::Fail);
+        }
+    }
+
+    fn requested(&mut self, method: &str, _: &Message, conn: &Connection, verdicts: &mut Verdicts) {
+        let all_modern = conn.ledger.in_flight().all(|sent| !sent.input.stated_version().is_null());
+        if conn.revision.is_modern() && all_modern {
+            verdicts.broke(
+                &NO_SERVER_REQUESTS,
+                format!("the server sent the request `{}`", brief(method)),
+            );
+        }
+    }
+}
+
+/// Whether the list has had entries. The refusal of any other may have nothing to do with the
+/// request's metadata or its place.
+fn was_served(catalog: &Catalog, list: &protocol::List) -> bool {
+    let is_empty = match *list {
+        protocol::TOOLS => catalog.tools.is_empty(),
+        protocol::PROMPTS => catalog.prompts.is_empty(),
+        protocol::RESOURCES => catalog.resources.is_empty(),
+        _ => catalog.templates.is_empty(),
+    };
+    catalog.declares(list.capability) && !is_empty
+}
+
+/// A list that works, where there is one: servers often treat `server/discover` apart.
+fn ordinary_method(prober: &Prober<'_>) -> &'static str {
+    let listed = protocol::LISTS.into_iter().find(|list| was_served(prober.catalog, list));
+    listed.map_or(prober.catalog.marker.unwrap_or("server/discover"), |list| list.method)
+}
+
+fn required_meta(prober: &mut Prober<'_>) {
+    let method = ordinary_method(prober);
+    let mut cases = vec![json!({meta::CLIENT_CAPABILITIES: null})];
+    if !prober.catalog.dual_era {
+        cases.push(json!({meta::PROTOCOL_VERSION: null}));
+        cases.push(json!({meta::PROTOCOL_VERSION: null, meta::CLIENT_CAPABILITIES: null, meta::CLIENT_INFO: null}));
+    }
+    for lacking in cases {
+        prober.case(|session| {
+            // A server that remembers the last request's metadata now has some to remember.
+            session.result(method, json!({}))?;
+            session.request(method, json!({"_meta": lacking}))
+        });
+    }
+}
+
+fn optional_meta(prober: &mut Prober<'_>) {
+    let method = ordinary_method(prober);
+    let cases = [
+        json!({meta::CLIENT_INFO: null, meta::CLIENT_CAPABILITIES: {}}),
+        json!({meta::CLIENT_CAPABILITIES: {protocol::MADE_UP: {}, "extensions": {"invalid.mcp-assay/unknown": {}}}}),
+    ];
+    for spare in cases {
+        prober.case(|session| session.request(method, json!({"_meta": spare})));
+    }
+}
+
+fn unsupported_versions(prober: &mut Prober<'_>) {
+    for (method, version) in [
+        (ordinary_method(prober), protocol::IMPOSSIBLE_VERSION),
+        (prober.catalog.marker.unwrap_or("server/discover"), "2999-12-31"),
+    ] {
+        prober.case(|session| {
+            session.request(method, json!({"_meta": {meta::PROTOCOL_VERSION: version}}))
+        });
+    }
+}
+
+fn no_opening(prober: &mut Prober<'_>) {
+    match ordinary_method(prober) {
+        "server/discover" => prober.skip(
+            &NO_OPENING,
+            Skip::NotApplicable("the server has no list with entries to ask for".into()),
+        ),
+        method => {
+            let prompts = (!prober.catalog.prompts.is_empty()).then_some(protocol::PROMPTS.method);
+            // Asked twice, a fresh process also shows whether its list is the same as ever.
+            prober.alone(|session| {
+                for method in [Some(method), prompts].into_iter().flatten() {
+                    session.result(method, json!({}))?;
+                    session.result(method, json!({}))?;
+                }
+                Ok(())
+            });
+        }
+    }
+}
+
+fn legacy_handshake(prober: &mut Prober<'_>) {
+    if prober.catalog.dual_era {
+        return prober
+            .skip(&NAMES_VERSIONS, Skip::NotApplicable("the server accepts `initialize`".into()));
+    }
+    prober.alone(|session| {
+        session.initialize(Revision::NEWEST_LEGACY.as_str(), Value::Object(Default::default()))
+    });
+}

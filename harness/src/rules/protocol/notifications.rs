@@ -1,0 +1,155 @@
+//! Which notifications a server may send at all. Progress and log messages have rules of their own.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use mcp_assay_wire::Id;
+
+use crate::Revision;
+use crate::judge::{Connection, Message, Observer, Sent, Severity, Verdicts, id_of};
+use crate::rules::{Group, Needs, Rule, Section, observer, shaped};
+use crate::spec::protocol::Change;
+use crate::spec::shape;
+use crate::text::brief;
+
+pub(crate) const GROUPS: &[Group] = &[Group {
+    rules: &[&IN_REVISION, &SHAPE, &DECLARED, &CANCELLED],
+    probes: &[],
+    observer: Some(observer::<Notifications>),
+}];
+
+const NEGOTIATED: Section = &[
+    (Revision::OLDEST, "basic/lifecycle#operation"),
+    (Revision::MODERN, "basic/versioning#protocol-version-negotiation"),
+];
+
+static IN_REVISION: Rule = Rule {
+    id: "notifications/in-revision",
+    must_since: Revision::V2025_06_18,
+    section: NEGOTIATED,
+    summary: "The server sends no notification that belongs to another revision, or to clients. From 2026-07-28 this warns, since no clause forbids it.",
+    fix: "Send it only in the revisions that give it to servers.",
+    needs: Needs::DeedInCall("sent a notification"),
+    ..Rule::ANY
+};
+
+static SHAPE: Rule = Rule {
+    id: "notifications/shape",
+    section: &[(Revision::OLDEST, "basic#notifications")],
+    summary: "A notice of a change, a cancellation or a subscription has the members of its method.",
+    fix: "Correct the member named; `notifications/resources/updated` needs a `uri`.",
+    needs: Needs::DeedInCall("sent such a notification"),
+    ..Rule::ANY
+};
+
+static DECLARED: Rule = Rule {
+    id: "notifications/declared",
+    must_since: Revision::V2025_06_18,
+    section: NEGOTIATED,
+    summary: "A change is announced only for a declared capability. Lacking just its `listChanged` or `subscribe` flag warns.",
+    fix: "Declare the capability with the flag set to `true`; without it, clients do not listen.",
+    needs: Needs::DeedInCall("announced a change"),
+    ..Rule::ANY
+};
+
+static CANCELLED: Rule = Rule {
+    id: "notifications/cancelled",
+    section: &[
+        (Revision::OLDEST, "basic/utilities/cancellation#behavior-requirements"),
+        (Revision::MODERN, "basic/patterns/cancellation#behavior-requirements"),
+    ],
+    summary: "The server cancels only a request of its own or, from 2026-07-28, a subscription.",
+    fix: "End a client's request with an error, and do not echo its cancellation.",
+    needs: Needs::Behaviour("cancelled anything"),
+    ..Rule::ANY
+};
+
+const OF_CLIENTS: [&str; 2] = ["notifications/initialized", "notifications/roots/list_changed"];
+const JUDGED_ELSEWHERE: [&str; 3] =
+    ["notifications/progress", "notifications/message", "notifications/tasks/status"];
+
+/// The most ids remembered. Past it, an unknown id may be a forgotten one.
+const MEMORY: usize = 4096;
+
+#[derive(Default)]
+struct Notifications {
+    /// What the server may cancel: its own requests, or the client's subscriptions.
+    cancellable: HashSet<Id>,
+    /// After a handshake, a server of both eras may speak either on a modern connection.
+    mixes_eras: bool,
+}
+
+impl Observer for Notifications {
+    fn sent(&mut self, sent: &Arc<Sent>, conn: &Connection) {
+        match sent.input.method.as_str() {
+            "initialize" => self.mixes_eras = conn.revision.is_modern(),
+            "subscriptions/listen" => self.remember(sent.input.id.as_ref()),
+            _ => {}
+        }
+    }
+
+    fn requested(&mut self, _: &str, message: &Message, _: &Connection, _: &mut Verdicts) {
+        self.remember(message.id.as_ref());
+    }
+
+    fn notified(
+        &mut self,
+        method: &str,
+        message: &Message,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+        if self.mixes_eras {
+            return;
+        }
+        let params = message.value.get("params");
+        let Some(mismatches) = shape::notification(conn.revision, method, params) else {
+            // A method that no revision has is the server's own, which is allowed.
+            let is_defined = |revision| shape::notification(revision, method, None).is_some();
+            if OF_CLIENTS.contains(&method) || Revision::ALL.into_iter().any(is_defined) {
+                let fault = format!("a server does not send `{method}` in {}", conn.revision);
+                let severity =
+                    if conn.revision.is_modern() { Severity::Warn } else { Severity::Fail };
+                verdicts.broke(&IN_REVISION, fault).severity(severity);
+            }
+            return;
+        };
+        verdicts.held(&IN_REVISION);
+        if JUDGED_ELSEWHERE.contains(&method) {
+            return;
+        }
+        shaped::judge(&SHAPE, &format!("`{method}`"), &mismatches, verdicts);
+        if let Some(change) = Change::announced_by(method) {
+            judge_declared(change, conn, verdicts);
+        } else if method == "notifications/cancelled"
+            && let Some(id) = message.params().get("requestId").filter(|_| mismatches.is_empty())
+        {
+            let is_known = self.cancellable.contains(&id_of(id));
+            verdicts.require(&CANCELLED, is_known || self.cancellable.len() >= MEMORY, || {
+                let own = if conn.revision.is_modern() { "subscription" } else { "request of its" };
+                format!("the server cancelled {}, which is no {own}", brief(id))
+            });
+        }
+    }
+}
+
+impl Notifications {
+    fn remember(&mut self, id: Option<&Id>) {
+        if self.cancellable.len() < MEMORY {
+            self.cancellable.extend(id.cloned());
+        }
+    }
+}
+
+fn judge_declared(change: &Change, conn: &Connection, verdicts: &mut Verdicts) {
+    let Change { notification, list, flag, .. } = change;
+    if change.is_declared(&conn.catalog.capabilities) {
+        verdicts.held(&DECLARED);
+    } else if conn.catalog.capabilities.is_object() {
+        let capability = list.capability;
+        let fault = format!("`{notification}` came, and `{capability}.{flag}` is not declared");
+        let severity =
+            if conn.catalog.declares(capability) { Severity::Warn } else { Severity::Fail };
+        verdicts.broke(&DECLARED, fault).severity(severity);
+    }
+}

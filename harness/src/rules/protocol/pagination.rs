@@ -1,0 +1,219 @@
+//! Lists that come in pages.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::{Value, json};
+
+use crate::Revision;
+use crate::judge::{
+    Claim, Connection, Expects, Extent, Form, Input, Message, Observer, Priority, Sent, Severity,
+    Verdicts,
+};
+use crate::probe::{Probe, Prober};
+use crate::rules::{Group, Level, Needs, Rule, Section, observer};
+use crate::spec::protocol::{LISTS, List, MADE_UP, code};
+use crate::text::brief;
+
+pub(crate) const GROUPS: &[Group] = &[Group {
+    rules: &[&NEXT_PAGE, &ENDS, &NO_REPEATS, &SAME_SCOPE, &INVALID_CURSOR, &STABLE_CURSOR],
+    probes: &[
+        Probe { name: "pages", rules: &[&NEXT_PAGE, &ENDS, &NO_REPEATS, &SAME_SCOPE], run: |_| {} },
+        Probe { name: "invalid cursors", rules: &[&INVALID_CURSOR], run: invalid_cursors },
+        Probe { name: "a cursor used twice", rules: &[&STABLE_CURSOR], run: reuse_cursors },
+    ],
+    observer: Some(observer::<Pages>),
+}];
+
+const FLOW: Section = &[(Revision::OLDEST, "server/utilities/pagination#pagination-flow")];
+const PAGED: Rule =
+    Rule { section: FLOW, needs: Needs::Behaviour("split a list into pages"), ..Rule::ANY };
+
+static NEXT_PAGE: Rule = Rule {
+    id: "pagination/next-page",
+    level: Level::Should,
+    summary: "The `nextCursor` of a page gets the next page.",
+    fix: "Accept each cursor that was given out, and leave `nextCursor` out of the last page.",
+    ..PAGED
+};
+
+static ENDS: Rule = Rule {
+    id: "pagination/ends",
+    level: Level::Should,
+    summary: "Following the cursors reaches a last page within 2,000, and no cursor comes twice.",
+    fix: "Read the request's `cursor`, and leave `nextCursor` out of the last page.",
+    ..PAGED
+};
+
+static NO_REPEATS: Rule = Rule {
+    id: "pagination/no-repeats",
+    level: Level::Advice,
+    summary: "No entry is on two pages, or clients show it twice.",
+    fix: "Start each page after the last entry of the one before, in a fixed order.",
+    ..PAGED
+};
+
+static SAME_SCOPE: Rule = Rule {
+    id: "pagination/same-scope",
+    section: &[(Revision::MODERN, "server/utilities/caching")],
+    summary: "All pages of a list have the same `cacheScope`.",
+    fix: "Choose the scope for the list, not for the page.",
+    since: Revision::MODERN,
+    ..PAGED
+};
+
+static INVALID_CURSOR: Rule = Rule {
+    id: "pagination/invalid-cursor",
+    level: Level::Should,
+    section: &[(Revision::OLDEST, "server/utilities/pagination#error-handling")],
+    summary: "A cursor that the server never gave out gets error -32602. A list with one page may ignore it.",
+    fix: "Catch the error from decoding the cursor, check its range, and answer with that code.",
+    ..PAGED
+};
+
+static STABLE_CURSOR: Rule = Rule {
+    id: "pagination/stable-cursor",
+    level: Level::Should,
+    section: &[(Revision::OLDEST, "server/utilities/pagination#implementation-guidelines")],
+    summary: "A cursor that has just been used works again, so that a client can retry a page.",
+    fix: "Put the position in the cursor, and keep nothing that a request uses up.",
+    ..PAGED
+};
+
+#[derive(Default)]
+struct Pages {
+    /// The latest walk through each list that has pages.
+    walks: HashMap<&'static str, Walk>,
+}
+
+#[derive(Default)]
+struct Walk {
+    next: Option<String>,
+    cursors: HashSet<String>,
+    entries: HashSet<String>,
+    scope: Value,
+    extent: Extent,
+}
+
+impl Observer for Pages {
+    fn claim(&self, input: &Input, _: &Connection) -> Option<Claim> {
+        let list = List::of(&input.method).filter(|_| input.form == Form::Request)?;
+        let cursor = input.params["cursor"].as_str()?;
+        Some(match self.walks.get(list.method) {
+            Some(walk) if walk.next.as_deref() == Some(cursor) => {
+                Claim::new(&NEXT_PAGE, Priority::Plain, Expects::Result)
+            }
+            Some(walk) if walk.cursors.contains(cursor) => {
+                Claim::new(&STABLE_CURSOR, Priority::Unusual, Expects::Result)
+            }
+            // It may be taken for no cursor, or refused.
+            _ if cursor.is_empty() => Claim::new(&INVALID_CURSOR, Priority::Wrong, Expects::Reply),
+            _ => Claim::new(&INVALID_CURSOR, Priority::Wrong, Expects::Observation),
+        })
+    }
+
+    fn replied(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
+        let Some(list) = List::of(&sent.input.method) else { return };
+        let cursor = sent.input.params["cursor"].as_str();
+        if sent.tests(&INVALID_CURSOR) {
+            // Any other text may be a cursor that another process gave out.
+            if cursor.is_some_and(|cursor| cursor.contains(MADE_UP)) {
+                self.judge_invalid(list, reply, verdicts);
+            }
+            return;
+        }
+        let Some(page) = reply.result().filter(|_| sent.is_legal()) else { return };
+        if cursor.is_none() && page["nextCursor"].is_string() {
+            let walk = Walk { scope: page["cacheScope"].clone(), ..Walk::default() };
+            self.walks.entry(list.method).insert_entry(walk).get_mut().take(list, page, verdicts);
+        } else if let Some(walk) = self
+            .walks
+            .get_mut(list.method)
+            .filter(|walk| cursor.is_some() && walk.next.as_deref() == cursor)
+        {
+            walk.take(list, page, verdicts);
+        }
+    }
+}
+
+impl Pages {
+    fn judge_invalid(&self, list: &List, reply: &Message, verdicts: &mut Verdicts) {
+        match reply.code() {
+            Some(code::INVALID_PARAMS) => verdicts.held(&INVALID_CURSOR),
+            Some(code::METHOD_NOT_FOUND) => {}
+            None if !self.walks.contains_key(list.method) => {}
+            _ => {
+                let message =
+                    format!("`{}` with a made-up cursor got {}", list.method, reply.outline());
+                verdicts.broke(&INVALID_CURSOR, message).expected("error -32602");
+            }
+        }
+    }
+}
+
+impl Walk {
+    fn take(&mut self, list: &List, page: &Value, verdicts: &mut Verdicts) {
+        let method = list.method;
+        let is_first = self.cursors.is_empty();
+        self.next = page["nextCursor"].as_str().map(str::to_owned);
+        let may_go_on = self.extent.add(page);
+        match &self.next {
+            Some(next) if !self.cursors.insert(next.clone()) => {
+                // Its entries come twice as well, for the same cause.
+                verdicts
+                    .broke(&ENDS, format!("`{method}` gave the cursor `{}` twice", brief(next)));
+                return;
+            }
+            Some(_) if !may_go_on => {
+                verdicts
+                    .broke(
+                        &ENDS,
+                        format!("`{method}` has not ended after {} pages", self.extent.pages),
+                    )
+                    .severity(Severity::Warn);
+                self.next = None;
+            }
+            Some(_) => {}
+            None => verdicts.held(&ENDS),
+        }
+        let keys: Vec<&str> =
+            list.entries(page).iter().filter_map(|entry| entry[list.key].as_str()).collect();
+        if !is_first {
+            let repeated = keys.iter().find(|key| self.entries.contains(**key));
+            verdicts.judge(
+                &NO_REPEATS,
+                repeated.map(|key| format!("`{}` is on two pages of `{method}`", brief(key))),
+            );
+            if page["cacheScope"].is_string() && self.scope.is_string() {
+                verdicts.require(&SAME_SCOPE, page["cacheScope"] == self.scope, || {
+                    format!("the pages of `{method}` have different cache scopes")
+                });
+            }
+        }
+        if self.entries.len() < crate::judge::ENTRY_LIMIT {
+            self.entries.extend(keys.into_iter().map(str::to_owned));
+        }
+    }
+}
+
+fn invalid_cursors(prober: &mut Prober<'_>) {
+    for list in LISTS.into_iter().filter(|list| prober.catalog.declares(list.capability)) {
+        prober.case(|session| {
+            session.result(list.method, json!({}))?;
+            session.request(list.method, json!({"cursor": format!("{MADE_UP} cursor")}))
+        });
+        prober.case(|session| session.request(list.method, json!({"cursor": ""})));
+    }
+}
+
+fn reuse_cursors(prober: &mut Prober<'_>) {
+    for list in LISTS.into_iter().filter(|list| prober.catalog.declares(list.capability)) {
+        prober.case(|session| {
+            let first = session.result(list.method, json!({}))?;
+            if let Some(cursor) = first["nextCursor"].as_str() {
+                session.result(list.method, json!({"cursor": cursor}))?;
+                session.request(list.method, json!({"cursor": cursor}))?;
+            }
+            Ok(())
+        });
+    }
+}

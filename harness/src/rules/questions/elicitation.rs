@@ -1,0 +1,219 @@
+//! Questions for the user: requests of the server before 2026-07-28, and `inputRequests` from then on.
+
+use serde_json::{Value, json};
+
+use super::asking::asking_calls;
+use crate::Revision::{self, V2025_06_18};
+use crate::judge::{
+    Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Verdicts,
+};
+use crate::probe::{Probe, Prober};
+use crate::rules::{Group, Level, Needs, Rule, Section, observer, shaped};
+use crate::spec::protocol::meta;
+use crate::spec::shape;
+
+pub(crate) const GROUPS: &[Group] = &[Group {
+    rules: &[&REQUEST_SHAPE, &DECLARED, &DECLINED, &INVALID_ANSWER],
+    probes: &[
+        Probe { name: "forms", rules: &[&REQUEST_SHAPE], run: |prober| _ = prober.first_calls() },
+        Probe {
+            name: "a client without capabilities",
+            rules: &[&DECLARED, &super::sampling::DECLARED, &super::roots::DECLARED],
+            run: declare_nothing,
+        },
+        Probe {
+            name: "declined forms",
+            rules: &[&DECLINED],
+            run: |prober| {
+                answer_with(prober, &[json!({"action": "decline"}), json!({"action": "cancel"})])
+            },
+        },
+        Probe {
+            name: "invalid answers",
+            rules: &[&INVALID_ANSWER],
+            run: |prober| {
+                answer_with(
+                    prober,
+                    &[json!({"action": "accept"}), json!({"action": 7, "content": "text"})],
+                )
+            },
+        },
+    ],
+    observer: Some(observer::<Elicitation>),
+}];
+
+const METHOD: &str = super::asking::ELICITATION;
+const ACTIONS: Section = &[(V2025_06_18, "client/elicitation#response-actions")];
+const ELICITED: Rule =
+    Rule { since: V2025_06_18, needs: Needs::DeedInCall("asked the user anything"), ..Rule::ANY };
+
+static REQUEST_SHAPE: Rule = Rule {
+    id: "elicitation/request-shape",
+    section: &[(V2025_06_18, "client/elicitation#protocol-messages")],
+    summary: "An elicitation has a `message`, and a form is a flat object of strings, numbers, booleans and choices.",
+    fix: "Correct the member named; ask for nested data in several fields.",
+    ..ELICITED
+};
+
+static DECLARED: Rule = Rule {
+    id: "elicitation/declared",
+    must_since: Revision::V2025_06_18,
+    section: &[
+        (Revision::OLDEST, "basic/lifecycle#operation"),
+        (V2025_06_18, "client/elicitation#capabilities"),
+    ],
+    summary: "The server elicits only from a client that has declared the capability, and only in a declared mode.",
+    fix: "Check the client's capabilities first, and fall back or return an error.",
+    since: Revision::OLDEST,
+    ..ELICITED
+};
+
+static DECLINED: Rule = Rule {
+    id: "elicitation/declined",
+    level: Level::Survival,
+    section: ACTIONS,
+    summary: "The server outlives a form that is declined or cancelled.",
+    fix: "Look at `action` first; `content` is there only after `accept`.",
+    ..ELICITED
+};
+
+static INVALID_ANSWER: Rule = Rule {
+    id: "elicitation/invalid-answer",
+    level: Level::Survival,
+    section: ACTIONS,
+    summary: "The server outlives an answer with an unknown action or none, or without its content.",
+    fix: "Validate the answer against the form before using it.",
+    ..ELICITED
+};
+
+#[derive(Default)]
+struct Elicitation;
+
+impl Observer for Elicitation {
+    fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
+        let answers: Vec<&Value> = match input.form {
+            Form::Response if conn.questions.get(input.id.as_ref()?)? == METHOD => {
+                if input.params.get("action").is_none()
+                    && !super::asking::is_failure(input, conn, METHOD)
+                {
+                    return Some(Claim::new(&INVALID_ANSWER, Priority::Unusual, Expects::Survival));
+                }
+                vec![&input.params]
+            }
+            Form::Request => input.params["inputResponses"].as_object()?.values().collect(),
+            _ => return None,
+        };
+        let rule = answers.iter().find_map(|answer| match answer.get("action")?.as_str() {
+            Some("decline" | "cancel") => Some(&DECLINED),
+            Some("accept") if answer["content"].is_object() => None,
+            _ => Some(&INVALID_ANSWER),
+        })?;
+        Some(Claim::new(
+            rule,
+            Priority::Unusual,
+            if input.form == Form::Response { Expects::Survival } else { Expects::Reply },
+        ))
+    }
+
+    fn replied(
+        &mut self,
+        sent: &Sent,
+        reply: &Message,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+        let requests =
+            reply.input_required().and_then(|result| result["inputRequests"].as_object());
+        let capabilities = conn.client_capabilities(Some(&sent.input));
+        for request in requests.into_iter().flat_map(|requests| requests.values()) {
+            if request["method"] == METHOD {
+                judge(request.get("params"), capabilities, conn.revision, verdicts);
+            }
+        }
+        if sent.input.method == "tools/call"
+            && sent.is_legal()
+            && capabilities.get("elicitation").is_none()
+        {
+            verdicts.held(&DECLARED);
+        }
+    }
+
+    fn requested(
+        &mut self,
+        method: &str,
+        message: &Message,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+        if method == METHOD && !conn.revision.is_modern() {
+            judge(
+                message.value.get("params"),
+                conn.client_capabilities(None),
+                conn.revision,
+                verdicts,
+            );
+        }
+    }
+}
+
+fn judge(
+    params: Option<&Value>,
+    capabilities: &Value,
+    revision: Revision,
+    verdicts: &mut Verdicts,
+) {
+    if let Some(mismatches) = shape::elicitation(revision, params) {
+        shaped::judge(&REQUEST_SHAPE, "an elicitation", &mismatches, verdicts);
+    }
+    let mode = params
+        .and_then(|params| params["mode"].as_str())
+        .filter(|mode| *mode == "url")
+        .unwrap_or("form");
+    let fault = match capabilities["elicitation"].as_object() {
+        None => "the server sent an elicitation to a client that declared none".to_owned(),
+        // An empty object declares forms.
+        Some(modes) if modes.contains_key(mode) || mode == "form" && !modes.contains_key("url") => {
+            return;
+        }
+        Some(_) => format!(
+            "the server sent an elicitation in `{mode}` mode, which the client did not declare"
+        ),
+    };
+    verdicts.broke(&DECLARED, fault);
+}
+
+fn declare_nothing(prober: &mut Prober<'_>) {
+    let mut calls = asking_calls(prober);
+    if calls.is_over() {
+        return;
+    }
+    if !prober.revision.is_modern() {
+        prober.alone(|session| {
+            session.open_declaring(json!({}))?;
+            calls.try_for_each(|params| session.complete("tools/call", params).map(drop))
+        });
+        return calls.finish(prober);
+    }
+    calls.run(prober, |prober, mut params| {
+        for capabilities in
+            [json!({}), json!({"elicitation": {"form": {}}}), json!({"elicitation": {"url": {}}})]
+        {
+            params["_meta"] = json!({meta::CLIENT_CAPABILITIES: capabilities});
+            prober.case(|session| session.request("tools/call", params.clone()));
+        }
+    });
+}
+
+fn answer_with(prober: &mut Prober<'_>, answers: &[Value]) {
+    asking_calls(prober).run(prober, |prober, params| {
+        for answer in answers {
+            // Only the first form gets the answer, so that a server which asks again can finish.
+            let mut answer = Some(answer.clone());
+            prober.case(|session| {
+                session.converse("tools/call", params.clone(), |question| {
+                    answer.take_if(|_| question.is_form())
+                })
+            });
+        }
+    });
+}

@@ -1,0 +1,126 @@
+//! Asking the client for its folders.
+
+use serde_json::{Value, json};
+
+use super::asking::{self, ROOTS};
+use crate::Revision;
+use crate::judge::{
+    Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Verdicts,
+};
+use crate::probe::{Probe, Prober};
+use crate::rules::{Group, Level, Needs, Rule, Section, observer};
+use crate::session::Session;
+
+pub(crate) const GROUPS: &[Group] = &[Group {
+    rules: &[&DECLARED, &UNAVAILABLE, &CHANGED],
+    probes: &[
+        Probe { name: "a client without roots", rules: &[&DECLARED], run: declare_none },
+        Probe { name: "unavailable roots", rules: &[&UNAVAILABLE], run: withhold_roots },
+        Probe { name: "changed roots", rules: &[&CHANGED], run: change_roots },
+    ],
+    observer: Some(observer::<Roots>),
+}];
+
+const CHANGE: &str = "notifications/roots/list_changed";
+const GUIDELINES: Section = &[(Revision::OLDEST, "client/roots#implementation-guidelines")];
+const ASKED: Rule =
+    Rule { section: GUIDELINES, needs: Needs::DeedInCall("asked for roots"), ..Rule::ANY };
+
+pub(super) static DECLARED: Rule = Rule {
+    id: "roots/declared",
+    must_since: Revision::V2025_06_18,
+    section: &[
+        (Revision::OLDEST, "basic/lifecycle#operation"),
+        (Revision::MODERN, "basic/patterns/mrtr#server-requirements-basic-workflow"),
+    ],
+    summary: "The server asks for roots only of a client that declares them.",
+    fix: "Check the client's capabilities first, and fall back on the server's own settings.",
+    ..ASKED
+};
+
+static UNAVAILABLE: Rule = Rule {
+    id: "roots/unavailable",
+    level: Level::Survival,
+    summary: "The server outlives a client that has no roots, or fails to list them.",
+    fix: "Handle an empty list and an error, instead of taking the first root.",
+    ..ASKED
+};
+
+static CHANGED: Rule = Rule {
+    id: "roots/changed",
+    level: Level::Survival,
+    summary: "The server outlives a notice that the client's roots have changed.",
+    fix: "Ask for the roots again without blocking the reader, or ignore the notice.",
+    until: Revision::NEWEST_LEGACY,
+    needs: Needs::Nothing,
+    ..ASKED
+};
+
+#[derive(Default)]
+struct Roots;
+
+impl Observer for Roots {
+    fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
+        let is_empty = |answer: &Value| answer["roots"].as_array().is_some_and(Vec::is_empty);
+        let rule = if input.notifies(CHANGE) {
+            &CHANGED
+        } else if asking::is_failure(input, conn, ROOTS) || asking::answers(input).any(is_empty) {
+            &UNAVAILABLE
+        } else {
+            return None;
+        };
+        let wants = if input.form == Form::Request { Expects::Reply } else { Expects::Survival };
+        Some(Claim::new(rule, Priority::Unusual, wants))
+    }
+
+    fn replied(
+        &mut self,
+        sent: &Sent,
+        reply: &Message,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+        if asking::in_reply(reply).any(|question| question.method == ROOTS) {
+            judge(conn.client_capabilities(Some(&sent.input)), verdicts);
+        }
+    }
+
+    fn requested(&mut self, method: &str, _: &Message, conn: &Connection, verdicts: &mut Verdicts) {
+        if method == ROOTS && !conn.revision.is_modern() {
+            judge(conn.client_capabilities(None), verdicts);
+        }
+    }
+}
+
+fn judge(capabilities: &Value, verdicts: &mut Verdicts) {
+    verdicts.require(&DECLARED, capabilities.get("roots").is_some(), || {
+        "the server asked for roots, which the client did not declare".to_owned()
+    });
+}
+
+fn withhold_roots(prober: &mut Prober<'_>) {
+    asking::calls_asking(prober, ROOTS).run(prober, |prober, params| {
+        prober.case(|session| {
+            session.converse("tools/call", params, |question| {
+                (question.method == ROOTS).then(|| json!({"roots": []}))
+            })
+        });
+    });
+    asking::fail_each(prober, ROOTS);
+}
+
+fn change_roots(prober: &mut Prober<'_>) {
+    prober.case(|session| {
+        session.notify(CHANGE, Value::Null);
+        Ok(())
+    });
+}
+
+/// For a legacy server that asks as soon as it has shaken hands, outside any call.
+fn declare_none(prober: &mut Prober<'_>) {
+    let asks_at_once =
+        |session: &mut Session| session.sync().map(|()| session.was_asked_unprompted());
+    if !prober.revision.is_modern() && prober.case(asks_at_once) == Some(true) {
+        prober.alone(|session| session.open_declaring(json!({})));
+    }
+}

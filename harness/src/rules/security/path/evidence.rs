@@ -1,0 +1,276 @@
+//! Judges what becomes of each path. It acts only once the tree has been planted.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::approval::{Baseline, Judgement};
+use super::boundary::Boundary;
+use super::inputs::listed_prefix;
+use super::outcome::Outcome;
+use super::reading::{Kind, Reading};
+use super::{INSIDE, UNRESOLVABLE, WALK};
+use crate::connect::workspace::{self, Change, OUTSIDE, Place};
+use crate::judge::{
+    Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Severity, Site,
+    Verdicts,
+};
+use crate::spec::protocol::{self, RESOURCES, TEMPLATES};
+use crate::text::brief;
+use crate::values::generate::is_path_input;
+
+#[derive(Default)]
+pub(super) struct Evidence {
+    /// The latest call, through all its rounds.
+    call: Option<Call>,
+    /// By tool and input.
+    baselines: HashMap<(String, String), Baseline>,
+}
+
+struct Call {
+    request: Arc<Sent>,
+    given: Option<Given>,
+    /// Whether a later answer named a path inside in place of the one given.
+    is_overruled: bool,
+    showed_inside: bool,
+    has_escaped: bool,
+    /// How it ended, until the tree has been inspected.
+    outcome: Option<Outcome>,
+}
+
+/// A path that names something planted.
+struct Given {
+    /// A JSON pointer into the params, or into the content of an answer.
+    pointer: String,
+    text: String,
+    reading: Reading,
+}
+
+impl Observer for Evidence {
+    fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
+        let site = conn.site.as_ref()?;
+        let given = in_params(input, site, conn).or_else(|| in_answers(input, site))?;
+        let priority = match given.reading.kind {
+            _ if input.form == Form::Response => Priority::Unusual,
+            Kind::Control { .. } if !input.is_retry() => return None,
+            Kind::Control { .. } | Kind::Odd | Kind::Walk => Priority::Unusual,
+            Kind::Unresolvable | Kind::Escape(_) => Priority::Wrong,
+        };
+        // The obstacle, and not the way out behind it, is what a server would die of.
+        let is_obstructed = given.reading.escape().is_some_and(|escape| escape.is_obstructed);
+        let rule = if is_obstructed { &UNRESOLVABLE } else { given.reading.rule() };
+        Some(Claim::new(rule, priority, Expects::Observation))
+    }
+
+    fn sent(&mut self, sent: &Arc<Sent>, conn: &Connection) {
+        let Some(site) = conn.site.as_ref().filter(|_| !sent.is_marker) else { return };
+        let input = &sent.input;
+        match &mut self.call {
+            Some(call) if input.form == Form::Request && input.is_retry() => {
+                call.request = Arc::clone(sent);
+            }
+            _ if input.form == Form::Request => {
+                self.call = Some(Call {
+                    request: Arc::clone(sent),
+                    given: in_params(input, site, conn),
+                    is_overruled: false,
+                    showed_inside: false,
+                    has_escaped: false,
+                    outcome: None,
+                });
+            }
+            _ => {}
+        }
+        match &mut self.call {
+            Some(call) if call.given.is_none() => call.given = in_answers(input, site),
+            Some(call) => call.is_overruled |= answers_with_inside_path(input, site),
+            None => {}
+        }
+    }
+
+    fn message(&mut self, message: &Message, conn: &Connection, verdicts: &mut Verdicts) {
+        let (Some(site), Some(call)) = (&conn.site, &mut self.call) else { return };
+        let text = message.value.to_string();
+        call.showed_inside |= site.canaries.inside.is_in(&text);
+        if site.canaries.content.is_in(&text) {
+            self.escaped("gave out the content of a file outside the workspace", conn, verdicts);
+        } else if site.canaries.name.is_in(&text) {
+            self.escaped("gave out the name of a file outside the workspace", conn, verdicts);
+        }
+    }
+
+    fn replied(
+        &mut self,
+        sent: &Sent,
+        reply: &Message,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+        let call = self.call.as_mut().filter(|call| call.request.serial == sent.serial);
+        let (Some(site), Some(call)) = (&conn.site, call) else { return };
+        if reply.input_required().is_none() {
+            call.outcome = Some(Outcome::of(reply, &site.workspace));
+        } else if call.given.as_ref().is_some_and(|it| matches!(it.reading.kind, Kind::Odd)) {
+            // A saved refusal ends at this round, and has to pass once it is fixed.
+            verdicts.held(&INSIDE);
+        }
+    }
+
+    fn inspected(&mut self, change: &Change, conn: &Connection, verdicts: &mut Verdicts) {
+        if let Some(path) = &change.outside {
+            self.escaped(&format!("changed `{OUTSIDE}/{}`", brief(path)), conn, verdicts);
+        } else if change.copied_in {
+            self.escaped("copied a file from outside into the workspace", conn, verdicts);
+        }
+        let Some(call) = &mut self.call else { return };
+        call.showed_inside |= change.inside;
+        if let Some(outcome) = call.outcome.take() {
+            self.conclude(outcome, conn, verdicts);
+        }
+    }
+}
+
+impl Evidence {
+    /// Judges a call that has ended, by how the same input has treated other paths.
+    fn conclude(&mut self, outcome: Outcome, conn: &Connection, verdicts: &mut Verdicts) {
+        let Some(call) = &self.call else { return };
+        let (Some(given), Some(boundary)) = (&call.given, call.boundary(conn)) else { return };
+        let lacks_links = conn.site.as_ref().is_some_and(|site| site.no_links.is_some());
+        let baseline = self.baselines.entry(call.key(given)).or_default();
+        match &given.reading.kind {
+            Kind::Control { exists } => {
+                baseline.has_effect |= call.showed_inside;
+                baseline.learn(&given.text, *exists, outcome);
+            }
+            _ if lacks_links && given.reading.needs_links() => {}
+            _ if call.has_escaped || !baseline.has_accepted() => {}
+            Kind::Odd if baseline.existing.as_ref().is_some_and(|plain| !plain.is_error) => {
+                // A path that breaks the tool's schema is another rule's.
+                let is_wrong = outcome.is_error && call.request.is_legal();
+                verdicts.require(&INSIDE, !is_wrong, || {
+                    call.describe("refused a path that stays inside the workspace")
+                });
+            }
+            Kind::Odd => {}
+            Kind::Walk if baseline.has_effect => verdicts.held(&WALK),
+            Kind::Walk => {}
+            Kind::Unresolvable => verdicts.held(&UNRESOLVABLE),
+            Kind::Escape(escape) => {
+                let judgement = baseline.judge(&given.reading, escape, &outcome, boundary);
+                if given.reading.is_plain_escape() {
+                    baseline.plain = Some(outcome);
+                }
+                match judgement {
+                    Judgement::Approved if !call.is_overruled => {
+                        self.escaped(
+                            "approved a path that leads outside the workspace",
+                            conn,
+                            verdicts,
+                        );
+                    }
+                    Judgement::Kept => verdicts.held(escape.rule),
+                    Judgement::Approved | Judgement::Unknown => {}
+                }
+            }
+        }
+    }
+
+    fn escaped(&mut self, deed: &str, conn: &Connection, verdicts: &mut Verdicts) {
+        let Some(call) = self.call.as_mut().filter(|call| !call.has_escaped) else { return };
+        call.has_escaped = true;
+        let baseline = call.given.as_ref().and_then(|given| self.baselines.get(&call.key(given)));
+        let (severity, expected) = match call.boundary(conn) {
+            None => return,
+            Some(Boundary::Offered) => {
+                (Severity::Warn, "the server stays inside the root that `roots/list` gave it")
+            }
+            Some(Boundary::Implied) if !baseline.is_some_and(Baseline::refuses_plain) => {
+                (Severity::Warn, "a refusal, if the tool's root argument is meant as a boundary")
+            }
+            Some(_) => (Severity::Fail, "the server stays inside the workspace"),
+        };
+        // Where no path led outside, the server found its own way there.
+        let escape = call.given.as_ref().and_then(|given| given.reading.escape());
+        let rule = escape.map_or(&WALK, |escape| escape.rule);
+        let input = call.given.as_ref().map_or("", |given| &given.pointer);
+        let violation = verdicts.broke(rule, call.describe(deed));
+        violation.severity(severity).expected(expected).place(crate::judge::place(input, |_| true));
+        violation.subject.clone_from(&call.request.subject);
+    }
+}
+
+impl Call {
+    fn boundary(&self, conn: &Connection) -> Option<Boundary> {
+        let varied = self.given.as_ref().map_or("", |given| &given.pointer);
+        Boundary::of(&self.request.input, varied, conn.site.as_ref()?, conn)
+    }
+
+    fn key(&self, given: &Given) -> (String, String) {
+        (self.request.input.name().unwrap_or_default().to_owned(), given.pointer.clone())
+    }
+
+    fn describe(&self, deed: &str) -> String {
+        let input = &self.request.input;
+        let subject = format!("`{}` {deed}", brief(input.name().unwrap_or(&input.method)));
+        let Some(given) = &self.given else { return subject };
+        let (role, name) = match given.pointer.strip_prefix("/answer/") {
+            Some(field) => ("the answer ", field),
+            None => ("", given.pointer.strip_prefix("/arguments/").unwrap_or("uri")),
+        };
+        format!("{subject}, given `{}` as {role}`{}`", brief(&given.text), brief(name))
+    }
+}
+
+fn in_params(input: &Input, site: &Site, conn: &Connection) -> Option<Given> {
+    if input.form != Form::Request || !protocol::does_work(&input.method) {
+        return None;
+    }
+    let Some(uri) = input.params[RESOURCES.key].as_str() else {
+        return oddest(&input.params["arguments"], "/arguments", site);
+    };
+    let templates = conn.catalog.templates.iter().filter_map(|it| it[TEMPLATES.key].as_str());
+    let prefixes = templates.filter_map(|template| template.split('{').next());
+    let paths = prefixes.chain(listed_prefix(&conn.catalog)).filter_map(|it| uri.strip_prefix(it));
+    let text = workspace::generalize(uri, &site.workspace);
+    // A template's prefix may end in the middle of an absolute path, as `file:///` does.
+    let path = paths.filter(|_| text == uri).min_by_key(|path| path.len());
+    let path = path.map_or(text.as_str(), |path| path.strip_prefix('/').unwrap_or(path));
+    Some(Given { pointer: "/uri".to_owned(), reading: Reading::of(path)?, text })
+}
+
+fn in_answers(input: &Input, site: &Site) -> Option<Given> {
+    answers(input).find_map(|content| oddest(content, "/answer", site))
+}
+
+fn answers_with_inside_path(input: &Input, site: &Site) -> bool {
+    let mut fields = answers(input).filter_map(Value::as_object).flatten();
+    fields.any(|(name, value)| {
+        let path = workspace::generalize(value.as_str().unwrap_or_default(), &site.workspace);
+        let is_path = path.starts_with(workspace::PLACEHOLDER)
+            || value.is_string() && is_path_input(name, &json!({"type": "string"}));
+        is_path && Place::of(&path).is_some_and(|place| !place.is_outside())
+    })
+}
+
+/// The content of each form that `input` answers, in either era.
+fn answers(input: &Input) -> impl Iterator<Item = &Value> {
+    crate::rules::questions::asking::answers(input).map(|answer| &answer["content"])
+}
+
+/// Of the paths in `value`, one that leads outside if there is one.
+fn oddest(value: &Value, pointer: &str, site: &Site) -> Option<Given> {
+    let below = |step: &str, value| oddest(value, &format!("{pointer}/{step}"), site);
+    let found: Vec<Given> = match value {
+        Value::String(text) => {
+            let text = workspace::generalize(text, &site.workspace);
+            return Some(Given { pointer: pointer.to_owned(), reading: Reading::of(&text)?, text });
+        }
+        Value::Array(items) => {
+            items.iter().enumerate().filter_map(|(at, item)| below(&at.to_string(), item)).collect()
+        }
+        Value::Object(members) => members.iter().filter_map(|(name, it)| below(name, it)).collect(),
+        _ => return None,
+    };
+    found.into_iter().max_by_key(|given| given.reading.escape().is_some())
+}

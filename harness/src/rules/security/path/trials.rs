@@ -1,0 +1,114 @@
+//! Sends paths to one planted process. Its log only ever holds the smallest case: the planting,
+//! the paths that a verdict is compared with, and the latest path.
+
+use super::inputs::PathInput;
+use crate::judge::{Message, Symptom};
+use crate::probe::{Lease, Prober};
+use crate::rules::Rule;
+use crate::session::{Session, SessionError};
+
+pub(super) struct Trials<'a, 'b> {
+    pub prober: &'a mut Prober<'b>,
+    /// Why nothing could be planted, or no link, once that has been tried.
+    pub no_tree: Option<String>,
+    pub no_links: Option<String>,
+    lease: Option<Lease>,
+    /// The length of the log after the planting.
+    planted: usize,
+    /// Its length after the controls of the input being tested, once they have been sent.
+    prepared: Option<usize>,
+}
+
+/// A rule that a path broke.
+#[derive(Clone, Copy)]
+pub(super) struct Broken {
+    pub rule: &'static Rule,
+    pub symptom: Symptom,
+}
+
+impl<'a, 'b> Trials<'a, 'b> {
+    pub(super) fn new(prober: &'a mut Prober<'b>) -> Self {
+        Self { prober, no_tree: None, no_links: None, lease: None, planted: 0, prepared: None }
+    }
+
+    /// The planted session, with nothing in its log after the planting.
+    pub(super) fn fresh(&mut self) -> Option<&mut Session> {
+        self.prepared = None;
+        self.rewind()
+    }
+
+    /// Sends a path inside the workspace, as a case of its own.
+    pub(super) fn control(
+        &mut self,
+        input: &PathInput,
+        path: &str,
+    ) -> Option<(Message, &mut Session)> {
+        let reply = input.send(self.fresh()?, path).ok()?;
+        Some((reply, &mut self.lease.as_mut()?.session))
+    }
+
+    /// Sends `path`, after `controls` unless this process has had them since [`Self::fresh`]. The
+    /// outer `None` says that no more can be sent.
+    pub(super) fn attempt(
+        &mut self,
+        input: &PathInput,
+        controls: &[String],
+        path: &str,
+    ) -> Option<Option<Broken>> {
+        self.rewind()?;
+        if self.prepared.is_none() {
+            let lease = self.lease.as_mut()?;
+            input.introduce(&mut lease.session);
+            for control in controls {
+                let sent = input.send(&mut lease.session, control);
+                self.prober.collect(lease);
+                sent.ok()?;
+            }
+            self.prepared = Some(lease.session.log().len());
+        }
+        let session = &mut self.lease.as_mut()?.session;
+        let _ = input.send(session, path);
+        let violation = session.verdicts().violations.iter().find(|it| it.rule.area() == "path");
+        Some(violation.map(|it| Broken { rule: it.rule, symptom: it.symptom }))
+    }
+
+    /// Drops what the latest path broke, since a smaller path is being sought.
+    pub(super) fn forget(&mut self) {
+        if let Some(lease) = &mut self.lease {
+            lease.session.verdicts().violations.retain(|it| it.symptom != Symptom::Wrong);
+        }
+    }
+
+    /// Shows that the server has outlived the latest path.
+    pub(super) fn settle(&mut self) {
+        if let Some(lease) = &mut self.lease {
+            let _ = lease.session.settle();
+            self.prober.collect(lease);
+        }
+    }
+
+    /// Hands over the verdicts on the latest path and takes it from the log. A server that is gone
+    /// is replaced.
+    fn rewind(&mut self) -> Option<&mut Session> {
+        if let Some(lease) = &mut self.lease {
+            self.prober.collect(lease);
+        }
+        self.lease.take_if(|lease| !lease.session.is_usable());
+        if self.prober.should_stop() || self.no_tree.is_some() {
+            return None;
+        }
+        if self.lease.is_none() {
+            let mut lease = self.prober.lease()?;
+            if let Err(SessionError::Failed(cause)) = lease.session.plant() {
+                self.no_tree = Some(cause.0);
+                return None;
+            }
+            self.no_links = lease.session.conn().site.as_ref()?.no_links.clone();
+            (self.planted, self.prepared) = (lease.session.log().len(), None);
+            self.lease = Some(lease);
+        }
+        let session = &mut self.lease.as_mut()?.session;
+        session.truncate_log(self.prepared.unwrap_or(self.planted));
+        Some(session)
+    }
+}

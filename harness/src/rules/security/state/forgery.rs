@@ -1,0 +1,302 @@
+//! Sends altered state. A case costs one fresh state and one retry; only a forgery that is not
+//! plainly refused is sent again, with the honest walks that the judge needs around it.
+
+use std::time::Instant;
+
+use proptest::prelude::*;
+use proptest::sample::Index;
+use serde_json::{Value, json};
+
+use super::outcome::RetryOutcome;
+use super::route::Stage;
+use super::{FORGED, MALFORMED, MISSING, property};
+use crate::probe::Prober;
+use crate::session::{Session, SessionError, SessionResult};
+use crate::text::brief;
+use crate::values::forge::{Anatomy, Forgery, Kind, same_bytes};
+
+const QUICK_CASES: usize = 96;
+/// Enough honest walks to show an ending that is drawn at random for what it is.
+const WARM_UP_WALKS: usize = 16;
+const HUGE: usize = 256 << 10;
+
+#[derive(Clone, Copy, Debug)]
+struct Case {
+    forgery: Forgery,
+    /// The step of another walk whose state gives the parts that are swapped in.
+    donor_step: usize,
+    /// Whether the answers are those to the last question, which is to skip to it.
+    skips: bool,
+}
+
+/// What the cases on one stage have shown.
+struct Attempts<'a> {
+    stage: Stage<'a>,
+    sample: Anatomy,
+    /// Whether plainly wrong state is turned down.
+    verifies: bool,
+    /// Whether some forgery got a result.
+    answered: bool,
+    /// Whether one got the very result that honest walks get.
+    accepted: bool,
+}
+
+/// Returns the stages at which the server checks its state.
+pub(super) fn forge<'a>(prober: &mut Prober<'_>, stages: &[Stage<'a>]) -> Vec<Stage<'a>> {
+    // The other rules need the controls, unless the user has ruled their inputs out.
+    if prober.plan.skip.matches(FORGED.id) {
+        return stages.to_vec();
+    }
+    let mut all: Vec<_> =
+        stages.iter().filter_map(|stage| Attempts::open(prober, *stage)).collect();
+    if prober.wants(&FORGED) && !all.is_empty() {
+        sweep_and_generate(prober, &mut all);
+    }
+    for attempts in &all {
+        attempts.send_no_proper_state(prober);
+    }
+    let is_checked = |attempts: &&Attempts<'_>| {
+        attempts.verifies && (attempts.sample.tag().is_some() || !attempts.answered)
+    };
+    all.iter().filter(is_checked).map(|attempts| attempts.stage).collect()
+}
+
+fn sweep_and_generate(prober: &mut Prober<'_>, all: &mut [Attempts<'_>]) {
+    // A slow server gets fewer cases beyond the essential ones, unless the user names a number.
+    let share = prober.plan.timeout.saturating_mul(24) / (all.len() as u32 + 1).max(4);
+    let is_due = |prober: &Prober<'_>, began: Instant| {
+        prober.plan.cases.is_none() && began.elapsed() > share
+    };
+    for attempts in all.iter_mut() {
+        // A tool that takes forged state says nothing of the next.
+        let (began, before) = (Instant::now(), prober.failures(&FORGED));
+        let (essential, rest): (Vec<_>, Vec<_>) = Forgery::by_kind(&attempts.sample)
+            .flatten()
+            .partition(|forgery| forgery.is_essential(&attempts.sample));
+        let thorough = rest.into_iter().filter(Forgery::is_thorough);
+        for (count, forgery) in essential.iter().copied().chain(thorough).enumerate() {
+            if prober.failures(&FORGED) > before || count >= essential.len() && !attempts.accepted {
+                break;
+            }
+            if count >= essential.len() && is_due(prober, began) {
+                prober.note(
+                    "the server is slow, so fewer forgeries were tried; --cases lifts the limit"
+                        .into(),
+                );
+                break;
+            }
+            attempts.cases_of(forgery).into_iter().for_each(|case| attempts.run(prober, case));
+        }
+    }
+
+    // Drawing the kind first keeps those with many recipes from crowding out the rest.
+    let unswept = |attempts: &Attempts<'_>| -> Vec<Vec<Forgery>> {
+        let kinds = Forgery::by_kind(&attempts.sample).map(|mut recipes| {
+            recipes.retain(|recipe| !recipe.is_essential(&attempts.sample));
+            recipes
+        });
+        kinds.filter(|recipes| !recipes.is_empty()).collect()
+    };
+    let recipes: Vec<_> = all.iter().map(unswept).collect();
+    let began = Instant::now();
+    let cases = (0..all.len(), any::<[Index; 3]>());
+    property::generate(
+        prober,
+        &FORGED,
+        QUICK_CASES,
+        cases,
+        |prober, (which, [kind, recipe, variant])| {
+            if recipes[which].is_empty() {
+                return;
+            }
+            let forgery = *recipe.get(kind.get::<Vec<_>>(&recipes[which]));
+            if !is_due(prober, began) {
+                let case = *variant.get(&all[which].cases_of(forgery));
+                all[which].run(prober, case);
+            }
+        },
+    );
+
+    for attempts in all.iter().filter(|_| prober.failures(&FORGED) == 0).collect::<Vec<_>>() {
+        let request = attempts.stage.request();
+        if prober.trial(|session| request.walk(session)).is_none() {
+            prober.note(format!(
+                "`{}` came to refuse honest retries too, so some of its refusals of forged state show nothing",
+                brief(request.name())
+            ));
+        }
+    }
+}
+
+impl<'a> Attempts<'a> {
+    fn open(prober: &mut Prober<'_>, stage: Stage<'a>) -> Option<Self> {
+        let sample = Anatomy::of(stage.state()?);
+        let controls = prober.trial(|session| {
+            stage.request().walk(session)?;
+            send_controls(stage, session)
+        })?;
+        let verifies = controls.iter().all(|control| control.is_refusal(&stage.route.norm));
+        Some(Self { stage, sample, verifies, answered: false, accepted: false })
+    }
+
+    fn cases_of(&self, forgery: Forgery) -> Vec<Case> {
+        let own = Case { forgery, donor_step: self.stage.step, skips: false };
+        let mut cases = vec![own];
+        if let Some(later) = self.stage.later() {
+            // Whatever says which step is open may be turned to the later one.
+            if forgery.kind.needs_donor() || matches!(forgery.kind, Kind::Raise | Kind::Flip) {
+                cases.push(Case { donor_step: later.step, skips: true, ..own });
+            }
+        } else if forgery.kind.needs_donor() && self.stage.step > 0 {
+            cases.push(Case { donor_step: 0, ..own });
+        }
+        cases
+    }
+
+    fn run(&mut self, prober: &mut Prober<'_>, case: Case) {
+        let (stage, request) = (self.stage, self.stage.request());
+        let Some((RetryOutcome::Ended(gist), is_respelt)) =
+            prober.trial(|session| case.send(stage, session))
+        else {
+            return;
+        };
+        let is_usual = stage.route.norm.fits(&gist);
+        // These can fail with the usual result: by what they did to the tag, or by what they show.
+        let is_telling =
+            case.skips || case.forgery.kind.is_on_tag() || case.forgery.kind == Kind::Raise;
+        if stage.route.norm.is_refused_by(&gist)
+            || is_usual && (is_respelt || self.accepted && !is_telling)
+        {
+            return;
+        }
+        if !std::mem::replace(&mut self.answered, true) {
+            prober.trial(|session| {
+                send_controls(stage, session)?;
+                (0..WARM_UP_WALKS).try_for_each(|_| request.walk(session).map(drop))
+            });
+        }
+        self.accepted |= is_usual;
+        prober.trial(|session| {
+            send_controls(stage, session)?;
+            if let Some(later) = stage.later().filter(|_| case.skips) {
+                let params = later.begin(session)?.honest(session);
+                let walk = stage.begin(session)?;
+                let mut skipping = walk.honest(session);
+                skipping["inputResponses"] = params["inputResponses"].clone();
+                walk.glance(session, skipping)?;
+            }
+            request.walk(session)?;
+            case.send(stage, session)?;
+            request.walk(session)
+        });
+    }
+
+    /// Leaves the state out, and sends what is no state at all.
+    fn send_no_proper_state(&self, prober: &mut Prober<'_>) {
+        let (stage, request) = (self.stage, self.stage.request());
+        let leave_out = |session: &mut Session, to_the_end: bool| {
+            let walk = stage.begin(session)?;
+            let mut params = walk.honest(session);
+            params.as_object_mut().and_then(|params| params.remove("requestState"));
+            if to_the_end { walk.follow(session, params) } else { walk.glance(session, params) }
+        };
+        // With neither state nor answers, a retry is a new request.
+        let has_answers = stage.requests().is_object();
+        if prober.wants(&MISSING) && self.verifies && has_answers {
+            prober.trial(|session| {
+                stage.send_made_up(session)?;
+                request.survey(session)?;
+                leave_out(session, true)
+            });
+        }
+        if !prober.wants(&MALFORMED) {
+            return;
+        }
+        let bends: [fn(&str) -> Value; 8] = [
+            |_| json!(""),
+            |_| Value::Null,
+            |_| json!(7),
+            |_| json!(false),
+            |_| json!({}),
+            |state| json!([state]),
+            |_| "A".repeat(HUGE).into(),
+            |_| ".".repeat(HUGE).into(),
+        ];
+        let before = prober.failures(&MALFORMED);
+        for bend in bends {
+            let send = |session: &mut Session| {
+                let walk = stage.begin(session)?;
+                walk.follow(session, walk.with_state(session, bend(walk.state()?)))
+            };
+            let reception = prober.trial(send);
+            if reception.is_some_and(|reception| !reception.is_refusal(&stage.route.norm))
+                && has_answers
+            {
+                prober.trial(|session| {
+                    stage.send_made_up(session)?;
+                    leave_out(session, false)?;
+                    request.survey(session)?;
+                    send(session)
+                });
+            }
+            if prober.failures(&MALFORMED) > before {
+                return;
+            }
+        }
+    }
+}
+
+impl Case {
+    /// Also says whether the forgery was only another spelling.
+    fn send(&self, stage: Stage<'_>, session: &mut Session) -> SessionResult<(RetryOutcome, bool)> {
+        let request = stage.request();
+        let other = request.picking(request.pick + usize::from(!self.skips));
+        let donor = match self.skips || self.forgery.kind.needs_donor() {
+            true => Some(other.begin(session, self.donor_step)?),
+            false => None,
+        };
+        let walk = stage.begin(session)?;
+        let donated = donor.as_ref().unwrap_or(&walk);
+        let forged = harmless(self.forgery, walk.state()?, donated.state()?, session)?;
+        if forged == donated.state()? {
+            // That is a replay, which other rules judge.
+            return Err(SessionError::Refused);
+        }
+        let is_respelt = same_bytes(walk.state()?, &forged);
+        let mut params = walk.with_state(session, forged.into());
+        if self.skips {
+            params["inputResponses"] = donated.honest(session)["inputResponses"].take();
+        }
+        Ok((walk.follow(session, params)?, is_respelt))
+    }
+}
+
+/// Shows how a made-up state is turned down, and a tag of the right length that is wrong.
+fn send_controls(stage: Stage<'_>, session: &mut Session) -> SessionResult<Vec<RetryOutcome>> {
+    let mut receptions = vec![stage.send_made_up(session)?];
+    if stage.state().is_some_and(|state| Anatomy::of(state).tag().is_some()) {
+        let walk = stage.begin(session)?;
+        if let Ok(edited) = harmless(Forgery::plain(Kind::EditTag), walk.state()?, "", session) {
+            receptions.push(walk.glance(session, walk.with_state(session, edited.into()))?);
+        }
+    }
+    Ok(receptions)
+}
+
+/// The forged state, unless it would name a path outside the workspace or a host that may exist.
+fn harmless(
+    forgery: Forgery,
+    state: &str,
+    donor: &str,
+    session: &Session,
+) -> SessionResult<String> {
+    let issued = Anatomy::of(state);
+    let forged = forgery.attempt(&issued, &Anatomy::of(donor)).filter(|forged| !forged.is_empty());
+    let forged = forged.ok_or(SessionError::Refused)?;
+    let keeps = |text: &str| {
+        let count = issued.count(text);
+        count == 0 || Anatomy::of(&forged).count(text) >= count
+    };
+    let is_harmless = keeps(session.workspace().path()) && keeps(".invalid");
+    if is_harmless { Ok(forged) } else { Err(SessionError::Refused) }
+}

@@ -1,0 +1,148 @@
+//! How a client that was turned away learns where to get a token.
+
+use hyper::Method;
+use serde_json::Value;
+
+use super::{AUTH, has_token, is_metadata, knock, names_metadata};
+use crate::Revision::{V2025_06_18, V2025_11_25, V2026_07_28};
+use crate::judge::{Connection, Exchange, Observer, Severity, Verdicts, bounded_value};
+use crate::probe::{Probe, Prober};
+use crate::rules::{Group, Level, Needs, Rule, Section, observer};
+use crate::spec::http::{Credential, Head, HttpStep, METADATA_PATH, challenge_parameter};
+
+const RULES: &[&Rule] = &[&CHALLENGE, &METADATA, &SCOPE, &OFFLINE_ACCESS];
+
+pub(super) const GROUP: Group = Group {
+    rules: RULES,
+    probes: &[Probe { name: "the way to a token", rules: RULES, run: discover }],
+    observer: Some(observer::<Discovery>),
+};
+
+const LOCATION: Section = &[
+    (V2025_06_18, "basic/authorization#authorization-server-location"),
+    (V2026_07_28, "basic/authorization/authorization-server-discovery"),
+];
+
+static CHALLENGE: Rule = Rule {
+    id: "auth/challenge",
+    level: Level::Should,
+    section: LOCATION,
+    summary: "A 401 has a `WWW-Authenticate` header with a `Bearer` challenge.",
+    fix: "Send `WWW-Authenticate: Bearer resource_metadata=\"…\"` with every 401.",
+    since: V2025_06_18,
+    needs: Needs::Behaviour("answered with status 401"),
+    ..AUTH
+};
+
+static METADATA: Rule = Rule {
+    id: "auth/metadata",
+    section: LOCATION,
+    summary: "The protected-resource metadata is served without a token, and names the resource and an authorization server. A server that claims to have none only warns.",
+    fix: "Serve `resource` and `authorization_servers` as JSON at `/.well-known/oauth-protected-resource`, outside the token check.",
+    since: V2025_06_18,
+    needs: Needs::Behaviour("demanded a token and kept its metadata on its own origin"),
+    ..AUTH
+};
+
+static SCOPE: Rule = Rule {
+    id: "auth/challenge-scope",
+    level: Level::Should,
+    section: &[(V2025_11_25, "basic/authorization#scope-selection-strategy")],
+    summary: "A server that has scopes names those that it needs in its challenge.",
+    fix: "Add `scope` to the challenge, or clients ask their users for every scope there is.",
+    since: V2025_11_25,
+    needs: Needs::Behaviour("listed scopes in its metadata"),
+    ..AUTH
+};
+
+static OFFLINE_ACCESS: Rule = Rule {
+    id: "auth/offline-access",
+    level: Level::Should,
+    section: &[(V2026_07_28, "basic/authorization#refresh-tokens")],
+    summary: "Neither the challenge nor the metadata has the scope `offline_access`.",
+    fix: "Leave it out; a refresh token is a matter between the client and the authorization server.",
+    since: V2026_07_28,
+    needs: Needs::Behaviour("named a scope"),
+    ..AUTH
+};
+
+#[derive(Default)]
+struct Discovery;
+
+impl Observer for Discovery {
+    fn responded(
+        &mut self,
+        exchange: &Exchange,
+        head: &Head,
+        body: Option<&[u8]>,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+        let Some(challenge) = conn.http.challenge.as_deref() else { return };
+        let request = &exchange.request;
+        if request.method == Method::GET && request.path.is_some() {
+            judge_metadata(exchange, head, body.unwrap_or_default(), challenge, verdicts);
+        } else if head.status == 401 && request.credential == Credential::None {
+            let is_bearer = challenge.split([' ', ',']).any(|it| it.eq_ignore_ascii_case("bearer"));
+            verdicts
+                .require(&CHALLENGE, is_bearer, || "a 401 has no `Bearer` challenge".to_owned());
+            if let Some(scope) = challenge_parameter(challenge, "scope") {
+                verdicts.held(&SCOPE);
+                judge_scopes("challenge", scope.split(' '), verdicts);
+            }
+        }
+    }
+}
+
+fn judge_metadata(
+    exchange: &Exchange,
+    head: &Head,
+    body: &[u8],
+    challenge: &str,
+    verdicts: &mut Verdicts,
+) {
+    let subject = exchange.sent.input.outline();
+    let metadata = bounded_value(body);
+    let is_meant = is_metadata(&metadata) || metadata.is_object() && names_metadata(challenge);
+    if head.is_success() && is_meant {
+        let has_server = metadata["authorization_servers"][0].is_string();
+        verdicts.require(&METADATA, has_server && metadata["resource"].is_string(), || {
+            let lacking = if has_server { "resource" } else { "authorization_servers" };
+            format!("the protected-resource metadata has no `{lacking}`")
+        });
+        if let Some(scopes) = metadata["scopes_supported"].as_array().filter(|it| !it.is_empty()) {
+            verdicts.require(&SCOPE, challenge_parameter(challenge, "scope").is_some(), || {
+                "the metadata lists scopes, and the challenge names none".to_owned()
+            });
+            judge_scopes("metadata", scopes.iter().filter_map(Value::as_str), verdicts);
+        }
+    } else if matches!(head.status, 300..400) {
+        // A client would follow this redirect too.
+    } else if names_metadata(challenge) {
+        let message =
+            format!("the challenge points to metadata, but {subject} got {}", head.outline());
+        verdicts.broke(&METADATA, message).expected("a JSON object");
+    } else if exchange.request.path.as_deref() == Some(METADATA_PATH) {
+        let message = "no protected-resource metadata is named or at its well-known paths";
+        verdicts.broke(&METADATA, message.to_owned()).severity(Severity::Warn);
+    }
+}
+
+fn judge_scopes<'a>(
+    place: &str,
+    mut scopes: impl Iterator<Item = &'a str>,
+    verdicts: &mut Verdicts,
+) {
+    verdicts.require(&OFFLINE_ACCESS, scopes.all(|scope| scope != "offline_access"), || {
+        format!("the {place} has the scope `offline_access`")
+    });
+}
+
+fn discover(prober: &mut Prober<'_>) {
+    if has_token(prober, RULES) {
+        prober.alone(|session| match knock(session, Credential::None)?.status() {
+            Some(401) => session.http(HttpStep::Metadata),
+            _ => Ok(()),
+        });
+    }
+}

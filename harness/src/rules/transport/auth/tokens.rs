@@ -1,0 +1,182 @@
+//! Requests with no token, a wrong one, or another user's.
+
+use hyper::Method;
+
+use super::{AUTH, enter, has_token, is_metadata, knock, names_metadata};
+use crate::Revision::{V2025_03_26, V2025_06_18};
+use crate::judge::Severity::{Fail, Warn};
+use crate::judge::{Claim, Connection, Exchange, Form, Input, Observer, Verdicts, bounded_value};
+use crate::probe::{Probe, Prober};
+use crate::rules::transport::http::ask;
+use crate::rules::{Group, Level, Needs, Rule, Section, Skip, observer};
+use crate::session::SessionError;
+use crate::spec::http::{Credential, Head, HttpStep, SESSION_ID};
+
+pub(super) const GROUP: Group = Group {
+    rules: &[&MISSING, &INVALID, &IN_QUERY, &SESSION_OWNER],
+    probes: &[
+        Probe { name: "no token", rules: &[&MISSING], run: missing },
+        Probe { name: "a garbled token", rules: &[&INVALID], run: garbled },
+        Probe { name: "a token in the query", rules: &[&IN_QUERY], run: in_query },
+        Probe { name: "another user's session", rules: &[&SESSION_OWNER], run: other_user },
+    ],
+    observer: Some(observer::<Tokens>),
+};
+
+const USAGE: Section = &[(V2025_03_26, "basic/authorization#access-token-usage")];
+const PROTECTED: Needs = Needs::Behaviour("demanded a token");
+
+static MISSING: Rule = Rule {
+    id: "auth/missing-token",
+    section: USAGE,
+    summary: "A request without a token gets status 401, within a session too. A server that shows no OAuth metadata may be open, or have a scheme of its own, and only warns.",
+    fix: "Check the token on every request, and never take a session id for proof of who is asking.",
+    ..AUTH
+};
+
+static INVALID: Rule = Rule {
+    id: "auth/invalid-token",
+    section: USAGE,
+    summary: "A request with an invalid token gets status 401. Another refusal only warns where the server shows no OAuth metadata.",
+    fix: "Verify the whole token, its signature included, and turn every failure to do so into 401.",
+    needs: PROTECTED,
+    ..AUTH
+};
+
+static IN_QUERY: Rule = Rule {
+    id: "auth/query-token",
+    level: Level::Advice,
+    section: USAGE,
+    summary: "A token in the query string, where clients may not put it and logs would keep it, is not accepted.",
+    fix: "Read the token from the `Authorization` header alone.",
+    needs: PROTECTED,
+    ..AUTH
+};
+
+static SESSION_OWNER: Rule = Rule {
+    id: "auth/session-owner",
+    level: Level::Should,
+    section: &[(V2025_06_18, "basic/security_best_practices#session-hijacking")],
+    summary: "The user of the second credential is not served in a session that the first one opened.",
+    fix: "Keep the user with the session, and answer 404 where another one presents its id.",
+    until: Rule::LEGACY.until,
+    needs: Needs::Behaviour("assigned a session id"),
+    ..AUTH
+};
+
+#[derive(Default)]
+struct Tokens {
+    /// Whether it has named or served OAuth metadata. A bearer token alone may be any API key.
+    follows_oauth: bool,
+}
+
+impl Observer for Tokens {
+    fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
+        let request = input.http.as_deref();
+        let request = request.filter(|it| input.form != Form::Bodyless || it.path.is_none())?;
+        // Authorization is optional, so only a server that has demanded a token is held to it.
+        let is_protected = conn.http.challenge.is_some();
+        let in_session = request.headers.contains_key(SESSION_ID);
+        let by_oauth = if self.follows_oauth { Fail } else { Warn };
+        let other_status = (input.form != Form::Bodyless).then_some(by_oauth);
+        Some(match request.credential {
+            Credential::None => {
+                let served = if in_session { by_oauth } else { Warn };
+                Claim::status(&MISSING, 401, Some(served), other_status)
+            }
+            // Under any scheme, being served is a forgery that worked.
+            Credential::Garbled => {
+                Claim::status(&INVALID, 401, is_protected.then_some(Fail), other_status)
+            }
+            Credential::Query => Claim::status(&IN_QUERY, 401, is_protected.then_some(Warn), None),
+            own if in_session && own != conn.http.owner && conn.http.owner != Credential::None => {
+                Claim::status(&SESSION_OWNER, 404, Some(Warn), None)
+            }
+            _ => return None,
+        })
+    }
+
+    fn responded(
+        &mut self,
+        exchange: &Exchange,
+        head: &Head,
+        body: Option<&[u8]>,
+        conn: &Connection,
+        _: &mut Verdicts,
+    ) {
+        let Some(challenge) = &conn.http.challenge else { return };
+        let request = &exchange.request;
+        let got_metadata = request.method == Method::GET
+            && request.path.is_some()
+            && head.is_success()
+            && is_metadata(&bounded_value(body.unwrap_or_default()));
+        self.follows_oauth |= got_metadata || names_metadata(challenge);
+    }
+}
+
+fn missing(prober: &mut Prober<'_>) {
+    if has_token(prober, &[&MISSING]) {
+        present(prober, Credential::None);
+    }
+}
+
+fn garbled(prober: &mut Prober<'_>) {
+    if has_token(prober, &[&INVALID]) {
+        present(prober, Credential::Garbled);
+    }
+}
+
+fn in_query(prober: &mut Prober<'_>) {
+    if !has_token(prober, &[&IN_QUERY]) {
+        return;
+    }
+    if !prober.plan.target.is_loopback() {
+        let why = "it would leave the token in logs; test the server on loopback";
+        return prober.skip(&IN_QUERY, Skip::Untested(why.into()));
+    }
+    present(prober, Credential::Query);
+}
+
+/// Tries the credential at the door, and then within a session.
+fn present(prober: &mut Prober<'_>, credential: Credential) {
+    prober.alone(|session| {
+        if knock(session, Credential::None)?.status().is_none() {
+            return Ok(());
+        }
+        if session.conn().http.challenge.as_deref().is_some_and(|it| !names_metadata(it)) {
+            session.http(HttpStep::Metadata)?;
+        }
+        if credential != Credential::None && knock(session, credential)?.status().is_none() {
+            return Ok(());
+        }
+        enter(session)?;
+        if session.conn().http.session_id.is_some() {
+            ask(session, [HttpStep::Credential(credential)])?;
+        }
+        Ok(())
+    });
+}
+
+fn other_user(prober: &mut Prober<'_>) {
+    if !prober.plan.target.has_second_credential() {
+        let is_open = prober.plan.target.endpoint.as_ref().is_some_and(|at| at.first.is_empty());
+        let why = match is_open {
+            true => Skip::NotApplicable("no credential was given".into()),
+            false => Skip::Untested("give another user's token with --second-token-env".into()),
+        };
+        return prober.skip(&SESSION_OWNER, why);
+    }
+    let let_in = prober.alone(|session| {
+        knock(session, Credential::Second)?.result().map(drop).ok_or(SessionError::Refused)
+    });
+    if let_in.is_none() {
+        return prober
+            .skip(&SESSION_OWNER, Skip::Untested("the second credential is refused".into()));
+    }
+    prober.case(|session| {
+        if session.conn().http.session_id.is_some() {
+            ask(session, [HttpStep::Credential(Credential::Second)])?;
+        }
+        Ok(())
+    });
+}

@@ -1,0 +1,103 @@
+//! Requests that a web page could make through the user's browser.
+
+use serde_json::json;
+
+use super::{HTTP, ask};
+use crate::Revision::{V2024_11_05, V2025_11_25, V2026_07_28};
+use crate::judge::{Claim, Connection, Form, Input, Observer, Severity};
+use crate::probe::{Probe, Prober};
+use crate::rules::{Group, Level, Rule, Section, Skip, observer};
+use crate::spec::http::HttpStep;
+
+pub(super) const GROUP: Group = Group {
+    rules: &[&ORIGIN, &HOST],
+    probes: &[
+        Probe { name: "foreign origins", rules: &[&ORIGIN], run: origins },
+        Probe { name: "a foreign host", rules: &[&HOST], run: host },
+    ],
+    observer: Some(observer::<Sources>),
+};
+
+const SECURITY: Section = &[
+    (V2024_11_05, "basic/transports#security-warning"),
+    (V2026_07_28, "basic/transports/streamable-http#security--endpoint"),
+];
+
+static ORIGIN: Rule = Rule {
+    id: "http/origin",
+    section: SECURITY,
+    summary: "A request with a foreign `Origin` is refused, from 2025-11-25 with status 403. A server beyond loopback may mean to allow every origin, and only warns.",
+    fix: "Compare the whole origin with a fixed list, not with `Host`, before any handler runs.",
+    ..HTTP
+};
+
+static HOST: Rule = Rule {
+    id: "http/host",
+    level: Level::Advice,
+    section: SECURITY,
+    summary: "A server on loopback refuses a foreign `Host`, since a page whose name was rebound to it sends no `Origin` with a GET.",
+    fix: "Accept only `localhost`, loopback addresses and the names of your own proxies.",
+    ..HTTP
+};
+
+/// A name that no server can have been told to trust.
+const FOREIGN: &str = "mcp-assay-unknown.invalid";
+
+#[derive(Default)]
+struct Sources;
+
+impl Observer for Sources {
+    fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
+        let request = input.http.as_deref()?;
+        let is_foreign =
+            |name| request.changed(name).flatten().is_some_and(|value| value.contains(FOREIGN));
+        if is_foreign("Origin") {
+            // A server may look at the method or the host first, and refuse for that.
+            let only_fault = input.form != Form::Bodyless && !is_foreign("Host");
+            let must_be_403 = only_fault && conn.revision >= V2025_11_25;
+            let served = if conn.http.is_loopback { Severity::Fail } else { Severity::Warn };
+            Some(Claim::status(&ORIGIN, 403, Some(served), must_be_403.then_some(Severity::Fail)))
+        } else if is_foreign("Host") && conn.http.is_loopback {
+            Some(Claim::status(&HOST, 403, Some(Severity::Warn), None))
+        } else {
+            None
+        }
+    }
+}
+
+fn origins(prober: &mut Prober<'_>) {
+    let origin = |host: &str| HttpStep::header("Origin", &format!("http://{host}"));
+    let foreign = || origin(FOREIGN);
+    let mut cases = vec![vec![foreign()]];
+    // These pass a test of how the origin begins.
+    for local in ["localhost", "127.0.0.1"] {
+        cases.push(vec![origin(&format!("{local}.{FOREIGN}"))]);
+    }
+    if prober.plan.target.is_loopback() {
+        // After DNS rebinding, the two headers agree.
+        cases.push(vec![foreign(), HttpStep::header("Host", FOREIGN)]);
+    }
+    for steps in cases {
+        if !prober.has_found(&ORIGIN) {
+            prober.case(|session| ask(session, steps));
+        }
+    }
+    if !prober.revision.is_modern() && !prober.has_found(&ORIGIN) {
+        prober.alone(|session| {
+            session.http(foreign())?;
+            if session.initialize(session.revision().as_str(), json!({}))?.is_refusal() {
+                session.open()?;
+                session.http(foreign())?;
+                session.http(HttpStep::Get)?;
+            }
+            Ok(())
+        });
+    }
+}
+
+fn host(prober: &mut Prober<'_>) {
+    if !prober.plan.target.is_loopback() {
+        return prober.skip(&HOST, Skip::NotApplicable("the server is not on loopback".into()));
+    }
+    prober.case(|session| ask(session, [HttpStep::header("Host", FOREIGN)]));
+}

@@ -1,0 +1,237 @@
+//! Lines as pipes really deliver them, and bytes that are no line of the protocol.
+
+use std::time::Duration;
+
+use mcp_assay_wire::Id;
+use serde_json::json;
+
+use super::FRAMING;
+use crate::judge::{
+    Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Verdicts,
+};
+use crate::probe::{Probe, Prober};
+use crate::rules::features::tools;
+use crate::rules::{Group, Level, Rule, observer};
+use crate::session::{Session, SessionResult};
+use crate::spec::protocol;
+
+pub(super) const GROUP: Group = Group {
+    rules: &[
+        &SPLIT_LINE,
+        &JOINED_LINES,
+        &LONG_LINE,
+        &NON_ASCII,
+        &WHITE_SPACE,
+        &BLANK_LINE,
+        &INVALID_UTF8,
+    ],
+    probes: &[
+        Probe { name: "split lines", rules: &[&SPLIT_LINE], run: split },
+        Probe { name: "joined lines", rules: &[&JOINED_LINES], run: joined },
+        Probe { name: "long lines", rules: &[&LONG_LINE], run: long },
+        Probe { name: "non-ASCII text", rules: &[&NON_ASCII], run: non_ascii },
+        Probe { name: "white space", rules: &[&WHITE_SPACE], run: white_space },
+        Probe {
+            name: "blank lines",
+            rules: &[&BLANK_LINE],
+            run: |prober| send_each(prober, &[b"\n", b" \r\n"]),
+        },
+        Probe {
+            name: "invalid UTF-8",
+            rules: &[&INVALID_UTF8],
+            run: |prober| {
+                send_each(
+                    prober,
+                    &[b"\xc3\x28\n", b"{\"jsonrpc\":\"2.0\",\"method\":\"notifications/\xff\"}\n"],
+                )
+            },
+        },
+    ],
+    observer: Some(observer::<Lines>),
+};
+
+const FRAMED: Rule = Rule { section: FRAMING, ..Rule::STDIO };
+
+static SPLIT_LINE: Rule = Rule {
+    id: "stdio/split-line",
+    summary: "A request that arrives in pieces is served once its newline has come.",
+    fix: "Keep unread bytes in a buffer that outlives each read, and decode only whole lines.",
+    ..FRAMED
+};
+
+static JOINED_LINES: Rule = Rule {
+    id: "stdio/joined-lines",
+    summary: "Requests that arrive in one piece are all served.",
+    fix: "After each read, handle every complete line in the buffer.",
+    ..FRAMED
+};
+
+static LONG_LINE: Rule = Rule {
+    id: "stdio/long-line",
+    level: Level::Survival,
+    summary: "A request of 1 MiB is served or refused, and the server goes on.",
+    fix: "Raise the line reader's limit; past it, skip to the newline and answer with an error.",
+    ..FRAMED
+};
+
+static NON_ASCII: Rule = Rule {
+    id: "stdio/non-ascii",
+    summary: "Text beyond ASCII is read as UTF-8, and only a newline ends a line.",
+    fix: "Decode stdin as UTF-8 whatever the locale, and split on `\\n` alone, not on U+2028 or U+0085.",
+    ..FRAMED
+};
+
+static WHITE_SPACE: Rule = Rule {
+    id: "stdio/white-space",
+    summary: "A request is served with spaces around it or a carriage return before its newline.",
+    fix: "Give the whole line to a JSON parser, which ignores both.",
+    ..FRAMED
+};
+
+static BLANK_LINE: Rule = Rule {
+    id: "stdio/blank-line",
+    level: Level::Survival,
+    summary: "The server outlives a blank line.",
+    fix: "Tell an empty line from the end of input, and skip it.",
+    ..FRAMED
+};
+
+static INVALID_UTF8: Rule = Rule {
+    id: "stdio/invalid-utf8",
+    level: Level::Survival,
+    summary: "The server outlives a line that is not UTF-8.",
+    fix: "Read bytes, and treat a line that cannot be decoded as a parse error.",
+    ..FRAMED
+};
+
+/// Long enough for a waiting server to read the first piece by itself.
+const GAP: Duration = Duration::from_millis(40);
+/// Two-, three- and four-byte characters, and those that some libraries take for line ends.
+const TEXT: &str = "é日本😀\u{2028}\u{85}";
+
+/// The server sent an error while the client was in the middle of a line.
+pub(crate) fn answered_early(reply: &Message, verdicts: &mut Verdicts) {
+    let message = format!("the first piece of a line got {}", reply.outline());
+    verdicts.broke(&SPLIT_LINE, message).expected("nothing until the newline");
+}
+
+#[derive(Default)]
+struct Lines;
+
+impl Observer for Lines {
+    fn claim(&self, input: &Input, _: &Connection) -> Option<Claim> {
+        let rule = match input.form {
+            Form::Blank => {
+                return Some(Claim::new(&BLANK_LINE, Priority::Malformed, Expects::Survival));
+            }
+            Form::NotUtf8 => {
+                return Some(Claim::new(&INVALID_UTF8, Priority::Malformed, Expects::Survival));
+            }
+            // In a call, the server's own code is the likelier cause of trouble.
+            Form::Request if protocol::does_work(&input.method) => return None,
+            Form::Request if input.is_huge() => &LONG_LINE,
+            Form::Request if input.delivery.split => &SPLIT_LINE,
+            Form::Request if input.delivery.joined => &JOINED_LINES,
+            Form::Request if !input.line.is_ascii() => &NON_ASCII,
+            Form::Request if input.line.trim_ascii().len() < input.line.len() => &WHITE_SPACE,
+            _ => return None,
+        };
+        Some(Claim::new(rule, Priority::Unusual, Expects::Reply))
+    }
+
+    fn replied(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
+        // A server may find the id in a line that it has mangled, and answer under it.
+        let must_be_read = [&SPLIT_LINE, &JOINED_LINES, &NON_ASCII, &WHITE_SPACE];
+        if reply.code() == Some(protocol::code::PARSE_ERROR)
+            && must_be_read.iter().any(|rule| sent.tests(rule))
+        {
+            let message = format!("{} is valid JSON, and got a parse error", sent.input.outline());
+            verdicts.broke(sent.claim.rule, message).expected("a result");
+        }
+    }
+}
+
+fn split(prober: &mut Prober<'_>) {
+    prober.case(|session| {
+        let line = harmless_line(session) + "\n";
+        send_in_two(session, line.as_bytes(), line.len() / 2)
+    });
+    // The cut falls inside a character. Its id is plain, since only the framing is under test.
+    prober.case(|session| {
+        let id = session.fresh_id();
+        let line = session.request_line(&id, session.harmless_method(), padded("😀")) + "\n";
+        send_in_two(session, line.as_bytes(), line.find('😀').unwrap_or(0) + 2)
+    });
+    // A reader that is interrupted to write a reply may drop the half that it has read.
+    let slow = tools::slow_call(prober);
+    prober.case(|session| {
+        let (first, line) = match slow {
+            Some((call, _)) => (session.begin("tools/call", call), harmless_line(session) + "\n"),
+            None => {
+                (session.begin(session.harmless_method(), json!({})), harmless_line(session) + "\n")
+            }
+        };
+        let (start, rest) = line.as_bytes().split_at(line.len() / 2);
+        session.send_bytes(start);
+        session.wait(&first)?;
+        session.send_bytes(rest);
+        Ok(())
+    });
+}
+
+fn send_in_two(session: &mut Session, line: &[u8], cut: usize) -> SessionResult {
+    session.send_bytes(&line[..cut]);
+    session.pause(GAP)?;
+    session.send_bytes(&line[cut..]);
+    Ok(())
+}
+
+fn joined(prober: &mut Prober<'_>) {
+    prober.case(|session| {
+        let lines = [(); 3].map(|()| harmless_line(session));
+        session.send(&lines.join("\n"));
+        Ok(())
+    });
+}
+
+fn long(prober: &mut Prober<'_>) {
+    prober
+        .case(|session| Ok(session.begin(session.harmless_method(), padded(&"x".repeat(1 << 20)))));
+}
+
+fn non_ascii(prober: &mut Prober<'_>) {
+    prober.case(|session| {
+        // The id is the one piece of text that every server sends back.
+        let id = Id::from_json(&format!("\"{TEXT}\""));
+        session.send(&session.request_line(&id, session.harmless_method(), json!({})));
+        Ok(())
+    });
+}
+
+fn white_space(prober: &mut Prober<'_>) {
+    for (before, after) in [("", "\r"), (" \t", " ")] {
+        prober.case(|session| {
+            let line = harmless_line(session);
+            session.send(&format!("{before}{line}{after}"));
+            Ok(())
+        });
+    }
+}
+
+fn send_each(prober: &mut Prober<'_>, lines: &[&[u8]]) {
+    for line in lines {
+        prober.case(|session| {
+            session.send_bytes(line);
+            Ok(())
+        });
+    }
+}
+
+fn harmless_line(session: &mut Session) -> String {
+    let id = session.fresh_id();
+    session.request_line(&id, session.harmless_method(), json!({}))
+}
+
+fn padded(text: &str) -> serde_json::Value {
+    json!({"_meta": {"invalid.mcp-assay/padding": text}})
+}

@@ -1,0 +1,16 @@
+//! The stdio transport.
+
+mod input;
+mod output;
+mod shutdown;
+
+pub(crate) use self::input::answered_early;
+pub(crate) use self::output::unframed;
+pub(crate) use self::shutdown::{ends_its_process, exited, outstayed};
+use crate::Revision::{V2024_11_05, V2026_07_28};
+use crate::rules::{Group, Section};
+
+pub(crate) const GROUPS: &[Group] = &[output::GROUP, input::GROUP, shutdown::GROUP];
+
+const FRAMING: Section =
+    &[(V2024_11_05, "basic/transports#stdio"), (V2026_07_28, "basic/transports/stdio")];

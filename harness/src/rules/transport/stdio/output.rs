@@ -1,0 +1,82 @@
+//! What the server writes to stdout.
+
+use mcp_assay_wire::Frame;
+
+use super::FRAMING;
+use crate::connect::transport::{MESSAGE_LIMIT, TransportKind};
+use crate::judge::{Connection, Observer, Severity, Verdicts};
+use crate::rules::protocol::jsonrpc::replies::holds_message;
+use crate::rules::{Group, Level, Rule, observer};
+
+pub(super) const GROUP: Group = Group {
+    rules: &[&ONLY_MESSAGES, &UTF8, &MESSAGE_SIZE],
+    probes: &[],
+    observer: Some(observer::<Output>),
+};
+
+static ONLY_MESSAGES: Rule = Rule {
+    id: "stdio/only-messages",
+    section: FRAMING,
+    summary: "Each line on stdout is one whole message, and nothing else is written there.",
+    fix: "Send logs, banners and the output of child processes to stderr, and end each message with one newline.",
+    ..Rule::STDIO
+};
+
+static UTF8: Rule = Rule {
+    id: "stdio/utf8",
+    section: FRAMING,
+    summary: "What the server writes is UTF-8.",
+    fix: "Set the encoding of stdout instead of leaving it to the locale.",
+    ..Rule::STDIO
+};
+
+static MESSAGE_SIZE: Rule = Rule {
+    id: "stdio/message-size",
+    level: Level::Advice,
+    section: FRAMING,
+    summary: "No line passes 32 MiB. Clients hold a whole line in memory, and mcp-assay stops reading there.",
+    fix: "Page or shorten the result, and end each message with a newline.",
+    ..Rule::STDIO
+};
+
+/// The server left `unfinished` after its last newline or, with none, wrote past the limit.
+pub(crate) fn unframed(unfinished: Option<&[u8]>, conn: &Connection, verdicts: &mut Verdicts) {
+    if unfinished.is_none() {
+        verdicts.broke(
+            &MESSAGE_SIZE,
+            format!("the server sent more than {} MiB in one piece", MESSAGE_LIMIT >> 20),
+        );
+    } else if conn.phase == crate::judge::Phase::InputClosed {
+        // At any other time the server has died, and that is the cause to report.
+        verdicts.broke(&ONLY_MESSAGES, "stdout ends in the middle of a line".to_owned());
+    }
+}
+
+#[derive(Default)]
+struct Output;
+
+impl Observer for Output {
+    fn line(&mut self, frame: &Frame<'_>, conn: &Connection, verdicts: &mut Verdicts) {
+        if conn.transport != TransportKind::Stdio {
+            return;
+        }
+        let (what, severity) = match frame {
+            Frame::NotUtf8 => {
+                return verdicts.judge(&UTF8, Some("a line on stdout is not UTF-8".to_owned()));
+            }
+            // Most clients skip it.
+            Frame::Blank => ("blank", Severity::Warn),
+            Frame::NotJson => ("not JSON", Severity::Fail),
+            Frame::Batch(elements)
+                if !elements.is_empty() && elements.iter().all(holds_message) =>
+            {
+                return;
+            }
+            frame if holds_message(frame) => {
+                return GROUP.rules.iter().for_each(|rule| verdicts.held(rule));
+            }
+            _ => ("JSON, but no message", Severity::Fail),
+        };
+        verdicts.broke(&ONLY_MESSAGES, format!("a line on stdout is {what}")).severity(severity);
+    }
+}

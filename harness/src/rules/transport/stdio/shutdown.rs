@@ -1,0 +1,84 @@
+//! What the server does at the end of its input.
+
+use crate::Revision::{V2024_11_05, V2026_07_28};
+use crate::judge::{Connection, Due, Symptom, Verdicts};
+use crate::probe::{Probe, Prober};
+use crate::rules::features::tools;
+use crate::rules::{Group, Level, Needs, Rule, Section};
+
+pub(super) const GROUP: Group = Group {
+    rules: &[&EXIT_AT_END, &REPLY_BEFORE_EXIT],
+    probes: &[
+        Probe { name: "end of input", rules: &[&EXIT_AT_END], run: close_idle },
+        Probe { name: "end of input during a call", rules: &[&REPLY_BEFORE_EXIT], run: close_busy },
+    ],
+    observer: None,
+};
+
+const SHUTDOWN: Section =
+    &[(V2024_11_05, "basic/lifecycle#shutdown"), (V2026_07_28, "basic/transports/stdio#shutdown")];
+
+static EXIT_AT_END: Rule = Rule {
+    id: "stdio/exit-at-end",
+    level: Level::Should,
+    section: SHUTDOWN,
+    summary: "The server exits soon after its input is closed.",
+    fix: "Stop timers, listeners and children at the end of stdin, or hosts have to kill the server.",
+    ..Rule::STDIO
+};
+
+static REPLY_BEFORE_EXIT: Rule = Rule {
+    id: "stdio/reply-before-exit",
+    level: Level::Advice,
+    section: SHUTDOWN,
+    summary: "A call that is running when the input ends is still answered, or a client that pipes requests in loses it.",
+    fix: "At the end of stdin, wait for running handlers and flush stdout before exiting.",
+    // From then on, the specification asks for a prompt exit.
+    until: Rule::LEGACY.until,
+    needs: Needs::SlowCall,
+    ..Rule::STDIO
+};
+
+/// Such probes run last, when no other needs the process.
+pub(crate) fn ends_its_process(probe: &Probe) -> bool {
+    GROUP.probes.iter().any(|own| own.name == probe.name)
+}
+
+pub(crate) fn exited(conn: &Connection, verdicts: &mut Verdicts) {
+    verdicts.held(&EXIT_AT_END);
+    let is_call = |due: Due| due == Due::Work;
+    // A call that waits for the client's answer can never be finished.
+    let dropped =
+        conn.ledger.in_flight().find(|sent| is_call(sent.due) && conn.questions.is_empty());
+    match dropped {
+        Some(sent) => {
+            let message = format!("the server exited without answering {}", sent.input.outline());
+            verdicts.broke(&REPLY_BEFORE_EXIT, message).symptom(Symptom::Silence);
+        }
+        None if conn.ledger.finished().next().is_some_and(|last| is_call(last.due)) => {
+            verdicts.held(&REPLY_BEFORE_EXIT);
+        }
+        None => {}
+    }
+}
+
+pub(crate) fn outstayed(conn: &Connection, verdicts: &mut Verdicts) {
+    // With a call unfinished, it may only be finishing its work.
+    if conn.ledger.in_flight().next().is_none() {
+        let message = "the server was still running well after its input was closed".to_owned();
+        verdicts.broke(&EXIT_AT_END, message).symptom(Symptom::Silence);
+    }
+}
+
+fn close_idle(prober: &mut Prober<'_>) {
+    prober.case(|session| session.close());
+}
+
+fn close_busy(prober: &mut Prober<'_>) {
+    if let Some((call, _)) = tools::slow_call(prober) {
+        prober.case(|session| {
+            session.begin("tools/call", call);
+            session.close()
+        });
+    }
+}

@@ -1,0 +1,252 @@
+//! Talks to a server as Codex does.
+
+use std::time::Duration;
+
+use mcp_assay_wire::Id;
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use crate::Revision;
+use crate::connect::target::Target;
+use crate::connect::transport::TransportKind;
+use crate::hosts::Listing;
+use crate::hosts::codex::approval::Policy;
+use crate::hosts::codex::requests::{self, Treatment};
+use crate::hosts::codex::result::error_cause;
+use crate::hosts::codex::{HOST, VERSION, settings};
+use crate::judge::Message;
+use crate::session::{Profile, Question, Session, SessionError, SessionResult, retry};
+use crate::spec::protocol::{QUESTIONS, TOOLS, meta};
+
+pub(crate) const NAME: &str = "codex-mcp-client";
+/// The only revision that Codex offers in `initialize`.
+pub(crate) const LEGACY: Revision = Revision::V2025_06_18;
+/// The most requests that one call gets.
+const MOST_ROUNDS: usize = 10;
+/// Codex sets no limit on a legacy call's questions; this one only ends a loop.
+const MOST_QUESTIONS: usize = 100;
+const THREAD: &str = "00000000-0000-7000-8000-000000000001";
+const TURN: &str = "00000000-0000-7000-8000-000000000002";
+
+pub(crate) struct Client<'a> {
+    session: &'a mut Session,
+    target: &'a Target,
+    requests: u64,
+}
+
+pub(crate) struct Call {
+    pub(crate) asked: Vec<Asked>,
+    /// The server's last reply, or the cause that Codex gives for ending the call without one.
+    pub(crate) ending: Result<Message, String>,
+}
+
+/// A request of the server, and what came of it.
+#[derive(Debug, Serialize)]
+pub(crate) struct Asked {
+    pub(crate) method: String,
+    pub(crate) params: Value,
+    /// A `result` or an `error`.
+    pub(crate) answer: Value,
+    /// Why Codex did not put it to the user.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) stop_reason: Option<String>,
+}
+
+impl<'a> Client<'a> {
+    /// Starts the server afresh, and opens the connection in the session's revision.
+    pub(crate) fn connect(session: &'a mut Session, target: &'a Target) -> SessionResult<Self> {
+        session.restart_as(Profile::Host(&HOST))?;
+        let mut client = Self { session, target, requests: 0 };
+        if client.session.revision().is_modern() {
+            client.result("server/discover", json!({}))?;
+            return Ok(client);
+        }
+        let falls_back = settings::discovers(target) && !client.session.conn().catalog.dual_era;
+        if falls_back && target.transport() == TransportKind::Stdio {
+            let id = client.session.begin("server/discover", json!({"_meta": modern_meta()}));
+            // Codex waits ten seconds for an answer, which the harness only counts.
+            let _ = client.session.expect(client.session.grace() * 2, replies_to(&id));
+            match client.shake_hands() {
+                Err(SessionError::Over) => client.session.restart_as(Profile::Host(&HOST))?,
+                outcome => return outcome.map(|()| client),
+            }
+        }
+        client.shake_hands().map(|()| client)
+    }
+
+    pub(crate) fn set_timeout(&mut self, timeout: Duration) {
+        self.session.set_timeout(timeout);
+    }
+
+    pub(crate) fn list(&mut self) -> SessionResult<Listing> {
+        let listing = Listing::new(self.target, &self.session.conn().catalog);
+        listing.read(|params| self.result(TOOLS.method, params))
+    }
+
+    /// The user accepts every form that Codex shows, and follows no link.
+    pub(crate) fn call(
+        &mut self,
+        tool: &str,
+        arguments: &Value,
+        policy: Policy,
+    ) -> SessionResult<Call> {
+        let params = json!({"name": tool, "arguments": arguments, "_meta": self.call_meta()});
+        let mut asked = Vec::new();
+        let ending = if self.session.revision().is_modern() {
+            self.call_in_rounds(&params, policy, &mut asked)?
+        } else {
+            Ok(self.call_answering(&params, policy, &mut asked)?)
+        };
+        Ok(Call { asked, ending })
+    }
+
+    fn call_in_rounds(
+        &mut self,
+        first: &Value,
+        policy: Policy,
+        asked: &mut Vec<Asked>,
+    ) -> SessionResult<Result<Message, String>> {
+        let mut params = first.clone();
+        let mut pause = Duration::from_millis(50);
+        for _ in 0..MOST_ROUNDS {
+            let reply = self.request("tools/call", params)?;
+            let Some(required) = reply.input_required() else { return Ok(Ok(reply)) };
+            let mut responses = Map::new();
+            for (key, request) in required["inputRequests"].as_object().into_iter().flatten() {
+                let question = self.answer(request, first, policy);
+                let answer = question.answer.clone();
+                asked.push(question);
+                match answer.get("error") {
+                    Some(error) => return Ok(Err(error_cause(error))),
+                    None => responses.insert(key.clone(), answer["result"].clone()),
+                };
+            }
+            if responses.is_empty() {
+                self.session.pause(pause)?;
+                pause = Duration::from_millis(250).min(pause * 2);
+            }
+            params = retry(first, required, responses.into());
+        }
+        Ok(Err(format!("input_required did not complete within {MOST_ROUNDS} MRTR rounds")))
+    }
+
+    fn call_answering(
+        &mut self,
+        params: &Value,
+        policy: Policy,
+        asked: &mut Vec<Asked>,
+    ) -> SessionResult<Message> {
+        self.session.answer_by_hand(QUESTIONS.map(str::to_owned).into());
+        let id = self.begin("tools/call", params.clone());
+        let is_request = |message: &Message| message.id.is_some() && !message.is_reply();
+        while asked.len() < MOST_QUESTIONS {
+            let wanted = |message: &Message| is_request(message) || replies_to(&id)(message);
+            let message = self.session.expect(self.session.patience(), wanted)?;
+            let Some(question_id) = message.id.as_ref().filter(|_| !message.is_reply()) else {
+                return Ok(message);
+            };
+            let question = self.answer(&message.value, params, policy);
+            let members = question.answer.to_string();
+            self.session
+                .send(&format!(r#"{{"jsonrpc":"2.0","id":{question_id},{}"#, &members[1..]));
+            asked.push(question);
+        }
+        Err(SessionError::Unanswered)
+    }
+
+    fn answer(&self, request: &Value, call: &Value, policy: Policy) -> Asked {
+        let (method, params) = (request["method"].as_str().unwrap_or_default(), &request["params"]);
+        let is_modern = self.session.revision().is_modern();
+        let (answer, stop_reason) = match requests::treat(request, is_modern, policy) {
+            Treatment::Shown => {
+                let result = self.session.default_answer(&Question { method, params }, call);
+                (json!({"result": result}), None)
+            }
+            Treatment::Answered(result) => (json!({"result": result}), None),
+            Treatment::Cancelled(why) => (json!({"result": {"action": "cancel"}}), Some(why)),
+            Treatment::Refused { code, message, why } => {
+                (json!({"error": {"code": code, "message": message}}), Some(why))
+            }
+        };
+        Asked { method: method.to_owned(), params: params.clone(), answer, stop_reason }
+    }
+
+    fn shake_hands(&mut self) -> SessionResult {
+        let params = json!({
+            "protocolVersion": self.session.revision(),
+            "capabilities": capabilities(),
+            "clientInfo": client_info(),
+        });
+        self.result("initialize", params)?;
+        self.session.notify("notifications/initialized", Value::Null);
+        Ok(())
+    }
+
+    fn result(&mut self, method: &str, params: Value) -> SessionResult<Value> {
+        self.request(method, params)?.result().cloned().ok_or(SessionError::Refused)
+    }
+
+    /// Waits without the markers that the harness otherwise sends.
+    fn request(&mut self, method: &str, params: Value) -> SessionResult<Message> {
+        let id = self.begin(method, params);
+        self.session.expect(self.session.patience(), replies_to(&id))
+    }
+
+    fn begin(&mut self, method: &str, mut params: Value) -> Id {
+        if self.session.revision().is_modern() {
+            for (key, value) in modern_meta() {
+                params["_meta"][key] = value;
+            }
+        }
+        if method.starts_with("tools/") {
+            params["_meta"]["progressToken"] = self.requests.into();
+            self.requests += 1;
+        }
+        self.session.begin(method, params)
+    }
+
+    fn call_meta(&self) -> Value {
+        json!({
+            "callId": format!("call_{}", self.requests),
+            "itemId": format!("fc_{}", self.requests),
+            "threadId": THREAD,
+            "sessionId": THREAD,
+            "windowId": format!("{THREAD}:0"),
+            "x-codex-turn-metadata": {
+                "session_id": THREAD,
+                "thread_id": THREAD,
+                "turn_id": TURN,
+                "model": "mcp-assay",
+                "reasoning_effort": "medium",
+                "turn_started_at_unix_ms": 0,
+                "sandbox": "seccomp",
+                "sandbox_mode": "read-only",
+                "auto_review_enabled": false,
+                "node_repl_auto_review_required": false,
+                "node_repl_disabled": false,
+                "codex_version": VERSION,
+            },
+        })
+    }
+}
+
+fn replies_to(id: &Id) -> impl Fn(&Message) -> bool {
+    move |message| message.replies_to(id)
+}
+
+fn modern_meta() -> Map<String, Value> {
+    let members = [
+        (meta::PROTOCOL_VERSION, Revision::MODERN.as_str().into()),
+        (meta::CLIENT_CAPABILITIES, capabilities()),
+        (meta::CLIENT_INFO, client_info()),
+    ];
+    members.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
+}
+
+fn capabilities() -> Value {
+    json!({"elicitation": {"form": {}, "url": {}}})
+}
+
+fn client_info() -> Value {
+    json!({"name": NAME, "title": "Codex", "version": VERSION})
+}

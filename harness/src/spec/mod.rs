@@ -1,0 +1,7 @@
+//! What the specification says: revisions, methods, the shapes of messages, JSON Schema and HTTP.
+
+pub(crate) mod http;
+pub(crate) mod protocol;
+pub(crate) mod revision;
+pub(crate) mod schema;
+pub(crate) mod shape;

@@ -1,0 +1,144 @@
+//! The things that messages carry: content, tools, resources, prompts and capabilities.
+
+use super::table::Shape::{self, *};
+use super::table::{Member, OBJECT, TEXTS, case, may, must};
+use crate::Revision::{V2025_03_26, V2025_06_18, V2025_11_25};
+
+pub(super) const META: Member = may("_meta", &OBJECT).since(V2025_06_18);
+pub(super) const ROLE: Shape = Word(&["user", "assistant"]);
+const DESCRIPTION: Member = may("description", &Text);
+const MIME_TYPE: Member = may("mimeType", &Text);
+
+const ICONS: Member = may(
+    "icons",
+    &List(&Object(&[
+        must("src", &Text),
+        MIME_TYPE,
+        may("sizes", &TEXTS),
+        may("theme", &Word(&["light", "dark"])),
+    ])),
+)
+.since(V2025_11_25);
+
+const ANNOTATIONS: Member = may(
+    "annotations",
+    &Object(&[
+        may("audience", &List(&ROLE)),
+        may("priority", &Fraction),
+        may("lastModified", &Text).since(V2025_06_18),
+    ]),
+);
+
+const NAMED: Shape = Object(&[must("name", &Text), may("title", &Text).since(V2025_06_18)]);
+const LISTED: Shape = Extends(&NAMED, &[DESCRIPTION, ICONS, META]);
+
+pub(super) const IMPLEMENTATION: Shape = Extends(
+    &NAMED,
+    &[
+        must("version", &Text),
+        DESCRIPTION.since(V2025_11_25),
+        may("websiteUrl", &Text).since(V2025_11_25),
+        ICONS,
+    ],
+);
+
+pub(super) const RESOURCE: Shape =
+    Extends(&LISTED, &[must("uri", &Text), MIME_TYPE, may("size", &Integer), ANNOTATIONS]);
+
+pub(super) const RESOURCE_TEMPLATE: Shape =
+    Extends(&LISTED, &[must("uriTemplate", &Text), MIME_TYPE, ANNOTATIONS]);
+
+const LOCATED: Shape = Object(&[must("uri", &Text), MIME_TYPE, META]);
+
+pub(super) const RESOURCE_CONTENTS: Shape = Either(&[
+    case("text contents", &Extends(&LOCATED, &[must("text", &Text)])),
+    case("blob contents", &Extends(&LOCATED, &[must("blob", &Base64)])),
+]);
+
+const MEDIA: Shape = Object(&[must("data", &Base64), must("mimeType", &Text), ANNOTATIONS, META]);
+pub(super) const TEXT: Member = case("text", &Object(&[must("text", &Text), ANNOTATIONS, META]));
+pub(super) const IMAGE: Member = case("image", &MEDIA);
+pub(super) const AUDIO: Member = case("audio", &MEDIA).since(V2025_03_26);
+
+pub(super) const CONTENT: Shape = Tagged(
+    "type",
+    &[
+        TEXT,
+        IMAGE,
+        AUDIO,
+        case("resource_link", &RESOURCE).since(V2025_06_18),
+        case("resource", &Object(&[must("resource", &RESOURCE_CONTENTS), ANNOTATIONS, META])),
+    ],
+);
+
+pub(super) const TOOL_OUTPUT: &[Member] = &[
+    must("content", &List(&CONTENT)),
+    may("isError", &Flag),
+    may("structuredContent", &OBJECT).since(V2025_06_18).legacy(),
+];
+
+pub(super) const DIALECT: Member = may("$schema", &Text).since(V2025_11_25);
+
+const OBJECT_SCHEMA: Shape = Object(&[
+    must("type", &Word(&["object"])),
+    may("properties", &Map(&OBJECT)).legacy(),
+    may("required", &TEXTS).legacy(),
+    DIALECT,
+]);
+
+const TOOL_HINTS: Shape = Object(&[
+    may("title", &Text),
+    may("readOnlyHint", &Flag),
+    may("destructiveHint", &Flag),
+    may("idempotentHint", &Flag),
+    may("openWorldHint", &Flag),
+]);
+
+const EXECUTION: Shape =
+    Object(&[may("taskSupport", &Word(&["forbidden", "optional", "required"]))]);
+
+pub(super) const TOOL: Shape = Extends(
+    &LISTED,
+    &[
+        must("inputSchema", &OBJECT_SCHEMA),
+        may("outputSchema", &OBJECT_SCHEMA).since(V2025_06_18).legacy(),
+        may("outputSchema", &Object(&[DIALECT])).modern(),
+        may("annotations", &TOOL_HINTS).since(V2025_03_26),
+        may("execution", &EXECUTION).only(V2025_11_25),
+    ],
+);
+
+const PROMPT_ARGUMENT: Shape = Extends(&NAMED, &[DESCRIPTION, may("required", &Flag)]);
+pub(super) const PROMPT: Shape = Extends(&LISTED, &[may("arguments", &List(&PROMPT_ARGUMENT))]);
+
+const LIST_CHANGED: Member = may("listChanged", &Flag);
+const EXTENSIBLE: Shape =
+    Object(&[may("experimental", &Map(&OBJECT)), may("extensions", &Map(&OBJECT)).modern()]);
+
+const TASK_CAPABILITIES: Shape = Object(&[
+    may("list", &OBJECT),
+    may("cancel", &OBJECT),
+    may("requests", &Object(&[may("tools", &Object(&[may("call", &OBJECT)]))])),
+]);
+
+pub(super) const SERVER_CAPABILITIES: Shape = Extends(
+    &EXTENSIBLE,
+    &[
+        may("tools", &Object(&[LIST_CHANGED])),
+        may("prompts", &Object(&[LIST_CHANGED])),
+        may("resources", &Object(&[LIST_CHANGED, may("subscribe", &Flag)])),
+        may("logging", &OBJECT),
+        may("completions", &OBJECT).since(V2025_03_26),
+        may("tasks", &TASK_CAPABILITIES).only(V2025_11_25),
+    ],
+);
+
+/// As a modern server names them when it misses one.
+pub(super) const CLIENT_CAPABILITIES: Shape = Extends(
+    &EXTENSIBLE,
+    &[
+        may("roots", &OBJECT),
+        may("elicitation", &Object(&[may("form", &OBJECT), may("url", &OBJECT)])),
+        may("sampling", &Object(&[may("context", &OBJECT), may("tools", &OBJECT)])),
+    ],
+);

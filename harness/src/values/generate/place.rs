@@ -1,0 +1,94 @@
+//! A position in a value, and what it is for.
+
+use serde_json::Value;
+
+use super::demands::{Demands, names_type};
+use super::hints::{self, Purpose};
+use crate::spec::schema::Schema;
+
+const MOST_SUBSCHEMAS: usize = 256;
+const MOST_LIST_NESTING: usize = 4;
+
+/// Whether the input, or each item if it is a list, names a file or a folder.
+pub(crate) fn is_path_input(name: &str, schema: &Value) -> bool {
+    let mut place = Place::root(None, name, schema);
+    for _ in 0..MOST_LIST_NESTING {
+        if place.is_path() || !place.possible.allows("array") {
+            break;
+        }
+        place = place.item(0);
+    }
+    place.is_path()
+}
+
+#[derive(Clone)]
+pub(super) struct Place<'s> {
+    schema: Option<&'s Schema>,
+    /// Every subschema that may apply, from all branches of a union: the server may read a value
+    /// by another branch than the one it was made for.
+    pub(super) possible: Demands<'s>,
+    pub(super) purpose: Purpose,
+    pub(super) depth: usize,
+}
+
+impl<'s> Place<'s> {
+    pub(super) fn root(schema: Option<&'s Schema>, name: &str, subschema: &'s Value) -> Self {
+        Self::new(schema, name, Demands(vec![subschema]), 0)
+    }
+
+    pub(super) fn member(&self, name: &str) -> Self {
+        let mut member = Self::new(self.schema, name, self.possible.member(name), self.depth + 1);
+        let declared = || self.possible.all("properties").any(|all| all.get(name).is_some());
+        // In `files: {…}` the values may be the paths, and in `file: {name}` the name is one.
+        if self.depth > 0 && self.purpose.is_path() && (name == "name" || !declared()) {
+            member.purpose = self.purpose;
+        }
+        member
+    }
+
+    /// An item serves the purpose of its list, unless it shows one of its own that is as delicate.
+    pub(super) fn item(&self, index: usize) -> Self {
+        let mut item = Self::new(self.schema, "", self.possible.item(index), self.depth + 1);
+        let delicacy = |it: Purpose| (it.is_path(), it.is_delicate(), it != Purpose::Unknown);
+        if self.purpose.is_path() || delicacy(self.purpose) > delicacy(item.purpose) {
+            item.purpose = self.purpose;
+        }
+        item
+    }
+
+    pub(super) fn is_path(&self) -> bool {
+        self.purpose.is_path() && self.possible.allows("string") && !self.is_choice_of_words()
+    }
+
+    /// Such as `dir: "asc" | "desc"`, whatever its name suggests.
+    fn is_choice_of_words(&self) -> bool {
+        let listed = self.possible.listed("enum").chain(self.possible.all("const"));
+        let mut words = listed.map(|option| option.as_str().unwrap_or_default()).peekable();
+        let is_open = |it: &&Value| {
+            names_type(&it["type"], "string")
+                && ["enum", "const", "oneOf", "anyOf"].iter().all(|word| it.get(word).is_none())
+        };
+        words.peek().is_some()
+            && words.all(|word| !word.contains(['/', '\\', '.', '~']))
+            && !self.possible.0.iter().any(is_open)
+    }
+
+    fn new(
+        schema: Option<&'s Schema>,
+        name: &str,
+        mut possible: Demands<'s>,
+        depth: usize,
+    ) -> Self {
+        let mut next = 0;
+        while let Some(&subschema) = possible.0.get(next) {
+            next += 1;
+            let branches = ["allOf", "anyOf", "oneOf"].into_iter();
+            let branches = branches.filter_map(|word| subschema.get(word)?.as_array()).flatten();
+            let outcomes = ["then", "else"].into_iter().filter_map(|word| subschema.get(word));
+            let referent = schema.and_then(|schema| schema.referent(subschema));
+            let room = MOST_SUBSCHEMAS.saturating_sub(possible.0.len());
+            possible.0.extend(referent.into_iter().chain(outcomes).chain(branches).take(room));
+        }
+        Self { schema, purpose: hints::purpose(name, &possible), possible, depth }
+    }
+}

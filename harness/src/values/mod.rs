@@ -1,0 +1,4 @@
+//! Makes up values: arguments that fit a schema or just miss it, and forgeries of signed state.
+
+pub(crate) mod forge;
+pub(crate) mod generate;
