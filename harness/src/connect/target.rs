@@ -7,7 +7,7 @@ use crate::connect::endpoint::{Access, Endpoint};
 use crate::connect::pace::Pace;
 use crate::connect::transport::TransportKind;
 use crate::connect::workspace::PLACEHOLDER;
-use crate::probe::gate::ToolFilter;
+use crate::hosts::tool_filter::ToolFilter;
 use crate::text::RunError;
 use crate::text::secrets::Secrets;
 

@@ -4,6 +4,7 @@ mod claude;
 pub(crate) mod codex;
 mod gemini;
 mod subschemas;
+pub(crate) mod tool_filter;
 mod vscode;
 
 use std::ffi::OsString;

@@ -8,8 +8,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use crate::judge::Tool;
-use crate::probe::{Globs, Plan};
-use crate::spec::protocol::MADE_UP;
+use crate::probe::Plan;
 use crate::text::brief;
 
 /// How freely a tool may be called.
@@ -19,41 +18,6 @@ pub(crate) enum Permission {
     /// Read-only, but it may reach a paid service.
     Limited,
     Unlimited,
-}
-
-/// A list in a host's configuration that switches tools off. `key` is its name there.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum ToolFilter {
-    Only {
-        key: &'static str,
-        names: Vec<String>,
-    },
-    Without {
-        key: &'static str,
-        names: Vec<String>,
-    },
-    /// Patterns with `*`, for a tool's name with `prefix` before it.
-    Matching {
-        key: &'static str,
-        prefix: String,
-        patterns: Vec<String>,
-    },
-}
-
-impl ToolFilter {
-    /// Its key, if it switches this tool off.
-    pub(crate) fn leaves_out(&self, tool: &str) -> Option<&'static str> {
-        let has = |names: &[String]| names.iter().any(|name| name == tool);
-        match self {
-            // A made-up name runs nothing, and shows how the server refuses one.
-            Self::Only { key, names } => (!has(names) && !tool.contains(MADE_UP)).then_some(*key),
-            Self::Without { key, names } => has(names).then_some(*key),
-            Self::Matching { key, prefix, patterns } => {
-                let is_denied = Globs::new(patterns).matches(&format!("{prefix}{tool}"));
-                (is_denied && !tool.contains(MADE_UP)).then_some(*key)
-            }
-        }
-    }
 }
 
 impl Plan {

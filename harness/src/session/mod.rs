@@ -107,7 +107,8 @@ impl Session {
         revision: Revision,
         catalog: Arc<Catalog>,
     ) -> Result<Self, RunError> {
-        let (transport, workspace) = transport::connect(plan, None)?;
+        let (transport, workspace) =
+            transport::connect(&plan.target, plan.timeout, plan.startup_timeout(), None)?;
         Ok(Self::over(transport, workspace, plan, fresh_judge(plan, revision, catalog)))
     }
 

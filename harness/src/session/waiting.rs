@@ -120,7 +120,9 @@ impl Session {
     pub(super) fn reconnect(&mut self, plan: &crate::probe::Plan) -> SessionResult {
         self.transport.stop();
         let workspace = Some(Arc::clone(&self.workspace));
-        (self.transport, _) = transport::connect(plan, workspace).map_err(SessionError::Failed)?;
+        (self.transport, _) =
+            transport::connect(&plan.target, plan.timeout, plan.startup_timeout(), workspace)
+                .map_err(SessionError::Failed)?;
         self.client.forget_exchanges();
         let mut judge = fresh_judge(&self.plan, self.revision(), self.conn().catalog.clone());
         judge.conn.site = self.judge.conn.site.take();

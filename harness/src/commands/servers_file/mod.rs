@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 use crate::connect::target::Target;
 use crate::hosts::codex::settings::Settings;
-use crate::probe::gate::ToolFilter;
+use crate::hosts::tool_filter::ToolFilter;
 use crate::text::RunError;
 use crate::text::{read_typed, shell_word};
 

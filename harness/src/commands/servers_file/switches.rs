@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::dialect::Dialect;
 use super::{fields, json};
-use crate::probe::gate::ToolFilter;
+use crate::hosts::tool_filter::ToolFilter;
 
 /// What stands outside the servers' own entries.
 pub(super) enum Switches {

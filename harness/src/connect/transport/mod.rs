@@ -12,8 +12,8 @@ use std::time::{Duration, Instant};
 
 use self::http::Http;
 pub(crate) use self::log::last_lines;
+use crate::connect::target::Target;
 use crate::connect::workspace::Workspace;
-use crate::probe::Plan;
 use crate::spec::http::Part;
 use crate::text::RunError;
 
@@ -22,17 +22,20 @@ pub(crate) const MESSAGE_LIMIT: usize = 32 << 20;
 
 /// Opens a connection. A server that it starts works in `workspace`, or else in a fresh one.
 pub(crate) fn connect(
-    plan: &Plan,
+    target: &Target,
+    reply_timeout: Duration,
+    startup_timeout: Duration,
     workspace: Option<Arc<Workspace>>,
 ) -> Result<(Box<dyn Transport>, Arc<Workspace>), RunError> {
     let descriptors = shortage::claim_descriptors();
-    let http = plan.target.endpoint.as_ref().map(|at| Http::new(plan, at, descriptors));
+    let http = (target.endpoint.as_ref())
+        .map(|at| Http::new(target, at, reply_timeout, startup_timeout, descriptors));
     let http = http.transpose()?;
     let workspace = http.as_ref().and_then(Http::workspace).or(workspace);
     let workspace = workspace.map_or_else(fresh_workspace, Ok)?;
     Ok(match http {
         Some(http) => (Box::new(http), workspace),
-        None => (Box::new(stdio::Stdio::spawn(&plan.target, &workspace)?), workspace),
+        None => (Box::new(stdio::Stdio::spawn(target, &workspace)?), workspace),
     })
 }
 

@@ -9,7 +9,7 @@ use super::approval::{Mode, Policy};
 use super::schema::DEFAULT_BUDGET;
 use crate::connect::target::Target;
 use crate::connect::transport::TransportKind;
-use crate::probe::gate::ToolFilter;
+use crate::hosts::tool_filter::ToolFilter;
 
 /// The keys of `[mcp_servers.NAME]` that do not say how to reach the server.
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -10,12 +10,12 @@ use std::time::{Duration, Instant};
 use super::connection::address;
 use crate::connect::endpoint::Endpoint;
 use crate::connect::pace::Pace;
+use crate::connect::target::Target;
 use crate::connect::transport::log::{self, Log};
 use crate::connect::transport::process::{self, ENDING_TIME};
 use crate::connect::transport::reaper::{self, Group};
 use crate::connect::transport::shortage;
 use crate::connect::workspace::Workspace;
-use crate::probe::Plan;
 use crate::text::RunError;
 use crate::text::cut;
 
@@ -35,8 +35,9 @@ pub(super) struct Host {
 impl Host {
     /// Returns once the URL's port takes connections.
     pub(super) fn start(
-        plan: &Plan,
+        target: &Target,
         endpoint: &Endpoint,
+        timeout: Duration,
         workspace: Arc<Workspace>,
     ) -> Result<Self, RunError> {
         let listens = || TcpStream::connect(address(endpoint)).is_ok();
@@ -47,7 +48,7 @@ impl Host {
                 "something listens on port {port} already: stop it, or leave the command out to test it"
             )));
         }
-        let mut command = process::command(&plan.target, &workspace)?;
+        let mut command = process::command(target, &workspace)?;
         let log = Arc::default();
         let spawned = io::pipe().and_then(|(output, input)| {
             // Its input stays open, since some servers stop at the end of it.
@@ -62,11 +63,11 @@ impl Host {
             child: Mutex::new(child),
             reader,
             log,
-            pace: Arc::clone(&plan.target.pace),
+            pace: Arc::clone(&target.pace),
             workspace,
         };
         let settled = || listens() || host.ending().is_some() || reaper::interrupted();
-        poll(plan.startup_timeout(), || settled().then_some(()));
+        poll(timeout, || settled().then_some(()));
         match TcpStream::connect(address(endpoint)) {
             Ok(_) => return Ok(host),
             // A machine without IPv6 says the same of a closed port on `localhost`.

@@ -29,8 +29,8 @@ use self::throttle::Throttle;
 pub(crate) use self::throttle::longest_wait;
 use super::{Arrival, Transport, shortage};
 use crate::connect::endpoint::Endpoint;
+use crate::connect::target::Target;
 use crate::connect::workspace::Workspace;
-use crate::probe::Plan;
 use crate::spec::http::{Part, Request};
 use crate::text::RunError;
 
@@ -69,7 +69,12 @@ impl Shared {
         self.host.lock().unwrap_or_else(PoisonError::into_inner).iter().for_each(|h| h.stop());
     }
 
-    fn running_host(&self, plan: &Plan, endpoint: &Endpoint) -> Result<Arc<Host>, RunError> {
+    fn running_host(
+        &self,
+        target: &Target,
+        endpoint: &Endpoint,
+        timeout: Duration,
+    ) -> Result<Arc<Host>, RunError> {
         let mut host = self.host.lock().unwrap_or_else(PoisonError::into_inner);
         let workspace = match &*host {
             Some(host) if host.ending().is_none() => return Ok(Arc::clone(host)),
@@ -79,25 +84,29 @@ impl Shared {
             }
             None => super::fresh_workspace()?,
         };
-        Ok(Arc::clone(host.insert(Arc::new(Host::start(plan, endpoint, workspace)?))))
+        Ok(Arc::clone(host.insert(Arc::new(Host::start(target, endpoint, timeout, workspace)?))))
     }
 }
 
 impl Http {
-    /// Starts the server if the plan has a command for it and it is not running.
+    /// Starts the server if the target has a command for it and it is not running.
     pub(super) fn new(
-        plan: &Plan,
+        target: &Target,
         endpoint: &Arc<Endpoint>,
+        reply_timeout: Duration,
+        startup_timeout: Duration,
         descriptors: usize,
     ) -> Result<Self, RunError> {
         if let Some(stop_reason) = endpoint.stop_reason() {
             return Err(RunError(stop_reason.to_owned()));
         }
-        let starts = plan.target.starts_server();
-        let host = starts.then(|| endpoint.shared.running_host(plan, endpoint)).transpose()?;
+        let starts = target.starts_server();
+        let host = starts
+            .then(|| endpoint.shared.running_host(target, endpoint, startup_timeout))
+            .transpose()?;
         let runtime = runtime::Builder::new_current_thread().enable_all().build();
         Ok(Self {
-            pool: Arc::new(Pool::new(Arc::clone(endpoint), plan.timeout, descriptors)),
+            pool: Arc::new(Pool::new(Arc::clone(endpoint), reply_timeout, descriptors)),
             host,
             running: HashMap::new(),
             arrivals: mpsc::channel(BACKLOG),
