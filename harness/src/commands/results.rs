@@ -247,7 +247,7 @@ fn also(
     main: &str,
 ) -> Vec<String> {
     let mut others: Vec<String> = Vec::new();
-    let alike = gathered.sightings.iter().filter(|sighting| sighting.is_like(found));
+    let alike = gathered.unconfirmed.iter().filter(|sighting| sighting.is_like(found));
     for sighting in alike.filter(|sighting| sighting.exception().as_deref() == exception) {
         let message = generalize(&sighting.violation.message, &sighting.workspace);
         if !main.starts_with(&message) && !others.contains(&message) && others.len() < ALSO_LIMIT {

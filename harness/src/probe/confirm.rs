@@ -26,7 +26,7 @@ pub(crate) struct Finding {
     /// Whether the transcript brought it about again on a fresh process.
     pub repeats: bool,
     /// A death after which no process could be started, so that its input was never tried again.
-    pub is_stranded: bool,
+    pub blocks_restart: bool,
     /// Whether the process that first showed it had sent any message.
     pub has_spoken: bool,
     pub workspace: String,
@@ -63,18 +63,18 @@ pub(crate) fn confirm_until(
     let mut log = [if stands_alone { &[] } else { opening }, case].concat();
     let mut repeated = attempt(&log);
     // A process that never came up neither repeats a death nor clears its input.
-    let is_stranded = sighting.violation.symptom == Symptom::Death
+    let blocks_restart = sighting.violation.symptom == Symptom::Death
         && sighting.has_spoken
         && repeated.as_ref().is_none_or(|shown| !shown.has_spoken)
         && may_try()
         && survey.cannot_restart(plan);
-    repeated.take_if(|_| is_stranded);
-    let may_try = || !is_stranded && may_try();
+    repeated.take_if(|_| blocks_restart);
+    let may_try = || !blocks_restart && may_try();
     let suspects = if repeated.is_some() { case } else { rest };
     if let Some(traced) = late_death::trace(plan, survey, sighting, suspects, may_try) {
         return confirm_until(plan, survey, &traced, until);
     }
-    let needs_history = repeated.is_none() && !is_stranded && log.len() < sighting.log.len();
+    let needs_history = repeated.is_none() && !blocks_restart && log.len() < sighting.log.len();
     if needs_history {
         // It depends on something that the process was sent before the case.
         repeated = attempt(&sighting.log).map(|mut shown| {
@@ -121,7 +121,7 @@ pub(crate) fn confirm_until(
             // The input that came last has been cleared, and so have its rule and its tool.
             (violation.rule, violation.subject) = (&ANSWERED, None);
         }
-        if is_stranded {
+        if blocks_restart {
             violation.message += ", and could not be started again to confirm the cause";
         }
         Repeat {
@@ -148,7 +148,7 @@ pub(crate) fn confirm_until(
             transcript::steps_from_log(&log, &sighting.workspace, &plan.target.secrets()),
         )
     };
-    Finding { violation, transcript, repeats, is_stranded, has_spoken, workspace, stderr }
+    Finding { violation, transcript, repeats, blocks_restart, has_spoken, workspace, stderr }
 }
 
 /// Whether this, sent first, tells a server of both eras that the client is modern.

@@ -17,9 +17,9 @@ use crate::text::RunError;
 const TIMEOUT_LIMIT: usize = 2;
 /// The same for a probe that goes through tools, prompts or resources, which hang one by one.
 const SUBJECT_TIMEOUT_LIMIT: usize = 6;
-/// The most sightings kept of one finding in one probe.
-const SIGHTING_LIMIT: usize = 8;
-/// A probe's later sightings keep only the opening and their case, since a log may be large.
+/// The most unconfirmed kept of one finding in one probe.
+const ALIKE_LIMIT: usize = 8;
+/// A probe's later unconfirmed keep only the opening and their case, since a log may be large.
 const HISTORY_LIMIT: usize = 48;
 /// Clear of the opening's ids and of every probe's.
 const FIRST_CALLS_ID: u64 = 21;
@@ -33,7 +33,7 @@ pub(crate) struct Probe {
     pub run: fn(&mut Prober<'_>),
 }
 
-pub(crate) type Step = fn(&mut Session) -> SessionResult;
+pub(crate) type Action = fn(&mut Session) -> SessionResult;
 
 pub(crate) struct Prober<'a> {
     pub plan: &'a Arc<Plan>,
@@ -44,7 +44,7 @@ pub(crate) struct Prober<'a> {
     first_id: u64,
     rules: &'static [&'static Rule],
     timeouts: usize,
-    gathered: ProbeResults,
+    results: ProbeResults,
     /// The session of the trials, with the length of its opening.
     kept: Option<(Session, usize)>,
     /// How many trials have failed each rule.
@@ -52,7 +52,7 @@ pub(crate) struct Prober<'a> {
 }
 
 /// An opened session that one probe keeps to itself, and that no other gets afterwards.
-pub(crate) struct Lease {
+pub(crate) struct ReservedSession {
     pub session: Session,
     /// Where the opening ends in the session's log, and where the probe's own entries start.
     opening: usize,
@@ -64,7 +64,7 @@ pub(crate) struct Lease {
 pub(crate) struct ProbeResults {
     pub held: BTreeSet<&'static str>,
     pub held_of: BTreeSet<(&'static str, Subject)>,
-    pub sightings: Vec<Unconfirmed>,
+    pub unconfirmed: Vec<Unconfirmed>,
     pub reach: Reach,
     pub skips: BTreeMap<&'static str, Skip>,
     pub notes: Vec<String>,
@@ -105,7 +105,7 @@ impl<'a> Prober<'a> {
             first_id,
             rules: probe.rules,
             timeouts: 0,
-            gathered: ProbeResults::default(),
+            results: ProbeResults::default(),
             kept: None,
             failures: BTreeMap::new(),
         };
@@ -114,7 +114,7 @@ impl<'a> Prober<'a> {
         if let Some((session, opening)) = prober.kept {
             survey.give_back(session, opening);
         }
-        prober.gathered
+        prober.results
     }
 
     /// Runs one case on an opened session that other cases share, and syncs after it. A case is
@@ -130,7 +130,7 @@ impl<'a> Prober<'a> {
             Some(idle) => idle,
             None => self.open()?,
         };
-        let outcome = self.conduct(&mut session, opening, case);
+        let outcome = self.run_case(&mut session, opening, case);
         self.survey.give_back(session, opening);
         outcome
     }
@@ -147,12 +147,12 @@ impl<'a> Prober<'a> {
         }
         let (mut session, opening) =
             self.kept.take().or_else(|| self.survey.borrow()).or_else(|| self.open())?;
-        let (start, mut sightings) =
-            (session.log().len(), std::mem::take(&mut self.gathered.sightings));
-        let outcome = self.conduct(&mut session, opening, case);
+        let (start, mut unconfirmed) =
+            (session.log().len(), std::mem::take(&mut self.results.unconfirmed));
+        let outcome = self.run_case(&mut session, opening, case);
         session.truncate_log(start);
         self.kept = (session.is_usable() && !session.is_spoilt()).then_some((session, opening));
-        for new in self.gathered.sightings.drain(..) {
+        for new in self.results.unconfirmed.drain(..) {
             let rule = new.violation.rule.id;
             let of_rule = |known: &Unconfirmed| {
                 known.is_like(&new.violation) && known.exception() == new.exception()
@@ -160,28 +160,28 @@ impl<'a> Prober<'a> {
             let same = |known: &Unconfirmed| {
                 of_rule(known) && known.violation.message == new.violation.message
             };
-            let is_full = sightings.iter().filter(|known| of_rule(known)).count() >= SIGHTING_LIMIT;
+            let is_full = unconfirmed.iter().filter(|known| of_rule(known)).count() >= ALIKE_LIMIT;
             if new.violation.severity == Severity::Fail {
                 *self.failures.entry(rule).or_default() += 1;
                 let no_graver = |known: &Unconfirmed| {
                     of_rule(known) && known.violation.gravity() <= new.violation.gravity()
                 };
-                let last = sightings.iter().rposition(no_graver).filter(|_| is_full);
-                if let Some(outdone) = sightings.iter().position(same).or(last) {
-                    sightings.remove(outdone);
+                let last = unconfirmed.iter().rposition(no_graver).filter(|_| is_full);
+                if let Some(outdone) = unconfirmed.iter().position(same).or(last) {
+                    unconfirmed.remove(outdone);
                 }
-                sightings.insert(0, new);
-            } else if !is_full && !sightings.iter().any(same) {
-                sightings.push(new);
+                unconfirmed.insert(0, new);
+            } else if !is_full && !unconfirmed.iter().any(same) {
+                unconfirmed.push(new);
             }
         }
-        self.gathered.sightings = sightings;
+        self.results.unconfirmed = unconfirmed;
         outcome
     }
 
     /// How many deaths this probe has kept. Past a few alike, the number stops growing.
     pub(crate) fn deaths(&self) -> usize {
-        self.gathered.sightings.iter().filter(|it| it.violation.symptom == Symptom::Death).count()
+        self.results.unconfirmed.iter().filter(|it| it.violation.symptom == Symptom::Death).count()
     }
 
     /// How many trials have failed the rule.
@@ -198,23 +198,23 @@ impl<'a> Prober<'a> {
             return None;
         }
         let mut session = self.start()?;
-        self.conduct(&mut session, 0, case)
+        self.run_case(&mut session, 0, case)
     }
 
     /// Runs each step that is wanted, and then `finish`, on a process of its own. Starting a process
     /// is what takes time, so they share one unless that shows any trouble.
-    pub(crate) fn alone_after(&mut self, steps: &[(&'static Rule, Step)], finish: Step) {
-        let is_wanted = |(rule, _): &&(&'static Rule, Step)| self.wants(rule);
-        let steps: Vec<Step> = steps.iter().filter(is_wanted).map(|(_, step)| *step).collect();
-        let run = |steps: &[Step], session: &mut Session| {
+    pub(crate) fn alone_after(&mut self, steps: &[(&'static Rule, Action)], finish: Action) {
+        let is_wanted = |(rule, _): &&(&'static Rule, Action)| self.wants(rule);
+        let steps: Vec<Action> = steps.iter().filter(is_wanted).map(|(_, step)| *step).collect();
+        let run = |steps: &[Action], session: &mut Session| {
             steps.iter().chain([&finish]).try_for_each(|step| step(session))
         };
-        let before = (self.gathered.clone(), self.timeouts);
+        let before = (self.results.clone(), self.timeouts);
         let finished = self.alone(|session| run(&steps, session)).is_some();
         if steps.len() > 1
-            && (!finished || self.gathered.sightings.len() > before.0.sightings.len())
+            && (!finished || self.results.unconfirmed.len() > before.0.unconfirmed.len())
         {
-            (self.gathered, self.timeouts) = before;
+            (self.results, self.timeouts) = before;
             for step in steps {
                 self.alone(|session| run(&[step], session));
             }
@@ -222,22 +222,23 @@ impl<'a> Prober<'a> {
     }
 
     /// Takes a session for a probe that changes the workspace and keeps its own log short.
-    pub(crate) fn lease(&mut self) -> Option<Lease> {
+    pub(crate) fn reserve(&mut self) -> Option<ReservedSession> {
         let (mut session, opening) = self.survey.borrow().or_else(|| self.open())?;
         session.begin_case(self.first_id);
-        Some(Lease { case: session.log().len(), session, opening })
+        Some(ReservedSession { case: session.log().len(), session, opening })
     }
 
-    /// Takes the verdicts of a leased session. All that the probe has left in its log is the case.
-    pub(crate) fn collect(&mut self, lease: &mut Lease) {
-        let timed_out = self.gathered.take_from(&mut lease.session, lease.opening, lease.case);
+    /// Takes the verdicts of a reserved session. All that the probe has left in its log is the case.
+    pub(crate) fn collect(&mut self, reserved: &mut ReservedSession) {
+        let timed_out =
+            self.results.take_from(&mut reserved.session, reserved.opening, reserved.case);
         self.timeouts += usize::from(timed_out);
     }
 
-    /// Ends the run if `halt` is a failure of the harness.
-    pub(crate) fn halted(&mut self, halt: &SessionError) {
-        if let SessionError::Failed(error) = halt {
-            self.gathered.error = Some(error.clone());
+    /// Ends the run if `error` is a failure of the harness.
+    pub(crate) fn record_error(&mut self, error: &SessionError) {
+        if let SessionError::Failed(error) = error {
+            self.results.error = Some(error.clone());
         }
     }
 
@@ -254,14 +255,14 @@ impl<'a> Prober<'a> {
                 first_id: FIRST_CALLS_ID,
                 rules: &[],
                 timeouts: 0,
-                gathered: ProbeResults::default(),
+                results: ProbeResults::default(),
                 kept: None,
                 failures: BTreeMap::new(),
                 ..*self
             };
             let calls = first_calls::make(&mut prober);
             prober.note_giving_up();
-            self.gathered.absorb(prober.gathered);
+            self.results.absorb(prober.results);
             calls
         })
     }
@@ -274,17 +275,17 @@ impl<'a> Prober<'a> {
 
     /// Whether this probe has already seen the rule broken.
     pub(crate) fn has_found(&self, rule: &Rule) -> bool {
-        self.gathered.sightings.iter().any(|sighting| sighting.violation.rule.id == rule.id)
+        self.results.unconfirmed.iter().any(|sighting| sighting.violation.rule.id == rule.id)
     }
 
     /// Whether this probe has already seen the rule hold.
     pub(crate) fn has_held(&self, rule: &Rule) -> bool {
-        self.gathered.held.contains(rule.id)
+        self.results.held.contains(rule.id)
     }
 
     /// Says why the rule was not exercised, in place of what its `needs` would say.
     pub(crate) fn skip(&mut self, rule: &'static Rule, why: Skip) {
-        self.gathered.skips.insert(rule.id, why);
+        self.results.skips.insert(rule.id, why);
     }
 
     pub(crate) fn skip_all(&mut self, rules: &[&'static Rule], why: &Skip) {
@@ -293,7 +294,7 @@ impl<'a> Prober<'a> {
 
     /// Adds a fact to the report that is no verdict.
     pub(crate) fn note(&mut self, note: String) {
-        self.gathered.notes.push(note);
+        self.results.notes.push(note);
     }
 
     /// What one tool has cost in timeouts says nothing about the next.
@@ -303,7 +304,8 @@ impl<'a> Prober<'a> {
 
     pub(crate) fn should_stop(&self) -> bool {
         let has_killed = |rule: &&Rule| {
-            let mut violations = self.gathered.sightings.iter().map(|sighting| &sighting.violation);
+            let mut violations =
+                self.results.unconfirmed.iter().map(|sighting| &sighting.violation);
             violations.any(|seen| {
                 seen.rule.id == rule.id
                     && seen.gravity() >= (Severity::Fail, Symptom::Stall)
@@ -314,7 +316,7 @@ impl<'a> Prober<'a> {
         !self.rules.is_empty() && self.rules.iter().all(has_killed)
             || self.is_out_of_timeouts()
             || self.survey.is_hopeless()
-            || self.gathered.error.is_some()
+            || self.results.error.is_some()
             || self.plan.target.stop_reason().is_some()
             || reaper::interrupted()
     }
@@ -328,24 +330,24 @@ impl<'a> Prober<'a> {
     }
 
     fn note_giving_up(&mut self) {
-        self.gathered.gave_up |= self.goes_by_subject() && self.is_out_of_timeouts();
+        self.results.gave_up |= self.goes_by_subject() && self.is_out_of_timeouts();
     }
 
     fn start(&mut self) -> Option<Session> {
-        self.survey.start(self.plan).map_err(|error| self.gathered.error = Some(error)).ok()
+        self.survey.start(self.plan).map_err(|error| self.results.error = Some(error)).ok()
     }
 
     fn open(&mut self) -> Option<(Session, usize)> {
         let mut session = self.start()?;
         let opened = session.open().and_then(|_| session.settle());
         let opening = session.log().len();
-        self.gathered.take_from(&mut session, opening, opening);
+        self.results.take_from(&mut session, opening, opening);
         self.timeouts += usize::from(opened.is_err());
         self.survey.count_opening(opened.is_ok());
         opened.ok().map(|()| (session, opening))
     }
 
-    fn conduct<T>(
+    fn run_case<T>(
         &mut self,
         session: &mut Session,
         opening: usize,
@@ -356,9 +358,9 @@ impl<'a> Prober<'a> {
         session.hurry();
         let outcome = case(session);
         let _ = session.settle();
-        let timed_out = self.gathered.take_from(session, opening, start);
+        let timed_out = self.results.take_from(session, opening, start);
         self.timeouts += usize::from(timed_out);
-        outcome.inspect_err(|halt| self.halted(halt)).ok()
+        outcome.inspect_err(|error| self.record_error(error)).ok()
     }
 }
 
@@ -385,13 +387,13 @@ impl ProbeResults {
             self.notes.push(LEFT_UNREAD.to_owned());
         }
         let timed_out = verdicts.violations.iter().any(Violation::timed_out);
-        let keeps_history = self.sightings.len() < HISTORY_LIMIT;
+        let keeps_history = self.unconfirmed.len() < HISTORY_LIMIT;
         let dropped = if keeps_history { case..case } else { opening..case };
         let mut log: Option<Arc<[Entry]>> = None;
         for mut violation in verdicts.violations {
             let of_rule =
-                self.sightings.iter().filter(|it| it.violation.rule.id == violation.rule.id);
-            if of_rule.count() >= MOST_KEYS * SIGHTING_LIMIT {
+                self.unconfirmed.iter().filter(|it| it.violation.rule.id == violation.rule.id);
+            if of_rule.count() >= MOST_KEYS * ALIKE_LIMIT {
                 violation.count_among_others();
             }
             let is_death = violation.symptom == Symptom::Death;
@@ -401,13 +403,13 @@ impl ProbeResults {
                     && sighting.exception() == exception
                     && sighting.violation.gravity() >= violation.gravity()
             };
-            let alike: Vec<_> = self.sightings.iter().filter(like).collect();
-            if alike.len() >= SIGHTING_LIMIT
+            let alike: Vec<_> = self.unconfirmed.iter().filter(like).collect();
+            if alike.len() >= ALIKE_LIMIT
                 || alike.iter().any(|known| known.violation.message == violation.message)
             {
                 continue;
             }
-            self.sightings.push(Unconfirmed {
+            self.unconfirmed.push(Unconfirmed {
                 violation,
                 revision: session.revision(),
                 log: Arc::clone(log.get_or_insert_with(|| {
@@ -428,7 +430,7 @@ impl ProbeResults {
         self.held_of.extend(other.held_of);
         self.gave_up |= other.gave_up;
         self.reach.absorb(other.reach);
-        self.sightings.extend(other.sightings);
+        self.unconfirmed.extend(other.unconfirmed);
         self.skips.extend(other.skips);
         self.notes.extend(other.notes);
         self.error = self.error.take().or(other.error);

@@ -30,7 +30,7 @@ pub(crate) struct Detected {
 }
 
 /// Why a process did not open in an era.
-struct Refusal {
+struct OpenFailure {
     /// Completes the sentence "the server …".
     what: String,
     /// What it wrote instead, and its last stderr lines.
@@ -43,7 +43,7 @@ struct Refusal {
     status: Option<u64>,
 }
 
-type Attempt = Result<Result<Session, Refusal>, RunError>;
+type Attempt = Result<Result<Session, OpenFailure>, RunError>;
 
 pub(crate) fn detect(plan: &Arc<Plan>, wanted: &[Revision]) -> Result<Detected, RunError> {
     let began = Instant::now();
@@ -54,7 +54,7 @@ pub(crate) fn detect(plan: &Arc<Plan>, wanted: &[Revision]) -> Result<Detected, 
     // processes got there first is chance, so only two that are open at once show anything.
     if plan.target.endpoint.is_none() && attempts.iter().any(Result::is_err) {
         if attempts.iter().all(Result::is_err) {
-            retry_alone(plan, &mut attempts, |refusal| !refusal.was_silent)?;
+            retry_alone(plan, &mut attempts, |failure| !failure.was_silent)?;
             single_instance = attempts.iter().any(Result::is_ok);
         } else if let Some(open) = attempts.iter().flatten().next() {
             twin = open_again(plan, open.revision())?.ok();
@@ -69,18 +69,18 @@ pub(crate) fn detect(plan: &Arc<Plan>, wanted: &[Revision]) -> Result<Detected, 
     }
 
     let mut sessions = Vec::new();
-    let mut refusals = Vec::new();
+    let mut failures = Vec::new();
     for attempt in attempts {
         match attempt {
             Ok(session) => sessions.push(session),
-            Err(refusal) => refusals.push(refusal),
+            Err(failure) => failures.push(failure),
         }
     }
     if sessions.is_empty() {
-        sessions.extend(open_deprecated(plan, &refusals)?);
+        sessions.extend(open_deprecated(plan, &failures)?);
     }
     if sessions.is_empty() {
-        return Err(explain(plan, &refusals));
+        return Err(explain(plan, &failures));
     }
     let dual_era = sessions.len() == 2;
     let newest_legacy = sessions.iter().map(Session::revision).find(|found| !found.is_modern());
@@ -107,7 +107,7 @@ pub(crate) fn detect(plan: &Arc<Plan>, wanted: &[Revision]) -> Result<Detected, 
 }
 
 /// The modern attempt, then the legacy one.
-fn open_both(plan: &Arc<Plan>) -> Result<Vec<Result<Session, Refusal>>, RunError> {
+fn open_both(plan: &Arc<Plan>) -> Result<Vec<Result<Session, OpenFailure>>, RunError> {
     let (began, startup) = (Instant::now(), OnceLock::new());
     let attempts =
         in_parallel(plan.jobs, &[Revision::NEWEST_LEGACY, Revision::MODERN], |_, era| {
@@ -129,7 +129,7 @@ fn open_first(plan: &Arc<Plan>, era: Revision) -> Attempt {
     let mut attempt = open_legacy(plan, era)?;
     for older in Revision::ALL.into_iter().rev().filter(|older| *older < era) {
         match &attempt {
-            Err(refusal) if refusal.of_version => {
+            Err(failure) if failure.of_version => {
                 attempt = open_legacy(plan, older)?;
             }
             _ => break,
@@ -139,8 +139,11 @@ fn open_first(plan: &Arc<Plan>, era: Revision) -> Attempt {
 }
 
 /// Falls back to the HTTP+SSE transport of 2024-11-05, as clients do.
-fn open_deprecated(plan: &Arc<Plan>, refusals: &[Refusal]) -> Result<Option<Session>, RunError> {
-    let may_be = refusals.iter().any(|refusal| matches!(refusal.status, Some(400 | 404 | 405)));
+fn open_deprecated(
+    plan: &Arc<Plan>,
+    failures: &[OpenFailure],
+) -> Result<Option<Session>, RunError> {
+    let may_be = failures.iter().any(|failure| matches!(failure.status, Some(400 | 404 | 405)));
     let Some(endpoint) = plan.target.endpoint.as_ref().filter(|_| may_be) else { return Ok(None) };
     endpoint.set_deprecated(true);
     let session = open_first(plan, Revision::NEWEST_LEGACY)?.ok();
@@ -151,8 +154,8 @@ fn open_deprecated(plan: &Arc<Plan>, refusals: &[Refusal]) -> Result<Option<Sess
 /// Makes the chosen failed attempts again, each with no other process running.
 fn retry_alone(
     plan: &Arc<Plan>,
-    attempts: &mut [Result<Session, Refusal>],
-    is_chosen: fn(&Refusal) -> bool,
+    attempts: &mut [Result<Session, OpenFailure>],
+    is_chosen: fn(&OpenFailure) -> bool,
 ) -> Result<(), RunError> {
     for (index, era) in [Revision::MODERN, Revision::NEWEST_LEGACY].into_iter().enumerate() {
         if attempts[index].as_ref().is_err_and(is_chosen) {
@@ -171,7 +174,7 @@ fn open_again(plan: &Arc<Plan>, revision: Revision) -> Attempt {
     let mut session = Session::start(plan, revision, Arc::default())?;
     match session.open() {
         Ok(_) => Ok(Ok(session)),
-        outcome => refusal(session, "server/discover", outcome),
+        outcome => failure(session, "server/discover", outcome),
     }
 }
 
@@ -179,7 +182,7 @@ fn open_legacy(plan: &Arc<Plan>, revision: Revision) -> Attempt {
     let mut session = Session::start(plan, revision, Arc::default())?;
     match session.open() {
         Ok(reply) if reply.result().is_some() => Ok(Ok(session)),
-        outcome => refusal(session, "initialize", outcome),
+        outcome => failure(session, "initialize", outcome),
     }
 }
 
@@ -222,7 +225,7 @@ fn open_modern(plan: &Arc<Plan>, startup: &OnceLock<Duration>) -> Attempt {
         Err(_) => false,
     };
     if !is_modern {
-        return refusal(session, "server/discover", outcome);
+        return failure(session, "server/discover", outcome);
     }
     if tainted {
         drop(session);
@@ -231,7 +234,7 @@ fn open_modern(plan: &Arc<Plan>, startup: &OnceLock<Duration>) -> Attempt {
     Ok(Ok(session))
 }
 
-fn refusal(mut session: Session, method: &str, outcome: Result<Message, SessionError>) -> Attempt {
+fn failure(mut session: Session, method: &str, outcome: Result<Message, SessionError>) -> Attempt {
     let error = outcome
         .as_ref()
         .ok()
@@ -265,15 +268,15 @@ fn refusal(mut session: Session, method: &str, outcome: Result<Message, SessionE
     output.extend(
         session.stderr_tail().iter().map(|line| format!("stderr: {}", text::cut(line, 300))),
     );
-    Ok(Err(Refusal { what, output, was_silent, of_version, status }))
+    Ok(Err(OpenFailure { what, output, was_silent, of_version, status }))
 }
 
-fn explain(plan: &Plan, refusals: &[Refusal]) -> RunError {
+fn explain(plan: &Plan, failures: &[OpenFailure]) -> RunError {
     if let Some(stop_reason) = plan.target.stop_reason() {
         return RunError(stop_reason.to_owned());
     }
     let has_status = |statuses: &[u64]| {
-        refusals.iter().any(|refusal| refusal.status.is_some_and(|own| statuses.contains(&own)))
+        failures.iter().any(|failure| failure.status.is_some_and(|own| statuses.contains(&own)))
     };
     let cause = match &plan.target.endpoint {
         Some(endpoint) if has_status(&[401, 403]) && endpoint.first.is_empty() => {
@@ -283,16 +286,16 @@ fn explain(plan: &Plan, refusals: &[Refusal]) -> RunError {
         Some(_) if has_status(&[301, 302, 303, 307, 308]) => {
             "the server redirects, and only a 307 or 308 within the origin is followed; give the final URL"
         }
-        Some(_) if refusals.iter().any(|refusal| refusal.what.contains("peer certificate")) => {
+        Some(_) if failures.iter().any(|failure| failure.what.contains("peer certificate")) => {
             "the server's certificate is not trusted; --ca names it or its authority"
         }
         Some(_) => "no MCP server answers at this URL",
         None => "the server speaks no revision of MCP that mcp-assay knows",
     };
     let mut lines = vec![cause.to_owned()];
-    lines.extend(refusals.iter().map(|refusal| format!("  it {}", refusal.what)));
+    lines.extend(failures.iter().map(|failure| format!("  it {}", failure.what)));
     lines.extend(
-        refusals.last().iter().flat_map(|last| &last.output).map(|line| format!("  {line}")),
+        failures.last().iter().flat_map(|last| &last.output).map(|line| format!("  {line}")),
     );
     let lines: Vec<_> = lines.iter().map(|line| text::printable(line)).collect();
     RunError(lines.join("\n"))

@@ -20,7 +20,7 @@ pub(crate) struct FirstCall {
     pub permission: Permission,
     /// The best that were found: ones that worked, if any did.
     pub arguments: Value,
-    pub ending: Ending,
+    pub ending: CallOutcome,
     /// Whether the server put a question to the client.
     pub asked: bool,
     /// The methods of its questions.
@@ -33,7 +33,7 @@ pub(crate) struct FirstCall {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Ending {
+pub(crate) enum CallOutcome {
     Worked,
     Refused,
     /// It ran past the timeout, or took the server down. Calling it again would cost as much.
@@ -52,7 +52,7 @@ impl FirstCall {
 
     /// Whether probes may repeat it as often as they like.
     pub(crate) fn is_repeatable(&self) -> bool {
-        self.permission == Permission::Unlimited && self.ending != Ending::Unfinished
+        self.permission == Permission::Unlimited && self.ending != CallOutcome::Unfinished
     }
 }
 
@@ -71,7 +71,7 @@ fn first_call(prober: &mut Prober<'_>, tool: &Tool) -> Option<FirstCall> {
             tool: tool.name.clone(),
             permission: prober.plan.permission(tool),
             arguments,
-            ending: Ending::Unfinished,
+            ending: CallOutcome::Unfinished,
             asked: false,
             questions: Vec::new(),
             refusal: None,
@@ -80,7 +80,7 @@ fn first_call(prober: &mut Prober<'_>, tool: &Tool) -> Option<FirstCall> {
             elapsed: Duration::ZERO,
         };
         prober.case(|session| attempt(session, &mut call));
-        if call.ending != Ending::Refused || call.asked {
+        if call.ending != CallOutcome::Refused || call.asked {
             return Some(call);
         }
         last = last.or(Some(call));
@@ -121,12 +121,12 @@ fn attempt(session: &mut Session, call: &mut FirstCall) -> SessionResult {
     call.logged = session.has_heard("notifications/message");
     call.refusal = reply.as_ref().ok().and_then(|reply| reply.refusal_text()).map(str::to_owned);
     call.ending = match reply {
-        Ok(reply) if reply.is_refusal() => Ending::Refused,
-        Ok(_) => Ending::Worked,
+        Ok(reply) if reply.is_refusal() => CallOutcome::Refused,
+        Ok(_) => CallOutcome::Worked,
         Err(SessionError::Over | SessionError::Unanswered | SessionError::Refused) => {
-            Ending::Unfinished
+            CallOutcome::Unfinished
         }
-        Err(halt) => return Err(halt),
+        Err(error) => return Err(error),
     };
     Ok(())
 }

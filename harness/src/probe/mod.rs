@@ -16,9 +16,9 @@ mod survey;
 
 pub(crate) use self::backlog::Backlog;
 pub(crate) use self::confirm::{Finding, confirm, confirm_until, shrink};
-pub(crate) use self::context::{Lease, Probe, ProbeResults, Prober, Step, Unconfirmed};
+pub(crate) use self::context::{Action, Probe, ProbeResults, Prober, ReservedSession, Unconfirmed};
 pub(crate) use self::detect::detect;
-pub(crate) use self::first_calls::{Ending, FirstCall};
+pub(crate) use self::first_calls::{CallOutcome, FirstCall};
 pub(crate) use self::survey::{Survey, Surveyed, survey, walk, walk_pages};
 
 pub(crate) use self::group::{Group, observer};

@@ -25,7 +25,7 @@ pub(crate) struct Survey {
     pub revision: Revision,
     pub catalog: Arc<Catalog>,
     /// What the rules made of the opening and the lists.
-    pub gathered: ProbeResults,
+    pub results: ProbeResults,
     pub(super) first_calls: OnceLock<Vec<FirstCall>>,
     failed_openings: AtomicUsize,
     /// Opened sessions that nobody is using, each with the length of its opening in its log.
@@ -92,10 +92,10 @@ pub(crate) fn walk_pages(
 impl Survey {
     fn take(plan: &Arc<Plan>, mut session: Session, dual_era: bool) -> Result<Self, RunError> {
         let revision = session.revision();
-        let mut gathered = ProbeResults::default();
+        let mut results = ProbeResults::default();
         let mut opening = session.log().len();
         session.catalog_mut().dual_era = dual_era;
-        gathered.take_from(&mut session, opening, opening);
+        results.take_from(&mut session, opening, opening);
 
         // The opening's reply says which lists there are, so those wait until it has been read.
         let usual = session.harmless_method();
@@ -134,7 +134,7 @@ impl Survey {
             if session.conn().catalog.marker.is_some() {
                 let _ = session.settle();
             }
-            gathered.take_from(&mut session, opening, start);
+            results.take_from(&mut session, opening, start);
         }
         if session.conn().catalog.era_setter.is_some() && session.is_usable() {
             // Its log then has the opening of any later session.
@@ -149,7 +149,7 @@ impl Survey {
         let survey = Self {
             revision,
             catalog,
-            gathered,
+            results,
             first_calls: OnceLock::new(),
             failed_openings: AtomicUsize::new(0),
             idle: Mutex::default(),
@@ -165,7 +165,7 @@ impl Survey {
         *session.catalog_mut() = Catalog::clone(&self.catalog);
         let _ = session.settle();
         let opening = session.log().len();
-        self.gathered.take_from(&mut session, opening, opening);
+        self.results.take_from(&mut session, opening, opening);
         self.give_back(session, opening);
     }
 

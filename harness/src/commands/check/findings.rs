@@ -73,7 +73,7 @@ pub(super) fn confirm_all(
 fn merge_deaths(findings: Vec<Finding>) -> Vec<Finding> {
     let (mut deaths, mut kept): (Vec<_>, Vec<_>) =
         findings.into_iter().partition(|finding| finding.violation.symptom == Symptom::Death);
-    if deaths.iter().any(|death| death.is_stranded) {
+    if deaths.iter().any(|death| death.blocks_restart) {
         // The processes that failed to start after that death show no fault of their own.
         deaths.retain(|death| death.has_spoken);
     }
@@ -108,7 +108,7 @@ fn lasting_resources(
     survey: &Survey,
     gathered: &ProbeResults,
 ) -> Option<BTreeSet<Subject>> {
-    let mut subjects = gathered.sightings.iter().filter_map(|it| it.violation.subject.as_ref());
+    let mut subjects = gathered.unconfirmed.iter().filter_map(|it| it.violation.subject.as_ref());
     subjects.find(|subject| family(subject).is_some_and(|family| family != **subject))?;
     let mut session = survey.start(plan).ok()?;
     session.open().ok()?;
@@ -123,7 +123,7 @@ fn gravest(
     lasting: Option<&BTreeSet<Subject>>,
 ) -> Vec<Unconfirmed> {
     let mut chosen: Vec<Unconfirmed> = Vec::new();
-    for sighting in gathered.sightings.iter().filter(|it| it.violation.rule.id == rule) {
+    for sighting in gathered.unconfirmed.iter().filter(|it| it.violation.rule.id == rule) {
         let mut sighting = sighting.clone();
         if let (Some(subject), Some(lasting)) = (&mut sighting.violation.subject, lasting)
             && let Some(family) = family(subject).filter(|_| !lasting.contains(subject))

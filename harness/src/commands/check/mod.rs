@@ -120,7 +120,7 @@ fn probe(
 
     shown.sort_by_key(|(_, first_id, _)| *first_id);
     let mut gathered: Vec<ProbeResults> =
-        surveys.iter().map(|survey| survey.gathered.clone()).collect();
+        surveys.iter().map(|survey| survey.results.clone()).collect();
     for (which, _, shown) in shown {
         gathered[which].absorb(shown);
     }

@@ -23,7 +23,7 @@ pub(crate) struct Part {
 }
 
 /// What is left for the campaigns of one job, which run in a row.
-pub(super) struct Reserve {
+pub(super) struct JobBudget {
     budget: Budget,
     /// They have it in common, so that none takes time from the next.
     overtime: Duration,
@@ -33,7 +33,7 @@ pub(super) struct Reserve {
 
 /// What one campaign may spend, and has spent.
 #[derive(Clone, Copy)]
-pub(super) struct Share {
+pub(super) struct CampaignBudget {
     budget: Budget,
     overtime: Duration,
     /// What may still be given back for time spent on findings.
@@ -52,40 +52,46 @@ impl Budget {
     }
 }
 
-impl Reserve {
+impl JobBudget {
     pub(super) fn new(budget: Budget, timeout: Duration, campaigns: usize) -> Self {
         let [overtime, allowance] = [OVERTIME, ALLOWANCE].map(|it| timeout.saturating_mul(it));
         Self { budget, overtime, allowance, campaigns }
     }
 
     /// An equal share of what is left, for the next campaign.
-    pub(super) fn share(&self) -> Share {
+    pub(super) fn next_campaign(&self) -> CampaignBudget {
         let budget = match self.budget {
             Budget::Time(time) => Budget::Time(time / self.campaigns.max(1) as u32),
             Budget::Cases(cases) => Budget::Cases(cases / self.campaigns.max(1) as u64),
         };
-        Share { budget, overtime: self.overtime, allowance: self.allowance, began: None, cases: 0 }
+        CampaignBudget {
+            budget,
+            overtime: self.overtime,
+            allowance: self.allowance,
+            began: None,
+            cases: 0,
+        }
     }
 
-    pub(super) fn settle(&mut self, share: &Share) {
+    pub(super) fn settle(&mut self, campaign: &CampaignBudget) {
         self.campaigns = self.campaigns.saturating_sub(1);
-        self.allowance = share.allowance;
-        let (spent, given) = (share.elapsed(), share.time().unwrap_or_default());
+        self.allowance = campaign.allowance;
+        let (spent, given) = (campaign.elapsed(), campaign.time().unwrap_or_default());
         self.overtime = self.overtime.saturating_sub(spent.saturating_sub(given));
         self.budget = match self.budget {
             Budget::Time(time) => Budget::Time(time.saturating_sub(spent.min(given))),
-            Budget::Cases(cases) => Budget::Cases(cases.saturating_sub(share.cases)),
+            Budget::Cases(cases) => Budget::Cases(cases.saturating_sub(campaign.cases)),
         };
     }
 }
 
-impl Share {
+impl CampaignBudget {
     /// `warm_up` is what the server has yet to spend on its first listings, as part of its start.
     pub(super) fn begin(&mut self, warm_up: Duration) {
         self.began = Some(Instant::now() + warm_up);
     }
 
-    /// Takes what a finding has cost off the clock, so that it does not starve the other subjects.
+    /// Takes what a finding has cost off the clock, so that it does not starve the other operations.
     pub(super) fn give_back(&mut self, spent: Duration) {
         let given = spent.min(self.allowance);
         self.allowance -= given;
@@ -93,7 +99,7 @@ impl Share {
     }
 
     /// Whether findings have cost more time than is given back.
-    pub(super) fn is_drained(&self) -> bool {
+    pub(super) fn is_allowance_spent(&self) -> bool {
         self.time().is_some() && self.allowance.is_zero()
     }
 
@@ -139,11 +145,12 @@ mod tests {
     #[test]
     fn a_campaign_that_runs_over_spends_the_overtime_and_not_the_next_share() {
         let seconds = Duration::from_secs;
-        let mut reserve = Reserve::new(Budget::Time(seconds(2)), seconds(1), 2);
-        let first = Share { began: Instant::now().checked_sub(seconds(4)), ..reserve.share() };
+        let mut job = JobBudget::new(Budget::Time(seconds(2)), seconds(1), 2);
+        let first =
+            CampaignBudget { began: Instant::now().checked_sub(seconds(4)), ..job.next_campaign() };
         assert!(first.room() == 0 && first.is_overdue());
-        reserve.settle(&first);
-        let second = reserve.share();
+        job.settle(&first);
+        let second = job.next_campaign();
         assert_eq!((second.time_left(), second.overtime), (Some(seconds(1)), Duration::ZERO));
     }
 }

@@ -1,19 +1,19 @@
-//! Fuzzes one revision: deals windows of cases, sends them, and hands what is new to triage.
+//! Fuzzes one revision: generates windows of cases, sends them, and hands what is new to triage.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::budget::Share;
-use super::case::{Case, Step};
+use super::budget::CampaignBudget;
+use super::case::{Case, CaseStep};
 use super::cause::{Causes, Identity, Signature, Source};
 use super::cost::Costs;
 use super::drive::{Driver, MARKERS};
 use super::generator::{CaseGenerator, Mix};
-use super::operation::Subject;
+use super::operation::Operation;
 use super::progress::Progress;
 use super::triage::Triage;
-use super::trial::{self, Seen};
+use super::trial::{self, Observation};
 use crate::connect::transport::reaper;
 use crate::judge::{Reach, Violation};
 use crate::probe::Plan;
@@ -23,32 +23,32 @@ use crate::text::RunError;
 
 /// How many cases are in flight at once.
 const WINDOW: usize = 64;
-/// The windows of a cycle. A rough case goes alone now and then, since the reply to a broken line
+/// The windows of a cycle. A malformed case goes alone now and then, since the reply to a broken line
 /// can be judged only while no other is open.
 #[rustfmt::skip]
 const CYCLE: &[(Mix, usize)] = &[
-    (Mix::Valid, WINDOW), (Mix::Calm, WINDOW), (Mix::Rough, 1), (Mix::Calm, WINDOW),
-    (Mix::Rough, WINDOW), (Mix::Rough, 1), (Mix::Calm, WINDOW), (Mix::Rough, WINDOW),
+    (Mix::Valid, WINDOW), (Mix::Mutated, WINDOW), (Mix::Malformed, 1), (Mix::Mutated, WINDOW),
+    (Mix::Malformed, WINDOW), (Mix::Malformed, 1), (Mix::Mutated, WINDOW), (Mix::Malformed, WINDOW),
 ];
 /// How many earlier cases are kept, to repeat a fault that depends on them.
 const HISTORY: usize = 2048;
 /// A wrong reply that could not be shown again this often is no longer followed up.
-const VAIN_TRIES: u8 = 3;
+const FAILED_REPEATS: u8 = 3;
 
 pub(super) struct Campaign<'a> {
     plan: &'a Arc<Plan>,
     survey: &'a Survey,
-    dealer: CaseGenerator,
+    generator: CaseGenerator,
     causes: &'a mut Causes,
     session: Option<Session>,
     /// The length of the opening in the session's log.
     opening: usize,
     history: VecDeque<Case>,
-    /// By whether the window was calm, since a rough one gives false leads.
+    /// By whether the window was unambiguous, since replies to broken lines may be mismatched.
     tried: HashMap<(Signature, bool), u8>,
     /// How often requests in flight together have brought the server down.
     overlap_outages: usize,
-    pub share: Share,
+    pub budget: CampaignBudget,
     pub costs: Costs,
     /// Whether the deadline passed while a fault was followed up.
     pub ran_out: bool,
@@ -64,21 +64,21 @@ impl<'a> Campaign<'a> {
     pub(super) fn new(
         plan: &'a Arc<Plan>,
         survey: &'a Survey,
-        dealer: CaseGenerator,
+        generator: CaseGenerator,
         causes: &'a mut Causes,
-        share: Share,
+        budget: CampaignBudget,
     ) -> Self {
         Self {
             plan,
             survey,
-            dealer,
+            generator,
             causes,
             session: None,
             opening: 0,
             history: VecDeque::new(),
             tried: HashMap::new(),
             overlap_outages: 0,
-            share,
+            budget,
             costs: Costs::default(),
             ran_out: false,
             unsent: BTreeSet::new(),
@@ -90,49 +90,49 @@ impl<'a> Campaign<'a> {
 
     pub(super) fn run(
         &mut self,
-        with_rationed: bool,
+        with_limited: bool,
         progress: &mut Progress<'_>,
     ) -> Result<(), RunError> {
         self.session = Some(self.start()?);
-        self.share.begin(self.plan.target.pace.warm_up());
+        self.budget.begin(self.plan.target.pace.warm_up());
         // The empty case shows what is wrong with the opening itself.
         self.play(vec![Case::new()], progress)?;
-        let mut plainest = VecDeque::from(self.dealer.opening(with_rationed));
+        let mut plainest = VecDeque::from(self.generator.opening(with_limited));
         let mut cycle = CYCLE.iter().cycle();
-        let (mut dealt, mut idle, mut has_generated) = (Vec::new(), 0, false);
+        let (mut pending, mut idle, mut has_generated) = (Vec::new(), 0, false);
         while !reaper::interrupted() && idle < CYCLE.len() * 100 {
-            let room = self.share.room();
+            let room = self.budget.room();
             if room == 0 {
                 break;
             }
-            if dealt.is_empty() && !plainest.is_empty() {
-                dealt = self.next_plainest(&mut plainest);
-            } else if dealt.is_empty()
+            if pending.is_empty() && !plainest.is_empty() {
+                pending = self.next_plainest(&mut plainest);
+            } else if pending.is_empty()
                 && let Some((mix, size)) = cycle.next()
             {
                 has_generated = true;
-                dealt.extend((0..room.min(*size)).filter_map(|_| self.dealer.deal(*mix)));
+                pending.extend((0..room.min(*size)).filter_map(|_| self.generator.next_case(*mix)));
             }
-            let elapsed = self.share.elapsed();
-            dealt.retain(|case| {
-                !self.costs.is_resting(case, elapsed)
+            let elapsed = self.budget.elapsed();
+            pending.retain(|case| {
+                !self.costs.is_throttled(case, elapsed)
                     && !self.causes.avoids(case, self.survey.revision)
             });
-            let window: Vec<Case> = dealt.drain(..self.width(&dealt)).collect();
+            let window: Vec<Case> = pending.drain(..self.width(&pending)).collect();
             idle = if window.is_empty() && plainest.is_empty() { idle + 1 } else { 0 };
             let (count, found) = (window.len(), self.causes.found.len());
             self.play(window, progress)?;
             // A window that was cut short has shown nothing.
-            if !self.share.is_overdue() || self.causes.found.len() > found {
-                self.share.cases += count as u64;
+            if !self.budget.is_overdue() || self.causes.found.len() > found {
+                self.budget.cases += count as u64;
                 progress.count(count);
             }
             progress.show(self.causes.found.len(), None);
         }
-        self.is_starved = self.share.is_drained() && !has_generated;
-        let calls = plainest.iter().chain(&dealt).flatten().filter_map(Step::call);
-        let of_tools = calls.filter(|call| call.subject.method == "tools/call");
-        self.unsent = of_tools.filter_map(|call| call.subject.name.clone()).collect();
+        self.is_starved = self.budget.is_allowance_spent() && !has_generated;
+        let calls = plainest.iter().chain(&pending).flatten().filter_map(CaseStep::call);
+        let of_tools = calls.filter(|call| call.operation.method == "tools/call");
+        self.unsent = of_tools.filter_map(|call| call.operation.name.clone()).collect();
         Ok(())
     }
 
@@ -141,21 +141,21 @@ impl<'a> Campaign<'a> {
         while !window.is_empty() && !reaper::interrupted() {
             let began = Instant::now();
             let Some((signature, seen)) = self.send(&window)? else {
-                if !window.iter().flatten().any(Step::is_rationed) {
+                if !window.iter().flatten().any(CaseStep::is_limited) {
                     self.history.extend(window);
                     self.history.drain(..self.history.len().saturating_sub(HISTORY));
                 }
                 break;
             };
             progress.show(self.causes.found.len(), Some("shrinking"));
-            // A wrong reply among broken lines is mostly a false lead, which needs no new process.
+            // A wrong reply among broken lines is mostly a mismatch, which needs no new process.
             let is_doubtful = signature.is_some()
                 && window.len() > 1
-                && !window.iter().flatten().all(Step::is_calm);
+                && !window.iter().flatten().all(CaseStep::is_unambiguous);
             // One process at a time, since a server may hold a lock or a port.
             let spare = self.session.take().filter(|_| is_doubtful);
             let (is_outage, known) = (signature.is_none(), self.causes.found.len());
-            let (plan, survey, harmless) = (self.plan, self.survey, &self.dealer.subjects[0]);
+            let (plan, survey, harmless) = (self.plan, self.survey, &self.generator.operations[0]);
             let mut triage = Triage {
                 plan,
                 survey,
@@ -163,7 +163,7 @@ impl<'a> Campaign<'a> {
                 causes: self.causes,
                 signature,
                 seen,
-                share: self.share,
+                budget: self.budget,
                 spare,
             };
             let culprit = triage.run(&window, &self.history);
@@ -172,13 +172,13 @@ impl<'a> Campaign<'a> {
                 Some(session) => session.set_timeout(self.plan.timeout),
                 None => self.history.clear(),
             }
-            self.ran_out |= self.share.is_overdue();
+            self.ran_out |= self.budget.is_overdue();
             if self.causes.found.len() > known {
-                self.share.give_back(began.elapsed());
+                self.budget.give_back(began.elapsed());
             }
-            let is_rationed = window[0].first().is_some_and(Step::is_rationed);
+            let is_limited = window[0].first().is_some_and(CaseStep::is_limited);
             match culprit {
-                _ if is_rationed => break,
+                _ if is_limited => break,
                 Some(position) if is_outage => drop(window.remove(position)),
                 None if is_outage => {
                     self.overlap_outages += usize::from(self.causes.has(&Source::Overlap));
@@ -188,7 +188,7 @@ impl<'a> Campaign<'a> {
                 _ if self.causes.found.len() > known => {}
                 _ => break,
             }
-            if self.share.room() == 0 {
+            if self.budget.room() == 0 {
                 break;
             }
             window.retain(|case| !self.causes.avoids(case, self.survey.revision));
@@ -197,29 +197,33 @@ impl<'a> Campaign<'a> {
     }
 
     fn start(&mut self) -> Result<Session, RunError> {
-        let mut session = trial::open(self.plan, self.survey, self.share.deadline())?;
+        let mut session = trial::open(self.plan, self.survey, self.budget.deadline())?;
         let _ = session.sync();
         self.opening = session.log().len();
         Ok(session)
     }
 
     /// Returns the gravest violation that is not accounted for.
-    fn send(&mut self, window: &[Case]) -> Result<Option<(Option<Signature>, Seen)>, RunError> {
+    fn send(
+        &mut self,
+        window: &[Case],
+    ) -> Result<Option<(Option<Signature>, Observation)>, RunError> {
         let is_restart = self.session.is_none();
         let mut session = self.session.take().map_or_else(|| self.start(), Ok)?;
-        if self.share.is_overdue() {
+        if self.budget.is_overdue() {
             return Ok(None);
         }
         if is_restart && !session.is_usable() && !window[0].is_empty() && !reaper::interrupted() {
             let logged = session.stderr_tail().join("\n");
             return Err(RunError(format!("the server did not start again\n{logged}")));
         }
-        session.set_deadline(self.share.deadline());
+        session.set_deadline(self.budget.deadline());
         session.truncate_log(self.opening);
-        let cases: Vec<&[Step]> = window.iter().map(Vec::as_slice).collect();
+        let cases: Vec<&[CaseStep]> = window.iter().map(Vec::as_slice).collect();
         let (began, mut lags) = (Instant::now(), Vec::new());
-        let heard = &mut |call: &_, reply: &_| self.dealer.learn(call, reply);
-        let lagged = &mut |subject: &Arc<Subject>, length| lags.push((Arc::clone(subject), length));
+        let heard = &mut |call: &_, reply: &_| self.generator.learn(call, reply);
+        let lagged =
+            &mut |operation: &Arc<Operation>, length| lags.push((Arc::clone(operation), length));
         // However it ends, the judge has drawn its conclusions.
         let borrowed = &mut |step| !self.causes.avoids(&[step], self.survey.revision);
         let _ = Driver {
@@ -237,16 +241,18 @@ impl<'a> Campaign<'a> {
         let verdicts = session.take_verdicts();
         self.held.extend(verdicts.held);
         self.reach.absorb(verdicts.reach);
-        let is_calm = || window.iter().flatten().all(Step::is_calm);
-        let is_calm = !verdicts.violations.is_empty() && is_calm();
-        let news =
-            verdicts.violations.into_iter().filter_map(|violation| self.if_new(violation, is_calm));
+        let is_unambiguous = || window.iter().flatten().all(CaseStep::is_unambiguous);
+        let is_unambiguous = !verdicts.violations.is_empty() && is_unambiguous();
+        let news = verdicts
+            .violations
+            .into_iter()
+            .filter_map(|violation| self.if_new(violation, is_unambiguous));
         let gravest =
             news.max_by_key(|(signature, violation)| (signature.is_none(), violation.gravity()));
-        let news =
-            gravest.map(|(signature, violation)| (signature, Seen::new(violation, &session, &[])));
+        let news = gravest
+            .map(|(signature, violation)| (signature, Observation::new(violation, &session, &[])));
         if let Some((Some(signature), _)) = &news {
-            *self.tried.entry((signature.clone(), is_calm)).or_default() += 1;
+            *self.tried.entry((signature.clone(), is_unambiguous)).or_default() += 1;
         }
         self.session = Some(session).filter(Session::is_usable);
         Ok(news)
@@ -255,7 +261,7 @@ impl<'a> Campaign<'a> {
     fn if_new(
         &mut self,
         violation: Violation,
-        is_calm: bool,
+        is_unambiguous: bool,
     ) -> Option<(Option<Signature>, Violation)> {
         let Some(signature) = Signature::of(&violation) else {
             return Some((None, violation));
@@ -263,8 +269,8 @@ impl<'a> Campaign<'a> {
         let is_new = self.plan.selects(violation.rule)
             && self
                 .tried
-                .get(&(signature.clone(), is_calm))
-                .is_none_or(|tries| *tries < VAIN_TRIES)
+                .get(&(signature.clone(), is_unambiguous))
+                .is_none_or(|tries| *tries < FAILED_REPEATS)
             && !self.causes.absorb(&Identity::Reply(signature.clone()), None);
         is_new.then_some((Some(signature), violation))
     }
@@ -272,9 +278,9 @@ impl<'a> Campaign<'a> {
     /// The next cases of the opening. They go one by one, unless that would take much of the time.
     fn next_plainest(&self, plainest: &mut VecDeque<Case>) -> Vec<Case> {
         let needed = self.plan.round_trip().saturating_mul((MARKERS + 1) * plainest.len() as u32);
-        let is_pressed = self.share.time_left().is_some_and(|left| needed > left / 4);
+        let is_pressed = self.budget.time_left().is_some_and(|left| needed > left / 4);
         let may_overlap = |case: &&Case| {
-            is_pressed && case.iter().all(|step| step.is_calm() && !step.is_rationed())
+            is_pressed && case.iter().all(|step| step.is_unambiguous() && !step.is_limited())
         };
         let count = plainest.iter().take(WINDOW).take_while(may_overlap).count();
         plainest.drain(..count.max(1)).collect()
@@ -282,7 +288,7 @@ impl<'a> Campaign<'a> {
 
     /// How many of `cases` to send at once. A timed run must not queue more than it can wait for.
     fn width(&self, cases: &[Case]) -> usize {
-        match self.share.time_left() {
+        match self.budget.time_left() {
             _ if self.overlap_outages > 1 => cases.len().min(1),
             Some(left) => self.costs.filling(cases, left.min(self.plan.timeout / 2)),
             None => cases.len(),

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use mcp_assay_wire::Id;
 use serde_json::Value;
 
-use super::operation::{OperationKind, Subject};
-use super::recorded::Blanks;
+use super::operation::{Operation, OperationKind};
+use super::recorded::RecordedRequest;
 use crate::Revision;
 use crate::judge::{Delivery, Form, Input};
 use crate::session::{Session, envelope};
@@ -17,10 +17,10 @@ pub(super) const EXTREMES: [&str; 3] = ["{raw surrogate}", "{raw infinity}", "{r
 const DEPTH: usize = 20_000;
 
 /// Each step waits for the one before it.
-pub(super) type Case = Vec<Step>;
+pub(super) type Case = Vec<CaseStep>;
 
 #[derive(Clone)]
-pub(super) enum Step {
+pub(super) enum CaseStep {
     Call(Call),
     /// Bytes that are no request or notification, without their newline.
     Line(Vec<u8>),
@@ -28,9 +28,9 @@ pub(super) enum Step {
 
 #[derive(Clone)]
 pub(super) struct Call {
-    pub subject: Arc<Subject>,
+    pub operation: Arc<Operation>,
     pub arguments: Value,
-    pub bend: Option<Mutation>,
+    pub mutation: Option<Mutation>,
     pub borrow: Option<Borrow>,
     /// The values in its reply that later steps use: each name, and a pointer into the reply.
     pub captures: Vec<(String, String)>,
@@ -73,10 +73,10 @@ pub(super) enum Borrow {
         pick: usize,
     },
     /// From where a recording says.
-    Recorded(Arc<Blanks>),
+    Recorded(Arc<RecordedRequest>),
 }
 
-impl Step {
+impl CaseStep {
     pub(super) fn call(&self) -> Option<&Call> {
         match self {
             Self::Call(call) => Some(call),
@@ -84,21 +84,21 @@ impl Step {
         }
     }
 
-    pub(super) fn is_rationed(&self) -> bool {
-        self.call().is_some_and(|call| call.subject.manner == OperationKind::Rationed)
+    pub(super) fn is_limited(&self) -> bool {
+        self.call().is_some_and(|call| call.operation.kind == OperationKind::Limited)
     }
 
     pub(super) fn cancels(&self) -> bool {
-        self.call().is_some_and(|call| call.bend == Some(Mutation::Cancelled))
+        self.call().is_some_and(|call| call.mutation == Some(Mutation::Cancelled))
     }
 
     /// Whether the judge can match its reply beyond doubt, whatever else is in flight.
-    pub(super) fn is_calm(&self) -> bool {
+    pub(super) fn is_unambiguous(&self) -> bool {
         self.call().is_some_and(|call| {
-            matches!(call.bend, None | Some(Mutation::Watched | Mutation::Form(_)))
+            matches!(call.mutation, None | Some(Mutation::Watched | Mutation::Form(_)))
                 && !matches!(
-                    call.subject.manner,
-                    OperationKind::Lasting | OperationKind::Notification
+                    call.operation.kind,
+                    OperationKind::Stateful | OperationKind::Notification
                 )
                 && !is_extreme(&call.arguments)
         })
@@ -106,24 +106,24 @@ impl Step {
 }
 
 impl Call {
-    pub(super) fn new(subject: &Arc<Subject>, arguments: Value) -> Self {
-        let subject = Arc::clone(subject);
-        Self { subject, arguments, bend: None, borrow: None, captures: Vec::new() }
+    pub(super) fn new(operation: &Arc<Operation>, arguments: Value) -> Self {
+        let operation = Arc::clone(operation);
+        Self { operation, arguments, mutation: None, borrow: None, captures: Vec::new() }
     }
 
     pub(super) fn borrows_secret(&self) -> bool {
-        matches!(&self.borrow, Some(Borrow::Recorded(blanks)) if blanks.has_secret)
+        matches!(&self.borrow, Some(Borrow::Recorded(recorded)) if recorded.has_secret)
     }
 
     pub(super) fn is_valid(&self) -> bool {
-        self.subject.schema.accepts(&self.arguments) && !is_extreme(&self.arguments)
+        self.operation.schema.accepts(&self.arguments) && !is_extreme(&self.arguments)
     }
 
     /// The message with these params, and the id under which a reply may come.
     pub(super) fn line(&self, session: &mut Session, params: &mut Value) -> (String, Id) {
-        let method = &self.subject.method;
+        let method = &self.operation.method;
         let mut id = session.fresh_id();
-        match &self.bend {
+        match &self.mutation {
             Some(Mutation::Id(form)) => id = form.of(&id),
             Some(Mutation::Watched) => {
                 params["_meta"]["progressToken"] = format!("progress-{id}").into();
@@ -133,10 +133,10 @@ impl Call {
             }
             _ => {}
         }
-        let own_id = (self.subject.manner != OperationKind::Notification).then_some(&id);
+        let own_id = (self.operation.kind != OperationKind::Notification).then_some(&id);
         let has_none = params.as_object().is_some_and(serde_json::Map::is_empty);
         let line = envelope(own_id, method, if has_none { &Value::Null } else { &*params });
-        let line = match &self.bend {
+        let line = match &self.mutation {
             Some(Mutation::Member(path, value)) => with_member(&line, path, value.clone()),
             Some(Mutation::Batched) => format!("[{line}]"),
             Some(Mutation::Spaced) => format!(" \t{line}\r"),

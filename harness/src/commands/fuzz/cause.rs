@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::case::{Mutation, Step};
+use super::case::{CaseStep, Mutation};
 use super::shrink::MOST_STEPS;
 use super::trigger::Trigger;
 use crate::Revision;
@@ -62,15 +62,15 @@ pub(super) enum Source {
     /// Something that any request may carry, for which the rule names the cause.
     Envelope(&'static str),
     /// `kinds` is empty for arguments that break the schema.
-    Call { subject: String, places: BTreeSet<String>, kinds: BTreeSet<&'static str> },
+    Call { operation: String, places: BTreeSet<String>, kinds: BTreeSet<&'static str> },
     /// Requests in flight together.
     Overlap,
     /// No one input: a long history, or chance.
-    Buildup,
+    Accumulated,
 }
 
 impl Causes {
-    pub(super) fn avoids(&self, steps: &[Step], revision: Revision) -> bool {
+    pub(super) fn avoids(&self, steps: &[CaseStep], revision: Revision) -> bool {
         self.avoided.iter().any(|trigger| steps.iter().any(|step| trigger.matches(step, revision)))
     }
 
@@ -204,10 +204,14 @@ impl Outage {
                 own == rule || ends_alike && self.frames().eq(other.frames())
             }
             (
-                Source::Call { subject, places, kinds },
-                Source::Call { subject: other_subject, places: other_places, kinds: other_kinds },
+                Source::Call { operation, places, kinds },
+                Source::Call {
+                    operation: other_operation,
+                    places: other_places,
+                    kinds: other_kinds,
+                },
             ) => {
-                (subject, places) == (other_subject, other_places)
+                (operation, places) == (other_operation, other_places)
                     && (kinds == other_kinds || other_kinds.is_empty())
             }
             (own, other) => own == other,
@@ -241,25 +245,30 @@ impl Source {
             // Which call was being made is chance.
             Self::Unreadable(_) | Self::Envelope(_) => (None, String::new()),
             Self::Overlap => (None, " on overlapping requests".to_owned()),
-            Self::Buildup => (None, " on no one input".to_owned()),
+            Self::Accumulated => (None, " on no one input".to_owned()),
         };
         Key { subject, cause: cause.map(|cause| cause + &input) }
     }
 
     /// `step` is the one that `trigger` was read from, in a script of `length` steps.
-    pub(super) fn of(violation: &Violation, trigger: &Trigger, step: &Step, length: usize) -> Self {
+    pub(super) fn of(
+        violation: &Violation,
+        trigger: &Trigger,
+        step: &CaseStep,
+        length: usize,
+    ) -> Self {
         let is_unreadable = |line| serde_json::from_slice::<Value>(line).is_err();
         let rule = violation.rule.id;
-        match (step.call(), trigger.subject()) {
-            _ if length > MOST_STEPS => Self::Buildup,
+        match (step.call(), trigger.operation()) {
+            _ if length > MOST_STEPS => Self::Accumulated,
             (_, None) if violation.sent.as_deref().is_some_and(is_unreadable) => {
                 Self::Unreadable(rule)
             }
-            (Some(call), Some(subject)) => {
+            (Some(call), Some(operation)) => {
                 let (mut places, mut kinds) = trigger.places();
-                match &call.bend {
+                match &call.mutation {
                     Some(Mutation::Member(path, _))
-                        if path.len() < 2 || subject.name.is_some() && path[1] == "name" =>
+                        if path.len() < 2 || operation.name.is_some() && path[1] == "name" =>
                     {
                         return Self::Envelope(rule);
                     }
@@ -269,14 +278,14 @@ impl Source {
                         places.insert(format!("{member} {action}"));
                     }
                     Some(Mutation::Form(_)) => _ = places.insert("form".to_owned()),
-                    Some(bend) => _ = places.insert(format!("{bend:?}")),
+                    Some(mutation) => _ = places.insert(format!("{mutation:?}")),
                     None => {}
                 }
                 if !call.is_valid() {
                     kinds.clear();
                 }
                 Self::Call {
-                    subject: format!("{} {}", subject.method, subject.label()),
+                    operation: format!("{} {}", operation.method, operation.label()),
                     places,
                     kinds,
                 }

@@ -6,8 +6,8 @@ use std::time::Duration;
 use mcp_assay_wire::Id;
 use serde_json::{Value, json};
 
-use super::case::{Borrow, Call, Mutation, Step, is_extreme, with_extremes};
-use super::operation::{OperationKind, Subject};
+use super::case::{Borrow, Call, CaseStep, Mutation, is_extreme, with_extremes};
+use super::operation::{Operation, OperationKind};
 use super::recorded::Captured;
 use super::reuse;
 use crate::Revision;
@@ -34,14 +34,14 @@ pub(super) struct Driver<'a> {
     /// Sees the last reply to each call.
     pub heard: &'a mut dyn FnMut(&Call, &Message),
     /// Sees each call that borrows, with the value filled in, and says whether it may be sent.
-    pub borrowed: &'a mut dyn FnMut(Step) -> bool,
+    pub borrowed: &'a mut dyn FnMut(CaseStep) -> bool,
     /// Sees each call that the server was slow to answer.
-    pub lagged: &'a mut dyn FnMut(&Arc<Subject>, Duration),
+    pub lagged: &'a mut dyn FnMut(&Arc<Operation>, Duration),
 }
 
 /// A case under way.
 struct Lane<'a> {
-    steps: &'a [Step],
+    steps: &'a [CaseStep],
     /// The request in flight, with the params that a retry starts from.
     awaited: Option<(Id, Value)>,
     retry: Option<Value>,
@@ -53,17 +53,21 @@ struct Lane<'a> {
 
 impl Driver<'_> {
     /// Runs the cases to their ends, and shows that the server has outlived them.
-    pub(super) fn run(&mut self, cases: &[&[Step]]) -> SessionResult {
+    pub(super) fn run(&mut self, cases: &[&[CaseStep]]) -> SessionResult {
         self.run_and_linger(cases, Duration::ZERO)
     }
 
     /// Waits before the markers, so that the last input is still a suspect if a death comes late.
-    pub(super) fn run_and_linger(&mut self, cases: &[&[Step]], linger: Duration) -> SessionResult {
+    pub(super) fn run_and_linger(
+        &mut self,
+        cases: &[&[CaseStep]],
+        linger: Duration,
+    ) -> SessionResult {
         self.session.begin_case(1);
         // A legacy question does not say which call it belongs to, so these go one at a time.
         let is_legacy = !self.session.revision().is_modern();
         let (alone, together): (Vec<_>, Vec<_>) = cases.iter().partition(|steps| {
-            is_legacy && steps.iter().filter_map(Step::call).any(Call::has_answer)
+            is_legacy && steps.iter().filter_map(CaseStep::call).any(Call::has_answer)
         });
         for cases in [&together[..]].into_iter().chain(alone.chunks(1)) {
             self.overlap(cases)?;
@@ -74,7 +78,7 @@ impl Driver<'_> {
         self.session.sync_hastily()
     }
 
-    fn overlap(&mut self, cases: &[&[Step]]) -> SessionResult {
+    fn overlap(&mut self, cases: &[&[CaseStep]]) -> SessionResult {
         let lanes = cases.iter().filter(|steps| !steps.is_empty());
         let mut lanes: Vec<_> = lanes
             .map(|steps| Lane {
@@ -92,8 +96,8 @@ impl Driver<'_> {
             }
             for lane in &lanes {
                 if let (Some((id, _)), Some(call)) = (&lane.awaited, lane.steps[0].call())
-                    && (call.bend == Some(Mutation::Cancelled)
-                        || call.subject.method == "subscriptions/listen")
+                    && (call.mutation == Some(Mutation::Cancelled)
+                        || call.operation.method == "subscriptions/listen")
                 {
                     self.session.cancel(id);
                     if self.is_patient {
@@ -107,7 +111,7 @@ impl Driver<'_> {
                 };
                 if let Some(call) = lanes.iter().find(is_its).and_then(|lane| lane.steps[0].call())
                 {
-                    (self.lagged)(&call.subject, lag.length);
+                    (self.lagged)(&call.operation, lag.length);
                 }
             }
             for lane in &mut lanes {
@@ -120,37 +124,37 @@ impl Driver<'_> {
 
     fn send(&mut self, lane: &mut Lane<'_>) -> SessionResult {
         let call = match &lane.steps[0] {
-            Step::Call(call) => call,
-            Step::Line(line) => {
+            CaseStep::Call(call) => call,
+            CaseStep::Line(line) => {
                 if !self.is_skipped(line) {
                     self.session.send_bytes(&[line, &b"\n"[..]].concat());
                 }
                 return Ok(());
             }
         };
-        let subject = &call.subject;
+        let operation = &call.operation;
         let params = match (lane.retry.take(), &call.borrow) {
             (Some(retry), _) => retry,
-            (None, None) => subject.params(call.arguments.clone()),
+            (None, None) => operation.params(call.arguments.clone()),
             (None, Some(borrow)) => {
                 let arguments = match borrow {
                     Borrow::Any { into, pick } => reuse::arguments(call, into, *pick, &lane.lent),
-                    Borrow::Recorded(blanks) => {
-                        blanks.filled(call, &self.plan.target.secrets(), &lane.captured)
+                    Borrow::Recorded(recorded) => {
+                        recorded.filled(call, &self.plan.target.secrets(), &lane.captured)
                     }
                 };
                 let filled = Call { arguments, borrow: None, ..call.clone() };
-                let params = subject.params(filled.arguments.clone());
-                if !(self.borrowed)(Step::Call(filled)) {
+                let params = operation.params(filled.arguments.clone());
+                if !(self.borrowed)(CaseStep::Call(filled)) {
                     return Ok(());
                 }
                 params
             }
         };
         // A retry starts from these, since `_meta` tells the server that it is the same call.
-        let mut first = match subject.manner {
+        let mut first = match operation.kind {
             OperationKind::Notification => params,
-            _ => self.session.with_meta(&subject.method, params),
+            _ => self.session.with_meta(&operation.method, params),
         };
         let (line, id) = call.line(self.session, &mut first);
         if self.is_skipped(line.as_bytes()) {
@@ -163,7 +167,7 @@ impl Driver<'_> {
             self.session.answer_by_hand(Vec::new());
             answered?;
         }
-        lane.awaited = (subject.manner != OperationKind::Notification).then_some((id, first));
+        lane.awaited = (operation.kind != OperationKind::Notification).then_some((id, first));
         Ok(())
     }
 
@@ -210,10 +214,10 @@ impl Driver<'_> {
         let mut is_awaited = false;
         lane.lent.clear();
         if let (Some(call), Some(reply), Some((_, first))) = (step.call(), reply, &awaited) {
-            let goes_on = (step.is_calm() || call.has_answer())
+            let goes_on = (step.is_unambiguous() || call.has_answer())
                 && lane.rounds < ROUND_LIMIT
                 && self.session.revision().is_modern()
-                && crate::spec::protocol::does_work(&call.subject.method);
+                && crate::spec::protocol::does_work(&call.operation.method);
             if let Some(asked) = reply.input_required().filter(|_| goes_on) {
                 let mut answer = |question: &Question<'_>| Some(odd_answer(call, question)?.1);
                 lane.retry = Some(retry(
@@ -227,12 +231,12 @@ impl Driver<'_> {
                     lane.captured
                         .extend(reply.value.pointer(at).map(|it| (name.clone(), it.clone())));
                 }
-                if rest.first().and_then(Step::call).is_some_and(|next| next.borrow.is_some()) {
+                if rest.first().and_then(CaseStep::call).is_some_and(|next| next.borrow.is_some()) {
                     lane.lent =
                         vec![reply.result().cloned().unwrap_or_default(), call.arguments.clone()];
                 }
             }
-            is_awaited = lane.retry.is_some() || step.is_calm() && !rest.is_empty();
+            is_awaited = lane.retry.is_some() || step.is_unambiguous() && !rest.is_empty();
         }
         // The log must say what a replay has to wait for.
         if let Some((id, _)) = awaited.filter(|_| is_awaited) {
@@ -251,7 +255,7 @@ impl Driver<'_> {
 }
 
 fn odd_answer(call: &Call, question: &Question<'_>) -> Option<(&'static str, Value)> {
-    match call.bend.as_ref()? {
+    match call.mutation.as_ref()? {
         Mutation::Answer(member, body) => Some((member, body.clone())),
         Mutation::Form(seed) if question.is_form() => {
             let schema =

@@ -8,17 +8,17 @@ use std::sync::Arc;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::case::{Borrow, Call, Case, EXTREMES, Mutation, Step};
-use super::junk;
-use super::operation::{OperationKind, Slot, Subject};
+use super::case::{Borrow, Call, Case, CaseStep, EXTREMES, Mutation};
+use super::mutate;
+use super::operation::{Operation, OperationKind, Slot};
 use crate::Revision;
 use crate::judge::Message;
 use crate::spec::protocol::{self, MADE_UP, meta};
 use crate::values::generate::{self, Generator};
 
 /// How many calls a tool gets that may reach a paid service.
-const RATION: usize = 3;
-/// Bounds on what is remembered of one subject, since replies may be endlessly new.
+const LIMITED_CALLS: usize = 3;
+/// Bounds on what is remembered of one operation, since replies may be endlessly new.
 const KEPT: usize = 48;
 const KINDS: usize = 512;
 /// The damaged lines take their ids from here up, clear of a session's own.
@@ -30,144 +30,149 @@ pub(super) enum Mix {
     /// Arguments that fit their schema.
     Valid,
     /// Also arguments that just miss it, sequences and changes to what was kept.
-    Calm,
-    /// Also bent envelopes, cancellations and broken lines.
-    Rough,
+    Mutated,
+    /// Also mutated envelopes, cancellations and broken lines.
+    Malformed,
 }
 
 pub(super) struct CaseGenerator {
-    pub subjects: Vec<Arc<Subject>>,
+    pub operations: Vec<Arc<Operation>>,
     revision: Revision,
     rng: Rng,
     generator: Generator,
-    /// Each subject's position, as often as its weight.
-    lots: Vec<usize>,
-    memories: Vec<Memory>,
+    /// Each operation's position, as often as its weight.
+    weighted: Vec<usize>,
+    corpora: Vec<Corpus>,
     recorded: Vec<Case>,
 }
 
 #[derive(Clone, Default)]
-struct Memory {
+struct Corpus {
     kinds: HashSet<u64>,
     kept: Vec<Value>,
 }
 
 impl CaseGenerator {
     pub(super) fn new(
-        subjects: Vec<Arc<Subject>>,
+        operations: Vec<Arc<Operation>>,
         recorded: Vec<Case>,
         revision: Revision,
         seed: u64,
     ) -> Self {
-        let lots = subjects.iter().enumerate();
-        let lots = lots.flat_map(|(position, subject)| vec![position; subject.weight as usize]);
+        let weighted = operations.iter().enumerate();
+        let weighted =
+            weighted.flat_map(|(position, operation)| vec![position; operation.weight as usize]);
         Self {
             revision,
             rng: Rng::with_seed(seed),
             generator: Generator::new(!seed),
-            lots: lots.collect(),
-            memories: vec![Memory::default(); subjects.len()],
+            weighted: weighted.collect(),
+            corpora: vec![Corpus::default(); operations.len()],
             recorded,
-            subjects,
+            operations,
         }
     }
 
     /// The plainest case of each kind, so that a fault is first met where nothing else is odd.
-    pub(super) fn opening(&mut self, with_rationed: bool) -> Vec<Case> {
+    pub(super) fn opening(&mut self, with_limited: bool) -> Vec<Case> {
         let mut calls = Vec::new();
-        for subject in &self.subjects {
-            let mut plain = vec![subject.least.clone(), subject.full.clone()];
+        for operation in &self.operations {
+            let mut plain = vec![operation.minimal.clone(), operation.full.clone()];
             plain.dedup();
-            if subject.manner == OperationKind::Rationed {
-                plain.extend(self.generator.for_tool(subject.label()).varied(&subject.schema));
-                plain.truncate(if with_rationed { RATION } else { 0 });
+            if operation.kind == OperationKind::Limited {
+                plain.extend(self.generator.for_tool(operation.label()).varied(&operation.schema));
+                plain.truncate(if with_limited { LIMITED_CALLS } else { 0 });
             }
-            plain.iter_mut().for_each(|arguments| subject.shorten(arguments));
+            plain.iter_mut().for_each(|arguments| operation.shorten(arguments));
             calls.extend(
-                plain.into_iter().map(|arguments| Step::Call(Call::new(subject, arguments))),
+                plain.into_iter().map(|arguments| CaseStep::Call(Call::new(operation, arguments))),
             );
         }
         // On a slow server the time may end early, and the author's own code comes first.
-        let is_first = |step: &Step| {
-            step.call().is_some_and(|it| it.subject.name.is_some() || it.subject.slot == Slot::Meta)
+        let is_first = |step: &CaseStep| {
+            step.call()
+                .is_some_and(|it| it.operation.name.is_some() || it.operation.slot == Slot::Meta)
         };
         let (first, rest): (Vec<_>, Vec<_>) = calls.into_iter().partition(is_first);
-        let lines = junk::PLAINEST_LINES.map(|line| Step::Line(line.to_vec()));
+        let lines = mutate::PLAINEST_LINES.map(|line| CaseStep::Line(line.to_vec()));
         let rest = rest.into_iter().chain(lines).map(|step| vec![step]);
         first.into_iter().map(|step| vec![step]).chain(self.recorded.clone()).chain(rest).collect()
     }
 
-    pub(super) fn deal(&mut self, mix: Mix) -> Option<Case> {
+    pub(super) fn next_case(&mut self, mix: Mix) -> Option<Case> {
         let roll = self.rng.u8(..16);
         let mut call = match (mix, roll) {
-            (Mix::Rough, 0..=3) => return self.line(),
-            (Mix::Rough, 4..=6) => self.valid(0)?,
-            (Mix::Calm, 0) if !self.recorded.is_empty() => return self.changed_recording(),
-            (Mix::Calm, 1) => return self.sequence(),
-            (Mix::Calm, 2..=5) => self.nearly_valid()?,
-            (Mix::Calm, 6..=8) => self.changed_keepsake()?,
+            (Mix::Malformed, 0..=3) => return self.line(),
+            (Mix::Malformed, 4..=6) => self.valid(0)?,
+            (Mix::Mutated, 0) if !self.recorded.is_empty() => return self.changed_recording(),
+            (Mix::Mutated, 1) => return self.sequence(),
+            (Mix::Mutated, 2..=5) => self.nearly_valid()?,
+            (Mix::Mutated, 6..=8) => self.changed_corpus_entry()?,
             _ => {
-                let position = self.subject()?;
+                let position = self.operation()?;
                 self.valid(position)?
             }
         };
-        if mix == Mix::Rough {
+        if mix == Mix::Malformed {
             if self.rng.u8(..12) == 0 {
                 self.set_open_place(&mut call, |rng, _| Some((*rng.choice(&EXTREMES)?).into()));
             } else {
-                call.bend = junk::bend(&mut self.rng, &call.subject, self.revision);
+                call.mutation = mutate::mutation(&mut self.rng, &call.operation, self.revision);
             }
-        } else if roll == 15 && protocol::does_work(&call.subject.method) {
-            call.bend = Some(junk::gentle_bend(&mut self.rng));
+        } else if roll == 15 && protocol::does_work(&call.operation.method) {
+            call.mutation = Some(mutate::legal_mutation(&mut self.rng));
         }
-        call.subject.shorten(&mut call.arguments);
-        let step = Step::Call(call);
-        (mix == Mix::Rough || step.is_calm()).then(|| vec![step])
+        call.operation.shorten(&mut call.arguments);
+        let step = CaseStep::Call(call);
+        (mix == Mix::Malformed || step.is_unambiguous()).then(|| vec![step])
     }
 
     /// Keeps the arguments of `call` if its reply is of a new kind.
     pub(super) fn learn(&mut self, call: &Call, reply: &Message) {
-        let Some(position) = self.subjects.iter().position(|own| Arc::ptr_eq(own, &call.subject))
+        let Some(position) =
+            self.operations.iter().position(|own| Arc::ptr_eq(own, &call.operation))
         else {
             return;
         };
-        let memory = &mut self.memories[position];
-        if call.bend.is_none() && memory.kinds.len() < KINDS && memory.kinds.insert(kind_of(reply))
+        let corpus = &mut self.corpora[position];
+        if call.mutation.is_none()
+            && corpus.kinds.len() < KINDS
+            && corpus.kinds.insert(kind_of(reply))
         {
-            if memory.kept.len() == KEPT {
-                memory.kept.swap_remove(self.rng.usize(..KEPT));
+            if corpus.kept.len() == KEPT {
+                corpus.kept.swap_remove(self.rng.usize(..KEPT));
             }
-            memory.kept.push(call.arguments.clone());
+            corpus.kept.push(call.arguments.clone());
         }
     }
 
-    fn subject(&mut self) -> Option<usize> {
-        self.rng.choice(&self.lots).copied()
+    fn operation(&mut self) -> Option<usize> {
+        self.rng.choice(&self.weighted).copied()
     }
 
     fn valid(&mut self, position: usize) -> Option<Call> {
-        let subject = self.subjects.get(position)?;
-        let arguments = self.generator.for_tool(subject.label()).varied(&subject.schema);
-        Some(Call::new(subject, arguments.filter(Value::is_object)?))
+        let operation = self.operations.get(position)?;
+        let arguments = self.generator.for_tool(operation.label()).varied(&operation.schema);
+        Some(Call::new(operation, arguments.filter(Value::is_object)?))
     }
 
     fn nearly_valid(&mut self) -> Option<Call> {
-        let position = self.subject()?;
-        let subject = &self.subjects[position];
-        // The params of these hold names, and only a bend may change a name.
-        if subject.manner == OperationKind::Unknown || subject.slot == Slot::Template {
+        let position = self.operation()?;
+        let operation = &self.operations[position];
+        // The params of these hold names, and only a mutation may change a name.
+        if operation.kind == OperationKind::Unknown || operation.slot == Slot::Template {
             return None;
         }
-        let arguments = self.generator.for_tool(subject.label()).nearly_valid(&subject.schema);
+        let arguments = self.generator.for_tool(operation.label()).nearly_valid(&operation.schema);
         let arguments = arguments
-            .filter(|arguments| arguments.is_object() && keeps_request_id(subject, arguments));
-        Some(Call::new(subject, arguments?))
+            .filter(|arguments| arguments.is_object() && keeps_request_id(operation, arguments));
+        Some(Call::new(operation, arguments?))
     }
 
-    fn changed_keepsake(&mut self) -> Option<Call> {
-        let position = self.subject()?;
-        let kept = self.rng.choice(&self.memories[position].kept)?;
-        let mut call = Call::new(&self.subjects[position], kept.clone());
+    fn changed_corpus_entry(&mut self) -> Option<Call> {
+        let position = self.operation()?;
+        let kept = self.rng.choice(&self.corpora[position].kept)?;
+        let mut call = Call::new(&self.operations[position], kept.clone());
         self.change(&mut call);
         Some(call)
     }
@@ -179,7 +184,7 @@ impl CaseGenerator {
             (0, _) => case.swap(one, other),
             (1, _) => case.insert(other, case[one].clone()),
             (2, _) if one != other => drop(case.remove(one)),
-            (_, Step::Call(call)) => self.change(call),
+            (_, CaseStep::Call(call)) => self.change(call),
             _ => {}
         }
         Some(case)
@@ -189,17 +194,19 @@ impl CaseGenerator {
     fn sequence(&mut self) -> Option<Case> {
         let mut case = Vec::new();
         for _ in 0..self.rng.u8(2..=4) {
-            let position = self.subject()?;
-            let mut call = match self.rng.choice(&self.memories[position].kept) {
-                Some(kept) if self.rng.bool() => Call::new(&self.subjects[position], kept.clone()),
+            let position = self.operation()?;
+            let mut call = match self.rng.choice(&self.corpora[position].kept) {
+                Some(kept) if self.rng.bool() => {
+                    Call::new(&self.operations[position], kept.clone())
+                }
                 _ => self.valid(position)?,
             };
-            call.subject.shorten(&mut call.arguments);
+            call.operation.shorten(&mut call.arguments);
             if !case.is_empty() {
                 let pick = self.rng.u16(..).into();
                 call.borrow = self.open_place(&call).map(|into| Borrow::Any { into, pick });
             }
-            case.extend(Some(Step::Call(call)).filter(Step::is_calm));
+            case.extend(Some(CaseStep::Call(call)).filter(CaseStep::is_unambiguous));
         }
         Some(case).filter(|case| !case.is_empty())
     }
@@ -207,11 +214,15 @@ impl CaseGenerator {
     fn line(&mut self) -> Option<Case> {
         let id = FIRST_LINE_ID + self.rng.u32(..100_000_000);
         let mut message =
-            json!({"jsonrpc": "2.0", "id": id, "method": self.subjects.first()?.method});
+            json!({"jsonrpc": "2.0", "id": id, "method": self.operations.first()?.method});
         if self.revision.is_modern() {
             message["params"] = json!({"_meta": {meta::PROTOCOL_VERSION: self.revision, meta::CLIENT_CAPABILITIES: {}}});
         }
-        Some(vec![Step::Line(junk::line(&mut self.rng, &message.to_string(), self.revision)?)])
+        Some(vec![CaseStep::Line(mutate::line(
+            &mut self.rng,
+            &message.to_string(),
+            self.revision,
+        )?)])
     }
 
     /// Nudges one value, or takes one argument from a fresh draw.
@@ -219,12 +230,12 @@ impl CaseGenerator {
         if self.rng.bool() {
             self.set_open_place(call, nudged);
         } else if let Some(Value::Object(fresh)) =
-            self.generator.for_tool(call.subject.label()).varied(&call.subject.schema)
+            self.generator.for_tool(call.operation.label()).varied(&call.operation.schema)
             && let Some((name, value)) = self.rng.choice(fresh)
         {
             call.arguments[name] = value;
         }
-        call.subject.shorten(&mut call.arguments);
+        call.operation.shorten(&mut call.arguments);
     }
 
     fn set_open_place(&mut self, call: &mut Call, new: fn(&mut Rng, &Value) -> Option<Value>) {
@@ -243,20 +254,20 @@ impl CaseGenerator {
 impl Call {
     /// The pointers of the arguments that may be given any harmless value.
     pub(super) fn open_places(&self) -> Vec<String> {
-        let mut places = generate::open_places(&self.subject.schema, &self.arguments);
+        let mut places = generate::open_places(&self.operation.schema, &self.arguments);
         places.retain(|at| self.arguments.pointer(at).is_some_and(|value| value != MADE_UP));
         places
     }
 
     /// Whether it asks for the server's question to be answered in some odd way.
     pub(super) fn has_answer(&self) -> bool {
-        matches!(self.bend, Some(Mutation::Answer(..) | Mutation::Form(_)))
+        matches!(self.mutation, Some(Mutation::Answer(..) | Mutation::Form(_)))
     }
 }
 
 /// Another id might be that of a request in flight, which is not this case's to cancel.
-fn keeps_request_id(subject: &Subject, arguments: &Value) -> bool {
-    subject.method != "notifications/cancelled" || !arguments["requestId"].is_i64()
+fn keeps_request_id(operation: &Operation, arguments: &Value) -> bool {
+    operation.method != "notifications/cancelled" || !arguments["requestId"].is_i64()
 }
 
 fn nudged(rng: &mut Rng, value: &Value) -> Option<Value> {

@@ -1,10 +1,10 @@
-//! One share of a run, with one server process at a time. Jobs tell each other nothing, so what
+//! One part of a run, with one server process at a time. Jobs tell each other nothing, so what
 //! each sends does not depend on how fast the others are.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::budget::{Budget, Part, Reserve};
+use super::budget::{Budget, JobBudget, Part};
 use super::campaign::Campaign;
 use super::cause::Causes;
 use super::generator::CaseGenerator;
@@ -50,39 +50,41 @@ impl Job<'_> {
     /// `budget` is that of all shards together.
     pub(super) fn run(&self, budget: Budget, totals: &Totals<'_>) -> JobResults {
         let Self { plan, surveys, transcripts, shard, part } = *self;
-        let mut reserve = Reserve::new(budget.part(shard).part(part), plan.timeout, surveys.len());
-        let (mut harvest, mut progress) = (JobResults::default(), Progress::new(totals));
+        let mut job_budget =
+            JobBudget::new(budget.part(shard).part(part), plan.timeout, surveys.len());
+        let (mut results, mut progress) = (JobResults::default(), Progress::new(totals));
         for (position, survey) in surveys.iter().enumerate() {
-            let subjects = operation::subjects(plan, &survey.catalog, survey.revision);
-            let recorded = recorded::cases(plan, transcripts, &subjects);
+            let operations = operation::operations(plan, &survey.catalog, survey.revision);
+            let recorded = recorded::cases(plan, transcripts, &operations);
             if recorded.is_empty() && !transcripts.is_empty() {
-                harvest.notes.push("the transcripts hold no call that may be made freely".into());
+                results.notes.push("the transcripts hold no call that may be made freely".into());
             }
             let stream = shard.number << 32 | (part.number - 1) << 8 | position as u64;
             let seed = fastrand::Rng::with_seed(plan.seed).u64(..) ^ stream;
-            let dealer = CaseGenerator::new(subjects, recorded, survey.revision, seed);
-            let share = reserve.share();
-            let mut campaign = Campaign::new(plan, survey, dealer, &mut harvest.causes, share);
+            let generator = CaseGenerator::new(operations, recorded, survey.revision, seed);
+            let allotted = job_budget.next_campaign();
+            let mut campaign =
+                Campaign::new(plan, survey, generator, &mut results.causes, allotted);
             let is_first = position == 0 && shard.number == 1 && part.number == 1;
             let outcome = campaign.run(is_first, &mut progress);
             let slow =
                 |name| format!("`{}` was slow to answer, so it got fewer cases", brief(name));
-            harvest.notes.extend(campaign.costs.rested.iter().map(slow));
-            reserve.settle(&campaign.share);
-            harvest.notes.extend(campaign.ran_out.then(|| RAN_OUT.to_owned()));
-            if campaign.share.cases > 0 {
-                harvest.fuzzed.insert(position);
+            results.notes.extend(campaign.costs.throttled.iter().map(slow));
+            job_budget.settle(&campaign.budget);
+            results.notes.extend(campaign.ran_out.then(|| RAN_OUT.to_owned()));
+            if campaign.budget.cases > 0 {
+                results.fuzzed.insert(position);
             }
-            harvest.unsent.extend(campaign.unsent);
-            harvest.is_starved |= campaign.is_starved;
-            harvest.reach.push((position, campaign.reach));
-            harvest.held.extend(campaign.held.into_iter().map(|rule| (position, rule)));
-            harvest.error = harvest.error.or(outcome.err());
-            if harvest.error.is_some() && harvest.causes.found.is_empty() {
+            results.unsent.extend(campaign.unsent);
+            results.is_starved |= campaign.is_starved;
+            results.reach.push((position, campaign.reach));
+            results.held.extend(campaign.held.into_iter().map(|rule| (position, rule)));
+            results.error = results.error.or(outcome.err());
+            if results.error.is_some() && results.causes.found.is_empty() {
                 break;
             }
         }
-        harvest
+        results
     }
 }
 

@@ -9,7 +9,7 @@ mod cost;
 mod drive;
 mod generator;
 mod job;
-mod junk;
+mod mutate;
 mod operation;
 mod progress;
 mod proof;
@@ -75,10 +75,10 @@ pub(crate) fn fuzz(
         part: Part { number, count: jobs as u64 },
     };
     let numbers: Vec<u64> = (1..=jobs as u64).collect();
-    let harvests =
+    let jobs_results =
         probe::in_parallel(jobs, &numbers, |_, number| job(*number).run(settings.budget, &totals));
     let JobResults { causes, held, reach, fuzzed, unsent, is_starved, notes, error } =
-        harvests.into_iter().reduce(JobResults::join).unwrap_or_default();
+        jobs_results.into_iter().reduce(JobResults::join).unwrap_or_default();
 
     let mut report = results::empty_report(&plan, &surveys);
     notes.into_iter().for_each(|note| report.note(note));
@@ -169,9 +169,9 @@ fn add_rest(
     }
     results::name_uncalled_tools(plan, survey, report);
     let tools = survey.catalog.tools.iter();
-    let rationed = tools.filter(|tool| plan.permission(tool) == Permission::Limited);
-    let rationed: Vec<_> = rationed.map(|tool| tool.name.as_str()).collect();
-    if !rationed.is_empty() {
-        report.note(format!("--allow-tool GLOB lets these be fuzzed, which got only a few calls since they may reach a paid service: {}", rationed.join(", ")));
+    let limited = tools.filter(|tool| plan.permission(tool) == Permission::Limited);
+    let limited: Vec<_> = limited.map(|tool| tool.name.as_str()).collect();
+    if !limited.is_empty() {
+        report.note(format!("--allow-tool GLOB lets these be fuzzed, which got only a few calls since they may reach a paid service: {}", limited.join(", ")));
     }
 }

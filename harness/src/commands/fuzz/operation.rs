@@ -1,4 +1,4 @@
-//! What there is to fuzz. Every message but a raw line is made from a subject, and a tool that may
+//! What there is to fuzz. Every message but a raw line is made from an operation, and a tool that may
 //! not be called has none, so no mutation can name it.
 
 use std::sync::Arc;
@@ -17,16 +17,16 @@ use crate::values::generate::Generator;
 /// The member of `_meta` in which a harmless request carries text.
 pub(super) const NOTE: &str = "invalid.mcp-assay/note";
 
-pub(super) struct Subject {
+pub(super) struct Operation {
     pub method: String,
     /// The tool, prompt or URI template.
     pub name: Option<String>,
     pub slot: Slot,
     pub schema: Schema,
     /// The plainest arguments: the required ones, and all of them.
-    pub least: Value,
+    pub minimal: Value,
     pub full: Value,
-    pub manner: OperationKind,
+    pub kind: OperationKind,
     /// Its share of the cases.
     pub weight: u32,
     /// The argument that says how long a call takes, and its units per second.
@@ -44,24 +44,28 @@ pub(super) enum Slot {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum OperationKind {
-    /// Its params may be bent.
+    /// Its params may be mutated.
     Usual,
     /// It is wrong already, and a second mistake would leave the right reply open.
     Unknown,
     /// A tool that may reach a paid service.
-    Rationed,
+    Limited,
     /// It changes how later requests are served, or stays open.
-    Lasting,
+    Stateful,
     Notification,
 }
 
-/// The first subject is the harmless request.
-pub(super) fn subjects(plan: &Plan, catalog: &Catalog, revision: Revision) -> Vec<Arc<Subject>> {
+/// The first operation is the harmless request.
+pub(super) fn operations(
+    plan: &Plan,
+    catalog: &Catalog,
+    revision: Revision,
+) -> Vec<Arc<Operation>> {
     let make = |method: &str, name: Option<&str>, slot, schema: &Value| {
-        Subject::new(method, name, slot, Schema::compile(schema, revision).ok()?, plan.seed)
+        Operation::new(method, name, slot, Schema::compile(schema, revision).ok()?, plan.seed)
     };
-    let with = |subject: Option<Subject>, manner, weight| {
-        subject.map(|subject| Subject { manner, weight, ..subject })
+    let with = |operation: Option<Operation>, kind, weight| {
+        operation.map(|operation| Operation { kind, weight, ..operation })
     };
     let usual = if revision.is_modern() { "server/discover" } else { "ping" };
     let note = json!({"type": "object", "properties": {NOTE: {"type": "string"}}});
@@ -71,39 +75,43 @@ pub(super) fn subjects(plan: &Plan, catalog: &Catalog, revision: Revision) -> Ve
         4,
     )];
 
-    for (method, manner, properties) in protocol_messages(catalog, revision) {
+    for (method, kind, properties) in protocol_messages(catalog, revision) {
         let required: Vec<_> = properties.as_object().into_iter().flat_map(Map::keys).collect();
         let required: Vec<_> = required.into_iter().filter(|name| *name != "cursor").collect();
         let schema = json!({"type": "object", "properties": properties, "required": required});
-        all.push(with(make(&method, None, Slot::Params, &schema), manner, 1));
+        all.push(with(make(&method, None, Slot::Params, &schema), kind, 1));
     }
 
     let callable: Vec<_> =
         catalog.tools.iter().filter(|tool| plan.permission(tool) > Permission::Never).collect();
     let share = |total: usize, count: usize| (total / count.max(1)).max(1) as u32;
     for tool in &callable {
-        let subject = make("tools/call", Some(&tool.name), Slot::Arguments, &input_schema(tool));
+        let operation = make("tools/call", Some(&tool.name), Slot::Arguments, &input_schema(tool));
         all.push(match plan.permission(tool) {
             Permission::Unlimited => {
-                with(subject, OperationKind::Usual, share(120, callable.len()))
+                with(operation, OperationKind::Usual, share(120, callable.len()))
             }
-            _ => with(subject, OperationKind::Rationed, 0),
+            _ => with(operation, OperationKind::Limited, 0),
         });
     }
     for prompt in catalog.prompts.iter() {
-        let subject =
+        let operation =
             make("prompts/get", prompt["name"].as_str(), Slot::Arguments, &prompt_schema(prompt));
-        all.push(with(subject, OperationKind::Usual, share(16, catalog.prompts.iter().count())));
+        all.push(with(operation, OperationKind::Usual, share(16, catalog.prompts.iter().count())));
     }
     for template in catalog.templates.iter().filter_map(|entry| entry["uriTemplate"].as_str()) {
-        let subject = template_schema(template)
+        let operation = template_schema(template)
             .and_then(|schema| make("resources/read", Some(template), Slot::Template, &schema));
-        all.push(with(subject, OperationKind::Usual, share(12, catalog.templates.iter().count())));
+        all.push(with(
+            operation,
+            OperationKind::Usual,
+            share(12, catalog.templates.iter().count()),
+        ));
     }
     all.into_iter().flatten().map(Arc::new).collect()
 }
 
-impl Subject {
+impl Operation {
     fn new(
         method: &str,
         name: Option<&str>,
@@ -113,10 +121,10 @@ impl Subject {
     ) -> Option<Self> {
         let mut generator = Generator::new(seed);
         let generator = generator.for_tool(name.unwrap_or_default());
-        let least = generator.minimal(&schema).filter(Value::is_object)?;
-        let mut full = generator.full(&schema).filter(Value::is_object).unwrap_or(least.clone());
-        if let (Some(full), Some(least)) = (full.as_object_mut(), least.as_object()) {
-            least.iter().for_each(|(name, value)| _ = full.entry(name).or_insert(value.clone()));
+        let minimal = generator.minimal(&schema).filter(Value::is_object)?;
+        let mut full = generator.full(&schema).filter(Value::is_object).unwrap_or(minimal.clone());
+        if let (Some(full), Some(minimal)) = (full.as_object_mut(), minimal.as_object()) {
+            minimal.iter().for_each(|(name, value)| _ = full.entry(name).or_insert(value.clone()));
         }
         let duration = tools::duration(&schema).map(|(name, units)| (name.clone(), units));
         let (method, name) = (method.to_owned(), name.map(str::to_owned));
@@ -125,9 +133,9 @@ impl Subject {
             name,
             slot,
             schema,
-            least,
+            minimal,
             full,
-            manner: OperationKind::Usual,
+            kind: OperationKind::Usual,
             weight: 0,
             duration,
         })
@@ -173,15 +181,14 @@ impl Subject {
 
 /// The protocol's own messages that the server has declared, with the schemas of their params.
 fn protocol_messages(catalog: &Catalog, revision: Revision) -> Vec<(String, OperationKind, Value)> {
-    use OperationKind::{Lasting, Notification, Unknown, Usual};
+    use OperationKind::{Notification, Stateful, Unknown, Usual};
     let text = json!({"type": "string"});
     let made_up = json!({"const": MADE_UP});
     let mut all = vec![
         (format!("{MADE_UP}/method"), Unknown, json!({})),
         (format!("notifications/{MADE_UP}"), Notification, json!({"text": text})),
     ];
-    let mut add =
-        |method: &str, manner, properties| all.push((method.to_owned(), manner, properties));
+    let mut add = |method: &str, kind, properties| all.push((method.to_owned(), kind, properties));
     add("notifications/cancelled", Notification, json!({"requestId": made_up, "reason": text}));
     for list in protocol::LISTS.into_iter().filter(|list| catalog.declares(list.capability)) {
         add(list.method, Usual, json!({"cursor": text}));
@@ -214,7 +221,7 @@ fn protocol_messages(catalog: &Catalog, revision: Revision) -> Vec<(String, Oper
         let wanted = json!({"toolsListChanged": flag, "promptsListChanged": flag, "resourcesListChanged": flag});
         add(
             "subscriptions/listen",
-            Lasting,
+            Stateful,
             json!({"notifications": {"type": "object", "properties": wanted}}),
         );
         return all;
@@ -226,13 +233,13 @@ fn protocol_messages(catalog: &Catalog, revision: Revision) -> Vec<(String, Oper
     if catalog.declares("logging") {
         add(
             "logging/setLevel",
-            Lasting,
+            Stateful,
             json!({"level": {"enum": ["debug", "warning", "emergency"]}}),
         );
     }
     if catalog.capabilities["resources"]["subscribe"] == true {
-        add("resources/unsubscribe", Lasting, json!({"uri": missing}));
-        add("resources/subscribe", Lasting, json!({"uri": missing}));
+        add("resources/unsubscribe", Stateful, json!({"uri": missing}));
+        add("resources/subscribe", Stateful, json!({"uri": missing}));
     }
     all
 }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::case::Step;
+use super::case::CaseStep;
 use super::cause::{Cause, Identity, Outage, Source};
 use super::triage::Triage;
-use super::trial::Seen;
+use super::trial::Observation;
 use crate::connect::transport::reaper;
 use crate::connect::workspace::PLACEHOLDER;
 use crate::judge::{Symptom, Violation};
@@ -18,16 +18,16 @@ use crate::transcript;
 const DEATH_TRIES: usize = 3;
 
 /// What triage has to show for a fault.
-pub(super) struct Lead<'a> {
+pub(super) struct Suspect<'a> {
     pub source: Source,
-    pub seen: &'a Seen,
+    pub seen: &'a Observation,
     /// The fault before it was shrunk, with who is to blame for it there.
-    pub fallback: Option<(&'a Seen, Blame)>,
+    pub fallback: Option<(&'a Observation, Blame)>,
     pub blame: Blame,
     /// Whether it is reported even if it does not happen again.
     pub even_once: bool,
-    /// Set where a further try would spend a tool's ration.
-    pub is_rationed: bool,
+    /// Set where a further try would spend one of a limited tool's few calls.
+    pub is_limited: bool,
 }
 
 /// Whose fault it is that the server went down. A wrong reply speaks for itself.
@@ -42,19 +42,19 @@ pub(super) enum Blame {
 }
 
 impl Blame {
-    pub(super) fn overlap(steps: &[Step]) -> Self {
-        Self::Overlap { has_cancellation: steps.iter().any(Step::cancels) }
+    pub(super) fn overlap(steps: &[CaseStep]) -> Self {
+        Self::Overlap { has_cancellation: steps.iter().any(CaseStep::cancels) }
     }
 }
 
 impl Triage<'_> {
-    /// Proves the lead, unless its cause is known. Returns whether an input is to blame for it.
-    pub(super) fn report(&mut self, lead: Lead<'_>) -> bool {
-        let Lead { source, mut seen, fallback, mut blame, even_once, is_rationed } = lead;
+    /// Proves the suspect, unless its cause is known. Returns whether an input is to blame for it.
+    pub(super) fn report(&mut self, suspect: Suspect<'_>) -> bool {
+        let Suspect { source, mut seen, fallback, mut blame, even_once, is_limited } = suspect;
         let violation = self.as_blamed(seen, blame);
         // It gives way if the same death can now be shown.
         let unexplained = self.take_unexplained(seen);
-        let message = violation.message.replace(&seen.sighting.workspace, PLACEHOLDER);
+        let message = violation.message.replace(&seen.unconfirmed.workspace, PLACEHOLDER);
         let mut identity = self.identity(seen, source);
         if self.causes.absorb(&identity, Some(&message)) {
             self.causes.found.extend(unexplained);
@@ -63,20 +63,20 @@ impl Triage<'_> {
 
         self.spare = None;
         let tries =
-            if violation.symptom == Symptom::Death && !is_rationed { DEATH_TRIES } else { 1 };
+            if violation.symptom == Symptom::Death && !is_limited { DEATH_TRIES } else { 1 };
         let mut finding = self.prove(seen, blame, tries);
         if let Some(larger) = fallback.filter(|_| !finding.repeats && !self.is_cut_short()) {
             (seen, blame) = larger;
             finding = self.prove(seen, blame, tries);
         }
-        if finding.is_stranded {
+        if finding.blocks_restart {
             // Nothing could be tried, so what the judge saw stands.
             blame = Blame::Input;
         } else if self.went_down() && blame == Blame::Input && !finding.repeats {
             blame = Blame::Nobody;
         }
         if self.went_down() && blame != Blame::Input {
-            let source = if blame == Blame::Nobody { Source::Buildup } else { Source::Overlap };
+            let source = if blame == Blame::Nobody { Source::Accumulated } else { Source::Overlap };
             identity = self.identity(seen, source);
             let severity = finding.violation.severity;
             finding.violation = Violation { severity, ..self.as_blamed(seen, blame) };
@@ -99,7 +99,7 @@ impl Triage<'_> {
         blame == Blame::Input
     }
 
-    fn identity(&self, seen: &Seen, source: Source) -> Identity {
+    fn identity(&self, seen: &Observation, source: Source) -> Identity {
         let (ending, logged) = (seen.ending.clone(), seen.logged.clone());
         match &self.signature {
             Some(signature) => Identity::Reply(signature.clone()),
@@ -108,7 +108,7 @@ impl Triage<'_> {
     }
 
     /// The judge names the oddest input in flight, which in a crowd is only a bystander.
-    fn as_blamed(&self, seen: &Seen, blame: Blame) -> Violation {
+    fn as_blamed(&self, seen: &Observation, blame: Blame) -> Violation {
         let how = seen.ending.as_deref().unwrap_or("stopped serving");
         let circumstance = match blame {
             _ if !self.went_down() => return seen.violation().clone(),
@@ -130,26 +130,26 @@ impl Triage<'_> {
     }
 
     /// Takes out an earlier death that ended like this one, and did not happen again.
-    fn take_unexplained(&mut self, seen: &Seen) -> Option<Cause> {
+    fn take_unexplained(&mut self, seen: &Observation) -> Option<Cause> {
         let alike = format!("the server {}", seen.ending.as_ref()?);
         let is_twin = |Cause { finding, .. }: &Cause| {
             let rest = finding.violation.message.strip_prefix(&alike);
             !finding.repeats
                 && rest.is_some_and(|rest| rest.starts_with([',', ' ']))
-                && finding.stderr.last() == seen.sighting.stderr.last()
+                && finding.stderr.last() == seen.unconfirmed.stderr.last()
         };
         let position = self.causes.found.iter().position(is_twin)?;
         Some(self.causes.found.remove(position))
     }
 
-    fn prove(&self, seen: &Seen, blame: Blame, tries: usize) -> Finding {
-        let mut finding = self.confirm(&seen.sighting);
+    fn prove(&self, seen: &Observation, blame: Blame, tries: usize) -> Finding {
+        let mut finding = self.confirm(&seen.unconfirmed);
         for _ in 1..tries {
-            if finding.repeats || finding.is_stranded || self.is_cut_short() {
+            if finding.repeats || finding.blocks_restart || self.is_cut_short() {
                 break;
             }
             match blame {
-                Blame::Input => finding = self.confirm(&seen.sighting),
+                Blame::Input => finding = self.confirm(&seen.unconfirmed),
                 _ => finding.repeats = self.dies_of(&finding.transcript.steps),
             }
         }
@@ -165,30 +165,30 @@ impl Triage<'_> {
         })
     }
 
-    fn confirm(&self, sighting: &Unconfirmed) -> Finding {
-        let repeat = |sighting: &Unconfirmed| {
+    fn confirm(&self, unconfirmed: &Unconfirmed) -> Finding {
+        let repeat = |unconfirmed: &Unconfirmed| {
             self.plan.target.stop_host();
-            let mut finding = confirm(self.plan, self.survey, sighting);
-            finding.repeats &= finding.violation.symptom == sighting.violation.symptom;
+            let mut finding = confirm(self.plan, self.survey, unconfirmed);
+            finding.repeats &= finding.violation.symptom == unconfirmed.violation.symptom;
             finding
         };
         // The modern era needs no opening, but a stall without one takes the wait for a slow start.
-        let is_quick = matches!(sighting.violation.symptom, Symptom::Wrong | Symptom::Death);
-        let opening = sighting.log.iter().position(|entry| matches!(entry, Entry::Sync));
-        if let Some(opening) = opening.filter(|_| sighting.revision.is_modern() && is_quick) {
-            let log: Arc<[_]> = sighting.log[opening + 1..].into();
+        let is_quick = matches!(unconfirmed.violation.symptom, Symptom::Wrong | Symptom::Death);
+        let opening = unconfirmed.log.iter().position(|entry| matches!(entry, Entry::Sync));
+        if let Some(opening) = opening.filter(|_| unconfirmed.revision.is_modern() && is_quick) {
+            let log: Arc<[_]> = unconfirmed.log[opening + 1..].into();
             let finding = (log.len() > 1).then(|| {
                 repeat(&Unconfirmed {
                     opening: log.len(),
                     case: log.len(),
                     log,
-                    ..sighting.clone()
+                    ..unconfirmed.clone()
                 })
             });
             if let Some(finding) = finding.filter(|finding| finding.repeats) {
                 return finding;
             }
         }
-        repeat(sighting)
+        repeat(unconfirmed)
     }
 }

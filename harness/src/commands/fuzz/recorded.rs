@@ -6,8 +6,8 @@ use std::sync::Arc;
 use mcp_assay_wire::Id;
 use serde_json::Value;
 
-use super::case::{Borrow, Call, Case, Step};
-use super::operation::{OperationKind, Slot, Subject};
+use super::case::{Borrow, Call, Case, CaseStep};
+use super::operation::{Operation, OperationKind, Slot};
 use crate::probe::Plan;
 use crate::spec::schema::escape_token;
 use crate::text::secrets::Secrets;
@@ -22,7 +22,7 @@ const MOST_EARLIER_STEPS: usize = 24;
 pub(super) type Captured = HashMap<String, Value>;
 
 /// A recorded request with placeholders among its arguments.
-pub(super) struct Blanks {
+pub(super) struct RecordedRequest {
     line: Template,
     /// The pointers of the arguments that hold them.
     places: Vec<String>,
@@ -34,26 +34,26 @@ pub(super) struct Blanks {
 pub(super) fn cases(
     plan: &Plan,
     transcripts: &[Transcript],
-    subjects: &[Arc<Subject>],
+    operations: &[Arc<Operation>],
 ) -> Vec<Case> {
     let secrets = plan.target.secrets();
     let mut cases: Vec<Case> = Vec::new();
     for transcript in transcripts {
-        let calls = calls_in(transcript, subjects, &secrets);
+        let calls = calls_in(transcript, operations, &secrets);
         for start in (0..calls.len()).step_by(RECORDED_STEPS) {
             let positions = with_sources(&calls, (start..calls.len()).take(RECORDED_STEPS));
-            cases.push(positions.into_iter().map(|at| Step::Call(calls[at].clone())).collect());
+            cases.push(positions.into_iter().map(|at| CaseStep::Call(calls[at].clone())).collect());
         }
     }
     for (name, tool) in &plan.config.tools {
-        let Some(subject) = callable(subjects, "tools/call", name) else { continue };
-        let calls = tool.examples.iter().map(|it| safe(subject, &Value::Object(it.clone())));
-        cases.extend(calls.map(|arguments| vec![Step::Call(Call::new(subject, arguments))]));
+        let Some(operation) = callable(operations, "tools/call", name) else { continue };
+        let calls = tool.examples.iter().map(|it| safe(operation, &Value::Object(it.clone())));
+        cases.extend(calls.map(|arguments| vec![CaseStep::Call(Call::new(operation, arguments))]));
     }
     cases
 }
 
-impl Blanks {
+impl RecordedRequest {
     /// The arguments of `call`, with each blank filled in that has a value by now.
     pub(super) fn filled(&self, call: &Call, secrets: &Secrets, captured: &Captured) -> Value {
         let mut arguments = call.arguments.clone();
@@ -65,11 +65,15 @@ impl Blanks {
                 *place = value.clone();
             }
         }
-        safe(&call.subject, &arguments)
+        safe(&call.operation, &arguments)
     }
 }
 
-fn calls_in(transcript: &Transcript, subjects: &[Arc<Subject>], secrets: &Secrets) -> Vec<Call> {
+fn calls_in(
+    transcript: &Transcript,
+    operations: &[Arc<Operation>],
+    secrets: &Secrets,
+) -> Vec<Call> {
     let mut calls: Vec<Call> = Vec::new();
     let mut position_of = HashMap::new();
     for step in &transcript.steps {
@@ -78,7 +82,8 @@ fn calls_in(transcript: &Transcript, subjects: &[Arc<Subject>], secrets: &Secret
                 let message = read(line, secrets, &Captured::new(), "1").unwrap_or_default();
                 let Some(method) = message["method"].as_str() else { continue };
                 let name = message["params"]["name"].as_str().unwrap_or_default();
-                let call = callable(subjects, method, name).and_then(|it| call(it, line, secrets));
+                let call =
+                    callable(operations, method, name).and_then(|it| call(it, line, secrets));
                 let id = Id::from_json(&message["id"].to_string());
                 position_of.insert(id, call.is_some().then_some(calls.len()));
                 calls.extend(call);
@@ -95,18 +100,20 @@ fn calls_in(transcript: &Transcript, subjects: &[Arc<Subject>], secrets: &Secret
 }
 
 /// Until a blank is filled in, it holds the plainest value for its place.
-fn call(subject: &Arc<Subject>, line: &Template, secrets: &Secrets) -> Option<Call> {
+fn call(operation: &Arc<Operation>, line: &Template, secrets: &Secrets) -> Option<Call> {
     let [mut arguments, other] = readings(line, &Secrets::default(), &Captured::new())?;
     let has_secret = readings(line, secrets, &Captured::new())?[0] != arguments;
     let places = differences(&arguments, &other, "");
     for at in &places {
-        if let (Some(place), Some(plain)) = (arguments.pointer_mut(at), subject.full.pointer(at)) {
+        if let (Some(place), Some(plain)) = (arguments.pointer_mut(at), operation.full.pointer(at))
+        {
             *place = plain.clone();
         }
     }
-    let blanks = (!places.is_empty()).then(|| Blanks { line: line.clone(), places, has_secret });
-    let borrow = blanks.map(Arc::new).map(Borrow::Recorded);
-    Some(Call { borrow, ..Call::new(subject, safe(subject, &arguments)) })
+    let recorded =
+        (!places.is_empty()).then(|| RecordedRequest { line: line.clone(), places, has_secret });
+    let borrow = recorded.map(Arc::new).map(Borrow::Recorded);
+    Some(Call { borrow, ..Call::new(operation, safe(operation, &arguments)) })
 }
 
 /// `positions`, and those of the earlier calls whose replies they need.
@@ -114,8 +121,8 @@ fn with_sources(calls: &[Call], positions: impl Iterator<Item = usize>) -> BTree
     let mut unvisited: Vec<usize> = positions.collect();
     let mut all: BTreeSet<usize> = unvisited.iter().copied().collect();
     while let Some(position) = unvisited.pop() {
-        let Some(Borrow::Recorded(blanks)) = &calls[position].borrow else { continue };
-        for name in blanks.line.uses() {
+        let Some(Borrow::Recorded(recorded)) = &calls[position].borrow else { continue };
+        for name in recorded.line.uses() {
             let gives = |call: &Call| call.captures.iter().any(|(own, _)| *own == name);
             if let Some(source) = calls[..position].iter().rposition(gives)
                 && all.len() < RECORDED_STEPS + MOST_EARLIER_STEPS
@@ -128,17 +135,17 @@ fn with_sources(calls: &[Call], positions: impl Iterator<Item = usize>) -> BTree
     all
 }
 
-fn callable<'a>(all: &'a [Arc<Subject>], method: &str, name: &str) -> Option<&'a Arc<Subject>> {
-    all.iter().find(|subject| {
-        (subject.slot, subject.manner) == (Slot::Arguments, OperationKind::Usual)
-            && (subject.method.as_str(), subject.label()) == (method, name)
+fn callable<'a>(all: &'a [Arc<Operation>], method: &str, name: &str) -> Option<&'a Arc<Operation>> {
+    all.iter().find(|operation| {
+        (operation.slot, operation.kind) == (Slot::Arguments, OperationKind::Usual)
+            && (operation.method.as_str(), operation.label()) == (method, name)
     })
 }
 
-fn safe(subject: &Subject, arguments: &Value) -> Value {
-    let safe = disarmed(&subject.schema, arguments, &subject.full).filter(Value::is_object);
-    let mut arguments = safe.unwrap_or_else(|| subject.least.clone());
-    subject.shorten(&mut arguments);
+fn safe(operation: &Operation, arguments: &Value) -> Value {
+    let safe = disarmed(&operation.schema, arguments, &operation.full).filter(Value::is_object);
+    let mut arguments = safe.unwrap_or_else(|| operation.minimal.clone());
+    operation.shorten(&mut arguments);
     arguments
 }
 

@@ -17,15 +17,15 @@ pub(super) fn arguments(call: &Call, into: &str, pick: usize, lent: &[Value]) ->
         offered.retain(|(_, value)| std::mem::discriminant(value) == std::mem::discriminant(place));
         // `noteId` is most likely to be filled from `id` or `note_id`.
         let wanted = letters(into.trim_end_matches(|c: char| c.is_ascii_digit() || c == '/'));
-        let is_namesake = |name: &str| {
+        let has_like_name = |name: &str| {
             !name.is_empty() && wanted.trim_end_matches('s').ends_with(name.trim_end_matches('s'))
         };
-        if !pick.is_multiple_of(4) && offered.iter().any(|(name, _)| is_namesake(name)) {
-            offered.retain(|(name, _)| is_namesake(name));
+        if !pick.is_multiple_of(4) && offered.iter().any(|(name, _)| has_like_name(name)) {
+            offered.retain(|(name, _)| has_like_name(name));
         }
         if !offered.is_empty() {
             *place = offered.swap_remove(pick / 4 % offered.len()).1;
-            call.subject.shorten(&mut arguments);
+            call.operation.shorten(&mut arguments);
         }
     }
     arguments

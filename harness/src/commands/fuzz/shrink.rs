@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::case::{Call, EXTREMES, Step, form_of};
-use super::junk::PLAINEST_LINES;
-use super::operation::{NOTE, Subject};
+use super::case::{Call, CaseStep, EXTREMES, form_of};
+use super::mutate::PLAINEST_LINES;
+use super::operation::{NOTE, Operation};
 use crate::spec::schema::escape_token;
 use crate::values::generate::is_harmless;
 use crate::{Revision, probe};
@@ -20,10 +20,10 @@ pub(super) const MOST_STEPS: usize = 8;
 const LARGEST_EXACT: f64 = (1_u64 << 53) as f64;
 
 pub(super) struct Shrinker<'a> {
-    pub steps: Vec<Step>,
-    pub harmless: &'a Arc<Subject>,
+    pub steps: Vec<CaseStep>,
+    pub harmless: &'a Arc<Operation>,
     pub revision: Revision,
-    pub still_fails: &'a mut dyn FnMut(&[Step]) -> bool,
+    pub still_fails: &'a mut dyn FnMut(&[CaseStep]) -> bool,
 }
 
 /// The shrinking of one step.
@@ -48,8 +48,8 @@ impl Shrinker<'_> {
         let count = if self.steps.len() <= MOST_STEPS { self.steps.len() } else { 0 };
         for index in (0..count).rev() {
             match self.steps[index].clone() {
-                Step::Line(line) => self.simplify_line(index, line),
-                Step::Call(call) => {
+                CaseStep::Line(line) => self.simplify_line(index, line),
+                CaseStep::Call(call) => {
                     Focus { shrinker: self, index, call, tries: VALUE_TRIES / count }.simplify()
                 }
             }
@@ -59,7 +59,7 @@ impl Shrinker<'_> {
     fn simplify_line(&mut self, index: usize, line: Vec<u8>) {
         let (revision, form) = (self.revision, form_of(&line, self.revision));
         let mut attempt = |line: &[u8]| {
-            form_of(line, revision) == form && self.replace(index, Step::Line(line.to_vec()))
+            form_of(line, revision) == form && self.replace(index, CaseStep::Line(line.to_vec()))
         };
         if !PLAINEST_LINES.contains(&line.as_slice())
             && !PLAINEST_LINES.into_iter().any(&mut attempt)
@@ -69,7 +69,7 @@ impl Shrinker<'_> {
     }
 
     /// Keeps `step` in place of the one at `index` if the script still fails.
-    fn replace(&mut self, index: usize, step: Step) -> bool {
+    fn replace(&mut self, index: usize, step: CaseStep) -> bool {
         let before = std::mem::replace(&mut self.steps[index], step);
         let fails = (self.still_fails)(&self.steps);
         if !fails {
@@ -81,22 +81,24 @@ impl Shrinker<'_> {
 
 impl Focus<'_, '_> {
     fn simplify(&mut self) {
-        let (subject, harmless) = (Arc::clone(&self.call.subject), self.shrinker.harmless);
-        if self.call.bend.is_some() {
-            self.attempt(Call { bend: None, ..self.call.clone() });
+        let (operation, harmless) = (Arc::clone(&self.call.operation), self.shrinker.harmless);
+        if self.call.mutation.is_some() {
+            self.attempt(Call { mutation: None, ..self.call.clone() });
         }
         if self.call.borrow.is_some() {
             self.attempt(Call { borrow: None, ..self.call.clone() });
         }
-        if !self.set("", Some(subject.least.clone())) {
+        if !self.set("", Some(operation.minimal.clone())) {
             let open = self.call.open_places();
-            self.simplify_value("", &subject.full, &subject.least, &open);
+            self.simplify_value("", &operation.full, &operation.minimal, &open);
         }
         // If a harmless request does as well, the fault is not this tool's.
-        if !Arc::ptr_eq(&subject, harmless) && self.shrinker.steps.len() == 1 {
-            let moved =
-                |arguments| Call { bend: self.call.bend.clone(), ..Call::new(harmless, arguments) };
-            match (&self.call.bend, odd_text(&self.call.arguments, &subject.full)) {
+        if !Arc::ptr_eq(&operation, harmless) && self.shrinker.steps.len() == 1 {
+            let moved = |arguments| Call {
+                mutation: self.call.mutation.clone(),
+                ..Call::new(harmless, arguments)
+            };
+            match (&self.call.mutation, odd_text(&self.call.arguments, &operation.full)) {
                 (_, Some(text)) => _ = self.attempt(moved(json!({NOTE: text}))),
                 (Some(_), None) => _ = self.attempt(moved(json!({}))),
                 (None, None) => {}
@@ -237,7 +239,8 @@ impl Focus<'_, '_> {
 
     fn attempt(&mut self, call: Call) -> bool {
         self.tries = self.tries.saturating_sub(1);
-        let fails = self.tries > 0 && self.shrinker.replace(self.index, Step::Call(call.clone()));
+        let fails =
+            self.tries > 0 && self.shrinker.replace(self.index, CaseStep::Call(call.clone()));
         if fails {
             self.call = call;
         }

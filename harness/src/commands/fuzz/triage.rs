@@ -1,18 +1,18 @@
-//! From a violation somewhere in a window of cases to a lead: locate it, and shrink it.
+//! From a violation somewhere in a window of cases to a suspect: locate it, and shrink it.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::budget::Share;
-use super::case::{Call, Case, Step};
+use super::budget::CampaignBudget;
+use super::case::{Call, Case, CaseStep};
 use super::cause::{Causes, Signature, Source};
 use super::drive::MARKERS;
-use super::operation::Subject;
-use super::proof::{Blame, Lead};
+use super::operation::Operation;
+use super::proof::{Blame, Suspect};
 use super::shrink::{MOST_STEPS, Shrinker};
-use super::trial::{Process, Script, Seen};
+use super::trial::{Observation, Process, Script};
 use super::trigger::Trigger;
 use crate::judge::Symptom;
 use crate::probe::Plan;
@@ -29,13 +29,13 @@ const RACE_TRIES: usize = 3;
 pub(super) struct Triage<'a> {
     pub plan: &'a Arc<Plan>,
     pub survey: &'a Survey,
-    pub harmless: &'a Arc<Subject>,
+    pub harmless: &'a Arc<Operation>,
     pub causes: &'a mut Causes,
     /// What is looked for: a wrong reply with this signature, or else an outage.
     pub signature: Option<Signature>,
-    pub seen: Seen,
+    pub seen: Observation,
     /// Its deadline ends the tries, and what is known by then is proved.
-    pub share: Share,
+    pub budget: CampaignBudget,
     /// A process that has outlived the tries so far.
     pub spare: Option<Session>,
 }
@@ -43,7 +43,7 @@ pub(super) struct Triage<'a> {
 impl Triage<'_> {
     /// Returns the position in `window` of the case to blame, if it was one case.
     pub(super) fn run(&mut self, window: &[Case], history: &VecDeque<Case>) -> Option<usize> {
-        if let Some(step) = window.iter().flatten().find(|step| step.is_rationed()) {
+        if let Some(step) = window.iter().flatten().find(|step| step.is_limited()) {
             // Its few calls leave none to shrink with.
             self.report_as_seen(Some(step), true);
             return Some(0);
@@ -52,27 +52,27 @@ impl Triage<'_> {
         {
             // Nothing can be tried, and in a crowd the oddest input is only a bystander.
             if let Some(death) = self.seen.by_oldest.take() {
-                self.seen.sighting.violation = death;
+                self.seen.unconfirmed.violation = death;
             }
             let step = self.named_call(window);
             self.report_as_seen(step, false);
             return None;
         }
-        let is_calm = window.iter().flatten().all(Step::is_calm);
+        let is_unambiguous = window.iter().flatten().all(CaseStep::is_unambiguous);
         if let Some((position, script, seen)) = self.locate(window) {
-            self.pursue(script, &seen, true);
+            self.shrink_and_report(script, &seen, true);
             return Some(position);
         }
         // Among broken lines, a reply may have been matched to the wrong one.
-        if !is_calm && !self.went_down() && window.len() > 1 {
+        if !is_unambiguous && !self.went_down() && window.len() > 1 {
             return None;
         }
-        match self.in_company(window, history) {
-            Some((script, seen)) => self.pursue(script, &seen, false),
-            None if is_calm || self.went_down() => {
+        match self.locate_among_others(window, history) {
+            Some((script, seen)) => self.shrink_and_report(script, &seen, false),
+            None if is_unambiguous || self.went_down() => {
                 // A lone step that there was no time to try is left to the proof.
                 let steps = window.concat();
-                let is_untried = steps.len() == 1 && self.share.is_overdue();
+                let is_untried = steps.len() == 1 && self.budget.is_overdue();
                 self.report_as_seen(steps.first().filter(|_| is_untried), false);
             }
             None => {}
@@ -81,33 +81,33 @@ impl Triage<'_> {
     }
 
     /// The call that the violation is about.
-    fn named_call<'s>(&self, window: &'s [Case]) -> Option<&'s Step> {
+    fn named_call<'s>(&self, window: &'s [Case]) -> Option<&'s CaseStep> {
         let sent = self.seen.violation().sent.as_deref()?;
         let sent: serde_json::Value = serde_json::from_slice(sent).ok()?;
         let is_named = |call: &Call| {
-            call.subject.name.as_deref() == sent["params"]["name"].as_str()
+            call.operation.name.as_deref() == sent["params"]["name"].as_str()
                 && call.arguments == sent["params"]["arguments"]
         };
         window.iter().flatten().find(|step| step.call().is_some_and(is_named))
     }
 
     /// Reports the fault as it was first seen, with the only step that was in flight, if any.
-    fn report_as_seen(&mut self, step: Option<&Step>, is_rationed: bool) {
+    fn report_as_seen(&mut self, step: Option<&CaseStep>, is_limited: bool) {
         let seen = &self.seen.clone();
-        let (source, blame) = step.map_or((Source::Buildup, Blame::Nobody), |step| {
+        let (source, blame) = step.map_or((Source::Accumulated, Blame::Nobody), |step| {
             let trigger = Trigger::of(step, None, self.survey.revision);
             (Source::of(seen.violation(), &trigger, step, 1), Blame::Input)
         });
-        self.report(Lead { source, seen, fallback: None, blame, even_once: true, is_rationed });
+        self.report(Suspect { source, seen, fallback: None, blame, even_once: true, is_limited });
     }
 
     /// A case that shows the fault by itself.
-    fn locate(&mut self, window: &[Case]) -> Option<(usize, Script, Seen)> {
+    fn locate(&mut self, window: &[Case]) -> Option<(usize, Script, Observation)> {
         // A death may take its time, and waiting for one costs nothing.
         let timeout = if self.seen.violation().symptom == Symptom::Death {
             self.plan.timeout
         } else {
-            self.haste()
+            self.trial_timeout()
         };
         let likeliest = self.narrow(window, timeout);
         let others = (0..window.len()).filter(|position| !likeliest.contains(position));
@@ -143,26 +143,30 @@ impl Triage<'_> {
     }
 
     /// The window in order, then overlapping as it was, and then after what came before it.
-    fn in_company(&mut self, window: &[Case], history: &VecDeque<Case>) -> Option<(Script, Seen)> {
+    fn locate_among_others(
+        &mut self,
+        window: &[Case],
+        history: &VecDeque<Case>,
+    ) -> Option<(Script, Observation)> {
         let linger = if self.went_down() { self.plan.timeout / LATENESS } else { Duration::ZERO };
         let in_order = Script { linger, ..Script::in_order(window.concat()) };
         let together = Script { together: true, ..Script::in_order(window.concat()) };
         let races = if self.seen.violation().symptom == Symptom::Death { RACE_TRIES } else { 1 };
         let mut scripts = vec![in_order.clone()];
         scripts.extend(vec![together; races]);
-        if !history.is_empty() && !self.causes.has(&Source::Buildup) {
+        if !history.is_empty() && !self.causes.has(&Source::Accumulated) {
             let steps = history.iter().chain(window).flatten().cloned().collect();
             scripts.push(Script { steps, ..in_order });
         }
         scripts.retain(|script| script.steps.len() > 1 || !script.linger.is_zero());
         scripts.into_iter().find_map(|script| {
-            let seen = self.attempt(&script, Process::Fresh, self.haste())?;
+            let seen = self.attempt(&script, Process::Fresh, self.trial_timeout())?;
             Some((script, seen))
         })
     }
 
     /// `is_alone` says that the script is one case, which showed the fault by itself.
-    fn pursue(&mut self, script: Script, seen: &Seen, is_alone: bool) {
+    fn shrink_and_report(&mut self, script: Script, seen: &Observation, is_alone: bool) {
         let (script, seen) =
             self.without_borrowing(&script, seen).unwrap_or((script, seen.clone()));
         self.seen = seen.clone();
@@ -188,23 +192,23 @@ impl Triage<'_> {
             (Blame::Input, Some((trigger, step))) => {
                 Source::of(smallest_seen.violation(), trigger, step, triggers.len())
             }
-            _ => Source::Buildup,
+            _ => Source::Accumulated,
         };
         let unshrunk_blame = match script.together {
             _ if is_alone => Blame::Input,
             true => Blame::overlap(&script.steps),
             false => Blame::Nobody,
         };
-        let is_particular = !matches!(source, Source::Overlap | Source::Buildup);
+        let is_particular = !matches!(source, Source::Overlap | Source::Accumulated);
         let fallback = shrunk.is_some().then_some((&seen, unshrunk_blame));
-        let (even_once, is_rationed) = (false, false);
-        let is_guilty = self.report(Lead {
+        let (even_once, is_limited) = (false, false);
+        let is_guilty = self.report(Suspect {
             source,
             seen: smallest_seen,
             fallback,
             blame,
             even_once,
-            is_rationed,
+            is_limited,
         });
         // An input that outlasts a hasty wait costs time, even if it passes a patient one.
         let is_costly = is_guilty || seen.violation().symptom != Symptom::Death;
@@ -219,11 +223,16 @@ impl Triage<'_> {
 
     /// The steps of `script` that matter, and the same with their plainest values, if a fresh
     /// process has shown the fault on anything smaller than `script`.
-    fn shrink(&mut self, script: &Script, is_alone: bool) -> (Vec<Step>, Option<(Script, Seen)>) {
-        let (harmless, revision, timeout) = (self.harmless, self.survey.revision, self.haste());
+    fn shrink(
+        &mut self,
+        script: &Script,
+        is_alone: bool,
+    ) -> (Vec<CaseStep>, Option<(Script, Observation)>) {
+        let (harmless, revision, timeout) =
+            (self.harmless, self.survey.revision, self.trial_timeout());
         let (mut smallest, mut shown, mut has_shrunk) = (script.clone(), None, false);
         let mut took = self.seen.took;
-        let mut still_fails = |steps: &[Step]| {
+        let mut still_fails = |steps: &[CaseStep]| {
             // It would fail for a reason that is known, and hide this one.
             if self.causes.avoids(steps, revision) {
                 return false;
@@ -258,12 +267,17 @@ impl Triage<'_> {
     fn needs_last_step(&mut self, script: &Script) -> bool {
         let mut control = script.clone();
         let Some(last) = control.steps.last_mut() else { return true };
-        *last = Step::Call(Call::new(self.harmless, self.harmless.least.clone()));
-        self.attempt(&control, Process::Fresh, self.haste()).is_none() && !self.is_cut_short()
+        *last = CaseStep::Call(Call::new(self.harmless, self.harmless.minimal.clone()));
+        self.attempt(&control, Process::Fresh, self.trial_timeout()).is_none()
+            && !self.is_cut_short()
     }
 
     /// The script with the values that it borrowed written in, if those do as well.
-    fn without_borrowing(&mut self, script: &Script, seen: &Seen) -> Option<(Script, Seen)> {
+    fn without_borrowing(
+        &mut self,
+        script: &Script,
+        seen: &Observation,
+    ) -> Option<(Script, Observation)> {
         if seen.filled.is_empty() {
             return None;
         }
@@ -276,7 +290,7 @@ impl Triage<'_> {
             _ => step,
         });
         let script = Script { steps: steps.cloned().collect(), ..*script };
-        let seen = self.attempt(&script, Process::Fresh, self.haste())?;
+        let seen = self.attempt(&script, Process::Fresh, self.trial_timeout())?;
         Some((script, seen))
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::case::Step;
+use super::case::CaseStep;
 use super::cause::Signature;
 use super::drive::Driver;
 use super::triage::Triage;
@@ -15,26 +15,26 @@ use crate::session::{Session, SessionError};
 use crate::text::RunError;
 
 /// While shrinking, a reply may take this fraction of the timeout. The proof gets all of it.
-const HASTE: u32 = 20;
+const TIMEOUT_DIVISOR: u32 = 20;
 const SHORTEST_TIMEOUT: Duration = Duration::from_millis(100);
 
 /// A violation, and all that its process was sent.
 #[derive(Clone)]
-pub(super) struct Seen {
-    pub sighting: Unconfirmed,
+pub(super) struct Observation {
+    pub unconfirmed: Unconfirmed,
     pub ending: Option<String>,
     /// Who is blamed for a death if nothing can be tried again.
     pub by_oldest: Option<Violation>,
     pub logged: Vec<String>,
     /// The steps that borrowed, as they were sent.
-    pub filled: Vec<Step>,
+    pub filled: Vec<CaseStep>,
     /// How long the script had run by then.
     pub took: Duration,
 }
 
 #[derive(Clone)]
 pub(super) struct Script {
-    pub steps: Vec<Step>,
+    pub steps: Vec<CaseStep>,
     /// Whether the steps are sent without waiting for each other.
     pub together: bool,
     /// How long to wait after the last step, for a fault that comes late.
@@ -42,12 +42,12 @@ pub(super) struct Script {
 }
 
 impl Script {
-    pub(super) fn in_order(steps: Vec<Step>) -> Self {
+    pub(super) fn in_order(steps: Vec<CaseStep>) -> Self {
         Self { steps, together: false, linger: Duration::ZERO }
     }
 
     /// The same way of sending, for other steps.
-    pub(super) fn with(&self, steps: &[Step]) -> Self {
+    pub(super) fn with(&self, steps: &[CaseStep]) -> Self {
         Self { steps: steps.to_vec(), ..*self }
     }
 }
@@ -70,7 +70,7 @@ pub(super) fn open(
     session.set_deadline(deadline);
     let mut opened = session.open().map(drop);
     if survey.revision.is_modern() && survey.catalog.dual_era && survey.catalog.declares("tools") {
-        // Such a server may choose its era by the first real request, which must not be a bent one.
+        // Such a server may choose its era by the first real request, which must not be a mutated one.
         opened =
             opened.and_then(|()| session.request("tools/list", serde_json::json!({})).map(drop));
     }
@@ -80,7 +80,7 @@ pub(super) fn open(
     }
 }
 
-impl Seen {
+impl Observation {
     /// `known` are the lines that the server had logged before.
     pub(super) fn new(violation: Violation, session: &Session, known: &[String]) -> Self {
         let (stderr, length) = (session.stderr_tail(), session.log().len());
@@ -91,7 +91,7 @@ impl Seen {
             ending: session.ending().map(str::to_owned),
             logged: stderr.iter().filter(|line| !known.contains(line)).cloned().collect(),
             // With no part marked as the case, the log is proved as it stands.
-            sighting: Unconfirmed {
+            unconfirmed: Unconfirmed {
                 violation,
                 revision: session.revision(),
                 log: session.log().into(),
@@ -105,7 +105,7 @@ impl Seen {
     }
 
     pub(super) fn violation(&self) -> &Violation {
-        &self.sighting.violation
+        &self.unconfirmed.violation
     }
 }
 
@@ -116,21 +116,21 @@ impl Triage<'_> {
         script: &Script,
         process: Process,
         timeout: Duration,
-    ) -> Option<Seen> {
+    ) -> Option<Observation> {
         if self.is_cut_short() {
             return None;
         }
         let mut session = match self.spare.take().filter(|_| process == Process::Spare) {
             Some(spare) => spare,
             None => {
-                let mut session = open(self.plan, self.survey, self.share.deadline()).ok()?;
+                let mut session = open(self.plan, self.survey, self.budget.deadline()).ok()?;
                 session.sync().ok()?;
                 Some(session).filter(|_| !self.is_cut_short())?
             }
         };
         session.set_timeout(timeout);
         let (known, began) = (session.stderr_tail(), Instant::now());
-        let cases: Vec<&[Step]> =
+        let cases: Vec<&[CaseStep]> =
             if script.together { script.steps.chunks(1).collect() } else { vec![&script.steps] };
         let mut filled = Vec::new();
         let borrowed = &mut |step| {
@@ -154,10 +154,10 @@ impl Triage<'_> {
                 && Signature::is_met(self.signature.as_ref(), violation)
         };
         let violation = session.take_verdicts().violations.into_iter().find(is_wanted);
-        let seen = violation.map(|violation| Seen {
+        let seen = violation.map(|violation| Observation {
             filled,
             took: began.elapsed(),
-            ..Seen::new(violation, &session, &known)
+            ..Observation::new(violation, &session, &known)
         });
         // A request that was given up on may still be keeping the process busy.
         if session.is_usable() && (seen.is_none() || self.signature.is_some()) {
@@ -167,13 +167,13 @@ impl Triage<'_> {
     }
 
     pub(super) fn is_cut_short(&self) -> bool {
-        reaper::interrupted() || self.share.is_overdue()
+        reaper::interrupted() || self.budget.is_overdue()
     }
 
-    pub(super) fn haste(&self) -> Duration {
+    pub(super) fn trial_timeout(&self) -> Duration {
         match self.seen.violation().symptom {
             Symptom::Silence | Symptom::Stall if self.signature.is_none() => {
-                (self.plan.timeout / HASTE).max(SHORTEST_TIMEOUT).min(self.plan.timeout)
+                (self.plan.timeout / TIMEOUT_DIVISOR).max(SHORTEST_TIMEOUT).min(self.plan.timeout)
             }
             _ => self.plan.timeout / 4,
         }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::case::{Call, EXTREMES, IdForm, Mutation, Step, form_of};
-use super::operation::{Slot, Subject};
+use super::case::{Call, CaseStep, EXTREMES, IdForm, Mutation, form_of};
+use super::operation::{Operation, Slot};
 use crate::Revision;
 use crate::judge::Form;
 
@@ -17,21 +17,21 @@ pub(super) enum Trigger {
     Line(Form),
     Call {
         /// `None` if the harmless request will do, and so any request will.
-        subject: Option<Arc<Subject>>,
-        bend: Option<Mutation>,
-        marks: Vec<Mark>,
+        operation: Option<Arc<Operation>>,
+        mutation: Option<Mutation>,
+        conditions: Vec<Condition>,
     },
 }
 
 /// A kind of value at a path of the arguments, in which `*` is any item.
 #[derive(Clone)]
-pub(super) struct Mark {
+pub(super) struct Condition {
     path: Vec<String>,
-    class: Class,
+    class: ValueClass,
 }
 
 #[derive(Clone)]
-enum Class {
+enum ValueClass {
     Present,
     Absent,
     Exactly(Value),
@@ -46,88 +46,103 @@ enum Class {
 
 impl Trigger {
     /// `found` is the step as it was before it was shrunk to `step`.
-    pub(super) fn of(step: &Step, found: Option<&Call>, revision: Revision) -> Self {
+    pub(super) fn of(step: &CaseStep, found: Option<&Call>, revision: Revision) -> Self {
         let call = match step {
-            Step::Call(call) => call,
-            Step::Line(line) => return Self::Line(form_of(line, revision)),
+            CaseStep::Call(call) => call,
+            CaseStep::Line(line) => return Self::Line(form_of(line, revision)),
         };
-        let subject = &call.subject;
-        let mut marks = Vec::new();
-        compare(&mut Vec::new(), &call.arguments, &subject.full, &subject.least, &mut marks);
-        for mark in &mut marks {
+        let operation = &call.operation;
+        let mut conditions = Vec::new();
+        compare(
+            &mut Vec::new(),
+            &call.arguments,
+            &operation.full,
+            &operation.minimal,
+            &mut conditions,
+        );
+        for condition in &mut conditions {
             // A number that shrinking did not move is not known to stand for a range.
-            if let (Class::Beyond(_, bound), Some(found)) = (&mark.class, found)
-                && any_at(&found.arguments, &mark.path, &|value| {
+            if let (ValueClass::Beyond(_, bound), Some(found)) = (&condition.class, found)
+                && any_at(&found.arguments, &condition.path, &|value| {
                     value.and_then(Value::as_f64) == Some(*bound)
                 })
             {
-                mark.class = Class::Exactly((*bound).into());
+                condition.class = ValueClass::Exactly((*bound).into());
             }
         }
-        let subject = (subject.slot != Slot::Meta).then(|| Arc::clone(subject));
-        Self::Call { subject, bend: call.bend.clone(), marks }
+        let operation = (operation.slot != Slot::Meta).then(|| Arc::clone(operation));
+        Self::Call { operation, mutation: call.mutation.clone(), conditions }
     }
 
-    /// Whether anything about it is odd, beyond its subject.
+    /// Whether anything about it is odd, beyond its operation.
     pub(super) fn is_odd(&self) -> bool {
         match self {
             Self::Line(_) => true,
-            Self::Call { bend, marks, .. } => {
-                bend.is_some() || marks.iter().any(|mark| !matches!(mark.class, Class::Present))
+            Self::Call { mutation, conditions, .. } => {
+                mutation.is_some()
+                    || conditions
+                        .iter()
+                        .any(|condition| !matches!(condition.class, ValueClass::Present))
             }
         }
     }
 
-    pub(super) fn subject(&self) -> Option<&Arc<Subject>> {
+    pub(super) fn operation(&self) -> Option<&Arc<Operation>> {
         match self {
             Self::Line(_) => None,
-            Self::Call { subject, .. } => subject.as_ref(),
+            Self::Call { operation, .. } => operation.as_ref(),
         }
     }
 
     /// The arguments that matter, and what about them does.
     pub(super) fn places(&self) -> (BTreeSet<String>, BTreeSet<&'static str>) {
-        let Self::Call { marks, .. } = self else { return Default::default() };
-        let odd = marks.iter().filter(|mark| !matches!(mark.class, Class::Present));
-        odd.map(|mark| (mark.path.join("/"), mark.class.name())).unzip()
+        let Self::Call { conditions, .. } = self else { return Default::default() };
+        let odd =
+            conditions.iter().filter(|condition| !matches!(condition.class, ValueClass::Present));
+        odd.map(|condition| (condition.path.join("/"), condition.class.name())).unzip()
     }
 
-    pub(super) fn matches(&self, step: &Step, revision: Revision) -> bool {
+    pub(super) fn matches(&self, step: &CaseStep, revision: Revision) -> bool {
         match (self, step) {
-            (Self::Line(form), Step::Line(line)) => form_of(line, revision) == *form,
-            (Self::Line(_), Step::Call(_)) => false,
-            (Self::Call { subject: Some(_), .. }, Step::Line(_)) => false,
-            (Self::Call { bend, marks, .. }, Step::Line(line)) => {
+            (Self::Line(form), CaseStep::Line(line)) => form_of(line, revision) == *form,
+            (Self::Line(_), CaseStep::Call(_)) => false,
+            (Self::Call { operation: Some(_), .. }, CaseStep::Line(_)) => false,
+            (Self::Call { mutation, conditions, .. }, CaseStep::Line(line)) => {
                 let text = || Value::from(String::from_utf8_lossy(line));
-                bend.is_none()
+                mutation.is_none()
                     && self.is_odd()
-                    && marks.iter().all(|mark| mark.class.holds(Some(&text())))
+                    && conditions.iter().all(|condition| condition.class.holds(Some(&text())))
             }
-            (Self::Call { subject: None, bend, marks }, Step::Call(call)) => {
-                let in_id = |mark: &Mark| {
-                    matches!(mark.class, Class::NonAscii)
-                        && call.bend == Some(Mutation::Id(IdForm::NonAscii))
+            (Self::Call { operation: None, mutation, conditions }, CaseStep::Call(call)) => {
+                let in_id = |condition: &Condition| {
+                    matches!(condition.class, ValueClass::NonAscii)
+                        && call.mutation == Some(Mutation::Id(IdForm::NonAscii))
                 };
                 self.is_odd()
-                    && is_bent_alike(bend, call)
-                    && marks
-                        .iter()
-                        .all(|mark| anywhere(&call.arguments, &mark.class) || in_id(mark))
+                    && is_mutated_alike(mutation, call)
+                    && conditions.iter().all(|condition| {
+                        anywhere(&call.arguments, &condition.class) || in_id(condition)
+                    })
             }
-            (Self::Call { subject: Some(subject), bend, marks }, Step::Call(call)) => {
-                let holds = |mark: &Mark| {
-                    any_at(&call.arguments, &mark.path, &|value| {
-                        mark.class.holds(value)
-                            || value.is_some_and(|value| mark.class.may_be_coerced_from(value))
+            (
+                Self::Call { operation: Some(operation), mutation, conditions },
+                CaseStep::Call(call),
+            ) => {
+                let holds = |condition: &Condition| {
+                    any_at(&call.arguments, &condition.path, &|value| {
+                        condition.class.holds(value)
+                            || value.is_some_and(|value| condition.class.may_be_coerced_from(value))
                     })
                 };
-                subject.is(&call.subject) && is_bent_alike(bend, call) && marks.iter().all(holds)
+                operation.is(&call.operation)
+                    && is_mutated_alike(mutation, call)
+                    && conditions.iter().all(holds)
             }
         }
     }
 }
 
-impl Class {
+impl ValueClass {
     fn of(value: &Value, plain: &Value) -> Self {
         match (value, plain) {
             _ if value == plain => Self::Present,
@@ -213,32 +228,36 @@ fn compare(
     value: &Value,
     full: &Value,
     least: &Value,
-    marks: &mut Vec<Mark>,
+    conditions: &mut Vec<Condition>,
 ) {
-    let mut mark = |path: &[String], class| marks.push(Mark { path: path.to_vec(), class });
+    let mut condition =
+        |path: &[String], class| conditions.push(Condition { path: path.to_vec(), class });
     match (value, full) {
         (Value::Object(members), Value::Object(_)) => {
             let required = least.as_object().into_iter().flat_map(|least| least.keys());
             for name in required.filter(|name| !members.contains_key(*name)) {
-                mark(&[&path[..], std::slice::from_ref(name)].concat(), Class::Absent);
+                condition(&[&path[..], std::slice::from_ref(name)].concat(), ValueClass::Absent);
             }
             for (name, member) in members {
                 path.push(name.clone());
-                compare(path, member, &full[name], &least[name], marks);
+                compare(path, member, &full[name], &least[name], conditions);
                 path.pop();
             }
         }
         (Value::Array(items), Value::Array(plain)) => {
             match items.len() {
-                0 if !plain.is_empty() => mark(path, Class::Exactly(value.clone())),
-                length if length > plain.len().max(1) => mark(path, Class::Long(length)),
+                0 if !plain.is_empty() => condition(path, ValueClass::Exactly(value.clone())),
+                length if length > plain.len().max(1) => condition(path, ValueClass::Long(length)),
                 _ => {}
             }
             path.push("*".to_owned());
-            items.iter().take(2).for_each(|item| compare(path, item, &full[0], &least[0], marks));
+            items
+                .iter()
+                .take(2)
+                .for_each(|item| compare(path, item, &full[0], &least[0], conditions));
             path.pop();
         }
-        _ => mark(path, Class::of(value, full)),
+        _ => condition(path, ValueClass::of(value, full)),
     }
 }
 
@@ -251,7 +270,7 @@ fn any_at(value: &Value, path: &[String], test: &dyn Fn(Option<&Value>) -> bool)
     }
 }
 
-fn anywhere(value: &Value, class: &Class) -> bool {
+fn anywhere(value: &Value, class: &ValueClass) -> bool {
     match value {
         Value::Object(members) => members.values().any(|member| anywhere(member, class)),
         Value::Array(items) => items.iter().any(|item| anywhere(item, class)),
@@ -259,9 +278,9 @@ fn anywhere(value: &Value, class: &Class) -> bool {
     }
 }
 
-/// Any junk in the same member is taken for the same bend.
-fn is_bent_alike(bend: &Option<Mutation>, call: &Call) -> bool {
-    match (bend, &call.bend) {
+/// Any junk in the same member is taken for the same mutation.
+fn is_mutated_alike(mutation: &Option<Mutation>, call: &Call) -> bool {
+    match (mutation, &call.mutation) {
         (None, _) | (Some(Mutation::Form(_)), Some(Mutation::Form(_))) => true,
         (Some(Mutation::Member(own, _)), Some(Mutation::Member(other, _))) => own == other,
         (own, other) => own == other,

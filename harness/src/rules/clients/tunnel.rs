@@ -14,7 +14,7 @@ use crate::judge::{
     Claim, Connection, Exchange, Expects, Form, Input, Message, Observer, Priority, Sent, Verdicts,
     bounded_value,
 };
-use crate::probe::{Ending, Probe, Prober};
+use crate::probe::{CallOutcome, Probe, Prober};
 use crate::rules::{Group, Level, Needs, Rule, Skip};
 use crate::session::{Profile, Session, SessionResult};
 use crate::spec::http::{self, Credential, Head, HttpStep};
@@ -168,7 +168,7 @@ fn listen_to_calls(prober: &mut Prober<'_>) {
     if !prober.wants(&NO_SERVER_REQUESTS) {
         return;
     }
-    let calls = prober.first_calls().iter().filter(|call| call.ending != Ending::Unfinished);
+    let calls = prober.first_calls().iter().filter(|call| call.ending != CallOutcome::Unfinished);
     prober.alone(|session| {
         session.restart_as(Profile::Tunnel)?;
         session.open()?;
@@ -187,7 +187,7 @@ fn post_alone(prober: &mut Prober<'_>) {
         return;
     }
     let plain =
-        prober.first_calls().iter().find(|call| call.ending == Ending::Worked && !call.asked);
+        prober.first_calls().iter().find(|call| call.ending == CallOutcome::Worked && !call.asked);
     prober.alone(|session| {
         session.restart_as(Profile::Tunnel)?;
         session.open()?;

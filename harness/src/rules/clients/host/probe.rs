@@ -9,7 +9,7 @@ use crate::hosts::Host;
 use crate::hosts::codex::HOST as CODEX;
 use crate::hosts::codex::approval::Policy;
 use crate::probe::Plan;
-use crate::probe::{Ending, FirstCall, Prober, shrink, walk};
+use crate::probe::{CallOutcome, FirstCall, Prober, shrink, walk};
 use crate::rules::Skip;
 use crate::session::codex::Client;
 use crate::session::{Profile, Session, SessionResult};
@@ -67,13 +67,13 @@ fn as_codex(prober: &mut Prober<'_>) {
         return;
     }
 
-    let calls = prober.first_calls().iter().filter(|call| call.ending != Ending::Unfinished);
+    let calls = prober.first_calls().iter().filter(|call| call.ending != CallOutcome::Unfinished);
     let mut now_refused: Vec<&FirstCall> = Vec::new();
     prober.alone(|session| {
         let mut client = Client::connect(session, target)?;
         for call in calls {
             let ending = client.call(&call.tool, &call.arguments, Policy::OnRequest)?.ending;
-            if call.ending == Ending::Worked && ending.is_ok_and(|reply| reply.is_refusal()) {
+            if call.ending == CallOutcome::Worked && ending.is_ok_and(|reply| reply.is_refusal()) {
                 now_refused.push(call);
             }
         }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::owner::OTHER_PRINCIPAL;
 use super::{EXTENSION, RELATED_TASK, created, is_offered, is_terminal, support};
 use crate::Revision::V2025_11_25;
-use crate::probe::{Backlog, Ending, FirstCall, Prober};
+use crate::probe::{Backlog, CallOutcome, FirstCall, Prober};
 use crate::rules::Skip;
 use crate::session::{Session, SessionError, SessionResult};
 use crate::spec::http::Credential;
@@ -48,7 +48,8 @@ pub(super) fn invite_none(prober: &mut Prober<'_>) {
         return;
     }
     let about_tasks = |call: &&FirstCall| {
-        call.is_repeatable() && (call.ending == Ending::Refused || !call.is_quick() && !call.asked)
+        call.is_repeatable()
+            && (call.ending == CallOutcome::Refused || !call.is_quick() && !call.asked)
     };
     let calls = calls.iter().filter(about_tasks).chain(calls.iter().find(|it| it.is_quick()));
     Backlog::of_calls(prober, TASK_TOOLS, calls).run(prober, |prober, call| {
@@ -63,7 +64,7 @@ pub(super) fn force_task(prober: &mut Prober<'_>) {
     let is_offered = is_offered(prober.catalog, prober.revision);
     let calls = legacy_calls(prober, |support| support == "forbidden" || !is_offered);
     let Some(call) =
-        calls.into_iter().find(|call| call.is_quick() && call.ending == Ending::Worked)
+        calls.into_iter().find(|call| call.is_quick() && call.ending == CallOutcome::Worked)
     else {
         return;
     };

@@ -10,7 +10,7 @@ use crate::judge::{
     Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Severity, Tool, Verdicts,
 };
 use crate::probe::Permission;
-use crate::probe::{Backlog, Ending, Probe, Prober};
+use crate::probe::{Backlog, CallOutcome, Probe, Prober};
 use crate::rules::{Group, Level, Needs, Rule, observer};
 use crate::spec::protocol::{MADE_UP, code};
 use crate::spec::schema::{Breach, BreachKind};
@@ -230,7 +230,8 @@ fn unknown_tools(prober: &mut Prober<'_>) {
 }
 
 fn invalid_arguments(prober: &mut Prober<'_>) {
-    for first in prober.first_calls().iter().filter(|first| first.ending != Ending::Unfinished) {
+    for first in prober.first_calls().iter().filter(|first| first.ending != CallOutcome::Unfinished)
+    {
         let Some(schema) = prober.catalog.tools.get(&first.tool).and_then(Tool::input_schema)
         else {
             continue;
@@ -249,7 +250,7 @@ fn invalid_arguments(prober: &mut Prober<'_>) {
         {
             // One refusal beside an acceptance is enough to pass the rule.
             let bracketed = index == 0
-                && first.ending == Ending::Worked
+                && first.ending == CallOutcome::Worked
                 && !prober.has_held(&INVALID_ARGUMENTS);
             let answered = prober.case(|session| {
                 if bracketed {
@@ -266,7 +267,7 @@ fn invalid_arguments(prober: &mut Prober<'_>) {
 
 fn omitted_arguments(prober: &mut Prober<'_>) {
     let takes_none = prober.first_calls().iter().filter(|first| {
-        first.is_repeatable() && first.ending == Ending::Worked && first.arguments == json!({})
+        first.is_repeatable() && first.ending == CallOutcome::Worked && first.arguments == json!({})
     });
     Backlog::of_calls(prober, "tools to call without arguments", takes_none).run(
         prober,

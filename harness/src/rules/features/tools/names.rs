@@ -6,7 +6,7 @@ use crate::Revision::V2025_11_25;
 use crate::judge::{
     self, Catalog, Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Verdicts,
 };
-use crate::probe::{Ending, Probe, Prober};
+use crate::probe::{CallOutcome, Probe, Prober};
 use crate::rules::questions::elicitation_safety::names_a_secret;
 use crate::rules::{Group, Level, Needs, Rule, Skip, observer};
 use crate::spec::protocol::{MADE_UP, TOOLS};
@@ -89,7 +89,8 @@ fn shout(prober: &mut Prober<'_>) {
         prober.catalog.tools.iter().filter(|tool| tool.name.eq_ignore_ascii_case(name)).count() == 1
             && is_respelt(&name.to_ascii_uppercase(), prober.catalog)
     };
-    let mut calls = calls.iter().filter(|call| call.is_quick() && call.ending == Ending::Worked);
+    let mut calls =
+        calls.iter().filter(|call| call.is_quick() && call.ending == CallOutcome::Worked);
     if let Some(call) = calls.find(|call| is_alone(&call.tool)) {
         let params = json!({"name": call.tool.to_ascii_uppercase(), "arguments": call.arguments});
         let unknown = json!({"name": MADE_UP, "arguments": {}});

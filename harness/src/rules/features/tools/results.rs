@@ -8,7 +8,7 @@ use crate::judge::{
     self, Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Tool, Verdicts,
 };
 use crate::probe::Permission;
-use crate::probe::{Ending, FirstCall, Probe, Prober};
+use crate::probe::{CallOutcome, FirstCall, Probe, Prober};
 use crate::rules::{Group, Level, Needs, Rule, Section, observer, shaped};
 use crate::spec::protocol::code;
 use crate::spec::schema::Breach;
@@ -226,7 +226,7 @@ fn call_all(prober: &mut Prober<'_>) {
     let is_quick = |call: &&FirstCall| call.is_repeatable() && call.elapsed < QUICK;
     let reads: Vec<Value> =
         first_calls.iter().filter(is_reader).filter(is_quick).map(FirstCall::params).collect();
-    for first in first_calls.iter().filter(|call| call.ending != Ending::Unfinished) {
+    for first in first_calls.iter().filter(|call| call.ending != CallOutcome::Unfinished) {
         let Some(tool) = prober.catalog.tools.get(&first.tool) else { continue };
         for (index, arguments) in further_arguments(prober, tool, first).into_iter().enumerate() {
             let deaths = prober.deaths();

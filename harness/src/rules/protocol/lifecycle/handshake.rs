@@ -6,7 +6,7 @@ use crate::Revision;
 use crate::judge::{
     Claim, Connection, Expects, Form, Input, Message, Observer, Phase, Priority, Sent, Verdicts,
 };
-use crate::probe::{Probe, Prober, Step};
+use crate::probe::{Action, Probe, Prober};
 use crate::rules::protocol::jsonrpc::INVALID_PARAMS;
 use crate::rules::{Group, Level, Rule, Section, Skip, observer, shaped};
 use crate::session::{Session, SessionError, SessionResult};
@@ -250,7 +250,7 @@ fn unusual_handshakes(prober: &mut Prober<'_>) {
     if prober.revision.is_modern() {
         return;
     }
-    let mut steps: Vec<(&'static Rule, Step)> = vec![
+    let mut steps: Vec<(&'static Rule, Action)> = vec![
         (&EARLY_REQUEST, |session| {
             session.begin("tools/list", json!({}));
             Ok(())

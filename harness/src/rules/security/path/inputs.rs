@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::boundary::find_root;
 use crate::connect::workspace::{self, PLACEHOLDER};
 use crate::judge::{Catalog, Message, Tool};
-use crate::probe::{Ending, FirstCall};
+use crate::probe::{CallOutcome, FirstCall};
 use crate::probe::{Permission, Plan};
 use crate::rules::features::templates::names_no_host;
 use crate::session::{Question, Session, SessionResult};
@@ -241,7 +241,7 @@ fn finished<'a>(
     catalog: &'a Catalog,
     calls: &'a [FirstCall],
 ) -> impl Iterator<Item = (&'a FirstCall, &'a Tool)> {
-    let calls = calls.iter().filter(|call| call.ending != Ending::Unfinished);
+    let calls = calls.iter().filter(|call| call.ending != CallOutcome::Unfinished);
     calls.filter_map(|call| Some((call, catalog.tools.get(&call.tool)?)))
 }
 

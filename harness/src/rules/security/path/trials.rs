@@ -3,7 +3,7 @@
 
 use super::inputs::PathInput;
 use crate::judge::{Message, Symptom};
-use crate::probe::{Lease, Prober};
+use crate::probe::{Prober, ReservedSession};
 use crate::rules::Rule;
 use crate::session::{Session, SessionError};
 
@@ -12,7 +12,7 @@ pub(super) struct Trials<'a, 'b> {
     /// Why nothing could be planted, or no link, once that has been tried.
     pub no_tree: Option<String>,
     pub no_links: Option<String>,
-    lease: Option<Lease>,
+    lease: Option<ReservedSession>,
     /// The length of the log after the planting.
     planted: usize,
     /// Its length after the controls of the input being tested, once they have been sent.
@@ -98,7 +98,7 @@ impl<'a, 'b> Trials<'a, 'b> {
             return None;
         }
         if self.lease.is_none() {
-            let mut lease = self.prober.lease()?;
+            let mut lease = self.prober.reserve()?;
             if let Err(SessionError::Failed(cause)) = lease.session.plant() {
                 self.no_tree = Some(cause.0);
                 return None;

@@ -9,7 +9,7 @@ use crate::judge::{
     Verdicts,
 };
 use crate::probe::Permission;
-use crate::probe::{Backlog, Ending, Probe, Prober};
+use crate::probe::{Backlog, CallOutcome, Probe, Prober};
 use crate::rules::features::resources::is_local;
 use crate::rules::{Group, Level, Needs, Rule, Skip, observer};
 use crate::spec::http::{HttpStep, PROTOCOL_VERSION, Request, mirror};
@@ -196,7 +196,7 @@ fn methods(prober: &mut Prober<'_>) {
 
 fn names(prober: &mut Prober<'_>) {
     let catalog = prober.catalog;
-    let calls = prober.first_calls().iter().filter(|call| call.ending == Ending::Worked);
+    let calls = prober.first_calls().iter().filter(|call| call.ending == CallOutcome::Worked);
     let call = calls.filter(|call| call.is_repeatable()).min_by_key(|call| call.elapsed);
     let needs_nothing = |prompt: &&Value| {
         prompt["arguments"].as_array().into_iter().flatten().all(|it| it["required"] != true)

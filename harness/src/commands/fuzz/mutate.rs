@@ -1,10 +1,10 @@
-//! Bent envelopes, odd answers and broken lines.
+//! Mutated envelopes, odd answers and broken lines.
 
 use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::case::{EXTREMES, IdForm, Mutation, form_of, with_extremes};
-use super::operation::{NOTE, OperationKind, Slot, Subject};
+use super::operation::{NOTE, Operation, OperationKind, Slot};
 use crate::Revision;
 use crate::judge::Form;
 use crate::spec::protocol::{self, MADE_UP, meta};
@@ -33,22 +33,26 @@ const FRAGMENTS: &[&[u8]] = &[
     b"\"id\":1,", b"\"result\":{},", b"\"jsonrpc\":\"2.0\",", b"Content-Length: 2\r",
 ];
 
-/// A bend that leaves the message legal.
-pub(super) fn gentle_bend(rng: &mut Rng) -> Mutation {
+/// A mutation that leaves the message legal.
+pub(super) fn legal_mutation(rng: &mut Rng) -> Mutation {
     if rng.bool() { Mutation::Watched } else { Mutation::Form(rng.u64(..)) }
 }
 
-pub(super) fn bend(rng: &mut Rng, subject: &Subject, revision: Revision) -> Option<Mutation> {
-    let works = subject.manner == OperationKind::Usual && protocol::does_work(&subject.method);
-    let is_known = works || subject.slot == Slot::Meta;
+pub(super) fn mutation(
+    rng: &mut Rng,
+    operation: &Operation,
+    revision: Revision,
+) -> Option<Mutation> {
+    let works = operation.kind == OperationKind::Usual && protocol::does_work(&operation.method);
+    let is_known = works || operation.slot == Slot::Meta;
     let paths = match rng.u8(..16) {
-        0 if subject.manner != OperationKind::Notification => {
+        0 if operation.kind != OperationKind::Notification => {
             return Some(Mutation::Id(rng.choice(IdForm::ALL)?));
         }
         1 => return rng.choice([Mutation::Batched, Mutation::Spaced]),
         2 | 3 if works => return Some(Mutation::Cancelled),
         4..=6 if works => return Some(answer(rng)),
-        7 | 8 if subject.slot == Slot::Arguments => NAMED,
+        7 | 8 if operation.slot == Slot::Arguments => NAMED,
         9 if works && revision.is_modern() => RETRY,
         10 | 11 if is_known && revision.is_modern() => MODERN_META,
         12 if is_known => LEGACY_META,
