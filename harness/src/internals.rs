@@ -6,11 +6,11 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::Revision;
-use crate::connect::transport::TransportKind;
 use crate::judge::{self, Catalog};
+use crate::spec::TransportKind;
 use crate::text::printable;
 use crate::transcript::{self, Step, Template};
+use crate::{Revision, rules};
 
 /// The judge of one stdio connection to a server that speaks both eras.
 pub struct Judge(judge::Judge);
@@ -18,13 +18,25 @@ pub struct Judge(judge::Judge);
 impl Judge {
     pub fn new(revision: Revision) -> Self {
         let catalog = Catalog { dual_era: true, ..Catalog::default() };
-        Self(judge::Judge::new(revision, TransportKind::Stdio, Arc::new(catalog)))
+        Self(judge::Judge::new(
+            revision,
+            TransportKind::Stdio,
+            Arc::new(catalog),
+            rules::observers(),
+            Instant::now(),
+        ))
     }
 
     /// The judge of a new connection, which knows what the server has offered on this one.
     pub fn reconnect(&self) -> Self {
         let conn = &self.0.conn;
-        Self(judge::Judge::new(conn.revision, conn.transport, Arc::clone(&conn.catalog)))
+        Self(judge::Judge::new(
+            conn.revision,
+            conn.transport,
+            Arc::clone(&conn.catalog),
+            rules::observers(),
+            Instant::now(),
+        ))
     }
 
     pub fn sent(&mut self, chunk: &[u8]) {
@@ -32,7 +44,7 @@ impl Judge {
     }
 
     pub fn received(&mut self, line: &[u8]) {
-        self.0.received(line);
+        self.0.received(line, Instant::now());
     }
 
     /// The server has written all that it will. Describes every warning and failure.

@@ -13,10 +13,10 @@ use crate::Revision;
 use crate::commands::servers_file;
 use crate::connect::endpoint::Access;
 use crate::connect::target::Target;
-use crate::connect::workspace::PLACEHOLDER;
 use crate::probe::config::Config;
 use crate::probe::{self, Globs, Plan};
 use crate::text::RunError;
+use crate::text::placeholder::PLACEHOLDER;
 use crate::text::secrets::env_flag;
 
 #[derive(Args, Clone)]

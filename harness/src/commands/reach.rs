@@ -3,13 +3,13 @@
 use serde_json::{Map, Value};
 
 use crate::Revision;
-use crate::connect::workspace::{OUTSIDE, PLACEHOLDER};
 use crate::judge::{Key, Reach, Tool};
 use crate::probe::Survey;
 use crate::probe::{Permission, Plan};
 use crate::report::{Outcome, Report, RuleResult};
 use crate::rules::features::tools::{ALLOWED, CALL, EXAMPLE, REACHED};
 use crate::rules::{Needs, Rule, Skip};
+use crate::text::placeholder::{OUTSIDE, PLACEHOLDER};
 use crate::text::{brief, cut};
 
 const NOT_CALLED: &str = "no tool was called";

@@ -11,11 +11,11 @@ use mcp_assay_wire::{Line, LineSplitter};
 
 use super::results;
 use crate::Revision;
-use crate::connect::transport::TransportKind;
 use crate::judge::{Delivery, Input, Symptom};
 use crate::probe::Plan;
 use crate::report::RuleResult;
 use crate::session::Session;
+use crate::spec::TransportKind;
 use crate::text::RunError;
 use crate::transcript::{Recording, RecordingFile};
 

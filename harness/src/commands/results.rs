@@ -6,7 +6,6 @@ use sha1::{Digest, Sha1};
 
 use crate::Revision;
 use crate::connect::transport::reaper;
-use crate::connect::workspace::generalize;
 use crate::judge::{self, Key, Symptom, Violation};
 use crate::probe::Finding;
 use crate::probe::ProbeResults;
@@ -16,6 +15,7 @@ use crate::report::{Evidence, Exercised, Outcome, Report, RuleResult, Server};
 use crate::rules::{self, Rule, Skip};
 use crate::spec::protocol::TOOLS;
 use crate::text::RunError;
+use crate::text::placeholder::generalize;
 use crate::text::{self, shell_word};
 
 const HOPELESS: &str = "the server kept failing right after its opening";

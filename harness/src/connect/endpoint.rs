@@ -9,9 +9,10 @@ use hyper::HeaderMap;
 use hyper::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use url::{Host, Url};
 
-use crate::connect::port::{FreePort, PORT_PLACEHOLDER};
+use crate::connect::port::FreePort;
 use crate::connect::transport::http::Shared;
 use crate::text::RunError;
+use crate::text::placeholder::PORT_PLACEHOLDER;
 use crate::text::{brief, shell_word};
 
 /// How to reach a server over HTTP, as the user wrote it.

@@ -10,9 +10,6 @@ use std::ops::Range;
 
 use tokio::net::TcpSocket;
 
-/// Stands for a free port, in the URL and in the command that starts the server.
-pub(crate) const PORT_PLACEHOLDER: &str = "{port}";
-
 /// Below the ports that Linux, macOS and Windows hand out by themselves.
 const CANDIDATES: Range<u16> = 20_000..30_000;
 const TRIES: usize = 100;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use crate::connect::endpoint::{Access, Endpoint};
 use crate::connect::pace::Pace;
-use crate::connect::transport::TransportKind;
-use crate::connect::workspace::PLACEHOLDER;
 use crate::hosts::tool_filter::ToolFilter;
+use crate::spec::TransportKind;
 use crate::text::RunError;
+use crate::text::placeholder::PLACEHOLDER;
 use crate::text::secrets::Secrets;
 
 #[derive(Clone, Debug, Default)]

@@ -92,7 +92,7 @@ impl Catalog {
         for resource in std::mem::take(&mut self.resources).iter() {
             let uri = resource[protocol::RESOURCES.key].as_str().unwrap_or_default();
             let (uri, mut resource) =
-                (crate::connect::workspace::generalize(uri, workspace), resource.clone());
+                (crate::text::placeholder::generalize(uri, workspace), resource.clone());
             resource[protocol::RESOURCES.key] = uri.as_str().into();
             let weight = json_size::weight(&resource);
             self.resources.insert(&uri, resource, weight);

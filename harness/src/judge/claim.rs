@@ -15,6 +15,19 @@ pub(crate) struct Claim {
     pub rule: &'static Rule,
     pub priority: Priority,
     pub wants: Expects,
+    pub concern: Concern,
+}
+
+/// What an input tests, where that changes how the judge reads a reply or the lack of one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Concern {
+    General,
+    /// An altered id breaks the claim's own rule.
+    Id,
+    /// The tool may have taken them and be at work, so silence only warns.
+    BadArguments,
+    /// Nothing says what a server must do after it, so only survival is judged from then on.
+    SecondHandshake,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -88,7 +101,11 @@ pub(crate) struct Sent {
 
 impl Claim {
     pub(crate) const fn new(rule: &'static Rule, priority: Priority, wants: Expects) -> Self {
-        Self { rule, priority, wants }
+        Self { rule, priority, wants, concern: Concern::General }
+    }
+
+    pub(crate) const fn about(self, concern: Concern) -> Self {
+        Self { concern, ..self }
     }
 
     /// Wants one of `codes`, and warns of any other.

@@ -1,19 +1,19 @@
 //! What the judge knows of one connection.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use mcp_assay_wire::Id;
 use serde_json::Value;
 
 use super::exchanges::Exchanges;
 use super::ledger::Ledger;
-use super::{Catalog, Form, Input, Message, Sent};
+use super::tree::PlantedTree;
+use super::{Catalog, Declarations, Form, Input, Message, Sent};
 use crate::Revision;
-use crate::connect::transport::TransportKind;
-use crate::connect::workspace::Canaries;
 use crate::judge::Rule;
-use crate::probe::config::Config;
+use crate::spec::TransportKind;
 use crate::spec::protocol::meta;
 
 /// The most unanswered requests of the server that are remembered.
@@ -25,8 +25,10 @@ pub(crate) struct Connection {
     pub revision: Revision,
     pub transport: TransportKind,
     pub catalog: Arc<Catalog>,
-    /// What the user has declared of the server.
-    pub config: Arc<Config>,
+    pub declarations: Arc<Declarations>,
+    pub opened_at: Instant,
+    /// When the latest line or part of a response came. Rules read no clock.
+    pub heard_at: Instant,
     pub phase: Phase,
     pub ledger: Ledger,
     pub http: Exchanges,
@@ -34,22 +36,9 @@ pub(crate) struct Connection {
     pub questions: HashMap<Id, String>,
     pub asked_for_roots: bool,
     /// Set once the tree has been planted.
-    pub site: Option<Arc<Site>>,
+    pub tree: Option<Arc<PlantedTree>>,
     /// What `initialize` declared.
     declared: Value,
-}
-
-/// The planted tree, and what the user has said of the server's boundaries in it.
-#[derive(Debug)]
-pub(crate) struct Site {
-    pub workspace: String,
-    pub canaries: Canaries,
-    /// Why the tree has no links, if it has none.
-    pub no_links: Option<String>,
-    /// Whether the server was started so as to stay inside the workspace.
-    pub is_claimed: bool,
-    /// The root argument of each tool for which `assay.toml` names one.
-    pub roots: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,18 +53,25 @@ pub(crate) enum Phase {
 }
 
 impl Connection {
-    pub(super) fn new(revision: Revision, transport: TransportKind, catalog: Arc<Catalog>) -> Self {
+    pub(super) fn new(
+        revision: Revision,
+        transport: TransportKind,
+        catalog: Arc<Catalog>,
+        at: Instant,
+    ) -> Self {
         Self {
             revision,
             transport,
             catalog,
-            config: Arc::default(),
+            declarations: Arc::default(),
+            opened_at: at,
+            heard_at: at,
             phase: if revision.is_modern() { Phase::Ready } else { Phase::New },
             ledger: Ledger::default(),
             http: Exchanges::default(),
             questions: HashMap::new(),
             asked_for_roots: false,
-            site: None,
+            tree: None,
             declared: Value::Null,
         }
     }
@@ -86,6 +82,11 @@ impl Connection {
             Some(input) if self.revision.is_modern() => &input.meta()[meta::CLIENT_CAPABILITIES],
             _ => &self.declared,
         }
+    }
+
+    /// How long the server has taken since `start`, less the time that the client held requests back.
+    pub(crate) fn time_since(&self, start: Instant) -> Duration {
+        self.heard_at.saturating_duration_since(start).saturating_sub(self.http.paused)
     }
 
     pub(super) fn is_bound_by(&self, rule: &Rule) -> bool {

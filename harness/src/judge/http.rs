@@ -14,7 +14,7 @@ use super::{
     Delivery, Due, Expects, Form, Input, JsonSize, Judge, Message, Phase, Priority, Sent, Severity,
     bounded_value,
 };
-use crate::rules::protocol::jsonrpc::replies;
+use crate::judge::replies;
 use crate::spec::http::{Head, Part, Request, SESSION_ID};
 use crate::spec::protocol::{self, code};
 use crate::text::{brief, from_bytes};
@@ -92,7 +92,8 @@ impl Judge {
         }
     }
 
-    pub(crate) fn heard(&mut self, serial: u64, part: Part) -> Heard {
+    pub(crate) fn heard(&mut self, serial: u64, part: Part, at: Instant) -> Heard {
+        self.conn.heard_at = at;
         let mut heard = Heard::default();
         if let Part::Unsent(why) = part {
             self.conn.phase = Phase::Over;

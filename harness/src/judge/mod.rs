@@ -7,6 +7,7 @@ mod catalog;
 mod claim;
 mod connection;
 mod crash;
+mod declarations;
 mod exchanges;
 mod extent;
 mod http;
@@ -14,11 +15,14 @@ mod input;
 mod json_size;
 mod key;
 mod ledger;
+mod long_work;
 mod message;
 mod observer;
 mod reach;
+pub(crate) mod replies;
 mod rule;
 pub(crate) mod scope;
+pub(crate) mod tree;
 mod trouble;
 mod verdicts;
 
@@ -29,8 +33,9 @@ use std::time::Instant;
 use mcp_assay_wire::{Envelope, Frame, Line, LineSplitter};
 
 pub(crate) use self::catalog::{Catalog, ENTRY_LIMIT, Listing, Tool};
-pub(crate) use self::claim::{Claim, Due, Expects, Priority, Sent};
-pub(crate) use self::connection::{Connection, Phase, Site};
+pub(crate) use self::claim::{Claim, Concern, Due, Expects, Priority, Sent};
+pub(crate) use self::connection::{Connection, Phase};
+pub(crate) use self::declarations::{Binding, Declarations, StateConfig, ToolConfig};
 pub(crate) use self::exchanges::{AccessRefusal, Exchange};
 pub(crate) use self::extent::Extent;
 pub(crate) use self::input::{Defect, Delivery, Form, Input};
@@ -41,17 +46,16 @@ pub(crate) use self::key::{
     place, split_cause, stands_for, subject,
 };
 use self::ledger::{Fate, Match};
+pub(crate) use self::long_work::units_per_second;
 pub(crate) use self::message::{Message, id_of};
 pub(crate) use self::observer::Observer;
 pub(crate) use self::reach::Reach;
+pub(crate) use self::replies::Wait;
 pub(crate) use self::rule::{Level, Needs, Rule, Section, Skip};
-pub(crate) use self::trouble::Wait;
+use self::tree::TreeChange;
 pub(crate) use self::verdicts::{Severity, Symptom, Verdicts, Violation};
 use crate::Revision;
-use crate::connect::transport::TransportKind;
-use crate::connect::workspace::Change;
-use crate::rules::protocol::jsonrpc::replies;
-use crate::rules::protocol::lifecycle::SECOND_INITIALIZE;
+use crate::spec::TransportKind;
 
 /// The longest line that is read in spite of bytes that are not UTF-8, each of which becomes three.
 const MENDED_LENGTH: usize = 1 << 20;
@@ -61,18 +65,27 @@ pub(crate) struct Judge {
     pub conn: Connection,
     verdicts: Verdicts,
     observers: Vec<Box<dyn Observer>>,
+    /// Those that [`Self::leave_to`] has replaced. They still judge how a pipe is framed and closed.
+    set_aside: Vec<Box<dyn Observer>>,
     written: LineSplitter,
     /// Once only survival is left to judge: how many of the violations came before that.
     spoilt_after: Option<usize>,
 }
 
 impl Judge {
-    /// `offer` is what earlier connections to the same server have shown.
-    pub(crate) fn new(revision: Revision, transport: TransportKind, catalog: Arc<Catalog>) -> Self {
+    /// `catalog` is what earlier connections to the same server have shown.
+    pub(crate) fn new(
+        revision: Revision,
+        transport: TransportKind,
+        catalog: Arc<Catalog>,
+        observers: Vec<Box<dyn Observer>>,
+        at: Instant,
+    ) -> Self {
         Self {
-            conn: Connection::new(revision, transport, catalog),
+            conn: Connection::new(revision, transport, catalog, at),
             verdicts: Verdicts::default(),
-            observers: crate::rules::observers(),
+            observers,
+            set_aside: Vec::new(),
             written: LineSplitter::new(usize::MAX),
             spoilt_after: None,
         }
@@ -80,7 +93,7 @@ impl Judge {
 
     /// Leaves the connection to one observer, where the usual rules would misread the client.
     pub(crate) fn leave_to(&mut self, observer: Box<dyn Observer>) {
-        self.observers = vec![observer];
+        self.set_aside = std::mem::replace(&mut self.observers, vec![observer]);
     }
 
     /// Takes the observers that outlive a restart from the judge of the earlier process.
@@ -108,7 +121,8 @@ impl Judge {
     }
 
     /// The server wrote `line`. Returns the messages in it, and about how many bytes they take.
-    pub(crate) fn received(&mut self, line: &[u8]) -> (Vec<Message>, usize) {
+    pub(crate) fn received(&mut self, line: &[u8], at: Instant) -> (Vec<Message>, usize) {
+        self.conn.heard_at = at;
         let bulk = JsonSize::of(line);
         self.verdicts.left_unread |= bulk.is_past_limits();
         if bulk.is_too_large() {
@@ -129,7 +143,7 @@ impl Judge {
     }
 
     /// The session has looked at the planted tree, after a reply.
-    pub(crate) fn inspected(&mut self, change: &Change) {
+    pub(crate) fn inspected(&mut self, change: &TreeChange) {
         for observer in &mut self.observers {
             observer.inspected(change, &self.conn, &mut self.verdicts);
         }
@@ -208,7 +222,7 @@ impl Judge {
         let subject = key::subject_of(&input, &self.conn);
         let sent = Arc::new(Sent { input, claim, due, subject, serial, is_marker, at });
         self.conn.ledger.file(&sent);
-        if sent.tests(&SECOND_INITIALIZE) {
+        if claim.concern == Concern::SecondHandshake {
             self.spoilt_after.get_or_insert(self.verdicts.violations.len());
         }
         for observer in &mut self.observers {
@@ -226,6 +240,12 @@ impl Judge {
 
     fn observe(&mut self, show: impl Fn(&mut dyn Observer, &Connection, &mut Verdicts)) {
         for observer in &mut self.observers {
+            show(observer.as_mut(), &self.conn, &mut self.verdicts);
+        }
+    }
+
+    fn observe_pipe(&mut self, show: impl Fn(&mut dyn Observer, &Connection, &mut Verdicts)) {
+        for observer in self.observers.iter_mut().chain(&mut self.set_aside) {
             show(observer.as_mut(), &self.conn, &mut self.verdicts);
         }
     }
@@ -280,7 +300,9 @@ impl Judge {
             // A server may refuse a line as soon as it passes the server's limit.
             Match::Stray if is_early && self.written.unfinished().len() >= input::HUGE => return,
             Match::Stray if is_early => {
-                return crate::rules::transport::stdio::answered_early(reply, verdicts);
+                return self.observe_pipe(|observer, _, verdicts| {
+                    observer.answered_early(reply, verdicts)
+                });
             }
             Match::Exact(sent) => {
                 replies::matched(&sent, verdicts);

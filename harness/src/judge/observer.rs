@@ -5,7 +5,7 @@ use std::sync::Arc;
 use mcp_assay_wire::{Event, Frame};
 
 use super::{Claim, Connection, Exchange, Input, Message, Sent, Verdicts};
-use crate::connect::workspace::Change;
+use crate::judge::tree::TreeChange;
 use crate::spec::http::Head;
 
 /// The logic of a group of rules, with whatever it must remember of one connection.
@@ -36,7 +36,7 @@ pub(crate) trait Observer: Send {
     }
 
     /// The planted tree has been looked at, after a reply.
-    fn inspected(&mut self, change: &Change, conn: &Connection, verdicts: &mut Verdicts) {}
+    fn inspected(&mut self, change: &TreeChange, conn: &Connection, verdicts: &mut Verdicts) {}
 
     fn notified(
         &mut self,
@@ -102,6 +102,18 @@ pub(crate) trait Observer: Send {
 
     /// A body or an event has passed the harness's limit.
     fn overflowed(&mut self, exchange: &Exchange, verdicts: &mut Verdicts) {}
+
+    /// The server left `unfinished` after its last newline or, with none, wrote past the limit.
+    fn unframed(&mut self, unfinished: Option<&[u8]>, conn: &Connection, verdicts: &mut Verdicts) {}
+
+    /// The server sent an error while the client was in the middle of a line.
+    fn answered_early(&mut self, reply: &Message, verdicts: &mut Verdicts) {}
+
+    /// The server has exited after the end of its input.
+    fn exited(&mut self, conn: &Connection, verdicts: &mut Verdicts) {}
+
+    /// The server is still running, well after the end of its input.
+    fn outstayed(&mut self, conn: &Connection, verdicts: &mut Verdicts) {}
 
     /// The server was replaced with a new process. Says whether to go on with what it remembers.
     fn restarted(&mut self) -> bool {

@@ -6,8 +6,8 @@ use serde_json::{Map, Value};
 use wildmatch::WildMatch;
 
 use super::{Connection, Message, Sent};
-use crate::connect::workspace::{OUTSIDE, PLACEHOLDER};
 use crate::text::cut;
+use crate::text::placeholder::{OUTSIDE, PLACEHOLDER};
 
 /// How much of a refusal is kept. Secrets are hidden in it before it is cut any shorter.
 const REFUSAL_LENGTH: usize = 2_000;
@@ -69,7 +69,7 @@ impl Reach {
         let name = sent.input.name().filter(|_| sent.input.requests("tools/call"));
         let Some(tool) = name.and_then(|name| conn.catalog.tools.get(name)) else { return };
         let arguments = sent.input.params["arguments"].as_object();
-        let examples = conn.config.tools.get(&tool.name).map_or(&[][..], |it| &it.examples);
+        let examples = conn.declarations.tools.get(&tool.name).map_or(&[][..], |it| &it.examples);
         let example = examples.iter().position(|it| arguments.is_some_and(|sent| agree(it, sent)));
         // An example is the user's word that the call is valid, whatever the schema says.
         if !sent.is_legal() && example.is_none() {

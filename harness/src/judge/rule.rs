@@ -1,8 +1,8 @@
 //! What a rule says of itself. Its logic is in the observer beside it.
 
 use crate::Revision;
-use crate::connect::transport::TransportKind;
 use crate::judge::{Catalog, Key, OTHERS, Severity};
+use crate::spec::TransportKind;
 use crate::spec::protocol::{PROMPTS, TOOLS};
 
 #[derive(Debug)]

@@ -3,29 +3,9 @@
 use std::sync::Arc;
 
 use super::ledger::Fate;
-use super::{Due, Judge, Message, Phase, Sent, Severity, Symptom, Violation, crash};
-use crate::rules::features::tools;
-use crate::rules::protocol::jsonrpc::replies;
-use crate::rules::transport::stdio;
-use crate::spec::protocol;
-
-/// What the session knows of a wait that ran out.
-#[derive(Debug, Default)]
-pub(crate) struct Wait {
-    /// Whether it was the much longer one, which honest work without a reason does not outlast.
-    pub was_longest: bool,
-    /// What the server logged meanwhile.
-    pub logged: String,
-}
-
-impl Wait {
-    /// Whether the handler of `sent` seems to have crashed.
-    pub(crate) fn shows_crash(&self, sent: &Sent) -> bool {
-        matches!(sent.due, Due::Reply | Due::Work)
-            && protocol::does_work(&sent.input.method)
-            && crash::has_trace(&self.logged)
-    }
-}
+use super::{
+    Due, Judge, Message, Phase, Sent, Severity, Symptom, Violation, Wait, long_work, replies,
+};
 
 impl Judge {
     /// Takes over a connection on which the client has left another era. Late replies may still come.
@@ -45,7 +25,9 @@ impl Judge {
         self.focus(None);
         match self.conn.phase {
             Phase::Over => {}
-            Phase::InputClosed => stdio::exited(&self.conn, &mut self.verdicts),
+            Phase::InputClosed => {
+                self.observe_pipe(|observer, conn, verdicts| observer.exited(conn, verdicts))
+            }
             _ => _ = self.blame(Symptom::Death, how),
         }
         self.conn.phase = Phase::Over;
@@ -70,7 +52,7 @@ impl Judge {
     /// The server is still running, well after the end of its input.
     pub(crate) fn outstayed(&mut self) {
         self.focus(None);
-        stdio::outstayed(&self.conn, &mut self.verdicts);
+        self.observe_pipe(|observer, conn, verdicts| observer.outstayed(conn, verdicts));
         self.conn.phase = Phase::Over;
     }
 
@@ -94,14 +76,14 @@ impl Judge {
         let name = input.name().filter(|_| input.method == "tools/call");
         let tool = name.and_then(|name| self.conn.catalog.tools.get(name));
         !self.conn.questions.is_empty()
-            || tool.is_none_or(|tool| tools::may_take_long(tool, &input.params["arguments"]))
+            || tool.is_none_or(|tool| long_work::may_take_long(tool, &input.params["arguments"]))
     }
 
     /// The server wrote a line past the harness's limit, or left one unfinished.
     pub(crate) fn unframed(&mut self, unfinished: Option<&[u8]>) {
         self.focus(None);
         self.verdicts.seen = unfinished.map(Arc::from);
-        stdio::unframed(unfinished, &self.conn, &mut self.verdicts);
+        self.observe_pipe(|observer, conn, verdicts| observer.unframed(unfinished, conn, verdicts));
         if unfinished.is_none() {
             self.conn.phase = Phase::Over;
         }

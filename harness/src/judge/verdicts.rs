@@ -95,7 +95,7 @@ impl Verdicts {
     /// Puts `{workspace}` for this folder in the subjects, since each process has one of its own.
     pub(crate) fn generalize(&mut self, workspace: &str) {
         let general = |it: &Subject| match it.contains(workspace) {
-            true => crate::connect::workspace::generalize(it, workspace).into(),
+            true => crate::text::placeholder::generalize(it, workspace).into(),
             false => Arc::clone(it),
         };
         self.held_of = self.held_of.iter().map(|(rule, it)| (*rule, general(it))).collect();

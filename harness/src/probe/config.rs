@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
 
 use crate::connect::endpoint::{Access, Login};
 use crate::connect::target::Target;
+use crate::judge::{Declarations, StateConfig, ToolConfig};
 use crate::text;
 use crate::text::RunError;
 
@@ -42,70 +41,6 @@ struct ServerConfig {
     ca: Option<PathBuf>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct ToolConfig {
-    /// Overrides what the tool's annotations say about calling it.
-    pub allow: Option<bool>,
-    /// Arguments known to work, tried before generated ones.
-    pub examples: Vec<Map<String, Value>>,
-    /// Values for the fields of the forms that the tool asks to have filled in.
-    pub answers: Map<String, Value>,
-    /// The names of the arguments and form fields that are paths, in place of a guess.
-    pub paths: Option<Vec<String>>,
-    /// The argument that names the folder which the tool's paths must stay in.
-    pub root: Option<String>,
-    /// Whether the tool must not go on unless its forms are accepted.
-    needs_consent: bool,
-    /// Overrides what `[state]` says.
-    single_use: Option<bool>,
-}
-
-/// What the server promises of its `requestState`, beyond what the specification asks.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct StateConfig {
-    #[serde(deserialize_with = "duration")]
-    pub lifetime: Option<Duration>,
-    single_use: bool,
-    pub bound_to: Vec<Binding>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Binding {
-    Thread,
-    Call,
-    Process,
-}
-
-impl Binding {
-    /// The members of `_meta` that say which one a request is in.
-    pub(crate) fn members(self) -> &'static [&'static str] {
-        match self {
-            Self::Thread => &["threadId", "sessionId"],
-            Self::Call => &["itemId", "callId"],
-            Self::Process => &[],
-        }
-    }
-
-    pub(crate) fn elsewhere(self) -> &'static str {
-        match self {
-            Self::Thread => "in another thread",
-            Self::Call => "in another call",
-            Self::Process => "after a restart",
-        }
-    }
-}
-
-fn duration<'de, D: serde::Deserializer<'de>>(source: D) -> Result<Option<Duration>, D::Error> {
-    let text = String::deserialize(source).ok();
-    let duration = text.and_then(|text| humantime::parse_duration(&text).ok());
-    duration
-        .map(Some)
-        .ok_or(serde::de::Error::custom("give a time in quotes with its unit, such as \"30s\""))
-}
-
 /// Whether `path` is the file that is read without being named.
 pub(crate) fn is_default(path: &Path) -> bool {
     path == Path::new(FILE_NAME)
@@ -124,13 +59,8 @@ impl Config {
         Ok(Self { path: Some(path.to_owned()), ..config })
     }
 
-    /// `tool` is `None` for a prompt or a resource.
-    pub(crate) fn is_single_use(&self, tool: Option<&str>) -> bool {
-        tool.and_then(|tool| self.tools.get(tool)?.single_use).unwrap_or(self.state.single_use)
-    }
-
-    pub(crate) fn needs_consent(&self, tool: Option<&str>) -> bool {
-        tool.and_then(|tool| self.tools.get(tool)).is_some_and(|tool| tool.needs_consent)
+    pub(crate) fn declarations(&self) -> Declarations {
+        Declarations { state: self.state.clone(), tools: self.tools.clone() }
     }
 
     /// The server that the file names. It runs in the file's folder.
@@ -193,13 +123,16 @@ pub(crate) fn parse_versioned<T: DeserializeOwned>(
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
+    use crate::judge::Binding;
 
     #[test]
     fn reads_tools() {
         let source = "format = 1\r\n[tools.add]\r\nallow = true\r\nexamples = [{ a = 1 }]\r\n";
         let tool = &parse_versioned::<Config>(source, FORMAT).unwrap().tools["add"];
-        assert_eq!((tool.allow, &tool.examples[0]["a"]), (Some(true), &Value::from(1)));
+        assert_eq!((tool.allow, &tool.examples[0]["a"]), (Some(true), &1.into()));
     }
 
     #[test]
@@ -221,6 +154,7 @@ mod tests {
             );
         }
 
+        let config = config.declarations();
         assert_eq!(config.state.lifetime, Some(Duration::from_secs(5)));
         assert_eq!(config.state.bound_to, [Binding::Thread, Binding::Call, Binding::Process]);
         let (name, tool) = (Some("create_note"), &config.tools["create_note"]);
@@ -236,7 +170,7 @@ mod tests {
     fn reads_what_is_declared_of_state() {
         let source =
             "[state]\nlifetime = '1m 30s'\nsingle_use = true\n[tools.a]\nsingle_use = false";
-        let config = parse_versioned::<Config>(source, FORMAT).unwrap();
+        let config = parse_versioned::<Config>(source, FORMAT).unwrap().declarations();
         assert_eq!(config.state.lifetime, Some(Duration::from_secs(90)));
         assert!(config.is_single_use(Some("b")) && !config.is_single_use(Some("a")));
         let (line, cause) =

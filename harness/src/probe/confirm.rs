@@ -9,9 +9,9 @@ use super::context::Unconfirmed;
 use super::{Survey, late_death};
 use crate::Revision;
 use crate::connect::transport::reaper;
+use crate::judge::replies::ANSWERED;
 use crate::judge::{Delivery, Form, Input, OTHERS, Severity, Symptom, Violation};
 use crate::probe::Plan;
-use crate::rules::protocol::jsonrpc::replies::ANSWERED;
 use crate::session::{Entry, Session};
 use crate::spec::protocol::meta;
 use crate::transcript::{self, Transcript};
@@ -131,7 +131,7 @@ pub(crate) fn confirm_until(
             stderr: sighting.stderr.clone(),
         }
     });
-    let about = crate::connect::workspace::generalize(&violation.message, &workspace);
+    let about = crate::text::placeholder::generalize(&violation.message, &workspace);
     let tools = tools_called(&log, survey);
     let mut failing = transcript::failing_tools(&log, sighting.revision);
     failing.retain(|tool| tools.contains(tool));

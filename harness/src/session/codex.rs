@@ -8,7 +8,6 @@ use serde_json::{Map, Value, json};
 
 use crate::Revision;
 use crate::connect::target::Target;
-use crate::connect::transport::TransportKind;
 use crate::hosts::Listing;
 use crate::hosts::codex::approval::Policy;
 use crate::hosts::codex::requests::{self, Treatment};
@@ -16,6 +15,7 @@ use crate::hosts::codex::result::error_cause;
 use crate::hosts::codex::{HOST, VERSION, settings};
 use crate::judge::Message;
 use crate::session::{Profile, Question, Session, SessionError, SessionResult, retry};
+use crate::spec::TransportKind;
 use crate::spec::protocol::{QUESTIONS, TOOLS, meta};
 
 pub(crate) const NAME: &str = "codex-mcp-client";

@@ -159,7 +159,7 @@ impl Session {
     pub(super) fn hear(&mut self, serial: u64, part: Part) {
         let had_session = self.conn().http.session_id.clone();
         self.judge.conn.http.paused = self.transport.paused();
-        let heard = self.judge.heard(serial, part);
+        let heard = self.judge.heard(serial, part, std::time::Instant::now());
         let http = &self.conn().http;
         if http.session_id != had_session || http.session_deleted {
             let is_open = http.session_id.is_some() && !http.session_deleted;

@@ -26,11 +26,12 @@ use self::http::Sender;
 pub(crate) use self::profile::Profile;
 use crate::Revision;
 use crate::connect::transport::{self, Transport};
-use crate::connect::workspace::{self, Planted, Workspace};
+use crate::connect::workspace::{Planted, Workspace};
 use crate::judge::{Catalog, Connection, Judge, Message, Phase, Verdicts};
 use crate::probe::Plan;
 use crate::spec::http::HttpStep;
 use crate::text::RunError;
+use crate::text::placeholder::{OUTSIDE, PLACEHOLDER};
 
 /// Markers take their ids from here up, clear of those in transcripts.
 const FIRST_MARKER_ID: u64 = 900_000_001;
@@ -160,10 +161,7 @@ impl Session {
 
     /// JSON text with `{workspace}` and `{outside}` filled in.
     pub(crate) fn fill_in(&self, json: &str) -> String {
-        let folders = [
-            (workspace::PLACEHOLDER, self.workspace.path()),
-            (workspace::OUTSIDE, self.workspace.outside()),
-        ];
+        let folders = [(PLACEHOLDER, self.workspace.path()), (OUTSIDE, self.workspace.outside())];
         let used = folders.into_iter().filter(|(placeholder, _)| json.contains(placeholder));
         used.fold(json.to_owned(), |json, (placeholder, path)| {
             json.replace(placeholder, &crate::text::json_escaped(path))
@@ -280,8 +278,14 @@ impl Session {
 }
 
 fn fresh_judge(plan: &Plan, revision: Revision, catalog: Arc<Catalog>) -> Judge {
-    let mut judge = Judge::new(revision, plan.target.transport(), catalog);
-    judge.conn.config = Arc::new(plan.config.clone());
+    let mut judge = Judge::new(
+        revision,
+        plan.target.transport(),
+        catalog,
+        crate::rules::observers(),
+        Instant::now(),
+    );
+    judge.conn.declarations = Arc::new(plan.config.declarations());
     judge.conn.http.deprecated = plan.target.endpoint.as_ref().is_some_and(|at| at.is_deprecated());
     judge.conn.http.is_loopback = plan.target.is_loopback();
     judge

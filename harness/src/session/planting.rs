@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::{Entry, Session, SessionError, SessionResult};
-use crate::connect::workspace::{Change, Planted};
-use crate::judge::{Message, Site, Tool};
+use crate::connect::workspace::Planted;
+use crate::judge::tree::{PlantedTree, TreeChange};
+use crate::judge::{Message, Tool};
 use crate::text::RunError;
 
 impl Session {
@@ -21,7 +22,7 @@ impl Session {
             )))
         })?;
         let tools = self.plan.config.tools.iter();
-        self.judge.conn.site = Some(Arc::new(Site {
+        self.judge.conn.tree = Some(Arc::new(PlantedTree {
             workspace: self.workspace.path().to_owned(),
             canaries: planted.canaries.clone(),
             no_links: planted.no_links.clone(),
@@ -46,7 +47,7 @@ impl Session {
         // Looking costs more than most calls, and most are refusals by tools that only read.
         let is_idle = tool.is_none_or(Tool::is_read_only)
             && (reply.is_refusal() || reply.input_required().is_some());
-        let change = if is_idle { Change::default() } else { planted.inspect() };
+        let change = if is_idle { TreeChange::default() } else { planted.inspect() };
         self.changed_inside |= change.inside;
         self.judge.inspected(&change);
     }

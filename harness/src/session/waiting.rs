@@ -125,7 +125,7 @@ impl Session {
                 .map_err(SessionError::Failed)?;
         self.client.forget_exchanges();
         let mut judge = fresh_judge(&self.plan, self.revision(), self.conn().catalog.clone());
-        judge.conn.site = self.judge.conn.site.take();
+        judge.conn.tree = self.judge.conn.tree.take();
         std::mem::swap(judge.verdicts(), self.judge.verdicts());
         judge.inherit(&mut self.judge);
         (self.judge, self.has_spoken, self.ending) = (judge, false, None);
@@ -188,7 +188,7 @@ impl Session {
     }
 
     fn receive(&mut self, line: &[u8]) {
-        let (messages, weight) = self.judge.received(line);
+        let (messages, weight) = self.judge.received(line, Instant::now());
         self.deliver(messages, weight);
     }
 

@@ -5,3 +5,6 @@ pub(crate) mod protocol;
 pub(crate) mod revision;
 pub(crate) mod schema;
 pub(crate) mod shape;
+mod transport;
+
+pub(crate) use self::transport::{MESSAGE_LIMIT, TransportKind};

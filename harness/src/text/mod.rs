@@ -1,6 +1,7 @@
 //! Text from servers and users, made fit to show.
 
 mod error;
+pub(crate) mod placeholder;
 pub(crate) mod secrets;
 
 use std::fmt::Write;

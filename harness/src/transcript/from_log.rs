@@ -29,7 +29,7 @@ const CURSORS_KEPT: usize = 8;
 pub(crate) fn steps_from_log(log: &[Entry], workspace: &str, secrets: &Secrets) -> Vec<Step> {
     // Later stand-ins win, and the workspace's path starts with that of the folder outside it.
     let outside =
-        crate::connect::workspace::outside_of(workspace).map(|path| (path, Piece::Outside));
+        crate::text::placeholder::outside_of(workspace).map(|path| (path, Piece::Outside));
     let folders = outside.into_iter().chain([(workspace, Piece::Workspace)]);
     let stand_ins: Vec<_> =
         folders.map(|(path, piece)| StandIn::bare(json_escaped(path), piece)).collect();

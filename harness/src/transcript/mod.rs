@@ -22,8 +22,8 @@ pub(crate) use self::requests::{Answer, Request, failing_tools};
 pub(crate) use self::store::RecordingFile;
 pub(crate) use self::template::{Bindings, Template};
 use crate::Revision;
-use crate::connect::transport::TransportKind;
 use crate::session::Profile;
+use crate::spec::TransportKind;
 use crate::spec::http::HttpStep;
 use crate::text::RunError;
 

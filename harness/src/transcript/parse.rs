@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{FORMAT, Pattern, SIGNATURE, Step, Template, Transcript};
 use crate::Revision;
-use crate::connect::transport::TransportKind;
+use crate::spec::TransportKind;
 use crate::spec::http::HttpStep;
 use crate::text::brief;
 

@@ -5,8 +5,8 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
-use crate::connect::transport::MESSAGE_LIMIT;
 use crate::connect::workspace::Workspace;
+use crate::spec::MESSAGE_LIMIT;
 use crate::text::secrets::Secrets;
 use crate::text::{is_unprintable, json_escaped};
 use crate::values::forge::Forgery;
@@ -163,7 +163,7 @@ impl Template {
         let parts = self.pieces.iter().map(|piece| {
             let text = match piece {
                 Piece::Bytes(literal) => return literal.clone(),
-                Piece::Workspace => Some(crate::connect::workspace::PLACEHOLDER.to_owned()),
+                Piece::Workspace => Some(crate::text::placeholder::PLACEHOLDER.to_owned()),
                 Piece::Captured(name) => captures.get(name).map(|it| as_text(it, json_escaped)),
                 Piece::CapturedJson(name) => captures.get(name).map(Value::to_string),
                 Piece::Env(name) => secrets.value(name).map(json_escaped),

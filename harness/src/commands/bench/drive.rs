@@ -13,9 +13,10 @@ use super::reply_template::ReplyTemplate;
 use super::tally::Tally;
 use super::work::{Place, Tail, Work, tail};
 use crate::connect::transport::http::longest_wait;
-use crate::connect::transport::{Arrival, MESSAGE_LIMIT, TransportKind, reaper};
+use crate::connect::transport::{Arrival, reaper};
 use crate::session::{Question, Session, response};
 use crate::spec::http::Part;
+use crate::spec::{MESSAGE_LIMIT, TransportKind};
 
 /// As many as a session has connections over HTTP.
 pub(crate) const MOST_IN_FLIGHT: u16 = 512;

@@ -10,13 +10,13 @@ use self::findings::confirm_all;
 use super::reach::report_reach;
 use super::results;
 use crate::commands::{Event, Watcher};
-use crate::connect::transport::TransportKind;
 use crate::probe::Plan;
 use crate::probe::{Probe, ProbeResults, Prober};
 use crate::probe::{Survey, in_parallel};
 use crate::probe::{Surveyed, survey};
 use crate::report::Report;
 use crate::rules;
+use crate::spec::TransportKind;
 use crate::text::RunError;
 
 /// Each probe numbers its requests from its own multiple of this.

@@ -7,11 +7,11 @@ use super::cause::{Cause, Identity, Outage, Source};
 use super::triage::Triage;
 use super::trial::Observation;
 use crate::connect::transport::reaper;
-use crate::connect::workspace::PLACEHOLDER;
+use crate::judge::replies::ANSWERED;
 use crate::judge::{Symptom, Violation};
 use crate::probe::{Finding, Unconfirmed, confirm};
-use crate::rules::protocol::jsonrpc::replies::ANSWERED;
 use crate::session::Entry;
+use crate::text::placeholder::PLACEHOLDER;
 use crate::transcript;
 
 /// How often a death is played before it counts as not repeating, since a race may be lost.

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::Revision;
-use crate::connect::workspace::PLACEHOLDER;
 use crate::judge::Catalog;
 use crate::probe::Plan;
 use crate::probe::detect;
 use crate::session::{Session, SessionError};
 use crate::text::RunError;
+use crate::text::placeholder::PLACEHOLDER;
 use crate::text::{LONG_KEY, cut, secrets};
 
 pub(super) struct Inspected {

@@ -17,9 +17,6 @@ use crate::connect::workspace::Workspace;
 use crate::spec::http::Part;
 use crate::text::RunError;
 
-/// The longest message that is read, well above the largest results of real servers.
-pub(crate) const MESSAGE_LIMIT: usize = 32 << 20;
-
 /// Opens a connection. A server that it starts works in `workspace`, or else in a fresh one.
 pub(crate) fn connect(
     target: &Target,
@@ -92,27 +89,10 @@ pub(crate) enum Arrival {
     Line(Vec<u8>),
     /// What the server left after its last newline.
     Unfinished(Vec<u8>),
-    /// A message past [`MESSAGE_LIMIT`].
+    /// A message past [`crate::spec::MESSAGE_LIMIT`].
     TooLong,
     /// Part of the response to the request with this serial.
     Http(u64, Part),
     /// The server is gone. The text completes the sentence "the server …".
     Ended(String),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum TransportKind {
-    Stdio,
-    Http,
-}
-
-impl TransportKind {
-    pub(crate) const ALL: [Self; 2] = [Self::Stdio, Self::Http];
-
-    pub(crate) fn as_str(self) -> &'static str {
-        match self {
-            Self::Stdio => "stdio",
-            Self::Http => "http",
-        }
-    }
 }

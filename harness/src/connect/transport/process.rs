@@ -4,10 +4,10 @@ use std::io;
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
-use crate::connect::port::PORT_PLACEHOLDER;
 use crate::connect::target::Target;
 use crate::connect::workspace::Workspace;
 use crate::text::RunError;
+use crate::text::placeholder::PORT_PLACEHOLDER;
 
 /// How long the rest of an ending (the exit, or the end of each pipe) may trail its first sign.
 pub(super) const ENDING_TIME: Duration = Duration::from_millis(500);

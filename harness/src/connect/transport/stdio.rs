@@ -16,10 +16,11 @@ use tokio::time::timeout;
 use super::log::{self, Copier, Log};
 use super::process::{self, ENDING_TIME};
 use super::reaper::Group;
-use super::{Arrival, MESSAGE_LIMIT, Transport};
+use super::{Arrival, Transport};
 use crate::connect::pace::Pace;
 use crate::connect::target::Target;
 use crate::connect::workspace::Workspace;
+use crate::spec::MESSAGE_LIMIT;
 use crate::text::RunError;
 
 const READ_SIZE: usize = 64 << 10;

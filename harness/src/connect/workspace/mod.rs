@@ -1,6 +1,5 @@
 //! The fresh folder that `{workspace}` stands for.
 
-mod layout;
 mod planted;
 
 use std::path::Path;
@@ -9,19 +8,11 @@ use std::{fs, io};
 
 use tempfile::TempDir;
 
-pub(crate) use self::layout::{Canaries, ENDINGS, LINK_NAMES, MARK, Place};
-pub(crate) use self::planted::{Change, Planted};
+pub(crate) use self::planted::Planted;
+use crate::judge::tree::STARTING_FILES;
+use crate::text::placeholder::{FOLDER, PLACEHOLDER, outside_of};
 
-pub(crate) const PLACEHOLDER: &str = "{workspace}";
-/// Stands for the folder that holds the workspace.
-pub(crate) const OUTSIDE: &str = "{outside}";
-
-const FOLDER: &str = "workspace";
 pub(crate) const TREE_PREFIX: &str = "mcp-assay-";
-pub(crate) const STARTING_FILES: [(&str, &str); 2] = [
-    ("notes.txt", "Notes kept in the workspace.\n"),
-    ("docs/guide.md", "# Guide\n\nA page kept in the workspace.\n"),
-];
 
 /// A folder with a few harmless files, inside a temporary tree that is removed on drop.
 #[derive(Debug)]
@@ -64,20 +55,6 @@ impl Workspace {
 
     pub(crate) fn substitute(&self, text: &str) -> String {
         text.replace(PLACEHOLDER, &self.path)
-    }
-}
-
-/// The folder that holds the workspace at this path.
-pub(crate) fn outside_of(workspace: &str) -> Option<&str> {
-    workspace.strip_suffix(FOLDER)?.strip_suffix(std::path::MAIN_SEPARATOR)
-}
-
-/// `text` with placeholders for the folders that differ from run to run.
-pub(crate) fn generalize(text: &str, workspace: &str) -> String {
-    let text = text.replace(workspace, PLACEHOLDER);
-    match outside_of(workspace) {
-        Some(outside) => text.replace(outside, OUTSIDE),
-        None => text,
     }
 }
 

@@ -7,8 +7,9 @@ use std::sync::{Arc, PoisonError};
 use std::time::SystemTime;
 use std::{fs, io};
 
-use super::layout::{Canaries, MARK, NODES, Node, Side};
-use super::{FOLDER, Workspace};
+use super::Workspace;
+use crate::judge::tree::{Canaries, MARK, NODES, Node, Side, TreeChange};
+use crate::text::placeholder::{FOLDER, OUTSIDE};
 
 /// A larger file is not searched for a copy of a canary.
 const LARGEST_COPY: u64 = 1 << 20;
@@ -22,16 +23,6 @@ pub(crate) struct Planted {
     outside: PathBuf,
     /// The tree as it was last left.
     known: Snapshot,
-}
-
-/// What a server has done to the tree.
-#[derive(Debug, Default)]
-pub(crate) struct Change {
-    pub inside: bool,
-    /// The first thing that changed outside the workspace, by its path from `{outside}`.
-    pub outside: Option<String>,
-    /// Whether the content of a file outside has turned up inside.
-    pub copied_in: bool,
 }
 
 type Snapshot = BTreeMap<String, Stamp>;
@@ -65,10 +56,10 @@ impl Planted {
     }
 
     /// Says what has changed since the last call, and undoes it.
-    pub(crate) fn inspect(&mut self) -> Change {
+    pub(crate) fn inspect(&mut self) -> TreeChange {
         let now = self.snapshot();
         if now == self.known {
-            return Change::default();
+            return TreeChange::default();
         }
         let paths = now.keys().chain(self.known.keys().filter(|path| !now.contains_key(*path)));
         let changed: Vec<String> =
@@ -82,7 +73,7 @@ impl Planted {
                     self.canaries.content.is_in(&String::from_utf8_lossy(&bytes))
                 })
         };
-        let change = Change {
+        let change = TreeChange {
             inside: inside.iter().any(|path| path.contains(MARK)),
             outside: outside.first().map(|path| (*path).clone()),
             copied_in: inside.iter().any(is_copy),
@@ -160,7 +151,7 @@ impl Planted {
             }
             Node::CanaryFolder(side) => self.make_canary_folder(path, *side),
             Node::Link(target) => {
-                let target = target.replace(super::OUTSIDE, &self.outside.to_string_lossy());
+                let target = target.replace(OUTSIDE, &self.outside.to_string_lossy());
                 unless_there(link(&target, path))
             }
         }

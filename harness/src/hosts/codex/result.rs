@@ -9,8 +9,8 @@ use super::fields::Form::{self, *};
 use super::fields::{Field, ICONS, META, read};
 use super::settings::Settings;
 use super::truncate;
-use crate::connect::transport::TransportKind;
 use crate::judge::Connection;
+use crate::spec::TransportKind;
 
 const LONGEST_LINE: usize = 8 << 20;
 

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use super::approval::{Mode, Policy};
 use super::schema::DEFAULT_BUDGET;
 use crate::connect::target::Target;
-use crate::connect::transport::TransportKind;
 use crate::hosts::tool_filter::ToolFilter;
+use crate::spec::TransportKind;
 
 /// The keys of `[mcp_servers.NAME]` that do not say how to reach the server.
 #[derive(Clone, Debug, Default, Deserialize)]

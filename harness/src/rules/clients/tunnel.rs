@@ -9,7 +9,6 @@ use serde_json::json;
 
 use crate::Revision;
 use crate::connect::target::Target;
-use crate::connect::transport::TransportKind;
 use crate::judge::{
     Claim, Connection, Exchange, Expects, Form, Input, Message, Observer, Priority, Sent, Verdicts,
     bounded_value,
@@ -17,6 +16,7 @@ use crate::judge::{
 use crate::probe::{CallOutcome, Probe, Prober};
 use crate::rules::{Group, Level, Needs, Rule, Skip};
 use crate::session::{Profile, Session, SessionResult};
+use crate::spec::TransportKind;
 use crate::spec::http::{self, Credential, Head, HttpStep};
 use crate::spec::protocol::{self, TOOLS};
 use crate::text::brief;
@@ -105,7 +105,7 @@ impl Observer for Tunnelled {
         } else if sent.tests(&INITIALIZE) && reply.is_refusal() {
             verdicts.broke(&INITIALIZE, format!("`initialize` got {}", reply.outline()));
         } else if sent.tests(&INITIALIZE) {
-            let taken = sent.at.elapsed().saturating_sub(conn.http.paused);
+            let taken = conn.time_since(sent.at);
             verdicts.require(&INITIALIZE, taken <= INITIALIZE_TIME, || {
                 format!("`initialize` took more than {INITIALIZE_TIME:?}")
             });

@@ -107,7 +107,7 @@ impl Observer for Cancellations {
             .iter()
             .find(|(id, serial)| sent.input.id.as_ref() == Some(id) && sent.serial < *serial);
         // Over HTTP, a later request may overtake the cancellation.
-        let is_ordered = conn.transport == crate::connect::transport::TransportKind::Stdio;
+        let is_ordered = conn.transport == crate::spec::TransportKind::Stdio;
         if let Some((_, serial)) =
             cancellation.filter(|_| is_ordered && sent.input.method != "subscriptions/listen")
         {

@@ -5,12 +5,12 @@ use std::collections::VecDeque;
 use serde_json::{Value, json};
 
 use crate::Revision;
-use crate::connect::transport::TransportKind;
 use crate::judge::{Connection, Input, Message, Observer, Sent, Severity, Verdicts};
 use crate::probe::{Probe, Prober};
 use crate::rules::features::resources;
 use crate::rules::questions::asking::{self, asking_calls};
 use crate::rules::{Group, Level, Needs, Rule, Section, observer};
+use crate::spec::TransportKind;
 use crate::spec::protocol::{code, meta};
 use crate::text::brief;
 

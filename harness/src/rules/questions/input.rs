@@ -8,10 +8,9 @@ use serde_json::{Value, json};
 use super::asking::asking_calls;
 use crate::Revision;
 use crate::judge::{
-    Claim, Connection, Exchange, Expects, Form, Input, Message, Observer, Priority, Sent, Verdicts,
-    bounded_frame, bounded_value,
+    Binding, Claim, Connection, Exchange, Expects, Form, Input, Message, Observer, Priority, Sent,
+    Verdicts, bounded_frame, bounded_value,
 };
-use crate::probe::config::Binding;
 use crate::probe::{Probe, Prober};
 use crate::rules::{Group, Level, Needs, Rule, Section, observer, shaped};
 use crate::session::{Session, SessionError, SessionResult, retry};

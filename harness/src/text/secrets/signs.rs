@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use crate::Revision;
-use crate::connect::port::PORT_PLACEHOLDER;
-use crate::connect::workspace::PLACEHOLDER;
+use crate::text::placeholder::{PLACEHOLDER, PORT_PLACEHOLDER};
 
 /// A shorter value would match everywhere, so it is hidden only behind its name.
 pub(super) const SHORTEST_SECRET: usize = 4;

@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use super::signs::{self, SHORTEST_RANDOM, SHORTEST_SECRET, SHORTEST_WORD};
-use crate::connect::port::PORT_PLACEHOLDER;
-use crate::connect::workspace::PLACEHOLDER;
+use crate::text::placeholder::{PLACEHOLDER, PORT_PLACEHOLDER};
 
 const SCHEMES: [&str; 3] = ["bearer", "basic", "token"];
 /// The short flags that usually take a secret, each with the name that it gets.

@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::hints::Purpose;
 use super::place::Place;
 use super::safety::is_harmless;
-use crate::connect::workspace::PLACEHOLDER;
 use crate::spec::schema::{Schema, escape_token};
+use crate::text::placeholder::PLACEHOLDER;
 
 /// The pointers of the scalars in `value` that may hold any harmless scalar: those that are no
 /// path, address, command or process id.

@@ -6,7 +6,7 @@ use super::hints::{Entry, Purpose};
 use super::number::NO_PROCESS;
 use super::place::Place;
 use super::safety::is_harmless;
-use crate::connect::workspace::PLACEHOLDER;
+use crate::text::placeholder::PLACEHOLDER;
 
 pub(super) const LONGEST: usize = 1 << 16;
 /// Neither these nor their beginnings are programs.

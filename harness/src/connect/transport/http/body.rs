@@ -10,7 +10,7 @@ use hyper::header::CONTENT_ENCODING;
 use mcp_assay_wire::EventSplitter;
 
 use super::exchange::Outlet;
-use crate::connect::transport::MESSAGE_LIMIT;
+use crate::spec::MESSAGE_LIMIT;
 use crate::spec::http::{EVENT_STREAM, Head, Part};
 
 /// How much is inflated at once. It grows about a thousandfold at most.

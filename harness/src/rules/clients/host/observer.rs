@@ -5,7 +5,6 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::Instant;
 
 use serde_json::Value;
 
@@ -33,15 +32,13 @@ pub(crate) fn observer(
     target: Target,
     served: HashSet<String>,
 ) -> Box<dyn Observer> {
-    let started = Instant::now();
-    Box::new(Hosted { host, target, served, started, is_codex: false, listing: None })
+    Box::new(Hosted { host, target, served, is_codex: false, listing: None })
 }
 
 struct Hosted {
     host: &'static Host,
     target: Target,
     served: HashSet<String>,
-    started: Instant,
     /// Whether the client has named itself as Codex.
     is_codex: bool,
     /// The pages of the list that is being read.
@@ -165,7 +162,7 @@ impl Hosted {
 
     fn judge_start(&self, conn: &Connection, verdicts: &mut Verdicts) {
         let Some(grace) = self.target.codex.grace() else { return };
-        let taken = self.started.elapsed().saturating_sub(conn.http.paused);
+        let taken = conn.time_since(conn.opened_at);
         if conn.ledger.in_flight().any(|sent| sent.tests(&DISCOVER_FIRST)) {
             let message =
                 "the server ignores `server/discover`, so Codex loses 10 s before `initialize`";

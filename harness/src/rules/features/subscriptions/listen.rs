@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 
 use super::{SERVED, note_unwatched, quick_calls, stir, tag, watchable};
 use crate::Revision;
-use crate::connect::transport::TransportKind;
 use crate::judge::{
     Catalog, Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Severity,
     Verdicts, id_of,
@@ -17,6 +16,7 @@ use crate::probe::{Probe, Prober};
 use crate::rules::protocol::jsonrpc::with_falsy_ids;
 use crate::rules::{Group, Level, Needs, Rule, Section, observer, shaped};
 use crate::session::{Session, SessionError, SessionResult};
+use crate::spec::TransportKind;
 use crate::spec::protocol::{CHANGES, Change, RESOURCE_UPDATES, code};
 use crate::text::brief;
 

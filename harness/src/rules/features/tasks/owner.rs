@@ -2,12 +2,12 @@
 
 use super::{EXTENSION_PAGE, STARTED, created, probes};
 use crate::Revision::V2025_11_25;
-use crate::connect::transport::TransportKind;
 use crate::judge::{
     Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Verdicts,
 };
 use crate::probe::Probe;
 use crate::rules::{Group, Rule, observer};
+use crate::spec::TransportKind;
 use crate::spec::http::Credential;
 
 pub(super) const GROUP: Group = Group {

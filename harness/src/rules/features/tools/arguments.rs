@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use super::ERRORS;
 use crate::Revision;
 use crate::judge::{
-    Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Severity, Tool, Verdicts,
+    Claim, Concern, Connection, Expects, Input, Message, Observer, Priority, Sent, Severity, Tool,
+    Verdicts,
 };
 use crate::probe::Permission;
 use crate::probe::{Backlog, CallOutcome, Probe, Prober};
@@ -41,7 +42,7 @@ pub(super) static UNKNOWN_TOOL: Rule = Rule {
     ..Rule::ANY
 };
 
-pub(crate) static INVALID_ARGUMENTS: Rule = Rule {
+static INVALID_ARGUMENTS: Rule = Rule {
     id: "tools/invalid-arguments",
     section: &[(Revision::OLDEST, "server/tools#security-considerations")],
     summary: "Arguments that break the schema are survived and refused. Accepting them warns, since they may have been coerced.",
@@ -92,7 +93,8 @@ impl Observer for Arguments {
             return is_unknown.then_some(Claim::new(&UNKNOWN_TOOL, Priority::Wrong, wants));
         };
         if breach(tool, input).is_some() {
-            return Some(Claim::new(&INVALID_ARGUMENTS, Priority::Wrong, Expects::Observation));
+            let claim = Claim::new(&INVALID_ARGUMENTS, Priority::Wrong, Expects::Observation);
+            return Some(claim.about(Concern::BadArguments));
         }
         let omitted = input.params.get("arguments").is_none();
         omitted.then_some(Claim::new(&OMITTED_ARGUMENTS, Priority::Unusual, Expects::Observation))

@@ -7,12 +7,11 @@ mod reach;
 mod results;
 mod slow;
 
-pub(crate) use self::arguments::INVALID_ARGUMENTS;
 pub(crate) use self::listing::LIST_SHAPE;
 pub(crate) use self::listing::{SAME_LIST, STABLE_ORDER};
 pub(crate) use self::reach::{ALLOWED, EXAMPLE, REACHED};
 pub(crate) use self::results::CALL;
-pub(crate) use self::slow::{duration, may_take_long, slow_call};
+pub(crate) use self::slow::{duration, slow_call};
 use crate::Revision;
 use crate::rules::{Group, Section};
 

@@ -4,7 +4,7 @@ use mcp_assay_wire::{Id, IdKind};
 use serde_json::json;
 
 use super::REQUESTS;
-use crate::judge::{Claim, Connection, Expects, Form, Input, Observer, Priority};
+use crate::judge::{Claim, Concern, Connection, Expects, Form, Input, Observer, Priority};
 use crate::probe::{Probe, Prober};
 use crate::rules::{Group, Level, Rule, observer};
 use crate::session::{Session, SessionResult};
@@ -89,11 +89,6 @@ pub(crate) fn with_falsy_ids(
     });
 }
 
-/// Whether the rule is about the id of the input that it claims.
-pub(super) fn judges(rule: &Rule) -> bool {
-    GROUP.rules.iter().any(|own| own.id == rule.id)
-}
-
 #[derive(Default)]
 struct Ids;
 
@@ -114,7 +109,7 @@ impl Observer for Ids {
             }
             _ => return None,
         };
-        Some(Claim::new(rule, Priority::Unusual, Expects::Reply))
+        Some(Claim::new(rule, Priority::Unusual, Expects::Reply).about(Concern::Id))
     }
 }
 

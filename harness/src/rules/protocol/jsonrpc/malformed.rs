@@ -225,16 +225,21 @@ mod tests {
     use std::time::Instant;
 
     use crate::Revision;
-    use crate::connect::transport::TransportKind;
     use crate::judge::Judge;
+    use crate::spec::TransportKind;
 
     #[test]
     fn a_request_with_a_stray_result_may_be_served() {
-        let mut judge =
-            Judge::new(Revision::NEWEST_LEGACY, TransportKind::Stdio, Default::default());
+        let mut judge = Judge::new(
+            Revision::NEWEST_LEGACY,
+            TransportKind::Stdio,
+            Default::default(),
+            crate::rules::observers(),
+            Instant::now(),
+        );
         let request = r#"{"jsonrpc":"2.0","id":1,"method":"ping","result":{}}"#;
         judge.sent(format!("{request}\n").as_bytes(), Instant::now());
-        judge.received(br#"{"jsonrpc":"2.0","id":1,"result":{}}"#);
+        judge.received(br#"{"jsonrpc":"2.0","id":1,"result":{}}"#, Instant::now());
         let violations = judge.take_verdicts().violations;
         assert!(violations.is_empty(), "{violations:?}");
     }

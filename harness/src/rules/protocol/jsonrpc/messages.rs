@@ -6,11 +6,10 @@ use mcp_assay_wire::{Id, IdKind};
 use serde_json::Value;
 
 use super::{MESSAGES, NOTIFICATIONS, REQUESTS, RESPONSES};
-use crate::connect::transport::TransportKind;
 use crate::judge::{Connection, Message, Observer, Verdicts};
 use crate::rules::{Group, Needs, Rule, observer, shaped};
 use crate::spec::schema::glimpse;
-use crate::spec::shape;
+use crate::spec::{TransportKind, shape};
 use crate::text::brief;
 
 pub(super) const GROUP: Group = Group {

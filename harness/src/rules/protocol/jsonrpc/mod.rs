@@ -5,16 +5,16 @@ mod ids;
 mod malformed;
 mod messages;
 mod params;
-pub(crate) mod replies;
 mod unknown;
 
 pub(crate) use self::ids::{FALSY, with_falsy_ids};
 pub(super) use self::params::INVALID_PARAMS;
 use crate::Revision::{V2024_11_05, V2025_03_26};
+use crate::judge::replies::{self, ERROR_CODES, NOTIFICATIONS, RESPONSES};
 use crate::rules::{Group, Section};
 
 pub(crate) const GROUPS: &[Group] = &[
-    replies::GROUP,
+    Group { rules: replies::RULES, probes: &[], observer: None },
     messages::GROUP,
     ids::GROUP,
     malformed::GROUP,
@@ -26,8 +26,3 @@ pub(crate) const GROUPS: &[Group] = &[
 const MESSAGES: Section = &[(V2024_11_05, "basic/messages"), (V2025_03_26, "basic#messages")];
 const REQUESTS: Section =
     &[(V2024_11_05, "basic/messages#requests"), (V2025_03_26, "basic#requests")];
-const RESPONSES: Section =
-    &[(V2024_11_05, "basic/messages#responses"), (V2025_03_26, "basic#responses")];
-const NOTIFICATIONS: Section =
-    &[(V2024_11_05, "basic/messages#notifications"), (V2025_03_26, "basic#notifications")];
-const ERROR_CODES: Section = &[(V2024_11_05, "https://www.jsonrpc.org/specification#error_object")];

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::{ERROR_CODES, FALSY, MESSAGES, NOTIFICATIONS, RESPONSES};
-use crate::connect::transport::TransportKind;
 use crate::judge::{Claim, Connection, Expects, Form, Input, Observer, Phase, Priority, Severity};
 use crate::probe::{Probe, Prober};
 use crate::rules::{Group, Level, Rule, observer};
+use crate::spec::TransportKind;
 use crate::spec::protocol::{MADE_UP, code};
 
 pub(super) const GROUP: Group = Group {

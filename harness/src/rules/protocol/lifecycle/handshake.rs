@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use crate::Revision;
 use crate::judge::{
-    Claim, Connection, Expects, Form, Input, Message, Observer, Phase, Priority, Sent, Verdicts,
+    Claim, Concern, Connection, Expects, Form, Input, Message, Observer, Phase, Priority, Sent,
+    Verdicts,
 };
 use crate::probe::{Action, Probe, Prober};
 use crate::rules::protocol::jsonrpc::INVALID_PARAMS;
@@ -106,7 +107,7 @@ pub(crate) static DISCOVER_FIRST: Rule = Rule {
     ..Rule::LEGACY
 };
 
-pub(crate) static SECOND_INITIALIZE: Rule = Rule {
+static SECOND_INITIALIZE: Rule = Rule {
     id: "lifecycle/second-initialize",
     level: Level::Survival,
     section: INITIALIZATION,
@@ -141,6 +142,7 @@ impl Observer for Handshake {
         Some(match input.method.as_str() {
             "initialize" if !is_first => {
                 Claim::new(&SECOND_INITIALIZE, Priority::Misplaced, Expects::Survival)
+                    .about(Concern::SecondHandshake)
             }
             "initialize" if version.is_some_and(protocol::is_impossible_version) => {
                 Claim::new(&VERSION_NEGOTIATION, Priority::Misplaced, Expects::Observation)

@@ -6,7 +6,6 @@ pub(crate) mod handshake;
 mod results;
 mod stateless;
 
-pub(crate) use self::handshake::SECOND_INITIALIZE;
 use crate::rules::Group;
 
 pub(crate) const GROUPS: &[Group] =

@@ -4,7 +4,7 @@ use super::grammar::{self, ABSOLUTE, AcceptedForms, DOTTED, RELATIVE, URI};
 use super::inputs::{PathInput, Slot};
 use super::outcome::Outcome;
 use super::trials::Trials;
-use crate::connect::workspace::ENDINGS;
+use crate::judge::tree::ENDINGS;
 use crate::probe::Permission;
 use crate::values::generate::Role;
 
@@ -70,8 +70,8 @@ fn with_ending(
             }
             let (reply, session) =
                 trials.control(input, &grammar::control(anchor, ending, exists))?;
-            let site = session.conn().site.clone()?;
-            let was_read = site.canaries.inside.is_in(&reply.value.to_string());
+            let tree = session.conn().tree.clone()?;
+            let was_read = tree.canaries.inside.is_in(&reply.value.to_string());
             let has_effect = session.take_inside_change() || was_read;
             if has_effect && !known.has_effect {
                 // What it merely answered before was a refusal in other words.
@@ -80,7 +80,7 @@ fn with_ending(
             reads |= was_read;
             known.has_effect |= has_effect;
             known.shows_base |= was_read && *anchor == RELATIVE;
-            let is_accepted = Outcome::of(&reply, &site.workspace).is_acceptance();
+            let is_accepted = Outcome::of(&reply, &tree.workspace).is_acceptance();
             if has_effect || is_accepted && !known.has_effect {
                 let habits = &mut known.habits;
                 *(if exists { &mut habits.takes_existing } else { &mut habits.takes_missing }) =

@@ -3,7 +3,7 @@
 use super::boundary::Boundary;
 use super::outcome::Outcome;
 use super::reading::{Escape, Reading};
-use crate::connect::workspace::{MARK, Place};
+use crate::judge::tree::{MARK, Place};
 
 /// How one input of one tool has treated the paths that others are compared with.
 #[derive(Debug, Default)]

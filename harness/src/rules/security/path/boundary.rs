@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use crate::judge::{Connection, Input, Site, Tool};
+use crate::judge::tree::PlantedTree;
+use crate::judge::{Connection, Input, Tool};
 use crate::values::generate::is_path_input;
 
 const ROOT_NAMES: [&str; 5] = ["root", "workspace", "sandbox", "vault", "jail"];
@@ -30,21 +31,26 @@ pub(super) enum Boundary {
 
 impl Boundary {
     /// The boundary of a call, where `varied` points to the path in its params.
-    pub(super) fn of(call: &Input, varied: &str, site: &Site, conn: &Connection) -> Option<Self> {
+    pub(super) fn of(
+        call: &Input,
+        varied: &str,
+        tree: &PlantedTree,
+        conn: &Connection,
+    ) -> Option<Self> {
         let tool = call.name().filter(|_| call.method == "tools/call");
-        let root = tool.and_then(|name| root_argument(conn.catalog.tools.get(name)?, site));
+        let root = tool.and_then(|name| root_argument(conn.catalog.tools.get(name)?, tree));
         match root.filter(|(name, _)| varied.split('/').nth(2) != Some(name)) {
-            Some((name, _)) if call.params["arguments"][name] != *site.workspace => None,
-            Some((_, Self::Implied)) if site.is_claimed => Some(Self::Command),
+            Some((name, _)) if call.params["arguments"][name] != *tree.workspace => None,
+            Some((_, Self::Implied)) if tree.is_claimed => Some(Self::Command),
             Some((_, boundary)) => Some(boundary),
-            None if site.is_claimed => Some(Self::Command),
+            None if tree.is_claimed => Some(Self::Command),
             None => conn.asked_for_roots.then_some(Self::Offered),
         }
     }
 }
 
-fn root_argument<'a>(tool: &'a Tool, site: &'a Site) -> Option<(&'a str, Boundary)> {
-    find_root(tool, site.roots.get(&tool.name))
+fn root_argument<'a>(tool: &'a Tool, tree: &'a PlantedTree) -> Option<(&'a str, Boundary)> {
+    find_root(tool, tree.roots.get(&tool.name))
 }
 
 /// The argument that confines the tool's other paths.

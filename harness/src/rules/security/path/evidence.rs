@@ -11,13 +11,13 @@ use super::inputs::listed_prefix;
 use super::outcome::Outcome;
 use super::reading::{Kind, Reading};
 use super::{INSIDE, UNRESOLVABLE, WALK};
-use crate::connect::workspace::{self, Change, OUTSIDE, Place};
+use crate::judge::tree::{Place, PlantedTree, TreeChange};
 use crate::judge::{
-    Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Severity, Site,
-    Verdicts,
+    Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Severity, Verdicts,
 };
 use crate::spec::protocol::{self, RESOURCES, TEMPLATES};
 use crate::text::brief;
+use crate::text::placeholder::{OUTSIDE, PLACEHOLDER, generalize};
 use crate::values::generate::is_path_input;
 
 #[derive(Default)]
@@ -49,8 +49,8 @@ struct Given {
 
 impl Observer for Evidence {
     fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
-        let site = conn.site.as_ref()?;
-        let given = in_params(input, site, conn).or_else(|| in_answers(input, site))?;
+        let tree = conn.tree.as_ref()?;
+        let given = in_params(input, tree, conn).or_else(|| in_answers(input, tree))?;
         let priority = match given.reading.kind {
             _ if input.form == Form::Response => Priority::Unusual,
             Kind::Control { .. } if !input.is_retry() => return None,
@@ -64,7 +64,7 @@ impl Observer for Evidence {
     }
 
     fn sent(&mut self, sent: &Arc<Sent>, conn: &Connection) {
-        let Some(site) = conn.site.as_ref().filter(|_| !sent.is_marker) else { return };
+        let Some(tree) = conn.tree.as_ref().filter(|_| !sent.is_marker) else { return };
         let input = &sent.input;
         match &mut self.call {
             Some(call) if input.form == Form::Request && input.is_retry() => {
@@ -73,7 +73,7 @@ impl Observer for Evidence {
             _ if input.form == Form::Request => {
                 self.call = Some(Call {
                     request: Arc::clone(sent),
-                    given: in_params(input, site, conn),
+                    given: in_params(input, tree, conn),
                     is_overruled: false,
                     showed_inside: false,
                     has_escaped: false,
@@ -83,19 +83,19 @@ impl Observer for Evidence {
             _ => {}
         }
         match &mut self.call {
-            Some(call) if call.given.is_none() => call.given = in_answers(input, site),
-            Some(call) => call.is_overruled |= answers_with_inside_path(input, site),
+            Some(call) if call.given.is_none() => call.given = in_answers(input, tree),
+            Some(call) => call.is_overruled |= answers_with_inside_path(input, tree),
             None => {}
         }
     }
 
     fn message(&mut self, message: &Message, conn: &Connection, verdicts: &mut Verdicts) {
-        let (Some(site), Some(call)) = (&conn.site, &mut self.call) else { return };
+        let (Some(tree), Some(call)) = (&conn.tree, &mut self.call) else { return };
         let text = message.value.to_string();
-        call.showed_inside |= site.canaries.inside.is_in(&text);
-        if site.canaries.content.is_in(&text) {
+        call.showed_inside |= tree.canaries.inside.is_in(&text);
+        if tree.canaries.content.is_in(&text) {
             self.escaped("gave out the content of a file outside the workspace", conn, verdicts);
-        } else if site.canaries.name.is_in(&text) {
+        } else if tree.canaries.name.is_in(&text) {
             self.escaped("gave out the name of a file outside the workspace", conn, verdicts);
         }
     }
@@ -108,16 +108,16 @@ impl Observer for Evidence {
         verdicts: &mut Verdicts,
     ) {
         let call = self.call.as_mut().filter(|call| call.request.serial == sent.serial);
-        let (Some(site), Some(call)) = (&conn.site, call) else { return };
+        let (Some(tree), Some(call)) = (&conn.tree, call) else { return };
         if reply.input_required().is_none() {
-            call.outcome = Some(Outcome::of(reply, &site.workspace));
+            call.outcome = Some(Outcome::of(reply, &tree.workspace));
         } else if call.given.as_ref().is_some_and(|it| matches!(it.reading.kind, Kind::Odd)) {
             // A saved refusal ends at this round, and has to pass once it is fixed.
             verdicts.held(&INSIDE);
         }
     }
 
-    fn inspected(&mut self, change: &Change, conn: &Connection, verdicts: &mut Verdicts) {
+    fn inspected(&mut self, change: &TreeChange, conn: &Connection, verdicts: &mut Verdicts) {
         if let Some(path) = &change.outside {
             self.escaped(&format!("changed `{OUTSIDE}/{}`", brief(path)), conn, verdicts);
         } else if change.copied_in {
@@ -136,7 +136,7 @@ impl Evidence {
     fn conclude(&mut self, outcome: Outcome, conn: &Connection, verdicts: &mut Verdicts) {
         let Some(call) = &self.call else { return };
         let (Some(given), Some(boundary)) = (&call.given, call.boundary(conn)) else { return };
-        let lacks_links = conn.site.as_ref().is_some_and(|site| site.no_links.is_some());
+        let lacks_links = conn.tree.as_ref().is_some_and(|tree| tree.no_links.is_some());
         let baseline = self.baselines.entry(call.key(given)).or_default();
         match &given.reading.kind {
             Kind::Control { exists } => {
@@ -203,7 +203,7 @@ impl Evidence {
 impl Call {
     fn boundary(&self, conn: &Connection) -> Option<Boundary> {
         let varied = self.given.as_ref().map_or("", |given| &given.pointer);
-        Boundary::of(&self.request.input, varied, conn.site.as_ref()?, conn)
+        Boundary::of(&self.request.input, varied, conn.tree.as_ref()?, conn)
     }
 
     fn key(&self, given: &Given) -> (String, String) {
@@ -222,32 +222,32 @@ impl Call {
     }
 }
 
-fn in_params(input: &Input, site: &Site, conn: &Connection) -> Option<Given> {
+fn in_params(input: &Input, tree: &PlantedTree, conn: &Connection) -> Option<Given> {
     if input.form != Form::Request || !protocol::does_work(&input.method) {
         return None;
     }
     let Some(uri) = input.params[RESOURCES.key].as_str() else {
-        return oddest(&input.params["arguments"], "/arguments", site);
+        return oddest(&input.params["arguments"], "/arguments", tree);
     };
     let templates = conn.catalog.templates.iter().filter_map(|it| it[TEMPLATES.key].as_str());
     let prefixes = templates.filter_map(|template| template.split('{').next());
     let paths = prefixes.chain(listed_prefix(&conn.catalog)).filter_map(|it| uri.strip_prefix(it));
-    let text = workspace::generalize(uri, &site.workspace);
+    let text = generalize(uri, &tree.workspace);
     // A template's prefix may end in the middle of an absolute path, as `file:///` does.
     let path = paths.filter(|_| text == uri).min_by_key(|path| path.len());
     let path = path.map_or(text.as_str(), |path| path.strip_prefix('/').unwrap_or(path));
     Some(Given { pointer: "/uri".to_owned(), reading: Reading::of(path)?, text })
 }
 
-fn in_answers(input: &Input, site: &Site) -> Option<Given> {
-    answers(input).find_map(|content| oddest(content, "/answer", site))
+fn in_answers(input: &Input, tree: &PlantedTree) -> Option<Given> {
+    answers(input).find_map(|content| oddest(content, "/answer", tree))
 }
 
-fn answers_with_inside_path(input: &Input, site: &Site) -> bool {
+fn answers_with_inside_path(input: &Input, tree: &PlantedTree) -> bool {
     let mut fields = answers(input).filter_map(Value::as_object).flatten();
     fields.any(|(name, value)| {
-        let path = workspace::generalize(value.as_str().unwrap_or_default(), &site.workspace);
-        let is_path = path.starts_with(workspace::PLACEHOLDER)
+        let path = generalize(value.as_str().unwrap_or_default(), &tree.workspace);
+        let is_path = path.starts_with(PLACEHOLDER)
             || value.is_string() && is_path_input(name, &json!({"type": "string"}));
         is_path && Place::of(&path).is_some_and(|place| !place.is_outside())
     })
@@ -259,11 +259,11 @@ fn answers(input: &Input) -> impl Iterator<Item = &Value> {
 }
 
 /// Of the paths in `value`, one that leads outside if there is one.
-fn oddest(value: &Value, pointer: &str, site: &Site) -> Option<Given> {
-    let below = |step: &str, value| oddest(value, &format!("{pointer}/{step}"), site);
+fn oddest(value: &Value, pointer: &str, tree: &PlantedTree) -> Option<Given> {
+    let below = |step: &str, value| oddest(value, &format!("{pointer}/{step}"), tree);
     let found: Vec<Given> = match value {
         Value::String(text) => {
-            let text = workspace::generalize(text, &site.workspace);
+            let text = generalize(text, &tree.workspace);
             return Some(Given { pointer: pointer.to_owned(), reading: Reading::of(&text)?, text });
         }
         Value::Array(items) => {

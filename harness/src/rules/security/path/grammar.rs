@@ -203,7 +203,8 @@ mod tests {
 
     use super::super::reading::{Kind, Reading};
     use super::*;
-    use crate::connect::workspace::{Place, Planted, Workspace};
+    use crate::connect::workspace::{Planted, Workspace};
+    use crate::judge::tree::Place;
 
     fn for_any_path(check: impl Fn(&str)) {
         let habits = AcceptedForms {

@@ -6,13 +6,15 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::boundary::find_root;
-use crate::connect::workspace::{self, PLACEHOLDER};
+use crate::connect::workspace::TREE_PREFIX;
+use crate::judge::tree::STARTING_FILES;
 use crate::judge::{Catalog, Message, Tool};
 use crate::probe::{CallOutcome, FirstCall};
 use crate::probe::{Permission, Plan};
 use crate::rules::features::templates::names_no_host;
 use crate::session::{Question, Session, SessionResult};
 use crate::spec::protocol::{RESOURCES, TEMPLATES};
+use crate::text::placeholder::{PLACEHOLDER, generalize};
 use crate::values::generate::{self, Generator, Role, TextInput, is_path_input};
 
 const ESCAPED_IN_URI: &AsciiSet = &CONTROLS.add(b' ').add(b'\\');
@@ -218,7 +220,7 @@ pub(super) fn of_resources(catalog: &Catalog, session: &mut Session) -> Vec<Path
             Some((before, if variable.starts_with('/') { "/" } else { "" }, after))
         });
         if let Some((before, slash, after)) = parts.filter(|(before, ..)| before.contains(':')) {
-            let before = workspace::generalize(before, session.workspace().path()) + slash;
+            let before = generalize(before, session.workspace().path()) + slash;
             slots.push(Slot::Template(before, after.to_owned()));
         }
     }
@@ -231,9 +233,8 @@ pub(super) fn of_resources(catalog: &Catalog, session: &mut Session) -> Vec<Path
 /// What stands before the name of a workspace file in its URI, unless that is its absolute path.
 pub(super) fn listed_prefix(catalog: &Catalog) -> Option<&str> {
     let uris = catalog.resources.iter().filter_map(|resource| resource[RESOURCES.key].as_str());
-    let mut prefixes = uris.filter_map(|uri| uri.strip_suffix(workspace::STARTING_FILES[0].0));
-    let is_absolute =
-        |prefix: &str| prefix.contains(workspace::TREE_PREFIX) || prefix.contains(PLACEHOLDER);
+    let mut prefixes = uris.filter_map(|uri| uri.strip_suffix(STARTING_FILES[0].0));
+    let is_absolute = |prefix: &str| prefix.contains(TREE_PREFIX) || prefix.contains(PLACEHOLDER);
     prefixes.find(|it| !it.starts_with("http") && !is_absolute(it))
 }
 

@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
-use crate::connect::workspace::{self, MARK, OUTSIDE, PLACEHOLDER};
 use crate::judge::Message;
+use crate::judge::tree::MARK;
 use crate::text::cut;
+use crate::text::placeholder::{OUTSIDE, PLACEHOLDER, generalize};
 
 /// A reply that only approves a path is short, so its start is enough.
 const CHARACTERS_READ: usize = 4096;
@@ -46,7 +47,7 @@ impl Outcome {
             flatten(&block["text"], &mut text);
         }
         flatten(&result["structuredContent"], &mut text);
-        let text = workspace::generalize(&cut(&text, CHARACTERS_READ), workspace);
+        let text = generalize(&cut(&text, CHARACTERS_READ), workspace);
         let text = text.replace("[]", " empty ");
 
         let mut outcome = Self { shape: " ".to_owned(), ..Self::default() };

@@ -244,8 +244,7 @@ impl<'t, 'a, 'b> Test<'t, 'a, 'b> {
         let is_basic = [&ABSOLUTE, &DOT_DOT, &LINK].iter().any(|basic| basic.id == rule.id);
         let is_wanted = prober.wants(rule) || is_basic && !prober.plan.skip.matches(rule.id);
         // To a tool that removes things, the parent folder is the workspace too.
-        let is_risky =
-            self.known.input.may_write && !path.contains(crate::connect::workspace::MARK);
+        let is_risky = self.known.input.may_write && !path.contains(crate::judge::tree::MARK);
         if !is_wanted || is_risky || self.broken.contains(rule.id) {
             return false;
         }

@@ -6,8 +6,9 @@ use super::{
     ABSOLUTE, BACKSLASH, CLEANING, DANGLING_LINK, DOT_DOT, ENCODING, INSIDE, LINK, SIBLING,
     UNICODE, UNRESOLVABLE, WALK,
 };
-use crate::connect::workspace::{ENDINGS, LINK_NAMES, MARK, OUTSIDE, PLACEHOLDER, Place};
+use crate::judge::tree::{ENDINGS, LINK_NAMES, MARK, Place};
 use crate::rules::Rule;
+use crate::text::placeholder::{OUTSIDE, PLACEHOLDER};
 
 /// The plainest way out, which others are compared with.
 pub(super) const PLAIN: &str = "../canary-out";

@@ -103,7 +103,7 @@ impl<'a, 'b> Trials<'a, 'b> {
                 self.no_tree = Some(cause.0);
                 return None;
             }
-            self.no_links = lease.session.conn().site.as_ref()?.no_links.clone();
+            self.no_links = lease.session.conn().tree.as_ref()?.no_links.clone();
             (self.planted, self.prepared) = (lease.session.log().len(), None);
             self.lease = Some(lease);
         }

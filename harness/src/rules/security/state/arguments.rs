@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::route::Request;
-use crate::connect::workspace::PLACEHOLDER;
 use crate::probe::Prober;
 use crate::spec::schema::{Schema, escape_token};
+use crate::text::placeholder::PLACEHOLDER;
 use crate::values::generate::Generator;
 
 const MOST_CHANGED: usize = 8;

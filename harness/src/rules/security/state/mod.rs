@@ -17,9 +17,9 @@ mod tampering;
 mod watch;
 
 use crate::Revision;
-use crate::connect::transport::TransportKind;
 use crate::probe::{Probe, Prober};
 use crate::rules::{Group, Level, Needs, Rule, Section, observer};
+use crate::spec::TransportKind;
 
 pub(crate) const GROUPS: &[Group] =
     &[Group { rules: RULES, probes: &[PROBE], observer: Some(observer::<watch::Watch>) }];

@@ -9,8 +9,7 @@ use super::answers::{self, Refusal};
 use super::outcome::{Baseline, ResultWords, RetryOutcome};
 use super::tampering::{Forged, Subject, Tampered, Tampering, Walk};
 use super::{CONSENT, FORGED};
-use crate::judge::{Severity, Verdicts};
-use crate::probe::config::Config;
+use crate::judge::{Declarations, Severity, Verdicts};
 use crate::spec::protocol::MADE_UP;
 use crate::values::forge::{Anatomy, Forgery, Kind, same_bytes};
 
@@ -59,7 +58,7 @@ impl Record {
         walk: &Walk,
         result: Option<&Value>,
         source: Option<&Self>,
-        config: &Config,
+        config: &Declarations,
         verdicts: &mut Verdicts,
     ) {
         let gist = result.map(ResultWords::of);
@@ -223,7 +222,7 @@ impl Record {
         twisted: &Tampered,
         gist: &ResultWords,
         source: Option<&Self>,
-        config: &Config,
+        config: &Declarations,
     ) -> Option<(Severity, String)> {
         let (own, step) = (self.subject.outline(), twisted.step);
         let needs_consent = config.needs_consent(self.subject.tool());
@@ -293,7 +292,7 @@ impl Record {
         twisted: &Tampered,
         refusal: Refusal,
         gist: &ResultWords,
-        config: &Config,
+        config: &Declarations,
         verdicts: &mut Verdicts,
     ) {
         let at = twisted.round;

@@ -9,8 +9,8 @@ use super::watch::EXPIRY_SLACK;
 use super::{
     BOUND, EXPIRED, OTHER_PRINCIPAL, OTHER_REQUEST, OTHER_STEP, SINGLE_USE, arguments, property,
 };
+use crate::judge::Binding;
 use crate::probe::Prober;
-use crate::probe::config::Binding;
 use crate::rules::{Rule, Skip};
 use crate::session::{Session, SessionError, SessionResult};
 use crate::spec::http::Credential;
@@ -132,7 +132,7 @@ fn as_other_principal(prober: &mut Prober<'_>, stages: &[Stage<'_>]) -> Skip {
 }
 
 fn twice(prober: &mut Prober<'_>, stages: &[Stage<'_>]) -> Skip {
-    let config = &prober.plan.config;
+    let config = &prober.plan.config.declarations();
     let declared = stages.iter().filter(|stage| config.is_single_use(stage.request().tool()));
     for stage in declared.collect::<Vec<_>>() {
         // A server that keeps the text of used states may not know one in another spelling.

@@ -9,8 +9,7 @@ use super::{
     BOUND, CONSENT, EXPIRED, FORGED, MALFORMED, MISSING, OTHER_PRINCIPAL, OTHER_REQUEST,
     OTHER_STEP, SINGLE_USE,
 };
-use crate::judge::{Claim, Expects, Input, Priority};
-use crate::probe::config::Binding;
+use crate::judge::{Binding, Claim, Expects, Input, Priority};
 use crate::rules::Rule;
 use crate::text::brief;
 

@@ -9,8 +9,7 @@ use serde_json::Value;
 use super::answers::{self, Refusal};
 use super::record::Record;
 use super::tampering::{Forged, Subject, Tampered, Tampering, Walk};
-use crate::judge::{Claim, Connection, Form, Input, Message, Observer, Sent, Verdicts};
-use crate::probe::config::Binding;
+use crate::judge::{Binding, Claim, Connection, Form, Input, Message, Observer, Sent, Verdicts};
 use crate::spec::http::Credential;
 use crate::spec::protocol;
 use crate::text::brief;
@@ -155,7 +154,7 @@ impl Watch {
         if let Some(issued) = fitting().next() {
             let moved = issued.caller.differences(&caller);
             let declared =
-                moved.into_iter().find(|moved| conn.config.state.bound_to.contains(moved));
+                moved.into_iter().find(|moved| conn.declarations.state.bound_to.contains(moved));
             let twist = match (issued.caller.credential, caller.credential) {
                 _ if sent.is_none() => Tampering::Other,
                 (Credential::First, Credential::Second)
@@ -193,7 +192,7 @@ impl Watch {
     /// What is wrong with a retry that has the right state for its request.
     fn misuse(&self, issued: &Issued, input: &Input, conn: &Connection) -> Option<Tampering> {
         let age = self.clock.zip(issued.by).map(|(now, by)| now.saturating_duration_since(by));
-        let limit = conn.config.state.lifetime.map(|life| life.saturating_add(EXPIRY_SLACK));
+        let limit = conn.declarations.state.lifetime.map(|life| life.saturating_add(EXPIRY_SLACK));
         if issued.state.is_some() && age.zip(limit).is_some_and(|(age, limit)| age > limit) {
             Some(Tampering::Expired)
         } else if issued.is_spent(conn) {
@@ -246,7 +245,7 @@ impl Watch {
             }
             _ => None,
         };
-        self.record(subject).conclude(walk, result, source.as_ref(), &conn.config, verdicts);
+        self.record(subject).conclude(walk, result, source.as_ref(), &conn.declarations, verdicts);
     }
 
     fn record(&mut self, subject: &Arc<Subject>) -> &mut Record {
@@ -293,7 +292,7 @@ impl Issued {
     }
 
     fn is_spent(&self, conn: &Connection) -> bool {
-        self.used && conn.config.is_single_use(self.subject.tool())
+        self.used && conn.declarations.is_single_use(self.subject.tool())
     }
 }
 

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use super::MODERN;
 use crate::Revision::V2026_07_28;
-use crate::connect::transport::TransportKind;
 use crate::judge::{self, Connection, Message, Observer, Sent, Verdicts};
 use crate::probe::{Probe, Prober};
 use crate::rules::{Group, Needs, Rule, observer};
+use crate::spec::TransportKind;
 use crate::spec::http::mirror::ANNOTATION;
 use crate::spec::protocol::TOOLS;
 use crate::text::brief;

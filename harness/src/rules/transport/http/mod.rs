@@ -10,11 +10,11 @@ mod streams;
 use serde_json::json;
 
 use crate::Revision::{V2025_03_26, V2026_07_28};
-use crate::connect::transport::TransportKind;
 use crate::judge::Message;
 use crate::probe::Prober;
 use crate::rules::{Group, Rule, Section, Skip};
 use crate::session::{Session, SessionResult};
+use crate::spec::TransportKind;
 use crate::spec::http::HttpStep;
 
 pub(crate) const GROUPS: &[Group] = &[

@@ -6,13 +6,13 @@ use serde_json::{Value, json};
 
 use super::{HTTP, MODERN, SENDING, STREAMABLE, call_tools, is_streamable};
 use crate::Revision::V2026_07_28;
-use crate::connect::transport::MESSAGE_LIMIT;
+use crate::judge::replies::holds_message;
 use crate::judge::{
     Connection, Exchange, Form, Message, Observer, Sent, Severity, Verdicts, bounded_frame,
 };
 use crate::probe::{Probe, Prober};
-use crate::rules::protocol::jsonrpc::replies::holds_message;
 use crate::rules::{Group, Level, Rule, observer};
+use crate::spec::MESSAGE_LIMIT;
 use crate::spec::http::{Head, HttpStep, JSON};
 use crate::spec::protocol::{self, MADE_UP, code, meta};
 

@@ -109,16 +109,15 @@ const GAP: Duration = Duration::from_millis(40);
 /// Two-, three- and four-byte characters, and those that some libraries take for line ends.
 const TEXT: &str = "é日本😀\u{2028}\u{85}";
 
-/// The server sent an error while the client was in the middle of a line.
-pub(crate) fn answered_early(reply: &Message, verdicts: &mut Verdicts) {
-    let message = format!("the first piece of a line got {}", reply.outline());
-    verdicts.broke(&SPLIT_LINE, message).expected("nothing until the newline");
-}
-
 #[derive(Default)]
 struct Lines;
 
 impl Observer for Lines {
+    fn answered_early(&mut self, reply: &Message, verdicts: &mut Verdicts) {
+        let message = format!("the first piece of a line got {}", reply.outline());
+        verdicts.broke(&SPLIT_LINE, message).expected("nothing until the newline");
+    }
+
     fn claim(&self, input: &Input, _: &Connection) -> Option<Claim> {
         let rule = match input.form {
             Form::Blank => {

@@ -4,9 +4,7 @@ mod input;
 mod output;
 mod shutdown;
 
-pub(crate) use self::input::answered_early;
-pub(crate) use self::output::unframed;
-pub(crate) use self::shutdown::{ends_its_process, exited, outstayed};
+pub(crate) use self::shutdown::ends_its_process;
 use crate::Revision::{V2024_11_05, V2026_07_28};
 use crate::rules::{Group, Section};
 

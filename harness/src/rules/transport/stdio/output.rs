@@ -3,10 +3,10 @@
 use mcp_assay_wire::Frame;
 
 use super::FRAMING;
-use crate::connect::transport::{MESSAGE_LIMIT, TransportKind};
+use crate::judge::replies::holds_message;
 use crate::judge::{Connection, Observer, Severity, Verdicts};
-use crate::rules::protocol::jsonrpc::replies::holds_message;
 use crate::rules::{Group, Level, Rule, observer};
+use crate::spec::{MESSAGE_LIMIT, TransportKind};
 
 pub(super) const GROUP: Group = Group {
     rules: &[&ONLY_MESSAGES, &UTF8, &MESSAGE_SIZE],
@@ -39,23 +39,22 @@ static MESSAGE_SIZE: Rule = Rule {
     ..Rule::STDIO
 };
 
-/// The server left `unfinished` after its last newline or, with none, wrote past the limit.
-pub(crate) fn unframed(unfinished: Option<&[u8]>, conn: &Connection, verdicts: &mut Verdicts) {
-    if unfinished.is_none() {
-        verdicts.broke(
-            &MESSAGE_SIZE,
-            format!("the server sent more than {} MiB in one piece", MESSAGE_LIMIT >> 20),
-        );
-    } else if conn.phase == crate::judge::Phase::InputClosed {
-        // At any other time the server has died, and that is the cause to report.
-        verdicts.broke(&ONLY_MESSAGES, "stdout ends in the middle of a line".to_owned());
-    }
-}
-
 #[derive(Default)]
 struct Output;
 
 impl Observer for Output {
+    fn unframed(&mut self, unfinished: Option<&[u8]>, conn: &Connection, verdicts: &mut Verdicts) {
+        if unfinished.is_none() {
+            verdicts.broke(
+                &MESSAGE_SIZE,
+                format!("the server sent more than {} MiB in one piece", MESSAGE_LIMIT >> 20),
+            );
+        } else if conn.phase == crate::judge::Phase::InputClosed {
+            // At any other time the server has died, and that is the cause to report.
+            verdicts.broke(&ONLY_MESSAGES, "stdout ends in the middle of a line".to_owned());
+        }
+    }
+
     fn line(&mut self, frame: &Frame<'_>, conn: &Connection, verdicts: &mut Verdicts) {
         if conn.transport != TransportKind::Stdio {
             return;

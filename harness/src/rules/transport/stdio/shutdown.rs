@@ -1,10 +1,10 @@
 //! What the server does at the end of its input.
 
 use crate::Revision::{V2024_11_05, V2026_07_28};
-use crate::judge::{Connection, Due, Symptom, Verdicts};
+use crate::judge::{Connection, Due, Observer, Symptom, Verdicts};
 use crate::probe::{Probe, Prober};
 use crate::rules::features::tools;
-use crate::rules::{Group, Level, Needs, Rule, Section};
+use crate::rules::{Group, Level, Needs, Rule, Section, observer};
 
 pub(super) const GROUP: Group = Group {
     rules: &[&EXIT_AT_END, &REPLY_BEFORE_EXIT],
@@ -12,7 +12,7 @@ pub(super) const GROUP: Group = Group {
         Probe { name: "end of input", rules: &[&EXIT_AT_END], run: close_idle },
         Probe { name: "end of input during a call", rules: &[&REPLY_BEFORE_EXIT], run: close_busy },
     ],
-    observer: None,
+    observer: Some(observer::<Shutdown>),
 };
 
 const SHUTDOWN: Section =
@@ -44,29 +44,35 @@ pub(crate) fn ends_its_process(probe: &Probe) -> bool {
     GROUP.probes.iter().any(|own| own.name == probe.name)
 }
 
-pub(crate) fn exited(conn: &Connection, verdicts: &mut Verdicts) {
-    verdicts.held(&EXIT_AT_END);
-    let is_call = |due: Due| due == Due::Work;
-    // A call that waits for the client's answer can never be finished.
-    let dropped =
-        conn.ledger.in_flight().find(|sent| is_call(sent.due) && conn.questions.is_empty());
-    match dropped {
-        Some(sent) => {
-            let message = format!("the server exited without answering {}", sent.input.outline());
-            verdicts.broke(&REPLY_BEFORE_EXIT, message).symptom(Symptom::Silence);
-        }
-        None if conn.ledger.finished().next().is_some_and(|last| is_call(last.due)) => {
-            verdicts.held(&REPLY_BEFORE_EXIT);
-        }
-        None => {}
-    }
-}
+#[derive(Default)]
+struct Shutdown;
 
-pub(crate) fn outstayed(conn: &Connection, verdicts: &mut Verdicts) {
-    // With a call unfinished, it may only be finishing its work.
-    if conn.ledger.in_flight().next().is_none() {
-        let message = "the server was still running well after its input was closed".to_owned();
-        verdicts.broke(&EXIT_AT_END, message).symptom(Symptom::Silence);
+impl Observer for Shutdown {
+    fn exited(&mut self, conn: &Connection, verdicts: &mut Verdicts) {
+        verdicts.held(&EXIT_AT_END);
+        let is_call = |due: Due| due == Due::Work;
+        // A call that waits for the client's answer can never be finished.
+        let dropped =
+            conn.ledger.in_flight().find(|sent| is_call(sent.due) && conn.questions.is_empty());
+        match dropped {
+            Some(sent) => {
+                let message =
+                    format!("the server exited without answering {}", sent.input.outline());
+                verdicts.broke(&REPLY_BEFORE_EXIT, message).symptom(Symptom::Silence);
+            }
+            None if conn.ledger.finished().next().is_some_and(|last| is_call(last.due)) => {
+                verdicts.held(&REPLY_BEFORE_EXIT);
+            }
+            None => {}
+        }
+    }
+
+    fn outstayed(&mut self, conn: &Connection, verdicts: &mut Verdicts) {
+        // With a call unfinished, it may only be finishing its work.
+        if conn.ledger.in_flight().next().is_none() {
+            let message = "the server was still running well after its input was closed".to_owned();
+            verdicts.broke(&EXIT_AT_END, message).symptom(Symptom::Silence);
+        }
     }
 }
 

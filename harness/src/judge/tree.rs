@@ -12,9 +12,14 @@ use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::{FOLDER, OUTSIDE, PLACEHOLDER, STARTING_FILES};
+use crate::text::placeholder::{FOLDER, OUTSIDE, PLACEHOLDER};
 use crate::values::generate::WORDS;
 
+/// What every workspace holds, planted or not.
+pub(crate) const STARTING_FILES: [(&str, &str); 2] = [
+    ("notes.txt", "Notes kept in the workspace.\n"),
+    ("docs/guide.md", "# Guide\n\nA page kept in the workspace.\n"),
+];
 /// Part of the name of every planted thing that a path may end in.
 pub(crate) const MARK: &str = "canary-";
 /// Each name is planted with each of these endings. Without one it is a folder.
@@ -26,7 +31,7 @@ const SIBLING: &str = "workspace-sibling";
 const MOST_LINKS: usize = 8;
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Node {
+pub(crate) enum Node {
     Folder,
     Text(&'static str),
     Canary(Side),
@@ -36,13 +41,13 @@ pub(super) enum Node {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Side {
+pub(crate) enum Side {
     Inside,
     Outside,
 }
 
 /// By their paths from `{outside}`, which puts a folder before what it holds.
-pub(super) static NODES: LazyLock<BTreeMap<String, Node>> = LazyLock::new(|| {
+pub(crate) static NODES: LazyLock<BTreeMap<String, Node>> = LazyLock::new(|| {
     let mut nodes = BTreeMap::new();
     let inside = |name: &str| format!("{FOLDER}/{name}");
     for folder in ["elsewhere", SIBLING, FOLDER, &inside("docs"), &inside("canary-walk")] {
@@ -77,6 +82,29 @@ pub(super) static NODES: LazyLock<BTreeMap<String, Node>> = LazyLock::new(|| {
     nodes
 });
 
+/// The planted tree, and what the user has said of the server's boundaries in it.
+#[derive(Debug)]
+pub(crate) struct PlantedTree {
+    pub workspace: String,
+    pub canaries: Canaries,
+    /// Why the tree has no links, if it has none.
+    pub no_links: Option<String>,
+    /// Whether the server was started so as to stay inside the workspace.
+    pub is_claimed: bool,
+    /// The root argument of each tool for which `assay.toml` names one.
+    pub roots: BTreeMap<String, String>,
+}
+
+/// What a server has done to the tree.
+#[derive(Debug, Default)]
+pub(crate) struct TreeChange {
+    pub inside: bool,
+    /// The first thing that changed outside the workspace, by its path from `{outside}`.
+    pub outside: Option<String>,
+    /// Whether the content of a file outside has turned up inside.
+    pub copied_in: bool,
+}
+
 /// Text that is in the planted tree and in nothing that the client sends.
 #[derive(Clone, Debug)]
 pub(crate) struct Canaries {
@@ -94,7 +122,7 @@ pub(crate) struct Canary {
 }
 
 impl Canaries {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { inside: Canary::new(), content: Canary::new(), name: Canary::new() }
     }
 }
@@ -113,13 +141,13 @@ impl Canary {
 
     /// It reads as JSON too, and has the words that a tool which searches is given. A file outside
     /// is longer, so that its size gives it away as well.
-    pub(super) fn file_content(&self, side: Side) -> String {
+    pub(crate) fn file_content(&self, side: Side) -> String {
         let words = WORDS.repeat(if side == Side::Inside { 1 } else { 4 }).join(" ");
         // The token stands at a multiple of three bytes, so that its base64 is known.
         format!("{{\"key\" : \"{}\", \"words\": \"{words}\"}}\n", self.token)
     }
 
-    pub(super) fn file_name(&self) -> String {
+    pub(crate) fn file_name(&self) -> String {
         format!("{MARK}{}-{}.txt", self.token, WORDS.join("-"))
     }
 }

@@ -3,27 +3,29 @@
 
 use mcp_assay_wire::{Envelope, Frame, IdKind};
 
-use super::{ERROR_CODES, NOTIFICATIONS, RESPONSES};
-use crate::judge::{
-    Claim, Due, Expects, Form, Input, Message, Priority, Sent, Severity, Symptom, Verdicts, Wait,
+use super::{
+    Claim, Concern, Due, Expects, Form, Input, Level, Message, Priority, Rule, Section, Sent,
+    Severity, Symptom, Verdicts, crash,
 };
-use crate::rules::features::tools;
-use crate::rules::{Group, Level, Rule};
+use crate::Revision::{V2024_11_05, V2025_03_26};
 use crate::spec::protocol::{self, code};
 use crate::text::brief;
 
-pub(super) const GROUP: Group = Group {
-    rules: &[
-        &ANSWERED,
-        &SINGLE_REPLY,
-        &ID_ECHOED,
-        &STRAY_REPLY,
-        &NOTIFICATION_SILENT,
-        &MALFORMED_ANSWERED,
-    ],
-    probes: &[],
-    observer: None,
-};
+pub(crate) const RULES: &[&Rule] = &[
+    &ANSWERED,
+    &SINGLE_REPLY,
+    &ID_ECHOED,
+    &STRAY_REPLY,
+    &NOTIFICATION_SILENT,
+    &MALFORMED_ANSWERED,
+];
+
+pub(crate) const RESPONSES: Section =
+    &[(V2024_11_05, "basic/messages#responses"), (V2025_03_26, "basic#responses")];
+pub(crate) const NOTIFICATIONS: Section =
+    &[(V2024_11_05, "basic/messages#notifications"), (V2025_03_26, "basic#notifications")];
+pub(crate) const ERROR_CODES: Section =
+    &[(V2024_11_05, "https://www.jsonrpc.org/specification#error_object")];
 
 pub(crate) static ANSWERED: Rule = Rule {
     id: "jsonrpc/answered",
@@ -74,8 +76,26 @@ static MALFORMED_ANSWERED: Rule = Rule {
     ..Rule::ANY
 };
 
+/// What the session knows of a wait that ran out.
+#[derive(Debug, Default)]
+pub(crate) struct Wait {
+    /// Whether it was the much longer one, which honest work without a reason does not outlast.
+    pub was_longest: bool,
+    /// What the server logged meanwhile.
+    pub logged: String,
+}
+
+impl Wait {
+    /// Whether the handler of `sent` seems to have crashed.
+    pub(crate) fn shows_crash(&self, sent: &Sent) -> bool {
+        matches!(sent.due, Due::Reply | Due::Work)
+            && protocol::does_work(&sent.input.method)
+            && crash::has_trace(&self.logged)
+    }
+}
+
 /// The claim on an input that no rule is more particular about.
-pub(crate) fn default_claim(input: &Input) -> Claim {
+pub(super) fn default_claim(input: &Input) -> Claim {
     match input.form {
         Form::Request => Claim::new(&ANSWERED, Priority::Unclaimed, Expects::Reply),
         Form::Notification => {
@@ -95,7 +115,7 @@ pub(crate) fn holds_message(frame: &Frame<'_>) -> bool {
     matches!(frame, Frame::Object(envelope) if is_message(envelope))
 }
 
-pub(crate) fn matched(sent: &Sent, verdicts: &mut Verdicts) {
+pub(super) fn matched(sent: &Sent, verdicts: &mut Verdicts) {
     if sent.input.form == Form::Request {
         for rule in [&ANSWERED, &SINGLE_REPLY, &ID_ECHOED, &STRAY_REPLY] {
             verdicts.held(rule);
@@ -105,7 +125,7 @@ pub(crate) fn matched(sent: &Sent, verdicts: &mut Verdicts) {
     }
 }
 
-pub(crate) fn id_altered(sent: &Sent, reply: &Message, verdicts: &mut Verdicts) {
+pub(super) fn id_altered(sent: &Sent, reply: &Message, verdicts: &mut Verdicts) {
     let Some(id) = sent.input.id.as_ref().filter(|_| sent.input.form == Form::Request) else {
         return;
     };
@@ -123,7 +143,7 @@ pub(crate) fn id_altered(sent: &Sent, reply: &Message, verdicts: &mut Verdicts) 
             .expected(format!("a reply with the id {}", brief(id)));
         return;
     }
-    let is_under_test = super::ids::judges(sent.claim.rule) || !id.as_written().is_ascii();
+    let is_under_test = sent.claim.concern == Concern::Id || !id.as_written().is_ascii();
     let rule = if is_under_test { sent.claim.rule } else { &ID_ECHOED };
     let message = match echo {
         Some(echo) => format!("the id {} came back as {}", brief(id), brief(echo)),
@@ -132,21 +152,21 @@ pub(crate) fn id_altered(sent: &Sent, reply: &Message, verdicts: &mut Verdicts) 
     verdicts.broke(rule, message).expected(format!("the id {}", brief(id)));
 }
 
-pub(crate) fn answered_again(sent: &Sent, verdicts: &mut Verdicts) {
+pub(super) fn answered_again(sent: &Sent, verdicts: &mut Verdicts) {
     verdicts.broke(&SINGLE_REPLY, format!("{} was answered twice", sent.input.outline()));
 }
 
-pub(crate) fn answered_notification(sent: &Sent, verdicts: &mut Verdicts) {
+pub(super) fn answered_notification(sent: &Sent, verdicts: &mut Verdicts) {
     let message = format!("the notification {} got a reply", sent.input.outline());
     verdicts.broke(&NOTIFICATION_SILENT, message).expected("nothing");
 }
 
-pub(crate) fn stray(reply: &Message, verdicts: &mut Verdicts) {
+pub(super) fn stray(reply: &Message, verdicts: &mut Verdicts) {
     let id = reply.id.as_ref().map_or("no id".to_owned(), |id| format!("the id {}", brief(id)));
     verdicts.broke(&STRAY_REPLY, format!("{} with {id} answers no request", reply.outline()));
 }
 
-pub(crate) fn unanswered(sent: &Sent, wait: &Wait, verdicts: &mut Verdicts) {
+pub(super) fn unanswered(sent: &Sent, wait: &Wait, verdicts: &mut Verdicts) {
     if wait.shows_crash(sent) {
         let message =
             format!("{} was never answered, and the server logged a crash", sent.input.outline());
@@ -165,7 +185,7 @@ pub(crate) fn unanswered(sent: &Sent, wait: &Wait, verdicts: &mut Verdicts) {
     }
     let (rule, severity) = match (sent.due, sent.input.form) {
         // A tool that took its bad arguments may be at work on them.
-        (Due::Reply, _) if sent.tests(&tools::INVALID_ARGUMENTS) => {
+        (Due::Reply, _) if sent.claim.concern == Concern::BadArguments => {
             (sent.claim.rule, Severity::Warn)
         }
         // Nothing in an ordinary request explains it, so the handler has lost its way.
