@@ -5,6 +5,7 @@ mod answers;
 mod client;
 pub(crate) mod codex;
 mod http;
+mod log;
 mod markers;
 mod patience;
 mod pipelining;
@@ -18,18 +19,18 @@ mod waiting;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 pub(crate) use self::answers::{Question, response};
 pub(crate) use self::client::{ROUND_LIMIT, abridged, envelope, retry};
 use self::http::Sender;
+pub(crate) use self::log::Entry;
 pub(crate) use self::profile::Profile;
 use crate::Revision;
 use crate::connect::transport::{self, Transport};
 use crate::connect::workspace::{Planted, Workspace};
 use crate::judge::{Catalog, Connection, Judge, Message, Phase, Verdicts};
 use crate::probe::Plan;
-use crate::spec::http::HttpStep;
 use crate::text::RunError;
 use crate::text::placeholder::{OUTSIDE, PLACEHOLDER};
 
@@ -70,20 +71,6 @@ pub(crate) struct Session {
     ending: Option<String>,
     /// What waits for the real client, if the session carries one.
     relayed: Option<relay::Relayed>,
-}
-
-/// One step of a session. Markers and default answers are left out, since a replay makes its own.
-#[derive(Clone, Debug)]
-pub(crate) enum Entry {
-    Sent(Arc<[u8]>),
-    Awaited(Arc<Message>),
-    Sync,
-    Pause(Duration),
-    Close,
-    Restart,
-    Http(HttpStep),
-    Plant,
-    As(Profile),
 }
 
 /// Why an exchange could not be finished. The judge has drawn its conclusions already.
