@@ -9,8 +9,8 @@ use crate::text::RunError;
 
 #[derive(Args, Clone)]
 pub(super) struct AccessOptions {
-    /// Test the server at this URL; a command beside it starts the server, and {port} in both
-    /// becomes a free port
+    /// Test the server at this URL; if a command is given too, it starts the server, and {port} in
+    /// both becomes a free port
     #[arg(long, value_name = "URL", conflicts_with = "reference")]
     url: Option<String>,
     /// Send this header; its value stays out of reports and transcripts
@@ -19,7 +19,7 @@ pub(super) struct AccessOptions {
     /// Send the bearer token that this environment variable holds
     #[arg(long, value_name = "VARIABLE")]
     token_env: Option<String>,
-    /// Like --header, for a second user, who must not get at the first one's state
+    /// Like --header, for a second user, to test that one user cannot use another's state
     #[arg(long, value_name = "NAME: VALUE")]
     second_header: Vec<String>,
     /// Like --token-env, for that second user

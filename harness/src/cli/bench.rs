@@ -4,14 +4,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::{Args, ValueEnum, value_parser};
+use clap::{Args, value_parser};
 use serde_json::Value;
 
-use super::options::{self, TargetOptions};
-use super::{inspect, output, progress};
+use super::options::{self, FilterOptions, RemoteOption, TargetOptions};
+use super::output::Output;
+use super::progress;
 use crate::Revision;
-use crate::commands::bench::{self, Baseline, Figures, MOST_IN_FLIGHT, Operation, Pace, Settings};
-use crate::probe::{Globs, Plan};
+use crate::commands::bench::{self, Baseline, Operation, Settings};
+use crate::report::bench::{Figures, MOST_IN_FLIGHT, Pace};
 use crate::text::RunError;
 use crate::transcript::Transcript;
 
@@ -25,17 +26,17 @@ pub(super) struct Bench {
     /// Like --call, but answer each `input_required` and time the whole flow
     #[arg(long, value_name = "TOOL", groups = ["operation", "tool"])]
     flow: Option<String>,
-    /// The tool's arguments [default: its first example in assay.toml, or the plainest valid ones]
-    #[arg(long, value_name = "JSON", requires = "tool", value_parser = inspect::object)]
+    /// The tool's arguments [default: its first example in assay.toml, or the smallest valid ones]
+    #[arg(long, value_name = "JSON", requires = "tool", value_parser = options::object)]
     args: Option<Value>,
     /// Time the requests of this transcript, as one operation
     #[arg(long, value_name = "FILE", group = "operation", conflicts_with = "revision")]
     transcript: Option<PathBuf>,
-    /// How many operations to keep in flight, one stage for each [default: 1,16,256]
+    /// How many operations to keep in flight; each number is measured as a stage of its own [default: 1,16,256]
     #[arg(long, value_name = "N", value_delimiter = ',')]
     #[arg(value_parser = value_parser!(u16).range(1..=i64::from(MOST_IN_FLIGHT)))]
     concurrency: Vec<u16>,
-    /// Begin this many a second instead, and count latency from when each was due
+    /// Start this many operations a second instead, and count latency from when each should have started
     #[arg(long, value_name = "N", value_delimiter = ',', conflicts_with = "concurrency")]
     #[arg(value_parser = value_parser!(u32).range(1..=10_000_000))]
     rate: Vec<u32>,
@@ -45,65 +46,39 @@ pub(super) struct Bench {
     /// Compare with a run saved as JSON, and fail if a figure has worsened past the threshold
     #[arg(long, value_name = "FILE")]
     compare: Option<PathBuf>,
-    /// By how much a figure may worsen
+    /// How much worse than in the --compare file a figure may be
     #[arg(long, value_name = "PERCENT", value_parser = percent, default_value = "20%")]
     #[arg(requires = "compare")]
     threshold: f64,
-    /// Speak this revision instead of the newest
+    /// Use this protocol revision instead of the newest
     #[arg(long, value_name = "DATE")]
     revision: Option<Revision>,
-    /// Leave out the rules that match
-    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
-    skip: Vec<String>,
-    /// Call the tools that match freely, whatever their annotations say
-    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
-    allow_tool: Vec<String>,
-    /// Permit a URL beyond this machine; use it only on a server that is yours to load
-    #[arg(long)]
-    allow_remote: bool,
-    /// How long a reply may take [default: 5s]
+    #[command(flatten)]
+    filters: FilterOptions,
+    #[command(flatten)]
+    remote: RemoteOption,
+    /// How long to wait for a reply [default: 5s]
     #[arg(long, value_name = "TIME", value_parser = options::timeout)]
     timeout: Option<Duration>,
-    /// The form of the report on stdout
-    #[arg(long, value_enum, default_value_t = Format::Text, help_heading = "Report")]
-    format: Format,
-    /// Also write the report to a file, as in json=bench.json; may be repeated
-    #[arg(long, value_name = "FORMAT=FILE", help_heading = "Report")]
-    #[arg(value_parser = output::format_and_file::<Format>)]
-    report: Vec<(Format, PathBuf)>,
+    #[command(flatten)]
+    output: Output<Figures>,
     #[command(flatten)]
     target: TargetOptions,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub(super) enum Format {
-    Text,
-    Json,
-    Html,
-}
-
 impl Bench {
     pub(super) fn run(self) -> Result<ExitCode, RunError> {
-        let defaults = self.target.clone().plan()?;
-        if !defaults.target.is_loopback() && !self.allow_remote {
-            return Err(RunError("the URL is not on this machine; pass --allow-remote if the server is yours to load".into()));
-        }
-        let plan = Plan {
-            revisions: Vec::from_iter(self.revision),
-            skip: Globs::new(&self.skip),
-            allowed_tools: Globs::new(&self.allow_tool),
-            timeout: self.timeout.unwrap_or(defaults.timeout),
-            ..defaults
-        };
+        let mut plan = self.target.clone().plan()?;
+        self.remote.permit(&plan)?;
+        self.filters.apply(&mut plan);
+        plan.revisions = Vec::from_iter(self.revision);
+        plan.timeout = self.timeout.unwrap_or(plan.timeout);
         let saved = self.compare.as_ref().map(|path| Baseline::load(path, self.threshold));
         let baseline = saved.transpose()?;
         let paces = self.paces(baseline.as_ref());
         let settings = Settings { operation: self.operation()?, paces, time: self.time, baseline };
         let figures = progress::shown(|watch| bench::bench(&plan, &settings, watch))?;
-        output::print(&self.format.render(&figures))?;
-        for (format, path) in &self.report {
-            output::save(path, &format.render(&figures))?;
-        }
+        self.output.write(&figures, Default::default())?;
         Ok(ExitCode::from(u8::from(figures.has_failed())))
     }
 
@@ -124,16 +99,6 @@ impl Bench {
         let choices = [asked, baseline.map(Baseline::paces).unwrap_or_default()];
         let chosen = choices.into_iter().find(|paces| !paces.is_empty());
         chosen.unwrap_or(USUAL_SWEEP.map(Pace::Concurrency).into())
-    }
-}
-
-impl Format {
-    pub(super) fn render(self, figures: &Figures) -> String {
-        match self {
-            Self::Text => bench::text::render(figures),
-            Self::Json => output::json(figures),
-            Self::Html => bench::html::render(figures),
-        }
     }
 }
 

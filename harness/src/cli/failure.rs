@@ -4,20 +4,14 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use super::{bench, output};
-use crate::commands::bench::Figures;
+use super::output::{self, complain};
 use crate::connect::target::Target;
+use crate::report::bench::{self, Figures};
+use crate::report::render::{Options, Render};
 use crate::report::{Report, Server};
 use crate::text::RunError;
 use crate::text::harmless_log;
 use crate::text::secrets::Secrets;
-
-/// Writes the error to stderr, and returns the exit status for it.
-pub(super) fn complain(error: &RunError) -> ExitCode {
-    let style = anstyle::AnsiColor::Red.on_default().bold();
-    anstream::eprintln!("{style}error{style:#}: {error}");
-    ExitCode::from(2)
-}
 
 /// Tells of arguments that could not be parsed, and returns the exit status for that.
 pub(super) fn refuse(arguments: &[OsString], error: &clap::Error) -> ExitCode {
@@ -38,25 +32,25 @@ pub(super) fn replace_reports(arguments: &[OsString], cause: &RunError) {
     let own = arguments.iter().take_while(|word| *word != "--");
     let words: Vec<String> = own.map(|word| word.to_string_lossy().into_owned()).collect();
     let seed = values(&words, "--seed").find_map(|seed| seed.parse().ok()).unwrap_or_default();
-    let mut report = Report::new(seed, Server { name: None, version: None }, Vec::new());
-    report.incomplete = Some(cause.0.clone());
-    let render = |value| {
-        if words.get(1).is_some_and(|command| command == "bench") {
-            let (format, path) = output::format_and_file::<bench::Format>(value).ok()?;
-            Some((path, format.render(&Figures::not_taken(cause))))
-        } else {
-            let (format, path) = output::format_and_file::<output::Format>(value).ok()?;
-            Some((path, format.render(&report, false, false)))
-        }
-    };
+    let ended = Some(cause.0.clone());
+    if words.get(1).is_some_and(|command| command == "bench") {
+        replace(&words, &Figures { format: bench::FORMAT, ended, ..Figures::default() }, cause);
+    } else {
+        let mut report = Report::new(seed, Server::default(), Vec::new());
+        report.incomplete = ended;
+        replace(&words, &report, cause);
+    }
+}
+
+fn replace<R: Render>(words: &[String], report: &R, cause: &RunError) {
     // The next run needs the saved one that this run was to be compared with.
     let is_baseline = |path: &Path| {
         let real = |path: &Path| path.canonicalize().ok();
-        path.exists() && values(&words, "--compare").any(|saved| real(saved.as_ref()) == real(path))
+        path.exists() && values(words, "--compare").any(|saved| real(saved.as_ref()) == real(path))
     };
-    for (path, text) in values(&words, "--report").filter_map(render) {
+    for (format, path) in values(words, "--report").flat_map(output::format_and_file::<R>) {
         if !is_baseline(&path)
-            && let Err(error) = output::save(&path, &text)
+            && let Err(error) = output::save(&path, &report.render(format, Options::default()))
             && error.0 != cause.0
         {
             complain(&error);

@@ -7,8 +7,10 @@ use std::time::Duration;
 
 use clap::Args;
 
+use super::check::TestOptions;
 use super::known::KnownOptions;
-use super::{Check, progress};
+use super::options::RemoteOption;
+use super::progress;
 use crate::commands::fuzz::{self, Budget, Part, Settings};
 use crate::report::known::Finder;
 use crate::text::RunError;
@@ -23,30 +25,27 @@ pub(super) struct Fuzz {
     /// Stop after this many cases; with the same seed, they are the same cases
     #[arg(long, value_name = "N")]
     cases: Option<NonZeroU64>,
-    /// Run the Ith of N parts, each with cases of its own
+    /// Split the cases into N shards, as for N machines, and run shard I
     #[arg(long, value_name = "I/N", value_parser = shard, default_value = "1/1")]
     shard: Part,
-    /// Build on the calls in this transcript, or folder of them; may be repeated
+    /// Start from the calls in this transcript, or in this folder of transcripts; may be repeated
     #[arg(long, value_name = "PATH")]
     from: Vec<PathBuf>,
-    /// Permit a URL beyond this machine; use it only on a server that is yours to load
-    #[arg(long)]
-    allow_remote: bool,
     #[command(flatten)]
-    check: Check,
+    remote: RemoteOption,
+    #[command(flatten)]
+    options: TestOptions,
     #[command(flatten)]
     known: KnownOptions,
 }
 
 impl Fuzz {
     pub(super) fn run(self) -> Result<ExitCode, RunError> {
-        let Check { run, output, target } = self.check;
+        let TestOptions { run, output, target } = self.options;
         // The cases depend on it, so its default must not depend on the machine.
         let jobs = run.jobs.map_or(1, NonZeroUsize::get);
-        let plan = run.plan(target)?;
-        if !plan.target.is_loopback() && !self.allow_remote {
-            return Err(RunError("the URL is not on this machine; pass --allow-remote if the server is yours to fuzz".into()));
-        }
+        let plan = run.plans(target)?.only()?;
+        self.remote.permit(&plan)?;
         let time = Budget::Time(self.time.unwrap_or(DEFAULT_TIME));
         let budget = self.cases.map_or(time, |cases| Budget::Cases(cases.get()));
         let settings = Settings { budget, shard: self.shard, jobs, recordings: self.from };

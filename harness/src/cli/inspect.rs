@@ -7,29 +7,30 @@ use std::time::Duration;
 use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
-use super::options::{self, TargetOptions};
+use super::options::{self, TargetOptions, all_reached};
 use super::output;
 use crate::Revision;
-use crate::commands::inspect::request::{self, Outcome};
-use crate::commands::inspect::snapshot::{FORMAT, Snapshot};
-use crate::commands::inspect::{self, compare, text};
+use crate::commands::inspect::{self, compare, request};
+use crate::commands::saved;
 use crate::hosts::codex::result::Model;
 use crate::hosts::{self, Host};
 use crate::probe::Plan;
+use crate::report::inspect::{Exchange, FORMAT, Inspection};
+use crate::report::render::{Format, Render};
 use crate::text::RunError;
 
 #[derive(Args)]
 pub(super) struct Inspect {
-    /// Show what this host makes of the server: codex, claude, gemini or vscode
+    /// Show how this host would present the server to its model: codex, claude, gemini or vscode
     #[arg(long, value_parser = hosts::find, conflicts_with_all = ["read", "compare"])]
     host: Option<&'static Host>,
-    /// Call this tool once, whatever its annotations say, and accept the forms that it sends
+    /// Call this tool once, even if it is not read-only, and fill in any form that it asks for
     #[arg(long, value_name = "TOOL", group = "action")]
     call: Option<String>,
     /// The arguments of the call, as an object
-    #[arg(long, value_name = "JSON", requires = "call", value_parser = object)]
+    #[arg(long, value_name = "JSON", requires = "call", value_parser = options::object)]
     args: Option<Value>,
-    /// What the model in Codex takes in [default: text,image]
+    /// The kinds of content that the model in Codex accepts [default: text,image]
     #[arg(long, value_name = "KIND", value_delimiter = ',', requires = "call", requires = "host")]
     model_input: Vec<Modality>,
     /// Read this resource
@@ -38,22 +39,17 @@ pub(super) struct Inspect {
     /// Compare with a snapshot saved from --format json, and fail if a change breaks clients
     #[arg(long, value_name = "FILE", group = "action")]
     compare: Option<PathBuf>,
-    /// Speak this revision instead of the newest
+    /// Use this protocol revision instead of the newest
     #[arg(long, value_name = "DATE")]
     revision: Option<Revision>,
-    /// How long a reply may take [default: 5s, and 5m for --call and --read]
+    /// How long to wait for a reply [default: 5s, and 5m for --call and --read]
     #[arg(long, value_name = "TIME", value_parser = options::timeout)]
     timeout: Option<Duration>,
-    #[arg(long, value_enum, default_value_t = Format::Text)]
+    /// The format of the output
+    #[arg(long, default_value = "text", value_parser = output::format_among(Inspection::FORMATS))]
     format: Format,
     #[command(flatten)]
     target: TargetOptions,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -65,37 +61,33 @@ enum Modality {
 
 impl Inspect {
     pub(super) fn run(self) -> Result<ExitCode, RunError> {
-        let adjust = |plan: Plan| Plan {
-            revisions: Vec::from_iter(self.revision),
-            timeout: self.timeout.unwrap_or(plan.timeout),
-            ..plan
-        };
-        if self.call.is_some() || self.read.is_some() {
-            let outcome = self.request(&adjust(self.target.clone().plan()?))?;
-            self.print(&outcome, || text::outcome(&outcome))?;
-            return Ok(ExitCode::from(u8::from(outcome.has_failed())));
+        let saved = self
+            .compare
+            .as_deref()
+            .map(|path| saved::load(path, FORMAT, "a snapshot from `inspect --format json`"));
+        let saved = saved.transpose()?;
+        let mut plans = self.target.clone().plans()?;
+        for plan in &mut plans.usable {
+            plan.revisions = Vec::from_iter(self.revision);
+            plan.timeout = self.timeout.unwrap_or(plan.timeout);
         }
-        let saved = self.compare.as_deref().map(Snapshot::load).transpose()?;
-        let plans = self.target.clone().plans()?.map(adjust);
+        if self.call.is_some() || self.read.is_some() {
+            return self.print(&Inspection::Exchange(self.request(&plans.only()?)?.into()));
+        }
         let mut snapshot = inspect::snapshot(&plans.usable, self.host).map_err(|error| {
-            let others = super::several::all_reached(&plans.unusable).err();
+            let others = all_reached(&plans.unusable).err();
             RunError(others.map_or(String::new(), |others| others.0 + "\n") + &error.0)
         })?;
         snapshot.unreachable.extend(plans.unusable);
-        let changes = saved.map(|saved| compare::changes(&saved, &snapshot));
-        match &changes {
-            Some(changes) => {
-                self.print(&json!({"format": FORMAT, "changes": changes}), || {
-                    text::changes(changes)
-                })?;
-            }
-            None => self.print(&snapshot, || text::snapshot(&snapshot))?,
-        }
-        super::several::all_reached(&snapshot.unreachable)?;
-        Ok(ExitCode::from(u8::from(changes.iter().flatten().any(|change| change.breaking))))
+        let reached = all_reached(&snapshot.unreachable);
+        let status = self.print(&match saved.map(|saved| compare::changes(&saved, &snapshot)) {
+            Some(changes) => Inspection::Comparison { changes, format: FORMAT },
+            None => Inspection::Snapshot(snapshot),
+        })?;
+        reached.map(|()| status)
     }
 
-    fn request(&self, plan: &Plan) -> Result<Outcome, RunError> {
+    fn request(&self, plan: &Plan) -> Result<Exchange, RunError> {
         if let Some(prohibition) = self.call.as_ref().and_then(|tool| plan.prohibition(tool)) {
             return Err(RunError(prohibition));
         }
@@ -125,22 +117,8 @@ impl Inspect {
         Model { images: takes(Modality::Image), audio: takes(Modality::Audio), ..Model::default() }
     }
 
-    fn print(
-        &self,
-        value: &impl serde::Serialize,
-        text: impl FnOnce() -> String,
-    ) -> Result<(), RunError> {
-        output::print(&match self.format {
-            Format::Text => text(),
-            Format::Json => output::json(value),
-        })
-    }
-}
-
-pub(super) fn object(text: &str) -> Result<Value, String> {
-    match serde_json::from_str(text) {
-        Ok(object @ Value::Object(_)) => Ok(object),
-        Ok(_) => Err(r#"give an object, such as '{"name": "value"}'"#.to_owned()),
-        Err(error) => Err(format!("it is not JSON: {error}")),
+    fn print(&self, inspection: &Inspection) -> Result<ExitCode, RunError> {
+        output::print(&inspection.render(self.format, Default::default()))?;
+        Ok(ExitCode::from(u8::from(inspection.has_failed())))
     }
 }

@@ -17,7 +17,7 @@ pub(super) struct KnownOptions {
     /// Read known failures from this file instead of ./assay-known.toml
     #[arg(long, value_name = "FILE")]
     known: Option<PathBuf>,
-    /// Write what fails now to that file with this reason; `check` also drops the entries that pass
+    /// Add every current failure to that file with this reason; `check` also removes entries that now pass
     #[arg(long, value_name = "REASON", value_parser = NonEmptyStringValueParser::new())]
     accept: Option<String>,
 }

@@ -2,6 +2,7 @@
 
 mod access;
 mod bench;
+mod check;
 mod failure;
 mod fuzz;
 mod inspect;
@@ -11,26 +12,16 @@ mod output;
 mod progress;
 mod record;
 mod rules;
-mod several;
 mod tunnel;
 
 use std::ffi::OsString;
-use std::num::NonZeroUsize;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use self::options::{RunOptions, TargetOptions};
-use self::output::OutputOptions;
-use crate::commands::replay;
+use self::options::REFERENCE_SERVER;
 use crate::connect::transport::reaper;
-use crate::hosts::{self, Host};
-use crate::session::Profile;
 use crate::text::RunError;
-
-/// The hidden first argument with which the program runs as the reference server.
-const REFERENCE_SERVER: &str = "reference-server";
 
 /// Finds what is wrong with an MCP server, and saves a small file that proves each finding.
 #[derive(Parser)]
@@ -60,24 +51,13 @@ Examples:
   mcp-assay check --allow-tool '*' -- python server.py {workspace}
   mcp-assay check --url http://127.0.0.1:3000/mcp --report junit=mcp.xml
   mcp-assay check --accept 'to be fixed after the upgrade' -- node server.js")]
-    Check {
-        /// How many cases each property of signed state and of paths gets [default: a quick count]
-        #[arg(long, value_name = "N")]
-        cases: Option<NonZeroUsize>,
-        /// Also test what these hosts make of the server: codex, claude, gemini, vscode
-        #[arg(long, value_delimiter = ',', value_parser = hosts::find)]
-        host: Vec<&'static Host>,
-        #[command(flatten)]
-        check: Check,
-        #[command(flatten)]
-        known: known::KnownOptions,
-    },
-    /// Play transcripts against a server
+    Check(check::Check),
+    /// Send the messages of saved transcripts to a server, and check its replies
     #[command(after_help = "\
 Examples:
   mcp-assay replay assay-findings -- node server.js")]
-    Replay(Replay),
-    /// Sit between a real client and the server, and write a transcript
+    Replay(check::Replay),
+    /// Relay between a real client and the server, and save the traffic as a transcript
     #[command(after_help = "\
 Examples:
   mcp-assay record --out session.assay -- node server.js")]
@@ -96,7 +76,7 @@ Examples:
   mcp-assay tunnel check --url http://127.0.0.1:3000/mcp"
     )]
     Tunnel(tunnel::Tunnel),
-    /// Send a server generated inputs, and shrink those that break it
+    /// Send generated inputs to a server, and save the smallest that break it
     #[command(after_help = "\
 Examples:
   mcp-assay fuzz --time 30s -- node server.js
@@ -118,26 +98,6 @@ Examples:
     Completions { shell: clap_complete::Shell },
 }
 
-#[derive(Args)]
-#[group(skip)]
-struct Check {
-    #[command(flatten)]
-    run: RunOptions,
-    #[command(flatten)]
-    output: OutputOptions,
-    #[command(flatten)]
-    target: TargetOptions,
-}
-
-#[derive(Args)]
-struct Replay {
-    /// Transcripts, or folders of them
-    #[arg(required = true, value_name = "PATH")]
-    paths: Vec<PathBuf>,
-    #[command(flatten)]
-    check: Check,
-}
-
 /// The whole of the `mcp-assay` program.
 pub fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().collect();
@@ -154,30 +114,15 @@ pub fn main() -> ExitCode {
     match outcome {
         _ if reaper::interrupted() => ExitCode::from(130),
         Ok(status) => status,
-        Err(error) => failure::complain(&error),
+        Err(error) => output::complain(&error),
     }
 }
 
 /// An error replaces the reports, so a command that has written its own returns a status.
 fn run(command: Command) -> Result<ExitCode, RunError> {
     match command {
-        Command::Check { cases, host, known, check: Check { run, output, target } } => {
-            let mut plans = run.plans(target)?;
-            for plan in &mut plans {
-                plan.cases = cases.map(NonZeroUsize::get);
-                plan.profiles = host.iter().copied().map(Profile::Host).collect();
-            }
-            several::check(plans, &output, known)
-        }
-        Command::Replay(Replay { paths, check: Check { run, output, mut target } }) => {
-            target.plays_transcripts = true;
-            let plan = run.plan(target)?;
-            let report = progress::shown(|watch| replay::replay(&plan, &paths, watch))?;
-            if report.results.is_empty() {
-                return Err(RunError("--only, --skip and --revision leave no transcript".into()));
-            }
-            output.write(&report, &plan)
-        }
+        Command::Check(check) => check.run(),
+        Command::Replay(replay) => replay.run(),
         Command::Record(record) => record.run(),
         Command::Inspect(inspect) => inspect.run(),
         Command::Tunnel(tunnel) => tunnel.run(),

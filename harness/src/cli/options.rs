@@ -6,18 +6,22 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
+use serde_json::Value;
 
 use super::access::AccessOptions;
-use super::several::{Plans, all_reached};
 use crate::Revision;
 use crate::commands::servers_file;
 use crate::connect::endpoint::Access;
 use crate::connect::target::Target;
 use crate::probe::config::Config;
 use crate::probe::{self, Globs, Plan};
+use crate::rules::{self, Rule};
 use crate::text::RunError;
 use crate::text::placeholder::PLACEHOLDER;
 use crate::text::secrets::env_flag;
+
+/// The hidden first argument with which the program runs as the reference server.
+pub(super) const REFERENCE_SERVER: &str = "reference-server";
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Target")]
@@ -29,18 +33,18 @@ pub(super) struct TargetOptions {
     /// Claude Desktop, VS Code, Gemini CLI or Zed
     #[arg(long, value_name = "FILE", conflicts_with_all = ["command", "reference", "url"])]
     servers: Option<PathBuf>,
-    /// Take only this one of them
+    /// Test only the server of this name in the --servers file
     #[arg(long, requires = "servers")]
     name: Option<String>,
     #[command(flatten)]
     access: AccessOptions,
-    /// Set a variable for the server; its value stays out of reports and transcripts
+    /// Set an environment variable for the server; its value stays out of reports and transcripts
     #[arg(long, value_name = "NAME=VALUE")]
     env: Vec<String>,
     /// Read this file instead of ./assay.toml
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// The command that starts the server; {workspace} in it becomes a fresh folder
+    /// The command that starts the server; {workspace} in it becomes a new temporary folder
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<String>,
     /// Whether `--env` has a use beside a URL: to fill in the placeholders of transcripts.
@@ -50,33 +54,65 @@ pub(super) struct TargetOptions {
 
 #[derive(Args)]
 pub(super) struct RunOptions {
-    /// Test this revision instead of the newest of each era; may be repeated
+    /// Test this protocol revision; may be repeated [default: the newest with the `initialize` handshake, and the newest without]
     #[arg(long, value_name = "DATE", value_delimiter = ',')]
     revision: Vec<Revision>,
     /// Run only the rules that match, such as 'tools/*'
     #[arg(long, value_name = "GLOB", value_delimiter = ',')]
     only: Vec<String>,
-    /// Leave out the rules that match
-    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
-    skip: Vec<String>,
-    /// Call the tools that match freely, whatever their annotations say
-    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
-    allow_tool: Vec<String>,
-    /// Decides the generated inputs
+    #[command(flatten)]
+    filters: FilterOptions,
+    /// The seed for generated inputs; the same seed gives the same inputs
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// How long a reply may take; the first may take four times as long [default: 5s]
+    /// How long to wait for a reply; the first after a start gets four times as long [default: 5s]
     #[arg(long, value_name = "TIME", value_parser = timeout)]
     timeout: Option<Duration>,
-    /// How many server processes may be at work at once [default: the cores, from 2 to 8; with --url or in fuzz, 1]
+    /// How many server processes may run at once [default: the number of cores, from 2 to 8; with --url or in fuzz, 1]
     #[arg(long, value_name = "N")]
     pub(super) jobs: Option<NonZeroUsize>,
     /// Let warnings fail the run
     #[arg(long)]
     strict: bool,
-    /// The folder for the transcripts of findings
+    /// The folder in which the transcript of each finding is saved
     #[arg(long, value_name = "PATH", default_value = probe::DEFAULT_OUT)]
     out: PathBuf,
+}
+
+#[derive(Args)]
+pub(super) struct FilterOptions {
+    /// Leave out the rules that match this pattern
+    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
+    skip: Vec<String>,
+    /// Let the tools that match be called without limit, even if they are not marked read-only
+    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
+    allow_tool: Vec<String>,
+}
+
+#[derive(Args)]
+pub(super) struct RemoteOption {
+    /// Allow a URL that is not on this machine; use it only on a server that is yours to put under load
+    #[arg(long)]
+    allow_remote: bool,
+}
+
+/// The servers that the flags name.
+pub(super) struct Plans {
+    pub usable: Vec<Plan>,
+    /// By name, what is wrong with each entry of a host's configuration that has no plan.
+    pub unusable: BTreeMap<String, String>,
+}
+
+impl Plans {
+    /// The plan of a command that takes one server.
+    pub(super) fn only(mut self) -> Result<Plan, RunError> {
+        if self.usable.len() == 1 && self.unusable.is_empty() {
+            return Ok(self.usable.remove(0));
+        }
+        let names = self.usable.into_iter().filter_map(|plan| plan.target.name);
+        let names: Vec<_> = names.chain(self.unusable.into_keys()).collect();
+        Err(RunError(format!("this takes one server; pick it with --name: {}", names.join(", "))))
+    }
 }
 
 impl TargetOptions {
@@ -169,43 +205,68 @@ impl TargetOptions {
 }
 
 impl RunOptions {
-    pub(super) fn plan(self, target: TargetOptions) -> Result<Plan, RunError> {
-        self.plans(target)?.only()
-    }
-
     pub(super) fn plans(self, target: TargetOptions) -> Result<Plans, RunError> {
-        let matches_nothing = |glob: &&String| {
-            let glob = Globs::new(&[glob]);
-            !crate::rules::all().any(|rule| glob.matches(rule.id))
-        };
-        if let Some(glob) = self.only.iter().chain(&self.skip).find(matches_nothing) {
-            return Err(RunError(format!(
-                "no rule matches `{glob}`; `mcp-assay rules` lists them"
-            )));
+        for glob in self.only.iter().chain(&self.filters.skip) {
+            rules_matching(&[glob])?;
         }
         if let Some(file) = self.out.ancestors().find(|path| path.is_file()) {
             return Err(RunError::at(file, "this is a file, and --out takes a folder"));
         }
-        let adjusted = |defaults: Plan| Plan {
-            seed: self.seed,
-            revisions: self.revision.clone(),
-            only: Globs::new(&self.only),
-            skip: Globs::new(&self.skip),
-            allowed_tools: Globs::new(&self.allow_tool),
-            timeout: self.timeout.unwrap_or(defaults.timeout),
-            jobs: self.jobs.map_or(defaults.jobs, NonZeroUsize::get),
-            strict: self.strict,
-            out: self.out.clone(),
-            ..defaults
-        };
-        Ok(target.plans()?.map(adjusted))
+        let mut plans = target.plans()?;
+        for plan in &mut plans.usable {
+            self.filters.apply(plan);
+            plan.seed = self.seed;
+            plan.revisions.clone_from(&self.revision);
+            plan.only = Globs::new(&self.only);
+            plan.timeout = self.timeout.unwrap_or(plan.timeout);
+            plan.jobs = self.jobs.map_or(plan.jobs, NonZeroUsize::get);
+            plan.strict = self.strict;
+            plan.out.clone_from(&self.out);
+        }
+        Ok(plans)
     }
+}
+
+impl FilterOptions {
+    pub(super) fn apply(&self, plan: &mut Plan) {
+        (plan.skip, plan.allowed_tools) = (Globs::new(&self.skip), Globs::new(&self.allow_tool));
+    }
+}
+
+impl RemoteOption {
+    pub(super) fn permit(&self, plan: &Plan) -> Result<(), RunError> {
+        let refusal = "the URL is not on this machine; pass --allow-remote if the server is yours to put under load";
+        if self.allow_remote || plan.target.is_loopback() {
+            Ok(())
+        } else {
+            Err(RunError(refusal.into()))
+        }
+    }
+}
+
+/// Fails with the cause for each server, by name, that was not reached.
+pub(super) fn all_reached(unreached: &BTreeMap<String, String>) -> Result<(), RunError> {
+    let causes: Vec<_> = unreached.iter().map(|(name, why)| format!("{name}: {why}")).collect();
+    if causes.is_empty() { Ok(()) } else { Err(RunError(causes.join("\n"))) }
+}
+
+/// The rules that match any of the globs. If there is none, the error names the first glob.
+pub(super) fn rules_matching(globs: &[&str]) -> Result<Vec<&'static Rule>, RunError> {
+    let matcher = Globs::new(globs);
+    let found: Vec<_> = rules::all().filter(|rule| matcher.matches(rule.id)).collect();
+    if found.is_empty() {
+        return Err(RunError(format!(
+            "no rule matches `{}`; `mcp-assay rules` lists them",
+            globs[0]
+        )));
+    }
+    Ok(found)
 }
 
 fn reference() -> Result<Target, RunError> {
     let program = std::env::current_exe()
         .map_err(|cause| RunError(format!("cannot find the mcp-assay program itself: {cause}")))?;
-    let command = [&program.to_string_lossy(), super::REFERENCE_SERVER, "--root", PLACEHOLDER];
+    let command = [&program.to_string_lossy(), REFERENCE_SERVER, "--root", PLACEHOLDER];
     Ok(Target {
         command: command.map(str::to_owned).into(),
         shell_words: vec!["--reference".to_owned()],
@@ -217,4 +278,12 @@ pub(super) fn timeout(text: &str) -> Result<Duration, String> {
     let range = Duration::from_millis(1)..=Duration::from_secs(3600);
     let timeout = humantime::parse_duration(text).ok().filter(|timeout| range.contains(timeout));
     timeout.ok_or("give a time from 1ms to 1h with its unit, such as 10s".to_owned())
+}
+
+pub(super) fn object(text: &str) -> Result<Value, String> {
+    match serde_json::from_str(text) {
+        Ok(object @ Value::Object(_)) => Ok(object),
+        Ok(_) => Err(r#"give an object, such as '{"name": "value"}'"#.to_owned()),
+        Err(error) => Err(format!("it is not JSON: {error}")),
+    }
 }

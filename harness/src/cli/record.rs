@@ -8,7 +8,7 @@ use clap::Args;
 
 use super::options::TargetOptions;
 use crate::commands;
-use crate::report::render_finding;
+use crate::report::styled_finding;
 use crate::text::RunError;
 use crate::text::printable;
 use crate::transcript::RECORDING_LIMIT;
@@ -32,7 +32,7 @@ impl Record {
         let mut has_failed = false;
         let recorded = commands::record::record(&plan.into(), &self.out, &mut |result| {
             has_failed |= result.outcome.fails(self.strict);
-            say(&render_finding(&[&result]));
+            say(&styled_finding(&[&result], true));
         })?;
         let out = printable(&recorded.path.to_string_lossy());
         say(&match recorded.steps {

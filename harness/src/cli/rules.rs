@@ -3,48 +3,38 @@
 use std::process::ExitCode;
 
 use anstyle::Style;
-use clap::{Args, ValueEnum};
+use clap::Args;
 use serde_json::{Value, json};
 
+use super::options::rules_matching;
 use super::output;
 use crate::Revision;
-use crate::probe::Globs;
-use crate::rules::{self, Rule};
+use crate::report::render::{self, Format};
+use crate::rules::Rule;
 use crate::text::RunError;
 
 #[derive(Args)]
 pub(super) struct Rules {
     /// A rule to explain, or a pattern such as 'tools/*'
     id: Option<String>,
-    #[arg(long, value_enum, default_value_t = Format::Text)]
+    /// The format of the output
+    #[arg(long, default_value = "text")]
+    #[arg(value_parser = output::format_among(&[Format::Text, Format::Json, Format::Markdown]))]
     format: Format,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Markdown,
 }
 
 impl Rules {
     pub(super) fn run(self) -> Result<ExitCode, RunError> {
         let pattern = self.id.as_deref().unwrap_or("*");
-        let glob = Globs::new(&[pattern, &format!("{pattern}/*")]);
-        let chosen: Vec<&Rule> = rules::all().filter(|rule| glob.matches(rule.id)).collect();
+        let chosen = rules_matching(&[pattern, &format!("{pattern}/*")])?;
         output::print(&match (self.format, chosen.as_slice()) {
-            (_, []) => {
-                return Err(RunError(format!(
-                    "no rule matches `{pattern}`; `mcp-assay rules` lists them"
-                )));
-            }
-            (Format::Text, [rule]) => explain(rule),
-            (Format::Text, _) => chosen.iter().map(|rule| line(rule)).collect(),
             (Format::Json, _) => {
                 let rules: Vec<Value> = chosen.iter().map(|rule| describe(rule)).collect();
-                output::json(&json!({"format": 1, "rules": rules}))
+                render::json(&json!({"format": 1, "rules": rules}))
             }
             (Format::Markdown, _) => markdown(&chosen),
+            (_, [rule]) => explain(rule),
+            _ => chosen.iter().map(|rule| line(rule)).collect(),
         })?;
         Ok(ExitCode::SUCCESS)
     }

@@ -5,8 +5,9 @@ use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
 
+use super::check::{TestOptions, check_all};
 use super::known::KnownOptions;
-use super::{Check, output, several};
+use super::output;
 use crate::commands::tunnel::{client, config};
 use crate::probe::Globs;
 use crate::session::Profile;
@@ -14,12 +15,12 @@ use crate::text::RunError;
 
 #[derive(Subcommand)]
 pub(super) enum Tunnel {
-    /// Write the client's YAML configuration to stdout
+    /// Write the YAML configuration for `tunnel-client` to stdout
     Config(Config),
-    /// Test what the client needs of a server, and its doctor does not
+    /// Test what `tunnel-client` needs of a server and `tunnel-client doctor` does not check
     Check {
         #[command(flatten)]
-        check: Box<Check>,
+        options: Box<TestOptions>,
         #[command(flatten)]
         known: KnownOptions,
     },
@@ -56,7 +57,7 @@ pub(super) struct Client {
     /// The file that `tunnel config` wrote
     #[arg(long, value_name = "FILE")]
     config: PathBuf,
-    /// The client's program
+    /// The `tunnel-client` program to run
     #[arg(long, value_name = "PATH", default_value = "tunnel-client")]
     client: PathBuf,
     /// Further arguments for the client
@@ -68,25 +69,16 @@ impl Tunnel {
     pub(super) fn run(self) -> Result<ExitCode, RunError> {
         match self {
             Self::Config(config) => config.write(),
-            Self::Check { check, known } => run_check(*check, known),
+            Self::Check { options, known } => check_all(*options, known, |plan| {
+                plan.profiles = vec![Profile::Tunnel];
+                if plan.only.is_empty() {
+                    plan.only = Globs::new(&["tunnel/*"]);
+                }
+            }),
             Self::Doctor(client) => client.hand_over("doctor"),
             Self::Run(client) => client.hand_over("run"),
         }
     }
-}
-
-fn run_check(
-    Check { run, output, target }: Check,
-    known: KnownOptions,
-) -> Result<ExitCode, RunError> {
-    let mut plans = run.plans(target)?;
-    for plan in &mut plans {
-        plan.profiles = vec![Profile::Tunnel];
-        if plan.only.is_empty() {
-            plan.only = Globs::new(&["tunnel/*"]);
-        }
-    }
-    several::check(plans, &output, known)
 }
 
 impl Config {

@@ -8,6 +8,7 @@ pub(crate) mod reach;
 pub(crate) mod record;
 pub(crate) mod replay;
 pub(crate) mod results;
+pub(crate) mod saved;
 pub(crate) mod servers_file;
 pub(crate) mod tunnel;
 

@@ -152,8 +152,7 @@ fn exercised(plan: &Plan, survey: &Survey, gathered: &ProbeResults, rule: &Rule)
 pub(crate) fn empty_report(plan: &Plan, surveys: &[Survey]) -> Report {
     let info =
         surveys.iter().map(|survey| &survey.catalog.server_info).find(|info| info.is_object());
-    let member = |name: &str| info?[name].as_str().map(str::to_owned);
-    let server = Server { name: member("name"), version: member("version") };
+    let server = info.map(Server::from_info).unwrap_or_default();
     Report::new(plan.seed, server, surveys.iter().map(|survey| survey.revision).collect())
 }
 

@@ -1,13 +1,13 @@
 //! The outcome of a run, and the forms in which it is written.
 
 #[cfg(feature = "cli")]
-mod html;
+pub(crate) mod bench;
+mod finding;
 #[cfg(feature = "cli")]
-mod junit;
+pub(crate) mod inspect;
 pub(crate) mod known;
-mod markdown;
-mod sarif;
-mod text;
+#[cfg(feature = "cli")]
+pub(crate) mod render;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -15,13 +15,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize, Serializer};
 
-#[cfg(feature = "cli")]
-pub(crate) use self::html::{page, render_html};
-#[cfg(feature = "cli")]
-pub(crate) use self::junit::render_junit;
-pub(crate) use self::markdown::render_markdown;
-pub(crate) use self::sarif::sarif;
-pub(crate) use self::text::{plain_finding, render_finding, render_text};
+pub(crate) use self::finding::{plain_finding, styled_finding};
 use crate::Revision;
 use crate::judge::{Key, Severity};
 use crate::rules::Skip;
@@ -34,7 +28,7 @@ const FORMAT: u32 = 1;
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Report {
     format: u32,
-    /// That the run did not get into the tools, in the harness's own words alone.
+    /// Says that no tool call succeeded. It holds no text of the server's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub headline: Option<String>,
     pub seed: u64,
@@ -56,7 +50,8 @@ pub(crate) struct Report {
     pub elapsed: Duration,
 }
 
-#[derive(Clone, Debug, Serialize)]
+/// What a server calls itself.
+#[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Server {
     pub name: Option<String>,
     pub version: Option<String>,
@@ -92,7 +87,7 @@ pub(crate) struct RuleResult {
 /// What a rule was tried on. The first of the rule's results in a revision carries it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Exercised {
-    /// Those that it held of at least once.
+    /// The subjects, such as tools, that passed it at least once.
     pub subjects: BTreeSet<String>,
     /// Whether it judges calls, and a tool was not called.
     pub misses_tools: bool,
@@ -129,6 +124,13 @@ pub(crate) struct Evidence {
     pub replay: String,
 }
 
+impl Server {
+    pub(crate) fn from_info(info: &serde_json::Value) -> Self {
+        let member = |name: &str| info[name].as_str().map(str::to_owned);
+        Self { name: member("name"), version: member("version") }
+    }
+}
+
 impl Report {
     pub(crate) fn new(seed: u64, server: Server, revisions: Vec<Revision>) -> Self {
         Self {
@@ -153,13 +155,9 @@ impl Report {
         }
     }
 
-    pub(crate) fn has_failed(&self, strict: bool) -> bool {
-        self.results.iter().any(|result| result.fails(strict))
-    }
-
     /// Whether the run failed. One that was cut short must not pass for a clean one.
     pub(crate) fn verdict(&self, strict: bool) -> Result<bool, RunError> {
-        match (self.has_failed(strict), &self.incomplete) {
+        match (self.results.iter().any(|result| result.fails(strict)), &self.incomplete) {
             (false, Some(cause)) => Err(RunError(cause.clone())),
             (has_failed, _) => Ok(has_failed),
         }
@@ -227,21 +225,6 @@ impl From<Severity> for Outcome {
             Severity::Fail => Self::Fail,
         }
     }
-}
-
-/// Groups with equal keys, in the order first seen.
-fn grouped<'a, K: PartialEq>(
-    results: impl Iterator<Item = &'a RuleResult>,
-    key: impl Fn(&'a RuleResult) -> K,
-) -> Vec<Vec<&'a RuleResult>> {
-    let mut groups: Vec<Vec<&RuleResult>> = Vec::new();
-    for result in results {
-        match groups.iter_mut().find(|group| key(group[0]) == key(result)) {
-            Some(group) => group.push(result),
-            None => groups.push(vec![result]),
-        }
-    }
-    groups
 }
 
 fn as_seconds<S: Serializer>(elapsed: &Duration, serializer: S) -> Result<S::Ok, S::Error> {

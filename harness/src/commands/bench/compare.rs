@@ -2,11 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-
-use super::figures::{Change, FORMAT, Figures, Pace, Stage};
+use crate::commands::saved;
+use crate::report::bench::{Change, FORMAT, Figures, MOST_IN_FLIGHT, Pace, Stage};
 use crate::text::RunError;
-use crate::text::{brief, read_typed};
+use crate::text::brief;
 
 pub(crate) struct Baseline {
     path: PathBuf,
@@ -17,20 +16,14 @@ pub(crate) struct Baseline {
 
 impl Baseline {
     pub(crate) fn load(path: &Path, percent: f64) -> Result<Self, RunError> {
-        let unfit = |cause| RunError::at(path, format!("not from `bench --format json`: {cause}"));
-        let saved: Value = serde_json::from_str(&read_typed(path)?).map_err(unfit)?;
-        if let Some(format) = saved["format"].as_u64().filter(|format| *format != FORMAT) {
-            let cause = format!("format {format} is unknown to this release, which reads {FORMAT}");
-            return Err(RunError::at(path, cause));
-        }
-        let saved = serde_json::from_value(saved).map_err(unfit)?;
+        let saved = saved::load(path, FORMAT, "a run saved by `bench --format json`")?;
         Ok(Self { path: path.to_owned(), saved, threshold: percent / 100.0 })
     }
 
     /// The paces of the saved run.
     pub(crate) fn paces(&self) -> Vec<Pace> {
         let is_possible = |pace: &Pace| match *pace {
-            Pace::Concurrency(count) => (1..=super::MOST_IN_FLIGHT).contains(&count),
+            Pace::Concurrency(count) => (1..=MOST_IN_FLIGHT).contains(&count),
             Pace::Rate(rate) => rate > 0,
         };
         self.saved.stages.iter().map(|stage| stage.pace).filter(is_possible).collect()

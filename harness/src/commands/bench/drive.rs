@@ -7,19 +7,18 @@ use std::time::{Duration, Instant};
 use mcp_assay_wire::Id;
 use serde_json::Value;
 
-use super::figures::Pace;
+use super::operation::{Place, Tail, tail};
 use super::reply::{Failure, Incoming};
 use super::reply_template::ReplyTemplate;
 use super::tally::Tally;
-use super::work::{Place, Tail, Work, tail};
+use super::work::Work;
 use crate::connect::transport::http::longest_wait;
 use crate::connect::transport::{Arrival, reaper};
+use crate::report::bench::Pace;
 use crate::session::{Question, Session, response};
 use crate::spec::http::Part;
 use crate::spec::{MESSAGE_LIMIT, TransportKind};
 
-/// As many as a session has connections over HTTP.
-pub(crate) const MOST_IN_FLIGHT: u16 = 512;
 /// One operation in each such interval passes through the judge.
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(50);
 /// How often the requests in flight are searched for overdue ones.

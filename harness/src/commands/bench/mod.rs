@@ -1,40 +1,32 @@
-//! `bench`: how fast a server is. `docs/bench.md` describes it.
+//! `bench`: how fast a server is.
 
 mod compare;
 mod drive;
-mod figures;
-#[cfg(feature = "cli")]
-pub(crate) mod html;
 mod memory;
+mod operation;
 mod reply;
 mod reply_template;
 mod script;
 mod tally;
-pub(crate) mod text;
 mod work;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
-
 pub(crate) use self::compare::Baseline;
-pub(crate) use self::drive::MOST_IN_FLIGHT;
 use self::drive::{Driver, Judging};
-use self::figures::{FORMAT, Finding};
-pub(crate) use self::figures::{Figures, Pace};
+pub(crate) use self::operation::Operation;
+use self::reply::short;
 use self::work::Work;
 use crate::commands::results;
 use crate::commands::{Event, Watcher};
 use crate::connect::transport::reaper;
-use crate::judge::{Severity, Symptom};
+use crate::judge::Symptom;
 use crate::probe::Plan;
 use crate::probe::{self, Survey, Surveyed};
+use crate::report::bench::{FORMAT, Figures, Finding, Pace};
 use crate::session::Session;
 use crate::text::RunError;
-use crate::text::{brief, cut};
-use crate::transcript::Transcript;
 
 /// The start-up time is the median of this many.
 const STARTS: usize = 3;
@@ -45,18 +37,6 @@ pub(crate) struct Settings {
     /// Of each pace.
     pub time: Duration,
     pub baseline: Option<Baseline>,
-}
-
-/// What is repeated and timed.
-pub(crate) enum Operation {
-    List,
-    /// With `whole`, through every round of `input_required`.
-    Call {
-        tool: String,
-        arguments: Option<Value>,
-        whole: bool,
-    },
-    Transcript(PathBuf, Transcript),
 }
 
 pub(crate) fn bench(
@@ -131,19 +111,6 @@ pub(crate) fn bench(
     Ok(figures)
 }
 
-impl Operation {
-    fn label(&self) -> String {
-        match self {
-            Self::List => "tools/list".to_owned(),
-            Self::Call { tool, whole: false, .. } => format!("call {}", brief(tool)),
-            Self::Call { tool, whole: true, .. } => format!("flow {}", brief(tool)),
-            Self::Transcript(path, _) => {
-                format!("transcript {}", path.file_name().unwrap_or_default().display())
-            }
-        }
-    }
-}
-
 /// An opened session, and how long the server takes from its launch to its first reply.
 fn start(plan: &Arc<Plan>, survey: &Survey) -> Result<(Session, Option<Duration>), RunError> {
     let mut times = Vec::new();
@@ -188,13 +155,8 @@ fn findings(plan: &Plan, session: &mut Session) -> Vec<Finding> {
     violations.dedup_by_key(|found| found.rule.id);
     let described = violations.iter().map(|found| Finding {
         rule: found.rule.id.to_owned(),
-        outcome: if found.severity == Severity::Fail { "fail" } else { "warn" }.to_owned(),
+        outcome: found.severity.into(),
         message: short(&found.message),
     });
     described.collect()
-}
-
-/// As much of a server's text as the figures keep.
-fn short(text: &str) -> String {
-    cut(text, 300)
 }

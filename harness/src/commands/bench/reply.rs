@@ -6,7 +6,7 @@ use mcp_assay_wire::Frame;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::text::from_bytes;
+use crate::text::{cut, from_bytes};
 
 pub(super) enum Incoming<'a> {
     /// `id` is `None` unless it is one that the driver could have sent.
@@ -112,6 +112,11 @@ impl Failure {
         let example = Some(from_bytes(example.as_ref())).filter(|text| !text.is_empty());
         Self { cause: cause.to_owned(), example }
     }
+}
+
+/// As much of a server's text as the figures keep.
+pub(super) fn short(text: &str) -> String {
+    cut(text, 300)
 }
 
 /// `7.0` is the id 7 too.

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use mcp_assay_wire::{Frame, Id};
 use serde_json::Value;
 
+use super::operation::{Place, Tail, permitted, tail};
 use super::reply::Failure;
-use super::work::{Place, Tail, permitted, tail};
 use crate::judge::Message;
 use crate::probe::Plan;
 use crate::session::Session;

@@ -4,9 +4,8 @@ use std::time::{Duration, Instant};
 
 use hdrhistogram::Histogram;
 
-use super::figures::{Bucket, Cause, Latency, Pace, Stage};
-use super::reply::Failure;
-use super::short;
+use super::reply::{Failure, short};
+use crate::report::bench::{Bucket, Cause, Latency, Pace, Stage};
 
 /// Further causes are counted together.
 const MOST_CAUSES: usize = 8;

@@ -5,22 +5,18 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
-use super::Operation;
+use super::operation::{Operation, Place, Tail, permitted, tail};
 use super::reply::{Failure, Success};
 use super::script::Script;
 use crate::judge::Tool;
-use crate::probe::{Permission, Plan};
+use crate::probe::Plan;
 use crate::session::{Question, ROUND_LIMIT, Session};
 use crate::spec::http::Request;
 use crate::text::RunError;
-use crate::text::brief;
 use crate::values::generate::Generator;
 
 /// How many different sets of questions have their answers remembered.
 const REMEMBERED: usize = 64;
-
-/// What follows the id in a request's line.
-pub(super) type Tail = Rc<str>;
 
 pub(super) enum Work {
     Repeated(Box<Repeated>),
@@ -36,13 +32,6 @@ pub(super) struct Repeated {
     was_asked: bool,
     /// `inputResponses` by the text of `inputRequests`.
     responses: HashMap<String, String>,
-}
-
-/// How far one operation has got.
-#[derive(Default)]
-pub(super) struct Place {
-    pub step: usize,
-    pub captures: HashMap<String, Value>,
 }
 
 impl Work {
@@ -164,30 +153,6 @@ impl Repeated {
 
 /// Ends the params, the request and the line.
 const CLOSING: &str = "}}\n";
-
-/// Both arguments are JSON.
-pub(super) fn tail(method: &str, params: &str) -> Tail {
-    format!("\"method\":{method},\"params\":{params}}}\n").into()
-}
-
-/// The tool, if it may be called without limit.
-pub(super) fn permitted<'a>(
-    plan: &Plan,
-    session: &'a Session,
-    name: &str,
-) -> Result<&'a Tool, RunError> {
-    let shown = brief(name);
-    let tool = session.conn().catalog.tools.get(name).ok_or_else(|| {
-        RunError(format!("the server has no tool `{shown}`; `mcp-assay inspect` lists its tools"))
-    })?;
-    match (plan.permission(tool), plan.prohibition(name)) {
-        (Permission::Unlimited, _) => Ok(tool),
-        (_, Some(prohibition)) => Err(RunError(prohibition)),
-        _ => Err(RunError(format!(
-            "`{shown}` is not marked read-only and closed-world; pass --allow-tool if it is safe to call without limit"
-        ))),
-    }
-}
 
 /// The user's first example, or else the plainest that the schema takes.
 fn usual_arguments(plan: &Plan, tool: &Tool) -> Value {

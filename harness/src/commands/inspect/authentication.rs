@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::snapshot::Authentication;
 use crate::Revision;
 use crate::connect::endpoint::Access;
 use crate::connect::target::Target;
 use crate::probe::Plan;
+use crate::report::inspect::Authentication;
 use crate::session::Session;
 
 /// The status of a server that has been opened with the plan's credentials, if it has any.

@@ -2,20 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
 use serde_json::Value;
 
 use super::narrowing;
-use super::snapshot::{Authentication, Kind, Server, Snapshot};
-
-#[derive(Debug, Serialize)]
-pub(crate) struct Change {
-    pub(crate) breaking: bool,
-    pub(crate) server: String,
-    /// Such as `tool search`.
-    pub(crate) subject: String,
-    pub(crate) message: String,
-}
+use crate::report::inspect::{Authentication, Change, Kind, Server, Snapshot, switches};
 
 /// Whether it breaks, and what it is.
 type Difference = (bool, String);
@@ -87,22 +77,6 @@ fn server(old: &Server, new: &Server, add: &mut dyn FnMut(String, Difference)) {
 
 fn presence(present: bool) -> Difference {
     (!present, if present { "added" } else { "removed" }.into())
-}
-
-/// Each declared capability and each of its options, as `resources` and `resources.subscribe`.
-pub(super) fn switches(capabilities: &Value) -> BTreeSet<String> {
-    fn on(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
-        value.as_object().into_iter().flatten().filter(|(_, v)| !v.is_null() && **v != false)
-    }
-    let mut found = BTreeSet::new();
-    for (name, options) in on(capabilities) {
-        // These two only hold others, so an empty one declares nothing.
-        if name != "experimental" && name != "extensions" {
-            found.insert(name.clone());
-        }
-        found.extend(on(options).map(|(option, _)| format!("{name}.{option}")));
-    }
-    found
 }
 
 fn entry(old: &Value, new: &Value) -> Vec<Difference> {

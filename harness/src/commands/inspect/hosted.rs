@@ -1,27 +1,15 @@
 //! What a host makes of the servers that it is given together.
 
-use serde::Serialize;
-
 use super::connection::Inspected;
 use crate::Revision;
-use crate::hosts::codex::catalogue::{self, ToolView};
+use crate::hosts::codex::catalogue;
 use crate::hosts::codex::settings;
-use crate::hosts::{Harm, Host, Listing, Objection};
+use crate::hosts::{Harm, Host, Listing};
+use crate::report::inspect::HostView;
 use crate::session::SessionError;
 use crate::session::codex::{self, Client};
 use crate::spec::protocol::TOOLS;
 use crate::text::RunError;
-
-#[derive(Debug, Serialize)]
-pub(crate) struct HostView {
-    pub(crate) name: &'static str,
-    pub(crate) version: &'static str,
-    pub(crate) evidence: &'static str,
-    pub(crate) objections: Vec<Objection>,
-    /// Known only of Codex.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) tools: Option<Vec<ToolView>>,
-}
 
 /// What a host gets from `tools/list`. The list is empty if there is a `failure`.
 pub(super) struct Listed {

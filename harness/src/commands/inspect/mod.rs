@@ -6,18 +6,16 @@ mod connection;
 mod hosted;
 mod narrowing;
 pub(crate) mod request;
-pub(crate) mod snapshot;
-pub(crate) mod text;
 
 use serde_json::Value;
 
 use self::connection::Inspected;
-use self::snapshot::{Authentication, Server, Snapshot};
 use crate::Revision;
 use crate::hosts::{self, Host};
 use crate::judge::{Catalog, Listing};
 use crate::probe::Plan;
 use crate::probe::{in_parallel, walk};
+use crate::report::inspect::{Authentication, Server, Snapshot};
 use crate::spec::protocol::LISTS;
 use crate::text::RunError;
 

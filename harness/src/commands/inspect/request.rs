@@ -3,19 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::connection::Inspected;
 use super::hosted::start_for_codex;
-use super::snapshot::FORMAT;
-use crate::Revision;
 use crate::hosts::Listing;
 use crate::hosts::codex::approval::Decision;
 use crate::hosts::codex::catalogue::{self, Fate};
 use crate::hosts::codex::result::{self, Delivery, Model};
 use crate::judge::Message;
 use crate::probe::Plan;
+use crate::report::inspect::{Exchange, FORMAT, InCodex};
 use crate::session::codex::{Asked, Client};
 use crate::text::RunError;
 use crate::text::brief;
@@ -23,35 +21,13 @@ use crate::text::brief;
 /// As long as Codex waits for a tool.
 pub(crate) const DEFAULT_PATIENCE: Duration = Duration::from_secs(300);
 
-#[derive(Debug, Serialize)]
-pub(crate) struct Outcome {
-    format: u64,
-    pub(crate) revision: Revision,
-    pub(crate) asked: Vec<Asked>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) result: Option<Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) error: Option<Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) codex: Option<InCodex>,
-}
-
-#[derive(Debug, Serialize)]
-pub(crate) struct InCodex {
-    /// The name that the model calls.
-    pub(crate) name: String,
-    pub(crate) approval: Decision,
-    #[serde(flatten)]
-    pub(crate) delivery: Delivery,
-}
-
 /// Makes one request as an ordinary client, and waits up to `patience` for each reply.
 pub(crate) fn make(
     plan: &Plan,
     method: &str,
     params: Value,
     patience: Duration,
-) -> Result<Outcome, RunError> {
+) -> Result<Exchange, RunError> {
     let mut connection = Inspected::open(plan, &[])?;
     connection.session.set_timeout(patience);
     let mut questions = Vec::new();
@@ -65,7 +41,7 @@ pub(crate) fn make(
         let answer = json!({"result": connection.session.default_answer(&question, &params)});
         Asked { method, params: asked, answer, stop_reason: None }
     });
-    Ok(Outcome::new(&connection, asked.collect(), Some(&reply)))
+    Ok(exchange(&connection, asked.collect(), Some(&reply)))
 }
 
 /// Calls a tool as Codex does, once the user has given any approval that it asks for.
@@ -75,7 +51,7 @@ pub(crate) fn call_as_codex(
     arguments: &Value,
     model: Model,
     patience: Duration,
-) -> Result<Outcome, RunError> {
+) -> Result<Exchange, RunError> {
     let mut connection = Inspected::open(plan, &[])?;
     start_for_codex(&mut connection)?;
     let plan = Arc::clone(&connection.plan);
@@ -94,7 +70,7 @@ pub(crate) fn call_as_codex(
         .map_err(|halt| connection.failure("Codex", halt))?
         .map_err(|why| RunError(connection.clean_text(&why)))?;
 
-    let mut outcome = Outcome::new(&connection, call.asked, call.ending.as_ref().ok());
+    let mut outcome = exchange(&connection, call.asked, call.ending.as_ref().ok());
     let model = model.calling(tool, settings);
     let reply = call.ending.as_ref().ok();
     let overflow =
@@ -116,47 +92,31 @@ pub(crate) fn call_as_codex(
 
 /// The model's name for the tool and what Codex decides of a call, or why no call can be made.
 fn offered(listing: &Listing, tool: &str) -> Result<(String, Decision), String> {
-    let mut views = catalogue::view(std::slice::from_ref(listing)).into_iter();
-    let why = match views.next().map(|view| (view.refused, view.tools)) {
-        Some((Some(refusal), _)) => format!("it refuses the whole server: {refusal}"),
-        view => match view
-            .into_iter()
-            .flat_map(|(_, tools)| tools)
-            .find(|one| one.tool == tool)
-            .map(|one| one.fate)
-        {
-            Some(Fate::Offered(catalog)) if catalog.approval.decision != Decision::Denied => {
-                return Ok((catalog.name.flat(), catalog.approval.decision));
-            }
-            Some(Fate::Offered(_)) => "it needs approval, and `approval_policy` is `never`".into(),
-            Some(Fate::Hidden { reason } | Fate::Dropped { reason }) => reason,
-            None => "the server does not list it".into(),
-        },
+    let view = catalogue::view(std::slice::from_ref(listing)).into_iter().next();
+    let (refused, tools) = view.map(|view| (view.refused, view.tools)).unwrap_or_default();
+    let why = match (refused, tools.into_iter().find(|one| one.tool == tool).map(|one| one.fate)) {
+        (Some(refusal), _) => format!("it refuses the whole server: {refusal}"),
+        (_, Some(Fate::Offered(catalog))) if catalog.approval.decision != Decision::Denied => {
+            return Ok((catalog.name.flat(), catalog.approval.decision));
+        }
+        (_, Some(Fate::Offered(_))) => "it needs approval, and `approval_policy` is `never`".into(),
+        (_, Some(Fate::Hidden { reason } | Fate::Dropped { reason })) => reason,
+        (_, None) => "the server does not list it".into(),
     };
     Err(format!("Codex would not call `{}`: {why}", brief(tool)))
 }
 
-impl Outcome {
-    fn new(connection: &Inspected, mut asked: Vec<Asked>, reply: Option<&Message>) -> Self {
-        for one in &mut asked {
-            (one.params, one.answer) =
-                (connection.clean(&one.params), connection.clean(&one.answer));
-            one.stop_reason = one.stop_reason.as_deref().map(|why| connection.clean_text(why));
-        }
-        Self {
-            format: FORMAT,
-            revision: connection.session.revision(),
-            asked,
-            result: reply.and_then(Message::result).map(|result| connection.clean(result)),
-            error: reply.and_then(Message::error).map(|error| connection.clean(error)),
-            codex: None,
-        }
+fn exchange(connection: &Inspected, mut asked: Vec<Asked>, reply: Option<&Message>) -> Exchange {
+    for one in &mut asked {
+        (one.params, one.answer) = (connection.clean(&one.params), connection.clean(&one.answer));
+        one.stop_reason = one.stop_reason.as_deref().map(|why| connection.clean_text(why));
     }
-
-    pub(crate) fn has_failed(&self) -> bool {
-        let result = self.codex.as_ref().map(|codex| &codex.delivery.code_mode);
-        result.or(self.result.as_ref()).is_none_or(|result| {
-            result["isError"] == true || result["resultType"] == "input_required"
-        })
+    Exchange {
+        format: FORMAT,
+        revision: connection.session.revision(),
+        asked,
+        result: reply.and_then(Message::result).map(|result| connection.clean(result)),
+        error: reply.and_then(Message::error).map(|error| connection.clean(error)),
+        codex: None,
     }
 }

@@ -1,46 +1,40 @@
 //! The figures for a terminal, and the wording that the page shares.
 
-use std::fmt::Write;
+use super::parts::{PLAIN, Page, Remark};
+use crate::report::Outcome;
+use crate::report::bench::{BUCKETS_PER_DECADE, Bucket, Change, Figures, Stage};
+use crate::report::finding::BOLD;
+use crate::text::printable;
 
-use anstyle::{AnsiColor, Style};
-
-use super::figures::{BUCKETS_PER_DECADE, Bucket, Change, Figures, Stage};
-use crate::text::{printable, printable_lines};
-
-const BOLD: Style = Style::new().bold();
-const RED: Style = AnsiColor::Red.on_default().bold();
 const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 pub(super) const COLUMNS: [&str; 6] = ["per second", "p50", "p99", "p99.9", "max", "errors"];
 
-pub(crate) fn render(figures: &Figures) -> String {
-    let mut text = format!("{BOLD}{}{BOLD:#}\n{}\n\n", subject(figures), overview(figures));
-    let row = |label: &str, cells: &[String]| {
-        let cells: String = cells.iter().map(|cell| format!("{cell:>11}")).collect();
-        format!("{label:<16}{cells}\n")
-    };
-    text += &row("", &COLUMNS.map(str::to_owned));
-    text.extend(figures.stages.iter().map(|stage| row(&stage.pace.to_string(), &cells(stage))));
+pub(super) fn render(figures: &Figures) -> String {
+    let mut page = Page::default();
+    page.line(0, BOLD, &subject(figures));
+    page.line(0, PLAIN, &overview(figures));
+    let mut row =
+        |label: &str, text: String| page.line(0, PLAIN, format!("{label:<16}{text}").trim_end());
+    let aligned = |cells: &[String]| cells.iter().map(|cell| format!("{cell:>11}")).collect();
+    row("", String::new());
+    row("", aligned(&COLUMNS.map(str::to_owned)));
+    figures.stages.iter().for_each(|stage| row(&stage.pace.to_string(), aligned(&cells(stage))));
     if let Some(axis) = figures.axis() {
-        text.push('\n');
+        row("", String::new());
         for stage in &figures.stages {
             let bars = axis.clone().map(|index| BARS[(stage.height(index) * 8.0).ceil() as usize]);
-            let _ = writeln!(text, "{:<16}{}", stage.pace, bars.collect::<String>().trim_end());
+            row(&stage.pace.to_string(), bars.collect());
         }
         let width = BUCKETS_PER_DECADE as usize;
         let decades = (*axis.start()..=axis.end() + 1).step_by(width);
         let marks = decades.map(|index| format!("└{:<1$}", time(Bucket::start(index)), width - 1));
-        let _ = writeln!(text, "{:<16}{}", "", marks.collect::<String>().trim_end());
+        row("", marks.collect());
     }
     let remarks = remarks(figures);
-    if !remarks.is_empty() {
-        text.push('\n');
-    }
-    for (label, remark) in remarks {
-        let style = if label == "fail" { RED } else { BOLD };
-        let _ = writeln!(text, "{style}{label}{style:#}  {}", remark.replace('\n', "\n    "));
-    }
-    text
+    page.0.extend(remarks.first().map(|_| '\n'));
+    page.remarks(remarks);
+    page.0
 }
 
 pub(super) fn subject(figures: &Figures) -> String {
@@ -68,37 +62,34 @@ pub(super) fn cells(stage: &Stage) -> Vec<String> {
     [rate(stage.per_second)].into_iter().chain(times).chain([count(stage.errors)]).collect()
 }
 
-/// Everything besides the table, each under `fail`, `warn`, `pass` or `note`.
-pub(super) fn remarks(figures: &Figures) -> Vec<(&str, String)> {
+/// Everything besides the table.
+pub(super) fn remarks(figures: &Figures) -> Vec<Remark> {
+    let failure = |text, details| Remark { details, ..Remark::new(Outcome::Fail, text) };
     let mut remarks = Vec::new();
     for stage in &figures.stages {
         for cause in &stage.causes {
-            let example = cause.example.iter().map(|example| format!("\n  {}", printable(example)));
-            let example: String = example.collect();
-            let times = count(cause.count);
-            remarks.push((
-                "fail",
-                format!("{}: {times} × {}{example}", stage.pace, printable(&cause.cause)),
-            ));
+            let text = format!("{}: {} × {}", stage.pace, count(cause.count), cause.cause);
+            remarks.push(failure(text, Vec::from_iter(cause.example.clone())));
         }
     }
-    for finding in &figures.findings {
-        let text = format!("{}: {}", finding.rule, printable(&finding.message));
-        remarks.push((finding.outcome.as_str(), text));
-    }
-    let changes = figures.changes.iter();
-    remarks.extend(changes.map(|it| (if it.regressed { "fail" } else { "pass" }, change(it))));
-    remarks.extend(figures.notes.iter().map(|note| ("note", printable(note))));
-    if let Some(ended) = &figures.ended {
-        remarks.push(("fail", format!("the run ended early: {}", printable_lines(ended))));
+    let findings = figures.findings.iter();
+    remarks
+        .extend(findings.map(|it| Remark::new(it.outcome, format!("{}: {}", it.rule, it.message))));
+    remarks.extend(figures.changes.iter().map(change));
+    remarks.extend(figures.notes.iter().map(|note| Remark::note(note)));
+    let mut lines = figures.ended.iter().flat_map(|ended| ended.lines());
+    if let Some(first) = lines.next() {
+        let details = lines.map(|line| line.trim_start().to_owned()).collect();
+        remarks.push(failure(format!("the run ended early: {first}"), details));
     }
     remarks
 }
 
-fn change(Change { pace, measure, before, after, .. }: &Change) -> String {
+fn change(Change { pace, measure, before, after, regressed }: &Change) -> Remark {
     let shown = if measure == "per_second" { rate } else { time };
     let (measure, percent) = (measure.replace('_', " "), (after / before - 1.0) * 100.0);
-    format!("{pace}: {measure} {} → {} ({percent:+.0}%)", shown(*before), shown(*after))
+    let text = format!("{pace}: {measure} {} → {} ({percent:+.0}%)", shown(*before), shown(*after));
+    Remark::new(if *regressed { Outcome::Fail } else { Outcome::Pass }, text)
 }
 
 pub(super) fn time(microseconds: f64) -> String {
@@ -115,12 +106,10 @@ fn rate(per_second: f64) -> String {
 }
 
 fn three_digits(value: f64) -> String {
-    let scale = if value < 10.0 {
-        100.0
-    } else if value < 100.0 {
-        10.0
-    } else {
-        1.0
+    let scale = match value {
+        ..10.0 => 100.0,
+        ..100.0 => 10.0,
+        _ => 1.0,
     };
     ((value * scale).round() / scale).to_string()
 }

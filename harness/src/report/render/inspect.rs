@@ -1,73 +1,73 @@
 //! What `inspect` shows on a terminal.
 
-use anstyle::{AnsiColor, Style};
+use anstyle::Style;
 use serde_json::Value;
 
-use super::compare::Change;
-use super::hosted::HostView;
-use super::request::{InCodex, Outcome};
-use super::snapshot::{Authentication, Kind, Server, Snapshot};
+use super::parts::{PLAIN, Page, server_label};
 use crate::hosts::codex::approval::{Decision, Mode, Policy};
 use crate::hosts::codex::catalogue::{Approval, Fate};
 use crate::hosts::codex::result::Item;
-use crate::text::{cut, printable};
+use crate::report::finding::{BOLD, LABEL, style_of};
+use crate::report::inspect::{
+    Authentication, Change, Exchange, HostView, InCodex, Inspection, Kind, Server, Snapshot,
+    switches,
+};
+use crate::report::{self, Outcome};
+use crate::text::cut;
 
-const PLAIN: Style = Style::new();
-const BOLD: Style = Style::new().bold();
-const LABEL: Style = AnsiColor::Blue.on_default().bold();
-const WARNING: Style = AnsiColor::Yellow.on_default().bold();
-const HARM: Style = AnsiColor::Red.on_default().bold();
+const WARNING: Style = style_of(Outcome::Warn);
+const HARM: Style = style_of(Outcome::Fail);
 /// How much of a description is shown. `--format json` has all of it.
 const SUMMARY_LENGTH: usize = 100;
 
-pub(crate) fn snapshot(snapshot: &Snapshot) -> String {
+pub(super) fn render(inspection: &Inspection) -> String {
     let mut page = Page::default();
-    snapshot.servers.iter().for_each(|server| page.server(server));
-    if !snapshot.shared_names.is_empty() {
-        page.heading("Tool names that several servers use");
-    }
-    for (name, servers) in &snapshot.shared_names {
-        page.line(1, PLAIN, &format!("{name}: {}", servers.join(", ")));
+    match inspection {
+        Inspection::Snapshot(snapshot) => page.snapshot(snapshot),
+        Inspection::Comparison { changes, .. } => page.changes(changes),
+        Inspection::Exchange(exchange) => page.exchange(exchange),
     }
     page.0
 }
-
-pub(crate) fn changes(changes: &[Change]) -> String {
-    let mut page = Page::default();
-    for Change { breaking, server, subject, message } in changes {
-        let (style, label) = if *breaking { (HARM, "breaking") } else { (LABEL, "harmless") };
-        page.row(0, style, label, &format!("{server}: {subject}: {message}"));
-    }
-    let breaking = changes.iter().filter(|change| change.breaking).count();
-    page.line(0, BOLD, &format!("{breaking} breaking, {} harmless", changes.len() - breaking));
-    page.0
-}
-
-pub(crate) fn outcome(outcome: &Outcome) -> String {
-    let mut page = Page::default();
-    for asked in &outcome.asked {
-        page.row(0, LABEL, "asked", &format!("{} {}", asked.method, asked.params));
-        asked.stop_reason.iter().for_each(|why| page.row(0, WARNING, "not shown", why));
-        page.row(0, LABEL, "answered", &asked.answer.to_string());
-    }
-    match (&outcome.codex, &outcome.result, &outcome.error) {
-        (Some(codex), ..) => page.delivery(codex, outcome),
-        (_, Some(body), _) | (_, _, Some(body)) => page.block(0, &format!("{body:#}")),
-        _ => page.line(0, HARM, "the reply has neither a result nor an error"),
-    }
-    page.0
-}
-
-#[derive(Default)]
-struct Page(String);
 
 impl Page {
+    fn snapshot(&mut self, snapshot: &Snapshot) {
+        snapshot.servers.iter().for_each(|server| self.server(server));
+        if !snapshot.shared_names.is_empty() {
+            self.heading("Tool names that several servers use");
+        }
+        for (name, servers) in &snapshot.shared_names {
+            self.line(1, PLAIN, &format!("{name}: {}", servers.join(", ")));
+        }
+    }
+
+    fn changes(&mut self, changes: &[Change]) {
+        for Change { breaking, server, subject, message } in changes {
+            let (style, label) = if *breaking { (HARM, "breaking") } else { (LABEL, "harmless") };
+            self.row(0, style, label, &format!("{server}: {subject}: {message}"));
+        }
+        let breaking = changes.iter().filter(|change| change.breaking).count();
+        self.line(0, BOLD, &format!("{breaking} breaking, {} harmless", changes.len() - breaking));
+    }
+
+    fn exchange(&mut self, exchange: &Exchange) {
+        for asked in &exchange.asked {
+            self.row(0, LABEL, "asked", &format!("{} {}", asked.method, asked.params));
+            asked.stop_reason.iter().for_each(|why| self.row(0, WARNING, "not shown", why));
+            self.row(0, LABEL, "answered", &asked.answer.to_string());
+        }
+        match (&exchange.codex, &exchange.result, &exchange.error) {
+            (Some(codex), ..) => self.delivery(codex, exchange),
+            (_, Some(body), _) | (_, _, Some(body)) => self.block(0, &format!("{body:#}")),
+            _ => self.line(0, HARM, "the reply has neither a result nor an error"),
+        }
+    }
+
     fn server(&mut self, server: &Server) {
         self.heading(&server.name);
-        let info = ["name", "version"].map(|key| server.info[key].as_str().unwrap_or_default());
-        self.row(1, LABEL, "server", &info.join(" "));
+        self.row(1, LABEL, "server", &server_label(&report::Server::from_info(&server.info)));
         self.row(1, LABEL, "revisions", &server.revisions.join(", "));
-        let capabilities = Vec::from_iter(super::compare::switches(&server.capabilities));
+        let capabilities = Vec::from_iter(switches(&server.capabilities));
         self.row(1, LABEL, "declares", &capabilities.join(", "));
         let authentication = match server.authentication {
             Authentication::NotApplicable => "none on stdio",
@@ -144,9 +144,9 @@ impl Page {
         }
     }
 
-    fn delivery(&mut self, codex: &InCodex, outcome: &Outcome) {
+    fn delivery(&mut self, codex: &InCodex, exchange: &Exchange) {
         let called =
-            format!("{} in {}, which {}", codex.name, outcome.revision, verdict(codex.approval));
+            format!("{} in {}, which {}", codex.name, exchange.revision, verdict(codex.approval));
         self.row(0, LABEL, "called", &called);
         codex.delivery.notes.iter().for_each(|note| self.row(0, WARNING, "note", note));
         self.heading("A model that calls it directly reads");
@@ -158,26 +158,6 @@ impl Page {
         }
         self.heading("A script in code mode gets");
         self.block(1, &format!("{:#}", codex.delivery.code_mode));
-    }
-
-    fn heading(&mut self, text: &str) {
-        if !self.0.is_empty() {
-            self.0.push('\n');
-        }
-        self.line(0, BOLD, text);
-    }
-
-    fn row(&mut self, depth: usize, style: Style, label: &str, text: &str) {
-        self.0 +=
-            &format!("{}{style}{label:<9}{style:#} {}\n", "  ".repeat(depth), printable(text));
-    }
-
-    fn block(&mut self, depth: usize, text: &str) {
-        text.lines().for_each(|line| self.line(depth, PLAIN, line));
-    }
-
-    fn line(&mut self, depth: usize, style: Style, text: &str) {
-        self.0 += &format!("{}{style}{}{style:#}\n", "  ".repeat(depth), printable(text));
     }
 }
 

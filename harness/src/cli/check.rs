@@ -1,58 +1,113 @@
-//! Runs that cover every server in a host's configuration.
+//! `mcp-assay check` and `mcp-assay replay`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use clap::Args;
+
 use super::known::KnownOptions;
-use super::output::OutputOptions;
-use super::{failure, progress};
-use crate::commands::{check, results};
+use super::options::{Plans, RunOptions, TargetOptions, all_reached};
+use super::output::{Output, complain};
+use super::progress;
+use crate::commands::{check, replay, results};
 use crate::connect::transport::reaper;
+use crate::hosts::{self, Host};
 use crate::probe::Plan;
 use crate::report::known::Finder;
+use crate::report::render::Options;
 use crate::report::{Outcome, Report, RuleResult, Server};
 use crate::rules::features::tools::ALLOWED;
+use crate::session::Profile;
 use crate::text::RunError;
 
-/// The servers that the flags name.
-pub(super) struct Plans {
-    pub usable: Vec<Plan>,
-    /// By name, what is wrong with each entry of a host's configuration that has no plan.
-    pub unusable: BTreeMap<String, String>,
+#[derive(Args)]
+pub(super) struct Check {
+    /// How many generated cases to try for each state/ and path/ rule [default: enough for a quick run]
+    #[arg(long, value_name = "N")]
+    cases: Option<NonZeroUsize>,
+    /// Also test how these hosts would treat the server: codex, claude, gemini, vscode
+    #[arg(long, value_delimiter = ',', value_parser = hosts::find)]
+    host: Vec<&'static Host>,
+    #[command(flatten)]
+    options: TestOptions,
+    #[command(flatten)]
+    known: KnownOptions,
 }
 
-impl Plans {
-    pub(super) fn map(self, adjust: impl FnMut(Plan) -> Plan) -> Self {
-        Self { usable: self.usable.into_iter().map(adjust).collect(), ..self }
-    }
+#[derive(Args)]
+pub(super) struct Replay {
+    /// Transcripts, or folders of them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    options: TestOptions,
+}
 
-    /// The plan of a command that takes one server.
-    pub(super) fn only(mut self) -> Result<Plan, RunError> {
-        if self.usable.len() == 1 && self.unusable.is_empty() {
-            return Ok(self.usable.remove(0));
+/// The flags of every command that reports on rules.
+#[derive(Args)]
+pub(super) struct TestOptions {
+    #[command(flatten)]
+    pub run: RunOptions,
+    #[command(flatten)]
+    pub output: ReportOptions,
+    #[command(flatten)]
+    pub target: TargetOptions,
+}
+
+#[derive(Args)]
+pub(super) struct ReportOptions {
+    #[command(flatten)]
+    output: Output<Report>,
+    /// List every pass and skip too
+    #[arg(long, short, help_heading = "Report")]
+    verbose: bool,
+}
+
+impl Check {
+    pub(super) fn run(self) -> Result<ExitCode, RunError> {
+        check_all(self.options, self.known, |plan| {
+            plan.cases = self.cases.map(NonZeroUsize::get);
+            plan.profiles = self.host.iter().copied().map(Profile::Host).collect();
+        })
+    }
+}
+
+impl Replay {
+    pub(super) fn run(self) -> Result<ExitCode, RunError> {
+        let TestOptions { run, output, mut target } = self.options;
+        target.plays_transcripts = true;
+        let plan = run.plans(target)?.only()?;
+        let report = progress::shown(|watch| replay::replay(&plan, &self.paths, watch))?;
+        if report.results.is_empty() {
+            return Err(RunError("--only, --skip and --revision leave no transcript".into()));
         }
-        let names = self.usable.into_iter().filter_map(|plan| plan.target.name);
-        let names: Vec<_> = names.chain(self.unusable.into_keys()).collect();
-        Err(RunError(format!("this takes one server; pick it with --name: {}", names.join(", "))))
+        output.write(&report, &plan)
     }
 }
 
-impl<'a> IntoIterator for &'a mut Plans {
-    type Item = &'a mut Plan;
-    type IntoIter = std::slice::IterMut<'a, Plan>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.usable.iter_mut()
+impl ReportOptions {
+    /// Returns the exit status that the report calls for. An error means that it is not all written.
+    pub(super) fn write(&self, report: &Report, plan: &Plan) -> Result<ExitCode, RunError> {
+        self.output.write(report, Options { strict: plan.strict, verbose: self.verbose })?;
+        Ok(match report.verdict(plan.strict) {
+            Ok(has_failed) => ExitCode::from(u8::from(has_failed)),
+            Err(_) if reaper::interrupted() => ExitCode::from(130),
+            Err(error) => complain(&error),
+        })
     }
 }
 
 /// Checks the servers one after another and writes one report. One that cannot be checked does not
 /// hold up the rest.
-pub(super) fn check(
-    Plans { usable: plans, unusable: mut unreached }: Plans,
-    output: &OutputOptions,
+pub(super) fn check_all(
+    TestOptions { run, output, target }: TestOptions,
     known: KnownOptions,
+    adjust: impl Fn(&mut Plan),
 ) -> Result<ExitCode, RunError> {
+    let Plans { usable: mut plans, unusable: mut unreached } = run.plans(target)?;
+    plans.iter_mut().for_each(adjust);
     let check = |plan: &Plan| progress::shown(|watch| check::check(plan, watch));
     let apply_known = known.read(Finder::Check)?;
     let write = |mut report: Report, plan: &Plan| {
@@ -88,15 +143,9 @@ pub(super) fn check(
     let status = write(whole, first)?;
     // A failure of one server must not hide that another was not checked.
     Ok(match reached {
-        Err(error) if status == ExitCode::from(1) => failure::complain(&error),
+        Err(error) if status == ExitCode::from(1) => complain(&error),
         _ => status,
     })
-}
-
-/// Fails with the cause for each server, by name, that was not reached.
-pub(super) fn all_reached(unreached: &BTreeMap<String, String>) -> Result<(), RunError> {
-    let causes: Vec<_> = unreached.iter().map(|(name, why)| format!("{name}: {why}")).collect();
-    if causes.is_empty() { Ok(()) } else { Err(RunError(causes.join("\n"))) }
 }
 
 /// An `--allow-tool` pattern is for all the servers, and need match a tool of only one.

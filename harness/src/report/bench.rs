@@ -1,4 +1,4 @@
-//! What a run measured, as it is saved.
+//! What `bench` measured, as it is saved.
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -6,28 +6,29 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::MOST_IN_FLIGHT;
-use crate::text::RunError;
+use super::Outcome;
 
-pub(super) const FORMAT: u64 = 1;
-pub(super) const BUCKETS_PER_DECADE: i32 = 8;
+pub(crate) const FORMAT: u64 = 1;
+/// As many as a session has connections over HTTP.
+pub(crate) const MOST_IN_FLIGHT: u16 = 512;
+pub(crate) const BUCKETS_PER_DECADE: i32 = 8;
 
 #[derive(Default, Deserialize, Serialize)]
 pub(crate) struct Figures {
-    pub(super) format: u64,
-    pub(super) server: String,
-    pub(super) revision: String,
-    pub(super) transport: String,
-    pub(super) operation: String,
-    pub(super) startup_ms: Option<f64>,
-    pub(super) peak_memory_bytes: Option<u64>,
-    pub(super) stages: Vec<Stage>,
-    pub(super) findings: Vec<Finding>,
+    pub format: u64,
+    pub server: String,
+    pub revision: String,
+    pub transport: String,
+    pub operation: String,
+    pub startup_ms: Option<f64>,
+    pub peak_memory_bytes: Option<u64>,
+    pub stages: Vec<Stage>,
+    pub findings: Vec<Finding>,
     /// Against a saved run.
-    pub(super) changes: Vec<Change>,
+    pub changes: Vec<Change>,
     /// What ended the run early.
-    pub(super) ended: Option<String>,
-    pub(super) notes: Vec<String>,
+    pub ended: Option<String>,
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
@@ -40,7 +41,7 @@ pub(crate) enum Pace {
 }
 
 #[derive(Deserialize, Serialize)]
-pub(super) struct Stage {
+pub(crate) struct Stage {
     pub pace: Pace,
     pub seconds: f64,
     pub completed: u64,
@@ -55,7 +56,7 @@ pub(super) struct Stage {
 }
 
 #[derive(Clone, Copy, Deserialize, Serialize)]
-pub(super) struct Latency {
+pub(crate) struct Latency {
     pub p50: f64,
     pub p99: f64,
     pub p99_9: f64,
@@ -63,27 +64,27 @@ pub(super) struct Latency {
 }
 
 #[derive(Deserialize, Serialize)]
-pub(super) struct Bucket {
+pub(crate) struct Bucket {
     pub from_us: f64,
     pub count: u64,
 }
 
 #[derive(Deserialize, Serialize)]
-pub(super) struct Cause {
+pub(crate) struct Cause {
     pub cause: String,
     pub count: u64,
     pub example: Option<String>,
 }
 
 #[derive(Deserialize, Serialize)]
-pub(super) struct Finding {
+pub(crate) struct Finding {
     pub rule: String,
-    pub outcome: String,
+    pub outcome: Outcome,
     pub message: String,
 }
 
 #[derive(Deserialize, Serialize)]
-pub(super) struct Change {
+pub(crate) struct Change {
     pub pace: Pace,
     pub measure: String,
     pub before: f64,
@@ -92,20 +93,15 @@ pub(super) struct Change {
 }
 
 impl Figures {
-    /// What stands for a run that could not be made.
-    pub(crate) fn not_taken(cause: &RunError) -> Self {
-        Self { format: FORMAT, ended: Some(cause.0.clone()), ..Self::default() }
-    }
-
     pub(crate) fn has_failed(&self) -> bool {
         self.ended.is_some()
             || self.stages.iter().any(|stage| stage.errors > 0)
-            || self.findings.iter().any(|finding| finding.outcome == "fail")
+            || self.findings.iter().any(|finding| finding.outcome == Outcome::Fail)
             || self.changes.iter().any(|change| change.regressed)
     }
 
     /// The whole decades that hold every latency, as bucket indices.
-    pub(super) fn axis(&self) -> Option<RangeInclusive<i32>> {
+    pub(crate) fn axis(&self) -> Option<RangeInclusive<i32>> {
         let buckets = self.stages.iter().flat_map(|stage| &stage.histogram);
         let decades = buckets.map(|bucket| bucket.own_index().div_euclid(BUCKETS_PER_DECADE));
         let (first, last) = (decades.clone().min()?, decades.max()?);
@@ -115,7 +111,7 @@ impl Figures {
 
 impl Pace {
     /// When the operation with this number is meant to begin.
-    pub(super) fn due(self, number: u64, start: Instant, now: Instant) -> Instant {
+    pub(crate) fn due(self, number: u64, start: Instant, now: Instant) -> Instant {
         match self {
             Self::Concurrency(_) => now,
             Self::Rate(rate) => start + Duration::from_secs(number) / rate,
@@ -123,14 +119,14 @@ impl Pace {
     }
 
     /// How many operations must begin in `time`.
-    pub(super) fn owed(self, time: Duration) -> u64 {
+    pub(crate) fn owed(self, time: Duration) -> u64 {
         match self {
             Self::Concurrency(_) => 0,
             Self::Rate(rate) => (time * rate).as_secs(),
         }
     }
 
-    pub(super) fn most_in_flight(self) -> usize {
+    pub(crate) fn most_in_flight(self) -> usize {
         match self {
             Self::Concurrency(count) => count.into(),
             Self::Rate(_) => MOST_IN_FLIGHT.into(),
@@ -140,16 +136,16 @@ impl Pace {
 
 impl fmt::Display for Pace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&match self {
-            Self::Concurrency(count) => format!("{count} in flight"),
-            Self::Rate(rate) => format!("{rate} a second"),
-        })
+        match self {
+            Self::Concurrency(count) => write!(f, "{count} in flight"),
+            Self::Rate(rate) => write!(f, "{rate} a second"),
+        }
     }
 }
 
 impl Stage {
     /// The height of a bucket from 0 to 1. The square root keeps a thin tail visible.
-    pub(super) fn height(&self, index: i32) -> f64 {
+    pub(crate) fn height(&self, index: i32) -> f64 {
         let most = self.histogram.iter().map(|bucket| bucket.count).max().unwrap_or(1);
         let bucket = self.histogram.iter().find(|bucket| bucket.own_index() == index);
         bucket.map_or(0.0, |bucket| (bucket.count as f64 / most as f64).sqrt())
@@ -158,15 +154,15 @@ impl Stage {
 
 impl Bucket {
     /// Where a latency lies on the logarithmic axis, in buckets from 1 µs.
-    pub(super) fn position(microseconds: f64) -> f64 {
+    pub(crate) fn position(microseconds: f64) -> f64 {
         microseconds.max(1.0).log10() * f64::from(BUCKETS_PER_DECADE)
     }
 
-    pub(super) fn index(microseconds: f64) -> i32 {
+    pub(crate) fn index(microseconds: f64) -> i32 {
         Self::position(microseconds) as i32
     }
 
-    pub(super) fn start(index: i32) -> f64 {
+    pub(crate) fn start(index: i32) -> f64 {
         (10f64.powf(f64::from(index) / f64::from(BUCKETS_PER_DECADE)) * 100.0).round() / 100.0
     }
 

@@ -5,18 +5,18 @@ use std::path::Path;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::text::plain_finding;
-use super::{Outcome, Report, RuleResult};
+use super::parts::grouped;
 use crate::judge::Severity;
+use crate::report::{Outcome, Report, RuleResult, plain_finding};
 use crate::rules::{self, Rule};
 use crate::text::{printable, printable_lines};
 
 const NOT_IN_PATHS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.');
 
-pub(crate) fn sarif(report: &Report, strict: bool) -> Value {
+pub(super) fn log(report: &Report, strict: bool) -> Value {
     let findings = report.results.iter().filter(|result| result.outcome >= Outcome::Warn);
-    let of_rules = super::grouped(findings.clone(), |result| &result.rule);
+    let of_rules = grouped(findings.clone(), |result| &result.rule);
     let rules: Vec<Value> =
         of_rules.iter().filter_map(|group| rules::find(&group[0].rule)).map(describe).collect();
     let mut log = json!({

@@ -1,13 +1,12 @@
 //! What a server offers, in a form that is the same from run to run.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::hosted::HostView;
-use crate::text::RunError;
+use crate::hosts::Objection;
+use crate::hosts::codex::catalogue::ToolView;
 
 pub(crate) const FORMAT: u64 = 1;
 
@@ -56,6 +55,17 @@ pub(crate) enum Authentication {
     Required,
 }
 
+#[derive(Debug, Serialize)]
+pub(crate) struct HostView {
+    pub(crate) name: &'static str,
+    pub(crate) version: &'static str,
+    pub(crate) evidence: &'static str,
+    pub(crate) objections: Vec<Objection>,
+    /// Known only of Codex.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) tools: Option<Vec<ToolView>>,
+}
+
 /// One of the lists that a server offers.
 #[derive(Clone, Copy)]
 pub(crate) struct Kind {
@@ -88,19 +98,6 @@ impl Snapshot {
         shared_names.retain(|_, users| users.len() > 1);
         Self { format: FORMAT, servers, shared_names, unreachable: BTreeMap::new() }
     }
-
-    pub(crate) fn load(path: &Path) -> Result<Self, RunError> {
-        Self::parse(&crate::text::read_typed(path)?).map_err(|why| RunError::at(path, why))
-    }
-
-    fn parse(text: &str) -> Result<Self, String> {
-        let unreadable = |error| format!("not a snapshot from `inspect --format json`: {error}");
-        let saved: Value = serde_json::from_str(text).map_err(unreadable)?;
-        match saved["format"].as_u64() {
-            Some(FORMAT) | None => serde_json::from_value(saved).map_err(unreadable),
-            Some(other) => Err(format!("the snapshot has format {other}; this reads {FORMAT}")),
-        }
-    }
 }
 
 impl Server {
@@ -125,15 +122,18 @@ impl Kind {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::Snapshot;
-
-    #[test]
-    fn only_a_snapshot_of_a_known_format_is_read() {
-        assert!(Snapshot::parse("{\"format\": 1,\r\n\"servers\": [{}]}\r\n").is_ok());
-        assert!(Snapshot::parse(r#"{"format": 2}"#).unwrap_err().contains("has format 2"));
-        let report = r#"{"format": 1, "results": []}"#;
-        assert!(Snapshot::parse(report).unwrap_err().contains("not a snapshot"));
+/// Each declared capability and each of its options, as `resources` and `resources.subscribe`.
+pub(crate) fn switches(capabilities: &Value) -> BTreeSet<String> {
+    fn on(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+        value.as_object().into_iter().flatten().filter(|(_, v)| !v.is_null() && **v != false)
     }
+    let mut found = BTreeSet::new();
+    for (name, options) in on(capabilities) {
+        // These two only hold others, so an empty one declares nothing.
+        if name != "experimental" && name != "extensions" {
+            found.insert(name.clone());
+        }
+        found.extend(on(options).map(|(option, _)| format!("{name}.{option}")));
+    }
+    found
 }

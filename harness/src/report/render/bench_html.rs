@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 
 use maud::{Markup, html};
 
-use super::figures::{BUCKETS_PER_DECADE, Bucket, Figures, Stage};
-use super::text::{COLUMNS, cells, overview, remarks, subject, time};
+use super::bench_text::{COLUMNS, cells, overview, remarks, subject, time};
+use crate::report::bench::{BUCKETS_PER_DECADE, Bucket, Figures, Stage};
 
 /// The chart's own units. The margin leaves room for the labels at its ends.
 const WIDTH: f64 = 900.0;
@@ -13,10 +13,9 @@ const MARGIN: f64 = 30.0;
 const FLOOR: f64 = 130.0;
 const TALLEST: f64 = 90.0;
 
-pub(crate) fn render(figures: &Figures) -> String {
+pub(super) fn render(figures: &Figures) -> String {
     let verdict = if figures.has_failed() { "fail" } else { "pass" };
     let body = html! {
-        p.summary { span class={ "badge " (verdict) } { (verdict) } " " (overview(figures)) }
         div.wide {
             table {
                 thead { tr { th {} @for column in COLUMNS { th { (column) } } } }
@@ -25,15 +24,13 @@ pub(crate) fn render(figures: &Figures) -> String {
                 }
             }
         }
-        @for (label, remark) in remarks(figures) {
-            p style="white-space: pre-wrap" { span class={ "badge " (label) } { (label) } " " (remark) }
-        }
+        (super::html::remarks(&remarks(figures)))
         @if let Some(axis) = figures.axis() {
             h2 { "Latency" }
             @for stage in &figures.stages { section { h3 { (stage.pace) } div.wide { (chart(stage, &axis)) } } }
         }
     };
-    crate::report::page(&subject(figures), body)
+    super::html::page(&subject(figures), verdict, &overview(figures), body)
 }
 
 fn chart(stage: &Stage, axis: &RangeInclusive<i32>) -> Markup {

@@ -2,51 +2,41 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use super::parts::{Remark, findings, grouped};
 use super::text::{counts, incomplete, subject};
-use super::{Outcome, Report, RuleResult, SkipKind, grouped};
+use crate::report::{Outcome, Report, RuleResult, SkipKind};
 use crate::rules;
 use crate::text::{cut, printable};
 
 /// How much of a transcript is shown beside its finding.
 const EXCHANGE_LENGTH: usize = 20_000;
 
-pub(crate) fn render_html(report: &Report, strict: bool) -> String {
-    let mut findings: Vec<(usize, &RuleResult)> = report
-        .results
-        .iter()
-        .enumerate()
-        .filter(|(_, result)| result.outcome >= Outcome::Warn)
-        .collect();
-    findings.sort_by_key(|(_, result)| (result.known.is_some(), std::cmp::Reverse(result.outcome)));
+pub(super) fn render(report: &Report, strict: bool) -> String {
+    let findings = findings(report);
     let verdict = match report.verdict(strict) {
         Ok(true) => "fail",
         Ok(false) if report.headline.is_some() => "warn",
         Ok(false) => "pass",
         Err(_) => "incomplete",
     };
-    page(
-        &subject(report),
-        html! {
-            p.summary { span class={ "badge " (verdict) } { (verdict) } " " (counts(report)) }
-            @if report.incomplete.is_some() { pre { (incomplete(report)) } }
-            @if !report.notes.is_empty() || !report.tools_left_alone.is_empty() {
-                ul {
-                    @for note in &report.notes { li { (printable(note)) } }
-                    @if !report.tools_left_alone.is_empty() {
-                        li { "Left alone, as not known to be safe: " (printable(&Vec::from_iter(report.tools_left_alone.iter().cloned()).join(", "))) }
-                    }
-                }
-            }
-            @if !findings.is_empty() { h2 { "Findings" } }
-            @for (index, result) in &findings { (finding(*index, result)) }
-            h2 { "Rules" }
-            (table(report))
-        },
-    )
+    let mut notes: Vec<_> = report.notes.iter().map(|note| Remark::note(note)).collect();
+    if !report.tools_left_alone.is_empty() {
+        let tools = Vec::from_iter(report.tools_left_alone.iter().cloned()).join(", ");
+        notes.push(Remark::neutral("left alone:", format!("{tools}: not known to be safe")));
+    }
+    let body = html! {
+        @if report.incomplete.is_some() { pre { (incomplete(report)) } }
+        (remarks(&notes))
+        @if !findings.is_empty() { h2 { "Findings" } }
+        @for (index, result) in &findings { (finding(*index, result)) }
+        h2 { "Rules" }
+        (table(report))
+    };
+    page(&subject(report), verdict, &counts(report), body)
 }
 
 /// The frame of every page. Its policy forbids scripts and any request.
-pub(crate) fn page(subject: &str, body: Markup) -> String {
+pub(super) fn page(subject: &str, verdict: &str, summary: &str, body: Markup) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -57,17 +47,32 @@ pub(crate) fn page(subject: &str, body: Markup) -> String {
                 title { "mcp-assay: " (subject) }
                 style { (PreEscaped(include_str!("page.css"))) }
             }
-            body { h1 { "mcp-assay" } p.subject { (subject) } (body) }
+            body {
+                h1 { "mcp-assay" } p.subject { (subject) }
+                p.summary { span class={ "badge " (verdict) } { (verdict) } " " (summary) }
+                (body)
+            }
         }
     };
     page.into_string() + "\n"
 }
 
+pub(super) fn remarks(remarks: &[Remark]) -> Markup {
+    html! {
+        @for Remark { outcome, label, text, details } in remarks {
+            p { span class={ "badge " (outcome.as_str()) } { (label) } " " (printable(text)) }
+            @if !details.is_empty() { pre { (lines(details)) } }
+        }
+    }
+}
+
+fn lines(lines: &[String]) -> String {
+    lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")
+}
+
 fn finding(index: usize, result: &RuleResult) -> Markup {
     let rule = rules::find(&result.rule);
     let exchange = result.transcript.as_ref().and_then(|path| std::fs::read_to_string(path).ok());
-    let lines =
-        |lines: &[String]| lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n");
     html! {
         section id={ "result-" (index) } {
             h3 { (badge(result)) " " code { (printable(&result.title())) } " " small { (result.revision) } }
@@ -105,12 +110,8 @@ fn finding(index: usize, result: &RuleResult) -> Markup {
 }
 
 fn table(report: &Report) -> Markup {
-    let numbered = |row: &[&RuleResult], revision| {
-        let own = |result: &RuleResult| {
-            result.revision == revision && row.iter().any(|other| std::ptr::eq(*other, result))
-        };
-        report.results.iter().enumerate().filter(move |(_, result)| own(result)).collect::<Vec<_>>()
-    };
+    // A finding's link is its position among all the results.
+    let position = |result| report.results.iter().position(|it| std::ptr::eq(it, result));
     html! {
         table {
             thead { tr { th { "Rule" } @for revision in &report.revisions { th { (revision) } } } }
@@ -124,8 +125,8 @@ fn table(report: &Report) -> Markup {
                         }
                         @for revision in &report.revisions {
                             td {
-                                @for (index, result) in numbered(&row, *revision) {
-                                    @if result.outcome >= Outcome::Warn { a href={ "#result-" (index) } { (badge(result)) } }
+                                @for result in row.iter().filter(|result| result.revision == *revision) {
+                                    @if result.outcome >= Outcome::Warn { a href={ "#result-" (position(*result).unwrap_or_default()) } { (badge(result)) } }
                                     @else { (badge(result)) }
                                     @if result.skip == Some(SkipKind::Untested) { small { (printable(&result.message)) } }
                                     " "

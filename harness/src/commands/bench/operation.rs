@@ -1,0 +1,72 @@
+//! What is timed, and what every kind of operation needs to make its requests.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use crate::judge::Tool;
+use crate::probe::{Permission, Plan};
+use crate::session::Session;
+use crate::text::{RunError, brief};
+use crate::transcript::Transcript;
+
+/// What is repeated and timed.
+pub(crate) enum Operation {
+    List,
+    /// With `whole`, through every round of `input_required`.
+    Call {
+        tool: String,
+        arguments: Option<Value>,
+        whole: bool,
+    },
+    Transcript(PathBuf, Transcript),
+}
+
+/// How far one operation has got.
+#[derive(Default)]
+pub(super) struct Place {
+    pub step: usize,
+    pub captures: HashMap<String, Value>,
+}
+
+/// What follows the id in a request's line.
+pub(super) type Tail = Rc<str>;
+
+impl Operation {
+    pub(super) fn label(&self) -> String {
+        match self {
+            Self::List => "tools/list".to_owned(),
+            Self::Call { tool, whole: false, .. } => format!("call {}", brief(tool)),
+            Self::Call { tool, whole: true, .. } => format!("flow {}", brief(tool)),
+            Self::Transcript(path, _) => {
+                format!("transcript {}", path.file_name().unwrap_or_default().display())
+            }
+        }
+    }
+}
+
+/// Both arguments are JSON.
+pub(super) fn tail(method: &str, params: &str) -> Tail {
+    format!("\"method\":{method},\"params\":{params}}}\n").into()
+}
+
+/// The tool, if it may be called without limit.
+pub(super) fn permitted<'a>(
+    plan: &Plan,
+    session: &'a Session,
+    name: &str,
+) -> Result<&'a Tool, RunError> {
+    let shown = brief(name);
+    let tool = session.conn().catalog.tools.get(name).ok_or_else(|| {
+        RunError(format!("the server has no tool `{shown}`; `mcp-assay inspect` lists its tools"))
+    })?;
+    match (plan.permission(tool), plan.prohibition(name)) {
+        (Permission::Unlimited, _) => Ok(tool),
+        (_, Some(prohibition)) => Err(RunError(prohibition)),
+        _ => Err(RunError(format!(
+            "`{shown}` is not marked read-only and closed-world; pass --allow-tool if it is safe to call without limit"
+        ))),
+    }
+}

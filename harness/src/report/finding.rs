@@ -1,0 +1,84 @@
+//! One finding as text, for a terminal, a test's output or the inside of another format.
+
+use std::fmt::Write;
+
+use anstyle::{AnsiColor, Style};
+
+use super::{Outcome, RuleResult};
+use crate::rules;
+use crate::session::abridged;
+use crate::text::{cut, printable};
+
+pub(super) const BOLD: Style = Style::new().bold();
+pub(super) const LABEL: Style = AnsiColor::Blue.on_default().bold();
+/// How much of a message's text is shown. `--format json` has more.
+pub(super) const LINE_LENGTH: usize = 400;
+
+pub(crate) fn plain_finding(result: &RuleResult) -> String {
+    anstream::adapter::strip_str(&styled_finding(&[result], true)).to_string()
+}
+
+/// `group` holds the finding's result in each revision where it is the same.
+pub(crate) fn styled_finding(group: &[&RuleResult], in_full: bool) -> String {
+    let mut out = String::new();
+    let Some(first) = group.first() else { return out };
+    let (style, outcome) = (style_of(first.outcome), first.outcome.as_str());
+    let message = cut(&printable(&first.message), LINE_LENGTH);
+    let _ = writeln!(out, "{style}{outcome}[{}]{style:#}{BOLD}: {message}{BOLD:#}", first.rule);
+    let mut row = |label: &str, text: &str| {
+        let _ = writeln!(out, "  {LABEL}{label:>8}{LABEL:#}  {}", printable(text));
+    };
+    row("in", &revisions(group));
+    if !first.key.is_plain() {
+        row("about", &cut(&first.key.to_string(), LINE_LENGTH));
+    }
+    if let Some(reason) = &first.known {
+        row("known", reason);
+    }
+    let Some(evidence) = &first.evidence else { return out };
+    if !in_full {
+        row("replay", &evidence.replay);
+        return out;
+    }
+    let rule = rules::find(&first.rule);
+    if let Some(rule) = rule {
+        row("rule", &format!("{} ({})", rule.summary, rule.level_in(first.revision).as_str()));
+        if !rule.section.is_empty() {
+            row("", &rule.link_for(first.revision, &first.key));
+        }
+    }
+    for (label, text) in
+        [("sent", &evidence.sent), ("expected", &evidence.expected), ("seen", &evidence.seen)]
+    {
+        if let Some(text) = text {
+            row(label, &cut(&abridged(text), LINE_LENGTH));
+        }
+    }
+    for (label, lines) in [("stderr", &evidence.stderr), ("also", &evidence.also)] {
+        for (index, line) in lines.iter().enumerate() {
+            row(if index == 0 { label } else { "" }, &cut(line, LINE_LENGTH / 2));
+        }
+    }
+    if !evidence.repeats {
+        row("note", "this has not been seen again on a fresh process");
+    }
+    if let Some(rule) = rule {
+        row("fix", rule.fix);
+    }
+    row("replay", &evidence.replay);
+    out
+}
+
+pub(super) fn revisions(group: &[&RuleResult]) -> String {
+    group.iter().map(|result| result.revision.as_str()).collect::<Vec<_>>().join(", ")
+}
+
+pub(super) const fn style_of(outcome: Outcome) -> Style {
+    let colour = match outcome {
+        Outcome::Fail => AnsiColor::Red,
+        Outcome::Warn => AnsiColor::Yellow,
+        Outcome::Pass => AnsiColor::Green,
+        Outcome::Skip => AnsiColor::Cyan,
+    };
+    colour.on_default().bold()
+}

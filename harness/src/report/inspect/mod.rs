@@ -1,0 +1,70 @@
+//! What `inspect` found out.
+
+mod snapshot;
+
+use serde::Serialize;
+use serde_json::Value;
+
+pub(crate) use self::snapshot::{
+    Authentication, FORMAT, HostView, Kind, Server, Snapshot, switches,
+};
+use crate::Revision;
+use crate::hosts::codex::approval::Decision;
+use crate::hosts::codex::result::Delivery;
+use crate::session::codex::Asked;
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(crate) enum Inspection {
+    Snapshot(Snapshot),
+    Comparison { changes: Vec<Change>, format: u64 },
+    Exchange(Box<Exchange>),
+}
+
+/// One way in which a server differs from a saved snapshot.
+#[derive(Debug, Serialize)]
+pub(crate) struct Change {
+    pub(crate) breaking: bool,
+    pub(crate) message: String,
+    pub(crate) server: String,
+    /// Such as `tool search`.
+    pub(crate) subject: String,
+}
+
+/// A request, with the questions and the reply that it drew.
+#[derive(Debug, Serialize)]
+pub(crate) struct Exchange {
+    pub(crate) format: u64,
+    pub(crate) revision: Revision,
+    pub(crate) asked: Vec<Asked>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) result: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) error: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) codex: Option<InCodex>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct InCodex {
+    /// The name that the model calls.
+    pub(crate) name: String,
+    pub(crate) approval: Decision,
+    #[serde(flatten)]
+    pub(crate) delivery: Delivery,
+}
+
+impl Inspection {
+    pub(crate) fn has_failed(&self) -> bool {
+        match self {
+            Self::Snapshot(_) => false,
+            Self::Comparison { changes, .. } => changes.iter().any(|change| change.breaking),
+            Self::Exchange(exchange) => {
+                let result = exchange.codex.as_ref().map(|codex| &codex.delivery.code_mode);
+                result.or(exchange.result.as_ref()).is_none_or(|result| {
+                    result["isError"] == true || result["resultType"] == "input_required"
+                })
+            }
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! The report of `check`, `fuzz` or `replay` for a terminal, and the wording that other formats share.
+
+use super::parts::{Page, Remark, grouped, server_label};
+use crate::report::finding::{BOLD, LINE_LENGTH, revisions, style_of};
+use crate::report::{Outcome, Report, RuleResult, SkipKind, styled_finding};
+use crate::text::{cut, printable_lines};
+
+/// How many names a list shows before it counts the rest.
+const NAMES_SHOWN: usize = 8;
+
+/// The later findings of a rule are shown without their evidence.
+const SHOWN_IN_FULL: usize = 3;
+
+/// With `verbose`, lists passes and every skip too, and gives every finding in full.
+pub(super) fn render(report: &Report, verbose: bool) -> String {
+    let mut page = Page::default();
+    for outcome in [Outcome::Warn, Outcome::Fail] {
+        let results = report
+            .results
+            .iter()
+            .filter(|result| result.outcome == outcome && result.known.is_none());
+        let findings =
+            grouped(results, |result| (&result.rule, &result.message, distinct_file(result)));
+        for (index, group) in findings.iter().enumerate() {
+            let earlier = findings[..index].iter().filter(|it| it[0].rule == group[0].rule);
+            page.0 += &(styled_finding(group, verbose || earlier.count() < SHOWN_IN_FULL) + "\n");
+        }
+    }
+    page.remarks(remarks(report, verbose).into_iter().chain(notes(report)));
+    page.0 += &incomplete(report);
+    page.line(0, BOLD, &subject(report));
+    page.line(0, style_of(worst_outcome(report)), &counts(report));
+    page.0
+}
+
+/// Known failures, passes and skips.
+fn remarks(report: &Report, verbose: bool) -> Vec<Remark> {
+    let mut remarks = Vec::new();
+    let known = report.results.iter().filter(|result| result.known.is_some());
+    for group in grouped(known, |result| (result.title(), &result.known)) {
+        let reason = group[0].known.as_deref().unwrap_or_default();
+        let text = format!("{} in {}: {reason}", group[0].title(), revisions(&group));
+        remarks.push(Remark::neutral("known:", text));
+    }
+    let quiet = || report.results.iter().filter(|result| result.outcome <= Outcome::Pass);
+    for result in quiet().filter(|result| verbose || result.transcript.is_some()) {
+        let file = result.transcript.as_ref().map(|path| path.display().to_string());
+        let mut text = file.unwrap_or(format!("{} {}", result.rule, result.revision));
+        if result.outcome == Outcome::Skip {
+            text += &format!(": {}", result.message);
+        }
+        remarks.push(Remark::new(result.outcome, text));
+    }
+    let untested = quiet()
+        .filter(|result| result.skip == Some(SkipKind::Untested) && result.transcript.is_none());
+    // The reason's last part says what would unlock the rule, and that is what a reader acts on.
+    for group in grouped(untested.filter(|_| !verbose), |result| result.message.rsplit("; ").next())
+    {
+        let rules = grouped(group.iter().copied(), |result| &result.rule);
+        let names = names(rules.iter().map(|results| results[0].rule.as_str()).collect());
+        let reason = group[0].message.rsplit("; ").next().unwrap_or_default();
+        remarks.push(Remark::neutral("untested:", format!("{names}: {reason}")));
+    }
+    if !report.tools_left_alone.is_empty() {
+        let tools = names(report.tools_left_alone.iter().map(String::as_str).collect());
+        let text = format!("{tools}: not known to be safe; --allow-tool GLOB permits calls");
+        remarks.push(Remark::neutral("left alone:", text));
+    }
+    remarks
+}
+
+fn worst_outcome(report: &Report) -> Outcome {
+    let new = report.results.iter().filter(|result| result.known.is_none());
+    let outcomes = new.map(|result| result.outcome);
+    let outcomes = outcomes.chain(report.incomplete.as_ref().map(|_| Outcome::Fail));
+    outcomes.chain(report.headline.as_ref().map(|_| Outcome::Warn)).max().unwrap_or(Outcome::Skip)
+}
+
+/// The lines that say why the run did not test everything, if it did not.
+pub(super) fn incomplete(report: &Report) -> String {
+    let lines = |cause: &String| format!("incomplete: {}\n", printable_lines(cause));
+    report.incomplete.iter().map(lines).collect()
+}
+
+pub(super) fn notes(report: &Report) -> impl Iterator<Item = Remark> {
+    report.notes.iter().map(|note| Remark::note(&cut(note, LINE_LENGTH)))
+}
+
+/// What was tested, in one line.
+pub(super) fn subject(report: &Report) -> String {
+    let server = server_label(&report.server);
+    let revisions: Vec<_> = report.revisions.iter().map(|revision| revision.as_str()).collect();
+    format!(
+        "{} on {}, seed {}, {:.1} s",
+        if server.is_empty() { "the server" } else { &server },
+        if revisions.is_empty() { "no revision".to_owned() } else { revisions.join(" and ") },
+        report.seed,
+        report.elapsed.as_secs_f64(),
+    )
+}
+
+pub(super) fn counts(report: &Report) -> String {
+    let count = |holds: &dyn Fn(&RuleResult) -> bool| {
+        report.results.iter().filter(|result| holds(result)).count()
+    };
+    let new = |outcome| count(&|result| result.outcome == outcome && result.known.is_none());
+    let skipped = |kind| count(&|result| result.skip == Some(kind));
+    let known = match count(&|result| result.known.is_some()) {
+        0 => String::new(),
+        known => format!("{known} known, "),
+    };
+    let headline = report.headline.as_ref().map_or(String::new(), |line| format!("{line}: "));
+    format!(
+        "{headline}{} failed, {} warned, {known}{} passed, {} untested, {} not applicable",
+        new(Outcome::Fail),
+        new(Outcome::Warn),
+        new(Outcome::Pass),
+        skipped(SkipKind::Untested),
+        skipped(SkipKind::NotApplicable),
+    )
+}
+
+/// The transcript's name without its revision: findings merge only if they are files of one kind.
+fn distinct_file(result: &RuleResult) -> Option<String> {
+    Some(result.transcript.as_ref()?.to_string_lossy().replace(result.revision.as_str(), ""))
+}
+
+fn names(names: Vec<&str>) -> String {
+    let shown: Vec<_> = names.iter().take(NAMES_SHOWN).map(|name| cut(name, 60)).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        rest => format!("{} and {rest} more", shown.join(", ")),
+    }
+}
