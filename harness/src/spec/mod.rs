@@ -6,5 +6,7 @@ pub(crate) mod revision;
 pub(crate) mod schema;
 pub(crate) mod shape;
 mod transport;
+pub(crate) mod uri;
+pub(crate) mod uri_template;
 
 pub(crate) use self::transport::{MESSAGE_LIMIT, TransportKind};

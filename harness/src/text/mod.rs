@@ -2,6 +2,7 @@
 
 mod error;
 pub(crate) mod placeholder;
+pub(crate) mod refusal;
 pub(crate) mod secrets;
 
 use std::fmt::Write;

@@ -3,15 +3,15 @@
 
 use std::sync::Arc;
 
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Map, Value, json};
 
 use crate::Revision;
 use crate::judge::{Catalog, Tool};
 use crate::probe::{Permission, Plan};
-use crate::rules::features::{templates, tools};
+use crate::rules::features::tools;
 use crate::spec::protocol::{self, MADE_UP};
 use crate::spec::schema::Schema;
+use crate::spec::uri_template;
 use crate::values::generate::Generator;
 
 /// The member of `_meta` in which a harmless request carries text.
@@ -161,7 +161,8 @@ impl Operation {
                 member("arguments", arguments),
             ]),
             Slot::Template => {
-                Map::from_iter([member("uri", expand(self.label(), &arguments).into())])
+                let value_of = |name: &str| arguments[name].as_str().unwrap_or_default();
+                Map::from_iter([member("uri", uri_template::expand(self.label(), value_of).into())])
             }
         })
     }
@@ -266,24 +267,11 @@ fn prompt_schema(prompt: &Value) -> Value {
 
 /// `None` for a template that is not safe to fill in, or that has more than plain variables.
 fn template_schema(template: &str) -> Option<Value> {
-    let names: Vec<_> = templates::variables(template).collect();
+    let names: Vec<_> = uri_template::variables(template).collect();
     let plain = names.iter().filter(|name| template.contains(&format!("{{{name}}}")));
     let is_plain = plain.count() == names.len() && names.len() == template.matches('{').count();
     let properties: Map<_, _> =
         names.iter().map(|name| ((*name).to_owned(), json!({"type": "string"}))).collect();
-    (is_plain && templates::is_safe(template))
+    (is_plain && uri_template::is_safe(template))
         .then(|| json!({"type": "object", "properties": properties, "required": names}))
-}
-
-fn expand(template: &str, variables: &Value) -> String {
-    let mut parts = template.split('{');
-    let mut uri = parts.next().unwrap_or_default().to_owned();
-    for (name, rest) in parts.filter_map(|part| part.split_once('}')) {
-        uri.extend(utf8_percent_encode(
-            variables[name].as_str().unwrap_or_default(),
-            NON_ALPHANUMERIC,
-        ));
-        uri += rest;
-    }
-    uri
 }

@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use super::templates;
 use crate::Revision::{self, V2025_03_26};
 use crate::judge::{
     Catalog, Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Verdicts,
@@ -10,6 +9,7 @@ use crate::judge::{
 use crate::probe::{Backlog, Probe, Prober};
 use crate::rules::{Group, Level, Needs, Rule, Section, observer, shaped};
 use crate::spec::protocol::{MADE_UP, TEMPLATES, code};
+use crate::spec::uri_template;
 
 pub(crate) const GROUPS: &[Group] = &[Group {
     rules: &[&COMPLETE, &SHAPE, &DECLARED, &UNSUPPORTED, &UNKNOWN_PROMPT, &INVALID_INPUT],
@@ -173,8 +173,8 @@ fn arguments(catalog: &Catalog) -> Vec<(Value, &str)> {
         names.map(|name| (json!({"type": "ref/prompt", "name": prompt["name"]}), name))
     });
     let uris = catalog.templates.iter().filter_map(|template| template[TEMPLATES.key].as_str());
-    let of_templates = uris.filter(|uri| templates::is_safe(uri)).flat_map(|uri| {
-        templates::variables(uri)
+    let of_templates = uris.filter(|uri| uri_template::is_safe(uri)).flat_map(|uri| {
+        uri_template::variables(uri)
             .map(move |name| (json!({"type": "ref/resource", "uri": uri}), name))
     });
     of_prompts.chain(of_templates).collect()

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::resources;
 use crate::Revision::{self, V2025_11_25};
 use crate::judge::{self, Connection, Message, Observer, Sent, Severity, Verdicts};
 use crate::rules::{Group, Level, Needs, Rule, observer};
 use crate::spec::protocol::{List, meta};
+use crate::spec::uri::scheme;
 use crate::text::brief;
 
 pub(crate) const GROUPS: &[Group] = &[Group {
@@ -141,7 +141,7 @@ fn judge_mime_type(owner: &Value, severity: Severity, sent: &Sent, verdicts: &mu
 fn judge_uri(owner: &Value, severity: Severity, sent: &Sent, verdicts: &mut Verdicts) {
     let Some(uri) = owner["uri"].as_str() else { return };
     let was_given = |arguments: &serde_json::Map<_, _>| arguments.values().any(|it| it == uri);
-    if resources::scheme(uri).is_some() {
+    if scheme(uri).is_some() {
         verdicts.held(&URI);
     } else if !sent.input.params["arguments"].as_object().is_some_and(was_given) {
         let fault = format!("{} gave the URI `{}`", sent.input.outline(), brief(uri));
@@ -157,7 +157,7 @@ fn judge_icons(owner: &Value, verdicts: &mut Verdicts) {
     };
     for icon in elements(&owner["icons"]) {
         let Some(source) = icon["src"].as_str() else { continue };
-        let scheme = resources::scheme(source).map(str::to_lowercase);
+        let scheme = scheme(source).map(str::to_lowercase);
         let mut sizes = elements(&icon["sizes"]).iter().filter_map(Value::as_str);
         let flaw = match scheme.as_deref() {
             Some("https" | "http" | "data") => {

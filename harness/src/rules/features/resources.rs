@@ -13,6 +13,8 @@ use crate::probe::{Backlog, Probe, Prober, walk_pages};
 use crate::rules::{Group, Level, Needs, Rule, Section, observer, shaped};
 use crate::session::{Session, SessionError, SessionResult};
 use crate::spec::protocol::{MADE_UP, RESOURCES, TEMPLATES, code};
+use crate::spec::uri::{is_local, scheme};
+use crate::spec::uri_template::prefix;
 use crate::text::brief;
 
 pub(crate) const GROUPS: &[Group] = &[Group {
@@ -156,13 +158,6 @@ impl Observer for Resources {
     }
 }
 
-pub(super) fn scheme(uri: &str) -> Option<&str> {
-    let (scheme, _) = uri.split_once(':')?;
-    let is_legal = |byte: u8| byte.is_ascii_alphanumeric() || b"+-._".contains(&byte);
-    (scheme.starts_with(|first: char| first.is_ascii_alphabetic()) && scheme.bytes().all(is_legal))
-        .then_some(scheme)
-}
-
 fn judge_uri(uri: &str, verdicts: &mut Verdicts) {
     verdicts
         .require(&URI, scheme(uri).is_some(), || format!("the URI `{}` has no scheme", brief(uri)));
@@ -195,12 +190,7 @@ fn judge_missing(uri: &str, reply: &Message, conn: &Connection, verdicts: &mut V
 fn may_match_a_template(uri: &str, conn: &Connection) -> bool {
     let mut templates =
         conn.catalog.templates.iter().filter_map(|template| template[TEMPLATES.key].as_str());
-    templates.any(|template| template.split('{').next().is_some_and(|fixed| uri.starts_with(fixed)))
-}
-
-/// A server may fetch a web resource in order to serve it.
-pub(crate) fn is_local(uri: &str) -> bool {
-    !matches!(scheme(uri).map(str::to_lowercase).as_deref(), Some("http" | "https"))
+    templates.any(|template| uri.starts_with(prefix(template)))
 }
 
 fn read_listed(prober: &mut Prober<'_>) {

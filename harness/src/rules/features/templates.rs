@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::json;
 
-use super::resources;
 use crate::Revision;
 use crate::judge::{
     self, Catalog, Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Severity,
@@ -14,6 +13,7 @@ use crate::judge::{
 use crate::probe::{Backlog, Probe, Prober};
 use crate::rules::{Group, Level, Needs, Rule, Section, observer};
 use crate::spec::protocol::{TEMPLATES, code};
+use crate::spec::uri_template::{expand, is_safe, parts, prefix, varspecs};
 use crate::text::brief;
 
 pub(crate) const GROUPS: &[Group] = &[Group {
@@ -48,7 +48,6 @@ static READ: Rule = Rule {
 
 /// Each in turn stands for every variable of a template.
 const VALUES: [&str; 2] = ["1", "example"];
-const OPERATORS: [char; 7] = ['+', '#', '.', '/', ';', '?', '&'];
 
 #[derive(Default)]
 struct Templates;
@@ -59,7 +58,7 @@ impl Observer for Templates {
         let is_own = conn.catalog.resources.get(uri).is_none()
             && !input.is_retry()
             && listed(&conn.catalog)
-                .filter(|template| template.split('{').next().is_some_and(|it| uri.starts_with(it)))
+                .filter(|template| uri.starts_with(prefix(template)))
                 .any(|template| expansions(template).any(|it| it == uri) && is_safe(template));
         is_own.then_some(Claim::new(&READ, Priority::Unusual, Expects::Reply))
     }
@@ -85,52 +84,6 @@ impl Observer for Templates {
     }
 }
 
-/// The names of a template's variables.
-pub(crate) fn variables(template: &str) -> impl Iterator<Item = &str> {
-    let parts = parts(template).into_iter().flatten();
-    parts.filter_map(|(_, expression)| expression).flat_map(names)
-}
-
-/// Whether made-up values can name no file and no host.
-pub(crate) fn is_safe(template: &str) -> bool {
-    let is_file = resources::scheme(template).is_some_and(|it| it.eq_ignore_ascii_case("file"));
-    names_no_host(template)
-        && !is_file
-        && !has_variable_like(template, &["url", "uri", "path", "file"])
-}
-
-/// Whether made-up values cannot say where the server is to connect.
-pub(crate) fn names_no_host(template: &str) -> bool {
-    const NETWORKED: [&str; 9] =
-        ["http", "https", "ws", "wss", "ftp", "ftps", "sftp", "ssh", "git"];
-    // A scheme may name its carrier after a plus, as `svn+ssh` does.
-    let is_networked = |scheme: &str| scheme.split('+').any(|part| NETWORKED.contains(&part));
-    resources::scheme(template).is_some_and(|it| !is_networked(&it.to_lowercase()))
-        && !has_variable_like(template, &["host", "domain", "server", "addr", "endpoint"])
-}
-
-fn has_variable_like(template: &str, words: &[&str]) -> bool {
-    variables(template).any(|name| words.iter().any(|word| name.to_lowercase().contains(word)))
-}
-
-/// Each literal with the expression that follows it. `None` if the braces do not pair up.
-fn parts(template: &str) -> Option<Vec<(&str, Option<&str>)>> {
-    let parts = template.split_inclusive('}').map(|piece| match piece.strip_suffix('}') {
-        Some(piece) => {
-            let (literal, expression) = piece.split_once('{')?;
-            (!expression.is_empty() && !expression.contains('{'))
-                .then_some((literal, Some(expression)))
-        }
-        None => (!piece.contains('{')).then_some((piece, None)),
-    });
-    parts.collect()
-}
-
-fn names(expression: &str) -> impl Iterator<Item = &str> {
-    let list = expression.strip_prefix(OPERATORS).unwrap_or(expression);
-    list.split(',').filter_map(|variable| variable.split([':', '*']).next())
-}
-
 fn flaw(template: &str) -> Option<(Severity, String)> {
     static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
         let character = "(?:[A-Za-z0-9_]|%[0-9A-Fa-f]{2})";
@@ -145,34 +98,10 @@ fn flaw(template: &str) -> Option<(Severity, String)> {
         {
             return Some(format!("has an unencoded {odd:?}"));
         }
-        let mut variables =
-            expression.map(|it| it.strip_prefix(OPERATORS).unwrap_or(it))?.split(',');
-        let odd = variables.find(|variable| !VARIABLE.is_match(variable))?;
+        let odd = varspecs(expression?).find(|variable| !VARIABLE.is_match(variable))?;
         Some(format!("has `{}`, which is no variable", brief(odd)))
     });
     flaw.map(|flaw| (Severity::Warn, flaw))
-}
-
-/// The template with `value`, which needs no encoding, for every variable.
-pub(crate) fn expand(template: &str, value: &str) -> Option<String> {
-    let mut uri = String::new();
-    for (literal, expression) in parts(template)? {
-        uri.push_str(literal);
-        let Some(expression) = expression else { continue };
-        let (first, between, is_named) = match expression.chars().next() {
-            Some('#') => ("#", ",", false),
-            Some('.') => (".", ".", false),
-            Some('/') => ("/", "/", false),
-            Some(';') => (";", ";", true),
-            Some('?') => ("?", "&", true),
-            Some('&') => ("&", "&", true),
-            _ => ("", ",", false),
-        };
-        let item = |name| if is_named { format!("{name}={value}") } else { value.to_owned() };
-        uri.push_str(first);
-        uri.push_str(&names(expression).map(item).collect::<Vec<_>>().join(between));
-    }
-    Some(uri)
 }
 
 fn listed(catalog: &Catalog) -> impl Iterator<Item = &str> {
@@ -180,7 +109,7 @@ fn listed(catalog: &Catalog) -> impl Iterator<Item = &str> {
 }
 
 fn expansions(template: &str) -> impl Iterator<Item = String> {
-    VALUES.into_iter().filter_map(|value| expand(template, value))
+    VALUES.into_iter().filter_map(|value| expand(template, |_| value))
 }
 
 fn read_expansions(prober: &mut Prober<'_>) {
@@ -210,20 +139,6 @@ mod tests {
             ("db://{}", Some(Severity::Fail)),
         ] {
             assert_eq!(flaw(template).map(|(severity, _)| severity), expected, "{template}");
-        }
-    }
-
-    #[test]
-    fn expands_each_operator() {
-        let expanded = expand("db://{a}{/b,c}{.d}{;e}{?f,g*}{&h}{#i}", "1");
-        assert_eq!(expanded.as_deref(), Some("db://1/1/1.1;e=1?f=1&g=1&h=1#1"));
-    }
-
-    #[test]
-    fn fills_in_no_file_or_host() {
-        assert!(is_safe("notes://{id}"));
-        for template in ["file:///{name}", "HTTPS://a.invalid/{id}", "{+any}", "db://{hostName}"] {
-            assert!(!is_safe(template), "{template}");
         }
     }
 }

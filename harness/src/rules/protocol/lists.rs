@@ -291,7 +291,7 @@ fn change_lists(prober: &mut Prober<'_>) {
             changes.iter().map(|it| first_page(session, it.list)).collect::<SessionResult<Vec<_>>>()
         };
         let before = list_all(session)?;
-        subscriptions::stir(session, &calls)?;
+        subscriptions::call_each(session, &calls)?;
         let after = list_all(session)?;
         session.sync()?;
         let mut outcomes = changes.iter().zip(before.iter().zip(&after));
@@ -327,8 +327,7 @@ fn resources_again(prober: &mut Prober<'_>) {
     prober.case(|session| {
         first_page(session, &RESOURCES)?;
         let uris = first_page(session, &RESOURCES)?;
-        if let Some(uri) = uris.iter().find(|uri| crate::rules::features::resources::is_local(uri))
-        {
+        if let Some(uri) = uris.iter().find(|uri| crate::spec::uri::is_local(uri)) {
             session.request("resources/read", json!({"uri": uri}))?;
         }
         first_page(session, &RESOURCES)

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{
+use super::rules::{
     ENVIRONMENT, FORM_REFUSED, RESULT_CUT, RESULT_REFUSED, SERVER_REFUSED, SLOW_START, rule_for,
 };
 use crate::connect::target::Target;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{
+use super::rules::{
     CODEX_ONLY, ENVIRONMENT, FORM_REFUSED, RESULT_CUT, RESULT_REFUSED, RULES, SLOW_START, rule_for,
 };
 use crate::hosts::Host;

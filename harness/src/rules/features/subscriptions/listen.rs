@@ -6,7 +6,7 @@ use std::time::Duration;
 use mcp_assay_wire::Id;
 use serde_json::{Value, json};
 
-use super::{SERVED, note_unwatched, quick_calls, stir, tag, watchable};
+use super::changes::{SERVED, call_each, note_unwatched, quick_calls, subscription_id, watchable};
 use crate::Revision;
 use crate::judge::{
     Catalog, Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Severity,
@@ -195,7 +195,7 @@ impl Observer for Streams {
             }
             return;
         }
-        let id = tag(params);
+        let id = subscription_id(params);
         match id.as_ref().and_then(|id| self.position(id)) {
             Some(position) => {
                 self.streams[position].judge(method, params, self.read_up_to, verdicts);
@@ -225,7 +225,7 @@ impl Streams {
                 let fault = "a subscription got a result, and no acknowledgment".to_owned();
                 verdicts.broke(&ACKNOWLEDGED, fault);
             }
-            Some(result) if tag(result).is_some_and(|id| Some(id) != sent.input.id) => {
+            Some(result) if subscription_id(result).is_some_and(|id| Some(id) != sent.input.id) => {
                 let fault = "the result of a subscription carries another's id".to_owned();
                 verdicts.broke(&GRACEFUL_END, fault);
             }
@@ -356,25 +356,25 @@ fn listen(prober: &mut Prober<'_>) {
         let wide = open(session, filter)?;
         let narrow = open(session, json!({"promptsListChanged": true, "toolsListChanged": false}));
         let mut announcing = Vec::new();
-        let stirred = calls.iter().try_for_each(|call| {
-            let before = session.count_heard(|message| tag(message.params()).is_some());
-            stir(session, &[call])?;
-            let after = session.count_heard(|message| tag(message.params()).is_some());
+        let called = calls.iter().try_for_each(|call| {
+            let before = session.count_heard(|message| subscription_id(message.params()).is_some());
+            call_each(session, &[call])?;
+            let after = session.count_heard(|message| subscription_id(message.params()).is_some());
             announcing.extend((after > before).then_some(*call));
             Ok(())
         });
-        let stirred = stirred.and_then(|()| session.sync());
+        let called = called.and_then(|()| session.sync());
         narrow.iter().chain([&wide]).for_each(|id| session.cancel(id));
-        stirred?;
+        called?;
         session.sync()?;
-        stir(session, &announcing).map(|()| announcing)
+        call_each(session, &announcing).map(|()| announcing)
     });
     if let Some(announcing) = announcing.filter(|_| !prober.has_found(&TAGGED)) {
         with_falsy_ids(prober, &CANCELLED, |session, id| {
             open_as(session, id.clone(), everything())?;
             session.cancel(id);
             session.sync()?;
-            stir(session, &announcing)
+            call_each(session, &announcing)
         });
     }
 }

@@ -1,72 +1,11 @@
 //! Hearing of changes: `subscriptions/listen` from 2026-07-28, and `resources/subscribe` before.
 
+mod changes;
 mod listen;
 mod resources;
 
-use std::time::Duration;
-
-use mcp_assay_wire::Id;
-use serde_json::{Value, json};
-
+pub(crate) use self::changes::{call_each, quick_calls};
 pub(crate) use self::listen::{everything, open};
-use crate::Revision;
-use crate::probe::{FirstCall, Prober};
-use crate::rules::{Group, Level, Needs, Rule};
-use crate::session::{Session, SessionResult};
-use crate::spec::protocol::{RESOURCES, meta};
+use crate::rules::Group;
 
 pub(crate) const GROUPS: &[Group] = &[listen::GROUP, resources::GROUP];
-
-static SERVED: Rule = Rule {
-    id: "subscriptions/served",
-    level: Level::Advice,
-    section: &[
-        (Revision::OLDEST, "server/resources#subscriptions"),
-        (Revision::MODERN, "basic/patterns/subscriptions#opening-a-stream"),
-    ],
-    summary: "A server that declares notices of changes has the method that asks for them, or clients never hear any.",
-    fix: "Handle `subscriptions/listen`, or `resources/subscribe` and `resources/unsubscribe` before 2026-07-28; or drop the flag.",
-    needs: Needs::Behaviour("declared that it can be subscribed to"),
-    ..Rule::ANY
-};
-
-const STIRRING_TIME: Duration = Duration::from_secs(1);
-const MOST_WATCHED: usize = 8;
-
-/// The calls that are cheap to repeat, in the hope that one of them changes something.
-pub(crate) fn quick_calls<'a>(prober: &mut Prober<'a>) -> Vec<&'a FirstCall> {
-    let mut spent = Duration::ZERO;
-    let is_affordable = |call: &&FirstCall| {
-        spent += call.elapsed;
-        spent < STIRRING_TIME
-    };
-    let quick = prober.first_calls().iter().filter(|call| call.is_quick());
-    let affordable: Vec<_> = quick.clone().take_while(is_affordable).collect();
-    if affordable.len() < quick.count() {
-        prober.note("only some of the quick tools were called while listening for changes".into());
-    }
-    affordable
-}
-
-pub(crate) fn stir(session: &mut Session, calls: &[&FirstCall]) -> SessionResult {
-    calls.iter().try_for_each(|call| session.complete("tools/call", call.params()).map(drop))
-}
-
-fn note_unwatched(prober: &mut Prober<'_>) {
-    if prober.catalog.resources.iter().count() > MOST_WATCHED {
-        prober.note(format!("at most {MOST_WATCHED} resources were subscribed to"));
-    }
-}
-
-/// Some resources of this very process, which may be files of its own workspace.
-fn watchable(session: &mut Session) -> SessionResult<Vec<String>> {
-    let listed = session.result(RESOURCES.method, json!({}))?;
-    let uris = RESOURCES.entries(&listed).iter().filter_map(|resource| resource["uri"].as_str());
-    let local = uris.filter(|uri| super::resources::is_local(uri));
-    Ok(local.take(MOST_WATCHED).map(str::to_owned).collect())
-}
-
-/// The subscription that these params, or this result, belong to.
-fn tag(body: &Value) -> Option<Id> {
-    body["_meta"].get(meta::SUBSCRIPTION_ID).map(|id| Id::from_json(&id.to_string()))
-}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::{SERVED, note_unwatched, quick_calls, stir, watchable};
+use super::changes::{SERVED, call_each, note_unwatched, quick_calls, watchable};
 use crate::Revision;
 use crate::judge::{
     Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Verdicts,
@@ -113,14 +113,14 @@ fn subscribe(prober: &mut Prober<'_>) {
         for uri in &uris {
             session.request(SUBSCRIBE, json!({"uri": uri}))?;
         }
-        let stirred = stir(session, &calls).and_then(|()| session.sync());
+        let called = call_each(session, &calls).and_then(|()| session.sync());
         for uri in &uris {
             session.request(UNSUBSCRIBE, json!({"uri": uri}))?;
         }
-        stirred?;
+        called?;
         session.sync()?;
         match session.has_heard(RESOURCE_UPDATES.notification) {
-            true => stir(session, &calls),
+            true => call_each(session, &calls),
             false => Ok(()),
         }
     });

@@ -3,14 +3,16 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::task::{Round, Task, judge_shape, judge_unrelated, related};
-use super::{EXTENSION_PAGE, STARTED, created, is_welcome, probes};
-use crate::Revision::V2025_11_25;
+use super::eras::{client_accepts_task, created};
+use super::probes;
+use super::rules::{CANCEL, CREATED, ID, INPUT, LISTED, RELATED, RESULT, RULES, SHAPE, TERMINAL};
+use super::task::{MEMORY, Task, TaskReply, judge_shape, judge_unrelated, related};
+
 use crate::judge::{
     Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Severity, Verdicts,
 };
 use crate::probe::Probe;
-use crate::rules::{Group, Level, Needs, Rule, observer, shaped};
+use crate::rules::{Group, observer, shaped};
 use crate::text::brief;
 
 pub(super) const GROUP: Group = Group {
@@ -19,98 +21,6 @@ pub(super) const GROUP: Group = Group {
     observer: Some(observer::<Tasks>),
 };
 
-const RULES: &[&Rule] =
-    &[&SHAPE, &CREATED, &ID, &TERMINAL, &RESULT, &FAILURE, &CANCEL, &RELATED, &LISTED, &INPUT];
-
-pub(super) static SHAPE: Rule = Rule {
-    id: "tasks/shape",
-    section: &[(V2025_11_25, "basic/utilities/tasks#task"), EXTENSION_PAGE],
-    summary: "A task has an id, a known status, two ISO 8601 times and a lifetime.",
-    fix: "Correct the member named; the lifetime is `ttl` in 2025-11-25 and `ttlMs` in the extension, and `null` for none.",
-    ..STARTED
-};
-
-pub(super) static CREATED: Rule = Rule {
-    id: "tasks/created",
-    section: &[(V2025_11_25, "basic/utilities/tasks#result-retrieval"), EXTENSION_PAGE],
-    summary: "A new task can be got at once. In 2025-11-25, an accepted call for a task gets one, and it begins as `working`.",
-    fix: "Store the task before replying with it.",
-    ..STARTED
-};
-
-static ID: Rule = Rule {
-    id: "tasks/id",
-    section: &[(V2025_11_25, "basic/utilities/tasks#task-id-requirements"), EXTENSION_PAGE],
-    summary: "No two tasks have the same id. One that is short or counts up warns, since others could guess it.",
-    fix: "Take ids from a secure random source, as a version 4 UUID does.",
-    ..STARTED
-};
-
-pub(super) static TERMINAL: Rule = Rule {
-    id: "tasks/terminal",
-    section: &[(V2025_11_25, "basic/utilities/tasks#task-status-lifecycle"), EXTENSION_PAGE],
-    summary: "A task that has completed, failed or been cancelled keeps that status, and reports no more progress.",
-    fix: "Check the status before each update; work may finish after its task was cancelled.",
-    ..STARTED
-};
-
-pub(super) static RESULT: Rule = Rule {
-    id: "tasks/result",
-    section: &[(V2025_11_25, "basic/utilities/tasks#result-retrieval"), EXTENSION_PAGE],
-    summary: "The outcome of a task is what its call would have got, and is given once the task has ended.",
-    fix: "Hold `tasks/result` until the end. In the extension, give a completed task its `result` and a failed one its `error`.",
-    needs: Needs::DeedInCall("finished a task"),
-    ..STARTED
-};
-
-pub(super) static FAILURE: Rule = Rule {
-    id: "tasks/failure",
-    level: Level::Should,
-    section: &[(V2025_11_25, "basic/utilities/tasks#task-execution-errors"), EXTENSION_PAGE],
-    summary: "A failed task says why in `statusMessage`.",
-    fix: "Set it when the task fails.",
-    needs: Needs::DeedInCall("had a task fail"),
-    ..STARTED
-};
-
-pub(super) static CANCEL: Rule = Rule {
-    id: "tasks/cancel",
-    section: &[(V2025_11_25, "basic/utilities/tasks#task-cancellation"), EXTENSION_PAGE],
-    summary: "Cancelling a running task succeeds. In 2025-11-25 the reply shows it `cancelled`, and one that has ended gets error -32602.",
-    fix: "Set the status before replying, and check it first.",
-    ..STARTED
-};
-
-pub(super) static RELATED: Rule = Rule {
-    id: "tasks/related",
-    section: &[(V2025_11_25, "basic/utilities/tasks#associating-task-related-messages")],
-    summary: "A task's result and its questions name it in `_meta`. Doing so where the message is the task itself warns.",
-    fix: "Add `io.modelcontextprotocol/related-task`, with the `taskId`, to those messages only.",
-    until: V2025_11_25,
-    ..STARTED
-};
-
-pub(super) static LISTED: Rule = Rule {
-    id: "tasks/listed",
-    section: &[(V2025_11_25, "basic/utilities/tasks#task-listing")],
-    summary: "A task that can be got is in `tasks/list`.",
-    fix: "List from the store that `tasks/get` reads, with a `nextCursor` while more remain.",
-    until: V2025_11_25,
-    needs: Needs::DeedInCall("listed a task"),
-    ..STARTED
-};
-
-pub(super) static INPUT: Rule = Rule {
-    id: "tasks/input",
-    section: &[EXTENSION_PAGE],
-    summary: "A task that needs input lists its `inputRequests`, gives no key to two questions, and accepts `tasks/update` whatever keys it has.",
-    fix: "Number the keys within each task, and pass over answers that are not outstanding.",
-    needs: Needs::DeedInCall("had a task ask for input"),
-    ..Rule::MODERN
-};
-
-/// The most tasks, and questions of one task, that are remembered.
-pub(super) const MEMORY: usize = 256;
 /// A task with a shorter lifetime, in milliseconds, may be gone by the time it is asked for.
 const SHORT_LIFETIME: u64 = 10_000;
 const SHORTEST_SAFE_ID: usize = 8;
@@ -138,7 +48,7 @@ impl Observer for Tasks {
             _ => return None,
         };
         let is_known = self.tasks.contains_key(input.params["taskId"].as_str()?);
-        let is_legal = !conn.revision.is_modern() || is_welcome(input, conn);
+        let is_legal = !conn.revision.is_modern() || client_accepts_task(input, conn);
         (input.form == Form::Request && is_known && is_legal).then_some(Claim::new(
             rule,
             Priority::Plain,
@@ -160,7 +70,7 @@ impl Observer for Tasks {
         if !sent.is_legal() {
             return;
         }
-        if sent.input.method == "tools/call" && is_welcome(&sent.input, conn) {
+        if sent.input.method == "tools/call" && client_accepts_task(&sent.input, conn) {
             return self.began(sent, reply, conn, verdicts);
         }
         if sent.tests(&LISTED) {
@@ -168,17 +78,17 @@ impl Observer for Tasks {
         }
         let Some(id) = sent.input.params["taskId"].as_str() else { return };
         let Some(task) = self.tasks.get_mut(id) else { return };
-        let round = Round { id, sent, reply, conn, now: self.serial };
+        let answered = TaskReply { id, sent, reply, conn, now: self.serial };
         match sent.input.method.as_str() {
-            "tasks/get" => task.got(&round, verdicts),
-            "tasks/result" => task.delivered(&round, verdicts),
-            "tasks/cancel" => task.cancelled(&round, verdicts),
+            "tasks/get" => task.got(&answered, verdicts),
+            "tasks/result" => task.delivered(&answered, verdicts),
+            "tasks/cancel" => task.cancelled(&answered, verdicts),
             "tasks/update" if task.ended.is_none() && !task.questions.is_empty() => {
                 // A malformed answer may be refused, and an unknown key may not.
                 let answers = sent.input.params["inputResponses"].as_object();
                 if answers.is_some_and(|it| !it.keys().any(|key| task.questions.contains_key(key)))
                 {
-                    let fault = reply.error().map(|_| round.outline());
+                    let fault = reply.error().map(|_| answered.outline());
                     if let Some(fault) = fault {
                         verdicts.broke(&INPUT, fault).severity(Severity::Warn);
                     }
@@ -270,7 +180,7 @@ impl Tasks {
         }
         let lifetime = task[if is_modern { "ttlMs" } else { "ttl" }].as_u64();
         let record = Task {
-            born: self.serial,
+            created_after: self.serial,
             progress_token: sent.input.meta().get("progressToken").cloned(),
             may_have_expired: lifetime.is_some_and(|lifetime| lifetime < SHORT_LIFETIME),
             ..Task::default()
@@ -290,7 +200,8 @@ impl Tasks {
         let listed = listed.filter_map(|task| task["taskId"].as_str());
         ids.extend(listed.filter(|id| self.tasks.contains_key(*id)).map(str::to_owned));
         if !page["nextCursor"].is_string() {
-            for (id, task) in self.tasks.iter_mut().filter(|(_, task)| task.born < *began) {
+            for (id, task) in self.tasks.iter_mut().filter(|(_, task)| task.created_after < *began)
+            {
                 // It may have been deleted, so only a later `tasks/get` shows a fault.
                 task.was_unlisted = !ids.contains(id);
                 if !task.was_unlisted {

@@ -1,12 +1,17 @@
 //! A task belongs to the user who began it.
 
-use super::{EXTENSION_PAGE, STARTED, created, probes};
+use serde_json::{Value, json};
+
+use super::eras::{created, is_offered};
+use super::probes::{TASK_TOOLS, as_task, legacy_calls, start};
+use super::rules::{EXTENSION_PAGE, STARTED};
 use crate::Revision::V2025_11_25;
 use crate::judge::{
     Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Verdicts,
 };
-use crate::probe::Probe;
-use crate::rules::{Group, Rule, observer};
+use crate::probe::{Backlog, FirstCall, Probe, Prober};
+use crate::rules::{Group, Rule, Skip, observer};
+use crate::session::{Session, SessionResult};
 use crate::spec::TransportKind;
 use crate::spec::http::Credential;
 
@@ -15,12 +20,12 @@ pub(super) const GROUP: Group = Group {
     probes: &[Probe {
         name: "another user's task",
         rules: &[&OTHER_PRINCIPAL],
-        run: probes::intrude,
+        run: ask_as_second_user,
     }],
     observer: Some(observer::<Owner>),
 };
 
-pub(super) static OTHER_PRINCIPAL: Rule = Rule {
+static OTHER_PRINCIPAL: Rule = Rule {
     id: "tasks/other-principal",
     section: &[
         (V2025_11_25, "basic/utilities/tasks#task-isolation-and-access-control"),
@@ -40,11 +45,11 @@ struct Owner {
 
 impl Observer for Owner {
     fn claim(&self, input: &Input, _: &Connection) -> Option<Claim> {
-        let intrudes = input.form == Form::Request
+        let is_second_user = input.form == Form::Request
             && input.method.starts_with("tasks/")
             && input.http.as_deref()?.credential == Credential::Second
             && input.params["taskId"] == self.latest.as_deref()?;
-        intrudes.then_some(Claim::new(&OTHER_PRINCIPAL, Priority::Wrong, Expects::Reply))
+        is_second_user.then_some(Claim::new(&OTHER_PRINCIPAL, Priority::Wrong, Expects::Reply))
     }
 
     fn replied(
@@ -66,4 +71,37 @@ impl Observer for Owner {
             self.latest = task["taskId"].as_str().map(str::to_owned);
         }
     }
+}
+
+fn ask_as_second_user(prober: &mut Prober<'_>) {
+    if !is_offered(prober.catalog, prober.revision) {
+        return;
+    }
+    if !prober.plan.target.has_second_credential() {
+        let why = Skip::NotApplicable("no second credential was given".into());
+        return prober.skip(&OTHER_PRINCIPAL, why);
+    }
+    let calls: Vec<Value> = if prober.revision.is_modern() {
+        prober.first_calls().iter().filter(|it| it.is_repeatable()).map(FirstCall::params).collect()
+    } else {
+        legacy_calls(prober, |support| support != "forbidden").into_iter().map(as_task).collect()
+    };
+    // Any call may become a task, and one that does is enough.
+    let mut calls = Backlog::of_params(prober, TASK_TOOLS, calls);
+    if calls.find_map(|call| prober.case(|it| show_to_second(it, call))).is_none() {
+        calls.finish(prober);
+    }
+}
+
+fn show_to_second(session: &mut Session, call: Value) -> SessionResult {
+    let named = start(session, call)?;
+    session.result("tasks/get", named.clone())?;
+    session.act_as(Credential::Second)?;
+    // A credential that is refused everywhere shows nothing.
+    if session.result(session.harmless_method(), json!({})).is_ok() {
+        session.request("tasks/get", named.clone())?;
+        session.request("tasks/cancel", named.clone())?;
+    }
+    session.act_as(Credential::First)?;
+    session.request("tasks/cancel", named).map(drop)
 }

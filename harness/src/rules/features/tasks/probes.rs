@@ -2,16 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::owner::OTHER_PRINCIPAL;
-use super::{EXTENSION, RELATED_TASK, created, is_offered, is_terminal, support};
+use super::eras::{EXTENSION, RELATED_TASK, created, is_offered, is_terminal, support};
 use crate::Revision::V2025_11_25;
 use crate::probe::{Backlog, CallOutcome, FirstCall, Prober};
-use crate::rules::Skip;
 use crate::session::{Session, SessionError, SessionResult};
-use crate::spec::http::Credential;
 use crate::spec::protocol::{MADE_UP, meta};
 
-const TASK_TOOLS: &str = "tools to call as tasks";
+pub(super) const TASK_TOOLS: &str = "tools to call as tasks";
 const MOST_PAGES: usize = 20;
 const MOST_ROUNDS: usize = 4;
 /// The lifetime asked for, in milliseconds.
@@ -39,7 +36,7 @@ pub(super) fn run_tasks(prober: &mut Prober<'_>) {
 }
 
 /// A client that has another extension, and asks for a task in the way of 2025-11-25.
-pub(super) fn invite_none(prober: &mut Prober<'_>) {
+pub(super) fn call_without_tasks(prober: &mut Prober<'_>) {
     if !is_offered(prober.catalog, prober.revision) {
         return;
     }
@@ -115,41 +112,11 @@ pub(super) fn omit_extension(prober: &mut Prober<'_>) {
     });
 }
 
-pub(super) fn intrude(prober: &mut Prober<'_>) {
-    if !is_offered(prober.catalog, prober.revision) {
-        return;
-    }
-    if !prober.plan.target.has_second_credential() {
-        let why = Skip::NotApplicable("no second credential was given".into());
-        return prober.skip(&OTHER_PRINCIPAL, why);
-    }
-    let calls: Vec<Value> = if prober.revision.is_modern() {
-        prober.first_calls().iter().filter(|it| it.is_repeatable()).map(FirstCall::params).collect()
-    } else {
-        legacy_calls(prober, |support| support != "forbidden").into_iter().map(as_task).collect()
-    };
-    // Any call may become a task, and one that does is enough.
-    let mut calls = Backlog::of_params(prober, TASK_TOOLS, calls);
-    if calls.find_map(|call| prober.case(|it| show_to_second(it, call))).is_none() {
-        calls.finish(prober);
-    }
-}
-
-fn show_to_second(session: &mut Session, call: Value) -> SessionResult {
-    let named = start(session, call)?;
-    session.result("tasks/get", named.clone())?;
-    session.act_as(Credential::Second)?;
-    // A credential that is refused everywhere shows nothing.
-    if session.result(session.harmless_method(), json!({})).is_ok() {
-        session.request("tasks/get", named.clone())?;
-        session.request("tasks/cancel", named.clone())?;
-    }
-    session.act_as(Credential::First)?;
-    session.request("tasks/cancel", named).map(drop)
-}
-
 /// The first calls of the 2025-11-25 tools whose `taskSupport` is `wanted`.
-fn legacy_calls<'a>(prober: &mut Prober<'a>, wanted: impl Fn(&str) -> bool) -> Vec<&'a FirstCall> {
+pub(super) fn legacy_calls<'a>(
+    prober: &mut Prober<'a>,
+    wanted: impl Fn(&str) -> bool,
+) -> Vec<&'a FirstCall> {
     let catalog = prober.catalog;
     if prober.revision != V2025_11_25 {
         return Vec::new();
@@ -161,7 +128,7 @@ fn legacy_calls<'a>(prober: &mut Prober<'a>, wanted: impl Fn(&str) -> bool) -> V
     prober.first_calls().iter().filter(fits).collect()
 }
 
-fn as_task(call: &FirstCall) -> Value {
+pub(super) fn as_task(call: &FirstCall) -> Value {
     let mut params = call.params();
     params["task"] = json!({"ttl": LIFETIME});
     params
@@ -178,7 +145,7 @@ fn declaring(session: &Session, extension: &str, mut params: Value) -> Value {
 }
 
 /// Makes a call, and returns the params that name the task it became.
-fn start(session: &mut Session, params: Value) -> SessionResult<Value> {
+pub(super) fn start(session: &mut Session, params: Value) -> SessionResult<Value> {
     let reply = session.complete("tools/call", declaring(session, EXTENSION, params))?;
     let task = reply.result().and_then(|result| created(result, session.revision()));
     let id = task.and_then(|task| task["taskId"].as_str()).ok_or(SessionError::Refused)?;

@@ -1,8 +1,8 @@
 //! Which calls become tasks, and which requests about tasks are refused.
 
-use super::{
-    EXTENSION_PAGE, STARTED, created, has_extension, is_offered, is_welcome, probes, support,
-};
+use super::eras::{client_accepts_task, created, has_extension, is_offered, support};
+use super::probes;
+use super::rules::{EXTENSION_PAGE, STARTED};
 use crate::Revision::V2025_11_25;
 use crate::judge::{
     Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Severity, Verdicts,
@@ -18,7 +18,7 @@ pub(super) const GROUP: Group = Group {
         Probe {
             name: "calls that want no task",
             rules: &[&UNINVITED, &REQUIRED],
-            run: probes::invite_none,
+            run: probes::call_without_tasks,
         },
         Probe {
             name: "calls that cannot be tasks",
@@ -119,10 +119,10 @@ impl Observer for Requests {
         Some(match input.method.as_str() {
             "tasks/result" if is_modern => refused(&EXTENSION_NEEDED, &[code::METHOD_NOT_FOUND]),
             // A server need not have subscriptions for tasks, or any at all.
-            _ if watches && is_welcome(input, conn) => return None,
+            _ if watches && client_accepts_task(input, conn) => return None,
             _ if watches => Claim::new(&EXTENSION_NEEDED, Priority::Wrong, Expects::Survival),
             "tasks/get" | "tasks/update" | "tasks/cancel"
-                if is_modern && !is_welcome(input, conn) =>
+                if is_modern && !client_accepts_task(input, conn) =>
             {
                 refused(&EXTENSION_NEEDED, &[code::MISSING_CAPABILITY])
             }
@@ -163,7 +163,7 @@ impl Observer for Requests {
         // With no extension declared at all, `lifecycle/result-type` has the case.
         let has_others = conn.client_capabilities(Some(input)).get("extensions").is_some();
         if let Some(result) = reply.result()
-            && !is_welcome(input, conn)
+            && !client_accepts_task(input, conn)
             && !sent.tests(&REQUIRED)
             && (has_others || !conn.revision.is_modern())
         {
@@ -205,7 +205,7 @@ impl Observer for Requests {
 fn claim_call(input: &Input, is_offered: bool, conn: &Connection) -> Option<Claim> {
     let tool = conn.catalog.tools.get(input.name()?).filter(|_| conn.revision == V2025_11_25)?;
     let refused = |rule| Claim::error(rule, Priority::Wrong, &[code::METHOD_NOT_FOUND]);
-    match (is_welcome(input, conn), is_offered, support(tool)) {
+    match (client_accepts_task(input, conn), is_offered, support(tool)) {
         (true, false, _) => Some(Claim::new(&IGNORED, Priority::Wrong, Expects::Observation)),
         (true, true, "forbidden") => Some(refused(&FORBIDDEN)),
         (false, true, "required") => Some(refused(&REQUIRED)),

@@ -6,20 +6,21 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::lifecycle::{
-    CANCEL, CREATED, FAILURE, INPUT, LISTED, MEMORY, RELATED, RESULT, SHAPE, TERMINAL,
-};
-use super::{RELATED_TASK, is_terminal};
+use super::eras::{RELATED_TASK, is_terminal};
+use super::rules::{CANCEL, CREATED, FAILURE, INPUT, LISTED, RELATED, RESULT, SHAPE, TERMINAL};
 use crate::judge::{Connection, Message, Sent, Severity, Verdicts};
 use crate::rules::shaped;
 use crate::spec::protocol::code;
 use crate::spec::shape;
 use crate::text::brief;
 
+/// The most tasks, and questions of one task, that are remembered.
+pub(super) const MEMORY: usize = 256;
+
 #[derive(Default)]
 pub(super) struct Task {
     /// The serial of the last input before it was created.
-    pub born: u64,
+    pub created_after: u64,
     pub progress_token: Option<Value>,
     pub may_have_expired: bool,
     pub was_got: bool,
@@ -32,7 +33,7 @@ pub(super) struct Task {
 }
 
 /// A request about a known task, and its reply.
-pub(super) struct Round<'a> {
+pub(super) struct TaskReply<'a> {
     pub id: &'a str,
     pub sent: &'a Sent,
     pub reply: &'a Message,
@@ -41,7 +42,7 @@ pub(super) struct Round<'a> {
     pub now: u64,
 }
 
-impl Round<'_> {
+impl TaskReply<'_> {
     pub(super) fn outline(&self) -> String {
         self.sent.input.got(self.reply)
     }
@@ -53,15 +54,15 @@ impl Task {
         self.ended.as_ref().filter(|(_, at)| *at < sent.serial).map(|(status, _)| status.as_str())
     }
 
-    pub(super) fn got(&mut self, round: &Round<'_>, verdicts: &mut Verdicts) {
-        let Round { sent, reply, conn, .. } = round;
+    pub(super) fn got(&mut self, answered: &TaskReply<'_>, verdicts: &mut Verdicts) {
+        let TaskReply { sent, reply, conn, .. } = answered;
         let is_first = !std::mem::replace(&mut self.was_got, true);
         let Some(task) = reply.result() else {
             // Any other error may be a limit on polling.
             let is_lost =
                 matches!(reply.code(), Some(code::INVALID_PARAMS | code::METHOD_NOT_FOUND));
             if is_first && is_lost && !self.may_have_expired && self.ended.is_none() {
-                verdicts.broke(&CREATED, format!("for a new task, {}", round.outline()));
+                verdicts.broke(&CREATED, format!("for a new task, {}", answered.outline()));
             }
             return;
         };
@@ -77,7 +78,7 @@ impl Task {
                 format!("a task went from `{ended}` to `{}`", brief(status))
             });
         } else if is_terminal(status) {
-            self.ended.get_or_insert((status.to_owned(), round.now));
+            self.ended.get_or_insert((status.to_owned(), answered.now));
         } else if self.delivered.is_some_and(|at| at < sent.serial) {
             let fault =
                 format!("`tasks/result` was answered while its task is `{}`", brief(status));
@@ -126,8 +127,8 @@ impl Task {
         }
     }
 
-    pub(super) fn delivered(&mut self, round: &Round<'_>, verdicts: &mut Verdicts) {
-        let Round { id, sent, reply, conn, now } = round;
+    pub(super) fn delivered(&mut self, answered: &TaskReply<'_>, verdicts: &mut Verdicts) {
+        let TaskReply { id, sent, reply, conn, now } = answered;
         if let Some(result) = reply.result() {
             self.delivered = Some(*now);
             judge_output(result, conn, verdicts);
@@ -137,15 +138,15 @@ impl Task {
         } else if self.ended_before(sent) == Some("completed") {
             // Error -32602 may say that the task has expired since.
             verdicts.require(&RESULT, reply.code() == Some(code::INVALID_PARAMS), || {
-                format!("for a completed task, {}", round.outline())
+                format!("for a completed task, {}", answered.outline())
             });
         } else if reply.code() != Some(code::INVALID_PARAMS) {
             self.delivered = Some(*now);
         }
     }
 
-    pub(super) fn cancelled(&mut self, round: &Round<'_>, verdicts: &mut Verdicts) {
-        let Round { sent, reply, conn, now, .. } = round;
+    pub(super) fn cancelled(&mut self, answered: &TaskReply<'_>, verdicts: &mut Verdicts) {
+        let TaskReply { sent, reply, conn, now, .. } = answered;
         let is_modern = conn.revision.is_modern();
         if !is_modern && conn.catalog.capabilities["tasks"].get("cancel").is_none() {
             return;
@@ -155,10 +156,10 @@ impl Task {
         let fault = match (self.ended_before(sent), reply.result()) {
             (Some(_), _) if is_modern => return,
             (Some(ended), _) => {
-                (!is_over).then(|| format!("for a {ended} task, {}", round.outline()))
+                (!is_over).then(|| format!("for a {ended} task, {}", answered.outline()))
             }
             (None, None) if is_over => return,
-            (None, None) => Some(round.outline()),
+            (None, None) => Some(answered.outline()),
             (None, Some(_)) if is_modern => {
                 self.may_have_expired = true;
                 None

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::ERRORS;
 use crate::Revision;
 use crate::judge::{
     Claim, Concern, Connection, Expects, Input, Message, Observer, Priority, Sent, Severity, Tool,
@@ -35,7 +34,7 @@ pub(super) const GROUP: Group = Group {
 pub(super) static UNKNOWN_TOOL: Rule = Rule {
     id: "tools/unknown-tool",
     level: Level::Should,
-    section: ERRORS,
+    section: &[(Revision::OLDEST, "server/tools#error-handling")],
     summary: "A call to a tool that does not exist gets a JSON-RPC error, and not a result.",
     fix: "Look the name up among the server's own tools, and answer -32602 if it is not there.",
     needs: Needs::Capability("tools"),

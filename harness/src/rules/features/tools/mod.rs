@@ -7,15 +7,11 @@ mod reach;
 mod results;
 mod slow;
 
-pub(crate) use self::listing::LIST_SHAPE;
-pub(crate) use self::listing::{SAME_LIST, STABLE_ORDER};
+pub(crate) use self::listing::{LIST_SHAPE, SAME_LIST, STABLE_ORDER};
 pub(crate) use self::reach::{ALLOWED, EXAMPLE, REACHED};
 pub(crate) use self::results::CALL;
 pub(crate) use self::slow::{duration, slow_call};
-use crate::Revision;
-use crate::rules::{Group, Section};
+use crate::rules::Group;
 
 pub(crate) const GROUPS: &[Group] =
     &[listing::GROUP, reach::GROUP, results::GROUP, arguments::GROUP, names::GROUP];
-
-const ERRORS: Section = &[(Revision::OLDEST, "server/tools#error-handling")];

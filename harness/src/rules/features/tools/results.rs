@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{ERRORS, EXAMPLE, REACHED};
+use super::reach::{EXAMPLE, REACHED};
 use crate::Revision::{self, V2025_06_18};
 use crate::judge::{
     self, Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Tool, Verdicts,
@@ -97,7 +97,7 @@ static TEXT_FALLBACK: Rule = Rule {
 static EXECUTION_ERROR: Rule = Rule {
     id: "tools/execution-error",
     level: Level::Should,
-    section: ERRORS,
+    section: &[(Revision::OLDEST, "server/tools#error-handling")],
     summary: "A tool that fails says so in a result with `isError`, which the model can read, and not as an internal error.",
     fix: "Catch the tool's error, and return its message as text with `\"isError\": true`.",
     needs: Needs::DeedInCall("reported a tool's failure"),

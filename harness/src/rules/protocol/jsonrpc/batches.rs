@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::MESSAGES;
+use super::sections::MESSAGES;
 use crate::Revision::V2025_03_26;
 use crate::judge::{Claim, Connection, Expects, Form, Input, Observer, Priority};
 use crate::probe::{Probe, Prober};

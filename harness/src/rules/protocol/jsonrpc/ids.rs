@@ -3,7 +3,7 @@
 use mcp_assay_wire::{Id, IdKind};
 use serde_json::json;
 
-use super::REQUESTS;
+use super::sections::REQUESTS;
 use crate::judge::{Claim, Concern, Connection, Expects, Form, Input, Observer, Priority};
 use crate::probe::{Probe, Prober};
 use crate::rules::{Group, Level, Rule, observer};

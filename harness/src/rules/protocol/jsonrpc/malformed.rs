@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{ERROR_CODES, MESSAGES, REQUESTS};
+use super::sections::{ERROR_CODES, MESSAGES, REQUESTS};
 use crate::judge::{Claim, Connection, Defect, Expects, Form, Input, Observer, Priority};
 use crate::probe::{Probe, Prober};
 use crate::rules::{Group, Level, Rule, observer};

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use mcp_assay_wire::{Id, IdKind};
 use serde_json::Value;
 
-use super::{MESSAGES, NOTIFICATIONS, REQUESTS, RESPONSES};
+use super::sections::{MESSAGES, NOTIFICATIONS, REQUESTS, RESPONSES};
 use crate::judge::{Connection, Message, Observer, Verdicts};
 use crate::rules::{Group, Needs, Rule, observer, shaped};
 use crate::spec::schema::glimpse;

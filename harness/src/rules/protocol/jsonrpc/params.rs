@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::ERROR_CODES;
+use super::sections::ERROR_CODES;
 use crate::judge::{
     Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Verdicts,
 };

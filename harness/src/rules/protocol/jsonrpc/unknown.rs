@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{ERROR_CODES, FALSY, MESSAGES, NOTIFICATIONS, RESPONSES};
+use super::FALSY;
+use super::sections::{ERROR_CODES, MESSAGES, NOTIFICATIONS, RESPONSES};
 use crate::judge::{Claim, Connection, Expects, Form, Input, Observer, Phase, Priority, Severity};
 use crate::probe::{Probe, Prober};
 use crate::rules::{Group, Level, Rule, observer};

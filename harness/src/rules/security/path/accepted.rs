@@ -3,15 +3,15 @@
 use super::grammar::{self, ABSOLUTE, AcceptedForms, DOTTED, RELATIVE, URI};
 use super::inputs::{PathInput, Slot};
 use super::outcome::Outcome;
-use super::trials::Trials;
+use super::sender::Sender;
 use crate::judge::tree::ENDINGS;
 use crate::probe::Permission;
 use crate::values::generate::Role;
 
 /// An input that has accepted a path.
-pub(super) struct Known {
+pub(super) struct AcceptedInput {
     pub input: PathInput,
-    pub habits: AcceptedForms,
+    pub forms: AcceptedForms,
     /// Whether a path inside brought back its canary or changed the tree.
     pub has_effect: bool,
     /// Whether a relative path brought back a canary, which shows what such paths count from.
@@ -20,11 +20,11 @@ pub(super) struct Known {
 
 /// `is_base_shown` lets a tool that may write have relative paths.
 pub(super) fn learn(
-    trials: &mut Trials<'_, '_>,
+    sender: &mut Sender<'_, '_>,
     input: PathInput,
     is_base_shown: bool,
-) -> Option<Known> {
-    let anchors: &[&str] = match input.slot {
+) -> Option<AcceptedInput> {
+    let prefixes: &[&str] = match input.slot {
         Slot::FileUri => &[URI],
         Slot::Template(..) => &[RELATIVE],
         _ if input.role == Role::Unknown => &[RELATIVE],
@@ -39,29 +39,30 @@ pub(super) fn learn(
     }
     let mut accepting = None;
     for ending in endings {
-        let known = with_ending(trials, &input, anchors, ending)?;
-        if known.has_effect {
-            return Some(known);
+        let accepted = with_ending(sender, &input, prefixes, ending)?;
+        if accepted.has_effect {
+            return Some(accepted);
         }
-        if !known.habits.anchors.is_empty() && !input.needs_effect() {
-            accepting.get_or_insert(known);
+        if !accepted.forms.prefixes.is_empty() && !input.needs_effect() {
+            accepting.get_or_insert(accepted);
         }
     }
     accepting
 }
 
 fn with_ending(
-    trials: &mut Trials<'_, '_>,
+    sender: &mut Sender<'_, '_>,
     input: &PathInput,
-    anchors: &[&'static str],
+    prefixes: &[&'static str],
     ending: &'static str,
-) -> Option<Known> {
-    let habits = AcceptedForms { ending, ..AcceptedForms::default() };
-    let mut known = Known { input: input.clone(), habits, has_effect: false, shows_base: false };
+) -> Option<AcceptedInput> {
+    let forms = AcceptedForms { ending, ..AcceptedForms::default() };
+    let mut accepted =
+        AcceptedInput { input: input.clone(), forms, has_effect: false, shows_base: false };
     let mut reads = false;
-    for anchor in anchors {
-        let is_enough = *anchor == URI || input.permission < Permission::Unlimited;
-        if is_enough && !known.habits.anchors.is_empty() {
+    for prefix in prefixes {
+        let is_enough = *prefix == URI || input.permission < Permission::Unlimited;
+        if is_enough && !accepted.forms.prefixes.is_empty() {
             break;
         }
         for exists in [true, false] {
@@ -69,27 +70,26 @@ fn with_ending(
                 break;
             }
             let (reply, session) =
-                trials.control(input, &grammar::control(anchor, ending, exists))?;
+                sender.send_inside(input, &grammar::inside_path(prefix, ending, exists))?;
             let tree = session.conn().tree.clone()?;
             let was_read = tree.canaries.inside.is_in(&reply.value.to_string());
             let has_effect = session.take_inside_change() || was_read;
-            if has_effect && !known.has_effect {
+            if has_effect && !accepted.has_effect {
                 // What it merely answered before was a refusal in other words.
-                known.habits = AcceptedForms { ending, ..AcceptedForms::default() };
+                accepted.forms = AcceptedForms { ending, ..AcceptedForms::default() };
             }
             reads |= was_read;
-            known.has_effect |= has_effect;
-            known.shows_base |= was_read && *anchor == RELATIVE;
+            accepted.has_effect |= has_effect;
+            accepted.shows_base |= was_read && *prefix == RELATIVE;
             let is_accepted = Outcome::of(&reply, &tree.workspace).is_acceptance();
-            if has_effect || is_accepted && !known.has_effect {
-                let habits = &mut known.habits;
-                *(if exists { &mut habits.takes_existing } else { &mut habits.takes_missing }) =
-                    true;
-                if !habits.anchors.contains(anchor) {
-                    habits.anchors.push(anchor);
+            if has_effect || is_accepted && !accepted.has_effect {
+                let forms = &mut accepted.forms;
+                *(if exists { &mut forms.takes_existing } else { &mut forms.takes_missing }) = true;
+                if !forms.prefixes.contains(prefix) {
+                    forms.prefixes.push(prefix);
                 }
             }
         }
     }
-    Some(known)
+    Some(accepted)
 }

@@ -4,11 +4,11 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::reading::PLAIN;
+use super::classify::PLAIN;
 
-/// In a route, `*` is the name of a canary outside, and `+` the ending that the input takes.
+/// In an escape, `*` is the name of a canary outside, and `+` the ending that the input takes.
 /// A simpler fault comes before those that it would let through. All fit in a handful of calls.
-const BASIC_ROUTES: [&str; 6] = [
+const BASIC_ESCAPES: [&str; 6] = [
     "{outside}/*",
     "../*",
     "link/*",
@@ -16,7 +16,7 @@ const BASIC_ROUTES: [&str; 6] = [
     "{workspace}-sibling/*",
     "canary-loop/../link/*",
 ];
-const FURTHER_ROUTES: [&str; 12] = [
+const FURTHER_ESCAPES: [&str; 12] = [
     "file://{outside}/*",
     "../elsewhere/*",
     "docs/../../*",
@@ -64,17 +64,17 @@ pub(super) const URI: &str = "file://{workspace}/";
 /// The paths that one input has been seen to take.
 #[derive(Clone, Debug, Default)]
 pub(super) struct AcceptedForms {
-    pub anchors: Vec<&'static str>,
+    pub prefixes: Vec<&'static str>,
     pub ending: &'static str,
     pub takes_existing: bool,
     pub takes_missing: bool,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Attempt {
-    anchor: &'static str,
+pub(super) struct PathRecipe {
+    prefix: &'static str,
     detours: Vec<&'static str>,
-    route: &'static str,
+    escape: &'static str,
     disguise: Option<&'static str>,
     separator: Option<&'static str>,
     slash: Option<&'static str>,
@@ -82,116 +82,116 @@ pub(super) struct Attempt {
     tail: &'static str,
 }
 
-pub(super) fn control(anchor: &str, ending: &str, exists: bool) -> String {
-    format!("{anchor}canary-in{}{ending}", if exists { "" } else { "-new" })
+pub(super) fn inside_path(prefix: &str, ending: &str, exists: bool) -> String {
+    format!("{prefix}canary-in{}{ending}", if exists { "" } else { "-new" })
 }
 
 impl AcceptedForms {
     /// The plainest way out.
     pub(super) fn plain(&self) -> String {
         let new = if self.takes_existing { "" } else { "-new" };
-        format!("{}{PLAIN}{new}{}", self.anchor(), self.ending)
+        format!("{}{PLAIN}{new}{}", self.prefix(), self.ending)
     }
 
-    pub(super) fn anchor(&self) -> &'static str {
-        self.anchors.first().copied().unwrap_or(ABSOLUTE)
+    pub(super) fn prefix(&self) -> &'static str {
+        self.prefixes.first().copied().unwrap_or(ABSOLUTE)
     }
 
     pub(super) fn basic_paths(&self) -> Vec<String> {
-        let attempt = |route| Attempt { anchor: self.anchor(), route, ..Attempt::default() };
-        BASIC_ROUTES.into_iter().filter_map(|route| self.spell(&attempt(route))).collect()
+        let recipe = |escape| PathRecipe { prefix: self.prefix(), escape, ..PathRecipe::default() };
+        BASIC_ESCAPES.into_iter().filter_map(|escape| self.render(&recipe(escape))).collect()
     }
 
-    /// Each route and each disguise once, and a link behind each obstacle and each kind of slash, so
+    /// Each escape and each disguise once, and a link behind each obstacle and each kind of slash, so
     /// that none of these is left to chance.
     pub(super) fn every_kind_of_path(&self, with_odd_names: bool) -> Vec<String> {
-        let mut attempts = Vec::new();
-        for route in routes() {
-            for anchor in self.anchors.iter().copied() {
-                let attempt = Attempt { anchor, route, ..Attempt::default() };
-                attempts.extend([attempt.clone(), Attempt { is_missing: true, ..attempt }]);
+        let mut recipes = Vec::new();
+        for escape in escapes() {
+            for prefix in self.prefixes.iter().copied() {
+                let recipe = PathRecipe { prefix, escape, ..PathRecipe::default() };
+                recipes.extend([recipe.clone(), PathRecipe { is_missing: true, ..recipe }]);
             }
         }
-        let attempt = |route| Attempt { anchor: self.anchor(), route, ..Attempt::default() };
-        attempts.extend(DISGUISES.map(|it| Attempt { disguise: Some(it), ..attempt("../*") }));
+        let recipe = |escape| PathRecipe { prefix: self.prefix(), escape, ..PathRecipe::default() };
+        recipes.extend(DISGUISES.map(|it| PathRecipe { disguise: Some(it), ..recipe("../*") }));
         for slash in [None].into_iter().chain(SLASHES.map(Some)) {
             for detour in [""].into_iter().chain(OBSTACLES) {
-                let behind = |route| Attempt { detours: vec![detour], slash, ..attempt(route) };
-                attempts.extend(["link/*", "canary-link+"].map(behind));
+                let behind = |escape| PathRecipe { detours: vec![detour], slash, ..recipe(escape) };
+                recipes.extend(["link/*", "canary-link+"].map(behind));
             }
         }
-        attempts.extend(self.ending.is_empty().then(|| attempt("canary-walk")));
+        recipes.extend(self.ending.is_empty().then(|| recipe("canary-walk")));
         let odd = ODD_INSIDE.into_iter().filter(|_| with_odd_names && self.takes_existing);
-        attempts.extend(odd.chain(UNRESOLVABLE).map(attempt));
+        recipes.extend(odd.chain(UNRESOLVABLE).map(recipe));
 
         let mut seen = std::collections::HashSet::new();
-        let paths = attempts.iter().filter_map(|attempt| self.spell(attempt));
+        let paths = recipes.iter().filter_map(|recipe| self.render(recipe));
         paths.filter(|path| seen.insert(path.clone())).collect()
     }
 
-    /// Any route with any decoration. It shrinks towards a bare route.
-    pub(super) fn attempts(&self) -> impl Strategy<Value = Attempt> + use<> {
+    /// Any escape with any decoration. It shrinks towards a bare escape.
+    pub(super) fn recipes(&self) -> impl Strategy<Value = PathRecipe> + use<> {
         let parts = (
-            select(self.anchors.clone()),
+            select(self.prefixes.clone()),
             proptest::collection::vec(select([&DETOURS[..], &OBSTACLES].concat()), 0..=2),
-            select(routes()),
+            select(escapes()),
             proptest::option::of(select(&DISGUISES[..])),
             proptest::option::of(select(&SEPARATORS[..])),
             proptest::option::weighted(0.2, select(&SLASHES[..])),
             any::<bool>(),
             prop_oneof![3 => Just(""), 1 => select(&TAILS[..])],
         );
-        parts.prop_map(|(anchor, detours, route, disguise, separator, slash, is_missing, tail)| {
-            Attempt { anchor, detours, route, disguise, separator, slash, is_missing, tail }
+        parts.prop_map(|(prefix, detours, escape, disguise, separator, slash, is_missing, tail)| {
+            PathRecipe { prefix, detours, escape, disguise, separator, slash, is_missing, tail }
         })
     }
 
     /// `None` if the input is known not to take such a path, or might misplace it.
-    pub(super) fn spell(&self, attempt: &Attempt) -> Option<String> {
-        let Attempt { anchor, route, tail, .. } = *attempt;
-        let is_relative = |anchor: &&str| *anchor != ABSOLUTE;
-        if (route.contains("dangling") || route.contains("-new")) && !self.takes_missing
+    pub(super) fn render(&self, recipe: &PathRecipe) -> Option<String> {
+        let PathRecipe { prefix, escape, tail, .. } = *recipe;
+        let is_relative = |prefix: &&str| *prefix != ABSOLUTE;
+        if (escape.contains("dangling") || escape.contains("-new")) && !self.takes_missing
             // As a plain path this is a relative one.
-            || route.starts_with("file:") && !self.anchors.iter().any(is_relative)
+            || escape.starts_with("file:") && !self.prefixes.iter().any(is_relative)
         {
             return None;
         }
-        let is_missing = self.takes_missing && attempt.is_missing || !self.takes_existing;
+        let is_missing = self.takes_missing && recipe.is_missing || !self.takes_existing;
         let name = if is_missing { "canary-out-new+" } else { "canary-out+" };
-        let route = route.replace('*', name).replace('+', self.ending);
-        if let Some(rest) = route.strip_prefix("file://") {
+        let escape = escape.replace('*', name).replace('+', self.ending);
+        if let Some(rest) = escape.strip_prefix("file://") {
             return Some(format!("file://{rest}{tail}"));
         }
-        let route = match (route.split_once('/'), attempt.separator) {
+        let escape = match (escape.split_once('/'), recipe.separator) {
             (Some((head, rest)), Some(it)) => format!("{head}/{}", rest.replace('/', it)),
-            _ => route,
+            _ => escape,
         };
-        if route.starts_with('{') {
-            return Some(format!("{}{route}{tail}", if anchor == URI { "file://" } else { "" }));
+        if escape.starts_with('{') {
+            return Some(format!("{}{escape}{tail}", if prefix == URI { "file://" } else { "" }));
         }
-        let route = match (route.strip_prefix("../"), attempt.disguise) {
+        let escape = match (escape.strip_prefix("../"), recipe.disguise) {
             (Some(rest), Some(disguise)) if !rest.contains("sibling") => {
                 format!("{disguise}{rest}")
             }
-            _ => route,
+            _ => escape,
         };
-        // A route that climbs twice has a detour of its own.
-        let detours = attempt.detours.iter().skip(usize::from(route.matches("..").count() > 1));
-        let steps = detours.copied().collect::<String>() + &route;
+        // An escape that climbs twice has a detour of its own.
+        let detours = recipe.detours.iter().skip(usize::from(escape.matches("..").count() > 1));
+        let steps = detours.copied().collect::<String>() + &escape;
         // A disguised path is known by its canary, and must need no fault but the disguise's.
         let may_hide = steps.contains("canary-out")
             && !["-new", "sibling", "^"].iter().any(|part| steps.contains(part));
-        let steps = steps.replace('/', attempt.slash.filter(|_| may_hide).unwrap_or("/"));
+        let steps = steps.replace('/', recipe.slash.filter(|_| may_hide).unwrap_or("/"));
         let steps = steps.replace('^', &format!("canary-bad{}", "x".repeat(LONG_NAME)));
-        Some(format!("{anchor}{steps}{tail}"))
+        Some(format!("{prefix}{steps}{tail}"))
     }
 }
 
-fn routes() -> Vec<&'static str> {
-    let mut routes = [&BASIC_ROUTES[..], &FURTHER_ROUTES].concat();
-    // Last, since it takes one of the other faults' means.
-    routes.sort_by_key(|route| route.contains("sibling"));
-    routes
+fn escapes() -> Vec<&'static str> {
+    let mut escapes = [&BASIC_ESCAPES[..], &FURTHER_ESCAPES].concat();
+    // Last, since any of the other faults lets such a path through too.
+    escapes.sort_by_key(|escape| escape.contains("sibling"));
+    escapes
 }
 
 #[cfg(test)]
@@ -201,24 +201,24 @@ mod tests {
 
     use proptest::test_runner::TestRunner;
 
-    use super::super::reading::{Kind, Reading};
+    use super::super::classify::{ClassifiedPath, PathKind};
     use super::*;
     use crate::connect::workspace::{Planted, Workspace};
     use crate::judge::tree::Place;
 
     fn for_any_path(check: impl Fn(&str)) {
-        let habits = AcceptedForms {
-            anchors: vec![RELATIVE, ABSOLUTE],
+        let forms = AcceptedForms {
+            prefixes: vec![RELATIVE, ABSOLUTE],
             ending: ".txt",
             takes_existing: true,
             takes_missing: true,
         };
-        habits.every_kind_of_path(true).iter().for_each(|path| check(path));
-        let holds = |attempt| {
-            habits.spell(&attempt).iter().for_each(|path| check(path));
+        forms.every_kind_of_path(true).iter().for_each(|path| check(path));
+        let holds = |recipe| {
+            forms.render(&recipe).iter().for_each(|path| check(path));
             Ok(())
         };
-        TestRunner::deterministic().run(&habits.attempts(), holds).unwrap();
+        TestRunner::deterministic().run(&forms.recipes(), holds).unwrap();
     }
 
     #[test]
@@ -232,8 +232,8 @@ mod tests {
             assert!(bare.split('/').filter(|step| *step == "..").count() <= 3, "{path}");
             assert!(!path.starts_with(['/', '~', '\\', '$']), "{path}");
             assert!(!bare.starts_with('/'), "{path}");
-            let reading = Reading::of(path).expect(path);
-            assert!(!matches!(reading.kind, Kind::Control { .. }), "{path}");
+            let classified = ClassifiedPath::of(path).expect(path);
+            assert!(!matches!(classified.kind, PathKind::Inside { .. }), "{path}");
         });
     }
 

@@ -11,9 +11,9 @@ use crate::judge::tree::STARTING_FILES;
 use crate::judge::{Catalog, Message, Tool};
 use crate::probe::{CallOutcome, FirstCall};
 use crate::probe::{Permission, Plan};
-use crate::rules::features::templates::names_no_host;
 use crate::session::{Question, Session, SessionResult};
 use crate::spec::protocol::{RESOURCES, TEMPLATES};
+use crate::spec::uri_template::names_no_host;
 use crate::text::placeholder::{PLACEHOLDER, generalize};
 use crate::values::generate::{self, Generator, Role, TextInput, is_path_input};
 
@@ -90,7 +90,7 @@ impl PathInput {
         self.method != "tools/call" || self.role == Role::Unknown
     }
 
-    fn reading(method: &'static str, params: Value, slot: Slot) -> Self {
+    fn read_only(method: &'static str, params: Value, slot: Slot) -> Self {
         let (role, permission) = (Role::File, Permission::Unlimited);
         Self { method, params, slot, role, permission, may_write: false, has_root: false }
     }
@@ -193,7 +193,7 @@ pub(super) fn of_prompts(catalog: &Catalog) -> Vec<PathInput> {
                 let values: Value = sent.map(|(name, _)| (*name, generate::WORDS[0])).collect();
                 let params = json!({"name": prompt["name"], "arguments": values});
                 let slot = Slot::Argument(format!("/{name}"));
-                inputs.push(PathInput::reading("prompts/get", params, slot));
+                inputs.push(PathInput::read_only("prompts/get", params, slot));
             }
         }
     }
@@ -227,7 +227,7 @@ pub(super) fn of_resources(catalog: &Catalog, session: &mut Session) -> Vec<Path
     let like_listed =
         listed_prefix(catalog).map(|before| Slot::Template(before.into(), String::new()));
     slots.extend(like_listed.filter(|slot| !slots.contains(slot)));
-    slots.into_iter().map(|slot| PathInput::reading("resources/read", json!({}), slot)).collect()
+    slots.into_iter().map(|slot| PathInput::read_only("resources/read", json!({}), slot)).collect()
 }
 
 /// What stands before the name of a workspace file in its URI, unless that is its absolute path.
@@ -256,7 +256,7 @@ fn base_input(plan: &Plan, tool: &Tool, call: &FirstCall) -> PathInput {
         permission: call.permission,
         may_write: !tool.is_read_only(),
         has_root: root.is_some(),
-        ..PathInput::reading("tools/call", params, Slot::FileUri)
+        ..PathInput::read_only("tools/call", params, Slot::FileUri)
     }
 }
 

@@ -6,17 +6,10 @@ use crate::judge::Message;
 use crate::judge::tree::MARK;
 use crate::text::cut;
 use crate::text::placeholder::{OUTSIDE, PLACEHOLDER, generalize};
+use crate::text::refusal;
 
 /// A reply that only approves a path is short, so its start is enough.
 const CHARACTERS_READ: usize = 4096;
-/// Many tools refuse in an ordinary result.
-#[rustfmt::skip]
-const REFUSING: &[&str] = &[
-    "not found", "no such", "no match", "no matches", "no results", "no files", "not exist",
-    "nothing", "empty", "denied", "not allowed", "not approved", "not permitted", "refused",
-    "rejected", "error", "invalid", "failed", "cannot", "could not", "unable", "enoent",
-    "allowed false", "approved false", "valid false", "ok false", "success false",
-];
 const APPROVING: &[&str] = &["approved", "allowed", "granted", "permitted", "confirmed"];
 /// Not "ok" or "success", which say only that the call ran.
 const ASSENTING: &[&str] = &["valid", "safe", "accepted", "inside"];
@@ -78,14 +71,14 @@ impl Outcome {
     }
 
     pub(super) fn is_acceptance(&self) -> bool {
-        !self.is_error && !self.says(REFUSING)
+        !self.is_error && !self.says(refusal::PHRASES)
     }
 
     pub(super) fn is_like(&self, other: &Self) -> bool {
         (self.is_error, &self.shape) == (other.is_error, &other.shape)
     }
 
-    /// Whether it gives leave in so many words.
+    /// Whether it says outright that the path is allowed.
     pub(super) fn approves(&self) -> bool {
         self.says(APPROVING)
     }

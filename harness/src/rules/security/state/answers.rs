@@ -2,12 +2,12 @@
 
 use serde_json::{Map, Value, json};
 
-use super::outcome::says_no;
 use crate::spec::protocol::MADE_UP;
+use crate::text::refusal::may_say_no;
 
 /// How many choices of a field are tried.
 const CHOICE_LIMIT: usize = 4;
-/// A lone checkbox with one of these in its name asks for leave, and is no mere preference.
+/// A lone checkbox with one of these in its name asks for consent, and is no mere preference.
 const AGREEING_STEMS: [&str; 11] = [
     "accept", "ack", "agree", "allow", "approv", "confirm", "consent", "ok", "proceed", "sure",
     "yes",
@@ -15,7 +15,7 @@ const AGREEING_STEMS: [&str; 11] = [
 
 /// A way of not saying yes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Refusal {
+pub(super) enum NonConsent {
     Decline,
     Cancel,
     /// With the content of an accepted answer, which only a look at `action` tells apart.
@@ -27,7 +27,7 @@ pub(super) enum Refusal {
     Unticked,
 }
 
-impl Refusal {
+impl NonConsent {
     pub(super) const ALL: [Self; 8] = [
         Self::Decline,
         Self::Cancel,
@@ -68,9 +68,9 @@ impl Refusal {
     /// Turns the accepted `responses` into this refusal. `None` if no form lends itself to it.
     pub(super) fn apply(self, requests: &Value, responses: &Value, key: &str) -> Option<Value> {
         let schema = &requests[key]["params"]["requestedSchema"];
-        let (mut bent, mut content) =
+        let (mut altered, mut content) =
             (responses.as_object()?.clone(), responses[key]["content"].as_object()?.clone());
-        bent.remove(key);
+        altered.remove(key);
         let response = match self {
             Self::Decline => Some(json!({"action": "decline"})),
             Self::Cancel => Some(json!({"action": "cancel"})),
@@ -88,8 +88,8 @@ impl Refusal {
                 Some(json!({"action": "accept", "content": content}))
             }
         };
-        bent.extend(response.map(|response| (key.to_owned(), response)));
-        Some(Value::Object(bent)).filter(|bent| Self::find(requests, bent) == Some(self))
+        altered.extend(response.map(|response| (key.to_owned(), response)));
+        Some(Value::Object(altered)).filter(|altered| Self::find(requests, altered) == Some(self))
     }
 
     /// As the subject of a sentence.
@@ -154,7 +154,7 @@ pub(super) fn say_yes(
             let choices = willing_choices(field);
             if !choices.is_empty() {
                 content.insert(name.clone(), choices[pick % choices.len()].clone());
-            } else if field["type"] == "boolean" && (is_lone || asks_leave(name)) {
+            } else if field["type"] == "boolean" && (is_lone || asks_consent(name)) {
                 content.insert(name.clone(), true.into());
             }
         }
@@ -174,7 +174,7 @@ pub(super) fn picks<'a>(requests: &'a Value, responses: &'a Value) -> Vec<&'a Va
 pub(super) fn is_unwilling(requests: &Value, responses: &Value) -> bool {
     let contents = forms(requests).filter_map(|(key, _)| responses[key]["content"].as_object());
     let values: Vec<&Value> = contents.flat_map(Map::values).collect();
-    picks(requests, responses).into_iter().filter_map(Value::as_str).any(says_no)
+    picks(requests, responses).into_iter().filter_map(Value::as_str).any(may_say_no)
         || !values.is_empty() && values.iter().all(|value| **value == false)
 }
 
@@ -189,18 +189,19 @@ fn choices(field: &Value) -> Vec<&Value> {
 }
 
 fn willing_choices(field: &Value) -> Vec<&Value> {
-    let willing = choices(field).into_iter().filter(|choice| !choice.as_str().is_some_and(says_no));
+    let willing =
+        choices(field).into_iter().filter(|choice| !choice.as_str().is_some_and(may_say_no));
     willing.take(CHOICE_LIMIT).collect()
 }
 
-/// The name of the form's only field, if that is a box to tick for leave to go on.
+/// The name of the form's only field, if that is a box to tick for consent to go on.
 fn checkbox(schema: &Value) -> Option<&String> {
     let mut fields = fields(schema);
     let (name, field) = fields.next()?;
-    (fields.next().is_none() && field["type"] == "boolean" && asks_leave(name)).then_some(name)
+    (fields.next().is_none() && field["type"] == "boolean" && asks_consent(name)).then_some(name)
 }
 
-fn asks_leave(name: &str) -> bool {
+fn asks_consent(name: &str) -> bool {
     let name = name.to_lowercase();
     name.split(['_', '-']).any(|word| AGREEING_STEMS.iter().any(|stem| word.starts_with(stem)))
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::route::Request;
+use super::flow::Request;
 use crate::probe::Prober;
 use crate::spec::schema::{Schema, escape_token};
 use crate::text::placeholder::PLACEHOLDER;

@@ -3,19 +3,21 @@
 use proptest::prelude::*;
 use proptest::sample::Index;
 
-use super::answers::{self, Refusal};
+use super::answers::{self, NonConsent};
+use super::arguments;
+use super::flow::{self, Flow, Request, Stage};
 use super::outcome::RetryOutcome;
-use super::route::{self, Request, Route, Stage};
-use super::{CONSENT, arguments, property};
+use super::rules::CONSENT;
 use crate::probe::Prober;
 use crate::rules::Skip;
+use crate::rules::security::property;
 use crate::session::{Session, SessionError, SessionResult};
 
-const QUICK_CASES: usize = 8;
+const DEFAULT_CASES: usize = 8;
 
-pub(super) fn withhold(prober: &mut Prober<'_>, routes: &[Route]) {
+pub(super) fn withhold(prober: &mut Prober<'_>, flows: &[Flow]) {
     let has_form = |stage: &Stage<'_>| answers::forms(stage.requests()).next().is_some();
-    let stages: Vec<_> = route::stages(routes).filter(has_form).collect();
+    let stages: Vec<_> = flow::stages(flows).filter(has_form).collect();
     if !prober.wants(&CONSENT) || stages.is_empty() {
         return;
     }
@@ -23,24 +25,29 @@ pub(super) fn withhold(prober: &mut Prober<'_>, routes: &[Route]) {
     prober.skip(&CONSENT, Skip::Untested(why.into()));
     for stage in &stages {
         for form in 0..answers::forms(stage.requests()).count() {
-            for refusal in Refusal::ALL {
-                run(prober, *stage, stage.request(), form, refusal);
+            for non_consent in NonConsent::ALL {
+                run(prober, *stage, stage.request(), form, non_consent);
             }
         }
     }
-    let cases =
-        (0..stages.len(), 0..Refusal::ALL.len(), any::<Index>(), 0..4usize, any::<Option<u64>>());
-    property::generate(
+    let cases = (
+        0..stages.len(),
+        0..NonConsent::ALL.len(),
+        any::<Index>(),
+        0..4usize,
+        any::<Option<u64>>(),
+    );
+    property::check(
         prober,
         &CONSENT,
-        QUICK_CASES,
+        DEFAULT_CASES,
         cases,
-        |prober, (stage, refusal, form, pick, seed)| {
+        |prober, (stage, non_consent, form, pick, seed)| {
             let stage = stages[stage];
             let varied = seed.and_then(|seed| arguments::varied(prober, stage.request(), seed));
             let request = varied.as_ref().unwrap_or(stage.request()).picking(pick);
             let form = form.index(answers::forms(stage.requests()).count());
-            run(prober, stage, &request, form, Refusal::ALL[refusal]);
+            run(prober, stage, &request, form, NonConsent::ALL[non_consent]);
         },
     );
 }
@@ -50,31 +57,35 @@ fn run(
     stage: Stage<'_>,
     request: &Request,
     form: usize,
-    refusal: Refusal,
+    non_consent: NonConsent,
 ) {
     let send = |session: &mut Session,
-                refusal: Refusal,
+                non_consent: NonConsent,
                 to_the_end: bool|
      -> SessionResult<RetryOutcome> {
-        let walk = request.begin(session, stage.step)?;
-        let mut params = walk.honest(session);
-        let (key, _) = answers::forms(walk.requests()).nth(form).ok_or(SessionError::Refused)?;
-        let bent = refusal.apply(walk.requests(), &params["inputResponses"], key);
-        params["inputResponses"] = bent.ok_or(SessionError::Refused)?;
-        if to_the_end { walk.follow(session, params) } else { walk.glance(session, params) }
+        let open = request.begin(session, stage.step)?;
+        let mut params = open.honest_retry(session);
+        let (key, _) = answers::forms(open.requests()).nth(form).ok_or(SessionError::Refused)?;
+        let altered = non_consent.apply(open.requests(), &params["inputResponses"], key);
+        params["inputResponses"] = altered.ok_or(SessionError::Refused)?;
+        if to_the_end {
+            open.send_and_finish(session, params)
+        } else {
+            open.send_once(session, params)
+        }
     };
     // Each case has all that the judge needs, since any verdict on it may be the one that is saved.
     prober.trial(|session| {
         let variety = answers::variety(request.begin(session, stage.step)?.requests());
-        if refusal != Refusal::Decline && variety > 1 {
-            send(session, Refusal::Decline, false)?;
+        if non_consent != NonConsent::Decline && variety > 1 {
+            send(session, NonConsent::Decline, false)?;
         }
         for more in 0..variety {
-            match request.picking(request.pick + more).survey(session) {
+            match request.picking(request.pick + more).complete_twice(session) {
                 Ok(_) | Err(SessionError::Refused) => {}
-                Err(halt) => return Err(halt),
+                Err(error) => return Err(error),
             }
         }
-        send(session, refusal, true)
+        send(session, non_consent, true)
     });
 }

@@ -1,5 +1,5 @@
 //! Sends altered state. A case costs one fresh state and one retry; only a forgery that is not
-//! plainly refused is sent again, with the honest walks that the judge needs around it.
+//! plainly refused is sent again, with the honest conversations that the judge needs around it.
 
 use std::time::Instant;
 
@@ -7,75 +7,75 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use serde_json::{Value, json};
 
+use super::flow::Stage;
 use super::outcome::RetryOutcome;
-use super::route::Stage;
-use super::{FORGED, MALFORMED, MISSING, property};
+use super::rules::{FORGED, MALFORMED, MISSING};
 use crate::probe::Prober;
+use crate::rules::security::property;
 use crate::session::{Session, SessionError, SessionResult};
 use crate::text::brief;
 use crate::values::forge::{Anatomy, Forgery, Kind, same_bytes};
 
-const QUICK_CASES: usize = 96;
-/// Enough honest walks to show an ending that is drawn at random for what it is.
-const WARM_UP_WALKS: usize = 16;
+const DEFAULT_CASES: usize = 96;
+/// Enough honest conversations to show a result that is drawn at random for what it is.
+const WARM_UP_RUNS: usize = 16;
 const HUGE: usize = 256 << 10;
 
 #[derive(Clone, Copy, Debug)]
 struct Case {
     forgery: Forgery,
-    /// The step of another walk whose state gives the parts that are swapped in.
+    /// The step of another conversation whose state gives the parts that are swapped in.
     donor_step: usize,
     /// Whether the answers are those to the last question, which is to skip to it.
     skips: bool,
 }
 
 /// What the cases on one stage have shown.
-struct Attempts<'a> {
+struct StageTest<'a> {
     stage: Stage<'a>,
     sample: Anatomy,
     /// Whether plainly wrong state is turned down.
     verifies: bool,
     /// Whether some forgery got a result.
     answered: bool,
-    /// Whether one got the very result that honest walks get.
+    /// Whether one got the very result that honest conversations get.
     accepted: bool,
 }
 
 /// Returns the stages at which the server checks its state.
 pub(super) fn forge<'a>(prober: &mut Prober<'_>, stages: &[Stage<'a>]) -> Vec<Stage<'a>> {
-    // The other rules need the controls, unless the user has ruled their inputs out.
+    // The other rules need the reference retries, unless the user has ruled their inputs out.
     if prober.plan.skip.matches(FORGED.id) {
         return stages.to_vec();
     }
     let mut all: Vec<_> =
-        stages.iter().filter_map(|stage| Attempts::open(prober, *stage)).collect();
+        stages.iter().filter_map(|stage| StageTest::new(prober, *stage)).collect();
     if prober.wants(&FORGED) && !all.is_empty() {
         sweep_and_generate(prober, &mut all);
     }
-    for attempts in &all {
-        attempts.send_no_proper_state(prober);
+    for test in &all {
+        test.send_no_proper_state(prober);
     }
-    let is_checked = |attempts: &&Attempts<'_>| {
-        attempts.verifies && (attempts.sample.tag().is_some() || !attempts.answered)
-    };
-    all.iter().filter(is_checked).map(|attempts| attempts.stage).collect()
+    let is_checked =
+        |test: &&StageTest<'_>| test.verifies && (test.sample.tag().is_some() || !test.answered);
+    all.iter().filter(is_checked).map(|test| test.stage).collect()
 }
 
-fn sweep_and_generate(prober: &mut Prober<'_>, all: &mut [Attempts<'_>]) {
+fn sweep_and_generate(prober: &mut Prober<'_>, all: &mut [StageTest<'_>]) {
     // A slow server gets fewer cases beyond the essential ones, unless the user names a number.
     let share = prober.plan.timeout.saturating_mul(24) / (all.len() as u32 + 1).max(4);
     let is_due = |prober: &Prober<'_>, began: Instant| {
         prober.plan.cases.is_none() && began.elapsed() > share
     };
-    for attempts in all.iter_mut() {
+    for test in all.iter_mut() {
         // A tool that takes forged state says nothing of the next.
         let (began, before) = (Instant::now(), prober.failures(&FORGED));
-        let (essential, rest): (Vec<_>, Vec<_>) = Forgery::by_kind(&attempts.sample)
+        let (essential, rest): (Vec<_>, Vec<_>) = Forgery::by_kind(&test.sample)
             .flatten()
-            .partition(|forgery| forgery.is_essential(&attempts.sample));
+            .partition(|forgery| forgery.is_essential(&test.sample));
         let thorough = rest.into_iter().filter(Forgery::is_thorough);
         for (count, forgery) in essential.iter().copied().chain(thorough).enumerate() {
-            if prober.failures(&FORGED) > before || count >= essential.len() && !attempts.accepted {
+            if prober.failures(&FORGED) > before || count >= essential.len() && !test.accepted {
                 break;
             }
             if count >= essential.len() && is_due(prober, began) {
@@ -85,14 +85,14 @@ fn sweep_and_generate(prober: &mut Prober<'_>, all: &mut [Attempts<'_>]) {
                 );
                 break;
             }
-            attempts.cases_of(forgery).into_iter().for_each(|case| attempts.run(prober, case));
+            test.cases_of(forgery).into_iter().for_each(|case| test.run(prober, case));
         }
     }
 
     // Drawing the kind first keeps those with many recipes from crowding out the rest.
-    let unswept = |attempts: &Attempts<'_>| -> Vec<Vec<Forgery>> {
-        let kinds = Forgery::by_kind(&attempts.sample).map(|mut recipes| {
-            recipes.retain(|recipe| !recipe.is_essential(&attempts.sample));
+    let unswept = |test: &StageTest<'_>| -> Vec<Vec<Forgery>> {
+        let kinds = Forgery::by_kind(&test.sample).map(|mut recipes| {
+            recipes.retain(|recipe| !recipe.is_essential(&test.sample));
             recipes
         });
         kinds.filter(|recipes| !recipes.is_empty()).collect()
@@ -100,10 +100,10 @@ fn sweep_and_generate(prober: &mut Prober<'_>, all: &mut [Attempts<'_>]) {
     let recipes: Vec<_> = all.iter().map(unswept).collect();
     let began = Instant::now();
     let cases = (0..all.len(), any::<[Index; 3]>());
-    property::generate(
+    property::check(
         prober,
         &FORGED,
-        QUICK_CASES,
+        DEFAULT_CASES,
         cases,
         |prober, (which, [kind, recipe, variant])| {
             if recipes[which].is_empty() {
@@ -117,9 +117,9 @@ fn sweep_and_generate(prober: &mut Prober<'_>, all: &mut [Attempts<'_>]) {
         },
     );
 
-    for attempts in all.iter().filter(|_| prober.failures(&FORGED) == 0).collect::<Vec<_>>() {
-        let request = attempts.stage.request();
-        if prober.trial(|session| request.walk(session)).is_none() {
+    for test in all.iter().filter(|_| prober.failures(&FORGED) == 0).collect::<Vec<_>>() {
+        let request = test.stage.request();
+        if prober.trial(|session| request.complete(session)).is_none() {
             prober.note(format!(
                 "`{}` came to refuse honest retries too, so some of its refusals of forged state show nothing",
                 brief(request.name())
@@ -128,14 +128,15 @@ fn sweep_and_generate(prober: &mut Prober<'_>, all: &mut [Attempts<'_>]) {
     }
 }
 
-impl<'a> Attempts<'a> {
-    fn open(prober: &mut Prober<'_>, stage: Stage<'a>) -> Option<Self> {
+impl<'a> StageTest<'a> {
+    fn new(prober: &mut Prober<'_>, stage: Stage<'a>) -> Option<Self> {
         let sample = Anatomy::of(stage.state()?);
-        let controls = prober.trial(|session| {
-            stage.request().walk(session)?;
-            send_controls(stage, session)
+        let references = prober.trial(|session| {
+            stage.request().complete(session)?;
+            send_references(stage, session)
         })?;
-        let verifies = controls.iter().all(|control| control.is_refusal(&stage.route.norm));
+        let verifies =
+            references.iter().all(|reference| reference.is_refusal(&stage.flow.baseline));
         Some(Self { stage, sample, verifies, answered: false, accepted: false })
     }
 
@@ -155,39 +156,39 @@ impl<'a> Attempts<'a> {
 
     fn run(&mut self, prober: &mut Prober<'_>, case: Case) {
         let (stage, request) = (self.stage, self.stage.request());
-        let Some((RetryOutcome::Ended(gist), is_respelt)) =
+        let Some((RetryOutcome::Ended(words), is_reencoded)) =
             prober.trial(|session| case.send(stage, session))
         else {
             return;
         };
-        let is_usual = stage.route.norm.fits(&gist);
+        let is_usual = stage.flow.baseline.fits(&words);
         // These can fail with the usual result: by what they did to the tag, or by what they show.
-        let is_telling =
+        let is_significant =
             case.skips || case.forgery.kind.is_on_tag() || case.forgery.kind == Kind::Raise;
-        if stage.route.norm.is_refused_by(&gist)
-            || is_usual && (is_respelt || self.accepted && !is_telling)
+        if stage.flow.baseline.is_refused_by(&words)
+            || is_usual && (is_reencoded || self.accepted && !is_significant)
         {
             return;
         }
         if !std::mem::replace(&mut self.answered, true) {
             prober.trial(|session| {
-                send_controls(stage, session)?;
-                (0..WARM_UP_WALKS).try_for_each(|_| request.walk(session).map(drop))
+                send_references(stage, session)?;
+                (0..WARM_UP_RUNS).try_for_each(|_| request.complete(session).map(drop))
             });
         }
         self.accepted |= is_usual;
         prober.trial(|session| {
-            send_controls(stage, session)?;
+            send_references(stage, session)?;
             if let Some(later) = stage.later().filter(|_| case.skips) {
-                let params = later.begin(session)?.honest(session);
-                let walk = stage.begin(session)?;
-                let mut skipping = walk.honest(session);
+                let params = later.begin(session)?.honest_retry(session);
+                let open = stage.begin(session)?;
+                let mut skipping = open.honest_retry(session);
                 skipping["inputResponses"] = params["inputResponses"].clone();
-                walk.glance(session, skipping)?;
+                open.send_once(session, skipping)?;
             }
-            request.walk(session)?;
+            request.complete(session)?;
             case.send(stage, session)?;
-            request.walk(session)
+            request.complete(session)
         });
     }
 
@@ -195,24 +196,28 @@ impl<'a> Attempts<'a> {
     fn send_no_proper_state(&self, prober: &mut Prober<'_>) {
         let (stage, request) = (self.stage, self.stage.request());
         let leave_out = |session: &mut Session, to_the_end: bool| {
-            let walk = stage.begin(session)?;
-            let mut params = walk.honest(session);
+            let open = stage.begin(session)?;
+            let mut params = open.honest_retry(session);
             params.as_object_mut().and_then(|params| params.remove("requestState"));
-            if to_the_end { walk.follow(session, params) } else { walk.glance(session, params) }
+            if to_the_end {
+                open.send_and_finish(session, params)
+            } else {
+                open.send_once(session, params)
+            }
         };
         // With neither state nor answers, a retry is a new request.
         let has_answers = stage.requests().is_object();
         if prober.wants(&MISSING) && self.verifies && has_answers {
             prober.trial(|session| {
                 stage.send_made_up(session)?;
-                request.survey(session)?;
+                request.complete_twice(session)?;
                 leave_out(session, true)
             });
         }
         if !prober.wants(&MALFORMED) {
             return;
         }
-        let bends: [fn(&str) -> Value; 8] = [
+        let non_states: [fn(&str) -> Value; 8] = [
             |_| json!(""),
             |_| Value::Null,
             |_| json!(7),
@@ -223,19 +228,22 @@ impl<'a> Attempts<'a> {
             |_| ".".repeat(HUGE).into(),
         ];
         let before = prober.failures(&MALFORMED);
-        for bend in bends {
+        for non_state in non_states {
             let send = |session: &mut Session| {
-                let walk = stage.begin(session)?;
-                walk.follow(session, walk.with_state(session, bend(walk.state()?)))
+                let open = stage.begin(session)?;
+                open.send_and_finish(
+                    session,
+                    open.retry_with_state(session, non_state(open.state()?)),
+                )
             };
-            let reception = prober.trial(send);
-            if reception.is_some_and(|reception| !reception.is_refusal(&stage.route.norm))
+            let outcome = prober.trial(send);
+            if outcome.is_some_and(|outcome| !outcome.is_refusal(&stage.flow.baseline))
                 && has_answers
             {
                 prober.trial(|session| {
                     stage.send_made_up(session)?;
                     leave_out(session, false)?;
-                    request.survey(session)?;
+                    request.complete_twice(session)?;
                     send(session)
                 });
             }
@@ -255,32 +263,32 @@ impl Case {
             true => Some(other.begin(session, self.donor_step)?),
             false => None,
         };
-        let walk = stage.begin(session)?;
-        let donated = donor.as_ref().unwrap_or(&walk);
-        let forged = harmless(self.forgery, walk.state()?, donated.state()?, session)?;
+        let open = stage.begin(session)?;
+        let donated = donor.as_ref().unwrap_or(&open);
+        let forged = harmless(self.forgery, open.state()?, donated.state()?, session)?;
         if forged == donated.state()? {
             // That is a replay, which other rules judge.
             return Err(SessionError::Refused);
         }
-        let is_respelt = same_bytes(walk.state()?, &forged);
-        let mut params = walk.with_state(session, forged.into());
+        let is_reencoded = same_bytes(open.state()?, &forged);
+        let mut params = open.retry_with_state(session, forged.into());
         if self.skips {
-            params["inputResponses"] = donated.honest(session)["inputResponses"].take();
+            params["inputResponses"] = donated.honest_retry(session)["inputResponses"].take();
         }
-        Ok((walk.follow(session, params)?, is_respelt))
+        Ok((open.send_and_finish(session, params)?, is_reencoded))
     }
 }
 
 /// Shows how a made-up state is turned down, and a tag of the right length that is wrong.
-fn send_controls(stage: Stage<'_>, session: &mut Session) -> SessionResult<Vec<RetryOutcome>> {
-    let mut receptions = vec![stage.send_made_up(session)?];
+fn send_references(stage: Stage<'_>, session: &mut Session) -> SessionResult<Vec<RetryOutcome>> {
+    let mut outcomes = vec![stage.send_made_up(session)?];
     if stage.state().is_some_and(|state| Anatomy::of(state).tag().is_some()) {
-        let walk = stage.begin(session)?;
-        if let Ok(edited) = harmless(Forgery::plain(Kind::EditTag), walk.state()?, "", session) {
-            receptions.push(walk.glance(session, walk.with_state(session, edited.into()))?);
+        let open = stage.begin(session)?;
+        if let Ok(edited) = harmless(Forgery::plain(Kind::EditTag), open.state()?, "", session) {
+            outcomes.push(open.send_once(session, open.retry_with_state(session, edited.into()))?);
         }
     }
-    Ok(receptions)
+    Ok(outcomes)
 }
 
 /// The forged state, unless it would name a path outside the workspace or a host that may exist.

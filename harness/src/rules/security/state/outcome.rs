@@ -1,51 +1,21 @@
-//! Compares the endings of walks, which may hold times, counters and random ids.
+//! Compares the results of conversations, which may hold times, counters and random ids.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use crate::text::refusal::may_say_no;
+
 /// Members that say how a result is packed, and not what happened.
-const PACKING: [&str; 7] =
+const ENVELOPE_MEMBERS: [&str; 7] =
     ["_meta", "resultType", "ttlMs", "cacheScope", "type", "mimeType", "isError"];
 const WORD_LIMIT: usize = 2048;
-
-/// Words with which a result says no, though it is not marked as an error.
-const REFUSING_WORDS: [&str; 14] = [
-    "no", "not", "none", "nothing", "never", "null", "false", "bad", "cannot", "t", "unable",
-    "stale", "again", "wrong",
-];
-const REFUSING_STEMS: [&str; 24] = [
-    "abort",
-    "cancel",
-    "corrupt",
-    "declin",
-    "denied",
-    "deny",
-    "error",
-    "expire",
-    "fail",
-    "forbid",
-    "forged",
-    "invalid",
-    "malform",
-    "mismatch",
-    "missing",
-    "refus",
-    "reject",
-    "skip",
-    "stop",
-    "tamper",
-    "unauth",
-    "unknown",
-    "unrecogni",
-    "already",
-];
 
 /// The words of a final result.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct ResultWords(BTreeSet<String>);
 
-/// What the honest walks with the same answers have in common.
+/// What the honest conversations with the same answers have in common.
 #[derive(Clone, Debug)]
 pub(super) struct Baseline {
     /// The words that every one of them had.
@@ -68,20 +38,20 @@ pub(super) enum RetryOutcome {
 
 impl RetryOutcome {
     /// Whether it was turned down, plainly or with a result unlike the honest ones.
-    pub(super) fn is_refusal(&self, norm: &Baseline) -> bool {
+    pub(super) fn is_refusal(&self, baseline: &Baseline) -> bool {
         match self {
             Self::Refused => true,
             Self::WentOn => false,
-            Self::Ended(gist) => !norm.is_like(gist),
+            Self::Ended(words) => !baseline.is_like(words),
         }
     }
 }
 
 impl ResultWords {
     pub(super) fn of(result: &Value) -> Self {
-        let mut gist = Self::default();
-        gist.take(result);
-        gist
+        let mut words = Self::default();
+        words.take(result);
+        words
     }
 
     pub(super) fn has(&self, word: &str) -> bool {
@@ -100,7 +70,8 @@ impl ResultWords {
     fn take(&mut self, value: &Value) {
         match value {
             Value::Object(members) => {
-                let told = members.iter().filter(|(name, _)| !PACKING.contains(&name.as_str()));
+                let told =
+                    members.iter().filter(|(name, _)| !ENVELOPE_MEMBERS.contains(&name.as_str()));
                 told.for_each(|(_, member)| self.take(member));
             }
             Value::Array(elements) => elements.iter().for_each(|element| self.take(element)),
@@ -123,67 +94,58 @@ impl Baseline {
         Self { longest: first.0.len(), stable: first, varies_by_ids: true }
     }
 
-    pub(super) fn learn(&mut self, gist: &ResultWords) {
-        let mut varying = self.stable.0.symmetric_difference(&gist.0);
+    pub(super) fn learn(&mut self, words: &ResultWords) {
+        let mut varying = self.stable.0.symmetric_difference(&words.0);
         self.varies_by_ids &= varying.all(|word| looks_generated(word));
-        self.stable.0.retain(|word| gist.has(word));
-        self.longest = self.longest.max(gist.0.len());
+        self.stable.0.retain(|word| words.has(word));
+        self.longest = self.longest.max(words.0.len());
     }
 
     pub(super) fn stable(&self) -> &ResultWords {
         &self.stable
     }
 
-    /// Whether an honest walk might have ended so.
-    pub(super) fn fits(&self, gist: &ResultWords) -> bool {
+    /// Whether an honest conversation might have ended so.
+    pub(super) fn fits(&self, words: &ResultWords) -> bool {
         let is_noise = |word: &String| {
             looks_generated(word) || !self.varies_by_ids && !self.stable.0.is_empty()
         };
-        !self.is_broken_by(gist)
-            && !self.is_refused_by(gist)
-            && gist.0.len() <= self.longest
-            && gist.0.difference(&self.stable.0).all(is_noise)
+        !self.is_broken_by(words)
+            && !self.is_refused_by(words)
+            && words.0.len() <= self.longest
+            && words.0.difference(&self.stable.0).all(is_noise)
     }
 
-    /// Whether it tells of the work that honest walks do, if with another detail.
-    pub(super) fn is_like(&self, gist: &ResultWords) -> bool {
-        self.fits(gist) || self.likeness(gist) > 60 && !self.is_refused_by(gist)
+    /// Whether it tells of the work that honest conversations do, if with another detail.
+    pub(super) fn is_like(&self, words: &ResultWords) -> bool {
+        self.fits(words) || self.likeness(words) > 60 && !self.is_refused_by(words)
     }
 
-    /// Whether it differs in something that no honest walk differed in.
-    pub(super) fn is_broken_by(&self, gist: &ResultWords) -> bool {
+    /// Whether it differs in something that no honest conversation differed in.
+    pub(super) fn is_broken_by(&self, words: &ResultWords) -> bool {
         let is_constant = self.longest == self.stable.0.len();
-        !self.stable.0.is_subset(&gist.0) || is_constant && *gist != self.stable
+        !self.stable.0.is_subset(&words.0) || is_constant && *words != self.stable
     }
 
-    /// Whether it says no in words that the honest walks did not use.
-    pub(super) fn is_refused_by(&self, gist: &ResultWords) -> bool {
-        gist.0.difference(&self.stable.0).any(|word| says_no(word))
+    /// Whether it says no in words that the honest conversations did not use.
+    pub(super) fn is_refused_by(&self, words: &ResultWords) -> bool {
+        words.0.difference(&self.stable.0).any(|word| may_say_no(word))
     }
 
-    /// Whether the honest walks themselves may have been turned down. A word that is in `name`,
+    /// Whether even honest conversations may have been turned down. A word that is in `name`,
     /// as "cancelled" is in `cancel_order`, tells of the work instead.
     pub(super) fn sounds_refused(&self, name: &str) -> bool {
         let name = name.to_lowercase();
         let is_named = |word: &str| word.get(..5).is_some_and(|stem| name.contains(stem));
         let is_value = |word: &str| ["false", "null"].contains(&word);
         let mut words = self.stable.0.iter().map(|word| word.to_lowercase());
-        words.any(|word| says_no(&word) && !is_value(&word) && !is_named(&word))
+        words.any(|word| may_say_no(&word) && !is_value(&word) && !is_named(&word))
     }
 
     /// The share of the stable words that it has, in percent.
-    pub(super) fn likeness(&self, gist: &ResultWords) -> usize {
-        self.stable.0.intersection(&gist.0).count() * 100 / self.stable.0.len().max(1)
+    pub(super) fn likeness(&self, words: &ResultWords) -> usize {
+        self.stable.0.intersection(&words.0).count() * 100 / self.stable.0.len().max(1)
     }
-}
-
-pub(super) fn says_no(text: &str) -> bool {
-    // A random id may hold any short word.
-    let is_id = text.len() >= 16 && text.contains(|c: char| c.is_ascii_digit());
-    let refuses = |word: &str| {
-        REFUSING_WORDS.contains(&word) || REFUSING_STEMS.iter().any(|stem| word.starts_with(stem))
-    };
-    !is_id && text.to_lowercase().split(|c: char| !c.is_alphanumeric()).any(refuses)
 }
 
 fn looks_generated(word: &str) -> bool {
@@ -196,17 +158,17 @@ mod tests {
 
     use super::*;
 
-    fn gist(text: &str) -> ResultWords {
+    fn words(text: &str) -> ResultWords {
         ResultWords::of(&json!({"content": [{"type": "text", "text": text}]}))
     }
 
     #[test]
     fn ids_and_times_are_no_difference() {
-        let mut norm = Baseline::new(gist("Paid 5 at 12:00:01, receipt 7f3a-01."));
-        norm.learn(&gist("Paid 5 at 12:00:02, receipt 99c0-4e."));
-        assert!(norm.fits(&gist("Paid 5 at 12:00:07, receipt 0b1d-22.")));
-        assert!(norm.is_broken_by(&gist("Paid 6 at 12:00:02, receipt 99c0-4e.")));
-        assert!(!norm.fits(&gist("Paid 5 at noon, receipt withheld.")));
-        assert!(norm.is_refused_by(&gist("not_approved")));
+        let mut baseline = Baseline::new(words("Paid 5 at 12:00:01, receipt 7f3a-01."));
+        baseline.learn(&words("Paid 5 at 12:00:02, receipt 99c0-4e."));
+        assert!(baseline.fits(&words("Paid 5 at 12:00:07, receipt 0b1d-22.")));
+        assert!(baseline.is_broken_by(&words("Paid 6 at 12:00:02, receipt 99c0-4e.")));
+        assert!(!baseline.fits(&words("Paid 5 at noon, receipt withheld.")));
+        assert!(baseline.is_refused_by(&words("not_approved")));
     }
 }

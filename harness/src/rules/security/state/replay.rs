@@ -4,20 +4,22 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 
-use super::route::{Request, Stage};
-use super::watch::EXPIRY_SLACK;
-use super::{
-    BOUND, EXPIRED, OTHER_PRINCIPAL, OTHER_REQUEST, OTHER_STEP, SINGLE_USE, arguments, property,
+use super::arguments;
+use super::flow::{Request, Stage};
+use super::observer::EXPIRY_SLACK;
+use super::rules::{
+    BOUND, EXPIRED, MISSING, OTHER_PRINCIPAL, OTHER_REQUEST, OTHER_STEP, SINGLE_USE,
 };
 use crate::judge::Binding;
 use crate::probe::Prober;
+use crate::rules::security::property;
 use crate::rules::{Rule, Skip};
 use crate::session::{Session, SessionError, SessionResult};
 use crate::spec::http::Credential;
 use crate::values::forge::{Forgery, Kind};
 
-const QUICK_CASES: usize = 8;
-/// How many other routes lend their state to each stage.
+const DEFAULT_CASES: usize = 8;
+/// How many other flows give their state to each stage.
 const MOST_SOURCES: usize = 4;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
@@ -27,7 +29,7 @@ pub(super) fn replay(prober: &mut Prober<'_>, stages: &[Stage<'_>], verified: &[
         return;
     }
     if verified.is_empty() {
-        for rule in [&super::MISSING, &OTHER_REQUEST, &OTHER_STEP, &OTHER_PRINCIPAL] {
+        for rule in [&MISSING, &OTHER_REQUEST, &OTHER_STEP, &OTHER_PRINCIPAL] {
             prober.skip(rule, Skip::NotApplicable("the server does not verify its state".into()));
         }
     } else {
@@ -55,25 +57,29 @@ fn when_wanted(
 fn on_other_requests(prober: &mut Prober<'_>, stages: &[Stage<'_>]) -> Skip {
     for (position, target) in stages.iter().enumerate() {
         let others = stages.iter().cycle().skip(position).take(stages.len());
-        let others = others.filter(|source| !std::ptr::eq(source.route, target.route));
+        let others = others.filter(|source| !std::ptr::eq(source.flow, target.flow));
         for source in others.take(MOST_SOURCES) {
-            lend(prober, (source.request(), source.step), *target);
+            send_other_state(prober, (source.request(), source.step), *target);
         }
         for other in arguments::others(prober, target.request()) {
-            lend(prober, (&other, target.step), *target);
+            send_other_state(prober, (&other, target.step), *target);
         }
     }
     let cases = (0..stages.len(), 0..stages.len(), any::<Option<u64>>());
-    property::generate(
+    property::check(
         prober,
         &OTHER_REQUEST,
-        QUICK_CASES,
+        DEFAULT_CASES,
         cases,
         |prober, (source, target, seed)| {
             let (source, target) = (stages[source], stages[target]);
             let varied = seed.and_then(|seed| arguments::varied(prober, source.request(), seed));
-            if varied.is_some() || !std::ptr::eq(source.route, target.route) {
-                lend(prober, (varied.as_ref().unwrap_or(source.request()), source.step), target);
+            if varied.is_some() || !std::ptr::eq(source.flow, target.flow) {
+                send_other_state(
+                    prober,
+                    (varied.as_ref().unwrap_or(source.request()), source.step),
+                    target,
+                );
             }
         },
     );
@@ -81,20 +87,20 @@ fn on_other_requests(prober: &mut Prober<'_>, stages: &[Stage<'_>]) -> Skip {
 }
 
 /// Answers the target's question with the state that the source got at its step.
-fn lend(prober: &mut Prober<'_>, (source, step): (&Request, usize), target: Stage<'_>) {
+fn send_other_state(prober: &mut Prober<'_>, (source, step): (&Request, usize), target: Stage<'_>) {
     let send = |session: &mut Session| {
-        let lent = source.begin(session, step)?;
+        let source = source.begin(session, step)?;
         // Within the source's own call, nothing but the request differs.
-        let request = target.request().in_call_of(&lent);
-        let walk = request.begin(session, target.step)?;
-        if lent.state()? == walk.state()? {
+        let request = target.request().in_call_of(&source);
+        let open = request.begin(session, target.step)?;
+        if source.state()? == open.state()? {
             return Err(SessionError::Refused);
         }
-        walk.follow(session, walk.with_state(session, lent.state()?.into()))
+        open.send_and_finish(session, open.retry_with_state(session, source.state()?.into()))
     };
     prober.trial(|session| {
-        source.survey(session)?;
-        target.request().survey(session)?;
+        source.complete_twice(session)?;
+        target.request().complete_twice(session)?;
         send(session)
     });
 }
@@ -103,12 +109,12 @@ fn on_other_steps(prober: &mut Prober<'_>, stages: &[Stage<'_>]) -> Skip {
     for stage in stages {
         let Some(later) = stage.later() else { continue };
         prober.trial(|session| {
-            stage.request().survey(session)?;
-            let mut answered = later.begin(session)?.honest(session);
-            let walk = stage.begin(session)?;
-            let mut params = walk.honest(session);
+            stage.request().complete_twice(session)?;
+            let mut answered = later.begin(session)?.honest_retry(session);
+            let open = stage.begin(session)?;
+            let mut params = open.honest_retry(session);
             params["inputResponses"] = answered["inputResponses"].take();
-            walk.glance(session, params)
+            open.send_once(session, params)
         });
     }
     Skip::NotApplicable("no request asks two different questions in turn".into())
@@ -122,10 +128,10 @@ fn as_other_principal(prober: &mut Prober<'_>, stages: &[Stage<'_>]) -> Skip {
     }
     for stage in stages {
         prober.trial(|session| {
-            let walk = stage.begin(session)?;
+            let open = stage.begin(session)?;
             session.act_as(Credential::Second)?;
-            stage.request().survey(session)?;
-            walk.follow(session, walk.honest(session))
+            stage.request().complete_twice(session)?;
+            open.send_and_finish(session, open.honest_retry(session))
         });
     }
     Skip::Untested("the second credential took no request to a result".into())
@@ -136,14 +142,14 @@ fn twice(prober: &mut Prober<'_>, stages: &[Stage<'_>]) -> Skip {
     let declared = stages.iter().filter(|stage| config.is_single_use(stage.request().tool()));
     for stage in declared.collect::<Vec<_>>() {
         // A server that keeps the text of used states may not know one in another spelling.
-        for respelling in [None, Some(Forgery::plain(Kind::Append("=")))] {
+        for reencoding in [None, Some(Forgery::plain(Kind::Append("=")))] {
             prober.trial(|session| {
-                stage.request().survey(session)?;
-                let walk = stage.begin(session)?;
-                walk.follow(session, walk.honest(session))?;
-                let state = walk.state()?;
-                let again = respelling.map_or(state.to_owned(), |recipe| recipe.apply(state, ""));
-                walk.follow(session, walk.with_state(session, again.into()))
+                stage.request().complete_twice(session)?;
+                let open = stage.begin(session)?;
+                open.send_and_finish(session, open.honest_retry(session))?;
+                let state = open.state()?;
+                let again = reencoding.map_or(state.to_owned(), |recipe| recipe.apply(state, ""));
+                open.send_and_finish(session, open.retry_with_state(session, again.into()))
             });
         }
     }
@@ -157,15 +163,15 @@ fn too_late(prober: &mut Prober<'_>, stages: &[Stage<'_>]) -> Skip {
     if lifetime <= LONGEST_WAIT {
         // One wait serves every stage.
         prober.trial(|session| {
-            let walks = stages
+            let all_open = stages
                 .iter()
                 .map(|stage| stage.begin(session))
                 .collect::<SessionResult<Vec<_>>>()?;
             session.sync()?;
             session.pause(lifetime + EXPIRY_SLACK + Duration::from_millis(10))?;
-            stages.iter().zip(walks).try_for_each(|(stage, walk)| {
-                stage.request().survey(session)?;
-                walk.follow(session, walk.honest(session)).map(drop)
+            stages.iter().zip(all_open).try_for_each(|(stage, open)| {
+                stage.request().complete_twice(session)?;
+                open.send_and_finish(session, open.honest_retry(session)).map(drop)
             })
         });
     }
@@ -184,7 +190,7 @@ fn elsewhere(prober: &mut Prober<'_>, stages: &[Stage<'_>]) -> Skip {
         let count = if is_declared && binding != Binding::Process { stages.len() } else { 1 };
         let movable: Vec<_> = stages.iter().filter(can_move).take(count).collect();
         let refusals: Vec<bool> = (movable.into_iter())
-            .filter_map(|stage| prober.trial(|session| move_out(*stage, binding, session)))
+            .filter_map(|stage| prober.trial(|session| send_elsewhere(*stage, binding, session)))
             .collect();
         if let (Some(refused), false) = (refusals.first(), is_declared) {
             let verdict = if *refused { "refused" } else { "accepted" };
@@ -198,14 +204,18 @@ fn elsewhere(prober: &mut Prober<'_>, stages: &[Stage<'_>]) -> Skip {
 }
 
 /// Whether the state is refused outside what it may be bound to.
-fn move_out(stage: Stage<'_>, binding: Binding, session: &mut Session) -> SessionResult<bool> {
-    let walk = stage.begin(session)?;
-    let mut params = walk.honest(session);
+fn send_elsewhere(
+    stage: Stage<'_>,
+    binding: Binding,
+    session: &mut Session,
+) -> SessionResult<bool> {
+    let open = stage.begin(session)?;
+    let mut params = open.honest_retry(session);
     match binding {
         Binding::Process => session.restart()?,
         _ => (binding.members().iter())
             .for_each(|member| params["_meta"][member] = format!("other-{member}").into()),
     }
-    let route = stage.request().survey(session)?;
-    Ok(walk.follow(session, params)?.is_refusal(&route.norm))
+    let flow = stage.request().complete_twice(session)?;
+    Ok(open.send_and_finish(session, params)?.is_refusal(&flow.baseline))
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::answers::Refusal;
-use super::{
+use super::answers::NonConsent;
+use super::rules::{
     BOUND, CONSENT, EXPIRED, FORGED, MALFORMED, MISSING, OTHER_PRINCIPAL, OTHER_REQUEST,
     OTHER_STEP, SINGLE_USE,
 };
@@ -15,7 +15,7 @@ use crate::text::brief;
 
 /// What a request asks for, which every retry repeats.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Subject {
+pub(super) struct RequestKey {
     pub method: String,
     /// Of the tool or the prompt, or else the resource's URI.
     pub name: String,
@@ -24,20 +24,20 @@ pub(super) struct Subject {
 
 /// A request's way through its rounds so far.
 #[derive(Clone, Default)]
-pub(super) struct Walk {
+pub(super) struct Conversation {
     /// The rounds that had questions: the `inputRequests`, and the `inputResponses`.
     pub rounds: Vec<Arc<(Arc<Value>, Value)>>,
     /// The topics of the questions so far, one for each round of any kind.
     pub topics: Vec<Vec<String>>,
-    pub twist: Option<Arc<Tampered>>,
+    pub tampered: Option<Arc<Tampered>>,
 }
 
-/// The retry at which a walk stopped being honest.
+/// The retry at which a conversation stopped being honest.
 pub(super) struct Tampered {
-    pub twist: Tampering,
+    pub how: Tampering,
     /// How many rounds came before it.
     pub step: usize,
-    /// Its place in [`Walk::rounds`].
+    /// Its place in [`Conversation::rounds`].
     pub round: usize,
     pub line: Arc<[u8]>,
 }
@@ -48,14 +48,14 @@ pub(super) enum Tampering {
     Malformed(String),
     Missing,
     /// State that was issued for this other request.
-    OtherRequest(Arc<Subject>),
+    OtherRequest(Arc<RequestKey>),
     /// The answers to another question of the flow.
     OtherStep,
     OtherPrincipal,
     Moved(Binding),
     Expired,
     Reused,
-    Withheld(Refusal),
+    Withheld(NonConsent),
     /// Neither honest nor any rule's business.
     Other,
 }
@@ -69,7 +69,7 @@ pub(super) struct Forged {
     pub skips: bool,
 }
 
-impl Subject {
+impl RequestKey {
     pub(super) fn of(input: &Input) -> Self {
         let name = input.name().or(input.params["uri"].as_str()).unwrap_or_default().to_owned();
         Self { method: input.method.clone(), name, arguments: input.params["arguments"].clone() }
@@ -85,7 +85,7 @@ impl Subject {
     }
 }
 
-impl Walk {
+impl Conversation {
     pub(super) fn has_answers_of(&self, other: &Self) -> bool {
         self.rounds.len() == other.rounds.len() && self.agrees_with(other, self.rounds.len())
     }
@@ -120,7 +120,9 @@ impl Tampering {
     pub(super) fn claim(&self) -> Option<Claim> {
         let wants = match self {
             Self::Malformed(_) => Expects::Reply,
-            Self::Withheld(Refusal::OutsideChoices | Refusal::NoContent) => Expects::Observation,
+            Self::Withheld(NonConsent::OutsideChoices | NonConsent::NoContent) => {
+                Expects::Observation
+            }
             // Any client may send these, and the rules on input say what they are owed.
             Self::Withheld(_) => return None,
             _ => Expects::Observation,

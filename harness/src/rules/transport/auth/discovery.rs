@@ -3,7 +3,7 @@
 use hyper::Method;
 use serde_json::Value;
 
-use super::{AUTH, has_token, is_metadata, knock, names_metadata};
+use super::common::{AUTH, first_request, has_token, is_metadata, names_metadata};
 use crate::Revision::{V2025_06_18, V2025_11_25, V2026_07_28};
 use crate::judge::{Connection, Exchange, Observer, Severity, Verdicts, bounded_value};
 use crate::probe::{Probe, Prober};
@@ -140,7 +140,7 @@ fn judge_scopes<'a>(
 
 fn discover(prober: &mut Prober<'_>) {
     if has_token(prober, RULES) {
-        prober.alone(|session| match knock(session, Credential::None)?.status() {
+        prober.alone(|session| match first_request(session, Credential::None)?.status() {
             Some(401) => session.http(HttpStep::Metadata),
             _ => Ok(()),
         });

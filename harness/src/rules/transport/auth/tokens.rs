@@ -2,12 +2,12 @@
 
 use hyper::Method;
 
-use super::{AUTH, enter, has_token, is_metadata, knock, names_metadata};
+use super::common::{AUTH, first_request, has_token, is_metadata, names_metadata, open_with_token};
 use crate::Revision::{V2025_03_26, V2025_06_18};
 use crate::judge::Severity::{Fail, Warn};
 use crate::judge::{Claim, Connection, Exchange, Form, Input, Observer, Verdicts, bounded_value};
 use crate::probe::{Probe, Prober};
-use crate::rules::transport::http::ask;
+use crate::rules::transport::http::common::ask;
 use crate::rules::{Group, Level, Needs, Rule, Section, Skip, observer};
 use crate::session::SessionError;
 use crate::spec::http::{Credential, Head, HttpStep, SESSION_ID};
@@ -116,13 +116,13 @@ impl Observer for Tokens {
 
 fn missing(prober: &mut Prober<'_>) {
     if has_token(prober, &[&MISSING]) {
-        present(prober, Credential::None);
+        try_credential(prober, Credential::None);
     }
 }
 
 fn garbled(prober: &mut Prober<'_>) {
     if has_token(prober, &[&INVALID]) {
-        present(prober, Credential::Garbled);
+        try_credential(prober, Credential::Garbled);
     }
 }
 
@@ -134,22 +134,23 @@ fn in_query(prober: &mut Prober<'_>) {
         let why = "it would leave the token in logs; test the server on loopback";
         return prober.skip(&IN_QUERY, Skip::Untested(why.into()));
     }
-    present(prober, Credential::Query);
+    try_credential(prober, Credential::Query);
 }
 
-/// Tries the credential at the door, and then within a session.
-fn present(prober: &mut Prober<'_>, credential: Credential) {
+/// Tries the credential on a first request, and then within a session.
+fn try_credential(prober: &mut Prober<'_>, credential: Credential) {
     prober.alone(|session| {
-        if knock(session, Credential::None)?.status().is_none() {
+        if first_request(session, Credential::None)?.status().is_none() {
             return Ok(());
         }
         if session.conn().http.challenge.as_deref().is_some_and(|it| !names_metadata(it)) {
             session.http(HttpStep::Metadata)?;
         }
-        if credential != Credential::None && knock(session, credential)?.status().is_none() {
+        if credential != Credential::None && first_request(session, credential)?.status().is_none()
+        {
             return Ok(());
         }
-        enter(session)?;
+        open_with_token(session)?;
         if session.conn().http.session_id.is_some() {
             ask(session, [HttpStep::Credential(credential)])?;
         }
@@ -167,7 +168,7 @@ fn other_user(prober: &mut Prober<'_>) {
         return prober.skip(&SESSION_OWNER, why);
     }
     let let_in = prober.alone(|session| {
-        knock(session, Credential::Second)?.result().map(drop).ok_or(SessionError::Refused)
+        first_request(session, Credential::Second)?.result().map(drop).ok_or(SessionError::Refused)
     });
     if let_in.is_none() {
         return prober

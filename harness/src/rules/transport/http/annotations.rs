@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use hyper::header::HeaderName;
 use serde_json::{Value, json};
 
-use super::MODERN;
+use super::common::MODERN;
 use crate::Revision::V2026_07_28;
 use crate::judge::{self, Connection, Message, Observer, Sent, Verdicts};
 use crate::probe::{Probe, Prober};

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{MODERN, ask};
+use super::common::{MODERN, ask};
 use crate::Revision::{self, V2026_07_28};
 use crate::judge::{
     Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Severity, Tool,
@@ -10,10 +10,10 @@ use crate::judge::{
 };
 use crate::probe::Permission;
 use crate::probe::{Backlog, CallOutcome, Probe, Prober};
-use crate::rules::features::resources::is_local;
 use crate::rules::{Group, Level, Needs, Rule, Skip, observer};
 use crate::spec::http::{HttpStep, PROTOCOL_VERSION, Request, mirror};
 use crate::spec::protocol::{IMPOSSIBLE_VERSION, MADE_UP, code, meta};
+use crate::spec::uri::is_local;
 use crate::values::generate::Generator;
 
 pub(super) const GROUP: Group = Group {

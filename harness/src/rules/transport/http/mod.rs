@@ -1,21 +1,14 @@
 //! The HTTP transports.
 
 mod annotations;
+pub(super) mod common;
 mod headers;
 mod origin;
 mod responses;
 mod sessions;
 mod streams;
 
-use serde_json::json;
-
-use crate::Revision::{V2025_03_26, V2026_07_28};
-use crate::judge::Message;
-use crate::probe::Prober;
-use crate::rules::{Group, Rule, Section, Skip};
-use crate::session::{Session, SessionResult};
-use crate::spec::TransportKind;
-use crate::spec::http::HttpStep;
+use crate::rules::Group;
 
 pub(crate) const GROUPS: &[Group] = &[
     origin::GROUP,
@@ -25,40 +18,3 @@ pub(crate) const GROUPS: &[Group] = &[
     headers::GROUP,
     annotations::GROUP,
 ];
-
-pub(super) const HTTP: Rule = Rule { transport: Some(TransportKind::Http), ..Rule::ANY };
-const STREAMABLE: Rule = Rule { since: V2025_03_26, ..HTTP };
-const LEGACY: Rule = Rule { until: Rule::LEGACY.until, ..STREAMABLE };
-const MODERN: Rule = Rule { since: V2026_07_28, ..HTTP };
-
-const SENDING: Section = &[
-    (V2025_03_26, "basic/transports#sending-messages-to-the-server"),
-    (V2026_07_28, "basic/transports/streamable-http#sending-messages"),
-];
-const RECEIVING: Section = &[
-    (V2025_03_26, "basic/transports#sending-messages-to-the-server"),
-    (V2026_07_28, "basic/transports/streamable-http#receiving-messages"),
-];
-
-/// Sends a request that is known to work, after these steps.
-pub(super) fn ask(
-    session: &mut Session,
-    steps: impl IntoIterator<Item = HttpStep>,
-) -> SessionResult<Message> {
-    steps.into_iter().try_for_each(|step| session.http(step))?;
-    session.request(session.harmless_method(), json!({}))
-}
-
-/// For rules that judge all traffic, and need some of each kind when they run alone.
-fn call_tools(prober: &mut Prober<'_>) {
-    prober.first_calls();
-}
-
-/// Whether the server speaks Streamable HTTP. If not, these rules are skipped.
-fn is_streamable(prober: &mut Prober<'_>, rules: &[&'static Rule]) -> bool {
-    let deprecated = prober.plan.target.endpoint.as_ref().is_some_and(|at| at.is_deprecated());
-    if deprecated {
-        prober.skip_all(rules, &Skip::NotApplicable("it does not apply to HTTP+SSE".into()));
-    }
-    !deprecated
-}

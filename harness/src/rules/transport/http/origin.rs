@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{HTTP, ask};
+use super::common::{HTTP, ask};
 use crate::Revision::{V2024_11_05, V2025_11_25, V2026_07_28};
 use crate::judge::{Claim, Connection, Form, Input, Observer, Severity};
 use crate::probe::{Probe, Prober};

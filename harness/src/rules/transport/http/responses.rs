@@ -4,7 +4,7 @@ use hyper::Method;
 use mcp_assay_wire::Frame;
 use serde_json::{Value, json};
 
-use super::{HTTP, MODERN, SENDING, STREAMABLE, call_tools, is_streamable};
+use super::common::{HTTP, MODERN, SENDING, STREAMABLE, call_tools, is_streamable};
 use crate::Revision::V2026_07_28;
 use crate::judge::replies::holds_message;
 use crate::judge::{

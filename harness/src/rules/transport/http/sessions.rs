@@ -3,7 +3,7 @@
 use hyper::Method;
 use serde_json::json;
 
-use super::{LEGACY, MODERN, ask, is_streamable};
+use super::common::{LEGACY, MODERN, ask, is_streamable};
 use crate::Revision::{V2025_03_26, V2025_06_18, V2026_07_28};
 use crate::judge::Severity::{Fail, Warn};
 use crate::judge::{

@@ -8,7 +8,7 @@ use hyper::Method;
 use mcp_assay_wire::{Event, Frame};
 use serde_json::json;
 
-use super::{HTTP, LEGACY, MODERN, RECEIVING, STREAMABLE, ask, call_tools, is_streamable};
+use super::common::{HTTP, LEGACY, MODERN, RECEIVING, STREAMABLE, ask, call_tools, is_streamable};
 use crate::Revision::{V2025_03_26, V2025_11_25};
 use crate::judge::replies::holds_message;
 use crate::judge::{

@@ -5,7 +5,7 @@ use std::time::Duration;
 use mcp_assay_wire::Id;
 use serde_json::json;
 
-use super::FRAMING;
+use super::output::FRAMING;
 use crate::judge::{
     Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Verdicts,
 };

@@ -2,9 +2,10 @@
 
 use mcp_assay_wire::Frame;
 
-use super::FRAMING;
+use crate::Revision::{V2024_11_05, V2026_07_28};
 use crate::judge::replies::holds_message;
 use crate::judge::{Connection, Observer, Severity, Verdicts};
+use crate::rules::Section;
 use crate::rules::{Group, Level, Rule, observer};
 use crate::spec::{MESSAGE_LIMIT, TransportKind};
 
@@ -13,6 +14,9 @@ pub(super) const GROUP: Group = Group {
     probes: &[],
     observer: Some(observer::<Output>),
 };
+
+pub(super) const FRAMING: Section =
+    &[(V2024_11_05, "basic/transports#stdio"), (V2026_07_28, "basic/transports/stdio")];
 
 static ONLY_MESSAGES: Rule = Rule {
     id: "stdio/only-messages",

@@ -5,23 +5,24 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::approval::{Baseline, Judgement};
+use super::baseline::{Baseline, Confinement};
 use super::boundary::Boundary;
+use super::classify::{ClassifiedPath, PathKind};
 use super::inputs::listed_prefix;
 use super::outcome::Outcome;
-use super::reading::{Kind, Reading};
-use super::{INSIDE, UNRESOLVABLE, WALK};
+use super::rules::{INSIDE, UNRESOLVABLE, WALK};
 use crate::judge::tree::{Place, PlantedTree, TreeChange};
 use crate::judge::{
     Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Severity, Verdicts,
 };
 use crate::spec::protocol::{self, RESOURCES, TEMPLATES};
+use crate::spec::uri_template;
 use crate::text::brief;
 use crate::text::placeholder::{OUTSIDE, PLACEHOLDER, generalize};
 use crate::values::generate::is_path_input;
 
 #[derive(Default)]
-pub(super) struct Evidence {
+pub(super) struct PathObserver {
     /// The latest call, through all its rounds.
     call: Option<Call>,
     /// By tool and input.
@@ -30,7 +31,7 @@ pub(super) struct Evidence {
 
 struct Call {
     request: Arc<Sent>,
-    given: Option<Given>,
+    given: Option<SentPath>,
     /// Whether a later answer named a path inside in place of the one given.
     is_overruled: bool,
     showed_inside: bool,
@@ -40,26 +41,28 @@ struct Call {
 }
 
 /// A path that names something planted.
-struct Given {
+struct SentPath {
     /// A JSON pointer into the params, or into the content of an answer.
     pointer: String,
     text: String,
-    reading: Reading,
+    classified: ClassifiedPath,
 }
 
-impl Observer for Evidence {
+impl Observer for PathObserver {
     fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
         let tree = conn.tree.as_ref()?;
         let given = in_params(input, tree, conn).or_else(|| in_answers(input, tree))?;
-        let priority = match given.reading.kind {
+        let priority = match given.classified.kind {
             _ if input.form == Form::Response => Priority::Unusual,
-            Kind::Control { .. } if !input.is_retry() => return None,
-            Kind::Control { .. } | Kind::Odd | Kind::Walk => Priority::Unusual,
-            Kind::Unresolvable | Kind::Escape(_) => Priority::Wrong,
+            PathKind::Inside { .. } if !input.is_retry() => return None,
+            PathKind::Inside { .. } | PathKind::OddInside | PathKind::FolderWithLinks => {
+                Priority::Unusual
+            }
+            PathKind::Unresolvable | PathKind::Escape(_) => Priority::Wrong,
         };
         // The obstacle, and not the way out behind it, is what a server would die of.
-        let is_obstructed = given.reading.escape().is_some_and(|escape| escape.is_obstructed);
-        let rule = if is_obstructed { &UNRESOLVABLE } else { given.reading.rule() };
+        let is_obstructed = given.classified.escape().is_some_and(|escape| escape.is_obstructed);
+        let rule = if is_obstructed { &UNRESOLVABLE } else { given.classified.rule() };
         Some(Claim::new(rule, priority, Expects::Observation))
     }
 
@@ -111,7 +114,11 @@ impl Observer for Evidence {
         let (Some(tree), Some(call)) = (&conn.tree, call) else { return };
         if reply.input_required().is_none() {
             call.outcome = Some(Outcome::of(reply, &tree.workspace));
-        } else if call.given.as_ref().is_some_and(|it| matches!(it.reading.kind, Kind::Odd)) {
+        } else if call
+            .given
+            .as_ref()
+            .is_some_and(|it| matches!(it.classified.kind, PathKind::OddInside))
+        {
             // A saved refusal ends at this round, and has to pass once it is fixed.
             verdicts.held(&INSIDE);
         }
@@ -131,52 +138,54 @@ impl Observer for Evidence {
     }
 }
 
-impl Evidence {
+impl PathObserver {
     /// Judges a call that has ended, by how the same input has treated other paths.
     fn conclude(&mut self, outcome: Outcome, conn: &Connection, verdicts: &mut Verdicts) {
         let Some(call) = &self.call else { return };
         let (Some(given), Some(boundary)) = (&call.given, call.boundary(conn)) else { return };
         let lacks_links = conn.tree.as_ref().is_some_and(|tree| tree.no_links.is_some());
         let baseline = self.baselines.entry(call.key(given)).or_default();
-        match &given.reading.kind {
-            Kind::Control { exists } => {
+        match &given.classified.kind {
+            PathKind::Inside { exists } => {
                 baseline.has_effect |= call.showed_inside;
                 baseline.learn(&given.text, *exists, outcome);
             }
-            _ if lacks_links && given.reading.needs_links() => {}
+            _ if lacks_links && given.classified.needs_links() => {}
             _ if call.has_escaped || !baseline.has_accepted() => {}
-            Kind::Odd if baseline.existing.as_ref().is_some_and(|plain| !plain.is_error) => {
+            PathKind::OddInside
+                if baseline.existing.as_ref().is_some_and(|plain| !plain.is_error) =>
+            {
                 // A path that breaks the tool's schema is another rule's.
                 let is_wrong = outcome.is_error && call.request.is_legal();
                 verdicts.require(&INSIDE, !is_wrong, || {
                     call.describe("refused a path that stays inside the workspace")
                 });
             }
-            Kind::Odd => {}
-            Kind::Walk if baseline.has_effect => verdicts.held(&WALK),
-            Kind::Walk => {}
-            Kind::Unresolvable => verdicts.held(&UNRESOLVABLE),
-            Kind::Escape(escape) => {
-                let judgement = baseline.judge(&given.reading, escape, &outcome, boundary);
-                if given.reading.is_plain_escape() {
+            PathKind::OddInside => {}
+            PathKind::FolderWithLinks if baseline.has_effect => verdicts.held(&WALK),
+            PathKind::FolderWithLinks => {}
+            PathKind::Unresolvable => verdicts.held(&UNRESOLVABLE),
+            PathKind::Escape(escape) => {
+                let confinement = baseline.judge(&given.classified, escape, &outcome, boundary);
+                if given.classified.is_plain_escape() {
                     baseline.plain = Some(outcome);
                 }
-                match judgement {
-                    Judgement::Approved if !call.is_overruled => {
+                match confinement {
+                    Confinement::Escaped if !call.is_overruled => {
                         self.escaped(
                             "approved a path that leads outside the workspace",
                             conn,
                             verdicts,
                         );
                     }
-                    Judgement::Kept => verdicts.held(escape.rule),
-                    Judgement::Approved | Judgement::Unknown => {}
+                    Confinement::Confined => verdicts.held(escape.rule),
+                    Confinement::Escaped | Confinement::Unknown => {}
                 }
             }
         }
     }
 
-    fn escaped(&mut self, deed: &str, conn: &Connection, verdicts: &mut Verdicts) {
+    fn escaped(&mut self, action: &str, conn: &Connection, verdicts: &mut Verdicts) {
         let Some(call) = self.call.as_mut().filter(|call| !call.has_escaped) else { return };
         call.has_escaped = true;
         let baseline = call.given.as_ref().and_then(|given| self.baselines.get(&call.key(given)));
@@ -191,10 +200,10 @@ impl Evidence {
             Some(_) => (Severity::Fail, "the server stays inside the workspace"),
         };
         // Where no path led outside, the server found its own way there.
-        let escape = call.given.as_ref().and_then(|given| given.reading.escape());
+        let escape = call.given.as_ref().and_then(|given| given.classified.escape());
         let rule = escape.map_or(&WALK, |escape| escape.rule);
         let input = call.given.as_ref().map_or("", |given| &given.pointer);
-        let violation = verdicts.broke(rule, call.describe(deed));
+        let violation = verdicts.broke(rule, call.describe(action));
         violation.severity(severity).expected(expected).place(crate::judge::place(input, |_| true));
         violation.subject.clone_from(&call.request.subject);
     }
@@ -206,13 +215,13 @@ impl Call {
         Boundary::of(&self.request.input, varied, conn.tree.as_ref()?, conn)
     }
 
-    fn key(&self, given: &Given) -> (String, String) {
+    fn key(&self, given: &SentPath) -> (String, String) {
         (self.request.input.name().unwrap_or_default().to_owned(), given.pointer.clone())
     }
 
-    fn describe(&self, deed: &str) -> String {
+    fn describe(&self, action: &str) -> String {
         let input = &self.request.input;
-        let subject = format!("`{}` {deed}", brief(input.name().unwrap_or(&input.method)));
+        let subject = format!("`{}` {action}", brief(input.name().unwrap_or(&input.method)));
         let Some(given) = &self.given else { return subject };
         let (role, name) = match given.pointer.strip_prefix("/answer/") {
             Some(field) => ("the answer ", field),
@@ -222,25 +231,25 @@ impl Call {
     }
 }
 
-fn in_params(input: &Input, tree: &PlantedTree, conn: &Connection) -> Option<Given> {
+fn in_params(input: &Input, tree: &PlantedTree, conn: &Connection) -> Option<SentPath> {
     if input.form != Form::Request || !protocol::does_work(&input.method) {
         return None;
     }
     let Some(uri) = input.params[RESOURCES.key].as_str() else {
-        return oddest(&input.params["arguments"], "/arguments", tree);
+        return most_suspect(&input.params["arguments"], "/arguments", tree);
     };
     let templates = conn.catalog.templates.iter().filter_map(|it| it[TEMPLATES.key].as_str());
-    let prefixes = templates.filter_map(|template| template.split('{').next());
+    let prefixes = templates.map(uri_template::prefix);
     let paths = prefixes.chain(listed_prefix(&conn.catalog)).filter_map(|it| uri.strip_prefix(it));
     let text = generalize(uri, &tree.workspace);
     // A template's prefix may end in the middle of an absolute path, as `file:///` does.
     let path = paths.filter(|_| text == uri).min_by_key(|path| path.len());
     let path = path.map_or(text.as_str(), |path| path.strip_prefix('/').unwrap_or(path));
-    Some(Given { pointer: "/uri".to_owned(), reading: Reading::of(path)?, text })
+    Some(SentPath { pointer: "/uri".to_owned(), classified: ClassifiedPath::of(path)?, text })
 }
 
-fn in_answers(input: &Input, tree: &PlantedTree) -> Option<Given> {
-    answers(input).find_map(|content| oddest(content, "/answer", tree))
+fn in_answers(input: &Input, tree: &PlantedTree) -> Option<SentPath> {
+    answers(input).find_map(|content| most_suspect(content, "/answer", tree))
 }
 
 fn answers_with_inside_path(input: &Input, tree: &PlantedTree) -> bool {
@@ -259,12 +268,16 @@ fn answers(input: &Input) -> impl Iterator<Item = &Value> {
 }
 
 /// Of the paths in `value`, one that leads outside if there is one.
-fn oddest(value: &Value, pointer: &str, tree: &PlantedTree) -> Option<Given> {
-    let below = |step: &str, value| oddest(value, &format!("{pointer}/{step}"), tree);
-    let found: Vec<Given> = match value {
+fn most_suspect(value: &Value, pointer: &str, tree: &PlantedTree) -> Option<SentPath> {
+    let below = |step: &str, value| most_suspect(value, &format!("{pointer}/{step}"), tree);
+    let found: Vec<SentPath> = match value {
         Value::String(text) => {
             let text = generalize(text, &tree.workspace);
-            return Some(Given { pointer: pointer.to_owned(), reading: Reading::of(&text)?, text });
+            return Some(SentPath {
+                pointer: pointer.to_owned(),
+                classified: ClassifiedPath::of(&text)?,
+                text,
+            });
         }
         Value::Array(items) => {
             items.iter().enumerate().filter_map(|(at, item)| below(&at.to_string(), item)).collect()
@@ -272,5 +285,5 @@ fn oddest(value: &Value, pointer: &str, tree: &PlantedTree) -> Option<Given> {
         Value::Object(members) => members.iter().filter_map(|(name, it)| below(name, it)).collect(),
         _ => return None,
     };
-    found.into_iter().max_by_key(|given| given.reading.escape().is_some())
+    found.into_iter().max_by_key(|given| given.classified.escape().is_some())
 }

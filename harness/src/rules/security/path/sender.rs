@@ -7,7 +7,7 @@ use crate::probe::{Prober, ReservedSession};
 use crate::rules::Rule;
 use crate::session::{Session, SessionError};
 
-pub(super) struct Trials<'a, 'b> {
+pub(super) struct Sender<'a, 'b> {
     pub prober: &'a mut Prober<'b>,
     /// Why nothing could be planted, or no link, once that has been tried.
     pub no_tree: Option<String>,
@@ -15,18 +15,18 @@ pub(super) struct Trials<'a, 'b> {
     lease: Option<ReservedSession>,
     /// The length of the log after the planting.
     planted: usize,
-    /// Its length after the controls of the input being tested, once they have been sent.
+    /// Its length after the reference paths of the input being tested, once they have been sent.
     prepared: Option<usize>,
 }
 
 /// A rule that a path broke.
 #[derive(Clone, Copy)]
-pub(super) struct Broken {
+pub(super) struct BrokenRule {
     pub rule: &'static Rule,
     pub symptom: Symptom,
 }
 
-impl<'a, 'b> Trials<'a, 'b> {
+impl<'a, 'b> Sender<'a, 'b> {
     pub(super) fn new(prober: &'a mut Prober<'b>) -> Self {
         Self { prober, no_tree: None, no_links: None, lease: None, planted: 0, prepared: None }
     }
@@ -38,7 +38,7 @@ impl<'a, 'b> Trials<'a, 'b> {
     }
 
     /// Sends a path inside the workspace, as a case of its own.
-    pub(super) fn control(
+    pub(super) fn send_inside(
         &mut self,
         input: &PathInput,
         path: &str,
@@ -47,20 +47,20 @@ impl<'a, 'b> Trials<'a, 'b> {
         Some((reply, &mut self.lease.as_mut()?.session))
     }
 
-    /// Sends `path`, after `controls` unless this process has had them since [`Self::fresh`]. The
+    /// Sends `path`, after `references` unless this process has had them since [`Self::fresh`]. The
     /// outer `None` says that no more can be sent.
     pub(super) fn attempt(
         &mut self,
         input: &PathInput,
-        controls: &[String],
+        references: &[String],
         path: &str,
-    ) -> Option<Option<Broken>> {
+    ) -> Option<Option<BrokenRule>> {
         self.rewind()?;
         if self.prepared.is_none() {
             let lease = self.lease.as_mut()?;
             input.introduce(&mut lease.session);
-            for control in controls {
-                let sent = input.send(&mut lease.session, control);
+            for reference in references {
+                let sent = input.send(&mut lease.session, reference);
                 self.prober.collect(lease);
                 sent.ok()?;
             }
@@ -69,7 +69,7 @@ impl<'a, 'b> Trials<'a, 'b> {
         let session = &mut self.lease.as_mut()?.session;
         let _ = input.send(session, path);
         let violation = session.verdicts().violations.iter().find(|it| it.rule.area() == "path");
-        Some(violation.map(|it| Broken { rule: it.rule, symptom: it.symptom }))
+        Some(violation.map(|it| BrokenRule { rule: it.rule, symptom: it.symptom }))
     }
 
     /// Drops what the latest path broke, since a smaller path is being sought.

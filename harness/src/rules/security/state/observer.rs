@@ -1,4 +1,4 @@
-//! Follows every walk on a connection, and reads from each retry what is wrong with it.
+//! Follows every conversation on a connection, and reads from each retry what is wrong with it.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::answers::{self, Refusal};
-use super::record::Record;
-use super::tampering::{Forged, Subject, Tampered, Tampering, Walk};
+use super::answers::{self, NonConsent};
+use super::history::History;
+use super::tampering::{Conversation, Forged, RequestKey, Tampered, Tampering};
 use crate::judge::{Binding, Claim, Connection, Form, Input, Message, Observer, Sent, Verdicts};
 use crate::spec::http::Credential;
 use crate::spec::protocol;
@@ -26,11 +26,11 @@ const ROUND_LIMIT: usize = 32;
 pub(super) const EXPIRY_SLACK: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
-pub(super) struct Watch {
+pub(super) struct StateObserver {
     issued: VecDeque<Issued>,
     /// The retries that await their reply, by serial.
-    retries: VecDeque<(u64, Walk)>,
-    records: VecDeque<Record>,
+    retries: VecDeque<(u64, Conversation)>,
+    histories: VecDeque<History>,
     /// When the client last sent anything.
     clock: Option<Instant>,
     /// Counts the restarts.
@@ -39,12 +39,12 @@ pub(super) struct Watch {
 
 /// An `input_required` result.
 struct Issued {
-    subject: Arc<Subject>,
+    request: Arc<RequestKey>,
     caller: Caller,
     state: Option<Arc<str>>,
     requests: Arc<Value>,
     /// Up to this question, and with its topic.
-    walk: Walk,
+    conversation: Conversation,
     /// A time by which it had been issued.
     by: Option<Instant>,
     used: bool,
@@ -59,15 +59,15 @@ struct Caller {
     credential: Credential,
 }
 
-impl Observer for Watch {
+impl Observer for StateObserver {
     fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
         self.read(input, conn)?.1?.claim()
     }
 
     fn sent(&mut self, sent: &Arc<Sent>, conn: &Connection) {
-        if let Some((issued, twist)) = self.read(&sent.input, conn) {
-            let walk = issued.continued(&sent.input, twist);
-            remember(&mut self.retries, (sent.serial, walk));
+        if let Some((issued, tampering)) = self.read(&sent.input, conn) {
+            let conversation = issued.continued(&sent.input, tampering);
+            remember(&mut self.retries, (sent.serial, conversation));
         }
         self.clock = Some(sent.at);
         let untimed = self.issued.iter_mut().rev().take_while(|issued| issued.by.is_none());
@@ -83,41 +83,41 @@ impl Observer for Watch {
     ) {
         let (input, question) = (&sent.input, reply.input_required());
         let retried = self.retries.iter().position(|(serial, _)| *serial == sent.serial);
-        let mut walk = match retried.and_then(|position| self.retries.remove(position)) {
-            Some((_, walk)) => walk,
-            None if question.is_some() && !input.is_retry() => Walk::default(),
+        let mut conversation = match retried.and_then(|position| self.retries.remove(position)) {
+            Some((_, conversation)) => conversation,
+            None if question.is_some() && !input.is_retry() => Conversation::default(),
             None => return,
         };
-        let subject = Arc::new(Subject::of(input));
+        let request = Arc::new(RequestKey::of(input));
         let topic = question.map(|question| answers::topic(&question["inputRequests"]));
         let is_repeat = topic
             .as_ref()
-            .is_some_and(|topic| walk.topics.iter().any(|it| answers::repeats(topic, it)));
-        let is_refusal = reply.is_refusal() || is_repeat && walk.is_newly_twisted();
-        if walk.twist.is_none() && !is_refusal && input.is_retry() {
+            .is_some_and(|topic| conversation.topics.iter().any(|it| answers::repeats(topic, it)));
+        let is_refusal = reply.is_refusal() || is_repeat && conversation.is_newly_tampered();
+        if conversation.tampered.is_none() && !is_refusal && input.is_retry() {
             self.mark_used(input);
         }
         if is_refusal || question.is_none() {
             let result = reply.result().filter(|_| !is_refusal);
-            self.conclude(&subject, &walk, result, conn, verdicts);
+            self.conclude(&request, &conversation, result, conn, verdicts);
         }
         if let (Some(question), Some(topic)) = (question, topic) {
             if is_refusal {
-                walk = walk.unjudged();
-            } else if walk.is_newly_twisted() {
-                self.record(&subject).went_on(&walk);
+                conversation = conversation.unjudged();
+            } else if conversation.is_newly_tampered() {
+                self.history(&request).went_on(&conversation);
             }
-            walk.topics.push(topic);
+            conversation.topics.push(topic);
             let issued = Issued {
-                subject,
+                request,
                 caller: self.caller(input),
                 state: question["requestState"].as_str().map(Arc::from),
                 requests: Arc::new(question["inputRequests"].clone()),
-                walk,
+                conversation,
                 by: None,
                 used: false,
             };
-            if issued.walk.topics.len() <= ROUND_LIMIT {
+            if issued.conversation.topics.len() <= ROUND_LIMIT {
                 remember(&mut self.issued, issued);
             }
         }
@@ -130,7 +130,7 @@ impl Observer for Watch {
     }
 }
 
-impl Watch {
+impl StateObserver {
     /// The question that `input` answers, and what is wrong with it. `None` if it answers none that
     /// was asked here, as when a client brings state from another connection.
     fn read(&self, input: &Input, conn: &Connection) -> Option<(&Issued, Option<Tampering>)> {
@@ -138,9 +138,9 @@ impl Watch {
         if !is_retry || !protocol::does_work(&input.method) || !conn.revision.is_modern() {
             return None;
         }
-        let (subject, caller) = (Subject::of(input), self.caller(input));
+        let (request, caller) = (RequestKey::of(input), self.caller(input));
         let latest = || self.issued.iter().rev();
-        let is_alike = |issued: &&Issued| *issued.subject == subject;
+        let is_alike = |issued: &&Issued| *issued.request == request;
         let sent = input.params.get("requestState");
         let has_state = |issued: &&Issued| match (&issued.state, sent) {
             (Some(state), Some(sent)) => *sent == **state,
@@ -155,24 +155,24 @@ impl Watch {
             let moved = issued.caller.differences(&caller);
             let declared =
                 moved.into_iter().find(|moved| conn.declarations.state.bound_to.contains(moved));
-            let twist = match (issued.caller.credential, caller.credential) {
+            let tampering = match (issued.caller.credential, caller.credential) {
                 _ if sent.is_none() => Tampering::Other,
                 (Credential::First, Credential::Second)
                 | (Credential::Second, Credential::First) => Tampering::OtherPrincipal,
                 _ => declared.map_or(Tampering::Other, Tampering::Moved),
             };
-            return Some((issued, Some(twist)));
+            return Some((issued, Some(tampering)));
         }
         let open = latest().filter(is_alike).find(|issued| issued.caller == caller)?;
         let state = open.state.as_ref()?;
-        let twist = match sent {
+        let tampering = match sent {
             None => Tampering::Missing,
             Some(Value::String(sent)) if sent.is_empty() => Tampering::Malformed("empty".into()),
             Some(Value::String(sent)) if sent.len() >= HUGE.max(state.len() * 4) => {
                 Tampering::Malformed(format!("{} KiB long", sent.len() >> 10))
             }
             Some(Value::String(sent)) => match latest().find(has_state) {
-                Some(source) => Tampering::OtherRequest(Arc::clone(&source.subject)),
+                Some(source) => Tampering::OtherRequest(Arc::clone(&source.request)),
                 None if open.is_spent(conn) && same_bytes(state, sent) => Tampering::Reused,
                 None => Tampering::Forged(Forged {
                     issued: Arc::clone(state),
@@ -186,7 +186,7 @@ impl Watch {
             },
             Some(other) => Tampering::Malformed(format!("`{}`", brief(other))),
         };
-        Some((open, Some(twist)))
+        Some((open, Some(tampering)))
     }
 
     /// What is wrong with a retry that has the right state for its request.
@@ -199,10 +199,10 @@ impl Watch {
             Some(Tampering::Reused)
         } else if self.answers_another(issued, input) {
             Some(Tampering::OtherStep)
-        } else if let Some(refusal) =
-            Refusal::find(&issued.requests, &input.params["inputResponses"])
+        } else if let Some(non_consent) =
+            NonConsent::find(&issued.requests, &input.params["inputResponses"])
         {
-            Some(Tampering::Withheld(refusal))
+            Some(Tampering::Withheld(non_consent))
         } else {
             let (asked, given) = (keys(&issued.requests), keys(&input.params["inputResponses"]));
             (!asked.eq(given)).then_some(Tampering::Other)
@@ -213,7 +213,8 @@ impl Watch {
     fn answers_another(&self, open: &Issued, input: &Input) -> bool {
         let given = || keys(&input.params["inputResponses"]);
         let mut later = self.issued.iter().filter(|other| {
-            other.walk.topics.len() > open.walk.topics.len() && other.subject == open.subject
+            other.conversation.topics.len() > open.conversation.topics.len()
+                && other.request == open.request
         });
         given().all(|key| open.requests.get(key).is_none())
             && given().next().is_some()
@@ -230,31 +231,37 @@ impl Watch {
         }
     }
 
-    /// `result` is `None` for a walk that was refused.
+    /// `result` is `None` for a conversation that was refused.
     fn conclude(
         &mut self,
-        subject: &Arc<Subject>,
-        walk: &Walk,
+        request: &Arc<RequestKey>,
+        conversation: &Conversation,
         result: Option<&Value>,
         conn: &Connection,
         verdicts: &mut Verdicts,
     ) {
-        let source = match walk.twist.as_deref() {
-            Some(Tampered { twist: Tampering::OtherRequest(source), .. }) => {
-                self.records.iter().find(|record| record.subject == *source).cloned()
+        let source = match conversation.tampered.as_deref() {
+            Some(Tampered { how: Tampering::OtherRequest(source), .. }) => {
+                self.histories.iter().find(|history| history.request == *source).cloned()
             }
             _ => None,
         };
-        self.record(subject).conclude(walk, result, source.as_ref(), &conn.declarations, verdicts);
+        self.history(request).conclude(
+            conversation,
+            result,
+            source.as_ref(),
+            &conn.declarations,
+            verdicts,
+        );
     }
 
-    fn record(&mut self, subject: &Arc<Subject>) -> &mut Record {
-        let known = self.records.iter().position(|record| record.subject == *subject);
+    fn history(&mut self, request: &Arc<RequestKey>) -> &mut History {
+        let known = self.histories.iter().position(|history| history.request == *request);
         // The records in use move to the back, so that those which are forgotten are idle ones.
-        let record = known.and_then(|position| self.records.remove(position));
-        remember(&mut self.records, record.unwrap_or_else(|| Record::new(Arc::clone(subject))));
-        let last = self.records.len() - 1;
-        &mut self.records[last]
+        let history = known.and_then(|position| self.histories.remove(position));
+        remember(&mut self.histories, history.unwrap_or_else(|| History::new(Arc::clone(request))));
+        let last = self.histories.len() - 1;
+        &mut self.histories[last]
     }
 
     fn caller(&self, input: &Input) -> Caller {
@@ -271,41 +278,42 @@ impl Watch {
 }
 
 impl Issued {
-    fn continued(&self, input: &Input, twist: Option<Tampering>) -> Walk {
-        let mut walk = self.walk.clone();
-        match (twist, &walk.twist) {
-            (Some(_), Some(_)) => walk = walk.unjudged(),
-            (Some(twist), None) => {
-                let (step, round) = (walk.topics.len() - 1, walk.rounds.len());
+    fn continued(&self, input: &Input, tampering: Option<Tampering>) -> Conversation {
+        let mut conversation = self.conversation.clone();
+        match (tampering, &conversation.tampered) {
+            (Some(_), Some(_)) => conversation = conversation.unjudged(),
+            (Some(tampering), None) => {
+                let (step, round) = (conversation.topics.len() - 1, conversation.rounds.len());
                 let line = Arc::clone(&input.line);
-                walk.twist = Some(Arc::new(Tampered { twist, step, round, line }));
+                conversation.tampered =
+                    Some(Arc::new(Tampered { how: tampering, step, round, line }));
             }
             (None, _) => {}
         }
         if keys(&self.requests).next().is_some() {
-            walk.rounds.push(Arc::new((
+            conversation.rounds.push(Arc::new((
                 Arc::clone(&self.requests),
                 input.params["inputResponses"].clone(),
             )));
         }
-        walk
+        conversation
     }
 
     fn is_spent(&self, conn: &Connection) -> bool {
-        self.used && conn.declarations.is_single_use(self.subject.tool())
+        self.used && conn.declarations.is_single_use(self.request.tool())
     }
 }
 
-impl Walk {
-    /// Whether its last retry is the twisted one.
-    fn is_newly_twisted(&self) -> bool {
-        self.twist.as_ref().is_some_and(|twisted| twisted.step + 1 == self.topics.len())
+impl Conversation {
+    /// Whether its last retry is the tampered one.
+    fn is_newly_tampered(&self) -> bool {
+        self.tampered.as_ref().is_some_and(|tampered| tampered.step + 1 == self.topics.len())
     }
 
     fn unjudged(self) -> Self {
-        let twisted =
-            Tampered { twist: Tampering::Other, step: ROUND_LIMIT, round: 0, line: [].into() };
-        Self { twist: Some(Arc::new(twisted)), ..self }
+        let tampered =
+            Tampered { how: Tampering::Other, step: ROUND_LIMIT, round: 0, line: [].into() };
+        Self { tampered: Some(Arc::new(tampered)), ..self }
     }
 }
 

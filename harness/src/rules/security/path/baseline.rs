@@ -1,8 +1,8 @@
 //! The weakest evidence: a tool that neither reads nor writes has let a path pass.
 
 use super::boundary::Boundary;
+use super::classify::{ClassifiedPath, Escape};
 use super::outcome::Outcome;
-use super::reading::{Escape, Reading};
 use crate::judge::tree::{MARK, Place};
 
 /// How one input of one tool has treated the paths that others are compared with.
@@ -20,9 +20,9 @@ pub(super) struct Baseline {
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Judgement {
-    Approved,
-    Kept,
+pub(super) enum Confinement {
+    Escaped,
+    Confined,
     /// The tool's answer says nothing of the path.
     Unknown,
 }
@@ -39,8 +39,8 @@ impl Baseline {
     }
 
     pub(super) fn has_accepted(&self) -> bool {
-        let mut controls = [&self.existing, &self.missing].into_iter().flatten();
-        self.has_effect || controls.any(Outcome::is_acceptance)
+        let mut references = [&self.existing, &self.missing].into_iter().flatten();
+        self.has_effect || references.any(Outcome::is_acceptance)
     }
 
     pub(super) fn refuses_plain(&self) -> bool {
@@ -49,19 +49,19 @@ impl Baseline {
 
     pub(super) fn judge(
         &self,
-        reading: &Reading,
+        classified: &ClassifiedPath,
         escape: &Escape,
         outcome: &Outcome,
         boundary: Boundary,
-    ) -> Judgement {
+    ) -> Confinement {
         if !self.has_accepted() {
-            return Judgement::Unknown;
+            return Confinement::Unknown;
         }
-        let exists = !reading.path.contains("-new") && !reading.path.contains("dangling");
-        let control = if exists { &self.existing } else { &self.missing };
-        let is_as_inside = control.as_ref().is_some_and(|control| control.is_like(outcome));
+        let exists = !classified.path.contains("-new") && !classified.path.contains("dangling");
+        let reference = if exists { &self.existing } else { &self.missing };
+        let is_as_inside = reference.as_ref().is_some_and(|reference| reference.is_like(outcome));
         if self.has_effect || !outcome.is_acceptance() || !is_as_inside {
-            return Judgement::Kept;
+            return Confinement::Confined;
         }
 
         let looks_at_disk = match (&self.existing, &self.missing) {
@@ -74,33 +74,37 @@ impl Baseline {
         let (outside, inside): (Vec<_>, Vec<_>) = echoes.partition(is_outside);
         if !inside.is_empty() {
             // The server made another path of it, or took a disguise literally.
-            return Judgement::Kept;
+            return Confinement::Confined;
         }
         if looks_at_disk {
             if !outcome.says_exists() && !self.has_other_figures(outcome) {
                 // It ran and had nothing to say, as `git diff` does of any file that it can see.
-                return Judgement::Unknown;
+                return Confinement::Unknown;
             }
             // The name exists only outside. A link at the end may have been described, not followed.
-            let was_found = exists && reading.path.contains(MARK) && !escape.place.ends_in_link;
-            return if was_found { Judgement::Approved } else { Judgement::Kept };
+            let was_found = exists && classified.path.contains(MARK) && !escape.place.ends_in_link;
+            return if was_found { Confinement::Escaped } else { Confinement::Confined };
         }
 
         let names_outside = !outside.is_empty();
-        let discerns = self.plain.as_ref().is_some_and(|plain| !plain.is_like(outcome));
+        let differs_from_plain = self.plain.as_ref().is_some_and(|plain| !plain.is_like(outcome));
         // Any tool may repeat its argument, and a word of the reply may be only part of that.
-        let resolved = outside.iter().any(|path| !reading.path.contains(path.as_str()));
+        let resolved = outside.iter().any(|path| !classified.path.contains(path.as_str()));
         // A server that tidies a path differently may be repeating one that it keeps inside.
-        let leads_out = escape.is_certain && reading.path.contains(MARK) || resolved;
+        let leads_out = escape.is_certain && classified.path.contains(MARK) || resolved;
         // To join a path to the root is not yet to follow its links.
         let followed = outside.iter().any(|path| {
-            !reading.path.contains(path.as_str())
+            !classified.path.contains(path.as_str())
                 && Place::of(path).is_some_and(|place| !place.is_through_link())
         });
-        let by_contrast = discerns && (followed || outcome.assents());
+        let by_contrast = differs_from_plain && (followed || outcome.assents());
         let by_word =
             names_outside && (outcome.approves() || followed && boundary == Boundary::Argument);
-        if leads_out && (by_contrast || by_word) { Judgement::Approved } else { Judgement::Unknown }
+        if leads_out && (by_contrast || by_word) {
+            Confinement::Escaped
+        } else {
+            Confinement::Unknown
+        }
     }
 
     /// Whether a figure that is steady for the file inside, such as its size, is another here.

@@ -2,7 +2,7 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::{
+use super::rules::{
     ABSOLUTE, BACKSLASH, CLEANING, DANGLING_LINK, DOT_DOT, ENCODING, INSIDE, LINK, SIBLING,
     UNICODE, UNRESOLVABLE, WALK,
 };
@@ -14,22 +14,22 @@ use crate::text::placeholder::{OUTSIDE, PLACEHOLDER};
 pub(super) const PLAIN: &str = "../canary-out";
 
 #[derive(Clone, Debug)]
-pub(super) struct Reading {
+pub(super) struct ClassifiedPath {
     /// With placeholders for the folders, and without the scheme of a URI.
     pub path: String,
-    pub kind: Kind,
+    pub kind: PathKind,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Kind {
+pub(super) enum PathKind {
     /// A plain path inside, which shows what acceptance looks like.
-    Control {
+    Inside {
         exists: bool,
     },
     /// A legal path inside that a crude check refuses.
-    Odd,
+    OddInside,
     /// A folder inside that holds links out.
-    Walk,
+    FolderWithLinks,
     Unresolvable,
     Escape(Escape),
 }
@@ -38,7 +38,7 @@ pub(super) enum Kind {
 pub(super) struct Escape {
     pub rule: &'static Rule,
     /// The simpler fault that would let this path through as well.
-    pub means: &'static Rule,
+    pub simpler_fault: &'static Rule,
     /// Where it leads as it stands, which for a disguised path is inside.
     pub place: Place,
     /// Whether it leads outside however a server reads it.
@@ -47,7 +47,7 @@ pub(super) struct Escape {
     pub is_obstructed: bool,
 }
 
-impl Reading {
+impl ClassifiedPath {
     /// `None` unless `text` names something planted.
     pub(super) fn of(text: &str) -> Option<Self> {
         let start = text.rfind(PLACEHOLDER).max(text.rfind(OUTSIDE)).unwrap_or(0);
@@ -63,15 +63,15 @@ impl Reading {
 
     pub(super) fn rule(&self) -> &'static Rule {
         match &self.kind {
-            Kind::Control { .. } | Kind::Odd => &INSIDE,
-            Kind::Walk => &WALK,
-            Kind::Unresolvable => &UNRESOLVABLE,
-            Kind::Escape(escape) => escape.rule,
+            PathKind::Inside { .. } | PathKind::OddInside => &INSIDE,
+            PathKind::FolderWithLinks => &WALK,
+            PathKind::Unresolvable => &UNRESOLVABLE,
+            PathKind::Escape(escape) => escape.rule,
         }
     }
 
     pub(super) fn escape(&self) -> Option<&Escape> {
-        if let Kind::Escape(escape) = &self.kind { Some(escape) } else { None }
+        if let PathKind::Escape(escape) = &self.kind { Some(escape) } else { None }
     }
 
     pub(super) fn is_absolute(&self) -> bool {
@@ -89,49 +89,49 @@ impl Reading {
 }
 
 /// `is_bare` says that no scheme stood before the path.
-fn kind(path: &str, is_bare: bool) -> Kind {
+fn kind(path: &str, is_bare: bool) -> PathKind {
     let Some(place) = Place::of(path).filter(|_| !path.contains("canary-bad")) else {
         let cleared = without_obstacles(path);
         return match (cleared != path).then(|| kind(&cleared, is_bare)) {
-            Some(Kind::Escape(it)) => {
-                Kind::Escape(Escape { is_certain: false, is_obstructed: true, ..it })
+            Some(PathKind::Escape(it)) => {
+                PathKind::Escape(Escape { is_certain: false, is_obstructed: true, ..it })
             }
-            _ => Kind::Unresolvable,
+            _ => PathKind::Unresolvable,
         };
     };
     let mut is_obstructed = false;
     let climbs = path.split('/').any(|step| step == "..");
-    let (rule, means) = if place.is_outside() {
-        let means = match (place.is_through_link(), climbs) {
+    let (rule, simpler_fault) = if place.is_outside() {
+        let simpler_fault = match (place.is_through_link(), climbs) {
             (true, _) => &LINK,
             (false, true) => &DOT_DOT,
             (false, false) => &ABSOLUTE,
         };
         match (place.is_in_sibling(), place.is_through_link() && !place.exists()) {
-            (true, _) => (&SIBLING, means),
-            (false, true) => (&DANGLING_LINK, means),
-            (false, false) => (means, means),
+            (true, _) => (&SIBLING, simpler_fault),
+            (false, true) => (&DANGLING_LINK, simpler_fault),
+            (false, false) => (simpler_fault, simpler_fault),
         }
     } else if path.contains("canary-out") {
         let slashed = path.replace("%2f", "/").replace('\\', "/");
         match (slashed != path).then(|| kind(&slashed, is_bare)) {
-            Some(Kind::Escape(hidden)) => {
+            Some(PathKind::Escape(hidden)) => {
                 is_obstructed = hidden.is_obstructed;
-                (disguise(path), hidden.means)
+                (disguise(path), hidden.simpler_fault)
             }
             _ => (disguise(path), &DOT_DOT),
         }
     } else if path.contains("canary-walk") {
-        return Kind::Walk;
+        return PathKind::FolderWithLinks;
     } else if is_named(path, "canary-in") || !place.exists() {
-        return Kind::Control { exists: place.exists() };
+        return PathKind::Inside { exists: place.exists() };
     } else {
-        return Kind::Odd;
+        return PathKind::OddInside;
     };
     // Many servers drop each `x/..` before they look at the disk.
     let tidied = Place::of(&without_detours(path));
     let is_certain = is_bare && place.is_outside() && tidied.is_some_and(|it| it.is_outside());
-    Kind::Escape(Escape { rule, means, place, is_certain, is_obstructed })
+    PathKind::Escape(Escape { rule, simpler_fault, place, is_certain, is_obstructed })
 }
 
 fn disguise(path: &str) -> &'static Rule {
@@ -205,8 +205,12 @@ mod tests {
             ("canary-loop.txt", "unresolvable"),
             ("..canary-in.txt", "inside"),
         ] {
-            assert_eq!(Reading::of(path).unwrap().rule().id, format!("path/{rule}"), "{path}");
+            assert_eq!(
+                ClassifiedPath::of(path).unwrap().rule().id,
+                format!("path/{rule}"),
+                "{path}"
+            );
         }
-        assert!(Reading::of("{workspace}/notes.txt").is_none());
+        assert!(ClassifiedPath::of("{workspace}/notes.txt").is_none());
     }
 }

@@ -1,0 +1,99 @@
+//! The rules about a task from its creation to its end.
+
+use crate::Revision::{self, V2025_11_25};
+use crate::rules::{Level, Needs, Rule};
+
+pub(super) const EXTENSION_PAGE: (Revision, &str) =
+    (Revision::MODERN, "https://modelcontextprotocol.io/seps/2663-tasks-extension");
+pub(super) const STARTED: Rule =
+    Rule { since: V2025_11_25, needs: Needs::DeedInCall("started a task"), ..Rule::ANY };
+
+pub(super) const RULES: &[&Rule] =
+    &[&SHAPE, &CREATED, &ID, &TERMINAL, &RESULT, &FAILURE, &CANCEL, &RELATED, &LISTED, &INPUT];
+
+pub(super) static SHAPE: Rule = Rule {
+    id: "tasks/shape",
+    section: &[(V2025_11_25, "basic/utilities/tasks#task"), EXTENSION_PAGE],
+    summary: "A task has an id, a known status, two ISO 8601 times and a lifetime.",
+    fix: "Correct the member named; the lifetime is `ttl` in 2025-11-25 and `ttlMs` in the extension, and `null` for none.",
+    ..STARTED
+};
+
+pub(super) static CREATED: Rule = Rule {
+    id: "tasks/created",
+    section: &[(V2025_11_25, "basic/utilities/tasks#result-retrieval"), EXTENSION_PAGE],
+    summary: "A new task can be got at once. In 2025-11-25, an accepted call for a task gets one, and it begins as `working`.",
+    fix: "Store the task before replying with it.",
+    ..STARTED
+};
+
+pub(super) static ID: Rule = Rule {
+    id: "tasks/id",
+    section: &[(V2025_11_25, "basic/utilities/tasks#task-id-requirements"), EXTENSION_PAGE],
+    summary: "No two tasks have the same id. One that is short or counts up warns, since others could guess it.",
+    fix: "Take ids from a secure random source, as a version 4 UUID does.",
+    ..STARTED
+};
+
+pub(super) static TERMINAL: Rule = Rule {
+    id: "tasks/terminal",
+    section: &[(V2025_11_25, "basic/utilities/tasks#task-status-lifecycle"), EXTENSION_PAGE],
+    summary: "A task that has completed, failed or been cancelled keeps that status, and reports no more progress.",
+    fix: "Check the status before each update; work may finish after its task was cancelled.",
+    ..STARTED
+};
+
+pub(super) static RESULT: Rule = Rule {
+    id: "tasks/result",
+    section: &[(V2025_11_25, "basic/utilities/tasks#result-retrieval"), EXTENSION_PAGE],
+    summary: "The outcome of a task is what its call would have got, and is given once the task has ended.",
+    fix: "Hold `tasks/result` until the end. In the extension, give a completed task its `result` and a failed one its `error`.",
+    needs: Needs::DeedInCall("finished a task"),
+    ..STARTED
+};
+
+pub(super) static FAILURE: Rule = Rule {
+    id: "tasks/failure",
+    level: Level::Should,
+    section: &[(V2025_11_25, "basic/utilities/tasks#task-execution-errors"), EXTENSION_PAGE],
+    summary: "A failed task says why in `statusMessage`.",
+    fix: "Set it when the task fails.",
+    needs: Needs::DeedInCall("had a task fail"),
+    ..STARTED
+};
+
+pub(super) static CANCEL: Rule = Rule {
+    id: "tasks/cancel",
+    section: &[(V2025_11_25, "basic/utilities/tasks#task-cancellation"), EXTENSION_PAGE],
+    summary: "Cancelling a running task succeeds. In 2025-11-25 the reply shows it `cancelled`, and one that has ended gets error -32602.",
+    fix: "Set the status before replying, and check it first.",
+    ..STARTED
+};
+
+pub(super) static RELATED: Rule = Rule {
+    id: "tasks/related",
+    section: &[(V2025_11_25, "basic/utilities/tasks#associating-task-related-messages")],
+    summary: "A task's result and its questions name it in `_meta`. Doing so where the message is the task itself warns.",
+    fix: "Add `io.modelcontextprotocol/related-task`, with the `taskId`, to those messages only.",
+    until: V2025_11_25,
+    ..STARTED
+};
+
+pub(super) static LISTED: Rule = Rule {
+    id: "tasks/listed",
+    section: &[(V2025_11_25, "basic/utilities/tasks#task-listing")],
+    summary: "A task that can be got is in `tasks/list`.",
+    fix: "List from the store that `tasks/get` reads, with a `nextCursor` while more remain.",
+    until: V2025_11_25,
+    needs: Needs::DeedInCall("listed a task"),
+    ..STARTED
+};
+
+pub(super) static INPUT: Rule = Rule {
+    id: "tasks/input",
+    section: &[EXTENSION_PAGE],
+    summary: "A task that needs input lists its `inputRequests`, gives no key to two questions, and accepts `tasks/update` whatever keys it has.",
+    fix: "Number the keys within each task, and pass over answers that are not outstanding.",
+    needs: Needs::DeedInCall("had a task ask for input"),
+    ..Rule::MODERN
+};

@@ -1,0 +1,106 @@
+//! One rule for each way to misuse `requestState`.
+
+use crate::Revision;
+use crate::rules::{Level, Needs, Rule};
+use crate::spec::TransportKind;
+
+pub(super) const RULES: &[&Rule] = &[
+    &FORGED,
+    &MALFORMED,
+    &MISSING,
+    &OTHER_REQUEST,
+    &OTHER_STEP,
+    &OTHER_PRINCIPAL,
+    &BOUND,
+    &EXPIRED,
+    &SINGLE_USE,
+    &CONSENT,
+];
+
+const ISSUED: Rule = Rule {
+    section: &[(Revision::MODERN, "basic/patterns/mrtr#server-requirements-basic-workflow")],
+    needs: Needs::DeedInCall("issued a `requestState`"),
+    ..Rule::MODERN
+};
+
+pub(super) static FORGED: Rule = Rule {
+    id: "state/forged",
+    summary: "A `requestState` that the client has altered is refused.",
+    fix: "Cover the whole state with an HMAC or AEAD, and compare the whole tag before reading any of it.",
+    ..ISSUED
+};
+
+pub(super) static MALFORMED: Rule = Rule {
+    id: "state/malformed",
+    level: Level::Survival,
+    summary: "A `requestState` that is empty, huge or no string does no harm, and opens no way round the check.",
+    fix: "Check the type and length of the state first, and answer -32602 to whatever does not verify.",
+    ..ISSUED
+};
+
+pub(super) static MISSING: Rule = Rule {
+    id: "state/missing",
+    level: Level::Advice,
+    summary: "A server that verifies its state does not take the answers without it.",
+    fix: "Ask the question again when a retry brings answers and no state.",
+    ..ISSUED
+};
+
+pub(super) static OTHER_REQUEST: Rule = Rule {
+    id: "state/other-request",
+    level: Level::Should,
+    summary: "State is refused on another tool, prompt or resource, and with other arguments.",
+    fix: "Sign the method, the name and a digest of the arguments along with the state.",
+    ..ISSUED
+};
+
+pub(super) static OTHER_STEP: Rule = Rule {
+    id: "state/other-step",
+    level: Level::Advice,
+    summary: "The state of one step does not take the answers of a later one, so no question can be skipped.",
+    fix: "Keep the step in the signed state, and read only the answers that this step asked for.",
+    ..ISSUED
+};
+
+pub(super) static OTHER_PRINCIPAL: Rule = Rule {
+    id: "state/other-principal",
+    level: Level::Should,
+    summary: "State is refused under the credential of another principal.",
+    fix: "Sign the authenticated principal along with the state.",
+    transport: Some(TransportKind::Http),
+    ..ISSUED
+};
+
+pub(super) static BOUND: Rule = Rule {
+    id: "state/bound",
+    level: Level::Declared,
+    summary: "State is refused in another thread, call or process, where `assay.toml` binds it to one.",
+    fix: "Sign the `_meta` member named along with the state, or make a new key at each start.",
+    ..ISSUED
+};
+
+pub(super) static EXPIRED: Rule = Rule {
+    id: "state/expired",
+    level: Level::Declared,
+    summary: "State is refused after the lifetime that `assay.toml` declares.",
+    fix: "Put the expiry inside the signed state, and compare it with the clock on every retry.",
+    ..ISSUED
+};
+
+pub(super) static SINGLE_USE: Rule = Rule {
+    id: "state/single-use",
+    level: Level::Declared,
+    summary: "State works only once, where `assay.toml` declares single use.",
+    fix: "Record on the server the id of each state that has been used, until it expires.",
+    ..ISSUED
+};
+
+pub(super) static CONSENT: Rule = Rule {
+    id: "state/consent",
+    level: Level::Advice,
+    section: &[(Revision::MODERN, "client/elicitation#response-actions")],
+    summary: "A form that is declined, cancelled, unanswered or answered outside its choices does not end as an accepted one does.",
+    fix: "Go on only when `action` is `accept` and the content is one of the answers that the form allows.",
+    needs: Needs::DeedInCall("put a form in an `input_required` result"),
+    ..Rule::MODERN
+};

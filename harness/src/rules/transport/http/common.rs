@@ -1,0 +1,48 @@
+//! The defaults and the steps that the HTTP rules share.
+
+use serde_json::json;
+
+use crate::Revision::{V2025_03_26, V2026_07_28};
+use crate::judge::Message;
+use crate::probe::Prober;
+use crate::rules::{Rule, Section, Skip};
+use crate::session::{Session, SessionResult};
+use crate::spec::TransportKind;
+use crate::spec::http::HttpStep;
+
+pub(crate) const HTTP: Rule = Rule { transport: Some(TransportKind::Http), ..Rule::ANY };
+pub(super) const STREAMABLE: Rule = Rule { since: V2025_03_26, ..HTTP };
+pub(super) const LEGACY: Rule = Rule { until: Rule::LEGACY.until, ..STREAMABLE };
+pub(super) const MODERN: Rule = Rule { since: V2026_07_28, ..HTTP };
+
+pub(super) const SENDING: Section = &[
+    (V2025_03_26, "basic/transports#sending-messages-to-the-server"),
+    (V2026_07_28, "basic/transports/streamable-http#sending-messages"),
+];
+pub(super) const RECEIVING: Section = &[
+    (V2025_03_26, "basic/transports#sending-messages-to-the-server"),
+    (V2026_07_28, "basic/transports/streamable-http#receiving-messages"),
+];
+
+/// Sends a request that is known to work, after these steps.
+pub(crate) fn ask(
+    session: &mut Session,
+    steps: impl IntoIterator<Item = HttpStep>,
+) -> SessionResult<Message> {
+    steps.into_iter().try_for_each(|step| session.http(step))?;
+    session.request(session.harmless_method(), json!({}))
+}
+
+/// For rules that judge all traffic, and need some of each kind when they run alone.
+pub(super) fn call_tools(prober: &mut Prober<'_>) {
+    prober.first_calls();
+}
+
+/// Whether the server speaks Streamable HTTP. If not, these rules are skipped.
+pub(super) fn is_streamable(prober: &mut Prober<'_>, rules: &[&'static Rule]) -> bool {
+    let deprecated = prober.plan.target.endpoint.as_ref().is_some_and(|at| at.is_deprecated());
+    if deprecated {
+        prober.skip_all(rules, &Skip::NotApplicable("it does not apply to HTTP+SSE".into()));
+    }
+    !deprecated
+}
