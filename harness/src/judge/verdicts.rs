@@ -134,6 +134,11 @@ impl Verdicts {
         &mut self.violations[position]
     }
 
+    /// Records a violation that only warns, whatever the rule's level.
+    pub(crate) fn warn(&mut self, rule: &'static Rule, message: String) -> &mut Violation {
+        self.broke(rule, message).severity(Severity::Warn)
+    }
+
     /// The rule held if there is no `fault`.
     pub(crate) fn judge(&mut self, rule: &'static Rule, fault: Option<String>) {
         match fault {

@@ -1,14 +1,16 @@
 //! The rules. Each file holds some rules, the observer that judges them, and the probes that
 //! exercise them. `docs/architecture.md` says how to add one.
 
+pub(crate) mod cases;
 pub(crate) mod clients;
 #[cfg(test)]
 mod coverage;
 pub(crate) mod features;
+mod prelude;
 pub(crate) mod protocol;
 pub(crate) mod questions;
 pub(crate) mod security;
-mod shaped;
+pub(crate) mod shaped;
 pub(crate) mod transcript;
 pub(crate) mod transport;
 

@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 
-use serde_json::Value;
-
 use super::Rule;
-use crate::judge::{self, Connection, Input, Message, Sent, Subject, Verdicts};
+use crate::judge::{self, Subject};
+use crate::rules::prelude::*;
 use crate::spec::protocol::List;
 use crate::spec::shape::{self, Mismatch};
 

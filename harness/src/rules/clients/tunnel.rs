@@ -5,21 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::Method;
-use serde_json::json;
 
-use crate::Revision;
 use crate::connect::target::Target;
-use crate::judge::{
-    Claim, Connection, Exchange, Expects, Form, Input, Message, Observer, Priority, Sent, Verdicts,
-    bounded_value,
-};
-use crate::probe::{CallOutcome, Probe, Prober};
-use crate::rules::{Group, Level, Needs, Rule, Skip};
-use crate::session::{Profile, Session, SessionResult};
+use crate::judge::{Exchange, bounded_value};
+use crate::probe::CallOutcome;
+use crate::rules::prelude::*;
+use crate::session::Profile;
 use crate::spec::TransportKind;
 use crate::spec::http::{self, Credential, Head, HttpStep};
 use crate::spec::protocol::{self, TOOLS};
-use crate::text::brief;
 
 pub(crate) const GROUPS: &[Group] = &[Group {
     rules: &[&NO_SERVER_REQUESTS, &POST_ONLY, &INITIALIZE, &WELL_KNOWN],

@@ -1,14 +1,10 @@
 //! Suggestions for the arguments of prompts and resource templates.
 
-use serde_json::{Value, json};
-
-use crate::Revision::{self, V2025_03_26};
-use crate::judge::{
-    Catalog, Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Verdicts,
-};
-use crate::probe::{Backlog, Probe, Prober};
-use crate::rules::{Group, Level, Needs, Rule, Section, observer, shaped};
-use crate::spec::protocol::{MADE_UP, TEMPLATES, code};
+use crate::Revision::V2025_03_26;
+use crate::judge::Catalog;
+use crate::probe::Backlog;
+use crate::rules::prelude::*;
+use crate::spec::protocol::TEMPLATES;
 use crate::spec::uri_template;
 
 pub(crate) const GROUPS: &[Group] = &[Group {
@@ -189,7 +185,7 @@ fn complete_listed(prober: &mut Prober<'_>) {
     Backlog::new(prober, "arguments to complete", all).run(prober, |prober, (reference, name)| {
         for text in texts {
             let params = json!({"ref": reference, "argument": {"name": name, "value": text}});
-            prober.case(|session| session.request(METHOD, params));
+            cases::request(prober, METHOD, params);
         }
     });
 }
@@ -198,7 +194,7 @@ fn unknown_prompt(prober: &mut Prober<'_>) {
     if prober.catalog.declares(CAPABILITY) {
         let reference = json!({"type": "ref/prompt", "name": MADE_UP});
         let params = json!({"ref": reference, "argument": {"name": "topic", "value": ""}});
-        prober.case(|session| session.request(METHOD, params));
+        cases::request(prober, METHOD, params);
     }
 }
 
@@ -213,6 +209,6 @@ fn invalid_inputs(prober: &mut Prober<'_>) {
         json!({"ref": reference, "argument": {"name": name}}),
         json!({"ref": reference, "argument": {"name": name, "value": 7}}),
     ] {
-        prober.case(|session| session.request(METHOD, params));
+        cases::request(prober, METHOD, params);
     }
 }

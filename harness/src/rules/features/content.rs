@@ -1,13 +1,10 @@
 //! What the strings in content blocks and icons hold, beyond their JSON types.
 
-use serde_json::Value;
-
-use crate::Revision::{self, V2025_11_25};
-use crate::judge::{self, Connection, Message, Observer, Sent, Severity, Verdicts};
-use crate::rules::{Group, Level, Needs, Rule, observer};
+use crate::Revision::V2025_11_25;
+use crate::judge::{self};
+use crate::rules::prelude::*;
 use crate::spec::protocol::{List, meta};
 use crate::spec::uri::scheme;
-use crate::text::brief;
 
 pub(crate) const GROUPS: &[Group] = &[Group {
     rules: &[&MIME_TYPE, &URI, &EMBEDDED, &ICONS],

@@ -1,14 +1,9 @@
 //! Prompts: their list, and getting them.
 
-use serde_json::{Map, Value, json};
+use serde_json::Map;
 
-use crate::Revision;
-use crate::judge::{
-    Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Verdicts,
-};
-use crate::probe::{Backlog, Probe, Prober};
-use crate::rules::{Group, Level, Needs, Rule, Section, observer, shaped};
-use crate::spec::protocol::{MADE_UP, code};
+use crate::probe::Backlog;
+use crate::rules::prelude::*;
 use crate::spec::schema::Schema;
 use crate::values::generate::Generator;
 
@@ -105,11 +100,8 @@ impl Observer for Prompts {
                 let is_given_none = input.params["arguments"].as_object().is_none_or(Map::is_empty);
                 let is_bare =
                     arguments(prompt).next().is_none() && is_given_none && !input.is_retry();
-                Some(Claim::new(
-                    &GET,
-                    Priority::Plain,
-                    if is_bare { Expects::Result } else { Expects::Reply },
-                ))
+                let expects = if is_bare { Expects::Result } else { Expects::Reply };
+                Some(Claim::new(&GET, Priority::Plain, expects))
             }
         }
     }
@@ -153,13 +145,11 @@ fn required(prompt: &Value) -> impl Iterator<Item = &str> {
 }
 
 fn get_listed(prober: &mut Prober<'_>) {
-    Backlog::new(prober, "prompts to get", prober.catalog.prompts.iter().map(named)).run(
-        prober,
-        |prober, prompt| {
-            let params = params(prompt, prober.plan.seed);
-            prober.case(|session| session.complete("prompts/get", params));
-        },
-    );
+    let backlog = Backlog::new(prober, "prompts to get", prober.catalog.prompts.iter().map(named));
+    let seed = prober.plan.seed;
+    cases::for_each(prober, backlog, |session, it| {
+        session.complete("prompts/get", params(it, seed))
+    });
 }
 
 fn named(prompt: &Value) -> (String, &Value) {
@@ -168,7 +158,7 @@ fn named(prompt: &Value) -> (String, &Value) {
 
 fn get_unknown(prober: &mut Prober<'_>) {
     if prober.catalog.declares("prompts") {
-        prober.case(|session| session.request("prompts/get", json!({"name": MADE_UP})));
+        cases::request(prober, "prompts/get", json!({"name": MADE_UP}));
     }
 }
 
@@ -176,10 +166,6 @@ fn get_without_arguments(prober: &mut Prober<'_>) {
     let demanding =
         prober.catalog.prompts.iter().filter(|prompt| required(prompt).next().is_some());
     let bare = demanding.map(|prompt| json!({"name": prompt["name"], "arguments": {}}));
-    Backlog::of_params(prober, "prompts to get without their arguments", bare).run(
-        prober,
-        |prober, params| {
-            prober.case(|session| session.request("prompts/get", params));
-        },
-    );
+    let backlog = Backlog::of_params(prober, "prompts to get without their arguments", bare);
+    cases::for_each(prober, backlog, |session, params| session.request("prompts/get", params));
 }

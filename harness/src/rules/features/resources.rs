@@ -2,20 +2,13 @@
 
 use std::collections::HashSet;
 
-use serde_json::json;
-
-use crate::Revision;
-use crate::judge::{
-    self, Claim, Connection, ENTRY_LIMIT, Expects, Input, Message, Observer, Priority, Sent,
-    Severity, Verdicts,
-};
-use crate::probe::{Backlog, Probe, Prober, walk_pages};
-use crate::rules::{Group, Level, Needs, Rule, Section, observer, shaped};
-use crate::session::{Session, SessionError, SessionResult};
-use crate::spec::protocol::{MADE_UP, RESOURCES, TEMPLATES, code};
+use crate::judge::{self, ENTRY_LIMIT};
+use crate::probe::{Backlog, walk_pages};
+use crate::rules::prelude::*;
+use crate::session::SessionError;
+use crate::spec::protocol::{RESOURCES, TEMPLATES};
 use crate::spec::uri::{is_local, scheme};
 use crate::spec::uri_template::prefix;
-use crate::text::brief;
 
 pub(crate) const GROUPS: &[Group] = &[Group {
     rules: &[&LIST_SHAPE, &TEMPLATES_SHAPE, &URI, &READ, &READ_SHAPE, &NOT_FOUND, &BAD_URI],
@@ -162,9 +155,7 @@ fn judge_uri(uri: &str, verdicts: &mut Verdicts) {
     verdicts
         .require(&URI, scheme(uri).is_some(), || format!("the URI `{}` has no scheme", brief(uri)));
     if uri.contains(|character: char| character == ' ' || character.is_control()) {
-        verdicts
-            .broke(&URI, format!("the URI `{}` is not encoded", brief(uri)))
-            .severity(Severity::Warn);
+        verdicts.warn(&URI, format!("the URI `{}` is not encoded", brief(uri)));
     }
 }
 
@@ -266,6 +257,6 @@ fn read_bad(prober: &mut Prober<'_>) {
 
 fn read_each(prober: &mut Prober<'_>, uris: impl IntoIterator<Item = String>) {
     for uri in uris.into_iter().filter(|_| prober.catalog.declares("resources")) {
-        prober.case(|session| session.request("resources/read", json!({"uri": uri})));
+        cases::request(prober, "resources/read", json!({"uri": uri}));
     }
 }

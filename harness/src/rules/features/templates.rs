@@ -3,18 +3,12 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::json;
 
-use crate::Revision;
-use crate::judge::{
-    self, Catalog, Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Severity,
-    Verdicts,
-};
-use crate::probe::{Backlog, Probe, Prober};
-use crate::rules::{Group, Level, Needs, Rule, Section, observer};
-use crate::spec::protocol::{TEMPLATES, code};
+use crate::judge::{self, Catalog};
+use crate::probe::Backlog;
+use crate::rules::prelude::*;
+use crate::spec::protocol::TEMPLATES;
 use crate::spec::uri_template::{expand, is_safe, parts, prefix, varspecs};
-use crate::text::brief;
 
 pub(crate) const GROUPS: &[Group] = &[Group {
     rules: &[&SYNTAX, &READ],

@@ -5,19 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use mcp_assay_wire::Id;
-use serde_json::json;
 
 use super::jsonrpc::{FALSY, with_falsy_ids};
-use crate::Revision;
-use crate::judge::{
-    Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Verdicts,
-};
-use crate::probe::{Probe, Prober};
 use crate::rules::features::tools;
+use crate::rules::prelude::*;
 use crate::rules::questions::asking::asking_calls;
-use crate::rules::{Group, Level, Needs, Rule, Section, observer};
-use crate::session::{Session, SessionResult};
-use crate::spec::protocol::MADE_UP;
 
 pub(crate) const GROUPS: &[Group] = &[Group {
     rules: &[&UNKNOWN, &FINISHED, &RUNNING],
@@ -133,25 +125,18 @@ impl Observer for Cancellations {
 
 fn unknown(prober: &mut Prober<'_>) {
     for id in [json!(MADE_UP), json!(987_654_321)] {
-        prober.case(|session| {
-            session.notify(METHOD, json!({"requestId": id, "reason": "No longer needed."}));
-            Ok(())
-        });
+        cases::notify(prober, METHOD, json!({"requestId": id, "reason": "No longer needed."}));
     }
 }
 
 fn finished(prober: &mut Prober<'_>) {
     let case = |session: &mut Session, id: &Id| {
-        session.send(&session.request_line(id, session.harmless_method(), json!({})));
+        session.send(&cases::harmless_line_as(session, id));
         session.wait(id)?;
         session.cancel(id);
         Ok(())
     };
-    prober.case(|session| {
-        let id = session.fresh_id();
-        case(session, &id)
-    });
-    with_falsy_ids(prober, &FINISHED, case);
+    with_each_kind_of_id(prober, &FINISHED, case);
 }
 
 fn running(prober: &mut Prober<'_>) {
@@ -163,11 +148,7 @@ fn running(prober: &mut Prober<'_>) {
             session.sync()?;
             session.pause(Duration::from_millis(length.as_millis() as u64) + HEAD_START)
         };
-        prober.case(|session| {
-            let id = session.fresh_id();
-            case(session, &id)
-        });
-        with_falsy_ids(prober, &RUNNING, case);
+        with_each_kind_of_id(prober, &RUNNING, case);
     }
     if !prober.revision.is_modern()
         && let Some(params) = asking_calls(prober).next()
@@ -180,6 +161,18 @@ fn running(prober: &mut Prober<'_>) {
             outcome
         });
     }
+}
+
+fn with_each_kind_of_id(
+    prober: &mut Prober<'_>,
+    rule: &Rule,
+    case: impl Fn(&mut Session, &Id) -> SessionResult,
+) {
+    prober.case(|session| {
+        let id = session.fresh_id();
+        case(session, &id)
+    });
+    with_falsy_ids(prober, rule, case);
 }
 
 /// A legacy call that waits for the user is running too. The form is then dismissed, as a host would.

@@ -2,17 +2,11 @@
 
 use std::collections::VecDeque;
 
-use serde_json::{Value, json};
-
-use crate::Revision;
-use crate::judge::{Connection, Input, Message, Observer, Sent, Severity, Verdicts};
-use crate::probe::{Probe, Prober};
 use crate::rules::features::resources;
+use crate::rules::prelude::*;
 use crate::rules::questions::asking::{self, asking_calls};
-use crate::rules::{Group, Level, Needs, Rule, Section, observer};
 use crate::spec::TransportKind;
-use crate::spec::protocol::{code, meta};
-use crate::text::brief;
+use crate::spec::protocol::meta;
 
 pub(crate) const GROUPS: &[Group] = &[Group {
     rules: &[&RESERVED_CODE, &OWN_CODE, &MESSAGE, &MISSING_CAPABILITY],
@@ -167,11 +161,10 @@ fn is_stack_trace(message: &str) -> bool {
 }
 
 fn withdraw_capabilities(prober: &mut Prober<'_>) {
-    asking_calls(prober).run(prober, |prober, mut params| {
-        prober.case(|session| {
-            session.request("tools/call", params.clone())?;
-            params["_meta"] = json!({meta::CLIENT_CAPABILITIES: {}});
-            session.request("tools/call", params)
-        });
+    let backlog = asking_calls(prober);
+    cases::for_each(prober, backlog, |session, mut params| {
+        session.request("tools/call", params.clone())?;
+        params["_meta"] = json!({meta::CLIENT_CAPABILITIES: {}});
+        session.request("tools/call", params)
     });
 }

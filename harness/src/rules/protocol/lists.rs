@@ -4,16 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use serde_json::{Value, json};
-
-use crate::Revision;
-use crate::judge::{Connection, Message, Observer, Sent, Severity, Verdicts};
-use crate::probe::{Probe, Prober};
 use crate::rules::features::subscriptions;
-use crate::rules::{Group, Level, Needs, Rule, observer};
-use crate::session::{Session, SessionResult};
+use crate::rules::prelude::*;
 use crate::spec::protocol::{CHANGES, Change, List, PROMPTS, RESOURCE_UPDATES, RESOURCES, meta};
-use crate::text::brief;
 
 pub(crate) const GROUPS: &[Group] = &[Group {
     rules: &[&ANNOUNCED, &SAME_PROMPTS, &SAME_RESOURCES, &ANY_CLIENT],
@@ -256,7 +249,7 @@ impl History {
                 Some(_) if change.is_declared(&conn.catalog.capabilities) => {}
                 Some(uri) => {
                     let fault = format!("`{uri}` came or went, though no tool was called");
-                    verdicts.broke(&SAME_RESOURCES, fault).severity(Severity::Warn);
+                    verdicts.warn(&SAME_RESOURCES, fault);
                 }
             }
         }

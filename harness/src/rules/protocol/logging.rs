@@ -1,14 +1,8 @@
 //! Log messages, and the level that the client asks for.
 
-use serde_json::{Value, json};
-
-use crate::Revision;
-use crate::judge::{
-    Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Verdicts,
-};
-use crate::probe::{Backlog, Probe, Prober};
-use crate::rules::{Group, Level, Needs, Rule, Section, observer, shaped};
-use crate::spec::protocol::{LOG_LEVELS, code, meta};
+use crate::probe::Backlog;
+use crate::rules::prelude::*;
+use crate::spec::protocol::{LOG_LEVELS, meta};
 use crate::spec::shape;
 
 pub(crate) const GROUPS: &[Group] = &[Group {
@@ -222,25 +216,22 @@ fn rank(level: &Value) -> Option<usize> {
 
 fn vary_levels(prober: &mut Prober<'_>) {
     let logging = prober.first_calls().iter().filter(|call| call.logged && call.is_repeatable());
-    Backlog::of_calls(prober, "tools that log", logging).at_least(4).run(prober, |prober, call| {
-        prober.case(|session| {
-            for level in [json!("debug"), json!("emergency"), Value::Null] {
-                let mut params = call.params();
-                if session.revision().is_modern() {
-                    params["_meta"] = json!({meta::LOG_LEVEL: level});
-                } else if level.is_null() {
-                    // Other cases share the process, and expect to hear everything.
-                    return session
-                        .request("logging/setLevel", json!({"level": "debug"}))
-                        .map(drop);
-                } else {
-                    session.result("logging/setLevel", json!({"level": level}))?;
-                }
-                session.complete("tools/call", params)?;
-                session.sync()?;
+    let backlog = Backlog::of_calls(prober, "tools that log", logging).at_least(4);
+    cases::for_each(prober, backlog, |session, call| {
+        for level in [json!("debug"), json!("emergency"), Value::Null] {
+            let mut params = call.params();
+            if session.revision().is_modern() {
+                params["_meta"] = json!({meta::LOG_LEVEL: level});
+            } else if level.is_null() {
+                // Other cases share the process, and expect to hear everything.
+                return session.request("logging/setLevel", json!({"level": "debug"})).map(drop);
+            } else {
+                session.result("logging/setLevel", json!({"level": level}))?;
             }
-            Ok(())
-        });
+            session.complete("tools/call", params)?;
+            session.sync()?;
+        }
+        Ok(())
     });
 }
 

@@ -1,11 +1,7 @@
 //! The keys that a server puts in `_meta`, and the names of its extensions.
 
-use serde_json::Value;
-
-use crate::Revision::{self, V2025_06_18, V2025_11_25};
-use crate::judge::{Connection, Message, Observer, Sent, Severity, Verdicts};
-use crate::rules::{Group, Level, Needs, Rule, Section, observer};
-use crate::text::brief;
+use crate::Revision::{V2025_06_18, V2025_11_25};
+use crate::rules::prelude::*;
 
 pub(crate) const GROUPS: &[Group] = &[Group {
     rules: &[&KEY, &REVERSE_DNS, &TRACE_CONTEXT, &EXTENSION],
@@ -73,7 +69,7 @@ struct Keys;
 impl Observer for Keys {
     fn replied(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
         let Some(result) = reply.result().filter(|_| sent.is_legal()) else { return };
-        walk(result, sent.input.meta(), verdicts);
+        judge_nested(result, sent.input.meta(), verdicts);
         if sent.input.method == "server/discover" {
             let extensions = result["capabilities"]["extensions"].as_object();
             for name in extensions.into_iter().flat_map(|extensions| extensions.keys()) {
@@ -102,15 +98,15 @@ impl Observer for Keys {
     }
 }
 
-fn walk(value: &Value, given: &Value, verdicts: &mut Verdicts) {
+fn judge_nested(value: &Value, given: &Value, verdicts: &mut Verdicts) {
     match value {
-        Value::Array(elements) => elements.iter().for_each(|it| walk(it, given, verdicts)),
+        Value::Array(elements) => elements.iter().for_each(|it| judge_nested(it, given, verdicts)),
         Value::Object(members) => {
             for (name, member) in members {
                 if name == "_meta" {
                     judge_keys(member, given, verdicts);
                 } else if NESTING.contains(&name.as_str()) {
-                    walk(member, given, verdicts);
+                    judge_nested(member, given, verdicts);
                 }
             }
         }

@@ -5,12 +5,10 @@ use std::sync::Arc;
 
 use mcp_assay_wire::Id;
 
-use crate::Revision;
-use crate::judge::{Connection, Message, Observer, Sent, Severity, Verdicts, id_of};
-use crate::rules::{Group, Needs, Rule, Section, observer, shaped};
+use crate::judge::id_of;
+use crate::rules::prelude::*;
 use crate::spec::protocol::Change;
 use crate::spec::shape;
-use crate::text::brief;
 
 pub(crate) const GROUPS: &[Group] = &[Group {
     rules: &[&IN_REVISION, &SHAPE, &DECLARED, &CANCELLED],

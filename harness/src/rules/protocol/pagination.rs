@@ -2,17 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde_json::{Value, json};
-
-use crate::Revision;
-use crate::judge::{
-    Claim, Connection, Expects, Extent, Form, Input, Message, Observer, Priority, Sent, Severity,
-    Verdicts,
-};
-use crate::probe::{Probe, Prober};
-use crate::rules::{Group, Level, Needs, Rule, Section, observer};
-use crate::spec::protocol::{LISTS, List, MADE_UP, code};
-use crate::text::brief;
+use crate::judge::Extent;
+use crate::rules::prelude::*;
+use crate::spec::protocol::{LISTS, List};
 
 pub(crate) const GROUPS: &[Group] = &[Group {
     rules: &[&NEXT_PAGE, &ENDS, &NO_REPEATS, &SAME_SCOPE, &INVALID_CURSOR, &STABLE_CURSOR],
@@ -81,12 +73,12 @@ static STABLE_CURSOR: Rule = Rule {
 
 #[derive(Default)]
 struct Pages {
-    /// The latest walk through each list that has pages.
-    walks: HashMap<&'static str, Walk>,
+    /// The latest listing of each list that has pages.
+    listings: HashMap<&'static str, Listing>,
 }
 
 #[derive(Default)]
-struct Walk {
+struct Listing {
     next: Option<String>,
     cursors: HashSet<String>,
     entries: HashSet<String>,
@@ -98,11 +90,11 @@ impl Observer for Pages {
     fn claim(&self, input: &Input, _: &Connection) -> Option<Claim> {
         let list = List::of(&input.method).filter(|_| input.form == Form::Request)?;
         let cursor = input.params["cursor"].as_str()?;
-        Some(match self.walks.get(list.method) {
-            Some(walk) if walk.next.as_deref() == Some(cursor) => {
+        Some(match self.listings.get(list.method) {
+            Some(listing) if listing.next.as_deref() == Some(cursor) => {
                 Claim::new(&NEXT_PAGE, Priority::Plain, Expects::Result)
             }
-            Some(walk) if walk.cursors.contains(cursor) => {
+            Some(listing) if listing.cursors.contains(cursor) => {
                 Claim::new(&STABLE_CURSOR, Priority::Unusual, Expects::Result)
             }
             // It may be taken for no cursor, or refused.
@@ -123,14 +115,18 @@ impl Observer for Pages {
         }
         let Some(page) = reply.result().filter(|_| sent.is_legal()) else { return };
         if cursor.is_none() && page["nextCursor"].is_string() {
-            let walk = Walk { scope: page["cacheScope"].clone(), ..Walk::default() };
-            self.walks.entry(list.method).insert_entry(walk).get_mut().take(list, page, verdicts);
-        } else if let Some(walk) = self
-            .walks
+            let listing = Listing { scope: page["cacheScope"].clone(), ..Listing::default() };
+            self.listings
+                .entry(list.method)
+                .insert_entry(listing)
+                .get_mut()
+                .take(list, page, verdicts);
+        } else if let Some(listing) = self
+            .listings
             .get_mut(list.method)
-            .filter(|walk| cursor.is_some() && walk.next.as_deref() == cursor)
+            .filter(|listing| cursor.is_some() && listing.next.as_deref() == cursor)
         {
-            walk.take(list, page, verdicts);
+            listing.take(list, page, verdicts);
         }
     }
 }
@@ -140,7 +136,7 @@ impl Pages {
         match reply.code() {
             Some(code::INVALID_PARAMS) => verdicts.held(&INVALID_CURSOR),
             Some(code::METHOD_NOT_FOUND) => {}
-            None if !self.walks.contains_key(list.method) => {}
+            None if !self.listings.contains_key(list.method) => {}
             _ => {
                 let message =
                     format!("`{}` with a made-up cursor got {}", list.method, reply.outline());
@@ -150,7 +146,7 @@ impl Pages {
     }
 }
 
-impl Walk {
+impl Listing {
     fn take(&mut self, list: &List, page: &Value, verdicts: &mut Verdicts) {
         let method = list.method;
         let is_first = self.cursors.is_empty();
@@ -164,12 +160,10 @@ impl Walk {
                 return;
             }
             Some(_) if !may_go_on => {
-                verdicts
-                    .broke(
-                        &ENDS,
-                        format!("`{method}` has not ended after {} pages", self.extent.pages),
-                    )
-                    .severity(Severity::Warn);
+                verdicts.warn(
+                    &ENDS,
+                    format!("`{method}` has not ended after {} pages", self.extent.pages),
+                );
                 self.next = None;
             }
             Some(_) => {}
@@ -201,7 +195,7 @@ fn invalid_cursors(prober: &mut Prober<'_>) {
             session.result(list.method, json!({}))?;
             session.request(list.method, json!({"cursor": format!("{MADE_UP} cursor")}))
         });
-        prober.case(|session| session.request(list.method, json!({"cursor": ""})));
+        cases::request(prober, list.method, json!({"cursor": ""}));
     }
 }
 

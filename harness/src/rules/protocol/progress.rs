@@ -4,15 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use mcp_assay_wire::{Frame, Id};
-use serde_json::{Value, json};
 
 use super::jsonrpc::FALSY;
-use crate::Revision;
-use crate::judge::{Connection, Exchange, Message, Observer, Sent, Verdicts, id_of};
-use crate::probe::{Backlog, Probe, Prober};
-use crate::rules::{Group, Needs, Rule, Section, observer, shaped};
+use crate::judge::{Exchange, id_of};
+use crate::probe::Backlog;
+use crate::rules::prelude::*;
 use crate::spec::shape;
-use crate::text::brief;
 
 pub(crate) const GROUPS: &[Group] = &[Group {
     rules: RULES,
@@ -156,23 +153,21 @@ impl Observer for Progress {
 fn vary_tokens(prober: &mut Prober<'_>) {
     let reporting =
         prober.first_calls().iter().filter(|call| call.progressed && call.is_repeatable());
-    Backlog::of_calls(prober, "tools that report progress", reporting).at_least(4).run(
-        prober,
-        |prober, call| {
-            prober.case(|session| {
-                let mut params = call.params();
-                params["_meta"] =
-                    json!({"progressToken": session.fresh_id().as_written().parse::<Value>().ok()});
-                session.complete("tools/call", params)?;
-                // Late progress shows during this call.
-                session.complete("tools/call", call.params())
-            });
-            // Sending no progress for them is legal. Sending it under another token is not.
-            for token in FALSY {
-                let mut params = call.params();
-                params["_meta"] = json!({"progressToken": token.parse::<Value>().ok()});
-                prober.case(|session| session.complete("tools/call", params));
-            }
-        },
-    );
+    let backlog = Backlog::of_calls(prober, "tools that report progress", reporting).at_least(4);
+    backlog.run(prober, |prober, call| {
+        prober.case(|session| {
+            let mut params = call.params();
+            params["_meta"] =
+                json!({"progressToken": session.fresh_id().as_written().parse::<Value>().ok()});
+            session.complete("tools/call", params)?;
+            // Late progress shows during this call.
+            session.complete("tools/call", call.params())
+        });
+        // Sending no progress for them is legal. Sending it under another token is not.
+        for token in FALSY {
+            let mut params = call.params();
+            params["_meta"] = json!({"progressToken": token.parse::<Value>().ok()});
+            prober.case(|session| session.complete("tools/call", params));
+        }
+    });
 }

@@ -1,11 +1,9 @@
 //! What a server asks of its client, found and answered alike in both eras.
 
-use serde_json::{Value, json};
-
-use crate::judge::{Connection, Form, Input, Message};
-use crate::probe::{Backlog, FirstCall, Prober};
-use crate::session::{Question, Session, SessionResult};
-use crate::spec::protocol::{code, meta};
+use crate::probe::{Backlog, FirstCall};
+use crate::rules::prelude::*;
+use crate::session::Question;
+use crate::spec::protocol::meta;
 
 pub(super) const ELICITATION: &str = "elicitation/create";
 pub(super) const SAMPLING: &str = "sampling/createMessage";
@@ -42,6 +40,12 @@ pub(super) fn is_failure(input: &Input, conn: &Connection, method: &str) -> bool
     input.form == Form::Response && input.params.is_null() && asked.is_some_and(|it| it == method)
 }
 
+/// The claim on an unusual answer. A retry is owed a reply, and a legacy response none.
+pub(super) fn claim_answer(rule: &'static Rule, input: &Input) -> Claim {
+    let expects = if input.form == Form::Request { Expects::Reply } else { Expects::Survival };
+    Claim::new(rule, Priority::Unusual, expects)
+}
+
 /// The answers that `input` gives, in either era.
 pub(crate) fn answers(input: &Input) -> impl Iterator<Item = &Value> {
     let retried = input.params["inputResponses"].as_object().into_iter().flat_map(|it| it.values());
@@ -66,20 +70,19 @@ pub(super) fn fail_each(prober: &mut Prober<'_>, method: &str) {
     if prober.revision.is_modern() {
         return;
     }
-    calls_asking(prober, method).run(prober, |prober, params| {
-        prober.case(|session| {
-            session.answer_by_hand(vec![method.to_owned()]);
-            let id = session.begin("tools/call", params);
-            let first = session.wait_or(&id, |message| message.method() == Some(method));
-            session.answer_by_hand(Vec::new());
-            let first = first?;
-            if let Some(asked) = first.id.as_ref().filter(|_| !first.is_reply()) {
-                let error = json!({"code": code::INTERNAL_ERROR, "message": "The client failed."});
-                session.send(&format!(r#"{{"jsonrpc":"2.0","id":{asked},"error":{error}}}"#));
-                session.wait(&id)?;
-            }
-            Ok(())
-        });
+    let backlog = calls_asking(prober, method);
+    cases::for_each(prober, backlog, |session, params| {
+        session.answer_by_hand(vec![method.to_owned()]);
+        let id = session.begin("tools/call", params);
+        let first = session.wait_or(&id, |message| message.method() == Some(method));
+        session.answer_by_hand(Vec::new());
+        let first = first?;
+        if let Some(asked) = first.id.as_ref().filter(|_| !first.is_reply()) {
+            let error = json!({"code": code::INTERNAL_ERROR, "message": "The client failed."});
+            session.send(&format!(r#"{{"jsonrpc":"2.0","id":{asked},"error":{error}}}"#));
+            session.wait(&id)?;
+        }
+        Ok(())
     });
 }
 
@@ -95,19 +98,28 @@ pub(super) fn converse_declaring(
         let hints = call.questions.iter().chain(&call.refusal);
         call.is_repeatable() && hints.into_iter().any(|hint| is_worth_it(&hint.to_lowercase()))
     });
-    let mut calls = Backlog::of_params(prober, ASKING, calls.map(FirstCall::params));
-    let mut converse = |session: &mut Session, params: Value| -> SessionResult {
-        session.converse("tools/call", params, &mut answer).map(drop)
-    };
+    let calls = Backlog::of_params(prober, ASKING, calls.map(FirstCall::params));
+    call_declaring(prober, calls, capabilities, |session, params| {
+        session.converse("tools/call", params, &mut answer)
+    });
+}
+
+/// Runs `call` with the params of each of `calls`, as a client with these `capabilities`.
+pub(super) fn call_declaring(
+    prober: &mut Prober<'_>,
+    mut calls: Backlog<Value>,
+    capabilities: &Value,
+    mut call: impl FnMut(&mut Session, Value) -> SessionResult<Message>,
+) {
     if prober.revision.is_modern() {
-        calls.run(prober, |prober, mut params| {
+        cases::for_each(prober, calls, |session, mut params| {
             params["_meta"] = json!({meta::CLIENT_CAPABILITIES: capabilities});
-            prober.case(|session| converse(session, params));
+            call(session, params)
         });
     } else if !calls.is_over() {
         prober.alone(|session| {
             session.open_declaring(capabilities.clone())?;
-            calls.try_for_each(|params| converse(session, params))
+            calls.try_for_each(|params| call(session, params).map(drop))
         });
         calls.finish(prober);
     }

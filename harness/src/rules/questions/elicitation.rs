@@ -1,14 +1,8 @@
 //! Questions for the user: requests of the server before 2026-07-28, and `inputRequests` from then on.
 
-use serde_json::{Value, json};
-
-use super::asking::asking_calls;
-use crate::Revision::{self, V2025_06_18};
-use crate::judge::{
-    Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Verdicts,
-};
-use crate::probe::{Probe, Prober};
-use crate::rules::{Group, Level, Needs, Rule, Section, observer, shaped};
+use super::asking::{self, asking_calls};
+use crate::Revision::V2025_06_18;
+use crate::rules::prelude::*;
 use crate::spec::protocol::meta;
 use crate::spec::shape;
 
@@ -21,28 +15,13 @@ pub(crate) const GROUPS: &[Group] = &[Group {
             rules: &[&DECLARED, &super::sampling::DECLARED, &super::roots::DECLARED],
             run: declare_nothing,
         },
-        Probe {
-            name: "declined forms",
-            rules: &[&DECLINED],
-            run: |prober| {
-                answer_with(prober, &[json!({"action": "decline"}), json!({"action": "cancel"})])
-            },
-        },
-        Probe {
-            name: "invalid answers",
-            rules: &[&INVALID_ANSWER],
-            run: |prober| {
-                answer_with(
-                    prober,
-                    &[json!({"action": "accept"}), json!({"action": 7, "content": "text"})],
-                )
-            },
-        },
+        Probe { name: "declined forms", rules: &[&DECLINED], run: decline },
+        Probe { name: "invalid answers", rules: &[&INVALID_ANSWER], run: answer_wrongly },
     ],
     observer: Some(observer::<Elicitation>),
 }];
 
-const METHOD: &str = super::asking::ELICITATION;
+const METHOD: &str = asking::ELICITATION;
 const ACTIONS: Section = &[(V2025_06_18, "client/elicitation#response-actions")];
 const ELICITED: Rule =
     Rule { since: V2025_06_18, needs: Needs::DeedInCall("asked the user anything"), ..Rule::ANY };
@@ -93,8 +72,7 @@ impl Observer for Elicitation {
     fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
         let answers: Vec<&Value> = match input.form {
             Form::Response if conn.questions.get(input.id.as_ref()?)? == METHOD => {
-                if input.params.get("action").is_none()
-                    && !super::asking::is_failure(input, conn, METHOD)
+                if input.params.get("action").is_none() && !asking::is_failure(input, conn, METHOD)
                 {
                     return Some(Claim::new(&INVALID_ANSWER, Priority::Unusual, Expects::Survival));
                 }
@@ -108,11 +86,7 @@ impl Observer for Elicitation {
             Some("accept") if answer["content"].is_object() => None,
             _ => Some(&INVALID_ANSWER),
         })?;
-        Some(Claim::new(
-            rule,
-            Priority::Unusual,
-            if input.form == Form::Response { Expects::Survival } else { Expects::Reply },
-        ))
+        Some(asking::claim_answer(rule, input))
     }
 
     fn replied(
@@ -146,12 +120,8 @@ impl Observer for Elicitation {
         verdicts: &mut Verdicts,
     ) {
         if method == METHOD && !conn.revision.is_modern() {
-            judge(
-                message.value.get("params"),
-                conn.client_capabilities(None),
-                conn.revision,
-                verdicts,
-            );
+            let capabilities = conn.client_capabilities(None);
+            judge(message.value.get("params"), capabilities, conn.revision, verdicts);
         }
     }
 }
@@ -183,25 +153,27 @@ fn judge(
 }
 
 fn declare_nothing(prober: &mut Prober<'_>) {
-    let mut calls = asking_calls(prober);
-    if calls.is_over() {
-        return;
-    }
+    let calls = asking_calls(prober);
     if !prober.revision.is_modern() {
-        prober.alone(|session| {
-            session.open_declaring(json!({}))?;
-            calls.try_for_each(|params| session.complete("tools/call", params).map(drop))
-        });
-        return calls.finish(prober);
+        let call = |session: &mut Session, params| session.complete("tools/call", params);
+        return asking::call_declaring(prober, calls, &json!({}), call);
     }
     calls.run(prober, |prober, mut params| {
         for capabilities in
             [json!({}), json!({"elicitation": {"form": {}}}), json!({"elicitation": {"url": {}}})]
         {
             params["_meta"] = json!({meta::CLIENT_CAPABILITIES: capabilities});
-            prober.case(|session| session.request("tools/call", params.clone()));
+            cases::request(prober, "tools/call", params.clone());
         }
     });
+}
+
+fn decline(prober: &mut Prober<'_>) {
+    answer_with(prober, &[json!({"action": "decline"}), json!({"action": "cancel"})]);
+}
+
+fn answer_wrongly(prober: &mut Prober<'_>) {
+    answer_with(prober, &[json!({"action": "accept"}), json!({"action": 7, "content": "text"})]);
 }
 
 fn answer_with(prober: &mut Prober<'_>, answers: &[Value]) {

@@ -4,18 +4,12 @@ use std::collections::HashSet;
 use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
-use serde_json::{Map, Value, json};
+use serde_json::Map;
 use url::{Host, Url};
 
 use super::asking::{self, ELICITATION};
-use crate::Revision::{self, V2025_06_18, V2025_11_25};
-use crate::judge::{
-    Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Verdicts,
-};
-use crate::probe::{Probe, Prober};
-use crate::rules::{Group, Level, Needs, Rule, Section, observer};
-use crate::spec::protocol::{MADE_UP, code};
-use crate::text::brief;
+use crate::Revision::{V2025_06_18, V2025_11_25};
+use crate::rules::prelude::*;
 
 pub(crate) const GROUPS: &[Group] = &[Group {
     rules: &[&NO_SECRETS, &NO_LINKS, &URL, &HTTPS, &COMPLETED, &VALIDATED, &FAILED],
@@ -132,10 +126,9 @@ impl Observer for Safety {
         if asking::is_failure(input, conn, ELICITATION) {
             return Some(Claim::new(&FAILED, Priority::Unusual, Expects::Survival));
         }
-        let wants = if input.form == Form::Request { Expects::Reply } else { Expects::Survival };
         let fields = asking::answers(input).filter_map(|answer| answer["content"].as_object());
         let is_mistyped = fields.flat_map(Map::values).any(|value| value.get(MADE_UP).is_some());
-        is_mistyped.then_some(Claim::new(&VALIDATED, Priority::Unusual, wants))
+        is_mistyped.then_some(asking::claim_answer(&VALIDATED, input))
     }
 
     fn sent(&mut self, sent: &Arc<Sent>, _: &Connection) {

@@ -3,18 +3,12 @@
 use std::collections::VecDeque;
 
 use mcp_assay_wire::Frame;
-use serde_json::{Value, json};
 
 use super::asking::asking_calls;
-use crate::Revision;
-use crate::judge::{
-    Binding, Claim, Connection, Exchange, Expects, Form, Input, Message, Observer, Priority, Sent,
-    Verdicts, bounded_frame, bounded_value,
-};
-use crate::probe::{Probe, Prober};
-use crate::rules::{Group, Level, Needs, Rule, Section, observer, shaped};
-use crate::session::{Session, SessionError, SessionResult, retry};
-use crate::spec::protocol::{self, MADE_UP};
+use crate::judge::{Binding, Exchange, bounded_frame, bounded_value};
+use crate::rules::prelude::*;
+use crate::session::{SessionError, retry};
+use crate::spec::protocol::{self};
 use crate::spec::shape;
 use crate::text::json_text;
 
@@ -36,7 +30,7 @@ pub(crate) const GROUPS: &[Group] = &[Group {
         Probe {
             name: "missing answers",
             rules: &[&MISSING_ANSWER],
-            run: |prober| bend_retries(prober, |_| json!({})),
+            run: |prober| alter_answers(prober, |_| json!({})),
         },
         Probe { name: "extra answers", rules: &[&EXTRA_ANSWER], run: extra_answers },
         Probe { name: "malformed answers", rules: &[&MALFORMED_ANSWERS], run: malformed_answers },
@@ -109,15 +103,15 @@ const MEMORY: usize = 16;
 #[derive(Default)]
 struct Rounds {
     asked: VecDeque<Asked>,
-    /// The subject of the last retry, if it was complete and got no refusal.
-    accepted: Option<Subject>,
+    /// The key of the last retry, if it was complete and got no refusal.
+    accepted: Option<RequestKey>,
 }
 
 /// What identifies a request, which a retry repeats, as JSON text.
-type Subject = String;
+type RequestKey = String;
 
 struct Asked {
-    subject: Subject,
+    request_key: RequestKey,
     state: Option<Value>,
     keys: Vec<String>,
 }
@@ -127,11 +121,11 @@ impl Observer for Rounds {
         if input.form != Form::Request || !input.is_retry() {
             return None;
         }
-        let (subject, state) = (subject(input), input.params.get("requestState"));
+        let (request_key, state) = (request_key(input), input.params.get("requestState"));
         let asked = self
             .asked
             .iter()
-            .rfind(|asked| asked.state.as_ref() == state && asked.subject == subject)?;
+            .rfind(|asked| asked.state.as_ref() == state && asked.request_key == request_key)?;
         let none = serde_json::Map::new();
         let answers = match input.params.get("inputResponses").map(Value::as_object) {
             Some(Some(answers)) if answers.values().all(Value::is_object) => answers,
@@ -181,14 +175,14 @@ impl Observer for Rounds {
         if sent.tests(&MISSING_ANSWER) && !blames_state {
             // Going on without the answer is legal where the server did not need it.
             verdicts.require(&MISSING_ANSWER, !reply.is_refusal(), || got("without its answer"));
-        } else if sent.tests(&EXTRA_ANSWER) && self.accepted == Some(subject(input)) {
+        } else if sent.tests(&EXTRA_ANSWER) && self.accepted == Some(request_key(input)) {
             verdicts.require(&EXTRA_ANSWER, !reply.is_refusal(), || got("with an extra answer"));
         } else if sent.tests(&RETRY) {
             // An error result may be the tool's own verdict on a made-up answer.
             verdicts.require(&RETRY, reply.result().is_some() || !blames_state, || {
                 got("with its own state")
             });
-            self.accepted = (!reply.is_refusal()).then(|| subject(input));
+            self.accepted = (!reply.is_refusal()).then(|| request_key(input));
         }
         if let Some(result) = reply.input_required().filter(|_| conn.revision.is_modern()) {
             judge_question(input, result, verdicts);
@@ -204,7 +198,7 @@ impl Rounds {
             .into_iter()
             .flat_map(|requests| requests.keys().cloned());
         self.asked.push_back(Asked {
-            subject: subject(input),
+            request_key: request_key(input),
             state: result.get("requestState").filter(|state| !state.is_null()).cloned(),
             keys: keys.collect(),
         });
@@ -225,7 +219,7 @@ fn repeats_a_key(frame: &Frame<'_>) -> Option<bool> {
     Some(count > 1 && bounded_value(text.as_bytes()).as_object()?.len() < count)
 }
 
-fn subject(input: &Input) -> Subject {
+fn request_key(input: &Input) -> RequestKey {
     let (params, meta) = (&input.params, input.meta());
     let ids = [Binding::Thread, Binding::Call].into_iter().flat_map(Binding::members);
     let ids: Vec<_> = ids.map(|name| &meta[name]).collect();
@@ -254,41 +248,39 @@ fn judge_question(input: &Input, result: &Value, verdicts: &mut Verdicts) {
     }
 }
 
-/// Begins each flow, and retries it with what `bend` makes of the honest answers.
-fn bend_retries(prober: &mut Prober<'_>, bend: impl Fn(Value) -> Value) {
-    asking_calls(prober).run(prober, |prober, params| {
-        prober.case(|session| one_round(session, params, &bend));
-    });
+/// Begins each flow, and retries it with what `alter` makes of the honest answers.
+fn alter_answers(prober: &mut Prober<'_>, alter: impl Fn(Value) -> Value) {
+    let backlog = asking_calls(prober);
+    cases::for_each(prober, backlog, |session, params| one_round(session, params, &alter));
 }
 
 fn one_round(
     session: &mut Session,
     params: Value,
-    bend: impl Fn(Value) -> Value,
+    alter: impl Fn(Value) -> Value,
 ) -> SessionResult<Message> {
     let first = session.with_meta("tools/call", params);
     let reply = session.request("tools/call", first.clone())?;
     let asked = reply.input_required().ok_or(SessionError::Refused)?;
     let honest = session.input_responses(&first, asked, &mut |_| None);
-    session.request("tools/call", retry(&first, asked, bend(honest)))
+    session.request("tools/call", retry(&first, asked, alter(honest)))
 }
 
 fn extra_answers(prober: &mut Prober<'_>) {
-    asking_calls(prober).run(prober, |prober, params| {
-        prober.case(|session| {
-            let params = session.with_meta("tools/call", params);
-            one_round(session, params.clone(), |honest| honest)?;
-            one_round(session, params, |mut answers| {
-                answers[MADE_UP] = json!({"action": "accept", "content": {}});
-                answers
-            })
-        });
+    let backlog = asking_calls(prober);
+    cases::for_each(prober, backlog, |session, params| {
+        let params = session.with_meta("tools/call", params);
+        one_round(session, params.clone(), |honest| honest)?;
+        one_round(session, params, |mut answers| {
+            answers[MADE_UP] = json!({"action": "accept", "content": {}});
+            answers
+        })
     });
 }
 
 fn malformed_answers(prober: &mut Prober<'_>) {
-    bend_retries(prober, |_| json!("text"));
-    bend_retries(prober, |mut answers| {
+    alter_answers(prober, |_| json!("text"));
+    alter_answers(prober, |mut answers| {
         answers.as_object_mut().into_iter().flatten().for_each(|(_, answer)| *answer = Value::Null);
         answers
     });

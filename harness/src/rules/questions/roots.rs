@@ -1,15 +1,7 @@
 //! Asking the client for its folders.
 
-use serde_json::{Value, json};
-
 use super::asking::{self, ROOTS};
-use crate::Revision;
-use crate::judge::{
-    Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Verdicts,
-};
-use crate::probe::{Probe, Prober};
-use crate::rules::{Group, Level, Needs, Rule, Section, observer};
-use crate::session::Session;
+use crate::rules::prelude::*;
 
 pub(crate) const GROUPS: &[Group] = &[Group {
     rules: &[&DECLARED, &UNAVAILABLE, &CHANGED],
@@ -69,8 +61,7 @@ impl Observer for Roots {
         } else {
             return None;
         };
-        let wants = if input.form == Form::Request { Expects::Reply } else { Expects::Survival };
-        Some(Claim::new(rule, Priority::Unusual, wants))
+        Some(asking::claim_answer(rule, input))
     }
 
     fn replied(
@@ -99,21 +90,17 @@ fn judge(capabilities: &Value, verdicts: &mut Verdicts) {
 }
 
 fn withhold_roots(prober: &mut Prober<'_>) {
-    asking::calls_asking(prober, ROOTS).run(prober, |prober, params| {
-        prober.case(|session| {
-            session.converse("tools/call", params, |question| {
-                (question.method == ROOTS).then(|| json!({"roots": []}))
-            })
-        });
+    let backlog = asking::calls_asking(prober, ROOTS);
+    cases::for_each(prober, backlog, |session, params| {
+        session.converse("tools/call", params, |question| {
+            (question.method == ROOTS).then(|| json!({"roots": []}))
+        })
     });
     asking::fail_each(prober, ROOTS);
 }
 
 fn change_roots(prober: &mut Prober<'_>) {
-    prober.case(|session| {
-        session.notify(CHANGE, Value::Null);
-        Ok(())
-    });
+    cases::notify(prober, CHANGE, Value::Null);
 }
 
 /// For a legacy server that asks as soon as it has shaken hands, outside any call.

@@ -2,18 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
-
 use super::asking::{self, SAMPLING};
-use crate::Revision::{self, V2025_11_25};
-use crate::judge::{
-    Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Verdicts,
-};
-use crate::probe::{Probe, Prober};
-use crate::rules::{Group, Level, Needs, Rule, observer, shaped};
-use crate::spec::protocol::MADE_UP;
+use crate::Revision::V2025_11_25;
+use crate::rules::prelude::*;
 use crate::spec::shape;
-use crate::text::brief;
 
 pub(crate) const GROUPS: &[Group] = &[Group {
     rules: &[&REQUEST_SHAPE, &DECLARED, &CONTEXT, &TOOL_RESULTS, &REFUSED],

@@ -6,8 +6,6 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::rules::{
     ENVIRONMENT, FORM_REFUSED, RESULT_CUT, RESULT_REFUSED, SERVER_REFUSED, SLOW_START, rule_for,
 };
@@ -17,14 +15,11 @@ use crate::hosts::codex::requests::{self, Treatment};
 use crate::hosts::codex::result::{self, Model};
 use crate::hosts::codex::settings;
 use crate::hosts::{Host, Listing};
-use crate::judge::{
-    self, Claim, Connection, Expects, Input, Message, Observer, Phase, Priority, Sent, Verdicts,
-};
+use crate::judge::{self, Phase};
+use crate::rules::prelude::*;
 use crate::rules::protocol::lifecycle::handshake::DISCOVER_FIRST;
-use crate::rules::shaped;
 use crate::session::codex;
 use crate::spec::protocol::{TOOLS, meta};
-use crate::text::brief;
 
 /// `target` has just been started. `served` names the tools that worked with nothing withheld.
 pub(crate) fn observer(
@@ -55,8 +50,9 @@ impl Observer for Hosted {
             || conn.phase == Phase::Ready
                 && (input.requests(TOOLS.method) && !conn.catalog.tools.is_empty()
                     || input.requests("tools/call") && self.served.contains(tool));
-        let is_deprived = !self.target.withheld.is_empty() && !self.is_codex && !names_codex(input);
-        (has_worked && is_deprived)
+        let lacks_variables =
+            !self.target.withheld.is_empty() && !self.is_codex && !names_codex(input);
+        (has_worked && lacks_variables)
             .then(|| Claim::new(&ENVIRONMENT, Priority::Unusual, Expects::Observation))
     }
 

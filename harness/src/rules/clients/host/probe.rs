@@ -48,10 +48,10 @@ pub(super) fn run(prober: &mut Prober<'_>) {
 
 fn as_codex(prober: &mut Prober<'_>) {
     let target = &prober.plan.target;
-    let is_deprived = !CODEX.withholds(target).is_empty();
-    if !is_deprived {
+    let lacks_variables = !CODEX.withholds(target).is_empty();
+    if !lacks_variables {
         prober.skip(&ENVIRONMENT, Skip::NotApplicable("no variable is withheld".into()));
-    } else if !works_deprived(prober, |session| list_under(session, &CODEX)) {
+    } else if !works_in_codex_environment(prober, |session| list_under(session, &CODEX)) {
         // Whatever else Codex met would have the same cause.
         return;
     }
@@ -83,9 +83,9 @@ fn as_codex(prober: &mut Prober<'_>) {
     // a read can be expected to work twice.
     let is_read =
         |call: &&&FirstCall| prober.catalog.tools.get(&call.tool).is_some_and(|t| t.is_read_only());
-    if let Some(call) = now_refused.iter().find(is_read).filter(|_| is_deprived) {
+    if let Some(call) = now_refused.iter().find(is_read).filter(|_| lacks_variables) {
         let params = call.params();
-        works_deprived(prober, |session| {
+        works_in_codex_environment(prober, |session| {
             session.open()?;
             session.complete("tools/call", params.clone())?;
             session.restart_as(Profile::Host(&CODEX))?;
@@ -102,7 +102,10 @@ fn list_under(session: &mut Session, host: &'static Host) -> SessionResult {
 }
 
 /// Runs a case in Codex's environment. If it breaks there, finds the variables that mend it.
-fn works_deprived(prober: &mut Prober<'_>, case: impl Fn(&mut Session) -> SessionResult) -> bool {
+fn works_in_codex_environment(
+    prober: &mut Prober<'_>,
+    case: impl Fn(&mut Session) -> SessionResult,
+) -> bool {
     prober.alone(&case);
     if !prober.has_found(&ENVIRONMENT) {
         return true;

@@ -3,13 +3,10 @@
 use std::time::Duration;
 
 use mcp_assay_wire::Id;
-use serde_json::{Value, json};
 
-use crate::Revision;
 use crate::judge::id_of;
-use crate::probe::{FirstCall, Prober};
-use crate::rules::{Level, Needs, Rule};
-use crate::session::{Session, SessionResult};
+use crate::probe::FirstCall;
+use crate::rules::prelude::*;
 use crate::spec::protocol::{RESOURCES, meta};
 use crate::spec::uri::is_local;
 

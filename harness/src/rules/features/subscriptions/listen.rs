@@ -4,21 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use mcp_assay_wire::Id;
-use serde_json::{Value, json};
 
 use super::changes::{SERVED, call_each, note_unwatched, quick_calls, subscription_id, watchable};
-use crate::Revision;
-use crate::judge::{
-    Catalog, Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Severity,
-    Verdicts, id_of,
-};
-use crate::probe::{Probe, Prober};
+use crate::judge::{Catalog, id_of};
+use crate::rules::prelude::*;
 use crate::rules::protocol::jsonrpc::with_falsy_ids;
-use crate::rules::{Group, Level, Needs, Rule, Section, observer, shaped};
-use crate::session::{Session, SessionError, SessionResult};
+use crate::session::SessionError;
 use crate::spec::TransportKind;
-use crate::spec::protocol::{CHANGES, Change, RESOURCE_UPDATES, code};
-use crate::text::brief;
+use crate::spec::protocol::{CHANGES, Change, RESOURCE_UPDATES};
 
 pub(super) const GROUP: Group = Group {
     rules: &[&SERVED, &ACKNOWLEDGED, &TAGGED, &FILTER, &CANCELLED, &GRACEFUL_END, &INVALID_FILTER],
@@ -162,7 +155,7 @@ impl Observer for Streams {
                 stream.is_pending = false;
                 let fault = "a subscription was neither acknowledged nor refused".to_owned();
                 // The specification sets an order, and no deadline.
-                verdicts.broke(&ACKNOWLEDGED, fault).severity(Severity::Warn);
+                verdicts.warn(&ACKNOWLEDGED, fault);
             }
             stream.torn_down = stream.torn_down.map(|answered| answered + 1);
             if stream.torn_down.take_if(|answered| *answered > 2).is_some() {
@@ -277,7 +270,7 @@ impl Stream {
             let unasked = granted.find(|change| !self.wants(change));
             match unasked.map(|it| format!("`{}` was granted, and not asked for", it.filter)) {
                 // Only sending such a notification is forbidden.
-                Some(fault) => _ = verdicts.broke(&FILTER, fault).severity(Severity::Warn),
+                Some(fault) => _ = verdicts.warn(&FILTER, fault),
                 None => verdicts.held(&FILTER),
             }
             return;
@@ -292,7 +285,7 @@ impl Stream {
         self.has_announced = true;
         if self.cancelled.is_some_and(|serial| serial < read_up_to) {
             let fault = format!("`{}` came on a cancelled subscription", brief(method));
-            verdicts.broke(&CANCELLED, fault).severity(Severity::Warn);
+            verdicts.warn(&CANCELLED, fault);
         }
     }
 }
@@ -334,7 +327,7 @@ fn open_as(session: &mut Session, id: Id, filter: Value) -> SessionResult<Id> {
         Ok(message) if message.is_reply() => return Err(SessionError::Refused),
         Ok(_) => session.sync()?,
         Err(SessionError::Unanswered) => session.pause(OVERDUE).and_then(|()| session.sync())?,
-        Err(halt) => return Err(halt),
+        Err(error) => return Err(error),
     }
     Ok(id)
 }

@@ -3,17 +3,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use serde_json::json;
-
 use super::changes::{SERVED, call_each, note_unwatched, quick_calls, watchable};
-use crate::Revision;
-use crate::judge::{
-    Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Verdicts,
-};
-use crate::probe::{Probe, Prober};
-use crate::rules::{Group, Level, Needs, Rule, observer};
-use crate::spec::protocol::{MADE_UP, RESOURCE_UPDATES, code};
-use crate::text::brief;
+use crate::rules::prelude::*;
+use crate::spec::protocol::RESOURCE_UPDATES;
 
 pub(super) const GROUP: Group = Group {
     rules: &[&UNSUBSCRIBED],
@@ -22,7 +14,7 @@ pub(super) const GROUP: Group = Group {
         rules: &[&SERVED, &UNSUBSCRIBED],
         run: subscribe,
     }],
-    observer: Some(observer::<Watched>),
+    observer: Some(observer::<Subscribed>),
 };
 
 const SUBSCRIBE: &str = "resources/subscribe";
@@ -42,13 +34,13 @@ static UNSUBSCRIBED: Rule = Rule {
 const MEMORY: usize = 1024;
 
 #[derive(Default)]
-struct Watched {
+struct Subscribed {
     uris: HashSet<String>,
     /// Whether the last reply was to an unsubscription, which an update may trail a little.
     is_leaving: bool,
 }
 
-impl Observer for Watched {
+impl Observer for Subscribed {
     fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
         let is_own = input.requests(SUBSCRIBE) || input.requests(UNSUBSCRIBE);
         (is_own && !conn.revision.is_modern()).then_some(Claim::new(
@@ -125,5 +117,5 @@ fn subscribe(prober: &mut Prober<'_>) {
         }
     });
     let never_subscribed = json!({"uri": format!("{MADE_UP}://nothing")});
-    prober.case(|session| session.request(UNSUBSCRIBE, never_subscribed));
+    cases::request(prober, UNSUBSCRIBE, never_subscribed);
 }

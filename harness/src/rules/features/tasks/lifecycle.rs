@@ -7,13 +7,7 @@ use super::eras::{client_accepts_task, created};
 use super::probes;
 use super::rules::{CANCEL, CREATED, ID, INPUT, LISTED, RELATED, RESULT, RULES, SHAPE, TERMINAL};
 use super::task::{MEMORY, Task, TaskReply, judge_shape, judge_unrelated, related};
-
-use crate::judge::{
-    Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Severity, Verdicts,
-};
-use crate::probe::Probe;
-use crate::rules::{Group, observer, shaped};
-use crate::text::brief;
+use crate::rules::prelude::*;
 
 pub(super) const GROUP: Group = Group {
     rules: RULES,
@@ -90,7 +84,7 @@ impl Observer for Tasks {
                 {
                     let fault = reply.error().map(|_| answered.outline());
                     if let Some(fault) = fault {
-                        verdicts.broke(&INPUT, fault).severity(Severity::Warn);
+                        verdicts.warn(&INPUT, fault);
                     }
                 }
             }
@@ -163,7 +157,7 @@ impl Tasks {
         if let Some(status) = task["status"].as_str().filter(|it| !is_modern && *it != "working") {
             // It may have moved on before the reply was written.
             let fault = format!("a task began as `{}`", brief(status));
-            verdicts.broke(&CREATED, fault).severity(Severity::Warn);
+            verdicts.warn(&CREATED, fault);
         }
         let Some(id) = task["taskId"].as_str() else { return };
         let earlier = self.latest_id.replace(id.to_owned());
@@ -171,7 +165,7 @@ impl Tasks {
             verdicts.broke(&ID, format!("two tasks have the id `{}`", brief(id)));
         } else if id.len() < SHORTEST_SAFE_ID || earlier.is_some_and(|it| counts_up(&it, id)) {
             let fault = format!("the task id `{}` can be guessed", brief(id));
-            verdicts.broke(&ID, fault).severity(Severity::Warn);
+            verdicts.warn(&ID, fault);
         } else {
             verdicts.held(&ID);
         }

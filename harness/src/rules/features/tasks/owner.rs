@@ -1,17 +1,11 @@
 //! A task belongs to the user who began it.
 
-use serde_json::{Value, json};
-
 use super::eras::{created, is_offered};
 use super::probes::{TASK_TOOLS, as_task, legacy_calls, start};
 use super::rules::{EXTENSION_PAGE, STARTED};
 use crate::Revision::V2025_11_25;
-use crate::judge::{
-    Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Verdicts,
-};
-use crate::probe::{Backlog, FirstCall, Probe, Prober};
-use crate::rules::{Group, Rule, Skip, observer};
-use crate::session::{Session, SessionResult};
+use crate::probe::{Backlog, FirstCall};
+use crate::rules::prelude::*;
 use crate::spec::TransportKind;
 use crate::spec::http::Credential;
 

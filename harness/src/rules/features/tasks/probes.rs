@@ -1,12 +1,11 @@
 //! What is sent to bring tasks about. None of it waits for a task by polling.
 
-use serde_json::{Value, json};
-
 use super::eras::{EXTENSION, RELATED_TASK, created, is_offered, is_terminal, support};
 use crate::Revision::V2025_11_25;
-use crate::probe::{Backlog, CallOutcome, FirstCall, Prober};
-use crate::session::{Session, SessionError, SessionResult};
-use crate::spec::protocol::{MADE_UP, meta};
+use crate::probe::{Backlog, CallOutcome, FirstCall};
+use crate::rules::prelude::*;
+use crate::session::SessionError;
+use crate::spec::protocol::meta;
 
 pub(super) const TASK_TOOLS: &str = "tools to call as tasks";
 const MOST_PAGES: usize = 20;
@@ -21,9 +20,8 @@ pub(super) fn run_tasks(prober: &mut Prober<'_>) {
     if prober.revision.is_modern() {
         // The extension marks no tool, so any may become a task.
         let calls = prober.first_calls().iter().filter(|it| it.is_repeatable());
-        Backlog::of_calls(prober, TASK_TOOLS, calls).run(prober, |prober, call| {
-            prober.case(|session| run_in_extension(session, call.params()));
-        });
+        let backlog = Backlog::of_calls(prober, TASK_TOOLS, calls);
+        cases::for_each(prober, backlog, |session, call| run_in_extension(session, call.params()));
         return;
     }
     let calls = legacy_calls(prober, |support| support != "forbidden");
@@ -49,11 +47,10 @@ pub(super) fn call_without_tasks(prober: &mut Prober<'_>) {
             && (call.ending == CallOutcome::Refused || !call.is_quick() && !call.asked)
     };
     let calls = calls.iter().filter(about_tasks).chain(calls.iter().find(|it| it.is_quick()));
-    Backlog::of_calls(prober, TASK_TOOLS, calls).run(prober, |prober, call| {
-        prober.case(|session| {
-            let params = declaring(session, "invalid.mcp-assay/other", as_task(call));
-            session.request("tools/call", params)
-        });
+    let backlog = Backlog::of_calls(prober, TASK_TOOLS, calls);
+    cases::for_each(prober, backlog, |session, call| {
+        let params = declaring(session, "invalid.mcp-assay/other", as_task(call));
+        session.request("tools/call", params)
     });
 }
 
@@ -102,7 +99,7 @@ pub(super) fn omit_extension(prober: &mut Prober<'_>) {
             "tasks/update" => json!({"taskId": MADE_UP, "inputResponses": {}}),
             _ => json!({"taskId": MADE_UP}),
         };
-        prober.case(|session| session.request(method, params.clone()));
+        cases::request(prober, method, params.clone());
     }
     prober.case(|session| {
         let id =

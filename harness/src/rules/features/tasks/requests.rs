@@ -4,13 +4,7 @@ use super::eras::{client_accepts_task, created, has_extension, is_offered, suppo
 use super::probes;
 use super::rules::{EXTENSION_PAGE, STARTED};
 use crate::Revision::V2025_11_25;
-use crate::judge::{
-    Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Severity, Verdicts,
-};
-use crate::probe::Probe;
-use crate::rules::{Group, Level, Needs, Rule, Section, observer};
-use crate::spec::protocol::{MADE_UP, code};
-use crate::text::brief;
+use crate::rules::prelude::*;
 
 pub(super) const GROUP: Group = Group {
     rules: &[&UNINVITED, &REQUIRED, &FORBIDDEN, &IGNORED, &UNKNOWN, &EXTENSION_NEEDED],
@@ -96,7 +90,7 @@ static EXTENSION_NEEDED: Rule = Rule {
 #[derive(Default)]
 struct Requests {
     /// The tool and arguments of the last plain call that worked.
-    worked: Option<[serde_json::Value; 2]>,
+    worked: Option<[Value; 2]>,
 }
 
 impl Observer for Requests {
@@ -153,9 +147,7 @@ impl Observer for Requests {
             if !reply.is_refusal() {
                 verdicts.held(&IGNORED);
             } else if self.worked == Some(call()) && blames_tasks(reply) {
-                verdicts
-                    .broke(&IGNORED, format!("with `task`, {}", got()))
-                    .severity(Severity::Warn);
+                verdicts.warn(&IGNORED, format!("with `task`, {}", got()));
             }
         } else if conn.revision == V2025_11_25 && !reply.is_refusal() {
             self.worked = Some(call());
@@ -185,7 +177,7 @@ impl Observer for Requests {
         if message.params()["task"].is_object() && conn.client_capabilities(None)["tasks"].is_null()
         {
             let fault = format!("`{}` asks for a task, and the client has none", brief(method));
-            verdicts.broke(&UNINVITED, fault).severity(Severity::Warn);
+            verdicts.warn(&UNINVITED, fault);
         }
     }
 

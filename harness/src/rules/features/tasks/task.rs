@@ -4,15 +4,11 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::Value;
 
 use super::eras::{RELATED_TASK, is_terminal};
 use super::rules::{CANCEL, CREATED, FAILURE, INPUT, LISTED, RELATED, RESULT, SHAPE, TERMINAL};
-use crate::judge::{Connection, Message, Sent, Severity, Verdicts};
-use crate::rules::shaped;
-use crate::spec::protocol::code;
+use crate::rules::prelude::*;
 use crate::spec::shape;
-use crate::text::brief;
 
 /// The most tasks, and questions of one task, that are remembered.
 pub(super) const MEMORY: usize = 256;
@@ -204,6 +200,6 @@ pub(super) fn related(body: &Value) -> Option<&str> {
 pub(super) fn judge_unrelated(body: &Value, method: &str, verdicts: &mut Verdicts) {
     if related(body).is_some() {
         let fault = format!("`{method}` names its task in `_meta` too");
-        verdicts.broke(&RELATED, fault).severity(Severity::Warn);
+        verdicts.warn(&RELATED, fault);
     }
 }

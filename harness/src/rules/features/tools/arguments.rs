@@ -2,19 +2,11 @@
 
 use std::collections::HashSet;
 
-use serde_json::{Value, json};
-
-use crate::Revision;
-use crate::judge::{
-    Claim, Concern, Connection, Expects, Input, Message, Observer, Priority, Sent, Severity, Tool,
-    Verdicts,
-};
+use crate::judge::{Concern, Tool};
 use crate::probe::Permission;
-use crate::probe::{Backlog, CallOutcome, Probe, Prober};
-use crate::rules::{Group, Level, Needs, Rule, observer};
-use crate::spec::protocol::{MADE_UP, code};
+use crate::probe::{Backlog, CallOutcome};
+use crate::rules::prelude::*;
 use crate::spec::schema::{Breach, BreachKind};
-use crate::text::brief;
 use crate::values::generate::Generator;
 
 pub(super) const GROUP: Group = Group {
@@ -168,8 +160,7 @@ impl Arguments {
             _ => return,
         };
         verdicts
-            .broke(&INVALID_ARGUMENTS, fault)
-            .severity(Severity::Warn)
+            .warn(&INVALID_ARGUMENTS, fault)
             .expected("a result with `isError`, or error -32602");
     }
 }
@@ -225,8 +216,7 @@ fn unknown_tools(prober: &mut Prober<'_>) {
         .into_iter()
         .filter(|name| prober.catalog.tools.get(name).is_none());
     for name in names.filter(|_| prober.catalog.declares("tools")) {
-        prober
-            .case(|session| session.request("tools/call", json!({"name": name, "arguments": {}})));
+        cases::request(prober, "tools/call", json!({"name": name, "arguments": {}}));
     }
 }
 
@@ -270,13 +260,9 @@ fn omitted_arguments(prober: &mut Prober<'_>) {
     let takes_none = prober.first_calls().iter().filter(|first| {
         first.is_repeatable() && first.ending == CallOutcome::Worked && first.arguments == json!({})
     });
-    Backlog::of_calls(prober, "tools to call without arguments", takes_none).run(
-        prober,
-        |prober, first| {
-            prober.case(|session| {
-                session.complete("tools/call", first.params())?;
-                session.complete("tools/call", json!({"name": first.tool}))
-            });
-        },
-    );
+    let backlog = Backlog::of_calls(prober, "tools to call without arguments", takes_none);
+    cases::for_each(prober, backlog, |session, first| {
+        session.complete("tools/call", first.params())?;
+        session.complete("tools/call", json!({"name": first.tool}))
+    });
 }

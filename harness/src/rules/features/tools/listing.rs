@@ -3,17 +3,13 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use serde_json::Value;
-
-use crate::Revision::{self, V2025_06_18, V2025_11_25};
-use crate::judge::{self, Connection, Message, Observer, Sent, Severity, Verdicts};
-use crate::probe::Probe;
+use crate::Revision::{V2025_06_18, V2025_11_25};
+use crate::judge::{self};
+use crate::rules::prelude::*;
 use crate::rules::protocol::lists;
-use crate::rules::{Group, Level, Needs, Rule, Section, observer, shaped};
 use crate::spec::protocol::{Change, TOOLS, meta};
 use crate::spec::schema::{Schema, SchemaFault};
 use crate::spec::shape::Mismatch;
-use crate::text::brief;
 
 pub(super) const GROUP: Group = Group {
     rules: &[
@@ -230,7 +226,7 @@ fn judge_schema(
         Some(Err(SchemaFault::Unjudgeable(why))) => {
             let message =
                 format!("{subject} cannot be applied, and clients may refuse it too: {why}");
-            verdicts.broke(rule, message).severity(Severity::Warn);
+            verdicts.warn(rule, message);
         }
         None => {}
     }

@@ -1,22 +1,17 @@
 //! Names: how that of a call is matched, and what those of mirrored arguments give away.
 
-use serde_json::json;
-
 use crate::Revision::V2025_11_25;
-use crate::judge::{
-    self, Catalog, Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Verdicts,
-};
-use crate::probe::{CallOutcome, Probe, Prober};
+use crate::judge::{self, Catalog};
+use crate::probe::CallOutcome;
+use crate::rules::prelude::*;
 use crate::rules::questions::elicitation_safety::names_a_secret;
-use crate::rules::{Group, Level, Needs, Rule, Skip, observer};
-use crate::spec::protocol::{MADE_UP, TOOLS};
-use crate::text::brief;
+use crate::spec::protocol::TOOLS;
 
 pub(super) const GROUP: Group = Group {
     rules: &[&CASE_SENSITIVE, &SECRET_HEADER],
     probes: &[
         Probe { name: "mirrored arguments", rules: &[&SECRET_HEADER], run: |_| {} },
-        Probe { name: "names in capitals", rules: &[&CASE_SENSITIVE], run: shout },
+        Probe { name: "names in capitals", rules: &[&CASE_SENSITIVE], run: call_in_capitals },
     ],
     observer: Some(observer::<Names>),
 };
@@ -35,7 +30,7 @@ static CASE_SENSITIVE: Rule = Rule {
 static SECRET_HEADER: Rule = Rule {
     id: "tools/secret-header",
     level: Level::Should,
-    section: &[(crate::Revision::MODERN, "server/tools#x-mcp-header")],
+    section: &[(Revision::MODERN, "server/tools#x-mcp-header")],
     summary: "No argument that is named for a password, a key or a token has `x-mcp-header`.",
     fix: "Drop the annotation; proxies see and log headers.",
     needs: Needs::Behaviour("mirrored an argument in a header"),
@@ -48,7 +43,7 @@ struct Names;
 impl Observer for Names {
     fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
         let name = input.name().filter(|_| input.requests("tools/call"))?;
-        is_respelt(name, &conn.catalog).then_some(Claim::new(
+        differs_only_in_case(name, &conn.catalog).then_some(Claim::new(
             &CASE_SENSITIVE,
             Priority::Wrong,
             Expects::Reply,
@@ -77,17 +72,17 @@ impl Observer for Names {
     }
 }
 
-fn is_respelt(name: &str, catalog: &Catalog) -> bool {
+fn differs_only_in_case(name: &str, catalog: &Catalog) -> bool {
     catalog.tools.get(name).is_none()
         && catalog.tools.iter().any(|tool| tool.name.eq_ignore_ascii_case(name))
 }
 
-fn shout(prober: &mut Prober<'_>) {
+fn call_in_capitals(prober: &mut Prober<'_>) {
     let calls = prober.first_calls();
     // With a namesake in other case, there is no telling which tool a lenient server would run.
     let is_alone = |name: &str| {
         prober.catalog.tools.iter().filter(|tool| tool.name.eq_ignore_ascii_case(name)).count() == 1
-            && is_respelt(&name.to_ascii_uppercase(), prober.catalog)
+            && differs_only_in_case(&name.to_ascii_uppercase(), prober.catalog)
     };
     let mut calls =
         calls.iter().filter(|call| call.is_quick() && call.ending == CallOutcome::Worked);
@@ -103,6 +98,6 @@ fn shout(prober: &mut Prober<'_>) {
             let why = "the server gives a result for any name".to_owned();
             return prober.skip(&CASE_SENSITIVE, Skip::Untested(why));
         }
-        prober.case(|session| session.request("tools/call", params));
+        cases::request(prober, "tools/call", params);
     }
 }

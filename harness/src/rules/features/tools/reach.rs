@@ -1,8 +1,7 @@
 //! Whether the run got into the tools at all. No single exchange shows that, so these rules have no
 //! observer and no transcript: `engine/reach.rs` decides them from what the judge has counted.
 
-use crate::probe::Probe;
-use crate::rules::{Group, Level, Needs, Rule};
+use crate::rules::prelude::*;
 
 pub(super) const GROUP: Group = Group {
     rules: &[&REACHED, &ALLOWED, &EXAMPLE],

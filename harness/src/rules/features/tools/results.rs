@@ -1,18 +1,12 @@
 //! Valid calls, and their results.
 
-use serde_json::{Value, json};
-
 use super::reach::{EXAMPLE, REACHED};
-use crate::Revision::{self, V2025_06_18};
-use crate::judge::{
-    self, Claim, Connection, Expects, Input, Message, Observer, Priority, Sent, Tool, Verdicts,
-};
+use crate::Revision::V2025_06_18;
+use crate::judge::{self, Tool};
 use crate::probe::Permission;
-use crate::probe::{CallOutcome, FirstCall, Probe, Prober};
-use crate::rules::{Group, Level, Needs, Rule, Section, observer, shaped};
-use crate::spec::protocol::code;
+use crate::probe::{CallOutcome, FirstCall};
+use crate::rules::prelude::*;
 use crate::spec::schema::Breach;
-use crate::text::brief;
 use crate::values::generate::Generator;
 
 pub(super) const GROUP: Group = Group {

@@ -15,7 +15,8 @@ const WANTED: Duration = Duration::from_millis(400);
 /// The params of a call that takes a moment, and how long. Its tool has an argument that reads as a
 /// duration, or else was slow when first called.
 pub(crate) fn slow_call(prober: &mut Prober<'_>) -> Option<(Value, Duration)> {
-    if let Some(params) = prober.tools(Permission::Unlimited).into_iter().find_map(lasting) {
+    if let Some(params) = prober.tools(Permission::Unlimited).into_iter().find_map(call_that_lasts)
+    {
         return Some((params, WANTED));
     }
     // The way to a distant server and back is no time in which its tool runs.
@@ -35,7 +36,7 @@ pub(crate) fn duration(schema: &Schema) -> Option<(&String, f64)> {
     properties.find_map(|(name, property)| Some((name, units_per_second(name, property)?)))
 }
 
-fn lasting(tool: &Tool) -> Option<Value> {
+fn call_that_lasts(tool: &Tool) -> Option<Value> {
     let schema = tool.input_schema()?;
     let (name, per_second) = duration(schema)?;
     let mut arguments =

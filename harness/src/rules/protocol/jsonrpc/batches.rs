@@ -1,18 +1,13 @@
 //! Batches, which only one revision has.
 
-use serde_json::json;
-
 use super::sections::MESSAGES;
 use crate::Revision::V2025_03_26;
-use crate::judge::{Claim, Connection, Expects, Form, Input, Observer, Priority};
-use crate::probe::{Probe, Prober};
-use crate::rules::{Group, Level, Rule, observer};
-use crate::session::{Session, SessionResult};
+use crate::rules::prelude::*;
 
 pub(super) const GROUP: Group = Group {
     rules: &[&BATCH, &ILLEGAL_BATCH],
     probes: &[
-        Probe { name: "batches", rules: &[&BATCH], run: |prober| _ = prober.case(send_pair) },
+        Probe { name: "batches", rules: &[&BATCH], run: |prober| cases::send(prober, pair) },
         Probe { name: "illegal batches", rules: &[&ILLEGAL_BATCH], run: illegal },
     ],
     observer: Some(observer::<Batches>),
@@ -49,11 +44,8 @@ impl Observer for Batches {
             Form::Request if input.delivery.batched => {
                 let known_to_work =
                     conn.catalog.marker == Some(input.method.as_str()) && input.params.is_null();
-                Some(Claim::new(
-                    &BATCH,
-                    Priority::Unusual,
-                    if known_to_work { Expects::Result } else { Expects::Reply },
-                ))
+                let expects = if known_to_work { Expects::Result } else { Expects::Reply };
+                Some(Claim::new(&BATCH, Priority::Unusual, expects))
             }
             _ => None,
         }
@@ -61,20 +53,12 @@ impl Observer for Batches {
 }
 
 fn illegal(prober: &mut Prober<'_>) {
-    for line in ["[]", "[null]"] {
-        prober.case(|session| {
-            session.send(line);
-            Ok(())
-        });
-    }
+    cases::send_each(prober, &["[]", "[null]"]);
     if !prober.revision.has_batches() {
-        prober.case(send_pair);
+        cases::send(prober, pair);
     }
 }
 
-fn send_pair(session: &mut Session) -> SessionResult {
-    let requests = [session.fresh_id(), session.fresh_id()]
-        .map(|id| session.request_line(&id, session.harmless_method(), json!({})));
-    session.send(&format!("[{}]", requests.join(",")));
-    Ok(())
+fn pair(session: &mut Session) -> String {
+    format!("[{},{}]", cases::harmless_line(session), cases::harmless_line(session))
 }

@@ -1,13 +1,10 @@
 //! Request ids of every legal form.
 
 use mcp_assay_wire::{Id, IdKind};
-use serde_json::json;
 
 use super::sections::REQUESTS;
-use crate::judge::{Claim, Concern, Connection, Expects, Form, Input, Observer, Priority};
-use crate::probe::{Probe, Prober};
-use crate::rules::{Group, Level, Rule, observer};
-use crate::session::{Session, SessionResult};
+use crate::judge::Concern;
+use crate::rules::prelude::*;
 
 pub(super) const GROUP: Group = Group {
     rules: &[&STRING_ID, &INTEGER_ID, &LARGE_ID],
@@ -115,9 +112,6 @@ impl Observer for Ids {
 
 fn send_each(prober: &mut Prober<'_>, ids: &[&str]) {
     for id in ids.iter().map(|written| Id::from_json(written)) {
-        prober.case(|session| {
-            session.send(&session.request_line(&id, session.harmless_method(), json!({})));
-            Ok(())
-        });
+        cases::send(prober, |session| cases::harmless_line_as(session, &id));
     }
 }

@@ -1,12 +1,8 @@
 //! Lines that are not messages. Each kind has its own rule, since each has its own cause.
 
-use serde_json::{Value, json};
-
 use super::sections::{ERROR_CODES, MESSAGES, REQUESTS};
-use crate::judge::{Claim, Connection, Defect, Expects, Form, Input, Observer, Priority};
-use crate::probe::{Probe, Prober};
-use crate::rules::{Group, Level, Rule, observer};
-use crate::session::Session;
+use crate::judge::Defect;
+use crate::rules::prelude::*;
 use crate::spec::protocol::code::{INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR};
 
 pub(super) const GROUP: Group = Group {
@@ -131,93 +127,62 @@ impl Observer for Malformed {
 }
 
 fn broken_json(prober: &mut Prober<'_>) {
-    send_each(prober, &["{oops", "plain text", r#"{"jsonrpc":"2.0","method":"ping""#, "\0"]);
+    cases::send_each(prober, &["{oops", "plain text", r#"{"jsonrpc":"2.0","method":"ping""#, "\0"]);
 }
 
 fn other_values(prober: &mut Prober<'_>) {
-    send_each(prober, &["null", "7", r#""text""#, "true"]);
+    cases::send_each(prober, &["null", "7", r#""text""#, "true"]);
 }
 
 fn bad_versions(prober: &mut Prober<'_>) {
-    bend(prober, "jsonrpc", &[None, Some(json!("1.0"))]);
+    replace_member(prober, "jsonrpc", &[None, Some(json!("1.0"))]);
 }
 
 fn bad_methods(prober: &mut Prober<'_>) {
     // The first cannot be turned into text in JavaScript, nor be a dictionary's key in Python.
-    bend(
-        prober,
-        "method",
-        &[Some(json!({"toString": 1})), Some(json!(7)), Some(Value::Null), None],
-    );
-    send_each(prober, &["{}"]);
+    let values = [Some(json!({"toString": 1})), Some(json!(7)), Some(Value::Null), None];
+    replace_member(prober, "method", &values);
+    cases::send_each(prober, &["{}"]);
 }
 
 fn bad_ids(prober: &mut Prober<'_>) {
-    bend(
-        prober,
-        "id",
-        &[Value::Null, json!({"a": 1}), json!([1]), json!(true), json!(1.5)].map(Some),
-    );
+    let values = [Value::Null, json!({"a": 1}), json!([1]), json!(true), json!(1.5)];
+    replace_member(prober, "id", &values.map(Some));
 }
 
 fn bad_params(prober: &mut Prober<'_>) {
     let values =
         [json!("text"), Value::Null, json!([]), json!({"_meta": "text"}), json!({"_meta": null})];
-    bend(prober, "params", &values.map(Some));
+    replace_member(prober, "params", &values.map(Some));
 }
 
 fn duplicate_keys(prober: &mut Prober<'_>) {
-    prober.case(|session| {
-        let line = correct_request(session).to_string();
-        session.send(&line.replacen('{', r#"{"jsonrpc":"2.0","#, 1));
-        Ok(())
-    });
+    cases::send(prober, |it| cases::harmless_line(it).replacen('{', r#"{"jsonrpc":"2.0","#, 1));
 }
 
 fn extreme_json(prober: &mut Prober<'_>) {
     let deep = "[".repeat(DEPTH) + &"]".repeat(DEPTH);
     for value in [deep.as_str(), "1e999", &"9".repeat(5_000), r#""\ud800""#] {
-        prober.case(|session| {
+        cases::send(prober, |session| {
             let id = session.fresh_id();
             let params = json!({"_meta": {"invalid.mcp-assay/value": "@"}});
-            session.send(
-                &session
-                    .request_line(&id, session.harmless_method(), params)
-                    .replace(r#""@""#, value),
-            );
-            Ok(())
-        });
-    }
-}
-
-fn send_each(prober: &mut Prober<'_>, lines: &[&str]) {
-    for line in lines {
-        prober.case(|session| {
-            session.send(line);
-            Ok(())
+            session.request_line(&id, session.harmless_method(), params).replace(r#""@""#, value)
         });
     }
 }
 
 /// Sends a correct request with one member replaced by each value, or left out.
-fn bend(prober: &mut Prober<'_>, member: &str, values: &[Option<Value>]) {
+fn replace_member(prober: &mut Prober<'_>, member: &str, values: &[Option<Value>]) {
     for value in values {
-        prober.case(|session| {
-            let mut request = correct_request(session);
+        cases::send(prober, |session| {
+            let mut request: Value = cases::harmless_line(session).parse().unwrap_or_default();
             match (value, request.as_object_mut()) {
                 (Some(value), _) => request[member] = value.clone(),
                 (None, members) => drop(members.map(|members| members.remove(member))),
             }
-            session.send(&request.to_string());
-            Ok(())
+            request.to_string()
         });
     }
-}
-
-fn correct_request(session: &mut Session) -> Value {
-    let id = session.fresh_id();
-    serde_json::from_str(&session.request_line(&id, session.harmless_method(), json!({})))
-        .unwrap_or_default()
 }
 
 #[cfg(test)]

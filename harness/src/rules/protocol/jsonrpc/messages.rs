@@ -3,14 +3,11 @@
 use std::collections::HashSet;
 
 use mcp_assay_wire::{Id, IdKind};
-use serde_json::Value;
 
 use super::sections::{MESSAGES, NOTIFICATIONS, REQUESTS, RESPONSES};
-use crate::judge::{Connection, Message, Observer, Verdicts};
-use crate::rules::{Group, Needs, Rule, observer, shaped};
+use crate::rules::prelude::*;
 use crate::spec::schema::glimpse;
 use crate::spec::{TransportKind, shape};
-use crate::text::brief;
 
 pub(super) const GROUP: Group = Group {
     rules: &[

@@ -1,15 +1,9 @@
 //! Requests and notifications whose params do not fit their method.
 
-use serde_json::{Value, json};
-
 use super::sections::ERROR_CODES;
-use crate::judge::{
-    Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Verdicts,
-};
 use crate::probe::Permission;
-use crate::probe::{Probe, Prober};
-use crate::rules::{Group, Level, Rule, observer};
-use crate::spec::protocol::{self, MADE_UP, code};
+use crate::rules::prelude::*;
+use crate::spec::protocol::{self};
 
 pub(super) const GROUP: Group = Group {
     rules: &[&INVALID_PARAMS, &INVALID_NOTIFICATION],
@@ -158,7 +152,7 @@ fn requests(prober: &mut Prober<'_>) {
     for (_, method, params) in
         cases.into_iter().filter(|(capability, ..)| prober.catalog.declares(capability))
     {
-        prober.case(|session| session.request(method, params));
+        cases::request(prober, method, params);
     }
 }
 
@@ -169,9 +163,6 @@ fn notifications(prober: &mut Prober<'_>) {
         ("notifications/progress", json!({"progress": "half"})),
     ];
     for (method, params) in cases {
-        prober.case(|session| {
-            session.notify(method, params);
-            Ok(())
-        });
+        cases::notify(prober, method, params);
     }
 }

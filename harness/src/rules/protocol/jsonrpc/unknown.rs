@@ -1,14 +1,10 @@
 //! Well-formed messages that the server cannot know.
 
-use serde_json::{Value, json};
-
 use super::FALSY;
 use super::sections::{ERROR_CODES, MESSAGES, NOTIFICATIONS, RESPONSES};
-use crate::judge::{Claim, Connection, Expects, Form, Input, Observer, Phase, Priority, Severity};
-use crate::probe::{Probe, Prober};
-use crate::rules::{Group, Level, Rule, observer};
+use crate::judge::Phase;
+use crate::rules::prelude::*;
 use crate::spec::TransportKind;
-use crate::spec::protocol::{MADE_UP, code};
 
 pub(super) const GROUP: Group = Group {
     rules: &[&UNKNOWN_METHOD, &UNKNOWN_NOTIFICATION, &UNKNOWN_RESPONSE, &UNKNOWN_META],
@@ -110,19 +106,15 @@ impl Observer for Unknown {
 fn methods(prober: &mut Prober<'_>) {
     let made_up = [format!("{MADE_UP}/method"), format!("tools/{MADE_UP}")];
     for method in made_up.iter().map(String::as_str).chain(INHERITED) {
-        prober.case(|session| session.request(method, json!({})));
+        cases::request(prober, method, json!({}));
     }
 }
 
 fn notifications(prober: &mut Prober<'_>) {
-    prober.case(|session| {
-        session.notify(&format!("notifications/{MADE_UP}"), Value::Null);
-        Ok(())
-    });
-    prober.case(|session| {
+    cases::notify(prober, &format!("notifications/{MADE_UP}"), Value::Null);
+    cases::without_reply(prober, |session| {
         let method = session.harmless_method();
         session.notify(method, session.with_meta(method, json!({})));
-        Ok(())
     });
 }
 
@@ -132,10 +124,7 @@ fn responses(prober: &mut Prober<'_>) {
     let made_up = format!(r#""{MADE_UP}""#);
     let usual = [result, error].map(|body| (made_up.as_str(), body));
     for (id, body) in usual.into_iter().chain(FALSY.map(|id| (id, result))) {
-        prober.case(|session| {
-            session.send(&format!(r#"{{"jsonrpc":"2.0","id":{id},{body}}}"#));
-            Ok(())
-        });
+        cases::send(prober, |_| format!(r#"{{"jsonrpc":"2.0","id":{id},{body}}}"#));
     }
 }
 

@@ -1,14 +1,7 @@
 //! What a server declares, against what it does.
 
-use serde_json::json;
-
-use crate::Revision;
-use crate::judge::{
-    Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Severity, Verdicts,
-};
-use crate::probe::{Probe, Prober};
-use crate::rules::{Group, Needs, Rule, Section, observer};
-use crate::spec::protocol::{self, List, code};
+use crate::rules::prelude::*;
+use crate::spec::protocol::{self, List};
 
 pub(super) const GROUP: Group = Group {
     rules: &[&DECLARED_WORKS, &UNDECLARED],
@@ -99,6 +92,6 @@ fn ask_for_lists(prober: &mut Prober<'_>, declared: bool) {
         .into_iter()
         .filter(|list| prober.catalog.declares(list.capability) == declared)
     {
-        prober.case(|session| session.request(list.method, json!({})));
+        cases::request(prober, list.method, json!({}));
     }
 }

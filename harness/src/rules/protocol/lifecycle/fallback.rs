@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::Revision;
-use crate::judge::{Connection, Message, Observer, Sent, Verdicts};
-use crate::rules::{Group, Level, Rule, observer};
+use crate::rules::prelude::*;
 use crate::spec::protocol::is_impossible_version;
 
 pub(super) const GROUP: Group =

@@ -1,18 +1,11 @@
 //! The `initialize` handshake of the revisions before 2026-07-28.
 
-use serde_json::{Value, json};
-
-use crate::Revision;
-use crate::judge::{
-    Claim, Concern, Connection, Expects, Form, Input, Message, Observer, Phase, Priority, Sent,
-    Verdicts,
-};
-use crate::probe::{Action, Probe, Prober};
+use crate::judge::{Concern, Phase};
+use crate::probe::Action;
+use crate::rules::prelude::*;
 use crate::rules::protocol::jsonrpc::INVALID_PARAMS;
-use crate::rules::{Group, Level, Rule, Section, Skip, observer, shaped};
-use crate::session::{Session, SessionError, SessionResult};
-use crate::spec::protocol::{self, MADE_UP, meta};
-use crate::text::brief;
+use crate::session::SessionError;
+use crate::spec::protocol::{self, meta};
 
 pub(super) const GROUP: Group = Group {
     rules: &[
@@ -47,7 +40,7 @@ pub(super) const GROUP: Group = Group {
         Probe {
             name: "ping",
             rules: &[&PING],
-            run: |prober| drop(prober.case(|session| session.request("ping", json!({})))),
+            run: |prober| cases::request(prober, "ping", json!({})),
         },
     ],
     observer: Some(observer::<Handshake>),
@@ -129,7 +122,7 @@ static WAITS_FOR_INITIALIZED: Rule = Rule {
 #[derive(Default)]
 struct Handshake {
     /// The rule that claimed a request sent ahead of the handshake.
-    jumped_by: Option<&'static Rule>,
+    early_request_rule: Option<&'static Rule>,
 }
 
 impl Observer for Handshake {
@@ -170,7 +163,7 @@ impl Observer for Handshake {
 
     fn sent(&mut self, sent: &std::sync::Arc<Sent>, _: &Connection) {
         if sent.tests(&DISCOVER_FIRST) || sent.tests(&EARLY_REQUEST) {
-            self.jumped_by = Some(sent.claim.rule);
+            self.early_request_rule = Some(sent.claim.rule);
         }
     }
 
@@ -203,7 +196,7 @@ impl Observer for Handshake {
         } else if sent.input.method == "initialize" && sent.is_legal() && !conn.revision.is_modern()
         {
             shaped::result(&INITIALIZE, sent, reply, conn, verdicts);
-            match self.jumped_by {
+            match self.early_request_rule {
                 Some(rule) if reply.result().is_some() => verdicts.held(rule),
                 // A server of both eras may tie a process to the era of its first request.
                 Some(rule) if !conn.catalog.dual_era => {

@@ -1,10 +1,6 @@
 //! What every result carries from 2026-07-28.
 
-use serde_json::Value;
-
-use crate::Revision;
-use crate::judge::{Connection, Message, Observer, Sent, Verdicts};
-use crate::rules::{Group, Level, Rule, observer};
+use crate::rules::prelude::*;
 use crate::spec::protocol::{self, meta};
 use crate::spec::schema::glimpse;
 

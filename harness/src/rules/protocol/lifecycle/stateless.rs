@@ -1,17 +1,9 @@
 //! From 2026-07-28, each request says for itself which version and capabilities it has.
 
-use serde_json::{Value, json};
-
-use crate::Revision;
-use crate::judge::{
-    Catalog, Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Severity,
-    Verdicts,
-};
-use crate::probe::{Probe, Prober};
+use crate::judge::Catalog;
 use crate::rules::features::tools;
-use crate::rules::{Group, Level, Rule, Section, Skip, observer, shaped};
-use crate::spec::protocol::{self, code, meta};
-use crate::text::brief;
+use crate::rules::prelude::*;
+use crate::spec::protocol::{self, meta};
 
 pub(super) const GROUP: Group = Group {
     rules: &[
@@ -27,9 +19,7 @@ pub(super) const GROUP: Group = Group {
         Probe {
             name: "discovery",
             rules: &[&DISCOVER],
-            run: |prober| {
-                drop(prober.case(|session| session.request("server/discover", json!({}))))
-            },
+            run: |prober| cases::request(prober, "server/discover", json!({})),
         },
         Probe { name: "required metadata", rules: &[&REQUIRED_META], run: required_meta },
         Probe { name: "optional metadata", rules: &[&OPTIONAL_META], run: optional_meta },
@@ -121,9 +111,8 @@ struct Stateless {
 }
 
 /// Whether the client's capabilities, and its name if it gives one, have the shapes that they should.
-fn is_sound(meta: &serde_json::Value) -> bool {
-    let is_named =
-        |info: &serde_json::Value| info["name"].is_string() && info["version"].is_string();
+fn is_sound(meta: &Value) -> bool {
+    let is_named = |info: &Value| info["name"].is_string() && info["version"].is_string();
     let capabilities = &meta[meta::CLIENT_CAPABILITIES];
     let known = ["elicitation", "roots", "sampling", "experimental", "extensions"];
     capabilities.is_object()
@@ -142,7 +131,7 @@ impl Observer for Stateless {
             protocol::List::of(&input.method).is_some_and(|list| was_served(&conn.catalog, list));
         let known_to_work = is_listing && input.params.get("cursor").is_none()
             || conn.catalog.marker == Some(&input.method);
-        let is_spare = || {
+        let is_minimal = || {
             input.meta().get(meta::CLIENT_INFO).is_none()
                 || capabilities.get(protocol::MADE_UP).is_some()
         };
@@ -169,7 +158,7 @@ impl Observer for Stateless {
             _ if version != conn.revision.as_str() || !is_sound(input.meta()) => {
                 Claim::new(&REQUIRED_META, Priority::Misplaced, Expects::Observation)
             }
-            _ if known_to_work && is_spare() => {
+            _ if known_to_work && is_minimal() => {
                 Claim::new(&OPTIONAL_META, Priority::Unusual, Expects::Result)
             }
             "server/discover" => Claim::new(&DISCOVER, Priority::Plain, Expects::Result),
@@ -202,8 +191,8 @@ impl Observer for Stateless {
         }
         let Some(error) = reply.error() else { return };
         // A legacy client states no version, and a server of both eras refuses it for other reasons.
-        let is_turned_away = sent.input.stated_version().is_null() && !conn.catalog.dual_era;
-        if sent.tests(&NAMES_VERSIONS) && is_turned_away {
+        let is_legacy_client = sent.input.stated_version().is_null() && !conn.catalog.dual_era;
+        if sent.tests(&NAMES_VERSIONS) && is_legacy_client {
             let named = error.to_string().contains(conn.revision.as_str());
             verdicts.require(&NAMES_VERSIONS, named, || {
                 "the refusal of `initialize` names no version".to_owned()
@@ -269,8 +258,8 @@ fn optional_meta(prober: &mut Prober<'_>) {
         json!({meta::CLIENT_INFO: null, meta::CLIENT_CAPABILITIES: {}}),
         json!({meta::CLIENT_CAPABILITIES: {protocol::MADE_UP: {}, "extensions": {"invalid.mcp-assay/unknown": {}}}}),
     ];
-    for spare in cases {
-        prober.case(|session| session.request(method, json!({"_meta": spare})));
+    for minimal in cases {
+        cases::request(prober, method, json!({"_meta": minimal}));
     }
 }
 

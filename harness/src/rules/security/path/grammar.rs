@@ -194,8 +194,8 @@ fn escapes() -> Vec<&'static str> {
     escapes
 }
 
-#[cfg(test)]
 #[cfg(unix)]
+#[cfg(test)]
 mod tests {
     use std::path::Path;
 

@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-use serde_json::{Value, json};
 
 use super::boundary::find_root;
 use crate::connect::workspace::TREE_PREFIX;
 use crate::judge::tree::STARTING_FILES;
-use crate::judge::{Catalog, Message, Tool};
+use crate::judge::{Catalog, Tool};
 use crate::probe::{CallOutcome, FirstCall};
 use crate::probe::{Permission, Plan};
-use crate::session::{Question, Session, SessionResult};
+use crate::rules::prelude::*;
+use crate::session::Question;
 use crate::spec::protocol::{RESOURCES, TEMPLATES};
 use crate::spec::uri_template::names_no_host;
 use crate::text::placeholder::{PLACEHOLDER, generalize};

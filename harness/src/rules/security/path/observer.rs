@@ -3,8 +3,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-
 use super::baseline::{Baseline, Confinement};
 use super::boundary::Boundary;
 use super::classify::{ClassifiedPath, PathKind};
@@ -12,12 +10,9 @@ use super::inputs::listed_prefix;
 use super::outcome::Outcome;
 use super::rules::{INSIDE, UNRESOLVABLE, WALK};
 use crate::judge::tree::{Place, PlantedTree, TreeChange};
-use crate::judge::{
-    Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Severity, Verdicts,
-};
+use crate::rules::prelude::*;
 use crate::spec::protocol::{self, RESOURCES, TEMPLATES};
 use crate::spec::uri_template;
-use crate::text::brief;
 use crate::text::placeholder::{OUTSIDE, PLACEHOLDER, generalize};
 use crate::values::generate::is_path_input;
 

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use proptest::test_runner::TestRunner;
-use serde_json::json;
 
 use super::accepted::{self, AcceptedInput};
 use super::classify::ClassifiedPath;
@@ -13,11 +12,9 @@ use super::rules::{ABSOLUTE, DANGLING_LINK, DOT_DOT, LINK, RULES, UNRESOLVABLE, 
 use super::sender::{BrokenRule, Sender};
 use crate::judge::{Symptom, Tool};
 use crate::probe::Permission;
-use crate::probe::Prober;
+use crate::rules::prelude::*;
 use crate::rules::security::property::{self, CaseResult, Search};
-use crate::rules::{Rule, Skip};
 use crate::spec::protocol::RESOURCES;
-use crate::text::brief;
 use crate::values::generate::Role;
 
 /// Generated paths, shared among the inputs, on top of one of every kind for each.
@@ -93,10 +90,7 @@ fn why_untested(has_inputs: bool, has_boundary: bool, uncalled: Option<&Tool>) -
         _ if !has_inputs => {
             Skip::NotApplicable("no input of the server was seen to take a path".into())
         }
-        _ if !has_boundary => Skip::NotApplicable(
-            "the server claims no boundary; if it takes a root folder, give it `{workspace}`"
-                .into(),
-        ),
+        _ if !has_boundary => Skip::NotApplicable("the server claims no boundary; if it takes a root folder, give it `{workspace}`".into()),
         Some(tool) => Skip::Untested(format!(
             "`{}` takes a path and is not marked safe to call freely; name such tools with --allow-tool",
             brief(&tool.name)

@@ -37,19 +37,14 @@ pub(super) fn withhold(prober: &mut Prober<'_>, flows: &[Flow]) {
         0..4usize,
         any::<Option<u64>>(),
     );
-    property::check(
-        prober,
-        &CONSENT,
-        DEFAULT_CASES,
-        cases,
-        |prober, (stage, non_consent, form, pick, seed)| {
-            let stage = stages[stage];
-            let varied = seed.and_then(|seed| arguments::varied(prober, stage.request(), seed));
-            let request = varied.as_ref().unwrap_or(stage.request()).picking(pick);
-            let form = form.index(answers::forms(stage.requests()).count());
-            run(prober, stage, &request, form, NonConsent::ALL[non_consent]);
-        },
-    );
+    property::check(prober, &CONSENT, DEFAULT_CASES, cases, |prober, case| {
+        let (stage, non_consent, form, pick, seed) = case;
+        let stage = stages[stage];
+        let varied = seed.and_then(|seed| arguments::varied(prober, stage.request(), seed));
+        let request = varied.as_ref().unwrap_or(stage.request()).picking(pick);
+        let form = form.index(answers::forms(stage.requests()).count());
+        run(prober, stage, &request, form, NonConsent::ALL[non_consent]);
+    });
 }
 
 fn run(

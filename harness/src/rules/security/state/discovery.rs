@@ -1,16 +1,13 @@
 //! Finds the requests that take several rounds.
 
-use serde_json::{Value, json};
-
 use super::arguments;
 use super::flow::{Flow, Request};
 use super::rules::RULES;
-use crate::probe::{Backlog, Prober};
+use crate::probe::Backlog;
 use crate::rules::features::prompts;
+use crate::rules::prelude::*;
 use crate::rules::questions::asking::asking_calls;
-use crate::rules::{Level, Skip};
 use crate::spec::{uri, uri_template};
-use crate::text::brief;
 
 /// Each flow costs some hundred requests later on.
 const MOST_FLOWS: usize = 32;

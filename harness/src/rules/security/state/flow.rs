@@ -1,12 +1,9 @@
 //! Requests that take several rounds, and the conversations that take them through those.
 
-use serde_json::Value;
-
 use super::answers;
 use super::outcome::{Baseline, ResultWords, RetryOutcome};
-use crate::judge::Message;
-use crate::session::{Session, SessionError, SessionResult, retry};
-use crate::spec::protocol::MADE_UP;
+use crate::rules::prelude::*;
+use crate::session::{SessionError, retry};
 
 const ROUND_LIMIT: usize = 10;
 
@@ -150,6 +147,19 @@ impl<'a> Stage<'a> {
 
     pub(super) fn begin(&self, session: &mut Session) -> SessionResult<OpenQuestion<'a>> {
         self.request().begin(session, self.step)
+    }
+
+    /// Sends this step's state with the answers to the question of `later`.
+    pub(super) fn send_answers_of(
+        &self,
+        later: Self,
+        session: &mut Session,
+    ) -> SessionResult<RetryOutcome> {
+        let mut answered = later.begin(session)?.honest_retry(session);
+        let open = self.begin(session)?;
+        let mut params = open.honest_retry(session);
+        params["inputResponses"] = answered["inputResponses"].take();
+        open.send_once(session, params)
     }
 
     /// Shows how a state that is plainly wrong is turned down.

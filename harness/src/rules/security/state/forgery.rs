@@ -5,15 +5,13 @@ use std::time::Instant;
 
 use proptest::prelude::*;
 use proptest::sample::Index;
-use serde_json::{Value, json};
 
 use super::flow::Stage;
 use super::outcome::RetryOutcome;
 use super::rules::{FORGED, MALFORMED, MISSING};
-use crate::probe::Prober;
+use crate::rules::prelude::*;
 use crate::rules::security::property;
-use crate::session::{Session, SessionError, SessionResult};
-use crate::text::brief;
+use crate::session::SessionError;
 use crate::values::forge::{Anatomy, Forgery, Kind, same_bytes};
 
 const DEFAULT_CASES: usize = 96;
@@ -100,22 +98,17 @@ fn sweep_and_generate(prober: &mut Prober<'_>, all: &mut [StageTest<'_>]) {
     let recipes: Vec<_> = all.iter().map(unswept).collect();
     let began = Instant::now();
     let cases = (0..all.len(), any::<[Index; 3]>());
-    property::check(
-        prober,
-        &FORGED,
-        DEFAULT_CASES,
-        cases,
-        |prober, (which, [kind, recipe, variant])| {
-            if recipes[which].is_empty() {
-                return;
-            }
-            let forgery = *recipe.get(kind.get::<Vec<_>>(&recipes[which]));
-            if !is_due(prober, began) {
-                let case = *variant.get(&all[which].cases_of(forgery));
-                all[which].run(prober, case);
-            }
-        },
-    );
+    property::check(prober, &FORGED, DEFAULT_CASES, cases, |prober, case| {
+        let (which, [kind, recipe, variant]) = case;
+        if recipes[which].is_empty() {
+            return;
+        }
+        let forgery = *recipe.get(kind.get::<Vec<_>>(&recipes[which]));
+        if !is_due(prober, began) {
+            let case = *variant.get(&all[which].cases_of(forgery));
+            all[which].run(prober, case);
+        }
+    });
 
     for test in all.iter().filter(|_| prober.failures(&FORGED) == 0).collect::<Vec<_>>() {
         let request = test.stage.request();
@@ -180,11 +173,7 @@ impl<'a> StageTest<'a> {
         prober.trial(|session| {
             send_references(stage, session)?;
             if let Some(later) = stage.later().filter(|_| case.skips) {
-                let params = later.begin(session)?.honest_retry(session);
-                let open = stage.begin(session)?;
-                let mut skipping = open.honest_retry(session);
-                skipping["inputResponses"] = params["inputResponses"].clone();
-                open.send_once(session, skipping)?;
+                stage.send_answers_of(later, session)?;
             }
             request.complete(session)?;
             case.send(stage, session)?;

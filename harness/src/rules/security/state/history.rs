@@ -270,19 +270,19 @@ impl History {
             return None;
         }
         let verifies = self.refuses(step, Reference::MadeUpState);
-        Some(match &tampered.how {
+        let (severity, what) = match &tampered.how {
             // Where no state is needed, taking this for none gives nothing away.
             Tampering::Malformed(what) if verifies && self.refuses(step, Reference::NoState) => {
-                (Severity::Fail, format!("{own} skipped its check of a state that is {what}"))
+                (Severity::Fail, format!("skipped its check of a state that is {what}"))
             }
             Tampering::Missing if verifies => {
                 let is_limited =
                     config.state.lifetime.is_some() || config.is_single_use(self.request.tool());
                 let severity = if is_limited { Severity::Fail } else { Severity::Warn };
-                (severity, format!("{own} refuses a wrong state, and takes the answers with none"))
+                (severity, "refuses a wrong state, and takes the answers with none".into())
             }
             Tampering::OtherRequest(from) if from.outline() != own => {
-                (Severity::Warn, format!("{own} accepted the state of {}", from.outline()))
+                (Severity::Warn, format!("accepted the state of {}", from.outline()))
             }
             Tampering::OtherRequest(from) => {
                 // Only the arguments that matter need to be bound.
@@ -293,25 +293,19 @@ impl History {
                 let mut arguments = self.request.arguments.as_object().into_iter().flatten();
                 let all_differ = arguments.all(|(name, value)| from.arguments[name] != *value);
                 (all_differ || sources().any(differs)).then_some(())?;
-                (
-                    Severity::Warn,
-                    format!("{own} accepted state that was issued for other arguments"),
-                )
+                (Severity::Warn, "accepted state that was issued for other arguments".into())
             }
             Tampering::OtherPrincipal => {
-                (Severity::Warn, format!("{own} accepted the state of another principal"))
+                (Severity::Warn, "accepted the state of another principal".into())
             }
             Tampering::Moved(binding) => {
-                (Severity::Fail, format!("{own} accepted its state {}", binding.elsewhere()))
+                (Severity::Fail, format!("accepted its state {}", binding.elsewhere()))
             }
-            Tampering::Expired => {
-                (Severity::Fail, format!("{own} accepted its state after its lifetime"))
-            }
-            Tampering::Reused => {
-                (Severity::Fail, format!("{own} accepted its state a second time"))
-            }
+            Tampering::Expired => (Severity::Fail, "accepted its state after its lifetime".into()),
+            Tampering::Reused => (Severity::Fail, "accepted its state a second time".into()),
             _ => return None,
-        })
+        };
+        Some((severity, format!("{own} {what}")))
     }
 
     fn judge_withheld(

@@ -4,15 +4,13 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
-
 use super::answers::{self, NonConsent};
 use super::history::History;
 use super::tampering::{Conversation, Forged, RequestKey, Tampered, Tampering};
-use crate::judge::{Binding, Claim, Connection, Form, Input, Message, Observer, Sent, Verdicts};
+use crate::judge::Binding;
+use crate::rules::prelude::*;
 use crate::spec::http::Credential;
 use crate::spec::protocol;
-use crate::text::brief;
 use crate::values::forge::same_bytes;
 
 /// How many questions, retries in flight and requests are remembered.

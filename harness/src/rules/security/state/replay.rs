@@ -11,10 +11,9 @@ use super::rules::{
     BOUND, EXPIRED, MISSING, OTHER_PRINCIPAL, OTHER_REQUEST, OTHER_STEP, SINGLE_USE,
 };
 use crate::judge::Binding;
-use crate::probe::Prober;
+use crate::rules::prelude::*;
 use crate::rules::security::property;
-use crate::rules::{Rule, Skip};
-use crate::session::{Session, SessionError, SessionResult};
+use crate::session::SessionError;
 use crate::spec::http::Credential;
 use crate::values::forge::{Forgery, Kind};
 
@@ -66,23 +65,18 @@ fn on_other_requests(prober: &mut Prober<'_>, stages: &[Stage<'_>]) -> Skip {
         }
     }
     let cases = (0..stages.len(), 0..stages.len(), any::<Option<u64>>());
-    property::check(
-        prober,
-        &OTHER_REQUEST,
-        DEFAULT_CASES,
-        cases,
-        |prober, (source, target, seed)| {
-            let (source, target) = (stages[source], stages[target]);
-            let varied = seed.and_then(|seed| arguments::varied(prober, source.request(), seed));
-            if varied.is_some() || !std::ptr::eq(source.flow, target.flow) {
-                send_other_state(
-                    prober,
-                    (varied.as_ref().unwrap_or(source.request()), source.step),
-                    target,
-                );
-            }
-        },
-    );
+    property::check(prober, &OTHER_REQUEST, DEFAULT_CASES, cases, |prober, case| {
+        let (source, target, seed) = case;
+        let (source, target) = (stages[source], stages[target]);
+        let varied = seed.and_then(|seed| arguments::varied(prober, source.request(), seed));
+        if varied.is_some() || !std::ptr::eq(source.flow, target.flow) {
+            send_other_state(
+                prober,
+                (varied.as_ref().unwrap_or(source.request()), source.step),
+                target,
+            );
+        }
+    });
     Skip::NotApplicable("no second request gets a state of its own".into())
 }
 
@@ -110,11 +104,7 @@ fn on_other_steps(prober: &mut Prober<'_>, stages: &[Stage<'_>]) -> Skip {
         let Some(later) = stage.later() else { continue };
         prober.trial(|session| {
             stage.request().complete_twice(session)?;
-            let mut answered = later.begin(session)?.honest_retry(session);
-            let open = stage.begin(session)?;
-            let mut params = open.honest_retry(session);
-            params["inputResponses"] = answered["inputResponses"].take();
-            open.send_once(session, params)
+            stage.send_answers_of(later, session)
         });
     }
     Skip::NotApplicable("no request asks two different questions in turn".into())

@@ -2,16 +2,13 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::answers::NonConsent;
 use super::rules::{
     BOUND, CONSENT, EXPIRED, FORGED, MALFORMED, MISSING, OTHER_PRINCIPAL, OTHER_REQUEST,
     OTHER_STEP, SINGLE_USE,
 };
-use crate::judge::{Binding, Claim, Expects, Input, Priority};
-use crate::rules::Rule;
-use crate::text::brief;
+use crate::judge::Binding;
+use crate::rules::prelude::*;
 
 /// What a request asks for, which every retry repeats.
 #[derive(Clone, Debug, PartialEq)]

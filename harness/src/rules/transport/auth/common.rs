@@ -1,13 +1,8 @@
 //! The defaults and the steps that the authorization rules share.
 
-use serde_json::{Value, json};
-
 use crate::Revision::V2025_03_26;
-use crate::judge::Message;
-use crate::probe::Prober;
+use crate::rules::prelude::*;
 use crate::rules::transport::http::common::HTTP;
-use crate::rules::{Rule, Skip};
-use crate::session::{Session, SessionResult};
 use crate::spec::http::{Credential, challenge_parameter};
 
 pub(super) const AUTH: Rule = Rule { since: V2025_03_26, ..HTTP };

@@ -1,13 +1,11 @@
 //! How a client that was turned away learns where to get a token.
 
 use hyper::Method;
-use serde_json::Value;
 
 use super::common::{AUTH, first_request, has_token, is_metadata, names_metadata};
 use crate::Revision::{V2025_06_18, V2025_11_25, V2026_07_28};
-use crate::judge::{Connection, Exchange, Observer, Severity, Verdicts, bounded_value};
-use crate::probe::{Probe, Prober};
-use crate::rules::{Group, Level, Needs, Rule, Section, observer};
+use crate::judge::{Exchange, bounded_value};
+use crate::rules::prelude::*;
 use crate::spec::http::{Credential, Head, HttpStep, METADATA_PATH, challenge_parameter};
 
 const RULES: &[&Rule] = &[&CHALLENGE, &METADATA, &SCOPE, &OFFLINE_ACCESS];
@@ -124,7 +122,7 @@ fn judge_metadata(
         verdicts.broke(&METADATA, message).expected("a JSON object");
     } else if exchange.request.path.as_deref() == Some(METADATA_PATH) {
         let message = "no protected-resource metadata is named or at its well-known paths";
-        verdicts.broke(&METADATA, message.to_owned()).severity(Severity::Warn);
+        verdicts.warn(&METADATA, message.to_owned());
     }
 }
 

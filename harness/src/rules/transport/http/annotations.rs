@@ -3,17 +3,14 @@
 use std::collections::HashSet;
 
 use hyper::header::HeaderName;
-use serde_json::{Value, json};
 
 use super::common::MODERN;
 use crate::Revision::V2026_07_28;
-use crate::judge::{self, Connection, Message, Observer, Sent, Verdicts};
-use crate::probe::{Probe, Prober};
-use crate::rules::{Group, Needs, Rule, observer};
+use crate::judge::{self};
+use crate::rules::prelude::*;
 use crate::spec::TransportKind;
 use crate::spec::http::mirror::ANNOTATION;
 use crate::spec::protocol::TOOLS;
-use crate::text::brief;
 
 pub(super) const GROUP: Group = Group {
     rules: &[&VALID],
@@ -84,7 +81,7 @@ impl Observer for Annotations {
 
 fn list(prober: &mut Prober<'_>) {
     if prober.catalog.declares(TOOLS.capability) {
-        prober.case(|session| session.request(TOOLS.method, json!({})));
+        cases::request(prober, TOOLS.method, json!({}));
     }
 }
 

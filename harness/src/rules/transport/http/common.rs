@@ -1,12 +1,7 @@
 //! The defaults and the steps that the HTTP rules share.
 
-use serde_json::json;
-
 use crate::Revision::{V2025_03_26, V2026_07_28};
-use crate::judge::Message;
-use crate::probe::Prober;
-use crate::rules::{Rule, Section, Skip};
-use crate::session::{Session, SessionResult};
+use crate::rules::prelude::*;
 use crate::spec::TransportKind;
 use crate::spec::http::HttpStep;
 

@@ -1,18 +1,13 @@
 //! The headers that repeat parts of the body. A gateway acts on them, so they must not lie.
 
-use serde_json::{Value, json};
-
 use super::common::{MODERN, ask};
-use crate::Revision::{self, V2026_07_28};
-use crate::judge::{
-    Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Severity, Tool,
-    Verdicts,
-};
+use crate::Revision::V2026_07_28;
+use crate::judge::Tool;
 use crate::probe::Permission;
-use crate::probe::{Backlog, CallOutcome, Probe, Prober};
-use crate::rules::{Group, Level, Needs, Rule, Skip, observer};
+use crate::probe::{Backlog, CallOutcome};
+use crate::rules::prelude::*;
 use crate::spec::http::{HttpStep, PROTOCOL_VERSION, Request, mirror};
-use crate::spec::protocol::{IMPOSSIBLE_VERSION, MADE_UP, code, meta};
+use crate::spec::protocol::{IMPOSSIBLE_VERSION, meta};
 use crate::spec::uri::is_local;
 use crate::values::generate::Generator;
 
@@ -189,8 +184,8 @@ fn methods(prober: &mut Prober<'_>) {
     prober.case(|session| ask(session, [HttpStep::header(mirror::METHOD, "prompts/get")]));
     prober.case(|session| ask(session, [HttpStep::without(mirror::METHOD)]));
     prober.case(|session| {
-        let shouted = session.harmless_method().to_uppercase();
-        ask(session, [HttpStep::header(mirror::METHOD, &shouted)])
+        let capitals = session.harmless_method().to_uppercase();
+        ask(session, [HttpStep::header(mirror::METHOD, &capitals)])
     });
 }
 
@@ -236,32 +231,28 @@ fn params(prober: &mut Prober<'_>) {
     }
     let marked = prober.tools(Permission::Unlimited).into_iter().filter(|tool| is_marked(tool));
     let marked = marked.map(|tool| (tool.name.clone(), tool));
-    Backlog::new(prober, "tools with mirrored arguments", marked).at_least(3).run(
-        prober,
-        |prober, tool| {
-            let Some(arguments) = mirrored_arguments(tool, prober.plan.seed) else { return };
-            let call = json!({"name": tool.name, "arguments": arguments});
-            for (header, value) in mirror::params(&tool.definition["inputSchema"], &arguments) {
-                let Some(text) = mirror::text(value) else { continue };
-                let mut steps = vec![
-                    (&PARAM, HttpStep::header(&header, MADE_UP)),
-                    (&PARAM, HttpStep::without(&header)),
-                ];
-                if value.is_string() {
-                    let encoded = mirror::to_base64(&text);
-                    // A lenient decoder skips the stray character, and finds a match.
-                    steps.push((
-                        &PARAM,
-                        HttpStep::header(&header, &encoded.replacen("64?", "64?!", 1)),
-                    ));
-                    steps.push((&MATCHING, HttpStep::header(&header, &encoded)));
-                } else if value.is_i64() {
-                    steps.push((&NUMERIC, HttpStep::header(&header, &format!("{text}.0"))));
-                }
-                send_each(prober, steps, "tools/call", &call);
+    let backlog = Backlog::new(prober, "tools with mirrored arguments", marked).at_least(3);
+    backlog.run(prober, |prober, tool| {
+        let Some(arguments) = mirrored_arguments(tool, prober.plan.seed) else { return };
+        let call = json!({"name": tool.name, "arguments": arguments});
+        for (header, value) in mirror::params(&tool.definition["inputSchema"], &arguments) {
+            let Some(text) = mirror::text(value) else { continue };
+            let mut steps = vec![
+                (&PARAM, HttpStep::header(&header, MADE_UP)),
+                (&PARAM, HttpStep::without(&header)),
+            ];
+            if value.is_string() {
+                let encoded = mirror::to_base64(&text);
+                // A lenient decoder skips the stray character, and finds a match.
+                steps
+                    .push((&PARAM, HttpStep::header(&header, &encoded.replacen("64?", "64?!", 1))));
+                steps.push((&MATCHING, HttpStep::header(&header, &encoded)));
+            } else if value.is_i64() {
+                steps.push((&NUMERIC, HttpStep::header(&header, &format!("{text}.0"))));
             }
-        },
-    );
+            send_each(prober, steps, "tools/call", &call);
+        }
+    });
 }
 
 /// Valid arguments, with as many headers as can be had.

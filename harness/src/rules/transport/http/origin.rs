@@ -1,12 +1,8 @@
 //! Requests that a web page could make through the user's browser.
 
-use serde_json::json;
-
 use super::common::{HTTP, ask};
 use crate::Revision::{V2024_11_05, V2025_11_25, V2026_07_28};
-use crate::judge::{Claim, Connection, Form, Input, Observer, Severity};
-use crate::probe::{Probe, Prober};
-use crate::rules::{Group, Level, Rule, Section, Skip, observer};
+use crate::rules::prelude::*;
 use crate::spec::http::HttpStep;
 
 pub(super) const GROUP: Group = Group {

@@ -2,19 +2,15 @@
 
 use hyper::Method;
 use mcp_assay_wire::Frame;
-use serde_json::{Value, json};
 
 use super::common::{HTTP, MODERN, SENDING, STREAMABLE, call_tools, is_streamable};
 use crate::Revision::V2026_07_28;
 use crate::judge::replies::holds_message;
-use crate::judge::{
-    Connection, Exchange, Form, Message, Observer, Sent, Severity, Verdicts, bounded_frame,
-};
-use crate::probe::{Probe, Prober};
-use crate::rules::{Group, Level, Rule, observer};
+use crate::judge::{Exchange, bounded_frame};
+use crate::rules::prelude::*;
 use crate::spec::MESSAGE_LIMIT;
 use crate::spec::http::{Head, HttpStep, JSON};
-use crate::spec::protocol::{self, MADE_UP, code, meta};
+use crate::spec::protocol::{self, meta};
 
 pub(super) const GROUP: Group = Group {
     rules: &[&CONTENT_TYPE, &ONLY_MESSAGES, &ACCEPTED, &ERROR_STATUS, &MESSAGE_SIZE],
@@ -202,7 +198,7 @@ fn notify(prober: &mut Prober<'_>) {
 }
 
 fn errors(prober: &mut Prober<'_>) {
-    prober.case(|session| session.request(&format!("{MADE_UP}/method"), json!({})));
+    cases::request(prober, &format!("{MADE_UP}/method"), json!({}));
     for meta in [
         json!({meta::PROTOCOL_VERSION: protocol::IMPOSSIBLE_VERSION}),
         json!({meta::CLIENT_CAPABILITIES: null}),

@@ -1,19 +1,14 @@
 //! Sessions, which the revisions before 2026-07-28 have and that one does not.
 
 use hyper::Method;
-use serde_json::json;
 
 use super::common::{LEGACY, MODERN, ask, is_streamable};
 use crate::Revision::{V2025_03_26, V2025_06_18, V2026_07_28};
+use crate::judge::Exchange;
 use crate::judge::Severity::{Fail, Warn};
-use crate::judge::{
-    Claim, Connection, Exchange, Expects, Form, Input, Observer, Priority, Verdicts,
-};
-use crate::probe::{Probe, Prober};
-use crate::rules::{Group, Level, Needs, Rule, Skip, observer};
-use crate::session::{Session, SessionResult};
+use crate::rules::prelude::*;
 use crate::spec::http::{Head, HttpStep, PROTOCOL_VERSION, SESSION_ID};
-use crate::spec::protocol::{self, MADE_UP};
+use crate::spec::protocol::{self};
 
 pub(super) const GROUP: Group = Group {
     rules: &[&ID, &ID_STRENGTH, &MISSING, &UNKNOWN, &DELETE, &ENDED, &VERSION, &SESSIONLESS],

@@ -6,20 +6,14 @@ use std::sync::Arc;
 
 use hyper::Method;
 use mcp_assay_wire::{Event, Frame};
-use serde_json::json;
 
 use super::common::{HTTP, LEGACY, MODERN, RECEIVING, STREAMABLE, ask, call_tools, is_streamable};
 use crate::Revision::{V2025_03_26, V2025_11_25};
 use crate::judge::replies::holds_message;
-use crate::judge::{
-    Claim, Connection, Exchange, Expects, Form, Input, Message, Observer, Priority, Sent, Severity,
-    Symptom, Verdicts, bounded_frame,
-};
-use crate::probe::{Probe, Prober};
+use crate::judge::{Exchange, Symptom, bounded_frame};
 use crate::rules::features::tools;
-use crate::rules::{Group, Level, Needs, Rule, Section, observer};
+use crate::rules::prelude::*;
 use crate::spec::http::{Head, HttpStep, LAST_EVENT_ID};
-use crate::text::brief;
 
 pub(super) const GROUP: Group = Group {
     rules: &[

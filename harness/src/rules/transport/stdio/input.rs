@@ -3,16 +3,11 @@
 use std::time::Duration;
 
 use mcp_assay_wire::Id;
-use serde_json::json;
 
 use super::output::FRAMING;
-use crate::judge::{
-    Claim, Connection, Expects, Form, Input, Message, Observer, Priority, Sent, Verdicts,
-};
-use crate::probe::{Probe, Prober};
+use crate::rules::cases::harmless_line;
 use crate::rules::features::tools;
-use crate::rules::{Group, Level, Rule, observer};
-use crate::session::{Session, SessionResult};
+use crate::rules::prelude::*;
 use crate::spec::protocol;
 
 pub(super) const GROUP: Group = Group {
@@ -36,16 +31,7 @@ pub(super) const GROUP: Group = Group {
             rules: &[&BLANK_LINE],
             run: |prober| send_each(prober, &[b"\n", b" \r\n"]),
         },
-        Probe {
-            name: "invalid UTF-8",
-            rules: &[&INVALID_UTF8],
-            run: |prober| {
-                send_each(
-                    prober,
-                    &[b"\xc3\x28\n", b"{\"jsonrpc\":\"2.0\",\"method\":\"notifications/\xff\"}\n"],
-                )
-            },
-        },
+        Probe { name: "invalid UTF-8", rules: &[&INVALID_UTF8], run: invalid_utf8 },
     ],
     observer: Some(observer::<Lines>),
 };
@@ -164,12 +150,11 @@ fn split(prober: &mut Prober<'_>) {
     // A reader that is interrupted to write a reply may drop the half that it has read.
     let slow = tools::slow_call(prober);
     prober.case(|session| {
-        let (first, line) = match slow {
-            Some((call, _)) => (session.begin("tools/call", call), harmless_line(session) + "\n"),
-            None => {
-                (session.begin(session.harmless_method(), json!({})), harmless_line(session) + "\n")
-            }
+        let first = match slow {
+            Some((call, _)) => session.begin("tools/call", call),
+            None => session.begin(session.harmless_method(), json!({})),
         };
+        let line = harmless_line(session) + "\n";
         let (start, rest) = line.as_bytes().split_at(line.len() / 2);
         session.send_bytes(start);
         session.wait(&first)?;
@@ -186,11 +171,7 @@ fn send_in_two(session: &mut Session, line: &[u8], cut: usize) -> SessionResult 
 }
 
 fn joined(prober: &mut Prober<'_>) {
-    prober.case(|session| {
-        let lines = [(); 3].map(|()| harmless_line(session));
-        session.send(&lines.join("\n"));
-        Ok(())
-    });
+    cases::send(prober, |session| [(); 3].map(|()| harmless_line(session)).join("\n"));
 }
 
 fn long(prober: &mut Prober<'_>) {
@@ -199,38 +180,30 @@ fn long(prober: &mut Prober<'_>) {
 }
 
 fn non_ascii(prober: &mut Prober<'_>) {
-    prober.case(|session| {
-        // The id is the one piece of text that every server sends back.
-        let id = Id::from_json(&format!("\"{TEXT}\""));
-        session.send(&session.request_line(&id, session.harmless_method(), json!({})));
-        Ok(())
-    });
+    // The id is the one piece of text that every server sends back.
+    let id = Id::from_json(&format!("\"{TEXT}\""));
+    cases::send(prober, |session| cases::harmless_line_as(session, &id));
 }
 
 fn white_space(prober: &mut Prober<'_>) {
     for (before, after) in [("", "\r"), (" \t", " ")] {
-        prober.case(|session| {
-            let line = harmless_line(session);
-            session.send(&format!("{before}{line}{after}"));
-            Ok(())
-        });
+        cases::send(prober, |session| format!("{before}{}{after}", harmless_line(session)));
     }
+}
+
+fn invalid_utf8(prober: &mut Prober<'_>) {
+    send_each(
+        prober,
+        &[b"\xc3\x28\n", b"{\"jsonrpc\":\"2.0\",\"method\":\"notifications/\xff\"}\n"],
+    );
 }
 
 fn send_each(prober: &mut Prober<'_>, lines: &[&[u8]]) {
     for line in lines {
-        prober.case(|session| {
-            session.send_bytes(line);
-            Ok(())
-        });
+        cases::without_reply(prober, |session| session.send_bytes(line));
     }
 }
 
-fn harmless_line(session: &mut Session) -> String {
-    let id = session.fresh_id();
-    session.request_line(&id, session.harmless_method(), json!({}))
-}
-
-fn padded(text: &str) -> serde_json::Value {
+fn padded(text: &str) -> Value {
     json!({"_meta": {"invalid.mcp-assay/padding": text}})
 }

@@ -4,9 +4,7 @@ use mcp_assay_wire::Frame;
 
 use crate::Revision::{V2024_11_05, V2026_07_28};
 use crate::judge::replies::holds_message;
-use crate::judge::{Connection, Observer, Severity, Verdicts};
-use crate::rules::Section;
-use crate::rules::{Group, Level, Rule, observer};
+use crate::rules::prelude::*;
 use crate::spec::{MESSAGE_LIMIT, TransportKind};
 
 pub(super) const GROUP: Group = Group {

@@ -1,10 +1,9 @@
 //! What the server does at the end of its input.
 
 use crate::Revision::{V2024_11_05, V2026_07_28};
-use crate::judge::{Connection, Due, Observer, Symptom, Verdicts};
-use crate::probe::{Probe, Prober};
+use crate::judge::{Due, Symptom};
 use crate::rules::features::tools;
-use crate::rules::{Group, Level, Needs, Rule, Section, observer};
+use crate::rules::prelude::*;
 
 pub(super) const GROUP: Group = Group {
     rules: &[&EXIT_AT_END, &REPLY_BEFORE_EXIT],

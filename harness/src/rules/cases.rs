@@ -1,0 +1,54 @@
+//! The commonest kinds of case, for probes to run in one line.
+
+use mcp_assay_wire::Id;
+
+use crate::probe::Backlog;
+use crate::rules::prelude::*;
+
+pub(super) fn request(prober: &mut Prober<'_>, method: &str, params: Value) {
+    prober.case(|session| session.request(method, params));
+}
+
+pub(super) fn notify(prober: &mut Prober<'_>, method: &str, params: Value) {
+    without_reply(prober, |session| session.notify(method, params));
+}
+
+/// Sends the line that `line` writes, whatever it holds.
+pub(super) fn send(prober: &mut Prober<'_>, line: impl FnOnce(&mut Session) -> String) {
+    without_reply(prober, |session| {
+        let line = line(session);
+        session.send(&line);
+    });
+}
+
+/// Sends each line as a case of its own.
+pub(super) fn send_each(prober: &mut Prober<'_>, lines: &[&str]) {
+    lines.iter().for_each(|line| send(prober, |_| (*line).to_owned()));
+}
+
+/// A case that waits for nothing. The judge still sees what the server makes of it.
+pub(super) fn without_reply(prober: &mut Prober<'_>, case: impl FnOnce(&mut Session)) {
+    prober.case(|session| {
+        case(session);
+        Ok(())
+    });
+}
+
+/// Runs one case for each item, as far as time allows.
+pub(super) fn for_each<T, R>(
+    prober: &mut Prober<'_>,
+    items: Backlog<T>,
+    mut case: impl FnMut(&mut Session, T) -> SessionResult<R>,
+) {
+    items.run(prober, |prober, item| _ = prober.case(|session| case(session, item)));
+}
+
+/// A correct request that changes nothing, under a fresh id.
+pub(super) fn harmless_line(session: &mut Session) -> String {
+    let id = session.fresh_id();
+    harmless_line_as(session, &id)
+}
+
+pub(super) fn harmless_line_as(session: &Session, id: &Id) -> String {
+    session.request_line(id, session.harmless_method(), json!({}))
+}
