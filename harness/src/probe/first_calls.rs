@@ -5,62 +5,29 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::Prober;
+use super::{CallOutcome, FirstCall, Prober};
 use crate::judge::Tool;
 use crate::probe::{Permission, Plan};
 use crate::session::{Session, SessionError, SessionResult};
 use crate::spec::protocol::meta;
 use crate::values::generate::Generator;
 
-const QUICK: Duration = Duration::from_millis(200);
+/// Clear of the opening's ids and of every probe's.
+const FIRST_ID: u64 = 21;
 
-#[derive(Clone, Debug)]
-pub(crate) struct FirstCall {
-    pub tool: String,
-    pub permission: Permission,
-    /// The best that were found: ones that worked, if any did.
-    pub arguments: Value,
-    pub ending: CallOutcome,
-    /// Whether the server put a question to the client.
-    pub asked: bool,
-    /// The methods of its questions.
-    pub questions: Vec<String>,
-    /// What it said, if it refused.
-    pub refusal: Option<String>,
-    pub progressed: bool,
-    pub logged: bool,
-    pub elapsed: Duration,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum CallOutcome {
-    Worked,
-    Refused,
-    /// It ran past the timeout, or took the server down. Calling it again would cost as much.
-    Unfinished,
-}
-
-impl FirstCall {
-    pub(crate) fn params(&self) -> Value {
-        json!({"name": self.tool, "arguments": self.arguments})
+impl<'a> Prober<'a> {
+    /// What one call to each permitted tool showed. The first probe to ask makes the calls.
+    pub(crate) fn first_calls(&mut self) -> &'a [FirstCall] {
+        self.survey.first_calls.get_or_init(|| {
+            let mut prober = Self::new(self.plan, self.survey, &[], FIRST_ID);
+            let mut tools = prober.tools(Permission::Limited);
+            // Reads come first, so that they see the server as it starts.
+            tools.sort_by_key(|tool| !tool.is_read_only());
+            let calls = tools.iter().filter_map(|tool| first_call(&mut prober, tool)).collect();
+            self.results.absorb(prober.finish());
+            calls
+        })
     }
-
-    /// Whether repeating it costs next to nothing.
-    pub(crate) fn is_quick(&self) -> bool {
-        self.is_repeatable() && !self.asked && !self.progressed && self.elapsed < QUICK
-    }
-
-    /// Whether probes may repeat it as often as they like.
-    pub(crate) fn is_repeatable(&self) -> bool {
-        self.permission == Permission::Unlimited && self.ending != CallOutcome::Unfinished
-    }
-}
-
-pub(super) fn make(prober: &mut Prober<'_>) -> Vec<FirstCall> {
-    let mut tools = prober.tools(Permission::Limited);
-    // Reads come first, so that they see the server as it starts.
-    tools.sort_by_key(|tool| !tool.is_read_only());
-    tools.into_iter().filter_map(|tool| first_call(prober, tool)).collect()
 }
 
 fn first_call(prober: &mut Prober<'_>, tool: &Tool) -> Option<FirstCall> {

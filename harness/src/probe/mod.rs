@@ -3,22 +3,27 @@
 
 pub(crate) mod backlog;
 pub(crate) mod config;
-mod confirm;
-mod context;
 mod detect;
+mod first_call;
 pub(crate) mod first_calls;
 pub(crate) mod gate;
 mod group;
-mod late_death;
+mod minimise;
 mod parallel;
 mod plan;
+mod prober;
+mod prove;
+mod results;
+pub(crate) mod shrink;
 mod survey;
 
 pub(crate) use self::backlog::Backlog;
-pub(crate) use self::confirm::{Finding, confirm, confirm_until, shrink};
-pub(crate) use self::context::{Action, Probe, ProbeResults, Prober, ReservedSession, Unconfirmed};
 pub(crate) use self::detect::detect;
-pub(crate) use self::first_calls::{CallOutcome, FirstCall};
+pub(crate) use self::first_call::{CallOutcome, FirstCall};
+pub(crate) use self::minimise::minimise;
+pub(crate) use self::prober::{Action, Probe, Prober, ReservedSession};
+pub(crate) use self::prove::{Finding, Prover};
+pub(crate) use self::results::{ProbeResults, Unconfirmed};
 pub(crate) use self::survey::{Survey, Surveyed, survey, walk, walk_pages};
 
 pub(crate) use self::group::{Group, observer};

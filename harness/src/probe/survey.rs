@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::context::ProbeResults;
+use super::ProbeResults;
 use super::detect::detect;
 use super::{FirstCall, in_parallel};
 use crate::Revision;
@@ -177,14 +177,6 @@ impl Survey {
         Session::start(plan, self.revision, Arc::clone(&self.catalog))
     }
 
-    /// Whether a new process goes down without a word, as when a crash has left a lock file behind.
-    pub(crate) fn cannot_restart(&self, plan: &Arc<Plan>) -> bool {
-        let is_stillborn = |mut session: Session| {
-            session.open().is_err() && !session.has_spoken() && session.ending().is_some()
-        };
-        plan.target.starts_server() && self.start(plan).ok().is_none_or(is_stillborn)
-    }
-
     pub(super) fn borrow(&self) -> Option<(Session, usize)> {
         self.idle().pop()
     }
@@ -201,7 +193,7 @@ impl Survey {
         self.failed_openings.load(Ordering::Relaxed) >= FAILED_OPENINGS_LIMIT
     }
 
-    /// A session with a full log is stopped, since each sighting would copy and replay that log.
+    /// A session with a full log is stopped, since each violation would copy and replay that log.
     pub(super) fn give_back(&self, session: Session, opening: usize) {
         if session.is_usable() && !session.is_spoilt() && !session.log_is_full() {
             self.idle().push((session, opening));

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crate::commands::{Event, Watcher};
 use crate::judge::{MOST_KEYS, Severity, Subject, Symptom, family};
 use crate::probe::Plan;
-use crate::probe::{Finding, confirm_until};
+use crate::probe::{Finding, Prover, minimise};
 use crate::probe::{ProbeResults, Unconfirmed};
 use crate::probe::{Survey, in_parallel, walk};
 use crate::rules;
@@ -48,7 +48,7 @@ pub(super) fn confirm_all(
         let until = budget.and_then(|budget| Instant::now().checked_add(budget));
         in_parallel(plan.jobs, sightings, |_, (survey, sighting)| {
             watch(Event::StepBegun(sighting.violation.rule.id));
-            let finding = confirm_until(plan, survey, sighting, until);
+            let finding = minimise(&Prover { plan, survey, until }, sighting);
             watch(Event::StepDone);
             let is_untried = !finding.repeats && until.is_some_and(|it| Instant::now() >= it);
             // Probes wait only briefly for a reply that may never come, so this one was merely late.

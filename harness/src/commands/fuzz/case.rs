@@ -6,10 +6,10 @@ use mcp_assay_wire::Id;
 use serde_json::Value;
 
 use super::operation::{Operation, OperationKind};
-use super::recorded::RecordedRequest;
 use crate::Revision;
 use crate::judge::{Delivery, Form, Input};
 use crate::session::{Session, envelope};
+use crate::transcript::Template;
 
 /// Strings that stand for JSON which no `Value` holds.
 pub(super) const EXTREMES: [&str; 3] = ["{raw surrogate}", "{raw infinity}", "{raw depth}"];
@@ -74,6 +74,15 @@ pub(super) enum Borrow {
     },
     /// From where a recording says.
     Recorded(Arc<RecordedRequest>),
+}
+
+/// A recorded request with placeholders among its arguments.
+pub(super) struct RecordedRequest {
+    pub line: Template,
+    /// The pointers of the arguments that hold them.
+    pub places: Vec<String>,
+    /// Whether one stands for a variable, whose value must never be sent in part.
+    pub has_secret: bool,
 }
 
 impl CaseStep {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::case::{CaseStep, Mutation};
-use super::shrink::MOST_STEPS;
+use super::minimise::MOST_STEPS;
 use super::trigger::Trigger;
 use crate::Revision;
 use crate::judge::{Delivery, Form, Input, Key, Severity, Symptom, Violation};

@@ -1,18 +1,14 @@
 //! Proves what triage has found, and blames an input only if that input brings it about again.
 
-use std::sync::Arc;
-
 use super::case::CaseStep;
 use super::cause::{Cause, Identity, Outage, Source};
-use super::triage::Triage;
-use super::trial::Observation;
+use super::trial::{Observation, Triage};
 use crate::connect::transport::reaper;
 use crate::judge::replies::ANSWERED;
 use crate::judge::{Symptom, Violation};
-use crate::probe::{Finding, Unconfirmed, confirm};
+use crate::probe::{Finding, Unconfirmed};
 use crate::session::Entry;
 use crate::text::placeholder::PLACEHOLDER;
-use crate::transcript;
 
 /// How often a death is played before it counts as not repeating, since a race may be lost.
 const DEATH_TRIES: usize = 3;
@@ -143,52 +139,35 @@ impl Triage<'_> {
     }
 
     fn prove(&self, seen: &Observation, blame: Blame, tries: usize) -> Finding {
-        let mut finding = self.confirm(&seen.unconfirmed);
+        let mut finding = self.prove_once(&seen.unconfirmed);
         for _ in 1..tries {
             if finding.repeats || finding.blocks_restart || self.is_cut_short() {
                 break;
             }
-            match blame {
-                Blame::Input => finding = self.confirm(&seen.unconfirmed),
-                _ => finding.repeats = self.dies_of(&finding.transcript.steps),
+            if blame == Blame::Input {
+                finding = self.prove_once(&seen.unconfirmed);
+            } else {
+                self.plan.target.stop_host();
+                finding.repeats = self.prover().death_from(&finding.transcript.steps).is_some();
             }
         }
         finding
     }
 
-    /// Whether a fresh process dies of these steps, whichever of them the judge names.
-    fn dies_of(&self, steps: &[transcript::Step]) -> bool {
-        self.plan.target.stop_host();
-        self.survey.start(self.plan).is_ok_and(|mut session| {
-            transcript::play(steps, &mut session, &self.plan.target.secrets());
-            session.take_verdicts().violations.iter().any(|it| it.symptom == Symptom::Death)
-        })
-    }
-
-    fn confirm(&self, unconfirmed: &Unconfirmed) -> Finding {
-        let repeat = |unconfirmed: &Unconfirmed| {
+    fn prove_once(&self, seen: &Unconfirmed) -> Finding {
+        let prove = |seen: &Unconfirmed| {
             self.plan.target.stop_host();
-            let mut finding = confirm(self.plan, self.survey, unconfirmed);
-            finding.repeats &= finding.violation.symptom == unconfirmed.violation.symptom;
+            let mut finding = self.prover().prove(seen);
+            finding.repeats &= finding.violation.symptom == seen.violation.symptom;
             finding
         };
         // The modern era needs no opening, but a stall without one takes the wait for a slow start.
-        let is_quick = matches!(unconfirmed.violation.symptom, Symptom::Wrong | Symptom::Death);
-        let opening = unconfirmed.log.iter().position(|entry| matches!(entry, Entry::Sync));
-        if let Some(opening) = opening.filter(|_| unconfirmed.revision.is_modern() && is_quick) {
-            let log: Arc<[_]> = unconfirmed.log[opening + 1..].into();
-            let finding = (log.len() > 1).then(|| {
-                repeat(&Unconfirmed {
-                    opening: log.len(),
-                    case: log.len(),
-                    log,
-                    ..unconfirmed.clone()
-                })
-            });
-            if let Some(finding) = finding.filter(|finding| finding.repeats) {
-                return finding;
-            }
-        }
-        repeat(unconfirmed)
+        let is_quick = matches!(seen.violation.symptom, Symptom::Wrong | Symptom::Death);
+        let opening = seen.log.iter().position(|entry| matches!(entry, Entry::Sync));
+        (opening.map(|end| &seen.log[end + 1..]))
+            .filter(|rest| seen.revision.is_modern() && is_quick && rest.len() > 1)
+            .map(|rest| prove(&Unconfirmed { log: rest.into(), ..seen.clone() }))
+            .filter(|finding| finding.repeats)
+            .unwrap_or_else(|| prove(seen))
     }
 }

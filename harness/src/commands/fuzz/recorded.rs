@@ -6,7 +6,7 @@ use std::sync::Arc;
 use mcp_assay_wire::Id;
 use serde_json::Value;
 
-use super::case::{Borrow, Call, Case, CaseStep};
+use super::case::{Borrow, Call, Case, CaseStep, RecordedRequest};
 use super::operation::{Operation, OperationKind, Slot};
 use crate::probe::Plan;
 use crate::spec::schema::escape_token;
@@ -20,15 +20,6 @@ const MOST_EARLIER_STEPS: usize = 24;
 
 /// The values that replies have given so far in a case, by name.
 pub(super) type Captured = HashMap<String, Value>;
-
-/// A recorded request with placeholders among its arguments.
-pub(super) struct RecordedRequest {
-    line: Template,
-    /// The pointers of the arguments that hold them.
-    places: Vec<String>,
-    /// Whether one stands for a variable, whose value must never be sent in part.
-    pub has_secret: bool,
-}
 
 /// The calls in the transcripts and the examples of the configuration, as far as they may be made.
 pub(super) fn cases(

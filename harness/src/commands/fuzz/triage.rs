@@ -2,22 +2,16 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::Arc;
 use std::time::Duration;
 
-use super::budget::CampaignBudget;
 use super::case::{Call, Case, CaseStep};
-use super::cause::{Causes, Signature, Source};
+use super::cause::Source;
 use super::drive::MARKERS;
-use super::operation::Operation;
+use super::minimise::{MOST_STEPS, Minimiser};
 use super::proof::{Blame, Suspect};
-use super::shrink::{MOST_STEPS, Shrinker};
-use super::trial::{Observation, Process, Script};
+use super::trial::{Observation, Process, Script, Triage};
 use super::trigger::Trigger;
 use crate::judge::Symptom;
-use crate::probe::Plan;
-use crate::probe::Survey;
-use crate::session::Session;
 
 /// A server may go down this fraction of the timeout after the input that causes it.
 const LATENESS: u32 = 4;
@@ -25,20 +19,6 @@ const LATENESS: u32 = 4;
 const MARGIN: Duration = Duration::from_millis(250);
 /// How often a window that killed the server is sent again as it was, since a race may be lost.
 const RACE_TRIES: usize = 3;
-
-pub(super) struct Triage<'a> {
-    pub plan: &'a Arc<Plan>,
-    pub survey: &'a Survey,
-    pub harmless: &'a Arc<Operation>,
-    pub causes: &'a mut Causes,
-    /// What is looked for: a wrong reply with this signature, or else an outage.
-    pub signature: Option<Signature>,
-    pub seen: Observation,
-    /// Its deadline ends the tries, and what is known by then is proved.
-    pub budget: CampaignBudget,
-    /// A process that has outlived the tries so far.
-    pub spare: Option<Session>,
-}
 
 impl Triage<'_> {
     /// Returns the position in `window` of the case to blame, if it was one case.
@@ -48,8 +28,7 @@ impl Triage<'_> {
             self.report_as_seen(Some(step), true);
             return Some(0);
         }
-        if self.seen.violation().symptom == Symptom::Death && self.survey.cannot_restart(self.plan)
-        {
+        if self.prover().blocks_restart(self.seen.violation()) {
             // Nothing can be tried, and in a crowd the oddest input is only a bystander.
             if let Some(death) = self.seen.by_oldest.take() {
                 self.seen.unconfirmed.violation = death;
@@ -252,10 +231,10 @@ impl Triage<'_> {
             true
         };
         let steps = script.steps.clone();
-        let mut shrinker = Shrinker { steps, harmless, revision, still_fails: &mut still_fails };
-        shrinker.drop_steps();
-        let found = shrinker.steps.clone();
-        shrinker.simplify_values();
+        let mut minimiser = Minimiser { steps, harmless, revision, still_fails: &mut still_fails };
+        minimiser.drop_steps();
+        let found = minimiser.steps.clone();
+        minimiser.simplify_values();
         if has_shrunk && shown.is_none() {
             shown = self.attempt(&smallest, Process::Fresh, timeout);
         }
@@ -292,10 +271,5 @@ impl Triage<'_> {
         let script = Script { steps: steps.cloned().collect(), ..*script };
         let seen = self.attempt(&script, Process::Fresh, self.trial_timeout())?;
         Some((script, seen))
-    }
-
-    /// Whether what is looked for is a death or a stall.
-    pub(super) fn went_down(&self) -> bool {
-        self.signature.is_none() && self.seen.violation().symptom >= Symptom::Stall
     }
 }

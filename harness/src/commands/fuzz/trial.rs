@@ -3,20 +3,36 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::budget::CampaignBudget;
 use super::case::CaseStep;
-use super::cause::Signature;
+use super::cause::{Causes, Signature};
 use super::drive::Driver;
-use super::triage::Triage;
+use super::operation::Operation;
 use crate::connect::transport::reaper;
 use crate::judge::{Symptom, Violation};
 use crate::probe::Plan;
-use crate::probe::{Survey, Unconfirmed};
+use crate::probe::{Prover, Survey, Unconfirmed};
 use crate::session::{Session, SessionError};
 use crate::text::RunError;
 
 /// While shrinking, a reply may take this fraction of the timeout. The proof gets all of it.
 const TIMEOUT_DIVISOR: u32 = 20;
 const SHORTEST_TIMEOUT: Duration = Duration::from_millis(100);
+
+/// The search for the cause of one violation.
+pub(super) struct Triage<'a> {
+    pub plan: &'a Arc<Plan>,
+    pub survey: &'a Survey,
+    pub harmless: &'a Arc<Operation>,
+    pub causes: &'a mut Causes,
+    /// What is looked for: a wrong reply with this signature, or else an outage.
+    pub signature: Option<Signature>,
+    pub seen: Observation,
+    /// Its deadline ends the tries, and what is known by then is proved.
+    pub budget: CampaignBudget,
+    /// A process that has outlived the tries so far.
+    pub spare: Option<Session>,
+}
 
 /// A violation, and all that its process was sent.
 #[derive(Clone)]
@@ -83,24 +99,19 @@ pub(super) fn open(
 impl Observation {
     /// `known` are the lines that the server had logged before.
     pub(super) fn new(violation: Violation, session: &Session, known: &[String]) -> Self {
-        let (stderr, length) = (session.stderr_tail(), session.log().len());
+        let unconfirmed = Unconfirmed::new(violation, session, session.log().into());
         Self {
             filled: Vec::new(),
             took: Duration::ZERO,
             by_oldest: session.death_by_oldest(),
             ending: session.ending().map(str::to_owned),
-            logged: stderr.iter().filter(|line| !known.contains(line)).cloned().collect(),
-            // With no part marked as the case, the log is proved as it stands.
-            unconfirmed: Unconfirmed {
-                violation,
-                revision: session.revision(),
-                log: session.log().into(),
-                opening: length,
-                case: length,
-                workspace: session.workspace().path().to_owned(),
-                stderr,
-                has_spoken: session.has_spoken(),
-            },
+            logged: unconfirmed
+                .stderr
+                .iter()
+                .filter(|line| !known.contains(line))
+                .cloned()
+                .collect(),
+            unconfirmed,
         }
     }
 
@@ -164,6 +175,16 @@ impl Triage<'_> {
             self.spare = Some(session);
         }
         seen
+    }
+
+    /// It has no deadline, since what is known when the time is up must still be proved.
+    pub(super) fn prover(&self) -> Prover<'_> {
+        Prover { plan: self.plan, survey: self.survey, until: None }
+    }
+
+    /// Whether what is looked for is a death or a stall.
+    pub(super) fn went_down(&self) -> bool {
+        self.signature.is_none() && self.seen.violation().symptom >= Symptom::Stall
     }
 
     pub(super) fn is_cut_short(&self) -> bool {

@@ -126,7 +126,7 @@ fn works_in_codex_environment(
     let withheld = CODEX.withholds(&prober.plan.target).into_iter();
     let withheld =
         withheld.filter_map(|name| Some((name.to_str()?.to_owned(), std::env::var(&name).ok()?)));
-    let needed = shrink(withheld.collect(), NAMING_TRIES, works_with);
+    let needed = shrink::list(withheld.collect(), NAMING_TRIES, works_with);
     if (1..=4).contains(&needed.len()) {
         let names: Vec<_> = needed.into_iter().map(|(name, _)| name).collect();
         prober.note(format!(

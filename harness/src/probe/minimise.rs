@@ -1,0 +1,114 @@
+//! Finds the smallest part of a log that still shows its violation on a fresh process.
+
+use std::time::Duration;
+
+use super::prove::{Finding, Proof, Prover, tools_called};
+use super::results::{Bounds, Unconfirmed};
+use super::shrink;
+use crate::Revision;
+use crate::judge::{Delivery, Form, Input, Symptom};
+use crate::session::Entry;
+use crate::spec::protocol::meta;
+
+/// Each try starts a process, so shrinking stops after this many.
+const TRIES: usize = 24;
+/// How long the server is watched after its last reply, for a death that comes late.
+const LATE_DEATH_WAIT: Duration = Duration::from_secs(1);
+
+/// The finding for `seen`, with the fewest steps that show it. The last try is its proof.
+pub(crate) fn minimise(prover: &Prover<'_>, seen: &Unconfirmed) -> Finding {
+    let Some(Bounds { opening_end, case_start }) = seen.bounds else { return prover.prove(seen) };
+    let (opening, rest) = seen.log.split_at(opening_end);
+    let (earlier, case) = rest.split_at(case_start - opening_end);
+    // The modern era has no handshake, so a case stands without the opening if it sets the era.
+    let any_sets_era = prover.survey.catalog.era_setter.is_none();
+    let stands_alone =
+        seen.revision.is_modern() && case.first().is_some_and(|it| any_sets_era || sets_era(it));
+    let mut log = [if stands_alone { &[] } else { opening }, case].concat();
+    let repeated = match prover.first_try(seen, &log) {
+        Proof::Repeated(again) => Some(again),
+        Proof::NotRepeated => None,
+        Proof::CannotRestart => return prover.finding(seen, &log, Proof::CannotRestart),
+    };
+    let suspects = if repeated.is_some() { case } else { rest };
+    if let Some(traced) = trace_late_death(prover, seen, opening, suspects) {
+        return minimise(prover, &traced);
+    }
+
+    // It may depend on something that the process was sent before the case.
+    let needs_history = repeated.is_none() && log.len() < seen.log.len();
+    let repeated = if needs_history { prover.repeat(seen, &seen.log) } else { repeated };
+    let Some(mut again) = repeated else { return prover.finding(seen, &log, Proof::NotRepeated) };
+    let mut repeats = |log: &[Entry]| prover.repeat(seen, log).map(|it| again = it).is_some();
+    if needs_history {
+        let around = |kept: &[&[Entry]]| [opening, &kept.concat(), case].concat();
+        let cases = earlier.split_inclusive(|entry| matches!(entry, Entry::Sync)).collect();
+        log = around(&shrink::list(cases, TRIES, |kept| repeats(&around(kept))));
+    }
+    let exchanges = exchanges(case);
+    // The path property has shrunk its case, and a pass on replay needs the controls in it.
+    if exchanges.len() > 2 && !matches!(case.first(), Some(Entry::Plant)) {
+        let around = |kept: &[&[Entry]]| [&log[..log.len() - case.len()], &kept.concat()].concat();
+        let still_fails = |kept: &[&[Entry]]| !kept.is_empty() && repeats(&around(kept));
+        log = around(&shrink::list(exchanges, TRIES / 3, still_fails));
+    }
+    if needs_history {
+        again.violation.message += ", but only after earlier messages on the same connection";
+    }
+    prover.finding(seen, &log, Proof::Repeated(again))
+}
+
+/// A call may be answered and leave something behind that fails later, and that death falls on
+/// whatever is sent next. Gives `seen` with only the calls, among `suspects`, that kill a fresh
+/// process which is then left alone.
+fn trace_late_death(
+    prover: &Prover<'_>,
+    seen: &Unconfirmed,
+    opening: &[Entry],
+    suspects: &[Entry],
+) -> Option<Unconfirmed> {
+    let is_traced = matches!(seen.log.last(), Some(Entry::Pause(_)));
+    if seen.violation.symptom != Symptom::Death || is_traced {
+        return None;
+    }
+    let mut calls = exchanges(suspects);
+    calls.retain(|exchange| !tools_called(exchange, prover.survey).is_empty());
+    let is_answer = |entry: &Entry| matches!(entry, Entry::Awaited(reply) if !reply.opaque);
+    if !calls.iter().any(|call| call.iter().any(is_answer)) {
+        return None;
+    }
+    let bounds = Some(Bounds { opening_end: opening.len(), case_start: opening.len() });
+    let attempt = |calls: &[&[Entry]]| {
+        let log = [opening, &calls.concat(), &[Entry::Pause(LATE_DEATH_WAIT)]].concat();
+        let violation = prover.death_from(&prover.steps(seen, &log))?;
+        Some(Unconfirmed { violation, log: log.into(), bounds, ..seen.clone() })
+    };
+    let mut traced = attempt(&calls)?;
+    shrink::list(calls, TRIES, |kept| {
+        !kept.is_empty() && attempt(kept).map(|shorter| traced = shorter).is_some()
+    });
+    Some(traced)
+}
+
+/// Whether this, sent first, tells a server of both eras that the client is modern.
+fn sets_era(entry: &Entry) -> bool {
+    let Entry::Sent(line) = entry else { return false };
+    let inputs = Input::read(line.trim_ascii_end(), Delivery::default(), Revision::MODERN);
+    inputs.first().is_some_and(|input| {
+        input.form == Form::Request
+            && input.method != "server/discover"
+            && input.meta()[meta::PROTOCOL_VERSION] == Revision::MODERN.as_str()
+    })
+}
+
+/// Cuts a case before each request that begins something, so that every part can stand alone.
+fn exchanges(case: &[Entry]) -> Vec<&[Entry]> {
+    let begins = |entry: &Entry| {
+        let Entry::Sent(bytes) = entry else { return false };
+        let has = |text: &str| memchr::memmem::find(bytes, text.as_bytes()).is_some();
+        has(r#""id""#)
+            && has(r#""method""#)
+            && !["requestState", "inputResponses", r#""cursor""#].into_iter().any(has)
+    };
+    case.chunk_by(|last, next| !begins(next) || matches!(last, Entry::Http(_))).collect()
+}
