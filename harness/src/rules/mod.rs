@@ -1,5 +1,5 @@
 //! The rules. Each file holds some rules, the observer that judges them, and the probes that
-//! exercise them. `docs/architecture.md` says how to add one.
+//! exercise them. `CONTRIBUTING.md` says how to add one.
 
 pub(crate) mod cases;
 pub(crate) mod clients;

@@ -1,4 +1,4 @@
-//! Path confinement: a server that claims a boundary stays inside it. `docs/paths.md` has the whole.
+//! Path confinement: a server that claims a boundary stays inside it. `docs/security.md` has the whole.
 
 mod accepted;
 mod baseline;
