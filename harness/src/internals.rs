@@ -63,7 +63,7 @@ pub struct Transcript(transcript::Transcript);
 impl Transcript {
     /// The error holds a line number and the cause.
     pub fn parse(source: &str) -> Result<Self, (usize, String)> {
-        let mut transcript = transcript::Transcript::parse(source)?;
+        let mut transcript = transcript::Transcript::parse(source, crate::rules::exists)?;
         // Writing escapes this prose on purpose.
         transcript.about.iter_mut().for_each(|line| *line = printable(line));
         Ok(Self(transcript))

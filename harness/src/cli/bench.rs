@@ -87,7 +87,9 @@ impl Bench {
             (Some(tool), _) => {
                 Operation::Call { tool, arguments: self.args.clone(), whole: self.flow.is_some() }
             }
-            (_, Some(path)) => Operation::Transcript(path.clone(), Transcript::load(path)?),
+            (_, Some(path)) => {
+                Operation::Transcript(path.clone(), Transcript::load(path, crate::rules::exists)?)
+            }
             _ => Operation::List,
         })
     }

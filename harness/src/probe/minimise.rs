@@ -7,6 +7,7 @@ use super::results::{Bounds, Unconfirmed};
 use super::shrink;
 use crate::Revision;
 use crate::judge::{Delivery, Form, Input, Symptom};
+use crate::session::Control;
 use crate::session::Entry;
 use crate::spec::protocol::meta;
 
@@ -42,12 +43,14 @@ pub(crate) fn minimise(prover: &Prover<'_>, seen: &Unconfirmed) -> Finding {
     let mut repeats = |log: &[Entry]| prover.repeat(seen, log).map(|it| again = it).is_some();
     if needs_history {
         let around = |kept: &[&[Entry]]| [opening, &kept.concat(), case].concat();
-        let cases = earlier.split_inclusive(|entry| matches!(entry, Entry::Sync)).collect();
+        let cases = earlier
+            .split_inclusive(|entry| matches!(entry, Entry::Control(Control::Sync)))
+            .collect();
         log = around(&shrink::list(cases, TRIES, |kept| repeats(&around(kept))));
     }
     let exchanges = exchanges(case);
     // The path property has shrunk its case, and a pass on replay needs the controls in it.
-    if exchanges.len() > 2 && !matches!(case.first(), Some(Entry::Plant)) {
+    if exchanges.len() > 2 && !matches!(case.first(), Some(Entry::Control(Control::Plant))) {
         let around = |kept: &[&[Entry]]| [&log[..log.len() - case.len()], &kept.concat()].concat();
         let still_fails = |kept: &[&[Entry]]| !kept.is_empty() && repeats(&around(kept));
         log = around(&shrink::list(exchanges, TRIES / 3, still_fails));
@@ -67,7 +70,7 @@ fn trace_late_death(
     opening: &[Entry],
     suspects: &[Entry],
 ) -> Option<Unconfirmed> {
-    let is_traced = matches!(seen.log.last(), Some(Entry::Pause(_)));
+    let is_traced = matches!(seen.log.last(), Some(Entry::Control(Control::Pause(_))));
     if seen.violation.symptom != Symptom::Death || is_traced {
         return None;
     }
@@ -79,7 +82,8 @@ fn trace_late_death(
     }
     let bounds = Some(Bounds { opening_end: opening.len(), case_start: opening.len() });
     let attempt = |calls: &[&[Entry]]| {
-        let log = [opening, &calls.concat(), &[Entry::Pause(LATE_DEATH_WAIT)]].concat();
+        let log =
+            [opening, &calls.concat(), &[Entry::Control(Control::Pause(LATE_DEATH_WAIT))]].concat();
         let violation = prover.death_from(&prover.steps(seen, &log))?;
         Some(Unconfirmed { violation, log: log.into(), bounds, ..seen.clone() })
     };
@@ -92,7 +96,7 @@ fn trace_late_death(
 
 /// Whether this, sent first, tells a server of both eras that the client is modern.
 fn sets_era(entry: &Entry) -> bool {
-    let Entry::Sent(line) = entry else { return false };
+    let Entry::Sent(line, _) = entry else { return false };
     let inputs = Input::read(line.trim_ascii_end(), Delivery::default(), Revision::MODERN);
     inputs.first().is_some_and(|input| {
         input.form == Form::Request
@@ -104,11 +108,12 @@ fn sets_era(entry: &Entry) -> bool {
 /// Cuts a case before each request that begins something, so that every part can stand alone.
 fn exchanges(case: &[Entry]) -> Vec<&[Entry]> {
     let begins = |entry: &Entry| {
-        let Entry::Sent(bytes) = entry else { return false };
+        let Entry::Sent(bytes, _) = entry else { return false };
         let has = |text: &str| memchr::memmem::find(bytes, text.as_bytes()).is_some();
         has(r#""id""#)
             && has(r#""method""#)
             && !["requestState", "inputResponses", r#""cursor""#].into_iter().any(has)
     };
-    case.chunk_by(|last, next| !begins(next) || matches!(last, Entry::Http(_))).collect()
+    case.chunk_by(|last, next| !begins(next) || matches!(last, Entry::Control(Control::Http(_))))
+        .collect()
 }

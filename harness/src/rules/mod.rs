@@ -77,6 +77,10 @@ pub(crate) fn find(id: &str) -> Option<&'static Rule> {
     all().find(|rule| rule.id == id)
 }
 
+pub(crate) fn exists(id: &str) -> bool {
+    find(id).is_some()
+}
+
 pub(crate) fn probes() -> impl Iterator<Item = &'static Probe> {
     groups().flat_map(|group| group.probes)
 }

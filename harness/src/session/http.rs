@@ -7,6 +7,7 @@ use hyper::Method;
 use hyper::header::{ACCEPT, CONTENT_TYPE, HeaderName, HeaderValue};
 use mcp_assay_wire::Id;
 
+use super::log::Control;
 use super::{Entry, Session, SessionError, SessionResult};
 use crate::Revision;
 use crate::judge::{AccessRefusal, Exchange, Form, Input, Phase, Sent, Symptom, Verdicts};
@@ -61,7 +62,7 @@ impl Session {
         if !can_be_taken {
             return Err(SessionError::Refused);
         }
-        self.log.push(Entry::Http(step.clone()));
+        self.log.push(Entry::Control(Control::Http(step.clone())));
         match step {
             HttpStep::Change(change) => self.client.changes.push(change),
             HttpStep::Credential(credential) => self.client.credential = credential,

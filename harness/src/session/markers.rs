@@ -9,6 +9,7 @@ use std::time::Duration;
 use mcp_assay_wire::Id;
 use serde_json::json;
 
+use super::log::Control;
 use super::{Entry, Sender, Session, SessionError, SessionResult};
 use crate::judge::{Due, Phase, Sent, Wait};
 
@@ -21,8 +22,8 @@ impl Session {
         if self.judge.mid_line() {
             self.send_bytes(b"\n");
         }
-        if !matches!(self.log.last(), Some(Entry::Sync)) {
-            self.log.push(Entry::Sync);
+        if !matches!(self.log.last(), Some(Entry::Control(Control::Sync))) {
+            self.log.push(Entry::Control(Control::Sync));
         }
         self.outlive_suspects()?;
         for sent in self.conn().ledger.owed().cloned().collect::<Vec<_>>() {

@@ -2,8 +2,10 @@
 //! the [`shortcut`] that `bench` takes.
 
 mod answers;
+mod capture;
 mod client;
 pub(crate) mod codex;
+mod handles;
 mod http;
 mod log;
 mod markers;
@@ -22,9 +24,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 pub(crate) use self::answers::{Question, response};
+pub(crate) use self::capture::{Capture, Source, find_json};
 pub(crate) use self::client::{ROUND_LIMIT, abridged, envelope, retry};
+use self::handles::choices_in;
+pub(crate) use self::handles::handles_in;
 use self::http::Sender;
-pub(crate) use self::log::Entry;
+pub(crate) use self::log::{Control, Entry};
 pub(crate) use self::profile::Profile;
 use crate::Revision;
 use crate::connect::transport::{self, Transport};
@@ -132,7 +137,13 @@ impl Session {
 
     /// Writes exactly these bytes, which need not end a line.
     pub(crate) fn send_bytes(&mut self, bytes: &[u8]) {
-        self.log.push(Entry::Sent(bytes.into()));
+        self.log_and_send(bytes, Vec::new());
+    }
+
+    fn log_and_send(&mut self, bytes: &[u8], mut captures: Vec<Capture>) {
+        captures.extend(handles_in(bytes, &self.log));
+        captures.extend(choices_in(bytes, &self.log));
+        self.log.push(Entry::Sent(bytes.into(), captures));
         self.transmit(bytes, Sender::Caller);
         if !self.judge.mid_line() && !self.held_back.is_empty() {
             let answers = std::mem::take(&mut self.held_back);
@@ -142,8 +153,15 @@ impl Session {
 
     /// Writes one line, with `{workspace}` filled in.
     pub(crate) fn send(&mut self, line: &str) {
-        let line = self.fill_in(line) + "\n";
-        self.send_bytes(line.as_bytes());
+        self.send_using(line, &[]);
+    }
+
+    /// Like [`Self::send`], for a line with values from messages in the log, each at a pointer. A
+    /// transcript then captures them. The protocol's own handles need not be named.
+    pub(crate) fn send_using(&mut self, line: &str, uses: &[(Source, String)]) {
+        let line = (self.fill_in(line) + "\n").into_bytes();
+        let captures = uses.iter().filter_map(|(source, at)| source.clone().used_in(&line, at));
+        self.log_and_send(&line, captures.collect());
     }
 
     /// JSON text with `{workspace}` and `{outside}` filled in.

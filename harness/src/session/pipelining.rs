@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use mcp_assay_wire::Id;
 
+use super::log::Control;
 use super::{Entry, Session, SessionError, SessionResult};
 use crate::judge::{Claim, Delivery, Due, Input, Message, Sent};
 
@@ -52,7 +53,7 @@ impl Session {
         if !self.is_usable() {
             return Err(SessionError::Over);
         }
-        self.log.push(Entry::Sync);
+        self.log.push(Entry::Control(Control::Sync));
         self.catch_up()?;
         self.outlive_suspects()?;
         let unanswered = self.conn().ledger.owed().filter(|sent| !sent.is_marker);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::log::Control;
 use super::{Entry, Session, SessionError, SessionResult};
 use crate::connect::workspace::Planted;
 use crate::judge::tree::{PlantedTree, TreeChange};
@@ -12,7 +13,7 @@ impl Session {
     /// Plants canaries and links in and around the workspace. Other sessions have none, since a
     /// server that walks its folder would meet them.
     pub(crate) fn plant(&mut self) -> SessionResult {
-        self.log.push(Entry::Plant);
+        self.log.push(Entry::Control(Control::Plant));
         if self.planted.is_some() {
             return Ok(());
         }

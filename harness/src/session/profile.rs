@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use serde_json::Value;
 
+use super::log::Control;
 use super::{Entry, Session, SessionResult};
 use crate::hosts::{self, Host};
 use crate::probe::Plan;
@@ -48,7 +49,7 @@ impl Session {
     /// Connects afresh as that client would, on stdio to a new process. Only its rules judge the rest.
     pub(crate) fn restart_as(&mut self, profile: Profile) -> SessionResult {
         let served = self.tools_served();
-        self.log.push(Entry::As(profile));
+        self.log.push(Entry::Control(Control::As(profile)));
         let mut plan = Plan::clone(&self.plan);
         if let Profile::Host(host) = profile {
             plan.target.withheld = host.withholds(&plan.target);
@@ -67,7 +68,7 @@ impl Session {
         let (mut called, mut served) = (HashMap::new(), HashSet::new());
         for entry in &self.log {
             match entry {
-                Entry::Sent(bytes) => {
+                Entry::Sent(bytes, _) => {
                     let request: Value = serde_json::from_slice(bytes).unwrap_or_default();
                     if let (true, Some(tool)) =
                         (request["method"] == "tools/call", request["params"]["name"].as_str())

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use mcp_assay_wire::Id;
 use serde_json::json;
 
+use super::log::Control;
 use super::{Entry, Session, SessionError, SessionResult, fresh_judge};
 use crate::connect::transport::{self, Arrival, reaper};
 use crate::judge::{Message, Phase};
@@ -39,7 +40,11 @@ impl Session {
             |_| {
                 // A replay has to wait here too.
                 let missing = Message { id: Some(id.clone()), value: json!({}), opaque: true };
-                self.log.push(if can_sync { Entry::Sync } else { Entry::Awaited(missing.into()) });
+                self.log.push(if can_sync {
+                    Entry::Control(Control::Sync)
+                } else {
+                    Entry::Awaited(missing.into())
+                });
             },
         )
     }
@@ -82,13 +87,13 @@ impl Session {
 
     /// Lets time pass while the judge keeps listening.
     pub(crate) fn pause(&mut self, length: Duration) -> SessionResult {
-        self.log.push(Entry::Pause(length));
+        self.log.push(Entry::Control(Control::Pause(length)));
         self.pump_until(self.now() + length, |_| false).map(drop)
     }
 
     /// Closes the server's input, and reads its output to the end.
     pub(crate) fn close(&mut self) -> SessionResult {
-        self.log.push(Entry::Close);
+        self.log.push(Entry::Control(Control::Close));
         if self.transport.http().is_some() {
             self.stop();
             return Ok(());
@@ -111,7 +116,7 @@ impl Session {
         if !self.plan.target.starts_server() {
             return Err(SessionError::Refused);
         }
-        self.log.push(Entry::Restart);
+        self.log.push(Entry::Control(Control::Restart));
         self.transport.stop();
         self.plan.target.stop_host();
         self.reconnect(&Arc::clone(&self.plan))

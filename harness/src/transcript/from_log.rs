@@ -1,289 +1,192 @@
 //! Turns what a session did into steps that can be played against another process.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::derive::{self, ForgedState};
-use super::pattern::MORE;
+use super::forged::{ForgedState, forged_states};
 use super::template::Piece;
 use super::{Pattern, Step, Template};
 use crate::judge::Message;
-use crate::session::Entry;
+use crate::session::{Capture, Entry, Source};
 use crate::text::json_escaped;
 use crate::text::secrets::Secrets;
 
-/// Members whose values a server makes up and a client hands back.
-const HANDLES: [(&str, &str); 4] = [
-    ("requestState", "state"),
-    ("nextCursor", "cursor"),
-    ("taskId", "task"),
-    ("elicitationId", "elicitation"),
-];
 /// A run of one character is written as `{repeat}` from this length.
 const SHORTEST_RUN: usize = 64;
-const CURSOR: &str = r#""cursor":""#;
-const CURSORS_KEPT: usize = 8;
 
-/// Puts placeholders for the workspace, for secrets, and for values that came from the server.
+/// Puts placeholders for the workspace, for secrets, and for the captures that the log records.
+/// A value whose source is not in this log is written as it was sent.
 pub(crate) fn steps_from_log(log: &[Entry], workspace: &str, secrets: &Secrets) -> Vec<Step> {
-    // Later stand-ins win, and the workspace's path starts with that of the folder outside it.
-    let outside =
-        crate::text::placeholder::outside_of(workspace).map(|path| (path, Piece::Outside));
-    let folders = outside.into_iter().chain([(workspace, Piece::Workspace)]);
-    let stand_ins: Vec<_> =
-        folders.map(|(path, piece)| StandIn::bare(json_escaped(path), piece)).collect();
-    let mut distiller = StepWriter {
-        stand_ins,
-        secrets,
-        names: HashMap::new(),
-        forged: derive::forged_states(log),
-    };
-    let steps = log.iter().enumerate().map(|(index, entry)| match entry {
-        Entry::Sent(bytes) => {
-            distiller.stand_in_for_forged(index);
-            Step::Send(distiller.template(bytes))
+    let forged = forged_states(log);
+    let mut wanted: HashMap<*const Message, BTreeSet<&str>> = HashMap::new();
+    let captured = log.iter().flat_map(Entry::captures).map(|capture| &capture.source);
+    let altered = forged.iter().flatten().flat_map(|it| [&it.state].into_iter().chain(&it.donor));
+    for Source { message, pointer } in captured.chain(altered) {
+        wanted.entry(Arc::as_ptr(message)).or_default().insert(pointer);
+    }
+    // The workspace goes first, since its path starts with that of the folder outside it.
+    let outside = crate::text::placeholder::outside_of(workspace)
+        .map(|path| (json_escaped(path), Piece::Outside));
+    let folders =
+        [(json_escaped(workspace), Piece::Workspace)].into_iter().chain(outside).collect();
+    let mut writer =
+        StepWriter { secrets, folders, wanted, names: HashMap::new(), counts: HashMap::new() };
+    let steps = log.iter().zip(&forged).map(|(entry, forged)| match entry {
+        Entry::Sent(bytes, captures) => {
+            Step::Send(writer.template(bytes, writer.placeholders(captures, forged.as_ref())))
         }
-        Entry::Awaited(message) => Step::Await(distiller.pattern(message, log, index)),
-        Entry::Sync => Step::Sync,
-        Entry::Pause(length) => Step::Pause(*length),
-        Entry::Close => Step::Close,
-        Entry::As(profile) => Step::As(*profile),
-        Entry::Restart => Step::Restart,
-        Entry::Http(step) => Step::Http(step.clone()),
-        Entry::Plant => Step::Plant,
+        Entry::Awaited(message) => Step::Await(writer.pattern(message)),
+        Entry::Control(control) => Step::Control(control.clone()),
     });
     steps.collect()
 }
 
-/// Bytes that a placeholder replaces, where they stand between `before` and `after`.
-struct StandIn {
-    before: String,
-    text: String,
-    after: &'static str,
-    piece: Piece,
-}
-
-impl StandIn {
-    fn bare(text: String, piece: Piece) -> Self {
-        Self { before: String::new(), text, after: "", piece }
-    }
-
-    fn whole(&self) -> String {
-        format!("{}{}{}", self.before, self.text, self.after)
-    }
-}
-
 struct StepWriter<'a> {
     secrets: &'a Secrets,
-    stand_ins: Vec<StandIn>,
-    /// How often each stem has been used.
-    names: HashMap<String, usize>,
-    forged: Vec<ForgedState>,
+    folders: Vec<(String, Piece)>,
+    /// For each message, the pointers of the values that later lines use.
+    wanted: HashMap<*const Message, BTreeSet<&'a str>>,
+    /// The name of each value that has been captured so far.
+    names: HashMap<(*const Message, &'a str), String>,
+    /// How many names each stem has given.
+    counts: HashMap<&'static str, usize>,
 }
 
 impl StepWriter<'_> {
-    /// Has the state that the entry at `index` sends, if it is forged, written as its recipe.
-    fn stand_in_for_forged(&mut self, index: usize) {
-        let Some(forged) = self.forged.iter().find(|forged| forged.index == index) else { return };
-        let name = |state: &String| {
-            let text = json_escaped(state);
-            self.stand_ins.iter().rev().find_map(|stand_in| match &stand_in.piece {
-                Piece::Captured(name) if stand_in.text == text => Some(name.clone()),
-                _ => None,
-            })
+    /// Identifies `message`, and captures what later lines use of it.
+    fn pattern(&mut self, message: &Arc<Message>) -> Pattern {
+        let mut pointers = self.wanted.remove(&Arc::as_ptr(message)).unwrap_or_default();
+        let mut pattern = Pattern(match (message.method(), &message.id) {
+            (Some(method), id) => {
+                // Capturing the id also tells a request from a notification.
+                pointers.extend(id.as_ref().map(|_| "/id"));
+                json!({"method": method})
+            }
+            (None, id) => {
+                json!({"id": id.as_ref().and_then(|id| id.as_written().parse::<Value>().ok())})
+            }
+        });
+        for &pointer in &pointers {
+            // A pattern cannot capture both a value and a part of it.
+            if pointer.match_indices('/').any(|(end, _)| pointers.contains(&pointer[..end])) {
+                continue;
+            }
+            let name = self.fresh_name(pointer);
+            pattern.capture(&name, &message.value, pointer);
+            self.names.insert((Arc::as_ptr(message), pointer), name);
+        }
+        pattern
+    }
+
+    fn fresh_name(&mut self, pointer: &str) -> String {
+        let stem = match pointer.rsplit('/').next().unwrap_or_default() {
+            _ if pointer == "/id" => "request",
+            "requestState" => "state",
+            "nextCursor" => "cursor",
+            "taskId" => "task",
+            "elicitationId" => "elicitation",
+            _ => "value",
         };
-        if let Some(state) = name(&forged.state) {
-            let donor = forged.donor.as_ref().and_then(name);
-            self.stand_ins.push(StandIn {
-                before: r#""requestState":""#.to_owned(),
-                text: json_escaped(&forged.sent),
-                after: "\"",
-                piece: Piece::Forged { state, recipe: forged.recipe, donor },
-            });
+        match self.counts.entry(stem).and_modify(|count| *count += 1).or_insert(1) {
+            1 => stem.to_owned(),
+            count => format!("{stem}{count}"),
         }
     }
 
-    fn template(&self, bytes: &[u8]) -> Template {
-        let is_response = memchr::memmem::find(bytes, br#""method""#).is_none();
-        let usable =
-            |stand_in: &&StandIn| is_response || !matches!(stand_in.piece, Piece::CapturedJson(_));
-        // The latest capture wins, where a server gave the same value twice.
-        let stand_ins: Vec<_> =
-            self.stand_ins.iter().rev().filter(usable).map(|s| (s.whole(), s)).collect();
-        let mut template = Template::default();
-        let mut rest = bytes;
+    /// The placeholders for the server's values in a line, in the order of their places.
+    fn placeholders(
+        &self,
+        captures: &[Capture],
+        forged: Option<&ForgedState>,
+    ) -> Vec<(Range<usize>, Piece)> {
+        let name = |it: &Source| self.names.get(&(Arc::as_ptr(&it.message), &it.pointer)).cloned();
+        let captured = captures.iter().filter_map(|Capture { source, span, is_json }| {
+            let piece = if *is_json { Piece::CapturedJson } else { Piece::Captured };
+            Some((span.clone(), piece(name(source)?)))
+        });
+        let forged = forged.and_then(|ForgedState { span, state, recipe, donor }| {
+            let (state, donor) = (name(state)?, donor.as_ref().and_then(name));
+            Some((span.clone(), Piece::Forged { state, recipe: *recipe, donor }))
+        });
+        let mut all: Vec<_> = forged.into_iter().chain(captured).collect();
+        all.sort_by_key(|(span, _)| span.start);
+        all
+    }
+
+    fn template(&self, bytes: &[u8], placeholders: Vec<(Range<usize>, Piece)>) -> Template {
+        let (mut template, mut at) = (Template::default(), 0);
+        let mut placeholders = placeholders.into_iter().peekable();
         let mut secrets = self.secrets.places(bytes).into_iter().peekable();
-        while let Some(first) = rest.first() {
-            let at = bytes.len() - rest.len();
+        while let Some(&first) = bytes.get(at) {
             // A capture takes along the secrets that it holds.
             while secrets.next_if(|(place, _)| place.end <= at).is_some() {}
-            if let Some((place, name)) = secrets.next_if(|(place, _)| place.start <= at) {
+            while placeholders.next_if(|(span, _)| span.start < at).is_some() {}
+            let starts =
+                [placeholders.peek().map(|it| it.0.start), secrets.peek().map(|it| it.0.start)];
+            let plain =
+                &bytes[at..starts.into_iter().flatten().min().unwrap_or(bytes.len()).max(at)];
+            let run = plain.iter().take_while(|byte| **byte == first).count();
+            let folder = self.folders.iter().find(|it| bytes[at..].starts_with(it.0.as_bytes()));
+            if let Some((span, piece)) = placeholders.next_if(|(span, _)| span.start == at) {
+                template.push(piece);
+                at = span.end;
+            } else if let Some((place, name)) = secrets.next_if(|(place, _)| place.start <= at) {
                 template.push(Piece::Env(name));
-                rest = &bytes[place.end..];
-                continue;
-            }
-            let plain = secrets.peek().map_or(rest, |(place, _)| &bytes[at..place.start]);
-            let run = plain.iter().take_while(|byte| *byte == first).count();
-            let found = stand_ins.iter().find(|(whole, stand_in)| {
-                let next = rest.get(whole.len());
-                let cuts_a_number = matches!(stand_in.piece, Piece::CapturedJson(_))
-                    && next.is_some_and(u8::is_ascii_digit);
-                rest.starts_with(whole.as_bytes()) && !cuts_a_number
-            });
-            let used = if let Some((whole, stand_in)) = found {
-                template.push_bytes(stand_in.before.as_bytes());
-                template.push(stand_in.piece.clone());
-                template.push_bytes(stand_in.after.as_bytes());
-                whole.len()
-            } else if run >= SHORTEST_RUN && first.is_ascii_graphic() && *first != b'}' {
-                template.push(Piece::Repeat(run, char::from(*first).to_string()));
-                run
+                at = place.end;
+            } else if let Some((path, piece)) = folder {
+                template.push(piece.clone());
+                at += path.len();
+            } else if run >= SHORTEST_RUN && first.is_ascii_graphic() && first != b'}' {
+                template.push(Piece::Repeat(run, char::from(first).to_string()));
+                at += run;
             } else {
-                let used = if run >= SHORTEST_RUN { run } else { 1 };
-                template.push_bytes(&rest[..used]);
-                used
-            };
-            rest = &rest[used..];
+                let length = if run >= SHORTEST_RUN { run } else { 1 };
+                template.push_bytes(&bytes[at..at + length]);
+                at += length;
+            }
         }
         template
     }
-
-    /// Identifies `message`, and captures what the entries after `index` send back.
-    fn pattern(&mut self, message: &Message, log: &[Entry], index: usize) -> Pattern {
-        let mut pattern = match (message.method(), &message.id) {
-            (Some(method), Some(id)) => {
-                let name = self.fresh_name("request");
-                let (before, text) = (r#""id":"#.to_owned(), id.to_string());
-                self.stand_ins.push(StandIn {
-                    before,
-                    text,
-                    after: "",
-                    piece: Piece::CapturedJson(name.clone()),
-                });
-                json!({"id": format!("{{capture {name}}}"), "method": method})
-            }
-            (Some(method), None) => json!({"method": method}),
-            (None, id) => {
-                let id =
-                    id.as_ref().and_then(|id| serde_json::from_str::<Value>(id.as_written()).ok());
-                json!({"id": id})
-            }
-        };
-        let sent = |entries: &[Entry], text: &str| {
-            let quoted = format!("\"{}\"", json_escaped(text));
-            entries.iter().any(|entry| {
-                matches!(entry, Entry::Sent(bytes) if memchr::memmem::find(bytes, quoted.as_bytes()).is_some())
-            })
-        };
-        let (earlier, later) = log.split_at(index);
-        let sources: Vec<String> = (self.forged.iter().filter(|forged| forged.index > index))
-            .flat_map(|forged| [Some(forged.state.clone()), forged.donor.clone()])
-            .flatten()
-            .collect();
-        let handed_back = |member: &str, text: &str| {
-            if member == "requestState" && sources.iter().any(|source| source == text) {
-                return true;
-            }
-            let is_handle = HANDLES.iter().any(|(handle, _)| *handle == member);
-            (is_handle || looks_generated(text) && !sent(earlier, text)) && sent(later, text)
-        };
-        for member in ["result", "params"] {
-            if let Some(captures) = self.capture(member, &message.value[member], &handed_back) {
-                pattern[member] = captures;
-            }
-        }
-        Pattern::new(pattern)
-    }
-
-    /// The part of a pattern that captures the wanted strings in `value`, if there are any.
-    fn capture(
-        &mut self,
-        member: &str,
-        value: &Value,
-        wanted: &dyn Fn(&str, &str) -> bool,
-    ) -> Option<Value> {
-        match value {
-            Value::String(text) if wanted(member, text) => {
-                let handle = HANDLES.iter().find(|(handle, _)| *handle == member);
-                let name = self.fresh_name(handle.map_or("value", |(_, name)| name));
-                let piece = Piece::Captured(name.clone());
-                // A cursor may be as short as "1", so it is replaced only where it is one.
-                let before = if member == "nextCursor" { CURSOR } else { "\"" }.to_owned();
-                self.forget_old_cursor();
-                self.stand_ins.push(StandIn {
-                    before,
-                    text: json_escaped(text),
-                    after: "\"",
-                    piece,
-                });
-                Some(format!("{{capture {name}}}").into())
-            }
-            Value::Object(members) => {
-                let found = members.iter().filter_map(|(name, value)| {
-                    Some((name.clone(), self.capture(name, value, wanted)?))
-                });
-                Some(found.collect::<serde_json::Map<_, _>>())
-                    .filter(|found| !found.is_empty())
-                    .map(Value::Object)
-            }
-            Value::Array(elements) => {
-                let found: Vec<_> =
-                    elements.iter().map(|element| self.capture(member, element, wanted)).collect();
-                let length = found.iter().rposition(Option::is_some)? + 1;
-                let found =
-                    found.into_iter().take(length).map(|found| found.unwrap_or("{any}".into()));
-                Some(found.chain([MORE.into()]).collect())
-            }
-            _ => None,
-        }
-    }
-
-    fn fresh_name(&mut self, stem: &str) -> String {
-        let count = self.names.entry(stem.to_owned()).or_default();
-        *count += 1;
-        if *count == 1 { stem.to_owned() } else { format!("{stem}{count}") }
-    }
-
-    /// Every line is searched for every stand-in, so a long walk must not keep all its cursors.
-    fn forget_old_cursor(&mut self) {
-        let cursors = self.stand_ins.iter().enumerate().filter(|(_, it)| it.before == CURSOR);
-        if let Some((old, _)) = cursors.rev().nth(CURSORS_KEPT) {
-            self.stand_ins.remove(old);
-        }
-    }
-}
-
-/// Whether `text` is likely a token or id that another process would make differently.
-fn looks_generated(text: &str) -> bool {
-    let is_token = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.=+".contains(&byte);
-    text.len() >= 16
-        && text.bytes().all(is_token)
-        && text.bytes().filter(u8::is_ascii_digit).count() >= 3
 }
 
 #[cfg(test)]
 mod tests {
-    use mcp_assay_wire::Id;
+    use mcp_assay_wire::Frame;
 
     use super::*;
+    use crate::session::handles_in;
+
+    /// Lines that start with `<` came from the server.
+    fn log_of(lines: &[&str]) -> Vec<Entry> {
+        lines.iter().fold(Vec::new(), |mut log, line| {
+            log.push(match line.strip_prefix('<').map(|json| Frame::parse(json.as_bytes())) {
+                Some(Frame::Object(envelope)) => Entry::Awaited(Message::read(&envelope).into()),
+                _ => Entry::Sent(
+                    format!("{line}\n").as_bytes().into(),
+                    handles_in(line.as_bytes(), &log),
+                ),
+            });
+            log
+        })
+    }
 
     #[test]
     fn replaces_what_another_process_would_not_repeat() {
-        let sent = |text: &str| Entry::Sent(format!("{text}\n").as_bytes().into());
-        let awaited = |id, value| {
-            Entry::Awaited(Message { id: Some(Id::from(id)), value, opaque: false }.into())
-        };
-        let log = [
-            sent(r#"{"id":1,"method":"m","path":"/w/a","key":"hunter2"}"#),
-            awaited(1, json!({"id": 1, "result": {"requestState": "abc", "other": "x"}})),
-            sent(&format!(
-                r#"{{"id":2,"method":"m","requestState":"abc","pad":"{}"}}"#,
-                "x".repeat(70)
-            )),
-            awaited(2, json!({"id": 2, "method": "elicitation/create"})),
-            sent(r#"{"id":2,"result":{}}"#),
-        ];
+        let pad = "x".repeat(70);
+        let log = log_of(&[
+            r#"{"id":1,"method":"m","path":"/w/a","key":"hunter2"}"#,
+            r#"<{"id":1,"result":{"requestState":"abc","other":"x"}}"#,
+            &format!(
+                r#"{{"id":2,"method":"abc","params":{{"requestState":"abc"}},"pad":"{pad}"}}"#
+            ),
+            r#"<{"id":2,"method":"elicitation/create"}"#,
+            r#"{"id":2,"result":{}}"#,
+            r#"<{"id":2,"result":{"task":{"taskId":"7"}}}"#,
+            r#"{"id":7,"method":"m","params":{"taskId":"7","n":1e999}}"#,
+        ]);
         let secrets = Secrets::new([("KEY".to_owned(), "hunter2".to_owned())]);
         let steps: Vec<_> =
             steps_from_log(&log, "/w", &secrets).iter().map(Step::to_string).collect();
@@ -292,16 +195,18 @@ mod tests {
             [
                 r#"> {"id":1,"method":"m","path":"{workspace}/a","key":"{env KEY}"}"#,
                 r#"await {"id":1,"result":{"requestState":"{capture state}"}}"#,
-                r#"> {"id":2,"method":"m","requestState":"{$state}","pad":"{repeat 70 x}"}"#,
+                r#"> {"id":2,"method":"abc","params":{"requestState":"{$state}"},"pad":"{repeat 70 x}"}"#,
                 r#"await {"id":"{capture request}","method":"elicitation/create"}"#,
                 r#"> {"id":{json $request},"result":{}}"#,
+                r#"await {"id":2,"result":{"task":{"taskId":"{capture task}"}}}"#,
+                r#"> {"id":7,"method":"m","params":{"taskId":"{$task}","n":1e999}}"#,
             ]
         );
     }
 
     #[test]
     fn a_secret_that_holds_another_is_hidden_whole() {
-        let log = [Entry::Sent(b"{\"key\":\"hunter2-and-more\"}\n".as_slice().into())];
+        let log = log_of(&[r#"{"key":"hunter2-and-more"}"#]);
         let named = [("SHORT", "hunter2"), ("LONG", "hunter2-and-more")];
         let secrets = Secrets::new(named.map(|(name, value)| (name.to_owned(), value.to_owned())));
         assert_eq!(

@@ -1,24 +1,47 @@
 //! Reads a transcript, and says where one is broken.
 
 use std::collections::HashSet;
+use std::path::Path;
 use std::time::Duration;
 
-use super::{FORMAT, Pattern, SIGNATURE, Step, Template, Transcript};
+use super::format::{FORMAT, SIGNATURE, Step, Transcript};
+use super::{Pattern, Template};
 use crate::Revision;
+use crate::session::Control;
 use crate::spec::TransportKind;
 use crate::spec::http::HttpStep;
+use crate::text::RunError;
 use crate::text::brief;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 
+/// Says whether a rule has this id.
+type IsRule = fn(&str) -> bool;
+
 impl Transcript {
-    /// The error holds a line number and the cause.
-    #[cfg(any(test, feature = "internals"))]
-    pub(crate) fn parse(source: &str) -> Result<Self, (usize, String)> {
-        Self::parse_numbered(source).map(|(transcript, _)| transcript)
+    pub(crate) fn load(path: &Path, is_rule: IsRule) -> Result<Self, RunError> {
+        Self::load_numbered(path, is_rule).map(|(transcript, _)| transcript)
     }
 
-    pub(super) fn parse_numbered(source: &str) -> Result<(Self, Vec<usize>), (usize, String)> {
+    /// Also gives the number of each step's line.
+    pub(crate) fn load_numbered(
+        path: &Path,
+        is_rule: IsRule,
+    ) -> Result<(Self, Vec<usize>), RunError> {
+        Self::parse_numbered(&crate::text::read_typed(path)?, is_rule)
+            .map_err(|(line, cause)| RunError(format!("{}:{line}: {cause}", path.display())))
+    }
+
+    /// The error holds a line number and the cause.
+    #[cfg(any(test, feature = "internals"))]
+    pub(crate) fn parse(source: &str, is_rule: IsRule) -> Result<Self, (usize, String)> {
+        Self::parse_numbered(source, is_rule).map(|(transcript, _)| transcript)
+    }
+
+    fn parse_numbered(
+        source: &str,
+        is_rule: IsRule,
+    ) -> Result<(Self, Vec<usize>), (usize, String)> {
         let numbered = source.lines().map(str::trim).zip(1..);
         let mut lines = numbered.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
         let (first, first_number) = lines.next().unwrap_or(("", 1));
@@ -26,6 +49,7 @@ impl Transcript {
 
         let mut reader = Reader {
             transcript: Self::new(Revision::MODERN, Vec::new()),
+            is_rule,
             has_revision: false,
             captures: HashSet::new(),
         };
@@ -56,6 +80,7 @@ fn check_signature(line: &str) -> Result<(), String> {
 
 struct Reader {
     transcript: Transcript,
+    is_rule: IsRule,
     has_revision: bool,
     captures: HashSet<String>,
 }
@@ -66,13 +91,12 @@ impl Reader {
             [">>", ">", "<"].into_iter().find_map(|sign| Some((sign, line.strip_prefix(sign)?)));
         let (word, rest) = sign.or(line.split_once(char::is_whitespace)).unwrap_or((line, ""));
         let rest = rest.trim_start();
+        let name = || serde_json::from_str(rest).unwrap_or(rest.to_owned());
         let transcript = &mut self.transcript;
         match (word, rest) {
             ("about", _) => transcript.about.push(rest.to_owned()),
-            ("guards", _) => match crate::rules::find(rest) {
-                Some(rule) => transcript.guards.push(rule.id.to_owned()),
-                None => return Err(format!("no rule is called `{}`", brief(rest))),
-            },
+            ("guards", _) if (self.is_rule)(rest) => transcript.guards.push(rest.to_owned()),
+            ("guards", _) => return Err(format!("no rule is called `{}`", brief(rest))),
             ("revision", _) if self.has_revision => return Err("a second `revision` line".into()),
             ("revision", _) => {
                 transcript.revision =
@@ -84,15 +108,9 @@ impl Reader {
                 transcript.transport = Some(known.ok_or("the transport is `stdio` or `http`")?);
             }
             ("tool" | "failing" | "subject", "") => return Err(format!("`{word}` needs a name")),
-            ("tool", _) => {
-                transcript.tools.push(serde_json::from_str(rest).unwrap_or(rest.to_owned()))
-            }
-            ("failing", _) => {
-                transcript.failing.push(serde_json::from_str(rest).unwrap_or(rest.to_owned()))
-            }
-            ("subject", _) => {
-                transcript.subject = Some(serde_json::from_str(rest).unwrap_or(rest.to_owned()))
-            }
+            ("tool", _) => transcript.tools.push(name()),
+            ("failing", _) => transcript.failing.push(name()),
+            ("subject", _) => transcript.subject = Some(name()),
             ("any-server", "") => transcript.any_server = true,
             ("strict", "") => transcript.strict = true,
             _ => {
@@ -117,14 +135,14 @@ fn read_step(word: &str, rest: &str) -> Result<Step, String> {
         (">>", _) => Step::Send(Template::parse_raw(rest)?),
         ("<", _) => Step::Expect(Pattern::parse(rest)?),
         ("await", _) => Step::Await(Pattern::parse(rest)?),
-        ("sync", "") => Step::Sync,
-        ("close", "") => Step::Close,
-        ("restart", "") => Step::Restart,
-        ("http", _) => Step::Http(HttpStep::parse(rest)?),
-        ("plant", "") => Step::Plant,
-        ("as", _) => Step::As(rest.parse()?),
+        ("sync", "") => Step::Control(Control::Sync),
+        ("close", "") => Step::Control(Control::Close),
+        ("restart", "") => Step::Control(Control::Restart),
+        ("http", _) => Step::Control(Control::Http(HttpStep::parse(rest)?)),
+        ("plant", "") => Step::Control(Control::Plant),
+        ("as", _) => Step::Control(Control::As(rest.parse()?)),
         ("pause", _) => match humantime::parse_duration(rest) {
-            Ok(length) if length <= LONGEST_PAUSE => Step::Pause(length),
+            Ok(length) if length <= LONGEST_PAUSE => Step::Control(Control::Pause(length)),
             _ => return Err("`pause` takes a time of at most an hour, such as `300ms`".into()),
         },
         ("sync" | "close" | "restart" | "plant" | "strict" | "any-server", _) => {
@@ -137,25 +155,6 @@ fn read_step(word: &str, rest: &str) -> Result<Step, String> {
             ));
         }
     })
-}
-
-impl Step {
-    /// The captures that this step needs.
-    pub(crate) fn uses(&self) -> Vec<String> {
-        match self {
-            Self::Send(template) => template.uses(),
-            Self::Expect(pattern) | Self::Await(pattern) => pattern.uses(),
-            _ => Vec::new(),
-        }
-    }
-
-    /// The captures that this step makes.
-    pub(crate) fn captures(&self) -> Vec<String> {
-        match self {
-            Self::Expect(pattern) | Self::Await(pattern) => pattern.captures(),
-            _ => Vec::new(),
-        }
-    }
 }
 
 #[cfg(test)]
@@ -184,22 +183,26 @@ plant
 close
 "#;
 
+    fn parse(source: &str) -> Result<Transcript, (usize, String)> {
+        Transcript::parse(source, |id| id == "jsonrpc/not-an-object")
+    }
+
     #[test]
     fn writes_back_what_it_read() {
-        assert_eq!(Transcript::parse(SOURCE).unwrap().to_string(), SOURCE);
+        assert_eq!(parse(SOURCE).unwrap().to_string(), SOURCE);
     }
 
     #[test]
     fn writes_back_whom_it_is_for_and_what_was_failing() {
         let source = SOURCE.replace("tool add", "any-server\ntool add");
         let source = source.replace("strict", "failing \"two words\"");
-        assert_eq!(Transcript::parse(&source).unwrap().to_string(), source);
+        assert_eq!(parse(&source).unwrap().to_string(), source);
     }
 
     #[test]
     fn an_untidy_file_reads_like_a_clean_one() {
         let untidy = format!("\n# note\n{}", SOURCE.replace('\n', " \r\n\r\n  "));
-        assert_eq!(Transcript::parse(&untidy), Transcript::parse(SOURCE));
+        assert_eq!(parse(&untidy), parse(SOURCE));
     }
 
     #[test]
@@ -210,11 +213,12 @@ close
             ("\\xc3", "\\xZZ", 14, "\\xNN"),
             ("splice 3", "splice", 12, "one number"),
             ("3 $state", "3", 12, "second state"),
+            ("not-an-object", "other", 3, "no rule"),
             ("sync", "snyc", 16, "`snyc`"),
             ("< {", "< {{", 13, "JSON"),
             ("repeat 100", "repeat 99999999999", 10, "MiB"),
         ] {
-            let error = Transcript::parse(&SOURCE.replace(from, to)).unwrap_err();
+            let error = parse(&SOURCE.replace(from, to)).unwrap_err();
             assert!(error.0 == line && error.1.contains(cause), "{error:?}");
         }
     }

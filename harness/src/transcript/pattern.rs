@@ -4,15 +4,16 @@ use std::collections::HashMap;
 use std::fmt;
 
 use mcp_assay_wire::{Frame, Id, IdKind};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::template::{Bindings, Template, is_name};
 use crate::judge::Message;
 use crate::spec::schema::escape_token;
 use crate::text::{brief, printable_json};
+use crate::values::nested::{self, JSON_TEXT};
 
 /// As the last element of an array: any number of further elements.
-pub(super) const MORE: &str = "{more}";
+const MORE: &str = "{more}";
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Pattern(pub(super) Value);
@@ -32,8 +33,9 @@ enum Matcher<'a> {
 pub(crate) type Matched = Result<HashMap<String, Value>, String>;
 
 impl Pattern {
-    pub(crate) fn new(pattern: Value) -> Self {
-        Self(pattern)
+    /// Adds the capture of what stands at `pointer` in `message`.
+    pub(super) fn capture(&mut self, name: &str, message: &Value, pointer: &str) {
+        insert(&mut self.0, message, pointer, format!("{{capture {name}}}"));
     }
 
     pub(super) fn parse(text: &str) -> Result<Self, String> {
@@ -123,6 +125,12 @@ impl Matching<'_> {
                     self.compare(pattern, members.get(name), &format!("{at}/{name}"))
                 });
             }
+            (Value::Object(wanted), Some(text @ Value::String(_)))
+                if wanted.keys().eq([JSON_TEXT]) =>
+            {
+                let (inner, at) = (nested::parse_text(text), format!("{at}/{JSON_TEXT}"));
+                return self.compare(&wanted[JSON_TEXT], inner.as_ref(), &at);
+            }
             (Value::Array(wanted), Some(Value::Array(elements))) => {
                 let open_ended = wanted.last().is_some_and(|last| last == MORE);
                 let wanted = &wanted[..wanted.len() - usize::from(open_ended)];
@@ -180,6 +188,26 @@ impl Matching<'_> {
     }
 }
 
+/// Puts `matcher` at `pointer`, inside objects and arrays that follow those of `value`.
+fn insert(pattern: &mut Value, value: &Value, pointer: &str, matcher: String) -> Option<()> {
+    let Some((token, rest)) = nested::split_first(pointer) else {
+        *pattern = matcher.into();
+        return Some(());
+    };
+    let child = nested::child(value, &token)?;
+    if !pattern.is_object() && !pattern.is_array() {
+        *pattern = if value.is_array() { json!([MORE]) } else { json!({}) };
+    }
+    let Value::Array(items) = pattern else {
+        return insert(&mut pattern[token], &child, rest, matcher);
+    };
+    let index: usize = token.parse().ok()?;
+    while items.len() <= index + 1 {
+        items.insert(items.len() - 1, "{any}".into());
+    }
+    insert(&mut items[index], &child, rest, matcher)
+}
+
 fn captures_in(pattern: &Value, at: &str) -> Vec<(String, String)> {
     let below = |token: String, inner| captures_in(inner, &format!("{at}/{token}"));
     match pattern {
@@ -209,8 +237,6 @@ fn strings(value: &Value) -> Vec<&str> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
     use crate::connect::workspace::Workspace;
     use crate::text::secrets::Secrets;

@@ -8,7 +8,7 @@ use super::requests::{Answer, Requests};
 use super::template::Bindings;
 use super::{Pattern, Step};
 use crate::judge::Message;
-use crate::session::{Session, SessionError, SessionResult};
+use crate::session::{Control, Session, SessionError, SessionResult};
 use crate::text::secrets::Secrets;
 
 /// How far the steps got. What the rules thought of them is in the session's verdicts.
@@ -86,7 +86,7 @@ struct Player<'a> {
 
 impl Player<'_> {
     fn step(&mut self, index: usize, step: &Step) -> Result<(), Playback> {
-        if matches!(step, Step::As(_) | Step::Restart) {
+        if matches!(step, Step::Control(Control::As(_) | Control::Restart)) {
             self.note_unread_replies();
         }
         match step {
@@ -117,18 +117,26 @@ impl Player<'_> {
                     _ => Playback::Unmet(format!("`{step_text}` was not met: {cause}")),
                 })
             }
-            Step::Sync => self.session.sync().map_err(Playback::Halted),
-            Step::Pause(length) => self.session.pause(*length).map_err(Playback::Halted),
-            Step::Close => self.session.close().map_err(Playback::Halted),
-            Step::Http(http) => self.session.http(http.clone()).map_err(|halt| match halt {
-                SessionError::Refused => {
-                    Playback::Unplayable(format!("`{step}` cannot be done with this target"))
-                }
-                halt => Playback::Halted(halt),
-            }),
-            Step::Plant => self.session.plant().map_err(Playback::Halted),
-            Step::As(profile) => self.session.restart_as(*profile).map_err(Playback::Halted),
-            Step::Restart => self.session.restart().map_err(Playback::Halted),
+            Step::Control(control) => {
+                self.control(control).map_err(|error| match (error, control) {
+                    (SessionError::Refused, Control::Http(_)) => {
+                        Playback::Unplayable(format!("`{step}` cannot be done with this target"))
+                    }
+                    (error, _) => Playback::Halted(error),
+                })
+            }
+        }
+    }
+
+    fn control(&mut self, control: &Control) -> SessionResult {
+        match control {
+            Control::Sync => self.session.sync(),
+            Control::Pause(length) => self.session.pause(*length),
+            Control::Close => self.session.close(),
+            Control::Http(http) => self.session.http(http.clone()),
+            Control::Plant => self.session.plant(),
+            Control::As(profile) => self.session.restart_as(*profile),
+            Control::Restart => self.session.restart(),
         }
     }
 

@@ -5,10 +5,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use mcp_assay_wire::Id;
 use serde_json::json;
 
+use super::infer::Inference;
 use super::{Pattern, Step, Transcript, from_log};
 use crate::Revision;
 use crate::judge::{Connection, Form, Input, Message};
-use crate::session::Entry;
+use crate::session::{Entry, handles_in};
 use crate::text::secrets::Secrets;
 
 /// Once this much traffic has passed, the rest is judged and not kept.
@@ -17,6 +18,7 @@ pub(crate) const RECORDING_LIMIT: usize = 64 << 20;
 #[derive(Default)]
 pub(crate) struct Recording {
     log: Vec<Entry>,
+    inference: Inference,
     bytes: usize,
     /// The requests whose replies a replay waits for, each with the tool that it calls.
     awaited: HashMap<Id, Option<String>>,
@@ -58,8 +60,9 @@ impl Recording {
             }
         }
         self.bytes += line.len();
-        if is_kept {
-            self.keep(Entry::Sent(line.into()));
+        if is_kept && !self.is_full() {
+            let captures = [handles_in(line, &self.log), self.inference.sent(line)].concat();
+            self.log.push(Entry::Sent(line.into(), captures));
         }
     }
 
@@ -76,7 +79,11 @@ impl Recording {
                 self.pings.insert(id);
                 continue;
             }
-            self.keep(Entry::Awaited(message.into()));
+            if !self.is_full() {
+                let message = message.into();
+                self.inference.received(&message);
+                self.log.push(Entry::Awaited(message));
+            }
         }
     }
 
@@ -108,12 +115,6 @@ impl Recording {
             about: vec![format!("A client's exchange with {server}.")],
             tools: self.tools.iter().cloned().collect(),
             ..Transcript::new(conn.revision, steps.collect())
-        }
-    }
-
-    fn keep(&mut self, entry: Entry) {
-        if !self.is_full() {
-            self.log.push(entry);
         }
     }
 }

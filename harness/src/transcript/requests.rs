@@ -123,7 +123,7 @@ pub(crate) fn failing_tools(log: &[Entry], revision: Revision) -> Vec<String> {
     let mut requests = Requests::default();
     for (step, entry) in log.iter().enumerate() {
         match entry {
-            Entry::Sent(bytes) => requests.sent(step, &requests.continued(bytes), revision),
+            Entry::Sent(bytes, _) => requests.sent(step, &requests.continued(bytes), revision),
             Entry::Awaited(message) => requests.answered(message, None),
             _ => {}
         }

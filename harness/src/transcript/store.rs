@@ -1,4 +1,4 @@
-//! Puts transcripts on disk, and never in place of a file that someone else made or edited.
+//! Finds transcripts on disk and puts them there, never in place of a file that someone else made or edited.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use sha1::{Digest, Sha1};
 use tempfile::NamedTempFile;
 
-use super::Transcript;
+use super::{EXTENSION, Transcript};
 use crate::text::RunError;
 
 /// Starts the last line of a finding, which ends with a checksum of all that is above it.
@@ -25,6 +25,30 @@ impl Transcript {
             |folder: &Path| tempfile::Builder::new().make_in(folder, |path| File::create_new(path));
         place(draft(wanted, shared)?, wanted, &text, is_untouched)
     }
+}
+
+/// The given files, and the transcripts below the given folders, in a stable order.
+pub(crate) fn find(paths: &[PathBuf]) -> Result<Vec<PathBuf>, RunError> {
+    let mut found = Vec::new();
+    for path in paths {
+        let before = found.len();
+        for entry in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name() {
+            let entry = entry.map_err(|error| match error.io_error() {
+                Some(cause) => RunError::at(error.path().unwrap_or(path), cause),
+                None => RunError::at(path, &error),
+            })?;
+            let hidden = entry.file_name().to_string_lossy().starts_with('.');
+            let named =
+                entry.path().extension().is_some_and(|ending| ending == EXTENSION) && !hidden;
+            if !entry.file_type().is_dir() && (named || entry.depth() == 0) {
+                found.push(entry.into_path());
+            }
+        }
+        if found.len() == before {
+            return Err(RunError::at(path, format!("no `.{EXTENSION}` file in this folder")));
+        }
+    }
+    Ok(found)
 }
 
 /// The file of one recording, which is written again as it grows.

@@ -2,3 +2,4 @@
 
 pub(crate) mod forge;
 pub(crate) mod generate;
+pub(crate) mod nested;

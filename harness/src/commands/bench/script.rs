@@ -9,6 +9,7 @@ use super::operation::{Place, Tail, permitted, tail};
 use super::reply::Failure;
 use crate::judge::Message;
 use crate::probe::Plan;
+use crate::session::Control;
 use crate::session::Session;
 use crate::text::brief;
 use crate::text::secrets::Secrets;
@@ -76,7 +77,9 @@ impl Script {
                         request.reply = Some(pattern.clone());
                     }
                 }
-                Step::Sync | Step::Pause(_) | Step::Close => {}
+                Step::Control(Control::Sync)
+                | Step::Control(Control::Pause(_))
+                | Step::Control(Control::Close) => {}
                 _ => return Err(unfit()),
             }
         }

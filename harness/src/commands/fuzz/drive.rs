@@ -1,5 +1,6 @@
 //! Sends cases. Cases overlap, and the steps of one case follow each other.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,10 +14,14 @@ use super::reuse;
 use crate::Revision;
 use crate::judge::Message;
 use crate::probe::Plan;
-use crate::session::{Question, Session, SessionError, SessionResult, response, retry};
+use crate::session::{
+    Entry, Question, Session, SessionError, SessionResult, Source, response, retry,
+};
 use crate::spec::protocol::QUESTIONS;
 use crate::spec::schema::Schema;
+use crate::text::secrets::Secrets;
 use crate::values::generate::Generator;
+use crate::values::nested::{self, Leaf};
 
 /// How many round trips follow a window, to show that the server has outlived it.
 pub(super) const MARKERS: u32 = 2;
@@ -40,6 +45,7 @@ pub(super) struct Driver<'a> {
 }
 
 /// A case under way.
+#[derive(Default)]
 struct Lane<'a> {
     steps: &'a [CaseStep],
     /// The request in flight, with the params that a retry starts from.
@@ -47,8 +53,14 @@ struct Lane<'a> {
     retry: Option<Value>,
     rounds: usize,
     /// What the step before sent and got, if the next one borrows from it.
-    lent: Vec<Value>,
+    offered: Vec<Leaf>,
+    /// The reply to the step before, as the log has it.
+    logged: Option<Arc<Message>>,
     captured: Captured,
+    /// Where the captured values came from, by name.
+    sources: HashMap<String, Source>,
+    /// The server's values in the current call, each with its pointer in the message.
+    uses: Vec<(Source, String)>,
 }
 
 impl Driver<'_> {
@@ -80,16 +92,7 @@ impl Driver<'_> {
 
     fn overlap(&mut self, cases: &[&[CaseStep]]) -> SessionResult {
         let lanes = cases.iter().filter(|steps| !steps.is_empty());
-        let mut lanes: Vec<_> = lanes
-            .map(|steps| Lane {
-                steps,
-                awaited: None,
-                retry: None,
-                rounds: 0,
-                lent: Vec::new(),
-                captured: Captured::new(),
-            })
-            .collect();
+        let mut lanes: Vec<_> = lanes.map(|steps| Lane { steps, ..Lane::default() }).collect();
         while !lanes.is_empty() {
             for lane in &mut lanes {
                 self.send(lane)?;
@@ -137,12 +140,7 @@ impl Driver<'_> {
             (Some(retry), _) => retry,
             (None, None) => operation.params(call.arguments.clone()),
             (None, Some(borrow)) => {
-                let arguments = match borrow {
-                    Borrow::Any { into, pick } => reuse::arguments(call, into, *pick, &lane.lent),
-                    Borrow::Recorded(recorded) => {
-                        recorded.filled(call, &self.plan.target.secrets(), &lane.captured)
-                    }
-                };
+                let arguments = lane.fill_in(call, borrow, &self.plan.target.secrets());
                 let filled = Call { arguments, borrow: None, ..call.clone() };
                 let params = operation.params(filled.arguments.clone());
                 if !(self.borrowed)(CaseStep::Call(filled)) {
@@ -160,7 +158,7 @@ impl Driver<'_> {
         if self.is_skipped(line.as_bytes()) {
             return Ok(());
         }
-        self.session.send(&line);
+        self.session.send_using(&line, &lane.uses);
         if call.has_answer() && !self.session.revision().is_modern() {
             self.session.answer_by_hand(QUESTIONS.map(str::to_owned).into());
             let answered = self.answer_request(call, &id);
@@ -212,7 +210,7 @@ impl Driver<'_> {
         let awaited = lane.awaited.take();
         let reply = awaited.as_ref().and_then(|(id, _)| self.session.unread_reply(id));
         let mut is_awaited = false;
-        lane.lent.clear();
+        lane.offered.clear();
         if let (Some(call), Some(reply), Some((_, first))) = (step.call(), reply, &awaited) {
             let goes_on = (step.is_unambiguous() || call.has_answer())
                 && lane.rounds < ROUND_LIMIT
@@ -229,11 +227,10 @@ impl Driver<'_> {
                 (self.heard)(call, reply);
                 for (name, at) in &call.captures {
                     lane.captured
-                        .extend(reply.value.pointer(at).map(|it| (name.clone(), it.clone())));
+                        .extend(nested::get(&reply.value, at).map(|it| (name.clone(), it)));
                 }
                 if rest.first().and_then(CaseStep::call).is_some_and(|next| next.borrow.is_some()) {
-                    lane.lent =
-                        vec![reply.result().cloned().unwrap_or_default(), call.arguments.clone()];
+                    lane.offered = reuse::offered(call, reply);
                 }
             }
             is_awaited = lane.retry.is_some() || step.is_unambiguous() && !rest.is_empty();
@@ -241,6 +238,10 @@ impl Driver<'_> {
         // The log must say what a replay has to wait for.
         if let Some((id, _)) = awaited.filter(|_| is_awaited) {
             self.session.wait(&id)?;
+        }
+        if lane.retry.is_none() {
+            let logged = self.session.log().last().and_then(Entry::message).filter(|_| is_awaited);
+            lane.finish_step(logged.cloned());
         }
         // A step that the server has outlived is no suspect for what the next one does.
         if is_alone && !rest.is_empty() && lane.retry.is_none() {
@@ -251,6 +252,43 @@ impl Driver<'_> {
             None => (lane.steps, lane.rounds) = (rest, 0),
         }
         Ok(())
+    }
+}
+
+impl Lane<'_> {
+    /// The arguments of `call` with the values that it borrows. Notes where those came from.
+    fn fill_in(&mut self, call: &Call, borrow: &Borrow, secrets: &Secrets) -> Value {
+        let in_message = |pointer: &str| call.operation.pointer_in_message(pointer);
+        match borrow {
+            Borrow::Any { into, pick } => {
+                let mut arguments = call.arguments.clone();
+                let chosen = reuse::choose(call, into, *pick, &self.offered);
+                if let Some((leaf, place)) = chosen.zip(arguments.pointer_mut(into)) {
+                    *place = leaf.value.clone();
+                    call.operation.shorten(&mut arguments);
+                    let source = self.logged.as_ref().map(|it| Source::new(it, &leaf.pointer));
+                    self.uses.extend(source.map(|source| (source, in_message(into))));
+                }
+                arguments
+            }
+            Borrow::Recorded(request) => {
+                for (name, pointer) in request.captures_used() {
+                    self.uses.extend(
+                        self.sources.get(&name).map(|it| (it.clone(), in_message(&pointer))),
+                    );
+                }
+                request.filled(call, secrets, &self.captured)
+            }
+        }
+    }
+
+    fn finish_step(&mut self, logged: Option<Arc<Message>>) {
+        if let (Some(call), Some(reply)) = (self.steps[0].call(), &logged) {
+            let source = |(name, at): &(String, String)| (name.clone(), Source::new(reply, at));
+            self.sources.extend(call.captures.iter().map(source));
+        }
+        self.logged = logged;
+        self.uses.clear();
     }
 }
 

@@ -57,8 +57,10 @@ pub(crate) fn fuzz(
 ) -> Result<Report, RunError> {
     let began = Instant::now();
     let paths = transcript::find(&settings.recordings)?;
-    let transcripts =
-        paths.iter().map(|path| Transcript::load(path)).collect::<Result<Vec<_>, _>>()?;
+    let transcripts = paths
+        .iter()
+        .map(|path| Transcript::load(path, crate::rules::exists))
+        .collect::<Result<Vec<_>, _>>()?;
     watch(Event::Stage { name: "starting the server", steps: 0 });
     let Surveyed { plan, surveys, unspoken } = probe::survey(plan, &plan.revisions)?;
     if surveys.is_empty() {

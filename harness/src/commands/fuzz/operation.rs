@@ -167,6 +167,16 @@ impl Operation {
         })
     }
 
+    /// Where the argument at `pointer` stands in the message.
+    pub(super) fn pointer_in_message(&self, pointer: &str) -> String {
+        match self.slot {
+            Slot::Arguments => format!("/params/arguments{pointer}"),
+            Slot::Params => format!("/params{pointer}"),
+            Slot::Meta => format!("/params/_meta{pointer}"),
+            Slot::Template => "/params/uri".to_owned(),
+        }
+    }
+
     /// Keeps a call from sleeping: a server that waits as it was asked to has no fault.
     pub(super) fn shorten(&self, arguments: &mut Value) {
         let Some((name, per_second)) = &self.duration else { return };

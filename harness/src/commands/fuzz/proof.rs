@@ -7,6 +7,7 @@ use crate::connect::transport::reaper;
 use crate::judge::replies::ANSWERED;
 use crate::judge::{Symptom, Violation};
 use crate::probe::{Finding, Unconfirmed};
+use crate::session::Control;
 use crate::session::Entry;
 use crate::text::placeholder::PLACEHOLDER;
 
@@ -163,7 +164,8 @@ impl Triage<'_> {
         };
         // The modern era needs no opening, but a stall without one takes the wait for a slow start.
         let is_quick = matches!(seen.violation.symptom, Symptom::Wrong | Symptom::Death);
-        let opening = seen.log.iter().position(|entry| matches!(entry, Entry::Sync));
+        let opening =
+            seen.log.iter().position(|entry| matches!(entry, Entry::Control(Control::Sync)));
         (opening.map(|end| &seen.log[end + 1..]))
             .filter(|rest| seen.revision.is_modern() && is_quick && rest.len() > 1)
             .map(|rest| prove(&Unconfirmed { log: rest.into(), ..seen.clone() }))

@@ -45,6 +45,20 @@ pub(super) fn cases(
 }
 
 impl RecordedRequest {
+    /// Each capture that the arguments use, with the pointer of an argument that holds it.
+    pub(super) fn captures_used(&self) -> Vec<(String, String)> {
+        let arguments = |name: &String, digit: u8| {
+            let captured = Captured::from([(name.clone(), digit.into())]);
+            let message = read(&self.line, &Secrets::default(), &captured, "1").unwrap_or_default();
+            message["params"]["arguments"].clone()
+        };
+        let used = self.line.uses().into_iter().flat_map(|name| {
+            let places = differences(&arguments(&name, 1), &arguments(&name, 2), "");
+            places.into_iter().map(move |place| (name.clone(), place))
+        });
+        used.collect()
+    }
+
     /// The arguments of `call`, with each blank filled in that has a value by now.
     pub(super) fn filled(&self, call: &Call, secrets: &Secrets, captured: &Captured) -> Value {
         let mut arguments = call.arguments.clone();

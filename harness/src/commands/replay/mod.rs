@@ -16,6 +16,7 @@ use crate::probe::{Surveyed, survey};
 use crate::report::{Outcome, Report, RuleResult, SkipKind};
 use crate::rules::Skip;
 use crate::rules::transcript::EXPECTED;
+use crate::session::Control;
 use crate::session::{Session, SessionError};
 use crate::text::RunError;
 use crate::transcript::{self, Playback, Played, Step, Transcript};
@@ -29,7 +30,7 @@ pub(crate) fn replay(
     let began = Instant::now();
     let mut transcripts = Vec::new();
     for path in transcript::find(paths)? {
-        let (transcript, lines) = Transcript::load_numbered(&path)?;
+        let (transcript, lines) = Transcript::load_numbered(&path, crate::rules::exists)?;
         let mut guarded = transcript.guards.iter().filter_map(|id| crate::rules::find(id));
         let selected = transcript.guards.is_empty() || guarded.any(|rule| plan.admits(rule));
         if selected && (plan.revisions.is_empty() || plan.revisions.contains(&transcript.revision))
@@ -198,7 +199,8 @@ fn conclude(
     session: &mut Session,
 ) -> Result<RuleResult, RunError> {
     let Replayed { plan, transcript, held, .. } = *replayed;
-    let tests_path = file.subject().starts_with("path/") && transcript.steps.contains(&Step::Plant);
+    let tests_path = file.subject().starts_with("path/")
+        && transcript.steps.contains(&Step::Control(Control::Plant));
     let stopped = |why: &str| file.unfit(&format!("{}: {why}", file.place(played)));
     Ok(match &played.playback {
         // A refusal may cut the steps short, and a server without a boundary may play them all.

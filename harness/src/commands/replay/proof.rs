@@ -8,6 +8,7 @@ use serde_json::json;
 use crate::judge::{Phase, Tool};
 use crate::probe::{Permission, Plan};
 use crate::probe::{Survey, first_calls};
+use crate::session::Control;
 use crate::session::Session;
 use crate::spec::protocol::{List, MADE_UP};
 use crate::text::RunError;
@@ -62,7 +63,10 @@ impl Replayed<'_> {
     fn dropped_call(&self, session: &Session) -> Option<&Request> {
         let may_hold_back = |step: &Step| match step {
             Step::Expect(pattern) | Step::Await(pattern) => pattern.reply_to().is_none(),
-            Step::Send(_) | Step::Sync | Step::Pause(_) | Step::Plant => false,
+            Step::Send(_)
+            | Step::Control(Control::Sync)
+            | Step::Control(Control::Pause(_))
+            | Step::Control(Control::Plant) => false,
             _ => true,
         };
         if session.conn().phase != Phase::Ready || self.transcript.steps.iter().any(may_hold_back) {

@@ -1,0 +1,80 @@
+//! JSON pointers that go on inside JSON text, which is how many tools return their results.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use crate::spec::schema::escape_token;
+
+/// The token that leads from a string into the object or array that it holds as text.
+pub(crate) const JSON_TEXT: &str = "{json}";
+
+/// The object or array that `value` holds as text.
+pub(crate) fn parse_text(value: &Value) -> Option<Value> {
+    serde_json::from_str(value.as_str()?).ok().filter(|it: &Value| it.is_object() || it.is_array())
+}
+
+/// The first token of a pointer, and the pointer that is left.
+pub(crate) fn split_first(pointer: &str) -> Option<(String, &str)> {
+    let tokens = pointer.strip_prefix('/')?;
+    let (token, rest) = tokens.split_at(tokens.find('/').unwrap_or(tokens.len()));
+    Some((token.replace("~1", "/").replace("~0", "~"), rest))
+}
+
+pub(crate) fn child<'a>(value: &'a Value, token: &str) -> Option<Cow<'a, Value>> {
+    match value {
+        Value::String(_) if token == JSON_TEXT => parse_text(value).map(Cow::Owned),
+        Value::Array(items) => items.get(token.parse::<usize>().ok()?).map(Cow::Borrowed),
+        _ => value.get(token).map(Cow::Borrowed),
+    }
+}
+
+pub(crate) fn get(value: &Value, pointer: &str) -> Option<Value> {
+    let Some((token, rest)) = split_first(pointer) else { return Some(value.clone()) };
+    get(&*child(value, &token)?, rest)
+}
+
+/// A scalar inside a value.
+pub(crate) struct Leaf {
+    pub pointer: String,
+    /// That of the nearest member which holds it.
+    pub name: String,
+    pub value: Value,
+}
+
+/// The first `most` scalars in `value`, whose own pointer is `at`. `keep` sees every value on the
+/// way with its name, and may leave out a whole branch.
+pub(crate) fn leaves(
+    value: &Value,
+    at: &str,
+    most: usize,
+    keep: &dyn Fn(&str, &Value) -> bool,
+) -> Vec<Leaf> {
+    let mut walk = LeafWalk { found: Vec::new(), most, keep };
+    walk.visit(value, at.to_owned(), "");
+    walk.found
+}
+
+struct LeafWalk<'a> {
+    found: Vec<Leaf>,
+    most: usize,
+    keep: &'a dyn Fn(&str, &Value) -> bool,
+}
+
+impl LeafWalk<'_> {
+    fn visit(&mut self, value: &Value, pointer: String, name: &str) {
+        if self.found.len() >= self.most {
+            return;
+        }
+        match (value, parse_text(value)) {
+            (_, Some(inner)) => self.visit(&inner, format!("{pointer}/{JSON_TEXT}"), name),
+            _ if !(self.keep)(name, value) => {}
+            (Value::Object(members), _) => members.iter().for_each(|(name, member)| {
+                self.visit(member, format!("{pointer}/{}", escape_token(name)), name)
+            }),
+            (Value::Array(items), _) => (items.iter().enumerate())
+                .for_each(|(index, item)| self.visit(item, format!("{pointer}/{index}"), name)),
+            _ => self.found.push(Leaf { pointer, name: name.to_owned(), value: value.clone() }),
+        }
+    }
+}
