@@ -91,16 +91,16 @@ impl Inspect {
         if let Some(prohibition) = self.call.as_ref().and_then(|tool| plan.prohibition(tool)) {
             return Err(RunError(prohibition));
         }
-        let patience = self.timeout.unwrap_or(request::DEFAULT_PATIENCE);
+        let timeout = self.timeout.unwrap_or(request::DEFAULT_TIMEOUT);
         let arguments = self.args.clone().unwrap_or(json!({}));
         match (&self.call, self.host) {
-            (None, _) => request::make(plan, "resources/read", json!({"uri": self.read}), patience),
+            (None, _) => request::make(plan, "resources/read", json!({"uri": self.read}), timeout),
             (Some(tool), None) => {
                 let params = json!({"name": tool, "arguments": arguments});
-                request::make(plan, "tools/call", params, patience)
+                request::make(plan, "tools/call", params, timeout)
             }
             (Some(tool), Some(host)) if host.is_codex() => {
-                request::call_as_codex(plan, tool, &arguments, self.model(), patience)
+                request::call_as_codex(plan, tool, &arguments, self.model(), timeout)
             }
             (_, Some(host)) => Err(RunError(format!(
                 "how {} makes a call is not known; --call takes only --host codex",

@@ -111,7 +111,10 @@ impl Plans {
         }
         let names = self.usable.into_iter().filter_map(|plan| plan.target.name);
         let names: Vec<_> = names.chain(self.unusable.into_keys()).collect();
-        Err(RunError(format!("this takes one server; pick it with --name: {}", names.join(", "))))
+        Err(RunError(format!(
+            "this command takes one server, so choose one with --name: {}",
+            names.join(", ")
+        )))
     }
 }
 
@@ -134,8 +137,8 @@ impl TargetOptions {
             };
             let mut targets = Vec::new();
             for server in servers_file::load(path, self.name.as_deref(), &variable)? {
-                match server.entry {
-                    Ok(entry) => targets.push(entry.target(path)),
+                match server.target {
+                    Ok(target) => targets.push(target),
                     Err(cause) => _ = unusable.insert(server.name, cause),
                 }
             }
@@ -159,7 +162,7 @@ impl TargetOptions {
         };
         let is_alone = targets.len() + unusable.len() == 1;
         if !is_alone && !access.shell_words().is_empty() {
-            return Err(RunError("a credential is for one server; pick it with --name".into()));
+            return Err(RunError("a header or a token is for one server, and the file lists several; choose one with --name".into()));
         }
         let mut usable = Vec::new();
         for target in targets {

@@ -16,7 +16,7 @@ use crate::text::RunError;
 #[derive(Subcommand)]
 pub(super) enum Tunnel {
     /// Write the YAML configuration for `tunnel-client` to stdout
-    Config(Config),
+    Config(config::Config),
     /// Test what `tunnel-client` needs of a server and `tunnel-client doctor` does not check
     Check {
         #[command(flatten)]
@@ -28,28 +28,6 @@ pub(super) enum Tunnel {
     Doctor(Client),
     /// Run `tunnel-client run`
     Run(Client),
-}
-
-#[derive(Args)]
-pub(super) struct Config {
-    /// `tunnel_` and then 32 of a-z and 0-9
-    #[arg(long, value_name = "ID")]
-    tunnel_id: String,
-    /// The MCP server, at a loopback http:// URL
-    #[arg(long)]
-    url: String,
-    /// Where the client finds its key: env:NAME or file:PATH
-    #[arg(long, value_name = "REFERENCE", default_value = "env:CONTROL_PLANE_API_KEY")]
-    api_key: String,
-    /// Where it finds the whole Authorization header for the server: env:NAME or file:PATH
-    #[arg(long, value_name = "REFERENCE")]
-    authorization: Option<String>,
-    /// Where it writes the URL of its health endpoint
-    #[arg(long, value_name = "PATH")]
-    health_url_file: Option<String>,
-    /// Where it writes its log
-    #[arg(long, value_name = "PATH")]
-    log_file: Option<String>,
 }
 
 #[derive(Args)]
@@ -68,7 +46,9 @@ pub(super) struct Client {
 impl Tunnel {
     pub(super) fn run(self) -> Result<ExitCode, RunError> {
         match self {
-            Self::Config(config) => config.write(),
+            Self::Config(config) => {
+                output::print(&config.render().map_err(RunError)?).map(|()| ExitCode::SUCCESS)
+            }
             Self::Check { options, known } => check_all(*options, known, |plan| {
                 plan.profiles = vec![Profile::Tunnel];
                 if plan.only.is_empty() {
@@ -78,21 +58,6 @@ impl Tunnel {
             Self::Doctor(client) => client.hand_over("doctor"),
             Self::Run(client) => client.hand_over("run"),
         }
-    }
-}
-
-impl Config {
-    fn write(&self) -> Result<ExitCode, RunError> {
-        let config = config::Config {
-            tunnel_id: &self.tunnel_id,
-            url: &self.url,
-            api_key: &self.api_key,
-            authorization: self.authorization.as_deref(),
-            health_url_file: self.health_url_file.as_deref(),
-            log_file: self.log_file.as_deref(),
-        };
-        output::print(&config.render().map_err(RunError)?)?;
-        Ok(ExitCode::SUCCESS)
     }
 }
 

@@ -178,7 +178,7 @@ impl Relay<'_> {
         for violation in violations {
             let counts = is_settled || violation.symptom == Symptom::Death;
             if counts && self.reported.insert(violation.rule.id) {
-                found(results::broken(
+                found(results::describe(
                     self.plan,
                     &violation,
                     revision,

@@ -1,4 +1,4 @@
-//! Turns what a run gathered into results: one for each finding, or else for each rule and revision.
+//! Turns what the probes found into results: one for each finding, or else for each rule and revision.
 
 use std::path::Path;
 
@@ -18,9 +18,9 @@ use crate::text::RunError;
 use crate::text::placeholder::generalize;
 use crate::text::{self, shell_word};
 
-const HOPELESS: &str = "the server kept failing right after its opening";
+const KEEPS_FAILING: &str = "the server kept failing right after its opening";
 const TIMED_OUT: &str = "so many calls ran out of time that the rest were not made";
-/// How many other sightings of a rule are listed under its finding.
+/// How many other violations of a rule are listed under its finding.
 const ALSO_LIMIT: usize = 5;
 /// How much of a line is kept as evidence. The transcript has all that was sent.
 const EVIDENCE_LENGTH: usize = 2_000;
@@ -31,11 +31,11 @@ const SLUG_LENGTH: usize = 48;
 pub(super) fn report(
     plan: &Plan,
     surveys: &[Survey],
-    gathered: &[ProbeResults],
+    probed: &[ProbeResults],
     findings: Vec<Finding>,
 ) -> Result<Report, RunError> {
     let mut report = empty_report(plan, surveys);
-    for (survey, gathered) in surveys.iter().zip(gathered) {
+    for (survey, probed) in surveys.iter().zip(probed) {
         for rule in
             rules::checked().filter(|rule| plan.selects(rule) && rule.covers(survey.revision))
         {
@@ -43,20 +43,20 @@ pub(super) fn report(
                 finding.violation.rule.id == rule.id
                     && finding.transcript.revision == survey.revision
             });
-            let mut results = saved_all(plan, gathered, own)?;
+            let mut results = save_findings(plan, probed, own)?;
             if results.is_empty() {
-                results.push(unbroken(plan, survey, gathered, rule));
+                results.push(pass_or_skip(plan, survey, probed, rule));
             }
-            results[0].exercised = exercised(plan, survey, gathered, rule);
+            results[0].exercised = exercised(plan, survey, probed, rule);
             report.results.extend(results);
         }
         if survey.is_hopeless() {
-            report.gave_up = Some(HOPELESS.to_owned());
-        } else if gathered.gave_up {
+            report.gave_up = Some(KEEPS_FAILING.to_owned());
+        } else if probed.gave_up {
             report.gave_up = Some(TIMED_OUT.to_owned());
             report.note(TIMED_OUT.to_owned());
         }
-        for note in &gathered.notes {
+        for note in &probed.notes {
             report.note(note.clone());
         }
         if survey.catalog.is_cut {
@@ -75,25 +75,24 @@ pub(super) fn report(
 }
 
 /// The findings of one rule: the failures, and then the warnings, each by name.
-fn saved_all<'a>(
+fn save_findings<'a>(
     plan: &Plan,
-    gathered: &ProbeResults,
+    probed: &ProbeResults,
     findings: impl Iterator<Item = &'a Finding>,
 ) -> Result<Vec<RuleResult>, RunError> {
     let mut results: Vec<RuleResult> = Vec::new();
     for finding in findings {
         let exception = finding.violation.exception(&finding.stderr);
-        let key = key_of(&finding.violation, gathered).with_exception(exception.clone());
+        let key = key_of(&finding.violation, probed).with_exception(exception.clone());
         // Two that differ only in a secret are one. The graver came first.
         if results.iter().any(|earlier| earlier.key == stored_key(&key)) {
             continue;
         }
         let name = file_name(finding, &if key.is_plain() { Key::default() } else { key.clone() });
-        let saved = saved(plan, finding, &plan.out.join(name))?;
+        let saved = save_finding(plan, finding, &plan.out.join(name))?;
         let mut result = RuleResult { key: stored_key(&key), ..saved };
         if let Some(evidence) = &mut result.evidence {
-            evidence.also =
-                also(gathered, &finding.violation, exception.as_deref(), &result.message);
+            evidence.also = also(probed, &finding.violation, exception.as_deref(), &result.message);
         }
         results.push(result);
     }
@@ -102,9 +101,9 @@ fn saved_all<'a>(
 }
 
 /// A tool that dies on some calls has another fault than one that dies on all.
-fn key_of(violation: &Violation, gathered: &ProbeResults) -> Key {
+fn key_of(violation: &Violation, probed: &ProbeResults) -> Key {
     let key = violation.key();
-    let has_worked = gathered.reach.tools().any(|(name, calls)| {
+    let has_worked = probed.reach.tools().any(|(name, calls)| {
         calls.succeeded > 0 && key.subject.as_deref() == Some(&*judge::subject(&TOOLS, name))
     });
     let is_call = violation.rule.id == rules::features::tools::CALL.id;
@@ -115,18 +114,18 @@ fn key_of(violation: &Violation, gathered: &ProbeResults) -> Key {
 }
 
 /// The pass or the skip of a rule without a finding.
-fn unbroken(plan: &Plan, survey: &Survey, gathered: &ProbeResults, rule: &Rule) -> RuleResult {
+fn pass_or_skip(plan: &Plan, survey: &Survey, probed: &ProbeResults, rule: &Rule) -> RuleResult {
     let transport = plan.target.transport();
-    let why = match gathered.skips.get(rule.id) {
+    let why = match probed.skips.get(rule.id) {
         _ if rule.transport.is_some_and(|only| only != transport) => {
             Skip::NotApplicable(format!("it does not apply to {}", transport.as_str()))
         }
-        _ if gathered.held.contains(rule.id) => {
+        _ if probed.held.contains(rule.id) => {
             return RuleResult::passed(rule.id, survey.revision, rule.summary);
         }
         _ if reaper::interrupted() => Skip::Untested("the run was interrupted".into()),
         Some(why) => why.clone(),
-        None if survey.is_hopeless() => Skip::Untested(HOPELESS.into()),
+        None if survey.is_hopeless() => Skip::Untested(KEEPS_FAILING.into()),
         None if plan.target.stop_reason().is_some() => Skip::Untested("the run ended early".into()),
         None => {
             let tools = survey.catalog.tools.iter();
@@ -137,13 +136,13 @@ fn unbroken(plan: &Plan, survey: &Survey, gathered: &ProbeResults, rule: &Rule) 
     RuleResult::skipped(rule.id, survey.revision, why)
 }
 
-fn exercised(plan: &Plan, survey: &Survey, gathered: &ProbeResults, rule: &Rule) -> Exercised {
-    let own = gathered.held_of.iter().filter(|(id, _)| *id == rule.id);
-    let subjects: std::collections::BTreeSet<_> = own.map(|(_, it)| stored(it)).collect();
+fn exercised(plan: &Plan, survey: &Survey, probed: &ProbeResults, rule: &Rule) -> Exercised {
+    let own = probed.held_of.iter().filter(|(id, _)| *id == rule.id);
+    let subjects: std::collections::BTreeSet<_> = own.map(|(_, it)| stored_text(it)).collect();
     let noun = TOOLS.noun();
     let is_missed = |tool: &judge::Tool| {
         plan.permission(tool) == Permission::Never
-            && !subjects.contains(&stored(&judge::subject(&TOOLS, &tool.name)))
+            && !subjects.contains(&stored_text(&judge::subject(&TOOLS, &tool.name)))
     };
     let is_of_tools = subjects.iter().any(|subject| subject.starts_with(noun));
     Exercised { misses_tools: is_of_tools && survey.catalog.tools.iter().any(is_missed), subjects }
@@ -162,16 +161,21 @@ pub(crate) fn cut_short(plan: &Plan) -> Option<String> {
     interrupt.or(plan.target.stop_reason()).map(str::to_owned)
 }
 
-pub(crate) fn unspoken_note(unspoken: &[Revision]) -> String {
+pub(crate) fn unsupported_note(unspoken: &[Revision]) -> String {
     let names: Vec<_> = unspoken.iter().map(|revision| revision.as_str()).collect();
     format!("the server does not speak {}", names.join(" or "))
 }
 
 /// Saves the finding's transcript at `path`, or beside a file of the user's there, and describes it.
-pub(crate) fn saved(plan: &Plan, finding: &Finding, path: &Path) -> Result<RuleResult, RunError> {
+pub(crate) fn save_finding(
+    plan: &Plan,
+    finding: &Finding,
+    path: &Path,
+) -> Result<RuleResult, RunError> {
     let path = &finding.transcript.save(path)?;
     let Finding { violation, workspace, stderr, .. } = finding;
-    let mut result = broken(plan, violation, finding.transcript.revision, workspace, stderr, path);
+    let mut result =
+        describe(plan, violation, finding.transcript.revision, workspace, stderr, path);
     if let Some(evidence) = &mut result.evidence {
         evidence.repeats = finding.repeats;
     }
@@ -179,7 +183,7 @@ pub(crate) fn saved(plan: &Plan, finding: &Finding, path: &Path) -> Result<RuleR
 }
 
 /// Describes a violation that the transcript at `path` shows.
-pub(super) fn broken(
+pub(super) fn describe(
     plan: &Plan,
     violation: &Violation,
     revision: Revision,
@@ -209,7 +213,7 @@ pub(super) fn broken(
 }
 
 /// A part of a key as it is written down: without secrets, and of a bounded length.
-fn stored(text: &str) -> String {
+fn stored_text(text: &str) -> String {
     let text = crate::text::secrets::hide(text);
     match text.chars().nth(KEY_LENGTH) {
         Some(_) => text::cut(&text, KEY_LENGTH) + &digest(&text),
@@ -218,7 +222,7 @@ fn stored(text: &str) -> String {
 }
 
 pub(crate) fn stored_key(key: &Key) -> Key {
-    let part = |text: &Option<String>| text.as_deref().map(stored);
+    let part = |text: &Option<String>| text.as_deref().map(stored_text);
     Key { subject: part(&key.subject), cause: part(&key.cause) }
 }
 
@@ -240,15 +244,15 @@ fn digest(text: &str) -> String {
 }
 
 fn also(
-    gathered: &ProbeResults,
+    probed: &ProbeResults,
     found: &Violation,
     exception: Option<&str>,
     main: &str,
 ) -> Vec<String> {
     let mut others: Vec<String> = Vec::new();
-    let alike = gathered.unconfirmed.iter().filter(|sighting| sighting.is_like(found));
-    for sighting in alike.filter(|sighting| sighting.exception().as_deref() == exception) {
-        let message = generalize(&sighting.violation.message, &sighting.workspace);
+    let alike = probed.unconfirmed.iter().filter(|unconfirmed| unconfirmed.is_like(found));
+    for unconfirmed in alike.filter(|unconfirmed| unconfirmed.exception().as_deref() == exception) {
+        let message = generalize(&unconfirmed.violation.message, &unconfirmed.workspace);
         if !main.starts_with(&message) && !others.contains(&message) && others.len() < ALSO_LIMIT {
             others.push(message);
         }

@@ -221,7 +221,7 @@ fn token_in(variable: &str) -> String {
     value.strip_prefix("Bearer ").unwrap_or(value).to_owned()
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub(crate) fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
         Some(Host::Ipv4(address)) => address.is_loopback(),

@@ -25,7 +25,7 @@ const FORMAT: u32 = 1;
 
 /// Serialised as it stands for `--format json`, so its fields are promised. Secrets are already
 /// hidden; control characters are not, and each writer escapes what its medium needs.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Report {
     format: u32,
     /// Says that no tool call succeeded. It holds no text of the server's.
@@ -133,20 +133,7 @@ impl Server {
 
 impl Report {
     pub(crate) fn new(seed: u64, server: Server, revisions: Vec<Revision>) -> Self {
-        Self {
-            format: FORMAT,
-            headline: None,
-            seed,
-            server,
-            revisions,
-            results: Vec::new(),
-            tools_left_alone: BTreeSet::new(),
-            notes: Vec::new(),
-            incomplete: None,
-            gave_up: None,
-            cases: None,
-            elapsed: Duration::ZERO,
-        }
+        Self { format: FORMAT, seed, server, revisions, ..Self::default() }
     }
 
     pub(crate) fn note(&mut self, note: String) {

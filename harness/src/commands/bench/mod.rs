@@ -52,7 +52,7 @@ pub(crate) fn bench(
     };
     let Surveyed { plan, surveys, unspoken } = probe::survey(plan, &wanted)?;
     surveys.iter().for_each(Survey::release);
-    let survey = surveys.first().ok_or_else(|| RunError(results::unspoken_note(&unspoken)))?;
+    let survey = surveys.first().ok_or_else(|| RunError(results::unsupported_note(&unspoken)))?;
     let (mut session, startup) = start(&plan, survey)?;
     let work = Work::new(&settings.operation, &plan, &mut session)?;
     let mut figures = Figures {

@@ -1,4 +1,4 @@
-//! Chooses the sighting that stands for each finding, and confirms them in bounded time.
+//! Chooses the violation that stands for each finding, and confirms them in bounded time.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -22,15 +22,15 @@ const LAST_WORDS: usize = 4;
 pub(super) fn confirm_all(
     plan: &Arc<Plan>,
     surveys: &[Survey],
-    gathered: &[ProbeResults],
+    probed: &[ProbeResults],
     watch: Watcher<'_>,
 ) -> (Vec<Finding>, Option<String>) {
     let (mut firsts, mut rest) = (Vec::new(), Vec::new());
-    for (survey, gathered) in surveys.iter().zip(gathered) {
-        let lasting = lasting_resources(plan, survey, gathered);
+    for (survey, probed) in surveys.iter().zip(probed) {
+        let lasting = lasting_resources(plan, survey, probed);
         for rule in rules::checked().filter(|rule| plan.selects(rule)) {
             let mut chosen =
-                gravest(gathered, rule.id, lasting.as_ref()).into_iter().map(|it| (survey, it));
+                gravest(probed, rule.id, lasting.as_ref()).into_iter().map(|it| (survey, it));
             firsts.extend(chosen.next());
             // Only its repeat lets a wait fail, and the probes have met few, at a timeout each.
             let (waits, quick): (Vec<_>, Vec<_>) =
@@ -44,15 +44,15 @@ pub(super) fn confirm_all(
     let rest: Vec<_> = rest.into_iter().map(|(_, next)| next).collect();
 
     watch(Event::Stage { name: "confirming", steps: firsts.len() + rest.len() });
-    let confirm_each = |sightings: &[(&Survey, Unconfirmed)], budget: Option<Duration>| {
+    let confirm_each = |unconfirmed: &[(&Survey, Unconfirmed)], budget: Option<Duration>| {
         let until = budget.and_then(|budget| Instant::now().checked_add(budget));
-        in_parallel(plan.jobs, sightings, |_, (survey, sighting)| {
-            watch(Event::StepBegun(sighting.violation.rule.id));
-            let finding = minimise(&Prover { plan, survey, until }, sighting);
+        in_parallel(plan.jobs, unconfirmed, |_, (survey, unconfirmed)| {
+            watch(Event::StepBegun(unconfirmed.violation.rule.id));
+            let finding = minimise(&Prover { plan, survey, until }, unconfirmed);
             watch(Event::StepDone);
             let is_untried = !finding.repeats && until.is_some_and(|it| Instant::now() >= it);
             // Probes wait only briefly for a reply that may never come, so this one was merely late.
-            let was_late = sighting.violation.gravity() == (Severity::Warn, Symptom::Silence)
+            let was_late = unconfirmed.violation.gravity() == (Severity::Warn, Symptom::Silence)
                 && !finding.repeats
                 && !is_untried;
             (!was_late).then_some((finding, is_untried))
@@ -106,9 +106,9 @@ fn merge_deaths(findings: Vec<Finding>) -> Vec<Finding> {
 fn lasting_resources(
     plan: &Arc<Plan>,
     survey: &Survey,
-    gathered: &ProbeResults,
+    probed: &ProbeResults,
 ) -> Option<BTreeSet<Subject>> {
-    let mut subjects = gathered.unconfirmed.iter().filter_map(|it| it.violation.subject.as_ref());
+    let mut subjects = probed.unconfirmed.iter().filter_map(|it| it.violation.subject.as_ref());
     subjects.find(|subject| family(subject).is_some_and(|family| family != **subject))?;
     let mut session = survey.start(plan).ok()?;
     session.open().ok()?;
@@ -116,35 +116,35 @@ fn lasting_resources(
     Some(session.take_verdicts().held_of.into_iter().map(|(_, subject)| subject).collect())
 }
 
-/// For each finding of the rule, the first of its gravest sightings. The gravest finding is first.
+/// For each finding of the rule, the first of its gravest violations. The gravest finding is first.
 fn gravest(
-    gathered: &ProbeResults,
+    probed: &ProbeResults,
     rule: &str,
     lasting: Option<&BTreeSet<Subject>>,
 ) -> Vec<Unconfirmed> {
     let mut chosen: Vec<Unconfirmed> = Vec::new();
-    for sighting in gathered.unconfirmed.iter().filter(|it| it.violation.rule.id == rule) {
-        let mut sighting = sighting.clone();
-        if let (Some(subject), Some(lasting)) = (&mut sighting.violation.subject, lasting)
+    for unconfirmed in probed.unconfirmed.iter().filter(|it| it.violation.rule.id == rule) {
+        let mut unconfirmed = unconfirmed.clone();
+        if let (Some(subject), Some(lasting)) = (&mut unconfirmed.violation.subject, lasting)
             && let Some(family) = family(subject).filter(|_| !lasting.contains(subject))
         {
             *subject = family;
         }
-        let position = |sighting: &Unconfirmed| {
-            let (key, exception) = (sighting.violation.key(), sighting.exception());
+        let position = |unconfirmed: &Unconfirmed| {
+            let (key, exception) = (unconfirmed.violation.key(), unconfirmed.exception());
             chosen.iter().position(|known| {
                 known.violation.key().is_like(&key) && known.exception() == exception
             })
         };
-        if chosen.len() >= MOST_KEYS && position(&sighting).is_none() {
-            sighting.violation.count_among_others();
+        if chosen.len() >= MOST_KEYS && position(&unconfirmed).is_none() {
+            unconfirmed.violation.count_among_others();
         }
-        match position(&sighting) {
-            Some(at) if chosen[at].violation.gravity() >= sighting.violation.gravity() => {}
-            Some(at) => chosen[at] = sighting,
-            None => chosen.push(sighting),
+        match position(&unconfirmed) {
+            Some(at) if chosen[at].violation.gravity() >= unconfirmed.violation.gravity() => {}
+            Some(at) => chosen[at] = unconfirmed,
+            None => chosen.push(unconfirmed),
         }
     }
-    chosen.sort_by_key(|sighting| std::cmp::Reverse(sighting.violation.gravity()));
+    chosen.sort_by_key(|unconfirmed| std::cmp::Reverse(unconfirmed.violation.gravity()));
     chosen
 }

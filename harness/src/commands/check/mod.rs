@@ -35,17 +35,17 @@ pub(crate) fn check(plan: &Plan, watch: Watcher<'_>) -> Result<Report, RunError>
     watch(Event::Stage { name: "starting the server", steps: 0 });
     let Surveyed { plan, surveys, unspoken } = survey(plan, &plan.revisions)?;
     if surveys.is_empty() {
-        return Err(RunError(results::unspoken_note(&unspoken)));
+        return Err(RunError(results::unsupported_note(&unspoken)));
     }
 
-    let gathered = probe(&plan, &surveys, watch)?;
-    let (findings, untried) = confirm_all(&plan, &surveys, &gathered, watch);
+    let probed = probe(&plan, &surveys, watch)?;
+    let (findings, untried) = confirm_all(&plan, &surveys, &probed, watch);
 
-    let mut report = results::report(&plan, &surveys, &gathered, findings)?;
+    let mut report = results::report(&plan, &surveys, &probed, findings)?;
     report.notes.extend(untried);
-    let reach: Vec<_> = gathered.into_iter().map(|gathered| gathered.reach).collect();
+    let reach: Vec<_> = probed.into_iter().map(|probed| probed.reach).collect();
     report_reach(&plan, &surveys, &reach, &mut report);
-    report.notes.extend((!unspoken.is_empty()).then(|| results::unspoken_note(&unspoken)));
+    report.notes.extend((!unspoken.is_empty()).then(|| results::unsupported_note(&unspoken)));
     report.notes.extend(plan.target.endpoint.iter().flat_map(|endpoint| endpoint.notes()));
     // With no failure to show, the obstacle is all that is worth saying.
     if let Some(stop_reason) = plan.target.stop_reason()
@@ -92,9 +92,9 @@ fn probe(
     let run = |which: usize, (position, probe): &(u64, &Probe)| {
         watch(Event::StepBegun(probe.name));
         let first_id = position * IDS_PER_PROBE + 1;
-        let gathered = Prober::run(plan, &surveys[which], probe, first_id);
+        let probed = Prober::run(plan, &surveys[which], probe, first_id);
         watch(Event::StepDone);
-        (which, first_id, gathered)
+        (which, first_id, probed)
     };
     // A lane keeps to one revision while it can, since each process that it needs takes time to start.
     let lanes = in_parallel(plan.jobs, &vec![(); plan.jobs], |lane, ()| {
@@ -119,10 +119,10 @@ fn probe(
     in_parallel(plan.jobs, surveys, |_, survey| survey.release());
 
     shown.sort_by_key(|(_, first_id, _)| *first_id);
-    let mut gathered: Vec<ProbeResults> =
+    let mut probed: Vec<ProbeResults> =
         surveys.iter().map(|survey| survey.results.clone()).collect();
     for (which, _, shown) in shown {
-        gathered[which].absorb(shown);
+        probed[which].absorb(shown);
     }
-    gathered.iter().find_map(|gathered| gathered.error.clone()).map_or(Ok(gathered), Err)
+    probed.iter().find_map(|probed| probed.error.clone()).map_or(Ok(probed), Err)
 }

@@ -64,7 +64,7 @@ pub(crate) fn fuzz(
     watch(Event::Stage { name: "starting the server", steps: 0 });
     let Surveyed { plan, surveys, unspoken } = probe::survey(plan, &plan.revisions)?;
     if surveys.is_empty() {
-        return Err(RunError(results::unspoken_note(&unspoken)));
+        return Err(RunError(results::unsupported_note(&unspoken)));
     }
     surveys.iter().for_each(Survey::release);
 
@@ -110,7 +110,7 @@ pub(crate) fn fuzz(
         report.gave_up = Some(STARVED.to_owned());
     }
     reach::report_reach(&plan, &surveys, &reached, &mut report);
-    report.notes.extend((!unspoken.is_empty()).then(|| results::unspoken_note(&unspoken)));
+    report.notes.extend((!unspoken.is_empty()).then(|| results::unsupported_note(&unspoken)));
     for note in plan.target.endpoint.iter().flat_map(|endpoint| endpoint.notes()) {
         report.note(note);
     }
@@ -143,7 +143,7 @@ fn add_findings(
         let prefix =
             if shard.count > 1 { format!("fuzz-{}", shard.number) } else { "fuzz".to_owned() };
         let name = format!("{prefix}-{}", results::file_name(finding, &key));
-        let saved = results::saved(plan, finding, &plan.out.join(name))?;
+        let saved = results::save_finding(plan, finding, &plan.out.join(name))?;
         let mut result = RuleResult { key: stored, other_causes, ..saved };
         if let Some(evidence) = &mut result.evidence {
             evidence.also.clone_from(&cause.also);

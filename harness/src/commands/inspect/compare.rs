@@ -5,21 +5,23 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::narrowing;
-use crate::report::inspect::{Authentication, Change, Kind, Server, Snapshot, switches};
+use crate::report::inspect::{
+    Authentication, Server, Snapshot, SnapshotChange, capability_names, index,
+};
 
 /// Whether it breaks, and what it is.
 type Difference = (bool, String);
 
 /// Breaking changes come first.
-pub(crate) fn changes(old: &Snapshot, new: &Snapshot) -> Vec<Change> {
+pub(crate) fn changes(old: &Snapshot, new: &Snapshot) -> Vec<SnapshotChange> {
     // A lone server is itself under any name.
     let lone = old.servers.len() == 1 && new.servers.len() == 1;
-    let twin = |of: &Server, among: &'_ Snapshot| {
+    let counterpart = |of: &Server, among: &'_ Snapshot| {
         among.servers.iter().position(|other| lone || other.name == of.name)
     };
     let mut found = Vec::new();
     let mut add = |server: &Server, subject: String, (breaking, message): Difference| {
-        found.push(Change { breaking, server: server.name.clone(), subject, message });
+        found.push(SnapshotChange { breaking, server: server.name.clone(), subject, message });
     };
     // Nothing is known of a server that was not reached.
     let is_known = |server: &&Server| !new.unreachable.contains_key(&server.name);
@@ -27,12 +29,12 @@ pub(crate) fn changes(old: &Snapshot, new: &Snapshot) -> Vec<Change> {
         return Vec::new();
     }
     for before in old.servers.iter().filter(is_known) {
-        match twin(before, new).and_then(|index| new.servers.get(index)) {
+        match counterpart(before, new).and_then(|index| new.servers.get(index)) {
             Some(after) => server(before, after, &mut |subject, what| add(after, subject, what)),
             None => add(before, "server".into(), (true, "removed".into())),
         }
     }
-    for after in new.servers.iter().filter(|after| twin(after, old).is_none()) {
+    for after in new.servers.iter().filter(|after| counterpart(after, old).is_none()) {
         add(after, "server".into(), (false, "added".into()));
     }
     found.sort_by_key(|change| !change.breaking);
@@ -43,7 +45,7 @@ fn server(old: &Server, new: &Server, add: &mut dyn FnMut(String, Difference)) {
     let revisions = |server: &Server| server.revisions.iter().cloned().collect();
     for (noun, before, after) in [
         ("revision", revisions(old), revisions(new)),
-        ("capability", switches(&old.capabilities), switches(&new.capabilities)),
+        ("capability", capability_names(&old.capabilities), capability_names(&new.capabilities)),
     ] {
         for name in before.symmetric_difference(&after) {
             add(format!("{noun} {name}"), presence(after.contains(name)));
@@ -63,14 +65,14 @@ fn server(old: &Server, new: &Server, add: &mut dyn FnMut(String, Difference)) {
             add(subject.into(), (false, "changed".into()));
         }
     }
-    for ((kind, before), (_, after)) in old.lists().into_iter().zip(new.lists()) {
-        let (before, after) = (kind.index(before), kind.index(after));
+    for ((list, before), (_, after)) in old.lists().zip(new.lists()) {
+        let (before, after) = (index(before, list.key), index(after, list.key));
         for id in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
             let differences = match (before.get(id), after.get(id)) {
                 (Some(before), Some(after)) => entry(before, after),
                 (_, after) => vec![presence(after.is_some())],
             };
-            differences.into_iter().for_each(|what| add(format!("{} {id}", kind.noun), what));
+            differences.into_iter().for_each(|what| add(format!("{} {id}", list.noun()), what));
         }
     }
 }
@@ -91,7 +93,7 @@ fn entry(old: &Value, new: &Value) -> Vec<Difference> {
             "inputSchema" => narrowing::of_input(old, new),
             "outputSchema" if new.is_null() => vec!["was removed".into()],
             "outputSchema" => narrowing::of_output(old, new),
-            "annotations" => lost_assurances(old, new),
+            "annotations" => lost_safety_hints(old, new),
             "arguments" => prompt_arguments(old, new),
             "mimeType" if !old.is_null() => vec![format!("was {old} and is {new}")],
             _ => Vec::new(),
@@ -105,8 +107,8 @@ fn entry(old: &Value, new: &Value) -> Vec<Difference> {
 }
 
 /// Hosts run a tool unasked, or retry it, on the strength of these hints.
-fn lost_assurances(old: &Value, new: &Value) -> Vec<String> {
-    let assurances = [
+fn lost_safety_hints(old: &Value, new: &Value) -> Vec<String> {
+    let safe_values = [
         ("readOnlyHint", true),
         ("destructiveHint", false),
         ("idempotentHint", true),
@@ -114,16 +116,15 @@ fn lost_assurances(old: &Value, new: &Value) -> Vec<String> {
     ];
     // A read-only tool is harmless and repeatable whether or not it says so.
     let implied = |hint: &str| new["readOnlyHint"] == true && hint != "openWorldHint";
-    let lost = assurances
+    let lost = safe_values
         .into_iter()
         .filter(|(hint, safe)| old[hint] == *safe && new[hint] != *safe && !implied(hint));
     lost.map(|(hint, safe)| format!("{hint} is no longer {safe}")).collect()
 }
 
 fn prompt_arguments(old: &Value, new: &Value) -> Vec<String> {
-    let argument = Kind { noun: "argument", key: "name" };
     let [old, new] =
-        [old, new].map(|list| argument.index(list.as_array().map_or(&[], Vec::as_slice)));
+        [old, new].map(|list| index(list.as_array().map_or(&[], Vec::as_slice), "name"));
     let removed = old.keys().filter(|name| !new.contains_key(*name));
     let required = new.iter().filter(|(name, now)| {
         now["required"] == true && old.get(*name).is_none_or(|was| was["required"] != true)
@@ -141,7 +142,8 @@ mod tests {
     fn between(old: Value, new: Value) -> Vec<String> {
         let [old, new] =
             [old, new].map(|one| Snapshot::new(vec![serde_json::from_value(one).unwrap()]));
-        let line = |c: &Change| format!("{} {} {}", u8::from(c.breaking), c.subject, c.message);
+        let line =
+            |c: &SnapshotChange| format!("{} {} {}", u8::from(c.breaking), c.subject, c.message);
         changes(&old, &new).iter().map(line).collect()
     }
 

@@ -2,14 +2,14 @@
 
 mod authentication;
 pub(crate) mod compare;
-mod connection;
-mod hosted;
+mod host_view;
 mod narrowing;
+mod opened;
 pub(crate) mod request;
 
 use serde_json::Value;
 
-use self::connection::Inspected;
+use self::opened::OpenServer;
 use crate::Revision;
 use crate::hosts::{self, Host};
 use crate::judge::{Catalog, Listing};
@@ -25,9 +25,9 @@ pub(crate) fn snapshot(plans: &[Plan], host: Option<&'static Host>) -> Result<Sn
     let (mut servers, mut seen_by_host, mut unreachable) = (Vec::new(), Vec::new(), Vec::new());
     let mut locked = Vec::new();
     let taken = in_parallel(jobs, plans, |_, plan| {
-        let mut connection = Inspected::open(plan, &Revision::ALL)?;
-        let server = describe(&mut connection)?;
-        Ok((server, host.map(|host| hosted::list(&mut connection, host)).transpose()?))
+        let mut opened = OpenServer::open(plan, &Revision::ALL)?;
+        let server = describe(&mut opened)?;
+        Ok((server, host.map(|host| host_view::list(&mut opened, host)).transpose()?))
     });
     for (plan, taken) in plans.iter().zip(taken) {
         match taken {
@@ -47,7 +47,7 @@ pub(crate) fn snapshot(plans: &[Plan], host: Option<&'static Host>) -> Result<Sn
             }
         }
     }
-    let views = host.map(|host| hosted::views(host, seen_by_host)).unwrap_or_default();
+    let views = host.map(|host| host_view::views(host, seen_by_host)).unwrap_or_default();
     for (server, view) in servers.iter_mut().zip(views) {
         server.host = Some(view);
     }
@@ -57,28 +57,27 @@ pub(crate) fn snapshot(plans: &[Plan], host: Option<&'static Host>) -> Result<Sn
     Ok(snapshot)
 }
 
-fn describe(connection: &mut Inspected) -> Result<Server, RunError> {
+fn describe(opened: &mut OpenServer) -> Result<Server, RunError> {
     for list in LISTS {
-        if connection.session.conn().catalog.declares(list.capability) {
+        if opened.session.conn().catalog.declares(list.capability) {
             // Many servers declare resources and leave out the method for templates.
-            match walk(&mut connection.session, list) {
+            match walk(&mut opened.session, list) {
                 Err(crate::session::SessionError::Refused)
                     if *list == crate::spec::protocol::TEMPLATES => {}
-                outcome => outcome.map_err(|halt| connection.failure(list.method, halt))?,
+                outcome => outcome.map_err(|error| opened.failure(list.method, error))?,
             }
         }
     }
-    let catalog = &connection.session.conn().catalog;
-    let entries =
-        |list: &Listing<Value>| list.iter().map(|entry| connection.clean(entry)).collect();
+    let catalog = &opened.session.conn().catalog;
+    let entries = |list: &Listing<Value>| list.iter().map(|entry| opened.clean(entry)).collect();
     Ok(Server {
-        name: connection.clean_text(&hosts::server_name(&connection.plan.target, catalog)),
-        info: connection.clean(&catalog.server_info),
-        revisions: connection.revisions.iter().map(Revision::to_string).collect(),
-        authentication: authentication::of_opened(&connection.plan, connection.session.revision()),
-        capabilities: connection.clean(&catalog.capabilities),
-        instructions: catalog.instructions.as_deref().map(|text| connection.clean_text(text)),
-        tools: catalog.tools.iter().map(|tool| connection.clean(&tool.definition)).collect(),
+        name: opened.clean_text(&hosts::server_name(&opened.plan.target, catalog)),
+        info: opened.clean(&catalog.server_info),
+        revisions: opened.revisions.iter().map(Revision::to_string).collect(),
+        authentication: authentication::of_opened(&opened.plan, opened.session.revision()),
+        capabilities: opened.clean(&catalog.capabilities),
+        instructions: catalog.instructions.as_deref().map(|text| opened.clean_text(text)),
+        tools: catalog.tools.iter().map(|tool| opened.clean(&tool.definition)).collect(),
         resources: entries(&catalog.resources),
         templates: entries(&catalog.templates),
         prompts: entries(&catalog.prompts),

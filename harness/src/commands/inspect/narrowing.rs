@@ -37,16 +37,16 @@ const MOST_DEPTH: usize = 200;
 
 /// How arguments that suited the `old` input schema may not suit the `new`.
 pub(super) fn of_input(old: &Value, new: &Value) -> Vec<String> {
-    Walk::run(old, new, true)
+    SchemaComparison::run(old, new, true)
 }
 
 /// How results under the `new` output schema may not suit a client written for the `old`.
 pub(super) fn of_output(old: &Value, new: &Value) -> Vec<String> {
-    Walk::run(new, old, false)
+    SchemaComparison::run(new, old, false)
 }
 
-/// Compares the schema that values are `made` for with the one that they are `read` by.
-struct Walk<'a> {
+/// Compares the schema of the `writer` of values with that of their `reader`.
+struct SchemaComparison<'a> {
     roots: (&'a Value, &'a Value),
     input: bool,
     /// The pairs being compared, by address, so that recursive schemas end.
@@ -54,36 +54,37 @@ struct Walk<'a> {
     steps: usize,
 }
 
-impl<'a> Walk<'a> {
-    fn run(made: &'a Value, read: &'a Value, input: bool) -> Vec<String> {
-        if made == read {
+impl<'a> SchemaComparison<'a> {
+    fn run(writer: &'a Value, reader: &'a Value, input: bool) -> Vec<String> {
+        if writer == reader {
             return Vec::new();
         }
-        Self { roots: (made, read), input, open: HashSet::new(), steps: 0 }.compare(made, read, "")
+        Self { roots: (writer, reader), input, open: HashSet::new(), steps: 0 }
+            .compare(writer, reader, "")
     }
 
-    fn compare(&mut self, made: &'a Value, read: &'a Value, at: &str) -> Vec<String> {
-        let (made, read) = (resolve(self.roots.0, made), resolve(self.roots.1, read));
+    fn compare(&mut self, writer: &'a Value, reader: &'a Value, at: &str) -> Vec<String> {
+        let (writer, reader) = (resolve(self.roots.0, writer), resolve(self.roots.1, reader));
         self.steps += 1;
         if self.steps > MOST_STEPS || self.open.len() > MOST_DEPTH {
             return vec![located(at, "is too complex to compare")];
         }
-        let pair = (std::ptr::from_ref(made), std::ptr::from_ref(read));
-        if *made == false || !self.open.insert(pair) {
+        let pair = (std::ptr::from_ref(writer), std::ptr::from_ref(reader));
+        if *writer == false || !self.open.insert(pair) {
             return Vec::new();
         }
-        let found = match (alternatives(made), alternatives(read)) {
-            (Some(all), _) => all.iter().flat_map(|one| self.compare(one, read, at)).collect(),
-            (_, Some(all)) => self.union(made, all, at),
-            (None, None) => self.keywords(made, None, read, at),
+        let found = match (alternatives(writer), alternatives(reader)) {
+            (Some(all), _) => all.iter().flat_map(|one| self.compare(one, reader, at)).collect(),
+            (_, Some(all)) => self.union(writer, all, at),
+            (None, None) => self.keywords(writer, None, reader, at),
         };
         self.open.remove(&pair);
         found
     }
 
-    /// Each type that can be made must suit one member, not necessarily the same one.
-    fn union(&mut self, made: &'a Value, members: &'a [Value], at: &str) -> Vec<String> {
-        let mut kinds: Vec<_> = strings(&made["type"]).map(Some).collect();
+    /// Each type that can be written must suit one member, not necessarily the same one.
+    fn union(&mut self, writer: &'a Value, members: &'a [Value], at: &str) -> Vec<String> {
+        let mut kinds: Vec<_> = strings(&writer["type"]).map(Some).collect();
         if kinds.is_empty() {
             kinds.push(None);
         }
@@ -91,8 +92,8 @@ impl<'a> Walk<'a> {
             let tries = members.iter().map(|member| {
                 let member = resolve(self.roots.1, member);
                 match alternatives(member) {
-                    Some(_) => self.compare(made, member, at),
-                    None => self.keywords(made, kind, member, at),
+                    Some(_) => self.compare(writer, member, at),
+                    None => self.keywords(writer, kind, member, at),
                 }
             });
             tries.min_by_key(Vec::len).unwrap_or_default()
@@ -103,9 +104,9 @@ impl<'a> Walk<'a> {
     /// With a `kind`, only values of that type are in question.
     fn keywords(
         &mut self,
-        made: &'a Value,
+        writer: &'a Value,
         kind: Option<&str>,
-        read: &'a Value,
+        reader: &'a Value,
         at: &str,
     ) -> Vec<String> {
         let input = self.input;
@@ -114,60 +115,69 @@ impl<'a> Walk<'a> {
                 Some(value) => value.to_string(),
                 None => "none".into(),
             };
-            let (old, new) = if input { (made, read) } else { (read, made) };
+            let (old, new) = if input { (writer, reader) } else { (reader, writer) };
             located(at, &format!("{keyword} was {} and is {}", shown(old), shown(new)))
         };
-        if *read == false {
+        if *reader == false {
             return vec![located(at, if input { "is no longer allowed" } else { "is now sent" })];
         }
-        if !types_fit(made, kind, read) {
+        if !types_fit(writer, kind, reader) {
             return vec![changed("type")];
         }
         let mut found = Vec::new();
         if kind == Some("null") {
             return found;
         }
-        if let Some(allowed) = choices(read)
-            && choices(made).is_none_or(|made| made.iter().any(|one| !allowed.contains(one)))
+        if let Some(allowed) = choices(reader)
+            && choices(writer).is_none_or(|writer| writer.iter().any(|one| !allowed.contains(one)))
         {
-            found.push(changed(if read.get("const").is_some() { "const" } else { "enum" }));
+            found.push(changed(if reader.get("const").is_some() { "const" } else { "enum" }));
         }
         for (keywords, sign) in [(LOWER_BOUNDS, 1.0), (UPPER_BOUNDS, -1.0)] {
             let bound = |schema: &Value, key| schema.get(key)?.as_f64().map(|bound| bound * sign);
-            let tighter = keywords.into_iter().filter(|key| bound(read, *key) > bound(made, *key));
+            let tighter =
+                keywords.into_iter().filter(|key| bound(reader, *key) > bound(writer, *key));
             found.extend(tighter.map(changed));
         }
         let others = OPAQUE.into_iter().chain(["$ref", "anyOf", "oneOf"]);
-        let differs = |key: &&str| read.get(key).is_some_and(|v| *v != false && *v != made[key]);
+        let differs =
+            |key: &&str| reader.get(key).is_some_and(|v| *v != false && *v != writer[key]);
         found.extend(others.filter(differs).map(changed));
-        if input && read["additionalProperties"] == false && made["additionalProperties"] != false {
+        if input
+            && reader["additionalProperties"] == false
+            && writer["additionalProperties"] != false
+        {
             found.push(changed("additionalProperties"));
         }
         for (keyword, step) in [("items", "[]"), ("additionalProperties", ".*")] {
-            if read[keyword].is_object() {
-                found.extend(self.compare(&made[keyword], &read[keyword], &format!("{at}{step}")));
+            if reader[keyword].is_object() {
+                found.extend(self.compare(
+                    &writer[keyword],
+                    &reader[keyword],
+                    &format!("{at}{step}"),
+                ));
             }
         }
-        found.extend(self.properties(made, read, at));
+        found.extend(self.properties(writer, reader, at));
         found
     }
 
-    fn properties(&mut self, made: &'a Value, read: &'a Value, at: &str) -> Vec<String> {
+    fn properties(&mut self, writer: &'a Value, reader: &'a Value, at: &str) -> Vec<String> {
         let inside = |name: &str| if at.is_empty() { name.into() } else { format!("{at}.{name}") };
         let mut found = Vec::new();
-        let (old, new) = if self.input { (made, read) } else { (read, made) };
+        let (old, new) = if self.input { (writer, reader) } else { (reader, writer) };
         let mut removed = HashSet::new();
         for (name, _) in old["properties"].as_object().into_iter().flatten() {
             if new["properties"].get(name).is_none() {
                 found.push(located(&inside(name), "was removed"));
                 removed.insert(name.as_str());
             } else {
-                let (made, read) = (&made["properties"][name], &read["properties"][name]);
-                found.extend(self.compare(made, read, &inside(name)));
+                let (writer, reader) = (&writer["properties"][name], &reader["properties"][name]);
+                found.extend(self.compare(writer, reader, &inside(name)));
             }
         }
-        let promised: HashSet<_> = strings(&made["required"]).collect();
-        for name in strings(&read["required"]) {
+        let promised: HashSet<_> = strings(&writer["required"]).collect();
+        for name in strings(&reader["required"]) {
             if !promised.contains(name) && !removed.contains(name) {
                 let what = if self.input { "is now required" } else { "may now be absent" };
                 found.push(located(&inside(name), what));
@@ -196,13 +206,13 @@ fn choices(schema: &Value) -> Option<&[Value]> {
     schema.get("const").map(std::slice::from_ref).or(schema["enum"].as_array().map(Vec::as_slice))
 }
 
-fn types_fit(made: &Value, kind: Option<&str>, read: &Value) -> bool {
-    let allowed: Vec<_> = strings(&read["type"]).collect();
+fn types_fit(writer: &Value, kind: Option<&str>, reader: &Value) -> bool {
+    let allowed: Vec<_> = strings(&reader["type"]).collect();
     let fits = |kind| allowed.contains(&kind) || (kind == "integer" && allowed.contains(&"number"));
     match kind {
         _ if allowed.is_empty() => true,
         Some(kind) => fits(kind),
-        None => made.get("type").is_some() && strings(&made["type"]).all(fits),
+        None => writer.get("type").is_some() && strings(&writer["type"]).all(fits),
     }
 }
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::connection::Inspected;
-use super::hosted::start_for_codex;
+use super::host_view::start_for_codex;
+use super::opened::OpenServer;
 use crate::hosts::Listing;
 use crate::hosts::codex::approval::Decision;
 use crate::hosts::codex::catalogue::{self, Fate};
@@ -19,29 +19,29 @@ use crate::text::RunError;
 use crate::text::brief;
 
 /// As long as Codex waits for a tool.
-pub(crate) const DEFAULT_PATIENCE: Duration = Duration::from_secs(300);
+pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 
-/// Makes one request as an ordinary client, and waits up to `patience` for each reply.
+/// Makes one request as an ordinary client, and waits up to `timeout` for each reply.
 pub(crate) fn make(
     plan: &Plan,
     method: &str,
     params: Value,
-    patience: Duration,
+    timeout: Duration,
 ) -> Result<Exchange, RunError> {
-    let mut connection = Inspected::open(plan, &[])?;
-    connection.session.set_timeout(patience);
+    let mut opened = OpenServer::open(plan, &[])?;
+    opened.session.set_timeout(timeout);
     let mut questions = Vec::new();
-    let reply = connection.session.converse(method, params.clone(), |question| {
+    let reply = opened.session.converse(method, params.clone(), |question| {
         questions.push((question.method.to_owned(), question.params.clone()));
         None
     });
-    let reply = reply.map_err(|halt| connection.failure(method, halt))?;
+    let reply = reply.map_err(|error| opened.failure(method, error))?;
     let asked = questions.into_iter().map(|(method, asked)| {
         let question = crate::session::Question { method: &method, params: &asked };
-        let answer = json!({"result": connection.session.default_answer(&question, &params)});
+        let answer = json!({"result": opened.session.default_answer(&question, &params)});
         Asked { method, params: asked, answer, stop_reason: None }
     });
-    Ok(exchange(&connection, asked.collect(), Some(&reply)))
+    Ok(exchange(&opened, asked.collect(), Some(&reply)))
 }
 
 /// Calls a tool as Codex does, once the user has given any approval that it asks for.
@@ -50,31 +50,30 @@ pub(crate) fn call_as_codex(
     tool: &str,
     arguments: &Value,
     model: Model,
-    patience: Duration,
+    timeout: Duration,
 ) -> Result<Exchange, RunError> {
-    let mut connection = Inspected::open(plan, &[])?;
-    start_for_codex(&mut connection)?;
-    let plan = Arc::clone(&connection.plan);
+    let mut opened = OpenServer::open(plan, &[])?;
+    start_for_codex(&mut opened)?;
+    let plan = Arc::clone(&opened.plan);
     let settings = &plan.target.codex;
-    let called = Client::connect(&mut connection.session, &plan.target).and_then(|mut client| {
+    let called = Client::connect(&mut opened.session, &plan.target).and_then(|mut client| {
         let listing = client.list()?;
         let (name, approval) = match offered(&listing, tool) {
             Ok(offered) => offered,
             Err(why) => return Ok(Err(why)),
         };
-        client.set_timeout(patience);
+        client.set_timeout(timeout);
         let call = client.call(tool, arguments, settings.policy())?;
         Ok(Ok((format!("{}/{tool}", listing.server), name, approval, call)))
     });
     let (label, name, approval, call) = called
-        .map_err(|halt| connection.failure("Codex", halt))?
-        .map_err(|why| RunError(connection.clean_text(&why)))?;
+        .map_err(|error| opened.failure("Codex", error))?
+        .map_err(|why| RunError(opened.clean_text(&why)))?;
 
-    let mut outcome = exchange(&connection, call.asked, call.ending.as_ref().ok());
+    let mut outcome = exchange(&opened, call.asked, call.ending.as_ref().ok());
     let model = model.calling(tool, settings);
     let reply = call.ending.as_ref().ok();
-    let overflow =
-        reply.and_then(|reply| result::overflow(&reply.value, connection.session.conn()));
+    let overflow = reply.and_then(|reply| result::overflow(&reply.value, opened.session.conn()));
     let delivery = match (&call.ending, overflow, &outcome.result) {
         (Err(cause), ..) => result::failure(cause, &label, model),
         (_, Some(why), _) => {
@@ -86,7 +85,7 @@ pub(crate) fn call_as_codex(
             result::failure(&result::error_cause(error), &label, model)
         }
     };
-    outcome.codex = Some(InCodex { name: connection.clean_text(&name), approval, delivery });
+    outcome.codex = Some(InCodex { name: opened.clean_text(&name), approval, delivery });
     Ok(outcome)
 }
 
@@ -106,17 +105,17 @@ fn offered(listing: &Listing, tool: &str) -> Result<(String, Decision), String> 
     Err(format!("Codex would not call `{}`: {why}", brief(tool)))
 }
 
-fn exchange(connection: &Inspected, mut asked: Vec<Asked>, reply: Option<&Message>) -> Exchange {
+fn exchange(opened: &OpenServer, mut asked: Vec<Asked>, reply: Option<&Message>) -> Exchange {
     for one in &mut asked {
-        (one.params, one.answer) = (connection.clean(&one.params), connection.clean(&one.answer));
-        one.stop_reason = one.stop_reason.as_deref().map(|why| connection.clean_text(why));
+        (one.params, one.answer) = (opened.clean(&one.params), opened.clean(&one.answer));
+        one.stop_reason = one.stop_reason.as_deref().map(|why| opened.clean_text(why));
     }
     Exchange {
         format: FORMAT,
-        revision: connection.session.revision(),
+        revision: opened.session.revision(),
         asked,
-        result: reply.and_then(Message::result).map(|result| connection.clean(result)),
-        error: reply.and_then(Message::error).map(|error| connection.clean(error)),
+        result: reply.and_then(Message::result).map(|result| opened.clean(result)),
+        error: reply.and_then(Message::error).map(|error| opened.clean(error)),
         codex: None,
     }
 }

@@ -157,7 +157,7 @@ fn replay_one(
     let violations = with_mismatch(counted(plan, transcript, verdicts), file, &played);
     let (workspace, stderr) = (session.workspace().path(), session.stderr_tail());
     let describe = |violation| {
-        results::broken(plan, violation, transcript.revision, workspace, &stderr, &file.path)
+        results::describe(plan, violation, transcript.revision, workspace, &stderr, &file.path)
     };
     let mut results: Vec<_> = violations.iter().map(describe).collect();
     if results.iter().any(|result| result.outcome == Outcome::Fail) {
@@ -232,7 +232,7 @@ fn fitting_survey<'a>(
     transcript: &Transcript,
 ) -> Result<&'a Survey, String> {
     let survey = surveys.iter().find(|survey| survey.revision == transcript.revision);
-    let survey = survey.ok_or_else(|| results::unspoken_note(&[transcript.revision]))?;
+    let survey = survey.ok_or_else(|| results::unsupported_note(&[transcript.revision]))?;
     match transcript.needed_transport().filter(|needed| *needed != plan.target.transport()) {
         Some(needed) => Err(format!("it needs the {} transport", needed.as_str())),
         None => Ok(survey),

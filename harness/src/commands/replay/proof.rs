@@ -157,7 +157,7 @@ pub(super) fn missing_tool(survey: &Survey, name: &str) -> Option<String> {
     if survey.catalog.tools.get(name).is_some() {
         return None;
     }
-    let violations = survey.results.unconfirmed.iter().map(|sighting| &sighting.violation);
+    let violations = survey.results.unconfirmed.iter().map(|unconfirmed| &unconfirmed.violation);
     let mut of_listing = violations.filter(|it| it.message.contains("`tools/list`"));
     Some(match of_listing.next().filter(|_| survey.catalog.tools.is_empty()) {
         Some(fault) => format!("the server did not list `{}`: {}", brief(name), fault.message),

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Candidate, Entry, Reach, Variables, fields};
+use super::listed::{ListedServer, Variables, at_url, fields};
+use crate::connect::target::Target;
 use crate::hosts::codex::settings::{Global, Settings};
 
 #[derive(Deserialize)]
@@ -33,48 +34,43 @@ struct Server {
     env_http_headers: BTreeMap<String, String>,
 }
 
-pub(super) fn read(text: &str, variables: Variables) -> Result<Vec<Candidate>, String> {
+pub(super) fn read(text: &str, variables: Variables) -> Result<Vec<ListedServer>, String> {
     // The parser's own rendering quotes the line, which may hold a secret.
     let file: File = toml::from_str(text).map_err(|error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         format!("line {}: {}", before.split('\n').count(), error.message())
     })?;
-    let candidate = |(name, table): (&String, &Value)| Candidate {
+    let listed = |(name, table): (&String, &Value)| ListedServer {
         name: name.clone(),
         enabled: table["enabled"] != false,
-        entry: entry(name, table, &file.global, variables),
+        target: target(table, &file.global, variables),
     };
-    Ok(file.mcp_servers.iter().map(candidate).collect())
+    Ok(file.mcp_servers.iter().map(listed).collect())
 }
 
-fn entry(
-    name: &str,
-    table: &Value,
-    global: &Global,
-    variables: Variables,
-) -> Result<Entry, String> {
+fn target(table: &Value, global: &Global, variables: Variables) -> Result<Target, String> {
     let mut codex: Settings = fields(table)?;
     codex.global = global.clone();
     let mut server: Server = fields(table)?;
-    let reach = match (server.command.take(), server.url.take()) {
+    let target = match (server.command.take(), server.url.take()) {
         (Some(command), None) => stdio(command, server, variables),
         (None, Some(url)) => http(url, server, variables)?,
         _ => return Err("it needs either `command` or `url`".into()),
     };
-    let tool_filters = codex.tool_filters();
-    Ok(Entry { name: name.into(), reach, substituted: Vec::new(), codex, tool_filters })
+    Ok(Target { tool_filters: codex.tool_filters(), codex, ..target })
 }
 
-fn stdio(command: String, server: Server, variables: Variables) -> Reach {
+fn stdio(program: String, server: Server, variables: Variables) -> Target {
     let forwarded = server.env_vars.iter().filter_map(|item| {
         let name = item.as_str().or(item["name"].as_str())?;
         Some((name.to_owned(), variables(name)?))
     });
-    let env = forwarded.chain(server.env).collect();
-    Reach::Stdio { command, args: server.args, env, cwd: server.cwd }
+    let env = Vec::from_iter(BTreeMap::from_iter(forwarded.chain(server.env)));
+    let command = [vec![program], server.args].concat();
+    Target { command, env, cwd: server.cwd, ..Target::default() }
 }
 
-fn http(url: String, server: Server, variables: Variables) -> Result<Reach, String> {
+fn http(url: String, server: Server, variables: Variables) -> Result<Target, String> {
     if server.bearer_token.is_some() {
         return Err("Codex refuses `bearer_token`; use `bearer_token_env_var`".into());
     }
@@ -85,5 +81,5 @@ fn http(url: String, server: Server, variables: Variables) -> Result<Reach, Stri
         let token = variables(&name).ok_or(format!("the variable {name} is not set"))?;
         headers.insert("Authorization".into(), format!("Bearer {token}"));
     }
-    Ok(Reach::Http { url, headers })
+    Ok(at_url(url, headers))
 }

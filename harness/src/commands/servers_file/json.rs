@@ -7,9 +7,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::dialect::Dialect;
+use super::env_file;
+use super::listed::{ListedServer, Variables, at_url, fields, parse_json};
 use super::substitute::{Scope, Substitution};
 use super::switches::Switches;
-use super::{Candidate, Entry, Reach, Variables, env_file, fields};
+use crate::connect::target::Target;
 
 const PATH_DELIMITER: char = if cfg!(windows) { ';' } else { ':' };
 
@@ -28,22 +30,12 @@ struct Server {
     headers: BTreeMap<String, String>,
 }
 
-pub(super) fn parse(text: &str) -> Result<Value, String> {
-    // Left to itself the parser would also guess at missing commas and quotes.
-    let options = jsonc_parser::ParseOptions {
-        allow_missing_commas: false,
-        allow_loose_object_property_names: false,
-        ..Default::default()
-    };
-    jsonc_parser::parse_to_serde_value(text, &options).map_err(|error| error.to_string())
-}
-
 pub(super) fn read(
     text: &str,
     path: &Path,
     variables: Variables,
-) -> Result<Vec<Candidate>, String> {
-    let (file, path) = (parse(text)?, std::path::absolute(path).unwrap_or_default());
+) -> Result<Vec<ListedServer>, String> {
+    let (file, path) = (parse_json(text)?, std::path::absolute(path).unwrap_or_default());
     let (dialect, servers) = Dialect::of(&file, &path)
         .ok_or("expected an object under `mcpServers`, `servers` or `context_servers`")?;
     let switches = Switches::read(dialect, &file, &path)?;
@@ -60,22 +52,21 @@ pub(super) fn read(
         inputs: file.get("inputs").unwrap_or(&file["mcp"]["inputs"]),
         variables,
     };
-    let entry = |name: &str, table: &Value| {
+    let target = |name: &str, table: &Value| {
         let mut values = Substitution::new(&scope);
-        Ok(Entry {
-            name: name.into(),
-            reach: reach(server(table, dialect)?, &scope, &mut values)?,
+        let target = target(server(table, dialect)?, &scope, &mut values)?;
+        Ok(Target {
             substituted: values.used,
-            codex: Default::default(),
             tool_filters: switches.filters(name, table)?,
+            ..target
         })
     };
-    let candidate = |(name, table): (&String, &Value)| Candidate {
+    let listed = |(name, table): (&String, &Value)| ListedServer {
         name: name.clone(),
         enabled: switches.enables(name, table),
-        entry: entry(name, table),
+        target: target(name, table),
     };
-    Ok(servers.iter().map(candidate).collect())
+    Ok(servers.iter().map(listed).collect())
 }
 
 /// The variables of the nearest `.env`. Gemini passes over one that it cannot read.
@@ -101,7 +92,7 @@ fn server(table: &Value, dialect: Dialect) -> Result<Server, String> {
     }
 }
 
-fn reach(server: Server, scope: &Scope, values: &mut Substitution) -> Result<Reach, String> {
+fn target(server: Server, scope: &Scope, values: &mut Substitution) -> Result<Target, String> {
     match (&server.command, server.http_url.as_ref().or(server.url.as_ref())) {
         (Some(command), None) => stdio(command, &server, scope, values),
         (None, Some(url)) => {
@@ -109,7 +100,7 @@ fn reach(server: Server, scope: &Scope, values: &mut Substitution) -> Result<Rea
             for value in headers.values_mut() {
                 *value = values.expand_setting(value)?;
             }
-            Ok(Reach::Http { url: values.expand(url)?, headers })
+            Ok(at_url(values.expand(url)?, headers))
         }
         _ => Err("it needs either `command` or `url`".into()),
     }
@@ -120,7 +111,7 @@ fn stdio(
     server: &Server,
     scope: &Scope,
     values: &mut Substitution,
-) -> Result<Reach, String> {
+) -> Result<Target, String> {
     let folder = scope.project.clone().unwrap_or_default();
     let mut env = match &server.env_file {
         Some(file) => env_file::read(&folder.join(values.expand(file)?))?,
@@ -147,7 +138,7 @@ fn stdio(
         Some(cwd) => Some(folder.join(values.expand_path(cwd)?)),
         None => scope.project.clone(),
     };
-    let args = server.args.iter().flatten().map(|arg| values.expand_path(arg));
-    let args = args.collect::<Result<_, _>>()?;
-    Ok(Reach::Stdio { command: values.expand_path(command)?, args, env, cwd })
+    let words = [command].into_iter().chain(server.args.iter().flatten().map(String::as_str));
+    let command = words.map(|word| values.expand_path(word)).collect::<Result<_, _>>()?;
+    Ok(Target { command, env: Vec::from_iter(env), cwd, ..Target::default() })
 }

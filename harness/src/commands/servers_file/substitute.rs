@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use super::Variables;
 use super::dialect::Dialect;
+use super::listed::Variables;
 
 /// `$NAME`, `${NAME}` and `${NAME:-default}`.
 static GEMINI_REFERENCE: LazyLock<Regex> = LazyLock::new(|| {

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::dialect::Dialect;
-use super::{fields, json};
+use super::listed::{fields, parse_json};
 use crate::hosts::tool_filter::ToolFilter;
 
 /// What stands outside the servers' own entries.
@@ -23,7 +23,7 @@ pub(super) enum Switches {
 /// What stands in a server's entry.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Own {
+struct OwnFilters {
     include_tools: Option<Vec<String>>,
     exclude_tools: Vec<String>,
     disabled_tools: Vec<String>,
@@ -84,7 +84,7 @@ impl Switches {
                 return Ok(Value::Object(Default::default()));
             }
             let text = crate::text::read_typed(&path).map_err(|error| error.0)?;
-            json::parse(&text).map_err(|cause| format!("{name}: {cause}"))
+            parse_json(&text).map_err(|cause| format!("{name}: {cause}"))
         };
         Ok(match dialect {
             Dialect::ClaudeCode if path.ends_with(".mcp.json") => {
@@ -122,7 +122,7 @@ impl Switches {
     }
 
     pub(super) fn filters(&self, server: &str, table: &Value) -> Result<Vec<ToolFilter>, String> {
-        let own: Own = fields(table)?;
+        let own: OwnFilters = fields(table)?;
         let mut filters = vec![
             ToolFilter::Without { key: "excludeTools", names: own.exclude_tools },
             ToolFilter::Without { key: "disabledTools", names: own.disabled_tools },

@@ -1,6 +1,7 @@
 use std::fs;
 
 use super::*;
+use crate::connect::target::Target;
 use crate::hosts::codex::approval::{Mode, Policy};
 
 const CODEX: &str = r#"
@@ -82,70 +83,67 @@ fn load_in(
     file: &str,
     text: &str,
     name: Option<&str>,
-) -> Result<Vec<Entry>, String> {
+) -> Result<Vec<Target>, String> {
     let path = folder.join(file);
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(folder.join(".env"), "\u{feff}# note\r\nFROM_FILE='a b'\r\nGONE=1\r\n").unwrap();
     fs::write(&path, text).unwrap();
-    let candidates = load(&path, name, &variables).map_err(|error| error.0)?;
-    candidates.into_iter().map(|one| one.entry).collect()
+    let servers = load(&path, name, &variables).map_err(|error| error.0)?;
+    servers.into_iter().map(|one| one.target).collect()
 }
 
-fn read(file: &str, text: &str, name: Option<&str>) -> Result<Vec<Entry>, String> {
+fn read(file: &str, text: &str, name: Option<&str>) -> Result<Vec<Target>, String> {
     load_in(tempfile::tempdir().unwrap().path(), file, text, name)
 }
 
-fn table(pairs: &[(&str, &str)]) -> BTreeMap<String, String> {
+fn table(pairs: &[(&str, &str)]) -> Vec<(String, String)> {
     pairs.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect()
 }
 
-fn args(entry: &Entry) -> &[String] {
-    match &entry.reach {
-        Reach::Stdio { args, .. } => args,
-        Reach::Http { .. } => &[],
-    }
+fn assert_url(target: &Target, url: &str, headers: &[(&str, &str)]) {
+    assert_eq!(target.access.url.as_deref(), Some(url));
+    assert_eq!((&target.access.first.headers, target.starts_server()), (&table(headers), false));
 }
 
 #[test]
 fn codex_values_are_literal_and_variables_go_by_name() {
     let [notes, web] = &read("config.toml", CODEX, None).unwrap()[..] else { panic!() };
     let env = table(&[("HOST", "b.invalid"), ("LEVEL", "debug"), ("TOKEN", "s3cret${HOST}")]);
-    let args = vec!["--dir".into(), "Café ${TOKEN}".into()];
-    assert_eq!(notes.reach, Reach::Stdio { command: "notes".into(), args, env, cwd: None });
+    assert_eq!(notes.command, ["notes", "--dir", "Café ${TOKEN}"]);
+    assert_eq!((&notes.env, &notes.cwd), (&env, &None));
     assert_eq!(notes.codex.filters_out("erase"), Some("disabled_tools"));
     assert_eq!((notes.codex.mode("write"), notes.codex.policy()), (Mode::Prompt, Policy::Never));
-    let headers = table(&[("Authorization", "Bearer s3cret${HOST}"), ("X-Host", "b.invalid")]);
-    assert_eq!(web.reach, Reach::Http { url: "https://a.invalid/mcp".into(), headers });
-    assert_eq!(read("config.toml", CODEX, Some("off")).unwrap()[0].name, "off");
+    let headers = [("Authorization", "Bearer s3cret${HOST}"), ("X-Host", "b.invalid")];
+    assert_url(web, "https://a.invalid/mcp", &headers);
+    assert_eq!(read("config.toml", CODEX, Some("off")).unwrap()[0].name, Some("off".into()));
 }
 
 #[test]
 fn vs_code_files_have_comments_inputs_and_an_env_file() {
     let folder = tempfile::tempdir().unwrap();
-    let entries = load_in(folder.path(), ".vscode/mcp.json", VS_CODE, None).unwrap();
-    let expected = Reach::Stdio {
-        command: format!("{}/notes", folder.path().display()),
-        args: vec!["info".into(), "".into(), "http://a.invalid/*x*/".into()],
-        env: table(&[("FROM_FILE", "a b"), ("KEY", "s3cret${HOST}"), ("PORT", "80")]),
-        cwd: Some(folder.path().into()),
-    };
-    assert_eq!(entries[0].reach, expected);
+    let targets = load_in(folder.path(), ".vscode/mcp.json", VS_CODE, None).unwrap();
+    let (Target { command, env, cwd, .. }, folder) = (&targets[0], folder.path());
+    assert_eq!(
+        command,
+        &[&format!("{}/notes", folder.display()), "info", "", "http://a.invalid/*x*/"]
+    );
+    assert_eq!(env, &table(&[("FROM_FILE", "a b"), ("KEY", "s3cret${HOST}"), ("PORT", "80")]));
+    assert_eq!(cwd.as_deref(), Some(folder));
 }
 
 #[test]
 fn claude_code_substitutes_once_and_claude_desktop_never() {
     let [local, web] = &read(".mcp.json", CLAUDE, None).unwrap()[..] else { panic!() };
-    assert_eq!(args(local), ["a:b", "s3cret${HOST}", "${open"]);
+    assert_eq!(local.command[1..], ["a:b", "s3cret${HOST}", "${open"]);
     assert_eq!(local.substituted, [("TOKEN".into(), "s3cret${HOST}".into())]);
-    let headers = table(&[("X-Key", "k s3cret${HOST}")]);
-    assert_eq!(web.reach, Reach::Http { url: "https://b.invalid/mcp".into(), headers });
+    assert_url(web, "https://b.invalid/mcp", &[("X-Key", "k s3cret${HOST}")]);
     let desktop = read("claude_desktop_config.json", CLAUDE, Some("local")).unwrap();
-    assert_eq!(args(&desktop[0]), ["${UNSET:-a:b}", "${TOKEN}", "${open"]);
+    assert_eq!(desktop[0].command[1..], ["${UNSET:-a:b}", "${TOKEN}", "${open"]);
 }
 
 /// Which of a few tools may be called.
-fn left_on(entry: &Entry) -> Vec<&'static str> {
-    let is_on = |tool: &&str| entry.tool_filters.iter().all(|it| it.leaves_out(tool).is_none());
+fn left_on(target: &Target) -> Vec<&'static str> {
+    let is_on = |tool: &&str| target.tool_filters.iter().all(|it| it.leaves_out(tool).is_none());
     ["read", "erase", "purge", "other"].into_iter().filter(is_on).collect()
 }
 
@@ -153,34 +151,25 @@ fn left_on(entry: &Entry) -> Vec<&'static str> {
 #[cfg(unix)]
 fn only_vs_code_expands_a_tilde_and_appends_to_the_path() {
     let server = r#"{"a": {"command": "~/a", "args": ["~", "~b", "c/~"], "cwd": "~/d", "env": {"PATH": "/opt"}}}"#;
-    let reach =
-        |key| read("mcp.json", &format!(r#"{{"{key}": {server}}}"#), None).unwrap().remove(0).reach;
+    let [vs_code, other] = ["servers", "mcpServers"]
+        .map(|key| read("mcp.json", &format!(r#"{{"{key}": {server}}}"#), None).unwrap().remove(0));
     let home = std::env::home_dir().unwrap().display().to_string();
-    let expected = Reach::Stdio {
-        command: format!("{home}/a"),
-        args: vec![home.clone(), "~b".into(), "c/~".into()],
-        env: table(&[("PATH", "/bin:/opt")]),
-        cwd: Some(format!("{home}/d").into()),
-    };
-    assert_eq!(reach("servers"), expected);
-    let Reach::Stdio { command, env, .. } = reach("mcpServers") else { panic!() };
-    assert_eq!((command.as_str(), env), ("~/a", table(&[("PATH", "/opt")])));
+    assert_eq!(vs_code.command, [&format!("{home}/a"), &home, "~b", "c/~"]);
+    assert_eq!(vs_code.env, table(&[("PATH", "/bin:/opt")]));
+    assert_eq!(vs_code.cwd, Some(format!("{home}/d").into()));
+    assert_eq!((other.command[0].as_str(), other.env), ("~/a", table(&[("PATH", "/opt")])));
 }
 
 #[test]
 fn gemini_expands_bare_variables_and_switches_things_off() {
     let folder = tempfile::tempdir().unwrap();
-    let entries = load_in(folder.path(), ".gemini/settings.json", GEMINI, None).unwrap();
-    let [local, web] = &entries[..] else { panic!("{entries:?}") };
-    let expected = Reach::Stdio {
-        command: "notes".into(),
-        args: ["b.invalid", "a", "$1", "~"].map(Into::into).into(),
-        env: table(&[("EMPTY", ""), ("FILED", "a b"), ("KEY", "s3cret${HOST}")]),
-        cwd: Some(folder.path().into()),
-    };
-    assert_eq!(local.reach, expected);
+    let targets = load_in(folder.path(), ".gemini/settings.json", GEMINI, None).unwrap();
+    let [local, web] = &targets[..] else { panic!("{targets:?}") };
+    assert_eq!(local.command, ["notes", "b.invalid", "a", "$1", "~"]);
+    assert_eq!(local.env, table(&[("EMPTY", ""), ("FILED", "a b"), ("KEY", "s3cret${HOST}")]));
+    assert_eq!(local.cwd.as_deref(), Some(folder.path()));
     assert!(local.substituted.contains(&("FROM_FILE".into(), "a b".into())));
-    assert_eq!(web.reach, Reach::Http { url: "https://b.invalid/mcp".into(), headers: [].into() });
+    assert_url(web, "https://b.invalid/mcp", &[]);
     assert_eq!((left_on(local), left_on(web)), (vec!["read"], vec!["erase", "purge", "other"]));
 
     let disabled = folder.path().join(".gemini/mcp-server-enablement.json");
@@ -191,9 +180,11 @@ fn gemini_expands_bare_variables_and_switches_things_off() {
 #[test]
 fn zed_is_literal_in_both_its_forms() {
     let [new, old] = &read(".zed/settings.json", ZED, None).unwrap()[..] else { panic!() };
-    assert_eq!((args(new), left_on(new)), (&["${TOKEN}".to_owned()][..], vec!["read", "other"]));
-    let Reach::Stdio { command, env, .. } = &old.reach else { panic!() };
-    assert_eq!((command.as_str(), env), ("notes", &table(&[("K", "$TOKEN")])));
+    assert_eq!(
+        (&new.command[1..], left_on(new)),
+        (&["${TOKEN}".to_owned()][..], vec!["read", "other"])
+    );
+    assert_eq!((old.command[0].as_str(), &old.env), ("notes", &table(&[("K", "$TOKEN")])));
     let closed = ZED.replace(r#""mine": {"#, r#""mine": {"enable_all_context_servers": false, "#);
     assert_eq!(left_on(&read("settings.json", &closed, None).unwrap()[0]), ["read"]);
 }
@@ -204,8 +195,8 @@ fn claude_code_denies_tools_in_the_settings_of_the_project() {
     fs::create_dir(folder.path().join(".claude")).unwrap();
     let with = |file: &str, settings: &str| {
         fs::write(folder.path().join(".claude").join(file), settings).unwrap();
-        let entries = load_in(folder.path(), ".mcp.json", CLAUDE, None);
-        entries.map(|entries| entries.iter().map(left_on).collect::<Vec<_>>())
+        let targets = load_in(folder.path(), ".mcp.json", CLAUDE, None);
+        targets.map(|targets| targets.iter().map(left_on).collect::<Vec<_>>())
     };
     let deny = r#"{"permissions": {"deny": ["Bash(rm *)", "mcp__local__erase", "mcp__*__p*", "mcp__web"]}}"#;
     assert_eq!(with("settings.json", deny).unwrap(), [vec!["read", "other"], vec![]]);

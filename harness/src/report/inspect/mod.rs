@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub(crate) use self::snapshot::{
-    Authentication, FORMAT, HostView, Kind, Server, Snapshot, switches,
+    Authentication, FORMAT, HostView, Server, Snapshot, capability_names, index,
 };
 use crate::Revision;
 use crate::hosts::codex::approval::Decision;
@@ -17,13 +17,13 @@ use crate::session::codex::Asked;
 #[serde(untagged)]
 pub(crate) enum Inspection {
     Snapshot(Snapshot),
-    Comparison { changes: Vec<Change>, format: u64 },
+    Comparison { changes: Vec<SnapshotChange>, format: u64 },
     Exchange(Box<Exchange>),
 }
 
 /// One way in which a server differs from a saved snapshot.
 #[derive(Debug, Serialize)]
-pub(crate) struct Change {
+pub(crate) struct SnapshotChange {
     pub(crate) breaking: bool,
     pub(crate) message: String,
     pub(crate) server: String,

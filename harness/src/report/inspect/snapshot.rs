@@ -7,8 +7,11 @@ use serde_json::Value;
 
 use crate::hosts::Objection;
 use crate::hosts::codex::catalogue::ToolView;
+use crate::spec::protocol::{List, PROMPTS, RESOURCES, TEMPLATES, TOOLS};
 
 pub(crate) const FORMAT: u64 = 1;
+/// In the order in which they are shown.
+const LISTS: [&List; 4] = [&TOOLS, &RESOURCES, &TEMPLATES, &PROMPTS];
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Snapshot {
@@ -66,32 +69,18 @@ pub(crate) struct HostView {
     pub(crate) tools: Option<Vec<ToolView>>,
 }
 
-/// One of the lists that a server offers.
-#[derive(Clone, Copy)]
-pub(crate) struct Kind {
-    pub(crate) noun: &'static str,
-    /// The field that identifies an entry.
-    pub(crate) key: &'static str,
-}
-
-pub(crate) const TOOL: Kind = Kind { noun: "tool", key: "name" };
-pub(crate) const RESOURCE: Kind = Kind { noun: "resource", key: "uri" };
-pub(crate) const TEMPLATE: Kind = Kind { noun: "template", key: "uriTemplate" };
-pub(crate) const PROMPT: Kind = Kind { noun: "prompt", key: "name" };
-
 impl Snapshot {
     pub(crate) fn new(mut servers: Vec<Server>) -> Self {
         for server in &mut servers {
             let Server { tools, resources, templates, prompts, .. } = server;
-            for (kind, list) in
-                [(TOOL, tools), (RESOURCE, resources), (TEMPLATE, templates), (PROMPT, prompts)]
-            {
-                list.sort_by(|a, b| kind.id(a).cmp(kind.id(b)));
+            for (list, entries) in LISTS.into_iter().zip([tools, resources, templates, prompts]) {
+                entries
+                    .sort_by_cached_key(|it| it[list.key].as_str().unwrap_or_default().to_owned());
             }
         }
         let mut shared_names: BTreeMap<String, Vec<String>> = BTreeMap::new();
         for server in &servers {
-            for name in TOOL.index(&server.tools).into_keys() {
+            for name in index(&server.tools, TOOLS.key).into_keys() {
                 shared_names.entry(name.to_owned()).or_default().push(server.name.clone());
             }
         }
@@ -101,29 +90,18 @@ impl Snapshot {
 }
 
 impl Server {
-    pub(crate) fn lists(&self) -> [(Kind, &[Value]); 4] {
-        [
-            (TOOL, &self.tools),
-            (RESOURCE, &self.resources),
-            (TEMPLATE, &self.templates),
-            (PROMPT, &self.prompts),
-        ]
+    pub(crate) fn lists(&self) -> impl Iterator<Item = (&'static List, &Vec<Value>)> {
+        LISTS.into_iter().zip([&self.tools, &self.resources, &self.templates, &self.prompts])
     }
 }
 
-impl Kind {
-    pub(crate) fn id(self, entry: &Value) -> &str {
-        entry[self.key].as_str().unwrap_or_default()
-    }
-
-    /// Of entries with the same id, the first.
-    pub(crate) fn index(self, list: &[Value]) -> BTreeMap<&str, &Value> {
-        list.iter().rev().map(|entry| (self.id(entry), entry)).collect()
-    }
+/// The entries by the member `key` that identifies them. Of those with the same id, the first.
+pub(crate) fn index<'a>(entries: &'a [Value], key: &str) -> BTreeMap<&'a str, &'a Value> {
+    entries.iter().rev().map(|entry| (entry[key].as_str().unwrap_or_default(), entry)).collect()
 }
 
 /// Each declared capability and each of its options, as `resources` and `resources.subscribe`.
-pub(crate) fn switches(capabilities: &Value) -> BTreeSet<String> {
+pub(crate) fn capability_names(capabilities: &Value) -> BTreeSet<String> {
     fn on(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
         value.as_object().into_iter().flatten().filter(|(_, v)| !v.is_null() && **v != false)
     }

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, RawString, Table, Value};
 
-use super::Finder;
 use crate::Revision;
 use crate::probe::config::parse_versioned;
 use crate::report::Outcome;
@@ -15,10 +14,10 @@ use crate::text::{self, brief};
 const FORMAT: i64 = 2;
 const FAILURE: &str = "failure";
 
-pub(super) struct File {
+pub(super) struct KnownFile {
     path: PathBuf,
     /// In step with `tables`, which are written back into `document`.
-    entries: Vec<Entry>,
+    entries: Vec<KnownFailure>,
     tables: Vec<Table>,
     document: DocumentMut,
 }
@@ -29,21 +28,21 @@ struct Contents {
     #[serde(default)]
     format: i64,
     #[serde(default)]
-    failure: Vec<Entry>,
+    failure: Vec<KnownFailure>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Entry {
+pub(super) struct KnownFailure {
     pub rule: String,
     pub revision: Revision,
     pub server: Option<String>,
     pub subject: Option<String>,
     pub cause: Option<String>,
-    /// It names no finding, as in format 1, and stands for the first of its rule's.
+    /// As in format 1, it has no subject or cause, and stands for its rule's first finding.
     #[serde(default)]
     pub first: bool,
-    /// That of the run which found it, with the bits of a TOML integer.
+    /// The seed of the run that found it. TOML has only signed integers.
     #[serde(default)]
     pub seed: i64,
     /// The worst that is accepted, so that a warning which becomes a failure is new.
@@ -53,7 +52,17 @@ pub(super) struct Entry {
     pub command: Finder,
 }
 
-impl File {
+/// The command that made a finding.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Finder {
+    #[default]
+    Check,
+    /// What it finds may pass in `check`, and in its own next run.
+    Fuzz,
+}
+
+impl KnownFile {
     pub(super) fn read(path: &Path, must_exist: bool) -> Result<Self, RunError> {
         let source = match must_exist || path.exists() {
             true => text::read_typed(path)?.replace("\r\n", "\n"),
@@ -61,7 +70,10 @@ impl File {
         };
         let Contents { format, failure: entries } = parse_versioned(&source, FORMAT)
             .map_err(|(line, cause)| RunError(format!("{}:{line}: {cause}", path.display())))?;
-        entries.iter().try_for_each(Entry::validate).map_err(|cause| RunError::at(path, cause))?;
+        entries
+            .iter()
+            .try_for_each(KnownFailure::validate)
+            .map_err(|cause| RunError::at(path, cause))?;
         let mut document =
             (source.parse::<DocumentMut>()).map_err(|cause| RunError::at(path, cause.message()))?;
         let tables = document.remove(FAILURE).and_then(|item| item.into_array_of_tables().ok());
@@ -73,7 +85,7 @@ impl File {
         for index in (0..file.entries.len()).filter(|_| format < FORMAT) {
             let entry = file.entries[index].clone();
             let first = entry.subject.is_none() && entry.cause.is_none();
-            file.set(index, Entry { first, ..entry });
+            file.set(index, KnownFailure { first, ..entry });
         }
         Ok(file)
     }
@@ -82,18 +94,18 @@ impl File {
         &self.path
     }
 
-    pub(super) fn entries(&self) -> &[Entry] {
+    pub(super) fn entries(&self) -> &[KnownFailure] {
         &self.entries
     }
 
-    pub(super) fn push(&mut self, entry: Entry) {
+    pub(super) fn push(&mut self, entry: KnownFailure) {
         let mut table = Table::new();
         entry.write_into(&mut table);
         self.tables.push(table);
         self.entries.push(entry);
     }
 
-    pub(super) fn set(&mut self, index: usize, entry: Entry) {
+    pub(super) fn set(&mut self, index: usize, entry: KnownFailure) {
         entry.write_into(&mut self.tables[index]);
         self.entries[index] = entry;
     }
@@ -128,7 +140,7 @@ impl File {
     }
 }
 
-impl Entry {
+impl KnownFailure {
     fn validate(&self) -> Result<(), String> {
         let rule = brief(&self.rule);
         if crate::rules::find(&self.rule).is_none() {
@@ -136,7 +148,7 @@ impl Entry {
         } else if self.reason.trim().is_empty() || self.outcome < Outcome::Warn {
             Err(format!("`{rule}` needs a reason, and the outcome `fail` or `warn`"))
         } else if self.first && (self.subject.is_some() || self.cause.is_some()) {
-            Err(format!("`{rule}` has `first` beside a `subject` or a `cause`; remove `first`"))
+            Err(format!("`{rule}` has both `first` and a `subject` or a `cause`; remove `first`"))
         } else {
             Ok(())
         }

@@ -4,7 +4,8 @@ mod file;
 
 use std::path::Path;
 
-use self::file::{Entry, File};
+pub(crate) use self::file::Finder;
+use self::file::{KnownFailure, KnownFile};
 use crate::judge::{EXIT, EXIT_AT_TIMES, Key, NO_ANSWER, Symptom, is_collective, split_cause};
 use crate::report::{Outcome, Report, RuleResult};
 use crate::rules;
@@ -13,18 +14,8 @@ use crate::text::RunError;
 pub(crate) const FILE_NAME: &str = "assay-known.toml";
 
 pub(crate) struct Known {
-    file: File,
+    file: KnownFile,
     running: Finder,
-}
-
-/// The command that made a finding.
-#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Finder {
-    #[default]
-    Check,
-    /// What it finds may pass in `check`, and in its own next run.
-    Fuzz,
 }
 
 impl Known {
@@ -35,7 +26,7 @@ impl Known {
         running: Finder,
     ) -> Result<Self, RunError> {
         let must_exist = must_exist && path.is_some();
-        let file = File::read(path.unwrap_or(Path::new(FILE_NAME)), must_exist)?;
+        let file = KnownFile::read(path.unwrap_or(Path::new(FILE_NAME)), must_exist)?;
         Ok(Self { file, running })
     }
 
@@ -47,14 +38,14 @@ impl Known {
                 report.results[position].known.get_or_insert_with(|| entry.reason.clone());
             } else if self.is_outdated(entry, report) {
                 outdated.push(entry);
-            } else if self.was_sought(entry, report) && self.finding(entry, report).is_none() {
+            } else if self.was_tested(entry, report) && self.finding(entry, report).is_none() {
                 unreached.push(entry);
             }
         }
         outdated.into_iter().for_each(|entry| self.expire(entry, report));
         for entry in unreached {
             report.note(format!(
-                "the known failure {} in {} was neither seen nor shown to be gone",
+                "the known failure {} in {} did not occur, but this run did not test enough to show that it is fixed",
                 entry.result("").title(),
                 entry.revision
             ));
@@ -82,7 +73,7 @@ impl Known {
                 covered.push(position);
                 if entry.first && is_own {
                     let named = self.entry(report, position, &entry.reason);
-                    self.file.set(index, Entry { outcome: entry.outcome, ..named });
+                    self.file.set(index, KnownFailure { outcome: entry.outcome, ..named });
                 }
             } else if let Some(position) = self.finding(entry, report).filter(|_| is_own) {
                 // A warning has become a failure.
@@ -100,12 +91,12 @@ impl Known {
         self.file.save()
     }
 
-    fn entry(&self, report: &Report, position: usize, reason: &str) -> Entry {
+    fn entry(&self, report: &Report, position: usize, reason: &str) -> KnownFailure {
         let RuleResult { rule, revision, server, key, outcome, .. } =
             report.results[position].clone();
         // The seed decides the arguments of a call, and so whether it reaches a fault.
         let is_seeded = key.subject.is_some() && self.running == Finder::Check;
-        Entry {
+        KnownFailure {
             rule,
             revision,
             server,
@@ -120,12 +111,12 @@ impl Known {
     }
 
     /// The position of the result that the entry excuses.
-    fn covered(&self, entry: &Entry, report: &Report) -> Option<usize> {
+    fn covered(&self, entry: &KnownFailure, report: &Report) -> Option<usize> {
         self.finding(entry, report).filter(|at| report.results[*at].outcome <= entry.outcome)
     }
 
     /// The position of the finding that the entry is about. There is never more than one.
-    fn finding(&self, entry: &Entry, report: &Report) -> Option<usize> {
+    fn finding(&self, entry: &KnownFailure, report: &Report) -> Option<usize> {
         if entry.command == Finder::Fuzz && self.running == Finder::Check {
             return None;
         }
@@ -145,7 +136,7 @@ impl Known {
         fitting.min_by_key(rank).map(|(position, _)| position)
     }
 
-    fn fits_cause(&self, entry: &Entry, result: &RuleResult) -> bool {
+    fn fits_cause(&self, entry: &KnownFailure, result: &RuleResult) -> bool {
         let Some(own) = entry.cause.as_deref() else { return result.key.cause.is_none() };
         let (how, exception) = split_cause(own);
         // `check` knows that a tool exits, and `fuzz` also on what.
@@ -167,21 +158,21 @@ impl Known {
     }
 
     /// Only `check` can show that one of its findings is gone.
-    fn was_sought(&self, entry: &Entry, report: &Report) -> bool {
+    fn was_tested(&self, entry: &KnownFailure, report: &Report) -> bool {
         self.running == Finder::Check
             && entry.command == Finder::Check
             && report.results.iter().any(|result| entry.is_for(result))
     }
 
     /// Whether the run has exercised what the entry is about, and found it sound.
-    fn is_outdated(&self, entry: &Entry, report: &Report) -> bool {
-        if !self.was_sought(entry, report) || report.incomplete.is_some() {
+    fn is_outdated(&self, entry: &KnownFailure, report: &Report) -> bool {
+        if !self.was_tested(entry, report) || report.incomplete.is_some() {
             return false;
         }
         let mut own = report.results.iter().filter(|result| entry.is_for(result));
         let is_by_subject =
             rules::find(&entry.rule).is_some_and(|rule| rule.is_by_subject(Symptom::Wrong));
-        let is_seeded_alike = entry.seed == report.seed.cast_signed();
+        let has_same_seed = entry.seed == report.seed.cast_signed();
         let Some(subject) = entry.subject.as_ref().filter(|it| !is_collective(it)) else {
             // It may be about any tool, so each must have had its turn.
             let is_of_any = entry.first && is_by_subject;
@@ -199,13 +190,13 @@ impl Known {
                 && (about == Some(subject) && (is_outage || result.rule == entry.rule)
                     || about.is_some_and(is_collective) && result.rule == entry.rule)
         };
-        is_seeded_alike
+        has_same_seed
             && report.gave_up.is_none()
             && own.any(|result| result.exercised.subjects.contains(subject))
             && !report.results.iter().any(may_hide)
     }
 
-    fn expire(&self, entry: &Entry, report: &mut Report) {
+    fn expire(&self, entry: &KnownFailure, report: &mut Report) {
         let failure = entry.result(&format!(
             "it passes now; remove its entry from {}, as `check --accept` does",
             self.file.path().display()
@@ -218,7 +209,7 @@ impl Known {
     }
 }
 
-impl Entry {
+impl KnownFailure {
     fn is_for_rule(&self, result: &RuleResult) -> bool {
         self.rule == result.rule && self.server == result.server
     }

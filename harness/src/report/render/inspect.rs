@@ -9,10 +9,11 @@ use crate::hosts::codex::catalogue::{Approval, Fate};
 use crate::hosts::codex::result::Item;
 use crate::report::finding::{BOLD, LABEL, style_of};
 use crate::report::inspect::{
-    Authentication, Change, Exchange, HostView, InCodex, Inspection, Kind, Server, Snapshot,
-    switches,
+    Authentication, Exchange, HostView, InCodex, Inspection, Server, Snapshot, SnapshotChange,
+    capability_names,
 };
 use crate::report::{self, Outcome};
+use crate::spec::protocol::List;
 use crate::text::cut;
 
 const WARNING: Style = style_of(Outcome::Warn);
@@ -41,8 +42,8 @@ impl Page {
         }
     }
 
-    fn changes(&mut self, changes: &[Change]) {
-        for Change { breaking, server, subject, message } in changes {
+    fn changes(&mut self, changes: &[SnapshotChange]) {
+        for SnapshotChange { breaking, server, subject, message } in changes {
             let (style, label) = if *breaking { (HARM, "breaking") } else { (LABEL, "harmless") };
             self.row(0, style, label, &format!("{server}: {subject}: {message}"));
         }
@@ -67,7 +68,7 @@ impl Page {
         self.heading(&server.name);
         self.row(1, LABEL, "server", &server_label(&report::Server::from_info(&server.info)));
         self.row(1, LABEL, "revisions", &server.revisions.join(", "));
-        let capabilities = Vec::from_iter(switches(&server.capabilities));
+        let capabilities = Vec::from_iter(capability_names(&server.capabilities));
         self.row(1, LABEL, "declares", &capabilities.join(", "));
         let authentication = match server.authentication {
             Authentication::NotApplicable => "none on stdio",
@@ -77,14 +78,14 @@ impl Page {
         };
         self.row(1, LABEL, "auth", authentication);
         server.instructions.iter().for_each(|text| self.row(1, LABEL, "says", &summary(text)));
-        for (kind, entries) in server.lists().into_iter().filter(|(_, list)| !list.is_empty()) {
-            self.heading(&format!("{}s ({})", kind.noun, entries.len()));
-            entries.iter().for_each(|entry| self.entry(kind, entry));
+        for (list, entries) in server.lists().filter(|(_, entries)| !entries.is_empty()) {
+            self.heading(&format!("{}s ({})", list.noun(), entries.len()));
+            entries.iter().for_each(|entry| self.entry(list, entry));
         }
         server.host.iter().for_each(|view| self.host(view));
     }
 
-    fn entry(&mut self, kind: Kind, entry: &Value) {
+    fn entry(&mut self, list: &List, entry: &Value) {
         let required = entry["inputSchema"]["required"].as_array();
         let properties = entry["inputSchema"]["properties"].as_object().into_iter().flatten();
         let properties = properties.map(|(name, _)| {
@@ -96,10 +97,10 @@ impl Page {
         let parameters: Vec<_> = (properties.chain(arguments))
             .map(|(name, is_required)| format!("{name}{}", if is_required { "" } else { "?" }))
             .collect();
-        let signature = match kind.key {
-            "name" => format!("{}({})", kind.id(entry), parameters.join(", ")),
-            _ => kind.id(entry).to_owned(),
-        };
+        let mut signature = entry[list.key].as_str().unwrap_or_default().to_owned();
+        if list.key == "name" {
+            signature += &format!("({})", parameters.join(", "));
+        }
         self.line(1, LABEL, &signature);
         entry["description"].as_str().iter().for_each(|text| self.line(2, PLAIN, &summary(text)));
     }

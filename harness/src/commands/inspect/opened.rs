@@ -13,14 +13,14 @@ use crate::text::RunError;
 use crate::text::placeholder::PLACEHOLDER;
 use crate::text::{LONG_KEY, cut, secrets};
 
-pub(super) struct Inspected {
+pub(super) struct OpenServer {
     pub(super) plan: Arc<Plan>,
     pub(super) session: Session,
     /// The revisions that the server was found to speak, oldest first.
     pub(super) revisions: Vec<Revision>,
 }
 
-impl Inspected {
+impl OpenServer {
     /// Tries the `wanted` revisions, or with none the newest of each era. The session is in the
     /// plan's revision, or else the newest.
     pub(super) fn open(plan: &Plan, wanted: &[Revision]) -> Result<Self, RunError> {
@@ -37,12 +37,12 @@ impl Inspected {
             RunError(format!("the server does not speak {}", chosen.unwrap_or(Revision::MODERN)))
         })?;
         session.catalog_mut().dual_era = detected.dual_era;
-        let mut connection = Self { plan, session, revisions };
-        if !connection.session.is_usable() {
-            let reopened = connection.session.restart().and_then(|()| connection.session.open());
-            reopened.map_err(|halt| connection.failure("the handshake", halt))?;
+        let mut opened = Self { plan, session, revisions };
+        if !opened.session.is_usable() {
+            let reopened = opened.session.restart().and_then(|()| opened.session.open());
+            reopened.map_err(|error| opened.failure("the handshake", error))?;
         }
-        Ok(connection)
+        Ok(opened)
     }
 
     /// Replaces the session with one that has been sent nothing.
@@ -56,11 +56,11 @@ impl Inspected {
     }
 
     /// Explains why `step` did not get a result.
-    pub(super) fn failure(&self, step: &str, halt: SessionError) -> RunError {
+    pub(super) fn failure(&self, step: &str, error: SessionError) -> RunError {
         if let Some(stop_reason) = self.plan.target.stop_reason() {
             return RunError(stop_reason.to_owned());
         }
-        let what = match (halt, self.session.ending()) {
+        let what = match (error, self.session.ending()) {
             (SessionError::Failed(error), _) => return error,
             (SessionError::Interrupted, _) => return RunError("interrupted".into()),
             (SessionError::Refused, _) => format!("refused {step}; `mcp-assay check` says more"),

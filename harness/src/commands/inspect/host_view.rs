@@ -1,6 +1,6 @@
 //! What a host makes of the servers that it is given together.
 
-use super::connection::Inspected;
+use super::opened::OpenServer;
 use crate::Revision;
 use crate::hosts::codex::catalogue;
 use crate::hosts::codex::settings;
@@ -17,18 +17,18 @@ pub(super) struct Listed {
     failure: Option<String>,
 }
 
-pub(super) fn list(connection: &mut Inspected, host: &Host) -> Result<Listed, RunError> {
-    let plan = connection.plan.clone();
-    let catalog = &connection.session.conn().catalog;
+pub(super) fn list(opened: &mut OpenServer, host: &Host) -> Result<Listed, RunError> {
+    let plan = opened.plan.clone();
+    let catalog = &opened.session.conn().catalog;
     let (empty, has_tools) =
         (Listing::new(&plan.target, catalog), catalog.declares(TOOLS.capability));
     let listed = if !has_tools {
         Ok(empty.clone())
     } else if host.is_codex() {
-        start_for_codex(connection)?;
-        Client::connect(&mut connection.session, &plan.target).and_then(|mut client| client.list())
+        start_for_codex(opened)?;
+        Client::connect(&mut opened.session, &plan.target).and_then(|mut client| client.list())
     } else {
-        empty.clone().read(|params| connection.session.result(TOOLS.method, params))
+        empty.clone().read(|params| opened.session.result(TOOLS.method, params))
     };
     Ok(match listed {
         Ok(mut listing) => {
@@ -36,27 +36,27 @@ pub(super) fn list(connection: &mut Inspected, host: &Host) -> Result<Listed, Ru
             let members =
                 listing.tools.iter_mut().filter_map(|tool| tool.as_object_mut()).flatten();
             for (_, member) in members.filter(|(key, _)| *key != "name") {
-                *member = connection.clean(member);
+                *member = opened.clean(member);
             }
             Listed { listing, failure: None }
         }
-        Err(halt @ (SessionError::Failed(_) | SessionError::Interrupted)) => {
-            return Err(connection.failure(TOOLS.method, halt));
+        Err(error @ (SessionError::Failed(_) | SessionError::Interrupted)) => {
+            return Err(opened.failure(TOOLS.method, error));
         }
-        Err(halt) => {
+        Err(error) => {
             let step = format!("{}'s first requests", host.name);
-            Listed { listing: empty, failure: Some(connection.failure(&step, halt).0) }
+            Listed { listing: empty, failure: Some(opened.failure(&step, error).0) }
         }
     })
 }
 
 /// Starts over in the revision that Codex would end up in, unless the user has chosen one.
-pub(super) fn start_for_codex(connection: &mut Inspected) -> Result<(), RunError> {
-    let plan = &connection.plan;
+pub(super) fn start_for_codex(opened: &mut OpenServer) -> Result<(), RunError> {
+    let plan = &opened.plan;
     let is_modern =
-        connection.revisions.contains(&Revision::MODERN) && settings::discovers(&plan.target);
+        opened.revisions.contains(&Revision::MODERN) && settings::discovers(&plan.target);
     let natural = if is_modern { Revision::MODERN } else { codex::LEGACY };
-    connection.start_over(plan.revisions.first().copied().unwrap_or(natural))
+    opened.start_over(plan.revisions.first().copied().unwrap_or(natural))
 }
 
 /// One view for each server, in order. A name in one server can change a name in another.
