@@ -51,6 +51,7 @@ impl std::fmt::Debug for Suite {
 impl Suite {
     /// `command` is the program and its arguments. `{workspace}` in it becomes a fresh folder.
     pub fn new(command: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        crate::commands::never_hide_names();
         let words = command.into_iter().map(|word| word.as_ref().to_string_lossy().into_owned());
         let plan = Plan::new(Target::from_command(words.collect()), Config::default());
         Self { plan, config: None, folders: Vec::new(), skipped: Vec::new(), allowed: Vec::new() }

@@ -5,19 +5,18 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use super::output::{self, complain};
-use crate::connect::target::Target;
 use crate::report::bench::{self, Figures};
 use crate::report::render::{Options, Render};
 use crate::report::{Report, Server};
 use crate::text::RunError;
 use crate::text::harmless_log;
-use crate::text::secrets::Secrets;
+use crate::text::secrets::{Given, Secrets};
 
 /// Tells of arguments that could not be parsed, and returns the exit status for that.
 pub(super) fn refuse(arguments: &[OsString], error: &clap::Error) -> ExitCode {
     // The message may quote a word that was meant for the server.
     let words = arguments.iter().map(|word| word.to_string_lossy().into_owned());
-    Secrets::learn(&Target::from_command(words.collect()));
+    Secrets::learn(Given { command: words.collect(), ..Given::default() });
     anstream::eprint!("{}", harmless_log(&error.render().ansi().to_string()));
     let text = error.to_string();
     let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");

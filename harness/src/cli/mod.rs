@@ -104,6 +104,7 @@ pub fn main() -> ExitCode {
     if arguments.get(1).is_some_and(|first| first == REFERENCE_SERVER) {
         return mcp_assay_server::main(arguments.into_iter().skip(1));
     }
+    crate::commands::never_hide_names();
     let command = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli.command,
         Err(error) if error.use_stderr() => return failure::refuse(&arguments, &error),

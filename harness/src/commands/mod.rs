@@ -15,3 +15,9 @@ pub(crate) mod tunnel;
 mod progress;
 
 pub(crate) use self::progress::{Event, Watcher};
+
+/// Keeps a secret that happens to be a word of a rule's id or a revision from garbling every report.
+pub(crate) fn never_hide_names() {
+    let revisions = crate::Revision::ALL.iter().map(|revision| revision.as_str());
+    crate::text::secrets::never_hide(crate::rules::all().map(|rule| rule.id).chain(revisions));
+}

@@ -9,7 +9,7 @@ use crate::hosts::tool_filter::ToolFilter;
 use crate::spec::TransportKind;
 use crate::text::RunError;
 use crate::text::placeholder::PLACEHOLDER;
-use crate::text::secrets::Secrets;
+use crate::text::secrets::{Given, Secrets};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Target {
@@ -53,7 +53,7 @@ impl Target {
     /// Checks the URL, and reads the tokens and certificates that go with it.
     pub(crate) fn resolved(self) -> Result<Self, RunError> {
         // First, since an error may quote them.
-        let secrets = Secrets::learn(&self);
+        let secrets = Secrets::learn(self.given());
         let endpoint = Endpoint::new(&self.access, self.starts_server())?.map(Arc::new);
         if endpoint.is_some() && !self.starts_server() && !self.env.is_empty() {
             return Err(RunError(
@@ -61,6 +61,17 @@ impl Target {
             ));
         }
         Ok(Self { endpoint, secrets, ..self })
+    }
+
+    fn given(&self) -> Given {
+        let variables = self.env.iter().rev().chain(&self.substituted).cloned();
+        Given {
+            values: variables.chain(self.access.headers()).collect(),
+            tokens: self.access.tokens().map(|(name, token)| (name.to_owned(), token)).collect(),
+            url: self.access.url.clone(),
+            command: self.command.clone(),
+            is_local: self.starts_server() || self.access.is_loopback(),
+        }
     }
 
     /// Whether the harness runs the server, and so can restart it and give it a workspace.
@@ -101,5 +112,20 @@ impl Target {
     /// What fills in `{env NAME}` in a transcript.
     pub(crate) fn secrets(&self) -> Secrets {
         self.secrets.clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_server_on_this_machine_may_be_sent_the_environment() {
+        for (url, is_local) in [("http://127.0.0.1:1/mcp", true), ("https://a.invalid/mcp", false)]
+        {
+            let mut target = Target::default();
+            target.access.url = Some(url.to_owned());
+            assert_eq!(target.given().is_local, is_local);
+        }
     }
 }

@@ -5,8 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-use super::{Input, json_size};
+use super::Input;
 use crate::Revision;
+use crate::spec::json_size;
 use crate::spec::protocol::{self, List, meta};
 use crate::spec::schema::{Schema, SchemaFault};
 

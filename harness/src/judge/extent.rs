@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::json_size::weight;
+use crate::spec::json_size::weight;
 
 const PAGE_LIMIT: usize = 2_000;
 const LIST_LIMIT: usize = 64 << 20;

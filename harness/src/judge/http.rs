@@ -10,12 +10,10 @@ use serde_json::{Value, json};
 
 use super::exchanges::{AccessRefusal, Exchange};
 use super::ledger::{Fate, Match};
-use super::{
-    Delivery, Due, Expects, Form, Input, JsonSize, Judge, Message, Phase, Priority, Sent, Severity,
-    bounded_value,
-};
+use super::{Delivery, Due, Expects, Form, Input, Judge, Message, Phase, Priority, Sent, Severity};
 use crate::judge::replies;
 use crate::spec::http::{Head, Part, Request, SESSION_ID};
+use crate::spec::json_size::{JsonSize, bounded_value};
 use crate::spec::protocol::{self, code};
 use crate::text::{brief, from_bytes};
 
@@ -272,15 +270,15 @@ impl Judge {
 
     /// A body, or the data of an event.
     fn take_payload(&mut self, exchange: &Exchange, payload: &[u8], heard: &mut Heard) {
-        let bulk = JsonSize::of(payload);
-        self.verdicts.left_unread |= bulk.is_past_limits();
-        if bulk.is_too_large() {
+        let size = JsonSize::of(payload);
+        self.verdicts.left_unread |= size.is_past_limits();
+        if size.is_too_large() {
             return self.excuse(exchange, "the response has too many parts", heard);
         }
         let frame = Frame::parse(payload);
         self.verdicts.seen = Some(payload.into());
         self.observe(|observer, conn, verdicts| observer.carried(exchange, &frame, conn, verdicts));
-        heard.size = bulk.weight();
+        heard.size = size.weight();
         for envelope in super::messages_in(&frame) {
             let message = Message::read(envelope);
             let is_anonymous = message.id.as_ref().is_none_or(|id| id.as_written() == "null");

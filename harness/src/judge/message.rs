@@ -3,7 +3,7 @@
 use mcp_assay_wire::{Envelope, Id};
 use serde_json::{Map, Value};
 
-use super::JsonSize;
+use crate::spec::json_size::JsonSize;
 
 /// No shorter text is too heavy to parse.
 const ALWAYS_LIGHT: usize = 64 << 10;

@@ -12,7 +12,6 @@ mod exchanges;
 mod extent;
 mod http;
 mod input;
-mod json_size;
 mod key;
 mod ledger;
 mod long_work;
@@ -39,8 +38,6 @@ pub(crate) use self::declarations::{Binding, Declarations, StateConfig, ToolConf
 pub(crate) use self::exchanges::{AccessRefusal, Exchange};
 pub(crate) use self::extent::Extent;
 pub(crate) use self::input::{Defect, Delivery, Form, Input};
-use self::json_size::JsonSize;
-pub(crate) use self::json_size::{bounded_frame, bounded_value};
 pub(crate) use self::key::{
     EXIT, EXIT_AT_TIMES, Key, MOST_KEYS, NO_ANSWER, OTHERS, Subject, every, family, is_collective,
     place, split_cause, stands_for, subject,
@@ -56,6 +53,7 @@ use self::tree::TreeChange;
 pub(crate) use self::verdicts::{Severity, Symptom, Verdicts, Violation};
 use crate::Revision;
 use crate::spec::TransportKind;
+use crate::spec::json_size::JsonSize;
 
 /// The longest line that is read in spite of bytes that are not UTF-8, each of which becomes three.
 const MENDED_LENGTH: usize = 1 << 20;
@@ -123,9 +121,9 @@ impl Judge {
     /// The server wrote `line`. Returns the messages in it, and about how many bytes they take.
     pub(crate) fn received(&mut self, line: &[u8], at: Instant) -> (Vec<Message>, usize) {
         self.conn.heard_at = at;
-        let bulk = JsonSize::of(line);
-        self.verdicts.left_unread |= bulk.is_past_limits();
-        if bulk.is_too_large() {
+        let size = JsonSize::of(line);
+        self.verdicts.left_unread |= size.is_past_limits();
+        if size.is_too_large() {
             return (Vec::new(), 0);
         }
         let frame = Frame::parse(line);
@@ -139,7 +137,7 @@ impl Judge {
         let mended = is_misencoded.then(|| String::from_utf8_lossy(line));
         let frame = mended.as_ref().map_or(frame, |text| Frame::parse(text.as_bytes()));
         let messages = messages_in(&frame).map(|it| self.take_message(Message::read(it)));
-        (messages.collect(), bulk.weight())
+        (messages.collect(), size.weight())
     }
 
     /// The session has looked at the planted tree, after a reply.

@@ -1,6 +1,8 @@
 //! What the specification says: revisions, methods, the shapes of messages, JSON Schema and HTTP.
 
 pub(crate) mod http;
+pub(crate) mod json_size;
+pub(crate) mod pointer;
 pub(crate) mod protocol;
 pub(crate) mod revision;
 pub(crate) mod schema;

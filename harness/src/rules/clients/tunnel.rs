@@ -7,12 +7,13 @@ use std::time::Duration;
 use hyper::Method;
 
 use crate::connect::target::Target;
-use crate::judge::{Exchange, bounded_value};
+use crate::judge::Exchange;
 use crate::probe::CallOutcome;
 use crate::rules::prelude::*;
 use crate::session::Profile;
 use crate::spec::TransportKind;
 use crate::spec::http::{self, Credential, Head, HttpStep};
+use crate::spec::json_size::bounded_value;
 use crate::spec::protocol::{self, TOOLS};
 
 pub(crate) const GROUPS: &[Group] = &[Group {

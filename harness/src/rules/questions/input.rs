@@ -5,9 +5,10 @@ use std::collections::VecDeque;
 use mcp_assay_wire::Frame;
 
 use super::asking::asking_calls;
-use crate::judge::{Binding, Exchange, bounded_frame, bounded_value};
+use crate::judge::{Binding, Exchange};
 use crate::rules::prelude::*;
 use crate::session::{SessionError, retry};
+use crate::spec::json_size::{bounded_frame, bounded_value};
 use crate::spec::protocol::{self};
 use crate::spec::shape;
 use crate::text::json_text;

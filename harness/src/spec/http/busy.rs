@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use hyper::header::{DATE, RETRY_AFTER};
 
 use super::Head;
-use crate::judge::bounded_value;
+use crate::spec::json_size::bounded_value;
 
 impl Head {
     /// Whether this comes from a rate limiter, or from a server that has no room just now.

@@ -12,13 +12,14 @@ mod sources;
 mod tests;
 
 use std::ops::Range;
-use std::sync::{Arc, LazyLock, PoisonError, RwLock};
+use std::sync::{Arc, LazyLock};
 
+use parking_lot::RwLock;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use self::search::Search;
+pub(crate) use self::signs::never_hide;
 use self::sources::Secret;
-use crate::connect::target::Target;
 use crate::text::{self, json_escaped};
 
 /// The secrets of the environment, and of every target so far.
@@ -30,12 +31,25 @@ static KNOWN: LazyLock<RwLock<Secrets>> = LazyLock::new(|| {
 
 /// The text with `{env NAME}` in place of each secret.
 pub(crate) fn hide(text: &str) -> String {
-    KNOWN.read().unwrap_or_else(PoisonError::into_inner).redact(text)
+    KNOWN.read().redact(text)
 }
 
 /// The values that a target was given, by the names that stand for them.
 #[derive(Clone, Default)]
 pub(crate) struct Secrets(Arc<(Found, Search)>);
+
+/// The parts of a target that may hold secrets.
+#[derive(Default)]
+pub(crate) struct Given {
+    /// Variables and headers, by the names that stand for them. The first of a name counts.
+    pub values: Vec<(String, String)>,
+    /// Bearer tokens, each with the variable that holds it.
+    pub tokens: Vec<(String, String)>,
+    pub url: Option<String>,
+    pub command: Vec<String>,
+    /// Whether the server runs on this machine.
+    pub is_local: bool,
+}
 
 #[derive(Default)]
 struct Found {
@@ -50,15 +64,13 @@ struct Found {
 impl Secrets {
     #[cfg(test)]
     pub(crate) fn new(given: impl IntoIterator<Item = (String, String)>) -> Self {
-        let mut found = Found::default();
-        found.give(given);
-        found.into()
+        Self::of(Given { values: Vec::from_iter(given), ..Given::default() }, [])
     }
 
     /// Gathers the target's secrets, which [`hide`] knows from then on.
-    pub(crate) fn learn(target: &Target) -> Self {
-        let secrets = Self::of(target, environment());
-        let mut known = KNOWN.write().unwrap_or_else(PoisonError::into_inner);
+    pub(crate) fn learn(given: Given) -> Self {
+        let secrets = Self::of(given, environment());
+        let mut known = KNOWN.write();
         // The target's own names come first, since its transcripts use them.
         let mut hidden = secrets.0.0.hidden.clone();
         let earlier = known.0.0.hidden.iter().filter(|it| !secrets.0.0.hidden.contains(it));
@@ -69,17 +81,16 @@ impl Secrets {
         secrets
     }
 
-    fn of(target: &Target, environment: impl IntoIterator<Item = (String, String)>) -> Self {
+    fn of(given: Given, environment: impl IntoIterator<Item = (String, String)>) -> Self {
         let mut found = Found::default();
-        found.give(target.env.iter().rev().chain(&target.substituted).cloned());
-        found.give(target.access.headers());
-        for (name, token) in target.access.tokens() {
-            found.variable(name, &token, signs::is_evident("token", &token));
+        found.give(given.values);
+        for (name, token) in &given.tokens {
+            found.variable(name, token, signs::is_evident("token", token));
         }
         // A stranger's transcript must not be able to send the environment to another machine.
-        found.inherit(environment, target.starts_server() || target.access.is_loopback());
-        let of_url = target.access.url.iter().flat_map(|url| sources::in_url(url));
-        of_url.chain(sources::in_command(&target.command)).for_each(|secret| found.name(secret));
+        found.inherit(environment, given.is_local);
+        let of_url = given.url.iter().flat_map(|url| sources::in_url(url));
+        of_url.chain(sources::in_command(&given.command)).for_each(|secret| found.name(secret));
         found.into()
     }
 

@@ -1,8 +1,8 @@
 //! Tells a secret from an ordinary setting, by its name and its look.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
-use crate::Revision;
 use crate::text::placeholder::{PLACEHOLDER, PORT_PLACEHOLDER};
 
 /// A shorter value would match everywhere, so it is hidden only behind its name.
@@ -54,6 +54,14 @@ const ORDINARY: &[&str] = &[
 const KEY_PREFIXES: &[&str] =
     &["sk-", "sk_", "ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "AKIA"];
 
+static OWN_NAMES: OnceLock<Vec<&str>> = OnceLock::new();
+
+/// Says which names reports are full of, such as the ids of rules. A value that is one of them, or a
+/// word of one, is then no secret. It is called once, before anything is hidden.
+pub(crate) fn never_hide(names: impl Iterator<Item = &'static str>) {
+    OWN_NAMES.get_or_init(|| names.collect());
+}
+
 /// Whether a value that was not set for the server alone, such as an inherited one, is a secret.
 pub(super) fn is_evident(name: &str, value: &str) -> bool {
     let words = words(name);
@@ -100,8 +108,7 @@ pub(super) fn is_ordinary(value: &str) -> bool {
     is_place
         || is_reference
         || ORDINARY.iter().any(|word| word.eq_ignore_ascii_case(value))
-        || Revision::ALL.iter().any(|revision| is_in(revision.as_str()))
-        || crate::rules::all().any(|rule| is_in(rule.id))
+        || OWN_NAMES.get().is_some_and(|names| names.iter().copied().any(is_in))
 }
 
 /// Whether a word is likely a generated key.

@@ -10,14 +10,16 @@ fn given(value: &str) -> Secrets {
     Secrets::new(owned(&[("KEY", value)]))
 }
 
-fn of_command(line: &str) -> Secrets {
-    Secrets::of(&Target::from_command(shlex::split(line).unwrap()), [])
+fn command(line: &str) -> Given {
+    Given { command: shlex::split(line).unwrap(), is_local: true, ..Given::default() }
 }
 
-fn at(url: &str) -> Target {
-    let mut target = Target::default();
-    target.access.url = Some(url.to_owned());
-    target
+fn of_command(line: &str) -> Secrets {
+    Secrets::of(command(line), [])
+}
+
+fn at(url: &str) -> Given {
+    Given { url: Some(url.to_owned()), ..Given::default() }
 }
 
 #[test]
@@ -59,7 +61,7 @@ fn an_inherited_secret_is_known_by_its_name_or_its_look() {
         ("DATABASE_URL", "db://me:p@ss@db.invalid/a", "db://me:{env DATABASE_URL}@db.invalid/a"),
         ("HOOK", "https://a.invalid/T0/x9Kq2Lm7Pz41RtYb", "https://a.invalid/T0/{env HOOK}"),
     ] {
-        assert_eq!(Secrets::of(&Target::default(), owned(&[(name, value)])).redact(value), shown);
+        assert_eq!(Secrets::of(Given::default(), owned(&[(name, value)])).redact(value), shown);
     }
 }
 
@@ -87,9 +89,10 @@ fn ordinary_values_stay_whether_inherited_or_given() {
         ("TOKEN_URL", "https://login.example.invalid/oauth2/token"),
         ("TARGET", "x86_64-unknown-linux-gnu"),
     ]);
-    let target = Target { env: ordinary.clone(), ..Target::default() };
+    never_hide(["auth/token-required"].into_iter());
+    let target = Given { values: ordinary.clone(), ..Given::default() };
     let all = [ordinary, inherited_only].concat();
-    let secrets = Secrets::of(&target, all.clone());
+    let secrets = Secrets::of(target, all.clone());
     for (_, value) in all {
         assert_eq!(secrets.redact(&value), value);
     }
@@ -113,8 +116,7 @@ fn a_command_still_runs_with_its_secrets_hidden() {
         ("sh -c 'run --secret sesame'", r#"sh -c 'run --secret '"${SECRET:?}""#),
         ("run ghp_a1B2c3D4e5F6g7H8", r#"run "${SECRET:?}""#),
     ] {
-        let target = Target::from_command(shlex::split(line).unwrap());
-        let secrets = Secrets::of(&target, owned(&[("PWD", "/")]));
+        let secrets = Secrets::of(command(line), owned(&[("PWD", "/")]));
         assert_eq!(secrets.redact_shell(line), shown);
     }
     for line in [
@@ -135,25 +137,28 @@ fn a_url_keeps_its_usual_parts() {
         ("http://h/correcthorse/mcp", "http://h/{env URL_PATH}/mcp"),
         ("http://me:hunter2@h/mcp", "http://me:{env PASSWORD}@h/mcp"),
     ] {
-        let secrets = Secrets::of(&at(url), []);
+        let secrets = Secrets::of(at(url), []);
         assert_eq!(secrets.redact(url), shown);
         assert_eq!(secrets.redact("abc /mcp"), "abc /mcp");
     }
     let usual = "http://127.0.0.1:{port}/@ann/v1beta1/weather-server/mcp?debug=true&page=2";
-    assert_eq!(Secrets::of(&at(usual), []).redact(usual), usual);
+    assert_eq!(Secrets::of(at(usual), []).redact(usual), usual);
 }
 
 #[test]
 fn a_transcript_cannot_send_the_environment_to_another_machine() {
-    let filled = |url| {
-        let secrets = Secrets::of(&at(url), owned(&[("API_KEY", "sesame"), ("HOME", "/home/ann")]));
+    let filled = |is_local| {
+        let secrets = Secrets::of(
+            Given { is_local, ..Given::default() },
+            owned(&[("API_KEY", "sesame"), ("HOME", "/home/ann")]),
+        );
         assert_eq!(
             (secrets.redact("sesame"), secrets.value("HOME")),
             ("{env API_KEY}".into(), None)
         );
         secrets.value("API_KEY").is_some()
     };
-    assert!(filled("http://127.0.0.1:1/mcp") && !filled("https://a.invalid/mcp"));
+    assert!(filled(true) && !filled(false));
 }
 
 #[test]
@@ -182,7 +187,7 @@ proptest! {
 
     #[test]
     fn any_text_can_be_searched(value in "[aé…%\\\\c3:@=\" ]{0,9}", text in "[aé…%\\\\c3u{}.&]{0,30}") {
-        let secrets = Secrets::of(&Target::from_command(vec![format!("--key={value}")]), []);
+        let secrets = Secrets::of(Given { command: vec![format!("--key={value}")], ..Given::default() }, []);
         let shown = secrets.redact(&format!("{text}{value}{text}"));
         let is_hidden = shown.contains("{env ");
         prop_assert!(is_hidden || value.is_ascii() || !signs::is_evident("key", &value));

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::judge::bounded_value;
 use crate::spec::http::{Head, Request};
+use crate::spec::json_size::bounded_value;
 use crate::spec::protocol;
 
 /// How often a request is sent again: while waiting is known to help, and while it is not.

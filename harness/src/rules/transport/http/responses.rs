@@ -5,11 +5,12 @@ use mcp_assay_wire::Frame;
 
 use super::common::{HTTP, MODERN, SENDING, STREAMABLE, call_tools, is_streamable};
 use crate::Revision::V2026_07_28;
+use crate::judge::Exchange;
 use crate::judge::replies::holds_message;
-use crate::judge::{Exchange, bounded_frame};
 use crate::rules::prelude::*;
 use crate::spec::MESSAGE_LIMIT;
 use crate::spec::http::{Head, HttpStep, JSON};
+use crate::spec::json_size::bounded_frame;
 use crate::spec::protocol::{self, meta};
 
 pub(super) const GROUP: Group = Group {

@@ -10,10 +10,11 @@ use mcp_assay_wire::{Event, Frame};
 use super::common::{HTTP, LEGACY, MODERN, RECEIVING, STREAMABLE, ask, call_tools, is_streamable};
 use crate::Revision::{V2025_03_26, V2025_11_25};
 use crate::judge::replies::holds_message;
-use crate::judge::{Exchange, Symptom, bounded_frame};
+use crate::judge::{Exchange, Symptom};
 use crate::rules::features::tools;
 use crate::rules::prelude::*;
 use crate::spec::http::{Head, HttpStep, LAST_EVENT_ID};
+use crate::spec::json_size::bounded_frame;
 
 pub(super) const GROUP: Group = Group {
     rules: &[

@@ -15,7 +15,7 @@ const DEPTH_LIMIT: usize = 128;
 
 /// The measures of a JSON text, taken without parsing it.
 #[derive(Default)]
-pub(super) struct JsonSize {
+pub(crate) struct JsonSize {
     length: usize,
     structure: usize,
     breadth: usize,
@@ -24,9 +24,9 @@ pub(super) struct JsonSize {
 }
 
 impl JsonSize {
-    pub(super) fn of(json: &[u8]) -> Self {
+    pub(crate) fn of(json: &[u8]) -> Self {
         let is_array = json.trim_ascii_start().starts_with(b"[");
-        let mut bulk = Self { length: json.len(), is_array, ..Self::default() };
+        let mut size = Self { length: json.len(), is_array, ..Self::default() };
         let (mut rest, mut depth) = (json, 0_usize);
         while let [byte, after @ ..] = rest {
             rest = after;
@@ -34,36 +34,36 @@ impl JsonSize {
                 b'"' => rest = after_string(rest),
                 b'{' | b'[' => {
                     depth += 1;
-                    bulk.depth = bulk.depth.max(depth);
+                    size.depth = size.depth.max(depth);
                     // An array makes room for four values at once.
-                    bulk.structure += if *byte == b'{' { OBJECT } else { 4 * VALUE };
+                    size.structure += if *byte == b'{' { OBJECT } else { 4 * VALUE };
                 }
                 b'}' | b']' => depth = depth.saturating_sub(1),
                 b',' | b':' => {
-                    bulk.structure += VALUE;
-                    bulk.breadth += usize::from(*byte == b',' && depth == 1);
+                    size.structure += VALUE;
+                    size.breadth += usize::from(*byte == b',' && depth == 1);
                 }
                 _ => {}
             }
         }
-        bulk
+        size
     }
 
     /// About how many bytes the parsed text takes.
-    pub(super) fn weight(&self) -> usize {
+    pub(crate) fn weight(&self) -> usize {
         self.length + self.structure
     }
 
-    pub(super) fn is_heavy(&self) -> bool {
+    pub(crate) fn is_heavy(&self) -> bool {
         self.structure > STRUCTURE_LIMIT
     }
 
     /// Whether even telling its messages and their members apart would take too much.
-    pub(super) fn is_too_large(&self) -> bool {
+    pub(crate) fn is_too_large(&self) -> bool {
         self.breadth > BREADTH_LIMIT || self.is_array && self.is_heavy()
     }
 
-    pub(super) fn is_past_limits(&self) -> bool {
+    pub(crate) fn is_past_limits(&self) -> bool {
         self.is_heavy() || self.is_too_large() || self.depth > DEPTH_LIMIT
     }
 }
@@ -91,7 +91,7 @@ fn after_string(mut rest: &[u8]) -> &[u8] {
 }
 
 /// About how many bytes `value` takes.
-pub(super) fn weight(value: &Value) -> usize {
+pub(crate) fn weight(value: &Value) -> usize {
     let held = match value {
         Value::String(text) => text.len(),
         Value::Array(elements) => elements.iter().map(weight).sum(),
@@ -109,8 +109,8 @@ mod tests {
 
     #[test]
     fn text_in_strings_is_no_structure() {
-        let bulk = JsonSize::of(br#"["{[,\"{:\\",{}]"#);
-        assert_eq!((bulk.structure, bulk.breadth, bulk.depth), (5 * VALUE + OBJECT, 1, 2));
+        let size = JsonSize::of(br#"["{[,\"{:\\",{}]"#);
+        assert_eq!((size.structure, size.breadth, size.depth), (5 * VALUE + OBJECT, 1, 2));
         assert_eq!(JsonSize::of(br#""{\"#).structure, 0);
     }
 }
