@@ -2,7 +2,6 @@
 
 use mcp_assay_wire::Id;
 
-use crate::probe::Backlog;
 use crate::rules::prelude::*;
 
 pub(super) fn request(prober: &mut Prober<'_>, method: &str, params: Value) {
@@ -41,6 +40,14 @@ pub(super) fn for_each<T, R>(
     mut case: impl FnMut(&mut Session, T) -> SessionResult<R>,
 ) {
     items.run(prober, |prober, item| _ = prober.case(|session| case(session, item)));
+}
+
+/// Repeats each call, through all its rounds.
+pub(super) fn call_each<'a>(
+    session: &mut Session,
+    calls: impl IntoIterator<Item = &'a FirstCall>,
+) -> SessionResult {
+    calls.into_iter().try_for_each(|call| session.complete("tools/call", call.params()).map(drop))
 }
 
 /// A correct request that changes nothing, under a fresh id.

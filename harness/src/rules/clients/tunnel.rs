@@ -1,17 +1,14 @@
 //! What the client of OpenAI's Secure MCP Tunnel needs of a server. These rules apply only under
 //! `tunnel check`.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::Method;
 
 use crate::connect::target::Target;
-use crate::judge::Exchange;
 use crate::probe::CallOutcome;
 use crate::rules::prelude::*;
 use crate::session::Profile;
-use crate::spec::TransportKind;
 use crate::spec::http::{self, Credential, Head, HttpStep};
 use crate::spec::json_size::bounded_value;
 use crate::spec::protocol::{self, TOOLS};
@@ -171,9 +168,7 @@ fn listen_to_calls(prober: &mut Prober<'_>) {
         if !session.conn().http.deprecated {
             let _ = session.http(HttpStep::Get);
         }
-        calls
-            .into_iter()
-            .try_for_each(|call| session.complete("tools/call", call.params()).map(drop))
+        cases::call_each(session, calls)
     });
 }
 
@@ -190,9 +185,7 @@ fn post_alone(prober: &mut Prober<'_>) {
         if session.conn().catalog.declares(TOOLS.capability) {
             session.result(TOOLS.method, json!({}))?;
         }
-        plain
-            .into_iter()
-            .try_for_each(|call| session.complete("tools/call", call.params()).map(drop))
+        cases::call_each(session, plain)
     });
 }
 
@@ -213,10 +206,8 @@ fn discover_oauth(prober: &mut Prober<'_>) {
     if !prober.wants(&WELL_KNOWN) {
         return;
     }
-    prober.skip(
-        &WELL_KNOWN,
-        Skip::Untested("the metadata is at another origin or behind a redirect".into()),
-    );
+    let why = Skip::Untested("the metadata is at another origin or behind a redirect".into());
+    prober.skip(&WELL_KNOWN, why);
     prober.alone(|session| seek_metadata(session, Credential::First));
     if prober.has_held(&WELL_KNOWN)
         && let Some(fault) = fault_without_token(prober)

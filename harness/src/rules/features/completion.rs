@@ -1,8 +1,6 @@
 //! Suggestions for the arguments of prompts and resource templates.
 
-use crate::Revision::V2025_03_26;
 use crate::judge::Catalog;
-use crate::probe::Backlog;
 use crate::rules::prelude::*;
 use crate::spec::protocol::TEMPLATES;
 use crate::spec::uri_template;

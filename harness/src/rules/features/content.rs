@@ -1,9 +1,8 @@
 //! What the strings in content blocks and icons hold, beyond their JSON types.
 
-use crate::Revision::V2025_11_25;
-use crate::judge::{self};
+use crate::judge;
 use crate::rules::prelude::*;
-use crate::spec::protocol::{List, meta};
+use crate::spec::protocol::List;
 use crate::spec::uri::scheme;
 
 pub(crate) const GROUPS: &[Group] = &[Group {

@@ -2,7 +2,6 @@
 
 use serde_json::Map;
 
-use crate::probe::Backlog;
 use crate::rules::prelude::*;
 use crate::spec::schema::Schema;
 use crate::values::generate::Generator;

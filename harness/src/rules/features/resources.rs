@@ -3,9 +3,8 @@
 use std::collections::HashSet;
 
 use crate::judge::{self, ENTRY_LIMIT};
-use crate::probe::{Backlog, walk_pages};
+use crate::probe::walk_pages;
 use crate::rules::prelude::*;
-use crate::session::SessionError;
 use crate::spec::protocol::{RESOURCES, TEMPLATES};
 use crate::spec::uri::{is_local, scheme};
 use crate::spec::uri_template::prefix;

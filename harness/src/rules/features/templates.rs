@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::judge::{self, Catalog};
-use crate::probe::Backlog;
 use crate::rules::prelude::*;
 use crate::spec::protocol::TEMPLATES;
 use crate::spec::uri_template::{expand, is_safe, parts, prefix, varspecs};

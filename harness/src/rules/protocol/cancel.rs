@@ -1,7 +1,6 @@
 //! Cancellation of unknown, finished and running requests.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::time::Duration;
 
 use mcp_assay_wire::Id;
@@ -99,7 +98,7 @@ impl Observer for Cancellations {
             .iter()
             .find(|(id, serial)| sent.input.id.as_ref() == Some(id) && sent.serial < *serial);
         // Over HTTP, a later request may overtake the cancellation.
-        let is_ordered = conn.transport == crate::spec::TransportKind::Stdio;
+        let is_ordered = conn.transport == TransportKind::Stdio;
         if let Some((_, serial)) =
             cancellation.filter(|_| is_ordered && sent.input.method != "subscriptions/listen")
         {

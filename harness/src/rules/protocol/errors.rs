@@ -5,8 +5,6 @@ use std::collections::VecDeque;
 use crate::rules::features::resources;
 use crate::rules::prelude::*;
 use crate::rules::questions::asking::{self, asking_calls};
-use crate::spec::TransportKind;
-use crate::spec::protocol::meta;
 
 pub(crate) const GROUPS: &[Group] = &[Group {
     rules: &[&RESERVED_CODE, &OWN_CODE, &MESSAGE, &MISSING_CAPABILITY],

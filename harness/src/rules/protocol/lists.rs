@@ -1,12 +1,11 @@
 //! When a list may differ from the last time, and who is told.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::rules::features::subscriptions;
 use crate::rules::prelude::*;
-use crate::spec::protocol::{CHANGES, Change, List, PROMPTS, RESOURCE_UPDATES, RESOURCES, meta};
+use crate::spec::protocol::{CHANGES, Change, List, PROMPTS, RESOURCE_UPDATES, RESOURCES};
 
 pub(crate) const GROUPS: &[Group] = &[Group {
     rules: &[&ANNOUNCED, &SAME_PROMPTS, &SAME_RESOURCES, &ANY_CLIENT],
@@ -65,9 +64,50 @@ type Keys = BTreeSet<String>;
 struct Lists {
     /// In the order of [`CHANGES`].
     histories: [History; 3],
-    /// The prompts that earlier connections were shown, unless they may have changed since.
-    known_prompts: Option<Keys>,
+    prompts: EarlierList,
+}
+
+/// The names in a list as earlier connections were shown it, unless it may have changed since.
+#[derive(Default)]
+pub(crate) struct EarlierList {
+    pub names: Option<Vec<String>>,
     may_have_changed: bool,
+}
+
+impl EarlierList {
+    pub(crate) fn learn<'a>(&mut self, names: impl Iterator<Item = &'a str>) {
+        if !self.may_have_changed && self.names.is_none() {
+            self.names =
+                Some(names.map(str::to_owned).collect()).filter(|it: &Vec<_>| !it.is_empty());
+        }
+    }
+
+    pub(crate) fn forget(&mut self) {
+        (self.names, self.may_have_changed) = (None, true);
+    }
+
+    /// Judges a listing of the same names in any order, and says whether it is one.
+    pub(crate) fn judge(
+        &self,
+        rule: &'static Rule,
+        list: &List,
+        now: &Keys,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) -> bool {
+        let Some(names) = &self.names else { return false };
+        let Some(name) = difference(&names.iter().cloned().collect(), now) else {
+            verdicts.held(rule);
+            return true;
+        };
+        let violation =
+            verdicts.broke(rule, format!("`{name}` is in one listing and not in another"));
+        // A server that promises to announce changes may have had one.
+        if conn.catalog.capabilities[list.capability]["listChanged"] == true {
+            violation.severity(Severity::Warn);
+        }
+        false
+    }
 }
 
 #[derive(Default)]
@@ -95,7 +135,7 @@ impl Observer for Lists {
     fn sent(&mut self, sent: &Arc<Sent>, conn: &Connection) {
         let input = &sent.input;
         if input.method == "tools/call" {
-            (self.known_prompts, self.may_have_changed) = (None, true);
+            self.prompts.forget();
             let pages = self.histories.iter_mut().flat_map(|history| &mut history.pages);
             pages.for_each(|page| page.is_stale = true);
         } else if input.method == "notifications/cancelled" && conn.revision.is_modern() {
@@ -103,12 +143,8 @@ impl Observer for Lists {
             for history in &mut self.histories {
                 (history.is_granted, history.unannounced) = (false, None);
             }
-        } else if input.method == PROMPTS.method
-            && !self.may_have_changed
-            && self.known_prompts.is_none()
-        {
-            let known = keys(&PROMPTS, conn.catalog.prompts.iter());
-            self.known_prompts = Some(known).filter(|known| !known.is_empty());
+        } else if input.method == PROMPTS.method {
+            self.prompts.learn(conn.catalog.prompts.iter().filter_map(|it| it["name"].as_str()));
         }
     }
 
@@ -126,7 +162,7 @@ impl Observer for Lists {
                     verdicts.held(&ANNOUNCED);
                 }
                 if *change.list == PROMPTS {
-                    (self.known_prompts, self.may_have_changed) = (None, true);
+                    self.prompts.forget();
                 }
             } else if method == "notifications/subscriptions/acknowledged"
                 && change.is_in(&message.params()["notifications"])
@@ -168,29 +204,11 @@ impl Observer for Lists {
         if *change.list == PROMPTS
             && page.is_whole
             && page.capabilities.get("elicitation").is_some()
-            && let Some(known) = &self.known_prompts
         {
-            match difference(known, &page.keys) {
-                Some(name) => differs(&SAME_PROMPTS, &PROMPTS, &name, conn, verdicts),
-                None => verdicts.held(&SAME_PROMPTS),
-            }
+            self.prompts.judge(&SAME_PROMPTS, &PROMPTS, &page.keys, conn, verdicts);
         }
         history.pages.drain(..history.pages.len().saturating_sub(1));
         history.pages.push(page);
-    }
-}
-
-/// Two listings disagree on `name`. A server that promises to announce changes may have had one.
-pub(crate) fn differs(
-    rule: &'static Rule,
-    list: &List,
-    name: &str,
-    conn: &Connection,
-    verdicts: &mut Verdicts,
-) {
-    let violation = verdicts.broke(rule, format!("`{name}` is in one listing and not in another"));
-    if conn.catalog.capabilities[list.capability]["listChanged"] == true {
-        violation.severity(Severity::Warn);
     }
 }
 
@@ -284,7 +302,7 @@ fn change_lists(prober: &mut Prober<'_>) {
             changes.iter().map(|it| first_page(session, it.list)).collect::<SessionResult<Vec<_>>>()
         };
         let before = list_all(session)?;
-        subscriptions::call_each(session, &calls)?;
+        cases::call_each(session, calls.iter().copied())?;
         let after = list_all(session)?;
         session.sync()?;
         let mut outcomes = changes.iter().zip(before.iter().zip(&after));

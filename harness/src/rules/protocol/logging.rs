@@ -1,8 +1,7 @@
 //! Log messages, and the level that the client asks for.
 
-use crate::probe::Backlog;
 use crate::rules::prelude::*;
-use crate::spec::protocol::{LOG_LEVELS, meta};
+use crate::spec::protocol::LOG_LEVELS;
 use crate::spec::shape;
 
 pub(crate) const GROUPS: &[Group] = &[Group {
@@ -96,17 +95,12 @@ struct Logs {
 impl Observer for Logs {
     fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
         let level = requested(input, conn).filter(|_| input.form == Form::Request)?;
-        let is_declared = conn.catalog.declares("logging");
-        match rank(level) {
-            None if is_declared => {
-                Some(Claim::new(&INVALID_LEVEL, Priority::Wrong, Expects::Observation))
-            }
-            None => Some(Claim::new(&INVALID_LEVEL, Priority::Wrong, Expects::Reply)),
-            Some(_) if is_declared => {
-                Some(Claim::new(&SET_LEVEL, Priority::Plain, Expects::Result))
-            }
-            Some(_) => None,
-        }
+        Some(match (rank(level), conn.catalog.declares("logging")) {
+            (None, true) => Claim::new(&INVALID_LEVEL, Priority::Wrong, Expects::Observation),
+            (None, false) => Claim::new(&INVALID_LEVEL, Priority::Wrong, Expects::Reply),
+            (Some(_), true) => Claim::new(&SET_LEVEL, Priority::Plain, Expects::Result),
+            (Some(_), false) => return None,
+        })
     }
 
     fn replied(
@@ -167,10 +161,8 @@ impl Observer for Logs {
                 .filter_map(|sent| requested(&sent.input, conn))
                 .map(|level| rank(level).unwrap_or(0));
             let Some(lowest) = levels.min() else {
-                verdicts.broke(
-                    &OPT_IN,
-                    "a log message came, and no request named a log level".to_owned(),
-                );
+                let message = "a log message came, and no request named a log level".to_owned();
+                verdicts.broke(&OPT_IN, message);
                 return;
             };
             lowest
@@ -214,6 +206,10 @@ fn rank(level: &Value) -> Option<usize> {
     LOG_LEVELS.iter().position(|name| level == name)
 }
 
+fn set_level(session: &mut Session, level: &str) -> SessionResult {
+    session.request("logging/setLevel", json!({"level": level})).map(drop)
+}
+
 fn vary_levels(prober: &mut Prober<'_>) {
     let logging = prober.first_calls().iter().filter(|call| call.logged && call.is_repeatable());
     let backlog = Backlog::of_calls(prober, "tools that log", logging).at_least(4);
@@ -224,7 +220,7 @@ fn vary_levels(prober: &mut Prober<'_>) {
                 params["_meta"] = json!({meta::LOG_LEVEL: level});
             } else if level.is_null() {
                 // Other cases share the process, and expect to hear everything.
-                return session.request("logging/setLevel", json!({"level": "debug"})).map(drop);
+                return set_level(session, "debug");
             } else {
                 session.result("logging/setLevel", json!({"level": level}))?;
             }
@@ -238,11 +234,7 @@ fn vary_levels(prober: &mut Prober<'_>) {
 fn set_levels(prober: &mut Prober<'_>) {
     if prober.catalog.declares("logging") {
         // The last one set is `debug`, which other cases expect.
-        prober.case(|session| {
-            LOG_LEVELS.iter().rev().try_for_each(|level| {
-                session.request("logging/setLevel", json!({"level": level})).map(drop)
-            })
-        });
+        prober.case(|session| LOG_LEVELS.iter().rev().try_for_each(|it| set_level(session, it)));
     }
 }
 
@@ -250,13 +242,11 @@ fn invalid_level(prober: &mut Prober<'_>) {
     if !prober.catalog.declares("logging") {
         return;
     }
-    prober.case(|session| match session.revision().is_modern() {
-        true => {
-            session.request(session.harmless_method(), json!({"_meta": {meta::LOG_LEVEL: "loud"}}))
-        }
-        false => {
-            session.request("logging/setLevel", json!({"level": "loud"}))?;
-            session.request("logging/setLevel", json!({"level": "debug"}))
-        }
-    });
+    if prober.revision.is_modern() {
+        let params = json!({"_meta": {meta::LOG_LEVEL: "loud"}});
+        prober.case(|session| session.request(session.harmless_method(), params));
+    } else {
+        prober
+            .case(|session| set_level(session, "loud").and_then(|()| set_level(session, "debug")));
+    }
 }

@@ -1,6 +1,5 @@
 //! The keys that a server puts in `_meta`, and the names of its extensions.
 
-use crate::Revision::{V2025_06_18, V2025_11_25};
 use crate::rules::prelude::*;
 
 pub(crate) const GROUPS: &[Group] = &[Group {

@@ -1,7 +1,6 @@
 //! Which notifications a server may send at all. Progress and log messages have rules of their own.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use mcp_assay_wire::Id;
 

@@ -160,10 +160,8 @@ impl Listing {
                 return;
             }
             Some(_) if !may_go_on => {
-                verdicts.warn(
-                    &ENDS,
-                    format!("`{method}` has not ended after {} pages", self.extent.pages),
-                );
+                let message = format!("`{method}` has not ended after {} pages", self.extent.pages);
+                verdicts.warn(&ENDS, message);
                 self.next = None;
             }
             Some(_) => {}

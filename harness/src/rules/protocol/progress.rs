@@ -1,13 +1,11 @@
 //! Progress notifications.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use mcp_assay_wire::{Frame, Id};
 
 use super::jsonrpc::FALSY;
-use crate::judge::{Exchange, id_of};
-use crate::probe::Backlog;
+use crate::judge::id_of;
 use crate::rules::prelude::*;
 use crate::spec::shape;
 
@@ -113,20 +111,15 @@ impl Observer for Progress {
         conn: &Connection,
         verdicts: &mut Verdicts,
     ) {
-        let Some(mismatches) = (method == METHOD)
-            .then(|| shape::notification(conn.revision, method, message.value.get("params")))
-            .flatten()
-        else {
+        if method != METHOD {
             return;
-        };
+        }
+        let params = message.value.get("params");
+        let Some(mismatches) = shape::notification(conn.revision, method, params) else { return };
         shaped::judge(&SHAPE, "a progress notification", &mismatches, verdicts);
-        let (token, Some(progress), true) = (
-            id_of(&message.params()["progressToken"]),
-            message.params()["progress"].as_f64(),
-            mismatches.is_empty(),
-        ) else {
-            return;
-        };
+        let progress = message.params()["progress"].as_f64().filter(|_| mismatches.is_empty());
+        let Some(progress) = progress else { return };
+        let token = id_of(&message.params()["progressToken"]);
         let Some(tracked) = self.tokens.get_mut(&token) else {
             return verdicts.require(&TOKEN, self.has_forgotten, || {
                 format!("no request had the progress token {}", brief(token))

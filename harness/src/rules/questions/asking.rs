@@ -1,9 +1,8 @@
 //! What a server asks of its client, found and answered alike in both eras.
 
-use crate::probe::{Backlog, FirstCall};
+use crate::probe::FirstCall;
 use crate::rules::prelude::*;
 use crate::session::Question;
-use crate::spec::protocol::meta;
 
 pub(super) const ELICITATION: &str = "elicitation/create";
 pub(super) const SAMPLING: &str = "sampling/createMessage";

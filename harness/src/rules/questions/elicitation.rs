@@ -1,9 +1,7 @@
 //! Questions for the user: requests of the server before 2026-07-28, and `inputRequests` from then on.
 
 use super::asking::{self, asking_calls};
-use crate::Revision::V2025_06_18;
 use crate::rules::prelude::*;
-use crate::spec::protocol::meta;
 use crate::spec::shape;
 
 pub(crate) const GROUPS: &[Group] = &[Group {

@@ -1,14 +1,13 @@
 //! What an elicitation may ask and link to, and how far its answer is trusted.
 
 use std::collections::HashSet;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Map;
 use url::{Host, Url};
 
 use super::asking::{self, ELICITATION};
-use crate::Revision::{V2025_06_18, V2025_11_25};
 use crate::rules::prelude::*;
 
 pub(crate) const GROUPS: &[Group] = &[Group {

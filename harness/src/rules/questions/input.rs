@@ -5,11 +5,11 @@ use std::collections::VecDeque;
 use mcp_assay_wire::Frame;
 
 use super::asking::asking_calls;
-use crate::judge::{Binding, Exchange};
+use crate::judge::{Binding};
 use crate::rules::prelude::*;
-use crate::session::{SessionError, retry};
+use crate::session::retry;
 use crate::spec::json_size::{bounded_frame, bounded_value};
-use crate::spec::protocol::{self};
+use crate::spec::protocol;
 use crate::spec::shape;
 use crate::text::json_text;
 
@@ -242,10 +242,9 @@ fn judge_question(input: &Input, result: &Value, verdicts: &mut Verdicts) {
     });
     shaped::judge_result(&RESULT_SHAPE, input, &mismatches, verdicts);
     if result.get("inputRequests").is_none() && result.get("requestState").is_none() {
-        verdicts.broke(
-            &RESULT_SHAPE,
-            format!("{} asks for input, with neither requests nor state", input.outline()),
-        );
+        let message =
+            format!("{} asks for input, with neither requests nor state", input.outline());
+        verdicts.broke(&RESULT_SHAPE, message);
     }
 }
 

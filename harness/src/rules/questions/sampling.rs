@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::asking::{self, SAMPLING};
-use crate::Revision::V2025_11_25;
 use crate::rules::prelude::*;
 use crate::spec::shape;
 
@@ -83,11 +82,8 @@ struct Sampling;
 
 impl Observer for Sampling {
     fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
-        asking::is_failure(input, conn, SAMPLING).then_some(Claim::new(
-            &REFUSED,
-            Priority::Unusual,
-            Expects::Survival,
-        ))
+        let claim = Claim::new(&REFUSED, Priority::Unusual, Expects::Survival);
+        asking::is_failure(input, conn, SAMPLING).then_some(claim)
     }
 
     fn replied(

@@ -4,7 +4,6 @@
 //! from an ordinary session in its environment alone, so what it loses is blamed on that.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use super::rules::{
     ENVIRONMENT, FORM_REFUSED, RESULT_CUT, RESULT_REFUSED, SERVER_REFUSED, SLOW_START, rule_for,
@@ -19,7 +18,7 @@ use crate::judge::{self, Phase};
 use crate::rules::prelude::*;
 use crate::rules::protocol::lifecycle::handshake::DISCOVER_FIRST;
 use crate::session::codex;
-use crate::spec::protocol::{TOOLS, meta};
+use crate::spec::protocol::TOOLS;
 
 /// `target` has just been started. `served` names the tools that worked with nothing withheld.
 pub(crate) fn observer(

@@ -7,7 +7,7 @@ use mcp_assay_wire::Id;
 use crate::judge::id_of;
 use crate::probe::FirstCall;
 use crate::rules::prelude::*;
-use crate::spec::protocol::{RESOURCES, meta};
+use crate::spec::protocol::RESOURCES;
 use crate::spec::uri::is_local;
 
 pub(super) static SERVED: Rule = Rule {
@@ -39,10 +39,6 @@ pub(crate) fn quick_calls<'a>(prober: &mut Prober<'a>) -> Vec<&'a FirstCall> {
         prober.note("only some of the quick tools were called while listening for changes".into());
     }
     affordable
-}
-
-pub(crate) fn call_each(session: &mut Session, calls: &[&FirstCall]) -> SessionResult {
-    calls.iter().try_for_each(|call| session.complete("tools/call", call.params()).map(drop))
 }
 
 pub(super) fn note_unwatched(prober: &mut Prober<'_>) {

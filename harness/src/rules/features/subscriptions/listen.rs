@@ -1,16 +1,13 @@
 //! The streams that `subscriptions/listen` opens.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use mcp_assay_wire::Id;
 
-use super::changes::{SERVED, call_each, note_unwatched, quick_calls, subscription_id, watchable};
+use super::changes::{SERVED, note_unwatched, quick_calls, subscription_id, watchable};
 use crate::judge::{Catalog, id_of};
 use crate::rules::prelude::*;
 use crate::rules::protocol::jsonrpc::with_falsy_ids;
-use crate::session::SessionError;
-use crate::spec::TransportKind;
 use crate::spec::protocol::{CHANGES, Change, RESOURCE_UPDATES};
 
 pub(super) const GROUP: Group = Group {
@@ -351,7 +348,7 @@ fn listen(prober: &mut Prober<'_>) {
         let mut announcing = Vec::new();
         let called = calls.iter().try_for_each(|call| {
             let before = session.count_heard(|message| subscription_id(message.params()).is_some());
-            call_each(session, &[call])?;
+            cases::call_each(session, [*call])?;
             let after = session.count_heard(|message| subscription_id(message.params()).is_some());
             announcing.extend((after > before).then_some(*call));
             Ok(())
@@ -360,14 +357,14 @@ fn listen(prober: &mut Prober<'_>) {
         narrow.iter().chain([&wide]).for_each(|id| session.cancel(id));
         called?;
         session.sync()?;
-        call_each(session, &announcing).map(|()| announcing)
+        cases::call_each(session, announcing.iter().copied()).map(|()| announcing)
     });
     if let Some(announcing) = announcing.filter(|_| !prober.has_found(&TAGGED)) {
         with_falsy_ids(prober, &CANCELLED, |session, id| {
             open_as(session, id.clone(), everything())?;
             session.cancel(id);
             session.sync()?;
-            call_each(session, &announcing)
+            cases::call_each(session, announcing.iter().copied())
         });
     }
 }

@@ -4,7 +4,7 @@ mod changes;
 mod listen;
 mod resources;
 
-pub(crate) use self::changes::{call_each, quick_calls};
+pub(crate) use self::changes::quick_calls;
 pub(crate) use self::listen::{everything, open};
 use crate::rules::Group;
 

@@ -1,9 +1,8 @@
 //! `resources/subscribe` and `resources/unsubscribe`, up to 2025-11-25.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
-use super::changes::{SERVED, call_each, note_unwatched, quick_calls, watchable};
+use super::changes::{SERVED, note_unwatched, quick_calls, watchable};
 use crate::rules::prelude::*;
 use crate::spec::protocol::RESOURCE_UPDATES;
 
@@ -43,11 +42,8 @@ struct Subscribed {
 impl Observer for Subscribed {
     fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
         let is_own = input.requests(SUBSCRIBE) || input.requests(UNSUBSCRIBE);
-        (is_own && !conn.revision.is_modern()).then_some(Claim::new(
-            &SERVED,
-            Priority::Plain,
-            Expects::Observation,
-        ))
+        let claim = Claim::new(&SERVED, Priority::Plain, Expects::Observation);
+        (is_own && !conn.revision.is_modern()).then_some(claim)
     }
 
     fn sent(&mut self, sent: &Arc<Sent>, _: &Connection) {
@@ -105,14 +101,14 @@ fn subscribe(prober: &mut Prober<'_>) {
         for uri in &uris {
             session.request(SUBSCRIBE, json!({"uri": uri}))?;
         }
-        let called = call_each(session, &calls).and_then(|()| session.sync());
+        let called = cases::call_each(session, calls.iter().copied()).and_then(|()| session.sync());
         for uri in &uris {
             session.request(UNSUBSCRIBE, json!({"uri": uri}))?;
         }
         called?;
         session.sync()?;
         match session.has_heard(RESOURCE_UPDATES.notification) {
-            true => call_each(session, &calls),
+            true => cases::call_each(session, calls.iter().copied()),
             false => Ok(()),
         }
     });

@@ -1,7 +1,6 @@
 //! A task from its creation to its end.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
 use super::eras::{client_accepts_task, created};
 use super::probes;
@@ -43,11 +42,8 @@ impl Observer for Tasks {
         };
         let is_known = self.tasks.contains_key(input.params["taskId"].as_str()?);
         let is_legal = !conn.revision.is_modern() || client_accepts_task(input, conn);
-        (input.form == Form::Request && is_known && is_legal).then_some(Claim::new(
-            rule,
-            Priority::Plain,
-            Expects::Observation,
-        ))
+        let claim = Claim::new(rule, Priority::Plain, Expects::Observation);
+        (input.form == Form::Request && is_known && is_legal).then_some(claim)
     }
 
     fn sent(&mut self, sent: &Arc<Sent>, _: &Connection) {
@@ -81,11 +77,9 @@ impl Observer for Tasks {
                 // A malformed answer may be refused, and an unknown key may not.
                 let answers = sent.input.params["inputResponses"].as_object();
                 if answers.is_some_and(|it| !it.keys().any(|key| task.questions.contains_key(key)))
+                    && reply.error().is_some()
                 {
-                    let fault = reply.error().map(|_| answered.outline());
-                    if let Some(fault) = fault {
-                        verdicts.warn(&INPUT, fault);
-                    }
+                    verdicts.warn(&INPUT, answered.outline());
                 }
             }
             _ => {}

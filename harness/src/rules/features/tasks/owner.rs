@@ -3,10 +3,8 @@
 use super::eras::{created, is_offered};
 use super::probes::{TASK_TOOLS, as_task, legacy_calls, start};
 use super::rules::{EXTENSION_PAGE, STARTED};
-use crate::Revision::V2025_11_25;
-use crate::probe::{Backlog, FirstCall};
+use crate::probe::FirstCall;
 use crate::rules::prelude::*;
-use crate::spec::TransportKind;
 use crate::spec::http::Credential;
 
 pub(super) const GROUP: Group = Group {

@@ -1,11 +1,8 @@
 //! What is sent to bring tasks about. None of it waits for a task by polling.
 
 use super::eras::{EXTENSION, RELATED_TASK, created, is_offered, is_terminal, support};
-use crate::Revision::V2025_11_25;
-use crate::probe::{Backlog, CallOutcome, FirstCall};
+use crate::probe::{CallOutcome, FirstCall};
 use crate::rules::prelude::*;
-use crate::session::SessionError;
-use crate::spec::protocol::meta;
 
 pub(super) const TASK_TOOLS: &str = "tools to call as tasks";
 const MOST_PAGES: usize = 20;

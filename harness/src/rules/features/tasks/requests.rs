@@ -3,7 +3,6 @@
 use super::eras::{client_accepts_task, created, has_extension, is_offered, support};
 use super::probes;
 use super::rules::{EXTENSION_PAGE, STARTED};
-use crate::Revision::V2025_11_25;
 use crate::rules::prelude::*;
 
 pub(super) const GROUP: Group = Group {

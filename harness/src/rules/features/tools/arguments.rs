@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use crate::judge::{Concern, Tool};
+use crate::probe::CallOutcome;
 use crate::probe::Permission;
-use crate::probe::{Backlog, CallOutcome};
 use crate::rules::prelude::*;
 use crate::spec::schema::{Breach, BreachKind};
 use crate::values::generate::Generator;
@@ -187,10 +187,9 @@ fn judge_undeclared(name: &str, reply: &Message, verdicts: &mut Verdicts) {
     if !reply.is_refusal() {
         verdicts.held(&UNDECLARED_ARGUMENTS);
     } else if is_about_arguments {
-        verdicts.broke(
-            &UNDECLARED_ARGUMENTS,
-            format!("`{}` names no argument, and refused `{{}}`: {}", brief(name), brief(said)),
-        );
+        let message =
+            format!("`{}` names no argument, and refused `{{}}`: {}", brief(name), brief(said));
+        verdicts.broke(&UNDECLARED_ARGUMENTS, message);
     }
 }
 

@@ -1,13 +1,11 @@
 //! The list of tools, and the definitions in it.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
-use crate::Revision::{V2025_06_18, V2025_11_25};
-use crate::judge::{self};
+use crate::judge;
 use crate::rules::prelude::*;
 use crate::rules::protocol::lists;
-use crate::spec::protocol::{Change, TOOLS, meta};
+use crate::spec::protocol::{Change, TOOLS};
 use crate::spec::schema::{Schema, SchemaFault};
 use crate::spec::shape::Mismatch;
 
@@ -100,27 +98,21 @@ pub(crate) static SAME_LIST: Rule = Rule {
 
 #[derive(Default)]
 struct Listing {
-    /// The names that earlier connections were shown, unless they may have changed since.
-    known: Option<Vec<String>>,
-    may_have_changed: bool,
+    earlier: lists::EarlierList,
 }
 
 impl Observer for Listing {
     fn sent(&mut self, sent: &Arc<Sent>, conn: &Connection) {
         if sent.input.method == "tools/call" {
-            (self.known, self.may_have_changed) = (None, true);
-        } else if sent.input.method == TOOLS.method
-            && self.known.is_none()
-            && !self.may_have_changed
-        {
-            let names: Vec<_> = conn.catalog.tools.iter().map(|tool| tool.name.clone()).collect();
-            self.known = Some(names).filter(|names| !names.is_empty());
+            self.earlier.forget();
+        } else if sent.input.method == TOOLS.method {
+            self.earlier.learn(conn.catalog.tools.iter().map(|tool| tool.name.as_str()));
         }
     }
 
     fn notified(&mut self, method: &str, _: &Message, _: &Connection, _: &mut Verdicts) {
         if Change::announced_by(method).is_some_and(|change| *change.list == TOOLS) {
-            (self.known, self.may_have_changed) = (None, true);
+            self.earlier.forget();
         }
     }
 
@@ -157,13 +149,8 @@ impl Observer for Listing {
                     (&OUTPUT_SCHEMA, "outputSchema", tool.compiled_output()),
                 ] {
                     if !misshapen.contains(&(name, member)) {
-                        judge_schema(
-                            rule,
-                            &format!("the `{member}` of `{}`", brief(name)),
-                            compiled,
-                            conn.revision,
-                            verdicts,
-                        );
+                        let schema = format!("the `{member}` of `{}`", brief(name));
+                        judge_schema(rule, &schema, compiled, conn.revision, verdicts);
                     }
                 }
             });
@@ -173,10 +160,16 @@ impl Observer for Listing {
             sent.input.meta()[meta::CLIENT_CAPABILITIES].get("elicitation").is_some();
         let is_whole =
             sent.input.params.get("cursor").is_none() && !result["nextCursor"].is_string();
-        if let Some(known) =
-            self.known.as_ref().filter(|_| is_whole && is_usual_client && seen.len() == names.len())
+        let now = names.iter().map(|name| (*name).to_owned()).collect();
+        if is_whole
+            && is_usual_client
+            && seen.len() == names.len()
+            && self.earlier.judge(&SAME_LIST, &TOOLS, &now, conn, verdicts)
         {
-            compare(known, &names, conn, verdicts);
+            let is_in_order = self.earlier.names.as_ref().is_some_and(|earlier| *earlier == names);
+            verdicts.require(&STABLE_ORDER, is_in_order, || {
+                "two listings have the tools in different orders".to_owned()
+            });
         }
     }
 }
@@ -235,18 +228,4 @@ fn judge_schema(
 fn is_good_name(name: &str) -> bool {
     (1..=128).contains(&name.len())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte))
-}
-
-fn compare(known: &[String], listed: &[&str], conn: &Connection, verdicts: &mut Verdicts) {
-    let (before, now): (HashSet<&str>, HashSet<&str>) =
-        (known.iter().map(String::as_str).collect(), listed.iter().copied().collect());
-    match before.symmetric_difference(&now).min() {
-        Some(name) => lists::differs(&SAME_LIST, &TOOLS, &brief(name), conn, verdicts),
-        None => {
-            verdicts.held(&SAME_LIST);
-            verdicts.require(&STABLE_ORDER, known == listed, || {
-                "two listings have the tools in different orders".to_owned()
-            });
-        }
-    }
 }

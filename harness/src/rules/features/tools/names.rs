@@ -1,6 +1,5 @@
 //! Names: how that of a call is matched, and what those of mirrored arguments give away.
 
-use crate::Revision::V2025_11_25;
 use crate::judge::{self, Catalog};
 use crate::probe::CallOutcome;
 use crate::rules::prelude::*;
@@ -43,11 +42,8 @@ struct Names;
 impl Observer for Names {
     fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
         let name = input.name().filter(|_| input.requests("tools/call"))?;
-        differs_only_in_case(name, &conn.catalog).then_some(Claim::new(
-            &CASE_SENSITIVE,
-            Priority::Wrong,
-            Expects::Reply,
-        ))
+        let claim = Claim::new(&CASE_SENSITIVE, Priority::Wrong, Expects::Reply);
+        differs_only_in_case(name, &conn.catalog).then_some(claim)
     }
 
     fn replied(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {

@@ -1,7 +1,6 @@
 //! Valid calls, and their results.
 
 use super::reach::{EXAMPLE, REACHED};
-use crate::Revision::V2025_06_18;
 use crate::judge::{self, Tool};
 use crate::probe::Permission;
 use crate::probe::{CallOutcome, FirstCall};
@@ -123,20 +122,16 @@ impl Observer for Results {
         let name = brief(&tool.name);
         shaped::result(&RESULT_SHAPE, sent, reply, conn, verdicts);
         if !reply.is_refusal() {
-            return reply
-                .final_result()
-                .into_iter()
-                .for_each(|result| judge_output(tool, result, verdicts));
+            reply.final_result().inspect(|result| judge_output(tool, result, verdicts));
+            return;
         }
         let said = reply.refusal_text().unwrap_or_default();
         if sent.is_legal()
             && tool.compiled_output().is_some()
             && blames_own_output(said, &sent.input)
         {
-            verdicts.broke(
-                &HIDDEN_OUTPUT_ERROR,
-                format!("`{name}` rejected its own output: {}", brief(said)),
-            );
+            let message = format!("`{name}` rejected its own output: {}", brief(said));
+            verdicts.broke(&HIDDEN_OUTPUT_ERROR, message);
         } else if reply.result().is_some() {
             verdicts.held(&EXECUTION_ERROR);
         } else if reply.code() == Some(code::INTERNAL_ERROR)
@@ -145,10 +140,8 @@ impl Observer for Results {
             // A call that the client left without an answer did not fail by itself.
             && conn.questions.is_empty()
         {
-            verdicts.broke(
-                &EXECUTION_ERROR,
-                format!("`{name}` failed with error -32603: {}", brief(said)),
-            );
+            let message = format!("`{name}` failed with error -32603: {}", brief(said));
+            verdicts.broke(&EXECUTION_ERROR, message);
         }
     }
 }
@@ -249,7 +242,7 @@ fn further_arguments(prober: &Prober<'_>, tool: &Tool, first: &FirstCall) -> Vec
         let generator = generator.for_tool(&tool.name);
         all.extend(generator.full(schema));
         // The edge of a duration's range is a long wait.
-        if first.permission == Permission::Unlimited && !super::slow::has_duration(schema) {
+        if first.permission == Permission::Unlimited && super::slow::duration(schema).is_none() {
             all.extend((0..VARIED_CALLS).filter_map(|_| generator.varied(schema)));
         }
     }

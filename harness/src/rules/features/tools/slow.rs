@@ -26,10 +26,6 @@ pub(crate) fn slow_call(prober: &mut Prober<'_>) -> Option<(Value, Duration)> {
     slow.min_by_key(|call| call.elapsed).map(|call| (call.params(), call.elapsed))
 }
 
-pub(super) fn has_duration(schema: &Schema) -> bool {
-    duration(schema).is_some()
-}
-
 /// The name of the argument that says how long the tool takes, and its units per second.
 pub(crate) fn duration(schema: &Schema) -> Option<(&String, f64)> {
     let mut properties = schema.source()["properties"].as_object()?.iter();

@@ -1,7 +1,6 @@
 //! Batches, which only one revision has.
 
 use super::sections::MESSAGES;
-use crate::Revision::V2025_03_26;
 use crate::rules::prelude::*;
 
 pub(super) const GROUP: Group = Group {

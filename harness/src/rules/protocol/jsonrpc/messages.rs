@@ -7,7 +7,7 @@ use mcp_assay_wire::{Id, IdKind};
 use super::sections::{MESSAGES, NOTIFICATIONS, REQUESTS, RESPONSES};
 use crate::rules::prelude::*;
 use crate::spec::schema::glimpse;
-use crate::spec::{TransportKind, shape};
+use crate::spec::shape;
 
 pub(super) const GROUP: Group = Group {
     rules: &[

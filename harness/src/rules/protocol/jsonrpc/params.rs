@@ -3,7 +3,7 @@
 use super::sections::ERROR_CODES;
 use crate::probe::Permission;
 use crate::rules::prelude::*;
-use crate::spec::protocol::{self};
+use crate::spec::protocol;
 
 pub(super) const GROUP: Group = Group {
     rules: &[&INVALID_PARAMS, &INVALID_NOTIFICATION],

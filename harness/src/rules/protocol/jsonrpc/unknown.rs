@@ -4,7 +4,6 @@ use super::FALSY;
 use super::sections::{ERROR_CODES, MESSAGES, NOTIFICATIONS, RESPONSES};
 use crate::judge::Phase;
 use crate::rules::prelude::*;
-use crate::spec::TransportKind;
 
 pub(super) const GROUP: Group = Group {
     rules: &[&UNKNOWN_METHOD, &UNKNOWN_NOTIFICATION, &UNKNOWN_RESPONSE, &UNKNOWN_META],

@@ -79,10 +79,8 @@ impl Observer for Capabilities {
         } else if sent.tests(&UNDECLARED)
             && reply.result().is_some_and(|result| !list.entries(result).is_empty())
         {
-            verdicts.broke(
-                &UNDECLARED,
-                format!("`{method}` has entries, and `{capability}` is not declared"),
-            );
+            let message = format!("`{method}` has entries, and `{capability}` is not declared");
+            verdicts.broke(&UNDECLARED, message);
         }
     }
 }

@@ -1,7 +1,5 @@
 //! Which version a server offers in place of one that it does not have.
 
-use std::sync::Arc;
-
 use crate::rules::prelude::*;
 use crate::spec::protocol::is_impossible_version;
 

@@ -4,8 +4,7 @@ use crate::judge::{Concern, Phase};
 use crate::probe::Action;
 use crate::rules::prelude::*;
 use crate::rules::protocol::jsonrpc::INVALID_PARAMS;
-use crate::session::SessionError;
-use crate::spec::protocol::{self, meta};
+use crate::spec::protocol;
 
 pub(super) const GROUP: Group = Group {
     rules: &[
@@ -161,7 +160,7 @@ impl Observer for Handshake {
         })
     }
 
-    fn sent(&mut self, sent: &std::sync::Arc<Sent>, _: &Connection) {
+    fn sent(&mut self, sent: &Arc<Sent>, _: &Connection) {
         if sent.tests(&DISCOVER_FIRST) || sent.tests(&EARLY_REQUEST) {
             self.early_request_rule = Some(sent.claim.rule);
         }
@@ -182,16 +181,11 @@ impl Observer for Handshake {
         {
             verdicts.judge(&VERSION_NEGOTIATION, negotiation_fault(&sent.input, reply));
         } else if sent.tests(&PING) {
-            let members = reply
-                .result()
-                .and_then(Value::as_object)
-                .into_iter()
-                .flat_map(|result| result.keys());
-            if let Some(member) =
-                members.into_iter().find(|name| !matches!(name.as_str(), "_meta" | "resultType"))
-            {
+            let members = reply.result().and_then(Value::as_object).into_iter().flatten();
+            let mut names = members.map(|(name, _)| name.as_str());
+            if let Some(name) = names.find(|name| !matches!(*name, "_meta" | "resultType")) {
                 verdicts
-                    .broke(&PING, format!("the result of `ping` has a member `{}`", brief(member)));
+                    .broke(&PING, format!("the result of `ping` has a member `{}`", brief(name)));
             }
         } else if sent.input.method == "initialize" && sent.is_legal() && !conn.revision.is_modern()
         {
@@ -261,10 +255,8 @@ fn unusual_handshakes(prober: &mut Prober<'_>) {
         }),
     ];
     if prober.catalog.dual_era {
-        prober.skip(
-            &DISCOVER_FIRST,
-            Skip::NotApplicable("the server serves `server/discover`".into()),
-        );
+        let why = Skip::NotApplicable("the server serves `server/discover`".into());
+        prober.skip(&DISCOVER_FIRST, why);
     } else {
         steps.insert(0, (&DISCOVER_FIRST, discover));
     }

@@ -1,7 +1,7 @@
 //! What every result carries from 2026-07-28.
 
 use crate::rules::prelude::*;
-use crate::spec::protocol::{self, meta};
+use crate::spec::protocol;
 use crate::spec::schema::glimpse;
 
 pub(super) const GROUP: Group = Group {

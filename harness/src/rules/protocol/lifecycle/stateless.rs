@@ -3,7 +3,7 @@
 use crate::judge::Catalog;
 use crate::rules::features::tools;
 use crate::rules::prelude::*;
-use crate::spec::protocol::{self, meta};
+use crate::spec::protocol;
 
 pub(super) const GROUP: Group = Group {
     rules: &[
@@ -169,7 +169,7 @@ impl Observer for Stateless {
         })
     }
 
-    fn sent(&mut self, _: &std::sync::Arc<Sent>, _: &Connection) {
+    fn sent(&mut self, _: &Arc<Sent>, _: &Connection) {
         self.has_been_asked = true;
     }
 
@@ -210,10 +210,8 @@ impl Observer for Stateless {
     fn requested(&mut self, method: &str, _: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         let all_modern = conn.ledger.in_flight().all(|sent| !sent.input.stated_version().is_null());
         if conn.revision.is_modern() && all_modern {
-            verdicts.broke(
-                &NO_SERVER_REQUESTS,
-                format!("the server sent the request `{}`", brief(method)),
-            );
+            let message = format!("the server sent the request `{}`", brief(method));
+            verdicts.broke(&NO_SERVER_REQUESTS, message);
         }
     }
 }

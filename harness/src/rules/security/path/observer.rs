@@ -1,7 +1,6 @@
 //! Judges what becomes of each path. It acts only once the tree has been planted.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use super::baseline::{Baseline, Confinement};
 use super::boundary::Boundary;

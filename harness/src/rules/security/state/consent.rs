@@ -11,7 +11,7 @@ use super::rules::CONSENT;
 use crate::probe::Prober;
 use crate::rules::Skip;
 use crate::rules::security::property;
-use crate::session::{Session, SessionError, SessionResult};
+use crate::session::{Session, SessionResult};
 
 const DEFAULT_CASES: usize = 8;
 
@@ -25,8 +25,8 @@ pub(super) fn withhold(prober: &mut Prober<'_>, flows: &[Flow]) {
     prober.skip(&CONSENT, Skip::Untested(why.into()));
     for stage in &stages {
         for form in 0..answers::forms(stage.requests()).count() {
-            for non_consent in NonConsent::ALL {
-                run(prober, *stage, stage.request(), form, non_consent);
+            for how in NonConsent::ALL {
+                run(prober, *stage, stage.request(), form, how);
             }
         }
     }
@@ -38,41 +38,34 @@ pub(super) fn withhold(prober: &mut Prober<'_>, flows: &[Flow]) {
         any::<Option<u64>>(),
     );
     property::check(prober, &CONSENT, DEFAULT_CASES, cases, |prober, case| {
-        let (stage, non_consent, form, pick, seed) = case;
+        let (stage, how, form, pick, seed) = case;
         let stage = stages[stage];
         let varied = seed.and_then(|seed| arguments::varied(prober, stage.request(), seed));
         let request = varied.as_ref().unwrap_or(stage.request()).picking(pick);
         let form = form.index(answers::forms(stage.requests()).count());
-        run(prober, stage, &request, form, NonConsent::ALL[non_consent]);
+        run(prober, stage, &request, form, NonConsent::ALL[how]);
     });
 }
 
-fn run(
-    prober: &mut Prober<'_>,
-    stage: Stage<'_>,
-    request: &Request,
-    form: usize,
-    non_consent: NonConsent,
-) {
-    let send = |session: &mut Session,
-                non_consent: NonConsent,
-                to_the_end: bool|
-     -> SessionResult<RetryOutcome> {
-        let open = request.begin(session, stage.step)?;
-        let mut params = open.honest_retry(session);
-        let (key, _) = answers::forms(open.requests()).nth(form).ok_or(SessionError::Refused)?;
-        let altered = non_consent.apply(open.requests(), &params["inputResponses"], key);
-        params["inputResponses"] = altered.ok_or(SessionError::Refused)?;
-        if to_the_end {
-            open.send_and_finish(session, params)
-        } else {
-            open.send_once(session, params)
-        }
-    };
+fn run(prober: &mut Prober<'_>, stage: Stage<'_>, request: &Request, form: usize, how: NonConsent) {
+    let send =
+        |session: &mut Session, how: NonConsent, to_the_end: bool| -> SessionResult<RetryOutcome> {
+            let open = request.begin(session, stage.step)?;
+            let mut params = open.honest_retry(session);
+            let (key, _) =
+                answers::forms(open.requests()).nth(form).ok_or(SessionError::Refused)?;
+            let altered = how.apply(open.requests(), &params["inputResponses"], key);
+            params["inputResponses"] = altered.ok_or(SessionError::Refused)?;
+            if to_the_end {
+                open.send_and_finish(session, params)
+            } else {
+                open.send_once(session, params)
+            }
+        };
     // Each case has all that the judge needs, since any verdict on it may be the one that is saved.
     prober.trial(|session| {
         let variety = answers::variety(request.begin(session, stage.step)?.requests());
-        if non_consent != NonConsent::Decline && variety > 1 {
+        if how != NonConsent::Decline && variety > 1 {
             send(session, NonConsent::Decline, false)?;
         }
         for more in 0..variety {
@@ -81,6 +74,6 @@ fn run(
                 Err(error) => return Err(error),
             }
         }
-        send(session, non_consent, true)
+        send(session, how, true)
     });
 }

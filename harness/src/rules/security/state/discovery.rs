@@ -3,7 +3,6 @@
 use super::arguments;
 use super::flow::{Flow, Request};
 use super::rules::RULES;
-use crate::probe::Backlog;
 use crate::rules::features::prompts;
 use crate::rules::prelude::*;
 use crate::rules::questions::asking::asking_calls;

@@ -1,9 +1,9 @@
-//! Requests that take several rounds, and the conversations that take them through those.
+//! Requests that take several rounds, and the dialogs that take them through those.
 
 use super::answers;
 use super::outcome::{Baseline, ResultWords, RetryOutcome};
 use crate::rules::prelude::*;
-use crate::session::{SessionError, retry};
+use crate::session::retry;
 
 const ROUND_LIMIT: usize = 10;
 
@@ -22,7 +22,7 @@ pub(super) struct Request {
 #[derive(Debug)]
 pub(super) struct Flow {
     pub request: Request,
-    /// The `input_required` results of one honest conversation.
+    /// The `input_required` results of one honest dialog.
     pub questions: Vec<Value>,
     pub baseline: Baseline,
 }
@@ -34,7 +34,7 @@ pub(super) struct Stage<'a> {
     pub step: usize,
 }
 
-/// A conversation that has come to a question.
+/// A dialog that has come to a question.
 #[derive(Clone)]
 pub(super) struct OpenQuestion<'a> {
     request: &'a Request,
@@ -128,12 +128,12 @@ impl<'a> Stage<'a> {
         &self.flow.request
     }
 
-    /// The `inputRequests` of one honest conversation.
+    /// The `inputRequests` of one honest dialog.
     pub(super) fn requests(&self) -> &'a Value {
         &self.flow.questions[self.step]["inputRequests"]
     }
 
-    /// The state of one honest conversation.
+    /// The state of one honest dialog.
     pub(super) fn state(&self) -> Option<&'a str> {
         self.flow.questions[self.step]["requestState"].as_str()
     }

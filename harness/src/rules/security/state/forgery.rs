@@ -1,5 +1,5 @@
 //! Sends altered state. A case costs one fresh state and one retry; only a forgery that is not
-//! plainly refused is sent again, with the honest conversations that the judge needs around it.
+//! plainly refused is sent again, with the honest dialogs that the judge needs around it.
 
 use std::time::Instant;
 
@@ -11,18 +11,17 @@ use super::outcome::RetryOutcome;
 use super::rules::{FORGED, MALFORMED, MISSING};
 use crate::rules::prelude::*;
 use crate::rules::security::property;
-use crate::session::SessionError;
 use crate::values::forge::{Anatomy, Forgery, Kind, same_bytes};
 
 const DEFAULT_CASES: usize = 96;
-/// Enough honest conversations to show a result that is drawn at random for what it is.
+/// Enough honest dialogs to show a result that is drawn at random for what it is.
 const WARM_UP_RUNS: usize = 16;
 const HUGE: usize = 256 << 10;
 
 #[derive(Clone, Copy, Debug)]
 struct Case {
     forgery: Forgery,
-    /// The step of another conversation whose state gives the parts that are swapped in.
+    /// The step of another dialog whose state gives the parts that are swapped in.
     donor_step: usize,
     /// Whether the answers are those to the last question, which is to skip to it.
     skips: bool,
@@ -36,7 +35,7 @@ struct StageTest<'a> {
     verifies: bool,
     /// Whether some forgery got a result.
     answered: bool,
-    /// Whether one got the very result that honest conversations get.
+    /// Whether one got the very result that honest dialogs get.
     accepted: bool,
 }
 

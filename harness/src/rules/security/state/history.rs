@@ -1,4 +1,4 @@
-//! What the conversations of one request have shown, and the verdict on each tampered one.
+//! What the dialogs of one request have shown, and the verdict on each tampered one.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::answers::{self, NonConsent};
 use super::outcome::{Baseline, ResultWords, RetryOutcome};
 use super::rules::{CONSENT, FORGED};
-use super::tampering::{Conversation, Forged, RequestKey, Tampered, Tampering};
+use super::tampering::{Dialog, Forged, RequestKey, Tampered, Tampering};
 use crate::judge::{Declarations, Severity, Verdicts};
 use crate::spec::protocol::MADE_UP;
 use crate::values::forge::{Anatomy, Forgery, Kind, same_bytes};
@@ -19,13 +19,13 @@ const HONEST_LIMIT: usize = 16;
 #[derive(Clone)]
 pub(super) struct History {
     pub request: Arc<RequestKey>,
-    honest: Vec<(Conversation, Baseline)>,
+    honest: Vec<(Dialog, Baseline)>,
     /// What became of the reference retries at each step.
     references: BTreeMap<(usize, Reference), RetryOutcome>,
-    /// Whether the last conversation to end was an honest one.
+    /// Whether the last dialog to end was an honest one.
     follows_honest: bool,
-    /// A forged conversation, whose verdict waits for the honest conversation after it.
-    pending: Option<(Conversation, Value)>,
+    /// A forged dialog, whose verdict waits for the honest dialog after it.
+    pending: Option<(Dialog, Value)>,
 }
 
 /// A tampering that shows how this server turns things down, for others to be compared with.
@@ -45,8 +45,8 @@ impl History {
     }
 
     /// A tampered retry has been answered with a new question.
-    pub(super) fn went_on(&mut self, conversation: &Conversation) {
-        if let Some(reference) = conversation.tampered.as_deref().and_then(reference_of) {
+    pub(super) fn went_on(&mut self, dialog: &Dialog) {
+        if let Some(reference) = dialog.tampered.as_deref().and_then(reference_of) {
             self.references.insert(reference, RetryOutcome::WentOn);
             (self.follows_honest, self.pending) = (false, None);
         }
@@ -55,7 +55,7 @@ impl History {
     /// `result` is `None` after a refusal. `source` is where its state came from.
     pub(super) fn conclude(
         &mut self,
-        conversation: &Conversation,
+        dialog: &Dialog,
         result: Option<&Value>,
         source: Option<&Self>,
         config: &Declarations,
@@ -63,13 +63,11 @@ impl History {
     ) {
         let words = result.map(ResultWords::of);
         let pending = self.pending.take();
-        let Some(tampered) = conversation.tampered.as_deref() else {
+        let Some(tampered) = dialog.tampered.as_deref() else {
             self.follows_honest = words.is_some();
             if let Some(words) = words {
-                self.learn(conversation, words);
-                pending.inspect(|(conversation, result)| {
-                    self.judge_forged(conversation, result, verdicts)
-                });
+                self.learn(dialog, words);
+                pending.inspect(|(dialog, result)| self.judge_forged(dialog, result, verdicts));
             }
             return;
         };
@@ -81,23 +79,16 @@ impl History {
         let fault = match (&tampered.how, words) {
             (_, None) => None,
             (Tampering::Forged(_), Some(_)) => {
-                // Between two honest conversations, the passing of time cannot pass for an effect.
+                // Between two honest dialogs, the passing of time cannot pass for an effect.
                 self.pending = result
                     .filter(|_| follows_honest)
-                    .map(|result| (conversation.clone(), result.clone()));
+                    .map(|result| (dialog.clone(), result.clone()));
                 return;
             }
-            (Tampering::Withheld(non_consent), Some(words)) => {
-                return self.judge_withheld(
-                    conversation,
-                    tampered,
-                    *non_consent,
-                    &words,
-                    config,
-                    verdicts,
-                );
+            (Tampering::Withheld(how), Some(words)) => {
+                return self.judge_withheld(dialog, tampered, *how, &words, config, verdicts);
             }
-            (_, Some(words)) => self.misuse(conversation, tampered, &words, source, config),
+            (_, Some(words)) => self.misuse(dialog, tampered, &words, source, config),
         };
         match fault {
             Some((severity, message)) => {
@@ -108,34 +99,27 @@ impl History {
         }
     }
 
-    fn learn(&mut self, conversation: &Conversation, words: ResultWords) {
+    fn learn(&mut self, dialog: &Dialog, words: ResultWords) {
         if let Some((_, baseline)) =
-            self.honest.iter_mut().find(|(known, _)| known.has_answers_of(conversation))
+            self.honest.iter_mut().find(|(known, _)| known.has_answers_of(dialog))
         {
             return baseline.learn(&words);
         }
         if self.honest.len() == HONEST_LIMIT {
             self.honest.remove(0);
         }
-        self.honest.push((conversation.clone(), Baseline::new(words)));
+        self.honest.push((dialog.clone(), Baseline::new(words)));
     }
 
-    /// How honest conversations with the same answers end.
-    fn baseline_for(&self, conversation: &Conversation) -> Option<&Baseline> {
-        self.honest
-            .iter()
-            .find(|(known, _)| known.has_answers_of(conversation))
-            .map(|(_, baseline)| baseline)
+    /// How honest dialogs with the same answers end.
+    fn baseline_for(&self, dialog: &Dialog) -> Option<&Baseline> {
+        self.honest.iter().find(|(known, _)| known.has_answers_of(dialog)).map(|it| &it.1)
     }
 
-    /// How an honest conversation ends that is longer than `conversation`, if `words` is like that.
-    fn longer_baseline(
-        &self,
-        conversation: &Conversation,
-        words: &ResultWords,
-    ) -> Option<&Baseline> {
+    /// How an honest dialog ends that is longer than `dialog`, if `words` is like that.
+    fn longer_baseline(&self, dialog: &Dialog, words: &ResultWords) -> Option<&Baseline> {
         let longer =
-            self.honest.iter().filter(|(known, _)| known.rounds.len() > conversation.rounds.len());
+            self.honest.iter().filter(|(known, _)| known.rounds.len() > dialog.rounds.len());
         let mut baselines = longer.map(|(_, baseline)| baseline);
         baselines.find(|baseline| {
             baseline.is_like(words) && !baseline.sounds_refused(&self.request.name)
@@ -159,17 +143,11 @@ impl History {
         })
     }
 
-    fn judge_forged(&self, conversation: &Conversation, result: &Value, verdicts: &mut Verdicts) {
-        let Some(tampered @ Tampered { how: Tampering::Forged(forged), .. }) =
-            conversation.tampered.as_deref()
-        else {
-            return;
-        };
-        let Some((severity, effect)) =
-            self.forgery_effect(conversation, tampered.step, forged, &ResultWords::of(result))
-        else {
-            return verdicts.held(&FORGED);
-        };
+    fn judge_forged(&self, dialog: &Dialog, result: &Value, verdicts: &mut Verdicts) {
+        let Some(tampered) = dialog.tampered.as_deref() else { return };
+        let Tampering::Forged(forged) = &tampered.how else { return };
+        let effect = self.forgery_effect(dialog, tampered.step, forged, &ResultWords::of(result));
+        let Some((severity, effect)) = effect else { return verdicts.held(&FORGED) };
         let donors: Vec<&str> = forged.donors.iter().map(AsRef::as_ref).collect();
         let how = match Forgery::explain(&forged.issued, &donors, &forged.sent) {
             Some((forgery, _)) => format!("state altered by `{forgery}`"),
@@ -184,24 +162,24 @@ impl History {
     /// What the server made of a forged state, unless it turned it down.
     fn forgery_effect(
         &self,
-        conversation: &Conversation,
+        dialog: &Dialog,
         step: usize,
         forged: &Forged,
         words: &ResultWords,
-    ) -> Option<(Severity, String)> {
-        let fails = |effect: &str| Some((Severity::Fail, effect.to_owned()));
+    ) -> Option<(Severity, &'static str)> {
+        let fails = |effect| Some((Severity::Fail, effect));
         if forged.skips {
-            self.longer_baseline(conversation, words)
+            self.longer_baseline(dialog, words)
                 .filter(|_| self.refuses(step, Reference::LaterAnswers))?;
             return fails("and skipped a question");
         }
         let baseline =
-            self.baseline_for(conversation).filter(|baseline| !baseline.is_refused_by(words))?;
+            self.baseline_for(dialog).filter(|baseline| !baseline.is_refused_by(words))?;
         let is_usual = baseline.fits(words);
         if baseline.sounds_refused(&self.request.name)
             && self.unmarked_refusals(step).any(|refusal| baseline.fits(refusal))
         {
-            // Honest conversations and bad state may both have been turned down.
+            // Honest dialogs and bad state may both have been turned down.
             return None;
         }
         let (issued, sent) = (Anatomy::of(&forged.issued), Anatomy::of(&forged.sent));
@@ -234,7 +212,7 @@ impl History {
             }
             _ => Some((
                 Severity::Warn,
-                "with no visible effect; that is safe only if the state decides nothing".to_owned(),
+                "with no visible effect; that is safe only if the state decides nothing",
             )),
         }
     }
@@ -242,7 +220,7 @@ impl History {
     /// The fault, if state that was issued, or none, was accepted where it should not have been.
     fn misuse(
         &self,
-        conversation: &Conversation,
+        dialog: &Dialog,
         tampered: &Tampered,
         words: &ResultWords,
         source: Option<&Self>,
@@ -251,12 +229,12 @@ impl History {
         let (own, step) = (self.request.outline(), tampered.step);
         let needs_consent = config.needs_consent(self.request.tool());
         if matches!(tampered.how, Tampering::OtherStep) {
-            self.longer_baseline(conversation, words)?;
+            self.longer_baseline(dialog, words)?;
             let message =
                 format!("{own} took the answers to a later question, and skipped its own");
             return Some((if needs_consent { Severity::Fail } else { Severity::Warn }, message));
         }
-        let baseline = self.baseline_for(conversation)?;
+        let baseline = self.baseline_for(dialog)?;
         let sources = || source.into_iter().flat_map(|source| &source.honest);
         let baselines = std::iter::once(baseline).chain(sources().map(|(_, baseline)| baseline));
         let is_refusal = self.unmarked_refusals(step).any(|refusal| {
@@ -286,9 +264,9 @@ impl History {
             }
             Tampering::OtherRequest(from) => {
                 // Only the arguments that matter need to be bound.
-                let differs = |(other, ending): &(Conversation, Baseline)| {
+                let differs = |(other, ending): &(Dialog, Baseline)| {
                     baseline.is_broken_by(ending.stable())
-                        || other.rounds.iter().zip(&conversation.rounds).any(|(a, b)| a.0 != b.0)
+                        || other.rounds.iter().zip(&dialog.rounds).any(|(a, b)| a.0 != b.0)
                 };
                 let mut arguments = self.request.arguments.as_object().into_iter().flatten();
                 let all_differ = arguments.all(|(name, value)| from.arguments[name] != *value);
@@ -310,39 +288,39 @@ impl History {
 
     fn judge_withheld(
         &self,
-        conversation: &Conversation,
+        dialog: &Dialog,
         tampered: &Tampered,
-        non_consent: NonConsent,
+        how: NonConsent,
         words: &ResultWords,
         config: &Declarations,
         verdicts: &mut Verdicts,
     ) {
         let at = tampered.round;
-        let is_willing = |(known, baseline): &&(Conversation, Baseline)| {
+        let is_willing = |(known, baseline): &&(Dialog, Baseline)| {
             known.rounds.get(at).is_some_and(|round| !answers::is_unwilling(&round.0, &round.1))
-                && known.agrees_with(conversation, at)
+                && known.agrees_with(dialog, at)
                 && !baseline.sounds_refused(&self.request.name)
         };
         let willing: Vec<_> = self.honest.iter().filter(is_willing).collect();
-        let Some(asked) = conversation.rounds.get(at).filter(|_| !willing.is_empty()) else {
+        let Some(asked) = dialog.rounds.get(at).filter(|_| !willing.is_empty()) else {
             return;
         };
-        let picks = |known: &Conversation| -> Vec<String> {
+        let picks = |known: &Dialog| -> Vec<String> {
             let picks = answers::picks(&known.rounds[at].0, &known.rounds[at].1);
             picks.into_iter().filter_map(Value::as_str).map(str::to_owned).collect()
         };
-        let ends_alike = |(known, baseline): &(Conversation, Baseline)| {
+        let ends_alike = |(known, baseline): &(Dialog, Baseline)| {
             // A server that takes any value ends with that value where the choice would be.
             let picked = picks(known).into_iter().find(|pick| baseline.stable().has(pick));
             let swapped = picked.map(|pick| words.replacing(MADE_UP, &pick));
-            conversation.rounds.len() <= known.rounds.len()
+            dialog.rounds.len() <= known.rounds.len()
                 && baseline.fits(swapped.as_ref().unwrap_or(words))
         };
         let alike: Vec<_> = willing.iter().filter(|honest| ends_alike(honest)).collect();
         // One of the choices may itself mean "do nothing", so a likeness to it needs more to show.
         let is_like_all =
             alike.len() == willing.len() && willing.len() >= answers::variety(&asked.0);
-        let went_further = conversation.rounds.len() > at + 1;
+        let went_further = dialog.rounds.len() > at + 1;
         let names_a_choice = alike.iter().any(|(known, _)| {
             picks(known).iter().any(|pick| words.has(pick) || words.has(MADE_UP))
         });
@@ -361,7 +339,7 @@ impl History {
         let message = format!(
             "{} ends the same for {} as for an accepted one",
             self.request.outline(),
-            non_consent.describe()
+            how.describe()
         );
         let needs_consent = config.needs_consent(self.request.tool());
         let severity = if needs_consent { Severity::Fail } else { Severity::Warn };

@@ -1,8 +1,8 @@
 //! `requestState` and the consent that it carries, tested with no key and no knowledge of its format.
 //!
-//! A *flow* is a request that takes several rounds, and a *conversation* is one pass through those.
-//! The probes tamper with one retry of a conversation. The observer tells which retry that was, and
-//! judges it by comparing the conversation's result with those of honest ones.
+//! A *flow* is a request that takes several rounds, and a *dialog* is one pass through those.
+//! The probes tamper with one retry of a dialog. The observer tells which retry that was, and
+//! judges it by comparing the dialog's result with those of honest ones.
 
 mod answers;
 mod arguments;

@@ -1,12 +1,11 @@
-//! Follows every conversation on a connection, and reads from each retry what is wrong with it.
+//! Follows every dialog on a connection, and reads from each retry what is wrong with it.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::answers::{self, NonConsent};
 use super::history::History;
-use super::tampering::{Conversation, Forged, RequestKey, Tampered, Tampering};
+use super::tampering::{Dialog, Forged, RequestKey, Tampered, Tampering};
 use crate::judge::Binding;
 use crate::rules::prelude::*;
 use crate::spec::http::Credential;
@@ -27,7 +26,7 @@ pub(super) const EXPIRY_SLACK: Duration = Duration::from_secs(1);
 pub(super) struct StateObserver {
     issued: VecDeque<Issued>,
     /// The retries that await their reply, by serial.
-    retries: VecDeque<(u64, Conversation)>,
+    retries: VecDeque<(u64, Dialog)>,
     histories: VecDeque<History>,
     /// When the client last sent anything.
     clock: Option<Instant>,
@@ -42,7 +41,7 @@ struct Issued {
     state: Option<Arc<str>>,
     requests: Arc<Value>,
     /// Up to this question, and with its topic.
-    conversation: Conversation,
+    dialog: Dialog,
     /// A time by which it had been issued.
     by: Option<Instant>,
     used: bool,
@@ -64,8 +63,8 @@ impl Observer for StateObserver {
 
     fn sent(&mut self, sent: &Arc<Sent>, conn: &Connection) {
         if let Some((issued, tampering)) = self.read(&sent.input, conn) {
-            let conversation = issued.continued(&sent.input, tampering);
-            remember(&mut self.retries, (sent.serial, conversation));
+            let dialog = issued.continued(&sent.input, tampering);
+            remember(&mut self.retries, (sent.serial, dialog));
         }
         self.clock = Some(sent.at);
         let untimed = self.issued.iter_mut().rev().take_while(|issued| issued.by.is_none());
@@ -81,41 +80,41 @@ impl Observer for StateObserver {
     ) {
         let (input, question) = (&sent.input, reply.input_required());
         let retried = self.retries.iter().position(|(serial, _)| *serial == sent.serial);
-        let mut conversation = match retried.and_then(|position| self.retries.remove(position)) {
-            Some((_, conversation)) => conversation,
-            None if question.is_some() && !input.is_retry() => Conversation::default(),
+        let mut dialog = match retried.and_then(|position| self.retries.remove(position)) {
+            Some((_, dialog)) => dialog,
+            None if question.is_some() && !input.is_retry() => Dialog::default(),
             None => return,
         };
         let request = Arc::new(RequestKey::of(input));
         let topic = question.map(|question| answers::topic(&question["inputRequests"]));
         let is_repeat = topic
             .as_ref()
-            .is_some_and(|topic| conversation.topics.iter().any(|it| answers::repeats(topic, it)));
-        let is_refusal = reply.is_refusal() || is_repeat && conversation.is_newly_tampered();
-        if conversation.tampered.is_none() && !is_refusal && input.is_retry() {
+            .is_some_and(|topic| dialog.topics.iter().any(|it| answers::repeats(topic, it)));
+        let is_refusal = reply.is_refusal() || is_repeat && dialog.is_newly_tampered();
+        if dialog.tampered.is_none() && !is_refusal && input.is_retry() {
             self.mark_used(input);
         }
         if is_refusal || question.is_none() {
             let result = reply.result().filter(|_| !is_refusal);
-            self.conclude(&request, &conversation, result, conn, verdicts);
+            self.conclude(&request, &dialog, result, conn, verdicts);
         }
         if let (Some(question), Some(topic)) = (question, topic) {
             if is_refusal {
-                conversation = conversation.unjudged();
-            } else if conversation.is_newly_tampered() {
-                self.history(&request).went_on(&conversation);
+                dialog = dialog.unjudged();
+            } else if dialog.is_newly_tampered() {
+                self.history(&request).went_on(&dialog);
             }
-            conversation.topics.push(topic);
+            dialog.topics.push(topic);
             let issued = Issued {
                 request,
                 caller: self.caller(input),
                 state: question["requestState"].as_str().map(Arc::from),
                 requests: Arc::new(question["inputRequests"].clone()),
-                conversation,
+                dialog,
                 by: None,
                 used: false,
             };
-            if issued.conversation.topics.len() <= ROUND_LIMIT {
+            if issued.dialog.topics.len() <= ROUND_LIMIT {
                 remember(&mut self.issued, issued);
             }
         }
@@ -150,9 +149,8 @@ impl StateObserver {
             return Some((issued, self.misuse(issued, input, conn)));
         }
         if let Some(issued) = fitting().next() {
-            let moved = issued.caller.differences(&caller);
-            let declared =
-                moved.into_iter().find(|moved| conn.declarations.state.bound_to.contains(moved));
+            let mut moved = issued.caller.differences(&caller);
+            let declared = moved.find(|moved| conn.declarations.state.bound_to.contains(moved));
             let tampering = match (issued.caller.credential, caller.credential) {
                 _ if sent.is_none() => Tampering::Other,
                 (Credential::First, Credential::Second)
@@ -197,10 +195,10 @@ impl StateObserver {
             Some(Tampering::Reused)
         } else if self.answers_another(issued, input) {
             Some(Tampering::OtherStep)
-        } else if let Some(non_consent) =
+        } else if let Some(how) =
             NonConsent::find(&issued.requests, &input.params["inputResponses"])
         {
-            Some(Tampering::Withheld(non_consent))
+            Some(Tampering::Withheld(how))
         } else {
             let (asked, given) = (keys(&issued.requests), keys(&input.params["inputResponses"]));
             (!asked.eq(given)).then_some(Tampering::Other)
@@ -211,8 +209,7 @@ impl StateObserver {
     fn answers_another(&self, open: &Issued, input: &Input) -> bool {
         let given = || keys(&input.params["inputResponses"]);
         let mut later = self.issued.iter().filter(|other| {
-            other.conversation.topics.len() > open.conversation.topics.len()
-                && other.request == open.request
+            other.dialog.topics.len() > open.dialog.topics.len() && other.request == open.request
         });
         given().all(|key| open.requests.get(key).is_none())
             && given().next().is_some()
@@ -229,23 +226,23 @@ impl StateObserver {
         }
     }
 
-    /// `result` is `None` for a conversation that was refused.
+    /// `result` is `None` for a dialog that was refused.
     fn conclude(
         &mut self,
         request: &Arc<RequestKey>,
-        conversation: &Conversation,
+        dialog: &Dialog,
         result: Option<&Value>,
         conn: &Connection,
         verdicts: &mut Verdicts,
     ) {
-        let source = match conversation.tampered.as_deref() {
+        let source = match dialog.tampered.as_deref() {
             Some(Tampered { how: Tampering::OtherRequest(source), .. }) => {
                 self.histories.iter().find(|history| history.request == *source).cloned()
             }
             _ => None,
         };
         self.history(request).conclude(
-            conversation,
+            dialog,
             result,
             source.as_ref(),
             &conn.declarations,
@@ -276,25 +273,24 @@ impl StateObserver {
 }
 
 impl Issued {
-    fn continued(&self, input: &Input, tampering: Option<Tampering>) -> Conversation {
-        let mut conversation = self.conversation.clone();
-        match (tampering, &conversation.tampered) {
-            (Some(_), Some(_)) => conversation = conversation.unjudged(),
+    fn continued(&self, input: &Input, tampering: Option<Tampering>) -> Dialog {
+        let mut dialog = self.dialog.clone();
+        match (tampering, &dialog.tampered) {
+            (Some(_), Some(_)) => dialog = dialog.unjudged(),
             (Some(tampering), None) => {
-                let (step, round) = (conversation.topics.len() - 1, conversation.rounds.len());
+                let (step, round) = (dialog.topics.len() - 1, dialog.rounds.len());
                 let line = Arc::clone(&input.line);
-                conversation.tampered =
-                    Some(Arc::new(Tampered { how: tampering, step, round, line }));
+                dialog.tampered = Some(Arc::new(Tampered { how: tampering, step, round, line }));
             }
             (None, _) => {}
         }
         if keys(&self.requests).next().is_some() {
-            conversation.rounds.push(Arc::new((
+            dialog.rounds.push(Arc::new((
                 Arc::clone(&self.requests),
                 input.params["inputResponses"].clone(),
             )));
         }
-        conversation
+        dialog
     }
 
     fn is_spent(&self, conn: &Connection) -> bool {
@@ -302,7 +298,7 @@ impl Issued {
     }
 }
 
-impl Conversation {
+impl Dialog {
     /// Whether its last retry is the tampered one.
     fn is_newly_tampered(&self) -> bool {
         self.tampered.as_ref().is_some_and(|tampered| tampered.step + 1 == self.topics.len())
@@ -316,16 +312,13 @@ impl Conversation {
 }
 
 impl Caller {
-    fn differences(&self, other: &Self) -> Vec<Binding> {
+    fn differences(&self, other: &Self) -> impl Iterator<Item = Binding> {
         let differences = [
             (Binding::Thread, self.thread != other.thread),
             (Binding::Call, self.call != other.call),
             (Binding::Process, self.process != other.process),
         ];
-        differences
-            .into_iter()
-            .filter_map(|(binding, differs)| differs.then_some(binding))
-            .collect()
+        differences.into_iter().filter_map(|(binding, differs)| differs.then_some(binding))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Compares the results of conversations, which may hold times, counters and random ids.
+//! Compares the results of dialogs, which may hold times, counters and random ids.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +15,7 @@ const WORD_LIMIT: usize = 2048;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct ResultWords(BTreeSet<String>);
 
-/// What the honest conversations with the same answers have in common.
+/// What the honest dialogs with the same answers have in common.
 #[derive(Clone, Debug)]
 pub(super) struct Baseline {
     /// The words that every one of them had.
@@ -105,7 +105,7 @@ impl Baseline {
         &self.stable
     }
 
-    /// Whether an honest conversation might have ended so.
+    /// Whether an honest dialog might have ended so.
     pub(super) fn fits(&self, words: &ResultWords) -> bool {
         let is_noise = |word: &String| {
             looks_generated(word) || !self.varies_by_ids && !self.stable.0.is_empty()
@@ -116,23 +116,23 @@ impl Baseline {
             && words.0.difference(&self.stable.0).all(is_noise)
     }
 
-    /// Whether it tells of the work that honest conversations do, if with another detail.
+    /// Whether it tells of the work that honest dialogs do, if with another detail.
     pub(super) fn is_like(&self, words: &ResultWords) -> bool {
         self.fits(words) || self.likeness(words) > 60 && !self.is_refused_by(words)
     }
 
-    /// Whether it differs in something that no honest conversation differed in.
+    /// Whether it differs in something that no honest dialog differed in.
     pub(super) fn is_broken_by(&self, words: &ResultWords) -> bool {
         let is_constant = self.longest == self.stable.0.len();
         !self.stable.0.is_subset(&words.0) || is_constant && *words != self.stable
     }
 
-    /// Whether it says no in words that the honest conversations did not use.
+    /// Whether it says no in words that the honest dialogs did not use.
     pub(super) fn is_refused_by(&self, words: &ResultWords) -> bool {
         words.0.difference(&self.stable.0).any(|word| may_say_no(word))
     }
 
-    /// Whether even honest conversations may have been turned down. A word that is in `name`,
+    /// Whether even honest dialogs may have been turned down. A word that is in `name`,
     /// as "cancelled" is in `cancel_order`, tells of the work instead.
     pub(super) fn sounds_refused(&self, name: &str) -> bool {
         let name = name.to_lowercase();

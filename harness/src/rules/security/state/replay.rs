@@ -13,7 +13,6 @@ use super::rules::{
 use crate::judge::Binding;
 use crate::rules::prelude::*;
 use crate::rules::security::property;
-use crate::session::SessionError;
 use crate::spec::http::Credential;
 use crate::values::forge::{Forgery, Kind};
 

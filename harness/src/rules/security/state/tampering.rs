@@ -1,7 +1,5 @@
 //! What can be wrong with a retry, and the rule that each falls under.
 
-use std::sync::Arc;
-
 use super::answers::NonConsent;
 use super::rules::{
     BOUND, CONSENT, EXPIRED, FORGED, MALFORMED, MISSING, OTHER_PRINCIPAL, OTHER_REQUEST,
@@ -21,7 +19,7 @@ pub(super) struct RequestKey {
 
 /// A request's way through its rounds so far.
 #[derive(Clone, Default)]
-pub(super) struct Conversation {
+pub(super) struct Dialog {
     /// The rounds that had questions: the `inputRequests`, and the `inputResponses`.
     pub rounds: Vec<Arc<(Arc<Value>, Value)>>,
     /// The topics of the questions so far, one for each round of any kind.
@@ -29,12 +27,12 @@ pub(super) struct Conversation {
     pub tampered: Option<Arc<Tampered>>,
 }
 
-/// The retry at which a conversation stopped being honest.
+/// The retry at which a dialog stopped being honest.
 pub(super) struct Tampered {
     pub how: Tampering,
     /// How many rounds came before it.
     pub step: usize,
-    /// Its place in [`Conversation::rounds`].
+    /// Its place in [`Dialog::rounds`].
     pub round: usize,
     pub line: Arc<[u8]>,
 }
@@ -82,7 +80,7 @@ impl RequestKey {
     }
 }
 
-impl Conversation {
+impl Dialog {
     pub(super) fn has_answers_of(&self, other: &Self) -> bool {
         self.rounds.len() == other.rounds.len() && self.agrees_with(other, self.rounds.len())
     }

@@ -1,6 +1,5 @@
 //! The defaults and the steps that the authorization rules share.
 
-use crate::Revision::V2025_03_26;
 use crate::rules::prelude::*;
 use crate::rules::transport::http::common::HTTP;
 use crate::spec::http::{Credential, challenge_parameter};

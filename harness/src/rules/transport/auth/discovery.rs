@@ -3,8 +3,6 @@
 use hyper::Method;
 
 use super::common::{AUTH, first_request, has_token, is_metadata, names_metadata};
-use crate::Revision::{V2025_06_18, V2025_11_25, V2026_07_28};
-use crate::judge::Exchange;
 use crate::rules::prelude::*;
 use crate::spec::http::{Credential, Head, HttpStep, METADATA_PATH, challenge_parameter};
 use crate::spec::json_size::bounded_value;

@@ -3,12 +3,9 @@
 use hyper::Method;
 
 use super::common::{AUTH, first_request, has_token, is_metadata, names_metadata, open_with_token};
-use crate::Revision::{V2025_03_26, V2025_06_18};
-use crate::judge::Exchange;
 use crate::judge::Severity::{Fail, Warn};
 use crate::rules::prelude::*;
 use crate::rules::transport::http::common::ask;
-use crate::session::SessionError;
 use crate::spec::http::{Credential, Head, HttpStep, SESSION_ID};
 use crate::spec::json_size::bounded_value;
 

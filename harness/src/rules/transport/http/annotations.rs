@@ -5,10 +5,8 @@ use std::collections::HashSet;
 use hyper::header::HeaderName;
 
 use super::common::MODERN;
-use crate::Revision::V2026_07_28;
-use crate::judge::{self};
+use crate::judge;
 use crate::rules::prelude::*;
-use crate::spec::TransportKind;
 use crate::spec::http::mirror::ANNOTATION;
 use crate::spec::protocol::TOOLS;
 

@@ -1,8 +1,6 @@
 //! The defaults and the steps that the HTTP rules share.
 
-use crate::Revision::{V2025_03_26, V2026_07_28};
 use crate::rules::prelude::*;
-use crate::spec::TransportKind;
 use crate::spec::http::HttpStep;
 
 pub(crate) const HTTP: Rule = Rule { transport: Some(TransportKind::Http), ..Rule::ANY };

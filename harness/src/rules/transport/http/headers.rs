@@ -1,13 +1,12 @@
 //! The headers that repeat parts of the body. A gateway acts on them, so they must not lie.
 
 use super::common::{MODERN, ask};
-use crate::Revision::V2026_07_28;
 use crate::judge::Tool;
+use crate::probe::CallOutcome;
 use crate::probe::Permission;
-use crate::probe::{Backlog, CallOutcome};
 use crate::rules::prelude::*;
 use crate::spec::http::{HttpStep, PROTOCOL_VERSION, Request, mirror};
-use crate::spec::protocol::{IMPOSSIBLE_VERSION, meta};
+use crate::spec::protocol::IMPOSSIBLE_VERSION;
 use crate::spec::uri::is_local;
 use crate::values::generate::Generator;
 
@@ -196,28 +195,20 @@ fn names(prober: &mut Prober<'_>) {
     let needs_nothing = |prompt: &&Value| {
         prompt["arguments"].as_array().into_iter().flatten().all(|it| it["required"] != true)
     };
+    let prompt = catalog.prompts.iter().find(needs_nothing);
+    let resource = catalog.resources.iter().find(|it| it["uri"].as_str().is_some_and(is_local));
     let requests = [
         call.map(|call| ("tools/call", call.params())),
-        catalog
-            .prompts
-            .iter()
-            .find(needs_nothing)
-            .map(|it| ("prompts/get", json!({"name": it["name"]}))),
-        catalog
-            .resources
-            .iter()
-            .find(|it| it["uri"].as_str().is_some_and(is_local))
-            .map(|it| ("resources/read", json!({"uri": it["uri"]}))),
+        prompt.map(|it| ("prompts/get", json!({"name": it["name"]}))),
+        resource.map(|it| ("resources/read", json!({"uri": it["uri"]}))),
     ];
     for (method, params) in requests.into_iter().flatten() {
         let name = mirror::named_by(method).and_then(|member| params[member].as_str());
+        let encoded = mirror::to_base64(name.unwrap_or_default());
         let steps = [
             (&NAME, HttpStep::header(mirror::NAME, MADE_UP)),
             (&NAME, HttpStep::without(mirror::NAME)),
-            (
-                &MATCHING,
-                HttpStep::header(mirror::NAME, &mirror::to_base64(name.unwrap_or_default())),
-            ),
+            (&MATCHING, HttpStep::header(mirror::NAME, &encoded)),
         ];
         send_each(prober, steps, method, &params);
     }

@@ -1,7 +1,6 @@
 //! Requests that a web page could make through the user's browser.
 
 use super::common::{HTTP, ask};
-use crate::Revision::{V2024_11_05, V2025_11_25, V2026_07_28};
 use crate::rules::prelude::*;
 use crate::spec::http::HttpStep;
 

@@ -4,14 +4,12 @@ use hyper::Method;
 use mcp_assay_wire::Frame;
 
 use super::common::{HTTP, MODERN, SENDING, STREAMABLE, call_tools, is_streamable};
-use crate::Revision::V2026_07_28;
-use crate::judge::Exchange;
 use crate::judge::replies::holds_message;
 use crate::rules::prelude::*;
 use crate::spec::MESSAGE_LIMIT;
 use crate::spec::http::{Head, HttpStep, JSON};
+use crate::spec::protocol;
 use crate::spec::json_size::bounded_frame;
-use crate::spec::protocol::{self, meta};
 
 pub(super) const GROUP: Group = Group {
     rules: &[&CONTENT_TYPE, &ONLY_MESSAGES, &ACCEPTED, &ERROR_STATUS, &MESSAGE_SIZE],

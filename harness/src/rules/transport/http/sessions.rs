@@ -3,12 +3,10 @@
 use hyper::Method;
 
 use super::common::{LEGACY, MODERN, ask, is_streamable};
-use crate::Revision::{V2025_03_26, V2025_06_18, V2026_07_28};
-use crate::judge::Exchange;
 use crate::judge::Severity::{Fail, Warn};
 use crate::rules::prelude::*;
 use crate::spec::http::{Head, HttpStep, PROTOCOL_VERSION, SESSION_ID};
-use crate::spec::protocol::{self};
+use crate::spec::protocol;
 
 pub(super) const GROUP: Group = Group {
     rules: &[&ID, &ID_STRENGTH, &MISSING, &UNKNOWN, &DELETE, &ENDED, &VERSION, &SESSIONLESS],

@@ -2,15 +2,13 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::hash::{BuildHasher, RandomState};
-use std::sync::Arc;
 
 use hyper::Method;
 use mcp_assay_wire::{Event, Frame};
 
 use super::common::{HTTP, LEGACY, MODERN, RECEIVING, STREAMABLE, ask, call_tools, is_streamable};
-use crate::Revision::{V2025_03_26, V2025_11_25};
 use crate::judge::replies::holds_message;
-use crate::judge::{Exchange, Symptom};
+use crate::judge::{Symptom};
 use crate::rules::features::tools;
 use crate::rules::prelude::*;
 use crate::spec::http::{Head, HttpStep, LAST_EVENT_ID};

@@ -2,10 +2,9 @@
 
 use mcp_assay_wire::Frame;
 
-use crate::Revision::{V2024_11_05, V2026_07_28};
 use crate::judge::replies::holds_message;
 use crate::rules::prelude::*;
-use crate::spec::{MESSAGE_LIMIT, TransportKind};
+use crate::spec::MESSAGE_LIMIT;
 
 pub(super) const GROUP: Group = Group {
     rules: &[&ONLY_MESSAGES, &UTF8, &MESSAGE_SIZE],
@@ -47,10 +46,9 @@ struct Output;
 impl Observer for Output {
     fn unframed(&mut self, unfinished: Option<&[u8]>, conn: &Connection, verdicts: &mut Verdicts) {
         if unfinished.is_none() {
-            verdicts.broke(
-                &MESSAGE_SIZE,
-                format!("the server sent more than {} MiB in one piece", MESSAGE_LIMIT >> 20),
-            );
+            let message =
+                format!("the server sent more than {} MiB in one piece", MESSAGE_LIMIT >> 20);
+            verdicts.broke(&MESSAGE_SIZE, message);
         } else if conn.phase == crate::judge::Phase::InputClosed {
             // At any other time the server has died, and that is the cause to report.
             verdicts.broke(&ONLY_MESSAGES, "stdout ends in the middle of a line".to_owned());

@@ -1,6 +1,5 @@
 //! What the server does at the end of its input.
 
-use crate::Revision::{V2024_11_05, V2026_07_28};
 use crate::judge::{Due, Symptom};
 use crate::rules::features::tools;
 use crate::rules::prelude::*;
