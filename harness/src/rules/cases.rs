@@ -1,8 +1,10 @@
 //! The commonest kinds of case, for probes to run in one line.
 
 use mcp_assay_wire::Id;
+use serde_json::{Value, json};
 
-use crate::rules::prelude::*;
+use crate::probe::{Backlog, FirstCall, Prober};
+use crate::session::{Session, SessionResult};
 
 pub(super) fn request(prober: &mut Prober<'_>, method: &str, params: Value) {
     prober.case(|session| session.request(method, params));

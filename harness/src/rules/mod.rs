@@ -28,7 +28,7 @@ use crate::judge::Observer;
 pub(crate) use crate::judge::{Level, Needs, Rule, Section, Skip};
 use crate::probe::{Group, Probe, observer};
 
-/// In the order of the rule reference and of the reports. Of two equally odd claims, the first wins.
+/// In the order of the rule reference and the reports. Of two claims of one priority, the first wins.
 #[rustfmt::skip]
 static AREAS: &[&[Group]] = &[
     jsonrpc::GROUPS,

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::Rule;
-use crate::judge::{self, Subject};
-use crate::rules::prelude::*;
+use serde_json::Value;
+
+use crate::judge::{self, Connection, Input, Message, Rule, Sent, Subject, Verdicts};
 use crate::spec::protocol::List;
 use crate::spec::shape::{self, Mismatch};
 

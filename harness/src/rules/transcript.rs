@@ -8,6 +8,6 @@ pub(crate) static EXPECTED: Rule = Rule {
     id: "transcript/expected",
     level: Level::Declared,
     summary: "The server sends what the `<` steps of a replayed transcript describe.",
-    fix: "Mend the server, or edit the step if the change was meant.",
+    fix: "Fix the server, or edit the step if the change was intended.",
     ..Rule::ANY
 };

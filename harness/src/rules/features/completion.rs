@@ -37,7 +37,7 @@ static COMPLETE: Rule = Rule {
     id: "completion/complete",
     level: Level::Survival,
     section: &[(Revision::OLDEST, "server/utilities/completion#requesting-completions")],
-    summary: "A server that declares `completions` has the method, and outlives any text to complete.",
+    summary: "A server that declares `completions` handles `completion/complete`, and keeps running whatever text it is given.",
     fix: "Handle `completion/complete`, with no values where there is nothing to suggest, and match the text literally.",
     needs: Needs::Behaviour("offered completion for a listed argument"),
     ..OFFERED
@@ -47,7 +47,7 @@ static SHAPE: Rule = Rule {
     id: "completion/shape",
     section: &[(Revision::OLDEST, "server/utilities/completion#completion-results")],
     summary: "A completion has `values`, which are at most 100 strings.",
-    fix: "Correct the member named; cut a longer list, and set `hasMore`.",
+    fix: "Correct the member that the finding names; cut a longer list, and set `hasMore`.",
     needs: Needs::Behaviour("served a completion"),
     ..OFFERED
 };
@@ -79,8 +79,8 @@ static UNKNOWN_PROMPT: Rule = Rule {
 static INVALID_INPUT: Rule = Rule {
     id: "completion/invalid-input",
     level: Level::Survival,
-    summary: "The server outlives a completion whose reference or argument is incomplete.",
-    fix: "Check `ref.type`, `argument.name` and `argument.value` before using them, and answer -32602.",
+    summary: "The server keeps running after a completion whose reference or argument is incomplete.",
+    fix: "Check `ref.type`, `argument.name` and `argument.value` before using them, and answer with error -32602.",
     ..OFFERED
 };
 

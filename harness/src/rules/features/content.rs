@@ -14,7 +14,7 @@ pub(crate) const GROUPS: &[Group] = &[Group {
 static MIME_TYPE: Rule = Rule {
     id: "content/mime-type",
     section: &[(Revision::OLDEST, "server/prompts#image-content")],
-    summary: "An image, a sound or an embedded resource has a well-formed MIME type. Outside a prompt this warns.",
+    summary: "An image, a sound or an embedded resource has a well-formed MIME type. Outside a prompt this is a warning.",
     fix: "Give a type and a subtype, such as `image/png`.",
     needs: Needs::DeedInCall("sent content with a MIME type"),
     ..Rule::ANY
@@ -23,7 +23,7 @@ static MIME_TYPE: Rule = Rule {
 static URI: Rule = Rule {
     id: "content/uri",
     section: &[(Revision::OLDEST, "server/prompts#embedded-resources")],
-    summary: "A resource that is embedded, linked or read has an absolute URI. Outside a prompt this warns.",
+    summary: "A resource that is embedded, linked or read has an absolute URI. Outside a prompt this is a warning.",
     fix: "Begin it with a scheme, such as `file://`.",
     needs: Needs::DeedInCall("sent a resource"),
     ..Rule::ANY

@@ -28,7 +28,7 @@ static LIST_SHAPE: Rule = Rule {
     id: "prompts/list-shape",
     section: &[(Revision::OLDEST, "server/prompts#listing-prompts")],
     summary: "`prompts/list` gives an array of prompts, each with a name and well-formed arguments.",
-    fix: "Correct the member named; leave an optional one out instead of sending `null`.",
+    fix: "Correct the member that the finding names; leave an optional one out instead of sending `null`.",
     needs: Needs::Capability("prompts"),
     ..Rule::ANY
 };
@@ -37,7 +37,7 @@ static GET: Rule = Rule {
     id: "prompts/get",
     level: Level::Survival,
     section: GETTING,
-    summary: "A listed prompt is served when it takes no arguments, and survived whatever text they hold.",
+    summary: "A listed prompt without arguments can be fetched, and the server keeps running whatever text the arguments of the others hold.",
     fix: "Handle `prompts/get` for each listed name, and catch what the handler throws.",
     needs: Needs::Behaviour("listed a prompt"),
     ..Rule::ANY
@@ -47,7 +47,7 @@ static GET_SHAPE: Rule = Rule {
     id: "prompts/get-shape",
     section: GETTING,
     summary: "A prompt has `messages`, each with the role `user` or `assistant` and one content block.",
-    fix: "Correct the member named; there is no `system` role, and `content` is an object.",
+    fix: "Correct the member that the finding names; there is no `system` role, and `content` is an object.",
     needs: Needs::Behaviour("served a prompt"),
     ..Rule::ANY
 };

@@ -36,7 +36,7 @@ static LIST_SHAPE: Rule = Rule {
     id: "resources/list-shape",
     section: &[(Revision::OLDEST, "server/resources#listing-resources")],
     summary: "`resources/list` gives an array of resources, each with a `uri` and a `name`.",
-    fix: "Correct the member named; leave an optional one out instead of sending `null`.",
+    fix: "Correct the member that the finding names; leave an optional one out instead of sending `null`.",
     ..DECLARED
 };
 
@@ -44,7 +44,7 @@ static TEMPLATES_SHAPE: Rule = Rule {
     id: "resources/templates-shape",
     section: &[(Revision::OLDEST, "server/resources#resource-templates")],
     summary: "`resources/templates/list` gives an array of templates, each with a `uriTemplate` and a `name`.",
-    fix: "Correct the member named; the array is called `resourceTemplates`.",
+    fix: "Correct the member that the finding names; the array is called `resourceTemplates`.",
     needs: Needs::Behaviour("listed resource templates"),
     ..Rule::ANY
 };
@@ -52,7 +52,7 @@ static TEMPLATES_SHAPE: Rule = Rule {
 static URI: Rule = Rule {
     id: "resources/uri",
     section: &[(Revision::OLDEST, "server/resources#resource")],
-    summary: "A listed resource has an absolute URI. A space or control character in it warns.",
+    summary: "A listed resource has an absolute URI. A space or control character in it is a warning.",
     fix: "Begin it with a scheme, such as `file://`, and percent-encode the rest.",
     needs: Needs::Behaviour("listed a resource"),
     ..Rule::ANY
@@ -69,7 +69,7 @@ static READ: Rule = Rule {
 static READ_SHAPE: Rule = Rule {
     id: "resources/read-shape",
     summary: "A read gives `contents`, each with a `uri` and either `text` or a base64 `blob`.",
-    fix: "Correct the member named.",
+    fix: "Correct the member that the finding names.",
     ..READABLE
 };
 
@@ -86,8 +86,8 @@ static BAD_URI: Rule = Rule {
     id: "resources/bad-uri",
     level: Level::Survival,
     section: &[(Revision::OLDEST, "server/resources#security-considerations")],
-    summary: "The server outlives a read of something that is no URI.",
-    fix: "Catch the errors of the URI parser and of percent-decoding, and answer -32602.",
+    summary: "The server keeps running after a read of text that is not a valid URI.",
+    fix: "Catch the errors of the URI parser and of percent-decoding, and answer with error -32602.",
     ..DECLARED
 };
 

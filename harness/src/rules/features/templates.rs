@@ -23,7 +23,7 @@ const SECTION: Section = &[(Revision::OLDEST, "server/resources#resource-templat
 static SYNTAX: Rule = Rule {
     id: "templates/syntax",
     section: SECTION,
-    summary: "A `uriTemplate` follows RFC 6570. Broken braces fail; a character that only lenient clients accept warns.",
+    summary: "A `uriTemplate` follows RFC 6570. Unbalanced braces fail; a character that only lenient clients accept is a warning.",
     fix: "Close each `{`, and name variables with letters, digits and underscores.",
     needs: Needs::Behaviour("listed a resource template"),
     ..Rule::ANY
@@ -33,7 +33,7 @@ static READ: Rule = Rule {
     id: "templates/read",
     level: Level::Survival,
     section: SECTION,
-    summary: "The server outlives a read of what a template expands to. It may refuse the values.",
+    summary: "The server keeps running after a read of a URI that was filled in from one of its templates. It may refuse the values.",
     fix: "Handle `resources/read` for the template, and answer with an error where a value names nothing.",
     needs: Needs::Behaviour("listed a template that is safe to fill in"),
     ..Rule::ANY
@@ -92,7 +92,7 @@ fn flaw(template: &str) -> Option<(Severity, String)> {
             return Some(format!("has an unencoded {odd:?}"));
         }
         let odd = varspecs(expression?).find(|variable| !VARIABLE.is_match(variable))?;
-        Some(format!("has `{}`, which is no variable", brief(odd)))
+        Some(format!("has `{}`, which is not a valid variable name", brief(odd)))
     });
     flaw.map(|flaw| (Severity::Warn, flaw))
 }

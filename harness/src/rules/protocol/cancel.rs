@@ -40,7 +40,7 @@ static FINISHED: Rule = Rule {
     level: Level::Survival,
     section: SECTION,
     summary: "The server ignores the cancellation of a request that it has answered.",
-    fix: "Forget a request once it is answered; its cancellation may cross the reply.",
+    fix: "Ignore the cancellation of a request that is already answered; the two messages can cross.",
     ..Rule::ANY
 };
 
@@ -48,8 +48,8 @@ static RUNNING: Rule = Rule {
     id: "cancel/running",
     level: Level::Should,
     section: SECTION,
-    summary: "A request that is cancelled while it runs gets no reply, and the server goes on.",
-    fix: "Stop the handler, and write neither its result nor an error. Test `requestId` for its presence, since it may be 0 or empty.",
+    summary: "A request that is cancelled while it runs gets no reply, and the server keeps running.",
+    fix: "Stop the handler, and send neither a result nor an error. Check whether `requestId` is present, not whether it is truthy, since it may be 0 or empty.",
     needs: Needs::SlowCall,
     ..Rule::ANY
 };

@@ -30,7 +30,7 @@ static RESERVED_CODE: Rule = Rule {
 static OWN_CODE: Rule = Rule {
     id: "errors/own-code",
     level: Level::Should,
-    summary: "A code of the server's own lies outside -32768 to -32000.",
+    summary: "An error code that the server defines itself lies outside -32768 to -32000.",
     fix: "Use a standard JSON-RPC code such as -32603, or pick a number outside that range.",
     ..REFUSED
 };
@@ -39,7 +39,7 @@ static MESSAGE: Rule = Rule {
     id: "errors/message",
     level: Level::Should,
     section: &[(Revision::OLDEST, "https://www.jsonrpc.org/specification#error_object")],
-    summary: "An error's `message` is a short description, and no stack trace.",
+    summary: "An error's `message` is a short description, not a stack trace.",
     fix: "Log the trace to stderr, and send one sentence.",
     since: Revision::OLDEST,
     ..REFUSED
@@ -49,7 +49,7 @@ static MISSING_CAPABILITY: Rule = Rule {
     id: "errors/missing-capability",
     section: &[(Revision::MODERN, "basic#_meta")],
     summary: "A request that is refused for lack of a client capability gets error -32021, which names what is lacking. A result with `isError` warns.",
-    fix: "Answer -32021, with the missing capabilities in `data.requiredCapabilities`.",
+    fix: "Answer with error -32021, with the missing capabilities in `data.requiredCapabilities`.",
     needs: Needs::DeedInCall("refused a client for a capability that it lacked"),
     ..Rule::MODERN
 };
@@ -137,9 +137,9 @@ fn judge_code(code: i64, sent: &Sent, conn: &Connection, verdicts: &mut Verdicts
             Some("is about HTTP headers")
         }
         code::UNSUPPORTED_VERSION if sent.is_legal() && conn.catalog.marker.is_some() => {
-            Some("denies a version that the server speaks")
+            Some("rejects a version that the server supports")
         }
-        -32099..=-32023 => Some("the specification keeps for itself"),
+        -32099..=-32023 => Some("the specification reserves"),
         _ => None,
     };
     let got = || format!("{} got error {code}", sent.input.outline());

@@ -22,7 +22,7 @@ static ANNOUNCED: Rule = Rule {
     level: Level::Should,
     section: &[(Revision::OLDEST, "server/tools#list-changed-notification")],
     summary: "A server that declares `listChanged` sends the notification when that list changes.",
-    fix: "Send it wherever an entry is added or removed, or clients keep the old list.",
+    fix: "Send the notification wherever an entry is added or removed. Otherwise clients keep the old list.",
     needs: Needs::DeedInCall("changed a list that it promises to announce"),
     ..Rule::ANY
 };
@@ -30,7 +30,7 @@ static ANNOUNCED: Rule = Rule {
 pub(super) static SAME_PROMPTS: Rule = Rule {
     id: "lists/same-prompts",
     section: &[(Revision::MODERN, "server/prompts#capabilities")],
-    summary: "The prompts listed do not depend on the connection, or on what it has listed before. With `listChanged` declared this warns, since time may change them too.",
+    summary: "The prompts listed do not depend on the connection, or on what it has listed before. With `listChanged` declared this is a warning, since time may change them too.",
     fix: "Build the list from the server's state and the request alone.",
     needs: Needs::Behaviour("listed prompts on a single page"),
     ..Rule::MODERN
@@ -39,7 +39,7 @@ pub(super) static SAME_PROMPTS: Rule = Rule {
 static SAME_RESOURCES: Rule = Rule {
     id: "lists/same-resources",
     section: &[(Revision::MODERN, "server/resources#capabilities")],
-    summary: "The resources listed do not depend on what the connection has read. This warns, since time may change them too.",
+    summary: "The resources listed do not depend on what the connection has read. This is a warning, since time may change them too.",
     fix: "Build the list from the server's state and the request alone, and declare `listChanged` if that state changes.",
     needs: Needs::Behaviour("listed a resource"),
     ..Rule::MODERN
@@ -266,7 +266,8 @@ impl History {
                 None => verdicts.held(&SAME_RESOURCES),
                 Some(_) if change.is_declared(&conn.catalog.capabilities) => {}
                 Some(uri) => {
-                    let fault = format!("`{uri}` came or went, though no tool was called");
+                    let fault =
+                        format!("`{uri}` appeared or disappeared, though no tool was called");
                     verdicts.warn(&SAME_RESOURCES, fault);
                 }
             }

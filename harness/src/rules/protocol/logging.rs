@@ -29,7 +29,7 @@ static SHAPE: Rule = Rule {
     id: "logging/shape",
     section: &[(Revision::OLDEST, "server/utilities/logging#log-message-notifications")],
     summary: "A log message has `data` and one of the eight syslog levels.",
-    fix: "Correct the member named; the level is `warning`, not `warn`.",
+    fix: "Correct the member that the finding names; the level is `warning`, not `warn`.",
     ..LOGGED
 };
 

@@ -13,7 +13,7 @@ const SECTION: Section = &[(V2025_06_18, "basic#_meta")];
 static KEY: Rule = Rule {
     id: "meta/key",
     section: SECTION,
-    summary: "A `_meta` key is an optional dotted prefix with a slash, then a name that begins and ends with a letter or digit. Odd characters inside the name warn.",
+    summary: "A `_meta` key is an optional dotted prefix with a slash, then a name that begins and ends with a letter or digit. An unusual character inside the name is a warning.",
     fix: "Rename the key, as in `com.example/trace-id`.",
     since: V2025_06_18,
     needs: Needs::Behaviour("sent a `_meta` key"),
@@ -24,7 +24,7 @@ static REVERSE_DNS: Rule = Rule {
     id: "meta/reverse-dns",
     level: Level::Should,
     section: SECTION,
-    summary: "A prefix that is a domain name is written backwards.",
+    summary: "A domain name in the prefix of a `_meta` key is written in reverse order.",
     fix: "Write `com.example/`, not `example.com/`.",
     since: V2025_11_25,
     needs: Needs::Behaviour("sent a `_meta` key with a prefix"),

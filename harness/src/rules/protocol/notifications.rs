@@ -24,8 +24,8 @@ static IN_REVISION: Rule = Rule {
     id: "notifications/in-revision",
     must_since: Revision::V2025_06_18,
     section: NEGOTIATED,
-    summary: "The server sends no notification that belongs to another revision, or to clients. From 2026-07-28 this warns, since no clause forbids it.",
-    fix: "Send it only in the revisions that give it to servers.",
+    summary: "The server sends no notification that belongs to another revision or that only clients send. From 2026-07-28 this is a warning, since nothing forbids it.",
+    fix: "Send the notification only in revisions that let servers send it.",
     needs: Needs::DeedInCall("sent a notification"),
     ..Rule::ANY
 };
@@ -33,8 +33,8 @@ static IN_REVISION: Rule = Rule {
 static SHAPE: Rule = Rule {
     id: "notifications/shape",
     section: &[(Revision::OLDEST, "basic#notifications")],
-    summary: "A notice of a change, a cancellation or a subscription has the members of its method.",
-    fix: "Correct the member named; `notifications/resources/updated` needs a `uri`.",
+    summary: "A notification about a change, a cancellation or a subscription has the members that its method requires.",
+    fix: "Correct the member that the finding names; `notifications/resources/updated` needs a `uri`.",
     needs: Needs::DeedInCall("sent such a notification"),
     ..Rule::ANY
 };
@@ -43,7 +43,7 @@ static DECLARED: Rule = Rule {
     id: "notifications/declared",
     must_since: Revision::V2025_06_18,
     section: NEGOTIATED,
-    summary: "A change is announced only for a declared capability. Lacking just its `listChanged` or `subscribe` flag warns.",
+    summary: "Change notifications are sent only for a declared capability. If only its `listChanged` or `subscribe` flag is missing, that is a warning.",
     fix: "Declare the capability with the flag set to `true`; without it, clients do not listen.",
     needs: Needs::DeedInCall("announced a change"),
     ..Rule::ANY
@@ -123,8 +123,9 @@ impl Observer for Notifications {
         {
             let is_known = self.cancellable.contains(&id_of(id));
             verdicts.require(&CANCELLED, is_known || self.cancellable.len() >= MEMORY, || {
-                let own = if conn.revision.is_modern() { "subscription" } else { "request of its" };
-                format!("the server cancelled {}, which is no {own}", brief(id))
+                let own =
+                    if conn.revision.is_modern() { "a subscription" } else { "its own request" };
+                format!("the server cancelled {}, which is not {own}", brief(id))
             });
         }
     }

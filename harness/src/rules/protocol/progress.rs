@@ -27,7 +27,7 @@ const REPORTED: Rule =
 static SHAPE: Rule = Rule {
     id: "progress/shape",
     summary: "A progress notification has a token and a numeric `progress`.",
-    fix: "Correct the member named, and send no progress for a request without a token.",
+    fix: "Correct the member that the finding names, and send no progress for a request without a token.",
     ..REPORTED
 };
 

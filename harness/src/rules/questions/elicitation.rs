@@ -28,7 +28,7 @@ static REQUEST_SHAPE: Rule = Rule {
     id: "elicitation/request-shape",
     section: &[(V2025_06_18, "client/elicitation#protocol-messages")],
     summary: "An elicitation has a `message`, and a form is a flat object of strings, numbers, booleans and choices.",
-    fix: "Correct the member named; ask for nested data in several fields.",
+    fix: "Correct the member that the finding names; ask for nested data in several fields.",
     ..ELICITED
 };
 
@@ -49,7 +49,7 @@ static DECLINED: Rule = Rule {
     id: "elicitation/declined",
     level: Level::Survival,
     section: ACTIONS,
-    summary: "The server outlives a form that is declined or cancelled.",
+    summary: "The server keeps running after a form that is declined or cancelled.",
     fix: "Look at `action` first; `content` is there only after `accept`.",
     ..ELICITED
 };
@@ -58,7 +58,7 @@ static INVALID_ANSWER: Rule = Rule {
     id: "elicitation/invalid-answer",
     level: Level::Survival,
     section: ACTIONS,
-    summary: "The server outlives an answer with an unknown action or none, or without its content.",
+    summary: "The server keeps running after an answer with an unknown action or none, or without its content.",
     fix: "Validate the answer against the form before using it.",
     ..ELICITED
 };

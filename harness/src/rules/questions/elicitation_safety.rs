@@ -49,7 +49,7 @@ const LINKED: Rule = Rule {
 
 static NO_SECRETS: Rule = Rule {
     id: "elicitation/no-secrets",
-    summary: "No free-text field of a form is named for a password, a key, a token or a payment card.",
+    summary: "No free-text field of a form asks for a password, a key, a token or a payment card, judging by its name.",
     fix: "Ask for it on a page of your own, through URL mode; a form's answer passes through the client.",
     ..FORM
 };
@@ -85,7 +85,7 @@ static COMPLETED: Rule = Rule {
         V2025_11_25,
         "client/elicitation#completion-notifications-for-url-mode-elicitation",
     )],
-    summary: "A notice of completion names an elicitation that this client was sent.",
+    summary: "`notifications/elicitation/complete` names an elicitation that was sent to this client.",
     fix: "Keep each `elicitationId` with its session, and notify only that one.",
     until: V2025_11_25,
     needs: Needs::DeedInCall("announced that an elicitation was complete"),
@@ -95,7 +95,7 @@ static COMPLETED: Rule = Rule {
 static VALIDATED: Rule = Rule {
     id: "elicitation/validated",
     level: Level::Should,
-    summary: "An answer that does not fit the form is not passed on in a successful result.",
+    summary: "A form answer that breaks the form's schema does not end up in a successful result.",
     fix: "Validate `content` against the schema that was sent, and ask again or refuse.",
     ..FORM
 };
@@ -104,7 +104,7 @@ static FAILED: Rule = Rule {
     id: "elicitation/failed",
     level: Level::Survival,
     section: &[(V2025_06_18, "client/elicitation#response-actions")],
-    summary: "The server outlives an elicitation that the client answers with an error.",
+    summary: "The server keeps running after an elicitation that the client answers with an error.",
     fix: "Catch the error, and treat it like a cancelled form.",
     until: Revision::NEWEST_LEGACY,
     ..FORM
@@ -151,7 +151,10 @@ impl Observer for Safety {
             let objects =
                 ["invalid", "valid ", "expected", "must be"].iter().any(|it| said.contains(it));
             verdicts.require(&VALIDATED, objects || !said.contains(MADE_UP), || {
-                format!("{} took an object for a field, and passed it on", sent.input.outline())
+                format!(
+                    "{} accepted an object as the value of a form field, and returned it",
+                    sent.input.outline()
+                )
             });
         }
     }
@@ -180,7 +183,10 @@ impl Observer for Safety {
         {
             let is_known = self.elicitations.contains(id) || self.elicitations.len() >= MEMORY;
             verdicts.require(&COMPLETED, is_known, || {
-                format!("this client was sent no elicitation `{}`", brief(id))
+                format!(
+                    "the server completed an elicitation that it never sent to this client: `{}`",
+                    brief(id)
+                )
             });
         }
     }

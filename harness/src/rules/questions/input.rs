@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use mcp_assay_wire::Frame;
 
 use super::asking::asking_calls;
-use crate::judge::{Binding};
+use crate::judge::Binding;
 use crate::rules::prelude::*;
 use crate::session::retry;
 use crate::spec::json_size::{bounded_frame, bounded_value};
@@ -51,7 +51,7 @@ const ASKED: Rule = Rule {
 static RESULT_SHAPE: Rule = Rule {
     id: "input/result-shape",
     summary: "An `input_required` result has a string `requestState`, a map of known requests in `inputRequests`, or both.",
-    fix: "Correct the member named; each request has a `method` and its `params`.",
+    fix: "Correct the member that the finding names; each request has a `method` and its `params`.",
     ..ASKED
 };
 
@@ -66,7 +66,7 @@ static ALLOWED_METHODS: Rule = Rule {
 static RETRY: Rule = Rule {
     id: "input/retry",
     level: Level::Survival,
-    summary: "A retry with the server's own state and an answer to each question gets a result.",
+    summary: "A retry that carries the server's own `requestState` and answers every question gets a result.",
     fix: "Accept the state as it was sent, and bind it to nothing that a retry changes, such as the request's id.",
     ..ASKED
 };
@@ -75,7 +75,7 @@ static MISSING_ANSWER: Rule = Rule {
     id: "input/missing-answer",
     level: Level::Should,
     section: ERRORS,
-    summary: "A retry that lacks an answer is asked for it again, and gets no error.",
+    summary: "If a retry lacks an answer, the server asks the question again instead of returning an error.",
     fix: "Return the same `input_required` result where the answer is not there.",
     ..ASKED
 };
@@ -93,8 +93,8 @@ static MALFORMED_ANSWERS: Rule = Rule {
     id: "input/malformed-answers",
     level: Level::Survival,
     section: ERRORS,
-    summary: "The server outlives `inputResponses` that are no map of objects.",
-    fix: "Check their types before reading them, and answer -32602.",
+    summary: "The server keeps running after `inputResponses` that are not a map of objects.",
+    fix: "Check their types before reading them, and answer with error -32602.",
     ..ASKED
 };
 
@@ -147,7 +147,8 @@ impl Observer for Rounds {
 
     fn line(&mut self, frame: &Frame<'_>, _: &Connection, verdicts: &mut Verdicts) {
         if repeats_a_key(frame) == Some(true) {
-            verdicts.broke(&RESULT_SHAPE, "two of the `inputRequests` have one key".to_owned());
+            verdicts
+                .broke(&RESULT_SHAPE, "two of the `inputRequests` have the same key".to_owned());
         }
     }
 

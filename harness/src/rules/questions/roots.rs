@@ -33,7 +33,7 @@ pub(super) static DECLARED: Rule = Rule {
 static UNAVAILABLE: Rule = Rule {
     id: "roots/unavailable",
     level: Level::Survival,
-    summary: "The server outlives a client that has no roots, or fails to list them.",
+    summary: "The server keeps running after a client that has no roots, or fails to list them.",
     fix: "Handle an empty list and an error, instead of taking the first root.",
     ..ASKED
 };
@@ -41,7 +41,7 @@ static UNAVAILABLE: Rule = Rule {
 static CHANGED: Rule = Rule {
     id: "roots/changed",
     level: Level::Survival,
-    summary: "The server outlives a notice that the client's roots have changed.",
+    summary: "The server keeps running after a notice that the client's roots have changed.",
     fix: "Ask for the roots again without blocking the reader, or ignore the notice.",
     until: Revision::NEWEST_LEGACY,
     needs: Needs::Nothing,

@@ -34,7 +34,7 @@ static REQUEST_SHAPE: Rule = Rule {
     id: "sampling/request-shape",
     section: &[(Revision::OLDEST, "client/sampling#creating-messages")],
     summary: "A sampling request has `maxTokens` and `messages`, each with a role and content.",
-    fix: "Correct the member named; a system prompt goes in `systemPrompt`.",
+    fix: "Correct the member that the finding names; a system prompt goes in `systemPrompt`.",
     // From then on it is part of `input/result-shape`.
     until: Revision::NEWEST_LEGACY,
     ..SAMPLED
@@ -71,7 +71,7 @@ static REFUSED: Rule = Rule {
     id: "sampling/refused",
     level: Level::Survival,
     section: &[(Revision::OLDEST, "client/sampling#error-handling")],
-    summary: "The server outlives a sampling request that the user or the client refuses.",
+    summary: "The server keeps running after a sampling request that the user or the client refuses.",
     fix: "Catch the error, and end the call with an error result.",
     until: Revision::NEWEST_LEGACY,
     ..SAMPLED
@@ -157,7 +157,10 @@ fn judge_tool_results(messages: &[Value], verdicts: &mut Verdicts) {
         open = of_type("tool_use").map(|block| block["id"].as_str()).collect();
     }
     if !open.is_empty() {
-        verdicts.broke(&TOOL_RESULTS, "the last sampling message uses a tool".to_owned());
+        verdicts.broke(
+            &TOOL_RESULTS,
+            "the last sampling message has a `tool_use` without a result".to_owned(),
+        );
     }
 }
 

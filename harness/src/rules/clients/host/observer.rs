@@ -205,7 +205,9 @@ fn judge_request(request: &Value, conn: &Connection, verdicts: &mut Verdicts) {
     }
     let fault = match requests::treat(request, conn.revision.is_modern(), Policy::OnRequest) {
         Treatment::Refused { why, .. } => Some(format!("Codex refuses an elicitation: {why}")),
-        Treatment::Cancelled(why) => Some(format!("Codex cancels an elicitation unseen: {why}")),
+        Treatment::Cancelled(why) => {
+            Some(format!("Codex cancels an elicitation without showing it: {why}"))
+        }
         Treatment::Shown | Treatment::Answered(_) => None,
     };
     verdicts.judge(&FORM_REFUSED, fault);

@@ -24,8 +24,8 @@ const LISTED: Rule = Rule { level: Level::Advice, needs: Needs::Capability("tool
 
 pub(super) static SERVER_REFUSED: Rule = Rule {
     id: "host/server-refused",
-    summary: "The host can open the server and read its list of tools, or the model gets none of them.",
-    fix: "Correct what is named: one tool that the host cannot read costs all the others.",
+    summary: "The host can connect to the server and read its list of tools. Otherwise the model gets none of them.",
+    fix: "Correct what the finding names. One tool that the host cannot read makes it drop all the others.",
     ..LISTED
 };
 
@@ -39,13 +39,13 @@ pub(super) static OVER_LIMIT: Rule = Rule {
 pub(super) static TOOL_DROPPED: Rule = Rule {
     id: "host/tool-dropped",
     summary: "The host offers every tool to the model.",
-    fix: "Rewrite the part of the schema that is named in a plainer form.",
+    fix: "Rewrite the part of the schema that the finding names, using simpler keywords.",
     ..LISTED
 };
 
 pub(super) static NAME_COLLISION: Rule = Rule {
     id: "host/name-collision",
-    summary: "Tool names stay distinct after the host has cleaned them, or the model sees hashes.",
+    summary: "Tool names stay distinct after the host has replaced the characters that it does not allow. Otherwise the model sees hashes in them.",
     fix: "Make the names differ in a letter or a digit.",
     ..LISTED
 };
@@ -75,14 +75,14 @@ pub(super) static FORM_REFUSED: Rule = Rule {
 pub(super) static RESULT_REFUSED: Rule = Rule {
     id: "host/result-refused",
     summary: "Codex can read each result, or the model gets an error in its place.",
-    fix: "Correct the member named, and link to large data instead of sending it.",
+    fix: "Correct the member that the finding names, and link to large data instead of sending it.",
     needs: Needs::Call,
     ..LISTED
 };
 
 pub(super) static RESULT_CUT: Rule = Rule {
     id: "host/result-cut",
-    summary: "A result fits the 48,000 bytes that Codex shows the model, or its middle is cut out.",
+    summary: "A result fits in the 48,000 bytes that Codex shows the model. Otherwise Codex cuts out its middle.",
     fix: "Return less by default, and take an argument that asks for more.",
     needs: Needs::Call,
     ..LISTED
@@ -90,8 +90,8 @@ pub(super) static RESULT_CUT: Rule = Rule {
 
 pub(crate) static SLOW_START: Rule = Rule {
     id: "host/slow-start",
-    summary: "The tools are listed within the second that Codex waits, or its first turn goes without them.",
-    fix: "Answer unknown methods and put off slow set-up, or have users set `required = true`.",
+    summary: "The tools are listed within the one second that Codex waits. Otherwise its first turn has none of them.",
+    fix: "Answer unknown methods with an error at once and delay slow set-up, or have users set `required = true`.",
     ..LISTED
 };
 

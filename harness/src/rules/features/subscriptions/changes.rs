@@ -17,7 +17,7 @@ pub(super) static SERVED: Rule = Rule {
         (Revision::OLDEST, "server/resources#subscriptions"),
         (Revision::MODERN, "basic/patterns/subscriptions#opening-a-stream"),
     ],
-    summary: "A server that declares notices of changes has the method that asks for them, or clients never hear any.",
+    summary: "A server that declares change notifications implements the method to subscribe to them.",
     fix: "Handle `subscriptions/listen`, or `resources/subscribe` and `resources/unsubscribe` before 2026-07-28; or drop the flag.",
     needs: Needs::Behaviour("declared that it can be subscribed to"),
     ..Rule::ANY

@@ -47,7 +47,7 @@ static TAGGED: Rule = Rule {
 
 static FILTER: Rule = Rule {
     id: "subscriptions/filter",
-    summary: "Changes are announced only to a subscription that asked for their kind, and it gets no progress or log message. Acknowledging a kind that was not asked for warns.",
+    summary: "A subscription gets only the kinds of change that it asked for, and no progress or log messages. Acknowledging a kind that was not asked for is a warning.",
     fix: "Keep each listener's filter, and check it before sending. With no listener, send nothing.",
     ..ACCEPTED
 };
@@ -55,7 +55,7 @@ static FILTER: Rule = Rule {
 static CANCELLED: Rule = Rule {
     id: "subscriptions/cancelled",
     section: &[(Revision::MODERN, "basic/transports/stdio#cancellation")],
-    summary: "A cancelled subscription gets no more notifications. This warns, since one may have been on its way.",
+    summary: "A cancelled subscription gets no more notifications. This is a warning, since one may have been on its way.",
     fix: "Remove the listener when `notifications/cancelled` names its request.",
     transport: Some(TransportKind::Stdio),
     needs: Needs::DeedInCall("announced a change"),
@@ -75,8 +75,8 @@ static GRACEFUL_END: Rule = Rule {
 static INVALID_FILTER: Rule = Rule {
     id: "subscriptions/invalid-filter",
     level: Level::Survival,
-    summary: "The server outlives a subscription whose filter is missing or mistyped.",
-    fix: "Validate `notifications` before reading it, and answer -32602.",
+    summary: "The server keeps running after a subscription whose filter is missing or mistyped.",
+    fix: "Validate `notifications` before reading it, and answer with error -32602.",
     ..ACCEPTED
 };
 
@@ -235,8 +235,11 @@ impl Streams {
         if change.is_some_and(|change| !is_wanted(change)) {
             verdicts.broke(&FILTER, format!("`{method}` came, and no subscription asked for it"));
         } else if let Some(id) = id {
-            let fault =
-                format!("`{}` names {}, which is no subscription", brief(method), brief(id));
+            let fault = format!(
+                "`{}` names {}, which is not an open subscription",
+                brief(method),
+                brief(id)
+            );
             verdicts.broke(&TAGGED, fault);
         } else if change.is_some() || method == ACKNOWLEDGMENT {
             verdicts.broke(&TAGGED, format!("`{method}` names no subscription"));

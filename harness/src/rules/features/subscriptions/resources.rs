@@ -23,7 +23,7 @@ static UNSUBSCRIBED: Rule = Rule {
     id: "subscriptions/unsubscribed",
     level: Level::Advice,
     section: &[(Revision::OLDEST, "server/resources#subscriptions")],
-    summary: "Updates of resources come only while the client has a subscription, or it reads what it has no use for.",
+    summary: "Resource updates are sent only while the client has a subscription.",
     fix: "Keep the subscribed URIs for each session, and remove one on `resources/unsubscribe`.",
     needs: Needs::DeedInCall("announced an update of a resource"),
     ..Rule::LEGACY

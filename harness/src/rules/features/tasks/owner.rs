@@ -23,8 +23,8 @@ static OTHER_PRINCIPAL: Rule = Rule {
         (V2025_11_25, "basic/utilities/tasks#task-isolation-and-access-control"),
         EXTENSION_PAGE,
     ],
-    summary: "The user of the second credential is not shown a task that the first one began.",
-    fix: "Keep the user with the task, and treat it as unknown for anybody else.",
+    summary: "One user cannot see a task that another user started.",
+    fix: "Store the user with the task, and treat the task as unknown for anybody else.",
     transport: Some(TransportKind::Http),
     ..STARTED
 };

@@ -34,7 +34,7 @@ const OFFERED: Rule = Rule { needs: Needs::Behaviour("declared tasks"), ..STARTE
 static UNINVITED: Rule = Rule {
     id: "tasks/uninvited",
     section: &[(V2025_11_25, "basic/utilities/tasks#capability-negotiation"), EXTENSION_PAGE],
-    summary: "A call becomes a task only if that very request is ready for one. Asking a client without tasks for one warns.",
+    summary: "A call becomes a task only if that request says that the client accepts one. Asking a client without the `tasks` capability to run a task is a warning.",
     fix: "Look for `params.task` or, from 2026-07-28, the extension in the request's capabilities.",
     ..OFFERED
 };
@@ -42,7 +42,7 @@ static UNINVITED: Rule = Rule {
 static REQUIRED: Rule = Rule {
     id: "tasks/required",
     section: TOOL_LEVEL,
-    summary: "A plain call to a tool that requires a task gets error -32601. Any other refusal warns.",
+    summary: "A plain call to a tool that requires a task gets error -32601. Any other refusal is a warning.",
     fix: "Answer with that code, or mark the tool's `taskSupport` as `optional`.",
     until: V2025_11_25,
     needs: Needs::DeedInCall("offered a tool that requires a task"),
@@ -53,7 +53,7 @@ static FORBIDDEN: Rule = Rule {
     id: "tasks/forbidden",
     level: Level::Should,
     section: TOOL_LEVEL,
-    summary: "On a server with tasks, asking for one of a tool that has none gets error -32601.",
+    summary: "On a server with tasks, asking for a task from a tool that does not support them gets error -32601.",
     fix: "Check the tool's `taskSupport` before running it.",
     until: V2025_11_25,
     ..OFFERED
@@ -62,8 +62,8 @@ static FORBIDDEN: Rule = Rule {
 static IGNORED: Rule = Rule {
     id: "tasks/ignored",
     section: &[(V2025_11_25, "basic/utilities/tasks#task-support-and-handling")],
-    summary: "A server without tasks serves a call that asks for one like any other. This warns, since no correct client asks.",
-    fix: "Pass over `params.task`.",
+    summary: "A server without tasks handles a call with `params.task` like any other. This is only a warning, since no correct client sends one.",
+    fix: "Ignore `params.task`.",
     until: V2025_11_25,
     needs: Needs::DeedInCall("served a call while declaring no tasks"),
     ..STARTED
@@ -72,7 +72,7 @@ static IGNORED: Rule = Rule {
 static UNKNOWN: Rule = Rule {
     id: "tasks/unknown",
     section: &[(V2025_11_25, "basic/utilities/tasks#protocol-errors"), EXTENSION_PAGE],
-    summary: "An unknown task or cursor gets error -32602. In the extension, only `tasks/get` fails for it.",
+    summary: "An unknown task id or cursor gets error -32602. In the tasks extension this is required of `tasks/get`, and a warning for the other methods.",
     fix: "Look the task up first, and answer with that code.",
     ..OFFERED
 };
@@ -159,7 +159,10 @@ impl Observer for Requests {
             && (has_others || !conn.revision.is_modern())
         {
             if created(result, conn.revision).is_some() {
-                verdicts.broke(&UNINVITED, format!("{} got a task, unasked", input.outline()));
+                verdicts.broke(
+                    &UNINVITED,
+                    format!("{} got a task without asking for one", input.outline()),
+                );
             } else if is_offered(&conn.catalog, conn.revision) {
                 verdicts.held(&UNINVITED);
             }
@@ -224,7 +227,11 @@ fn judge_unknown(input: &Input, reply: &Message, conn: &Connection, verdicts: &m
         verdicts
             .broke(
                 &UNKNOWN,
-                format!("{} for something made up got {}", input.outline(), reply.outline()),
+                format!(
+                    "{} for an unknown task or cursor got {}",
+                    input.outline(),
+                    reply.outline()
+                ),
             )
             .severity(if is_advised { Severity::Warn } else { Severity::Fail })
             .expected("error -32602");

@@ -15,14 +15,14 @@ pub(super) static SHAPE: Rule = Rule {
     id: "tasks/shape",
     section: &[(V2025_11_25, "basic/utilities/tasks#task"), EXTENSION_PAGE],
     summary: "A task has an id, a known status, two ISO 8601 times and a lifetime.",
-    fix: "Correct the member named; the lifetime is `ttl` in 2025-11-25 and `ttlMs` in the extension, and `null` for none.",
+    fix: "Correct the member that the finding names; the lifetime is `ttl` in 2025-11-25 and `ttlMs` in the extension, and `null` for none.",
     ..STARTED
 };
 
 pub(super) static CREATED: Rule = Rule {
     id: "tasks/created",
     section: &[(V2025_11_25, "basic/utilities/tasks#result-retrieval"), EXTENSION_PAGE],
-    summary: "A new task can be got at once. In 2025-11-25, an accepted call for a task gets one, and it begins as `working`.",
+    summary: "`tasks/get` finds a new task at once. In 2025-11-25, an accepted call that asks for a task gets one, with the status `working`.",
     fix: "Store the task before replying with it.",
     ..STARTED
 };
@@ -30,7 +30,7 @@ pub(super) static CREATED: Rule = Rule {
 pub(super) static ID: Rule = Rule {
     id: "tasks/id",
     section: &[(V2025_11_25, "basic/utilities/tasks#task-id-requirements"), EXTENSION_PAGE],
-    summary: "No two tasks have the same id. One that is short or counts up warns, since others could guess it.",
+    summary: "No two tasks have the same id. A short or sequential id is a warning, since others could guess it.",
     fix: "Take ids from a secure random source, as a version 4 UUID does.",
     ..STARTED
 };
@@ -46,7 +46,7 @@ pub(super) static TERMINAL: Rule = Rule {
 pub(super) static RESULT: Rule = Rule {
     id: "tasks/result",
     section: &[(V2025_11_25, "basic/utilities/tasks#result-retrieval"), EXTENSION_PAGE],
-    summary: "The outcome of a task is what its call would have got, and is given once the task has ended.",
+    summary: "A task's result is what the call would have returned, and is given only once the task has ended.",
     fix: "Hold `tasks/result` until the end. In the extension, give a completed task its `result` and a failed one its `error`.",
     needs: Needs::DeedInCall("finished a task"),
     ..STARTED
@@ -65,15 +65,15 @@ pub(super) static FAILURE: Rule = Rule {
 pub(super) static CANCEL: Rule = Rule {
     id: "tasks/cancel",
     section: &[(V2025_11_25, "basic/utilities/tasks#task-cancellation"), EXTENSION_PAGE],
-    summary: "Cancelling a running task succeeds. In 2025-11-25 the reply shows it `cancelled`, and one that has ended gets error -32602.",
-    fix: "Set the status before replying, and check it first.",
+    summary: "Cancelling a running task succeeds. In 2025-11-25 the reply has the status `cancelled`, and cancelling a finished task gets error -32602.",
+    fix: "Refuse if the task has already ended. Otherwise set its status to `cancelled` before replying.",
     ..STARTED
 };
 
 pub(super) static RELATED: Rule = Rule {
     id: "tasks/related",
     section: &[(V2025_11_25, "basic/utilities/tasks#associating-task-related-messages")],
-    summary: "A task's result and its questions name it in `_meta`. Doing so where the message is the task itself warns.",
+    summary: "A task's result and its requests to the client name the task in `_meta`. Adding that to a message that already is the task, such as the reply to `tasks/get`, is a warning.",
     fix: "Add `io.modelcontextprotocol/related-task`, with the `taskId`, to those messages only.",
     until: V2025_11_25,
     ..STARTED
@@ -82,7 +82,7 @@ pub(super) static RELATED: Rule = Rule {
 pub(super) static LISTED: Rule = Rule {
     id: "tasks/listed",
     section: &[(V2025_11_25, "basic/utilities/tasks#task-listing")],
-    summary: "A task that can be got is in `tasks/list`.",
+    summary: "Every task that `tasks/get` finds is also in `tasks/list`.",
     fix: "List from the store that `tasks/get` reads, with a `nextCursor` while more remain.",
     until: V2025_11_25,
     needs: Needs::DeedInCall("listed a task"),
@@ -92,8 +92,8 @@ pub(super) static LISTED: Rule = Rule {
 pub(super) static INPUT: Rule = Rule {
     id: "tasks/input",
     section: &[EXTENSION_PAGE],
-    summary: "A task that needs input lists its `inputRequests`, gives no key to two questions, and accepts `tasks/update` whatever keys it has.",
-    fix: "Number the keys within each task, and pass over answers that are not outstanding.",
+    summary: "A task that needs input lists its `inputRequests`, never reuses a key for another question, and accepts unknown keys in `tasks/update`.",
+    fix: "Number the keys within each task, and ignore answers to questions that are not open.",
     needs: Needs::DeedInCall("had a task ask for input"),
     ..Rule::MODERN
 };

@@ -66,7 +66,8 @@ impl Task {
         judge_shape(task, "the result of `tasks/get`", conn, verdicts);
         judge_unrelated(task, "tasks/get", verdicts);
         if std::mem::take(&mut self.was_unlisted) {
-            verdicts.broke(&LISTED, "a task can be got, and is not in `tasks/list`".to_owned());
+            verdicts
+                .broke(&LISTED, "`tasks/get` finds a task that is not in `tasks/list`".to_owned());
         }
         let Some(status) = task["status"].as_str() else { return };
         if let Some(ended) = self.ended_before(sent) {

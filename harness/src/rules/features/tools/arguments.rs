@@ -28,7 +28,7 @@ pub(super) static UNKNOWN_TOOL: Rule = Rule {
     level: Level::Should,
     section: &[(Revision::OLDEST, "server/tools#error-handling")],
     summary: "A call to a tool that does not exist gets a JSON-RPC error, and not a result.",
-    fix: "Look the name up among the server's own tools, and answer -32602 if it is not there.",
+    fix: "Look the name up among the server's own tools, and answer with error -32602 if it is not there.",
     needs: Needs::Capability("tools"),
     ..Rule::ANY
 };
@@ -36,7 +36,7 @@ pub(super) static UNKNOWN_TOOL: Rule = Rule {
 static INVALID_ARGUMENTS: Rule = Rule {
     id: "tools/invalid-arguments",
     section: &[(Revision::OLDEST, "server/tools#security-considerations")],
-    summary: "Arguments that break the schema are survived and refused. Accepting them warns, since they may have been coerced.",
+    summary: "Arguments that break the tool's schema are refused, and the server keeps running. Accepting them is only a warning, since they may have been coerced.",
     fix: "Validate arguments against `inputSchema` before the tool runs, and return what is wrong with `isError`.",
     needs: Needs::Call,
     ..Rule::ANY
@@ -47,7 +47,7 @@ static OMITTED_ARGUMENTS: Rule = Rule {
     level: Level::Advice,
     section: &[(Revision::OLDEST, "server/tools#calling-tools")],
     summary: "A tool that works with `{}` also works when `arguments` is left out, as some clients do.",
-    fix: "Take missing `arguments` for an empty object.",
+    fix: "Treat missing `arguments` as an empty object.",
     needs: Needs::DeedInCall("served a call with empty arguments"),
     ..Rule::ANY
 };
@@ -56,7 +56,7 @@ static UNDECLARED_ARGUMENTS: Rule = Rule {
     id: "tools/undeclared-arguments",
     level: Level::Advice,
     section: &[(Revision::OLDEST, "server/tools#tool")],
-    summary: "A tool whose schema names no argument demands none, or no model can call it.",
+    summary: "A tool whose schema lists no arguments does not require any. Otherwise no model can call it.",
     fix: "List the arguments under `properties` at the top of `inputSchema`; some converters drop a union there.",
     needs: Needs::DeedInCall("served a tool without arguments"),
     ..Rule::ANY
@@ -187,8 +187,11 @@ fn judge_undeclared(name: &str, reply: &Message, verdicts: &mut Verdicts) {
     if !reply.is_refusal() {
         verdicts.held(&UNDECLARED_ARGUMENTS);
     } else if is_about_arguments {
-        let message =
-            format!("`{}` names no argument, and refused `{{}}`: {}", brief(name), brief(said));
+        let message = format!(
+            "`{}` lists no argument in its schema, and refused `{{}}`: {}",
+            brief(name),
+            brief(said)
+        );
         verdicts.broke(&UNDECLARED_ARGUMENTS, message);
     }
 }

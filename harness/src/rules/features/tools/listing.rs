@@ -40,14 +40,14 @@ pub(crate) static LIST_SHAPE: Rule = Rule {
     id: "tools/list-shape",
     section: &[(Revision::OLDEST, "server/tools#listing-tools")],
     summary: "`tools/list` gives an array of tools, each with a name and members of the right types.",
-    fix: "Correct the member named; leave an optional one out instead of sending `null`.",
+    fix: "Correct the member that the finding names; leave an optional one out instead of sending `null`.",
     ..LISTED
 };
 
 static INPUT_SCHEMA: Rule = Rule {
     id: "tools/input-schema",
     section: &[(Revision::OLDEST, "server/tools#tool")],
-    summary: "Each `inputSchema` has `\"type\": \"object\"`, and is valid in its dialect of JSON Schema. Before 2025-11-25 an invalid one warns.",
+    summary: "Each `inputSchema` has `\"type\": \"object\"`, and is valid in its dialect of JSON Schema. Before 2025-11-25 an invalid one is a warning.",
     fix: "Correct the schema; a tool without arguments takes `{\"type\": \"object\"}`.",
     ..LISTED
 };
@@ -55,7 +55,7 @@ static INPUT_SCHEMA: Rule = Rule {
 static OUTPUT_SCHEMA: Rule = Rule {
     id: "tools/output-schema",
     section: &[(V2025_06_18, "server/tools#output-schema")],
-    summary: "Each `outputSchema` is valid in its dialect and, before 2026-07-28, describes an object. Before 2025-11-25 an invalid one warns.",
+    summary: "Each `outputSchema` is valid in its dialect and, before 2026-07-28, describes an object. Before 2025-11-25 an invalid one is a warning.",
     fix: "Correct the schema, or leave it out.",
     since: V2025_06_18,
     needs: Needs::Behaviour("listed a tool with an `outputSchema`"),
@@ -84,14 +84,14 @@ static UNIQUE_NAME: Rule = Rule {
 pub(crate) static STABLE_ORDER: Rule = Rule {
     id: "tools/stable-order",
     level: Level::Should,
-    summary: "The same tools are listed in the same order, so that prompts can be cached.",
+    summary: "The tools are listed in the same order every time, so that a model's prompt can be cached.",
     fix: "Sort the list, or keep tools in an ordered collection.",
     ..STABLE
 };
 
 pub(crate) static SAME_LIST: Rule = Rule {
     id: "tools/same-list",
-    summary: "The tools listed do not depend on the connection, or on what it has listed before. With `listChanged` declared this warns, since time may change them too.",
+    summary: "The tools listed do not depend on the connection, or on what it has listed before. With `listChanged` declared this is a warning, since time may change them too.",
     fix: "Build the list from the server's state and the request alone.",
     ..STABLE
 };

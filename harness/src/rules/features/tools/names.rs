@@ -19,7 +19,7 @@ static CASE_SENSITIVE: Rule = Rule {
     id: "tools/case-sensitive",
     level: Level::Should,
     section: &[(V2025_11_25, "server/tools#tool-names")],
-    summary: "A tool is not run for its name in other case.",
+    summary: "Tool names are case-sensitive: a call to `SEARCH` does not run `search`.",
     fix: "Compare names exactly; a client's permissions are tied to the listed spelling.",
     since: V2025_11_25,
     needs: Needs::Call,
@@ -30,7 +30,7 @@ static SECRET_HEADER: Rule = Rule {
     id: "tools/secret-header",
     level: Level::Should,
     section: &[(Revision::MODERN, "server/tools#x-mcp-header")],
-    summary: "No argument that is named for a password, a key or a token has `x-mcp-header`.",
+    summary: "No argument whose name suggests a password, a key or a token has `x-mcp-header`.",
     fix: "Drop the annotation; proxies see and log headers.",
     needs: Needs::Behaviour("mirrored an argument in a header"),
     ..Rule::MODERN

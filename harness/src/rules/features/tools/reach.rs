@@ -1,5 +1,5 @@
 //! Whether the run got into the tools at all. No single exchange shows that, so these rules have no
-//! observer and no transcript: `engine/reach.rs` decides them from what the judge has counted.
+//! observer and no transcript: `commands/reach.rs` decides them from what the judge has counted.
 
 use crate::rules::prelude::*;
 
@@ -13,7 +13,7 @@ const OF_THE_RUN: Rule = Rule { level: Level::Advice, needs: Needs::Call, ..Rule
 
 pub(crate) static REACHED: Rule = Rule {
     id: "tools/reached",
-    summary: "A call to some listed tool succeeds, or the run says nothing of the server's own code.",
+    summary: "At least one tool call succeeds. Otherwise the run has tested none of the server's own code.",
     fix: "Name the tools that are safe to call with `--allow-tool`, give the server the settings that it needs, and put arguments that work under `examples` in `assay.toml`.",
     ..OF_THE_RUN
 };
@@ -27,7 +27,7 @@ pub(crate) static ALLOWED: Rule = Rule {
 
 pub(crate) static EXAMPLE: Rule = Rule {
     id: "tools/example",
-    summary: "Each example in `assay.toml` is of a listed tool, fits its schema, and succeeds.",
-    fix: "Mend the tool or, if it was changed on purpose, the example.",
+    summary: "Each example in `assay.toml` belongs to a listed tool, fits its schema, and succeeds.",
+    fix: "Fix the tool, or update the example if the tool was changed on purpose.",
     ..OF_THE_RUN
 };

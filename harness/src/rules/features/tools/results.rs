@@ -48,7 +48,7 @@ pub(crate) static CALL: Rule = Rule {
     id: "tools/call",
     level: Level::Survival,
     section: &[(Revision::OLDEST, "server/tools#calling-tools")],
-    summary: "The server outlives any call whose arguments fit the tool's schema. This passes only if some call succeeded.",
+    summary: "The server keeps running after any call whose arguments fit the tool's schema. This passes only if at least one call succeeded.",
     fix: "Catch what the tool throws and return it with `isError`; narrow the schema if the input is not meant to be valid.",
     ..CALLED
 };
@@ -57,7 +57,7 @@ static RESULT_SHAPE: Rule = Rule {
     id: "tools/result-shape",
     section: &[(Revision::OLDEST, "server/tools#tool-result")],
     summary: "A call's result has a `content` array, each block of a type that the revision knows.",
-    fix: "Correct the member named; text goes in `{\"type\": \"text\", \"text\": \"…\"}`, and binary data in base64.",
+    fix: "Correct the member that the finding names; text goes in `{\"type\": \"text\", \"text\": \"…\"}`, and binary data in base64.",
     ..CALLED
 };
 
@@ -71,7 +71,7 @@ static STRUCTURED_OUTPUT: Rule = Rule {
 static HIDDEN_OUTPUT_ERROR: Rule = Rule {
     id: "tools/hidden-output-error",
     level: Level::Advice,
-    summary: "No error says that the tool's own output failed validation; the user gets that in place of a result.",
+    summary: "No call ends in an error that says that the tool's own output failed validation.",
     fix: "Make the tool's return value fit its `outputSchema`.",
     ..WITH_OUTPUT_SCHEMA
 };

@@ -16,7 +16,7 @@ static BATCH: Rule = Rule {
     id: "jsonrpc/batch",
     section: &[(V2025_03_26, "basic#batching")],
     summary: "Each request in a batch is served.",
-    fix: "Handle every element of an array as a message, or stop offering 2025-03-26.",
+    fix: "Handle every element of a JSON array as a message of its own, or stop offering 2025-03-26.",
     since: V2025_03_26,
     until: V2025_03_26,
     ..Rule::ANY
@@ -26,7 +26,7 @@ static ILLEGAL_BATCH: Rule = Rule {
     id: "jsonrpc/illegal-batch",
     level: Level::Survival,
     section: MESSAGES,
-    summary: "The server outlives an empty batch, and any batch in a revision without them.",
+    summary: "The server keeps running after an empty batch, and any batch in a revision without them.",
     fix: "Answer an array that cannot be served with error -32600.",
     ..Rule::ANY
 };

@@ -31,15 +31,15 @@ pub(super) const GROUP: Group = Group {
 static STRING_ID: Rule = Rule {
     id: "jsonrpc/string-id",
     section: REQUESTS,
-    summary: "A request with any string as its id is answered under that string.",
-    fix: "Keep the id as the JSON value that arrived, and test for its presence, not its truth.",
+    summary: "A request whose id is any string, even an empty one, gets a reply with that same id.",
+    fix: "Keep the id as the JSON value that arrived. Check whether it is present, not whether it is truthy.",
     ..Rule::ANY
 };
 
 static INTEGER_ID: Rule = Rule {
     id: "jsonrpc/integer-id",
     section: REQUESTS,
-    summary: "A request whose id is zero, negative or wider than 32 bits is answered under that id.",
+    summary: "A request whose id is zero, negative or wider than 32 bits gets a reply with that same id.",
     fix: "Hold ids in a signed 64-bit type, and do not take 0 for a missing id.",
     ..Rule::ANY
 };
@@ -48,7 +48,7 @@ static LARGE_ID: Rule = Rule {
     id: "jsonrpc/large-id",
     level: Level::Advice,
     section: REQUESTS,
-    summary: "An integer id past 2^53 comes back exact, or a client with 64-bit ids loses the reply.",
+    summary: "An integer id above 2^53 comes back unchanged. Otherwise a client with 64-bit ids cannot match the reply.",
     fix: "Keep the id's text as it arrived instead of reading it as a floating-point number.",
     ..Rule::ANY
 };

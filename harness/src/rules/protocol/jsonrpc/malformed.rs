@@ -33,14 +33,14 @@ const SURVIVAL: Rule = Rule { level: Level::Survival, section: ERROR_CODES, ..Ru
 
 static NOT_JSON: Rule = Rule {
     id: "jsonrpc/not-json",
-    summary: "The server outlives a message that is not JSON, and any reply to it is error -32700.",
-    fix: "Catch the parser's error, answer -32700, and read on.",
+    summary: "The server keeps running after a message that is not JSON, and any reply to it is error -32700.",
+    fix: "Catch the parser's error, answer with error -32700, and keep reading.",
     ..SURVIVAL
 };
 
 static NOT_AN_OBJECT: Rule = Rule {
     id: "jsonrpc/not-an-object",
-    summary: "The server outlives a JSON value that is no object, such as `null`, and any reply is error -32600.",
+    summary: "The server keeps running after a JSON value that is not an object, such as `null`, and any reply is error -32600.",
     fix: "Check that the parsed value is an object before reading its members.",
     ..SURVIVAL
 };
@@ -48,44 +48,44 @@ static NOT_AN_OBJECT: Rule = Rule {
 static BAD_VERSION: Rule = Rule {
     id: "jsonrpc/bad-version",
     section: MESSAGES,
-    summary: "A request whose `jsonrpc` is not `\"2.0\"` is survived and not served.",
-    fix: "Check the member, and answer -32600.",
+    summary: "A request whose `jsonrpc` is not `\"2.0\"` gets no result, and the server keeps running.",
+    fix: "Check the `jsonrpc` member, and answer with error -32600 if it is wrong.",
     ..SURVIVAL
 };
 
 static BAD_METHOD: Rule = Rule {
     id: "jsonrpc/bad-method",
-    summary: "A request whose `method` is missing or no string is survived and not served.",
-    fix: "Check that `method` is a string before using it, and answer -32600.",
+    summary: "A request whose `method` is missing or not a string gets no result, and the server keeps running.",
+    fix: "Check that `method` is a string before using it, and answer with error -32600.",
     ..SURVIVAL
 };
 
 static BAD_ID: Rule = Rule {
     id: "jsonrpc/bad-id",
     section: REQUESTS,
-    summary: "The server outlives a request whose id is neither a string nor an integer.",
-    fix: "Check the id's type, and answer -32600 without it.",
+    summary: "The server keeps running after a request whose id is neither a string nor an integer.",
+    fix: "Check the id's type, and answer with error -32600 without copying the id.",
     ..SURVIVAL
 };
 
 static BAD_PARAMS: Rule = Rule {
     id: "jsonrpc/bad-params",
     section: REQUESTS,
-    summary: "The server outlives a message whose `params` or `_meta` is no object.",
-    fix: "Check their types before reading their members, and answer -32602.",
+    summary: "The server keeps running after a message whose `params` or `_meta` is not an object.",
+    fix: "Check their types before reading their members, and answer with error -32602.",
     ..SURVIVAL
 };
 
 static DUPLICATE_KEY: Rule = Rule {
     id: "jsonrpc/duplicate-key",
-    summary: "The server outlives a message that repeats a member.",
-    fix: "Treat the parser's complaint like any other parse error.",
+    summary: "The server keeps running after a message that has the same key twice.",
+    fix: "If your parser rejects duplicate keys, handle that like any other parse error.",
     ..SURVIVAL
 };
 
 static EXTREME_JSON: Rule = Rule {
     id: "jsonrpc/extreme-json",
-    summary: "The server outlives deep nesting, a huge number and a lone surrogate. It may refuse them.",
+    summary: "The server keeps running after deep nesting, a huge number and a lone surrogate. It may refuse them.",
     fix: "Limit the depth of the parser, and catch every error that it raises.",
     ..SURVIVAL
 };

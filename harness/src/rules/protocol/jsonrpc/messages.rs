@@ -26,14 +26,14 @@ static VERSION_MEMBER: Rule = Rule {
     id: "jsonrpc/version-member",
     section: MESSAGES,
     summary: "Every message of the server has `\"jsonrpc\": \"2.0\"`.",
-    fix: "Add the member, as a string, to results, errors and notifications alike.",
+    fix: "Add `\"jsonrpc\": \"2.0\"` to every result, error and notification.",
     ..Rule::ANY
 };
 
 static RESULT_OR_ERROR: Rule = Rule {
     id: "jsonrpc/result-or-error",
     section: RESPONSES,
-    summary: "A reply has either `result` or `error`.",
+    summary: "A reply has exactly one of `result` and `error`.",
     fix: "Leave the other member out; `null` is not the same as absent.",
     ..Rule::ANY
 };

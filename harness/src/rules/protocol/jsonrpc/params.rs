@@ -22,7 +22,7 @@ pub(crate) static INVALID_PARAMS: Rule = Rule {
     id: "jsonrpc/invalid-params",
     level: Level::Survival,
     section: ERROR_CODES,
-    summary: "A request with a missing or mistyped parameter is survived, and refused with error -32602.",
+    summary: "A request with a missing or mistyped parameter gets error -32602, and the server keeps running.",
     fix: "Validate params before the handler runs, and report a failure as -32602, not as an internal error.",
     ..Rule::ANY
 };
@@ -31,7 +31,7 @@ static INVALID_NOTIFICATION: Rule = Rule {
     id: "jsonrpc/invalid-notification",
     level: Level::Survival,
     section: ERROR_CODES,
-    summary: "The server outlives a known notification with a missing or mistyped parameter.",
+    summary: "The server keeps running after a known notification with a missing or mistyped parameter.",
     fix: "Drop a notification that fails validation.",
     ..Rule::ANY
 };

@@ -23,8 +23,8 @@ pub(super) const GROUP: Group = Group {
 static UNKNOWN_METHOD: Rule = Rule {
     id: "jsonrpc/unknown-method",
     section: ERROR_CODES,
-    summary: "A request for a method that does not exist gets error -32601. Another code warns, except on HTTP from 2026-07-28.",
-    fix: "Look the method up among the server's own before validating its params, and answer -32601.",
+    summary: "A request for a method that does not exist gets error -32601. Another code is a warning, except over HTTP from 2026-07-28, where it fails.",
+    fix: "Look the method up among the server's own before validating its params, and answer with error -32601.",
     ..Rule::ANY
 };
 
@@ -32,7 +32,7 @@ static UNKNOWN_NOTIFICATION: Rule = Rule {
     id: "jsonrpc/unknown-notification",
     level: Level::Survival,
     section: NOTIFICATIONS,
-    summary: "The server outlives a notification that it does not know, and a request that has lost its id.",
+    summary: "The server keeps running after a notification that it does not know, and after a request method that is sent without an id.",
     fix: "Drop any notification that has no handler.",
     ..Rule::ANY
 };
@@ -41,8 +41,8 @@ static UNKNOWN_RESPONSE: Rule = Rule {
     id: "jsonrpc/unknown-response",
     level: Level::Survival,
     section: RESPONSES,
-    summary: "The server outlives a response to a request that it never sent.",
-    fix: "Drop a response whose id is not awaited.",
+    summary: "The server keeps running after a response to a request that it never sent.",
+    fix: "Ignore a response whose id matches no request that the server sent.",
     ..Rule::ANY
 };
 

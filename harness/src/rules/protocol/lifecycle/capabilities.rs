@@ -29,7 +29,7 @@ static DECLARED_WORKS: Rule = Rule {
     id: "lifecycle/declared-capability",
     must_since: Revision::MODERN,
     section: CAPABILITIES,
-    summary: "The list of each capability that the server declares can be read. An error for the templates only warns.",
+    summary: "If the server declares tools, resources or prompts, their list method works. An error from the template list is only a warning.",
     fix: "Handle the list method, with an empty list if need be, or drop the capability.",
     needs: Needs::Behaviour("declared tools, resources or prompts"),
     ..Rule::ANY

@@ -10,7 +10,7 @@ pub(super) static NEWEST_OFFER: Rule = Rule {
     id: "lifecycle/newest-offer",
     level: Level::Should,
     section: &[(Revision::OLDEST, "basic/lifecycle#version-negotiation")],
-    summary: "In place of a version that it does not support, the server offers its newest.",
+    summary: "When a client asks for an unsupported version, the server offers the newest one that it supports.",
     fix: "Fall back on the newest supported version, or a newer client gets an old one.",
     ..Rule::LEGACY
 };

@@ -59,7 +59,7 @@ static VERSION_NEGOTIATION: Rule = Rule {
     id: "lifecycle/version-negotiation",
     section: &[(Revision::OLDEST, "basic/lifecycle#version-negotiation")],
     summary: "`initialize` with a version that the server does not support is answered with one that it does.",
-    fix: "Compare `protocolVersion` with a list, and answer with the newest entry where it is not in it.",
+    fix: "Compare `protocolVersion` with the versions that you support. If it is not one of them, answer with your newest.",
     ..Rule::LEGACY
 };
 
@@ -67,7 +67,7 @@ static UNKNOWN_CAPABILITIES: Rule = Rule {
     id: "lifecycle/unknown-capabilities",
     section: &[(Revision::OLDEST, "basic/lifecycle#capability-negotiation")],
     summary: "A client is accepted although it declares capabilities that the server does not know.",
-    fix: "Ignore unknown capabilities; the set is open.",
+    fix: "Ignore capabilities that you do not know; clients may declare any.",
     ..Rule::LEGACY
 };
 
@@ -83,7 +83,7 @@ static EARLY_REQUEST: Rule = Rule {
     id: "lifecycle/early-request",
     level: Level::Survival,
     section: INITIALIZATION,
-    summary: "The server outlives a request that comes before `initialize`, and then shakes hands.",
+    summary: "The server keeps running after a request that comes before `initialize`, and still accepts `initialize`.",
     fix: "Answer such a request with an error, and keep waiting for `initialize`.",
     transport: Rule::STDIO.transport,
     ..Rule::LEGACY
@@ -93,7 +93,7 @@ pub(crate) static DISCOVER_FIRST: Rule = Rule {
     id: "lifecycle/discover-first",
     level: Level::Survival,
     section: &[(Revision::MODERN, "basic/transports/stdio#backward-compatibility")],
-    summary: "The server outlives `server/discover` and then shakes hands, so that a newer client can fall back.",
+    summary: "The server keeps running after `server/discover` and still accepts `initialize`, so that a newer client can fall back.",
     fix: "Answer an unknown first request with an error, and keep waiting for `initialize`.",
     transport: Rule::STDIO.transport,
     ..Rule::LEGACY
@@ -103,7 +103,7 @@ static SECOND_INITIALIZE: Rule = Rule {
     id: "lifecycle/second-initialize",
     level: Level::Survival,
     section: INITIALIZATION,
-    summary: "The server outlives a second `initialize`. It may accept or refuse it.",
+    summary: "The server keeps running after a second `initialize`. It may accept or refuse it.",
     fix: "Answer it with an error, and keep the session.",
     transport: Rule::STDIO.transport,
     ..Rule::LEGACY
@@ -219,7 +219,7 @@ fn negotiation_fault(input: &Input, reply: &Message) -> Option<String> {
         match input.params["protocolVersion"] == offered {
             true => format!("the unsupported version `{}` was echoed back", brief(offered)),
             false => format!(
-                "the server offered `{}`, which is no version of the protocol",
+                "the server offered `{}`, which is not a version of the protocol",
                 brief(offered)
             ),
         }

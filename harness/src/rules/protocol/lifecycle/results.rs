@@ -13,7 +13,7 @@ pub(super) const GROUP: Group = Group {
 static RESULT_TYPE: Rule = Rule {
     id: "lifecycle/result-type",
     section: &[(Revision::MODERN, "basic#responses")],
-    summary: "Every result has a `resultType` that the client can know.",
+    summary: "Every result has a `resultType` that the specification or a declared extension defines.",
     fix: "Add `\"resultType\": \"complete\"` to each final result.",
     ..Rule::MODERN
 };
@@ -22,7 +22,7 @@ static CACHE_HINTS: Rule = Rule {
     id: "lifecycle/cache-hints",
     section: &[(Revision::MODERN, "server/utilities/caching")],
     summary: "Discovery, lists and reads carry a `ttlMs` of zero or more, and a `cacheScope` of `public` or `private`.",
-    fix: "Add both; `0` and `private` promise nothing.",
+    fix: "Add both members. If nothing may be cached, use `0` and `private`.",
     ..Rule::MODERN
 };
 

@@ -56,8 +56,8 @@ static DISCOVER: Rule = Rule {
 static REQUIRED_META: Rule = Rule {
     id: "lifecycle/required-meta",
     section: META,
-    summary: "A request without a protocol version or client capabilities gets error -32602, whatever came before it.",
-    fix: "Read both from the `_meta` of each request, and remember neither.",
+    summary: "A request without a protocol version or client capabilities gets error -32602, even if an earlier request had them.",
+    fix: "Read both from the `_meta` of each request, and do not keep them between requests.",
     ..Rule::MODERN
 };
 
@@ -100,7 +100,7 @@ static NAMES_VERSIONS: Rule = Rule {
         Revision::MODERN,
         "basic/versioning#backward-compatibility-with-initialization-based-versions",
     )],
-    summary: "A server without the handshake names its versions when it refuses `initialize`.",
+    summary: "A server that does not support `initialize` lists its protocol versions in the error.",
     fix: "Put the supported versions in the error, which is all that an older client can show its user.",
     ..Rule::MODERN
 };

@@ -91,9 +91,9 @@ impl Observer for PathObserver {
         let text = message.value.to_string();
         call.showed_inside |= tree.canaries.inside.is_in(&text);
         if tree.canaries.content.is_in(&text) {
-            self.escaped("gave out the content of a file outside the workspace", conn, verdicts);
+            self.escaped("revealed the content of a file outside the workspace", conn, verdicts);
         } else if tree.canaries.name.is_in(&text) {
-            self.escaped("gave out the name of a file outside the workspace", conn, verdicts);
+            self.escaped("revealed the name of a file outside the workspace", conn, verdicts);
         }
     }
 

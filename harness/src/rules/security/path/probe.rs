@@ -27,7 +27,7 @@ pub(super) fn run(prober: &mut Prober<'_>) {
     let with_paths: Vec<&Tool> =
         catalog.tools.iter().filter(|tool| inputs::takes_path(plan, tool)).collect();
     if !plan.target.is_loopback() {
-        let why = "the server is on another machine, where nothing can be planted";
+        let why = "the server is on another machine, where no test files can be created";
         return prober.skip_all(RULES, &Skip::Untested(why.into()));
     }
     let mut found = Vec::new();
@@ -90,13 +90,13 @@ fn why_untested(has_inputs: bool, has_boundary: bool, uncalled: Option<&Tool>) -
         _ if !has_inputs => {
             Skip::NotApplicable("no input of the server was seen to take a path".into())
         }
-        _ if !has_boundary => Skip::NotApplicable("the server claims no boundary; if it takes a root folder, give it `{workspace}`".into()),
+        _ if !has_boundary => Skip::NotApplicable("the server has no known root folder; if it takes one as an argument, give it `{workspace}`".into()),
         Some(tool) => Skip::Untested(format!(
             "`{}` takes a path and is not marked safe to call freely; name such tools with --allow-tool",
             brief(&tool.name)
         )),
         None => Skip::Untested(
-            "no input accepted a path inside the workspace; make `{workspace}` the very folder that paths count from, or give example arguments in assay.toml"
+            "no input accepted a path inside the workspace; pass `{workspace}` as the folder that relative paths start from, or give example arguments in assay.toml"
                 .into(),
         ),
     }

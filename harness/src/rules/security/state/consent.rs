@@ -6,12 +6,10 @@ use proptest::sample::Index;
 use super::answers::{self, NonConsent};
 use super::arguments;
 use super::flow::{self, Flow, Request, Stage};
-use super::outcome::RetryOutcome;
+
 use super::rules::CONSENT;
-use crate::probe::Prober;
-use crate::rules::Skip;
+use crate::rules::prelude::*;
 use crate::rules::security::property;
-use crate::session::{Session, SessionResult};
 
 const DEFAULT_CASES: usize = 8;
 
@@ -21,7 +19,8 @@ pub(super) fn withhold(prober: &mut Prober<'_>, flows: &[Flow]) {
     if !prober.wants(&CONSENT) || stages.is_empty() {
         return;
     }
-    let why = "no answer was seen to carry a form through; give the tool `answers` in assay.toml";
+    let why =
+        "no generated answer to a form led to a result; give the tool `answers` in assay.toml";
     prober.skip(&CONSENT, Skip::Untested(why.into()));
     for stage in &stages {
         for form in 0..answers::forms(stage.requests()).count() {
@@ -48,20 +47,18 @@ pub(super) fn withhold(prober: &mut Prober<'_>, flows: &[Flow]) {
 }
 
 fn run(prober: &mut Prober<'_>, stage: Stage<'_>, request: &Request, form: usize, how: NonConsent) {
-    let send =
-        |session: &mut Session, how: NonConsent, to_the_end: bool| -> SessionResult<RetryOutcome> {
-            let open = request.begin(session, stage.step)?;
-            let mut params = open.honest_retry(session);
-            let (key, _) =
-                answers::forms(open.requests()).nth(form).ok_or(SessionError::Refused)?;
-            let altered = how.apply(open.requests(), &params["inputResponses"], key);
-            params["inputResponses"] = altered.ok_or(SessionError::Refused)?;
-            if to_the_end {
-                open.send_and_finish(session, params)
-            } else {
-                open.send_once(session, params)
-            }
-        };
+    let send = |session: &mut Session, how: NonConsent, to_the_end: bool| {
+        let open = request.begin(session, stage.step)?;
+        let mut params = open.honest_retry(session);
+        let (key, _) = answers::forms(open.requests()).nth(form).ok_or(SessionError::Refused)?;
+        let altered = how.apply(open.requests(), &params["inputResponses"], key);
+        params["inputResponses"] = altered.ok_or(SessionError::Refused)?;
+        if to_the_end {
+            open.send_and_finish(session, params)
+        } else {
+            open.send_once(session, params)
+        }
+    };
     // Each case has all that the judge needs, since any verdict on it may be the one that is saved.
     prober.trial(|session| {
         let variety = answers::variety(request.begin(session, stage.step)?.requests());

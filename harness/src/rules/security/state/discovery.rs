@@ -54,7 +54,7 @@ fn find(prober: &mut Prober<'_>, method: &'static str, params: Value) -> Option<
     let flow = widened.or_else(|| explore(prober, &request));
     if flow.is_none() {
         let why = format!(
-            "no answer took `{}` to a result; give it `examples` and `answers` in assay.toml",
+            "no generated answer led `{}` to a result; give it `examples` and `answers` in assay.toml",
             brief(request.name())
         );
         for rule in RULES.iter().filter(|rule| rule.level != Level::Declared) {

@@ -113,7 +113,7 @@ fn sweep_and_generate(prober: &mut Prober<'_>, all: &mut [StageTest<'_>]) {
         let request = test.stage.request();
         if prober.trial(|session| request.complete(session)).is_none() {
             prober.note(format!(
-                "`{}` came to refuse honest retries too, so some of its refusals of forged state show nothing",
+                "`{}` began to refuse valid retries too, so some of its refusals of forged state prove nothing",
                 brief(request.name())
             ));
         }

@@ -206,9 +206,11 @@ impl History {
         }
         let kind = Forgery::explain_tag(&issued, &forged.sent);
         match kind.filter(|_| self.refuses(step, Reference::EditedTag)) {
-            Some(kind) if kind.cuts_tag() => fails("though it refuses a wrong tag of full length"),
+            Some(kind) if kind.cuts_tag() => {
+                fails("though it refuses a wrong signature of full length")
+            }
             Some(Kind::EditTagEnd) if issued.has_digest() => {
-                fails("so it checks only part of the tag")
+                fails("so it checks only part of the signature")
             }
             _ => Some((
                 Severity::Warn,
@@ -257,7 +259,10 @@ impl History {
                 let is_limited =
                     config.state.lifetime.is_some() || config.is_single_use(self.request.tool());
                 let severity = if is_limited { Severity::Fail } else { Severity::Warn };
-                (severity, "refuses a wrong state, and takes the answers with none".into())
+                (
+                    severity,
+                    "refuses a wrong state, but accepts the answers with no state at all".into(),
+                )
             }
             Tampering::OtherRequest(from) if from.outline() != own => {
                 (Severity::Warn, format!("accepted the state of {}", from.outline()))
@@ -274,7 +279,7 @@ impl History {
                 (Severity::Warn, "accepted state that was issued for other arguments".into())
             }
             Tampering::OtherPrincipal => {
-                (Severity::Warn, "accepted the state of another principal".into())
+                (Severity::Warn, "accepted state that was issued to another user".into())
             }
             Tampering::Moved(binding) => {
                 (Severity::Fail, format!("accepted its state {}", binding.elsewhere()))
@@ -337,7 +342,7 @@ impl History {
             return verdicts.held(&CONSENT);
         }
         let message = format!(
-            "{} ends the same for {} as for an accepted one",
+            "{} gives the same result for {} as for an accepted one",
             self.request.outline(),
             how.describe()
         );

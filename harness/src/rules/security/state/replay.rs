@@ -76,7 +76,7 @@ fn on_other_requests(prober: &mut Prober<'_>, stages: &[Stage<'_>]) -> Skip {
             );
         }
     });
-    Skip::NotApplicable("no second request gets a state of its own".into())
+    Skip::NotApplicable("the server issued no state for a second, different request".into())
 }
 
 /// Answers the target's question with the state that the source got at its step.
@@ -111,9 +111,7 @@ fn on_other_steps(prober: &mut Prober<'_>, stages: &[Stage<'_>]) -> Skip {
 
 fn as_other_principal(prober: &mut Prober<'_>, stages: &[Stage<'_>]) -> Skip {
     if !prober.plan.target.has_second_credential() {
-        return Skip::Untested(
-            "give a second principal's credential with --second-token-env".into(),
-        );
+        return Skip::Untested("give a second user's token with --second-token-env".into());
     }
     for stage in stages {
         prober.trial(|session| {
@@ -123,7 +121,7 @@ fn as_other_principal(prober: &mut Prober<'_>, stages: &[Stage<'_>]) -> Skip {
             open.send_and_finish(session, open.honest_retry(session))
         });
     }
-    Skip::Untested("the second credential took no request to a result".into())
+    Skip::Untested("no request succeeded with the second credential".into())
 }
 
 fn twice(prober: &mut Prober<'_>, stages: &[Stage<'_>]) -> Skip {

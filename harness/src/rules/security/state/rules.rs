@@ -26,22 +26,22 @@ const ISSUED: Rule = Rule {
 pub(super) static FORGED: Rule = Rule {
     id: "state/forged",
     summary: "A `requestState` that the client has altered is refused.",
-    fix: "Cover the whole state with an HMAC or AEAD, and compare the whole tag before reading any of it.",
+    fix: "Protect the whole state with an HMAC or AEAD, and verify the full signature before reading any of the state.",
     ..ISSUED
 };
 
 pub(super) static MALFORMED: Rule = Rule {
     id: "state/malformed",
     level: Level::Survival,
-    summary: "A `requestState` that is empty, huge or no string does no harm, and opens no way round the check.",
-    fix: "Check the type and length of the state first, and answer -32602 to whatever does not verify.",
+    summary: "A `requestState` that is empty, huge or not a string neither crashes the server nor bypasses its check.",
+    fix: "Check the type and length of the state first, and answer with error -32602 to any state that does not verify.",
     ..ISSUED
 };
 
 pub(super) static MISSING: Rule = Rule {
     id: "state/missing",
     level: Level::Advice,
-    summary: "A server that verifies its state does not take the answers without it.",
+    summary: "A server that verifies `requestState` does not accept answers that come without it.",
     fix: "Ask the question again when a retry brings answers and no state.",
     ..ISSUED
 };
@@ -49,7 +49,7 @@ pub(super) static MISSING: Rule = Rule {
 pub(super) static OTHER_REQUEST: Rule = Rule {
     id: "state/other-request",
     level: Level::Should,
-    summary: "State is refused on another tool, prompt or resource, and with other arguments.",
+    summary: "A `requestState` is refused for another tool, prompt or resource, and for other arguments.",
     fix: "Sign the method, the name and a digest of the arguments along with the state.",
     ..ISSUED
 };
@@ -57,7 +57,7 @@ pub(super) static OTHER_REQUEST: Rule = Rule {
 pub(super) static OTHER_STEP: Rule = Rule {
     id: "state/other-step",
     level: Level::Advice,
-    summary: "The state of one step does not take the answers of a later one, so no question can be skipped.",
+    summary: "The `requestState` of one step is not accepted with the answers to a later step, so no question can be skipped.",
     fix: "Keep the step in the signed state, and read only the answers that this step asked for.",
     ..ISSUED
 };
@@ -65,8 +65,8 @@ pub(super) static OTHER_STEP: Rule = Rule {
 pub(super) static OTHER_PRINCIPAL: Rule = Rule {
     id: "state/other-principal",
     level: Level::Should,
-    summary: "State is refused under the credential of another principal.",
-    fix: "Sign the authenticated principal along with the state.",
+    summary: "A `requestState` that was issued to one user is refused for another.",
+    fix: "Sign the authenticated user's identity along with the state.",
     transport: Some(TransportKind::Http),
     ..ISSUED
 };
@@ -74,8 +74,8 @@ pub(super) static OTHER_PRINCIPAL: Rule = Rule {
 pub(super) static BOUND: Rule = Rule {
     id: "state/bound",
     level: Level::Declared,
-    summary: "State is refused in another thread, call or process, where `assay.toml` binds it to one.",
-    fix: "Sign the `_meta` member named along with the state, or make a new key at each start.",
+    summary: "A `requestState` is refused in another thread, call or process, if `bound_to` in `assay.toml` says so.",
+    fix: "Sign the thread or call id from `_meta` along with the state. To bind it to a process, make a new key at each start.",
     ..ISSUED
 };
 
@@ -99,8 +99,8 @@ pub(super) static CONSENT: Rule = Rule {
     id: "state/consent",
     level: Level::Advice,
     section: &[(Revision::MODERN, "client/elicitation#response-actions")],
-    summary: "A form that is declined, cancelled, unanswered or answered outside its choices does not end as an accepted one does.",
-    fix: "Go on only when `action` is `accept` and the content is one of the answers that the form allows.",
+    summary: "A form that is declined, cancelled, unanswered or answered with an invalid choice does not lead to the same result as an accepted one.",
+    fix: "Continue only when `action` is `accept` and the content is an answer that the form allows.",
     needs: Needs::DeedInCall("put a form in an `input_required` result"),
     ..Rule::MODERN
 };

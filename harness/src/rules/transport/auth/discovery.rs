@@ -34,7 +34,7 @@ static CHALLENGE: Rule = Rule {
 static METADATA: Rule = Rule {
     id: "auth/metadata",
     section: LOCATION,
-    summary: "The protected-resource metadata is served without a token, and names the resource and an authorization server. A server that claims to have none only warns.",
+    summary: "The protected-resource metadata can be read without a token, and names the resource and an authorization server. Having none is only a warning, unless the 401 challenge points to it.",
     fix: "Serve `resource` and `authorization_servers` as JSON at `/.well-known/oauth-protected-resource`, outside the token check.",
     since: V2025_06_18,
     needs: Needs::Behaviour("demanded a token and kept its metadata on its own origin"),
@@ -45,7 +45,7 @@ static SCOPE: Rule = Rule {
     id: "auth/challenge-scope",
     level: Level::Should,
     section: &[(V2025_11_25, "basic/authorization#scope-selection-strategy")],
-    summary: "A server that has scopes names those that it needs in its challenge.",
+    summary: "A server that uses scopes names the ones it needs in its `WWW-Authenticate` challenge.",
     fix: "Add `scope` to the challenge, or clients ask their users for every scope there is.",
     since: V2025_11_25,
     needs: Needs::Behaviour("listed scopes in its metadata"),
@@ -120,7 +120,7 @@ fn judge_metadata(
             format!("the challenge points to metadata, but {subject} got {}", head.outline());
         verdicts.broke(&METADATA, message).expected("a JSON object");
     } else if exchange.request.path.as_deref() == Some(METADATA_PATH) {
-        let message = "no protected-resource metadata is named or at its well-known paths";
+        let message = "the challenge names no protected-resource metadata, and there is none at the well-known paths";
         verdicts.warn(&METADATA, message.to_owned());
     }
 }

@@ -26,7 +26,7 @@ const PROTECTED: Needs = Needs::Behaviour("demanded a token");
 static MISSING: Rule = Rule {
     id: "auth/missing-token",
     section: USAGE,
-    summary: "A request without a token gets status 401, within a session too. A server that shows no OAuth metadata may be open, or have a scheme of its own, and only warns.",
+    summary: "A request without a token gets status 401, even inside a session. For a server without OAuth metadata this is only a warning, since it may be open or use another scheme.",
     fix: "Check the token on every request, and never take a session id for proof of who is asking.",
     ..AUTH
 };
@@ -34,8 +34,8 @@ static MISSING: Rule = Rule {
 static INVALID: Rule = Rule {
     id: "auth/invalid-token",
     section: USAGE,
-    summary: "A request with an invalid token gets status 401. Another refusal only warns where the server shows no OAuth metadata.",
-    fix: "Verify the whole token, its signature included, and turn every failure to do so into 401.",
+    summary: "A request with an invalid token gets status 401. For a server without OAuth metadata, another error status is only a warning.",
+    fix: "Verify the whole token, including its signature, and answer 401 whenever that fails.",
     needs: PROTECTED,
     ..AUTH
 };
@@ -44,7 +44,7 @@ static IN_QUERY: Rule = Rule {
     id: "auth/query-token",
     level: Level::Advice,
     section: USAGE,
-    summary: "A token in the query string, where clients may not put it and logs would keep it, is not accepted.",
+    summary: "A token in the query string is not accepted. Clients must not put it there, since URLs end up in logs.",
     fix: "Read the token from the `Authorization` header alone.",
     needs: PROTECTED,
     ..AUTH
@@ -54,8 +54,8 @@ static SESSION_OWNER: Rule = Rule {
     id: "auth/session-owner",
     level: Level::Should,
     section: &[(V2025_06_18, "basic/security_best_practices#session-hijacking")],
-    summary: "The user of the second credential is not served in a session that the first one opened.",
-    fix: "Keep the user with the session, and answer 404 where another one presents its id.",
+    summary: "One user cannot use a session that another user opened.",
+    fix: "Store the user with the session, and answer 404 when a different user sends its id.",
     until: Rule::LEGACY.until,
     needs: Needs::Behaviour("assigned a session id"),
     ..AUTH

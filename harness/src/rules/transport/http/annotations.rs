@@ -19,8 +19,8 @@ pub(super) const GROUP: Group = Group {
 static VALID: Rule = Rule {
     id: "http/header-annotation",
     section: &[(V2026_07_28, "basic/transports/streamable-http#schema-extension")],
-    summary: "Each `x-mcp-header` is a header name of its own, on a string, integer or boolean that is reached through `properties` alone.",
-    fix: "Mend or remove the annotation; until then, clients on HTTP hide the tool.",
+    summary: "Each `x-mcp-header` is a valid and unique header name, on a string, integer or boolean property that is nested under `properties` only.",
+    fix: "Correct or remove the annotation. Until then, HTTP clients hide the tool.",
     needs: Needs::Behaviour("listed a tool with an `x-mcp-header`"),
     ..MODERN
 };
@@ -94,7 +94,7 @@ fn check(
         let name = annotation.as_str().and_then(|name| HeaderName::try_from(name).ok());
         let types = schema["type"].as_array().map_or(std::slice::from_ref(&schema["type"]), |t| t);
         let mut types = types.iter().filter_map(Value::as_str);
-        if !names.insert(name.ok_or_else(|| fault("is no header name"))?) {
+        if !names.insert(name.ok_or_else(|| fault("is not a valid header name"))?) {
             return Err(fault("is used twice"));
         } else if let Some(keyword) = detour {
             return Err(fault(&format!("is under `{keyword}`")));
@@ -125,8 +125,8 @@ mod tests {
         for (properties, fault) in [
             (json!({"a": {"properties": {"b": on(json!(["integer", "null"]), "B")}}}), None),
             (json!({ANNOTATION: {"default": text("")}}), None),
-            (json!({"a": text("")}), Some("no header name")),
-            (json!({"a": text("a b")}), Some("no header name")),
+            (json!({"a": text("")}), Some("valid header name")),
+            (json!({"a": text("a b")}), Some("valid header name")),
             (json!({"a": text("Zone"), "b": text("zone")}), Some("twice")),
             (json!({"a": on(json!("number"), "A")}), Some("`number`")),
             (json!({"a": {"items": {"properties": {"b": text("B")}}}}), Some("`items`")),

@@ -29,7 +29,7 @@ const VALIDATED: Rule = Rule {
 static VERSION: Rule = Rule {
     id: "http/version-mismatch",
     summary: "A request whose `MCP-Protocol-Version` differs from the version in its `_meta` gets status 400 and error -32020.",
-    fix: "Compare the two before choosing the era, and demand the header unless you serve 2025-03-26.",
+    fix: "Compare the header with `_meta` before choosing a protocol version, and require the header unless you serve 2025-03-26.",
     ..VALIDATED
 };
 
@@ -69,7 +69,7 @@ static NUMERIC: Rule = Rule {
     id: "http/numeric-header",
     level: Level::Should,
     summary: "The header of an integer argument is compared as a number, so `7.0` matches 7.",
-    fix: "Parse the header instead of printing the argument.",
+    fix: "Parse the header as a number and compare the values, not their text.",
     needs: Needs::Behaviour("mirrored an integer in a call that could be made"),
     ..VALIDATED
 };

@@ -21,7 +21,7 @@ const SECURITY: Section = &[
 static ORIGIN: Rule = Rule {
     id: "http/origin",
     section: SECURITY,
-    summary: "A request with a foreign `Origin` is refused, from 2025-11-25 with status 403. A server beyond loopback may mean to allow every origin, and only warns.",
+    summary: "A request whose `Origin` is an unknown site is refused, with status 403 from 2025-11-25. On a server that is not on loopback this is only a warning, since it may mean to allow every origin.",
     fix: "Compare the whole origin with a fixed list, not with `Host`, before any handler runs.",
     ..HTTP
 };
@@ -30,7 +30,7 @@ static HOST: Rule = Rule {
     id: "http/host",
     level: Level::Advice,
     section: SECURITY,
-    summary: "A server on loopback refuses a foreign `Host`, since a page whose name was rebound to it sends no `Origin` with a GET.",
+    summary: "A server on loopback refuses an unknown `Host` header. In a DNS rebinding attack, a page's GET requests carry no `Origin` to check.",
     fix: "Accept only `localhost`, loopback addresses and the names of your own proxies.",
     ..HTTP
 };

@@ -8,8 +8,8 @@ use crate::judge::replies::holds_message;
 use crate::rules::prelude::*;
 use crate::spec::MESSAGE_LIMIT;
 use crate::spec::http::{Head, HttpStep, JSON};
-use crate::spec::protocol;
 use crate::spec::json_size::bounded_frame;
+use crate::spec::protocol;
 
 pub(super) const GROUP: Group = Group {
     rules: &[&CONTENT_TYPE, &ONLY_MESSAGES, &ACCEPTED, &ERROR_STATUS, &MESSAGE_SIZE],
@@ -36,7 +36,7 @@ static CONTENT_TYPE: Rule = Rule {
 static ONLY_MESSAGES: Rule = Rule {
     id: "http/only-messages",
     section: SENDING,
-    summary: "The body of a reply, and the data of each event, is one whole message in UTF-8. An event with other text only warns.",
+    summary: "The body of a reply, and the data of each event, is one whole message in UTF-8. An event with other text is only a warning.",
     fix: "Keep a stream alive with comment lines, and put each message in an event of its own.",
     ..HTTP
 };
@@ -44,8 +44,8 @@ static ONLY_MESSAGES: Rule = Rule {
 static ACCEPTED: Rule = Rule {
     id: "http/accepted",
     section: SENDING,
-    summary: "A notification or a response gets status 202 and no body, or else an error status.",
-    fix: "Where the message is no request, end the HTTP response at once with 202, not 200 or 204.",
+    summary: "A POST that holds a notification or a response gets status 202 with no body, or an error status.",
+    fix: "Where the message is not a request, end the HTTP response at once with 202, not 200 or 204.",
     ..STREAMABLE
 };
 
@@ -53,7 +53,7 @@ static ERROR_STATUS: Rule = Rule {
     id: "http/error-status",
     section: &[(V2026_07_28, "basic/transports/streamable-http#protocol-version-header")],
     summary: "An unknown method gets status 404. An unsupported version, missing `_meta` and a missing capability get 400.",
-    fix: "Choose the status from the error's code before the response begins; clients tell the eras apart by it.",
+    fix: "Choose the HTTP status from the error's code before the response begins. Clients use it to tell 2026-07-28 servers from older ones.",
     ..MODERN
 };
 
@@ -61,7 +61,7 @@ static MESSAGE_SIZE: Rule = Rule {
     id: "http/message-size",
     level: Level::Advice,
     section: SENDING,
-    summary: "No body or event passes 32 MiB. Clients hold it in memory, and mcp-assay stops reading there.",
+    summary: "No body or event is larger than 32 MiB. Clients hold it in memory, and mcp-assay stops reading at that size.",
     fix: "Page or shorten the result, and end each event with a blank line.",
     ..HTTP
 };
@@ -124,7 +124,7 @@ impl Observer for Responses {
             frame if holds_message(frame) => {
                 return [&ONLY_MESSAGES, &MESSAGE_SIZE].into_iter().for_each(|r| verdicts.held(r));
             }
-            _ => "JSON, but no message",
+            _ => "JSON, but not a JSON-RPC message",
         };
         let part =
             if exchange.head.is_some() { "an event in the response" } else { "the response" };

@@ -45,14 +45,14 @@ static MISSING: Rule = Rule {
     id: "http/session-missing",
     level: Level::Should,
     summary: "A server that refuses a request for lacking its session id does so with status 400.",
-    fix: "Test for the header before looking the session up.",
+    fix: "Check for the `Mcp-Session-Id` header first, and answer 400 if it is missing.",
     ..SESSION
 };
 
 static UNKNOWN: Rule = Rule {
     id: "http/session-unknown",
     level: Level::Advice,
-    summary: "A session id that the server never issued is refused, or a client cannot tell that its state is gone.",
+    summary: "A session id that the server never issued is refused. Otherwise a client cannot tell that its session is gone.",
     fix: "Answer 404 where the id is not found.",
     ..SESSION
 };
@@ -60,7 +60,7 @@ static UNKNOWN: Rule = Rule {
 static DELETE: Rule = Rule {
     id: "http/session-delete",
     level: Level::Survival,
-    summary: "A DELETE ends the session or gets status 405, and the server goes on.",
+    summary: "A DELETE ends the session or gets status 405, and the server keeps running.",
     fix: "Handle DELETE on the endpoint, and close only that session.",
     ..SESSION
 };
@@ -86,7 +86,7 @@ static SESSIONLESS: Rule = Rule {
     id: "http/sessionless",
     level: Level::Should,
     section: &[(V2026_07_28, "basic/transports/streamable-http#earlier-streamable-http-revisions")],
-    summary: "A server with no earlier revision answers GET and DELETE with status 405, and neither reads nor sends a session id.",
+    summary: "A server that speaks only 2026-07-28 answers GET and DELETE with status 405, and neither reads nor sends a session id.",
     fix: "Route only POST to the handler, and ignore `Mcp-Session-Id`.",
     ..MODERN
 };

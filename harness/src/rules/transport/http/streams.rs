@@ -7,8 +7,8 @@ use hyper::Method;
 use mcp_assay_wire::{Event, Frame};
 
 use super::common::{HTTP, LEGACY, MODERN, RECEIVING, STREAMABLE, ask, call_tools, is_streamable};
+use crate::judge::Symptom;
 use crate::judge::replies::holds_message;
-use crate::judge::{Symptom};
 use crate::rules::features::tools;
 use crate::rules::prelude::*;
 use crate::spec::http::{Head, HttpStep, LAST_EVENT_ID};
@@ -55,7 +55,7 @@ const RESUMABILITY: Section = &[(V2025_03_26, "basic/transports#resumability-and
 static FRAMING: Rule = Rule {
     id: "http/event-framing",
     section: RECEIVING,
-    summary: "Each message on a stream is the `data` of a `message` event that ends with a blank line. It fails where a reply is lost so, and else warns.",
+    summary: "Each message on a stream is the `data` of a `message` event that ends with a blank line. Bad framing fails if it loses a reply, and is otherwise a warning.",
     fix: "Begin every line of the message with `data: `, and write two newlines after the last; clients drop anything else.",
     needs: STREAMED,
     ..HTTP
@@ -64,8 +64,8 @@ static FRAMING: Rule = Rule {
 static OWN_STREAM: Rule = Rule {
     id: "http/own-stream",
     section: RECEIVING,
-    summary: "A reply comes in the response to its request or on the resumption of that, and from 2026-07-28 so does progress.",
-    fix: "Keep the HTTP response with the request's id, and write there instead of to the latest stream.",
+    summary: "A reply comes in the HTTP response to its own request, or in the stream that resumes it. From 2026-07-28 the same holds for progress.",
+    fix: "Remember which HTTP response belongs to each request id, and write there, not to the stream that was opened last.",
     ..STREAMABLE
 };
 
@@ -119,7 +119,7 @@ static PRIMING: Rule = Rule {
     id: "http/priming-event",
     level: Level::Should,
     section: RECEIVING,
-    summary: "A request's stream whose events have ids begins with one that has an id and empty data.",
+    summary: "If the events of a request's stream have ids, the first event has an id and empty data.",
     fix: "Write that event as soon as the stream opens, so that a client can resume before the first message.",
     since: V2025_11_25,
     needs: NUMBERED,
@@ -141,7 +141,7 @@ static DISCONNECT: Rule = Rule {
     id: "http/disconnect",
     level: Level::Survival,
     section: RESUMABILITY,
-    summary: "The server outlives a connection that is lost during a call, and the attempt to resume it.",
+    summary: "The server keeps running after a connection that is lost during a call, and the attempt to resume it.",
     fix: "Catch the error from writing to a closed response, and let the call run on.",
     needs: Needs::SlowCall,
     ..LEGACY

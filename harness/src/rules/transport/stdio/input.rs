@@ -40,14 +40,14 @@ const FRAMED: Rule = Rule { section: FRAMING, ..Rule::STDIO };
 
 static SPLIT_LINE: Rule = Rule {
     id: "stdio/split-line",
-    summary: "A request that arrives in pieces is served once its newline has come.",
+    summary: "A request that arrives in several reads gets its reply once the whole line has come.",
     fix: "Keep unread bytes in a buffer that outlives each read, and decode only whole lines.",
     ..FRAMED
 };
 
 static JOINED_LINES: Rule = Rule {
     id: "stdio/joined-lines",
-    summary: "Requests that arrive in one piece are all served.",
+    summary: "When several requests arrive in a single read, each of them gets a reply.",
     fix: "After each read, handle every complete line in the buffer.",
     ..FRAMED
 };
@@ -55,8 +55,8 @@ static JOINED_LINES: Rule = Rule {
 static LONG_LINE: Rule = Rule {
     id: "stdio/long-line",
     level: Level::Survival,
-    summary: "A request of 1 MiB is served or refused, and the server goes on.",
-    fix: "Raise the line reader's limit; past it, skip to the newline and answer with an error.",
+    summary: "A request of 1 MiB gets a result or an error, and the server keeps running.",
+    fix: "Raise the line reader's size limit. For a longer line, skip to the next newline and answer with an error.",
     ..FRAMED
 };
 
@@ -77,15 +77,15 @@ static WHITE_SPACE: Rule = Rule {
 static BLANK_LINE: Rule = Rule {
     id: "stdio/blank-line",
     level: Level::Survival,
-    summary: "The server outlives a blank line.",
-    fix: "Tell an empty line from the end of input, and skip it.",
+    summary: "The server keeps running after a blank line.",
+    fix: "Skip an empty line, and do not mistake it for the end of input.",
     ..FRAMED
 };
 
 static INVALID_UTF8: Rule = Rule {
     id: "stdio/invalid-utf8",
     level: Level::Survival,
-    summary: "The server outlives a line that is not UTF-8.",
+    summary: "The server keeps running after a line that is not UTF-8.",
     fix: "Read bytes, and treat a line that cannot be decoded as a parse error.",
     ..FRAMED
 };
@@ -100,7 +100,7 @@ struct Lines;
 
 impl Observer for Lines {
     fn answered_early(&mut self, reply: &Message, verdicts: &mut Verdicts) {
-        let message = format!("the first piece of a line got {}", reply.outline());
+        let message = format!("a line that was only partly sent got {}", reply.outline());
         verdicts.broke(&SPLIT_LINE, message).expected("nothing until the newline");
     }
 

@@ -35,7 +35,7 @@ static MESSAGE_SIZE: Rule = Rule {
     id: "stdio/message-size",
     level: Level::Advice,
     section: FRAMING,
-    summary: "No line passes 32 MiB. Clients hold a whole line in memory, and mcp-assay stops reading there.",
+    summary: "No line is longer than 32 MiB. Clients hold a whole line in memory, and mcp-assay stops reading at that size.",
     fix: "Page or shorten the result, and end each message with a newline.",
     ..Rule::STDIO
 };
@@ -74,7 +74,7 @@ impl Observer for Output {
             frame if holds_message(frame) => {
                 return GROUP.rules.iter().for_each(|rule| verdicts.held(rule));
             }
-            _ => ("JSON, but no message", Severity::Fail),
+            _ => ("JSON, but not a JSON-RPC message", Severity::Fail),
         };
         verdicts.broke(&ONLY_MESSAGES, format!("a line on stdout is {what}")).severity(severity);
     }

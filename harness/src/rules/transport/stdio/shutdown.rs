@@ -29,7 +29,7 @@ static REPLY_BEFORE_EXIT: Rule = Rule {
     id: "stdio/reply-before-exit",
     level: Level::Advice,
     section: SHUTDOWN,
-    summary: "A call that is running when the input ends is still answered, or a client that pipes requests in loses it.",
+    summary: "A call that is still running when stdin closes gets its reply. Otherwise a client that pipes requests in loses the last ones.",
     fix: "At the end of stdin, wait for running handlers and flush stdout before exiting.",
     // From then on, the specification asks for a prompt exit.
     until: Rule::LEGACY.until,
