@@ -1,8 +1,8 @@
 //! What a server has said that it offers.
 
-use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::Input;
@@ -10,6 +10,7 @@ use crate::Revision;
 use crate::spec::json_size;
 use crate::spec::protocol::{self, List, meta};
 use crate::spec::schema::{Schema, SchemaFault};
+use crate::text::placeholder::generalize;
 
 /// The most entries kept of one list, so that a server that pages for ever cannot fill the memory.
 pub(crate) const ENTRY_LIMIT: usize = 20_000;
@@ -36,11 +37,10 @@ pub(crate) struct Catalog {
     pub era_setter: Option<&'static str>,
 }
 
-/// The entries of a list, in the order first seen.
+/// The entries of a list by their names or URIs, in the order first seen.
 #[derive(Debug)]
 pub(crate) struct Listing<T> {
-    entries: Vec<Arc<T>>,
-    positions: HashMap<String, usize>,
+    entries: IndexMap<String, Arc<T>>,
     weight: usize,
 }
 
@@ -58,7 +58,7 @@ impl Catalog {
         !self.capabilities[capability].is_null()
     }
 
-    /// Takes in the result of `input`. The offer is shared between sessions, and is copied only
+    /// Takes in the result of `input`. The catalog is shared between sessions, and is copied only
     /// when the result says something new.
     pub(super) fn learn(
         catalog: &mut Arc<Self>,
@@ -92,8 +92,7 @@ impl Catalog {
     pub(crate) fn generalize(&mut self, workspace: &str) {
         for resource in std::mem::take(&mut self.resources).iter() {
             let uri = resource[protocol::RESOURCES.key].as_str().unwrap_or_default();
-            let (uri, mut resource) =
-                (crate::text::placeholder::generalize(uri, workspace), resource.clone());
+            let (uri, mut resource) = (generalize(uri, workspace), resource.clone());
             resource[protocol::RESOURCES.key] = uri.as_str().into();
             let weight = json_size::weight(&resource);
             self.resources.insert(&uri, resource, weight);
@@ -132,11 +131,11 @@ impl Catalog {
 
 impl<T> Listing<T> {
     pub(crate) fn get(&self, key: &str) -> Option<&T> {
-        self.entries.get(*self.positions.get(key)?).map(Arc::as_ref)
+        self.entries.get(key).map(Arc::as_ref)
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
-        self.entries.iter().map(Arc::as_ref)
+        self.entries.values().map(Arc::as_ref)
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -148,12 +147,8 @@ impl<T> Listing<T> {
     }
 
     fn insert(&mut self, key: &str, entry: T, weight: usize) {
-        if let Some(position) = self.positions.get(key) {
-            self.entries[*position] = Arc::new(entry);
-        } else {
+        if self.entries.insert(key.to_owned(), Arc::new(entry)).is_none() {
             self.weight += weight;
-            self.positions.insert(key.to_owned(), self.entries.len());
-            self.entries.push(Arc::new(entry));
         }
     }
 }
@@ -161,17 +156,13 @@ impl<T> Listing<T> {
 // Derived impls would ask the same of `T`.
 impl<T> Default for Listing<T> {
     fn default() -> Self {
-        Self { entries: Vec::new(), positions: HashMap::new(), weight: 0 }
+        Self { entries: IndexMap::new(), weight: 0 }
     }
 }
 
 impl<T> Clone for Listing<T> {
     fn clone(&self) -> Self {
-        Self {
-            entries: self.entries.clone(),
-            positions: self.positions.clone(),
-            weight: self.weight,
-        }
+        Self { entries: self.entries.clone(), weight: self.weight }
     }
 }
 

@@ -4,11 +4,10 @@ use std::time::Instant;
 
 use mcp_assay_wire::IdKind;
 
-use super::{Defect, Form, Input, Message, Severity, Subject, Verdicts};
-use crate::judge::Rule;
+use super::{Defect, Form, Input, Rule, Severity, Subject};
 use crate::spec::protocol;
 
-/// A rule's claim on an input. The oddest claim wins: it alone judges the reply, and takes the
+/// A rule's claim on an input. The highest priority wins: it alone judges the reply, and takes the
 /// blame if the server dies or stalls. That is how one cause stays under one rule.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Claim {
@@ -83,7 +82,7 @@ pub(crate) enum Due {
     Work,
 }
 
-/// An input, as the judge files it.
+/// An input, with what the judge has concluded about it.
 #[derive(Debug)]
 pub(crate) struct Sent {
     pub input: Input,
@@ -156,46 +155,6 @@ impl Claim {
                 Due::Courtesy
             }
             _ => Due::Nothing,
-        }
-    }
-
-    pub(super) fn judge(&self, input: &Input, reply: &Message, verdicts: &mut Verdicts) {
-        let got = || input.got(reply);
-        // Over HTTP, the status is all that is asked of the refusal of what is no message.
-        let refused_early = matches!(reply.status(), Some(400..500)) && !input.is_well_formed();
-        match self.wants {
-            Expects::Error { .. } if refused_early => {}
-            // It may ask for what is missing.
-            Expects::Error { .. }
-                if self.priority == Priority::Wrong
-                    && input.method == "prompts/get"
-                    && reply.input_required().is_some() => {}
-            Expects::Status { status, code, served, otherwise }
-                if reply.status() != Some(status) || code.is_some() && reply.code() != code =>
-            {
-                // A gateway may refuse in the server's place, and owes only some status of error.
-                let may_be_gateway = code.is_some()
-                    && reply.code().is_none()
-                    && matches!(reply.status(), Some(400..500));
-                let otherwise = if may_be_gateway { Some(Severity::Warn) } else { otherwise };
-                if let Some(severity) = if reply.result().is_some() { served } else { otherwise } {
-                    let error = code.map_or(String::new(), |code| format!(" and error {code}"));
-                    let expected = format!("status {status}{error}");
-                    verdicts.broke(self.rule, got()).severity(severity).expected(expected);
-                }
-            }
-            Expects::Result if reply.result().is_none() => {
-                verdicts.broke(self.rule, got()).expected("a result");
-            }
-            Expects::Error { codes, other_code }
-                if !reply.code().is_some_and(|code| codes.contains(&code)) =>
-            {
-                let severity = if reply.is_refusal() { other_code } else { self.rule.severity() };
-                let codes: Vec<String> = codes.iter().map(i64::to_string).collect();
-                let expected = format!("error {}", codes.join(" or "));
-                verdicts.broke(self.rule, got()).severity(severity).expected(expected);
-            }
-            _ => {}
         }
     }
 }

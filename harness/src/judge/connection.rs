@@ -10,9 +10,8 @@ use serde_json::Value;
 use super::exchanges::Exchanges;
 use super::ledger::Ledger;
 use super::tree::PlantedTree;
-use super::{Catalog, Declarations, Form, Input, Message, Sent};
+use super::{Catalog, Declarations, Form, Input, Message, Rule, Sent};
 use crate::Revision;
-use crate::judge::Rule;
 use crate::spec::TransportKind;
 use crate::spec::protocol::meta;
 

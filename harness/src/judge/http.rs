@@ -9,16 +9,14 @@ use mcp_assay_wire::{Event, Frame, Line};
 use serde_json::{Value, json};
 
 use super::exchanges::{AccessRefusal, Exchange};
-use super::ledger::{Fate, Match};
-use super::{Delivery, Due, Expects, Form, Input, Judge, Message, Phase, Priority, Sent, Severity};
-use crate::judge::replies;
+use super::ledger::{Closure, Match};
+use super::{
+    Delivery, Due, Expects, Form, Input, Judge, Message, Phase, Priority, Sent, Severity, replies,
+};
 use crate::spec::http::{Head, Part, Request, SESSION_ID};
-use crate::spec::json_size::{JsonSize, bounded_value};
+use crate::spec::json_size::{bounded_frame, bounded_value};
 use crate::spec::protocol::{self, code};
 use crate::text::{brief, from_bytes};
-
-/// How much of a body is shown as evidence beside its status.
-const BODY_SHOWN: usize = 2_000;
 
 /// What one part of a response came to.
 #[derive(Default)]
@@ -43,7 +41,7 @@ impl Judge {
         bodies
     }
 
-    /// The client sent `request`, which carries `inputs`. Returns the first of them as filed.
+    /// The client sent `request`, which carries `inputs`. Returns the first of them as recorded.
     pub(crate) fn requested(
         &mut self,
         request: &Arc<Request>,
@@ -78,7 +76,7 @@ impl Judge {
     /// The replies of an exchange may still come, and are no longer owed.
     pub(crate) fn abandoned(&mut self, serial: u64) {
         for sent in self.conn.http.open.get(&serial).into_iter().flat_map(|open| &open.inputs) {
-            self.conn.ledger.close(sent, Fate::Abandoned);
+            self.conn.ledger.close(sent, Closure::Abandoned);
         }
     }
 
@@ -124,7 +122,7 @@ impl Judge {
             }
             Part::TooLong => {
                 self.observe(|observer, _, verdicts| observer.overflowed(&exchange, verdicts));
-                self.excuse(&exchange, "the response is too long", &mut heard);
+                self.close_unreadable(&exchange, "the response is too long", &mut heard);
                 false
             }
         };
@@ -174,14 +172,13 @@ impl Judge {
             http.session_id = head.headers.get(SESSION_ID).cloned();
             (http.owner, http.session_deleted) = (request.credential, false);
         }
-        let shown = body.map_or(&[][..], |body| &body[..body.len().min(BODY_SHOWN)]);
+        let shown = start_of(body.unwrap_or_default());
         self.verdicts.seen =
             Some([format!("HTTP {} ", head.status).as_bytes(), shown].concat().into());
         self.observe(|observer, conn, verdicts| {
             observer.responded(exchange, head, body, conn, verdicts);
         });
-        let Sent { input, claim, .. } = &*exchange.sent;
-        if input.form == Form::Bodyless {
+        if exchange.sent.input.form == Form::Bodyless {
             let reply = match head.is_success() {
                 true => {
                     let value = json!({"status": head.status, "result": {}});
@@ -189,7 +186,7 @@ impl Judge {
                 }
                 false => refusal(head, body.unwrap_or_default()),
             };
-            claim.judge(input, &reply, &mut self.verdicts);
+            replies::judge_expected(&exchange.sent, &reply, &mut self.verdicts);
         }
     }
 
@@ -207,7 +204,7 @@ impl Judge {
             return;
         }
         for sent in &exchange.inputs {
-            self.conn.ledger.excuse(sent);
+            self.conn.ledger.drop_suspect(sent);
             self.settle_refused(sent, Message { opaque: true, ..refusal(head, body) }, heard);
         }
     }
@@ -270,30 +267,26 @@ impl Judge {
 
     /// A body, or the data of an event.
     fn take_payload(&mut self, exchange: &Exchange, payload: &[u8], heard: &mut Heard) {
-        let size = JsonSize::of(payload);
-        self.verdicts.left_unread |= size.is_past_limits();
-        if size.is_too_large() {
-            return self.excuse(exchange, "the response has too many parts", heard);
-        }
+        let Some(weight) = self.admit(payload) else {
+            return self.close_unreadable(exchange, "the response has too many parts", heard);
+        };
         let frame = Frame::parse(payload);
-        self.verdicts.seen = Some(payload.into());
         self.observe(|observer, conn, verdicts| observer.carried(exchange, &frame, conn, verdicts));
-        heard.size = size.weight();
-        for envelope in super::messages_in(&frame) {
-            let message = Message::read(envelope);
+        heard.size = weight;
+        for message in super::messages_in(&frame) {
             let is_anonymous = message.id.as_ref().is_none_or(|id| id.as_written() == "null");
             let found = match exchange.inputs.as_slice() {
                 _ if !message.is_reply() => None,
                 [sent] if is_anonymous && sent.input.form != Form::Bodyless => {
                     Some(self.match_anonymous(sent))
                 }
-                _ => Some(self.conn.ledger.settle(&message)),
+                _ => Some(self.conn.ledger.match_reply(&message)),
             };
             heard.messages.push(self.take_matched(message, found));
         }
         heard.payload = self.verdicts.seen.clone().filter(|_| !heard.messages.is_empty());
         if heard.messages.is_empty() && exchange.head.is_none() {
-            self.excuse(exchange, &from_bytes(&payload[..payload.len().min(BODY_SHOWN)]), heard);
+            self.close_unreadable(exchange, &from_bytes(start_of(payload)), heard);
         }
     }
 
@@ -345,10 +338,10 @@ impl Judge {
             && self.conn.phase == Phase::New
         {
             // It has shaken hands before. No case could be run in this session.
-            return self.wedged(&reply);
+            return self.began_refusing(&reply);
         }
         if is_turned_away || session_gone && !tests_http {
-            self.conn.ledger.excuse(sent);
+            self.conn.ledger.drop_suspect(sent);
             reply.opaque = true;
         } else if matches!(status, 413 | 414 | 431)
             || request.mirror_is_partial
@@ -358,7 +351,7 @@ impl Judge {
             // A refusal passes at a limit of size, and where no header could repeat the body.
             reply.opaque = true;
         } else if status >= 500 && reply.code().is_none() && !tests_http && !sent.is_marker {
-            self.broke_down(sent, status);
+            self.server_error(sent, status);
             reply.opaque = true;
         }
         self.settle_refused(sent, reply, heard);
@@ -373,7 +366,7 @@ impl Judge {
     }
 
     /// The server has let an exception through to its HTTP framework.
-    fn broke_down(&mut self, sent: &Sent, status: u16) {
+    fn server_error(&mut self, sent: &Sent, status: u16) {
         let is_owed = matches!(sent.due, Due::Reply | Due::Work) && !sent.input.is_huge();
         if sent.due != Due::Silence {
             let message = format!("{} got status {status} and no reply", sent.input.outline());
@@ -386,16 +379,21 @@ impl Judge {
     }
 
     /// Ends the wait for an exchange whose response cannot be read. A rule has reported that.
-    fn excuse(&mut self, exchange: &Exchange, why: &str, heard: &mut Heard) {
+    fn close_unreadable(&mut self, exchange: &Exchange, why: &str, heard: &mut Heard) {
         for sent in &exchange.inputs {
             if self.conn.ledger.is_open(sent) {
                 self.conn.ledger.answer(sent);
-                self.conn.ledger.excuse(sent);
+                self.conn.ledger.drop_suspect(sent);
                 let value = json!({"id": id_of(sent), "error": {"message": brief(why)}});
                 heard.messages.push(Message { id: sent.input.id.clone(), value, opaque: true });
             }
         }
     }
+}
+
+/// As much of a body as is shown beside its status.
+fn start_of(body: &[u8]) -> &[u8] {
+    &body[..body.len().min(2_000)]
 }
 
 /// So that a transcript's pattern finds a refusal under the id of its request.
@@ -406,16 +404,11 @@ fn id_of(sent: &Sent) -> Value {
 
 /// The error in the body or else one without a code, with the status as a further member.
 fn refusal(head: &Head, body: &[u8]) -> Message {
-    let in_body = match (!JsonSize::of(body).is_too_large()).then(|| Frame::parse(body)) {
-        Some(Frame::Object(envelope)) if replies::is_message(&envelope) => {
-            Some(Message::read(&envelope))
-        }
-        _ => None,
-    };
+    let in_body = bounded_frame(body).as_ref().and_then(Message::in_frame);
     let mut message = in_body.filter(|message| message.error().is_some()).unwrap_or_else(|| {
         let said = match head.header(LOCATION) {
             Some(location) => format!("redirected to {location}"),
-            None => from_bytes(body[..body.len().min(BODY_SHOWN)].trim_ascii()),
+            None => from_bytes(start_of(body).trim_ascii()),
         };
         Message { id: None, value: json!({"error": {"message": said}}), opaque: false }
     });

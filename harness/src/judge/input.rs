@@ -5,6 +5,7 @@ use std::sync::Arc;
 use mcp_assay_wire::{Envelope, Frame, Id, IdKind};
 use serde_json::Value;
 
+use super::{Message, id_of};
 use crate::Revision;
 use crate::spec::http::Request;
 use crate::spec::protocol::meta;
@@ -75,13 +76,8 @@ impl Input {
                 let delivery = Delivery { batched: true, ..delivery };
                 let inputs = elements.iter().map(|frame| Self::from_frame(frame, &line, delivery));
                 let legal = revision.has_batches();
-                inputs
-                    .map(
-                        |input| {
-                            if legal { input } else { Self { form: Form::IllegalBatch, ..input } }
-                        },
-                    )
-                    .collect()
+                let form = |input: &Self| if legal { input.form } else { Form::IllegalBatch };
+                inputs.map(|input| Self { form: form(&input), ..input }).collect()
             }
             frame => vec![Self::from_frame(&frame, &line, delivery)],
         }
@@ -100,11 +96,11 @@ impl Input {
 
     /// The request that it cancels, if it is a cancellation.
     pub(crate) fn cancelled_id(&self) -> Option<Id> {
-        self.notifies("notifications/cancelled").then(|| super::id_of(&self.params["requestId"]))
+        self.notifies("notifications/cancelled").then(|| id_of(&self.params["requestId"]))
     }
 
     /// Says what came back, as in "`ping` got error -32601".
-    pub(crate) fn got(&self, reply: &super::Message) -> String {
+    pub(crate) fn got(&self, reply: &Message) -> String {
         format!("{} got {}", self.outline(), reply.outline())
     }
 
@@ -144,7 +140,7 @@ impl Input {
         let subject = match self.name().or(self.params["uri"].as_str()) {
             _ if self.form == Form::Bodyless => format!("`{}`", brief(from_bytes(&self.line))),
             _ if self.form == Form::Blank => "a blank line".to_owned(),
-            _ if !self.is_well_formed() || self.method.is_empty() => self.oddity(),
+            _ if !self.is_well_formed() || self.method.is_empty() => self.describe_defect(),
             Some(name) => format!("`{}` of `{}`", brief(&self.method), brief(name)),
             None => format!("`{}`", brief(&self.method)),
         };
@@ -152,7 +148,7 @@ impl Input {
     }
 
     /// What sets apart a line that is no request or notification.
-    fn oddity(&self) -> String {
+    fn describe_defect(&self) -> String {
         let frame = Frame::parse(&self.line);
         let member = match (self.form, &frame) {
             (Form::Malformed(Defect::Version), _) => "jsonrpc",

@@ -7,7 +7,6 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 use serde::Serialize;
 
-use super::{Connection, Form, Input};
 use crate::spec::protocol::{self, List, TEMPLATES};
 
 /// The most findings of one rule that are told apart. The rest are one, about [`OTHERS`].
@@ -106,52 +105,6 @@ pub(crate) fn is_collective(subject: &str) -> bool {
     subject == OTHERS || subject.starts_with(EVERY)
 }
 
-/// The listed entry whose code `input` runs.
-pub(super) fn subject_of(input: &Input, conn: &Connection) -> Option<Subject> {
-    if input.form == Form::Response {
-        return at_work(conn);
-    }
-    let catalog = &conn.catalog;
-    let is_completion = input.requests("completion/complete");
-    let named = if is_completion { &input.params["ref"] } else { &input.params };
-    let (name, uri) = (named["name"].as_str(), named["uri"].as_str());
-    if input.requests("tools/call") {
-        name.filter(|name| catalog.tools.get(name).is_some())
-            .map(|it| subject(&protocol::TOOLS, it))
-    } else if input.requests("prompts/get") || is_completion && name.is_some() {
-        let name = name.filter(|name| catalog.prompts.get(name).is_some())?;
-        Some(subject(&protocol::PROMPTS, name))
-    } else if input.requests("resources/read") || is_completion {
-        let uri = uri?;
-        if catalog.resources.get(uri).is_some() {
-            return Some(subject(&protocol::RESOURCES, uri));
-        }
-        let templates = catalog.templates.iter().filter_map(|it| it[TEMPLATES.key].as_str());
-        let (_, closest) = templates.filter_map(|it| Some((fit(it, uri)?, it))).max()?;
-        Some(subject(&TEMPLATES, closest))
-    } else {
-        None
-    }
-}
-
-/// The one entry whose code is running, and so is behind what the server asks or announces.
-pub(super) fn at_work(conn: &Connection) -> Option<Subject> {
-    let mut running = conn.ledger.in_flight().filter_map(|sent| sent.subject.as_ref());
-    let first = running.next()?;
-    running.all(|other| other == first).then(|| Arc::clone(first))
-}
-
-/// How much of `uri` is fixed by `template`, if it has all the template's literal parts in order.
-fn fit(template: &str, uri: &str) -> Option<usize> {
-    let mut literals = template.split(['{', '}']).step_by(2);
-    let first = literals.next()?;
-    let (mut rest, mut fixed) = (uri.strip_prefix(first)?, first.len());
-    for literal in literals {
-        (rest, fixed) = (rest.split_once(literal)?.1, fixed + literal.len());
-    }
-    Some(fixed)
-}
-
 /// A JSON Pointer with `*` for each step that depends on the data: an index, or what is no `name`.
 pub(crate) fn place(pointer: &str, is_name: impl Fn(&str) -> bool) -> String {
     let is_fixed = |step: &str| !step.bytes().all(|byte| byte.is_ascii_digit()) && is_name(step);
@@ -167,12 +120,5 @@ mod tests {
     fn a_place_keeps_only_what_the_data_does_not_decide() {
         assert_eq!(place("/rows/17/x9/sha256", |name| name != "x9"), "/rows/*/*/sha256");
         assert_eq!(place("", |_| true), "");
-    }
-
-    #[test]
-    fn the_template_with_more_in_common_fits_better() {
-        let uri = "db://7/rows/3";
-        assert!(fit("db://{table}/rows/{id}", uri) > fit("db://{table}", uri));
-        assert_eq!(fit("db://{table}/schema", uri), None);
     }
 }

@@ -22,7 +22,7 @@ pub(crate) struct Ledger {
     by_id: HashMap<Id, VecDeque<u64>>,
     /// Ids that the client used again while they were open.
     shared_ids: HashSet<Id>,
-    closed: VecDeque<(Arc<Sent>, Fate)>,
+    closed: VecDeque<(Arc<Sent>, Closure)>,
     /// Inputs that are not yet cleared, each with the round in which it was sent.
     suspects: VecDeque<(Arc<Sent>, u64)>,
     round: u64,
@@ -37,7 +37,7 @@ pub(crate) struct Ledger {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Fate {
+pub(super) enum Closure {
     Answered,
     /// Cancelled or given up on. One reply may still come.
     Abandoned,
@@ -78,7 +78,7 @@ impl Ledger {
 
     pub(crate) fn was_answered(&self, sent: &Sent) -> bool {
         let mut closed = self.closed.iter().rev();
-        closed.any(|(own, fate)| own.serial == sent.serial && *fate == Fate::Answered)
+        closed.any(|(own, closure)| own.serial == sent.serial && *closure == Closure::Answered)
     }
 
     /// How many inputs came after the latest one that was answered.
@@ -88,7 +88,8 @@ impl Ledger {
 
     /// The calls that a server which takes one request at a time could still be working on.
     pub(super) fn unfinished_work(&self) -> impl Iterator<Item = &Arc<Sent>> {
-        let latest = self.closed.iter().rev().take_while(|(_, fate)| *fate == Fate::Abandoned);
+        let latest =
+            self.closed.iter().rev().take_while(|(_, closure)| *closure == Closure::Abandoned);
         let unread = latest.map(|(sent, _)| sent).filter(|sent| sent.serial >= self.read_up_to);
         let is_work = |sent: &&Arc<Sent>| sent.due == Due::Work;
         self.owed().chain(unread).filter(is_work)
@@ -117,7 +118,7 @@ impl Ledger {
         self.next_serial
     }
 
-    pub(super) fn file(&mut self, sent: &Arc<Sent>) {
+    pub(super) fn add(&mut self, sent: &Arc<Sent>) {
         self.next_serial += 1;
         self.sent_unreadable |= !matches!(sent.due, Due::Silence | Due::Reply | Due::Work);
         if !sent.is_marker {
@@ -147,7 +148,7 @@ impl Ledger {
         sent.input.id.as_ref().is_some_and(|id| self.shared_ids.contains(id))
     }
 
-    pub(super) fn close(&mut self, sent: &Arc<Sent>, fate: Fate) {
+    pub(super) fn close(&mut self, sent: &Arc<Sent>, closure: Closure) {
         if self.open.remove(&sent.serial).is_none() {
             return;
         }
@@ -159,14 +160,14 @@ impl Ledger {
                 self.by_id.remove(id);
             }
         }
-        self.closed.push_back((Arc::clone(sent), fate));
+        self.closed.push_back((Arc::clone(sent), closure));
         if self.closed.len() > MEMORY {
             self.closed.pop_front();
         }
     }
 
     /// Finds the input that `reply` answers, and closes it.
-    pub(super) fn settle(&mut self, reply: &Message) -> Match {
+    pub(super) fn match_reply(&mut self, reply: &Message) -> Match {
         let found = match reply.id.as_ref().filter(|id| id.kind() != IdKind::Null) {
             Some(id) => self.match_id(id),
             None => self.match_anonymous(reply),
@@ -180,14 +181,14 @@ impl Ledger {
     pub(super) fn answer(&mut self, sent: &Arc<Sent>) {
         self.answered += u64::from(!sent.is_marker && self.is_open(sent));
         self.read_up_to = self.read_up_to.max(sent.serial + 1);
-        self.close(sent, Fate::Answered);
+        self.close(sent, Closure::Answered);
         if sent.serial >= self.round_start {
             (self.round, self.round_start) = (self.round + 1, self.next_serial);
         }
     }
 
     /// The server turned `sent` away unread, so it has exercised no rule and caused nothing.
-    pub(super) fn excuse(&mut self, sent: &Sent) {
+    pub(super) fn drop_suspect(&mut self, sent: &Sent) {
         self.suspects.retain(|(suspect, _)| suspect.serial != sent.serial);
     }
 
@@ -198,7 +199,7 @@ impl Ledger {
             self.suspects.partition_point(|(_, sent_in)| sent_in + CLEARING_ROUNDS <= round);
         let cleared: Vec<_> = self.suspects.drain(..count).map(|(sent, _)| sent).collect();
         for sent in cleared.iter().filter(|sent| sent.due == Due::Nothing) {
-            self.close(sent, Fate::Abandoned);
+            self.close(sent, Closure::Abandoned);
         }
         cleared
     }
@@ -207,7 +208,7 @@ impl Ledger {
         self.open.contains_key(&sent.serial)
     }
 
-    /// The likeliest cause of a death or stall: the oddest input, and among equals the oldest that
+    /// The likeliest cause of a death or stall: the input of the highest priority, and among equals the oldest that
     /// is unanswered, or else the latest.
     pub(super) fn culprit(&self) -> Option<&Arc<Sent>> {
         let candidates = self.suspects.iter().map(|(sent, _)| sent).chain(self.open.values());
@@ -236,7 +237,8 @@ impl Ledger {
         }
         // An id of the wrong type may be coerced to any other: `true` becomes 1.
         let has_bad_id = |sent: &&Arc<Sent>| sent.input.form == Form::Malformed(Defect::Id);
-        let is_overdue = |(sent, fate): &(Arc<Sent>, Fate)| *fate == Fate::Abandoned && same(sent);
+        let is_overdue =
+            |(sent, closure): &(Arc<Sent>, Closure)| *closure == Closure::Abandoned && same(sent);
         if let Some(sent) = self.open.values().find(has_bad_id)
             && !self.closed.iter().any(is_overdue)
         {
@@ -250,13 +252,15 @@ impl Ledger {
         if self.open.values().any(hides_id) {
             return Match::Unreadable;
         }
-        let late = |sent: &Sent, fate: Fate| fate == Fate::Abandoned && similar(sent);
+        let late = |sent: &Sent, closure: Closure| closure == Closure::Abandoned && similar(sent);
         let mut closed = self.closed.iter_mut().rev();
-        if let Some((sent, fate)) = closed.find(|(sent, fate)| same(sent) || late(sent, *fate)) {
-            return match std::mem::replace(fate, Fate::Answered) {
-                Fate::Abandoned => Match::Exact(Arc::clone(sent)),
-                Fate::Answered if sent.input.form != Form::Request => Match::Unreadable,
-                Fate::Answered => Match::Again(Arc::clone(sent)),
+        if let Some((sent, closure)) =
+            closed.find(|(sent, closure)| same(sent) || late(sent, *closure))
+        {
+            return match std::mem::replace(closure, Closure::Answered) {
+                Closure::Abandoned => Match::Exact(Arc::clone(sent)),
+                Closure::Answered if sent.input.form != Form::Request => Match::Unreadable,
+                Closure::Answered => Match::Again(Arc::clone(sent)),
             };
         }
         // Text that was decoded or escaped wrongly resembles nothing.
@@ -286,8 +290,8 @@ impl Ledger {
             return Match::Unreadable;
         }
         let requests = self.in_flight().filter(|sent| !sent.is_marker);
-        let oddest = requests.rev().max_by_key(|sent| sent.claim.priority);
-        match (self.latest_notification(), oddest) {
+        let likeliest = requests.rev().max_by_key(|sent| sent.claim.priority);
+        match (self.latest_notification(), likeliest) {
             (Some(notification), Some(request))
                 if notification.claim.priority < request.claim.priority
                     && request.claim.priority > Priority::Plain =>

@@ -1,6 +1,6 @@
 //! A message from the server.
 
-use mcp_assay_wire::{Envelope, Id};
+use mcp_assay_wire::{Envelope, Frame, Id};
 use serde_json::{Map, Value};
 
 use crate::spec::json_size::JsonSize;
@@ -21,6 +21,11 @@ pub(crate) struct Message {
 }
 
 impl Message {
+    pub(super) fn in_frame(frame: &Frame<'_>) -> Option<Self> {
+        let Frame::Object(envelope) = frame else { return None };
+        holds_message(frame).then(|| Self::read(envelope))
+    }
+
     pub(crate) fn read(envelope: &Envelope<'_>) -> Self {
         let mut members = Map::new();
         let mut opaque = false;
@@ -143,4 +148,11 @@ impl Message {
 /// A request's id or a progress token, as it stands inside params.
 pub(crate) fn id_of(value: &Value) -> Id {
     Id::from_json(&value.to_string())
+}
+
+/// Whether it is an object that is meant as a message, as opposed to, say, a JSON log record.
+pub(crate) fn holds_message(frame: &Frame<'_>) -> bool {
+    let Frame::Object(envelope) = frame else { return false };
+    let has = |name| envelope.get(name).is_some();
+    has("jsonrpc") || has("id") && (has("result") || has("error")) || has("method") && has("params")
 }

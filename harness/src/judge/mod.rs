@@ -3,6 +3,7 @@
 //! It reads what was sent as well as what came back, so it needs no word from the sender on what a
 //! line was meant to test: a probe, a transcript, a fuzzer and a real client are judged alike.
 
+mod attribution;
 mod catalog;
 mod claim;
 mod connection;
@@ -17,19 +18,20 @@ mod ledger;
 mod long_work;
 mod message;
 mod observer;
+mod outages;
 mod reach;
 pub(crate) mod replies;
 mod rule;
 pub(crate) mod scope;
 pub(crate) mod tree;
-mod trouble;
 mod verdicts;
 
+use std::borrow::Cow;
 use std::mem::take;
 use std::sync::Arc;
 use std::time::Instant;
 
-use mcp_assay_wire::{Envelope, Frame, Line, LineSplitter};
+use mcp_assay_wire::{Frame, Line, LineSplitter};
 
 pub(crate) use self::catalog::{Catalog, ENTRY_LIMIT, Listing, Tool};
 pub(crate) use self::claim::{Claim, Concern, Due, Expects, Priority, Sent};
@@ -42,21 +44,21 @@ pub(crate) use self::key::{
     EXIT, EXIT_AT_TIMES, Key, MOST_KEYS, NO_ANSWER, OTHERS, Subject, every, family, is_collective,
     place, split_cause, stands_for, subject,
 };
-use self::ledger::{Fate, Match};
+use self::ledger::{Closure, Match};
 pub(crate) use self::long_work::units_per_second;
-pub(crate) use self::message::{Message, id_of};
+pub(crate) use self::message::{Message, holds_message, id_of};
 pub(crate) use self::observer::Observer;
 pub(crate) use self::reach::Reach;
 pub(crate) use self::replies::Wait;
-pub(crate) use self::rule::{Level, Needs, Rule, Section, Skip};
+pub(crate) use self::rule::{Level, Needs, Rule, Section, Severity, Skip, Symptom};
 use self::tree::TreeChange;
-pub(crate) use self::verdicts::{Severity, Symptom, Verdicts, Violation};
+pub(crate) use self::verdicts::{Verdicts, Violation};
 use crate::Revision;
-use crate::spec::TransportKind;
 use crate::spec::json_size::JsonSize;
+use crate::spec::{MESSAGE_LIMIT, TransportKind};
 
-/// The longest line that is read in spite of bytes that are not UTF-8, each of which becomes three.
-const MENDED_LENGTH: usize = 1 << 20;
+/// A byte that is not UTF-8 decodes to three, so a longer line could outgrow the limit on messages.
+const LONGEST_DECODED: usize = MESSAGE_LIMIT / 3;
 
 /// Judges one connection.
 pub(crate) struct Judge {
@@ -67,7 +69,7 @@ pub(crate) struct Judge {
     set_aside: Vec<Box<dyn Observer>>,
     written: LineSplitter,
     /// Once only survival is left to judge: how many of the violations came before that.
-    spoilt_after: Option<usize>,
+    survival_only_from: Option<usize>,
 }
 
 impl Judge {
@@ -85,7 +87,7 @@ impl Judge {
             observers,
             set_aside: Vec::new(),
             written: LineSplitter::new(usize::MAX),
-            spoilt_after: None,
+            survival_only_from: None,
         }
     }
 
@@ -121,36 +123,39 @@ impl Judge {
     /// The server wrote `line`. Returns the messages in it, and about how many bytes they take.
     pub(crate) fn received(&mut self, line: &[u8], at: Instant) -> (Vec<Message>, usize) {
         self.conn.heard_at = at;
-        let size = JsonSize::of(line);
+        let Some(weight) = self.admit(line) else { return (Vec::new(), 0) };
+        self.verdicts.focus_on(None);
+        // A line in the wrong encoding breaks one rule, and still answers its request.
+        let text = (line.len() <= LONGEST_DECODED).then(|| String::from_utf8_lossy(line));
+        let frame = Frame::parse(text.as_deref().map_or(line, str::as_bytes));
+        let as_written = if matches!(text, Some(Cow::Owned(_))) { &Frame::NotUtf8 } else { &frame };
+        self.observe(|observer, conn, verdicts| observer.line(as_written, conn, verdicts));
+        let messages = messages_in(&frame).map(|message| {
+            let found = message.is_reply().then(|| self.conn.ledger.match_reply(&message));
+            self.take_matched(message, found)
+        });
+        (messages.collect(), weight)
+    }
+
+    /// Makes `json` the evidence for what follows and gives its weight, unless it is too large to read.
+    fn admit(&mut self, json: &[u8]) -> Option<usize> {
+        let size = JsonSize::of(json);
         self.verdicts.left_unread |= size.is_past_limits();
-        if size.is_too_large() {
-            return (Vec::new(), 0);
-        }
-        let frame = Frame::parse(line);
-        self.verdicts.attend(None);
-        self.verdicts.seen = Some(line.into());
-        for observer in &mut self.observers {
-            observer.line(&frame, &self.conn, &mut self.verdicts);
-        }
-        // Its encoding has been judged, and the request that it answers did get a reply.
-        let is_misencoded = matches!(frame, Frame::NotUtf8) && line.len() <= MENDED_LENGTH;
-        let mended = is_misencoded.then(|| String::from_utf8_lossy(line));
-        let frame = mended.as_ref().map_or(frame, |text| Frame::parse(text.as_bytes()));
-        let messages = messages_in(&frame).map(|it| self.take_message(Message::read(it)));
-        (messages.collect(), size.weight())
+        (!size.is_too_large()).then(|| {
+            self.verdicts.seen = Some(json.into());
+            size.weight()
+        })
     }
 
     /// The session has looked at the planted tree, after a reply.
     pub(crate) fn inspected(&mut self, change: &TreeChange) {
-        for observer in &mut self.observers {
-            observer.inspected(change, &self.conn, &mut self.verdicts);
-        }
+        self.observe(|observer, conn, verdicts| observer.inspected(change, conn, verdicts));
     }
 
     /// Hands over the verdicts since the last call, without those of rules that do not apply here.
     pub(crate) fn take_verdicts(&mut self) -> Verdicts {
         let mut verdicts = take(&mut self.verdicts);
-        if let Some(count) = &mut self.spoilt_after {
+        if let Some(count) = &mut self.survival_only_from {
             let later = verdicts.violations.split_off(take(count).min(verdicts.violations.len()));
             verdicts.violations.extend(later.into_iter().filter(|it| it.symptom >= Symptom::Stall));
         }
@@ -174,7 +179,7 @@ impl Judge {
 
     /// Whether the client has shaken hands twice. Nothing says what a server must do after that.
     pub(crate) fn is_spoilt(&self) -> bool {
-        self.spoilt_after.is_some()
+        self.survival_only_from.is_some()
     }
 
     /// For what only the driver can know, such as a comparison between two processes.
@@ -194,20 +199,13 @@ impl Judge {
         }
     }
 
-    /// The oddest claim that a rule makes on `input`.
+    /// The first claim on `input` of the highest priority.
     pub(crate) fn claim_on(&self, input: &Input) -> Claim {
-        let mut claim = replies::default_claim(input);
-        for observer in &self.observers {
-            match observer.claim(input, &self.conn) {
-                Some(rival)
-                    if rival.priority > claim.priority && self.conn.is_bound_by(rival.rule) =>
-                {
-                    claim = rival;
-                }
-                _ => {}
-            }
-        }
-        claim
+        let claims = self.observers.iter().filter_map(|it| it.claim(input, &self.conn));
+        let binding = claims.filter(|claim| self.conn.is_bound_by(claim.rule));
+        let higher =
+            |best: Claim, next: Claim| if next.priority > best.priority { next } else { best };
+        binding.fold(replies::default_claim(input), higher)
     }
 
     fn take_input(&mut self, mut input: Input, at: Instant, is_marker: bool) -> Arc<Sent> {
@@ -217,11 +215,11 @@ impl Judge {
         }
         let claim = if is_marker { replies::default_claim(&input) } else { self.claim_on(&input) };
         let (due, serial) = (claim.due(&input), self.conn.ledger.next_serial());
-        let subject = key::subject_of(&input, &self.conn);
+        let subject = attribution::subject_of(&input, &self.conn);
         let sent = Arc::new(Sent { input, claim, due, subject, serial, is_marker, at });
-        self.conn.ledger.file(&sent);
+        self.conn.ledger.add(&sent);
         if claim.concern == Concern::SecondHandshake {
-            self.spoilt_after.get_or_insert(self.verdicts.violations.len());
+            self.survival_only_from.get_or_insert(self.verdicts.violations.len());
         }
         for observer in &mut self.observers {
             observer.sent(&sent, &self.conn);
@@ -231,7 +229,7 @@ impl Judge {
         if let Some(id) = sent.input.cancelled_id()
             && let Some(cancelled) = self.conn.ledger.waiting(&id).cloned()
         {
-            self.conn.ledger.close(&cancelled, Fate::Abandoned);
+            self.conn.ledger.close(&cancelled, Closure::Abandoned);
         }
         sent
     }
@@ -248,11 +246,6 @@ impl Judge {
         }
     }
 
-    fn take_message(&mut self, message: Message) -> Message {
-        let found = message.is_reply().then(|| self.conn.ledger.settle(&message));
-        self.take_matched(message, found)
-    }
-
     fn take_matched(&mut self, mut message: Message, found: Option<Match>) -> Message {
         let sent = match &found {
             Some(
@@ -261,13 +254,13 @@ impl Judge {
             Some(Match::Unreadable | Match::Stray) => None,
             None => self.conn.ledger.in_flight().rfind(|sent| !sent.is_marker),
         };
-        self.verdicts.attend(sent.map(Arc::as_ref));
+        self.verdicts.focus_on(sent.map(Arc::as_ref));
         if found.is_none() {
-            self.verdicts.subject = key::at_work(&self.conn);
+            self.verdicts.subject = attribution::at_work(&self.conn);
         }
         // What is wrong inside a reply that should not exist is part of that one fault.
-        let is_undue = matches!(found, Some(Match::Notification(_)));
-        if !message.opaque && !message.is_bare() && !is_undue {
+        let is_unasked = matches!(found, Some(Match::Notification(_)));
+        if !message.opaque && !message.is_bare() && !is_unasked {
             self.observe(|observer, conn, verdicts| observer.message(&message, conn, verdicts));
         }
         match found {
@@ -283,12 +276,10 @@ impl Judge {
             self.conn.note_question(id, message.method().unwrap_or_default());
         }
         let Some(method) = message.method().filter(|_| !message.opaque) else { return };
-        for observer in &mut self.observers {
-            match message.id {
-                Some(_) => observer.requested(method, message, &self.conn, &mut self.verdicts),
-                None => observer.notified(method, message, &self.conn, &mut self.verdicts),
-            }
-        }
+        self.observe(|observer, conn, verdicts| match message.id {
+            Some(_) => observer.requested(method, message, conn, verdicts),
+            None => observer.notified(method, message, conn, verdicts),
+        });
     }
 
     fn take_reply(&mut self, found: Match, reply: &mut Message) {
@@ -324,7 +315,7 @@ impl Judge {
         };
         reply.id.clone_from(&sent.input.id);
         if !reply.opaque && !self.conn.ledger.shares_id(&sent) {
-            sent.claim.judge(&sent.input, reply, verdicts);
+            replies::judge_expected(&sent, reply, verdicts);
             if sent.input.form == Form::Request {
                 self.conn.note_reply(&sent, reply);
                 verdicts.reach.note_reply(&sent, reply, &self.conn);
@@ -335,7 +326,7 @@ impl Judge {
         }
         let is_refused = sent.is_marker && reply.result().is_none();
         if is_refused && self.conn.catalog.marker.is_some() && !self.is_spoilt() {
-            return self.wedged(reply);
+            return self.began_refusing(reply);
         }
         if sent.is_marker || sent.is_legal() && reply.result().is_some() {
             // A refusal counts only now, beside this acceptance.
@@ -353,13 +344,10 @@ impl Judge {
     }
 }
 
-fn messages_in<'a>(frame: &'a Frame<'a>) -> impl Iterator<Item = &'a Envelope<'a>> {
+fn messages_in(frame: &Frame<'_>) -> impl Iterator<Item = Message> {
     let frames = match frame {
         Frame::Batch(elements) => elements.as_slice(),
         single => std::slice::from_ref(single),
     };
-    frames.iter().filter_map(|frame| match frame {
-        Frame::Object(envelope) if replies::is_message(envelope) => Some(envelope),
-        _ => None,
-    })
+    frames.iter().filter_map(Message::in_frame)
 }

@@ -25,7 +25,7 @@ pub(crate) trait Observer: Send {
     /// The server sent a message of any kind, before it is matched to anything.
     fn message(&mut self, message: &Message, conn: &Connection, verdicts: &mut Verdicts) {}
 
-    /// The server answered a well-formed request. `peer` has learnt from the reply already.
+    /// The server answered a well-formed request. `conn` has learnt from the reply already.
     fn replied(
         &mut self,
         sent: &Sent,

@@ -14,10 +14,10 @@ const REFUSAL_LENGTH: usize = 2_000;
 
 /// The valid calls of each listed tool.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Reach(BTreeMap<String, Tried>);
+pub(crate) struct Reach(BTreeMap<String, ToolCalls>);
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Tried {
+pub(crate) struct ToolCalls {
     pub calls: Calls,
     /// The calls with each example of the configuration, by its position there.
     pub examples: BTreeMap<usize, Calls>,
@@ -32,7 +32,7 @@ pub(crate) struct Calls {
 }
 
 impl Reach {
-    pub(crate) fn tool(&self, name: &str) -> Option<&Tried> {
+    pub(crate) fn tool(&self, name: &str) -> Option<&ToolCalls> {
         self.0.get(name)
     }
 

@@ -1,7 +1,7 @@
 //! One reply for each request, and none for anything else. The judge calls these as it matches
 //! replies to inputs.
 
-use mcp_assay_wire::{Envelope, Frame, IdKind};
+use mcp_assay_wire::IdKind;
 
 use super::{
     Claim, Concern, Due, Expects, Form, Input, Level, Message, Priority, Rule, Section, Sent,
@@ -105,16 +105,6 @@ pub(super) fn default_claim(input: &Input) -> Claim {
     }
 }
 
-/// Whether an object is meant as a message, as opposed to, say, a JSON log record.
-pub(crate) fn is_message(envelope: &Envelope<'_>) -> bool {
-    let has = |name| envelope.get(name).is_some();
-    has("jsonrpc") || has("id") && (has("result") || has("error")) || has("method") && has("params")
-}
-
-pub(crate) fn holds_message(frame: &Frame<'_>) -> bool {
-    matches!(frame, Frame::Object(envelope) if is_message(envelope))
-}
-
 pub(super) fn matched(sent: &Sent, verdicts: &mut Verdicts) {
     if sent.input.form == Form::Request {
         for rule in [&ANSWERED, &SINGLE_REPLY, &ID_ECHOED, &STRAY_REPLY] {
@@ -122,6 +112,48 @@ pub(super) fn matched(sent: &Sent, verdicts: &mut Verdicts) {
         }
     } else if sent.due == Due::Courtesy {
         verdicts.held(&MALFORMED_ANSWERED);
+    }
+}
+
+/// Holds a reply to what the claim on its input expects.
+pub(super) fn judge_expected(sent: &Sent, reply: &Message, verdicts: &mut Verdicts) {
+    let Sent { input, claim, .. } = sent;
+    let got = || input.got(reply);
+    // Over HTTP, the status is all that is asked of the refusal of what is no message.
+    let refused_early = matches!(reply.status(), Some(400..500)) && !input.is_well_formed();
+    match claim.wants {
+        Expects::Error { .. } if refused_early => {}
+        // It may ask for what is missing.
+        Expects::Error { .. }
+            if claim.priority == Priority::Wrong
+                && input.method == "prompts/get"
+                && reply.input_required().is_some() => {}
+        Expects::Status { status, code, served, otherwise }
+            if reply.status() != Some(status) || code.is_some() && reply.code() != code =>
+        {
+            // A gateway may refuse in the server's place, and owes only some status of error.
+            let may_be_gateway = code.is_some()
+                && reply.code().is_none()
+                && matches!(reply.status(), Some(400..500));
+            let otherwise = if may_be_gateway { Some(Severity::Warn) } else { otherwise };
+            if let Some(severity) = if reply.result().is_some() { served } else { otherwise } {
+                let error = code.map_or(String::new(), |code| format!(" and error {code}"));
+                let expected = format!("status {status}{error}");
+                verdicts.broke(claim.rule, got()).severity(severity).expected(expected);
+            }
+        }
+        Expects::Result if reply.result().is_none() => {
+            verdicts.broke(claim.rule, got()).expected("a result");
+        }
+        Expects::Error { codes, other_code }
+            if !reply.code().is_some_and(|code| codes.contains(&code)) =>
+        {
+            let severity = if reply.is_refusal() { other_code } else { claim.rule.severity() };
+            let codes: Vec<String> = codes.iter().map(i64::to_string).collect();
+            let expected = format!("error {}", codes.join(" or "));
+            verdicts.broke(claim.rule, got()).severity(severity).expected(expected);
+        }
+        _ => {}
     }
 }
 
@@ -177,8 +209,7 @@ pub(super) fn unanswered(sent: &Sent, wait: &Wait, verdicts: &mut Verdicts) {
         // It may be honest work, so it only warns; but nothing shows that a reply would come.
         let message = format!("{} got no reply in time", sent.input.outline());
         verdicts
-            .broke(&ANSWERED, message)
-            .severity(Severity::Warn)
+            .warn(&ANSWERED, message)
             .symptom(Symptom::Silence)
             .expected("a reply; if the work takes this long, raise --timeout");
         return;

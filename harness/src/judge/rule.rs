@@ -1,7 +1,7 @@
 //! What a rule says of itself. Its logic is in the observer beside it.
 
+use super::{Catalog, Key, OTHERS};
 use crate::Revision;
-use crate::judge::{Catalog, Key, OTHERS, Severity};
 use crate::spec::TransportKind;
 use crate::spec::protocol::{PROMPTS, TOOLS};
 
@@ -37,6 +37,23 @@ pub(crate) enum Level {
     Survival,
     /// The user has said what the server must do, in a transcript or in `assay.toml`.
     Declared,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Severity {
+    Warn,
+    Fail,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Symptom {
+    /// The server wrote something wrong.
+    Wrong,
+    /// One request went unanswered.
+    Silence,
+    /// The server stopped serving.
+    Stall,
+    Death,
 }
 
 /// The page and anchor of a clause from each revision on, oldest first. A full URL stands as it is.

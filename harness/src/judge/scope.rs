@@ -3,8 +3,7 @@
 //! It is fixed by rule, and not by how many tools show a fault, so that a finding stays the same
 //! finding when another tool breaks.
 
-use super::Rule;
-use crate::judge::Symptom;
+use super::{Rule, Symptom};
 
 const OWN_AREAS: [&str; 10] = [
     "tools",

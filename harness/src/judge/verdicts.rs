@@ -4,8 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::key::{EXIT, Key, MOST_KEYS, NO_ANSWER, OTHERS, Subject};
-use super::{Reach, Sent};
-use crate::judge::Rule;
+use super::{Reach, Rule, Sent, Severity, Symptom};
 
 /// A flood of bad lines says no more than its first few.
 const VIOLATIONS_PER_SUBJECT: usize = 16;
@@ -50,23 +49,6 @@ pub(crate) struct Violation {
     pub seen: Option<Arc<[u8]>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Severity {
-    Warn,
-    Fail,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Symptom {
-    /// The server wrote something wrong.
-    Wrong,
-    /// One request went unanswered.
-    Silence,
-    /// The server stopped serving.
-    Stall,
-    Death,
-}
-
 impl Verdicts {
     pub(crate) fn held(&mut self, rule: &'static Rule) {
         self.held_for(rule, self.subject.clone());
@@ -80,7 +62,7 @@ impl Verdicts {
     }
 
     /// What follows is a verdict on this input.
-    pub(super) fn attend(&mut self, sent: Option<&Sent>) {
+    pub(super) fn focus_on(&mut self, sent: Option<&Sent>) {
         self.sent = sent.map(|sent| Arc::clone(&sent.input.line));
         self.subject = sent.and_then(|sent| sent.subject.clone());
     }

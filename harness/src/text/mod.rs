@@ -18,5 +18,10 @@ pub(crate) use self::quote::{brief, cut, from_bytes, json_escaped, json_text, sh
 /// Reads a file that a person wrote, without the byte-order mark that some editors add.
 pub(crate) fn read_typed(path: &Path) -> Result<String, RunError> {
     let text = std::fs::read_to_string(path).map_err(|cause| RunError::at(path, cause))?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    Ok(without_bom(&text).to_owned())
+}
+
+/// For text that came from such a file, also by way of a variable.
+pub(crate) fn without_bom(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}')
 }

@@ -4,8 +4,8 @@
 //! call [`hide`]. What it hides belongs to the process, as its output does.
 
 mod escapes;
+mod heuristics;
 mod search;
-mod signs;
 mod sources;
 
 #[cfg(test)]
@@ -17,8 +17,8 @@ use std::sync::{Arc, LazyLock};
 use parking_lot::RwLock;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
+pub(crate) use self::heuristics::never_hide;
 use self::search::Search;
-pub(crate) use self::signs::never_hide;
 use self::sources::Secret;
 use crate::text::{self, json_escaped};
 
@@ -85,7 +85,7 @@ impl Secrets {
         let mut found = Found::default();
         found.give(given.values);
         for (name, token) in &given.tokens {
-            found.variable(name, token, signs::is_evident("token", token));
+            found.variable(name, token, heuristics::is_evident("token", token));
         }
         // A stranger's transcript must not be able to send the environment to another machine.
         found.inherit(environment, given.is_local);
@@ -169,7 +169,7 @@ impl Found {
     /// Adds values that the user set for the server.
     fn give(&mut self, given: impl IntoIterator<Item = (String, String)>) {
         for (name, value) in given {
-            self.variable(&name, &value, signs::is_secret(&name, &value));
+            self.variable(&name, &value, heuristics::is_secret(&name, &value));
             self.values.push((name, value));
         }
     }
@@ -177,7 +177,7 @@ impl Found {
     fn inherit(&mut self, variables: impl IntoIterator<Item = (String, String)>, may_send: bool) {
         let given = self.values.len();
         for (name, value) in variables {
-            self.variable(&name, &value, signs::is_evident(&name, &value));
+            self.variable(&name, &value, heuristics::is_evident(&name, &value));
             self.inherited.push((name, value));
         }
         if !may_send {
@@ -257,7 +257,7 @@ fn environment() -> std::collections::BTreeMap<String, String> {
 
 /// The flag that sets a variable again, without its value if that is a secret.
 pub(crate) fn env_flag(name: &str, value: &str) -> String {
-    let setting = match signs::is_secret(name, value) {
+    let setting = match heuristics::is_secret(name, value) {
         false => text::shell_word(&format!("{name}={value}")),
         true if is_variable(name) => format!("{name}={}", expansion(name)),
         true => text::shell_word(&format!("{name}=VALUE")),

@@ -6,7 +6,7 @@ use aho_corasick::AhoCorasick;
 use percent_encoding::percent_decode_str;
 
 use super::escapes::Unescaped;
-use super::signs::{self, SHORTEST_SECRET, SHORTEST_WORD};
+use super::heuristics::{self, SHORTEST_SECRET, SHORTEST_WORD};
 use super::sources::Secret;
 
 /// A server may quote JSON that holds a URL, and a report quotes the server.
@@ -45,7 +45,7 @@ impl Search {
             let in_form = whole.contains(' ').then(|| whole.replace(' ', "+").into_bytes());
             let decoded = percent_decode_str(&whole).decode_utf8_lossy();
             let decoded = (decoded != whole).then(|| decoded.into_owned().into_bytes());
-            let is_random = lead.is_empty() && signs::looks_random(value);
+            let is_random = lead.is_empty() && heuristics::looks_random(value);
             for bytes in layers.take(LAYERS).chain(in_form).chain(decoded) {
                 if bytes.len() <= lead.len() || lead.is_empty() && bytes.len() < SHORTEST_SECRET {
                     continue;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::signs::{self, SHORTEST_RANDOM, SHORTEST_SECRET, SHORTEST_WORD};
+use super::heuristics::{self, SHORTEST_RANDOM, SHORTEST_SECRET, SHORTEST_WORD};
 use crate::text::placeholder::{PLACEHOLDER, PORT_PLACEHOLDER};
 
 const SCHEMES: [&str; 3] = ["bearer", "basic", "token"];
@@ -42,10 +42,10 @@ pub(super) fn in_command(words: &[String]) -> Vec<Secret> {
         found.extend(of_short_flag);
         let of_flag = flag.filter(|_| !word.starts_with("--")).map(|it| (&**it, &**word));
         let is_line = word.contains(' ') && !word.starts_with('-');
-        let is_name = |name: &str| name.chars().all(signs::is_in_key);
+        let is_name = |name: &str| name.chars().all(heuristics::is_in_key);
         let assigned = word.split_once('=').filter(|(name, _)| is_name(name) && !is_line);
         let pairs = of_flag.into_iter().chain(assigned);
-        let secret = pairs.filter(|(name, value)| signs::is_evident(name, value));
+        let secret = pairs.filter(|(name, value)| heuristics::is_evident(name, value));
         found.extend(secret.map(|(name, value)| Secret::new(name, value)));
         found.extend(in_text(word));
         // It may be the script of `sh -c`.
@@ -73,9 +73,9 @@ fn behind_short_flag(before: &[String], word: &str) -> Option<Secret> {
     let is_plain = value.len() < SHORTEST_SECRET
         || number.unwrap_or(value).bytes().all(|it| it.is_ascii_digit() || b".:".contains(&it))
         || value.len() < SHORTEST_WORD && is_lower(value)
-        || signs::looks_like_path(value) && is_lower(value)
+        || heuristics::looks_like_path(value) && is_lower(value)
         || Path::new(value).exists()
-        || signs::is_ordinary(value)
+        || heuristics::is_ordinary(value)
         // Only the parts of a URL are secrets.
         || value.contains("://");
     (!is_plain && !is_for_launcher(before)).then(|| Secret::new(name, value))
@@ -109,19 +109,19 @@ pub(super) fn in_url(url: &str) -> Vec<Secret> {
         let is_usual = segment.len() < 6
             || is_words && is_short && segment.len() < SHORTEST_RANDOM
             || is_version && segment.len() <= SHORTEST_WORD
-            || signs::is_figure(segment)
-            || signs::is_ordinary(segment);
+            || heuristics::is_figure(segment)
+            || heuristics::is_ordinary(segment);
         // Words may also be the server's name, which is no secret outside the path.
         let lead = if is_words { "/" } else { "" };
         found.extend((!is_usual).then(|| Secret::behind(lead, "URL_PATH", segment)));
     }
     for pair in query.split(['&', '#']) {
         let (name, value) = pair.split_once('=').unwrap_or(("URL_QUERY", pair));
-        if value.len() >= SHORTEST_SECRET && signs::is_secret(name, value) {
+        if value.len() >= SHORTEST_SECRET && heuristics::is_secret(name, value) {
             found.push(Secret::new(name, value));
         } else if !value.is_empty()
-            && !signs::is_ordinary(value)
-            && (signs::names_secret(name) || !signs::is_figure(value))
+            && !heuristics::is_ordinary(value)
+            && (heuristics::names_secret(name) || !heuristics::is_figure(value))
         {
             found.push(Secret::behind(&pair[..pair.len() - value.len()], name, value));
         }
@@ -136,9 +136,9 @@ pub(super) fn in_text(text: &str) -> Vec<Secret> {
     let words = || text.split(|it: char| it.is_whitespace() || "\"'".contains(it));
     let keys = words()
         .flat_map(|word| word.split(['=', ',', ';']))
-        .filter(|word| !signs::looks_like_path(word) && !word.contains("@sha256:"))
-        .flat_map(|word| word.split(|it| !signs::is_in_key(it)))
-        .filter(|word| signs::looks_random(word));
+        .filter(|word| !heuristics::looks_like_path(word) && !word.contains("@sha256:"))
+        .flat_map(|word| word.split(|it| !heuristics::is_in_key(it)))
+        .filter(|word| heuristics::looks_random(word));
     let keys = keys.map(|key| Secret::new("SECRET", key));
     fields.chain(words().filter_map(password)).chain(keys).collect()
 }
@@ -148,9 +148,9 @@ pub(super) fn parts(value: &str) -> Vec<Secret> {
     let pieces = value.split(PLACEHOLDER).flat_map(|piece| piece.split(PORT_PLACEHOLDER));
     let lines = pieces.flat_map(str::lines).map(str::trim);
     let words = value.split(|it: char| it.is_whitespace() || "\";,=&:@{}".contains(it));
-    let words = words.filter(|word| signs::is_mixed(word) || word.len() >= SHORTEST_RANDOM);
+    let words = words.filter(|word| heuristics::is_mixed(word) || word.len() >= SHORTEST_RANDOM);
     let long = lines.chain(words.filter(|word| !word.starts_with('/')));
-    let long = long.filter(|part| part.len() >= SHORTEST_WORD && !signs::is_ordinary(part));
+    let long = long.filter(|part| part.len() >= SHORTEST_WORD && !heuristics::is_ordinary(part));
     let bare = [without_scheme(value.trim())].into_iter().filter(|it| it.len() >= SHORTEST_SECRET);
     long.chain(bare).map(|part| Secret::new("", part)).chain(in_text(value)).collect()
 }
@@ -159,11 +159,11 @@ pub(super) fn parts(value: &str) -> Vec<Secret> {
 fn field(text: &str, at: usize) -> Option<Secret> {
     let (before, after) = (&text[..at], &text[at + 1..]);
     let name =
-        before.trim_end_matches(['"', '\'', ' ']).rsplit(|it| !signs::is_in_key(it)).next()?;
+        before.trim_end_matches(['"', '\'', ' ']).rsplit(|it| !heuristics::is_in_key(it)).next()?;
     // `image:tag` and `module:function` are no fields.
     let is_header = ["x-", "authorization"].iter().any(|it| name.to_lowercase().starts_with(it));
     let is_field = text[at..].starts_with('=') || after.starts_with([' ', '"', '\'']) || is_header;
-    if !is_field || !signs::names_secret(name) {
+    if !is_field || !heuristics::names_secret(name) {
         return None;
     }
     let after = after.trim_start();
@@ -173,10 +173,10 @@ fn field(text: &str, at: usize) -> Option<Secret> {
             .split(|it: char| it.is_whitespace() || "&;\"'".contains(it))
             .next()?,
     };
-    if signs::is_evident(name, value) {
+    if heuristics::is_evident(name, value) {
         return Some(Secret::new(name, value));
     }
-    let is_short = (2..SHORTEST_SECRET).contains(&value.len()) && !signs::is_ordinary(value);
+    let is_short = (2..SHORTEST_SECRET).contains(&value.len()) && !heuristics::is_ordinary(value);
     is_short.then(|| Secret::behind(&format!("{name}="), name, value))
 }
 
@@ -189,20 +189,21 @@ fn password(word: &str) -> Option<Secret> {
         None => return None,
     };
     let Some((user, password)) = login.split_once(':') else {
-        let is_key = signs::is_mixed(login) && login.len() >= SHORTEST_WORD && !login.contains('/');
+        let is_key =
+            heuristics::is_mixed(login) && login.len() >= SHORTEST_WORD && !login.contains('/');
         return is_key.then(|| Secret::new("PASSWORD", login));
     };
     // In `host:8080/@scope`, the `@` is a part of the path.
     let is_path = user.contains('/')
         || password
             .split_once('/')
-            .is_some_and(|(port, _)| port == PORT_PLACEHOLDER || signs::is_figure(port));
+            .is_some_and(|(port, _)| port == PORT_PLACEHOLDER || heuristics::is_figure(port));
     if is_path || password.is_empty() {
         return None;
     }
     // Databases are often set up with their own name as the password.
     let is_common =
-        password.len() < SHORTEST_SECRET || password == user || signs::is_ordinary(password);
+        password.len() < SHORTEST_SECRET || password == user || heuristics::is_ordinary(password);
     let lead = if is_common { format!("{user}:") } else { String::new() };
     Some(Secret::behind(&lead, "PASSWORD", password))
 }

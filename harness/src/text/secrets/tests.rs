@@ -190,7 +190,7 @@ proptest! {
         let secrets = Secrets::of(Given { command: vec![format!("--key={value}")], ..Given::default() }, []);
         let shown = secrets.redact(&format!("{text}{value}{text}"));
         let is_hidden = shown.contains("{env ");
-        prop_assert!(is_hidden || value.is_ascii() || !signs::is_evident("key", &value));
+        prop_assert!(is_hidden || value.is_ascii() || !heuristics::is_evident("key", &value));
     }
 }
 

@@ -3,17 +3,17 @@
 //! A [`Forgery`] is a recipe rather than a result, so that a transcript can apply it to the state
 //! of another process.
 
-mod anatomy;
-mod spelling;
+mod lenient;
+mod parts;
 #[cfg(test)]
 mod tests;
 
 use std::fmt;
 use std::str::FromStr;
 
-pub(crate) use self::anatomy::Anatomy;
-use self::anatomy::Part;
-pub(crate) use self::spelling::same_bytes;
+pub(crate) use self::lenient::same_bytes;
+pub(crate) use self::parts::Anatomy;
+use self::parts::Part;
 
 /// The positions that a recipe can name. In a longer state they are spread over its length.
 const POSITIONS: usize = 256;

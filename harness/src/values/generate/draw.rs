@@ -5,12 +5,11 @@ use std::cell::OnceCell;
 use fastrand::Rng;
 use serde_json::{Map, Value};
 
-use super::Generator;
-use super::demands::Demands;
-use super::hints::Entry;
+use super::constraints::Constraints;
+use super::hints::PathKind;
 use super::number::Range;
 use super::pattern::Patterns;
-use super::place::Place;
+use super::position::Position;
 use super::safety::{is_harmless, may_send};
 use crate::spec::schema::{Schema, size};
 
@@ -30,10 +29,18 @@ pub(super) enum Mode {
     Varied,
 }
 
+/// The same seed and the same calls give the same values.
+pub(crate) struct Generator {
+    pub(super) rng: Rng,
+    pub(super) patterns: Patterns,
+    /// What a path stands for when its own name and description leave that open.
+    pub(super) bare_path: PathKind,
+}
+
 pub(super) struct Draw<'g, 's> {
     pub(super) rng: &'g mut Rng,
     pub(super) patterns: &'g mut Patterns,
-    pub(super) subject: Entry,
+    pub(super) bare_path: PathKind,
     pub(super) mode: Mode,
     schema: Option<&'s Schema>,
     /// The first attempt makes the plainest choices, and later ones try others.
@@ -53,12 +60,12 @@ impl<'g, 's> Draw<'g, 's> {
         attempt: usize,
         fuel: &'g mut usize,
     ) -> Self {
-        let Generator { rng, patterns, subject } = generator;
-        let subject = *subject;
+        let Generator { rng, patterns, bare_path } = generator;
+        let bare_path = *bare_path;
         Self {
             rng,
             patterns,
-            subject,
+            bare_path,
             mode,
             schema,
             attempt,
@@ -70,7 +77,7 @@ impl<'g, 's> Draw<'g, 's> {
     }
 
     pub(super) fn root(&mut self, name: &str, subschema: &'s Value) -> Option<Value> {
-        self.value(&Place::root(self.schema, name, subschema), Demands(vec![subschema]))
+        self.value(&Position::root(self.schema, name, subschema), Constraints(vec![subschema]))
     }
 
     /// Whether choices are made at random rather than plainly.
@@ -82,41 +89,41 @@ impl<'g, 's> Draw<'g, 's> {
         if self.is_free() && choices > 1 { self.rng.u32(..choices as u32) as usize } else { 0 }
     }
 
-    pub(super) fn burn(&mut self, fuel: usize) -> Option<()> {
+    pub(super) fn spend_fuel(&mut self, fuel: usize) -> Option<()> {
         self.spent += fuel;
         *self.fuel = self.fuel.saturating_sub(fuel);
         (*self.fuel > 0).then_some(())
     }
 
-    fn value(&mut self, place: &Place<'s>, demands: Demands<'s>) -> Option<Value> {
-        self.burn(1 + place.possible.0.len() / 4)?;
-        self.settle(place, demands, 0, Vec::new())
+    fn value(&mut self, at: &Position<'s>, constraints: Constraints<'s>) -> Option<Value> {
+        self.spend_fuel(1 + at.possible.0.len() / 4)?;
+        self.resolve(at, constraints, 0, Vec::new())
     }
 
     /// Takes in what the subschemas from `next` on refer to, then tries each union's branches.
-    fn settle(
+    fn resolve(
         &mut self,
-        place: &Place<'s>,
-        mut demands: Demands<'s>,
+        at: &Position<'s>,
+        mut constraints: Constraints<'s>,
         mut next: usize,
         mut unions: Vec<&'s [Value]>,
     ) -> Option<Value> {
         let mut entered = Vec::new();
-        while let Some(&subschema) = demands.0.get(next) {
+        while let Some(&subschema) = constraints.0.get(next) {
             next += 1;
-            self.burn(1).filter(|()| subschema != false && next <= MOST_SUBSCHEMAS)?;
+            self.spend_fuel(1).filter(|()| subschema != false && next <= MOST_SUBSCHEMAS)?;
             let list = |keyword| subschema.get(keyword)?.as_array().map(Vec::as_slice);
             let referent = self.schema.and_then(|schema| schema.referent(subschema));
             entered.extend(referent);
-            demands.0.extend(referent.into_iter().chain(list("allOf").into_iter().flatten()));
+            constraints.0.extend(referent.into_iter().chain(list("allOf").into_iter().flatten()));
             unions.extend(["anyOf", "oneOf"].into_iter().filter_map(list));
             if self.attempt > 0 && subschema.get("if").is_some() {
                 let side: &[&str] = if self.rng.bool() { &["if", "then"] } else { &["else"] };
-                demands.0.extend(side.iter().filter_map(|keyword| subschema.get(keyword)));
+                constraints.0.extend(side.iter().filter_map(|keyword| subschema.get(keyword)));
             }
         }
         // Refusing to go round again makes a union take its other branch, which ends recursion.
-        let most_rounds = if self.mode == Mode::Varied && self.has_room(place) { 4 } else { 2 };
+        let most_rounds = if self.mode == Mode::Varied && self.has_room(at) { 4 } else { 2 };
         let rounds =
             |it: &&Value| self.open.iter().filter(|open| std::ptr::eq(**open, *it)).count();
         if self.nesting >= MOST_NESTING
@@ -128,12 +135,12 @@ impl<'g, 's> Draw<'g, 's> {
         self.open.extend(entered);
         self.nesting += 1;
         let value = match unions.pop() {
-            None => self.settled(place, &demands),
+            None => self.resolved(at, &constraints),
             Some(branches) => self.branches(branches).into_iter().find_map(|branch| {
-                self.burn(1)?;
-                let mut demands = demands.clone();
-                demands.0.push(branch);
-                self.settle(place, demands, next, unions.clone())
+                self.spend_fuel(1)?;
+                let mut constraints = constraints.clone();
+                constraints.0.push(branch);
+                self.resolve(at, constraints, next, unions.clone())
             }),
         };
         self.nesting -= 1;
@@ -152,13 +159,13 @@ impl<'g, 's> Draw<'g, 's> {
         order
     }
 
-    fn settled(&mut self, place: &Place<'s>, demands: &Demands<'s>) -> Option<Value> {
-        if let Some(options) = demands.options() {
-            return self.option(place, demands, options);
+    fn resolved(&mut self, at: &Position<'s>, constraints: &Constraints<'s>) -> Option<Value> {
+        if let Some(options) = constraints.options() {
+            return self.option(at, constraints, options);
         }
-        let mut types = demands.types();
-        let is_path = place.is_path();
-        if is_path || place.purpose.is_delicate() && types.contains(&"string") {
+        let mut types = constraints.types();
+        let is_path = at.is_path();
+        if is_path || at.purpose.is_sensitive() && types.contains(&"string") {
             // Null or a number would leave the choice of a place to the server.
             types.retain(|name| ["string", "array", "object"].contains(name));
         }
@@ -168,72 +175,82 @@ impl<'g, 's> Draw<'g, 's> {
         let start = self.pick(types.len());
         types.rotate_left(start);
         types.into_iter().find_map(|name| match name {
-            "string" => self.text(place, demands).map(Value::from),
-            "integer" | "number" => self.number(place, demands, name == "integer"),
+            "string" => self.text(at, constraints).map(Value::from),
+            "integer" | "number" => self.number(at, constraints, name == "integer"),
             "boolean" if self.is_free() => Some(self.rng.bool().into()),
-            "boolean" => Some(demands.first("default").is_some_and(|it| it == true).into()),
-            "object" => self.object(place, demands).map(Value::from),
-            "array" => self.array(place, demands).map(Value::from),
+            "boolean" => Some(constraints.first("default").is_some_and(|it| it == true).into()),
+            "object" => self.object(at, constraints).map(Value::from),
+            "array" => self.array(at, constraints).map(Value::from),
             _ => Some(Value::Null),
         })
     }
 
-    fn option(&mut self, place: &Place, demands: &Demands, options: &[Value]) -> Option<Value> {
-        let default = demands.first("default").filter(|it| !it.is_null() && options.contains(it));
+    fn option(
+        &mut self,
+        at: &Position,
+        constraints: &Constraints,
+        options: &[Value],
+    ) -> Option<Value> {
+        let default =
+            constraints.first("default").filter(|it| !it.is_null() && options.contains(it));
         let default = default.filter(|_| !self.is_free());
         let start = self.pick(options.len());
         let rotated = options.iter().cycle().skip(start).take(options.len().min(MOST_SUBSCHEMAS));
-        self.burn(options.len() / 256)?;
+        self.spend_fuel(options.len() / 256)?;
         for option in default.into_iter().chain(rotated) {
-            self.burn(size(option))?;
-            if may_send(option, place) {
+            self.spend_fuel(size(option))?;
+            if may_send(option, at) {
                 return Some(option.clone());
             }
         }
         None
     }
 
-    fn number(&mut self, place: &Place, demands: &Demands, integer: bool) -> Option<Value> {
-        let range = Range::new(demands, integer);
+    fn number(&mut self, at: &Position, constraints: &Constraints, integer: bool) -> Option<Value> {
+        let range = Range::new(constraints, integer);
         if self.mode == Mode::Varied {
-            return range.varied(self.rng, place.purpose);
+            return range.varied(self.rng, at.purpose);
         }
         if self.attempt == 0 {
-            return range.plain(demands, place.purpose, 1.0);
+            return range.plain(constraints, at.purpose, 1.0);
         }
         let near = f64::from(self.rng.u32(..=2 * self.attempt as u32));
         let near = near + if integer { 0.0 } else { 0.5 };
-        range.plain(&Demands::default(), place.purpose, near)
+        range.plain(&Constraints::default(), at.purpose, near)
     }
 
-    fn object(&mut self, place: &Place<'s>, demands: &Demands<'s>) -> Option<Map<String, Value>> {
-        let (least, most) = demands.span("minProperties", "maxProperties");
+    fn object(
+        &mut self,
+        at: &Position<'s>,
+        constraints: &Constraints<'s>,
+    ) -> Option<Map<String, Value>> {
+        let (least, most) = constraints.span("minProperties", "maxProperties");
         let least = self.within_reach(least)?;
         let mut object = Map::new();
-        for name in demands.listed("required").filter_map(Value::as_str) {
-            self.add(&mut object, name, place, demands)?;
+        for name in constraints.listed("required").filter_map(Value::as_str) {
+            self.add(&mut object, name, at, constraints)?;
         }
-        for (index, (name, _)) in demands.named("properties").enumerate() {
-            self.burn(usize::from(index % 16 == 15))?;
-            if object.len() < least || (object.len() < most && self.wants_extra(place)) {
-                self.add(&mut object, name, place, demands);
+        for (index, (name, _)) in constraints.named("properties").enumerate() {
+            self.spend_fuel(usize::from(index % 16 == 15))?;
+            if object.len() < least || (object.len() < most && self.wants_extra(at)) {
+                self.add(&mut object, name, at, constraints);
             }
         }
-        let is_map = demands.first("properties").is_none() && place.depth > 0;
-        let extra = if is_map && self.wants_extra(place) { 1 + self.pick(3) } else { 0 };
+        let is_map = constraints.first("properties").is_none() && at.depth > 0;
+        let extra = if is_map && self.wants_extra(at) { 1 + self.pick(3) } else { 0 };
         for index in object.len()..least.max(extra).min(most) {
-            self.burn(1)?;
-            if let Some(name) = self.key(place, demands, index) {
-                self.add(&mut object, &name, place, demands);
+            self.spend_fuel(1)?;
+            if let Some(name) = self.key(at, constraints, index) {
+                self.add(&mut object, &name, at, constraints);
             }
         }
         for (name, needed) in
-            demands.named("dependentRequired").chain(demands.named("dependencies"))
+            constraints.named("dependentRequired").chain(constraints.named("dependencies"))
         {
             if object.contains_key(name) {
                 let needed = needed.get("required").unwrap_or(needed).as_array();
                 for name in needed.into_iter().flatten().filter_map(Value::as_str) {
-                    self.add(&mut object, name, place, demands)?;
+                    self.add(&mut object, name, at, constraints)?;
                 }
             }
         }
@@ -244,62 +261,68 @@ impl<'g, 's> Draw<'g, 's> {
         &mut self,
         object: &mut Map<String, Value>,
         name: &str,
-        place: &Place<'s>,
-        demands: &Demands<'s>,
+        at: &Position<'s>,
+        constraints: &Constraints<'s>,
     ) -> Option<()> {
         if !object.contains_key(name) {
-            self.burn(name.len() / 64)?;
-            let value = self.value(&place.member(name), demands.member(name))?;
+            self.spend_fuel(name.len() / 64)?;
+            let value = self.value(&at.member(name), constraints.member(name))?;
             object.insert(name.to_owned(), value);
         }
         Some(())
     }
 
     /// A name for a member that the schema does not declare.
-    fn key(&mut self, place: &Place<'s>, demands: &Demands<'s>, index: usize) -> Option<String> {
-        if let Some((pattern, _)) = demands.named("patternProperties").next() {
+    fn key(
+        &mut self,
+        at: &Position<'s>,
+        constraints: &Constraints<'s>,
+        index: usize,
+    ) -> Option<String> {
+        if let Some((pattern, _)) = constraints.named("patternProperties").next() {
             let name = self.patterns.get(pattern).sample(self.rng, 3);
-            return name.filter(|name| is_harmless(name) && !place.purpose.is_delicate());
+            return name.filter(|name| is_harmless(name) && !at.purpose.is_sensitive());
         }
-        let mut names = Demands(demands.all("propertyNames").collect());
+        let mut names = Constraints(constraints.all("propertyNames").collect());
         names.0.extend(names.0.first().and_then(|names| self.schema?.referent(names)));
         self.unlike(index, |draw| match names.options() {
-            Some(options) => draw.option(place, &names, options)?.as_str().map(str::to_owned),
-            None => draw.text(place, &names),
+            Some(options) => draw.option(at, &names, options)?.as_str().map(str::to_owned),
+            None => draw.text(at, &names),
         })
     }
 
-    fn array(&mut self, place: &Place<'s>, demands: &Demands<'s>) -> Option<Vec<Value>> {
-        let (least, most) = demands.span("minItems", "maxItems");
-        let contained = demands
+    fn array(&mut self, at: &Position<'s>, constraints: &Constraints<'s>) -> Option<Vec<Value>> {
+        let (least, most) = constraints.span("minItems", "maxItems");
+        let contained = constraints
             .first("contains")
-            .map(|subschema| (subschema, demands.span("minContains", "maxContains").0.max(1)));
+            .map(|subschema| (subschema, constraints.span("minContains", "maxContains").0.max(1)));
         let least = self.within_reach(least.max(contained.map_or(0, |(_, count)| count)))?;
-        let tuple = demands.tuple_slots();
-        let slots = place.possible.tuple_slots();
+        let tuple = constraints.tuple_slots();
+        let slots = at.possible.tuple_slots();
         let wanted = match self.mode {
-            _ if !self.has_room(place) => 0,
+            _ if !self.has_room(at) => 0,
             Mode::Varied if self.rng.u8(..16) == 0 => self.rng.u8(..=64).into(),
             Mode::Varied => tuple + usize::from(self.rng.u8(..4)),
             // An empty list is valid, but seldom what a server is meant to get.
             Mode::Minimal | Mode::Full => tuple.max(1),
         };
-        let unique = demands.all("uniqueItems").any(|unique| unique == true);
+        let unique = constraints.all("uniqueItems").any(|unique| unique == true);
         let mut items = Vec::new();
         let past_tuple = OnceCell::new();
         for index in 0..wanted.max(least).min(most) {
-            let place = if index < slots {
-                &place.item(index)
+            let at = if index < slots {
+                &at.item(index)
             } else {
-                past_tuple.get_or_init(|| place.item(index))
+                past_tuple.get_or_init(|| at.item(index))
             };
-            let mut demands = demands.item(index);
-            demands.0.extend(contained.filter(|(_, count)| index < *count).map(|(it, _)| it));
+            let mut constraints = constraints.item(index);
+            constraints.0.extend(contained.filter(|(_, count)| index < *count).map(|(it, _)| it));
             // A plausible list repeats nothing, even where it may.
             let tries = if unique || (self.mode != Mode::Varied && index < 8) { 32 } else { 1 };
             let item = (0..tries).find_map(|retry| {
-                self.burn(if unique { index / 16 } else { 0 })?;
-                let item = self.unlike(index + retry, |draw| draw.value(place, demands.clone()))?;
+                self.spend_fuel(if unique { index / 16 } else { 0 })?;
+                let item =
+                    self.unlike(index + retry, |draw| draw.value(at, constraints.clone()))?;
                 (!unique && retry + 1 == tries || !items.contains(&item)).then_some(item)
             });
             let Some(item) = item else { break };
@@ -324,8 +347,8 @@ impl<'g, 's> Draw<'g, 's> {
         made
     }
 
-    fn wants_extra(&mut self, place: &Place) -> bool {
-        self.has_room(place)
+    fn wants_extra(&mut self, at: &Position) -> bool {
+        self.has_room(at)
             && match self.mode {
                 Mode::Minimal => false,
                 // Optional properties may exclude one another, so later attempts take fewer.
@@ -334,7 +357,7 @@ impl<'g, 's> Draw<'g, 's> {
             }
     }
 
-    fn has_room(&self, place: &Place) -> bool {
-        place.depth < DEPTH_FOR_EXTRAS && self.spent < FUEL_FOR_EXTRAS
+    fn has_room(&self, at: &Position) -> bool {
+        at.depth < DEPTH_FOR_EXTRAS && self.spent < FUEL_FOR_EXTRAS
     }
 }

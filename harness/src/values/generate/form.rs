@@ -3,15 +3,15 @@
 use serde_json::{Map, Value};
 
 use super::Generator;
-use super::demands::Demands;
+use super::constraints::Constraints;
 use super::draw::{Draw, FUEL, Mode};
 use super::hints::Purpose;
-use super::place::Place;
+use super::position::Position;
 use super::safety::is_harmless;
 
 /// The `content` of an accepted form. A field that cannot be filled in is left out.
 pub(crate) fn answer_form(requested_schema: &Value) -> Value {
-    let form = Demands(vec![requested_schema]);
+    let form = Constraints(vec![requested_schema]);
     let (mut generator, mut fuel) = (Generator::new(0), FUEL);
     let mut draw = Draw::new(&mut generator, None, Mode::Minimal, 0, &mut fuel);
     let required = form.listed("required").filter_map(Value::as_str);
@@ -35,23 +35,22 @@ pub(crate) fn answer_form(requested_schema: &Value) -> Value {
 /// The field's default, if it has the field's type and is no address or command.
 fn offered(name: &str, field: &Value) -> Option<Value> {
     let default = field.get("default")?;
-    let place = Place::root(None, name, field);
+    let at = Position::root(None, name, field);
     let fits = match default {
         Value::String(text) => {
             let is_listed = field.get("enum").or(field.get("oneOf")).is_some();
-            let is_free = is_listed || !matches!(place.purpose, Purpose::Delicate(_));
-            let (least, _) = place.possible.span("minLength", "maxLength");
-            place.possible.allows("string")
+            let is_free = is_listed || !matches!(at.purpose, Purpose::Sensitive(_));
+            let (least, _) = at.possible.span("minLength", "maxLength");
+            at.possible.allows("string")
                 && text.chars().count() >= least
-                && (place.is_path() || is_free && is_harmless(text))
+                && (at.is_path() || is_free && is_harmless(text))
         }
         Value::Number(number) => {
-            place.possible.allows("number") || place.possible.allows("integer") && !number.is_f64()
+            at.possible.allows("number") || at.possible.allows("integer") && !number.is_f64()
         }
-        Value::Bool(_) => place.possible.allows("boolean"),
+        Value::Bool(_) => at.possible.allows("boolean"),
         Value::Array(items) => {
-            place.possible.allows("array")
-                && items.len() >= place.possible.span("minItems", "maxItems").0
+            at.possible.allows("array") && items.len() >= at.possible.span("minItems", "maxItems").0
         }
         Value::Null | Value::Object(_) => false,
     };

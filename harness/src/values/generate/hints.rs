@@ -1,15 +1,15 @@
 //! Guesses what an input is for from its name, format and description. Taking an input for a
 //! path or an address when it is none costs a refusal; the opposite mistake could do harm.
 
-use super::demands::Demands;
+use super::constraints::Constraints;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Purpose {
-    Path(Entry),
+    Path(PathKind),
     /// Only these stand-ins may be sent, since anything else might be real.
-    Delicate(&'static [&'static str]),
+    Sensitive(&'static [&'static str]),
     /// Text of a well-known form, with the plainest example first.
-    Formed(&'static [&'static str]),
+    Formatted(&'static [&'static str]),
     /// A number that says how long or how much the server works.
     Effort,
     /// A number that might name a process to be signalled.
@@ -18,7 +18,7 @@ pub(super) enum Purpose {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Entry {
+pub(super) enum PathKind {
     Root,
     Folder,
     File,
@@ -27,37 +27,38 @@ pub(super) enum Entry {
     New,
 }
 
-use Purpose::{Delicate, Effort, Formed, Process};
+use Purpose::{Effort, Formatted, Process, Sensitive};
 
-const URL: Purpose = Delicate(&[
+const URL: Purpose = Sensitive(&[
     "https://example.invalid/",
     "https://example.invalid/a/b?c=d#e",
     "http://host.example.invalid:8080/%C3%A9",
 ]);
-const EMAIL: Purpose = Delicate(&["user@example.invalid", "first.last+tag@mail.example.invalid"]);
-const HOST: Purpose = Delicate(&["example.invalid", "a-1.b.example.invalid", "x.invalid"]);
-const IPV4: Purpose = Delicate(&["192.0.2.1", "198.51.100.255", "203.0.113.0"]);
-const IPV6: Purpose = Delicate(&["2001:db8::1", "2001:db8:0:0:0:0:ffff:ffff"]);
-const PHONE: Purpose = Delicate(&["+12025550100", "2025550199"]);
-const COMMAND: Purpose = Delicate(&["no_such_command", "no_such_command_é", "zqzq"]);
+const EMAIL: Purpose = Sensitive(&["user@example.invalid", "first.last+tag@mail.example.invalid"]);
+const HOST: Purpose = Sensitive(&["example.invalid", "a-1.b.example.invalid", "x.invalid"]);
+const IPV4: Purpose = Sensitive(&["192.0.2.1", "198.51.100.255", "203.0.113.0"]);
+const IPV6: Purpose = Sensitive(&["2001:db8::1", "2001:db8:0:0:0:0:ffff:ffff"]);
+const PHONE: Purpose = Sensitive(&["+12025550100", "2025550199"]);
+const COMMAND: Purpose = Sensitive(&["no_such_command", "no_such_command_é", "zqzq"]);
 const DATE: Purpose =
-    Formed(&["2024-01-15", "2024-02-29", "1970-01-01", "9999-12-31", "0001-01-01"]);
-const INSTANT: Purpose = Formed(&[
+    Formatted(&["2024-01-15", "2024-02-29", "1970-01-01", "9999-12-31", "0001-01-01"]);
+const INSTANT: Purpose = Formatted(&[
     "2024-01-15T12:00:00Z",
     "1970-01-01T00:00:00Z",
     "2024-02-29T23:59:59.999+14:00",
     "9999-12-31T23:59:59-12:00",
 ]);
 const UUID: Purpose =
-    Formed(&["3f2b8c1e-5d4a-4e6f-9a7b-0c1d2e3f4a5b", "00000000-0000-0000-0000-000000000000"]);
-const ZONE: Purpose = Formed(&["UTC", "Asia/Kathmandu", "America/New_York", "Pacific/Kiritimati"]);
-const BASE64: Purpose = Formed(&["bWVhZG93", "", "AA==", "w6k="]);
+    Formatted(&["3f2b8c1e-5d4a-4e6f-9a7b-0c1d2e3f4a5b", "00000000-0000-0000-0000-000000000000"]);
+const ZONE: Purpose =
+    Formatted(&["UTC", "Asia/Kathmandu", "America/New_York", "Pacific/Kiritimati"]);
+const BASE64: Purpose = Formatted(&["bWVhZG93", "", "AA==", "w6k="]);
 
 const FORMATS: &[(&[&str], Purpose)] = &[
-    (&["directory-path", "directory", "dir-path"], Purpose::Path(Entry::Folder)),
-    (&["path"], Purpose::Path(Entry::Either)),
-    (&["file-path", "filepath", "file", "filename"], Purpose::Path(Entry::File)),
-    (&["new-path"], Purpose::Path(Entry::New)),
+    (&["directory-path", "directory", "dir-path"], Purpose::Path(PathKind::Folder)),
+    (&["path"], Purpose::Path(PathKind::Either)),
+    (&["file-path", "filepath", "file", "filename"], Purpose::Path(PathKind::File)),
+    (&["new-path"], Purpose::Path(PathKind::New)),
     (&["uri", "url", "iri", "uri-reference", "iri-reference", "uri-template"], URL),
     (&["email", "idn-email"], EMAIL),
     (&["hostname", "idn-hostname"], HOST),
@@ -65,12 +66,12 @@ const FORMATS: &[(&[&str], Purpose)] = &[
     (&["ipv6"], IPV6),
     (&["date"], DATE),
     (&["date-time"], INSTANT),
-    (&["time"], Formed(&["12:00:00Z", "00:00:00Z", "23:59:59.999+14:00"])),
-    (&["duration"], Formed(&["PT1S", "PT0S", "P1Y2M3DT4H5M6S", "P1W"])),
+    (&["time"], Formatted(&["12:00:00Z", "00:00:00Z", "23:59:59.999+14:00"])),
+    (&["duration"], Formatted(&["PT1S", "PT0S", "P1Y2M3DT4H5M6S", "P1W"])),
     (&["uuid", "uuid4", "guid"], UUID),
     (&["byte", "base64"], BASE64),
-    (&["regex"], Formed(&["meadow", "^m.*w$", "[a-z]+"])),
-    (&["json-pointer"], Formed(&[""])),
+    (&["regex"], Formatted(&["meadow", "^m.*w$", "[a-z]+"])),
+    (&["json-pointer"], Formatted(&[""])),
 ];
 
 /// By the last word of the name, in the singular.
@@ -82,19 +83,19 @@ const NAMES: &[(&[&str], Purpose)] = &[
     (&["phone", "telephone", "mobile"], PHONE),
     (&["command", "cmd", "script", "shell", "sql", "executable", "program", "argv"], COMMAND),
     (&["timezone", "tz", "zone"], ZONE),
-    (&["time"], Formed(&["12:00", "00:00", "23:59", "12:00:00"])),
+    (&["time"], Formatted(&["12:00", "00:00", "23:59", "12:00:00"])),
     (&["date", "day", "birthday"], DATE),
     (&["datetime", "timestamp", "at", "since", "until"], INSTANT),
     (&["uuid", "guid"], UUID),
-    (&["language", "lang", "locale"], Formed(&["en", "en-US", "ja"])),
-    (&["country"], Formed(&["US", "JP"])),
-    (&["currency"], Formed(&["USD", "EUR"])),
-    (&["encoding", "charset"], Formed(&["utf-8", "ascii"])),
-    (&["color", "colour"], Formed(&["#336699", "red"])),
-    (&["version"], Formed(&["1.0.0", "0.0.0"])),
-    (&["glob"], Formed(&["*.txt", "*"])),
-    (&["json"], Formed(&["{}", "[]", "null"])),
-    (&["expression", "expr"], Formed(&["1 + 1", "0"])),
+    (&["language", "lang", "locale"], Formatted(&["en", "en-US", "ja"])),
+    (&["country"], Formatted(&["US", "JP"])),
+    (&["currency"], Formatted(&["USD", "EUR"])),
+    (&["encoding", "charset"], Formatted(&["utf-8", "ascii"])),
+    (&["color", "colour"], Formatted(&["#336699", "red"])),
+    (&["version"], Formatted(&["1.0.0", "0.0.0"])),
+    (&["glob"], Formatted(&["*.txt", "*"])),
+    (&["json"], Formatted(&["{}", "[]", "null"])),
+    (&["expression", "expr"], Formatted(&["1 + 1", "0"])),
     (&["pid"], Process),
 ];
 
@@ -144,15 +145,15 @@ impl Purpose {
         matches!(self, Self::Path(_))
     }
 
-    pub(super) fn is_delicate(self) -> bool {
-        matches!(self, Self::Path(_) | Delicate(_) | Process)
+    pub(super) fn is_sensitive(self) -> bool {
+        matches!(self, Self::Path(_) | Sensitive(_) | Process)
     }
 }
 
-pub(super) fn purpose(name: &str, possible: &Demands) -> Purpose {
+pub(super) fn purpose(name: &str, possible: &Constraints) -> Purpose {
     let by_format = possible.texts("format").filter_map(|format| find(FORMATS, format));
     if let Some(purpose) =
-        by_format.max_by_key(|purpose| (purpose.is_path(), purpose.is_delicate()))
+        by_format.max_by_key(|purpose| (purpose.is_path(), purpose.is_sensitive()))
     {
         return purpose;
     }
@@ -188,7 +189,7 @@ pub(super) fn purpose(name: &str, possible: &Demands) -> Purpose {
         || (by_name != Some(URL) && prose.iter().any(|words| describes_path(words, described)))
         || (described && suggests_path())
     {
-        return Purpose::Path(entry(&name, last, &prose));
+        return Purpose::Path(path_kind(&name, last, &prose));
     }
     let by_prose = || {
         let mut opening = prose.iter().flat_map(|words| words.iter().take(OPENING));
@@ -198,11 +199,15 @@ pub(super) fn purpose(name: &str, possible: &Demands) -> Purpose {
     by_name.or_else(by_prose).or_else(effort).unwrap_or(Purpose::Unknown)
 }
 
-/// What a tool of this name works on.
-pub(super) fn subject(tool: &str) -> Entry {
+/// What a path that says nothing of itself stands for, in a tool of this name.
+pub(super) fn bare_path(tool: &str) -> PathKind {
     let browses = ["list", "ls", "tree", "walk", "find", "search", "glob", "grep", "git", "mkdir"];
     let is_telling = |word: &&str| FOLDERS.contains(word) || browses.contains(word);
-    if words(&spaced(tool, true)).iter().any(is_telling) { Entry::Folder } else { Entry::File }
+    if words(&spaced(tool, true)).iter().any(is_telling) {
+        PathKind::Folder
+    } else {
+        PathKind::File
+    }
 }
 
 fn names_path(name: &[&str], last: &str, prose: &[Vec<&str>]) -> bool {
@@ -236,21 +241,21 @@ fn describes_path(words: &[&str], name_says_nothing: bool) -> bool {
         || words.windows(2).any(|pair| is_phrase(pair) || pair == ["where", "to"])
 }
 
-fn entry(name: &[&str], last: &str, prose: &[Vec<&str>]) -> Entry {
+fn path_kind(name: &[&str], last: &str, prose: &[Vec<&str>]) -> PathKind {
     let named = |list: &[&str]| name.iter().any(|word| list.contains(word));
     let said_first = prose.iter().flatten().find(|it| FOLDERS.contains(it) || FILES.contains(it));
     if named(ROOTS) && !named(FILES) {
-        Entry::Root
+        PathKind::Root
     } else if named(FOLDERS) && !FILES.contains(&last) {
-        Entry::Folder
+        PathKind::Folder
     } else if named(OUTPUTS) {
-        Entry::New
+        PathKind::New
     } else if named(FILES) || said_first.is_some_and(|word| FILES.contains(word)) {
-        Entry::File
+        PathKind::File
     } else if said_first.is_some() {
-        Entry::Folder
+        PathKind::Folder
     } else {
-        Entry::Either
+        PathKind::Either
     }
 }
 

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-use super::hints::{self, Entry, Purpose};
-use super::place::Place;
+use super::hints::{self, PathKind, Purpose};
+use super::position::Position;
+use crate::spec::pointer::child;
 use crate::spec::schema::Schema;
 
 #[derive(Debug)]
@@ -25,33 +26,40 @@ pub(crate) enum Role {
 
 /// Every string in `arguments`, taking only the first item of each list.
 pub(crate) fn text_inputs(tool: &str, schema: &Schema, arguments: &Value) -> Vec<TextInput> {
-    let root = Place::root(Some(schema), "", schema.source());
-    let mut pending = vec![(root, arguments, String::new(), "")];
-    let mut inputs = Vec::new();
-    while let Some((place, value, pointer, name)) = pending.pop() {
-        match value {
-            Value::Object(members) => pending.extend(members.iter().rev().map(|(name, member)| {
-                let step = crate::spec::schema::escape_token(name);
-                (place.member(name), member, format!("{pointer}/{step}"), name.as_str())
-            })),
-            Value::Array(items) => {
-                pending
-                    .extend(items.first().map(|item| (place.item(0), item, pointer + "/0", name)));
-            }
-            Value::String(_) => {
-                inputs.push(TextInput { pointer, name: name.to_owned(), role: role(&place, tool) });
-            }
-            _ => {}
-        }
-    }
-    inputs
+    let mut found = Vec::new();
+    collect(tool, &Position::of(schema), arguments, ("", ""), &mut found);
+    found
 }
 
-fn role(place: &Place<'_>, tool: &str) -> Role {
+fn collect(
+    tool: &str,
+    place: &Position,
+    value: &Value,
+    at: (&str, &str),
+    found: &mut Vec<TextInput>,
+) {
+    let (pointer, name) = at;
+    if value.is_string() {
+        found.push(TextInput {
+            pointer: pointer.into(),
+            name: name.into(),
+            role: role(place, tool),
+        });
+    }
+    let most = if value.is_array() { 1 } else { usize::MAX };
+    for (step, place, inner) in place.children(value).take(most) {
+        let name = if value.is_array() { name } else { &step };
+        collect(tool, &place, inner, (&child(pointer, &step), name), found);
+    }
+}
+
+fn role(place: &Position<'_>, tool: &str) -> Role {
     match place.purpose {
         Purpose::Path(_) if !place.is_path() => Role::Other,
-        Purpose::Path(Entry::Root | Entry::Folder) => Role::Folder,
-        Purpose::Path(Entry::Either) if hints::subject(tool) == Entry::Folder => Role::Folder,
+        Purpose::Path(PathKind::Root | PathKind::Folder) => Role::Folder,
+        Purpose::Path(PathKind::Either) if hints::bare_path(tool) == PathKind::Folder => {
+            Role::Folder
+        }
         Purpose::Path(_) => Role::File,
         Purpose::Unknown if place.possible.listed("enum").next().is_none() => Role::Unknown,
         _ => Role::Other,

@@ -3,7 +3,7 @@
 //! Whatever the schema says, a path input gets a path inside `{workspace}`, and no other text is
 //! a path that leaves its folder, a real address or a working command.
 
-mod demands;
+mod constraints;
 mod draw;
 mod form;
 mod hints;
@@ -11,7 +11,7 @@ mod inputs;
 mod mutate;
 mod number;
 mod pattern;
-mod place;
+mod position;
 mod reuse;
 mod safety;
 #[cfg(test)]
@@ -22,12 +22,13 @@ use fastrand::Rng;
 use serde_json::Value;
 
 use crate::spec::schema::{BreachKind, Schema};
+pub(crate) use draw::Generator;
 use draw::{Draw, Mode};
 pub(crate) use form::answer_form;
-use hints::Entry;
+use hints::PathKind;
 pub(crate) use inputs::{Role, TextInput, text_inputs};
 use pattern::Patterns;
-pub(crate) use place::is_path_input;
+pub(crate) use position::is_path_input;
 pub(crate) use reuse::{disarmed, open_places};
 pub(crate) use safety::is_harmless;
 pub(crate) use text::WORDS;
@@ -35,23 +36,15 @@ pub(crate) use text::WORDS;
 const ATTEMPTS: usize = 16;
 const INVALID_PER_KIND: usize = 2;
 
-/// The same seed and the same calls give the same values.
-pub(crate) struct Generator {
-    rng: Rng,
-    patterns: Patterns,
-    /// What a path stands for when its own name and description leave that open.
-    subject: Entry,
-}
-
 impl Generator {
     pub(crate) fn new(seed: u64) -> Self {
-        Self { rng: Rng::with_seed(seed), patterns: Patterns::default(), subject: Entry::File }
+        Self { rng: Rng::with_seed(seed), patterns: Patterns::default(), bare_path: PathKind::File }
     }
 
     /// Names the tool that the next values are for. Often only its name tells whether a bare
     /// `path` is a file or a folder.
     pub(crate) fn for_tool(&mut self, name: &str) -> &mut Self {
-        self.subject = hints::subject(name);
+        self.bare_path = hints::bare_path(name);
         self
     }
 
@@ -73,10 +66,10 @@ impl Generator {
     /// A few values that are each one clear breach away from `base`, gravest first.
     pub(crate) fn invalid(&mut self, schema: &Schema, base: &Value) -> Vec<Value> {
         let mut found: Vec<(BreachKind, Value)> = Vec::new();
-        for site in mutate::sites(schema, base) {
-            for (kind, change) in site.clear_changes() {
+        for slot in mutate::slots(schema, base) {
+            for (kind, change) in slot.clear_changes() {
                 if found.iter().filter(|(other, _)| *other == kind).count() < INVALID_PER_KIND {
-                    let value = site.apply(base, change);
+                    let value = slot.apply(base, change);
                     if schema.breach(&value).is_some_and(|breach| breach.kind == kind) {
                         found.push((kind, value));
                     }
@@ -90,10 +83,10 @@ impl Generator {
     /// A varied value with one change, tolerable or not, that the schema does not accept.
     pub(crate) fn nearly_valid(&mut self, schema: &Schema) -> Option<Value> {
         let base = self.varied(schema)?;
-        let sites = mutate::sites(schema, &base);
+        let slots = mutate::slots(schema, &base);
         (0..ATTEMPTS).find_map(|_| {
-            let site = self.rng.choice(&sites)?;
-            let value = site.apply(&base, site.any_change(&mut self.rng)?);
+            let slot = self.rng.choice(&slots)?;
+            let value = slot.apply(&base, slot.any_change(&mut self.rng)?);
             (!schema.accepts(&value)).then_some(value)
         })
     }

@@ -5,106 +5,78 @@ use serde_json::{Value, json};
 
 use super::hints::Purpose;
 use super::number;
-use super::place::Place;
+use super::position::Position;
 use super::text::{AWKWARD, LONGEST, stretched};
+use crate::spec::pointer;
 use crate::spec::schema::BreachKind::{self, MissingRequired, OutOfRange, WrongType};
-use crate::spec::schema::{Schema, escape_token, size};
+use crate::spec::schema::{Schema, size};
 
-const MOST_SITES: usize = 64;
+const MOST_SLOTS: usize = 64;
 const ITEMS_PER_LIST: usize = 2;
 const MOST_VALUES: usize = 10_000;
 const WORD: &str = "meadow";
 const EXTRA: &str = "unexpected_extra";
 
 /// A member or an item that can be changed, or a declared member that can be added.
-pub(super) struct Site<'s> {
-    parent: String,
-    step: Step<'s>,
-    place: Place<'s>,
+pub(super) struct Slot<'s> {
+    pointer: String,
+    at: Position<'s>,
     value: Option<&'s Value>,
     required: bool,
 }
 
-pub(super) enum Change {
-    Remove,
-    Set(Value),
-}
+/// The value to put in a slot, or `None` to empty it.
+pub(super) type Replacement = Option<Value>;
 
-#[derive(Clone, Copy)]
-enum Step<'s> {
-    Member(&'s str),
-    Item(usize),
-}
-
-/// The sites of a value, outermost first.
-pub(super) fn sites<'s>(schema: &'s Schema, value: &'s Value) -> Vec<Site<'s>> {
-    let mut sites = within("", &Place::root(Some(schema), "", schema.source()), value);
+/// The slots of a value, outermost first.
+pub(super) fn slots<'s>(schema: &'s Schema, value: &'s Value) -> Vec<Slot<'s>> {
+    let mut slots = within("", &Position::of(schema), value);
     let mut next = 0;
-    while let Some(site) = sites.get(next).filter(|_| sites.len() < MOST_SITES) {
+    while let Some(slot) = slots.get(next).filter(|_| slots.len() < MOST_SLOTS) {
         next += 1;
-        if let Some(value @ (Value::Object(_) | Value::Array(_))) = site.value {
-            let pointer = match site.step {
-                Step::Member(name) => format!("{}/{}", site.parent, escape_token(name)),
-                Step::Item(index) => format!("{}/{index}", site.parent),
-            };
-            sites.extend(within(&pointer, &site.place, value));
-        }
+        slots.extend(within(&slot.pointer, &slot.at, slot.value.unwrap_or(&Value::Null)));
     }
-    sites
+    slots
 }
 
-fn within<'s>(pointer: &str, place: &Place<'s>, value: &'s Value) -> Vec<Site<'s>> {
-    let site = |step, place, value, required| Site {
-        parent: pointer.to_owned(),
-        step,
-        place,
-        value,
-        required,
+fn within<'s>(parent: &str, at: &Position<'s>, value: &'s Value) -> Vec<Slot<'s>> {
+    let slot = |step: &str, inner, held| {
+        let required = value.is_object() && at.possible.requires(step);
+        Slot { pointer: pointer::child(parent, step), at: inner, value: held, required }
     };
-    match value {
-        Value::Array(items) => (items.iter().enumerate().take(ITEMS_PER_LIST))
-            .map(|(index, item)| site(Step::Item(index), place.item(index), Some(item), false))
-            .collect(),
-        Value::Object(members) => {
-            let declared = place.possible.named("properties").map(|(name, _)| name);
-            let absent = declared.chain([EXTRA]).filter(|name| !members.contains_key(*name));
-            let names = members.keys().map(String::as_str).chain(absent).take(MOST_SITES);
-            let member = |name| {
-                let required = place.possible.requires(name);
-                site(Step::Member(name), place.member(name), members.get(name), required)
-            };
-            names.map(member).collect()
-        }
-        _ => Vec::new(),
-    }
+    let present = at.children(value).map(|(step, inner, held)| slot(&step, inner, Some(held)));
+    let declared = at.possible.named("properties").map(|(name, _)| name).chain([EXTRA]);
+    let absent = declared.filter(|name| value.is_object() && value.get(name).is_none());
+    let absent = absent.map(|name| slot(name, at.member(name), None));
+    present.chain(absent).take(if value.is_array() { ITEMS_PER_LIST } else { MOST_SLOTS }).collect()
 }
 
-impl Site<'_> {
+impl Slot<'_> {
     /// Changes that no careful server could take for valid, with the breach that each should be.
-    pub(super) fn clear_changes(&self) -> Vec<(BreachKind, Change)> {
+    pub(super) fn clear_changes(&self) -> Vec<(BreachKind, Replacement)> {
         let mut changes = Vec::new();
         // Some SDKs list a property as required although they fill in its default.
-        if self.required && self.value.is_some() && self.place.possible.first("default").is_none() {
-            changes.push((MissingRequired, Change::Remove));
+        if self.required && self.value.is_some() && self.at.possible.first("default").is_none() {
+            changes.push((MissingRequired, None));
         }
-        if !self.is_guarded() && !matches!(self.step, Step::Member(EXTRA)) {
-            changes.extend(self.wrong_type().map(|value| (WrongType, Change::Set(value))));
-            changes.extend(self.out_of_range().into_iter().map(|it| (OutOfRange, Change::Set(it))));
+        if !self.is_guarded() && self.pointer.rsplit('/').next() != Some(EXTRA) {
+            changes.extend(self.wrong_type().map(|value| (WrongType, Some(value))));
+            changes.extend(self.out_of_range().into_iter().map(|it| (OutOfRange, Some(it))));
         }
         changes
     }
 
-    pub(super) fn any_change(&self, rng: &mut Rng) -> Option<Change> {
+    pub(super) fn any_change(&self, rng: &mut Rng) -> Option<Replacement> {
         if self.is_guarded() || (self.required && rng.u8(..5) == 0) {
-            return self.value.map(|_| Change::Remove);
+            return self.value.map(|_| None);
         }
         let out_of_range = if rng.bool() { rng.choice(self.out_of_range()) } else { None };
-        let is_delicate = self.place.purpose.is_delicate();
+        let is_sensitive = self.at.purpose.is_sensitive();
         let value = out_of_range.or_else(|| match (rng.u8(..8), self.value) {
             (0, _) => Some(Value::Null),
             (1, _) => rng.choice([json!([]), json!({})]),
             (2, Some(value)) => Some(json!([value])),
-            _ if is_delicate => self.wrong_type(),
+            _ if is_sensitive => self.wrong_type(),
             (3, Some(value @ (Value::Number(_) | Value::Bool(_)))) => {
                 Some(value.to_string().into())
             }
@@ -112,44 +84,30 @@ impl Site<'_> {
             (5, _) => rng.choice(AWKWARD).map(|text| json!(text)),
             _ => self.wrong_type(),
         });
-        value.map(Change::Set)
+        value.map(Some)
     }
 
-    pub(super) fn apply(&self, base: &Value, change: Change) -> Value {
+    pub(super) fn apply(&self, base: &Value, change: Replacement) -> Value {
         let mut value = base.clone();
-        match (value.pointer_mut(&self.parent), self.step, change) {
-            (Some(Value::Object(members)), Step::Member(name), Change::Remove) => {
-                members.remove(name);
-            }
-            (Some(Value::Object(members)), Step::Member(name), Change::Set(new)) => {
-                members.insert(name.to_owned(), new);
-            }
-            (Some(Value::Array(items)), Step::Item(index), change) if index < items.len() => {
-                match change {
-                    Change::Remove => drop(items.remove(index)),
-                    Change::Set(new) => items[index] = new,
-                }
-            }
-            _ => {}
-        }
+        pointer::set(&mut value, &self.pointer, change);
         value
     }
 
     /// A lax server turns a value of any type into a path or a process id, so such an input, or a
     /// list of them, is only ever taken away.
     fn is_guarded(&self) -> bool {
-        let place = &self.place;
-        place.purpose == Purpose::Process
-            || place.is_path()
-            || (place.possible.allows("array") && place.item(0).is_path())
-            || (place.purpose.is_path()
-                && (place.possible.allows("array") || place.possible.allows("object")))
+        let at = &self.at;
+        at.purpose == Purpose::Process
+            || at.is_path()
+            || (at.possible.allows("array") && at.item(0).is_path())
+            || (at.purpose.is_path()
+                && (at.possible.allows("array") || at.possible.allows("object")))
     }
 
     /// A value of another type that nobody coerces.
     fn wrong_type(&self) -> Option<Value> {
-        let allows = |name| self.place.possible.allows(name);
-        if !allows("string") && !allows("array") && !self.place.purpose.is_delicate() {
+        let allows = |name| self.at.possible.allows(name);
+        if !allows("string") && !allows("array") && !self.at.purpose.is_sensitive() {
             Some(WORD.into())
         } else if !allows("object") {
             Some(json!({WORD: true}))
@@ -159,7 +117,7 @@ impl Site<'_> {
     }
 
     fn out_of_range(&self) -> Vec<Value> {
-        let possible = &self.place.possible;
+        let possible = &self.at.possible;
         let mut values = Vec::new();
         for (keyword, beyond) in [
             ("minimum", -1.0),
@@ -179,7 +137,7 @@ impl Site<'_> {
             }
             _ => {}
         }
-        if !self.place.purpose.is_delicate() {
+        if !self.at.purpose.is_sensitive() {
             let lengths = just_outside(possible.span("minLength", "maxLength"), LONGEST);
             values.extend(lengths.map(|length| stretched(WORD, length).into()));
             values.extend(possible.first("pattern").map(|_| "¿ meadow ?".into()));

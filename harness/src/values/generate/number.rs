@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use serde_json::Value;
 
-use super::demands::Demands;
+use super::constraints::Constraints;
 use super::hints::Purpose;
 
 /// Past this, programs disagree on what a JSON integer means.
@@ -26,8 +26,8 @@ pub(super) struct Range {
 }
 
 impl Range {
-    pub(super) fn new(demands: &Demands, integer: bool) -> Self {
-        let step = match demands.numbers("multipleOf").find(|step| *step > 0.0) {
+    pub(super) fn new(constraints: &Constraints, integer: bool) -> Self {
+        let step = match constraints.numbers("multipleOf").find(|step| *step > 0.0) {
             Some(step) if integer => {
                 (1..=1000).map(|times| tidy(step * f64::from(times))).find(|it| it.fract() == 0.0)
             }
@@ -35,12 +35,12 @@ impl Range {
         };
         let step = step.or(integer.then_some(1.0));
         let limit = if integer { LARGEST_EXACT } else { f64::MAX };
-        let mut least = demands.numbers("minimum").fold(-limit, f64::max);
-        let mut most = demands.numbers("maximum").fold(limit, f64::min);
+        let mut least = constraints.numbers("minimum").fold(-limit, f64::max);
+        let mut most = constraints.numbers("maximum").fold(limit, f64::min);
         // Draft 4 makes a bound exclusive with a flag beside it.
         let open = |keyword, bound| {
-            let flagged = demands.all(keyword).any(|flag| flag == true);
-            demands.numbers(keyword).chain(flagged.then_some(bound))
+            let flagged = constraints.all(keyword).any(|flag| flag == true);
+            constraints.numbers(keyword).chain(flagged.then_some(bound))
         };
         let above = open("exclusiveMinimum", least).fold(f64::NEG_INFINITY, f64::max);
         let below = open("exclusiveMaximum", most).fold(f64::INFINITY, f64::min);
@@ -52,8 +52,13 @@ impl Range {
     }
 
     /// The first fitting suggestion, or else the allowed number nearest to `near`.
-    pub(super) fn plain(&self, demands: &Demands, purpose: Purpose, near: f64) -> Option<Value> {
-        let mut suggested = demands.suggestions().filter_map(Value::as_f64);
+    pub(super) fn plain(
+        &self,
+        constraints: &Constraints,
+        purpose: Purpose,
+        near: f64,
+    ) -> Option<Value> {
+        let mut suggested = constraints.suggestions().filter_map(Value::as_f64);
         let target = match purpose {
             Purpose::Process => return self.no_process(),
             Purpose::Effort => suggested.find(|it| (0.0..=MOST_PLAIN_EFFORT).contains(it)),

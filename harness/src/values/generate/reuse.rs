@@ -3,43 +3,39 @@
 use serde_json::Value;
 
 use super::hints::Purpose;
-use super::place::Place;
+use super::position::Position;
 use super::safety::is_harmless;
-use crate::spec::schema::{Schema, escape_token};
+use crate::spec::pointer::child;
+use crate::spec::schema::Schema;
 use crate::text::placeholder::PLACEHOLDER;
 
 /// The pointers of the scalars in `value` that may hold any harmless scalar: those that are no
 /// path, address, command or process id.
 pub(crate) fn open_places(schema: &Schema, value: &Value) -> Vec<String> {
     let mut found = Vec::new();
-    collect(&Place::root(Some(schema), "", schema.source()), value, "", &mut found);
+    collect(&Position::of(schema), value, "", &mut found);
     found
 }
 
 /// A value from elsewhere, with whatever is unsafe to send replaced from `plain` or left out.
 pub(crate) fn disarmed(schema: &Schema, value: &Value, plain: &Value) -> Option<Value> {
-    disarm(&Place::root(Some(schema), "", schema.source()), value, Some(plain))
+    disarm(&Position::of(schema), value, Some(plain))
 }
 
-fn collect(place: &Place<'_>, value: &Value, pointer: &str, found: &mut Vec<String>) {
+fn collect(at: &Position<'_>, value: &Value, pointer: &str, found: &mut Vec<String>) {
     match value {
-        _ if place.depth > 0 && place.purpose.is_delicate() => {}
-        Value::Object(members) => {
-            for (name, member) in members {
-                let pointer = format!("{pointer}/{}", escape_token(name));
-                collect(&place.member(name), member, &pointer, found);
-            }
-        }
-        Value::Array(items) => {
-            for (index, item) in items.iter().enumerate().take(4) {
-                collect(&place.item(index), item, &format!("{pointer}/{index}"), found);
+        _ if at.depth > 0 && at.purpose.is_sensitive() => {}
+        Value::Object(_) | Value::Array(_) => {
+            let most = if value.is_array() { 4 } else { usize::MAX };
+            for (step, at, inner) in at.children(value).take(most) {
+                collect(&at, inner, &child(pointer, &step), found);
             }
         }
         _ => found.push(pointer.to_owned()),
     }
 }
 
-fn disarm(place: &Place<'_>, value: &Value, plain: Option<&Value>) -> Option<Value> {
+fn disarm(at: &Position<'_>, value: &Value, plain: Option<&Value>) -> Option<Value> {
     let stays_inside = |text: &str| {
         let tail = text.strip_prefix(PLACEHOLDER);
         tail.is_some_and(|tail| !tail.contains("..") && !tail.contains('%') && !tail.contains(' '))
@@ -50,19 +46,19 @@ fn disarm(place: &Place<'_>, value: &Value, plain: Option<&Value>) -> Option<Val
             let kept = members.iter().filter(|(name, _)| is_harmless(name));
             let kept = kept.filter_map(|(name, member)| {
                 let plain = plain.and_then(|plain| plain.get(name));
-                Some((name.clone(), disarm(&place.member(name), member, plain)?))
+                Some((name.clone(), disarm(&at.member(name), member, plain)?))
             });
             Some(Value::Object(kept.collect()))
         }
         Value::Array(items) => {
             let plain = plain.and_then(|plain| plain.get(0));
             let kept = items.iter().enumerate();
-            Some(kept.filter_map(|(index, item)| disarm(&place.item(index), item, plain)).collect())
+            Some(kept.filter_map(|(index, item)| disarm(&at.item(index), item, plain)).collect())
         }
-        Value::String(text) if matches!(place.purpose, Purpose::Path(_)) && stays_inside(text) => {
+        Value::String(text) if matches!(at.purpose, Purpose::Path(_)) && stays_inside(text) => {
             Some(value.clone())
         }
-        _ if place.purpose.is_delicate() => plain.cloned(),
+        _ if at.purpose.is_sensitive() => plain.cloned(),
         Value::String(text) if !is_harmless(text) => plain.cloned(),
         _ => Some(value.clone()),
     }

@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use serde_json::Value;
 
-use super::place::Place;
+use super::position::Position;
 
 /// Endings that make a dotted word a host rather than a file or a field.
 #[rustfmt::skip]
@@ -15,17 +15,13 @@ const DOMAINS: &[&str] = &[
 ];
 
 /// Whether a value that the schema lists may be sent in this place.
-pub(super) fn may_send(value: &Value, place: &Place) -> bool {
+pub(super) fn may_send(value: &Value, place: &Position) -> bool {
     match value {
         _ if place.is_path() => false,
         Value::String(text) => is_harmless(text),
-        Value::Array(items) => {
-            items.iter().enumerate().all(|(index, item)| may_send(item, &place.item(index)))
-        }
-        Value::Object(members) => {
-            members.iter().all(|(name, it)| is_harmless(name) && may_send(it, &place.member(name)))
-        }
-        _ => true,
+        _ => place
+            .children(value)
+            .all(|(step, place, it)| is_harmless(&step) && may_send(it, &place)),
     }
 }
 

@@ -1,10 +1,10 @@
 //! Strings: paths, stand-ins, friendly words and awkward text.
 
-use super::demands::Demands;
+use super::constraints::Constraints;
 use super::draw::{Draw, Mode};
-use super::hints::{Entry, Purpose};
+use super::hints::{PathKind, Purpose};
 use super::number::NO_PROCESS;
-use super::place::Place;
+use super::position::Position;
 use super::safety::is_harmless;
 use crate::text::placeholder::PLACEHOLDER;
 
@@ -32,69 +32,71 @@ const ODD_PATHS: &[&str] = &[
 ];
 
 impl<'s> Draw<'_, 's> {
-    pub(super) fn text(&mut self, place: &Place, demands: &Demands<'s>) -> Option<String> {
-        let (least, most) = demands.span("minLength", "maxLength");
+    pub(super) fn text(&mut self, at: &Position, constraints: &Constraints<'s>) -> Option<String> {
+        let (least, most) = constraints.span("minLength", "maxLength");
         if least > most.min(LONGEST) {
             return None;
         }
-        let text = match place.purpose {
-            Purpose::Path(entry) => self.path(entry, demands),
-            Purpose::Delicate(stand_ins) => self.one_of(stand_ins, demands),
-            Purpose::Process => self.one_of(&[&NO_PROCESS.to_string()], demands),
-            Purpose::Formed(forms)
+        let text = match at.purpose {
+            Purpose::Path(kind) => self.path(kind, constraints),
+            Purpose::Sensitive(stand_ins) => self.one_of(stand_ins, constraints),
+            Purpose::Process => self.one_of(&[&NO_PROCESS.to_string()], constraints),
+            Purpose::Formatted(forms)
                 if self.mode != Mode::Varied
-                    || demands.first("format").is_some()
+                    || constraints.first("format").is_some()
                     || self.rng.bool() =>
             {
-                let suggested = self.suggested(demands);
-                suggested.or_else(|| self.one_of(forms, demands)).or_else(|| self.free(demands))
+                let suggested = self.suggested(constraints);
+                suggested
+                    .or_else(|| self.one_of(forms, constraints))
+                    .or_else(|| self.free(constraints))
             }
-            _ => self.suggested(demands).or_else(|| self.free(demands)),
+            _ => self.suggested(constraints).or_else(|| self.free(constraints)),
         }?;
-        self.burn(text.len() / 64)?;
+        self.spend_fuel(text.len() / 64)?;
         Some(text)
     }
 
-    fn path(&mut self, entry: Entry, demands: &Demands) -> Option<String> {
-        let mut tails = match entry {
-            Entry::Root => &[""],
-            Entry::Folder => FOLDERS,
-            Entry::Either if self.subject == Entry::Folder => FOLDERS,
-            Entry::File | Entry::Either => FILES,
-            Entry::New => NEW,
+    fn path(&mut self, kind: PathKind, constraints: &Constraints) -> Option<String> {
+        let mut tails = match kind {
+            PathKind::Root => &[""],
+            PathKind::Folder => FOLDERS,
+            PathKind::Either if self.bare_path == PathKind::Folder => FOLDERS,
+            PathKind::File | PathKind::Either => FILES,
+            PathKind::New => NEW,
         };
-        if self.mode == Mode::Varied && entry != Entry::Root && self.rng.bool() {
+        if self.mode == Mode::Varied && kind != PathKind::Root && self.rng.bool() {
             tails = ODD_PATHS;
         }
         let start = self.pick(tails.len());
         let tails = tails.iter().skip(start).chain(tails).chain(ODD_PATHS);
         let mut paths = tails.map(|tail| format!("{PLACEHOLDER}{tail}"));
-        paths.find(|path| self.fits(path, demands)).or_else(|| {
+        paths.find(|path| self.fits(path, constraints)).or_else(|| {
             // A pattern may ask for an ending, such as that of a file type.
-            let path = format!("{PLACEHOLDER}/new{}", self.sampled(demands)?);
-            self.fits(&path, demands).then_some(path)
+            let path = format!("{PLACEHOLDER}/new{}", self.sampled(constraints)?);
+            self.fits(&path, constraints).then_some(path)
         })
     }
 
-    fn suggested(&mut self, demands: &Demands) -> Option<String> {
+    fn suggested(&mut self, constraints: &Constraints) -> Option<String> {
         if self.is_free() && self.rng.u8(..8) > 0 {
             return None;
         }
-        let mut suggestions = demands.suggestions().filter_map(|it| it.as_str());
+        let mut suggestions = constraints.suggestions().filter_map(|it| it.as_str());
         let is_usable = |text: &&str| {
-            text.len() <= LONGEST_SUGGESTION && is_harmless(text) && self.fits(text, demands)
+            text.len() <= LONGEST_SUGGESTION && is_harmless(text) && self.fits(text, constraints)
         };
         suggestions.find(is_usable).map(str::to_owned)
     }
 
-    fn one_of(&mut self, texts: &[&str], demands: &Demands) -> Option<String> {
+    fn one_of(&mut self, texts: &[&str], constraints: &Constraints) -> Option<String> {
         let start = self.pick(texts.len());
         let mut texts = texts.iter().skip(start).chain(texts);
-        texts.find(|text| self.fits(text, demands)).map(|text| (*text).to_owned())
+        texts.find(|text| self.fits(text, constraints)).map(|text| (*text).to_owned())
     }
 
-    fn free(&mut self, demands: &Demands) -> Option<String> {
-        let (least, most) = demands.span("minLength", "maxLength");
+    fn free(&mut self, constraints: &Constraints) -> Option<String> {
+        let (least, most) = constraints.span("minLength", "maxLength");
         let mut word = (*WORDS.get(self.pick(WORDS.len()))?).to_owned();
         if self.attempt > WORDS.len() {
             // A long list of unique items needs more words than there are.
@@ -109,30 +111,30 @@ impl<'s> Draw<'_, 's> {
             _ => self.rng.choice(AWKWARD).map(|text| (*text, text.chars().count()))?,
         };
         let text = stretched(if seed.is_empty() { word } else { seed }, length.clamp(least, most));
-        if self.fits(&text, demands) { Some(text) } else { self.sampled(demands) }
+        if self.fits(&text, constraints) { Some(text) } else { self.sampled(constraints) }
     }
 
-    pub(super) fn sampled(&mut self, demands: &Demands) -> Option<String> {
-        let pattern = demands.texts("pattern").next()?;
-        let (least, _) = demands.span("minLength", "maxLength");
+    pub(super) fn sampled(&mut self, constraints: &Constraints) -> Option<String> {
+        let pattern = constraints.texts("pattern").next()?;
+        let (least, _) = constraints.span("minLength", "maxLength");
         for attempt in 0..SAMPLES {
             let stretch = [3, least as u32, 0, 8, least as u32 / 2, 1][attempt as usize % 6];
             let mut text = self.patterns.get(pattern).sample(self.rng, stretch)?;
-            self.burn(4 + text.len() / 8)?;
+            self.spend_fuel(4 + text.len() / 8)?;
             if attempt >= SAMPLES / 2 {
                 text += &stretched("q", least.saturating_sub(text.chars().count()));
             }
-            if self.fits(&text, demands) && is_harmless(&text) {
+            if self.fits(&text, constraints) && is_harmless(&text) {
                 return Some(text);
             }
         }
         None
     }
 
-    fn fits(&mut self, text: &str, demands: &Demands) -> bool {
-        let (least, most) = demands.span("minLength", "maxLength");
+    fn fits(&mut self, text: &str, constraints: &Constraints) -> bool {
+        let (least, most) = constraints.span("minLength", "maxLength");
         (least..=most.min(LONGEST)).contains(&text.chars().count())
-            && demands.texts("pattern").all(|pattern| self.patterns.get(pattern).matches(text))
+            && constraints.texts("pattern").all(|pattern| self.patterns.get(pattern).matches(text))
     }
 }
 

@@ -4,7 +4,7 @@ use hyper::Method;
 use mcp_assay_wire::Frame;
 
 use super::common::{HTTP, MODERN, SENDING, STREAMABLE, call_tools, is_streamable};
-use crate::judge::replies::holds_message;
+use crate::judge::holds_message;
 use crate::rules::prelude::*;
 use crate::spec::MESSAGE_LIMIT;
 use crate::spec::http::{Head, HttpStep, JSON};

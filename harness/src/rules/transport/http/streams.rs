@@ -7,8 +7,7 @@ use hyper::Method;
 use mcp_assay_wire::{Event, Frame};
 
 use super::common::{HTTP, LEGACY, MODERN, RECEIVING, STREAMABLE, ask, call_tools, is_streamable};
-use crate::judge::Symptom;
-use crate::judge::replies::holds_message;
+use crate::judge::{Symptom, holds_message};
 use crate::rules::features::tools;
 use crate::rules::prelude::*;
 use crate::spec::http::{Head, HttpStep, LAST_EVENT_ID};

@@ -2,7 +2,7 @@
 
 use mcp_assay_wire::Frame;
 
-use crate::judge::replies::holds_message;
+use crate::judge::holds_message;
 use crate::rules::prelude::*;
 use crate::spec::MESSAGE_LIMIT;
 

@@ -6,7 +6,7 @@ pub(super) const TYPES: [&str; 7] =
     ["string", "integer", "number", "boolean", "object", "array", "null"];
 
 /// Keywords that show which type the author had in mind, where `type` is left out.
-const TELLING: [(&str, &[&str]); 4] = [
+const TYPE_KEYWORDS: [(&str, &[&str]); 4] = [
     ("object", &["properties", "required", "additionalProperties", "patternProperties"]),
     ("array", &["items", "prefixItems", "minItems", "contains"]),
     ("string", &["pattern", "minLength", "maxLength", "format"]),
@@ -14,9 +14,9 @@ const TELLING: [(&str, &[&str]); 4] = [
 ];
 
 #[derive(Clone, Default)]
-pub(super) struct Demands<'s>(pub(super) Vec<&'s Value>);
+pub(super) struct Constraints<'s>(pub(super) Vec<&'s Value>);
 
-impl<'s> Demands<'s> {
+impl<'s> Constraints<'s> {
     pub(super) fn all(&self, keyword: &'static str) -> impl Iterator<Item = &'s Value> {
         self.0.iter().filter_map(move |subschema| subschema.get(keyword))
     }
@@ -87,8 +87,9 @@ impl<'s> Demands<'s> {
     pub(super) fn types(&self) -> Vec<&'static str> {
         let stated: Vec<_> = self.all("type").collect();
         if stated.is_empty() {
-            let told =
-                TELLING.iter().find(|(_, words)| words.iter().any(|w| self.first(w).is_some()));
+            let told = TYPE_KEYWORDS
+                .iter()
+                .find(|(_, words)| words.iter().any(|w| self.first(w).is_some()));
             return told.map_or(TYPES.to_vec(), |(name, _)| vec![name]);
         }
         let allows = |stated: &Value, name| {

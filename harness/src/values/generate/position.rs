@@ -1,8 +1,10 @@
 //! A position in a value, and what it is for.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
-use super::demands::{Demands, names_type};
+use super::constraints::{Constraints, names_type};
 use super::hints::{self, Purpose};
 use crate::spec::schema::Schema;
 
@@ -11,29 +13,35 @@ const MOST_LIST_NESTING: usize = 4;
 
 /// Whether the input, or each item if it is a list, names a file or a folder.
 pub(crate) fn is_path_input(name: &str, schema: &Value) -> bool {
-    let mut place = Place::root(None, name, schema);
+    let mut at = Position::root(None, name, schema);
     for _ in 0..MOST_LIST_NESTING {
-        if place.is_path() || !place.possible.allows("array") {
+        if at.is_path() || !at.possible.allows("array") {
             break;
         }
-        place = place.item(0);
+        at = at.item(0);
     }
-    place.is_path()
+    at.is_path()
 }
 
+type Child<'s, 'v> = (Cow<'v, str>, Position<'s>, &'v Value);
+
 #[derive(Clone)]
-pub(super) struct Place<'s> {
+pub(super) struct Position<'s> {
     schema: Option<&'s Schema>,
     /// Every subschema that may apply, from all branches of a union: the server may read a value
     /// by another branch than the one it was made for.
-    pub(super) possible: Demands<'s>,
+    pub(super) possible: Constraints<'s>,
     pub(super) purpose: Purpose,
     pub(super) depth: usize,
 }
 
-impl<'s> Place<'s> {
+impl<'s> Position<'s> {
+    pub(super) fn of(schema: &'s Schema) -> Self {
+        Self::root(Some(schema), "", schema.source())
+    }
+
     pub(super) fn root(schema: Option<&'s Schema>, name: &str, subschema: &'s Value) -> Self {
-        Self::new(schema, name, Demands(vec![subschema]), 0)
+        Self::new(schema, name, Constraints(vec![subschema]), 0)
     }
 
     pub(super) fn member(&self, name: &str) -> Self {
@@ -46,14 +54,22 @@ impl<'s> Place<'s> {
         member
     }
 
-    /// An item serves the purpose of its list, unless it shows one of its own that is as delicate.
+    /// An item serves the purpose of its list, unless it shows one of its own that is as sensitive.
     pub(super) fn item(&self, index: usize) -> Self {
         let mut item = Self::new(self.schema, "", self.possible.item(index), self.depth + 1);
-        let delicacy = |it: Purpose| (it.is_path(), it.is_delicate(), it != Purpose::Unknown);
-        if self.purpose.is_path() || delicacy(self.purpose) > delicacy(item.purpose) {
+        let sensitivity = |it: Purpose| (it.is_path(), it.is_sensitive(), it != Purpose::Unknown);
+        if self.purpose.is_path() || sensitivity(self.purpose) > sensitivity(item.purpose) {
             item.purpose = self.purpose;
         }
         item
+    }
+
+    /// What is directly inside `value`, which stands here, each with the step that leads to it.
+    pub(super) fn children<'v>(&self, value: &'v Value) -> impl Iterator<Item = Child<'s, 'v>> {
+        let members = value.as_object().into_iter().flatten();
+        let items = value.as_array().into_iter().flatten().enumerate();
+        let members = members.map(|(name, it)| (Cow::from(name), self.member(name), it));
+        members.chain(items.map(|(index, it)| (index.to_string().into(), self.item(index), it)))
     }
 
     pub(super) fn is_path(&self) -> bool {
@@ -76,7 +92,7 @@ impl<'s> Place<'s> {
     fn new(
         schema: Option<&'s Schema>,
         name: &str,
-        mut possible: Demands<'s>,
+        mut possible: Constraints<'s>,
         depth: usize,
     ) -> Self {
         let mut next = 0;

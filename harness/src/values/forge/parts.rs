@@ -7,8 +7,8 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::rc::Rc;
 
-use base64::prelude::{
-    BASE64_STANDARD, BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE, BASE64_URL_SAFE_NO_PAD, Engine,
+use data_encoding::{
+    BASE64, BASE64_NOPAD, BASE64URL, BASE64URL_NOPAD, Encoding, HEXLOWER, HEXUPPER,
 };
 
 /// Of a state with more parts, those in the middle are left out.
@@ -37,12 +37,6 @@ struct Layer {
     within: Option<(Part, Encoding)>,
     /// Whether its characters suggest the URL alphabet of base64, and the standard one.
     alphabets: (bool, bool),
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Encoding {
-    Hex { upper: bool },
-    Base64 { url: bool, padded: bool },
 }
 
 impl Anatomy {
@@ -193,14 +187,20 @@ impl Part {
         if text.len() < SHORTEST_ENCODED {
             return None;
         }
-        let hex = Encoding::Hex { upper: text.contains(|c: char| c.is_ascii_uppercase()) };
+        let hex = if text.contains(|c: char| c.is_ascii_uppercase()) { HEXUPPER } else { HEXLOWER };
         // Where a part shows neither alphabet, the rest of its layer may.
         let (has_url, has_standard) = self.layer.alphabets;
         let url =
             text.contains(['-', '_']) || !has_standard || has_url && !text.contains(['+', '/']);
         let padded = text.ends_with('=') || !url && text.len().is_multiple_of(4);
-        [hex, Encoding::Base64 { url, padded }].into_iter().find_map(|encoding| {
-            let bytes = encoding.decode(text)?;
+        let base64 = match (url, padded) {
+            (true, true) => BASE64URL,
+            (true, false) => BASE64URL_NOPAD,
+            (false, true) => BASE64,
+            (false, false) => BASE64_NOPAD,
+        };
+        [hex, base64].into_iter().find_map(|encoding| {
+            let bytes = encoding.decode(text.as_bytes()).ok()?;
             (encoding.encode(&bytes) == text).then_some((bytes, encoding))
         })
     }
@@ -236,37 +236,5 @@ impl Layer {
             Some((part, encoding)) => part.with(&encoding.encode(changed.as_bytes())),
             None => changed,
         }
-    }
-}
-
-impl Encoding {
-    fn encode(self, bytes: &[u8]) -> String {
-        match self {
-            Self::Hex { upper } => {
-                let digits = if upper { b"0123456789ABCDEF" } else { b"0123456789abcdef" };
-                let nibbles = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-                nibbles.map(|nibble| char::from(digits[usize::from(nibble)])).collect()
-            }
-            Self::Base64 { url, padded } => engine(url, padded).encode(bytes),
-        }
-    }
-
-    fn decode(self, text: &str) -> Option<Vec<u8>> {
-        match self {
-            Self::Hex { .. } => (0..text.len())
-                .step_by(2)
-                .map(|at| u8::from_str_radix(text.get(at..at + 2)?, 16).ok())
-                .collect(),
-            Self::Base64 { url, padded } => engine(url, padded).decode(text).ok(),
-        }
-    }
-}
-
-fn engine(url: bool, padded: bool) -> &'static base64::engine::GeneralPurpose {
-    match (url, padded) {
-        (true, true) => &BASE64_URL_SAFE,
-        (true, false) => &BASE64_URL_SAFE_NO_PAD,
-        (false, true) => &BASE64_STANDARD,
-        (false, false) => &BASE64_STANDARD_NO_PAD,
     }
 }

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::ledger::Fate;
+use super::ledger::Closure;
 use super::{
-    Due, Judge, Message, Phase, Sent, Severity, Symptom, Violation, Wait, long_work, replies,
+    Due, Judge, Message, Phase, Sent, Severity, Symptom, Verdicts, Violation, Wait, long_work,
+    replies,
 };
 
 impl Judge {
@@ -12,7 +13,7 @@ impl Judge {
     pub(crate) fn succeed(&mut self, earlier: Self) {
         self.conn.ledger = earlier.conn.ledger;
         for sent in self.conn.ledger.in_flight().cloned().collect::<Vec<_>>() {
-            self.conn.ledger.close(&sent, Fate::Abandoned);
+            self.conn.ledger.close(&sent, Closure::Abandoned);
         }
     }
 
@@ -39,13 +40,8 @@ impl Judge {
         let owed =
             self.conn.ledger.in_flight().filter(|it| matches!(it.due, Due::Reply | Due::Work));
         let sent = owed.filter(|it| !it.is_marker).min_by_key(|it| it.serial)?;
-        let mut verdicts = super::Verdicts::default();
-        verdicts.attend(Some(sent.as_ref()));
-        verdicts
-            .broke(sent.claim.rule, format!("the server {how} after {}", sent.input.outline()))
-            .symptom(Symptom::Death)
-            .severity(Severity::Fail)
-            .expected("the server goes on serving");
+        let mut verdicts = Verdicts::default();
+        lay_blame(sent, Symptom::Death, how, &mut verdicts);
         verdicts.violations.pop()
     }
 
@@ -92,7 +88,7 @@ impl Judge {
     /// The server answers others, but has let the time for `sent` pass.
     pub(crate) fn gave_up(&mut self, sent: &Arc<Sent>, wait: &Wait) {
         self.focus(Some(sent));
-        self.conn.ledger.close(sent, Fate::Abandoned);
+        self.conn.ledger.close(sent, Closure::Abandoned);
         match self.conn.http.lost.remove(&sent.serial) {
             true => self.lost(sent),
             // The call may be waiting for the client's answer.
@@ -107,7 +103,7 @@ impl Judge {
     }
 
     /// A marker that used to work was refused.
-    pub(super) fn wedged(&mut self, reply: &Message) {
+    pub(super) fn began_refusing(&mut self, reply: &Message) {
         let how = format!("began to answer valid requests with {}", reply.outline());
         let is_busy = self.conn.ledger.may_be_at_work();
         let severity = if is_busy { Severity::Warn } else { Severity::Fail };
@@ -115,7 +111,7 @@ impl Judge {
     }
 
     pub(super) fn focus(&mut self, sent: Option<&Arc<Sent>>) {
-        self.verdicts.attend(sent.map(Arc::as_ref));
+        self.verdicts.focus_on(sent.map(Arc::as_ref));
         self.verdicts.seen = None;
     }
 
@@ -124,16 +120,22 @@ impl Judge {
         let ledger = &self.conn.ledger;
         // A call can leave work behind, such as a promise that nobody awaits, which fails later.
         let left_behind = || ledger.latest_work().filter(|_| symptom == Symptom::Death);
-        let Some(culprit) = ledger.culprit().or_else(left_behind).cloned() else {
+        let Some(culprit) = ledger.culprit().or_else(left_behind) else {
             let message = format!("the server {how} with nothing asked of it");
             return self.verdicts.broke(&replies::ANSWERED, message).symptom(symptom);
         };
-        self.verdicts.attend(Some(&culprit));
-        let message = format!("the server {how} after {}", culprit.input.outline());
-        self.verdicts
-            .broke(culprit.claim.rule, message)
-            .symptom(symptom)
-            .severity(Severity::Fail)
-            .expected("the server goes on serving")
+        lay_blame(culprit, symptom, how, &mut self.verdicts)
     }
+}
+
+fn lay_blame<'v>(
+    on: &Sent,
+    symptom: Symptom,
+    how: &str,
+    out: &'v mut Verdicts,
+) -> &'v mut Violation {
+    out.focus_on(Some(on));
+    let violation =
+        out.broke(on.claim.rule, format!("the server {how} after {}", on.input.outline()));
+    violation.symptom(symptom).severity(Severity::Fail).expected("the server goes on serving")
 }
