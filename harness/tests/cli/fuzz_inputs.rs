@@ -77,6 +77,39 @@ fn a_fault_behind_a_capture_is_found_and_replays() {
 }
 
 #[test]
+fn a_borrowed_id_replays_against_a_server_that_makes_up_new_ones() {
+    for (kind, id, is_text) in [
+        ("string", r#""note_${PID}""#, false),
+        ("string", r#""note_${PID}""#, true),
+        ("integer", "${PID}", false),
+        ("integer", "${PID}", true),
+    ] {
+        let desk = Desk::new();
+        let mut show = tool("show");
+        show["inputSchema"]["properties"]["query"]["type"] = kind.into();
+        let mut result = json!({"content": [], "structuredContent": {"count": 1, "query": "ID"}});
+        if is_text {
+            let content = [json!({"type": "text", "text": format!(r#"{{"query":{id}}}"#)})];
+            result = json!({"content": content, "structuredContent": {"count": 1}});
+        }
+        let fault = json!({"params": {"name": "show", "arguments": {"query": "ID"}}});
+        let rules =
+            [json!({"when": call_of("open"), "result": result}), json!({"when": fault, "exit": 3})];
+        let server = desk.mock("server", json!({"tools": [tool("open"), show], "rules": rules}));
+        desk.write("server.json", desk.read("server.json").replace(r#""ID""#, id));
+
+        let fuzzed = desk.run(&format!("fuzz --cases 2000 --seed 1 -- {server}"));
+        assert_eq!(fuzzed.status, 1, "{id} {is_text}: {}", fuzzed.stdout);
+        let replayed = desk.run(&format!("replay assay-findings -- {server}"));
+        assert!(
+            replayed.status == 1 && replayed.stdout.contains("status 3"),
+            "{id} {is_text}: {}",
+            replayed.stdout
+        );
+    }
+}
+
+#[test]
 fn check_and_fuzz_fill_in_the_same_templates() {
     let unsafe_ones = ["ssh://{name}", "svn+ssh://{name}", "db://{host}/rows", "docs://{path}"];
     let templates = unsafe_ones.iter().chain(&["notes://{id}"]);

@@ -1,4 +1,5 @@
-//! What a test says about its server. In a script, `${NAME}` stands for an environment variable.
+//! What a test says about its server. In a script, `${NAME}` stands for an environment variable,
+//! and `${PID}` for a number that differs from process to process.
 
 use std::{env, fs};
 
@@ -55,6 +56,7 @@ pub struct Rule {
 impl Script {
     pub fn read(path: &str) -> Self {
         let text = fs::read_to_string(path).expect("a script");
+        let text = text.replace("${PID}", &std::process::id().to_string());
         let text = env::vars().fold(text, |text, (name, value)| {
             let quoted = json!(value).to_string();
             text.replace(&format!("${{{name}}}"), &quoted[1..quoted.len() - 1])
