@@ -15,8 +15,8 @@ use crate::probe::config::Config;
 use crate::probe::{Globs, Plan};
 use crate::report::known::{Finder, Known};
 use crate::report::{Outcome, Report, RuleResult, plain_finding};
-use crate::text::RunError;
 use crate::text::secrets::env_flag;
+use crate::text::{RunError, printable_lines};
 use crate::{Revision, rules, transcript};
 
 /// One test for each rule and each transcript, against a server that any command starts.
@@ -181,7 +181,7 @@ impl Suite {
         match self.trials(&arguments) {
             Ok(trials) => libtest_mimic::run(&arguments, trials).exit_code(),
             Err(error) => {
-                eprintln!("error: {error}");
+                eprintln!("error: {}", printable_lines(&error.to_string()));
                 ExitCode::from(2)
             }
         }
@@ -285,8 +285,8 @@ impl SharedRun {
             if reaper::interrupted() {
                 std::process::exit(130);
             }
-            let results: Vec<_> =
-                report.as_ref()?.results.iter().filter(|result| own(result)).collect();
+            let report = report.as_ref().map_err(|error| printable_lines(&error.to_string()))?;
+            let results: Vec<_> = report.results.iter().filter(|result| own(result)).collect();
             conclude(&results)
         })
     }

@@ -47,7 +47,7 @@ fn login(flag: &str, fields: &[String], token_env: Option<String>) -> Result<Log
     // The error leaves the text out, since it may be a secret.
     let headers = headers.collect::<Option<_>>();
     Ok(Login {
-        headers: headers.ok_or(RunError(format!("{flag} takes 'Name: value'")))?,
+        headers: headers.ok_or(RunError::HeaderSyntax { flag: flag.to_owned() })?,
         token_env,
     })
 }

@@ -81,7 +81,7 @@ impl Replay {
         let plan = run.plans(target)?.only()?;
         let report = progress::shown(|watch| replay::replay(&plan, &self.paths, watch))?;
         if report.results.is_empty() {
-            return Err(RunError("--only, --skip and --revision leave no transcript".into()));
+            return Err(RunError::Usage("--only, --skip and --revision leave no transcript"));
         }
         output.write(&report, &plan)
     }
@@ -128,7 +128,7 @@ pub(super) fn check_all(
         let folder = percent_encoding::utf8_percent_encode(&name, NOT_IN_FOLDER_NAMES).to_string();
         match check(&Plan { out: plan.out.join(folder), ..plan.clone() }) {
             Ok(report) => reports.push((name, report)),
-            Err(RunError(cause)) => _ = unreached.insert(name, cause),
+            Err(error) => _ = unreached.insert(name, error.to_string()),
         }
     }
     unreached.keys().for_each(|name| whole.note(format!("{name}: it could not be checked")));
@@ -138,7 +138,7 @@ pub(super) fn check_all(
     forgive_patterns(&mut reports);
     reports.into_iter().for_each(|(name, report)| absorb(&mut whole, &name, report));
     let reached = all_reached(&unreached);
-    let missed = reached.clone().err().map(|RunError(causes)| causes);
+    let missed = reached.as_ref().err().map(RunError::to_string);
     whole.incomplete = missed.or(whole.incomplete).or_else(|| results::cut_short(first));
     let status = write(whole, first)?;
     // A failure of one server must not hide that another was not checked.

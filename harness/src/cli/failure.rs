@@ -20,7 +20,7 @@ pub(super) fn refuse(arguments: &[OsString], error: &clap::Error) -> ExitCode {
     anstream::eprint!("{}", harmless_log(&error.render().ansi().to_string()));
     let text = error.to_string();
     let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-    replace_reports(arguments, &RunError(cause.to_owned()));
+    replace_reports(arguments, &RunError::Arguments(cause.to_owned()));
     ExitCode::from(2)
 }
 
@@ -31,7 +31,7 @@ pub(super) fn replace_reports(arguments: &[OsString], cause: &RunError) {
     let own = arguments.iter().take_while(|word| *word != "--");
     let words: Vec<String> = own.map(|word| word.to_string_lossy().into_owned()).collect();
     let seed = values(&words, "--seed").find_map(|seed| seed.parse().ok()).unwrap_or_default();
-    let ended = Some(cause.0.clone());
+    let ended = Some(cause.to_string());
     if words.get(1).is_some_and(|command| command == "bench") {
         replace(&words, &Figures { format: bench::FORMAT, ended, ..Figures::default() }, cause);
     } else {
@@ -50,7 +50,7 @@ fn replace<R: Render>(words: &[String], report: &R, cause: &RunError) {
     for (format, path) in values(words, "--report").flat_map(output::format_and_file::<R>) {
         if !is_baseline(&path)
             && let Err(error) = output::save(&path, &report.render(format, Options::default()))
-            && error.0 != cause.0
+            && error.to_string() != cause.to_string()
         {
             complain(&error);
         }

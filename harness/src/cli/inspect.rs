@@ -76,7 +76,7 @@ impl Inspect {
         }
         let mut snapshot = inspect::snapshot(&plans.usable, self.host).map_err(|error| {
             let others = all_reached(&plans.unusable).err();
-            RunError(others.map_or(String::new(), |others| others.0 + "\n") + &error.0)
+            RunError::Several(others.into_iter().chain([error]).collect())
         })?;
         snapshot.unreachable.extend(plans.unusable);
         let reached = all_reached(&snapshot.unreachable);
@@ -89,7 +89,7 @@ impl Inspect {
 
     fn request(&self, plan: &Plan) -> Result<Exchange, RunError> {
         if let Some(prohibition) = self.call.as_ref().and_then(|tool| plan.prohibition(tool)) {
-            return Err(RunError(prohibition));
+            return Err(RunError::CallForbidden(prohibition));
         }
         let timeout = self.timeout.unwrap_or(request::DEFAULT_TIMEOUT);
         let arguments = self.args.clone().unwrap_or(json!({}));
@@ -102,10 +102,7 @@ impl Inspect {
             (Some(tool), Some(host)) if host.is_codex() => {
                 request::call_as_codex(plan, tool, &arguments, self.model(), timeout)
             }
-            (_, Some(host)) => Err(RunError(format!(
-                "how {} makes a call is not known; --call takes only --host codex",
-                host.name
-            ))),
+            (_, Some(host)) => Err(RunError::UnmodelledHost(host.name)),
         }
     }
 

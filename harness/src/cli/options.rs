@@ -111,10 +111,7 @@ impl Plans {
         }
         let names = self.usable.into_iter().filter_map(|plan| plan.target.name);
         let names: Vec<_> = names.chain(self.unusable.into_keys()).collect();
-        Err(RunError(format!(
-            "this command takes one server, so choose one with --name: {}",
-            names.join(", ")
-        )))
+        Err(RunError::SeveralServers(names))
     }
 }
 
@@ -156,13 +153,13 @@ impl TargetOptions {
             let cause = r#"[server] needs a `url`, or a `command` such as ["node", "server.js"]"#;
             return Err(RunError::at(path, cause));
         } else {
-            vec![config.target().ok_or(RunError(
-                "no server to test: give its --url, or put its command after `--`, as in `mcp-assay check -- node server.js`".into(),
-            ))?]
+            vec![config.target().ok_or(RunError::Usage("no server to test: give its --url, or put its command after `--`, as in `mcp-assay check -- node server.js`"))?]
         };
         let is_alone = targets.len() + unusable.len() == 1;
         if !is_alone && !access.shell_words().is_empty() {
-            return Err(RunError("a header or a token is for one server, and the file lists several; choose one with --name".into()));
+            return Err(RunError::Usage(
+                "a header or a token is for one server, and the file lists several; choose one with --name",
+            ));
         }
         let mut usable = Vec::new();
         for target in targets {
@@ -170,7 +167,7 @@ impl TargetOptions {
             match self.complete(target, access.clone(), is_alone) {
                 Ok(target) => usable.push(Plan::new(target, config.clone())),
                 Err(error) if is_alone => return Err(error),
-                Err(RunError(cause)) => _ = unusable.insert(name, cause),
+                Err(error) => _ = unusable.insert(name, error.to_string()),
             }
         }
         if usable.is_empty() {
@@ -191,7 +188,7 @@ impl TargetOptions {
         for setting in self.env.iter().rev() {
             // The error leaves the text out, since it may be a secret.
             let split = setting.split_once('=').filter(|(name, _)| !name.is_empty());
-            let (name, value) = split.ok_or(RunError("--env takes NAME=VALUE".into()))?;
+            let (name, value) = split.ok_or(RunError::Usage("--env takes NAME=VALUE"))?;
             target.shell_words.insert(0, env_flag(name, value));
         }
         let settings = self.env.iter().filter_map(|setting| setting.split_once('='));
@@ -242,15 +239,15 @@ impl RemoteOption {
         if self.allow_remote || plan.target.is_loopback() {
             Ok(())
         } else {
-            Err(RunError(refusal.into()))
+            Err(RunError::Usage(refusal))
         }
     }
 }
 
 /// Fails with the cause for each server, by name, that was not reached.
 pub(super) fn all_reached(unreached: &BTreeMap<String, String>) -> Result<(), RunError> {
-    let causes: Vec<_> = unreached.iter().map(|(name, why)| format!("{name}: {why}")).collect();
-    if causes.is_empty() { Ok(()) } else { Err(RunError(causes.join("\n"))) }
+    let causes = unreached.clone().into_iter().map(|(name, why)| RunError::Unreached { name, why });
+    if unreached.is_empty() { Ok(()) } else { Err(RunError::Several(causes.collect())) }
 }
 
 /// The rules that match any of the globs. If there is none, the error names the first glob.
@@ -258,17 +255,14 @@ pub(super) fn rules_matching(globs: &[&str]) -> Result<Vec<&'static Rule>, RunEr
     let matcher = Globs::new(globs);
     let found: Vec<_> = rules::all().filter(|rule| matcher.matches(rule.id)).collect();
     if found.is_empty() {
-        return Err(RunError(format!(
-            "no rule matches `{}`; `mcp-assay rules` lists them",
-            globs[0]
-        )));
+        return Err(RunError::NoSuchRule(globs[0].to_owned()));
     }
     Ok(found)
 }
 
 fn reference() -> Result<Target, RunError> {
     let program = std::env::current_exe()
-        .map_err(|cause| RunError(format!("cannot find the mcp-assay program itself: {cause}")))?;
+        .map_err(|cause| RunError::cannot("find the mcp-assay program itself", cause))?;
     let command = [&program.to_string_lossy(), REFERENCE_SERVER, "--root", PLACEHOLDER];
     Ok(Target {
         command: command.map(str::to_owned).into(),

@@ -51,7 +51,7 @@ pub(super) fn format_and_file<R: Render>(text: &str) -> Result<(Format, PathBuf)
 pub(super) fn print(text: &str) -> Result<(), RunError> {
     match anstream::stdout().write_all(text.as_bytes()) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
-            Err(RunError(format!("cannot write the report: {cause}")))
+            Err(RunError::cannot("write the report", cause))
         }
         _ => Ok(()),
     }
@@ -68,6 +68,9 @@ pub(super) fn save(path: &std::path::Path, text: &str) -> Result<(), RunError> {
 /// Writes the error to stderr, and returns the exit status for it.
 pub(super) fn complain(error: &RunError) -> ExitCode {
     let style = anstyle::AnsiColor::Red.on_default().bold();
-    anstream::eprintln!("{style}error{style:#}: {error}");
+    anstream::eprintln!(
+        "{style}error{style:#}: {}",
+        crate::text::printable_lines(&error.to_string())
+    );
     ExitCode::from(2)
 }

@@ -46,9 +46,8 @@ pub(super) struct Client {
 impl Tunnel {
     pub(super) fn run(self) -> Result<ExitCode, RunError> {
         match self {
-            Self::Config(config) => {
-                output::print(&config.render().map_err(RunError)?).map(|()| ExitCode::SUCCESS)
-            }
+            Self::Config(config) => output::print(&config.render().map_err(RunError::Tunnel)?)
+                .map(|()| ExitCode::SUCCESS),
             Self::Check { options, known } => check_all(*options, known, |plan| {
                 plan.profiles = vec![Profile::Tunnel];
                 if plan.only.is_empty() {
@@ -63,10 +62,10 @@ impl Tunnel {
 
 impl Client {
     fn hand_over(&self, action: &str) -> Result<ExitCode, RunError> {
-        client::vet(&self.client).map_err(RunError)?;
+        client::vet(&self.client).map_err(RunError::Tunnel)?;
         if crate::connect::transport::reaper::interrupted() {
-            return Err(RunError("interrupted".into()));
+            return Err(RunError::Interrupted);
         }
-        client::hand_over(&self.client, action, &self.config, &self.extra).map_err(RunError)
+        client::hand_over(&self.client, action, &self.config, &self.extra).map_err(RunError::Tunnel)
     }
 }

@@ -161,9 +161,8 @@ pub(crate) fn cut_short(plan: &Plan) -> Option<String> {
     interrupt.or(plan.target.stop_reason()).map(str::to_owned)
 }
 
-pub(crate) fn unsupported_note(unspoken: &[Revision]) -> String {
-    let names: Vec<_> = unspoken.iter().map(|revision| revision.as_str()).collect();
-    format!("the server does not speak {}", names.join(" or "))
+pub(crate) fn unsupported(revisions: &[Revision]) -> RunError {
+    RunError::UnsupportedRevisions(revisions.iter().map(|revision| revision.as_str()).collect())
 }
 
 /// Saves the finding's transcript at `path`, or beside a file of the user's there, and describes it.

@@ -106,7 +106,7 @@ impl Endpoint {
     pub(crate) fn new(access: &Access, starts_server: bool) -> Result<Option<Self>, RunError> {
         let Some(url) = &access.url else {
             let unused = !access.shell_words().is_empty();
-            let error = RunError("headers, tokens and a CA are for HTTP, and need a URL".into());
+            let error = RunError::Usage("headers, tokens and a CA are for HTTP, and need a URL");
             return if unused { Err(error) } else { Ok(None) };
         };
         let port = url.contains(PORT_PLACEHOLDER).then(|| free_port(starts_server)).transpose()?;
@@ -120,7 +120,7 @@ impl Endpoint {
             second
         });
         if second.as_ref() == Some(&first) {
-            return Err(RunError("the second credential is the same as the first".into()));
+            return Err(RunError::Usage("the second credential is the same as the first"));
         }
         Ok(Some(Self {
             shared: Shared::new(&url, access.ca.as_deref())?,
@@ -184,15 +184,14 @@ impl Endpoint {
 
 impl Login {
     /// No error shows a value, which may be a secret.
-    fn header_map(&self, prefix: &str) -> Result<HeaderMap, RunError> {
+    fn header_map(&self, prefix: &'static str) -> Result<HeaderMap, RunError> {
         let mut headers = HeaderMap::new();
         let mut insert = |name: &str, value: &str| {
             let known = HeaderName::try_from(name).map_err(|_| {
-                RunError("a header's name holds a character that it may not".into())
+                RunError::Usage("a header's name holds a character that it may not")
             })?;
-            let mut value = HeaderValue::try_from(value).map_err(|_| {
-                RunError(format!("the value for `{name}` holds a line end or control character"))
-            })?;
+            let mut value = HeaderValue::try_from(value)
+                .map_err(|_| RunError::HeaderValue { name: name.to_owned() })?;
             value.set_sensitive(true);
             headers.insert(known, value);
             Ok::<_, RunError>(())
@@ -203,11 +202,7 @@ impl Login {
         if let Some(variable) = &self.token_env {
             let token = token_in(variable);
             if token.is_empty() {
-                // What was given may be the token itself.
-                return Err(RunError(format!(
-                    "--{prefix}token-env takes the name of a variable that holds a token, \
-                     and the one named is not set or empty"
-                )));
+                return Err(RunError::NoToken { prefix });
             }
             insert("Authorization", &format!("Bearer {token}"))?;
         }
@@ -236,18 +231,17 @@ fn secret_name(prefix: &str, name: &str) -> String {
 
 fn free_port(starts_server: bool) -> Result<FreePort, RunError> {
     if !starts_server {
-        return Err(RunError("{port} in the URL needs a command to start the server".into()));
+        return Err(RunError::Usage("{port} in the URL needs a command to start the server"));
     }
-    FreePort::find().map_err(|cause| RunError(format!("cannot find a free port: {cause}")))
+    FreePort::find().map_err(|cause| RunError::cannot("find a free port", cause))
 }
 
 fn parse_url(text: &str) -> Result<Url, RunError> {
     match Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
         Some(url) if url.username().is_empty() && url.password().is_none() => Ok(url),
-        Some(_) => Err(RunError("the URL holds a user or password; use --header instead".into())),
-        None => Err(RunError(format!(
-            "`{}` is no URL such as http://127.0.0.1:3000/mcp",
-            brief(text.split('?').next().and_then(|t| t.rsplit('@').next()).unwrap_or_default())
+        Some(_) => Err(RunError::Usage("the URL holds a user or password; use --header instead")),
+        None => Err(RunError::InvalidUrl(brief(
+            text.split('?').next().and_then(|t| t.rsplit('@').next()).unwrap_or_default(),
         ))),
     }
 }

@@ -56,8 +56,8 @@ impl Target {
         let secrets = Secrets::learn(self.given());
         let endpoint = Endpoint::new(&self.access, self.starts_server())?.map(Arc::new);
         if endpoint.is_some() && !self.starts_server() && !self.env.is_empty() {
-            return Err(RunError(
-                "variables need a command, since a running server has its own".into(),
+            return Err(RunError::Usage(
+                "variables need a command, since a running server has its own",
             ));
         }
         Ok(Self { endpoint, secrets, ..self })

@@ -55,7 +55,7 @@ impl Config {
             None => return Ok(Self::default()),
         };
         let config: Self = parse_versioned(&text::read_typed(path)?, FORMAT)
-            .map_err(|(line, cause)| RunError(format!("{}:{line}: {cause}", path.display())))?;
+            .map_err(|cause| RunError::at_line(path, cause))?;
         Ok(Self { path: Some(path.to_owned()), ..config })
     }
 

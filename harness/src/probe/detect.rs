@@ -247,7 +247,7 @@ fn failure(mut session: Session, method: &str, outcome: Result<Message, SessionE
     let was_silent = outcome.is_err() && session.ending().is_none();
     let what = match (outcome, session.ending()) {
         (Err(SessionError::Failed(error)), _) => return Err(error),
-        (Err(SessionError::Interrupted), _) => return Err(RunError("interrupted".into())),
+        (Err(SessionError::Interrupted), _) => return Err(RunError::Interrupted),
         (Ok(reply), _) => {
             let said = reply
                 .error()
@@ -273,7 +273,7 @@ fn failure(mut session: Session, method: &str, outcome: Result<Message, SessionE
 
 fn explain(plan: &Plan, failures: &[OpenFailure]) -> RunError {
     if let Some(stop_reason) = plan.target.stop_reason() {
-        return RunError(stop_reason.to_owned());
+        return RunError::Incomplete(stop_reason.to_owned());
     }
     let has_status = |statuses: &[u64]| {
         failures.iter().any(|failure| failure.status.is_some_and(|own| statuses.contains(&own)))
@@ -292,11 +292,9 @@ fn explain(plan: &Plan, failures: &[OpenFailure]) -> RunError {
         Some(_) => "no MCP server answers at this URL",
         None => "the server speaks no revision of MCP that mcp-assay knows",
     };
-    let mut lines = vec![cause.to_owned()];
-    lines.extend(failures.iter().map(|failure| format!("  it {}", failure.what)));
-    lines.extend(
-        failures.last().iter().flat_map(|last| &last.output).map(|line| format!("  {line}")),
-    );
-    let lines: Vec<_> = lines.iter().map(|line| text::printable(line)).collect();
-    RunError(lines.join("\n"))
+    let answers = failures.iter().map(|failure| format!("it {}", failure.what));
+    let output = failures.last().into_iter().flat_map(|last| last.output.clone());
+    // A line end in what the server sent must not pass for one of the message's own.
+    let attempts = answers.chain(output).map(|line| text::printable(&line)).collect();
+    RunError::Handshake { summary: cause, attempts }
 }

@@ -145,7 +145,7 @@ impl Report {
     /// Whether the run failed. One that was cut short must not pass for a clean one.
     pub(crate) fn verdict(&self, strict: bool) -> Result<bool, RunError> {
         match (self.results.iter().any(|result| result.fails(strict)), &self.incomplete) {
-            (false, Some(cause)) => Err(RunError(cause.clone())),
+            (false, Some(cause)) => Err(RunError::Incomplete(cause.clone())),
             (has_failed, _) => Ok(has_failed),
         }
     }

@@ -195,7 +195,7 @@ impl Session {
                      --url, mcp-assay starts it again and goes on"
                         .to_owned(),
                 ),
-                Err(own) => endpoint.obstruct(own.0),
+                Err(own) => endpoint.obstruct(own.to_string()),
             }
         }
     }

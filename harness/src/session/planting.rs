@@ -18,9 +18,7 @@ impl Session {
             return Ok(());
         }
         let planted = Planted::plant(&self.workspace).map_err(|cause| {
-            SessionError::Failed(RunError(format!(
-                "cannot plant files in the temporary folder: {cause}"
-            )))
+            SessionError::Failed(RunError::cannot("plant files in the temporary folder", cause))
         })?;
         let tools = self.plan.config.tools.iter();
         self.judge.conn.tree = Some(Arc::new(PlantedTree {

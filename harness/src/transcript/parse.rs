@@ -29,7 +29,7 @@ impl Transcript {
         is_rule: IsRule,
     ) -> Result<(Self, Vec<usize>), RunError> {
         Self::parse_numbered(&crate::text::read_typed(path)?, is_rule)
-            .map_err(|(line, cause)| RunError(format!("{}:{line}: {cause}", path.display())))
+            .map_err(|cause| RunError::at_line(path, cause))
     }
 
     /// The error holds a line number and the cause.

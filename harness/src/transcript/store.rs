@@ -34,8 +34,8 @@ pub(crate) fn find(paths: &[PathBuf]) -> Result<Vec<PathBuf>, RunError> {
         let before = found.len();
         for entry in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name() {
             let entry = entry.map_err(|error| match error.io_error() {
-                Some(cause) => RunError::at(error.path().unwrap_or(path), cause),
-                None => RunError::at(path, &error),
+                Some(cause) => RunError::at(error.path().unwrap_or(path), cause.to_string()),
+                None => RunError::at(path, error),
             })?;
             let hidden = entry.file_name().to_string_lossy().starts_with('.');
             let named =

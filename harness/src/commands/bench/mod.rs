@@ -52,7 +52,7 @@ pub(crate) fn bench(
     };
     let Surveyed { plan, surveys, unspoken } = probe::survey(plan, &wanted)?;
     surveys.iter().for_each(Survey::release);
-    let survey = surveys.first().ok_or_else(|| RunError(results::unsupported_note(&unspoken)))?;
+    let survey = surveys.first().ok_or_else(|| results::unsupported(&unspoken))?;
     let (mut session, startup) = start(&plan, survey)?;
     let work = Work::new(&settings.operation, &plan, &mut session)?;
     let mut figures = Figures {
@@ -76,12 +76,10 @@ pub(crate) fn bench(
     let (warm_up, ending) = driver.run(Pace::Concurrency(1), settings.time / 5, Judging::All);
     unobstructed(&plan)?;
     if let Some(how) = ending {
-        return Err(RunError(ended(&driver.session, &how)));
+        return Err(ended(&driver.session, &how));
     }
     if let Some(failure) = warm_up.total_failure() {
-        return Err(RunError(format!(
-            "nothing succeeded in the warm-up; the first failure: {failure}"
-        )));
+        return Err(RunError::WarmUp(failure.to_string()));
     }
     for pace in &settings.paces {
         stage(&format!("measuring {pace}"));
@@ -94,7 +92,7 @@ pub(crate) fn bench(
         let peak = driver.session.process_id().and_then(memory::peak_bytes);
         figures.peak_memory_bytes = figures.peak_memory_bytes.max(peak);
         if let Some(how) = ending {
-            figures.ended = Some(ended(&driver.session, &how));
+            figures.ended = Some(ended(&driver.session, &how).to_string());
             break;
         }
     }
@@ -123,7 +121,7 @@ fn start(plan: &Arc<Plan>, survey: &Survey) -> Result<(Session, Option<Duration>
         if opened.and_then(|_| session.settle()).is_err() {
             unobstructed(plan)?;
             let how = session.ending().unwrap_or("did not answer when it was started again");
-            return Err(RunError(ended(&session, how)));
+            return Err(ended(&session, how));
         }
         if !plan.target.starts_server() {
             return Ok((session, None));
@@ -137,14 +135,13 @@ fn start(plan: &Arc<Plan>, survey: &Survey) -> Result<(Session, Option<Duration>
 
 /// Fails if something other than a fault of the server has ended the run.
 fn unobstructed(plan: &Plan) -> Result<(), RunError> {
-    plan.target.stop_reason().map_or(Ok(()), |why| Err(RunError(why.to_owned())))
+    plan.target.stop_reason().map_or(Ok(()), |why| Err(RunError::Incomplete(why.to_owned())))
 }
 
 /// `how` completes the sentence "the server …".
-fn ended(session: &Session, how: &str) -> String {
-    let logged = session.stderr_tail().into_iter();
-    let logged: String = logged.map(|line| format!("\n  stderr: {}", short(&line))).collect();
-    format!("the server {how}{logged}")
+fn ended(session: &Session, how: &str) -> RunError {
+    let log = session.stderr_tail().iter().map(|line| format!("stderr: {}", short(line))).collect();
+    RunError::Server { what: how.to_owned(), log }
 }
 
 /// The gravest violation of each rule, but for silences, which are counted as errors.

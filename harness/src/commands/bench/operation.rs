@@ -59,14 +59,15 @@ pub(super) fn permitted<'a>(
     name: &str,
 ) -> Result<&'a Tool, RunError> {
     let shown = brief(name);
-    let tool = session.conn().catalog.tools.get(name).ok_or_else(|| {
-        RunError(format!("the server has no tool `{shown}`; `mcp-assay inspect` lists its tools"))
-    })?;
+    let tool = session
+        .conn()
+        .catalog
+        .tools
+        .get(name)
+        .ok_or_else(|| RunError::NoSuchTool(shown.clone()))?;
     match (plan.permission(tool), plan.prohibition(name)) {
         (Permission::Unlimited, _) => Ok(tool),
-        (_, Some(prohibition)) => Err(RunError(prohibition)),
-        _ => Err(RunError(format!(
-            "`{shown}` is not marked read-only and closed-world; pass --allow-tool if it is safe to call without limit"
-        ))),
+        (_, Some(prohibition)) => Err(RunError::CallForbidden(prohibition)),
+        _ => Err(RunError::ToolNotAllowed(shown)),
     }
 }

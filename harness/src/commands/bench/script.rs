@@ -54,7 +54,8 @@ impl Script {
                         (Some(method), Some(id)) => {
                             if method == "tools/call" {
                                 let name = sent["params"]["name"].as_str().unwrap_or_default();
-                                permitted(plan, session, name).map_err(|error| error.0)?;
+                                permitted(plan, session, name)
+                                    .map_err(|error| error.to_string())?;
                             }
                             let (template, id) = (template.clone(), id.clone());
                             requests.push(Scripted { template, id, reply: None });

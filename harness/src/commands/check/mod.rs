@@ -30,12 +30,12 @@ pub(crate) fn check(plan: &Plan, watch: Watcher<'_>) -> Result<Report, RunError>
         } else {
             "--only and --skip leave no rule; `mcp-assay rules` lists them"
         };
-        return Err(RunError(cause.into()));
+        return Err(RunError::Usage(cause));
     }
     watch(Event::Stage { name: "starting the server", steps: 0 });
     let Surveyed { plan, surveys, unspoken } = survey(plan, &plan.revisions)?;
     if surveys.is_empty() {
-        return Err(RunError(results::unsupported_note(&unspoken)));
+        return Err(results::unsupported(&unspoken));
     }
 
     let probed = probe(&plan, &surveys, watch)?;
@@ -45,13 +45,15 @@ pub(crate) fn check(plan: &Plan, watch: Watcher<'_>) -> Result<Report, RunError>
     report.notes.extend(untried);
     let reach: Vec<_> = probed.into_iter().map(|probed| probed.reach).collect();
     report_reach(&plan, &surveys, &reach, &mut report);
-    report.notes.extend((!unspoken.is_empty()).then(|| results::unsupported_note(&unspoken)));
+    report
+        .notes
+        .extend((!unspoken.is_empty()).then(|| results::unsupported(&unspoken).to_string()));
     report.notes.extend(plan.target.endpoint.iter().flat_map(|endpoint| endpoint.notes()));
     // With no failure to show, the obstacle is all that is worth saying.
     if let Some(stop_reason) = plan.target.stop_reason()
         && report.results.iter().all(|result| !result.outcome.fails(plan.strict))
     {
-        return Err(RunError(stop_reason.to_owned()));
+        return Err(RunError::Incomplete(stop_reason.to_owned()));
     }
     (report.incomplete, report.elapsed) = (results::cut_short(&plan), began.elapsed());
     Ok(report)

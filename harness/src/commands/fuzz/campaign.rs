@@ -213,8 +213,7 @@ impl<'a> Campaign<'a> {
             return Ok(None);
         }
         if is_restart && !session.is_usable() && !window[0].is_empty() && !reaper::interrupted() {
-            let logged = session.stderr_tail().join("\n");
-            return Err(RunError(format!("the server did not start again\n{logged}")));
+            return Err(RunError::Restart { log: session.stderr_tail() });
         }
         session.set_deadline(self.budget.deadline());
         session.truncate_log(self.opening);

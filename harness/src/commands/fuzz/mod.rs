@@ -64,7 +64,7 @@ pub(crate) fn fuzz(
     watch(Event::Stage { name: "starting the server", steps: 0 });
     let Surveyed { plan, surveys, unspoken } = probe::survey(plan, &plan.revisions)?;
     if surveys.is_empty() {
-        return Err(RunError(results::unsupported_note(&unspoken)));
+        return Err(results::unsupported(&unspoken));
     }
     surveys.iter().for_each(Survey::release);
 
@@ -87,7 +87,7 @@ pub(crate) fn fuzz(
     match error {
         Some(error) if causes.found.is_empty() => return Err(error),
         Some(error) => {
-            let note = format!("the run ended early: {}", error.0.replace('\n', "; "));
+            let note = format!("the run ended early: {}", error.on_one_line());
             report.incomplete = Some(note.clone());
             report.note(note);
         }
@@ -110,7 +110,9 @@ pub(crate) fn fuzz(
         report.gave_up = Some(STARVED.to_owned());
     }
     reach::report_reach(&plan, &surveys, &reached, &mut report);
-    report.notes.extend((!unspoken.is_empty()).then(|| results::unsupported_note(&unspoken)));
+    report
+        .notes
+        .extend((!unspoken.is_empty()).then(|| results::unsupported(&unspoken).to_string()));
     for note in plan.target.endpoint.iter().flat_map(|endpoint| endpoint.notes()) {
         report.note(note);
     }

@@ -45,7 +45,7 @@ pub(super) fn list(opened: &mut OpenServer, host: &Host) -> Result<Listed, RunEr
         }
         Err(error) => {
             let step = format!("{}'s first requests", host.name);
-            Listed { listing: empty, failure: Some(opened.failure(&step, error).0) }
+            Listed { listing: empty, failure: Some(opened.failure(&step, error).to_string()) }
         }
     })
 }

@@ -43,7 +43,7 @@ pub(crate) fn snapshot(plans: &[Plan], host: Option<&'static Host>) -> Result<Sn
                 } else if plans.len() == 1 {
                     return Err(error);
                 }
-                unreachable.push((name, error.0));
+                unreachable.push((name, error.to_string()));
             }
         }
     }

@@ -34,7 +34,7 @@ impl OpenServer {
         let session = sessions.find(|one| chosen.is_none_or(|chosen| one.revision() == chosen));
         drop((sessions, detected.twin));
         let mut session = session.ok_or_else(|| {
-            RunError(format!("the server does not speak {}", chosen.unwrap_or(Revision::MODERN)))
+            RunError::UnsupportedRevisions(vec![chosen.unwrap_or(Revision::MODERN).as_str()])
         })?;
         session.catalog_mut().dual_era = detected.dual_era;
         let mut opened = Self { plan, session, revisions };
@@ -58,18 +58,18 @@ impl OpenServer {
     /// Explains why `step` did not get a result.
     pub(super) fn failure(&self, step: &str, error: SessionError) -> RunError {
         if let Some(stop_reason) = self.plan.target.stop_reason() {
-            return RunError(stop_reason.to_owned());
+            return RunError::Incomplete(stop_reason.to_owned());
         }
         let what = match (error, self.session.ending()) {
             (SessionError::Failed(error), _) => return error,
-            (SessionError::Interrupted, _) => return RunError("interrupted".into()),
+            (SessionError::Interrupted, _) => return RunError::Interrupted,
             (SessionError::Refused, _) => format!("refused {step}; `mcp-assay check` says more"),
             (_, Some(how)) => format!("{how} before it answered {step}"),
             (_, None) => format!("did not answer {step} in time; --timeout sets the wait"),
         };
         let logged = self.session.stderr_tail().into_iter();
-        let logged = logged.map(|line| format!("\n  stderr: {}", cut(&line, 300)));
-        RunError(self.clean_text(&format!("the server {what}{}", logged.collect::<String>())))
+        let log = logged.map(|line| self.clean_text(&format!("stderr: {}", cut(&line, 300))));
+        RunError::Server { what: self.clean_text(&what), log: log.collect() }
     }
 
     /// As a snapshot is saved, so that it compares equal: without secrets or the workspace's name.

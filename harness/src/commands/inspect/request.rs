@@ -68,7 +68,7 @@ pub(crate) fn call_as_codex(
     });
     let (label, name, approval, call) = called
         .map_err(|error| opened.failure("Codex", error))?
-        .map_err(|why| RunError(opened.clean_text(&why)))?;
+        .map_err(|why| RunError::CallForbidden(opened.clean_text(&why)))?;
 
     let mut outcome = exchange(&opened, call.asked, call.ending.as_ref().ok());
     let model = model.calling(tool, settings);

@@ -232,7 +232,7 @@ fn fitting_survey<'a>(
     transcript: &Transcript,
 ) -> Result<&'a Survey, String> {
     let survey = surveys.iter().find(|survey| survey.revision == transcript.revision);
-    let survey = survey.ok_or_else(|| results::unsupported_note(&[transcript.revision]))?;
+    let survey = survey.ok_or_else(|| results::unsupported(&[transcript.revision]).to_string())?;
     match transcript.needed_transport().filter(|needed| *needed != plan.target.transport()) {
         Some(needed) => Err(format!("it needs the {} transport", needed.as_str())),
         None => Ok(survey),

@@ -83,7 +83,7 @@ impl Switches {
             if !path.is_file() {
                 return Ok(Value::Object(Default::default()));
             }
-            let text = crate::text::read_typed(&path).map_err(|error| error.0)?;
+            let text = crate::text::read_typed(&path).map_err(|error| error.to_string())?;
             parse_json(&text).map_err(|cause| format!("{name}: {cause}"))
         };
         Ok(match dialect {

@@ -88,7 +88,7 @@ fn load_in(
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(folder.join(".env"), "\u{feff}# note\r\nFROM_FILE='a b'\r\nGONE=1\r\n").unwrap();
     fs::write(&path, text).unwrap();
-    let servers = load(&path, name, &variables).map_err(|error| error.0)?;
+    let servers = load(&path, name, &variables).map_err(|error| error.to_string())?;
     servers.into_iter().map(|one| one.target).collect()
 }
 

@@ -38,7 +38,7 @@ pub(crate) fn connect(
 
 fn fresh_workspace() -> Result<Arc<Workspace>, RunError> {
     let workspace = Workspace::create().map(Arc::new);
-    workspace.map_err(|cause| RunError(format!("cannot make a temporary folder: {cause}")))
+    workspace.map_err(|cause| RunError::cannot("make a temporary folder", cause))
 }
 
 /// One connection. Dropping it stops whatever it started.

@@ -21,7 +21,7 @@ pub(super) fn command(target: &Target, workspace: &Workspace) -> Result<Command,
         None => workspace.substitute(text),
     };
     let mut words = target.command.iter().map(fill_in);
-    let program = words.next().ok_or(RunError("the server's command is empty".into()))?;
+    let program = words.next().ok_or(RunError::Usage("the server's command is empty"))?;
     // `Command` finds only `.exe` files there, and `npx` is a `.cmd`.
     #[cfg(windows)]
     let program = which::which(&program).unwrap_or_else(|_| program.into());
@@ -44,8 +44,9 @@ pub(super) fn command(target: &Target, workspace: &Workspace) -> Result<Command,
 }
 
 pub(super) fn not_started(command: &Command, cause: io::Error) -> RunError {
-    let cause = super::shortage::explain(&cause).unwrap_or_else(|| cause.to_string());
-    RunError(format!("cannot start `{}`: {cause}", command.get_program().display()))
+    let source =
+        std::sync::Arc::new(super::shortage::explain(&cause).map_or(cause, io::Error::other));
+    RunError::Spawn { program: command.get_program().display().to_string(), source }
 }
 
 /// Completes the sentence "the server …".

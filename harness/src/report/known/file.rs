@@ -68,8 +68,8 @@ impl KnownFile {
             true => text::read_typed(path)?.replace("\r\n", "\n"),
             false => String::new(),
         };
-        let Contents { format, failure: entries } = parse_versioned(&source, FORMAT)
-            .map_err(|(line, cause)| RunError(format!("{}:{line}: {cause}", path.display())))?;
+        let Contents { format, failure: entries } =
+            parse_versioned(&source, FORMAT).map_err(|cause| RunError::at_line(path, cause))?;
         entries
             .iter()
             .try_for_each(KnownFailure::validate)

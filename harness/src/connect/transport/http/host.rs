@@ -44,9 +44,7 @@ impl Host {
         let port = endpoint.port();
         // The children of an earlier process may take a moment to let go of the port.
         if poll(ENDING_TIME, || (!listens()).then_some(())).is_none() {
-            return Err(RunError(format!(
-                "something listens on port {port} already: stop it, or leave the command out to test it"
-            )));
+            return Err(RunError::PortInUse(port));
         }
         let mut command = process::command(target, &workspace)?;
         let log = Arc::default();
@@ -72,15 +70,16 @@ impl Host {
             Ok(_) => return Ok(host),
             // A machine without IPv6 says the same of a closed port on `localhost`.
             Err(cause) if cause.kind() == io::ErrorKind::AddrNotAvailable => {}
-            Err(cause) => shortage::explain(&cause).map_or(Ok(()), |why| Err(RunError(why)))?,
+            Err(cause) => shortage::explain(&cause)
+                .map_or(Ok(()), |why| Err(RunError::Shortage(Arc::new(io::Error::other(why)))))?,
         }
-        let mut lines = vec![match host.await_ending() {
-            Some(how) => format!("the server {how} before it listened on port {port}"),
-            None => format!("the server did not listen on port {port}; --timeout sets the wait"),
-        }];
+        let what = match host.await_ending() {
+            Some(how) => format!("{how} before it listened on port {port}"),
+            None => format!("did not listen on port {port}; --timeout sets the wait"),
+        };
         let logged = log::last_lines(&host.log().since(0));
-        lines.extend(logged.iter().map(|line| format!("  output: {}", cut(line, 300))));
-        Err(RunError(lines.join("\n")))
+        let log = logged.iter().map(|line| format!("output: {}", cut(line, 300))).collect();
+        Err(RunError::Server { what, log })
     }
 
     /// How it ended, as in "the server …", if it has.

@@ -98,7 +98,7 @@ impl Http {
         descriptors: usize,
     ) -> Result<Self, RunError> {
         if let Some(stop_reason) = endpoint.stop_reason() {
-            return Err(RunError(stop_reason.to_owned()));
+            return Err(RunError::Incomplete(stop_reason.to_owned()));
         }
         let starts = target.starts_server();
         let host = starts
@@ -111,10 +111,9 @@ impl Http {
             running: HashMap::new(),
             arrivals: mpsc::channel(BACKLOG),
             farewell: None,
-            runtime: runtime.map_err(|cause| {
-                RunError(
-                    shortage::explain(&cause).unwrap_or_else(|| format!("cannot connect: {cause}")),
-                )
+            runtime: runtime.map_err(|cause| match shortage::explain(&cause) {
+                Some(why) => RunError::Shortage(Arc::new(std::io::Error::other(why))),
+                None => RunError::cannot("connect", cause),
             })?,
         })
     }

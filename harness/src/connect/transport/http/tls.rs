@@ -30,15 +30,18 @@ pub(super) fn config(ca: Option<&Path>) -> Result<Arc<ClientConfig>, RunError> {
     // Deprecated for having no post-quantum key exchange, but far lighter to build than aws-lc.
     #[allow(deprecated)]
     let provider = Arc::new(ring::default_provider());
-    let failed = |cause: &dyn std::error::Error| RunError(format!("cannot set TLS up: {cause}"));
+
     let builder = ClientConfig::builder_with_provider(Arc::clone(&provider))
         .with_safe_default_protocol_versions()
-        .map_err(|cause| failed(&cause))?;
+        .map_err(|cause| RunError::cannot("set TLS up", cause))?;
     let builder = if named.is_empty() {
         builder.with_root_certificates(roots)
     } else {
         let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), provider).build();
-        let verifier = Verifier { usual: usual.map_err(|cause| failed(&cause))?, named };
+        let verifier = Verifier {
+            usual: usual.map_err(|cause| RunError::cannot("set TLS up", cause))?,
+            named,
+        };
         builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier))
     };
     let mut config = builder.with_no_client_auth();

@@ -100,7 +100,7 @@ impl<'a, 'b> Sender<'a, 'b> {
         if self.lease.is_none() {
             let mut lease = self.prober.reserve()?;
             if let Err(SessionError::Failed(cause)) = lease.session.plant() {
-                self.no_tree = Some(cause.0);
+                self.no_tree = Some(cause.to_string());
                 return None;
             }
             self.no_links = lease.session.conn().tree.as_ref()?.no_links.clone();
