@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
+use super::Host;
+use super::listing::{Harm, each_tool, is_spelt_with};
 use super::subschemas::COMBINATORS;
-use super::{Harm, Host, each_tool, is_spelt_with};
 
 pub(super) const HOST: Host = Host {
     id: "claude",

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::{Harm, Host, each_tool, is_spelt_with, too_many};
+use super::Host;
+use super::listing::{Harm, each_tool, is_spelt_with, too_many};
 
 pub(super) const HOST: Host = Host {
     id: "gemini",

@@ -6,22 +6,17 @@ pub(crate) const COMBINATORS: [&str; 3] = ["anyOf", "oneOf", "allOf"];
 pub(crate) const DEFINITIONS: [&str; 2] = ["$defs", "definitions"];
 
 /// The way from a schema to one directly inside it.
-#[derive(Debug, PartialEq)]
-pub(crate) struct Step {
-    pub(crate) keyword: &'static str,
+pub(crate) struct Edge<'a> {
+    pub(crate) keyword: &'a str,
     member: Option<String>,
 }
 
-impl Step {
+impl Edge<'_> {
     /// The JSON pointer of the inner schema, given that of the outer.
-    pub(crate) fn from(&self, outer: &str) -> String {
-        match &self.member {
-            Some(member) => {
-                let escaped = crate::spec::schema::escape_token(member);
-                format!("{outer}/{}/{escaped}", self.keyword)
-            }
-            None => format!("{outer}/{}", self.keyword),
-        }
+    pub(crate) fn pointer(&self, outer: &str) -> String {
+        let member =
+            self.member.iter().map(|name| format!("/{}", crate::spec::schema::escape_token(name)));
+        format!("{outer}/{}{}", self.keyword, member.collect::<String>())
     }
 }
 
@@ -30,55 +25,47 @@ pub(crate) fn all(schema: &Value) -> Vec<(String, &Value)> {
     let mut found = vec![("#".to_owned(), schema)];
     let mut next = 0;
     while let Some((at, outer)) = found.get(next).cloned() {
-        found.extend(children(outer).map(|(step, inner)| (step.from(&at), inner)));
+        found.extend(children(outer).map(|(edge, inner)| (edge.pointer(&at), inner)));
         next += 1;
     }
     found
 }
 
-pub(crate) fn children(schema: &Value) -> impl Iterator<Item = (Step, &Value)> {
-    schema.as_object().into_iter().flatten().flat_map(|(keyword, value)| {
-        match (holder(keyword, value), value) {
-            (Some(Holder::Named(keyword)), Value::Object(all)) => members(keyword, all),
-            (Some(Holder::Listed(keyword)), Value::Array(all)) => members(keyword, (0..).zip(all)),
-            (Some(Holder::One(keyword)), one) => vec![(Step { keyword, member: None }, one)],
-            _ => Vec::new(),
-        }
+pub(crate) fn children(schema: &Value) -> impl Iterator<Item = (Edge<'_>, &Value)> {
+    schema.as_object().into_iter().flatten().flat_map(|(keyword, value)| match value {
+        _ if holds_one(keyword, value) => vec![(Edge { keyword, member: None }, value)],
+        Value::Object(all) if holds_named(keyword) => members(keyword, all),
+        Value::Array(all) if COMBINATORS.contains(&&**keyword) => members(keyword, (0..).zip(all)),
+        _ => Vec::new(),
     })
 }
 
 pub(crate) fn children_mut(
     schema: &mut Map<String, Value>,
-) -> impl Iterator<Item = (Step, &mut Value)> {
-    schema.iter_mut().flat_map(|(keyword, value)| match (holder(keyword, value), value) {
-        (Some(Holder::Named(keyword)), Value::Object(all)) => members(keyword, all),
-        (Some(Holder::Listed(keyword)), Value::Array(all)) => members(keyword, (0..).zip(all)),
-        (Some(Holder::One(keyword)), one) => vec![(Step { keyword, member: None }, one)],
+) -> impl Iterator<Item = (Edge<'_>, &mut Value)> {
+    schema.iter_mut().flat_map(|(keyword, value)| match (holds_one(keyword, value), value) {
+        (true, one) => vec![(Edge { keyword, member: None }, one)],
+        (_, Value::Object(all)) if holds_named(keyword) => members(keyword, all),
+        (_, Value::Array(all)) if COMBINATORS.contains(&&**keyword) => {
+            members(keyword, (0..).zip(all))
+        }
         _ => Vec::new(),
     })
 }
 
-enum Holder {
-    Named(&'static str),
-    Listed(&'static str),
-    One(&'static str),
+fn holds_one(keyword: &str, value: &Value) -> bool {
+    // As a boolean it is a switch, which hosts do not treat as a schema.
+    keyword == "items" || keyword == "additionalProperties" && !value.is_boolean()
 }
 
-fn holder(keyword: &str, value: &Value) -> Option<Holder> {
-    let among = |known: &[&'static str]| known.iter().copied().find(|known| *known == keyword);
-    match keyword {
-        "properties" => Some(Holder::Named("properties")),
-        "items" => Some(Holder::One("items")),
-        // As a boolean it is a switch, which hosts do not treat as a schema.
-        "additionalProperties" if !value.is_boolean() => Some(Holder::One("additionalProperties")),
-        _ => among(&DEFINITIONS).map(Holder::Named).or(among(&COMBINATORS).map(Holder::Listed)),
-    }
+fn holds_named(keyword: &str) -> bool {
+    keyword == "properties" || DEFINITIONS.contains(&keyword)
 }
 
 fn members<V>(
-    keyword: &'static str,
+    keyword: &str,
     all: impl IntoIterator<Item = (impl ToString, V)>,
-) -> Vec<(Step, V)> {
-    let step = |member: String| Step { keyword, member: Some(member) };
-    all.into_iter().map(|(member, value)| (step(member.to_string()), value)).collect()
+) -> Vec<(Edge<'_>, V)> {
+    let edge = |member: String| Edge { keyword, member: Some(member) };
+    all.into_iter().map(|(member, value)| (edge(member.to_string()), value)).collect()
 }

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::{Harm, Host, each_tool, subschemas, too_many};
+use super::listing::{Harm, each_tool, too_many};
+use super::{Host, subschemas};
 
 pub(super) const HOST: Host = Host {
     id: "vscode",

@@ -1,6 +1,5 @@
 //! Learns what a server offers in each revision, before anything is tested.
 
-use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
@@ -11,7 +10,7 @@ use super::ProbeResults;
 use super::detect::detect;
 use super::{FirstCall, in_parallel};
 use crate::Revision;
-use crate::judge::{Catalog, Extent};
+use crate::judge::{Catalog, Pager};
 use crate::probe::Plan;
 use crate::session::{Session, SessionError, SessionResult};
 use crate::spec::protocol::{self, List};
@@ -74,19 +73,7 @@ pub(crate) fn walk_pages(
     list: &List,
     mut take: impl FnMut(&Value),
 ) -> SessionResult {
-    let mut seen = HashSet::new();
-    let mut params = json!({});
-    let mut extent = Extent::default();
-    loop {
-        let page = session.result(list.method, params)?;
-        take(&page);
-        match &page["nextCursor"] {
-            Value::String(cursor) if extent.add(&page) && seen.insert(cursor.clone()) => {
-                params = json!({"cursor": cursor})
-            }
-            _ => return Ok(()),
-        }
-    }
+    Pager::default().read(|params| session.result(list.method, params).inspect(&mut take)).map(drop)
 }
 
 impl Survey {

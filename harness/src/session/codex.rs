@@ -12,7 +12,7 @@ use crate::hosts::Listing;
 use crate::hosts::codex::approval::Policy;
 use crate::hosts::codex::requests::{self, Treatment};
 use crate::hosts::codex::result::error_cause;
-use crate::hosts::codex::{HOST, VERSION, settings};
+use crate::hosts::codex::{HOST, VERSION};
 use crate::judge::Message;
 use crate::session::{Profile, Question, Session, SessionError, SessionResult, retry};
 use crate::spec::TransportKind;
@@ -61,7 +61,8 @@ impl<'a> Client<'a> {
             client.result("server/discover", json!({}))?;
             return Ok(client);
         }
-        let falls_back = settings::discovers(target) && !client.session.conn().catalog.dual_era;
+        let falls_back = target.codex.discovers(target.transport(), &target.env)
+            && !client.session.conn().catalog.dual_era;
         if falls_back && target.transport() == TransportKind::Stdio {
             let id = client.session.begin("server/discover", json!({"_meta": modern_meta()}));
             // Codex waits ten seconds for an answer, which the harness only counts.
@@ -79,7 +80,11 @@ impl<'a> Client<'a> {
     }
 
     pub(crate) fn list(&mut self) -> SessionResult<Listing> {
-        let listing = Listing::new(self.target, &self.session.conn().catalog);
+        let listing = Listing::new(
+            self.target.name.as_deref(),
+            &self.target.codex,
+            &self.session.conn().catalog,
+        );
         listing.read(|params| self.result(TOOLS.method, params))
     }
 

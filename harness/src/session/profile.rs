@@ -52,7 +52,7 @@ impl Session {
         self.log.push(Entry::Control(Control::As(profile)));
         let mut plan = Plan::clone(&self.plan);
         if let Profile::Host(host) = profile {
-            plan.target.withheld = host.withholds(&plan.target);
+            plan.target.withheld = host.withholds(plan.target.transport(), &plan.target.env);
         }
         self.reconnect(&plan)?;
         self.client.posts_only = profile == Profile::Tunnel;

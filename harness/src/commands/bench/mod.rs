@@ -57,7 +57,7 @@ pub(crate) fn bench(
     let work = Work::new(&settings.operation, &plan, &mut session)?;
     let mut figures = Figures {
         format: FORMAT,
-        server: short(&crate::hosts::server_name(&plan.target, &survey.catalog)),
+        server: short(&crate::hosts::server_name(plan.target.name.as_deref(), &survey.catalog)),
         revision: survey.revision.to_string(),
         transport: plan.target.transport().as_str().to_owned(),
         operation: settings.operation.label(),

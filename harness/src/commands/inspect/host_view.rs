@@ -3,7 +3,6 @@
 use super::opened::OpenServer;
 use crate::Revision;
 use crate::hosts::codex::catalogue;
-use crate::hosts::codex::settings;
 use crate::hosts::{Harm, Host, Listing};
 use crate::report::inspect::HostView;
 use crate::session::SessionError;
@@ -20,8 +19,10 @@ pub(super) struct Listed {
 pub(super) fn list(opened: &mut OpenServer, host: &Host) -> Result<Listed, RunError> {
     let plan = opened.plan.clone();
     let catalog = &opened.session.conn().catalog;
-    let (empty, has_tools) =
-        (Listing::new(&plan.target, catalog), catalog.declares(TOOLS.capability));
+    let (empty, has_tools) = (
+        Listing::new(plan.target.name.as_deref(), &plan.target.codex, catalog),
+        catalog.declares(TOOLS.capability),
+    );
     let listed = if !has_tools {
         Ok(empty.clone())
     } else if host.is_codex() {
@@ -53,8 +54,8 @@ pub(super) fn list(opened: &mut OpenServer, host: &Host) -> Result<Listed, RunEr
 /// Starts over in the revision that Codex would end up in, unless the user has chosen one.
 pub(super) fn start_for_codex(opened: &mut OpenServer) -> Result<(), RunError> {
     let plan = &opened.plan;
-    let is_modern =
-        opened.revisions.contains(&Revision::MODERN) && settings::discovers(&plan.target);
+    let is_modern = opened.revisions.contains(&Revision::MODERN)
+        && plan.target.codex.discovers(plan.target.transport(), &plan.target.env);
     let natural = if is_modern { Revision::MODERN } else { codex::LEGACY };
     opened.start_over(plan.revisions.first().copied().unwrap_or(natural))
 }

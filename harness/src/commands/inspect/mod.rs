@@ -36,7 +36,7 @@ pub(crate) fn snapshot(plans: &[Plan], host: Option<&'static Host>) -> Result<Sn
                 seen_by_host.extend(listed);
             }
             Err(error) => {
-                let name = hosts::server_name(&plan.target, &Catalog::default());
+                let name = hosts::server_name(plan.target.name.as_deref(), &Catalog::default());
                 if authentication::is_demanded(plan, Revision::NEWEST_LEGACY) {
                     let authentication = Authentication::Required;
                     locked.push(Server { name: name.clone(), authentication, ..Server::default() });
@@ -71,7 +71,7 @@ fn describe(opened: &mut OpenServer) -> Result<Server, RunError> {
     let catalog = &opened.session.conn().catalog;
     let entries = |list: &Listing<Value>| list.iter().map(|entry| opened.clean(entry)).collect();
     Ok(Server {
-        name: opened.clean_text(&hosts::server_name(&opened.plan.target, catalog)),
+        name: opened.clean_text(&hosts::server_name(opened.plan.target.name.as_deref(), catalog)),
         info: opened.clean(&catalog.server_info),
         revisions: opened.revisions.iter().map(Revision::to_string).collect(),
         authentication: authentication::of_opened(&opened.plan, opened.session.revision()),

@@ -115,7 +115,9 @@ fn requests() {
 }
 
 fn agree(lines: &str, predict: impl Fn(&Value) -> Value) {
-    for case in cases(lines) {
+    let cases = cases(lines);
+    assert!(!cases.is_empty(), "no cases");
+    for case in cases {
         assert_eq!(Some(&predict(&case)), case.get("codex"), "{case}");
     }
 }
@@ -128,8 +130,9 @@ fn cases(lines: &str) -> Vec<Value> {
 }
 
 fn settings(case: &Value) -> Settings {
-    let mut settings = Settings::deserialize(&case["settings"]).unwrap_or_default();
-    settings.global = Deserialize::deserialize(&case["config"]).unwrap_or_default();
+    let table = |key| case.get(key).cloned().unwrap_or(json!({}));
+    let mut settings = Settings::deserialize(table("settings")).unwrap();
+    settings.global = Deserialize::deserialize(table("config")).unwrap();
     settings
 }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::approval::{self, Decision, Mode, Policy};
-use super::fields::Form::{self, *};
+use super::fields::FieldType::{self, *};
 use super::fields::{ICONS, META, read};
 use super::losses::{self, Loss};
 use super::names::{self, Name};
@@ -16,7 +16,7 @@ use crate::hosts::Listing;
 const MOST_PAGES: usize = 100;
 const MOST_TOOLS: usize = 2_048;
 const LONGEST_CURSOR: usize = 64 * 1024;
-const TOOL: Form = Record(&[
+const TOOL: FieldType = Record(&[
     ("name", Text),
     ("title?", Text),
     ("description?", Text),
@@ -39,12 +39,12 @@ const TOOL: Form = Record(&[
 #[derive(Debug)]
 pub(crate) struct ServerView {
     /// Why Codex offers none of the server's tools.
-    pub(crate) refused: Option<Refusal>,
+    pub(crate) refused: Option<ServerRejection>,
     pub(crate) tools: Vec<ToolView>,
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Refusal {
+pub(crate) enum ServerRejection {
     #[error("{0}")]
     Unreadable(String),
     #[error("{0}")]
@@ -101,7 +101,7 @@ pub(crate) fn view(listings: &[Listing]) -> Vec<ServerView> {
     }
     let names = names::assign(&named);
 
-    let server_view = |(listing, refused): (&Listing, Option<Refusal>)| {
+    let server_view = |(listing, refused): (&Listing, Option<ServerRejection>)| {
         let mut seen = HashSet::new();
         let tools = listing.named().filter(|_| refused.is_none()).map(|(tool, definition)| {
             let fate = match names.get(&(listing.server.as_str(), tool)) {
@@ -119,10 +119,10 @@ pub(crate) fn view(listings: &[Listing]) -> Vec<ServerView> {
     listings.iter().zip(refusals).map(server_view).collect()
 }
 
-fn refusal(listing: &Listing) -> Option<Refusal> {
+fn refusal(listing: &Listing) -> Option<ServerRejection> {
     if !names::is_server_name(&listing.server) {
         let why = "a server's name may hold only ASCII letters, digits and `_ - . : @ /`";
-        return Some(Refusal::Unreadable(why.into()));
+        return Some(ServerRejection::Unreadable(why.into()));
     }
     let unreadable = listing.tools.iter().enumerate().find_map(|(index, tool)| {
         let at = read(TOOL, tool).err()?;
@@ -131,12 +131,14 @@ fn refusal(listing: &Listing) -> Option<Refusal> {
             crate::text::brief(&tool["name"])
         ))
     });
-    unreadable.map(Refusal::Unreadable).or_else(|| excess(listing).map(Refusal::OverLimit))
+    unreadable
+        .map(ServerRejection::Unreadable)
+        .or_else(|| excess(listing).map(ServerRejection::OverLimit))
 }
 
 fn excess(listing: &Listing) -> Option<String> {
-    let cursors = &listing.cursors;
-    if cursors.iter().collect::<HashSet<_>>().len() < cursors.len() {
+    let cursors = &listing.pager.cursors;
+    if listing.pager.has_repeated {
         Some("`tools/list` repeats a cursor".into())
     } else if cursors.len() >= MOST_PAGES {
         Some(format!("`tools/list` has more than {MOST_PAGES} pages"))

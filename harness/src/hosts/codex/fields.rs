@@ -5,7 +5,7 @@
 use serde_json::{Map, Value};
 
 #[derive(Clone, Copy)]
-pub(super) enum Form {
+pub(super) enum FieldType {
     Any,
     Text,
     Flag,
@@ -14,57 +14,57 @@ pub(super) enum Form {
     Number,
     Object,
     Word(&'static [&'static str]),
-    List(&'static Form),
+    List(&'static FieldType),
     Record(&'static [Field]),
     /// The first that fits.
-    Either(&'static [Form]),
+    Either(&'static [FieldType]),
 }
 
-/// A name, with `?` after it if the field may be absent or null, and a form.
-pub(super) type Field = (&'static str, Form);
+/// A name, with `?` after it if the field may be absent or null, and its type.
+pub(super) type Field = (&'static str, FieldType);
 
 pub(super) const ICONS: Field = (
     "icons?",
-    Form::List(&Form::Record(&[
-        ("src", Form::Text),
-        ("mimeType?", Form::Text),
-        ("sizes?", Form::List(&Form::Text)),
-        ("theme?", Form::Word(&["light", "dark"])),
+    FieldType::List(&FieldType::Record(&[
+        ("src", FieldType::Text),
+        ("mimeType?", FieldType::Text),
+        ("sizes?", FieldType::List(&FieldType::Text)),
+        ("theme?", FieldType::Word(&["light", "dark"])),
     ])),
 );
-pub(super) const META: Field = ("_meta?", Form::Object);
+pub(super) const META: Field = ("_meta?", FieldType::Object);
 
 /// The value as Codex keeps it, or the JSON pointer of what it cannot read.
-pub(super) fn read(form: Form, value: &Value) -> Result<Value, String> {
-    let fits = match (form, value) {
-        (Form::List(item), Value::Array(items)) => {
+pub(super) fn read(kind: FieldType, value: &Value) -> Result<Value, String> {
+    let fits = match (kind, value) {
+        (FieldType::List(item), Value::Array(items)) => {
             let read = |(index, one)| read(*item, one).map_err(|at| format!("/{index}{at}"));
             return items.iter().enumerate().map(read).collect();
         }
-        (Form::Record(fields), Value::Object(object)) => return read_record(fields, object),
-        (Form::Either(forms), _) => {
-            return forms.iter().find_map(|form| read(*form, value).ok()).ok_or_else(String::new);
+        (FieldType::Record(fields), Value::Object(object)) => return read_record(fields, object),
+        (FieldType::Either(kinds), _) => {
+            return kinds.iter().find_map(|kind| read(*kind, value).ok()).ok_or_else(String::new);
         }
-        (Form::List(_) | Form::Record(_), _) => false,
-        (Form::Any, _) => true,
-        (Form::Text, _) => value.is_string(),
-        (Form::Flag, _) => value.is_boolean(),
-        (Form::Count, _) => value.is_u64(),
-        (Form::Integer, _) => value.is_i64(),
-        (Form::Number, _) => value.is_number(),
-        (Form::Object, _) => value.is_object(),
-        (Form::Word(words), _) => words.iter().any(|word| value == word),
+        (FieldType::List(_) | FieldType::Record(_), _) => false,
+        (FieldType::Any, _) => true,
+        (FieldType::Text, _) => value.is_string(),
+        (FieldType::Flag, _) => value.is_boolean(),
+        (FieldType::Count, _) => value.is_u64(),
+        (FieldType::Integer, _) => value.is_i64(),
+        (FieldType::Number, _) => value.is_number(),
+        (FieldType::Object, _) => value.is_object(),
+        (FieldType::Word(words), _) => words.iter().any(|word| value == word),
     };
     if fits { Ok(value.clone()) } else { Err(String::new()) }
 }
 
 fn read_record(fields: &[Field], object: &Map<String, Value>) -> Result<Value, String> {
     let mut kept = Map::new();
-    for (label, form) in fields {
+    for (label, kind) in fields {
         let name = label.trim_end_matches('?');
         let value = object.get(name).unwrap_or(&Value::Null);
         if !(value.is_null() && label.ends_with('?')) {
-            kept.insert(name.into(), read(*form, value).map_err(|at| format!("/{name}{at}"))?);
+            kept.insert(name.into(), read(*kind, value).map_err(|at| format!("/{name}{at}"))?);
         }
     }
     Ok(kept.into())

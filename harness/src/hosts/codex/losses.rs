@@ -98,10 +98,10 @@ fn compare(original: &Value, converted: &Value, at: &str, told: &str, found: &mu
     if !node.contains_key("items") && converted.get("items").is_some() {
         lose(&format!("{at}/items"), Kind::Retyped, true);
     }
-    for (step, inner) in children(original) {
-        if let Some(converted) = converted.pointer(&step.from("")) {
-            let told = if step.keyword == "properties" { "" } else { told };
-            compare(inner, converted, &step.from(at), told, found);
+    for (edge, inner) in children(original) {
+        if let Some(converted) = converted.pointer(&edge.pointer("")) {
+            let told = if edge.keyword == "properties" { "" } else { told };
+            compare(inner, converted, &edge.pointer(at), told, found);
         }
     }
 }

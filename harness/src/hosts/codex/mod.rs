@@ -14,7 +14,7 @@ mod truncate;
 #[cfg(test)]
 mod agreement;
 
-use catalogue::{Exposure, Fate, Refusal};
+use catalogue::{Exposure, Fate, ServerRejection};
 
 use super::{Harm, Host, Listing, Objection};
 
@@ -61,8 +61,8 @@ fn objections(listings: &[Listing]) -> Vec<Objection> {
     let mut found = Vec::new();
     for (listing, view) in listings.iter().zip(catalogue::view(listings)) {
         found.extend(view.refused.map(|refusal| match refusal {
-            Refusal::Unreadable(why) => listing.objection(Harm::ServerRefused, why),
-            Refusal::OverLimit(why) => listing.objection(Harm::OverLimit, why),
+            ServerRejection::Unreadable(why) => listing.objection(Harm::ServerRefused, why),
+            ServerRejection::OverLimit(why) => listing.objection(Harm::OverLimit, why),
         }));
         for tool in view.tools {
             let harms = match tool.fate {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::approval::Policy;
-use super::fields::Form::{self, *};
+use super::fields::FieldType::{self, *};
 use super::fields::{Field, read};
 
 #[derive(Debug, PartialEq)]
@@ -21,8 +21,8 @@ pub(crate) enum Treatment {
 const TITLE: Field = ("title?", Text);
 const DESCRIPTION: Field = ("description?", Text);
 const STRING: Field = ("type", Word(&["string"]));
-const CHOICES: Form = List(&Record(&[("const", Text), ("title", Text)]));
-const FORM_FIELD: Form = Either(&[
+const CHOICES: FieldType = List(&Record(&[("const", Text), ("title", Text)]));
+const FORM_FIELD: FieldType = Either(&[
     Record(&[STRING, TITLE, DESCRIPTION, ("enum", List(&Text)), ("default?", Text)]),
     Record(&[STRING, TITLE, DESCRIPTION, ("oneOf", CHOICES), ("default?", Text)]),
     Record(&[
@@ -68,7 +68,7 @@ const FORM_FIELD: Form = Either(&[
         ),
     ]),
 ]);
-const FORM: Form = Record(&[
+const FORM: FieldType = Record(&[
     ("message", Text),
     (
         "requestedSchema",
@@ -81,7 +81,7 @@ const FORM: Form = Record(&[
         ]),
     ),
 ]);
-const LINK: Form = Record(&[("message", Text), ("url", Text), ("elicitationId", Text)]);
+const LINK: FieldType = Record(&[("message", Text), ("url", Text), ("elicitationId", Text)]);
 
 /// `request` has a `method` and `params`: a legacy request, or an entry of `inputRequests`.
 pub(crate) fn treat(request: &Value, modern: bool, policy: Policy) -> Treatment {

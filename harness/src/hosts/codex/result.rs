@@ -5,10 +5,11 @@ use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::fields::Form::{self, *};
+use super::fields::FieldType::{self, *};
 use super::fields::{Field, ICONS, META, read};
 use super::settings::Settings;
 use super::truncate;
+pub(crate) use super::truncate::Item;
 use crate::judge::Connection;
 use crate::spec::TransportKind;
 
@@ -49,15 +50,6 @@ pub(crate) struct Delivery {
     pub(crate) bytes_cut: usize,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Item {
-    Text(String),
-    /// With its media type.
-    Image(String),
-    Audio(String),
-}
-
 const ANNOTATIONS: Field = (
     "annotations?",
     Record(&[
@@ -66,7 +58,7 @@ const ANNOTATIONS: Field = (
         ("lastModified?", Text),
     ]),
 );
-const BLOCK: Form = Either(&[
+const BLOCK: FieldType = Either(&[
     Record(&[("type", Word(&["text"])), ("text", Text), META, ANNOTATIONS]),
     Record(&[
         ("type", Word(&["image", "audio"])),
@@ -100,7 +92,7 @@ const BLOCK: Form = Either(&[
         ANNOTATIONS,
     ]),
 ]);
-const RESULT: Form = Record(&[
+const RESULT: FieldType = Record(&[
     ("resultType?", Word(&["complete"])),
     ("content?", List(&BLOCK)),
     ("structuredContent?", Any),

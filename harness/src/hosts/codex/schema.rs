@@ -60,7 +60,7 @@ fn has_encrypted_field(schema: &Value) -> bool {
     let is_field = |keyword| keyword == "properties" || keyword == "items";
     schema["encrypted"] == true
         || children(schema)
-            .any(|(step, child)| is_field(step.keyword) && has_encrypted_field(child))
+            .any(|(edge, child)| is_field(edge.keyword) && has_encrypted_field(child))
 }
 
 fn settle_types(schema: &mut Value) {
@@ -125,8 +125,8 @@ type Definition = (&'static str, String);
 
 fn references_in_use(schema: &Value, found: &mut Vec<Definition>) {
     found.extend(referenced(schema));
-    for (step, child) in children(schema) {
-        if !DEFINITIONS.contains(&step.keyword) {
+    for (edge, child) in children(schema) {
+        if !DEFINITIONS.contains(&edge.keyword) {
             references_in_use(child, found);
         }
     }
@@ -157,7 +157,7 @@ fn keep_known_keywords(schema: &mut Value, at: &str) -> Result<(), String> {
     if let Some((keyword, _)) = node.iter().find(|(k, v)| readable(k, v) == Some(false)) {
         return Err(format!("Codex cannot read the value of `{keyword}` at {at}"));
     }
-    children_mut(node).try_for_each(|(step, child)| keep_known_keywords(child, &step.from(at)))
+    children_mut(node).try_for_each(|(edge, child)| keep_known_keywords(child, &edge.pointer(at)))
 }
 
 /// Whether the value has the form that Codex expects; nothing for a keyword that it ignores.
@@ -208,8 +208,8 @@ fn blank_where(schema: &mut Value, depth: usize, test: &dyn Fn(&Value, usize) ->
     if test(schema, depth) {
         *schema = Value::Object(Map::new());
     } else if let Some(node) = schema.as_object_mut() {
-        for (step, child) in children_mut(node) {
-            if !DEFINITIONS.contains(&step.keyword) {
+        for (edge, child) in children_mut(node) {
+            if !DEFINITIONS.contains(&edge.keyword) {
                 blank_where(child, depth + 1, test);
             }
         }

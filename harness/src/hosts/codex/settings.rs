@@ -7,7 +7,6 @@ use serde::Deserialize;
 
 use super::approval::{Mode, Policy};
 use super::schema::DEFAULT_BUDGET;
-use crate::connect::target::Target;
 use crate::hosts::tool_filter::ToolFilter;
 use crate::spec::TransportKind;
 
@@ -95,14 +94,14 @@ impl Settings {
         let millis = self.global.mcp_optional_startup_grace_ms.unwrap_or(1_000);
         (millis > 0 && !self.required).then(|| Duration::from_millis(millis))
     }
-}
 
-/// Whether Codex tries `server/discover` before `initialize`.
-pub(crate) fn discovers(target: &Target) -> bool {
-    let features = &target.codex.global.features;
-    if target.transport() != TransportKind::Stdio {
-        return features.mcp_2026_07_28;
+    /// Whether Codex tries `server/discover` before `initialize` on a server configured with `env`.
+    pub(crate) fn discovers(&self, transport: TransportKind, env: &[(String, String)]) -> bool {
+        let features = &self.global.features;
+        if transport != TransportKind::Stdio {
+            return features.mcp_2026_07_28;
+        }
+        let is_asked = env.iter().any(|(name, _)| name == "CODEX_MCP_PROTOCOL_VERSION");
+        features.mcp_connection_sharing.unwrap_or(true) || features.mcp_2026_07_28 && is_asked
     }
-    let is_asked = target.env.iter().any(|(name, _)| name == "CODEX_MCP_PROTOCOL_VERSION");
-    features.mcp_connection_sharing.unwrap_or(true) || features.mcp_2026_07_28 && is_asked
 }

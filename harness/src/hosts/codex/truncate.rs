@@ -3,11 +3,21 @@
 //! It does so twice, when the call ends and when the output enters the conversation. The second
 //! pass cuts out the marker of the first, which is why the count that the model reads is tiny.
 
-use super::result::Item;
+use serde::{Deserialize, Serialize};
 
 const BYTES_PER_TOKEN: usize = 4;
 /// Opens every output, and counts against the budget.
 const TIMING: &str = "Wall time: 0.0000 seconds\nOutput:";
+
+/// One part of what the model reads.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Item {
+    Text(String),
+    /// With its media type.
+    Image(String),
+    Audio(String),
+}
 
 /// Shortens a list of content items. Also returns the bytes of text lost.
 pub(super) fn items(items: Vec<Item>, limit: usize) -> (Vec<Item>, usize) {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::judge::Extent;
+use crate::judge::{NextPage, Pager};
 use crate::rules::prelude::*;
 use crate::spec::protocol::{LISTS, List};
 
@@ -80,10 +80,9 @@ struct Pages {
 #[derive(Default)]
 struct Listing {
     next: Option<String>,
-    cursors: HashSet<String>,
     entries: HashSet<String>,
     scope: Value,
-    extent: Extent,
+    pager: Pager,
 }
 
 impl Observer for Pages {
@@ -94,7 +93,7 @@ impl Observer for Pages {
             Some(listing) if listing.next.as_deref() == Some(cursor) => {
                 Claim::new(&NEXT_PAGE, Priority::Plain, Expects::Result)
             }
-            Some(listing) if listing.cursors.contains(cursor) => {
+            Some(listing) if listing.pager.cursors.contains(cursor) => {
                 Claim::new(&STABLE_CURSOR, Priority::Unusual, Expects::Result)
             }
             // It may be taken for no cursor, or refused.
@@ -149,23 +148,22 @@ impl Pages {
 impl Listing {
     fn take(&mut self, list: &List, page: &Value, verdicts: &mut Verdicts) {
         let method = list.method;
-        let is_first = self.cursors.is_empty();
+        let is_first = self.pager.cursors.is_empty();
         self.next = page["nextCursor"].as_str().map(str::to_owned);
-        let may_go_on = self.extent.add(page);
-        match &self.next {
-            Some(next) if !self.cursors.insert(next.clone()) => {
+        match self.pager.turn(page) {
+            NextPage::Repeated(next) => {
                 // Its entries come twice as well, for the same cause.
                 verdicts
                     .broke(&ENDS, format!("`{method}` gave the cursor `{}` twice", brief(next)));
                 return;
             }
-            Some(_) if !may_go_on => {
-                let message = format!("`{method}` has not ended after {} pages", self.extent.pages);
+            NextPage::OverLimit => {
+                let message = format!("`{method}` has not ended after {} pages", self.pager.pages);
                 verdicts.warn(&ENDS, message);
                 self.next = None;
             }
-            Some(_) => {}
-            None => verdicts.held(&ENDS),
+            NextPage::At(_) => {}
+            NextPage::None => verdicts.held(&ENDS),
         }
         let keys: Vec<&str> =
             list.entries(page).iter().filter_map(|entry| entry[list.key].as_str()).collect();

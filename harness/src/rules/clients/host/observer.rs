@@ -12,7 +12,6 @@ use crate::connect::target::Target;
 use crate::hosts::codex::approval::Policy;
 use crate::hosts::codex::requests::{self, Treatment};
 use crate::hosts::codex::result::{self, Model};
-use crate::hosts::codex::settings;
 use crate::hosts::{Host, Listing};
 use crate::judge::{self, Phase};
 use crate::rules::prelude::*;
@@ -101,8 +100,9 @@ impl Observer for Hosted {
 impl Hosted {
     fn judge_opening(&self, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         let is_modern = conn.revision.is_modern();
-        let is_only_way = !conn.catalog.dual_era || is_modern == settings::discovers(&self.target);
-        if is_modern && is_only_way && !settings::discovers(&self.target) {
+        let discovers = self.target.codex.discovers(self.target.transport(), &self.target.env);
+        let is_only_way = !conn.catalog.dual_era || is_modern == discovers;
+        if is_modern && is_only_way && !discovers {
             let message =
                 "Codex opens with `initialize` here, and the server has no such handshake";
             verdicts.broke(&SERVER_REFUSED, message.to_owned());
@@ -120,10 +120,11 @@ impl Hosted {
         verdicts: &mut Verdicts,
     ) {
         if sent.input.params.get("cursor").is_none() {
-            self.listing = Some(Listing::new(&self.target, &conn.catalog));
+            self.listing =
+                Some(Listing::new(self.target.name.as_deref(), &self.target.codex, &conn.catalog));
         }
         let (Some(page), Some(mut listing)) = (reply.result(), self.listing.take()) else { return };
-        if listing.take(page).is_some() {
+        if listing.add_page(page) {
             self.listing = Some(listing);
         } else if sent.tests(&ENVIRONMENT) {
             let listed: HashSet<_> =

@@ -48,7 +48,7 @@ pub(super) fn run(prober: &mut Prober<'_>) {
 
 fn as_codex(prober: &mut Prober<'_>) {
     let target = &prober.plan.target;
-    let lacks_variables = !CODEX.withholds(target).is_empty();
+    let lacks_variables = !CODEX.withholds(target.transport(), &target.env).is_empty();
     if !lacks_variables {
         prober.skip(&ENVIRONMENT, Skip::NotApplicable("no variable is withheld".into()));
     } else if !works_in_codex_environment(prober, |session| list_under(session, &CODEX)) {
@@ -123,7 +123,8 @@ fn works_in_codex_environment(
                         .all(|v| v.rule.id != ENVIRONMENT.id)
             })
     };
-    let withheld = CODEX.withholds(&prober.plan.target).into_iter();
+    let withheld =
+        CODEX.withholds(prober.plan.target.transport(), &prober.plan.target.env).into_iter();
     let withheld =
         withheld.filter_map(|name| Some((name.to_str()?.to_owned(), std::env::var(&name).ok()?)));
     let needed = shrink::list(withheld.collect(), NAMING_TRIES, works_with);

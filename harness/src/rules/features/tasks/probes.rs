@@ -1,6 +1,7 @@
 //! What is sent to bring tasks about. None of it waits for a task by polling.
 
 use super::eras::{EXTENSION, RELATED_TASK, created, is_offered, is_terminal, support};
+use crate::judge::Pager;
 use crate::probe::{CallOutcome, FirstCall};
 use crate::rules::prelude::*;
 
@@ -179,12 +180,9 @@ fn await_one(session: &mut Session, call: &FirstCall) -> SessionResult {
     let declares =
         |session: &Session, name| session.conn().catalog.capabilities["tasks"].get(name).is_some();
     if declares(session, "list") {
-        let mut params = json!({});
-        for _ in 0..MOST_PAGES {
-            let page = session.request("tasks/list", params)?;
-            let Some(cursor) = page.value["result"]["nextCursor"].as_str() else { break };
-            params = json!({"cursor": cursor});
-        }
+        Pager::up_to(MOST_PAGES).read(|params| {
+            session.request("tasks/list", params).map(|reply| reply.value["result"].clone())
+        })?;
     }
     // The id in the params decides, whatever the metadata says.
     session.request("tasks/get", json!({"taskId": MADE_UP, "_meta": {RELATED_TASK: named}}))?;
