@@ -22,7 +22,7 @@ impl Judge {
             revision,
             TransportKind::Stdio,
             Arc::new(catalog),
-            rules::observers(),
+            (rules::OBSERVERS.usual)(),
             Instant::now(),
         ))
     }
@@ -34,7 +34,7 @@ impl Judge {
             conn.revision,
             conn.transport,
             Arc::clone(&conn.catalog),
-            rules::observers(),
+            (rules::OBSERVERS.usual)(),
             Instant::now(),
         ))
     }

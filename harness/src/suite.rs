@@ -15,6 +15,7 @@ use crate::probe::config::Config;
 use crate::probe::{Globs, Plan};
 use crate::report::known::{Finder, Known};
 use crate::report::{Outcome, Report, RuleResult, plain_finding};
+use crate::rules::OBSERVERS;
 use crate::text::secrets::env_flag;
 use crate::text::{RunError, printable_lines};
 use crate::{Revision, rules, transcript};
@@ -53,7 +54,7 @@ impl Suite {
     pub fn new(command: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         crate::commands::never_hide_names();
         let words = command.into_iter().map(|word| word.as_ref().to_string_lossy().into_owned());
-        let plan = Plan::new(Target::from_command(words.collect()), Config::default());
+        let plan = Plan::new(Target::from_command(words.collect()), Config::default(), OBSERVERS);
         Self { plan, config: None, folders: Vec::new(), skipped: Vec::new(), allowed: Vec::new() }
     }
 
@@ -194,7 +195,7 @@ impl Suite {
             .shell_words
             .splice(..0, target.env.iter().map(|(name, value)| env_flag(name, value)));
         let mut plan = Plan {
-            jobs: Plan::new(target.clone(), Config::default()).jobs,
+            jobs: Plan::new(target.clone(), Config::default(), OBSERVERS).jobs,
             target,
             config: Config::load(self.config.as_deref())?,
             skip: Globs::new(&self.skipped),

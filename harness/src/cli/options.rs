@@ -15,6 +15,7 @@ use crate::connect::endpoint::Access;
 use crate::connect::target::Target;
 use crate::probe::config::Config;
 use crate::probe::{self, Globs, Plan};
+use crate::rules::OBSERVERS;
 use crate::rules::{self, Rule};
 use crate::text::RunError;
 use crate::text::placeholder::PLACEHOLDER;
@@ -165,7 +166,7 @@ impl TargetOptions {
         for target in targets {
             let name = target.name.clone().unwrap_or_default();
             match self.complete(target, access.clone(), is_alone) {
-                Ok(target) => usable.push(Plan::new(target, config.clone())),
+                Ok(target) => usable.push(Plan::new(target, config.clone(), OBSERVERS)),
                 Err(error) if is_alone => return Err(error),
                 Err(error) => _ = unusable.insert(name, error.to_string()),
             }

@@ -6,6 +6,7 @@ pub(crate) mod fuzz;
 pub(crate) mod inspect;
 pub(crate) mod reach;
 pub(crate) mod record;
+mod relay;
 pub(crate) mod replay;
 pub(crate) mod results;
 pub(crate) mod saved;

@@ -9,12 +9,13 @@ use std::time::{Duration, Instant};
 
 use mcp_assay_wire::{Line, LineSplitter};
 
+use super::relay::Relayed;
 use super::results;
 use crate::Revision;
 use crate::judge::{Delivery, Input, Symptom};
 use crate::probe::Plan;
 use crate::report::RuleResult;
-use crate::session::Session;
+use crate::session::{Sender, Session};
 use crate::spec::TransportKind;
 use crate::text::RunError;
 use crate::transcript::{Recording, RecordingFile};
@@ -43,8 +44,9 @@ pub(crate) fn record(
     found: &mut dyn FnMut(RuleResult),
 ) -> Result<Recorded, RunError> {
     let file = RecordingFile::new(out)?;
-    let mut session = Session::start(plan, Revision::NEWEST_LEGACY, Arc::default())?;
-    session.relay();
+    let mut session =
+        Session::start(plan.session_options(), Revision::NEWEST_LEGACY, Arc::default())?;
+    session.add_listener(Relayed::default());
     let mut relay = Relay {
         session,
         recording: Recording::default(),
@@ -88,7 +90,8 @@ impl Relay<'_> {
     ) -> Result<(), RunError> {
         let mut last_active = Instant::now();
         loop {
-            let is_owed = self.session.is_owed();
+            let conn = self.session.conn();
+            let is_owed = conn.ledger.in_flight().any(|sent| !conn.http.has_lost(sent));
             if self.from_client.is_some() {
                 let is_quiet = !is_owed && last_active.elapsed() > CLIENT_TURN;
                 if self.hear_client(client, if is_quiet { CLIENT_TURN } else { Duration::ZERO }) {
@@ -100,10 +103,10 @@ impl Relay<'_> {
                     return Ok(());
                 }
             } else if last_active.elapsed() > self.plan.timeout {
-                self.session.outstayed();
+                self.session.judge_mut().outstayed();
                 return Ok(());
             }
-            let Ok(new) = self.session.listen(Instant::now() + SERVER_TURN) else { return Ok(()) };
+            let Ok(new) = Relayed::take(&mut self.session, SERVER_TURN) else { return Ok(()) };
             self.recording.received(new.messages, new.bytes.len());
             if self.time_saving < SAVING_ALLOWANCE + self.began.elapsed() / 10 {
                 self.save()?;
@@ -133,8 +136,8 @@ impl Relay<'_> {
             }
             self.from_client = Some(lines);
         } else if self.plan.target.transport() == TransportKind::Stdio {
-            self.session.pass_on(lines.unfinished());
-            self.session.end_input();
+            self.session.transmit(lines.unfinished(), Sender::Caller);
+            self.session.close_input();
         }
         true
     }
@@ -150,7 +153,7 @@ impl Relay<'_> {
         }
         let line = [line, b"\n"].concat();
         self.recording.sent(&line, &inputs);
-        self.session.pass_on(&line);
+        self.session.transmit(&line, Sender::Caller);
     }
 
     fn save(&mut self) -> Result<(), RunError> {

@@ -171,7 +171,7 @@ fn open_again(plan: &Arc<Plan>, revision: Revision) -> Attempt {
     if !revision.is_modern() {
         return open_legacy(plan, revision);
     }
-    let mut session = Session::start(plan, revision, Arc::default())?;
+    let mut session = Session::start(plan.session_options(), revision, Arc::default())?;
     match session.open() {
         Ok(_) => Ok(Ok(session)),
         outcome => failure(session, "server/discover", outcome),
@@ -179,7 +179,7 @@ fn open_again(plan: &Arc<Plan>, revision: Revision) -> Attempt {
 }
 
 fn open_legacy(plan: &Arc<Plan>, revision: Revision) -> Attempt {
-    let mut session = Session::start(plan, revision, Arc::default())?;
+    let mut session = Session::start(plan.session_options(), revision, Arc::default())?;
     match session.open() {
         Ok(reply) if reply.result().is_some() => Ok(Ok(session)),
         outcome => failure(session, "initialize", outcome),
@@ -189,23 +189,24 @@ fn open_legacy(plan: &Arc<Plan>, revision: Revision) -> Attempt {
 /// `startup` is set to how long the other era took to open, which tells slowness from silence.
 fn open_modern(plan: &Arc<Plan>, startup: &OnceLock<Duration>) -> Attempt {
     let began = Instant::now();
-    let mut session = Session::start(plan, Revision::MODERN, Arc::default())?;
+    let mut session = Session::start(plan.session_options(), Revision::MODERN, Arc::default())?;
     let discover = session.begin("server/discover", json!({}));
     let answers = |id| move |message: &Message| message.replies_to(id);
-    let is_overdue = |startup: &Duration| began.elapsed() > *startup * 3 / 2 + plan.grace();
+    let is_overdue =
+        |startup: &Duration| began.elapsed() > *startup * 3 / 2 + plan.timeouts().grace();
     let mut outcome = Err(SessionError::Unanswered);
     while matches!(outcome, Err(SessionError::Unanswered)) && !startup.get().is_some_and(is_overdue)
     {
-        outcome = session.expect(plan.grace() / 5, answers(&discover));
+        outcome = session.expect(plan.timeouts().grace() / 5, answers(&discover));
     }
     let mut tainted = false;
     if matches!(outcome, Err(SessionError::Unanswered)) {
         // It is slow to start, or it ignores `server/discover`. An answer to this tells which.
         tainted = true;
         session.begin_initialize(Revision::NEWEST_LEGACY.as_str(), json!({}));
-        outcome = session.expect(plan.startup_timeout(), Message::is_reply);
+        outcome = session.expect(plan.timeouts().first_reply(), Message::is_reply);
         if outcome.as_ref().is_ok_and(|first| !answers(&discover)(first)) {
-            outcome = session.expect(plan.grace(), answers(&discover));
+            outcome = session.expect(plan.timeouts().grace(), answers(&discover));
         }
     }
     let lists_modern = |result: &serde_json::Value| match result["supportedVersions"].as_array() {
@@ -216,7 +217,8 @@ fn open_modern(plan: &Arc<Plan>, startup: &OnceLock<Duration>) -> Attempt {
         Ok(reply) if reply.code() == Some(code::METHOD_NOT_FOUND) && !tainted => {
             // A modern server that lacks only `server/discover` still marks its results.
             let listed = session.begin("tools/list", json!({}));
-            let listed = session.expect(plan.grace() + began.elapsed(), answers(&listed));
+            let listed =
+                session.expect(plan.timeouts().grace() + began.elapsed(), answers(&listed));
             listed.is_ok_and(|reply| {
                 reply.result().is_some_and(|result| result["resultType"].is_string())
             })

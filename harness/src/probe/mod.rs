@@ -2,6 +2,7 @@
 //! means to confirm what they see.
 
 pub(crate) mod backlog;
+pub(crate) mod codex;
 pub(crate) mod config;
 mod detect;
 mod first_call;

@@ -1,6 +1,7 @@
 //! Everything that a run was asked to do.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use wildmatch::WildMatch;
@@ -10,17 +11,16 @@ use crate::connect::target::Target;
 use crate::judge::Rule;
 use crate::probe::config::Config;
 pub(crate) use crate::probe::gate::Permission;
-use crate::session::Profile;
+use crate::session::{ObserverFactory, Profile, SessionOptions, Timeouts};
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
-/// As a multiple of the timeout.
-const LONGEST_WAIT: u32 = 4;
 pub(crate) const DEFAULT_OUT: &str = "assay-findings";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Plan {
     pub target: Target,
     pub config: Config,
+    pub observers: ObserverFactory,
     pub seed: u64,
     /// How many cases each property gets, in place of its own quick count.
     pub cases: Option<usize>,
@@ -43,7 +43,7 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    pub(crate) fn new(target: Target, config: Config) -> Self {
+    pub(crate) fn new(target: Target, config: Config, observers: ObserverFactory) -> Self {
         // Sessions share the server at a URL, and its death must have one suspect.
         let jobs = match target.endpoint {
             Some(_) => 1,
@@ -52,6 +52,7 @@ impl Plan {
         Self {
             target,
             config,
+            observers,
             seed: 0,
             cases: None,
             revisions: Vec::new(),
@@ -79,40 +80,17 @@ impl Plan {
         (self.only.is_empty() || self.only.matches(rule.id)) && !self.skip.matches(rule.id)
     }
 
-    /// How long the first reply may take, which includes starting an interpreter.
-    pub(crate) fn startup_timeout(&self) -> Duration {
-        let longest = self.timeout.saturating_mul(LONGEST_WAIT);
-        self.startup.map_or(longest, |startup| longest.min(self.timeout + startup * 4))
+    pub(crate) fn timeouts(&self) -> Timeouts {
+        Timeouts { reply: self.timeout, startup: self.startup, pace: Arc::clone(&self.target.pace) }
     }
 
-    /// How long a reply may take at the server's pace.
-    pub(crate) fn patience(&self) -> Duration {
-        self.timeout + self.latency() + self.target.pace.warm_up() * 2
-    }
-
-    /// The wait after which a call that has not ended is taken to be endless.
-    pub(crate) fn longest_wait(&self) -> Duration {
-        self.timeout.saturating_mul(LONGEST_WAIT - 1) + self.patience()
-    }
-
-    /// How long to wait for a reply that may never come, once later requests have been answered.
-    pub(crate) fn grace(&self) -> Duration {
-        self.timeout / 10 + self.latency()
-    }
-
-    /// How long a reply that needs no work usually takes, with room to spare.
-    pub(crate) fn moment(&self) -> Duration {
-        self.timeout / 50 + self.latency()
-    }
-
-    fn latency(&self) -> Duration {
-        self.round_trip() * 2
-    }
-
-    /// It has a bound, so that a server which gets ever slower cannot stretch a run for ever.
-    pub(crate) fn round_trip(&self) -> Duration {
-        let measured = self.target.pace.round_trip().unwrap_or_default();
-        measured.min(self.timeout.saturating_mul(LONGEST_WAIT))
+    pub(crate) fn session_options(&self) -> SessionOptions {
+        SessionOptions {
+            target: self.target.clone(),
+            timeouts: self.timeouts(),
+            declarations: Arc::new(self.config.declarations()),
+            observers: self.observers,
+        }
     }
 }
 

@@ -119,7 +119,8 @@ impl<'a> Prober<'a> {
         let (start, earlier) = (session.log().len(), std::mem::take(&mut self.results.unconfirmed));
         let outcome = self.run_case(&mut session, opening, case);
         session.truncate_log(start);
-        self.kept = (session.is_usable() && !session.is_spoilt()).then_some((session, opening));
+        self.kept =
+            (session.is_usable() && !session.judge().is_spoilt()).then_some((session, opening));
         for new in std::mem::replace(&mut self.results.unconfirmed, earlier) {
             if new.violation.severity == Severity::Fail {
                 *self.failures.entry(new.violation.rule.id).or_default() += 1;

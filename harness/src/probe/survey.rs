@@ -97,7 +97,7 @@ impl Survey {
             if !session.is_usable() {
                 let catalog = Arc::clone(&session.conn().catalog);
                 session.stop();
-                session = Session::start(plan, revision, catalog)?;
+                session = Session::start(plan.session_options(), revision, catalog)?;
                 if session.open().is_err() {
                     break;
                 }
@@ -161,7 +161,7 @@ impl Survey {
         if plan.jobs == 1 {
             self.release();
         }
-        Session::start(plan, self.revision, Arc::clone(&self.catalog))
+        Session::start(plan.session_options(), self.revision, Arc::clone(&self.catalog))
     }
 
     pub(super) fn borrow(&self) -> Option<(Session, usize)> {
@@ -182,7 +182,7 @@ impl Survey {
 
     /// A session with a full log is stopped, since each violation would copy and replay that log.
     pub(super) fn give_back(&self, session: Session, opening: usize) {
-        if session.is_usable() && !session.is_spoilt() && !session.log_is_full() {
+        if session.is_usable() && !session.judge().is_spoilt() && !session.log_is_full() {
             self.idle().push((session, opening));
         }
     }

@@ -24,9 +24,9 @@ use self::protocol::{
 use self::questions::{elicitation, elicitation_safety, input, roots, sampling};
 use self::security::{path, state};
 use self::transport::{auth, http, stdio};
-use crate::judge::Observer;
 pub(crate) use crate::judge::{Level, Needs, Rule, Section, Skip};
 use crate::probe::{Group, Probe, observer};
+use crate::session::{ObserverFactory, Profile};
 
 /// In the order of the rule reference and the reports. Of two claims of one priority, the first wins.
 #[rustfmt::skip]
@@ -85,9 +85,13 @@ pub(crate) fn probes() -> impl Iterator<Item = &'static Probe> {
     groups().flat_map(|group| group.probes)
 }
 
-pub(crate) fn observers() -> Vec<Box<dyn Observer>> {
-    groups().filter_map(|group| group.observer).map(|make| make()).collect()
-}
+pub(crate) const OBSERVERS: ObserverFactory = ObserverFactory {
+    usual: || groups().filter_map(|group| group.observer).map(|make| make()).collect(),
+    for_profile: |profile, target, log| match profile {
+        Profile::Host(host) => clients::host::observer(host, target, log),
+        Profile::Tunnel => clients::tunnel::observer(target),
+    },
+};
 
 /// Whether the rule has no probe of its own, and so judges what every probe brings about.
 pub(crate) fn is_passive(rule: &Rule) -> bool {

@@ -28,7 +28,7 @@ impl Question<'_> {
     }
 }
 
-type Answering<'a> = &'a mut dyn FnMut(&Question<'_>) -> Option<Value>;
+pub(crate) type Answering<'a> = &'a mut dyn FnMut(&Question<'_>) -> Option<Value>;
 
 impl Session {
     /// Leaves the server's requests with these methods for the caller to wait for and answer.
@@ -143,7 +143,8 @@ impl Session {
     fn fill_form(&self, question: &Question<'_>, call: &Value) -> Value {
         let schema = &question.params["requestedSchema"];
         let mut content = generate::answer_form(schema);
-        let configured = call["name"].as_str().and_then(|tool| self.plan.config.tools.get(tool));
+        let configured =
+            call["name"].as_str().and_then(|tool| self.options.declarations.tools.get(tool));
         if let (Some(tool), Some(fields)) = (configured, content.as_object_mut()) {
             let asked =
                 tool.answers.iter().filter(|(name, _)| schema["properties"].get(name).is_some());

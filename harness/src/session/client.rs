@@ -3,14 +3,11 @@
 use mcp_assay_wire::Id;
 use serde_json::{Map, Value, json};
 
-use super::{Question, Session, SessionError, SessionResult};
+use super::{Question, ROUND_LIMIT, Rounds, Session, SessionError, SessionResult};
 use crate::Revision;
 use crate::judge::Message;
 use crate::spec::protocol::meta;
 use crate::text::json_text;
-
-/// A flow that asks for input more often than this is left unfinished, as hosts leave it.
-pub(crate) const ROUND_LIMIT: usize = 10;
 
 impl Session {
     /// Opens the connection as its revision asks, and returns the server's reply.
@@ -96,12 +93,10 @@ impl Session {
             let id = self.begin(method, params);
             return self.wait_answering(&id, &mut answer);
         }
-        let first = self.with_meta(method, params);
-        let mut reply = self.request(method, first.clone())?;
-        for _ in 0..ROUND_LIMIT {
-            let Some(asked) = reply.input_required() else { break };
-            let responses = self.input_responses(&first, asked, &mut answer);
-            reply = self.request(method, retry(&first, asked, responses))?;
+        let mut rounds = Rounds::new(self.with_meta(method, params), ROUND_LIMIT);
+        let mut reply = self.request(method, rounds.first.clone())?;
+        while rounds.advance(reply.input_required()) {
+            reply = self.request(method, rounds.retry(self, &mut answer))?;
         }
         Ok(reply)
     }
@@ -161,18 +156,6 @@ impl Session {
             r#"{{"jsonrpc":"2.0","method":"notifications/cancelled","params":{{"requestId":{id}}}}}"#
         )
     }
-}
-
-/// The params that continue `first` after the server has `asked` for input.
-pub(crate) fn retry(first: &Value, asked: &Value, responses: Value) -> Value {
-    let mut params = first.as_object().cloned().unwrap_or_default();
-    if asked.get("inputRequests").is_some() {
-        params.insert("inputResponses".to_owned(), responses);
-    }
-    if let Some(state) = asked.get("requestState").filter(|state| !state.is_null()) {
-        params.insert("requestState".to_owned(), state.clone());
-    }
-    Value::Object(params)
 }
 
 /// A request, or without an id a notification. Null params are left out.

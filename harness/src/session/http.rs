@@ -7,8 +7,7 @@ use hyper::Method;
 use hyper::header::{ACCEPT, CONTENT_TYPE, HeaderName, HeaderValue};
 use mcp_assay_wire::Id;
 
-use super::log::Control;
-use super::{Entry, Session, SessionError, SessionResult};
+use super::{Control, Output, Sender, Session, SessionError, SessionResult};
 use crate::Revision;
 use crate::judge::{AccessRefusal, Exchange, Form, Input, Phase, Sent, Symptom, Verdicts};
 use crate::spec::http::{self, Change, Credential, HttpStep, Part, Request, mirror};
@@ -23,36 +22,10 @@ const SHORTEST_RETRY: Duration = Duration::from_millis(10);
 /// How long a stream may take to begin before its connection is dropped all the same.
 const STREAM_START: Duration = Duration::from_millis(200);
 
-/// Who a line is from. Only the caller's lines are changed by the HTTP steps before them.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Sender {
-    Caller,
-    Marker,
-    /// The session itself, which does not wait for its turn.
-    Reflex,
-}
-
-#[derive(Default)]
-pub(super) struct Client {
-    credential: Credential,
-    changes: Vec<Change>,
-    /// An exchange that later ones must not overtake, and how long they wait for it.
-    ahead: Option<(u64, Duration)>,
-    wants_stream: bool,
-    /// Whether it opens no stream unless it is told to.
-    pub(super) posts_only: bool,
-}
-
-impl Client {
-    pub(super) fn forget_exchanges(&mut self) {
-        (self.ahead, self.wants_stream) = (None, false);
-    }
-}
-
 impl Session {
     /// Takes a step that only HTTP has. Refused on stdio, and for a credential that was not given.
     pub(crate) fn http(&mut self, step: HttpStep) -> SessionResult {
-        let endpoint = self.plan.target.endpoint.clone().ok_or(SessionError::Refused)?;
+        let endpoint = self.options.target.endpoint.clone().ok_or(SessionError::Refused)?;
         let can_be_taken = match step {
             HttpStep::Credential(Credential::First) => true,
             HttpStep::Credential(Credential::Second) => endpoint.second.is_some(),
@@ -62,7 +35,7 @@ impl Session {
         if !can_be_taken {
             return Err(SessionError::Refused);
         }
-        self.log.push(Entry::Control(Control::Http(step.clone())));
+        self.log_step(Control::Http(step.clone()));
         match step {
             HttpStep::Change(change) => self.client.changes.push(change),
             HttpStep::Credential(credential) => self.client.credential = credential,
@@ -97,11 +70,6 @@ impl Session {
     /// Sends later requests under this credential, such as the second for another principal.
     pub(crate) fn act_as(&mut self, credential: Credential) -> SessionResult {
         self.http(HttpStep::Credential(credential))
-    }
-
-    /// Whether the run has been ended by something that no rule judges, such as a rate limit.
-    pub(crate) fn is_obstructed(&self) -> bool {
-        self.plan.target.stop_reason().is_some()
     }
 
     pub(super) fn reset_http(&mut self) {
@@ -171,19 +139,16 @@ impl Session {
             self.resume(serial);
         }
         heard.access_refusal.into_iter().for_each(|access_refusal| self.explain(access_refusal));
-        if let Some(relayed) = &mut self.relayed {
-            relayed.add_response(heard.payload.as_deref(), &heard.messages);
-        }
-        self.deliver(heard.messages, heard.size);
+        self.deliver(Output::Http(heard.payload.as_deref()), heard.messages, heard.size);
     }
 
     /// Sees to it that one death or stall of a shared server is one finding.
     pub(super) fn contain_trouble(&self, verdicts: &mut Verdicts) {
-        let Some(endpoint) = &self.plan.target.endpoint else { return };
+        let Some(endpoint) = &self.options.target.endpoint else { return };
         if verdicts.violations.iter().all(|violation| violation.symptom < Symptom::Stall) {
             return;
         }
-        if self.plan.target.starts_server() {
+        if self.options.target.starts_server() {
             endpoint.shared.stop_host();
         } else if endpoint.stop_reason().is_some() {
             verdicts.violations.retain(|violation| violation.symptom < Symptom::Stall);
@@ -201,13 +166,14 @@ impl Session {
     }
 
     fn serves_others(&self) -> Result<bool, RunError> {
-        let mut other = Self::start(&self.plan, self.revision(), Arc::clone(&self.conn().catalog))?;
+        let mut other =
+            Self::start(self.options.clone(), self.revision(), Arc::clone(&self.conn().catalog))?;
         other.has_spoken = true;
         Ok(other.open().is_ok() && other.conn().phase == Phase::Ready && other.sync().is_ok())
     }
 
     fn explain(&self, access_refusal: AccessRefusal) {
-        let Some(endpoint) = &self.plan.target.endpoint else { return };
+        let Some(endpoint) = &self.options.target.endpoint else { return };
         let (status, is_total) = match access_refusal {
             AccessRefusal::Status { status, is_total } => (status, is_total),
             AccessRefusal::Shortage(why) => return endpoint.obstruct(why),
@@ -267,7 +233,8 @@ impl Session {
         }
     }
 
-    pub(super) fn compose(
+    /// The request that carries `input`, with the headers that are due now.
+    pub(crate) fn compose(
         &mut self,
         method: Method,
         input: Option<&Input>,
@@ -300,7 +267,7 @@ impl Session {
         if let Some(input) = input {
             headers.insert(CONTENT_TYPE, HeaderValue::from_static(http::JSON));
             request.body = Arc::clone(&input.line);
-            let endpoint = self.plan.target.endpoint.as_ref();
+            let endpoint = self.options.target.endpoint.as_ref();
             request.path = conn.http.message_link.as_ref().and_then(|link| endpoint?.path_of(link));
             if input.stated_version().is_string() || conn.revision.is_modern() && !is_opening {
                 self.mirror(input, &mut request);
@@ -358,7 +325,7 @@ impl Session {
         let begun = |session: &Self| {
             session.conn().http.open.get(&serial).is_none_or(|open| open.events > 0)
         };
-        self.pump_until(self.now() + STREAM_START + self.plan.round_trip(), begun)?;
+        self.pump_until(self.now() + STREAM_START + self.options.timeouts.round_trip(), begun)?;
         self.file_unsent(vec![Input::bodyless(&HttpStep::Disconnect.to_string())]);
         // A server may replay what was missed, and need not.
         self.judge.abandoned(serial);
@@ -404,7 +371,7 @@ impl Session {
             session.conn().http.message_link.is_some() || session.conn().http.open.is_empty()
         })?;
         let link = self.conn().http.message_link.as_ref();
-        if link.and_then(|link| self.plan.target.endpoint.as_ref()?.path_of(link)).is_none() {
+        if link.and_then(|link| self.options.target.endpoint.as_ref()?.path_of(link)).is_none() {
             let how = "named no endpoint of its own origin on its event stream";
             self.judge.ended(how);
             self.ending = Some(how.to_owned());

@@ -9,8 +9,7 @@ use std::time::Duration;
 use mcp_assay_wire::Id;
 use serde_json::json;
 
-use super::log::Control;
-use super::{Entry, Sender, Session, SessionError, SessionResult};
+use super::{Control, Entry, Sender, Session, SessionError, SessionResult};
 use crate::judge::{Due, Phase, Sent, Wait};
 
 impl Session {
@@ -23,7 +22,7 @@ impl Session {
             self.send_bytes(b"\n");
         }
         if !matches!(self.log.last(), Some(Entry::Control(Control::Sync))) {
-            self.log.push(Entry::Control(Control::Sync));
+            self.log_step(Control::Sync);
         }
         self.outlive_suspects()?;
         for sent in self.conn().ledger.owed().cloned().collect::<Vec<_>>() {
@@ -38,7 +37,7 @@ impl Session {
     }
 
     /// Waits until `sent` is answered, given up on, or `enough` holds.
-    pub(super) fn see_through(
+    pub(crate) fn see_through(
         &mut self,
         sent: &Arc<Sent>,
         enough: impl Fn(&Self) -> bool,
@@ -50,12 +49,12 @@ impl Session {
             return self.await_reply(sent, Duration::ZERO, enough);
         };
         // A server may load what it lists only when it is first asked.
-        let outcome = self.await_reply(sent, self.plan.longest_wait(), enough);
+        let outcome = self.await_reply(sent, self.options.timeouts.longest_wait(), enough);
         let length = match self.conn().ledger.was_answered(sent) {
             true => self.now().saturating_duration_since(sent.at),
             false => Duration::ZERO,
         };
-        self.plan.target.pace.note_first_listing(list.method, length);
+        self.options.timeouts.pace.note_first_listing(list.method, length);
         outcome
     }
 
@@ -73,7 +72,8 @@ impl Session {
         let can_mark =
             self.has_spoken && self.conn().phase == Phase::Ready && !self.judge.mid_line();
         if can_mark && !sent.is_marker {
-            if self.pump_until(self.now() + self.plan.moment(), hopeless)? && done(self) {
+            if self.pump_until(self.now() + self.options.timeouts.moment(), hopeless)? && done(self)
+            {
                 return Ok(());
             }
             self.mark(least, done)?;
@@ -86,7 +86,7 @@ impl Session {
             && self.wait_so_far(true).shows_crash(sent)
         {
             // It may have logged an error and be trying again.
-            self.pump_patiently(sent.at + self.plan.longest_wait(), hopeless)?;
+            self.pump_patiently(sent.at + self.options.timeouts.longest_wait(), hopeless)?;
         }
         if can_mark && !is_optional && !done(self) {
             // Shows whether the server is still there, now that the time is up.
@@ -98,7 +98,8 @@ impl Session {
         Ok(())
     }
 
-    pub(super) fn give_up(&mut self, sent: &Arc<Sent>) {
+    /// Tells the judge that `sent` is no longer waited for, and cancels it if it does work.
+    pub(crate) fn give_up(&mut self, sent: &Arc<Sent>) {
         let wait = self.wait_so_far(self.timing.is_thorough);
         self.judge.gave_up(sent, &wait);
         if let (Due::Work, Some(id), false) = (sent.due, &sent.input.id, self.judge.mid_line()) {
@@ -107,7 +108,8 @@ impl Session {
         }
     }
 
-    pub(super) fn outlive_suspects(&mut self) -> SessionResult {
+    /// Sends markers until no input is left that the server could yet die of.
+    pub(crate) fn outlive_suspects(&mut self) -> SessionResult {
         // Each round clears what it can; a server that keeps asking makes new suspects for ever.
         for _ in 0..3 {
             if self.conn().ledger.has_suspects() && !self.conn().http.session_deleted {
@@ -125,14 +127,17 @@ impl Session {
         let done = |markers: &[Id], session: &Self| {
             markers.iter().any(|id| session.conn().ledger.waiting(id).is_none()) || enough(session)
         };
-        if !self.pump_until(began + self.plan.grace(), |session| done(&markers, session))? {
+        if !self
+            .pump_until(began + self.options.timeouts.grace(), |session| done(&markers, session))?
+        {
             // A crashed server whose reader thread is blocked exits only when another line comes.
             markers.push(self.send_marker());
             let done = |session: &Self| done(&markers, session);
             let mut answered = self.pump_patiently(deadline, done)?;
             let waits_longest = self.timing.is_thorough && self.conn().ledger.may_be_at_work();
             if !answered && waits_longest {
-                answered = self.pump_patiently(began + self.plan.longest_wait(), done)?;
+                answered =
+                    self.pump_patiently(began + self.options.timeouts.longest_wait(), done)?;
             }
             if !answered {
                 let wait = self.wait_so_far(waits_longest);

@@ -1,6 +1,5 @@
 //! How long a session waits. Every length follows the server's measured pace.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Session, SessionResult};
@@ -11,29 +10,10 @@ use crate::spec::protocol::List;
 /// harness from reading them in time.
 const LAST_LOOKS: usize = 64;
 
-#[derive(Default)]
-pub(super) struct Timing {
-    /// No wait goes past this.
-    pub deadline: Option<Instant>,
-    pub is_hurried: bool,
-    /// Whether a call gets the longest wait before it is called lost or endless.
-    pub is_thorough: bool,
-    /// The serial of the last marker that was sent to an idle server, whose reply shows the round trip.
-    pub timed_marker: Option<u64>,
-    /// The length of the server's log when it last finished something, or was idle.
-    pub log_length: usize,
-}
-
-impl Timing {
-    pub(super) fn restart(&mut self) {
-        (self.timed_marker, self.log_length) = (None, 0);
-    }
-}
-
 impl Session {
     /// Changes how long a reply may take from now on.
     pub(crate) fn set_timeout(&mut self, timeout: Duration) {
-        Arc::make_mut(&mut self.plan).timeout = timeout;
+        self.options.timeouts.reply = timeout;
     }
 
     /// A wait that reaches `deadline` ends as if interrupted, and nothing is concluded from it.
@@ -53,27 +33,32 @@ impl Session {
 
     /// How long the next reply may take.
     pub(crate) fn patience(&self) -> Duration {
-        if !self.has_spoken || self.plan.target.pace.round_trip().is_none() {
-            return self.plan.startup_timeout().max(self.plan.patience());
+        if !self.has_spoken || self.options.timeouts.pace.round_trip().is_none() {
+            return self.options.timeouts.first_reply().max(self.options.timeouts.patience());
         }
         // A server that takes one line at a time has yet to get through those that came before.
-        self.plan.patience() + self.plan.round_trip().saturating_mul(self.conn().ledger.unread())
+        self.options.timeouts.patience()
+            + self.options.timeouts.round_trip().saturating_mul(self.conn().ledger.unread())
     }
 
     /// How long to wait for something that may never come.
     pub(crate) fn grace(&self) -> Duration {
-        self.plan.grace()
+        self.options.timeouts.grace()
     }
 
     /// How long to wait for a reply that may never come, once later requests have been answered.
     pub(super) fn optional_grace(&self) -> Duration {
-        if self.timing.is_hurried { self.plan.moment() } else { self.plan.grace() }
+        if self.timing.is_hurried {
+            self.options.timeouts.moment()
+        } else {
+            self.options.timeouts.grace()
+        }
     }
 
     /// The list that `sent` asks for, if the run has not yet seen how long that takes.
     pub(super) fn untimed_list(&self, sent: &Sent) -> Option<&'static List> {
         let list = List::of(&sent.input.method).filter(|_| sent.is_legal() && !sent.is_marker)?;
-        (!self.plan.target.pace.has_timed_listing(list.method)).then_some(list)
+        (!self.options.timeouts.pace.has_timed_listing(list.method)).then_some(list)
     }
 
     pub(super) fn is_out_of_time(&self) -> bool {
@@ -87,7 +72,7 @@ impl Session {
             self.timing.log_length = self.transport.log_length();
         } else if self.timing.timed_marker.take_if(|serial| *serial == sent.serial).is_some() {
             let length = self.now().saturating_duration_since(sent.at);
-            self.plan.target.pace.note_round_trip(length);
+            self.options.timeouts.pace.note_round_trip(length);
         }
     }
 

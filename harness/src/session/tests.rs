@@ -9,14 +9,16 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config as Cases, RngSeed};
 use serde_json::{Value, json};
 
-use super::{Session, SessionResult, fresh_judge};
+use super::{Session, SessionResult};
 use crate::Revision;
+use crate::commands::fuzz::pipelining::sync_hastily;
 use crate::connect::target::Target;
 use crate::connect::transport::{Arrival, Transport};
 use crate::connect::workspace::Workspace;
 use crate::judge::Violation;
 use crate::probe::Plan;
 use crate::probe::config::Config;
+use crate::rules::OBSERVERS;
 
 /// Every time in these tests is a number of thousandths of it.
 const TIMEOUT: Duration = Duration::from_millis(8);
@@ -93,7 +95,7 @@ impl Step {
             Self::Notify(count) => (0..count)
                 .for_each(|_| session.notify("notifications/roots/list_changed", Value::Null)),
             Self::Sync => session.sync()?,
-            Self::SyncHastily => session.sync_hastily()?,
+            Self::SyncHastily => sync_hastily(session)?,
         }
         Ok(())
     }
@@ -127,11 +129,11 @@ fn run(delays: Vec<Option<u32>>, is_sequential: bool, steps: &[Step]) -> (Vec<Vi
         replies: Vec::new(),
         lines: Arc::clone(&lines),
     };
-    let plan =
-        Arc::new(Plan { timeout: TIMEOUT, ..Plan::new(Target::default(), Config::default()) });
+    let plan = Plan::new(Target::default(), Config::default(), OBSERVERS);
+    let options = Plan { timeout: TIMEOUT, ..plan }.session_options();
     let workspace = Arc::new(Workspace::create().expect("a folder"));
-    let judge = fresh_judge(&plan, Revision::NEWEST_LEGACY, Arc::default());
-    let mut session = Session::over(Box::new(server), workspace, &plan, judge);
+    let judge = options.new_judge(Revision::NEWEST_LEGACY, Arc::default());
+    let mut session = Session::over(Box::new(server), workspace, options, judge);
     if session.open().and_then(|_| session.settle()).is_ok() {
         steps.iter().chain([&Step::Sync]).for_each(|step| _ = step.take(&mut session));
     }

@@ -6,6 +6,7 @@ mod from_log;
 mod infer;
 mod parse;
 mod pattern;
+pub(crate) mod planting;
 mod play;
 mod recording;
 mod requests;

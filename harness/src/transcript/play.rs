@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use super::planting;
 use super::requests::{Answer, Requests};
 use super::template::Bindings;
 use super::{Pattern, Step};
@@ -134,7 +135,7 @@ impl Player<'_> {
             Control::Pause(length) => self.session.pause(*length),
             Control::Close => self.session.close(),
             Control::Http(http) => self.session.http(http.clone()),
-            Control::Plant => self.session.plant(),
+            Control::Plant => planting::plant(self.session),
             Control::As(profile) => self.session.restart_as(*profile),
             Control::Restart => self.session.restart(),
         }
@@ -161,7 +162,7 @@ impl Player<'_> {
         };
         let message = match arrived {
             Ok(message) => message,
-            Err(SessionError::Over) if self.session.is_obstructed() => {
+            Err(SessionError::Over) if self.session.options().target.stop_reason().is_some() => {
                 return Err(SessionError::Over);
             }
             Err(SessionError::Unanswered | SessionError::Over) => {

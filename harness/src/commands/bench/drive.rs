@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::operation::{Place, Tail, tail};
 use super::reply::{Failure, Incoming};
 use super::reply_template::ReplyTemplate;
+use super::shortcut;
 use super::tally::Tally;
 use super::work::Work;
 use crate::connect::transport::http::longest_wait;
@@ -163,7 +164,7 @@ impl Driver {
             }
             let next = next.filter(|_| self.flights.len() < room);
             let wake = next.map_or(next_sweep, |at| next_sweep.min(at - TIMER_SLACK));
-            let arrival = self.session.next_unjudged(wake);
+            let arrival = self.session.transport_mut().next(wake);
             now = Instant::now();
             if let Some(arrival) = arrival {
                 self.take(arrival, now)?;
@@ -190,9 +191,9 @@ impl Driver {
     fn send(&mut self, mut flight: Flight, tail: &str) {
         let id = self.write_line(tail);
         let serial = if flight.is_judged {
-            self.session.send_judged(&id.into(), &self.line)
+            shortcut::send_judged(&mut self.session, &id.into(), &self.line)
         } else {
-            self.session.send_unjudged(id | UNJUDGED, &self.line, self.work.post());
+            shortcut::send_unjudged(&mut self.session, id | UNJUDGED, &self.line, self.work.post());
             Some(id | UNJUDGED)
         };
         let conn = self.session.conn();
@@ -221,7 +222,7 @@ impl Driver {
                 None
             }
             Arrival::Http(_, Part::Unsent(_)) => {
-                self.session.submit(arrival);
+                shortcut::submit(&mut self.session, arrival);
                 return Err("could not be sent a request".to_owned());
             }
             // A POST that is only acknowledged may have any body.
@@ -245,7 +246,7 @@ impl Driver {
         let cut_short = self.cut_short(&arrival);
         // The judge must see a reply before the request that follows from it.
         if is_judged {
-            self.session.submit(arrival);
+            shortcut::submit(&mut self.session, arrival);
         }
         if let Some((id, failure)) = cut_short {
             self.write_off(id, failure);
@@ -306,7 +307,7 @@ impl Driver {
         let result = self.work.answer(&Question { method, params: &params }, &self.session);
         let line = self.session.fill_in(&response(id, result)) + "\n";
         self.next_id += 1;
-        self.session.send_unjudged(self.next_id | UNJUDGED, line.as_bytes(), None);
+        shortcut::send_unjudged(&mut self.session, self.next_id | UNJUDGED, line.as_bytes(), None);
     }
 
     /// The request whose HTTP response ends with `arrival` and has not answered it.
@@ -344,7 +345,7 @@ impl Driver {
     fn write_off(&mut self, id: u64, failure: Failure) {
         let Some(flight) = self.flights.remove(&id) else { return };
         self.tally.failed(failure);
-        self.session.abandon(&id.into());
+        shortcut::abandon(&mut self.session, &id.into());
         flight.serial.inspect(|serial| self.hang_up(*serial));
         self.written_off.insert(id);
         if self.written_off.len() > MOST_WRITTEN_OFF {
@@ -366,7 +367,7 @@ impl Driver {
             let method = self.session.harmless_method();
             let params = self.session.with_meta(method, serde_json::json!({}));
             let id = self.write_line(&tail(&Value::from(method).to_string(), &params.to_string()));
-            self.session.send_unjudged(id | UNJUDGED, &self.line, None);
+            shortcut::send_unjudged(&mut self.session, id | UNJUDGED, &self.line, None);
             self.written_off.insert(id);
             self.doubted = Some(now);
         }

@@ -7,6 +7,7 @@ mod operation;
 mod reply;
 mod reply_template;
 mod script;
+mod shortcut;
 mod tally;
 mod work;
 
@@ -71,7 +72,7 @@ pub(crate) fn bench(
     stage("warming up");
     // What the rules make of the opening is for `check` to say.
     session.take_verdicts();
-    let connections = session.take_over_pacing().unwrap_or(usize::MAX);
+    let connections = shortcut::take_over_pacing(&mut session).unwrap_or(usize::MAX);
     let mut driver = Driver::new(session, work, plan.timeout);
     let (warm_up, ending) = driver.run(Pace::Concurrency(1), settings.time / 5, Judging::All);
     unobstructed(&plan)?;
@@ -89,7 +90,7 @@ pub(crate) fn bench(
         }
         unobstructed(&plan)?;
         figures.stages.push(tally.into_stage(*pace));
-        let peak = driver.session.process_id().and_then(memory::peak_bytes);
+        let peak = driver.session.transport_mut().process_id().and_then(memory::peak_bytes);
         figures.peak_memory_bytes = figures.peak_memory_bytes.max(peak);
         if let Some(how) = ending {
             figures.ended = Some(ended(&driver.session, &how).to_string());

@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 use super::operation::{Operation, Place, Tail, permitted, tail};
 use super::reply::{Failure, Success};
 use super::script::Script;
+use super::shortcut;
 use crate::judge::Tool;
 use crate::probe::Plan;
-use crate::session::{Question, ROUND_LIMIT, Session};
+use crate::session::{Question, ROUND_LIMIT, Rounds, Session};
 use crate::spec::http::Request;
 use crate::text::RunError;
 use crate::values::generate::Generator;
@@ -24,14 +25,15 @@ pub(super) enum Work {
 }
 
 pub(super) struct Repeated {
+    method: &'static str,
     params: Value,
     first: Tail,
     /// Its headers, which every round shares.
     post: Option<Request>,
     whole: bool,
     was_asked: bool,
-    /// `inputResponses` by the text of `inputRequests`.
-    responses: HashMap<String, String>,
+    /// Retries without their state, by the text of `inputRequests`.
+    retries: HashMap<String, Tail>,
 }
 
 impl Work {
@@ -54,9 +56,10 @@ impl Work {
         };
         let params = session.with_meta(method, params);
         let first = tail(&json!(method).to_string(), &session.fill_in(&params.to_string()));
-        let post = session.post_for(format!(r#"{{"jsonrpc":"2.0","id":0,{first}"#).as_bytes());
-        let responses = HashMap::new();
-        let repeated = Repeated { params, first, post, whole, was_asked: false, responses };
+        let post =
+            shortcut::post_for(session, format!(r#"{{"jsonrpc":"2.0","id":0,{first}"#).as_bytes());
+        let retries = HashMap::new();
+        let repeated = Repeated { method, params, first, post, whole, was_asked: false, retries };
         Ok(Self::Repeated(Box::new(repeated)))
     }
 
@@ -127,27 +130,31 @@ impl Repeated {
         if place.step > ROUND_LIMIT {
             return Err(Failure::new("a flow that does not end"));
         }
-        let mut retry = self.first.strip_suffix(CLOSING).unwrap_or_default().to_owned();
-        if let Some(requests) = result.input_requests {
-            retry.extend([r#","inputResponses":"#, self.responses_to(requests.get(), session)]);
-        }
+        let stateless = match result.input_requests {
+            Some(requests) => self.retry_for(requests.get(), session),
+            None => &self.first,
+        };
+        let mut retry = stateless.strip_suffix(CLOSING).unwrap_or_default().to_owned();
         if let Some(state) = result.request_state {
             retry.extend([r#","requestState":"#, state.get()]);
         }
         Ok(Some((retry + CLOSING).into()))
     }
 
-    fn responses_to(&mut self, requests: &str, session: &Session) -> &str {
-        if !self.responses.contains_key(requests) {
-            if self.responses.len() == REMEMBERED {
-                self.responses.clear();
+    /// Remembered as text, since building JSON in every round would slow the load.
+    fn retry_for(&mut self, requests: &str, session: &Session) -> &Tail {
+        if !self.retries.contains_key(requests) {
+            if self.retries.len() == REMEMBERED {
+                self.retries.clear();
             }
             let asked: Value = serde_json::from_str(requests).unwrap_or_default();
-            let asked = json!({"inputRequests": asked});
-            let responses = session.input_responses(&self.params, &asked, &mut |_| None);
-            self.responses.insert(requests.to_owned(), session.fill_in(&responses.to_string()));
+            let mut rounds = Rounds::new(self.params.clone(), 1);
+            rounds.advance(Some(&json!({"inputRequests": asked})));
+            let params = session.fill_in(&rounds.retry(session, &mut |_| None).to_string());
+            self.retries
+                .insert(requests.to_owned(), tail(&json!(self.method).to_string(), &params));
         }
-        &self.responses[requests]
+        &self.retries[requests]
     }
 }
 

@@ -233,7 +233,7 @@ impl<'a> Campaign<'a> {
             lagged,
         }
         .run(&cases);
-        let markers = self.plan.round_trip().saturating_mul(MARKERS);
+        let markers = self.plan.timeouts().round_trip().saturating_mul(MARKERS);
         self.costs.note(window, began.elapsed().saturating_sub(markers), &lags);
 
         let verdicts = session.take_verdicts();
@@ -275,7 +275,8 @@ impl<'a> Campaign<'a> {
 
     /// The next cases of the opening. They go one by one, unless that would take much of the time.
     fn next_plainest(&self, plainest: &mut VecDeque<Case>) -> Vec<Case> {
-        let needed = self.plan.round_trip().saturating_mul((MARKERS + 1) * plainest.len() as u32);
+        let needed =
+            self.plan.timeouts().round_trip().saturating_mul((MARKERS + 1) * plainest.len() as u32);
         let is_pressed = self.budget.time_left().is_some_and(|left| needed > left / 4);
         let may_overlap = |case: &&Case| {
             is_pressed && case.iter().all(|step| step.is_unambiguous() && !step.is_limited())

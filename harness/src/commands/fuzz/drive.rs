@@ -9,13 +9,14 @@ use serde_json::{Value, json};
 
 use super::case::{Borrow, Call, CaseStep, Mutation, is_extreme, with_extremes};
 use super::operation::{Operation, OperationKind};
+use super::pipelining;
 use super::recorded::Captured;
 use super::reuse;
 use crate::Revision;
 use crate::judge::Message;
 use crate::probe::Plan;
 use crate::session::{
-    Entry, Question, Session, SessionError, SessionResult, Source, response, retry,
+    Entry, Question, Rounds, Session, SessionError, SessionResult, Source, response,
 };
 use crate::spec::protocol::QUESTIONS;
 use crate::spec::schema::Schema;
@@ -48,10 +49,11 @@ pub(super) struct Driver<'a> {
 #[derive(Default)]
 struct Lane<'a> {
     steps: &'a [CaseStep],
-    /// The request in flight, with the params that a retry starts from.
-    awaited: Option<(Id, Value)>,
+    /// The request in flight.
+    awaited: Option<Id>,
+    /// Of the step, once its first request has been sent.
+    rounds: Option<Rounds>,
     retry: Option<Value>,
-    rounds: usize,
     /// What the step before sent and got, if the next one borrows from it.
     offered: Vec<Leaf>,
     /// The reply to the step before, as the log has it.
@@ -87,7 +89,7 @@ impl Driver<'_> {
         if !linger.is_zero() {
             self.session.pause(linger)?;
         }
-        self.session.sync_hastily()
+        pipelining::sync_hastily(self.session)
     }
 
     fn overlap(&mut self, cases: &[&[CaseStep]]) -> SessionResult {
@@ -98,7 +100,7 @@ impl Driver<'_> {
                 self.send(lane)?;
             }
             for lane in &lanes {
-                if let (Some((id, _)), Some(call)) = (&lane.awaited, lane.steps[0].call())
+                if let (Some(id), Some(call)) = (&lane.awaited, lane.steps[0].call())
                     && (call.mutation == Some(Mutation::Cancelled)
                         || call.operation.method == "subscriptions/listen")
                 {
@@ -108,10 +110,8 @@ impl Driver<'_> {
                     }
                 }
             }
-            for lag in self.session.catch_up()? {
-                let is_its = |lane: &&Lane| {
-                    lane.awaited.as_ref().map(|(id, _)| id) == lag.sent.input.id.as_ref()
-                };
+            for lag in pipelining::catch_up(self.session)? {
+                let is_its = |lane: &&Lane| lane.awaited.as_ref() == lag.sent.input.id.as_ref();
                 if let Some(call) = lanes.iter().find(is_its).and_then(|lane| lane.steps[0].call())
                 {
                     (self.lagged)(&call.operation, lag.length);
@@ -149,7 +149,6 @@ impl Driver<'_> {
                 params
             }
         };
-        // A retry starts from these, since `_meta` tells the server that it is the same call.
         let mut first = match operation.kind {
             OperationKind::Notification => params,
             _ => self.session.with_meta(&operation.method, params),
@@ -165,16 +164,15 @@ impl Driver<'_> {
             self.session.answer_by_hand(Vec::new());
             answered?;
         }
-        lane.awaited = (operation.kind != OperationKind::Notification).then_some((id, first));
+        lane.awaited = (operation.kind != OperationKind::Notification).then_some(id);
+        lane.rounds.get_or_insert_with(|| Rounds::new(first, ROUND_LIMIT));
         Ok(())
     }
 
     /// The inputs of a skipped rule may be the ones that harm the server.
     fn is_skipped(&self, line: &[u8]) -> bool {
         !self.plan.skip.is_empty()
-            && self
-                .session
-                .claim_on(line)
+            && pipelining::claim_on(self.session, line)
                 .is_some_and(|claim| self.plan.skip.matches(claim.rule.id))
     }
 
@@ -196,7 +194,8 @@ impl Driver<'_> {
             let is_readable = body.is_object() && !is_extreme(&body);
             self.session.send(&with_extremes(line));
             // A server that drops the answer as unreadable may rightly wait for another.
-            let is_taken = is_readable || self.is_patient && self.session.replies_soon(id)?;
+            let is_taken =
+                is_readable || self.is_patient && pipelining::replies_soon(self.session, id)?;
             if !is_taken {
                 self.session.send(&response(asked, None));
             }
@@ -208,21 +207,16 @@ impl Driver<'_> {
     fn advance(&mut self, lane: &mut Lane<'_>, is_alone: bool) -> SessionResult {
         let (step, rest) = (&lane.steps[0], &lane.steps[1..]);
         let awaited = lane.awaited.take();
-        let reply = awaited.as_ref().and_then(|(id, _)| self.session.unread_reply(id));
+        let reply = awaited.as_ref().and_then(|id| self.session.unread_reply(id));
         let mut is_awaited = false;
         lane.offered.clear();
-        if let (Some(call), Some(reply), Some((_, first))) = (step.call(), reply, &awaited) {
+        if let (Some(call), Some(reply), Some(rounds)) = (step.call(), reply, &mut lane.rounds) {
             let goes_on = (step.is_unambiguous() || call.has_answer())
-                && lane.rounds < ROUND_LIMIT
                 && self.session.revision().is_modern()
                 && crate::spec::protocol::does_work(&call.operation.method);
-            if let Some(asked) = reply.input_required().filter(|_| goes_on) {
+            if goes_on && rounds.advance(reply.input_required()) {
                 let mut answer = |question: &Question<'_>| Some(odd_answer(call, question)?.1);
-                lane.retry = Some(retry(
-                    first,
-                    asked,
-                    self.session.input_responses(first, asked, &mut answer),
-                ));
+                lane.retry = Some(rounds.retry(self.session, &mut answer));
             } else {
                 (self.heard)(call, reply);
                 for (name, at) in &call.captures {
@@ -236,7 +230,7 @@ impl Driver<'_> {
             is_awaited = lane.retry.is_some() || step.is_unambiguous() && !rest.is_empty();
         }
         // The log must say what a replay has to wait for.
-        if let Some((id, _)) = awaited.filter(|_| is_awaited) {
+        if let Some(id) = awaited.filter(|_| is_awaited) {
             self.session.wait(&id)?;
         }
         if lane.retry.is_none() {
@@ -245,11 +239,10 @@ impl Driver<'_> {
         }
         // A step that the server has outlived is no suspect for what the next one does.
         if is_alone && !rest.is_empty() && lane.retry.is_none() {
-            self.session.sync_hastily()?;
+            pipelining::sync_hastily(self.session)?;
         }
-        match lane.retry {
-            Some(_) => lane.rounds += 1,
-            None => (lane.steps, lane.rounds) = (rest, 0),
+        if lane.retry.is_none() {
+            (lane.steps, lane.rounds) = (rest, None);
         }
         Ok(())
     }

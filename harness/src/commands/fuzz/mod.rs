@@ -12,6 +12,7 @@ mod job;
 mod minimise;
 mod mutate;
 mod operation;
+pub(crate) mod pipelining;
 mod progress;
 mod proof;
 mod recorded;

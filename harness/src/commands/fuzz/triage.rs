@@ -107,7 +107,7 @@ impl Triage<'_> {
     /// The part of `window` to try first. Each try of one case takes several round trips, so on a
     /// distant server the window is halved until those tries fit into one timeout.
     fn narrow(&mut self, window: &[Case], timeout: Duration) -> Range<usize> {
-        let one_try = self.plan.round_trip().saturating_mul(MARKERS + 1);
+        let one_try = self.plan.timeouts().round_trip().saturating_mul(MARKERS + 1);
         let mut part = 0..window.len();
         while part.len() > 2 && one_try.saturating_mul(part.len() as u32) > self.plan.timeout {
             let middle = part.start + part.len() / 2;

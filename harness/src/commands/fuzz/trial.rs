@@ -103,7 +103,7 @@ impl Observation {
         Self {
             filled: Vec::new(),
             took: Duration::ZERO,
-            by_oldest: session.death_by_oldest(),
+            by_oldest: session.ending().and_then(|how| session.judge().death_by_oldest(how)),
             ending: session.ending().map(str::to_owned),
             logged: unconfirmed
                 .stderr

@@ -25,7 +25,7 @@ pub(super) fn is_demanded(plan: &Plan, revision: Revision) -> bool {
         let access = Access { url, ca: plan.target.access.ca.clone(), ..Access::default() };
         let target = Target { access, ..Target::default() }.resolved().ok()?;
         let plan = Arc::new(Plan { target, ..plan.clone() });
-        Session::start(&plan, revision, Arc::default()).ok()?.open().ok()?.status()
+        Session::start(plan.session_options(), revision, Arc::default()).ok()?.open().ok()?.status()
     };
     matches!(status(), Some(401 | 403))
 }

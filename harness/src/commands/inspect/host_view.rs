@@ -4,9 +4,9 @@ use super::opened::OpenServer;
 use crate::Revision;
 use crate::hosts::codex::catalogue;
 use crate::hosts::{Harm, Host, Listing};
+use crate::probe::codex::{self, Client};
 use crate::report::inspect::HostView;
 use crate::session::SessionError;
-use crate::session::codex::{self, Client};
 use crate::spec::protocol::TOOLS;
 use crate::text::RunError;
 
@@ -27,7 +27,7 @@ pub(super) fn list(opened: &mut OpenServer, host: &Host) -> Result<Listed, RunEr
         Ok(empty.clone())
     } else if host.is_codex() {
         start_for_codex(opened)?;
-        Client::connect(&mut opened.session, &plan.target).and_then(|mut client| client.list())
+        Client::connect(&mut opened.session).and_then(|mut client| client.list())
     } else {
         empty.clone().read(|params| opened.session.result(TOOLS.method, params))
     };

@@ -51,7 +51,7 @@ impl OpenServer {
         let known = &self.session.conn().catalog;
         let (dual_era, server_info) = (known.dual_era, known.server_info.clone());
         let catalog = Catalog { dual_era, server_info, ..Catalog::default() };
-        self.session = Session::start(&self.plan, revision, Arc::new(catalog))?;
+        self.session = Session::start(self.plan.session_options(), revision, Arc::new(catalog))?;
         Ok(())
     }
 

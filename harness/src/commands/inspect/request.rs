@@ -13,8 +13,8 @@ use crate::hosts::codex::catalogue::{self, Fate};
 use crate::hosts::codex::result::{self, Delivery, Model};
 use crate::judge::Message;
 use crate::probe::Plan;
+use crate::probe::codex::{Asked, Client};
 use crate::report::inspect::{Exchange, FORMAT, InCodex};
-use crate::session::codex::{Asked, Client};
 use crate::text::RunError;
 use crate::text::brief;
 
@@ -56,7 +56,7 @@ pub(crate) fn call_as_codex(
     start_for_codex(&mut opened)?;
     let plan = Arc::clone(&opened.plan);
     let settings = &plan.target.codex;
-    let called = Client::connect(&mut opened.session, &plan.target).and_then(|mut client| {
+    let called = Client::connect(&mut opened.session).and_then(|mut client| {
         let listing = client.list()?;
         let (name, approval) = match offered(&listing, tool) {
             Ok(offered) => offered,

@@ -11,7 +11,7 @@ pub(crate) use self::snapshot::{
 use crate::Revision;
 use crate::hosts::codex::approval::Decision;
 use crate::hosts::codex::result::Delivery;
-use crate::session::codex::Asked;
+use crate::probe::codex::Asked;
 
 #[derive(Serialize)]
 #[serde(untagged)]

@@ -221,8 +221,12 @@ fn discover_oauth(prober: &mut Prober<'_>) {
 
 /// What the client's `doctor` would object to. That is no verdict, so it has a session apart.
 fn fault_without_token(prober: &Prober<'_>) -> Option<String> {
-    let mut session =
-        Session::start(prober.plan, prober.revision, Arc::new(prober.catalog.clone())).ok()?;
+    let mut session = Session::start(
+        prober.plan.session_options(),
+        prober.revision,
+        Arc::new(prober.catalog.clone()),
+    )
+    .ok()?;
     seek_metadata(&mut session, Credential::None).ok()?;
     let mut violations = session.take_verdicts().violations.into_iter();
     violations.find(|found| found.rule.id == WELL_KNOWN.id).map(|found| found.message)

@@ -3,7 +3,7 @@
 //! A client that names itself as Codex gets all that is known of Codex. Any other client differs
 //! from an ordinary session in its environment alone, so what it loses is blamed on that.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::rules::{
     ENVIRONMENT, FORM_REFUSED, RESULT_CUT, RESULT_REFUSED, SERVER_REFUSED, SLOW_START, rule_for,
@@ -14,18 +14,38 @@ use crate::hosts::codex::requests::{self, Treatment};
 use crate::hosts::codex::result::{self, Model};
 use crate::hosts::{Host, Listing};
 use crate::judge::{self, Phase};
+use crate::probe::codex;
 use crate::rules::prelude::*;
 use crate::rules::protocol::lifecycle::handshake::DISCOVER_FIRST;
-use crate::session::codex;
+use crate::session::Entry;
 use crate::spec::protocol::TOOLS;
 
-/// `target` has just been started. `served` names the tools that worked with nothing withheld.
-pub(crate) fn observer(
-    host: &'static Host,
-    target: Target,
-    served: HashSet<String>,
-) -> Box<dyn Observer> {
+/// `target` has just been started. `log` shows what worked with nothing withheld.
+pub(crate) fn observer(host: &'static Host, target: Target, log: &[Entry]) -> Box<dyn Observer> {
+    let served = tools_served(log);
     Box::new(Hosted { host, target, served, is_codex: false, listing: None })
+}
+
+/// The tools that have given a good result.
+fn tools_served(log: &[Entry]) -> HashSet<String> {
+    let (mut called, mut served) = (HashMap::new(), HashSet::new());
+    for entry in log {
+        match entry {
+            Entry::Sent(bytes, _) => {
+                let request: Value = serde_json::from_slice(bytes).unwrap_or_default();
+                if let (true, Some(tool)) =
+                    (request["method"] == "tools/call", request["params"]["name"].as_str())
+                {
+                    called.insert(request["id"].to_string(), tool.to_owned());
+                }
+            }
+            Entry::Awaited(reply) if reply.final_result().is_some() && !reply.is_refusal() => {
+                served.extend(called.remove(&reply.value["id"].to_string()));
+            }
+            _ => {}
+        }
+    }
+    served
 }
 
 struct Hosted {

@@ -9,9 +9,9 @@ use crate::hosts::Host;
 use crate::hosts::codex::HOST as CODEX;
 use crate::hosts::codex::approval::Policy;
 use crate::probe::Plan;
+use crate::probe::codex::Client;
 use crate::probe::{CallOutcome, FirstCall, Prober, shrink, walk};
 use crate::rules::Skip;
-use crate::session::codex::Client;
 use crate::session::{Profile, Session, SessionResult};
 use crate::spec::protocol::TOOLS;
 
@@ -61,7 +61,7 @@ fn as_codex(prober: &mut Prober<'_>) {
     if !prober.catalog.declares(TOOLS.capability) {
         return;
     }
-    prober.alone(|session| Client::connect(session, target)?.list());
+    prober.alone(|session| Client::connect(session)?.list());
     if [&FORM_REFUSED, &RESULT_REFUSED, &RESULT_CUT, &ENVIRONMENT].iter().all(|r| !prober.wants(r))
     {
         return;
@@ -70,7 +70,7 @@ fn as_codex(prober: &mut Prober<'_>) {
     let calls = prober.first_calls().iter().filter(|call| call.ending != CallOutcome::Unfinished);
     let mut now_refused: Vec<&FirstCall> = Vec::new();
     prober.alone(|session| {
-        let mut client = Client::connect(session, target)?;
+        let mut client = Client::connect(session)?;
         for call in calls {
             let ending = client.call(&call.tool, &call.arguments, Policy::OnRequest)?.ending;
             if call.ending == CallOutcome::Worked && ending.is_ok_and(|reply| reply.is_refusal()) {
@@ -113,7 +113,7 @@ fn works_in_codex_environment(
     let works_with = |variables: &[(String, String)]| {
         let mut plan = Plan::clone(prober.plan);
         plan.target.env.extend_from_slice(variables);
-        Session::start(&Arc::new(plan), prober.revision, Arc::new(prober.catalog.clone()))
+        Session::start(plan.session_options(), prober.revision, Arc::new(prober.catalog.clone()))
             .is_ok_and(|mut session| {
                 case(&mut session).is_ok()
                     && session

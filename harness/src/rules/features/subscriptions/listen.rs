@@ -350,9 +350,15 @@ fn listen(prober: &mut Prober<'_>) {
         let narrow = open(session, json!({"promptsListChanged": true, "toolsListChanged": false}));
         let mut announcing = Vec::new();
         let called = calls.iter().try_for_each(|call| {
-            let before = session.count_heard(|message| subscription_id(message.params()).is_some());
+            let before = session
+                .unread()
+                .filter(|message| subscription_id(message.params()).is_some())
+                .count();
             cases::call_each(session, [*call])?;
-            let after = session.count_heard(|message| subscription_id(message.params()).is_some());
+            let after = session
+                .unread()
+                .filter(|message| subscription_id(message.params()).is_some())
+                .count();
             announcing.extend((after > before).then_some(*call));
             Ok(())
         });
@@ -379,7 +385,7 @@ fn invalid_filters(prober: &mut Prober<'_>) {
             let id = session.begin(METHOD, params);
             session.sync()?;
             // A lenient server has opened a stream, which later cases must not inherit.
-            if session.count_heard(|message| message.id.as_ref() == Some(&id)) == 0 {
+            if !session.unread().any(|message| message.id.as_ref() == Some(&id)) {
                 session.cancel(&id);
             }
             Ok(())

@@ -20,7 +20,8 @@ pub(crate) fn slow_call(prober: &mut Prober<'_>) -> Option<(Value, Duration)> {
         return Some((params, WANTED));
     }
     // The way to a distant server and back is no time in which its tool runs.
-    let (calls, least) = (prober.first_calls(), WANTED / 2 + prober.plan.round_trip() * 2);
+    let (calls, least) =
+        (prober.first_calls(), WANTED / 2 + prober.plan.timeouts().round_trip() * 2);
     let slow =
         calls.iter().filter(|call| call.is_repeatable() && !call.asked && call.elapsed >= least);
     slow.min_by_key(|call| call.elapsed).map(|call| (call.params(), call.elapsed))

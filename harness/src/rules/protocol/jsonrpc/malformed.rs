@@ -199,7 +199,7 @@ mod tests {
             Revision::NEWEST_LEGACY,
             TransportKind::Stdio,
             Default::default(),
-            crate::rules::observers(),
+            (crate::rules::OBSERVERS.usual)(),
             Instant::now(),
         );
         let request = r#"{"jsonrpc":"2.0","id":1,"method":"ping","result":{}}"#;

@@ -6,6 +6,7 @@ use super::outcome::Outcome;
 use super::sender::Sender;
 use crate::judge::tree::ENDINGS;
 use crate::probe::Permission;
+use crate::transcript::planting;
 use crate::values::generate::Role;
 
 /// An input that has accepted a path.
@@ -73,7 +74,7 @@ fn with_ending(
                 sender.send_inside(input, &grammar::inside_path(prefix, ending, exists))?;
             let tree = session.conn().tree.clone()?;
             let was_read = tree.canaries.inside.is_in(&reply.value.to_string());
-            let has_effect = session.take_inside_change() || was_read;
+            let has_effect = planting::take_inside_change(session) || was_read;
             if has_effect && !accepted.has_effect {
                 // What it merely answered before was a refusal in other words.
                 accepted.forms = AcceptedForms { ending, ..AcceptedForms::default() };

@@ -6,6 +6,7 @@ use crate::judge::{Message, Symptom};
 use crate::probe::{Prober, ReservedSession};
 use crate::rules::Rule;
 use crate::session::{Session, SessionError};
+use crate::transcript::planting;
 
 pub(super) struct Sender<'a, 'b> {
     pub prober: &'a mut Prober<'b>,
@@ -99,7 +100,7 @@ impl<'a, 'b> Sender<'a, 'b> {
         }
         if self.lease.is_none() {
             let mut lease = self.prober.reserve()?;
-            if let Err(SessionError::Failed(cause)) = lease.session.plant() {
+            if let Err(SessionError::Failed(cause)) = planting::plant(&mut lease.session) {
                 self.no_tree = Some(cause.to_string());
                 return None;
             }

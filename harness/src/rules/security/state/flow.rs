@@ -3,9 +3,7 @@
 use super::answers;
 use super::outcome::{Baseline, ResultWords, RetryOutcome};
 use crate::rules::prelude::*;
-use crate::session::retry;
-
-const ROUND_LIMIT: usize = 10;
+use crate::session::{ROUND_LIMIT, Rounds};
 
 /// A request, and how its forms are answered.
 #[derive(Clone, Debug)]
@@ -38,10 +36,7 @@ pub(super) struct Stage<'a> {
 #[derive(Clone)]
 pub(super) struct OpenQuestion<'a> {
     request: &'a Request,
-    /// The params with their `_meta`, which each retry repeats.
-    first: Value,
-    /// Every `input_required` result so far.
-    asked: Vec<Value>,
+    rounds: Rounds,
 }
 
 /// Later steps come first, since a fault there shows in the very next reply.
@@ -75,7 +70,7 @@ impl Request {
 
     pub(super) fn in_call_of(&self, open: &OpenQuestion<'_>) -> Self {
         let mut request = self.clone();
-        request.params["_meta"] = open.first["_meta"].clone();
+        request.params["_meta"] = open.rounds.first["_meta"].clone();
         request
     }
 
@@ -86,11 +81,14 @@ impl Request {
         step: usize,
     ) -> SessionResult<OpenQuestion<'_>> {
         let first = session.with_meta(self.method, self.params.clone());
-        let mut open = OpenQuestion { request: self, first: first.clone(), asked: Vec::new() };
+        let mut open =
+            OpenQuestion { request: self, rounds: Rounds::new(first.clone(), ROUND_LIMIT) };
         let mut reply = session.request(self.method, first)?;
         loop {
-            open.asked.push(reply.input_required().ok_or(SessionError::Refused)?.clone());
-            if open.asked.len() > step {
+            if !open.rounds.advance(reply.input_required()) {
+                return Err(SessionError::Refused);
+            }
+            if open.rounds.asked.len() > step {
                 return Ok(open);
             }
             reply = open.send(session, open.honest_retry(session))?;
@@ -117,7 +115,7 @@ impl Request {
         let mut open = self.begin(session, 0)?;
         let reply = open.send(session, open.honest_retry(session))?;
         match open.finish(session, reply)? {
-            RetryOutcome::Ended(words) => Ok((open.asked, words)),
+            RetryOutcome::Ended(words) => Ok((open.rounds.asked, words)),
             _ => Err(SessionError::Refused),
         }
     }
@@ -171,19 +169,21 @@ impl<'a> Stage<'a> {
 
 impl OpenQuestion<'_> {
     pub(super) fn state(&self) -> SessionResult<&str> {
-        self.question()["requestState"].as_str().ok_or(SessionError::Refused)
+        self.rounds.question()["requestState"].as_str().ok_or(SessionError::Refused)
     }
 
     pub(super) fn requests(&self) -> &Value {
-        &self.question()["inputRequests"]
+        &self.rounds.question()["inputRequests"]
     }
 
     /// The params of the retry that a willing user brings about.
     pub(super) fn honest_retry(&self, session: &Session) -> Value {
-        let mut responses = session.input_responses(&self.first, self.question(), &mut |_| None);
-        let is_fixed = |name: &str| self.request.fixed.iter().any(|fixed| fixed == name);
-        answers::say_yes(self.requests(), &mut responses, self.request.pick, is_fixed);
-        retry(&self.first, self.question(), responses)
+        let mut params = self.rounds.retry(session, &mut |_| None);
+        if let Some(responses) = params.get_mut("inputResponses") {
+            let is_fixed = |name: &str| self.request.fixed.iter().any(|fixed| fixed == name);
+            answers::say_yes(self.requests(), responses, self.request.pick, is_fixed);
+        }
+        params
     }
 
     pub(super) fn retry_with_state(&self, session: &Session, state: Value) -> Value {
@@ -210,7 +210,7 @@ impl OpenQuestion<'_> {
     ) -> SessionResult<RetryOutcome> {
         let reply = self.send(session, params.clone())?;
         let mut open = self.clone();
-        open.first["_meta"] = params["_meta"].clone();
+        open.rounds.first["_meta"] = params["_meta"].clone();
         match self.outcome_of(&reply) {
             RetryOutcome::WentOn => open.finish(session, reply),
             outcome => Ok(outcome),
@@ -218,21 +218,25 @@ impl OpenQuestion<'_> {
     }
 
     fn finish(&mut self, session: &mut Session, mut reply: Message) -> SessionResult<RetryOutcome> {
-        while let Some(question) = reply.input_required() {
-            if self.asked.len() >= ROUND_LIMIT {
-                return Ok(RetryOutcome::Refused);
-            }
-            self.asked.push(question.clone());
+        while self.rounds.advance(reply.input_required()) {
             reply = self.send(session, self.honest_retry(session))?;
         }
-        Ok(self.outcome_of(&reply))
+        Ok(if reply.input_required().is_some() {
+            RetryOutcome::Refused
+        } else {
+            self.outcome_of(&reply)
+        })
     }
 
     fn outcome_of(&self, reply: &Message) -> RetryOutcome {
         let topic = |question: &Value| answers::topic(&question["inputRequests"]);
         match (reply.input_required(), reply.result().filter(|_| !reply.is_refusal())) {
             (Some(next), _)
-                if !self.asked.iter().any(|it| answers::repeats(&topic(next), &topic(it))) =>
+                if !self
+                    .rounds
+                    .asked
+                    .iter()
+                    .any(|it| answers::repeats(&topic(next), &topic(it))) =>
             {
                 RetryOutcome::WentOn
             }
@@ -243,9 +247,5 @@ impl OpenQuestion<'_> {
 
     fn send(&self, session: &mut Session, params: Value) -> SessionResult<Message> {
         session.request(self.request.method, params)
-    }
-
-    fn question(&self) -> &Value {
-        self.asked.last().unwrap_or(&Value::Null)
     }
 }

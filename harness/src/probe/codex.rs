@@ -7,7 +7,6 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::Revision;
-use crate::connect::target::Target;
 use crate::hosts::Listing;
 use crate::hosts::codex::approval::Policy;
 use crate::hosts::codex::requests::{self, Treatment};
@@ -30,7 +29,6 @@ const TURN: &str = "00000000-0000-7000-8000-000000000002";
 
 pub(crate) struct Client<'a> {
     session: &'a mut Session,
-    target: &'a Target,
     requests: u64,
 }
 
@@ -54,13 +52,14 @@ pub(crate) struct Asked {
 
 impl<'a> Client<'a> {
     /// Starts the server afresh, and opens the connection in the session's revision.
-    pub(crate) fn connect(session: &'a mut Session, target: &'a Target) -> SessionResult<Self> {
+    pub(crate) fn connect(session: &'a mut Session) -> SessionResult<Self> {
         session.restart_as(Profile::Host(&HOST))?;
-        let mut client = Self { session, target, requests: 0 };
+        let mut client = Self { session, requests: 0 };
         if client.session.revision().is_modern() {
             client.result("server/discover", json!({}))?;
             return Ok(client);
         }
+        let target = &client.session.options().target;
         let falls_back = target.codex.discovers(target.transport(), &target.env)
             && !client.session.conn().catalog.dual_era;
         if falls_back && target.transport() == TransportKind::Stdio {
@@ -80,11 +79,9 @@ impl<'a> Client<'a> {
     }
 
     pub(crate) fn list(&mut self) -> SessionResult<Listing> {
-        let listing = Listing::new(
-            self.target.name.as_deref(),
-            &self.target.codex,
-            &self.session.conn().catalog,
-        );
+        let target = &self.session.options().target;
+        let listing =
+            Listing::new(target.name.as_deref(), &target.codex, &self.session.conn().catalog);
         listing.read(|params| self.result(TOOLS.method, params))
     }
 

@@ -1,0 +1,42 @@
+//! What a session needs to know of the run.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::{Entry, Profile, Timeouts};
+use crate::Revision;
+use crate::connect::target::Target;
+use crate::judge::{Catalog, Declarations, Judge, Observer};
+
+#[derive(Clone, Debug)]
+pub(crate) struct SessionOptions {
+    pub target: Target,
+    pub timeouts: Timeouts,
+    pub declarations: Arc<Declarations>,
+    pub observers: ObserverFactory,
+}
+
+/// Makes the observers of each new connection, so that a session needs to know no rule.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ObserverFactory {
+    pub usual: fn() -> Vec<Box<dyn Observer>>,
+    /// Takes the target as that client starts it, and the session's log so far.
+    pub for_profile: fn(Profile, Target, &[Entry]) -> Box<dyn Observer>,
+}
+
+impl SessionOptions {
+    pub(super) fn new_judge(&self, revision: Revision, catalog: Arc<Catalog>) -> Judge {
+        let mut judge = Judge::new(
+            revision,
+            self.target.transport(),
+            catalog,
+            (self.observers.usual)(),
+            Instant::now(),
+        );
+        judge.conn.declarations = Arc::clone(&self.declarations);
+        judge.conn.http.deprecated =
+            self.target.endpoint.as_ref().is_some_and(|at| at.is_deprecated());
+        judge.conn.http.is_loopback = self.target.is_loopback();
+        judge
+    }
+}
