@@ -9,8 +9,8 @@ use std::time::Duration;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 use crate::commands::{check, replay};
+use crate::connect::reaper;
 use crate::connect::target::Target;
-use crate::connect::transport::reaper;
 use crate::probe::config::Config;
 use crate::probe::{Globs, Plan};
 use crate::report::known::{Finder, Known};

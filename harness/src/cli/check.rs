@@ -12,7 +12,7 @@ use super::options::{Plans, RunOptions, TargetOptions, all_reached};
 use super::output::{Output, complain};
 use super::progress;
 use crate::commands::{check, replay, results};
-use crate::connect::transport::reaper;
+use crate::connect::reaper;
 use crate::hosts::{self, Host};
 use crate::probe::Plan;
 use crate::report::known::Finder;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 
-use crate::connect::transport::reaper;
+use crate::connect::reaper;
 use crate::probe::Plan;
 use crate::report::Report;
 use crate::report::known::{Finder, Known};

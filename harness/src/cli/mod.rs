@@ -20,7 +20,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::options::REFERENCE_SERVER;
-use crate::connect::transport::reaper;
+use crate::connect::reaper;
 use crate::text::RunError;
 
 /// Finds what is wrong with an MCP server, and saves a small file that proves each finding.

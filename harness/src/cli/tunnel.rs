@@ -63,7 +63,7 @@ impl Tunnel {
 impl Client {
     fn hand_over(&self, action: &str) -> Result<ExitCode, RunError> {
         client::vet(&self.client).map_err(RunError::Tunnel)?;
-        if crate::connect::transport::reaper::interrupted() {
+        if crate::connect::reaper::interrupted() {
             return Err(RunError::Interrupted);
         }
         client::hand_over(&self.client, action, &self.config, &self.extra).map_err(RunError::Tunnel)

@@ -5,7 +5,7 @@ use std::path::Path;
 use sha1::{Digest, Sha1};
 
 use crate::Revision;
-use crate::connect::transport::reaper;
+use crate::connect::reaper;
 use crate::judge::{self, Key, Symptom, Violation};
 use crate::probe::Finding;
 use crate::probe::ProbeResults;

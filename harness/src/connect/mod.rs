@@ -1,8 +1,15 @@
 //! Starts or reaches a server, gives it a workspace, and moves bytes to and from it.
 
 pub(crate) mod endpoint;
+mod launch;
+mod log;
 pub(crate) mod pace;
-pub(crate) mod port;
+mod port;
+pub(crate) mod process;
+pub(crate) mod reaper;
+mod shortage;
+pub(crate) mod state;
 pub(crate) mod target;
+pub(crate) mod throttle;
 pub(crate) mod transport;
 pub(crate) mod workspace;

@@ -2,8 +2,9 @@
 //! a slow or distant server is not taken for a silent one.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
+
+use parking_lot::Mutex;
 
 /// The round trip is the median of this many, so that one hiccup does not slow the whole run.
 const SAMPLES: usize = 9;
@@ -27,11 +28,11 @@ struct Measured {
 impl Pace {
     /// How long an idle server takes to answer a request that needs no work, once that is known.
     pub(crate) fn round_trip(&self) -> Option<Duration> {
-        self.measured().round_trip
+        self.0.lock().round_trip
     }
 
     pub(crate) fn note_round_trip(&self, sample: Duration) {
-        let mut measured = self.measured();
+        let mut measured = self.0.lock();
         if measured.samples.len() == SAMPLES {
             measured.samples.pop_front();
         }
@@ -42,28 +43,24 @@ impl Pace {
     }
 
     pub(crate) fn has_timed_listing(&self, method: &str) -> bool {
-        self.measured().first_listings.contains_key(method)
+        self.0.lock().first_listings.contains_key(method)
     }
 
     pub(crate) fn note_first_listing(&self, method: &'static str, length: Duration) {
-        self.measured().first_listings.insert(method, length);
+        self.0.lock().first_listings.insert(method, length);
     }
 
     /// What each new process may spend on loading the things that it lists.
     pub(crate) fn warm_up(&self) -> Duration {
-        self.measured().first_listings.values().sum()
+        self.0.lock().first_listings.values().sum()
     }
 
     pub(crate) fn tidying_time(&self) -> Duration {
-        if self.measured().is_slow_to_stop { HASTY_TIDYING_TIME } else { TIDYING_TIME }
+        if self.0.lock().is_slow_to_stop { HASTY_TIDYING_TIME } else { TIDYING_TIME }
     }
 
     pub(crate) fn note_slow_stop(&self) {
-        self.measured().is_slow_to_stop = true;
-    }
-
-    fn measured(&self) -> MutexGuard<'_, Measured> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock().is_slow_to_stop = true;
     }
 }
 

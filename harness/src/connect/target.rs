@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::connect::endpoint::{Access, Endpoint};
+use crate::connect::endpoint::{self, Access, Endpoint};
 use crate::connect::pace::Pace;
+use crate::connect::state::RunState;
 use crate::hosts::tool_filter::ToolFilter;
 use crate::spec::TransportKind;
 use crate::text::RunError;
@@ -23,6 +24,7 @@ pub(crate) struct Target {
     pub access: Access,
     /// What [`Self::resolved`] made of `access`, if that has a URL.
     pub endpoint: Option<Arc<Endpoint>>,
+    pub state: Arc<RunState>,
     /// Variables of the harness's own environment that the server does not inherit.
     pub withheld: Vec<std::ffi::OsString>,
     /// What a host's configuration calls the server, and what it tells Codex about it.
@@ -60,7 +62,7 @@ impl Target {
                 "variables need a command, since a running server has its own",
             ));
         }
-        Ok(Self { endpoint, secrets, ..self })
+        Ok(Self { endpoint, secrets, state: Arc::default(), ..self })
     }
 
     fn given(&self) -> Given {
@@ -81,12 +83,12 @@ impl Target {
 
     /// Stops the process that serves the URL, if the harness started one.
     pub(crate) fn stop_host(&self) {
-        self.endpoint.iter().for_each(|endpoint| endpoint.shared.stop_host());
+        self.state.server.lock().iter().for_each(|server| server.stop());
     }
 
     /// Whether the server runs on this machine.
     pub(crate) fn is_loopback(&self) -> bool {
-        self.endpoint.as_ref().is_none_or(|endpoint| endpoint.is_loopback())
+        self.endpoint.as_ref().is_none_or(|at| endpoint::is_loopback(&at.url))
     }
 
     /// Whether a session can act as another principal, with [`Session::act_as`].
@@ -98,7 +100,7 @@ impl Target {
 
     /// Why no further session can be had, such as a rate limit or the death of a server at a URL.
     pub(crate) fn stop_reason(&self) -> Option<&str> {
-        self.endpoint.as_ref()?.stop_reason()
+        self.state.stop_reason()
     }
 
     /// Whether `{workspace}` is a whole value, which says that the server stays inside it.

@@ -15,7 +15,7 @@ impl Edge<'_> {
     /// The JSON pointer of the inner schema, given that of the outer.
     pub(crate) fn pointer(&self, outer: &str) -> String {
         let member =
-            self.member.iter().map(|name| format!("/{}", crate::spec::schema::escape_token(name)));
+            self.member.iter().map(|name| format!("/{}", crate::spec::pointer::escape_token(name)));
         format!("{outer}/{}{}", self.keyword, member.collect::<String>())
     }
 }

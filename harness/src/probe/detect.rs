@@ -144,10 +144,12 @@ fn open_deprecated(
     failures: &[OpenFailure],
 ) -> Result<Option<Session>, RunError> {
     let may_be = failures.iter().any(|failure| matches!(failure.status, Some(400 | 404 | 405)));
-    let Some(endpoint) = plan.target.endpoint.as_ref().filter(|_| may_be) else { return Ok(None) };
-    endpoint.set_deprecated(true);
+    if plan.target.endpoint.is_none() || !may_be {
+        return Ok(None);
+    }
+    plan.target.state.set_deprecated(true);
     let session = open_first(plan, Revision::NEWEST_LEGACY)?.ok();
-    endpoint.note("the server uses the deprecated HTTP+SSE transport".to_owned());
+    plan.target.state.note("the server uses the deprecated HTTP+SSE transport".to_owned());
     Ok(session)
 }
 
@@ -288,7 +290,7 @@ fn explain(plan: &Plan, failures: &[OpenFailure]) -> RunError {
         Some(_) if has_status(&[301, 302, 303, 307, 308]) => {
             "the server redirects, and only a 307 or 308 within the origin is followed; give the final URL"
         }
-        Some(_) if failures.iter().any(|failure| failure.what.contains("peer certificate")) => {
+        Some(_) if plan.target.state.has_refused_certificate() => {
             "the server's certificate is not trusted; --ca names it or its authority"
         }
         Some(_) => "no MCP server answers at this URL",

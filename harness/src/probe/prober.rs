@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{ProbeResults, Survey};
 use crate::Revision;
-use crate::connect::transport::reaper;
+use crate::connect::reaper;
 use crate::judge::{Catalog, Rule, Severity, Skip, Symptom, Tool};
 use crate::probe::{Permission, Plan};
 use crate::session::{Session, SessionError, SessionResult};

@@ -6,7 +6,7 @@ use std::time::Instant;
 use mcp_assay_wire::Frame;
 
 use super::{Survey, Unconfirmed};
-use crate::connect::transport::reaper;
+use crate::connect::reaper;
 use crate::judge::replies::ANSWERED;
 use crate::judge::{OTHERS, Severity, Symptom, Violation, stands_for};
 use crate::probe::Plan;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::spec::schema::escape_token;
+use crate::spec::pointer::escape_token;
 use crate::values::generate::is_harmless;
 
 const LARGEST_EXACT: f64 = (1_u64 << 53) as f64;

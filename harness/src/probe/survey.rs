@@ -1,8 +1,10 @@
 //! Learns what a server offers in each revision, before anything is tested.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
+
+use parking_lot::Mutex;
 
 use serde_json::{Value, json};
 
@@ -50,7 +52,7 @@ pub(crate) fn survey(plan: &Plan, wanted: &[Revision]) -> Result<Surveyed, RunEr
     let sessions: Vec<_> =
         detected.sessions.into_iter().map(|session| Mutex::new(Some(session))).collect();
     let surveys = in_parallel(jobs, &sessions, |_, slot| {
-        let session = slot.lock().unwrap_or_else(PoisonError::into_inner).take()?;
+        let session = slot.lock().take()?;
         Some(Survey::take(&plan, session, detected.dual_era))
     });
     let mut surveys = surveys.into_iter().flatten().collect::<Result<Vec<_>, _>>()?;
@@ -165,7 +167,7 @@ impl Survey {
     }
 
     pub(super) fn borrow(&self) -> Option<(Session, usize)> {
-        self.idle().pop()
+        self.idle.lock().pop()
     }
 
     pub(super) fn count_opening(&self, worked: bool) {
@@ -183,16 +185,12 @@ impl Survey {
     /// A session with a full log is stopped, since each violation would copy and replay that log.
     pub(super) fn give_back(&self, session: Session, opening: usize) {
         if session.is_usable() && !session.judge().is_spoilt() && !session.log_is_full() {
-            self.idle().push((session, opening));
+            self.idle.lock().push((session, opening));
         }
     }
 
     /// Stops the idle processes.
     pub(crate) fn release(&self) {
-        self.idle().clear();
-    }
-
-    fn idle(&self) -> MutexGuard<'_, Vec<(Session, usize)>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+        self.idle.lock().clear();
     }
 }

@@ -10,7 +10,7 @@ use mcp_assay_wire::Id;
 use super::{Control, Output, Sender, Session, SessionError, SessionResult};
 use crate::Revision;
 use crate::judge::{AccessRefusal, Exchange, Form, Input, Phase, Sent, Symptom, Verdicts};
-use crate::spec::http::{self, Change, Credential, HttpStep, Part, Request, mirror};
+use crate::spec::http::{self, Credential, HeaderChange, HttpStep, Part, Request, mirror};
 use crate::text::RunError;
 
 /// Streams that have carried their replies are dropped once they are this many requests old.
@@ -37,12 +37,14 @@ impl Session {
         }
         self.log_step(Control::Http(step.clone()));
         match step {
-            HttpStep::Change(change) => self.client.changes.push(change),
+            HttpStep::HeaderChange(change) => self.client.changes.push(change),
             HttpStep::Credential(credential) => self.client.credential = credential,
             HttpStep::Get => self.fetch(Method::GET, None)?,
             HttpStep::Delete => self.fetch(Method::DELETE, None)?,
             HttpStep::Metadata => {
-                for link in http::metadata_paths(self.conn().http.challenge.as_deref(), &endpoint) {
+                for link in
+                    http::metadata_paths(self.conn().http.challenge.as_deref(), &endpoint.url)
+                {
                     self.fetch(Method::GET, Some(link))?;
                     if self.conn().http.has_metadata {
                         break;
@@ -144,23 +146,25 @@ impl Session {
 
     /// Sees to it that one death or stall of a shared server is one finding.
     pub(super) fn contain_trouble(&self, verdicts: &mut Verdicts) {
-        let Some(endpoint) = &self.options.target.endpoint else { return };
-        if verdicts.violations.iter().all(|violation| violation.symptom < Symptom::Stall) {
+        let target = &self.options.target;
+        if target.endpoint.is_none()
+            || verdicts.violations.iter().all(|violation| violation.symptom < Symptom::Stall)
+        {
             return;
         }
-        if self.options.target.starts_server() {
-            endpoint.shared.stop_host();
-        } else if endpoint.stop_reason().is_some() {
+        if target.starts_server() {
+            target.stop_host();
+        } else if target.stop_reason().is_some() {
             verdicts.violations.retain(|violation| violation.symptom < Symptom::Stall);
         } else if self.conn().catalog.marker.is_some() {
             match self.serves_others() {
                 Ok(true) => {}
-                Ok(false) => endpoint.obstruct(
+                Ok(false) => target.state.stop_run(
                     "the server stopped serving, and the run ended there; with its command beside \
                      --url, mcp-assay starts it again and goes on"
                         .to_owned(),
                 ),
-                Err(own) => endpoint.obstruct(own.to_string()),
+                Err(own) => target.state.stop_run(own.to_string()),
             }
         }
     }
@@ -174,9 +178,10 @@ impl Session {
 
     fn explain(&self, access_refusal: AccessRefusal) {
         let Some(endpoint) = &self.options.target.endpoint else { return };
+        let state = &self.options.target.state;
         let (status, is_total) = match access_refusal {
             AccessRefusal::Status { status, is_total } => (status, is_total),
-            AccessRefusal::Shortage(why) => return endpoint.obstruct(why),
+            AccessRefusal::Shortage(why) => return state.stop_run(why),
         };
         let remedy = match status {
             429 | 503 => {
@@ -186,11 +191,11 @@ impl Session {
             _ => "the credential may have expired, or lack a scope",
         };
         if is_total {
-            endpoint.obstruct(format!(
+            state.stop_run(format!(
                 "the server kept answering with status {status}, and the run ended there; {remedy}"
             ));
         } else if self.conn().catalog.marker.is_some() {
-            endpoint.note(format!("requests that got status {status} were not judged; {remedy}"));
+            state.note(format!("requests that got status {status} were not judged; {remedy}"));
         }
     }
 
@@ -273,7 +278,7 @@ impl Session {
                 self.mirror(input, &mut request);
             }
         }
-        for Change { name, value } in request.changes.clone() {
+        for HeaderChange { name, value } in request.changes.clone() {
             request.headers.remove(&name);
             value.inspect(|value| _ = set(&mut request, &name, value));
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Control, Profile, Session, SessionError, SessionResult};
 use crate::Revision;
 use crate::connect::target::Target;
-use crate::connect::transport;
+use crate::connect::transport::{self, Transport};
 use crate::judge::Phase;
 
 impl Session {
@@ -18,7 +18,9 @@ impl Session {
     /// Closes the server's input, and does not wait.
     pub(crate) fn close_input(&mut self) {
         self.judge.input_closed();
-        self.transport.close_input();
+        if let Transport::Pipe(pipe) = &mut self.transport {
+            pipe.close_input();
+        }
     }
 
     /// Closes the server's input, and reads its output to the end.

@@ -34,8 +34,7 @@ impl SessionOptions {
             Instant::now(),
         );
         judge.conn.declarations = Arc::clone(&self.declarations);
-        judge.conn.http.deprecated =
-            self.target.endpoint.as_ref().is_some_and(|at| at.is_deprecated());
+        judge.conn.http.deprecated = self.target.state.is_deprecated();
         judge.conn.http.is_loopback = self.target.is_loopback();
         judge
     }

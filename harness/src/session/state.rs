@@ -11,7 +11,7 @@ use crate::Revision;
 use crate::connect::transport::{self, Transport};
 use crate::connect::workspace::Workspace;
 use crate::judge::{Catalog, Connection, Judge, Message, Phase, Verdicts};
-use crate::spec::http::{Change, Credential};
+use crate::spec::http::{Credential, HeaderChange};
 use crate::text::RunError;
 use crate::text::placeholder::{OUTSIDE, PLACEHOLDER};
 
@@ -22,7 +22,7 @@ const LOG_WEIGHT: usize = 16 << 20;
 
 pub(crate) struct Session {
     // Declared first, so that the server is stopped before its workspace is removed.
-    pub(super) transport: Box<dyn Transport>,
+    pub(super) transport: Transport,
     pub(super) workspace: Arc<Workspace>,
     pub(super) listeners: Vec<Box<dyn Listener>>,
     pub(super) options: SessionOptions,
@@ -63,7 +63,7 @@ pub(crate) enum Sender {
 #[derive(Default)]
 pub(super) struct HttpClient {
     pub credential: Credential,
-    pub changes: Vec<Change>,
+    pub changes: Vec<HeaderChange>,
     /// An exchange that later ones must not overtake, and how long they wait for it.
     pub ahead: Option<(u64, Duration)>,
     pub wants_stream: bool,
@@ -105,7 +105,7 @@ impl Session {
     }
 
     pub(super) fn over(
-        transport: Box<dyn Transport>,
+        transport: Transport,
         workspace: Arc<Workspace>,
         options: SessionOptions,
         judge: Judge,
@@ -203,8 +203,8 @@ impl Session {
     }
 
     /// Neither the judge nor the log sees what goes this way.
-    pub(crate) fn transport_mut(&mut self) -> &mut dyn Transport {
-        &mut *self.transport
+    pub(crate) fn transport_mut(&mut self) -> &mut Transport {
+        &mut self.transport
     }
 
     pub(crate) fn add_listener(&mut self, listener: impl Listener) {
@@ -287,13 +287,11 @@ impl Session {
                 self.timing.log_length = self.transport.log_length();
             }
         }
-        if self.transport.http().is_some() {
-            return self.post(bytes, sender);
-        }
+        let Transport::Pipe(pipe) = &mut self.transport else { return self.post(bytes, sender) };
         match sender {
             Sender::Marker => self.judge.sent_marker(bytes, Instant::now()),
             _ => self.judge.sent(bytes, Instant::now()),
         }
-        self.transport.send(bytes);
+        pipe.send(bytes);
     }
 }

@@ -12,8 +12,9 @@ use serde_json::{Value, json};
 use super::{Session, SessionResult};
 use crate::Revision;
 use crate::commands::fuzz::pipelining::sync_hastily;
+use crate::connect::process::ServerProcess;
 use crate::connect::target::Target;
-use crate::connect::transport::{Arrival, Transport};
+use crate::connect::transport::{Arrival, Pipe, Transport};
 use crate::connect::workspace::Workspace;
 use crate::judge::Violation;
 use crate::probe::Plan;
@@ -34,7 +35,7 @@ struct Delayed {
     lines: Arc<AtomicUsize>,
 }
 
-impl Transport for Delayed {
+impl Pipe for Delayed {
     fn send(&mut self, bytes: &[u8]) {
         self.lines.fetch_add(1, Ordering::Relaxed);
         let Some(delay) = self.delays.next().flatten() else { return };
@@ -65,15 +66,11 @@ impl Transport for Delayed {
 
     fn stop(&mut self) {}
 
-    fn log_length(&self) -> usize {
-        0
+    fn close_input(&mut self) {
+        self.delays = Box::new(std::iter::empty());
     }
 
-    fn log_since(&self, _: usize) -> String {
-        String::new()
-    }
-
-    fn process_id(&self) -> Option<u32> {
+    fn server(&self) -> Option<&ServerProcess> {
         None
     }
 }
@@ -133,7 +130,7 @@ fn run(delays: Vec<Option<u32>>, is_sequential: bool, steps: &[Step]) -> (Vec<Vi
     let options = Plan { timeout: TIMEOUT, ..plan }.session_options();
     let workspace = Arc::new(Workspace::create().expect("a folder"));
     let judge = options.new_judge(Revision::NEWEST_LEGACY, Arc::default());
-    let mut session = Session::over(Box::new(server), workspace, options, judge);
+    let mut session = Session::over(Transport::Pipe(Box::new(server)), workspace, options, judge);
     if session.open().and_then(|_| session.settle()).is_ok() {
         steps.iter().chain([&Step::Sync]).for_each(|step| _ = step.take(&mut session));
     }

@@ -6,7 +6,8 @@ use mcp_assay_wire::Id;
 use serde_json::json;
 
 use super::{Control, Entry, Output, Session, SessionError, SessionResult};
-use crate::connect::transport::{Arrival, reaper};
+use crate::connect::reaper;
+use crate::connect::transport::Arrival;
 use crate::judge::{Message, Phase};
 
 /// Bounds on unread messages. The oldest are dropped; the judge has seen them.

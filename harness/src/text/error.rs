@@ -25,9 +25,9 @@ pub(crate) enum RunError {
     Syntax { path: PathBuf, line: usize, cause: String },
     #[error("cannot {action}: {source}")]
     System { action: &'static str, source: Cause },
-    /// This process ran out of something. The cause names the remedy.
-    #[error(transparent)]
-    Shortage(Cause),
+    /// This process ran out of something. The text names the remedy.
+    #[error("{0}")]
+    Shortage(String),
     #[error("interrupted")]
     Interrupted,
     /// Why the run was cut short, as its report has it.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::template::{Bindings, Template, is_name};
 use crate::judge::Message;
-use crate::spec::schema::escape_token;
+use crate::spec::pointer::escape_token;
 use crate::text::{brief, printable_json};
 use crate::values::nested::{self, JSON_TEXT};
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::spec::schema::escape_token;
+use crate::spec::pointer::escape_token;
 
 /// The token that leads from a string into the object or array that it holds as text.
 pub(crate) const JSON_TEXT: &str = "{json}";

@@ -21,7 +21,7 @@ use self::reply::short;
 use self::work::Work;
 use crate::commands::results;
 use crate::commands::{Event, Watcher};
-use crate::connect::transport::reaper;
+use crate::connect::reaper;
 use crate::judge::Symptom;
 use crate::probe::Plan;
 use crate::probe::{self, Survey, Surveyed};
@@ -99,7 +99,7 @@ pub(crate) fn bench(
     }
     figures.findings = findings(&plan, &mut driver.session);
     figures.notes.extend(driver.work.note().map(str::to_owned));
-    figures.notes.extend(plan.target.endpoint.iter().flat_map(|endpoint| endpoint.notes()));
+    figures.notes.extend(plan.target.state.notes());
     if settings.paces.iter().any(|pace| pace.most_in_flight() > connections) {
         figures.notes.push(format!(
             "`ulimit -n` leaves room for {connections} connections; an operation past that waits \

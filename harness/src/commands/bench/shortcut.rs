@@ -7,7 +7,7 @@ use std::time::Duration;
 use hyper::Method;
 use mcp_assay_wire::Id;
 
-use crate::connect::transport::Arrival;
+use crate::connect::transport::{Arrival, Transport};
 use crate::judge::{Delivery, Input};
 use crate::session::{Sender, Session};
 use crate::spec::http::Request;
@@ -33,12 +33,13 @@ pub(super) fn send_unjudged(
     like: Option<&Request>,
 ) {
     let post = like.cloned().or_else(|| post_for(session, line));
-    match post.zip(session.transport_mut().http()) {
-        Some((post, http)) => {
+    match session.transport_mut() {
+        Transport::Http(http) => {
+            let Some(post) = post else { return };
             let post = Request { body: line.trim_ascii_end().into(), ..post };
             http.request(serial, Arc::new(post), Duration::ZERO);
         }
-        None => session.transport_mut().send(line),
+        Transport::Pipe(pipe) => pipe.send(line),
     }
 }
 

@@ -48,7 +48,7 @@ pub(crate) fn check(plan: &Plan, watch: Watcher<'_>) -> Result<Report, RunError>
     report
         .notes
         .extend((!unspoken.is_empty()).then(|| results::unsupported(&unspoken).to_string()));
-    report.notes.extend(plan.target.endpoint.iter().flat_map(|endpoint| endpoint.notes()));
+    report.notes.extend(plan.target.state.notes());
     // With no failure to show, the obstacle is all that is worth saying.
     if let Some(stop_reason) = plan.target.stop_reason()
         && report.results.iter().all(|result| !result.outcome.fails(plan.strict))

@@ -13,7 +13,7 @@ use super::generator::{CaseGenerator, Mix};
 use super::operation::Operation;
 use super::progress::Progress;
 use super::trial::{self, Observation, Triage};
-use crate::connect::transport::reaper;
+use crate::connect::reaper;
 use crate::judge::{Reach, Violation};
 use crate::probe::Plan;
 use crate::probe::Survey;

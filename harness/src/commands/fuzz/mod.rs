@@ -114,7 +114,7 @@ pub(crate) fn fuzz(
     report
         .notes
         .extend((!unspoken.is_empty()).then(|| results::unsupported(&unspoken).to_string()));
-    for note in plan.target.endpoint.iter().flat_map(|endpoint| endpoint.notes()) {
+    for note in plan.target.state.notes() {
         report.note(note);
     }
     report.note(totals.summary());

@@ -3,7 +3,7 @@
 use super::case::CaseStep;
 use super::cause::{Cause, Identity, Outage, Source};
 use super::trial::{Observation, Triage};
-use crate::connect::transport::reaper;
+use crate::connect::reaper;
 use crate::judge::replies::ANSWERED;
 use crate::judge::{Symptom, Violation};
 use crate::probe::{Finding, Unconfirmed};

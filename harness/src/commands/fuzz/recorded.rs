@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::case::{Borrow, Call, Case, CaseStep, RecordedRequest};
 use super::operation::{Operation, OperationKind, Slot};
 use crate::probe::Plan;
-use crate::spec::schema::escape_token;
+use crate::spec::pointer::escape_token;
 use crate::text::secrets::Secrets;
 use crate::transcript::{self, Template, Transcript};
 use crate::values::generate::disarmed;

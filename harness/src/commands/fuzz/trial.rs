@@ -8,7 +8,7 @@ use super::case::CaseStep;
 use super::cause::{Causes, Signature};
 use super::drive::Driver;
 use super::operation::Operation;
-use crate::connect::transport::reaper;
+use crate::connect::reaper;
 use crate::judge::{Symptom, Violation};
 use crate::probe::Plan;
 use crate::probe::{Prover, Survey, Unconfirmed};

@@ -1,23 +1,20 @@
-//! A server run as a child process.
+//! Messages as lines on the stdin and stdout of a server's process.
 
 use std::collections::VecDeque;
 use std::pin::Pin;
-use std::process::ExitStatus;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use mcp_assay_wire::{Line, LineSplitter};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
-use tokio::runtime::{self, Runtime};
+use tokio::io::{self, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::process::{ChildStdin, ChildStdout};
+use tokio::runtime::Runtime;
 use tokio::time::timeout;
 
-use super::log::{self, Copier, Log};
-use super::process::{self, ENDING_TIME};
-use super::reaper::Group;
-use super::{Arrival, Transport};
-use crate::connect::pace::Pace;
+use super::arrival::{self, Arrival};
+use crate::connect::launch::launch;
+use crate::connect::process::{ENDING_TIME, POLL_INTERVAL, ServerProcess, poll};
 use crate::connect::target::Target;
 use crate::connect::workspace::Workspace;
 use crate::spec::MESSAGE_LIMIT;
@@ -26,112 +23,101 @@ use crate::text::RunError;
 const READ_SIZE: usize = 64 << 10;
 /// This much is written at once, so that the server works while the rest of a burst is being made.
 const HEAD_START_BYTES: usize = 4 << 10;
+/// After this much silence, the process is checked: it may have left a child with its pipes.
+const QUIET_TIME: Duration = Duration::from_millis(20);
 
-pub(super) struct Stdio {
-    process: Process,
-    group: Option<Group>,
-    runtime: Runtime,
-    pace: Arc<Pace>,
-    _copier: Option<Copier>,
+/// A stream of bytes each way, in which a newline ends each message.
+pub(crate) trait Pipe: Send {
+    /// Queues bytes. They leave during [`Self::next`].
+    fn send(&mut self, bytes: &[u8]);
+
+    /// Ends the input once the queue has been written.
+    fn close_input(&mut self);
+
+    /// Writes what is queued and waits for the next arrival; `None` at the deadline.
+    fn next(&mut self, deadline: Instant) -> Option<Arrival>;
+
+    /// Stops the server now, as dropping would.
+    fn stop(&mut self);
+
+    /// `None` for a simulated server.
+    fn server(&self) -> Option<&ServerProcess>;
 }
 
-struct Process {
-    child: Child,
+pub(super) struct Stdio {
+    streams: Streams,
+    runtime: Runtime,
+}
+
+struct Streams {
+    server: ServerProcess,
     stdin: Option<ChildStdin>,
     stdout: Option<ChildStdout>,
-    stderr: Option<ChildStderr>,
     outbox: VecDeque<u8>,
     closing: bool,
     lines: LineSplitter,
-    stdout_chunk: Vec<u8>,
-    stderr_chunk: Vec<u8>,
-    log: Log,
-    status: Option<ExitStatus>,
+    chunk: Vec<u8>,
     /// When to stop waiting for the rest of an ending that has begun.
     ends_by: Option<Instant>,
 }
 
 impl Stdio {
-    pub(super) fn spawn(target: &Target, workspace: &Workspace) -> Result<Self, RunError> {
-        let mut command = Command::from(process::command(target, workspace)?);
-        let piped = std::process::Stdio::piped;
-        command.stdin(piped()).stdout(piped()).stderr(piped()).kill_on_drop(true);
-        let mut copier = None;
-        if target.shares_stderr {
-            let (started, pipe) =
-                Copier::start().map_err(|cause| process::not_started(command.as_std(), cause))?;
-            command.stderr(pipe);
-            copier = Some(started);
-        }
-        let spawned = runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()
-            .and_then(|runtime| Ok((runtime.block_on(async { command.spawn() })?, runtime)));
-        let (mut child, runtime) =
-            spawned.map_err(|cause| process::not_started(command.as_std(), cause))?;
-        let group = child.id().map(Group::adopt);
-        let process = Process {
-            stdin: child.stdin.take(),
-            stdout: child.stdout.take(),
-            stderr: child.stderr.take(),
-            child,
+    pub(super) fn start(target: &Target, workspace: Arc<Workspace>) -> Result<Self, RunError> {
+        let (server, runtime) = (launch(target, workspace)?, arrival::runtime()?);
+        let ((stdin, stdout), entered) = (server.take_pipes(), runtime.enter());
+        let streams = Streams {
+            server,
+            stdin: stdin.map(ChildStdin::from_std).transpose().map_err(arrival::not_connected)?,
+            stdout: stdout
+                .map(ChildStdout::from_std)
+                .transpose()
+                .map_err(arrival::not_connected)?,
             outbox: VecDeque::new(),
             closing: false,
             lines: LineSplitter::new(MESSAGE_LIMIT),
-            stdout_chunk: Vec::with_capacity(READ_SIZE),
-            stderr_chunk: Vec::with_capacity(log::BYTES_KEPT),
-            log: Log::default(),
-            status: None,
+            chunk: Vec::with_capacity(READ_SIZE),
             ends_by: None,
         };
-        Ok(Self { process, group, runtime, pace: Arc::clone(&target.pace), _copier: copier })
+        drop(entered);
+        Ok(Self { streams, runtime })
     }
 }
 
-impl Transport for Stdio {
+impl Pipe for Stdio {
     fn send(&mut self, bytes: &[u8]) {
-        if self.process.stdin.is_some() {
-            self.process.outbox.extend(bytes);
-        }
-        if self.process.outbox.len() >= HEAD_START_BYTES {
-            let _runtime = self.runtime.enter();
-            self.process.write_what_fits();
+        let Streams { stdin: Some(stdin), outbox, .. } = &mut self.streams else { return };
+        outbox.extend(bytes);
+        if outbox.len() >= HEAD_START_BYTES {
+            let (_runtime, mut context) =
+                (self.runtime.enter(), Context::from_waker(Waker::noop()));
+            // This never waits. An error is met again by the next write.
+            let written = Pin::new(stdin).poll_write(&mut context, outbox.as_slices().0);
+            if let Poll::Ready(Ok(count)) = written {
+                outbox.drain(..count);
+            }
         }
     }
 
     fn close_input(&mut self) {
-        self.process.closing = true;
+        self.streams.closing = true;
     }
 
     fn next(&mut self, deadline: Instant) -> Option<Arrival> {
-        self.process.buffered().or_else(|| self.runtime.block_on(self.process.next(deadline)))
+        self.streams.buffered().or_else(|| self.runtime.block_on(self.streams.next(deadline)))
     }
 
     fn stop(&mut self) {
-        let Some(group) = self.group.take() else { return };
-        self.process.stdin = None;
-        group.ask_to_stop();
-        let Process { child, stdout, stderr, .. } = &mut self.process;
-        self.runtime.block_on(async {
-            // Behind a launcher such as `npx`, only the end of its output shows that the server left.
-            let ending = async { tokio::join!(child.wait(), discard(stdout), discard(stderr)) };
-            if timeout(self.pace.tidying_time(), ending).await.is_err() {
-                self.pace.note_slow_stop();
-                let _ = child.kill().await;
-            }
+        let Streams { server, stdin, stdout, .. } = &mut self.streams;
+        *stdin = None;
+        server.stop_draining(|| {
+            let Some(open) = stdout else { return true };
+            let discard = async { timeout(POLL_INTERVAL, io::copy(open, &mut io::sink())).await };
+            self.runtime.block_on(discard).is_ok()
         });
     }
 
-    fn process_id(&self) -> Option<u32> {
-        self.process.child.id()
-    }
-
-    fn log_length(&self) -> usize {
-        self.process.log.length()
-    }
-
-    fn log_since(&self, length: usize) -> String {
-        self.process.log.since(length)
+    fn server(&self) -> Option<&ServerProcess> {
+        Some(&self.streams.server)
     }
 }
 
@@ -141,17 +127,7 @@ impl Drop for Stdio {
     }
 }
 
-impl Process {
-    /// Never waits. An error is met again by the next write.
-    fn write_what_fits(&mut self) {
-        let (bytes, mut context) = (self.outbox.as_slices().0, Context::from_waker(Waker::noop()));
-        if let Some(stdin) = &mut self.stdin
-            && let Poll::Ready(Ok(count)) = Pin::new(stdin).poll_write(&mut context, bytes)
-        {
-            self.outbox.drain(..count);
-        }
-    }
-
+impl Streams {
     fn buffered(&mut self) -> Option<Arrival> {
         self.lines.next_line().map(|line| match line {
             Line::Complete(line) => Arrival::Line(line.to_vec()),
@@ -159,69 +135,55 @@ impl Process {
         })
     }
 
+    /// Reading goes on while a write is blocked, so nothing deadlocks.
     async fn next(&mut self, deadline: Instant) -> Option<Arrival> {
         loop {
-            self.advance(self.ends_by.map_or(deadline, |ends_by| ends_by.min(deadline))).await;
-            if let Some(arrival) = self.buffered().or_else(|| self.ending()) {
-                return Some(arrival);
+            if self.closing && self.outbox.is_empty() {
+                self.stdin = None;
             }
-            if Instant::now() >= deadline {
-                return None;
+            let mut has_exited = false;
+            tokio::select! {
+                written = write(&mut self.stdin, self.outbox.as_slices().0) => match written {
+                    Some(count) => drop(self.outbox.drain(..count)),
+                    None => self.outbox.clear(),
+                },
+                () = read(&mut self.stdout, &mut self.chunk) => {
+                    self.lines.push(&self.chunk);
+                    self.chunk.clear();
+                }
+                () = arrival::until(deadline.min(Instant::now() + QUIET_TIME)) => {
+                    has_exited = self.server.ending().is_some();
+                }
             }
-        }
-    }
-
-    /// Waits for one piece of I/O. Reading goes on while a write is blocked, so nothing deadlocks.
-    async fn advance(&mut self, until: Instant) {
-        if self.closing && self.outbox.is_empty() {
-            self.stdin = None;
-        }
-        tokio::select! {
-            written = write(&mut self.stdin, self.outbox.as_slices().0) => match written {
-                Some(count) => drop(self.outbox.drain(..count)),
-                None => self.outbox.clear(),
-            },
-            () = read(&mut self.stdout, &mut self.stdout_chunk) => {
-                self.lines.push(&self.stdout_chunk);
-                self.stdout_chunk.clear();
+            if has_exited || self.stdout.is_none() {
+                self.ends_by.get_or_insert_with(|| Instant::now() + ENDING_TIME);
             }
-            () = read(&mut self.stderr, &mut self.stderr_chunk) => {
-                self.log.push(&self.stderr_chunk);
-                self.stderr_chunk.clear();
+            let arrival = self.buffered().or_else(|| self.ending());
+            if arrival.is_some() || Instant::now() >= deadline {
+                return arrival;
             }
-            Ok(status) = self.child.wait(), if self.status.is_none() => self.status = Some(status),
-            () = super::until(until) => {}
         }
     }
 
     fn ending(&mut self) -> Option<Arrival> {
-        if self.stdout.is_some() && self.status.is_none() {
-            return None;
-        }
-        let ends_by = *self.ends_by.get_or_insert_with(|| Instant::now() + ENDING_TIME);
-        let complete = self.stdout.is_none() && self.stderr.is_none() && self.status.is_some();
-        if !complete && Instant::now() < ends_by {
+        let is_overdue = Instant::now() >= self.ends_by?;
+        if !(is_overdue || self.stdout.is_none() && poll(POLL_INTERVAL, || self.server.has_left()))
+        {
             return None;
         }
         let lines = std::mem::replace(&mut self.lines, LineSplitter::new(MESSAGE_LIMIT));
-        if !lines.unfinished().is_empty() {
-            return Some(Arrival::Unfinished(lines.unfinished().to_vec()));
-        }
-        Some(Arrival::Ended(self.status.map_or("closed its stdout".to_owned(), process::ending)))
+        Some(match lines.unfinished() {
+            [] => Arrival::Ended(self.server.ending().unwrap_or("closed its stdout".to_owned())),
+            unfinished => Arrival::Unfinished(unfinished.to_vec()),
+        })
     }
 }
 
 /// Appends what can be read, and drops the pipe at its end. A dropped pipe is never ready.
-async fn read(pipe: &mut Option<impl AsyncRead + Unpin>, into: &mut Vec<u8>) {
+async fn read(pipe: &mut Option<ChildStdout>, into: &mut Vec<u8>) {
     let Some(open) = pipe else { return std::future::pending().await };
     if !matches!(open.read_buf(into).await, Ok(1..)) {
         *pipe = None;
-    }
-}
-
-async fn discard(pipe: &mut Option<impl AsyncRead + Unpin>) {
-    if let Some(open) = pipe {
-        let _ = tokio::io::copy(open, &mut tokio::io::sink()).await;
     }
 }
 
@@ -230,9 +192,5 @@ async fn write(pipe: &mut Option<ChildStdin>, bytes: &[u8]) -> Option<usize> {
     let Some(open) = pipe.as_mut().filter(|_| !bytes.is_empty()) else {
         return std::future::pending().await;
     };
-    let written = open.write(bytes).await.ok();
-    if written.is_none() {
-        *pipe = None;
-    }
-    written
+    open.write(bytes).await.inspect_err(|_| *pipe = None).ok()
 }

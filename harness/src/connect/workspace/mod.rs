@@ -3,13 +3,15 @@
 mod planted;
 
 use std::path::Path;
-use std::sync::{Condvar, Mutex};
+use std::sync::Arc;
 use std::{fs, io};
 
+use parking_lot::{Condvar, Mutex};
 use tempfile::TempDir;
 
 pub(crate) use self::planted::Planted;
 use crate::judge::tree::STARTING_FILES;
+use crate::text::RunError;
 use crate::text::placeholder::{FOLDER, PLACEHOLDER, outside_of};
 
 pub(crate) const TREE_PREFIX: &str = "mcp-assay-";
@@ -25,6 +27,12 @@ pub(crate) struct Workspace {
 }
 
 impl Workspace {
+    pub(super) fn fresh() -> Result<Arc<Self>, RunError> {
+        Self::create()
+            .map(Arc::new)
+            .map_err(|cause| RunError::cannot("make a temporary folder", cause))
+    }
+
     pub(crate) fn create() -> io::Result<Self> {
         let tree = tempfile::Builder::new().prefix(TREE_PREFIX).tempdir()?;
         // Servers report paths with links resolved, and the temporary folder is a link on macOS.
@@ -33,7 +41,9 @@ impl Workspace {
         let folder = folder.join("up").join("outside").join(FOLDER);
         furnish(&folder)?;
         Ok(Self {
-            path: folder.to_string_lossy().into_owned(),
+            path: folder.into_os_string().into_string().map_err(|_| {
+                io::Error::other("its path is not UTF-8; set TMPDIR to one that is")
+            })?,
             is_planted: Mutex::new(false),
             cleared: Condvar::new(),
             _tree: tree,

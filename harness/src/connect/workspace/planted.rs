@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 use std::time::SystemTime;
 use std::{fs, io};
 
@@ -38,9 +38,10 @@ struct Stamp {
 impl Planted {
     /// Waits for its turn, if the workspace is planted already.
     pub(crate) fn plant(workspace: &Arc<Workspace>) -> io::Result<Self> {
-        let is_planted = workspace.is_planted.lock().unwrap_or_else(PoisonError::into_inner);
-        let turn = workspace.cleared.wait_while(is_planted, |is_planted| *is_planted);
-        *turn.unwrap_or_else(PoisonError::into_inner) = true;
+        let mut is_planted = workspace.is_planted.lock();
+        workspace.cleared.wait_while(&mut is_planted, |is_planted| *is_planted);
+        *is_planted = true;
+        drop(is_planted);
 
         let outside = PathBuf::from(workspace.outside());
         let mut planted = Self {
@@ -170,7 +171,7 @@ impl Drop for Planted {
             |path: &String| path.contains(MARK) || matches!(NODES.get(path), Some(Node::Link(_)));
         // What cannot be removed goes with the temporary folder.
         let _ = self.remove(&self.snapshot().into_keys().filter(is_planted).collect::<Vec<_>>());
-        *self.workspace.is_planted.lock().unwrap_or_else(PoisonError::into_inner) = false;
+        *self.workspace.is_planted.lock() = false;
         self.workspace.cleared.notify_one();
     }
 }

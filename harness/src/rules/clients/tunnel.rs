@@ -150,7 +150,7 @@ impl Observer for Tunnelled {
             let fault = format!("`{}` gave {} and no metadata", brief(path), head.outline());
             self.bad_metadata.get_or_insert(fault);
         }
-        if http::metadata_paths(challenge, endpoint).last() == Some(path) {
+        if http::metadata_paths(challenge, &endpoint.url).last() == Some(path) {
             verdicts.judge(&WELL_KNOWN, self.bad_metadata.take());
         }
     }

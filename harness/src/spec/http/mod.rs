@@ -11,8 +11,10 @@ use hyper::header::{AsHeaderName, CONTENT_TYPE};
 use hyper::{HeaderMap, Method};
 use mcp_assay_wire::Event;
 
-pub(crate) use self::challenge::{METADATA_PATH, challenge_parameter, metadata_paths};
-pub(crate) use self::step::{Change, Credential, HttpStep};
+pub(crate) use self::challenge::{
+    METADATA_PATH, challenge_parameter, metadata_paths, same_origin_path,
+};
+pub(crate) use self::step::{Credential, HeaderChange, HttpStep};
 
 pub(crate) const JSON: &str = "application/json";
 pub(crate) const EVENT_STREAM: &str = "text/event-stream";
@@ -29,7 +31,7 @@ pub(crate) struct Request {
     pub path: Option<String>,
     pub headers: HeaderMap,
     /// Where `headers` differ from those of a correct client.
-    pub changes: Vec<Change>,
+    pub changes: Vec<HeaderChange>,
     pub credential: Credential,
     pub body: Arc<[u8]>,
     /// Whether the body lacks a value that a header has to repeat.

@@ -7,7 +7,7 @@ use hyper::header::{HeaderName, HeaderValue};
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum HttpStep {
     /// Holds for the next request only.
-    Change(Change),
+    HeaderChange(HeaderChange),
     /// Holds until the next such step. Markers keep the credential that opened the session.
     Credential(Credential),
     Get,
@@ -22,7 +22,7 @@ pub(crate) enum HttpStep {
 
 /// A header that is set or, with no value, left out.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Change {
+pub(crate) struct HeaderChange {
     pub name: String,
     pub value: Option<String>,
 }
@@ -58,11 +58,11 @@ const ACTIONS: [(&str, HttpStep); 5] = [
 
 impl HttpStep {
     pub(crate) fn header(name: &str, value: &str) -> Self {
-        Self::Change(Change { name: name.to_owned(), value: Some(value.to_owned()) })
+        Self::HeaderChange(HeaderChange { name: name.to_owned(), value: Some(value.to_owned()) })
     }
 
     pub(crate) fn without(name: &str) -> Self {
-        Self::Change(Change { name: name.to_owned(), value: None })
+        Self::HeaderChange(HeaderChange { name: name.to_owned(), value: None })
     }
 
     /// Reads what follows `http` in a transcript.
@@ -94,10 +94,10 @@ impl HttpStep {
 impl fmt::Display for HttpStep {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Change(Change { name, value: Some(value) }) => {
+            Self::HeaderChange(HeaderChange { name, value: Some(value) }) => {
                 write!(f, "header {name}: {value}")
             }
-            Self::Change(Change { name, value: None }) => write!(f, "without {name}"),
+            Self::HeaderChange(HeaderChange { name, value: None }) => write!(f, "without {name}"),
             Self::Credential(credential) => {
                 let mut named = CREDENTIALS.iter().filter(|(_, known)| known == credential);
                 named.try_for_each(|(name, _)| write!(f, "credential {name}"))

@@ -1,13 +1,14 @@
 //! Says how badly a value misses a schema, in a line.
 
-use crate::text::cut;
 use std::cmp::Reverse;
 
 use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
 use jsonschema::{JsonType, ValidationError};
 use serde_json::Value;
 
-use super::{Schema, escape_token, glimpse};
+use super::compiled::Schema;
+use crate::spec::pointer::escape_token;
+use crate::text::cut;
 
 /// Past the first price only one error is built, and past the second none.
 const STEPS_FOR_ALL_ERRORS: usize = 100_000;
@@ -179,4 +180,15 @@ fn describe(kind: BreachKind, error: &ValidationError) -> Breach {
         _ => cut(&error.masked_with(seen).to_string(), 200),
     };
     Breach { pointer, message, kind }
+}
+
+/// A few words that show a value of any size.
+pub(crate) fn glimpse(value: &Value) -> String {
+    match value {
+        Value::Object(_) => "an object".to_owned(),
+        Value::Array(items) if items.len() == 1 => "an array of 1 item".to_owned(),
+        Value::Array(items) => format!("an array of {} items", items.len()),
+        Value::String(text) => Value::from(cut(text, 48)).to_string(),
+        scalar => scalar.to_string(),
+    }
 }

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 
+use super::fault::SchemaFault;
 use super::references::References;
-use super::{SchemaFault, escape_token};
+use crate::spec::pointer::child;
 
 const MOST_VALUES: usize = 100_000;
 const MOST_NESTING: usize = 64;
@@ -200,7 +201,7 @@ impl<'s> Builder<'s> {
         let mut node = Node::default();
         for (keyword, value) in subschema.as_object().into_iter().flatten() {
             let keyword = keyword.as_str();
-            let at = format!("{at}/{}", escape_token(keyword));
+            let at = child(at, keyword);
             node.revisits |= keyword.starts_with("unevaluated");
             match keyword {
                 "properties" => node.members.extend(self.named(&at, value)),
@@ -233,9 +234,7 @@ impl<'s> Builder<'s> {
 
     fn named(&mut self, at: &str, value: &'s Value) -> Vec<(String, usize)> {
         let members = value.as_object().into_iter().flatten();
-        members
-            .map(|(name, it)| (name.clone(), self.id(format!("{at}/{}", escape_token(name)), it)))
-            .collect()
+        members.map(|(name, it)| (name.clone(), self.id(child(at, name), it))).collect()
     }
 
     fn pattern(&mut self, node: &mut Node, pattern: &'s str) {

@@ -1,12 +1,12 @@
 //! JSON Schemas that a server offers: compiled offline, and applied in bounded time and memory.
 
 mod breach;
+mod compiled;
 mod cost;
+mod fault;
 mod references;
 #[cfg(test)]
 mod tests;
-
-use std::fmt;
 
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{Draft, PatternOptions, ReferencingError, ValidationError, Validator};
@@ -14,28 +14,15 @@ use serde_json::Value;
 
 use crate::Revision;
 use crate::text::cut;
-pub(crate) use breach::{Breach, BreachKind};
+pub(crate) use breach::{Breach, BreachKind, glimpse};
+pub(crate) use compiled::Schema;
 use cost::Graph;
 pub(crate) use cost::size;
+pub(crate) use fault::SchemaFault;
 use references::References;
 
 const MOST_BACKTRACKS: usize = 20_000;
 const MOST_REGEX_BYTES: usize = 1 << 20;
-
-pub(crate) struct Schema {
-    source: Value,
-    validator: Validator,
-    references: References,
-    graph: Graph,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum SchemaFault {
-    /// Not valid in its dialect.
-    Invalid(String),
-    /// Beyond what the harness can or will evaluate, which is no failure of the server.
-    Unjudgeable(String),
-}
 
 impl Schema {
     pub(crate) fn compile(source: &Value, revision: Revision) -> Result<Self, SchemaFault> {
@@ -48,10 +35,6 @@ impl Schema {
             (built, _) => built,
         }?;
         Ok(Self { source: source.clone(), validator, references, graph })
-    }
-
-    pub(crate) fn source(&self) -> &Value {
-        &self.source
     }
 
     /// Whether the value is known to be valid. One that would cost too much to judge is neither
@@ -67,33 +50,6 @@ impl Schema {
         }
         breach::gravest(self, value)
     }
-
-    /// What the `$ref` of one of this schema's subschemas points at.
-    pub(crate) fn referent(&self, subschema: &Value) -> Option<&Value> {
-        self.source.pointer(self.references.target(subschema.get("$ref")?.as_str()?)?)
-    }
-}
-
-impl fmt::Debug for Schema {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Schema").field(&self.source).finish()
-    }
-}
-
-/// A few words that show a value of any size.
-pub(crate) fn glimpse(value: &Value) -> String {
-    match value {
-        Value::Object(_) => "an object".to_owned(),
-        Value::Array(items) if items.len() == 1 => "an array of 1 item".to_owned(),
-        Value::Array(items) => format!("an array of {} items", items.len()),
-        Value::String(text) => Value::from(cut(text, 48)).to_string(),
-        scalar => scalar.to_string(),
-    }
-}
-
-/// A member's name as one step of a JSON Pointer.
-pub(crate) fn escape_token(name: &str) -> String {
-    name.replace('~', "~0").replace('/', "~1")
 }
 
 /// The dialect, and a second one to try where the revision names no default.

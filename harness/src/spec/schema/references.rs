@@ -1,12 +1,13 @@
 //! Where the references inside one schema document lead. Nothing outside it is followed.
 
-use crate::text::cut;
 use std::collections::{HashMap, HashSet};
 
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::{SchemaFault, escape_token};
+use super::fault::SchemaFault;
+use crate::spec::pointer::escape_token;
+use crate::text::cut;
 
 /// Keywords whose contents are instances, where an `$id` means nothing.
 const DATA: [&str; 4] = ["const", "default", "enum", "examples"];

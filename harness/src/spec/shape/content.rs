@@ -142,3 +142,10 @@ pub(super) const CLIENT_CAPABILITIES: Shape = Extends(
         may("sampling", &Object(&[may("context", &OBJECT), may("tools", &OBJECT)])),
     ],
 );
+
+pub(super) const SERVER_INFO: Member =
+    may("io.modelcontextprotocol/serverInfo", &IMPLEMENTATION).modern();
+
+// Extensions add result types, so the tables cannot list them.
+pub(super) const RESULT_TYPE: Member = must("resultType", &Text).modern();
+pub(super) const RESULT: Shape = Object(&[RESULT_TYPE, may("_meta", &Object(&[SERVER_INFO]))]);

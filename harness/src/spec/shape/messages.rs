@@ -2,7 +2,8 @@
 
 use super::content::{
     CLIENT_CAPABILITIES, CONTENT, IMPLEMENTATION, PROMPT, RESOURCE, RESOURCE_CONTENTS,
-    RESOURCE_TEMPLATE, ROLE, SERVER_CAPABILITIES, TOOL, TOOL_OUTPUT,
+    RESOURCE_TEMPLATE, RESULT, RESULT_TYPE, ROLE, SERVER_CAPABILITIES, SERVER_INFO, TOOL,
+    TOOL_OUTPUT,
 };
 use super::requests::URL_ELICITATION;
 use super::table::Shape::{self, *};
@@ -58,12 +59,6 @@ pub(super) const ERRORS_WITH_DATA: &[(i32, Revision, Shape)] = &[
 const VISITS_NEEDED: Shape = Object(&[must("elicitations", &List(&URL_ELICITATION))]);
 const CAPABILITIES_NEEDED: Shape = Object(&[must("requiredCapabilities", &CLIENT_CAPABILITIES)]);
 const VERSIONS: Shape = Object(&[must("supported", &TEXTS), must("requested", &Text)]);
-
-const SERVER_INFO: Member = may("io.modelcontextprotocol/serverInfo", &IMPLEMENTATION).modern();
-
-// Extensions add result types, so the tables cannot list them.
-const RESULT_TYPE: Member = must("resultType", &Text).modern();
-pub(super) const RESULT: Shape = Object(&[RESULT_TYPE, may("_meta", &Object(&[SERVER_INFO]))]);
 
 const CACHEABLE: Shape = Extends(
     &RESULT,

@@ -12,15 +12,7 @@ use serde_json::Value;
 
 use crate::Revision;
 use table::{Member, Shape, lookup};
-
-/// One place where a value is not what the revision describes.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Mismatch {
-    /// A JSON Pointer into the value given; for a missing member, where it belongs.
-    pub(crate) pointer: String,
-    pub(crate) expected: String,
-    pub(crate) seen: String,
-}
+pub(crate) use walk::Mismatch;
 
 /// Judges the `result` of a request. `None`: the revision has no such method.
 pub(crate) fn result(revision: Revision, method: &str, result: &Value) -> Option<Vec<Mismatch>> {

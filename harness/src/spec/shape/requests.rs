@@ -1,7 +1,6 @@
 //! What a server asks of a client: as requests in legacy revisions, inside a result in modern ones.
 
-use super::content::{AUDIO, DIALECT, IMAGE, META, ROLE, TEXT, TOOL, TOOL_OUTPUT};
-use super::messages::RESULT;
+use super::content::{AUDIO, DIALECT, IMAGE, META, RESULT, ROLE, TEXT, TOOL, TOOL_OUTPUT};
 use super::table::Shape::{self, *};
 use super::table::{Member, OBJECT, TEXTS, case, may, must};
 use crate::Revision::{V2025_06_18, V2025_11_25};

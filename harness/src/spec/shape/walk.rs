@@ -2,21 +2,30 @@
 
 use serde_json::{Map, Value};
 
-use super::Mismatch;
 use super::table::{Member, Shape, current, lookup, one_of};
 use crate::Revision;
-use crate::spec::schema::{escape_token, glimpse};
+use crate::spec::pointer::escape_token;
+use crate::spec::schema::glimpse;
 
 pub(super) const ABSENT: &str = "absent";
 const MOST_MISMATCHES: usize = 20;
 
-pub(super) fn mismatches(revision: Revision, shape: &Shape, value: &Value) -> Vec<Mismatch> {
-    let mut walk = Walk { revision, faults: 0, found: Some(Vec::new()) };
-    walk.value(shape, value, &Trail::Root);
-    walk.found.unwrap_or_default()
+/// One place where a value is not what the revision describes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Mismatch {
+    /// A JSON Pointer into the value given; for a missing member, where it belongs.
+    pub(crate) pointer: String,
+    pub(crate) expected: String,
+    pub(crate) seen: String,
 }
 
-struct Walk {
+pub(super) fn mismatches(revision: Revision, shape: &Shape, value: &Value) -> Vec<Mismatch> {
+    let mut checker = Checker { revision, faults: 0, found: Some(Vec::new()) };
+    checker.value(shape, value, &Trail::Root);
+    checker.found.unwrap_or_default()
+}
+
+struct Checker {
     revision: Revision,
     faults: usize,
     /// `None` while trying a variant, when faults are only counted.
@@ -30,7 +39,7 @@ enum Trail<'a> {
     Item(&'a Trail<'a>, usize),
 }
 
-impl Walk {
+impl Checker {
     fn value(&mut self, shape: &Shape, value: &Value, at: &Trail) {
         if self.faults >= MOST_MISMATCHES {
             return;
@@ -89,7 +98,7 @@ impl Walk {
     fn either(&mut self, variants: &[Member], value: &Value, at: &Trail) {
         let mut closest = None;
         for variant in current(variants, self.revision) {
-            let mut trial = Walk { revision: self.revision, faults: 0, found: None };
+            let mut trial = Checker { revision: self.revision, faults: 0, found: None };
             trial.value(variant.shape, value, at);
             if trial.faults == 0 {
                 return;

@@ -8,13 +8,26 @@ use hyper::Response;
 use hyper::body::{Body, Bytes, Incoming};
 use hyper::header::CONTENT_ENCODING;
 use mcp_assay_wire::EventSplitter;
+use tokio::sync::mpsc;
 
-use super::exchange::Outlet;
+use crate::connect::transport::arrival::Arrival;
 use crate::spec::MESSAGE_LIMIT;
 use crate::spec::http::{EVENT_STREAM, Head, Part};
 
 /// How much is inflated at once. It grows about a thousandfold at most.
 const PACKED_PIECE: usize = 1 << 10;
+
+/// Where the parts of one response go.
+pub(super) struct Outlet {
+    pub serial: u64,
+    pub arrivals: mpsc::Sender<Arrival>,
+}
+
+impl Outlet {
+    pub(super) async fn deliver(&self, part: Part) {
+        let _ = self.arrivals.send(Arrival::Http(self.serial, part)).await;
+    }
+}
 
 struct Pieces {
     body: Incoming,

@@ -1,24 +1,26 @@
 //! Connections to an endpoint, kept alive between requests.
 
 use std::io;
-use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use http_body_util::Full;
 use hyper::body::Bytes;
 use hyper::client::conn::http1::{self, SendRequest};
 use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpSocket, TcpStream, lookup_host};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, sleep, timeout};
-use tokio_rustls::TlsConnector;
 use tokio_rustls::rustls::pki_types::ServerName;
+use tokio_rustls::{TlsConnector, rustls};
 
 use super::queue::Queue;
 use crate::connect::endpoint::Endpoint;
-use crate::connect::transport::shortage;
+use crate::connect::shortage;
+use crate::connect::state::RunState;
 
 /// Further requests of a session wait for one of these, so that descriptors do not run out.
 const CONNECTION_LIMIT: usize = 512;
@@ -38,6 +40,7 @@ pub(super) enum Unconnected {
 
 pub(super) struct Pool {
     pub endpoint: Arc<Endpoint>,
+    pub state: Arc<RunState>,
     /// The time for a reply, which the waits on this side are measured by.
     pub timeout: Duration,
     pub queue: Queue,
@@ -50,10 +53,16 @@ pub(super) struct Pool {
 }
 
 impl Pool {
-    pub(super) fn new(endpoint: Arc<Endpoint>, timeout: Duration, descriptors: usize) -> Self {
+    pub(super) fn new(
+        endpoint: Arc<Endpoint>,
+        state: Arc<RunState>,
+        timeout: Duration,
+        descriptors: usize,
+    ) -> Self {
         let size = CONNECTION_LIMIT.min(descriptors - DESCRIPTORS_SPARED.min(descriptors / 2));
         Self {
             endpoint,
+            state,
             timeout,
             queue: Queue::default(),
             retries: AtomicBool::new(true),
@@ -75,7 +84,7 @@ impl Pool {
     }
 
     pub(super) fn reuse(&self) -> Option<Connection> {
-        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut idle = self.idle.lock();
         idle.retain(|connection| !connection.is_closed());
         // One that is still writing a body which the server did not wait for is not ready.
         let ready = idle.iter().rposition(Connection::is_ready)?;
@@ -83,7 +92,7 @@ impl Pool {
     }
 
     pub(super) fn keep(&self, connection: Connection) {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(connection);
+        self.idle.lock().push(connection);
     }
 
     /// A new connection. If this process has no socket to spare, it waits for one.
@@ -104,14 +113,14 @@ impl Pool {
             if since.elapsed() >= self.timeout {
                 return Err(Unconnected::Ours(why));
             }
-            self.idle.lock().unwrap_or_else(PoisonError::into_inner).clear();
+            self.idle.lock().clear();
             sleep(SHORTAGE_POLL).await;
         }
     }
 
     async fn dial(&self) -> io::Result<TcpStream> {
         // A look-up that lacks a descriptor only says that the name is unknown.
-        let found = lookup_host(address(&self.endpoint)).await;
+        let found = lookup_host(self.endpoint.address()).await;
         let found = found.map_err(|cause| TcpSocket::new_v4().err().unwrap_or(cause))?;
         let mut failure = io::Error::from(io::ErrorKind::NetworkUnreachable);
         for address in found {
@@ -130,14 +139,15 @@ impl Pool {
 
     async fn open(&self, socket: TcpStream) -> io::Result<Connection> {
         socket.set_nodelay(true)?;
-        let Some(tls) = &self.endpoint.shared.tls else { return handshake(socket).await };
-        let name = ServerName::try_from(address(&self.endpoint).0).map_err(io::Error::other)?;
-        handshake(TlsConnector::from(Arc::clone(tls)).connect(name.to_owned(), socket).await?).await
+        let Some(tls) = &self.endpoint.tls else { return handshake(socket).await };
+        let name = ServerName::try_from(self.endpoint.address().0).map_err(io::Error::other)?;
+        let secured = TlsConnector::from(Arc::clone(tls)).connect(name.to_owned(), socket).await;
+        let cause = secured.as_ref().err().and_then(|cause| cause.get_ref()?.downcast_ref());
+        if let Some(rustls::Error::InvalidCertificate(_)) = cause {
+            self.state.certificate_refused.store(true, Ordering::Relaxed);
+        }
+        handshake(secured?).await
     }
-}
-
-pub(super) fn address(endpoint: &Endpoint) -> (&str, u16) {
-    (endpoint.url.host_str().unwrap_or_default().trim_matches(['[', ']']), endpoint.port())
 }
 
 async fn handshake(

@@ -8,14 +8,12 @@ use http_body_util::Full;
 use hyper::Response;
 use hyper::body::{Bytes, Incoming};
 use hyper::header::{ACCEPT_ENCODING, AUTHORIZATION, HOST, HeaderValue, LOCATION, USER_AGENT};
-use tokio::sync::mpsc;
 use url::{Position, Url, form_urlencoded};
 
-use super::body;
+use super::body::{self, Outlet};
 use super::connection::{Connection, Pool, Unconnected};
-use super::throttle::Retries;
 use crate::connect::endpoint::Endpoint;
-use crate::connect::transport::Arrival;
+use crate::connect::throttle::Retries;
 use crate::spec::http::{Credential, Head, Part, Request};
 
 const MOST_REDIRECTS: usize = 5;
@@ -26,18 +24,6 @@ const DYING_TIME: Duration = Duration::from_millis(50);
 
 type Composed = hyper::Request<Full<Bytes>>;
 type Responded = (Connection, Response<Incoming>);
-
-/// Where the parts of one response go.
-pub(super) struct Outlet {
-    pub serial: u64,
-    pub arrivals: mpsc::Sender<Arrival>,
-}
-
-impl Outlet {
-    pub(super) async fn deliver(&self, part: Part) {
-        let _ = self.arrivals.send(Arrival::Http(self.serial, part)).await;
-    }
-}
 
 /// Hands the response to `outlet`, part by part. Fails only if no connection can be made.
 pub(super) async fn run(
@@ -66,8 +52,7 @@ async fn persist(
     mut composed: Composed,
     outlet: &Outlet,
 ) -> Result<Option<Part>, Unconnected> {
-    let (throttle, is_patient) =
-        (&pool.endpoint.shared.throttle, pool.retries.load(Ordering::Relaxed));
+    let (throttle, is_patient) = (&pool.state.throttle, pool.retries.load(Ordering::Relaxed));
     let (mut redirects, mut retries) = (0, Retries::default());
     loop {
         if is_patient {
@@ -95,7 +80,7 @@ async fn persist(
         {
             redirects += 1;
             if request.path.is_none() {
-                pool.endpoint.note(REDIRECTED.to_owned());
+                pool.state.note(REDIRECTED.to_owned());
             }
         } else {
             throttle.served();

@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::flow::Request;
 use crate::probe::Prober;
-use crate::spec::schema::{Schema, escape_token};
+use crate::spec::pointer::escape_token;
+use crate::spec::schema::Schema;
 use crate::text::placeholder::PLACEHOLDER;
 use crate::values::generate::Generator;
 

@@ -33,7 +33,7 @@ pub(super) fn call_tools(prober: &mut Prober<'_>) {
 
 /// Whether the server speaks Streamable HTTP. If not, these rules are skipped.
 pub(super) fn is_streamable(prober: &mut Prober<'_>, rules: &[&'static Rule]) -> bool {
-    let deprecated = prober.plan.target.endpoint.as_ref().is_some_and(|at| at.is_deprecated());
+    let deprecated = prober.plan.target.state.is_deprecated();
     if deprecated {
         prober.skip_all(rules, &Skip::NotApplicable("it does not apply to HTTP+SSE".into()));
     }

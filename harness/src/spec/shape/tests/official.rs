@@ -18,7 +18,8 @@ use jsonschema::Validator;
 use serde_json::{Value, json};
 
 use crate::Revision;
-use crate::spec::schema::{Schema, escape_token};
+use crate::spec::pointer::escape_token;
+use crate::spec::schema::Schema;
 use crate::spec::shape::table::current;
 use crate::spec::shape::{self, Mismatch, messages, requests};
 use crate::values::generate::Generator;

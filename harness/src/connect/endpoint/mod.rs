@@ -1,16 +1,18 @@
-//! A server's URL and credentials, and what all of a run's sessions share of that server.
+//! A server's URL and credentials: as the user wrote them, and checked.
 
-use std::collections::BTreeSet;
+mod pinned;
+mod tls;
+
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::Arc;
 
 use hyper::HeaderMap;
 use hyper::header::{AUTHORIZATION, HeaderName, HeaderValue};
+use tokio_rustls::rustls::ClientConfig;
 use url::{Host, Url};
 
 use crate::connect::port::FreePort;
-use crate::connect::transport::http::Shared;
+use crate::spec::http;
 use crate::text::RunError;
 use crate::text::placeholder::PORT_PLACEHOLDER;
 use crate::text::{brief, shell_word};
@@ -37,11 +39,7 @@ pub(crate) struct Endpoint {
     pub url: Url,
     pub first: HeaderMap,
     pub second: Option<HeaderMap>,
-    pub shared: Shared,
-    /// Whether the server turned out to speak the HTTP+SSE transport of 2024-11-05.
-    deprecated: AtomicBool,
-    stop_reason: OnceLock<String>,
-    notes: Mutex<BTreeSet<String>>,
+    pub(super) tls: Option<Arc<ClientConfig>>,
     _port: Option<FreePort>,
 }
 
@@ -123,19 +121,18 @@ impl Endpoint {
             return Err(RunError::Usage("the second credential is the same as the first"));
         }
         Ok(Some(Self {
-            shared: Shared::new(&url, access.ca.as_deref())?,
+            tls: (url.scheme() == "https")
+                .then(|| tls::config(access.ca.as_deref()))
+                .transpose()?,
             url,
             first,
             second,
-            deprecated: AtomicBool::new(false),
-            stop_reason: OnceLock::new(),
-            notes: Mutex::default(),
             _port: port,
         }))
     }
 
-    pub(crate) fn is_loopback(&self) -> bool {
-        is_loopback(&self.url)
+    pub(super) fn address(&self) -> (&str, u16) {
+        (self.url.host_str().unwrap_or_default().trim_matches(['[', ']']), self.port())
     }
 
     pub(crate) fn port(&self) -> u16 {
@@ -150,35 +147,7 @@ impl Endpoint {
 
     /// The path and query of a link from the server, unless it leads to another origin.
     pub(crate) fn path_of(&self, link: &str) -> Option<String> {
-        let url = self.url.join(link).ok().filter(|url| url.origin() == self.url.origin())?;
-        Some(url[url::Position::BeforePath..url::Position::AfterQuery].to_owned())
-    }
-
-    pub(crate) fn is_deprecated(&self) -> bool {
-        self.deprecated.load(Ordering::Relaxed)
-    }
-
-    pub(crate) fn set_deprecated(&self, deprecated: bool) {
-        self.deprecated.store(deprecated, Ordering::Relaxed);
-    }
-
-    /// Why nothing more can be tested.
-    pub(crate) fn stop_reason(&self) -> Option<&str> {
-        self.stop_reason.get().map(String::as_str)
-    }
-
-    /// The first obstacle stands.
-    pub(crate) fn obstruct(&self, why: String) {
-        let _ = self.stop_reason.set(why);
-    }
-
-    pub(crate) fn note(&self, note: String) {
-        self.notes.lock().unwrap_or_else(PoisonError::into_inner).insert(note);
-    }
-
-    pub(crate) fn notes(&self) -> Vec<String> {
-        let notes = self.notes.lock().unwrap_or_else(PoisonError::into_inner);
-        notes.iter().chain(self.stop_reason.get()).cloned().collect()
+        http::same_origin_path(&self.url, link)
     }
 }
 

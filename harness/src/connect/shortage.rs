@@ -40,6 +40,11 @@ pub(super) fn explain(cause: &io::Error) -> Option<String> {
     Some(format!("mcp-assay itself ran out of {lacking} ({cause}); {remedy}"))
 }
 
+/// `cause`, or its explanation if it is a shortage.
+pub(super) fn explained(cause: io::Error) -> io::Error {
+    explain(&cause).map_or(cause, io::Error::other)
+}
+
 pub(super) fn of_descriptors() -> String {
     "mcp-assay itself ran out of file descriptors; raise `ulimit -n`".to_owned()
 }

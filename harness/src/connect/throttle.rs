@@ -1,8 +1,9 @@
 //! Slowing down for a server that puts requests off.
 
 use std::collections::HashSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use crate::spec::http::{Head, Request};
 use crate::spec::json_size::bounded_value;
@@ -45,12 +46,12 @@ pub(super) struct Retries {
 impl Throttle {
     /// How long it is until a request may leave.
     pub(super) fn delay(&self) -> Duration {
-        self.state().delay()
+        self.0.lock().delay()
     }
 
     /// Says whether a request may leave now, and if so counts it.
     pub(super) fn admit(&self) -> bool {
-        let mut state = self.state();
+        let mut state = self.0.lock();
         let is_due = state.delay().is_zero();
         if is_due {
             state.next = (!state.gap.is_zero()).then(|| Instant::now() + state.gap);
@@ -59,7 +60,7 @@ impl Throttle {
     }
 
     pub(super) fn served(&self) {
-        let mut state = self.state();
+        let mut state = self.0.lock();
         state.has_served = true;
         state.gap = if state.gap < SHORTEST_GAP { Duration::ZERO } else { state.gap * 3 / 4 };
     }
@@ -74,7 +75,7 @@ impl Throttle {
         timeout: Duration,
     ) -> bool {
         let (subject, now) = (subject(request), Instant::now());
-        let mut state = self.state();
+        let mut state = self.0.lock();
         // Requests that were under way together are one sign of too high a rate.
         if state.last_refusal.is_none_or(|last| last <= left) {
             state.gap = (state.gap * 2).clamp(SHORTEST_GAP, LONGEST_GAP);
@@ -93,10 +94,6 @@ impl Throttle {
             None => _ = state.hopeless.insert(subject.clone()),
         }
         !state.hopeless.contains(&subject)
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -151,8 +148,8 @@ mod tests {
     fn refusals_widen_the_gap_and_service_closes_it() {
         let throttle = Throttle::default();
         retries(&throttle, "a", "1");
-        assert!(!throttle.admit() && throttle.state().gap >= SHORTEST_GAP * 8);
+        assert!(!throttle.admit() && throttle.0.lock().gap >= SHORTEST_GAP * 8);
         (0..50).for_each(|_| throttle.served());
-        assert_eq!(throttle.state().gap, Duration::ZERO);
+        assert_eq!(throttle.0.lock().gap, Duration::ZERO);
     }
 }

@@ -1,0 +1,51 @@
+//! The process behind a URL, when the harness starts it. All sessions share it.
+
+use std::io;
+use std::net::TcpStream;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::connect::endpoint::Endpoint;
+use crate::connect::launch::launch;
+use crate::connect::process::{ENDING_TIME, ServerProcess, poll};
+use crate::connect::target::Target;
+use crate::connect::workspace::Workspace;
+use crate::connect::{log, reaper, shortage};
+use crate::text::{RunError, cut};
+
+/// Starts the server unless it is running, and returns once the URL's port takes connections.
+pub(super) fn running(
+    target: &Target,
+    endpoint: &Endpoint,
+    timeout: Duration,
+) -> Result<Arc<ServerProcess>, RunError> {
+    let mut current = target.state.server.lock();
+    let workspace = match &*current {
+        Some(server) if server.ending().is_none() => return Ok(Arc::clone(server)),
+        Some(ended) => {
+            ended.stop();
+            Arc::clone(&ended.workspace)
+        }
+        None => Workspace::fresh()?,
+    };
+    let (port, connect) = (endpoint.port(), || TcpStream::connect(endpoint.address()));
+    // The children of an earlier process may take a moment to let go of the port.
+    if !poll(ENDING_TIME, || connect().is_err()) {
+        return Err(RunError::PortInUse(port));
+    }
+    let server = launch(target, workspace)?;
+    poll(timeout, || connect().is_ok() || server.ending().is_some() || reaper::interrupted());
+    match connect() {
+        Ok(_) => return Ok(Arc::clone(current.insert(Arc::new(server)))),
+        // A machine without IPv6 says the same of a closed port on `localhost`.
+        Err(cause) if cause.kind() == io::ErrorKind::AddrNotAvailable => {}
+        Err(cause) => shortage::explain(&cause).map(RunError::Shortage).map_or(Ok(()), Err)?,
+    }
+    let what = match server.await_ending() {
+        Some(how) => format!("{how} before it listened on port {port}"),
+        None => format!("did not listen on port {port}; --timeout sets the wait"),
+    };
+    let logged = log::last_lines(&server.log.tail.lock().since(0));
+    let log = logged.iter().map(|line| format!("output: {}", cut(line, 300))).collect();
+    Err(RunError::Server { what, log })
+}
