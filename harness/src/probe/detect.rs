@@ -8,14 +8,12 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::in_parallel;
+use super::{Plan, in_parallel};
 use crate::Revision;
 use crate::judge::Message;
-use crate::probe::Plan;
 use crate::session::{Session, SessionError};
 use crate::spec::protocol::code;
-use crate::text::RunError;
-use crate::text::{self, brief};
+use crate::text::{self, RunError, brief};
 
 pub(crate) struct Detected {
     /// One opened session for each revision to test, newest first.
@@ -57,7 +55,7 @@ pub(crate) fn detect(plan: &Arc<Plan>, wanted: &[Revision]) -> Result<Detected, 
             retry_alone(plan, &mut attempts, |failure| !failure.was_silent)?;
             single_instance = attempts.iter().any(Result::is_ok);
         } else if let Some(open) = attempts.iter().flatten().next() {
-            twin = open_again(plan, open.revision())?.ok();
+            twin = open_in(plan, open.revision())?.ok();
             single_instance = twin.is_none();
             if single_instance {
                 retry_alone(plan, &mut attempts, |_| true)?;
@@ -68,13 +66,9 @@ pub(crate) fn detect(plan: &Arc<Plan>, wanted: &[Revision]) -> Result<Detected, 
         }
     }
 
-    let mut sessions = Vec::new();
-    let mut failures = Vec::new();
+    let (mut sessions, mut failures) = (Vec::new(), Vec::new());
     for attempt in attempts {
-        match attempt {
-            Ok(session) => sessions.push(session),
-            Err(failure) => failures.push(failure),
-        }
+        sessions.extend(attempt.map_err(|failure| failures.push(failure)));
     }
     if sessions.is_empty() {
         sessions.extend(open_deprecated(plan, &failures)?);
@@ -93,7 +87,7 @@ pub(crate) fn detect(plan: &Arc<Plan>, wanted: &[Revision]) -> Result<Detected, 
             continue;
         }
         let possible = newest_legacy.is_some_and(|newest| revision < newest);
-        match possible.then(|| open_legacy(plan, revision)).transpose()? {
+        match possible.then(|| open_in(plan, revision)).transpose()? {
             Some(Ok(mut session)) if session.revision() == revision => {
                 if single_instance {
                     session.stop();
@@ -126,13 +120,10 @@ fn open_first(plan: &Arc<Plan>, era: Revision) -> Attempt {
         return open_modern(plan, &OnceLock::from(Duration::ZERO));
     }
     // Some servers answer a version that they do not know with an error and no counter-offer.
-    let mut attempt = open_legacy(plan, era)?;
+    let mut attempt = open_in(plan, era)?;
     for older in Revision::ALL.into_iter().rev().filter(|older| *older < era) {
-        match &attempt {
-            Err(failure) if failure.of_version => {
-                attempt = open_legacy(plan, older)?;
-            }
-            _ => break,
+        if attempt.as_ref().is_err_and(|failure| failure.of_version) {
+            attempt = open_in(plan, older)?;
         }
     }
     Ok(attempt)
@@ -168,23 +159,13 @@ fn retry_alone(
     Ok(())
 }
 
-/// Opens another process in a revision that the server is known to speak.
-fn open_again(plan: &Arc<Plan>, revision: Revision) -> Attempt {
-    if !revision.is_modern() {
-        return open_legacy(plan, revision);
-    }
+/// Opens a process in a legacy revision, or in the modern one if the server is known to speak it.
+fn open_in(plan: &Arc<Plan>, revision: Revision) -> Attempt {
     let mut session = Session::start(plan.session_options(), revision, Arc::default())?;
+    let method = if revision.is_modern() { "server/discover" } else { "initialize" };
     match session.open() {
-        Ok(_) => Ok(Ok(session)),
-        outcome => failure(session, "server/discover", outcome),
-    }
-}
-
-fn open_legacy(plan: &Arc<Plan>, revision: Revision) -> Attempt {
-    let mut session = Session::start(plan.session_options(), revision, Arc::default())?;
-    match session.open() {
-        Ok(reply) if reply.result().is_some() => Ok(Ok(session)),
-        outcome => failure(session, "initialize", outcome),
+        Ok(reply) if revision.is_modern() || reply.result().is_some() => Ok(Ok(session)),
+        outcome => failure(session, method, outcome),
     }
 }
 
@@ -233,30 +214,26 @@ fn open_modern(plan: &Arc<Plan>, startup: &OnceLock<Duration>) -> Attempt {
     }
     if tainted {
         drop(session);
-        return open_again(plan, Revision::MODERN);
+        return open_in(plan, Revision::MODERN);
     }
     Ok(Ok(session))
 }
 
 fn failure(mut session: Session, method: &str, outcome: Result<Message, SessionError>) -> Attempt {
-    let error = outcome
-        .as_ref()
-        .ok()
-        .and_then(Message::error)
-        .map(|error| error.to_string().to_lowercase());
-    let of_version = error.is_some_and(|error| {
-        error.contains("version") && !error.contains(Revision::MODERN.as_str())
-    });
-    let status = outcome.as_ref().ok().and_then(Message::status);
+    let reply = outcome.as_ref().ok();
+    let error = reply.and_then(Message::error).map(ToString::to_string).unwrap_or_default();
+    let of_version =
+        error.to_lowercase().contains("version") && !error.contains(Revision::MODERN.as_str());
+    let status = reply.and_then(Message::status);
     let was_silent = outcome.is_err() && session.ending().is_none();
     let what = match (outcome, session.ending()) {
         (Err(SessionError::Failed(error)), _) => return Err(error),
         (Err(SessionError::Interrupted), _) => return Err(RunError::Interrupted),
+        (Ok(reply), _) if error.is_empty() => {
+            format!("answered `{method}` with {}", reply.outline())
+        }
         (Ok(reply), _) => {
-            let said = reply
-                .error()
-                .map_or(String::new(), |error| format!(": {}", text::cut(&error.to_string(), 300)));
-            format!("answered `{method}` with {}{said}", reply.outline())
+            format!("answered `{method}` with {}: {}", reply.outline(), text::cut(&error, 300))
         }
         (Err(_), Some(how)) => format!("{how} before it answered `{method}`"),
         (Err(_), None) => format!("did not answer `{method}` in time; --timeout sets the wait"),

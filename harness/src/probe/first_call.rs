@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::probe::Permission;
+use super::Permission;
 
 const QUICK: Duration = Duration::from_millis(200);
 

@@ -5,9 +5,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::{CallOutcome, FirstCall, Prober};
+use super::{CallOutcome, FirstCall, Permission, Plan, Prober};
 use crate::judge::Tool;
-use crate::probe::{Permission, Plan};
 use crate::session::{Session, SessionError, SessionResult};
 use crate::spec::protocol::meta;
 use crate::values::generate::Generator;

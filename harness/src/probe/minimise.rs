@@ -7,8 +7,7 @@ use super::results::{Bounds, Unconfirmed};
 use super::shrink;
 use crate::Revision;
 use crate::judge::{Delivery, Form, Input, Symptom};
-use crate::session::Control;
-use crate::session::Entry;
+use crate::session::{Control, Entry};
 use crate::spec::protocol::meta;
 
 /// Each try starts a process, so shrinking stops after this many.

@@ -1,25 +1,23 @@
 //! Runs work on several threads.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use parking_lot::Mutex;
 
 /// Maps `items` on up to `jobs` threads, starting them in order and keeping that order.
-pub(crate) fn in_parallel<T: Sync, R: Send>(
+pub(crate) fn in_parallel<T: Send, R: Send>(
     jobs: usize,
-    items: &[T],
-    work: impl Fn(usize, &T) -> R + Sync,
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(usize, T) -> R + Sync,
 ) -> Vec<R> {
-    let next = AtomicUsize::new(0);
+    let items = Vec::from_iter(items);
+    let (jobs, queue) = (jobs.min(items.len()), Mutex::new(items.into_iter().enumerate()));
     let lane = || {
-        let taken = std::iter::from_fn(|| {
-            let index = next.fetch_add(1, Ordering::Relaxed);
-            Some((index, work(index, items.get(index)?)))
-        });
-        taken.collect::<Vec<_>>()
+        let taken = std::iter::from_fn(|| queue.lock().next());
+        taken.map(|(index, item)| (index, work(index, item))).collect::<Vec<_>>()
     };
     let mut results: Vec<(usize, R)> = std::thread::scope(|scope| {
         // If the system has no thread to spare, the work is shared among fewer.
         let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, lane).ok();
-        let lanes: Vec<_> = (0..jobs.clamp(1, items.len().max(1))).filter_map(spawn).collect();
+        let lanes: Vec<_> = (0..jobs).filter_map(spawn).collect();
         if lanes.is_empty() {
             return lane();
         }

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{ProbeResults, Survey};
+use super::{Permission, Plan, ProbeResults, Survey};
 use crate::Revision;
 use crate::connect::reaper;
 use crate::judge::{Catalog, Rule, Severity, Skip, Symptom, Tool};
-use crate::probe::{Permission, Plan};
 use crate::session::{Session, SessionError, SessionResult};
 
 /// A probe stops after this many stalls or silences, since each costs a whole timeout.

@@ -5,11 +5,10 @@ use std::time::Instant;
 
 use mcp_assay_wire::Frame;
 
-use super::{Survey, Unconfirmed};
+use super::{Plan, Survey, Unconfirmed};
 use crate::connect::reaper;
 use crate::judge::replies::ANSWERED;
 use crate::judge::{OTHERS, Severity, Symptom, Violation, stands_for};
-use crate::probe::Plan;
 use crate::session::{Entry, Session};
 use crate::transcript::{self, Step, Transcript};
 
@@ -147,7 +146,7 @@ impl Prover<'_> {
 
     fn play(&self, steps: &[Step]) -> Option<Session> {
         let mut session = self.may_try().then(|| self.survey.start(self.plan))?.ok()?;
-        transcript::play(steps, &mut session, &self.plan.target.secrets());
+        transcript::play(steps, &mut session, &self.plan.target.secrets(), &|_| None);
         Some(session)
     }
 

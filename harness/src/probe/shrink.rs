@@ -79,11 +79,8 @@ impl JsonShrinker<'_> {
                 if !self.set(pointer, Some(json!([])))
                     && !items.iter().take(8).any(|item| self.set(pointer, alone(item)))
                 {
-                    self.bisect(
-                        items.len() as u64,
-                        |length| Some(items[..length as usize].into()),
-                        pointer,
-                    );
+                    let prefix = |length: u64| Some(items[..length as usize].into());
+                    self.bisect(items.len() as u64, prefix, pointer);
                 }
                 for index in 0..4 {
                     self.simplify_value(&format!("{pointer}/{index}"), &full[0], &minimal[0]);
@@ -91,13 +88,7 @@ impl JsonShrinker<'_> {
             }
             _ if !(self.is_open)(pointer, &value) => {}
             Value::String(text) => self.simplify_text(pointer, text),
-            Value::Number(number) => {
-                self.simplify_number(
-                    pointer,
-                    number.as_f64().unwrap_or(0.0),
-                    plain.as_f64().unwrap_or(0.0),
-                );
-            }
+            Value::Number(_) => self.simplify_number(pointer, &value, plain),
             _ => {}
         }
     }
@@ -131,7 +122,8 @@ impl JsonShrinker<'_> {
         self.bisect(characters.len() as u64, prefix, pointer);
     }
 
-    fn simplify_number(&mut self, pointer: &str, number: f64, plain: f64) {
+    fn simplify_number(&mut self, pointer: &str, number: &Value, plain: &Value) {
+        let [number, plain] = [number, plain].map(|it| it.as_f64().unwrap_or(0.0));
         let mut whole = number.trunc().clamp(-LARGEST_EXACT + 1.0, LARGEST_EXACT - 1.0);
         if whole != number && !self.set(pointer, Some((whole as i64).into())) {
             whole += number.signum();

@@ -8,12 +8,10 @@ use parking_lot::Mutex;
 
 use serde_json::{Value, json};
 
-use super::ProbeResults;
 use super::detect::detect;
-use super::{FirstCall, in_parallel};
+use super::{FirstCall, Plan, ProbeResults, in_parallel};
 use crate::Revision;
 use crate::judge::{Catalog, Pager};
-use crate::probe::Plan;
 use crate::session::{Session, SessionError, SessionResult};
 use crate::spec::protocol::{self, List};
 use crate::text::RunError;
@@ -49,13 +47,9 @@ pub(crate) fn survey(plan: &Plan, wanted: &[Revision]) -> Result<Surveyed, RunEr
     let shares_process = plan.target.endpoint.is_some() && plan.target.starts_server();
     let jobs = if detected.single_instance || shares_process { 1 } else { plan.jobs };
     let plan = Arc::new(Plan { jobs, startup: Some(began.elapsed()), ..plan.clone() });
-    let sessions: Vec<_> =
-        detected.sessions.into_iter().map(|session| Mutex::new(Some(session))).collect();
-    let surveys = in_parallel(jobs, &sessions, |_, slot| {
-        let session = slot.lock().take()?;
-        Some(Survey::take(&plan, session, detected.dual_era))
-    });
-    let mut surveys = surveys.into_iter().flatten().collect::<Result<Vec<_>, _>>()?;
+    let take = |_, session| Survey::take(&plan, session, detected.dual_era);
+    let surveys = in_parallel(jobs, detected.sessions, take);
+    let mut surveys = surveys.into_iter().collect::<Result<Vec<_>, _>>()?;
     if let Some(twin) = detected.twin.filter(|_| jobs > 1)
         && let Some(survey) = surveys.iter_mut().find(|it| it.revision == twin.revision())
     {

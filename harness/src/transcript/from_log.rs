@@ -131,16 +131,16 @@ impl StepWriter<'_> {
             let run = plain.iter().take_while(|byte| **byte == first).count();
             let folder = self.folders.iter().find(|it| bytes[at..].starts_with(it.0.as_bytes()));
             if let Some((span, piece)) = placeholders.next_if(|(span, _)| span.start == at) {
-                template.push(piece);
+                template.pieces.push(piece);
                 at = span.end;
             } else if let Some((place, name)) = secrets.next_if(|(place, _)| place.start <= at) {
-                template.push(Piece::Env(name));
+                template.pieces.push(Piece::Env(name));
                 at = place.end;
             } else if let Some((path, piece)) = folder {
-                template.push(piece.clone());
+                template.pieces.push(piece.clone());
                 at += path.len();
             } else if run >= SHORTEST_RUN && first.is_ascii_graphic() && first != b'}' {
-                template.push(Piece::Repeat(run, char::from(first).to_string()));
+                template.pieces.push(Piece::Repeat(run, char::from(first).to_string()));
                 at += run;
             } else {
                 let length = if run >= SHORTEST_RUN { run } else { 1 };

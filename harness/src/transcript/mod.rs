@@ -16,7 +16,7 @@ mod template;
 pub(crate) use self::format::{EXTENSION, Step, Transcript};
 pub(crate) use self::from_log::steps_from_log;
 pub(crate) use self::pattern::Pattern;
-pub(crate) use self::play::{Playback, Played, play, play_guarded};
+pub(crate) use self::play::{Playback, Played, play};
 pub(crate) use self::recording::{RECORDING_LIMIT, Recording};
 pub(crate) use self::requests::{Answer, Request, failing_tools};
 pub(crate) use self::store::{RecordingFile, find};

@@ -10,8 +10,7 @@ use crate::Revision;
 use crate::session::Control;
 use crate::spec::TransportKind;
 use crate::spec::http::HttpStep;
-use crate::text::RunError;
-use crate::text::brief;
+use crate::text::{RunError, brief};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 
@@ -132,7 +131,7 @@ impl Reader {
 fn read_step(word: &str, rest: &str) -> Result<Step, String> {
     Ok(match (word, rest) {
         (">", _) => Step::Send(Template::parse_line(rest)?),
-        (">>", _) => Step::Send(Template::parse_raw(rest)?),
+        (">>", _) => Step::Send(Template::parse(rest, true)?),
         ("<", _) => Step::Expect(Pattern::parse(rest)?),
         ("await", _) => Step::Await(Pattern::parse(rest)?),
         ("sync", "") => Step::Control(Control::Sync),

@@ -170,15 +170,10 @@ impl Matching<'_> {
                 self.captured.insert((*name).to_owned(), value.clone());
                 true
             }
-            Matcher::Text(text) => {
-                let wanted = self.expand(text)?;
-                let whole = text.starts_with("{json $");
-                if whole {
-                    serde_json::from_str::<Value>(&wanted).is_ok_and(|wanted| wanted == *value)
-                } else {
-                    *value == wanted
-                }
+            Matcher::Text(text) if text.starts_with("{json $") => {
+                self.expand(text)?.parse::<Value>().is_ok_and(|wanted| wanted == *value)
             }
+            Matcher::Text(text) => *value == self.expand(text)?,
         })
     }
 

@@ -4,10 +4,9 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::planting;
 use super::requests::{Answer, Requests};
 use super::template::Bindings;
-use super::{Pattern, Step};
+use super::{Pattern, Step, planting};
 use crate::judge::Message;
 use crate::session::{Control, Session, SessionError, SessionResult};
 use crate::text::secrets::Secrets;
@@ -39,12 +38,7 @@ pub(crate) struct Played {
 /// Says why these bytes, which start at the start of a line, must not be sent.
 type Guard<'a> = &'a dyn Fn(&[u8]) -> Option<String>;
 
-/// Plays steps that the harness itself has chosen.
-pub(crate) fn play(steps: &[Step], session: &mut Session, secrets: &Secrets) -> Playback {
-    play_guarded(steps, session, secrets, &|_| None).playback
-}
-
-pub(crate) fn play_guarded(
+pub(crate) fn play(
     steps: &[Step],
     session: &mut Session,
     secrets: &Secrets,
@@ -62,7 +56,7 @@ pub(crate) fn play_guarded(
     let stopped = numbered.find_map(|(index, step)| Some((index, player.step(index, step).err()?)));
     player.session.answer_by_hand(Vec::new());
     // A death may trail the last step, or be the reason why a step was not met.
-    let (stop, playback) = match (stopped, player.session.settle()) {
+    let (mut stop, mut playback) = match (stopped, player.session.settle()) {
         (Some((index, stopped)), _) => (Some(index), stopped),
         (None, Err(halt)) => (None, Playback::Halted(halt)),
         (None, Ok(())) => (None, Playback::Complete),
@@ -71,8 +65,7 @@ pub(crate) fn play_guarded(
     // Whatever followed from that says nothing of the server.
     if let Some(request) = player.requests.all.iter().find(|it| it.answer == Answer::PutOff) {
         let why = format!("the server kept putting it off with {}", request.said);
-        let (playback, stop) = (Playback::Unplayable(why), Some(request.step));
-        return Played { playback, stop, requests: player.requests };
+        (playback, stop) = (Playback::Unplayable(why), Some(request.step));
     }
     Played { playback, stop, requests: player.requests }
 }

@@ -17,7 +17,7 @@ const FORGE: &str = "{forge $";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Template {
-    pieces: Vec<Piece>,
+    pub(super) pieces: Vec<Piece>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,11 +54,7 @@ impl Template {
         Ok(template)
     }
 
-    /// The text after `>>`: bytes with backslash escapes, and no newline added.
-    pub(super) fn parse_raw(text: &str) -> Result<Self, String> {
-        Self::parse(text, true)
-    }
-
+    /// With `escapes`, the text after `>>`: bytes with backslash escapes, and no newline added.
     pub(super) fn parse(text: &str, escapes: bool) -> Result<Self, String> {
         let mut template = Self::default();
         let mut rest = text;
@@ -95,13 +91,6 @@ impl Template {
         Ok(template)
     }
 
-    pub(crate) fn push(&mut self, piece: Piece) {
-        match piece {
-            Piece::Bytes(bytes) => self.push_bytes(&bytes),
-            other => self.pieces.push(other),
-        }
-    }
-
     pub(crate) fn push_bytes(&mut self, bytes: &[u8]) {
         match self.pieces.last_mut() {
             Some(Piece::Bytes(last)) => last.extend_from_slice(bytes),
@@ -120,36 +109,13 @@ impl Template {
         bindings: &Bindings<'_>,
         escaped: fn(&str) -> String,
     ) -> Result<Vec<u8>, String> {
-        let captured = |name: &String| {
-            bindings.captures.get(name).ok_or_else(|| format!("nothing was captured as `{name}`"))
-        };
-        let mut bytes = Vec::new();
-        for piece in &self.pieces {
-            let text = match piece {
-                Piece::Bytes(literal) => {
-                    bytes.extend_from_slice(literal);
-                    continue;
-                }
-                Piece::Workspace => escaped(bindings.workspace.path()),
-                Piece::Outside => escaped(bindings.workspace.outside()),
-                Piece::Captured(name) => as_text(captured(name)?, escaped),
-                Piece::CapturedJson(name) => captured(name)?.to_string(),
-                Piece::Forged { state, recipe, donor } => {
-                    let text =
-                        |name| captured(name).map(|value| value.as_str().unwrap_or_default());
-                    escaped(&recipe.apply(text(state)?, text(donor.as_ref().unwrap_or(state))?))
-                }
-                Piece::Env(name) => escaped(
-                    bindings
-                        .secrets
-                        .value(name)
-                        .ok_or_else(|| format!("it needs `--env {name}=…`"))?,
-                ),
-                Piece::Repeat(count, text) => text.repeat(*count),
-            };
-            bytes.extend_from_slice(text.as_bytes());
-        }
-        Ok(bytes)
+        let Bindings { workspace, secrets, captures } = bindings;
+        let parts = self.pieces.iter().map(|piece| match piece {
+            Piece::Workspace => Ok(escaped(workspace.path()).into_bytes()),
+            Piece::Outside => Ok(escaped(workspace.outside()).into_bytes()),
+            piece => piece.fill(secrets, captures, escaped),
+        });
+        Ok(parts.collect::<Result<Vec<_>, _>>()?.concat())
     }
 
     /// The bytes for a caller that has no process yet and may lack values: `{workspace}` stays as
@@ -160,19 +126,8 @@ impl Template {
         captures: &HashMap<String, Value>,
         stand_in: &str,
     ) -> Vec<u8> {
-        let parts = self.pieces.iter().map(|piece| {
-            let text = match piece {
-                Piece::Bytes(literal) => return literal.clone(),
-                Piece::Workspace => Some(crate::text::placeholder::PLACEHOLDER.to_owned()),
-                Piece::Captured(name) => captures.get(name).map(|it| as_text(it, json_escaped)),
-                Piece::CapturedJson(name) => captures.get(name).map(Value::to_string),
-                Piece::Env(name) => secrets.value(name).map(json_escaped),
-                Piece::Repeat(count, text) => Some(text.repeat(*count)),
-                Piece::Outside | Piece::Forged { .. } => None,
-            };
-            text.unwrap_or_else(|| stand_in.to_owned()).into_bytes()
-        });
-        parts.flatten().collect()
+        let parts = self.pieces.iter().map(|piece| piece.fill(secrets, captures, json_escaped));
+        parts.flat_map(|part| part.unwrap_or_else(|_| stand_in.into())).collect()
     }
 
     pub(crate) fn uses(&self) -> Vec<String> {
@@ -222,9 +177,36 @@ impl Template {
     }
 }
 
-/// A captured value as it stands between quotes.
-fn as_text(value: &Value, escaped: fn(&str) -> String) -> String {
-    value.as_str().map_or_else(|| value.to_string(), escaped)
+impl Piece {
+    /// Its bytes as far as they need no process. The error names what is missing.
+    fn fill(
+        &self,
+        secrets: &Secrets,
+        captures: &HashMap<String, Value>,
+        escaped: fn(&str) -> String,
+    ) -> Result<Vec<u8>, String> {
+        let captured = |name: &String| {
+            captures.get(name).ok_or_else(|| format!("nothing was captured as `{name}`"))
+        };
+        let text = match self {
+            Self::Bytes(literal) => return Ok(literal.clone()),
+            Self::Workspace => crate::text::placeholder::PLACEHOLDER.to_owned(),
+            Self::Outside => return Err("there is no workspace yet".to_owned()),
+            Self::Captured(name) | Self::CapturedJson(name) => match (self, captured(name)?) {
+                (Self::Captured(_), Value::String(text)) => escaped(text),
+                (_, value) => value.to_string(),
+            },
+            Self::Forged { state, recipe, donor } => {
+                let text = |name| captured(name).map(|value| value.as_str().unwrap_or_default());
+                escaped(&recipe.apply(text(state)?, text(donor.as_ref().unwrap_or(state))?))
+            }
+            Self::Env(name) => {
+                escaped(secrets.value(name).ok_or_else(|| format!("it needs `--env {name}=…`"))?)
+            }
+            Self::Repeat(count, text) => text.repeat(*count),
+        };
+        Ok(text.into_bytes())
+    }
 }
 
 fn write_bytes(
@@ -277,20 +259,20 @@ fn placeholder(rest: &[u8]) -> Option<(Piece, usize)> {
     }
     let end = memchr::memchr(b'}', &rest[..rest.len().min(256)])?;
     let inside = str::from_utf8(&rest[1..end]).ok()?;
-    let named =
-        |prefix: &str| inside.strip_prefix(prefix).filter(|name| is_name(name)).map(str::to_owned);
-    let repeat = || {
-        let (count, text) = inside.strip_prefix("repeat ")?.split_once(' ')?;
-        let plain = !text.is_empty() && !text.contains(is_unprintable);
-        plain.then_some(Piece::Repeat(count.parse().ok()?, text.to_owned()))
+    let name = |text: &str| is_name(text).then(|| text.to_owned());
+    let piece = match inside.split_once(' ') {
+        None if inside == "workspace" => Piece::Workspace,
+        None if inside == "outside" => Piece::Outside,
+        None => Piece::Captured(name(inside.strip_prefix('$')?)?),
+        Some(("json", rest)) => Piece::CapturedJson(name(rest.strip_prefix('$')?)?),
+        Some(("env", rest)) => Piece::Env(name(rest)?),
+        Some(("repeat", rest)) => {
+            let is_plain = |text: &str| !text.is_empty() && !text.contains(is_unprintable);
+            let (count, text) = rest.split_once(' ').filter(|(_, text)| is_plain(text))?;
+            Piece::Repeat(count.parse().ok()?, text.to_owned())
+        }
+        Some(_) => return None,
     };
-    let piece = (inside == "workspace")
-        .then_some(Piece::Workspace)
-        .or_else(|| (inside == "outside").then_some(Piece::Outside))
-        .or_else(|| named("$").map(Piece::Captured))
-        .or_else(|| named("json $").map(Piece::CapturedJson))
-        .or_else(|| named("env ").map(Piece::Env))
-        .or_else(repeat)?;
     Some((piece, end + 1))
 }
 
@@ -336,7 +318,7 @@ mod tests {
             template.push_bytes(bytes);
             let read = match template.as_line() {
                 Some(line) => Template::parse_line(&line),
-                None => Template::parse_raw(template.as_raw().trim()),
+                None => Template::parse(template.as_raw().trim(), true),
             };
             assert_eq!(read, Ok(template));
         }

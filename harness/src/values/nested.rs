@@ -8,6 +8,8 @@ use crate::spec::pointer::escape_token;
 
 /// The token that leads from a string into the object or array that it holds as text.
 pub(crate) const JSON_TEXT: &str = "{json}";
+/// Each leaf has a copy of the names above it, and a server may make those very long.
+const LONGEST_POINTER: usize = 1024;
 
 /// The object or array that `value` holds as text.
 pub(crate) fn parse_text(value: &Value) -> Option<Value> {
@@ -63,7 +65,7 @@ struct LeafWalk<'a> {
 
 impl LeafWalk<'_> {
     fn visit(&mut self, value: &Value, pointer: String, name: &str) {
-        if self.found.len() >= self.most {
+        if self.found.len() >= self.most || pointer.len() > LONGEST_POINTER {
             return;
         }
         match (value, parse_text(value)) {

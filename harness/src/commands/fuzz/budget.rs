@@ -22,24 +22,20 @@ pub(crate) struct Part {
     pub count: u64,
 }
 
-/// What is left for the campaigns of one job, which run in a row.
-pub(super) struct JobBudget {
-    budget: Budget,
-    /// They have it in common, so that none takes time from the next.
-    overtime: Duration,
-    allowance: Duration,
-    campaigns: usize,
-}
-
-/// What one campaign may spend, and has spent.
+/// What the campaigns of one job may spend. They run in a row, and each gets an equal part of what
+/// is left.
 #[derive(Clone, Copy)]
-pub(super) struct CampaignBudget {
-    budget: Budget,
+pub(super) struct JobBudget {
+    left: Budget,
+    /// How many campaigns are left, with the current one.
+    campaigns: u32,
+    /// They have it in common, so that none takes time from the next.
     overtime: Duration,
     /// What may still be given back for time spent on findings.
     allowance: Duration,
-    /// When the server was first ready. The time that it took to start is not counted.
+    /// When the current campaign's server was ready. The time that it took to start is not counted.
     began: Option<Instant>,
+    /// How many the current campaign has sent.
     pub cases: u64,
 }
 
@@ -55,37 +51,20 @@ impl Budget {
 impl JobBudget {
     pub(super) fn new(budget: Budget, timeout: Duration, campaigns: usize) -> Self {
         let [overtime, allowance] = [OVERTIME, ALLOWANCE].map(|it| timeout.saturating_mul(it));
-        Self { budget, overtime, allowance, campaigns }
+        let campaigns = campaigns.max(1) as u32;
+        Self { left: budget, campaigns, overtime, allowance, began: None, cases: 0 }
     }
 
-    /// An equal share of what is left, for the next campaign.
-    pub(super) fn next_campaign(&self) -> CampaignBudget {
-        let budget = match self.budget {
-            Budget::Time(time) => Budget::Time(time / self.campaigns.max(1) as u32),
-            Budget::Cases(cases) => Budget::Cases(cases / self.campaigns.max(1) as u64),
-        };
-        CampaignBudget {
-            budget,
-            overtime: self.overtime,
-            allowance: self.allowance,
-            began: None,
-            cases: 0,
-        }
-    }
-
-    pub(super) fn settle(&mut self, campaign: &CampaignBudget) {
-        self.campaigns = self.campaigns.saturating_sub(1);
-        self.allowance = campaign.allowance;
-        let (spent, given) = (campaign.elapsed(), campaign.time().unwrap_or_default());
+    pub(super) fn end_campaign(&mut self) {
+        let (spent, given) = (self.elapsed(), self.time().unwrap_or_default());
         self.overtime = self.overtime.saturating_sub(spent.saturating_sub(given));
-        self.budget = match self.budget {
+        self.left = match self.left {
             Budget::Time(time) => Budget::Time(time.saturating_sub(spent.min(given))),
-            Budget::Cases(cases) => Budget::Cases(cases.saturating_sub(campaign.cases)),
+            Budget::Cases(cases) => Budget::Cases(cases.saturating_sub(self.cases)),
         };
+        (self.campaigns, self.began, self.cases) = ((self.campaigns - 1).max(1), None, 0);
     }
-}
 
-impl CampaignBudget {
     /// `warm_up` is what the server has yet to spend on its first listings, as part of its start.
     pub(super) fn begin(&mut self, warm_up: Duration) {
         self.began = Some(Instant::now() + warm_up);
@@ -114,10 +93,13 @@ impl CampaignBudget {
 
     /// How many more cases may be sent.
     pub(super) fn room(&self) -> usize {
-        match self.budget {
-            Budget::Time(time) if self.elapsed() >= time => 0,
+        match self.left {
+            Budget::Time(_) if self.time_left() == Some(Duration::ZERO) => 0,
             Budget::Time(_) => usize::MAX,
-            Budget::Cases(all) => all.saturating_sub(self.cases).try_into().unwrap_or(usize::MAX),
+            Budget::Cases(all) => {
+                let room = (all / u64::from(self.campaigns)).saturating_sub(self.cases);
+                room.try_into().unwrap_or(usize::MAX)
+            }
         }
     }
 
@@ -131,8 +113,8 @@ impl CampaignBudget {
     }
 
     fn time(&self) -> Option<Duration> {
-        match self.budget {
-            Budget::Time(time) => Some(time),
+        match self.left {
+            Budget::Time(time) => Some(time / self.campaigns),
             Budget::Cases(_) => None,
         }
     }
@@ -146,11 +128,9 @@ mod tests {
     fn a_campaign_that_runs_over_spends_the_overtime_and_not_the_next_share() {
         let seconds = Duration::from_secs;
         let mut job = JobBudget::new(Budget::Time(seconds(2)), seconds(1), 2);
-        let first =
-            CampaignBudget { began: Instant::now().checked_sub(seconds(4)), ..job.next_campaign() };
-        assert!(first.room() == 0 && first.is_overdue());
-        job.settle(&first);
-        let second = job.next_campaign();
-        assert_eq!((second.time_left(), second.overtime), (Some(seconds(1)), Duration::ZERO));
+        job.began = Instant::now().checked_sub(seconds(4));
+        assert!(job.room() == 0 && job.is_overdue());
+        job.end_campaign();
+        assert_eq!((job.time_left(), job.overtime), (Some(seconds(1)), Duration::ZERO));
     }
 }

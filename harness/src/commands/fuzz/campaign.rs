@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use super::budget::CampaignBudget;
-use super::case::{Case, CaseStep};
+use super::budget::JobBudget;
+use super::case::{Case, CaseStep, all_unambiguous};
 use super::cause::{Causes, Identity, Signature, Source};
 use super::cost::Costs;
 use super::drive::{Driver, MARKERS};
@@ -14,11 +15,10 @@ use super::operation::Operation;
 use super::progress::Progress;
 use super::trial::{self, Observation, Triage};
 use crate::connect::reaper;
-use crate::judge::{Reach, Violation};
-use crate::probe::Plan;
-use crate::probe::Survey;
+use crate::judge::Reach;
+use crate::probe::{Plan, Survey};
 use crate::session::Session;
-use crate::text::RunError;
+use crate::text::{RunError, brief};
 
 /// How many cases are in flight at once.
 const WINDOW: usize = 64;
@@ -33,8 +33,10 @@ const CYCLE: &[(Mix, usize)] = &[
 const HISTORY: usize = 2048;
 /// A wrong reply that could not be shown again this often is no longer followed up.
 const FAILED_REPEATS: u8 = 3;
+const RAN_OUT: &str =
+    "the time ran out while a fault was followed up; a longer run may show more of it";
 
-pub(super) struct Campaign<'a> {
+struct Campaign<'a> {
     plan: &'a Arc<Plan>,
     survey: &'a Survey,
     generator: CaseGenerator,
@@ -47,55 +49,66 @@ pub(super) struct Campaign<'a> {
     tried: HashMap<(Signature, bool), u8>,
     /// How often requests in flight together have brought the server down.
     overlap_outages: usize,
-    pub budget: CampaignBudget,
-    pub costs: Costs,
-    /// Whether the deadline passed while a fault was followed up.
-    pub ran_out: bool,
+    budget: &'a mut JobBudget,
+    costs: Costs,
+    progress: &'a Progress<'a>,
+    results: CampaignResults,
+}
+
+/// What one campaign has shown, apart from its findings.
+#[derive(Default)]
+pub(super) struct CampaignResults {
+    pub cases: u64,
+    pub held: BTreeSet<&'static str>,
+    pub reach: Reach,
     /// The tools whose first calls were still to come when it ended.
     pub unsent: BTreeSet<String>,
     /// Whether findings took so long that no case was generated.
     pub is_starved: bool,
-    pub held: BTreeSet<&'static str>,
-    pub reach: Reach,
+    pub notes: BTreeSet<String>,
+    /// Why it could not go on.
+    pub error: Option<RunError>,
 }
 
-impl<'a> Campaign<'a> {
-    pub(super) fn new(
-        plan: &'a Arc<Plan>,
-        survey: &'a Survey,
-        generator: CaseGenerator,
-        causes: &'a mut Causes,
-        budget: CampaignBudget,
-    ) -> Self {
-        Self {
-            plan,
-            survey,
-            generator,
-            causes,
-            session: None,
-            opening: 0,
-            history: VecDeque::new(),
-            tried: HashMap::new(),
-            overlap_outages: 0,
-            budget,
-            costs: Costs::default(),
-            ran_out: false,
-            unsent: BTreeSet::new(),
-            is_starved: false,
-            held: BTreeSet::new(),
-            reach: Reach::default(),
-        }
-    }
+/// `with_limited` says whether it makes the few calls that a limited tool gets.
+pub(super) fn run(
+    plan: &Arc<Plan>,
+    survey: &Survey,
+    generator: CaseGenerator,
+    causes: &mut Causes,
+    budget: &mut JobBudget,
+    progress: &Progress<'_>,
+    with_limited: bool,
+) -> CampaignResults {
+    let mut campaign = Campaign {
+        plan,
+        survey,
+        generator,
+        causes,
+        session: None,
+        opening: 0,
+        history: VecDeque::new(),
+        tried: HashMap::new(),
+        overlap_outages: 0,
+        budget,
+        costs: Costs::default(),
+        progress,
+        results: CampaignResults::default(),
+    };
+    let error = campaign.run(with_limited).err();
+    let slow = |name| format!("`{}` was slow to answer, so it got fewer cases", brief(name));
+    campaign.results.notes.extend(campaign.costs.throttled.iter().map(slow));
+    let results = CampaignResults { cases: campaign.budget.cases, error, ..campaign.results };
+    campaign.budget.end_campaign();
+    results
+}
 
-    pub(super) fn run(
-        &mut self,
-        with_limited: bool,
-        progress: &mut Progress<'_>,
-    ) -> Result<(), RunError> {
+impl Campaign<'_> {
+    fn run(&mut self, with_limited: bool) -> Result<(), RunError> {
         self.session = Some(self.start()?);
         self.budget.begin(self.plan.target.pace.warm_up());
         // The empty case shows what is wrong with the opening itself.
-        self.play(vec![Case::new()], progress)?;
+        self.play(vec![Case::new()])?;
         let mut plainest = VecDeque::from(self.generator.opening(with_limited));
         let mut cycle = CYCLE.iter().cycle();
         let (mut pending, mut idle, mut has_generated) = (Vec::new(), 0, false);
@@ -120,23 +133,23 @@ impl<'a> Campaign<'a> {
             let window: Vec<Case> = pending.drain(..self.width(&pending)).collect();
             idle = if window.is_empty() && plainest.is_empty() { idle + 1 } else { 0 };
             let (count, found) = (window.len(), self.causes.found.len());
-            self.play(window, progress)?;
+            self.play(window)?;
             // A window that was cut short has shown nothing.
             if !self.budget.is_overdue() || self.causes.found.len() > found {
                 self.budget.cases += count as u64;
-                progress.count(count);
+                self.progress.cases.fetch_add(count as u64, Relaxed);
             }
-            progress.show(self.causes.found.len(), None);
+            self.progress.show(self.causes.found.len(), None);
         }
-        self.is_starved = self.budget.is_allowance_spent() && !has_generated;
+        self.results.is_starved = self.budget.is_allowance_spent() && !has_generated;
         let calls = plainest.iter().chain(&pending).flatten().filter_map(CaseStep::call);
         let of_tools = calls.filter(|call| call.operation.method == "tools/call");
-        self.unsent = of_tools.filter_map(|call| call.operation.name.clone()).collect();
+        self.results.unsent = of_tools.filter_map(|call| call.operation.name.clone()).collect();
         Ok(())
     }
 
     /// Sends the window, and again without its culprit for as long as one brings the server down.
-    fn play(&mut self, mut window: Vec<Case>, progress: &mut Progress<'_>) -> Result<(), RunError> {
+    fn play(&mut self, mut window: Vec<Case>) -> Result<(), RunError> {
         while !window.is_empty() && !reaper::interrupted() {
             let began = Instant::now();
             let Some((signature, seen)) = self.send(&window)? else {
@@ -146,11 +159,9 @@ impl<'a> Campaign<'a> {
                 }
                 break;
             };
-            progress.show(self.causes.found.len(), Some("shrinking"));
+            self.progress.show(self.causes.found.len(), Some("shrinking"));
             // A wrong reply among broken lines is mostly a mismatch, which needs no new process.
-            let is_doubtful = signature.is_some()
-                && window.len() > 1
-                && !window.iter().flatten().all(CaseStep::is_unambiguous);
+            let is_doubtful = signature.is_some() && window.len() > 1 && !all_unambiguous(&window);
             // One process at a time, since a server may hold a lock or a port.
             let spare = self.session.take().filter(|_| is_doubtful);
             let (is_outage, known) = (signature.is_none(), self.causes.found.len());
@@ -162,7 +173,7 @@ impl<'a> Campaign<'a> {
                 causes: self.causes,
                 signature,
                 seen,
-                budget: self.budget,
+                budget: *self.budget,
                 spare,
             };
             let culprit = triage.run(&window, &self.history);
@@ -171,7 +182,7 @@ impl<'a> Campaign<'a> {
                 Some(session) => session.set_timeout(self.plan.timeout),
                 None => self.history.clear(),
             }
-            self.ran_out |= self.budget.is_overdue();
+            self.results.notes.extend(self.budget.is_overdue().then(|| RAN_OUT.to_owned()));
             if self.causes.found.len() > known {
                 self.budget.give_back(began.elapsed());
             }
@@ -237,40 +248,28 @@ impl<'a> Campaign<'a> {
         self.costs.note(window, began.elapsed().saturating_sub(markers), &lags);
 
         let verdicts = session.take_verdicts();
-        self.held.extend(verdicts.held);
-        self.reach.absorb(verdicts.reach);
-        let is_unambiguous = || window.iter().flatten().all(CaseStep::is_unambiguous);
-        let is_unambiguous = !verdicts.violations.is_empty() && is_unambiguous();
-        let news = verdicts
-            .violations
-            .into_iter()
-            .filter_map(|violation| self.if_new(violation, is_unambiguous));
-        let gravest =
-            news.max_by_key(|(signature, violation)| (signature.is_none(), violation.gravity()));
-        let news = gravest
-            .map(|(signature, violation)| (signature, Observation::new(violation, &session, &[])));
-        if let Some((Some(signature), _)) = &news {
+        self.results.held.extend(verdicts.held);
+        self.results.reach.absorb(verdicts.reach);
+        let is_unambiguous = !verdicts.violations.is_empty() && all_unambiguous(window);
+        let signed = verdicts.violations.into_iter().map(|it| (Signature::of(&it), it));
+        let new = signed.filter(|(signature, violation)| {
+            signature.as_ref().is_none_or(|it| {
+                self.plan.selects(violation.rule) && self.is_new(it, is_unambiguous)
+            })
+        });
+        let gravest = new.max_by_key(|(signature, it)| (signature.is_none(), it.gravity()));
+        if let Some((Some(signature), _)) = &gravest {
             *self.tried.entry((signature.clone(), is_unambiguous)).or_default() += 1;
         }
+        let seen = gravest.map(|(signature, it)| (signature, Observation::new(it, &session, &[])));
         self.session = Some(session).filter(Session::is_usable);
-        Ok(news)
+        Ok(seen)
     }
 
-    fn if_new(
-        &mut self,
-        violation: Violation,
-        is_unambiguous: bool,
-    ) -> Option<(Option<Signature>, Violation)> {
-        let Some(signature) = Signature::of(&violation) else {
-            return Some((None, violation));
-        };
-        let is_new = self.plan.selects(violation.rule)
-            && self
-                .tried
-                .get(&(signature.clone(), is_unambiguous))
-                .is_none_or(|tries| *tries < FAILED_REPEATS)
-            && !self.causes.absorb(&Identity::Reply(signature.clone()), None);
-        is_new.then_some((Some(signature), violation))
+    fn is_new(&mut self, signature: &Signature, is_unambiguous: bool) -> bool {
+        let tries = self.tried.get(&(signature.clone(), is_unambiguous));
+        tries.is_none_or(|tries| *tries < FAILED_REPEATS)
+            && !self.causes.absorb(&Identity::Reply(signature.clone()), None)
     }
 
     /// The next cases of the opening. They go one by one, unless that would take much of the time.

@@ -171,6 +171,10 @@ impl IdForm {
     }
 }
 
+pub(super) fn all_unambiguous(window: &[Case]) -> bool {
+    window.iter().flatten().all(CaseStep::is_unambiguous)
+}
+
 /// How the judge will classify a line. Of a batch, any message in it counts.
 pub(super) fn form_of(line: &[u8], revision: Revision) -> Form {
     let inputs = Input::read(line, Delivery::default(), revision);

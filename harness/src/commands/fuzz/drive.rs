@@ -9,9 +9,8 @@ use serde_json::{Value, json};
 
 use super::case::{Borrow, Call, CaseStep, Mutation, is_extreme, with_extremes};
 use super::operation::{Operation, OperationKind};
-use super::pipelining;
 use super::recorded::Captured;
-use super::reuse;
+use super::{pipelining, reuse};
 use crate::Revision;
 use crate::judge::Message;
 use crate::probe::Plan;

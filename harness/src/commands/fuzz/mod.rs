@@ -8,7 +8,6 @@ mod cause;
 mod cost;
 mod drive;
 mod generator;
-mod job;
 mod minimise;
 mod mutate;
 mod operation;
@@ -21,25 +20,26 @@ mod triage;
 mod trial;
 mod trigger;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Instant;
 
+use self::budget::JobBudget;
 pub(crate) use self::budget::{Budget, Part};
+use self::campaign::CampaignResults;
 use self::cause::Causes;
-use self::job::{Job, JobResults};
-use self::progress::Totals;
-use crate::commands::{Event, Watcher};
-use crate::commands::{reach, results};
-use crate::judge::Reach;
-use crate::probe::{self, Survey, Surveyed};
-use crate::probe::{Permission, Plan};
+use self::generator::CaseGenerator;
+use self::progress::Progress;
+use crate::commands::{Event, Watcher, reach, results};
+use crate::probe::{self, Permission, Plan, Survey, Surveyed};
 use crate::report::{Report, RuleResult};
 use crate::rules;
-use crate::text::RunError;
-use crate::text::brief;
+use crate::text::{RunError, brief};
 use crate::transcript::{self, Transcript};
 
 const NO_CASE: &str = "no case was sent and answered; give a longer --time, or more --cases";
+const UNUSED: &str = "the transcripts hold no call that may be made freely";
 const STARVED: &str = "following up findings left no time to generate cases";
 
 pub(crate) struct Settings {
@@ -58,10 +58,8 @@ pub(crate) fn fuzz(
 ) -> Result<Report, RunError> {
     let began = Instant::now();
     let paths = transcript::find(&settings.recordings)?;
-    let transcripts = paths
-        .iter()
-        .map(|path| Transcript::load(path, crate::rules::exists))
-        .collect::<Result<Vec<_>, _>>()?;
+    let loaded = paths.iter().map(|path| Transcript::load(path, rules::exists));
+    let transcripts = loaded.collect::<Result<Vec<_>, _>>()?;
     watch(Event::Stage { name: "starting the server", steps: 0 });
     let Surveyed { plan, surveys, unspoken } = probe::survey(plan, &plan.revisions)?;
     if surveys.is_empty() {
@@ -69,22 +67,25 @@ pub(crate) fn fuzz(
     }
     surveys.iter().for_each(Survey::release);
 
-    let (totals, jobs) = (Totals::new(watch), settings.jobs.min(plan.jobs));
-    let job = |number| Job {
-        plan: &plan,
-        surveys: &surveys,
-        transcripts: &transcripts,
-        shard: settings.shard,
-        part: Part { number, count: jobs as u64 },
-    };
-    let numbers: Vec<u64> = (1..=jobs as u64).collect();
-    let jobs_results =
-        probe::in_parallel(jobs, &numbers, |_, number| job(*number).run(settings.budget, &totals));
-    let JobResults { causes, held, reach, fuzzed, unsent, is_starved, notes, error } =
-        jobs_results.into_iter().reduce(JobResults::join).unwrap_or_default();
-
+    let (progress, count) = (Progress::new(watch), settings.jobs.min(plan.jobs) as u64);
+    let jobs = probe::in_parallel(count as usize, 1..=count, |_, number| {
+        run_job(&plan, &surveys, &transcripts, settings, Part { number, count }, &progress)
+    });
     let mut report = results::empty_report(&plan, &surveys);
-    notes.into_iter().for_each(|note| report.note(note));
+    let (mut causes, mut error) = (Causes::default(), None);
+    let mut totals: Vec<_> = surveys.iter().map(|_| CampaignResults::default()).collect();
+    for (found, campaigns) in jobs {
+        causes.join(found);
+        for (total, campaign) in totals.iter_mut().zip(campaigns) {
+            campaign.notes.into_iter().for_each(|note| report.note(note));
+            error = error.or(campaign.error);
+            total.cases += campaign.cases;
+            total.held.extend(campaign.held);
+            total.reach.absorb(campaign.reach);
+            total.unsent.extend(campaign.unsent);
+            total.is_starved |= campaign.is_starved;
+        }
+    }
     match error {
         Some(error) if causes.found.is_empty() => return Err(error),
         Some(error) => {
@@ -95,19 +96,18 @@ pub(crate) fn fuzz(
         None => {}
     }
     add_findings(&mut report, &plan, &causes, settings.shard)?;
-    for (position, survey) in surveys.iter().enumerate() {
-        if !fuzzed.contains(&position) {
-            report.note(format!("no case was sent in {}", survey.revision));
-            continue;
+    for (survey, total) in surveys.iter().zip(&totals) {
+        match total.cases {
+            0 => report.note(format!("no case was sent in {}", survey.revision)),
+            _ => add_rest(&mut report, &plan, survey, &total.held),
         }
-        add_rest(&mut report, &plan, survey, |rule| held.contains(&(position, rule)));
     }
-    let mut reached = vec![Reach::default(); surveys.len()];
-    reach.into_iter().for_each(|(position, part)| reached[position].absorb(part));
-    if let Some(name) = unsent.iter().find(|name| reached.iter().all(|it| it.tool(name).is_none()))
+    let reached: Vec<_> = totals.iter().map(|total| total.reach.clone()).collect();
+    let unsent = totals.iter().flat_map(|total| &total.unsent);
+    if let Some(name) = unsent.filter(|name| reached.iter().all(|it| it.tool(name).is_none())).min()
     {
         report.gave_up = Some(format!("the run ended before `{}` was called", brief(name)));
-    } else if is_starved {
+    } else if totals.iter().any(|total| total.is_starved) {
         report.gave_up = Some(STARVED.to_owned());
     }
     reach::report_reach(&plan, &surveys, &reached, &mut report);
@@ -117,13 +117,45 @@ pub(crate) fn fuzz(
     for note in plan.target.state.notes() {
         report.note(note);
     }
-    report.note(totals.summary());
+    report.note(progress.summary());
     report.incomplete = report.incomplete.take().or_else(|| results::cut_short(&plan));
-    if fuzzed.is_empty() {
+    let cases = progress.cases.into_inner();
+    if cases == 0 {
         report.incomplete.get_or_insert_with(|| NO_CASE.to_owned());
     }
-    (report.cases, report.elapsed) = (Some(totals.cases()), began.elapsed());
+    (report.cases, report.elapsed) = (Some(cases), began.elapsed());
     Ok(report)
+}
+
+/// One `part` of the shard: a campaign for each survey, with one server process at a time. Jobs tell
+/// each other nothing, so what each sends does not depend on how fast the others are.
+fn run_job(
+    plan: &Arc<Plan>,
+    surveys: &[Survey],
+    transcripts: &[Transcript],
+    &Settings { budget, shard, .. }: &Settings,
+    part: Part,
+    progress: &Progress<'_>,
+) -> (Causes, Vec<CampaignResults>) {
+    let mut budget = JobBudget::new(budget.part(shard).part(part), plan.timeout, surveys.len());
+    let (mut causes, mut all) = (Causes::default(), Vec::<CampaignResults>::new());
+    for (position, survey) in surveys.iter().enumerate() {
+        let operations = operation::operations(plan, &survey.catalog, survey.revision);
+        let recorded = recorded::cases(plan, transcripts, &operations);
+        let is_unused = recorded.is_empty() && !transcripts.is_empty();
+        let stream = shard.number << 32 | (part.number - 1) << 8 | position as u64;
+        let seed = fastrand::Rng::with_seed(plan.seed).u64(..) ^ stream;
+        let cases = CaseGenerator::new(operations, recorded, survey.revision, seed);
+        let is_first = position == 0 && shard.number == 1 && part.number == 1;
+        let mut results =
+            campaign::run(plan, survey, cases, &mut causes, &mut budget, progress, is_first);
+        results.notes.extend(is_unused.then(|| UNUSED.to_owned()));
+        all.push(results);
+        if causes.found.is_empty() && all.iter().any(|it| it.error.is_some()) {
+            break;
+        }
+    }
+    (causes, all)
 }
 
 fn add_findings(
@@ -157,14 +189,9 @@ fn add_findings(
 }
 
 /// The rules that held, and the tools that were spared.
-fn add_rest(
-    report: &mut Report,
-    plan: &Plan,
-    survey: &Survey,
-    held: impl Fn(&'static str) -> bool,
-) {
+fn add_rest(report: &mut Report, plan: &Plan, survey: &Survey, held: &BTreeSet<&str>) {
     for rule in rules::checked()
-        .filter(|rule| held(rule.id) && plan.selects(rule) && rule.covers(survey.revision))
+        .filter(|rule| held.contains(rule.id) && plan.selects(rule) && rule.covers(survey.revision))
     {
         // A cause is reported in the first revision that shows it, and avoided in the next.
         if !report.results.iter().any(|result| result.rule == rule.id && result.evidence.is_some())

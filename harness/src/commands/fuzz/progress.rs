@@ -1,57 +1,39 @@
-//! Counts cases, and feeds the live line.
+//! Counts the cases of all jobs, and feeds the live line.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use crate::commands::{Event, Watcher};
 
-/// Of all jobs together.
-pub(super) struct Totals<'a> {
+pub(super) struct Progress<'a> {
     began: Instant,
-    cases: AtomicU64,
+    pub cases: AtomicU64,
     /// The most of any job, since two may have found the same.
     findings: AtomicUsize,
+    /// When the line was last shown, in tenths of a second.
+    shown: AtomicU64,
     watch: Watcher<'a>,
 }
 
-/// Of one job.
-pub(super) struct Progress<'a> {
-    totals: &'a Totals<'a>,
-    shown: Instant,
-}
-
-impl<'a> Totals<'a> {
+impl<'a> Progress<'a> {
     pub(super) fn new(watch: Watcher<'a>) -> Self {
-        Self { began: Instant::now(), cases: 0.into(), findings: 0.into(), watch }
-    }
-
-    pub(super) fn cases(&self) -> u64 {
-        self.cases.load(Relaxed)
+        Self { began: Instant::now(), cases: 0.into(), findings: 0.into(), shown: 0.into(), watch }
     }
 
     pub(super) fn summary(&self) -> String {
-        let (cases, seconds) = (self.cases(), self.began.elapsed().as_secs_f64().max(0.001));
+        let cases = self.cases.load(Relaxed);
+        let seconds = self.began.elapsed().as_secs_f64().max(0.001);
         format!("{cases} cases, {:.0} a second", cases as f64 / seconds)
     }
-}
 
-impl<'a> Progress<'a> {
-    pub(super) fn new(totals: &'a Totals<'a>) -> Self {
-        Self { totals, shown: totals.began }
-    }
-
-    pub(super) fn count(&self, cases: usize) {
-        self.totals.cases.fetch_add(cases as u64, Relaxed);
-    }
-
-    pub(super) fn show(&mut self, findings: usize, doing: Option<&str>) {
-        if doing.is_some() || self.shown.elapsed() > Duration::from_millis(100) {
-            self.shown = Instant::now();
-            let findings = self.totals.findings.fetch_max(findings, Relaxed).max(findings);
+    pub(super) fn show(&self, findings: usize, doing: Option<&str>) {
+        let now = self.began.elapsed().as_millis() as u64 / 100;
+        if self.shown.fetch_max(now, Relaxed) < now || doing.is_some() {
+            let findings = self.findings.fetch_max(findings, Relaxed).max(findings);
             let doing = doing.unwrap_or("fuzzing");
-            let name = &format!("{doing}: {}, {findings} found", self.totals.summary());
-            (self.totals.watch)(Event::Stage { name, steps: 0 });
+            let name = &format!("{doing}: {}, {findings} found", self.summary());
+            (self.watch)(Event::Stage { name, steps: 0 });
         }
     }
 }

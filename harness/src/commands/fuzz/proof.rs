@@ -7,8 +7,7 @@ use crate::connect::reaper;
 use crate::judge::replies::ANSWERED;
 use crate::judge::{Symptom, Violation};
 use crate::probe::{Finding, Unconfirmed};
-use crate::session::Control;
-use crate::session::Entry;
+use crate::session::{Control, Entry};
 use crate::text::placeholder::PLACEHOLDER;
 
 /// How often a death is played before it counts as not repeating, since a race may be lost.

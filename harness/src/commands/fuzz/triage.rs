@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::Duration;
 
-use super::case::{Call, Case, CaseStep};
+use super::case::{Call, Case, CaseStep, all_unambiguous};
 use super::cause::Source;
 use super::drive::MARKERS;
 use super::minimise::{MOST_STEPS, Minimiser};
@@ -37,7 +37,7 @@ impl Triage<'_> {
             self.report_as_seen(step, false);
             return None;
         }
-        let is_unambiguous = window.iter().flatten().all(CaseStep::is_unambiguous);
+        let is_unambiguous = all_unambiguous(window);
         if let Some((position, script, seen)) = self.locate(window) {
             self.shrink_and_report(script, &seen, true);
             return Some(position);

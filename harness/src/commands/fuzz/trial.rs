@@ -3,15 +3,14 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::budget::CampaignBudget;
+use super::budget::JobBudget;
 use super::case::CaseStep;
 use super::cause::{Causes, Signature};
 use super::drive::Driver;
 use super::operation::Operation;
 use crate::connect::reaper;
 use crate::judge::{Symptom, Violation};
-use crate::probe::Plan;
-use crate::probe::{Prover, Survey, Unconfirmed};
+use crate::probe::{Plan, Prover, Survey, Unconfirmed};
 use crate::session::{Session, SessionError};
 use crate::text::RunError;
 
@@ -29,7 +28,7 @@ pub(super) struct Triage<'a> {
     pub signature: Option<Signature>,
     pub seen: Observation,
     /// Its deadline ends the tries, and what is known by then is proved.
-    pub budget: CampaignBudget,
+    pub budget: JobBudget,
     /// A process that has outlived the tries so far.
     pub spare: Option<Session>,
 }

@@ -149,8 +149,7 @@ fn replay_one(
 
     let mut session = survey.start(plan)?;
     let guard = |lines: &[u8]| plan.prohibition_in(lines);
-    let played =
-        transcript::play_guarded(&transcript.steps, &mut session, &plan.target.secrets(), &guard);
+    let played = transcript::play(&transcript.steps, &mut session, &plan.target.secrets(), &guard);
     let verdicts = session.take_verdicts();
     let guards = &transcript.guards;
     let held = guards.is_empty() || guards.iter().any(|id| verdicts.held.contains(id.as_str()));
