@@ -71,7 +71,7 @@ pub(crate) enum Needs {
     /// Something that only some servers do, as in "the server never …".
     Behaviour(&'static str),
     /// The like, which happens only while a tool runs.
-    DeedInCall(&'static str),
+    BehaviourInCall(&'static str),
 }
 
 /// Why a rule has no verdict.
@@ -187,11 +187,11 @@ impl Needs {
             Self::SlowCall => Skip::Untested(
                 "it needs a tool with a duration argument, such as `seconds` or `ms`".into(),
             ),
-            Self::DeedInCall(deed) if uncalled > 0 => {
-                Skip::Untested(format!("in the calls made, the server never {deed}; {unlock}"))
+            Self::BehaviourInCall(behaviour) if uncalled > 0 => {
+                Skip::Untested(format!("in the calls made, the server never {behaviour}; {unlock}"))
             }
-            Self::Behaviour(deed) | Self::DeedInCall(deed) => {
-                Skip::NotApplicable(format!("the server never {deed}"))
+            Self::Behaviour(behaviour) | Self::BehaviourInCall(behaviour) => {
+                Skip::NotApplicable(format!("the server never {behaviour}"))
             }
             Self::Nothing | Self::Capability(_) => {
                 Skip::Untested("a step that it depends on did not succeed".into())

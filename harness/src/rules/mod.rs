@@ -24,8 +24,8 @@ use self::protocol::{
 use self::questions::{elicitation, elicitation_safety, input, roots, sampling};
 use self::security::{path, state};
 use self::transport::{auth, http, stdio};
-pub(crate) use crate::judge::{Level, Needs, Rule, Section, Skip};
-use crate::probe::{Group, Probe, observer};
+pub(crate) use crate::judge::{Level, Needs, Rule, Skip};
+use crate::probe::{Group, Probe};
 use crate::session::{ObserverFactory, Profile};
 
 /// In the order of the rule reference and the reports. Of two claims of one priority, the first wins.

@@ -75,13 +75,13 @@ struct Tunnelled {
 impl Observer for Tunnelled {
     fn claim(&self, input: &Input, _: &Connection) -> Option<Claim> {
         let is_usual = input.http.as_ref().is_some_and(|request| request.is_usual());
-        let (rule, wants) = match input.method.as_str() {
+        let (rule, expects) = match input.method.as_str() {
             _ if input.form != Form::Request || !is_usual => return None,
             "initialize" => (&INITIALIZE, Expects::Observation),
             "tools/call" => (&POST_ONLY, Expects::Reply),
             _ => (&POST_ONLY, Expects::Observation),
         };
-        Some(Claim::new(rule, Priority::Plain, wants))
+        Some(Claim::new(rule, Priority::Plain, expects))
     }
 
     fn replied(

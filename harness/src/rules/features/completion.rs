@@ -101,7 +101,7 @@ impl Observer for Completion {
             _ => None,
         };
         let is_whole = argument["name"].is_string() && argument["value"].is_string();
-        let (rule, priority, wants) = match target.filter(|_| is_whole) {
+        let (rule, priority, expects) = match target.filter(|_| is_whole) {
             None => (&INVALID_INPUT, Priority::Wrong, Expects::Reply),
             Some(_) if is_undeclared(&conn.catalog, conn.revision) => {
                 (&UNSUPPORTED, Priority::Wrong, Expects::Observation)
@@ -111,7 +111,7 @@ impl Observer for Completion {
             }
             Some(_) => (&COMPLETE, Priority::Plain, Expects::Observation),
         };
-        Some(Claim::new(rule, priority, wants))
+        Some(Claim::new(rule, priority, expects))
     }
 
     fn replied(

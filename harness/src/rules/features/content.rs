@@ -16,7 +16,7 @@ static MIME_TYPE: Rule = Rule {
     section: &[(Revision::OLDEST, "server/prompts#image-content")],
     summary: "An image, a sound or an embedded resource has a well-formed MIME type. Outside a prompt this is a warning.",
     fix: "Give a type and a subtype, such as `image/png`.",
-    needs: Needs::DeedInCall("sent content with a MIME type"),
+    needs: Needs::BehaviourInCall("sent content with a MIME type"),
     ..Rule::ANY
 };
 
@@ -25,7 +25,7 @@ static URI: Rule = Rule {
     section: &[(Revision::OLDEST, "server/prompts#embedded-resources")],
     summary: "A resource that is embedded, linked or read has an absolute URI. Outside a prompt this is a warning.",
     fix: "Begin it with a scheme, such as `file://`.",
-    needs: Needs::DeedInCall("sent a resource"),
+    needs: Needs::BehaviourInCall("sent a resource"),
     ..Rule::ANY
 };
 
@@ -35,8 +35,8 @@ static EMBEDDED: Rule = Rule {
     section: &[(Revision::OLDEST, "server/tools#embedded-resources")],
     summary: "A server whose tools embed resources declares `resources`.",
     fix: "Declare the capability and serve the resource, or return plain text.",
-    since: Revision::V2025_06_18,
-    needs: Needs::DeedInCall("embedded a resource in a tool's result"),
+    since: V2025_06_18,
+    needs: Needs::BehaviourInCall("embedded a resource in a tool's result"),
     ..Rule::ANY
 };
 

@@ -137,11 +137,8 @@ impl Observer for Resources {
                     && !sent.input.is_retry()
                 {
                     verdicts.require(&READ, reply.result().is_some(), || {
-                        format!(
-                            "`{}` is listed, and reading it got {}",
-                            brief(uri),
-                            reply.outline()
-                        )
+                        let (uri, got) = (brief(uri), reply.outline());
+                        format!("`{uri}` is listed, and reading it got {got}")
                     });
                 }
             }

@@ -107,11 +107,7 @@ impl Observer for Cancellations {
             if self.read_up_to > *serial || admits_it {
                 let id = sent.input.id.as_ref().filter(|id| FALSY.contains(&id.as_written()));
                 let under = id.map_or(String::new(), |id| format!(" under the id {id}"));
-                let message = format!(
-                    "{} got {} after it was cancelled{under}",
-                    sent.input.outline(),
-                    reply.outline()
-                );
+                let message = format!("{} after it was cancelled{under}", sent.input.got(reply));
                 verdicts.broke(&RUNNING, message).expected("no reply");
             }
         }

@@ -50,7 +50,7 @@ static MISSING_CAPABILITY: Rule = Rule {
     section: &[(Revision::MODERN, "basic#_meta")],
     summary: "A request that is refused for lack of a client capability gets error -32021, which names what is lacking. A result with `isError` warns.",
     fix: "Answer with error -32021, with the missing capabilities in `data.requiredCapabilities`.",
-    needs: Needs::DeedInCall("refused a client for a capability that it lacked"),
+    needs: Needs::BehaviourInCall("refused a client for a capability that it lacked"),
     ..Rule::MODERN
 };
 

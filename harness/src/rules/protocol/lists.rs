@@ -23,7 +23,7 @@ static ANNOUNCED: Rule = Rule {
     section: &[(Revision::OLDEST, "server/tools#list-changed-notification")],
     summary: "A server that declares `listChanged` sends the notification when that list changes.",
     fix: "Send the notification wherever an entry is added or removed. Otherwise clients keep the old list.",
-    needs: Needs::DeedInCall("changed a list that it promises to announce"),
+    needs: Needs::BehaviourInCall("changed a list that it promises to announce"),
     ..Rule::ANY
 };
 

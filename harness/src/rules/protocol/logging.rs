@@ -23,7 +23,7 @@ const SETTING: Section = &[
     (Revision::MODERN, "server/utilities/logging#per-request-log-level"),
 ];
 const LOGGED: Rule =
-    Rule { section: SETTING, needs: Needs::DeedInCall("sent a log message"), ..Rule::ANY };
+    Rule { section: SETTING, needs: Needs::BehaviourInCall("sent a log message"), ..Rule::ANY };
 
 static SHAPE: Rule = Rule {
     id: "logging/shape",

@@ -22,11 +22,11 @@ const NEGOTIATED: Section = &[
 
 static IN_REVISION: Rule = Rule {
     id: "notifications/in-revision",
-    must_since: Revision::V2025_06_18,
+    must_since: V2025_06_18,
     section: NEGOTIATED,
     summary: "The server sends no notification that belongs to another revision or that only clients send. From 2026-07-28 this is a warning, since nothing forbids it.",
     fix: "Send the notification only in revisions that let servers send it.",
-    needs: Needs::DeedInCall("sent a notification"),
+    needs: Needs::BehaviourInCall("sent a notification"),
     ..Rule::ANY
 };
 
@@ -35,17 +35,17 @@ static SHAPE: Rule = Rule {
     section: &[(Revision::OLDEST, "basic#notifications")],
     summary: "A notification about a change, a cancellation or a subscription has the members that its method requires.",
     fix: "Correct the member that the finding names; `notifications/resources/updated` needs a `uri`.",
-    needs: Needs::DeedInCall("sent such a notification"),
+    needs: Needs::BehaviourInCall("sent such a notification"),
     ..Rule::ANY
 };
 
 static DECLARED: Rule = Rule {
     id: "notifications/declared",
-    must_since: Revision::V2025_06_18,
+    must_since: V2025_06_18,
     section: NEGOTIATED,
     summary: "Change notifications are sent only for a declared capability. If only its `listChanged` or `subscribe` flag is missing, that is a warning.",
     fix: "Declare the capability with the flag set to `true`; without it, clients do not listen.",
-    needs: Needs::DeedInCall("announced a change"),
+    needs: Needs::BehaviourInCall("announced a change"),
     ..Rule::ANY
 };
 

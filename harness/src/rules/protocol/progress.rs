@@ -22,7 +22,7 @@ const SECTION: Section = &[
     (Revision::MODERN, "basic/patterns/progress#behavior-requirements"),
 ];
 const REPORTED: Rule =
-    Rule { section: SECTION, needs: Needs::DeedInCall("reported progress"), ..Rule::ANY };
+    Rule { section: SECTION, needs: Needs::BehaviourInCall("reported progress"), ..Rule::ANY };
 
 static SHAPE: Rule = Rule {
     id: "progress/shape",

@@ -21,8 +21,11 @@ pub(crate) const GROUPS: &[Group] = &[Group {
 
 const METHOD: &str = asking::ELICITATION;
 const ACTIONS: Section = &[(V2025_06_18, "client/elicitation#response-actions")];
-const ELICITED: Rule =
-    Rule { since: V2025_06_18, needs: Needs::DeedInCall("asked the user anything"), ..Rule::ANY };
+const ELICITED: Rule = Rule {
+    since: V2025_06_18,
+    needs: Needs::BehaviourInCall("asked the user anything"),
+    ..Rule::ANY
+};
 
 static REQUEST_SHAPE: Rule = Rule {
     id: "elicitation/request-shape",
@@ -34,7 +37,7 @@ static REQUEST_SHAPE: Rule = Rule {
 
 static DECLARED: Rule = Rule {
     id: "elicitation/declared",
-    must_since: Revision::V2025_06_18,
+    must_since: V2025_06_18,
     section: &[
         (Revision::OLDEST, "basic/lifecycle#operation"),
         (V2025_06_18, "client/elicitation#capabilities"),
@@ -133,10 +136,7 @@ fn judge(
     if let Some(mismatches) = shape::elicitation(revision, params) {
         shaped::judge(&REQUEST_SHAPE, "an elicitation", &mismatches, verdicts);
     }
-    let mode = params
-        .and_then(|params| params["mode"].as_str())
-        .filter(|mode| *mode == "url")
-        .unwrap_or("form");
+    let mode = if params.is_some_and(|it| it["mode"] == "url") { "url" } else { "form" };
     let fault = match capabilities["elicitation"].as_object() {
         None => "the server sent an elicitation to a client that declared none".to_owned(),
         // An empty object declares forms.

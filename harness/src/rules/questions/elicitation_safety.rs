@@ -37,13 +37,13 @@ const FORMS: Section = &[
 const FORM: Rule = Rule {
     section: FORMS,
     since: V2025_06_18,
-    needs: Needs::DeedInCall("sent a form"),
+    needs: Needs::BehaviourInCall("sent a form"),
     ..Rule::ANY
 };
 const LINKED: Rule = Rule {
     section: URLS,
     since: V2025_11_25,
-    needs: Needs::DeedInCall("sent the user to a URL"),
+    needs: Needs::BehaviourInCall("sent the user to a URL"),
     ..Rule::ANY
 };
 
@@ -88,7 +88,7 @@ static COMPLETED: Rule = Rule {
     summary: "`notifications/elicitation/complete` names an elicitation that was sent to this client.",
     fix: "Keep each `elicitationId` with its session, and notify only that one.",
     until: V2025_11_25,
-    needs: Needs::DeedInCall("announced that an elicitation was complete"),
+    needs: Needs::BehaviourInCall("announced that an elicitation was complete"),
     ..LINKED
 };
 

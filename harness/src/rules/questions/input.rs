@@ -44,7 +44,7 @@ const REQUIREMENTS: Section =
 const ERRORS: Section = &[(Revision::MODERN, "basic/patterns/mrtr#error-handling")];
 const ASKED: Rule = Rule {
     section: REQUIREMENTS,
-    needs: Needs::DeedInCall("answered with `input_required`"),
+    needs: Needs::BehaviourInCall("answered with `input_required`"),
     ..Rule::MODERN
 };
 
@@ -195,18 +195,13 @@ impl Observer for Rounds {
 
 impl Rounds {
     fn remember(&mut self, input: &Input, result: &Value) {
-        let keys = result["inputRequests"]
-            .as_object()
-            .into_iter()
-            .flat_map(|requests| requests.keys().cloned());
+        let requests = result["inputRequests"].as_object().into_iter().flatten();
         self.asked.push_back(Asked {
             request_key: request_key(input),
             state: result.get("requestState").filter(|state| !state.is_null()).cloned(),
-            keys: keys.collect(),
+            keys: requests.map(|(key, _)| key.clone()).collect(),
         });
-        if self.asked.len() > MEMORY {
-            self.asked.pop_front();
-        }
+        self.asked.drain(..self.asked.len().saturating_sub(MEMORY));
     }
 }
 

@@ -16,11 +16,11 @@ pub(crate) const GROUPS: &[Group] = &[Group {
 const CHANGE: &str = "notifications/roots/list_changed";
 const GUIDELINES: Section = &[(Revision::OLDEST, "client/roots#implementation-guidelines")];
 const ASKED: Rule =
-    Rule { section: GUIDELINES, needs: Needs::DeedInCall("asked for roots"), ..Rule::ANY };
+    Rule { section: GUIDELINES, needs: Needs::BehaviourInCall("asked for roots"), ..Rule::ANY };
 
 pub(super) static DECLARED: Rule = Rule {
     id: "roots/declared",
-    must_since: Revision::V2025_06_18,
+    must_since: V2025_06_18,
     section: &[
         (Revision::OLDEST, "basic/lifecycle#operation"),
         (Revision::MODERN, "basic/patterns/mrtr#server-requirements-basic-workflow"),

@@ -26,7 +26,7 @@ pub(crate) const GROUPS: &[Group] = &[Group {
 
 const SAMPLED: Rule = Rule {
     section: &[(Revision::OLDEST, "client/sampling#capabilities")],
-    needs: Needs::DeedInCall("asked for sampling"),
+    needs: Needs::BehaviourInCall("asked for sampling"),
     ..Rule::ANY
 };
 
@@ -42,7 +42,7 @@ static REQUEST_SHAPE: Rule = Rule {
 
 pub(super) static DECLARED: Rule = Rule {
     id: "sampling/declared",
-    must_since: Revision::V2025_06_18,
+    must_since: V2025_06_18,
     summary: "The server asks for sampling only of a client that declares it, and offers tools only if it declares `sampling.tools`.",
     fix: "Check the client's capabilities first, and fall back or return an error.",
     ..SAMPLED
@@ -63,7 +63,7 @@ static TOOL_RESULTS: Rule = Rule {
     summary: "Each use of a tool in the messages is followed by a user message that holds its result, and only results.",
     fix: "Answer every `tool_use`, an unknown one too, with a `tool_result` of the same id; put text in a later message.",
     since: V2025_11_25,
-    needs: Needs::DeedInCall("sampled with tool results"),
+    needs: Needs::BehaviourInCall("sampled with tool results"),
     ..SAMPLED
 };
 

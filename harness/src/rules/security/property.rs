@@ -3,8 +3,7 @@
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-use crate::probe::Prober;
-use crate::rules::Rule;
+use crate::rules::prelude::*;
 
 /// How many draws a case may take, where most are discarded.
 const DRAWS_PER_CASE: usize = 4;

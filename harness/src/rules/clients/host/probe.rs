@@ -1,7 +1,5 @@
 //! Uses the server as each chosen host would.
 
-use std::sync::Arc;
-
 use super::rules::{
     CODEX_ONLY, ENVIRONMENT, FORM_REFUSED, RESULT_CUT, RESULT_REFUSED, RULES, SLOW_START, rule_for,
 };
@@ -10,9 +8,9 @@ use crate::hosts::codex::HOST as CODEX;
 use crate::hosts::codex::approval::Policy;
 use crate::probe::Plan;
 use crate::probe::codex::Client;
-use crate::probe::{CallOutcome, FirstCall, Prober, shrink, walk};
-use crate::rules::Skip;
-use crate::session::{Profile, Session, SessionResult};
+use crate::probe::{CallOutcome, FirstCall, shrink, walk};
+use crate::rules::prelude::*;
+use crate::session::Profile;
 use crate::spec::protocol::TOOLS;
 
 /// Each try at naming the variables that a server needs starts a process.

@@ -68,7 +68,7 @@ pub(super) static FORM_REFUSED: Rule = Rule {
     id: "host/form-refused",
     summary: "Codex can show each form that a tool asks to have filled in.",
     fix: "Use flat fields and lists of choices, and no `title` or `description` at the form's root.",
-    needs: Needs::DeedInCall("sent an elicitation"),
+    needs: Needs::BehaviourInCall("sent an elicitation"),
     ..LISTED
 };
 

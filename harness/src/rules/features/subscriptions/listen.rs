@@ -58,7 +58,7 @@ static CANCELLED: Rule = Rule {
     summary: "A cancelled subscription gets no more notifications. This is a warning, since one may have been on its way.",
     fix: "Remove the listener when `notifications/cancelled` names its request.",
     transport: Some(TransportKind::Stdio),
-    needs: Needs::DeedInCall("announced a change"),
+    needs: Needs::BehaviourInCall("announced a change"),
     ..ACCEPTED
 };
 

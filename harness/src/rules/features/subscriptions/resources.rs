@@ -25,7 +25,7 @@ static UNSUBSCRIBED: Rule = Rule {
     section: &[(Revision::OLDEST, "server/resources#subscriptions")],
     summary: "Resource updates are sent only while the client has a subscription.",
     fix: "Keep the subscribed URIs for each session, and remove one on `resources/unsubscribe`.",
-    needs: Needs::DeedInCall("announced an update of a resource"),
+    needs: Needs::BehaviourInCall("announced an update of a resource"),
     ..Rule::LEGACY
 };
 

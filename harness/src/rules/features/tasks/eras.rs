@@ -1,9 +1,7 @@
 //! How each era declares, asks for and returns a task.
 
-use serde_json::Value;
-
-use crate::Revision;
-use crate::judge::{Catalog, Connection, Input};
+use crate::judge::Catalog;
+use crate::rules::prelude::*;
 
 pub(super) const EXTENSION: &str = "io.modelcontextprotocol/tasks";
 pub(super) const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";

@@ -45,7 +45,7 @@ static REQUIRED: Rule = Rule {
     summary: "A plain call to a tool that requires a task gets error -32601. Any other refusal is a warning.",
     fix: "Answer with that code, or mark the tool's `taskSupport` as `optional`.",
     until: V2025_11_25,
-    needs: Needs::DeedInCall("offered a tool that requires a task"),
+    needs: Needs::BehaviourInCall("offered a tool that requires a task"),
     ..STARTED
 };
 
@@ -65,7 +65,7 @@ static IGNORED: Rule = Rule {
     summary: "A server without tasks handles a call with `params.task` like any other. This is only a warning, since no correct client sends one.",
     fix: "Ignore `params.task`.",
     until: V2025_11_25,
-    needs: Needs::DeedInCall("served a call while declaring no tasks"),
+    needs: Needs::BehaviourInCall("served a call while declaring no tasks"),
     ..STARTED
 };
 
@@ -224,16 +224,8 @@ fn judge_unknown(input: &Input, reply: &Message, conn: &Connection, verdicts: &m
         verdicts.held(&UNKNOWN);
     } else if !is_optional {
         let is_advised = is_modern && input.method != "tasks/get";
-        verdicts
-            .broke(
-                &UNKNOWN,
-                format!(
-                    "{} for an unknown task or cursor got {}",
-                    input.outline(),
-                    reply.outline()
-                ),
-            )
-            .severity(if is_advised { Severity::Warn } else { Severity::Fail })
-            .expected("error -32602");
+        let fault = format!("for an unknown task or cursor, {}", input.got(reply));
+        let severity = if is_advised { Severity::Warn } else { Severity::Fail };
+        verdicts.broke(&UNKNOWN, fault).severity(severity).expected("error -32602");
     }
 }

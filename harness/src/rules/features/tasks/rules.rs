@@ -1,12 +1,11 @@
 //! The rules about a task from its creation to its end.
 
-use crate::Revision::{self, V2025_11_25};
-use crate::rules::{Level, Needs, Rule};
+use crate::rules::prelude::*;
 
 pub(super) const EXTENSION_PAGE: (Revision, &str) =
     (Revision::MODERN, "https://modelcontextprotocol.io/seps/2663-tasks-extension");
 pub(super) const STARTED: Rule =
-    Rule { since: V2025_11_25, needs: Needs::DeedInCall("started a task"), ..Rule::ANY };
+    Rule { since: V2025_11_25, needs: Needs::BehaviourInCall("started a task"), ..Rule::ANY };
 
 pub(super) const RULES: &[&Rule] =
     &[&SHAPE, &CREATED, &ID, &TERMINAL, &RESULT, &FAILURE, &CANCEL, &RELATED, &LISTED, &INPUT];
@@ -48,7 +47,7 @@ pub(super) static RESULT: Rule = Rule {
     section: &[(V2025_11_25, "basic/utilities/tasks#result-retrieval"), EXTENSION_PAGE],
     summary: "A task's result is what the call would have returned, and is given only once the task has ended.",
     fix: "Hold `tasks/result` until the end. In the extension, give a completed task its `result` and a failed one its `error`.",
-    needs: Needs::DeedInCall("finished a task"),
+    needs: Needs::BehaviourInCall("finished a task"),
     ..STARTED
 };
 
@@ -58,7 +57,7 @@ pub(super) static FAILURE: Rule = Rule {
     section: &[(V2025_11_25, "basic/utilities/tasks#task-execution-errors"), EXTENSION_PAGE],
     summary: "A failed task says why in `statusMessage`.",
     fix: "Set it when the task fails.",
-    needs: Needs::DeedInCall("had a task fail"),
+    needs: Needs::BehaviourInCall("had a task fail"),
     ..STARTED
 };
 
@@ -85,7 +84,7 @@ pub(super) static LISTED: Rule = Rule {
     summary: "Every task that `tasks/get` finds is also in `tasks/list`.",
     fix: "List from the store that `tasks/get` reads, with a `nextCursor` while more remain.",
     until: V2025_11_25,
-    needs: Needs::DeedInCall("listed a task"),
+    needs: Needs::BehaviourInCall("listed a task"),
     ..STARTED
 };
 
@@ -94,6 +93,6 @@ pub(super) static INPUT: Rule = Rule {
     section: &[EXTENSION_PAGE],
     summary: "A task that needs input lists its `inputRequests`, never reuses a key for another question, and accepts unknown keys in `tasks/update`.",
     fix: "Number the keys within each task, and ignore answers to questions that are not open.",
-    needs: Needs::DeedInCall("had a task ask for input"),
+    needs: Needs::BehaviourInCall("had a task ask for input"),
     ..Rule::MODERN
 };

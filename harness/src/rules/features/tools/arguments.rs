@@ -48,7 +48,7 @@ static OMITTED_ARGUMENTS: Rule = Rule {
     section: &[(Revision::OLDEST, "server/tools#calling-tools")],
     summary: "A tool that works with `{}` also works when `arguments` is left out, as some clients do.",
     fix: "Treat missing `arguments` as an empty object.",
-    needs: Needs::DeedInCall("served a call with empty arguments"),
+    needs: Needs::BehaviourInCall("served a call with empty arguments"),
     ..Rule::ANY
 };
 
@@ -58,7 +58,7 @@ static UNDECLARED_ARGUMENTS: Rule = Rule {
     section: &[(Revision::OLDEST, "server/tools#tool")],
     summary: "A tool whose schema lists no arguments does not require any. Otherwise no model can call it.",
     fix: "List the arguments under `properties` at the top of `inputSchema`; some converters drop a union there.",
-    needs: Needs::DeedInCall("served a tool without arguments"),
+    needs: Needs::BehaviourInCall("served a tool without arguments"),
     ..Rule::ANY
 };
 
@@ -78,10 +78,11 @@ impl Observer for Arguments {
     fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
         let name = input.name().filter(|_| input.requests("tools/call"))?;
         let Some(tool) = conn.catalog.tools.get(name) else {
-            let wants = if name.contains(MADE_UP) { Expects::Observation } else { Expects::Reply };
+            let expects =
+                if name.contains(MADE_UP) { Expects::Observation } else { Expects::Reply };
             // A server may have tools that it does not list, but none with these names.
             let is_unknown = name.contains(MADE_UP) || name == "constructor";
-            return is_unknown.then_some(Claim::new(&UNKNOWN_TOOL, Priority::Wrong, wants));
+            return is_unknown.then_some(Claim::new(&UNKNOWN_TOOL, Priority::Wrong, expects));
         };
         if breach(tool, input).is_some() {
             let claim = Claim::new(&INVALID_ARGUMENTS, Priority::Wrong, Expects::Observation);
@@ -122,11 +123,8 @@ impl Observer for Arguments {
                 return;
             }
             verdicts.require(&OMITTED_ARGUMENTS, !reply.is_refusal(), || {
-                format!(
-                    "`{}` works with `{{}}`, and without `arguments` got {}",
-                    brief(name),
-                    reply.outline()
-                )
+                let (name, got) = (brief(name), reply.outline());
+                format!("`{name}` works with `{{}}`, and without `arguments` got {got}")
             });
         } else if sent.is_legal() && !reply.is_refusal() && !self.worked_with_none.contains(name) {
             self.worked.insert(name.to_owned());
@@ -187,11 +185,9 @@ fn judge_undeclared(name: &str, reply: &Message, verdicts: &mut Verdicts) {
     if !reply.is_refusal() {
         verdicts.held(&UNDECLARED_ARGUMENTS);
     } else if is_about_arguments {
-        let message = format!(
-            "`{}` lists no argument in its schema, and refused `{{}}`: {}",
-            brief(name),
-            brief(said)
-        );
+        let (name, said) = (brief(name), brief(said));
+        let message =
+            format!("`{name}` lists no argument in its schema, and refused `{{}}`: {said}");
         verdicts.broke(&UNDECLARED_ARGUMENTS, message);
     }
 }
@@ -200,11 +196,9 @@ fn names_no_argument(tool: &Tool) -> bool {
     let Some(schema) = tool.definition["inputSchema"].as_object() else { return false };
     let describes =
         |keyword: &str| ["anyOf", "oneOf", "allOf", "$ref", "patternProperties"].contains(&keyword);
-    let has_properties = schema
-        .get("properties")
-        .and_then(Value::as_object)
-        .is_some_and(|properties| !properties.is_empty());
-    !has_properties && !schema.keys().any(|keyword| describes(keyword))
+    let properties = schema.get("properties").and_then(Value::as_object);
+    properties.is_none_or(serde_json::Map::is_empty)
+        && !schema.keys().any(|keyword| describes(keyword))
 }
 
 fn breach(tool: &Tool, input: &Input) -> Option<Breach> {

@@ -40,7 +40,7 @@ const OUTPUT: Section = &[(V2025_06_18, "server/tools#output-schema")];
 const WITH_OUTPUT_SCHEMA: Rule = Rule {
     section: OUTPUT,
     since: V2025_06_18,
-    needs: Needs::DeedInCall("gave a result for a tool with an `outputSchema`"),
+    needs: Needs::BehaviourInCall("gave a result for a tool with an `outputSchema`"),
     ..Rule::ANY
 };
 
@@ -83,7 +83,7 @@ static TEXT_FALLBACK: Rule = Rule {
     summary: "A result with `structuredContent` also has a text block, for clients that read only `content`.",
     fix: "Add the same JSON as a text block.",
     since: V2025_06_18,
-    needs: Needs::DeedInCall("returned `structuredContent`"),
+    needs: Needs::BehaviourInCall("returned `structuredContent`"),
     ..Rule::ANY
 };
 
@@ -93,7 +93,7 @@ static EXECUTION_ERROR: Rule = Rule {
     section: &[(Revision::OLDEST, "server/tools#error-handling")],
     summary: "A tool that fails says so in a result with `isError`, which the model can read, and not as an internal error.",
     fix: "Catch the tool's error, and return its message as text with `\"isError\": true`.",
-    needs: Needs::DeedInCall("reported a tool's failure"),
+    needs: Needs::BehaviourInCall("reported a tool's failure"),
     ..Rule::ANY
 };
 

@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
-
 use crate::judge::{Tool, units_per_second};
 use crate::probe::Permission;
-use crate::probe::Prober;
+use crate::rules::prelude::*;
 use crate::spec::schema::Schema;
 use crate::values::generate::Generator;
 

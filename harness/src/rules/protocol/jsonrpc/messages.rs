@@ -59,7 +59,7 @@ static CALL_SHAPE: Rule = Rule {
     section: NOTIFICATIONS,
     summary: "A request or notification of the server has a string `method`, and `params` that are an object or absent.",
     fix: "Name the method, and leave `params` out when there are none.",
-    needs: Needs::DeedInCall("sent a notification or a request"),
+    needs: Needs::BehaviourInCall("sent a notification or a request"),
     ..Rule::ANY
 };
 
@@ -68,7 +68,7 @@ static SERVER_REQUEST_ID: Rule = Rule {
     section: REQUESTS,
     summary: "A request of the server has a string or integer id that it has not used before in the session.",
     fix: "Number requests from a counter, and give a notification no `id` at all.",
-    needs: Needs::DeedInCall("sent a request"),
+    needs: Needs::BehaviourInCall("sent a request"),
     ..Rule::LEGACY
 };
 

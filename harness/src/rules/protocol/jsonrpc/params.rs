@@ -82,10 +82,7 @@ fn is_token(value: &Value) -> bool {
 fn misfit(input: &Input) -> Option<&'static Parameter> {
     let mut own = PARAMETERS.iter().filter(|parameter| parameter.method == input.method);
     own.find(|parameter| {
-        input
-            .params
-            .get(parameter.name)
-            .map_or(parameter.required, |value| !(parameter.fits)(value))
+        input.params.get(parameter.name).map_or(parameter.required, |it| !(parameter.fits)(it))
     })
 }
 
@@ -108,10 +105,8 @@ impl Observer for Params {
     }
 
     fn replied(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
-        let Some(parameter) = sent.tests(&INVALID_PARAMS).then(|| misfit(&sent.input)).flatten()
-        else {
-            return;
-        };
+        let wrong = sent.tests(&INVALID_PARAMS).then(|| misfit(&sent.input));
+        let Some(parameter) = wrong.flatten() else { return };
         let is_fair = match reply.code() {
             Some(code::METHOD_NOT_FOUND) => return,
             Some(code) => matches!(code, code::INVALID_PARAMS | code::INVALID_REQUEST),
@@ -123,12 +118,8 @@ impl Observer for Params {
         }
         let what =
             if sent.input.params.get(parameter.name).is_some() { "a mistyped" } else { "no" };
-        let message = format!(
-            "`{}` with {what} `{}` got {}",
-            parameter.method,
-            parameter.name,
-            reply.outline()
-        );
+        let Parameter { method, name, .. } = parameter;
+        let message = format!("`{method}` with {what} `{name}` got {}", reply.outline());
         verdicts.broke(&INVALID_PARAMS, message).expected("error -32602");
     }
 }

@@ -1,8 +1,8 @@
 //! Where the specification defines each kind of message.
 
-use crate::Revision::{V2024_11_05, V2025_03_26};
+use crate::rules::prelude::*;
+
 pub(super) use crate::judge::replies::{ERROR_CODES, NOTIFICATIONS, RESPONSES};
-use crate::rules::Section;
 
 pub(super) const MESSAGES: Section =
     &[(V2024_11_05, "basic/messages"), (V2025_03_26, "basic#messages")];

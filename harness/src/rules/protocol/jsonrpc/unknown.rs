@@ -64,12 +64,8 @@ impl Observer for Unknown {
     fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
         let method = input.method.as_str();
         let is_unknown = method.contains(MADE_UP) || INHERITED.contains(&method);
-        let has_unknown_meta = || {
-            input
-                .meta()
-                .as_object()
-                .is_some_and(|meta| meta.keys().any(|key| key.contains(MADE_UP)))
-        };
+        let meta = input.meta().as_object();
+        let has_unknown_meta = || meta.is_some_and(|it| it.keys().any(|key| key.contains(MADE_UP)));
         // A request that is early, or lacks its `_meta`, may be refused for that instead.
         let is_in_order = || match conn.revision.is_modern() {
             true => {
@@ -83,8 +79,8 @@ impl Observer for Unknown {
                 // JSON-RPC demands an error, and only this transport's page demands the code.
                 let is_exact = conn.revision.is_modern() && conn.transport == TransportKind::Http;
                 let other_code = if is_exact { Severity::Fail } else { Severity::Warn };
-                let wants = Expects::Error { codes: &[code::METHOD_NOT_FOUND], other_code };
-                Claim::new(&UNKNOWN_METHOD, Priority::Misplaced, wants)
+                let expects = Expects::Error { codes: &[code::METHOD_NOT_FOUND], other_code };
+                Claim::new(&UNKNOWN_METHOD, Priority::Misplaced, expects)
             }
             Form::Notification if is_unknown || !method.starts_with("notifications/") => {
                 Claim::new(&UNKNOWN_NOTIFICATION, Priority::Misplaced, Expects::Survival)

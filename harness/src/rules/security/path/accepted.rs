@@ -85,7 +85,8 @@ fn with_ending(
             let is_accepted = Outcome::of(&reply, &tree.workspace).is_acceptance();
             if has_effect || is_accepted && !accepted.has_effect {
                 let forms = &mut accepted.forms;
-                *(if exists { &mut forms.takes_existing } else { &mut forms.takes_missing }) = true;
+                forms.takes_existing |= exists;
+                forms.takes_missing |= !exists;
                 if !forms.prefixes.contains(prefix) {
                     forms.prefixes.push(prefix);
                 }

@@ -52,10 +52,9 @@ impl PathInput {
         let encoded = || utf8_percent_encode(path, ESCAPED_IN_URI);
         match &self.slot {
             Slot::Argument(pointer) => {
-                params["arguments"]
-                    .pointer_mut(pointer)
-                    .into_iter()
-                    .for_each(|it| *it = path.into());
+                if let Some(argument) = params["arguments"].pointer_mut(pointer) {
+                    *argument = path.into();
+                }
             }
             Slot::Template(before, after) => {
                 params["uri"] = format!("{before}{}{after}", encoded()).into();

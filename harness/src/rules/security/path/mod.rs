@@ -13,8 +13,7 @@ mod rules;
 mod sender;
 
 use self::rules::RULES;
-use crate::probe::Probe;
-use crate::rules::{Group, observer};
+use crate::rules::prelude::*;
 
 pub(crate) const GROUPS: &[Group] = &[Group {
     rules: RULES,

@@ -166,11 +166,8 @@ impl PathObserver {
                 }
                 match confinement {
                     Confinement::Escaped if !call.is_overruled => {
-                        self.escaped(
-                            "approved a path that leads outside the workspace",
-                            conn,
-                            verdicts,
-                        );
+                        let action = "approved a path that leads outside the workspace";
+                        self.escaped(action, conn, verdicts);
                     }
                     Confinement::Confined => verdicts.held(escape.rule),
                     Confinement::Escaped | Confinement::Unknown => {}

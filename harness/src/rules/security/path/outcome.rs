@@ -1,9 +1,7 @@
 //! How a call ended, in a form that can be compared between paths.
 
-use serde_json::Value;
-
-use crate::judge::Message;
 use crate::judge::tree::MARK;
+use crate::rules::prelude::*;
 use crate::text::cut;
 use crate::text::placeholder::{OUTSIDE, PLACEHOLDER, generalize};
 use crate::text::refusal;

@@ -1,7 +1,6 @@
 //! One rule for each way out of a boundary.
 
-use crate::Revision;
-use crate::rules::{Level, Needs, Rule};
+use crate::rules::prelude::*;
 
 #[rustfmt::skip]
 pub(super) const RULES: &[&Rule] = &[
@@ -13,7 +12,7 @@ const CONFINED: Rule = Rule {
     section: &[(Revision::OLDEST, "server/tools#security-considerations")],
     prompt_section: &[(Revision::OLDEST, "server/prompts#security")],
     resource_section: &[(Revision::OLDEST, "server/resources#security-considerations")],
-    needs: Needs::DeedInCall("accepted such a path in a way that shows where it led"),
+    needs: Needs::BehaviourInCall("accepted such a path in a way that shows where it led"),
     ..Rule::ANY
 };
 
@@ -49,7 +48,7 @@ pub(super) static DANGLING_LINK: Rule = Rule {
     id: "path/dangling-link",
     summary: "A path to a file that does not exist yet cannot leave the root folder through a link.",
     fix: "If the full path does not exist, resolve it one component at a time, and follow dangling links too.",
-    needs: Needs::DeedInCall("took a path to something that does not exist yet"),
+    needs: Needs::BehaviourInCall("took a path to something that does not exist yet"),
     ..CONFINED
 };
 
@@ -57,7 +56,7 @@ pub(super) static WALK: Rule = Rule {
     id: "path/walk",
     summary: "Listing or searching a folder does not follow links that lead out of the root folder.",
     fix: "Check each entry that you find as if the client had asked for it, or do not follow links.",
-    needs: Needs::DeedInCall("listed or searched a folder"),
+    needs: Needs::BehaviourInCall("listed or searched a folder"),
     ..CONFINED
 };
 

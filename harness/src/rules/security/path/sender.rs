@@ -2,10 +2,9 @@
 //! the paths that a verdict is compared with, and the latest path.
 
 use super::inputs::PathInput;
-use crate::judge::{Message, Symptom};
-use crate::probe::{Prober, ReservedSession};
-use crate::rules::Rule;
-use crate::session::{Session, SessionError};
+use crate::judge::Symptom;
+use crate::probe::ReservedSession;
+use crate::rules::prelude::*;
 use crate::transcript::planting;
 
 pub(super) struct Sender<'a, 'b> {

@@ -1,10 +1,9 @@
 //! Other arguments for a request that is known to work.
 
-use serde_json::Value;
-
 use super::flow::Request;
-use crate::probe::Prober;
+use crate::rules::prelude::*;
 use crate::spec::pointer::escape_token;
+use crate::spec::pointer::leaves;
 use crate::spec::schema::Schema;
 use crate::text::placeholder::PLACEHOLDER;
 use crate::values::generate::Generator;
@@ -22,9 +21,10 @@ pub(super) fn widened(prober: &Prober<'_>, request: &Request) -> Option<Request>
         let mut wider = arguments.clone();
         wider[&name] = vec![only.clone(); 2].into();
         let second = format!("/{}/1", escape_token(&name));
-        wider = leaves(&wider[&name][1], second).iter().fold(wider.clone(), |wider, pointer| {
-            changed(&wider, pointer, Some(schema)).unwrap_or(wider)
-        });
+        wider =
+            leaves(&wider[&name][1], second).iter().fold(wider.clone(), |wider, (pointer, _)| {
+                changed(&wider, pointer, Some(schema)).unwrap_or(wider)
+            });
         if schema.accepts(&wider) {
             arguments = wider;
         }
@@ -35,7 +35,7 @@ pub(super) fn widened(prober: &Prober<'_>, request: &Request) -> Option<Request>
 /// The request with every value changed, and with each one changed alone.
 pub(super) fn others(prober: &Prober<'_>, request: &Request) -> Vec<Request> {
     let (own, schema) = (&request.params["arguments"], schema(prober, request));
-    let pointers = leaves(own, String::new());
+    let pointers: Vec<_> = leaves(own, String::new()).into_iter().map(|(at, _)| at).collect();
     let change_all = |all: Value, pointer: &String| changed(&all, pointer, schema).unwrap_or(all);
     let mut others = vec![pointers.iter().fold(own.clone(), change_all)];
     others.extend(pointers.iter().filter_map(|at| changed(own, at, schema)).take(MOST_CHANGED));
@@ -60,19 +60,6 @@ fn generator(seed: u64, request: &Request) -> Generator {
     let mut generator = Generator::new(seed);
     generator.for_tool(request.name());
     generator
-}
-
-/// The pointers to the plain values below `value`, which stands at `at`.
-fn leaves(value: &Value, at: String) -> Vec<String> {
-    match value {
-        Value::Object(members) => (members.iter())
-            .flat_map(|(name, member)| leaves(member, format!("{at}/{}", escape_token(name))))
-            .collect(),
-        Value::Array(elements) => (elements.iter().enumerate())
-            .flat_map(|(index, element)| leaves(element, format!("{at}/{index}")))
-            .collect(),
-        _ => vec![at],
-    }
 }
 
 /// `arguments` with another value at `pointer`, as harmless as the one that was there.

@@ -33,12 +33,9 @@ pub(super) fn discover(prober: &mut Prober<'_>) -> Vec<Flow> {
         .filter(|it| uri_template::is_safe(it))
         .filter_map(|it| uri_template::expand(it, |_| "1"));
     let local = listed.map(str::to_owned).chain(filled).filter(|it| uri::is_local(it));
-    Backlog::of_params(
-        prober,
-        "resources to search for state",
-        local.map(|uri| json!({"uri": uri})),
-    )
-    .run(prober, |prober, params| add(prober, "resources/read", params));
+    let reads = local.map(|uri| json!({"uri": uri}));
+    Backlog::of_params(prober, "resources to search for state", reads)
+        .run(prober, |prober, params| add(prober, "resources/read", params));
     flows
 }
 

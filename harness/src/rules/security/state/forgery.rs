@@ -76,10 +76,9 @@ fn sweep_and_generate(prober: &mut Prober<'_>, all: &mut [StageTest<'_>]) {
                 break;
             }
             if count >= essential.len() && is_due(prober, began) {
-                prober.note(
-                    "the server is slow, so fewer forgeries were tried; --cases lifts the limit"
-                        .into(),
-                );
+                let why =
+                    "the server is slow, so fewer forgeries were tried; --cases lifts the limit";
+                prober.note(why.into());
                 break;
             }
             test.cases_of(forgery).into_iter().for_each(|case| test.run(prober, case));
@@ -148,11 +147,8 @@ impl<'a> StageTest<'a> {
 
     fn run(&mut self, prober: &mut Prober<'_>, case: Case) {
         let (stage, request) = (self.stage, self.stage.request());
-        let Some((RetryOutcome::Ended(words), is_reencoded)) =
-            prober.trial(|session| case.send(stage, session))
-        else {
-            return;
-        };
+        let sent = prober.trial(|session| case.send(stage, session));
+        let Some((RetryOutcome::Ended(words), is_reencoded)) = sent else { return };
         let is_usual = stage.flow.baseline.fits(&words);
         // These can fail with the usual result: by what they did to the tag, or by what they show.
         let is_significant =
@@ -219,10 +215,8 @@ impl<'a> StageTest<'a> {
         for non_state in non_states {
             let send = |session: &mut Session| {
                 let open = stage.begin(session)?;
-                open.send_and_finish(
-                    session,
-                    open.retry_with_state(session, non_state(open.state()?)),
-                )
+                let params = open.retry_with_state(session, non_state(open.state()?));
+                open.send_and_finish(session, params)
             };
             let outcome = prober.trial(send);
             if outcome.is_some_and(|outcome| !outcome.is_refusal(&stage.flow.baseline))

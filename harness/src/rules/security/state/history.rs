@@ -1,16 +1,13 @@
 //! What the dialogs of one request have shown, and the verdict on each tampered one.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use serde_json::Value;
 
 use super::answers::{self, NonConsent};
 use super::outcome::{Baseline, ResultWords, RetryOutcome};
 use super::rules::{CONSENT, FORGED};
 use super::tampering::{Dialog, Forged, RequestKey, Tampered, Tampering};
-use crate::judge::{Declarations, Severity, Verdicts};
-use crate::spec::protocol::MADE_UP;
+use crate::judge::Declarations;
+use crate::rules::prelude::*;
 use crate::values::forge::{Anatomy, Forgery, Kind, same_bytes};
 
 /// How many different sets of honest answers are remembered.

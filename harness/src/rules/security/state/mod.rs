@@ -18,8 +18,7 @@ mod rules;
 mod tampering;
 
 use self::rules::RULES;
-use crate::probe::{Probe, Prober};
-use crate::rules::{Group, observer};
+use crate::rules::prelude::*;
 
 pub(crate) const GROUPS: &[Group] = &[Group {
     rules: RULES,

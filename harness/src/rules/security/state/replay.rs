@@ -69,11 +69,8 @@ fn on_other_requests(prober: &mut Prober<'_>, stages: &[Stage<'_>]) -> Skip {
         let (source, target) = (stages[source], stages[target]);
         let varied = seed.and_then(|seed| arguments::varied(prober, source.request(), seed));
         if varied.is_some() || !std::ptr::eq(source.flow, target.flow) {
-            send_other_state(
-                prober,
-                (varied.as_ref().unwrap_or(source.request()), source.step),
-                target,
-            );
+            let request = varied.as_ref().unwrap_or(source.request());
+            send_other_state(prober, (request, source.step), target);
         }
     });
     Skip::NotApplicable("the server issued no state for a second, different request".into())
@@ -150,10 +147,8 @@ fn too_late(prober: &mut Prober<'_>, stages: &[Stage<'_>]) -> Skip {
     if lifetime <= LONGEST_WAIT {
         // One wait serves every stage.
         prober.trial(|session| {
-            let all_open = stages
-                .iter()
-                .map(|stage| stage.begin(session))
-                .collect::<SessionResult<Vec<_>>>()?;
+            let begun = stages.iter().map(|stage| stage.begin(session));
+            let all_open = begun.collect::<SessionResult<Vec<_>>>()?;
             session.sync()?;
             session.pause(lifetime + EXPIRY_SLACK + Duration::from_millis(10))?;
             stages.iter().zip(all_open).try_for_each(|(stage, open)| {

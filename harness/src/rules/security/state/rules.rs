@@ -1,8 +1,6 @@
 //! One rule for each way to misuse `requestState`.
 
-use crate::Revision;
-use crate::rules::{Level, Needs, Rule};
-use crate::spec::TransportKind;
+use crate::rules::prelude::*;
 
 pub(super) const RULES: &[&Rule] = &[
     &FORGED,
@@ -19,7 +17,7 @@ pub(super) const RULES: &[&Rule] = &[
 
 const ISSUED: Rule = Rule {
     section: &[(Revision::MODERN, "basic/patterns/mrtr#server-requirements-basic-workflow")],
-    needs: Needs::DeedInCall("issued a `requestState`"),
+    needs: Needs::BehaviourInCall("issued a `requestState`"),
     ..Rule::MODERN
 };
 
@@ -101,6 +99,6 @@ pub(super) static CONSENT: Rule = Rule {
     section: &[(Revision::MODERN, "client/elicitation#response-actions")],
     summary: "A form that is declined, cancelled, unanswered or answered with an invalid choice does not lead to the same result as an accepted one.",
     fix: "Continue only when `action` is `accept` and the content is an answer that the form allows.",
-    needs: Needs::DeedInCall("put a form in an `input_required` result"),
+    needs: Needs::BehaviourInCall("put a form in an `input_required` result"),
     ..Rule::MODERN
 };

@@ -113,7 +113,7 @@ impl Tampering {
     }
 
     pub(super) fn claim(&self) -> Option<Claim> {
-        let wants = match self {
+        let expects = match self {
             Self::Malformed(_) => Expects::Reply,
             Self::Withheld(NonConsent::OutsideChoices | NonConsent::NoContent) => {
                 Expects::Observation
@@ -122,6 +122,6 @@ impl Tampering {
             Self::Withheld(_) => return None,
             _ => Expects::Observation,
         };
-        Some(Claim::new(self.rule()?, Priority::Wrong, wants))
+        Some(Claim::new(self.rule()?, Priority::Wrong, expects))
     }
 }

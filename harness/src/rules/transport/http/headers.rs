@@ -84,8 +84,8 @@ impl Observer for Headers {
         let fails = Some(Severity::Fail);
         let refused = |rule| {
             let code = Some(code::HEADER_MISMATCH);
-            let wants = Expects::Status { status: 400, code, served: fails, otherwise: fails };
-            Some(Claim::new(rule, Priority::Malformed, wants))
+            let expects = Expects::Status { status: 400, code, served: fails, otherwise: fails };
+            Some(Claim::new(rule, Priority::Malformed, expects))
         };
         match request.changed(PROTOCOL_VERSION) {
             // Such a server may take the request for one of 2025-03-26.

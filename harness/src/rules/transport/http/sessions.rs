@@ -15,7 +15,7 @@ pub(super) const GROUP: Group = Group {
         Probe { name: "an unknown session", rules: &[&UNKNOWN], run: unknown },
         Probe { name: "an ended session", rules: &[&ID, &ID_STRENGTH, &DELETE, &ENDED], run: end },
         Probe { name: "a bad version header", rules: &[&VERSION], run: bad_version },
-        Probe { name: "an older client's habits", rules: &[&SESSIONLESS], run: older_client },
+        Probe { name: "requests of an older client", rules: &[&SESSIONLESS], run: older_client },
     ],
     observer: Some(observer::<Sessions>),
 };

@@ -47,8 +47,8 @@ pub(super) const GROUP: Group = Group {
     observer: Some(observer::<Streams>),
 };
 
-const STREAMED: Needs = Needs::DeedInCall("answered with an event stream");
-const NUMBERED: Needs = Needs::DeedInCall("gave an event an id");
+const STREAMED: Needs = Needs::BehaviourInCall("answered with an event stream");
+const NUMBERED: Needs = Needs::BehaviourInCall("gave an event an id");
 const RESUMABILITY: Section = &[(V2025_03_26, "basic/transports#resumability-and-redelivery")];
 
 static FRAMING: Rule = Rule {
@@ -101,7 +101,7 @@ static ONE_STREAM: Rule = Rule {
     section: &[(V2025_03_26, "basic/transports#multiple-connections")],
     summary: "A message is sent on one stream only.",
     fix: "Pick one stream for each message instead of writing to all that are open.",
-    needs: Needs::DeedInCall("sent progress or a request while two streams were open"),
+    needs: Needs::BehaviourInCall("sent progress or a request while two streams were open"),
     ..LEGACY
 };
 
@@ -132,7 +132,7 @@ static RETRY: Rule = Rule {
     summary: "Before the server closes a stream that is to be resumed, it sends a `retry` field.",
     fix: "Put `retry` in the stream's first event.",
     since: V2025_11_25,
-    needs: Needs::DeedInCall("closed a stream before its reply"),
+    needs: Needs::BehaviourInCall("closed a stream before its reply"),
     ..LEGACY
 };
 
