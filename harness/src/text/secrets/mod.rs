@@ -1,4 +1,4 @@
-//! Keeps secrets out of all that is written. `docs/secrets.md` says what counts as one.
+//! Keeps secrets out of all that is written. `docs/reports.md` says what counts as one.
 //!
 //! Text from outside becomes output through [`text::printable`] or [`text::printable_json`], and both
 //! call [`hide`]. What it hides belongs to the process, as its output does.
