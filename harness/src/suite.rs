@@ -13,7 +13,7 @@ use crate::connect::reaper;
 use crate::connect::target::Target;
 use crate::probe::config::Config;
 use crate::probe::{Globs, Plan};
-use crate::report::known::{Finder, Known};
+use crate::report::known::{FoundBy, Known};
 use crate::report::{Outcome, Report, RuleResult, plain_finding};
 use crate::rules::OBSERVERS;
 use crate::text::secrets::env_flag;
@@ -224,7 +224,7 @@ impl Suite {
                 None => Ok(report),
             }
         });
-        let (strict, known) = (plan.strict, Known::load(None, false, Finder::Check)?);
+        let (strict, known) = (plan.strict, Known::load(None, false, FoundBy::Check)?);
         plan.only = Globs::new(&rules.iter().filter(|id| is_run(id)).collect::<Vec<_>>());
         let checked = SharedRun::new(move || {
             let mut report = check::check(&plan, &|_| {})?;

@@ -12,11 +12,11 @@ use super::output::Output;
 use super::progress;
 use crate::Revision;
 use crate::commands::bench::{self, Baseline, Operation, Settings};
-use crate::report::bench::{Figures, MOST_IN_FLIGHT, Pace};
+use crate::report::bench::{Figures, Load, MOST_IN_FLIGHT};
 use crate::text::RunError;
 use crate::transcript::Transcript;
 
-const USUAL_SWEEP: [u16; 3] = [1, 16, 256];
+const DEFAULT_CONCURRENCY: [u16; 3] = [1, 16, 256];
 
 #[derive(Args)]
 pub(super) struct Bench {
@@ -75,8 +75,8 @@ impl Bench {
         plan.timeout = self.timeout.unwrap_or(plan.timeout);
         let saved = self.compare.as_ref().map(|path| Baseline::load(path, self.threshold));
         let baseline = saved.transpose()?;
-        let paces = self.paces(baseline.as_ref());
-        let settings = Settings { operation: self.operation()?, paces, time: self.time, baseline };
+        let loads = self.loads(baseline.as_ref());
+        let settings = Settings { operation: self.operation()?, loads, time: self.time, baseline };
         let figures = progress::shown(|watch| bench::bench(&plan, &settings, watch))?;
         self.output.write(&figures, Default::default())?;
         Ok(ExitCode::from(u8::from(figures.has_failed())))
@@ -85,7 +85,7 @@ impl Bench {
     fn operation(&self) -> Result<Operation, RunError> {
         Ok(match (self.call.clone().or(self.flow.clone()), &self.transcript) {
             (Some(tool), _) => {
-                Operation::Call { tool, arguments: self.args.clone(), whole: self.flow.is_some() }
+                Operation::Call { tool, arguments: self.args.clone(), is_flow: self.flow.is_some() }
             }
             (_, Some(path)) => {
                 Operation::Transcript(path.clone(), Transcript::load(path, crate::rules::exists)?)
@@ -95,12 +95,12 @@ impl Bench {
     }
 
     /// Those asked for, or else those of the saved run, or else the usual ones.
-    fn paces(&self, baseline: Option<&Baseline>) -> Vec<Pace> {
-        let concurrency = self.concurrency.iter().copied().map(Pace::Concurrency);
-        let asked = concurrency.chain(self.rate.iter().copied().map(Pace::Rate)).collect();
-        let choices = [asked, baseline.map(Baseline::paces).unwrap_or_default()];
-        let chosen = choices.into_iter().find(|paces| !paces.is_empty());
-        chosen.unwrap_or(USUAL_SWEEP.map(Pace::Concurrency).into())
+    fn loads(&self, baseline: Option<&Baseline>) -> Vec<Load> {
+        let concurrency = self.concurrency.iter().copied().map(Load::Concurrency);
+        let asked = concurrency.chain(self.rate.iter().copied().map(Load::Rate)).collect();
+        let choices = [asked, baseline.map(Baseline::loads).unwrap_or_default()];
+        let chosen = choices.into_iter().find(|loads| !loads.is_empty());
+        chosen.unwrap_or(DEFAULT_CONCURRENCY.map(Load::Concurrency).into())
     }
 }
 

@@ -15,7 +15,7 @@ use crate::commands::{check, replay, results};
 use crate::connect::reaper;
 use crate::hosts::{self, Host};
 use crate::probe::Plan;
-use crate::report::known::Finder;
+use crate::report::known::FoundBy;
 use crate::report::render::Options;
 use crate::report::{Outcome, Report, RuleResult, Server};
 use crate::rules::features::tools::ALLOWED;
@@ -109,7 +109,7 @@ pub(super) fn check_all(
     let Plans { usable: mut plans, unusable: mut unreached } = run.plans(target)?;
     plans.iter_mut().for_each(adjust);
     let check = |plan: &Plan| progress::shown(|watch| check::check(plan, watch));
-    let apply_known = known.read(Finder::Check)?;
+    let apply_known = known.read(FoundBy::Check)?;
     let write = |mut report: Report, plan: &Plan| {
         apply_known(&mut report, plan)?;
         output.write(&report, plan)

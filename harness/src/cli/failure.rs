@@ -8,9 +8,8 @@ use super::output::{self, complain};
 use crate::report::bench::{self, Figures};
 use crate::report::render::{Options, Render};
 use crate::report::{Report, Server};
-use crate::text::RunError;
-use crate::text::harmless_log;
 use crate::text::secrets::{Given, Secrets};
+use crate::text::{RunError, harmless_log};
 
 /// Tells of arguments that could not be parsed, and returns the exit status for that.
 pub(super) fn refuse(arguments: &[OsString], error: &clap::Error) -> ExitCode {

@@ -12,7 +12,7 @@ use super::known::KnownOptions;
 use super::options::RemoteOption;
 use super::progress;
 use crate::commands::fuzz::{self, Budget, Part, Settings};
-use crate::report::known::Finder;
+use crate::report::known::FoundBy;
 use crate::text::RunError;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
@@ -49,7 +49,7 @@ impl Fuzz {
         let time = Budget::Time(self.time.unwrap_or(DEFAULT_TIME));
         let budget = self.cases.map_or(time, |cases| Budget::Cases(cases.get()));
         let settings = Settings { budget, shard: self.shard, jobs, recordings: self.from };
-        let apply_known = self.known.read(Finder::Fuzz)?;
+        let apply_known = self.known.read(FoundBy::Fuzz)?;
         let mut report = progress::shown(|watch| fuzz::fuzz(&plan, &settings, watch))?;
         apply_known(&mut report, &plan)?;
         output.write(&report, &plan)

@@ -8,7 +8,7 @@ use clap::builder::NonEmptyStringValueParser;
 use crate::connect::reaper;
 use crate::probe::Plan;
 use crate::report::Report;
-use crate::report::known::{Finder, Known};
+use crate::report::known::{FoundBy, Known};
 use crate::text::RunError;
 
 #[derive(Args)]
@@ -26,7 +26,7 @@ impl KnownOptions {
     /// Reads the file before the run, and returns what applies it to the report.
     pub(super) fn read(
         self,
-        running: Finder,
+        running: FoundBy,
     ) -> Result<impl FnOnce(&mut Report, &Plan) -> Result<(), RunError>, RunError> {
         let mut known = Known::load(self.known.as_deref(), self.accept.is_none(), running)?;
         Ok(move |report: &mut Report, plan: &Plan| {

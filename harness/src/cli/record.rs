@@ -9,8 +9,7 @@ use clap::Args;
 use super::options::TargetOptions;
 use crate::commands;
 use crate::report::styled_finding;
-use crate::text::RunError;
-use crate::text::printable;
+use crate::text::{RunError, printable};
 use crate::transcript::RECORDING_LIMIT;
 
 #[derive(Args)]

@@ -4,8 +4,7 @@ use serde_json::{Map, Value};
 
 use crate::Revision;
 use crate::judge::{Key, Reach, Tool};
-use crate::probe::Survey;
-use crate::probe::{Permission, Plan};
+use crate::probe::{Permission, Plan, Survey};
 use crate::report::{Outcome, Report, RuleResult};
 use crate::rules::features::tools::{ALLOWED, CALL, EXAMPLE, REACHED};
 use crate::rules::{Needs, Rule, Skip};

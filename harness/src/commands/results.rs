@@ -5,21 +5,19 @@ use std::path::Path;
 use sha1::{Digest, Sha1};
 
 use crate::Revision;
+use crate::commands::{Event, Watcher};
 use crate::connect::reaper;
 use crate::judge::{self, Key, Symptom, Violation};
-use crate::probe::Finding;
-use crate::probe::ProbeResults;
-use crate::probe::Survey;
-use crate::probe::{Permission, Plan};
+use crate::probe::{self, Finding, Permission, Plan, ProbeResults, Survey, Surveyed};
 use crate::report::{Evidence, Exercised, Outcome, Report, RuleResult, Server};
 use crate::rules::{self, Rule, Skip};
 use crate::spec::protocol::TOOLS;
-use crate::text::RunError;
 use crate::text::placeholder::generalize;
-use crate::text::{self, shell_word};
+use crate::text::{self, RunError, shell_word};
 
 const KEEPS_FAILING: &str = "the server kept failing right after its opening";
 const TIMED_OUT: &str = "so many calls ran out of time that the rest were not made";
+const LIST_CUT: &str = "a list is too long to keep, so its later entries were not used";
 /// How many other violations of a rule are listed under its finding.
 const ALSO_LIMIT: usize = 5;
 /// How much of a line is kept as evidence. The transcript has all that was sent.
@@ -36,13 +34,10 @@ pub(super) fn report(
 ) -> Result<Report, RunError> {
     let mut report = empty_report(plan, surveys);
     for (survey, probed) in surveys.iter().zip(probed) {
-        for rule in
-            rules::checked().filter(|rule| plan.selects(rule) && rule.covers(survey.revision))
-        {
-            let own = findings.iter().filter(|finding| {
-                finding.violation.rule.id == rule.id
-                    && finding.transcript.revision == survey.revision
-            });
+        let revision = survey.revision;
+        for rule in rules::checked().filter(|rule| plan.selects(rule) && rule.covers(revision)) {
+            let own = findings.iter().filter(|it| it.transcript.revision == revision);
+            let own = own.filter(|it| it.violation.rule.id == rule.id);
             let mut results = save_findings(plan, probed, own)?;
             if results.is_empty() {
                 results.push(pass_or_skip(plan, survey, probed, rule));
@@ -56,16 +51,12 @@ pub(super) fn report(
             report.gave_up = Some(TIMED_OUT.to_owned());
             report.note(TIMED_OUT.to_owned());
         }
-        for note in &probed.notes {
-            report.note(note.clone());
-        }
+        probed.notes.iter().for_each(|note| report.note(note.clone()));
         if survey.catalog.is_cut {
-            report
-                .note("a list is too long to keep, so its later entries were not used".to_owned());
+            report.note(LIST_CUT.to_owned());
         }
         name_uncalled_tools(plan, survey, &mut report);
-        for name in plan.config.tools.keys().filter(|name| survey.catalog.tools.get(name).is_none())
-        {
+        for name in plan.config.tools.keys().filter(|it| survey.catalog.tools.get(it).is_none()) {
             report.note(format!(
                 "the configuration names a tool `{name}`, which the server does not list"
             ));
@@ -89,12 +80,9 @@ fn save_findings<'a>(
             continue;
         }
         let name = file_name(finding, &if key.is_plain() { Key::default() } else { key.clone() });
-        let saved = save_finding(plan, finding, &plan.out.join(name))?;
-        let mut result = RuleResult { key: stored_key(&key), ..saved };
-        if let Some(evidence) = &mut result.evidence {
-            evidence.also = also(probed, &finding.violation, exception.as_deref(), &result.message);
-        }
-        results.push(result);
+        let saved =
+            save_finding(plan, finding, &name, also(probed, finding, exception.as_deref()))?;
+        results.push(RuleResult { key: stored_key(&key), ..saved });
     }
     results.sort_by(|one, other| other.outcome.cmp(&one.outcome).then(one.key.cmp(&other.key)));
     Ok(results)
@@ -165,19 +153,34 @@ pub(crate) fn unsupported(revisions: &[Revision]) -> RunError {
     RunError::UnsupportedRevisions(revisions.iter().map(|revision| revision.as_str()).collect())
 }
 
-/// Saves the finding's transcript at `path`, or beside a file of the user's there, and describes it.
+/// Surveys the server in the `wanted` revisions, and fails unless it speaks one of them.
+pub(crate) fn survey(
+    plan: &Plan,
+    wanted: &[Revision],
+    watch: Watcher,
+) -> Result<Surveyed, RunError> {
+    watch(Event::Stage { name: "starting the server", steps: 0 });
+    let found = probe::survey(plan, wanted)?;
+    if found.surveys.is_empty() { Err(unsupported(&found.unspoken)) } else { Ok(found) }
+}
+
+/// Notes the revisions that the server does not speak, and what was learnt while connecting.
+pub(crate) fn note_connection(plan: &Plan, unspoken: &[Revision], report: &mut Report) {
+    let revisions = (!unspoken.is_empty()).then(|| unsupported(unspoken).to_string());
+    revisions.into_iter().chain(plan.target.state.notes()).for_each(|note| report.note(note));
+}
+
+/// Saves the finding's transcript as `name`, or beside a file of the user's there, and describes it.
 pub(crate) fn save_finding(
     plan: &Plan,
     finding: &Finding,
-    path: &Path,
+    name: &str,
+    also: Vec<String>,
 ) -> Result<RuleResult, RunError> {
-    let path = &finding.transcript.save(path)?;
-    let Finding { violation, workspace, stderr, .. } = finding;
-    let mut result =
-        describe(plan, violation, finding.transcript.revision, workspace, stderr, path);
-    if let Some(evidence) = &mut result.evidence {
-        evidence.repeats = finding.repeats;
-    }
+    let Finding { violation, transcript, workspace, stderr, repeats, .. } = finding;
+    let path = &transcript.save(&plan.out.join(name))?;
+    let mut result = describe(plan, violation, transcript.revision, workspace, stderr, path);
+    result.evidence = result.evidence.map(|it| Evidence { also, repeats: *repeats, ..it });
     Ok(result)
 }
 
@@ -242,14 +245,12 @@ fn digest(text: &str) -> String {
     Sha1::digest(text).iter().take(4).map(|byte| format!("{byte:02x}")).collect()
 }
 
-fn also(
-    probed: &ProbeResults,
-    found: &Violation,
-    exception: Option<&str>,
-    main: &str,
-) -> Vec<String> {
+/// The messages of other violations that count as the same finding.
+fn also(probed: &ProbeResults, finding: &Finding, exception: Option<&str>) -> Vec<String> {
+    let main = generalize(&finding.violation.message, &finding.workspace);
     let mut others: Vec<String> = Vec::new();
-    let alike = probed.unconfirmed.iter().filter(|unconfirmed| unconfirmed.is_like(found));
+    let alike =
+        probed.unconfirmed.iter().filter(|unconfirmed| unconfirmed.is_like(&finding.violation));
     for unconfirmed in alike.filter(|unconfirmed| unconfirmed.exception().as_deref() == exception) {
         let message = generalize(&unconfirmed.violation.message, &unconfirmed.workspace);
         if !main.starts_with(&message) && !others.contains(&message) && others.len() < ALSO_LIMIT {
@@ -261,24 +262,17 @@ fn also(
 
 fn replay_command(plan: &Plan, path: &Path) -> String {
     let mut words = vec!["mcp-assay replay".to_owned(), shell_word(&path.to_string_lossy())];
-    if let Some(config) =
-        plan.config.path.as_ref().filter(|path| !crate::probe::config::is_default(path))
-    {
-        words.push(format!("--config {}", shell_word(&config.to_string_lossy())));
+    let mut flag = |name: &str, value: &str| words.push(format!("--{name} {}", shell_word(value)));
+    if let Some(config) = plan.config.path.as_ref().filter(|it| !probe::config::is_default(it)) {
+        flag("config", &config.to_string_lossy());
     }
     // A replay may have to show by a plain call that a tool still works.
-    words.extend(
-        plan.allowed_tools.patterns().map(|glob| format!("--allow-tool {}", shell_word(&glob))),
-    );
-    if plan.timeout != crate::probe::DEFAULT_TIMEOUT {
-        words.push(format!(
-            "--timeout {}",
-            shell_word(&humantime::format_duration(plan.timeout).to_string())
-        ));
+    plan.allowed_tools.patterns().for_each(|glob| flag("allow-tool", &glob));
+    if plan.timeout != probe::DEFAULT_TIMEOUT {
+        flag("timeout", &humantime::format_duration(plan.timeout).to_string());
     }
-    words.extend(
-        plan.target.shell_words.iter().map(|word| plan.target.secrets().redact_shell(word)),
-    );
+    let secrets = plan.target.secrets();
+    words.extend(plan.target.shell_words.iter().map(|word| secrets.redact_shell(word)));
     words.join(" ")
 }
 

@@ -25,7 +25,7 @@ pub(crate) struct Figures {
     pub stages: Vec<Stage>,
     pub findings: Vec<Finding>,
     /// Against a saved run.
-    pub changes: Vec<Change>,
+    pub changes: Vec<Delta>,
     /// What ended the run early.
     pub ended: Option<String>,
     pub notes: Vec<String>,
@@ -33,7 +33,7 @@ pub(crate) struct Figures {
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Pace {
+pub(crate) enum Load {
     /// This many operations are in flight at all times.
     Concurrency(u16),
     /// This many begin each second, whatever the server does.
@@ -42,7 +42,8 @@ pub(crate) enum Pace {
 
 #[derive(Deserialize, Serialize)]
 pub(crate) struct Stage {
-    pub pace: Pace,
+    #[serde(rename = "pace")]
+    pub load: Load,
     pub seconds: f64,
     pub completed: u64,
     pub per_second: f64,
@@ -50,7 +51,7 @@ pub(crate) struct Stage {
     /// Without the empty buckets.
     pub histogram: Vec<Bucket>,
     pub errors: u64,
-    pub causes: Vec<Cause>,
+    pub causes: Vec<ErrorCount>,
     /// How many operations passed through the judge.
     pub judged: u64,
 }
@@ -70,7 +71,7 @@ pub(crate) struct Bucket {
 }
 
 #[derive(Deserialize, Serialize)]
-pub(crate) struct Cause {
+pub(crate) struct ErrorCount {
     pub cause: String,
     pub count: u64,
     pub example: Option<String>,
@@ -84,8 +85,9 @@ pub(crate) struct Finding {
 }
 
 #[derive(Deserialize, Serialize)]
-pub(crate) struct Change {
-    pub pace: Pace,
+pub(crate) struct Delta {
+    #[serde(rename = "pace")]
+    pub load: Load,
     pub measure: String,
     pub before: f64,
     pub after: f64,
@@ -109,7 +111,7 @@ impl Figures {
     }
 }
 
-impl Pace {
+impl Load {
     /// When the operation with this number is meant to begin.
     pub(crate) fn due(self, number: u64, start: Instant, now: Instant) -> Instant {
         match self {
@@ -119,7 +121,7 @@ impl Pace {
     }
 
     /// How many operations must begin in `time`.
-    pub(crate) fn owed(self, time: Duration) -> u64 {
+    pub(crate) fn expected_count(self, time: Duration) -> u64 {
         match self {
             Self::Concurrency(_) => 0,
             Self::Rate(rate) => (time * rate).as_secs(),
@@ -134,7 +136,7 @@ impl Pace {
     }
 }
 
-impl fmt::Display for Pace {
+impl fmt::Display for Load {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Concurrency(count) => write!(f, "{count} in flight"),

@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use crate::commands::saved;
-use crate::report::bench::{Change, FORMAT, Figures, MOST_IN_FLIGHT, Pace, Stage};
-use crate::text::RunError;
-use crate::text::brief;
+use crate::report::bench::{Delta, FORMAT, Figures, Load, MOST_IN_FLIGHT, Stage};
+use crate::text::{RunError, brief};
 
 pub(crate) struct Baseline {
     path: PathBuf,
@@ -20,36 +19,36 @@ impl Baseline {
         Ok(Self { path: path.to_owned(), saved, threshold: percent / 100.0 })
     }
 
-    /// The paces of the saved run.
-    pub(crate) fn paces(&self) -> Vec<Pace> {
-        let is_possible = |pace: &Pace| match *pace {
-            Pace::Concurrency(count) => (1..=MOST_IN_FLIGHT).contains(&count),
-            Pace::Rate(rate) => rate > 0,
+    /// The loads of the saved run.
+    pub(crate) fn loads(&self) -> Vec<Load> {
+        let is_possible = |load: &Load| match *load {
+            Load::Concurrency(count) => (1..=MOST_IN_FLIGHT).contains(&count),
+            Load::Rate(rate) => rate > 0,
         };
-        self.saved.stages.iter().map(|stage| stage.pace).filter(is_possible).collect()
+        self.saved.stages.iter().map(|stage| stage.load).filter(is_possible).collect()
     }
 
     /// Refuses a run that would measure something else, before it is made.
-    pub(super) fn fits(&self, figures: &Figures, paces: &[Pace]) -> Result<(), RunError> {
+    pub(super) fn fits(&self, figures: &Figures, loads: &[Load]) -> Result<(), RunError> {
         let subject = |it: &Figures| format!("{}, {}, {}", it.operation, it.revision, it.transport);
         let (saved, own) = (subject(&self.saved), subject(figures));
         if saved != own {
             let cause = format!("it measured {}, and this run measures {own}", brief(saved));
             return Err(RunError::at(&self.path, cause));
         }
-        match paces.iter().find(|pace| self.stage(**pace).is_none()) {
-            Some(pace) => Err(RunError::at(&self.path, format!("it has no figures for {pace}"))),
+        match loads.iter().find(|load| self.stage(**load).is_none()) {
+            Some(load) => Err(RunError::at(&self.path, format!("it has no figures for {load}"))),
             None => Ok(()),
         }
     }
 
-    pub(super) fn changes(&self, figures: &Figures) -> Vec<Change> {
+    pub(super) fn changes(&self, figures: &Figures) -> Vec<Delta> {
         let mut changes = Vec::new();
         for stage in &figures.stages {
-            let Some(saved) = self.stage(stage.pace) else { continue };
+            let Some(saved) = self.stage(stage.load) else { continue };
             let mut note = |measure: &str, before: f64, after: f64, regressed: bool| {
-                let (pace, measure) = (stage.pace, measure.to_owned());
-                changes.push(Change { pace, measure, before, after, regressed });
+                let (load, measure) = (stage.load, measure.to_owned());
+                changes.push(Delta { load, measure, before, after, regressed });
             };
             let (before, after) = (saved.per_second, stage.per_second);
             note("per_second", before, after, after < before * (1.0 - self.threshold));
@@ -61,7 +60,7 @@ impl Baseline {
         changes
     }
 
-    fn stage(&self, pace: Pace) -> Option<&Stage> {
-        self.saved.stages.iter().find(|stage| stage.pace == pace && stage.completed > 0)
+    fn stage(&self, load: Load) -> Option<&Stage> {
+        self.saved.stages.iter().find(|stage| stage.load == load && stage.completed > 0)
     }
 }

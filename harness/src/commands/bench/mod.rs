@@ -8,8 +8,8 @@ mod reply;
 mod reply_template;
 mod script;
 mod shortcut;
-mod tally;
-mod work;
+mod stats;
+mod workload;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -18,14 +18,12 @@ pub(crate) use self::compare::Baseline;
 use self::drive::{Driver, Judging};
 pub(crate) use self::operation::Operation;
 use self::reply::short;
-use self::work::Work;
-use crate::commands::results;
-use crate::commands::{Event, Watcher};
+use self::workload::Workload;
+use crate::commands::{Event, Watcher, results};
 use crate::connect::reaper;
 use crate::judge::Symptom;
-use crate::probe::Plan;
-use crate::probe::{self, Survey, Surveyed};
-use crate::report::bench::{FORMAT, Figures, Finding, Pace};
+use crate::probe::{Plan, Survey, Surveyed};
+use crate::report::bench::{FORMAT, Figures, Finding, Load};
 use crate::session::Session;
 use crate::text::RunError;
 
@@ -34,8 +32,8 @@ const STARTS: usize = 3;
 
 pub(crate) struct Settings {
     pub operation: Operation,
-    pub paces: Vec<Pace>,
-    /// Of each pace.
+    pub loads: Vec<Load>,
+    /// Of each load.
     pub time: Duration,
     pub baseline: Option<Baseline>,
 }
@@ -46,16 +44,15 @@ pub(crate) fn bench(
     watch: Watcher<'_>,
 ) -> Result<Figures, RunError> {
     let stage = |name: &str| watch(Event::Stage { name, steps: 0 });
-    stage("starting the server");
     let wanted = match &settings.operation {
         Operation::Transcript(_, transcript) => vec![transcript.revision],
         _ => plan.revisions.clone(),
     };
-    let Surveyed { plan, surveys, unspoken } = probe::survey(plan, &wanted)?;
+    let Surveyed { plan, surveys, .. } = results::survey(plan, &wanted, watch)?;
     surveys.iter().for_each(Survey::release);
-    let survey = surveys.first().ok_or_else(|| results::unsupported(&unspoken))?;
+    let survey = &surveys[0];
     let (mut session, startup) = start(&plan, survey)?;
-    let work = Work::new(&settings.operation, &plan, &mut session)?;
+    let workload = Workload::new(&settings.operation, &plan, &mut session)?;
     let mut figures = Figures {
         format: FORMAT,
         server: short(&crate::hosts::server_name(plan.target.name.as_deref(), &survey.catalog)),
@@ -66,30 +63,30 @@ pub(crate) fn bench(
         ..Figures::default()
     };
     if let Some(baseline) = &settings.baseline {
-        baseline.fits(&figures, &settings.paces)?;
+        baseline.fits(&figures, &settings.loads)?;
     }
 
     stage("warming up");
     // What the rules make of the opening is for `check` to say.
     session.take_verdicts();
     let connections = shortcut::take_over_pacing(&mut session).unwrap_or(usize::MAX);
-    let mut driver = Driver::new(session, work, plan.timeout);
-    let (warm_up, ending) = driver.run(Pace::Concurrency(1), settings.time / 5, Judging::All);
-    unobstructed(&plan)?;
+    let mut driver = Driver::new(session, workload, plan.timeout);
+    let (warm_up, ending) = driver.run(Load::Concurrency(1), settings.time / 5, Judging::All);
+    check_not_stopped(&plan)?;
     if let Some(how) = ending {
         return Err(ended(&driver.session, &how));
     }
     if let Some(failure) = warm_up.total_failure() {
-        return Err(RunError::WarmUp(failure.to_string()));
+        return Err(RunError::WarmUp(failure));
     }
-    for pace in &settings.paces {
-        stage(&format!("measuring {pace}"));
-        let (tally, ending) = driver.run(*pace, settings.time, Judging::Sample);
+    for load in &settings.loads {
+        stage(&format!("measuring {load}"));
+        let (stats, ending) = driver.run(*load, settings.time, Judging::Sample);
         if reaper::interrupted() {
             break;
         }
-        unobstructed(&plan)?;
-        figures.stages.push(tally.into_stage(*pace));
+        check_not_stopped(&plan)?;
+        figures.stages.push(stats.into_stage(*load));
         let peak = driver.session.transport_mut().process_id().and_then(memory::peak_bytes);
         figures.peak_memory_bytes = figures.peak_memory_bytes.max(peak);
         if let Some(how) = ending {
@@ -98,9 +95,9 @@ pub(crate) fn bench(
         }
     }
     figures.findings = findings(&plan, &mut driver.session);
-    figures.notes.extend(driver.work.note().map(str::to_owned));
+    figures.notes.extend(driver.workload.note().map(str::to_owned));
     figures.notes.extend(plan.target.state.notes());
-    if settings.paces.iter().any(|pace| pace.most_in_flight() > connections) {
+    if settings.loads.iter().any(|load| load.most_in_flight() > connections) {
         figures.notes.push(format!(
             "`ulimit -n` leaves room for {connections} connections; an operation past that waits \
              for one, which adds to its latency"
@@ -120,7 +117,7 @@ fn start(plan: &Arc<Plan>, survey: &Survey) -> Result<(Session, Option<Duration>
         let opened = session.open();
         times.push(began.elapsed());
         if opened.and_then(|_| session.settle()).is_err() {
-            unobstructed(plan)?;
+            check_not_stopped(plan)?;
             let how = session.ending().unwrap_or("did not answer when it was started again");
             return Err(ended(&session, how));
         }
@@ -135,7 +132,7 @@ fn start(plan: &Arc<Plan>, survey: &Survey) -> Result<(Session, Option<Duration>
 }
 
 /// Fails if something other than a fault of the server has ended the run.
-fn unobstructed(plan: &Plan) -> Result<(), RunError> {
+fn check_not_stopped(plan: &Plan) -> Result<(), RunError> {
     plan.target.stop_reason().map_or(Ok(()), |why| Err(RunError::Incomplete(why.to_owned())))
 }
 

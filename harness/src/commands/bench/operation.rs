@@ -15,31 +15,31 @@ use crate::transcript::Transcript;
 /// What is repeated and timed.
 pub(crate) enum Operation {
     List,
-    /// With `whole`, through every round of `input_required`.
+    /// With `is_flow`, through every round of `input_required`.
     Call {
         tool: String,
         arguments: Option<Value>,
-        whole: bool,
+        is_flow: bool,
     },
     Transcript(PathBuf, Transcript),
 }
 
 /// How far one operation has got.
 #[derive(Default)]
-pub(super) struct Place {
+pub(super) struct Progress {
     pub step: usize,
     pub captures: HashMap<String, Value>,
 }
 
 /// What follows the id in a request's line.
-pub(super) type Tail = Rc<str>;
+pub(super) type RequestText = Rc<str>;
 
 impl Operation {
     pub(super) fn label(&self) -> String {
         match self {
             Self::List => "tools/list".to_owned(),
-            Self::Call { tool, whole: false, .. } => format!("call {}", brief(tool)),
-            Self::Call { tool, whole: true, .. } => format!("flow {}", brief(tool)),
+            Self::Call { tool, is_flow: false, .. } => format!("call {}", brief(tool)),
+            Self::Call { tool, is_flow: true, .. } => format!("flow {}", brief(tool)),
             Self::Transcript(path, _) => {
                 format!("transcript {}", path.file_name().unwrap_or_default().display())
             }
@@ -48,7 +48,7 @@ impl Operation {
 }
 
 /// Both arguments are JSON.
-pub(super) fn tail(method: &str, params: &str) -> Tail {
+pub(super) fn request_text(method: &str, params: &str) -> RequestText {
     format!("\"method\":{method},\"params\":{params}}}\n").into()
 }
 

@@ -55,11 +55,11 @@ struct Members<'a> {
     params: Option<&'a RawValue>,
     #[serde(borrow)]
     result: Option<Success<'a>>,
-    error: Option<Refusal>,
+    error: Option<ErrorObject>,
 }
 
 #[derive(Deserialize)]
-struct Refusal {
+struct ErrorObject {
     code: i64,
 }
 
@@ -81,7 +81,7 @@ impl<'a> Incoming<'a> {
         };
         let id = members.id.map(RawValue::get);
         let outcome = match (members.error, members.result, members.method, id) {
-            (Some(Refusal { code }), ..) => failed(&format!("error {code}")),
+            (Some(ErrorObject { code }), ..) => failed(&format!("error {code}")),
             (_, Some(result), ..) if result.is_error == Some(true) => failed("`isError`"),
             (_, Some(result), ..) => Ok(result),
             (.., Some(Text(method)), Some(id)) => {

@@ -53,12 +53,12 @@ mod tests {
             (r#"{"jsonrpc":"2.0","id":12,"result":{"isError":false}}"#, 2),
             (r#"{"result":{"requestState":"abc"},"jsonrpc":"2.0","id":12}"#, 5),
         ] {
-            let mould = ReplyTemplate::of(reply.as_bytes()).unwrap();
+            let template = ReplyTemplate::of(reply.as_bytes()).unwrap();
             let mut free = std::collections::BTreeSet::new();
             for (at, byte) in (0..reply.len()).flat_map(|at| (0..=255).map(move |it| (at, it))) {
                 let mut line = reply.as_bytes().to_vec();
                 line[at] = byte;
-                let Some(id) = mould.id_of(&line).filter(|_| line != reply.as_bytes()) else {
+                let Some(id) = template.id_of(&line).filter(|_| line != reply.as_bytes()) else {
                     continue;
                 };
                 free.insert(at);

@@ -5,12 +5,11 @@ use std::collections::HashMap;
 use mcp_assay_wire::{Frame, Id};
 use serde_json::Value;
 
-use super::operation::{Place, Tail, permitted, tail};
+use super::operation::{Progress, RequestText, permitted, request_text};
 use super::reply::Failure;
 use crate::judge::Message;
 use crate::probe::Plan;
-use crate::session::Control;
-use crate::session::Session;
+use crate::session::{Control, Session};
 use crate::text::brief;
 use crate::text::secrets::Secrets;
 use crate::transcript::{Bindings, Pattern, Step, Template, Transcript};
@@ -90,38 +89,42 @@ impl Script {
         Ok(Self { requests, answers, secrets })
     }
 
-    pub(super) fn request(&self, place: &Place, session: &Session) -> Result<Tail, Failure> {
+    pub(super) fn request(
+        &self,
+        progress: &Progress,
+        session: &Session,
+    ) -> Result<RequestText, Failure> {
         let unsendable = |why: &str| Failure::shown_by("a step that could not be sent", why);
-        let line = self.requests[place.step].template.expand(&self.bindings(place, session));
+        let line = self.requests[progress.step].template.expand(&self.bindings(progress, session));
         let line = line.map_err(|why| unsendable(&why))?;
         let Frame::Object(sent) = Frame::parse(&line) else {
             return Err(unsendable("with its captured values, it is not JSON"));
         };
-        Ok(tail(sent.get("method").unwrap_or("null"), sent.get("params").unwrap_or("{}")))
+        Ok(request_text(sent.get("method").unwrap_or("null"), sent.get("params").unwrap_or("{}")))
     }
 
     pub(super) fn next(
         &self,
-        place: &mut Place,
+        progress: &mut Progress,
         reply: &[u8],
         session: &Session,
-    ) -> Result<Option<Tail>, Failure> {
-        let request = &self.requests[place.step];
+    ) -> Result<Option<RequestText>, Failure> {
+        let request = &self.requests[progress.step];
         if let Some(pattern) = &request.reply
             && let Frame::Object(envelope) = Frame::parse(reply)
         {
             let mut message = Message::read(&envelope);
             message.value["id"] = request.id.clone();
-            let captured = pattern.matches(&message, &self.bindings(place, session));
+            let captured = pattern.matches(&message, &self.bindings(progress, session));
             let differs = |why| Failure::shown_by("a reply that differs from the transcript", why);
-            place.captures.extend(captured.map_err(differs)?);
+            progress.captures.extend(captured.map_err(differs)?);
         }
-        place.step += 1;
-        (place.step < self.requests.len()).then(|| self.request(place, session)).transpose()
+        progress.step += 1;
+        (progress.step < self.requests.len()).then(|| self.request(progress, session)).transpose()
     }
 
-    fn bindings<'a>(&'a self, place: &'a Place, session: &'a Session) -> Bindings<'a> {
+    fn bindings<'a>(&'a self, progress: &'a Progress, session: &'a Session) -> Bindings<'a> {
         let workspace = session.workspace();
-        Bindings { workspace, secrets: &self.secrets, captures: &place.captures }
+        Bindings { workspace, secrets: &self.secrets, captures: &progress.captures }
     }
 }

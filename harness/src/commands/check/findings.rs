@@ -6,17 +6,16 @@ use std::time::{Duration, Instant};
 
 use crate::commands::{Event, Watcher};
 use crate::judge::{MOST_KEYS, Severity, Subject, Symptom, family};
-use crate::probe::Plan;
-use crate::probe::{Finding, Prover, minimise};
-use crate::probe::{ProbeResults, Unconfirmed};
-use crate::probe::{Survey, in_parallel, walk};
+use crate::probe::{
+    Finding, Plan, ProbeResults, Prover, Survey, Unconfirmed, in_parallel, minimise, walk,
+};
 use crate::rules;
 use crate::spec::protocol::RESOURCES;
 
 /// The findings after the first of each rule share this many timeouts.
 const TIMEOUTS_FOR_THE_REST: u32 = 4;
 /// Two deaths whose logs end in so many equal lines are taken to be one.
-const LAST_WORDS: usize = 4;
+const LOG_LINES_COMPARED: usize = 4;
 
 /// Also gives a note, if time ran out.
 pub(super) fn confirm_all(
@@ -85,20 +84,19 @@ fn merge_deaths(findings: Vec<Finding>) -> Vec<Finding> {
                 && known.violation.key().is_like(&death.violation.key())
                 && known.violation.exception(&known.stderr)
                     == death.violation.exception(&death.stderr);
-            let has_same_last_words = !death.stderr.is_empty()
-                && known.stderr.iter().rev().take(LAST_WORDS).eq(death
-                    .stderr
-                    .iter()
-                    .rev()
-                    .take(LAST_WORDS));
+            let has_same_log = !death.stderr.is_empty() && log_end(known) == log_end(&death);
             known.violation.symptom == Symptom::Death
-                && (is_same || known.repeats && !death.repeats && has_same_last_words)
+                && (is_same || known.repeats && !death.repeats && has_same_log)
         };
         if !kept.iter().any(explains) {
             kept.push(death);
         }
     }
     kept
+}
+
+fn log_end(finding: &Finding) -> &[String] {
+    &finding.stderr[finding.stderr.len().saturating_sub(LOG_LINES_COMPARED)..]
 }
 
 /// The resources that a further process lists too, if any is at fault. The URIs of the rest are made

@@ -10,10 +10,7 @@ use self::findings::confirm_all;
 use super::reach::report_reach;
 use super::results;
 use crate::commands::{Event, Watcher};
-use crate::probe::Plan;
-use crate::probe::{Probe, ProbeResults, Prober};
-use crate::probe::{Survey, in_parallel};
-use crate::probe::{Surveyed, survey};
+use crate::probe::{Plan, Probe, ProbeResults, Prober, Survey, Surveyed, in_parallel};
 use crate::report::Report;
 use crate::rules;
 use crate::spec::TransportKind;
@@ -32,11 +29,7 @@ pub(crate) fn check(plan: &Plan, watch: Watcher<'_>) -> Result<Report, RunError>
         };
         return Err(RunError::Usage(cause));
     }
-    watch(Event::Stage { name: "starting the server", steps: 0 });
-    let Surveyed { plan, surveys, unspoken } = survey(plan, &plan.revisions)?;
-    if surveys.is_empty() {
-        return Err(results::unsupported(&unspoken));
-    }
+    let Surveyed { plan, surveys, unspoken } = results::survey(plan, &plan.revisions, watch)?;
 
     let probed = probe(&plan, &surveys, watch)?;
     let (findings, untried) = confirm_all(&plan, &surveys, &probed, watch);
@@ -45,10 +38,7 @@ pub(crate) fn check(plan: &Plan, watch: Watcher<'_>) -> Result<Report, RunError>
     report.notes.extend(untried);
     let reach: Vec<_> = probed.into_iter().map(|probed| probed.reach).collect();
     report_reach(&plan, &surveys, &reach, &mut report);
-    report
-        .notes
-        .extend((!unspoken.is_empty()).then(|| results::unsupported(&unspoken).to_string()));
-    report.notes.extend(plan.target.state.notes());
+    results::note_connection(&plan, &unspoken, &mut report);
     // With no failure to show, the obstacle is all that is worth saying.
     if let Some(stop_reason) = plan.target.stop_reason()
         && report.results.iter().all(|result| !result.outcome.fails(plan.strict))

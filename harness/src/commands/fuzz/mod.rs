@@ -31,7 +31,7 @@ use self::campaign::CampaignResults;
 use self::cause::Causes;
 use self::generator::CaseGenerator;
 use self::progress::Progress;
-use crate::commands::{Event, Watcher, reach, results};
+use crate::commands::{Watcher, reach, results};
 use crate::probe::{self, Permission, Plan, Survey, Surveyed};
 use crate::report::{Report, RuleResult};
 use crate::rules;
@@ -60,11 +60,7 @@ pub(crate) fn fuzz(
     let paths = transcript::find(&settings.recordings)?;
     let loaded = paths.iter().map(|path| Transcript::load(path, rules::exists));
     let transcripts = loaded.collect::<Result<Vec<_>, _>>()?;
-    watch(Event::Stage { name: "starting the server", steps: 0 });
-    let Surveyed { plan, surveys, unspoken } = probe::survey(plan, &plan.revisions)?;
-    if surveys.is_empty() {
-        return Err(results::unsupported(&unspoken));
-    }
+    let Surveyed { plan, surveys, unspoken } = results::survey(plan, &plan.revisions, watch)?;
     surveys.iter().for_each(Survey::release);
 
     let (progress, count) = (Progress::new(watch), settings.jobs.min(plan.jobs) as u64);
@@ -111,12 +107,7 @@ pub(crate) fn fuzz(
         report.gave_up = Some(STARVED.to_owned());
     }
     reach::report_reach(&plan, &surveys, &reached, &mut report);
-    report
-        .notes
-        .extend((!unspoken.is_empty()).then(|| results::unsupported(&unspoken).to_string()));
-    for note in plan.target.state.notes() {
-        report.note(note);
-    }
+    results::note_connection(&plan, &unspoken, &mut report);
     report.note(progress.summary());
     report.incomplete = report.incomplete.take().or_else(|| results::cut_short(&plan));
     let cases = progress.cases.into_inner();
@@ -178,12 +169,8 @@ fn add_findings(
         let prefix =
             if shard.count > 1 { format!("fuzz-{}", shard.number) } else { "fuzz".to_owned() };
         let name = format!("{prefix}-{}", results::file_name(finding, &key));
-        let saved = results::save_finding(plan, finding, &plan.out.join(name))?;
-        let mut result = RuleResult { key: stored, other_causes, ..saved };
-        if let Some(evidence) = &mut result.evidence {
-            evidence.also.clone_from(&cause.also);
-        }
-        report.results.push(result);
+        let saved = results::save_finding(plan, finding, &name, cause.also.clone())?;
+        report.results.push(RuleResult { key: stored, other_causes, ..saved });
     }
     Ok(())
 }

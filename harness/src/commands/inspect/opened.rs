@@ -6,12 +6,10 @@ use serde_json::Value;
 
 use crate::Revision;
 use crate::judge::Catalog;
-use crate::probe::Plan;
-use crate::probe::detect;
+use crate::probe::{Plan, detect};
 use crate::session::{Session, SessionError};
-use crate::text::RunError;
 use crate::text::placeholder::PLACEHOLDER;
-use crate::text::{LONG_KEY, cut, secrets};
+use crate::text::{LONG_KEY, RunError, cut, secrets};
 
 pub(super) struct OpenServer {
     pub(super) plan: Arc<Plan>,

@@ -15,8 +15,7 @@ use crate::judge::Message;
 use crate::probe::Plan;
 use crate::probe::codex::{Asked, Client};
 use crate::report::inspect::{Exchange, FORMAT, InCodex};
-use crate::text::RunError;
-use crate::text::brief;
+use crate::text::{RunError, brief};
 
 /// As long as Codex waits for a tool.
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);

@@ -10,14 +10,11 @@ use self::proof::Replayed;
 use super::results;
 use crate::commands::{Event, Watcher};
 use crate::judge::{Severity, Symptom, Verdicts, Violation};
-use crate::probe::Plan;
-use crate::probe::{Survey, in_parallel};
-use crate::probe::{Surveyed, survey};
+use crate::probe::{Plan, Survey, Surveyed, in_parallel, survey};
 use crate::report::{Outcome, Report, RuleResult, SkipKind};
 use crate::rules::Skip;
 use crate::rules::transcript::EXPECTED;
-use crate::session::Control;
-use crate::session::{Session, SessionError};
+use crate::session::{Control, Session, SessionError};
 use crate::text::RunError;
 use crate::transcript::{self, Playback, Played, Step, Transcript};
 
@@ -35,7 +32,7 @@ pub(crate) fn replay(
         let selected = transcript.guards.is_empty() || guarded.any(|rule| plan.admits(rule));
         if selected && (plan.revisions.is_empty() || plan.revisions.contains(&transcript.revision))
         {
-            transcripts.push(File { path, transcript, lines });
+            transcripts.push(TranscriptFile { path, transcript, lines });
         }
     }
     if transcripts.is_empty() {
@@ -83,14 +80,14 @@ fn with_path(result: &RuleResult) -> String {
     format!("{}: {}", path.display(), result.message)
 }
 
-struct File {
+struct TranscriptFile {
     path: PathBuf,
     transcript: Transcript,
     /// The number of each step's line.
     lines: Vec<usize>,
 }
 
-impl File {
+impl TranscriptFile {
     /// The rule that stands for the whole file.
     fn subject(&self) -> &str {
         self.transcript.guards.first().map_or(EXPECTED.id, String::as_str)
@@ -107,7 +104,7 @@ impl File {
     }
 
     /// The server gave it no chance to show its fault. Only a file for any server expects that.
-    fn unfit(&self, why: &str) -> RuleResult {
+    fn inconclusive(&self, why: &str) -> RuleResult {
         let why = why.to_owned();
         self.skipped(match self.transcript.any_server {
             true => Skip::NotApplicable(why),
@@ -131,7 +128,7 @@ impl File {
 fn replay_one(
     plan: &Arc<Plan>,
     surveys: &[Survey],
-    file: &File,
+    file: &TranscriptFile,
 ) -> Result<Vec<RuleResult>, RunError> {
     let transcript = &file.transcript;
     let survey = match fitting_survey(plan, surveys, transcript) {
@@ -144,7 +141,7 @@ fn replay_one(
     let barred =
         |tool: &String| plan.prohibition(tool).or_else(|| proof::missing_tool(survey, tool));
     if let Some(why) = transcript.tools.iter().find_map(barred) {
-        return Ok(vec![file.unfit(&why)]);
+        return Ok(vec![file.inconclusive(&why)]);
     }
 
     let mut session = survey.start(plan)?;
@@ -174,7 +171,11 @@ fn replay_one(
 }
 
 /// Adds the `<` step that was not met, unless the server's going down explains it.
-fn with_mismatch(mut violations: Vec<Violation>, file: &File, played: &Played) -> Vec<Violation> {
+fn with_mismatch(
+    mut violations: Vec<Violation>,
+    file: &TranscriptFile,
+    played: &Played,
+) -> Vec<Violation> {
     let Playback::Mismatch { step, cause, seen } = &played.playback else { return violations };
     if let Some(down) = violations.iter_mut().find(|it| it.symptom >= Symptom::Stall) {
         down.message = format!("{}: {}", file.place(played), down.message);
@@ -192,7 +193,7 @@ fn with_mismatch(mut violations: Vec<Violation>, file: &File, played: &Played) -
 
 /// The result of a playback in which nothing failed.
 fn conclude(
-    file: &File,
+    file: &TranscriptFile,
     played: &Played,
     replayed: &Replayed<'_>,
     session: &mut Session,
@@ -200,13 +201,13 @@ fn conclude(
     let Replayed { plan, transcript, held, .. } = *replayed;
     let tests_path = file.subject().starts_with("path/")
         && transcript.steps.contains(&Step::Control(Control::Plant));
-    let stopped = |why: &str| file.unfit(&format!("{}: {why}", file.place(played)));
+    let stopped = |why: &str| file.inconclusive(&format!("{}: {why}", file.place(played)));
     Ok(match &played.playback {
         // A refusal may cut the steps short, and a server without a boundary may play them all.
         Playback::Unmet(_) if tests_path && held => file.passed("the path was refused"),
-        Playback::Complete if tests_path && !held => {
-            file.unfit("it needs a server that claims a boundary and accepts the path inside it")
-        }
+        Playback::Complete if tests_path && !held => file.inconclusive(
+            "it needs a server that claims a boundary and accepts the path inside it",
+        ),
         // A server that refuses bad state asks none of the questions that used to follow it.
         Playback::Unmet(_) if file.subject().starts_with("state/") && held => {
             file.passed("refused before its end")
@@ -218,7 +219,7 @@ fn conclude(
             None => stopped("it could not be played to its end"),
         },
         Playback::Complete => match replayed.gap(session)? {
-            Some((step, why)) => file.unfit(&format!("line {}: {why}", file.lines[step])),
+            Some((step, why)) => file.inconclusive(&format!("line {}: {why}", file.lines[step])),
             None => file.passed("played to its end"),
         },
     })

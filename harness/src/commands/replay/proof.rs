@@ -6,13 +6,10 @@ use std::sync::Arc;
 use serde_json::json;
 
 use crate::judge::{Phase, Tool};
-use crate::probe::{Permission, Plan};
-use crate::probe::{Survey, first_calls};
-use crate::session::Control;
-use crate::session::Session;
+use crate::probe::{Permission, Plan, Survey, first_calls};
+use crate::session::{Control, Session};
 use crate::spec::protocol::{List, MADE_UP};
-use crate::text::RunError;
-use crate::text::brief;
+use crate::text::{RunError, brief};
 use crate::transcript::{Answer, Request, Step, Transcript};
 
 /// Rules about valid calls that any refusal satisfies, also that of a handler that always throws.

@@ -14,8 +14,7 @@ mod tests;
 use std::path::Path;
 
 use self::listed::{ListedServer, Variables};
-use crate::text::RunError;
-use crate::text::{read_typed, shell_word};
+use crate::text::{RunError, read_typed, shell_word};
 
 /// The server called `name`, or else every enabled one, in order of name.
 pub(crate) fn load(

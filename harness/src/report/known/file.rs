@@ -8,8 +8,7 @@ use toml_edit::{ArrayOfTables, DocumentMut, Item, RawString, Table, Value};
 use crate::Revision;
 use crate::probe::config::parse_versioned;
 use crate::report::Outcome;
-use crate::text::RunError;
-use crate::text::{self, brief};
+use crate::text::{self, RunError, brief};
 
 const FORMAT: i64 = 2;
 const FAILURE: &str = "failure";
@@ -49,13 +48,13 @@ pub(super) struct KnownFailure {
     pub outcome: Outcome,
     pub reason: String,
     #[serde(default)]
-    pub command: Finder,
+    pub command: FoundBy,
 }
 
 /// The command that made a finding.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Finder {
+pub(crate) enum FoundBy {
     #[default]
     Check,
     /// What it finds may pass in `check`, and in its own next run.
@@ -166,7 +165,7 @@ impl KnownFailure {
             ("seed", (self.seed != 0).then(|| self.seed.into())),
             ("outcome", Some(self.outcome.as_str().into())),
             ("reason", Some(self.reason.as_str().into())),
-            ("command", (self.command == Finder::Fuzz).then(|| "fuzz".into())),
+            ("command", (self.command == FoundBy::Fuzz).then(|| "fuzz".into())),
         ] {
             put(table, key, value);
         }

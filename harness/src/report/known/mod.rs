@@ -4,7 +4,7 @@ mod file;
 
 use std::path::Path;
 
-pub(crate) use self::file::Finder;
+pub(crate) use self::file::FoundBy;
 use self::file::{KnownFailure, KnownFile};
 use crate::judge::{EXIT, EXIT_AT_TIMES, Key, NO_ANSWER, Symptom, is_collective, split_cause};
 use crate::report::{Outcome, Report, RuleResult};
@@ -15,7 +15,7 @@ pub(crate) const FILE_NAME: &str = "assay-known.toml";
 
 pub(crate) struct Known {
     file: KnownFile,
-    running: Finder,
+    running: FoundBy,
 }
 
 impl Known {
@@ -23,7 +23,7 @@ impl Known {
     pub(crate) fn load(
         path: Option<&Path>,
         must_exist: bool,
-        running: Finder,
+        running: FoundBy,
     ) -> Result<Self, RunError> {
         let must_exist = must_exist && path.is_some();
         let file = KnownFile::read(path.unwrap_or(Path::new(FILE_NAME)), must_exist)?;
@@ -95,7 +95,7 @@ impl Known {
         let RuleResult { rule, revision, server, key, outcome, .. } =
             report.results[position].clone();
         // The seed decides the arguments of a call, and so whether it reaches a fault.
-        let is_seeded = key.subject.is_some() && self.running == Finder::Check;
+        let is_seeded = key.subject.is_some() && self.running == FoundBy::Check;
         KnownFailure {
             rule,
             revision,
@@ -117,12 +117,12 @@ impl Known {
 
     /// The position of the finding that the entry is about. There is never more than one.
     fn finding(&self, entry: &KnownFailure, report: &Report) -> Option<usize> {
-        if entry.command == Finder::Fuzz && self.running == Finder::Check {
+        if entry.command == FoundBy::Fuzz && self.running == FoundBy::Check {
             return None;
         }
         // `fuzz` reports a cause in whichever revision shows it first.
         let in_revision =
-            |it: &RuleResult| it.revision == entry.revision || entry.command == Finder::Fuzz;
+            |it: &RuleResult| it.revision == entry.revision || entry.command == FoundBy::Fuzz;
         let findings = report.results.iter().enumerate().filter(|(_, result)| {
             result.outcome >= Outcome::Warn && entry.is_for_rule(result) && in_revision(result)
         });
@@ -159,8 +159,8 @@ impl Known {
 
     /// Only `check` can show that one of its findings is gone.
     fn was_tested(&self, entry: &KnownFailure, report: &Report) -> bool {
-        self.running == Finder::Check
-            && entry.command == Finder::Check
+        self.running == FoundBy::Check
+            && entry.command == FoundBy::Check
             && report.results.iter().any(|result| entry.is_for(result))
     }
 

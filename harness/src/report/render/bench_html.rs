@@ -20,14 +20,14 @@ pub(super) fn render(figures: &Figures) -> String {
             table {
                 thead { tr { th {} @for column in COLUMNS { th { (column) } } } }
                 @for stage in &figures.stages {
-                    tr { th { (stage.pace) } @for cell in cells(stage) { td { (cell) } } }
+                    tr { th { (stage.load) } @for cell in cells(stage) { td { (cell) } } }
                 }
             }
         }
         (super::html::remarks(&remarks(figures)))
         @if let Some(axis) = figures.axis() {
             h2 { "Latency" }
-            @for stage in &figures.stages { section { h3 { (stage.pace) } div.wide { (chart(stage, &axis)) } } }
+            @for stage in &figures.stages { section { h3 { (stage.load) } div.wide { (chart(stage, &axis)) } } }
         }
     };
     super::html::page(&subject(figures), verdict, &overview(figures), body)
@@ -40,7 +40,7 @@ fn chart(stage: &Stage, axis: &RangeInclusive<i32>) -> Markup {
     let marks = stage.latency_us.iter().flat_map(|it| [("p50", it.p50, 12), ("p99", it.p99, 28)]);
     html! {
         svg viewBox={ "0 0 " (WIDTH) " " (FLOOR + 22.0) } role="img" font-size="13" fill="currentColor"
-            text-anchor="middle" aria-label={ "Latency with " (stage.pace) } {
+            text-anchor="middle" aria-label={ "Latency with " (stage.load) } {
             @for index in decades {
                 @let at = x(index.into());
                 line x1=(at) x2=(at) y1=(FLOOR - TALLEST) y2=(FLOOR + 5.0) stroke="var(--line)" {}

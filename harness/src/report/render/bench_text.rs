@@ -2,7 +2,7 @@
 
 use super::parts::{PLAIN, Page, Remark};
 use crate::report::Outcome;
-use crate::report::bench::{BUCKETS_PER_DECADE, Bucket, Change, Figures, Stage};
+use crate::report::bench::{BUCKETS_PER_DECADE, Bucket, Delta, Figures, Stage};
 use crate::report::finding::BOLD;
 use crate::text::printable;
 
@@ -19,12 +19,12 @@ pub(super) fn render(figures: &Figures) -> String {
     let aligned = |cells: &[String]| cells.iter().map(|cell| format!("{cell:>11}")).collect();
     row("", String::new());
     row("", aligned(&COLUMNS.map(str::to_owned)));
-    figures.stages.iter().for_each(|stage| row(&stage.pace.to_string(), aligned(&cells(stage))));
+    figures.stages.iter().for_each(|stage| row(&stage.load.to_string(), aligned(&cells(stage))));
     if let Some(axis) = figures.axis() {
         row("", String::new());
         for stage in &figures.stages {
             let bars = axis.clone().map(|index| BARS[(stage.height(index) * 8.0).ceil() as usize]);
-            row(&stage.pace.to_string(), bars.collect());
+            row(&stage.load.to_string(), bars.collect());
         }
         let width = BUCKETS_PER_DECADE as usize;
         let decades = (*axis.start()..=axis.end() + 1).step_by(width);
@@ -68,7 +68,7 @@ pub(super) fn remarks(figures: &Figures) -> Vec<Remark> {
     let mut remarks = Vec::new();
     for stage in &figures.stages {
         for cause in &stage.causes {
-            let text = format!("{}: {} × {}", stage.pace, count(cause.count), cause.cause);
+            let text = format!("{}: {} × {}", stage.load, count(cause.count), cause.cause);
             remarks.push(failure(text, Vec::from_iter(cause.example.clone())));
         }
     }
@@ -85,10 +85,10 @@ pub(super) fn remarks(figures: &Figures) -> Vec<Remark> {
     remarks
 }
 
-fn change(Change { pace, measure, before, after, regressed }: &Change) -> Remark {
+fn change(Delta { load, measure, before, after, regressed }: &Delta) -> Remark {
     let shown = if measure == "per_second" { rate } else { time };
     let (measure, percent) = (measure.replace('_', " "), (after / before - 1.0) * 100.0);
-    let text = format!("{pace}: {measure} {} → {} ({percent:+.0}%)", shown(*before), shown(*after));
+    let text = format!("{load}: {measure} {} → {} ({percent:+.0}%)", shown(*before), shown(*after));
     Remark::new(if *regressed { Outcome::Fail } else { Outcome::Pass }, text)
 }
 

@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 use hdrhistogram::Histogram;
 
 use super::reply::{Failure, short};
-use crate::report::bench::{Bucket, Cause, Latency, Pace, Stage};
+use crate::report::bench::{Bucket, ErrorCount, Latency, Load, Stage};
 
 /// Further causes are counted together.
 const MOST_CAUSES: usize = 8;
 
 #[derive(Clone)]
-pub(super) struct Tally {
+pub(super) struct Stats {
     start: Instant,
     /// The planned end, or the last completion if that is later.
     end: Instant,
@@ -21,7 +21,7 @@ pub(super) struct Tally {
     pub judged: u64,
 }
 
-impl Tally {
+impl Stats {
     pub(super) fn new(start: Instant, time: Duration) -> Self {
         let nanoseconds = Histogram::new(3).expect("three digits are within its range");
         Self { start, end: start + time, nanoseconds, failures: Vec::new(), judged: 0 }
@@ -56,7 +56,7 @@ impl Tally {
         Some(first.cause.clone() + &example.collect::<String>())
     }
 
-    pub(super) fn into_stage(self, pace: Pace) -> Stage {
+    pub(super) fn into_stage(self, load: Load) -> Stage {
         let (completed, seconds) = (self.nanoseconds.len(), (self.end - self.start).as_secs_f64());
         let at = |quantile| self.nanoseconds.value_at_quantile(quantile) as f64 / 1e3;
         let mut histogram: Vec<Bucket> = Vec::new();
@@ -67,14 +67,14 @@ impl Tally {
                 None => histogram.push(Bucket { from_us, count: step.count_at_value() }),
             }
         }
-        let causes = self.failures.iter().map(|(first, count)| Cause {
+        let causes = self.failures.iter().map(|(first, count)| ErrorCount {
             cause: first.cause.clone(),
             count: *count,
             example: first.example.as_ref().map(|example| short(example)),
         });
         let latency = Latency { p50: at(0.5), p99: at(0.99), p99_9: at(0.999), max: at(1.0) };
         Stage {
-            pace,
+            load,
             seconds,
             completed,
             per_second: completed as f64 / seconds,
@@ -94,10 +94,10 @@ mod tests {
     #[test]
     fn percentiles_and_throughput_leave_errors_out() {
         let start = Instant::now();
-        let mut tally = Tally::new(start, Duration::from_secs(2));
-        (1..=1000).for_each(|ms| tally.completed(start, start + Duration::from_millis(ms)));
-        (0..20).for_each(|code| tally.failed(Failure::new(&format!("error {code}"))));
-        let stage = tally.into_stage(Pace::Concurrency(1));
+        let mut stats = Stats::new(start, Duration::from_secs(2));
+        (1..=1000).for_each(|ms| stats.completed(start, start + Duration::from_millis(ms)));
+        (0..20).for_each(|code| stats.failed(Failure::new(&format!("error {code}"))));
+        let stage = stats.into_stage(Load::Concurrency(1));
         let Latency { p50, p99, p99_9, max } = stage.latency_us.unwrap();
         assert_eq!([p50, p99, p99_9, max].map(|us| (us / 1e3).floor()), [500., 990., 999., 1000.]);
         assert_eq!((stage.per_second, stage.errors, stage.causes.len()), (500., 20, 9));

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
-use super::operation::{Operation, Place, Tail, permitted, tail};
+use super::operation::{Operation, Progress, RequestText, permitted, request_text};
 use super::reply::{Failure, Success};
 use super::script::Script;
 use super::shortcut;
@@ -19,7 +19,7 @@ use crate::values::generate::Generator;
 /// How many different sets of questions have their answers remembered.
 const REMEMBERED: usize = 64;
 
-pub(super) enum Work {
+pub(super) enum Workload {
     Repeated(Box<Repeated>),
     Script(Script),
 }
@@ -27,27 +27,27 @@ pub(super) enum Work {
 pub(super) struct Repeated {
     method: &'static str,
     params: Value,
-    first: Tail,
+    first: RequestText,
     /// Its headers, which every round shares.
     post: Option<Request>,
-    whole: bool,
+    is_flow: bool,
     was_asked: bool,
     /// Retries without their state, by the text of `inputRequests`.
-    retries: HashMap<String, Tail>,
+    retries: HashMap<String, RequestText>,
 }
 
-impl Work {
+impl Workload {
     pub(super) fn new(
         operation: &Operation,
         plan: &Plan,
         session: &mut Session,
     ) -> Result<Self, RunError> {
-        let (method, params, whole) = match operation {
+        let (method, params, is_flow) = match operation {
             Operation::List => ("tools/list", json!({}), false),
-            Operation::Call { tool, arguments, whole } => {
+            Operation::Call { tool, arguments, is_flow } => {
                 let tool = permitted(plan, session, tool)?;
                 let arguments = arguments.clone().unwrap_or_else(|| usual_arguments(plan, tool));
-                ("tools/call", json!({"name": tool.name, "arguments": arguments}), *whole)
+                ("tools/call", json!({"name": tool.name, "arguments": arguments}), *is_flow)
             }
             Operation::Transcript(path, transcript) => {
                 let script = Script::new(transcript, plan, session);
@@ -55,79 +55,73 @@ impl Work {
             }
         };
         let params = session.with_meta(method, params);
-        let first = tail(&json!(method).to_string(), &session.fill_in(&params.to_string()));
+        let first = request_text(&json!(method).to_string(), &session.fill_in(&params.to_string()));
         let post =
             shortcut::post_for(session, format!(r#"{{"jsonrpc":"2.0","id":0,{first}"#).as_bytes());
         let retries = HashMap::new();
-        let repeated = Repeated { method, params, first, post, whole, was_asked: false, retries };
+        let repeated = Repeated { method, params, first, post, is_flow, was_asked: false, retries };
         Ok(Self::Repeated(Box::new(repeated)))
     }
 
-    pub(super) fn first(&self, session: &Session) -> Result<Tail, Failure> {
+    pub(super) fn first(&self, session: &Session) -> Result<RequestText, Failure> {
         match self {
             Self::Repeated(repeated) => Ok(Rc::clone(&repeated.first)),
-            Self::Script(script) => script.request(&Place::default(), session),
+            Self::Script(script) => script.request(&Progress::default(), session),
         }
     }
 
     /// The request that follows the reply `line`, unless the operation is done.
     pub(super) fn next(
         &mut self,
-        place: &mut Place,
+        progress: &mut Progress,
         result: &Success<'_>,
         line: &[u8],
         session: &Session,
-    ) -> Result<Option<Tail>, Failure> {
+    ) -> Result<Option<RequestText>, Failure> {
         match self {
-            Self::Repeated(repeated) => repeated.next(place, result, session),
-            Self::Script(script) => script.next(place, line, session),
+            Self::Repeated(repeated) => repeated.next(progress, result, session),
+            Self::Script(script) => script.next(progress, line, session),
         }
     }
 
+    pub(super) fn repeated(&self) -> Option<&Repeated> {
+        if let Self::Repeated(repeated) = self { Some(repeated) } else { None }
+    }
+
     pub(super) fn post(&self) -> Option<&Request> {
-        match self {
-            Self::Repeated(repeated) => repeated.post.as_ref(),
-            Self::Script(_) => None,
-        }
+        self.repeated()?.post.as_ref()
     }
 
     /// The result for a request of the server, where the session's default is not the one.
     pub(super) fn recorded_answer(&self, method: &str) -> Option<Value> {
-        match self {
-            Self::Repeated(_) => None,
-            Self::Script(script) => script.answers.get(method).cloned(),
-        }
+        let Self::Script(script) = self else { return None };
+        script.answers.get(method).cloned()
     }
 
     pub(super) fn answer(&self, question: &Question<'_>, session: &Session) -> Option<Value> {
-        let call = match self {
-            Self::Repeated(repeated) => &repeated.params,
-            Self::Script(_) => &Value::Null,
-        };
+        let call = self.repeated().map_or(&Value::Null, |repeated| &repeated.params);
         self.recorded_answer(question.method).or_else(|| session.default_answer(question, call))
     }
 
     pub(super) fn note(&self) -> Option<&'static str> {
-        let Self::Repeated(repeated) = self else { return None };
-        (repeated.was_asked && !repeated.whole).then_some(
-            "the tool asks for input, and only its question was timed; --flow answers it",
-        )
+        let note = "the tool asks for input, and only its question was timed; --flow answers it";
+        self.repeated().filter(|it| it.was_asked && !it.is_flow).map(|_| note)
     }
 }
 
 impl Repeated {
     fn next(
         &mut self,
-        place: &mut Place,
+        progress: &mut Progress,
         result: &Success<'_>,
         session: &Session,
-    ) -> Result<Option<Tail>, Failure> {
+    ) -> Result<Option<RequestText>, Failure> {
         self.was_asked |= result.asks_for_input();
-        if !self.whole || !result.asks_for_input() {
+        if !self.is_flow || !result.asks_for_input() {
             return Ok(None);
         }
-        place.step += 1;
-        if place.step > ROUND_LIMIT {
+        progress.step += 1;
+        if progress.step > ROUND_LIMIT {
             return Err(Failure::new("a flow that does not end"));
         }
         let stateless = match result.input_requests {
@@ -142,7 +136,7 @@ impl Repeated {
     }
 
     /// Remembered as text, since building JSON in every round would slow the load.
-    fn retry_for(&mut self, requests: &str, session: &Session) -> &Tail {
+    fn retry_for(&mut self, requests: &str, session: &Session) -> &RequestText {
         if !self.retries.contains_key(requests) {
             if self.retries.len() == REMEMBERED {
                 self.retries.clear();
@@ -151,8 +145,10 @@ impl Repeated {
             let mut rounds = Rounds::new(self.params.clone(), 1);
             rounds.advance(Some(&json!({"inputRequests": asked})));
             let params = session.fill_in(&rounds.retry(session, &mut |_| None).to_string());
-            self.retries
-                .insert(requests.to_owned(), tail(&json!(self.method).to_string(), &params));
+            self.retries.insert(
+                requests.to_owned(),
+                request_text(&json!(self.method).to_string(), &params),
+            );
         }
         &self.retries[requests]
     }
