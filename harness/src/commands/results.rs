@@ -161,12 +161,12 @@ pub(crate) fn survey(
 ) -> Result<Surveyed, RunError> {
     watch(Event::Stage { name: "starting the server", steps: 0 });
     let found = probe::survey(plan, wanted)?;
-    if found.surveys.is_empty() { Err(unsupported(&found.unspoken)) } else { Ok(found) }
+    if found.surveys.is_empty() { Err(unsupported(&found.unsupported)) } else { Ok(found) }
 }
 
 /// Notes the revisions that the server does not speak, and what was learnt while connecting.
-pub(crate) fn note_connection(plan: &Plan, unspoken: &[Revision], report: &mut Report) {
-    let revisions = (!unspoken.is_empty()).then(|| unsupported(unspoken).to_string());
+pub(crate) fn note_connection(plan: &Plan, unsupported: &[Revision], report: &mut Report) {
+    let revisions = (!unsupported.is_empty()).then(|| unsupported(unsupported).to_string());
     revisions.into_iter().chain(plan.target.state.notes()).for_each(|note| report.note(note));
 }
 

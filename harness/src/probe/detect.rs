@@ -24,7 +24,7 @@ pub(crate) struct Detected {
     /// The second process that was opened to find that out.
     pub twin: Option<Session>,
     /// The revisions that were asked for and are not spoken.
-    pub unspoken: Vec<Revision>,
+    pub unsupported: Vec<Revision>,
 }
 
 /// Why a process did not open in an era.
@@ -78,7 +78,7 @@ pub(crate) fn detect(plan: &Arc<Plan>, wanted: &[Revision]) -> Result<Detected, 
     }
     let dual_era = sessions.len() == 2;
     let newest_legacy = sessions.iter().map(Session::revision).find(|found| !found.is_modern());
-    let mut unspoken = Vec::new();
+    let mut unsupported = Vec::new();
     if !wanted.is_empty() {
         sessions.retain(|session| wanted.contains(&session.revision()));
     }
@@ -94,10 +94,10 @@ pub(crate) fn detect(plan: &Arc<Plan>, wanted: &[Revision]) -> Result<Detected, 
                 }
                 sessions.push(session);
             }
-            _ => unspoken.push(revision),
+            _ => unsupported.push(revision),
         }
     }
-    Ok(Detected { sessions, dual_era, single_instance, twin, unspoken })
+    Ok(Detected { sessions, dual_era, single_instance, twin, unsupported })
 }
 
 /// The modern attempt, then the legacy one.
@@ -182,10 +182,10 @@ fn open_modern(plan: &Arc<Plan>, startup: &OnceLock<Duration>) -> Attempt {
     {
         outcome = session.expect(plan.timeouts().grace() / 5, answers(&discover));
     }
-    let mut tainted = false;
+    let mut sent_initialize = false;
     if matches!(outcome, Err(SessionError::Unanswered)) {
         // It is slow to start, or it ignores `server/discover`. An answer to this tells which.
-        tainted = true;
+        sent_initialize = true;
         session.begin_initialize(Revision::NEWEST_LEGACY.as_str(), json!({}));
         outcome = session.expect(plan.timeouts().first_reply(), Message::is_reply);
         if outcome.as_ref().is_ok_and(|first| !answers(&discover)(first)) {
@@ -197,7 +197,7 @@ fn open_modern(plan: &Arc<Plan>, startup: &OnceLock<Duration>) -> Attempt {
         None => result.get("capabilities").is_some() && result.get("protocolVersion").is_none(),
     };
     let is_modern = match &outcome {
-        Ok(reply) if reply.code() == Some(code::METHOD_NOT_FOUND) && !tainted => {
+        Ok(reply) if reply.code() == Some(code::METHOD_NOT_FOUND) && !sent_initialize => {
             // A modern server that lacks only `server/discover` still marks its results.
             let listed = session.begin("tools/list", json!({}));
             let listed =
@@ -212,7 +212,7 @@ fn open_modern(plan: &Arc<Plan>, startup: &OnceLock<Duration>) -> Attempt {
     if !is_modern {
         return failure(session, "server/discover", outcome);
     }
-    if tainted {
+    if sent_initialize {
         drop(session);
         return open_in(plan, Revision::MODERN);
     }

@@ -36,7 +36,7 @@ pub(crate) struct Plan {
     /// How many server processes may be at work at once.
     pub jobs: usize,
     pub strict: bool,
-    /// The clients in whose guise the server is tested too.
+    /// The clients that the harness also acts as.
     pub profiles: Vec<Profile>,
     /// The folder for the transcripts of findings.
     pub out: PathBuf,

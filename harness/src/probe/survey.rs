@@ -5,7 +5,6 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use parking_lot::Mutex;
-
 use serde_json::{Value, json};
 
 use super::detect::detect;
@@ -36,7 +35,7 @@ pub(crate) struct Surveyed {
     pub plan: Arc<Plan>,
     /// Newest first.
     pub surveys: Vec<Survey>,
-    pub unspoken: Vec<Revision>,
+    pub unsupported: Vec<Revision>,
 }
 
 /// With no revision `wanted`, takes the newest of each era.
@@ -55,7 +54,7 @@ pub(crate) fn survey(plan: &Plan, wanted: &[Revision]) -> Result<Surveyed, RunEr
     {
         survey.adopt(twin);
     }
-    Ok(Surveyed { plan, surveys, unspoken: detected.unspoken })
+    Ok(Surveyed { plan, surveys, unsupported: detected.unsupported })
 }
 
 /// Reads a list to its end, or until it repeats a cursor or passes the limit.
@@ -82,14 +81,11 @@ impl Survey {
 
         // The opening's reply says which lists there are, so those wait until it has been read.
         let usual = session.harmless_method();
-        let declared = |catalog: &Catalog, list: &List| {
-            catalog.declares(list.capability) || catalog.capabilities.is_null()
-        };
         let catalog = Arc::clone(&session.conn().catalog);
-        let lists = protocol::LISTS.into_iter().filter(|list| declared(&catalog, list));
-        for (method, list) in
-            [(usual, None)].into_iter().chain(lists.map(|list| (list.method, Some(list))))
-        {
+        let declared =
+            |it: &&List| catalog.declares(it.capability) || catalog.capabilities.is_null();
+        let lists = protocol::LISTS.into_iter().filter(declared).map(|it| (it.method, Some(it)));
+        for (method, list) in [(usual, None)].into_iter().chain(lists) {
             if !session.is_usable() {
                 let catalog = Arc::clone(&session.conn().catalog);
                 session.stop();

@@ -63,7 +63,7 @@ pub(crate) fn play(
     };
     player.note_unread_replies();
     // Whatever followed from that says nothing of the server.
-    if let Some(request) = player.requests.all.iter().find(|it| it.answer == Answer::PutOff) {
+    if let Some(request) = player.requests.all.iter().find(|it| it.answer == Answer::RateLimited) {
         let why = format!("the server kept putting it off with {}", request.said);
         (playback, stop) = (Playback::Unplayable(why), Some(request.step));
     }

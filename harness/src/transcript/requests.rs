@@ -34,7 +34,7 @@ pub(crate) enum Answer {
     /// An error that blames nothing in the request, as an SDK sends when a handler throws.
     Thrown,
     /// A rate limiter kept it from the server.
-    PutOff,
+    RateLimited,
 }
 
 #[derive(Debug, Default)]
@@ -82,7 +82,7 @@ impl Requests {
         let is_empty =
             |list: &List| reply.result().is_some_and(|page| list.entries(page).is_empty());
         request.answer = match reply.code() {
-            _ if reply.is_put_off() && !met.is_some_and(describes_outcome) => Answer::PutOff,
+            _ if reply.is_put_off() && !met.is_some_and(describes_outcome) => Answer::RateLimited,
             _ if reply.opaque || met.is_some_and(describes_outcome) => Answer::Served,
             _ if List::of(&request.input.method).is_some_and(is_empty) => Answer::EmptyList,
             _ if !reply.is_refusal() => Answer::Served,

@@ -29,7 +29,7 @@ pub(crate) fn check(plan: &Plan, watch: Watcher<'_>) -> Result<Report, RunError>
         };
         return Err(RunError::Usage(cause));
     }
-    let Surveyed { plan, surveys, unspoken } = results::survey(plan, &plan.revisions, watch)?;
+    let Surveyed { plan, surveys, unsupported } = results::survey(plan, &plan.revisions, watch)?;
 
     let probed = probe(&plan, &surveys, watch)?;
     let (findings, untried) = confirm_all(&plan, &surveys, &probed, watch);
@@ -38,7 +38,7 @@ pub(crate) fn check(plan: &Plan, watch: Watcher<'_>) -> Result<Report, RunError>
     report.notes.extend(untried);
     let reach: Vec<_> = probed.into_iter().map(|probed| probed.reach).collect();
     report_reach(&plan, &surveys, &reach, &mut report);
-    results::note_connection(&plan, &unspoken, &mut report);
+    results::note_connection(&plan, &unsupported, &mut report);
     // With no failure to show, the obstacle is all that is worth saying.
     if let Some(stop_reason) = plan.target.stop_reason()
         && report.results.iter().all(|result| !result.outcome.fails(plan.strict))

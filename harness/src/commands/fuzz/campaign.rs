@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::budget::JobBudget;
 use super::case::{Case, CaseStep, all_unambiguous};
@@ -233,17 +233,12 @@ impl Campaign<'_> {
         let heard = &mut |call: &_, reply: &_| self.generator.learn(call, reply);
         let lagged =
             &mut |operation: &Arc<Operation>, length| lags.push((Arc::clone(operation), length));
-        // However it ends, the judge has drawn its conclusions.
         let borrowed = &mut |step| !self.causes.avoids(&[step], self.survey.revision);
-        let _ = Driver {
-            plan: self.plan,
-            session: &mut session,
-            is_patient: false,
-            heard,
-            borrowed,
-            lagged,
-        }
-        .run(&cases);
+        let (plan, is_patient) = (self.plan, false);
+        let mut driver =
+            Driver { plan, session: &mut session, is_patient, heard, borrowed, lagged };
+        // However it ends, the judge has drawn its conclusions.
+        let _ = driver.run(&cases, Duration::ZERO);
         let markers = self.plan.timeouts().round_trip().saturating_mul(MARKERS);
         self.costs.note(window, began.elapsed().saturating_sub(markers), &lags);
 

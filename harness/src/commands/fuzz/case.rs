@@ -115,7 +115,8 @@ impl CaseStep {
 }
 
 impl Call {
-    pub(super) fn new(operation: &Arc<Operation>, arguments: Value) -> Self {
+    pub(super) fn new(operation: &Arc<Operation>, mut arguments: Value) -> Self {
+        operation.shorten(&mut arguments);
         let operation = Arc::clone(operation);
         Self { operation, arguments, mutation: None, borrow: None, captures: Vec::new() }
     }

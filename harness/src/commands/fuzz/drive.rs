@@ -65,17 +65,9 @@ struct Lane<'a> {
 }
 
 impl Driver<'_> {
-    /// Runs the cases to their ends, and shows that the server has outlived them.
-    pub(super) fn run(&mut self, cases: &[&[CaseStep]]) -> SessionResult {
-        self.run_and_linger(cases, Duration::ZERO)
-    }
-
-    /// Waits before the markers, so that the last input is still a suspect if a death comes late.
-    pub(super) fn run_and_linger(
-        &mut self,
-        cases: &[&[CaseStep]],
-        linger: Duration,
-    ) -> SessionResult {
+    /// Runs the cases to their ends, and shows that the server has outlived them. `linger` goes by
+    /// before that, so that the last input is still a suspect if a death comes late.
+    pub(super) fn run(&mut self, cases: &[&[CaseStep]], linger: Duration) -> SessionResult {
         self.session.begin_case(1);
         // A legacy question does not say which call it belongs to, so these go one at a time.
         let is_legacy = !self.session.revision().is_modern();
@@ -219,8 +211,8 @@ impl Driver<'_> {
             } else {
                 (self.heard)(call, reply);
                 for (name, at) in &call.captures {
-                    lane.captured
-                        .extend(nested::get(&reply.value, at).map(|it| (name.clone(), it)));
+                    let value = nested::get(&reply.value, at);
+                    lane.captured.extend(value.map(|it| (name.clone(), it)));
                 }
                 if rest.first().and_then(CaseStep::call).is_some_and(|next| next.borrow.is_some()) {
                     lane.offered = reuse::offered(call, reply);
@@ -232,16 +224,14 @@ impl Driver<'_> {
         if let Some(id) = awaited.filter(|_| is_awaited) {
             self.session.wait(&id)?;
         }
-        if lane.retry.is_none() {
-            let logged = self.session.log().last().and_then(Entry::message).filter(|_| is_awaited);
-            lane.finish_step(logged.cloned());
+        if lane.retry.is_some() {
+            return Ok(());
         }
+        let logged = self.session.log().last().and_then(Entry::message).filter(|_| is_awaited);
+        lane.finish_step(logged.cloned());
         // A step that the server has outlived is no suspect for what the next one does.
-        if is_alone && !rest.is_empty() && lane.retry.is_none() {
+        if is_alone && !rest.is_empty() {
             pipelining::sync_hastily(self.session)?;
-        }
-        if lane.retry.is_none() {
-            (lane.steps, lane.rounds) = (rest, None);
         }
         Ok(())
     }
@@ -265,9 +255,8 @@ impl Lane<'_> {
             }
             Borrow::Recorded(request) => {
                 for (name, pointer) in request.captures_used() {
-                    self.uses.extend(
-                        self.sources.get(&name).map(|it| (it.clone(), in_message(&pointer))),
-                    );
+                    let source = self.sources.get(&name).cloned();
+                    self.uses.extend(source.map(|source| (source, in_message(&pointer))));
                 }
                 request.filled(call, secrets, &self.captured)
             }
@@ -279,7 +268,7 @@ impl Lane<'_> {
             let source = |(name, at): &(String, String)| (name.clone(), Source::new(reply, at));
             self.sources.extend(call.captures.iter().map(source));
         }
-        self.logged = logged;
+        (self.steps, self.rounds, self.logged) = (&self.steps[1..], None, logged);
         self.uses.clear();
     }
 }

@@ -75,7 +75,7 @@ impl CaseGenerator {
 
     /// The plainest case of each kind, so that a fault is first met where nothing else is odd.
     pub(super) fn opening(&mut self, with_limited: bool) -> Vec<Case> {
-        let mut calls = Vec::new();
+        let (mut first, mut rest) = (Vec::new(), Vec::new());
         for operation in &self.operations {
             let mut plain = vec![operation.minimal.clone(), operation.full.clone()];
             plain.dedup();
@@ -83,20 +83,13 @@ impl CaseGenerator {
                 plain.extend(self.generator.for_tool(operation.label()).varied(&operation.schema));
                 plain.truncate(if with_limited { LIMITED_CALLS } else { 0 });
             }
-            plain.iter_mut().for_each(|arguments| operation.shorten(arguments));
-            calls.extend(
-                plain.into_iter().map(|arguments| CaseStep::Call(Call::new(operation, arguments))),
-            );
+            // On a slow server the time may end early, and the author's own code comes first.
+            let is_first = operation.name.is_some() || operation.slot == Slot::Meta;
+            let cases = plain.into_iter().map(|it| vec![CaseStep::Call(Call::new(operation, it))]);
+            if is_first { first.extend(cases) } else { rest.extend(cases) }
         }
-        // On a slow server the time may end early, and the author's own code comes first.
-        let is_first = |step: &CaseStep| {
-            step.call()
-                .is_some_and(|it| it.operation.name.is_some() || it.operation.slot == Slot::Meta)
-        };
-        let (first, rest): (Vec<_>, Vec<_>) = calls.into_iter().partition(is_first);
-        let lines = mutate::PLAINEST_LINES.map(|line| CaseStep::Line(line.to_vec()));
-        let rest = rest.into_iter().chain(lines).map(|step| vec![step]);
-        first.into_iter().map(|step| vec![step]).chain(self.recorded.clone()).chain(rest).collect()
+        let lines = mutate::PLAINEST_LINES.map(|line| vec![CaseStep::Line(line.to_vec())]);
+        first.into_iter().chain(self.recorded.clone()).chain(rest).chain(lines).collect()
     }
 
     pub(super) fn next_case(&mut self, mix: Mix) -> Option<Case> {
@@ -108,10 +101,7 @@ impl CaseGenerator {
             (Mix::Mutated, 1) => return self.sequence(),
             (Mix::Mutated, 2..=5) => self.nearly_valid()?,
             (Mix::Mutated, 6..=8) => self.changed_corpus_entry()?,
-            _ => {
-                let position = self.operation()?;
-                self.valid(position)?
-            }
+            _ => self.operation().and_then(|position| self.valid(position))?,
         };
         if mix == Mix::Malformed {
             if self.rng.u8(..12) == 0 {
@@ -129,16 +119,10 @@ impl CaseGenerator {
 
     /// Keeps the arguments of `call` if its reply is of a new kind.
     pub(super) fn learn(&mut self, call: &Call, reply: &Message) {
-        let Some(position) =
-            self.operations.iter().position(|own| Arc::ptr_eq(own, &call.operation))
-        else {
-            return;
-        };
-        let corpus = &mut self.corpora[position];
-        if call.mutation.is_none()
-            && corpus.kinds.len() < KINDS
-            && corpus.kinds.insert(kind_of(reply))
-        {
+        let position = self.operations.iter().position(|own| Arc::ptr_eq(own, &call.operation));
+        let Some(corpus) = position.map(|position| &mut self.corpora[position]) else { return };
+        let may_keep = call.mutation.is_none() && corpus.kinds.len() < KINDS;
+        if may_keep && corpus.kinds.insert(kind_of(reply)) {
             if corpus.kept.len() == KEPT {
                 corpus.kept.swap_remove(self.rng.usize(..KEPT));
             }
@@ -201,7 +185,6 @@ impl CaseGenerator {
                 }
                 _ => self.valid(position)?,
             };
-            call.operation.shorten(&mut call.arguments);
             if !case.is_empty() {
                 let pick = self.rng.u16(..).into();
                 call.borrow = self.open_place(&call).map(|into| Borrow::Any { into, pick });

@@ -60,7 +60,7 @@ pub(crate) fn fuzz(
     let paths = transcript::find(&settings.recordings)?;
     let loaded = paths.iter().map(|path| Transcript::load(path, rules::exists));
     let transcripts = loaded.collect::<Result<Vec<_>, _>>()?;
-    let Surveyed { plan, surveys, unspoken } = results::survey(plan, &plan.revisions, watch)?;
+    let Surveyed { plan, surveys, unsupported } = results::survey(plan, &plan.revisions, watch)?;
     surveys.iter().for_each(Survey::release);
 
     let (progress, count) = (Progress::new(watch), settings.jobs.min(plan.jobs) as u64);
@@ -107,7 +107,7 @@ pub(crate) fn fuzz(
         report.gave_up = Some(STARVED.to_owned());
     }
     reach::report_reach(&plan, &surveys, &reached, &mut report);
-    results::note_connection(&plan, &unspoken, &mut report);
+    results::note_connection(&plan, &unsupported, &mut report);
     report.note(progress.summary());
     report.incomplete = report.incomplete.take().or_else(|| results::cut_short(&plan));
     let cases = progress.cases.into_inner();

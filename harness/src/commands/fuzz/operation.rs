@@ -61,86 +61,56 @@ pub(super) fn operations(
     catalog: &Catalog,
     revision: Revision,
 ) -> Vec<Arc<Operation>> {
-    let make = |method: &str, name: Option<&str>, slot, schema: &Value| {
-        Operation::new(method, name, slot, Schema::compile(schema, revision).ok()?, plan.seed)
-    };
-    let with = |operation: Option<Operation>, kind, weight| {
-        operation.map(|operation| Operation { kind, weight, ..operation })
-    };
-    let usual = if revision.is_modern() { "server/discover" } else { "ping" };
-    let note = json!({"type": "object", "properties": {NOTE: {"type": "string"}}});
-    let mut all = vec![with(
-        make(catalog.marker.unwrap_or(usual), None, Slot::Meta, &note),
-        OperationKind::Usual,
-        4,
-    )];
-
-    for (method, kind, properties) in protocol_messages(catalog, revision) {
-        let required: Vec<_> = properties.as_object().into_iter().flat_map(Map::keys).collect();
-        let required: Vec<_> = required.into_iter().filter(|name| *name != "cursor").collect();
-        let schema = json!({"type": "object", "properties": properties, "required": required});
-        all.push(with(make(&method, None, Slot::Params, &schema), kind, 1));
-    }
-
-    let callable: Vec<_> =
-        catalog.tools.iter().filter(|tool| plan.permission(tool) > Permission::Never).collect();
-    let share = |total: usize, count: usize| (total / count.max(1)).max(1) as u32;
-    for tool in &callable {
-        let operation = make("tools/call", Some(&tool.name), Slot::Arguments, &input_schema(tool));
-        all.push(match plan.permission(tool) {
-            Permission::Unlimited => {
-                with(operation, OperationKind::Usual, share(120, callable.len()))
-            }
-            _ => with(operation, OperationKind::Limited, 0),
-        });
-    }
-    for prompt in catalog.prompts.iter() {
-        let operation =
-            make("prompts/get", prompt["name"].as_str(), Slot::Arguments, &prompt_schema(prompt));
-        all.push(with(operation, OperationKind::Usual, share(16, catalog.prompts.iter().count())));
-    }
-    for template in catalog.templates.iter().filter_map(|entry| entry["uriTemplate"].as_str()) {
-        let operation = template_schema(template)
-            .and_then(|schema| make("resources/read", Some(template), Slot::Template, &schema));
-        all.push(with(
-            operation,
-            OperationKind::Usual,
-            share(12, catalog.templates.iter().count()),
-        ));
-    }
-    all.into_iter().flatten().map(Arc::new).collect()
-}
-
-impl Operation {
-    fn new(
-        method: &str,
-        name: Option<&str>,
-        slot: Slot,
-        schema: Schema,
-        seed: u64,
-    ) -> Option<Self> {
-        let mut generator = Generator::new(seed);
+    use OperationKind::{Limited, Usual};
+    let mut all = Vec::new();
+    let mut add = |method: &str, name: Option<&str>, slot, schema: &Value, kind, weight| {
+        let schema = Schema::compile(schema, revision).ok()?;
+        let mut generator = Generator::new(plan.seed);
         let generator = generator.for_tool(name.unwrap_or_default());
         let minimal = generator.minimal(&schema).filter(Value::is_object)?;
         let mut full = generator.full(&schema).filter(Value::is_object).unwrap_or(minimal.clone());
-        if let (Some(full), Some(minimal)) = (full.as_object_mut(), minimal.as_object()) {
-            minimal.iter().for_each(|(name, value)| _ = full.entry(name).or_insert(value.clone()));
+        for (name, value) in minimal.as_object()? {
+            full.as_object_mut()?.entry(name).or_insert(value.clone());
         }
         let duration = tools::duration(&schema).map(|(name, units)| (name.clone(), units));
         let (method, name) = (method.to_owned(), name.map(str::to_owned));
-        Some(Self {
-            method,
-            name,
-            slot,
-            schema,
-            minimal,
-            full,
-            kind: OperationKind::Usual,
-            weight: 0,
-            duration,
-        })
+        all.push(Operation { method, name, slot, schema, minimal, full, kind, weight, duration });
+        Some(())
+    };
+    let usual = if revision.is_modern() { "server/discover" } else { "ping" };
+    let note = json!({"type": "object", "properties": {NOTE: {"type": "string"}}});
+    add(catalog.marker.unwrap_or(usual), None, Slot::Meta, &note, Usual, 4);
+
+    for (method, kind, properties) in protocol_messages(catalog, revision) {
+        let names = properties.as_object().into_iter().flat_map(Map::keys);
+        let required: Vec<_> = names.filter(|name| *name != "cursor").collect();
+        let schema = json!({"type": "object", "properties": properties, "required": required});
+        add(&method, None, Slot::Params, &schema, kind, 1);
     }
 
+    let share = |total: usize, count: usize| (total / count.max(1)).max(1) as u32;
+    let callable = || catalog.tools.iter().filter(|it| plan.permission(it) > Permission::Never);
+    let weight = share(120, callable().count());
+    for tool in callable() {
+        let is_limited = plan.permission(tool) == Permission::Limited;
+        let (kind, weight) = if is_limited { (Limited, 0) } else { (Usual, weight) };
+        add("tools/call", Some(&tool.name), Slot::Arguments, &input_schema(tool), kind, weight);
+    }
+    let weight = share(16, catalog.prompts.iter().count());
+    for prompt in catalog.prompts.iter() {
+        let (name, schema) = (prompt["name"].as_str(), prompt_schema(prompt));
+        add("prompts/get", name, Slot::Arguments, &schema, Usual, weight);
+    }
+    let weight = share(12, catalog.templates.iter().count());
+    for template in catalog.templates.iter().filter_map(|entry| entry["uriTemplate"].as_str()) {
+        if let Some(schema) = template_schema(template) {
+            add("resources/read", Some(template), Slot::Template, &schema, Usual, weight);
+        }
+    }
+    all.into_iter().map(Arc::new).collect()
+}
+
+impl Operation {
     /// Whether both stand for the same thing, in any revision.
     pub(super) fn is(&self, other: &Self) -> bool {
         self.name == other.name && self.method == other.method
@@ -230,11 +200,8 @@ fn protocol_messages(catalog: &Catalog, revision: Revision) -> Vec<(String, Oper
     if revision.is_modern() {
         let flag = json!({"type": "boolean"});
         let wanted = json!({"toolsListChanged": flag, "promptsListChanged": flag, "resourcesListChanged": flag});
-        add(
-            "subscriptions/listen",
-            Stateful,
-            json!({"notifications": {"type": "object", "properties": wanted}}),
-        );
+        let wanted = json!({"type": "object", "properties": wanted});
+        add("subscriptions/listen", Stateful, json!({"notifications": wanted}));
         return all;
     }
     let progress =
@@ -242,11 +209,8 @@ fn protocol_messages(catalog: &Catalog, revision: Revision) -> Vec<(String, Oper
     add("notifications/progress", Notification, progress);
     add("notifications/roots/list_changed", Notification, json!({}));
     if catalog.declares("logging") {
-        add(
-            "logging/setLevel",
-            Stateful,
-            json!({"level": {"enum": ["debug", "warning", "emergency"]}}),
-        );
+        let level = json!({"enum": ["debug", "warning", "emergency"]});
+        add("logging/setLevel", Stateful, json!({"level": level}));
     }
     if catalog.capabilities["resources"]["subscribe"] == true {
         add("resources/unsubscribe", Stateful, json!({"uri": missing}));
@@ -265,10 +229,8 @@ fn prompt_schema(prompt: &Value) -> Value {
     let arguments = || prompt["arguments"].as_array().into_iter().flatten();
     let properties = arguments().filter_map(|argument| {
         let description = argument["description"].as_str().unwrap_or_default();
-        Some((
-            argument["name"].as_str()?.to_owned(),
-            json!({"type": "string", "description": description}),
-        ))
+        let schema = json!({"type": "string", "description": description});
+        Some((argument["name"].as_str()?.to_owned(), schema))
     });
     let required = arguments().filter(|argument| argument["required"] == true);
     let required: Vec<_> = required.map(|argument| &argument["name"]).collect();

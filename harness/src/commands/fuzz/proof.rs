@@ -105,10 +105,10 @@ impl Triage<'_> {
 
     /// The judge names the oddest input in flight, which in a crowd is only a bystander.
     fn as_blamed(&self, seen: &Observation, blame: Blame) -> Violation {
+        let violation = seen.violation().clone();
         let how = seen.ending.as_deref().unwrap_or("stopped serving");
-        let circumstance = match blame {
-            _ if !self.went_down() => return seen.violation().clone(),
-            Blame::Input => return seen.violation().clone(),
+        let circumstance = match if self.went_down() { blame } else { Blame::Input } {
+            Blame::Input => return violation,
             Blame::Overlap { has_cancellation: true } => {
                 " when requests and cancellations overlapped"
             }
@@ -116,13 +116,7 @@ impl Triage<'_> {
             Blame::Nobody => ", and no one input was shown to cause it",
         };
         let message = format!("the server {how}{circumstance}");
-        Violation {
-            rule: &ANSWERED,
-            message,
-            sent: None,
-            subject: None,
-            ..seen.violation().clone()
-        }
+        Violation { rule: &ANSWERED, message, sent: None, subject: None, ..violation }
     }
 
     /// Takes out an earlier death that ended like this one, and did not happen again.

@@ -38,8 +38,8 @@ impl Triage<'_> {
             return None;
         }
         let is_unambiguous = all_unambiguous(window);
-        if let Some((position, script, seen)) = self.locate(window) {
-            self.shrink_and_report(script, &seen, true);
+        if let Some((position, seen)) = self.locate(window) {
+            self.shrink_and_report(seen, true);
             return Some(position);
         }
         // Among broken lines, a reply may have been matched to the wrong one.
@@ -47,7 +47,7 @@ impl Triage<'_> {
             return None;
         }
         match self.locate_among_others(window, history) {
-            Some((script, seen)) => self.shrink_and_report(script, &seen, false),
+            Some(seen) => self.shrink_and_report(seen, false),
             None if is_unambiguous || self.went_down() => {
                 // A lone step that there was no time to try is left to the proof.
                 let steps = window.concat();
@@ -81,27 +81,21 @@ impl Triage<'_> {
     }
 
     /// A case that shows the fault by itself.
-    fn locate(&mut self, window: &[Case]) -> Option<(usize, Script, Observation)> {
+    fn locate(&mut self, window: &[Case]) -> Option<(usize, Observation)> {
         // A death may take its time, and waiting for one costs nothing.
-        let timeout = if self.seen.violation().symptom == Symptom::Death {
-            self.plan.timeout
-        } else {
-            self.trial_timeout()
-        };
+        let is_death = self.seen.violation().symptom == Symptom::Death;
+        let timeout = if is_death { self.plan.timeout } else { self.trial_timeout() };
         let likeliest = self.narrow(window, timeout);
         let others = (0..window.len()).filter(|position| !likeliest.contains(position));
-        for position in likeliest.clone().chain(others) {
-            let steps = &window[position];
-            let script = Script::in_order(steps.clone());
+        likeliest.clone().chain(others).find_map(|position| {
+            let script = Script { steps: window[position].clone(), ..Script::default() };
             let was_fresh = self.spare.is_none();
-            let Some(seen) = self.attempt(&script, Process::Spare, timeout) else { continue };
-            let seen =
-                if was_fresh { Some(seen) } else { self.attempt(&script, Process::Fresh, timeout) };
-            if let Some(seen) = seen {
-                return Some((position, script, seen));
+            let mut seen = self.attempt(&script, Process::Spare, timeout)?;
+            if !was_fresh {
+                seen = self.attempt(&script, Process::Fresh, timeout)?;
             }
-        }
-        None
+            Some((position, seen))
+        })
     }
 
     /// The part of `window` to try first. Each try of one case takes several round trips, so on a
@@ -111,8 +105,8 @@ impl Triage<'_> {
         let mut part = 0..window.len();
         while part.len() > 2 && one_try.saturating_mul(part.len() as u32) > self.plan.timeout {
             let middle = part.start + part.len() / 2;
-            let half =
-                Script { together: true, ..Script::in_order(window[part.start..middle].concat()) };
+            let steps = window[part.start..middle].concat();
+            let half = Script { steps, together: true, linger: Duration::ZERO };
             part = match self.attempt(&half, Process::Spare, timeout) {
                 Some(_) => part.start..middle,
                 None => middle..part.end,
@@ -126,10 +120,10 @@ impl Triage<'_> {
         &mut self,
         window: &[Case],
         history: &VecDeque<Case>,
-    ) -> Option<(Script, Observation)> {
+    ) -> Option<Observation> {
         let linger = if self.went_down() { self.plan.timeout / LATENESS } else { Duration::ZERO };
-        let in_order = Script { linger, ..Script::in_order(window.concat()) };
-        let together = Script { together: true, ..Script::in_order(window.concat()) };
+        let in_order = Script { steps: window.concat(), together: false, linger };
+        let together = Script { steps: window.concat(), together: true, linger: Duration::ZERO };
         let races = if self.seen.violation().symptom == Symptom::Death { RACE_TRIES } else { 1 };
         let mut scripts = vec![in_order.clone()];
         scripts.extend(vec![together; races]);
@@ -138,24 +132,19 @@ impl Triage<'_> {
             scripts.push(Script { steps, ..in_order });
         }
         scripts.retain(|script| script.steps.len() > 1 || !script.linger.is_zero());
-        scripts.into_iter().find_map(|script| {
-            let seen = self.attempt(&script, Process::Fresh, self.trial_timeout())?;
-            Some((script, seen))
-        })
+        scripts.iter().find_map(|script| self.attempt_fresh(script))
     }
 
     /// `is_alone` says that the script is one case, which showed the fault by itself.
-    fn shrink_and_report(&mut self, script: Script, seen: &Observation, is_alone: bool) {
-        let (script, seen) =
-            self.without_borrowing(&script, seen).unwrap_or((script, seen.clone()));
-        self.seen = seen.clone();
-        let (found, shrunk) = self.shrink(&script, is_alone);
-        let (smallest, smallest_seen) =
-            shrunk.as_ref().map_or((&script, &seen), |it| (&it.0, &it.1));
+    fn shrink_and_report(&mut self, seen: Observation, is_alone: bool) {
+        let first = self.without_borrowing(&seen).unwrap_or(seen);
+        self.seen = first.clone();
+        let (found, shrunk) = self.shrink(&first.script, is_alone);
+        let seen = shrunk.as_ref().unwrap_or(&first);
+        let (script, smallest, revision) = (&first.script, &seen.script, self.survey.revision);
 
         // In a sequence, the odd step is to blame, or else the one that set the rest up.
-        let (revision, found) =
-            (self.survey.revision, if shrunk.is_some() { &found } else { &script.steps });
+        let found = if shrunk.is_some() { &found } else { &script.steps };
         let pairs = smallest.steps.iter().zip(found);
         let triggers: Vec<_> =
             pairs.map(|(step, found)| (Trigger::of(step, found.call(), revision), step)).collect();
@@ -169,7 +158,7 @@ impl Triage<'_> {
         let source = match (blame, blamed) {
             (Blame::Overlap { .. }, _) => Source::Overlap,
             (Blame::Input, Some((trigger, step))) => {
-                Source::of(smallest_seen.violation(), trigger, step, triggers.len())
+                Source::of(seen.violation(), trigger, step, triggers.len())
             }
             _ => Source::Accumulated,
         };
@@ -179,18 +168,12 @@ impl Triage<'_> {
             false => Blame::Nobody,
         };
         let is_particular = !matches!(source, Source::Overlap | Source::Accumulated);
-        let fallback = shrunk.is_some().then_some((&seen, unshrunk_blame));
+        let fallback = shrunk.is_some().then_some((&first, unshrunk_blame));
         let (even_once, is_limited) = (false, false);
-        let is_guilty = self.report(Suspect {
-            source,
-            seen: smallest_seen,
-            fallback,
-            blame,
-            even_once,
-            is_limited,
-        });
-        // An input that outlasts a hasty wait costs time, even if it passes a patient one.
-        let is_costly = is_guilty || seen.violation().symptom != Symptom::Death;
+        let is_guilty =
+            self.report(Suspect { source, seen, fallback, blame, even_once, is_limited });
+        // An input that outlasts a short wait costs time, even if it passes a full one.
+        let is_costly = is_guilty || first.violation().symptom != Symptom::Death;
         if let Some((trigger, _)) = blamed
             && self.signature.is_none()
             && is_particular
@@ -202,15 +185,9 @@ impl Triage<'_> {
 
     /// The steps of `script` that matter, and the same with their plainest values, if a fresh
     /// process has shown the fault on anything smaller than `script`.
-    fn shrink(
-        &mut self,
-        script: &Script,
-        is_alone: bool,
-    ) -> (Vec<CaseStep>, Option<(Script, Observation)>) {
-        let (harmless, revision, timeout) =
-            (self.harmless, self.survey.revision, self.trial_timeout());
-        let (mut smallest, mut shown, mut has_shrunk) = (script.clone(), None, false);
-        let mut took = self.seen.took;
+    fn shrink(&mut self, script: &Script, is_alone: bool) -> (Vec<CaseStep>, Option<Observation>) {
+        let (harmless, revision) = (self.harmless, self.survey.revision);
+        let (mut smallest, mut is_fresh) = (None::<Observation>, false);
         let mut still_fails = |steps: &[CaseStep]| {
             // It would fail for a reason that is known, and hide this one.
             if self.causes.avoids(steps, revision) {
@@ -220,25 +197,21 @@ impl Triage<'_> {
             let process =
                 if is_alone && steps.len() == 1 { Process::Spare } else { Process::Fresh };
             // No fault came later than a whole try took.
-            let script =
-                Script { linger: script.linger.min(took * 2 + MARGIN), ..script.with(steps) };
-            let again = self.attempt(&script, process, timeout);
-            let Some(again) = again.filter(|again| again.ending == self.seen.ending) else {
-                return false;
-            };
-            (smallest, took, has_shrunk) = (script, again.took, true);
-            shown = (process == Process::Fresh).then_some(again);
-            true
+            let linger =
+                script.linger.min(smallest.as_ref().unwrap_or(&self.seen).took * 2 + MARGIN);
+            let script = Script { steps: steps.to_vec(), linger, ..*script };
+            let again = self.attempt(&script, process, self.trial_timeout());
+            let again = again.filter(|again| again.ending == self.seen.ending);
+            again.map(|it| (smallest, is_fresh) = (Some(it), process == Process::Fresh)).is_some()
         };
         let steps = script.steps.clone();
         let mut minimiser = Minimiser { steps, harmless, revision, still_fails: &mut still_fails };
         minimiser.drop_steps();
         let found = minimiser.steps.clone();
         minimiser.simplify_values();
-        if has_shrunk && shown.is_none() {
-            shown = self.attempt(&smallest, Process::Fresh, timeout);
-        }
-        (found, shown.map(|seen| (smallest, seen)))
+        let on_fresh =
+            |it: Observation| if is_fresh { Some(it) } else { self.attempt_fresh(&it.script) };
+        (found, smallest.and_then(on_fresh))
     }
 
     /// Whether the server outlives the script once a harmless request ends it instead. If it does
@@ -247,29 +220,22 @@ impl Triage<'_> {
         let mut control = script.clone();
         let Some(last) = control.steps.last_mut() else { return true };
         *last = CaseStep::Call(Call::new(self.harmless, self.harmless.minimal.clone()));
-        self.attempt(&control, Process::Fresh, self.trial_timeout()).is_none()
-            && !self.is_cut_short()
+        self.attempt_fresh(&control).is_none() && !self.is_cut_short()
     }
 
     /// The script with the values that it borrowed written in, if those do as well.
-    fn without_borrowing(
-        &mut self,
-        script: &Script,
-        seen: &Observation,
-    ) -> Option<(Script, Observation)> {
+    fn without_borrowing(&mut self, seen: &Observation) -> Option<Observation> {
         if seen.filled.is_empty() {
             return None;
         }
         let mut filled = seen.filled.iter();
-        let steps = script.steps.iter().map(|step| match step.call() {
+        let steps = seen.script.steps.iter().map(|step| match step.call() {
             Some(call) if call.borrow.is_some() => {
                 // Shrinking would cut a secret into parts that nothing hides.
                 filled.next().filter(|_| !call.borrows_secret()).unwrap_or(step)
             }
             _ => step,
         });
-        let script = Script { steps: steps.cloned().collect(), ..*script };
-        let seen = self.attempt(&script, Process::Fresh, self.trial_timeout())?;
-        Some((script, seen))
+        self.attempt_fresh(&Script { steps: steps.cloned().collect(), ..seen.script })
     }
 }

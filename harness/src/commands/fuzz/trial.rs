@@ -41,30 +41,21 @@ pub(super) struct Observation {
     /// Who is blamed for a death if nothing can be tried again.
     pub by_oldest: Option<Violation>,
     pub logged: Vec<String>,
+    /// What showed it, in a trial.
+    pub script: Script,
     /// The steps that borrowed, as they were sent.
     pub filled: Vec<CaseStep>,
     /// How long the script had run by then.
     pub took: Duration,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Script {
     pub steps: Vec<CaseStep>,
     /// Whether the steps are sent without waiting for each other.
     pub together: bool,
     /// How long to wait after the last step, for a fault that comes late.
     pub linger: Duration,
-}
-
-impl Script {
-    pub(super) fn in_order(steps: Vec<CaseStep>) -> Self {
-        Self { steps, together: false, linger: Duration::ZERO }
-    }
-
-    /// The same way of sending, for other steps.
-    pub(super) fn with(&self, steps: &[CaseStep]) -> Self {
-        Self { steps: steps.to_vec(), ..*self }
-    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -99,17 +90,14 @@ impl Observation {
     /// `known` are the lines that the server had logged before.
     pub(super) fn new(violation: Violation, session: &Session, known: &[String]) -> Self {
         let unconfirmed = Unconfirmed::new(violation, session, session.log().into());
+        let logged = unconfirmed.stderr.iter().filter(|line| !known.contains(line));
         Self {
+            script: Script::default(),
             filled: Vec::new(),
             took: Duration::ZERO,
             by_oldest: session.ending().and_then(|how| session.judge().death_by_oldest(how)),
             ending: session.ending().map(str::to_owned),
-            logged: unconfirmed
-                .stderr
-                .iter()
-                .filter(|line| !known.contains(line))
-                .cloned()
-                .collect(),
+            logged: logged.cloned().collect(),
             unconfirmed,
         }
     }
@@ -120,6 +108,10 @@ impl Observation {
 }
 
 impl Triage<'_> {
+    pub(super) fn attempt_fresh(&mut self, script: &Script) -> Option<Observation> {
+        self.attempt(script, Process::Fresh, self.trial_timeout())
+    }
+
     /// Runs `script`, and returns the fault if it shows.
     pub(super) fn attempt(
         &mut self,
@@ -148,16 +140,11 @@ impl Triage<'_> {
             !self.causes.avoids(&filled[filled.len() - 1..], self.survey.revision)
         };
         let (heard, lagged) = (&mut |_: &_, _: &_| {}, &mut |_: &_, _| {});
-        let _ = Driver {
-            plan: self.plan,
-            session: &mut session,
-            // A pause between messages would keep them from racing.
-            is_patient: !script.together,
-            heard,
-            borrowed,
-            lagged,
-        }
-        .run_and_linger(&cases, script.linger);
+        // A pause between messages would keep them from racing.
+        let (plan, is_patient) = (self.plan, !script.together);
+        let mut driver =
+            Driver { plan, session: &mut session, is_patient, heard, borrowed, lagged };
+        let _ = driver.run(&cases, script.linger);
 
         let is_wanted = |violation: &Violation| {
             violation.symptom == self.seen.violation().symptom
@@ -165,6 +152,7 @@ impl Triage<'_> {
         };
         let violation = session.take_verdicts().violations.into_iter().find(is_wanted);
         let seen = violation.map(|violation| Observation {
+            script: script.clone(),
             filled,
             took: began.elapsed(),
             ..Observation::new(violation, &session, &known)
