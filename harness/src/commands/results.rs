@@ -165,8 +165,8 @@ pub(crate) fn survey(
 }
 
 /// Notes the revisions that the server does not speak, and what was learnt while connecting.
-pub(crate) fn note_connection(plan: &Plan, unsupported: &[Revision], report: &mut Report) {
-    let revisions = (!unsupported.is_empty()).then(|| unsupported(unsupported).to_string());
+pub(crate) fn note_connection(plan: &Plan, lacking: &[Revision], report: &mut Report) {
+    let revisions = (!lacking.is_empty()).then(|| unsupported(lacking).to_string());
     revisions.into_iter().chain(plan.target.state.notes()).for_each(|note| report.note(note));
 }
 
