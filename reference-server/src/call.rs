@@ -10,15 +10,27 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::error::RpcError;
+use crate::files::Files;
 use crate::json::{Json, quote};
-use crate::request::{Capabilities, LogLevel, Request};
+use crate::question::{Question, QuestionKind};
+use crate::request::{LogLevel, Request};
 use crate::revision::Revision;
-use crate::server::Shared;
+use crate::state::UniqueIds;
+use crate::tasks::Tasks;
 
 pub type Handler = fn(&mut Call<'_>) -> Result<Outcome, Failure>;
 
+/// The methods that can take more than one round.
+#[derive(Clone, Copy)]
+pub enum CallMethod {
+    Tool,
+    Prompt,
+}
+
 pub struct Call<'a> {
-    pub server: &'a Shared,
+    pub files: &'a Files,
+    pub ids: &'a UniqueIds,
+    pub tasks: &'a Tasks,
     pub request: &'a Request<'a>,
     /// Already checked against the input schema.
     pub arguments: Json<'a>,
@@ -93,14 +105,14 @@ pub enum Event {
         percent: u8,
     },
     Log(LogLevel, &'static str),
-    Changed(Change),
+    Changed(Topic),
     /// Has a resumable HTTP stream drop its connection.
     Disconnect,
 }
 
 /// Something that clients can subscribe to.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Change {
+pub enum Topic {
     Tools,
     Prompts,
     Resources,
@@ -120,38 +132,6 @@ pub enum Outcome {
 impl Outcome {
     pub fn text(text: &str) -> Self {
         Self::Complete(format!(r#"{{"content":[{{"type":"text","text":{}}}]}}"#, quote(text)))
-    }
-}
-
-pub struct Question {
-    pub key: &'static str,
-    pub kind: QuestionKind,
-    /// A JSON object.
-    pub params: String,
-}
-
-#[derive(Clone, Copy)]
-pub enum QuestionKind {
-    Form,
-    Sampling,
-    Roots,
-}
-
-impl QuestionKind {
-    pub fn method(self) -> &'static str {
-        match self {
-            Self::Form => "elicitation/create",
-            Self::Sampling => "sampling/createMessage",
-            Self::Roots => "roots/list",
-        }
-    }
-
-    pub fn is_offered(self, capabilities: Capabilities) -> bool {
-        match self {
-            Self::Form => capabilities.forms,
-            Self::Sampling => capabilities.sampling,
-            Self::Roots => capabilities.roots,
-        }
     }
 }
 

@@ -68,7 +68,7 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
     if let Some(address) = arguments.http {
         let gate = gate(arguments.token_file, arguments.allow_host)?;
         let listener = TcpListener::bind(address).map_err(|error| format!("{address}: {error}"))?;
-        return Ok(http::serve_until_signal(server, gate, listener)?);
+        return Ok(http::serve_until_signal(server.0, gate, listener)?);
     }
     #[cfg(target_os = "linux")]
     crate::stdio::widen_pipes();
@@ -80,10 +80,10 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
 }
 
 fn gate(token_file: Option<PathBuf>, hosts: Vec<String>) -> Result<Gate, String> {
-    let (source, tokens) = match (token_file, env::var(TOKENS_VARIABLE)) {
-        (Some(file), _) => (format!("token file {}", file.display()), fs::read_to_string(file)),
-        (None, Err(env::VarError::NotPresent)) => return Ok(Gate::new(hosts)),
-        (None, value) => (TOKENS_VARIABLE.into(), value.map_err(|_| io::Error::other("not UTF-8"))),
+    let (source, tokens) = match (token_file, env::var_os(TOKENS_VARIABLE)) {
+        (Some(file), _) => (format!("token file {}", file.display()), fs::read(file)),
+        (None, None) => return Ok(Gate::new(hosts)),
+        (None, Some(value)) => (TOKENS_VARIABLE.into(), Ok(value.into_encoded_bytes())),
     };
     let gate = tokens.and_then(|tokens| Gate::new(hosts).with_tokens(&tokens));
     gate.map_err(|error| format!("{source}: {error}"))

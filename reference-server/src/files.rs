@@ -3,13 +3,14 @@
 use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::Read;
-use std::path::{MAIN_SEPARATOR, Path};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::server::Shared;
+use crate::paths::Confiner;
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
 const MAX_ENTRIES_VISITED: usize = 10_000;
@@ -25,26 +26,34 @@ pub enum ReadError {
     TooLarge,
 }
 
-pub fn read(server: &Shared, path: &str) -> Result<Vec<u8>, ReadError> {
-    let place = server.root.as_ref().and_then(|root| server.confiner.confine(root, path));
-    // Opening a pipe or a device could block.
-    let place = place.filter(|place| place.is_file()).ok_or(ReadError::NotFound)?;
-    let mut bytes = Vec::new();
-    File::open(place)
-        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|_| ReadError::NotFound)?;
-    if bytes.len() as u64 > MAX_FILE_BYTES { Err(ReadError::TooLarge) } else { Ok(bytes) }
+pub struct Files {
+    /// Absolute, with links resolved.
+    pub root: Option<PathBuf>,
+    pub confiner: Arc<dyn Confiner>,
 }
 
-pub fn read_resource(server: &Shared, uri: &str) -> Result<Value, ReadError> {
-    let bytes = read(server, &path_of(uri).ok_or(ReadError::NotFound)?)?;
-    Ok(match str::from_utf8(&bytes) {
-        Ok(text) => json!({"uri": uri, "mimeType": "text/plain", "text": text}),
-        Err(_) => {
-            let blob = BASE64_STANDARD.encode(bytes);
-            json!({"uri": uri, "mimeType": "application/octet-stream", "blob": blob})
-        }
-    })
+impl Files {
+    pub fn read(&self, path: &str) -> Result<Vec<u8>, ReadError> {
+        let place = self.root.as_ref().and_then(|root| self.confiner.confine(root, path));
+        // Opening a pipe or a device could block.
+        let place = place.filter(|place| place.is_file()).ok_or(ReadError::NotFound)?;
+        let mut bytes = Vec::new();
+        File::open(place)
+            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|_| ReadError::NotFound)?;
+        if bytes.len() as u64 > MAX_FILE_BYTES { Err(ReadError::TooLarge) } else { Ok(bytes) }
+    }
+
+    pub fn read_resource(&self, uri: &str) -> Result<Value, ReadError> {
+        let bytes = self.read(&path_of(uri).ok_or(ReadError::NotFound)?)?;
+        Ok(match str::from_utf8(&bytes) {
+            Ok(text) => json!({"uri": uri, "mimeType": "text/plain", "text": text}),
+            Err(_) => {
+                let blob = BASE64_STANDARD.encode(bytes);
+                json!({"uri": uri, "mimeType": "application/octet-stream", "blob": blob})
+            }
+        })
+    }
 }
 
 /// The regular files, by folder and then by name. Links are neither listed nor entered.

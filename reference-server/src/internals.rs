@@ -34,7 +34,7 @@ pub struct Connection(Lines);
 
 impl Connection {
     pub fn new(server: &Server) -> Self {
-        Self(Lines::new(server))
+        Self(Lines::new(server.0.clone()))
     }
 
     /// Takes one line, with or without its ending.
@@ -75,14 +75,14 @@ impl HttpServer {
     pub fn start(server: &Server, tokens: Option<&str>) -> io::Result<Self> {
         let gate = Gate::new(Vec::new());
         let gate = match tokens {
-            Some(tokens) => gate.with_tokens(tokens)?,
+            Some(tokens) => gate.with_tokens(tokens.as_bytes())?,
             None => gate,
         };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-        let (url, server, (stop, stopped)) =
-            (http::url(&listener)?, server.clone(), oneshot::channel());
+        let (url, context, (stop, stopped)) =
+            (http::url(&listener)?, server.0.clone(), oneshot::channel());
         let thread = thread::spawn(move || {
-            tokio::runtime::Runtime::new()?.block_on(http::serve(server, gate, listener, stopped))
+            tokio::runtime::Runtime::new()?.block_on(http::serve(context, gate, listener, stopped))
         });
         Ok(Self { url, running: Some((stop, thread)) })
     }

@@ -19,10 +19,12 @@ pub use server::Server;
 #[doc(hidden)]
 pub mod internals;
 
+mod bom;
 mod call;
 mod cli;
 mod config;
 mod connection;
+mod context;
 mod error;
 mod files;
 mod fixtures;
@@ -31,10 +33,12 @@ mod json;
 mod message;
 mod methods;
 mod paths;
+mod question;
 mod request;
 mod revision;
 mod schema;
 mod server;
 mod state;
 mod stdio;
+mod tasks;
 mod tools;

@@ -1,6 +1,8 @@
-//! The JSON-RPC envelope.
+//! The JSON-RPC envelope, and the result that a reply carries.
 
 use std::borrow::Cow;
+
+use serde_json::Value;
 
 use crate::error::RpcError;
 use crate::json::{Json, Unreadable};
@@ -84,4 +86,36 @@ pub fn same_id(id: Json<'_>, raw: &str) -> bool {
     id.raw() == raw
         || (id.raw().contains('\\') || raw.contains('\\'))
             && serde_json::from_str::<String>(raw).is_ok_and(|s| id.as_str() == Some(s.into()))
+}
+
+/// A result, without the members that every modern result has.
+pub struct Body<'a> {
+    pub kind: ResultKind,
+    /// A JSON object.
+    pub object: Cow<'a, str>,
+}
+
+impl Body<'_> {
+    pub const EMPTY: Self = Self { kind: ResultKind::Plain, object: Cow::Borrowed("{}") };
+
+    pub fn new(kind: ResultKind, object: Value) -> Self {
+        Self { kind, object: object.to_string().into() }
+    }
+
+    pub fn plain(object: String) -> Self {
+        Self { kind: ResultKind::Plain, object: object.into() }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum ResultKind {
+    Plain,
+    /// Cacheable, and the same for everyone while the server runs.
+    Fixed,
+    /// Of a cacheable method, but drawn from files that may change at any time.
+    Volatile,
+    InputRequired,
+    Task,
+    /// Ends the subscription that the request opened.
+    SubscriptionEnd,
 }

@@ -2,81 +2,81 @@
 
 use serde_json::{Value, json};
 
-use crate::connection::{Body, ResultKind};
+use crate::context::Context;
 use crate::error::RpcError;
 use crate::files::{self, ReadError};
 use crate::fixtures;
+use crate::message::{Body, ResultKind};
 use crate::request::{Request, TASKS_EXTENSION};
 use crate::revision::Revision;
-use crate::server::Shared;
 
 const PAGE_SIZE: usize = 50;
 const INSTRUCTIONS: &str = "A reference server for testing. Its confirmation tools put a question \
                             to the user and report the answer. No tool changes anything.";
 
 pub fn answer<'a>(
-    server: &'a Shared,
+    context: &'a Context,
     method: &str,
     request: &Request<'_>,
     principal: &str,
 ) -> Result<Body<'a>, RpcError> {
     let revision = request.terms.revision;
-    let root = server.root.as_deref();
-    let has_resources = root.is_some() || server.fixtures;
+    let root = context.files.root.as_deref();
+    let has_resources = root.is_some() || context.fixtures;
     Ok(match method {
         "ping" if !revision.is_modern() => Body::EMPTY,
         "server/discover" if revision.is_modern() => Body::new(
             ResultKind::Fixed,
             json!({
                 "supportedVersions": [revision.name()],
-                "capabilities": capabilities(server, revision),
+                "capabilities": capabilities(context, revision),
                 "instructions": INSTRUCTIONS,
             }),
         ),
         "tools/list" => {
             page_start(request, 0)?;
-            Body { kind: ResultKind::Fixed, object: server.tools.listing(revision).into() }
+            Body { kind: ResultKind::Fixed, object: context.tools.listing(revision).into() }
         }
         "resources/list" if has_resources => {
-            let mut resources = if server.fixtures { fixtures::resources::list() } else { vec![] };
+            let mut resources = if context.fixtures { fixtures::resources::list() } else { vec![] };
             resources.extend(root.into_iter().flat_map(files::resources));
             Body::new(ResultKind::Volatile, page(request, "resources", resources)?)
         }
         "resources/templates/list" if has_resources => {
-            Body::new(ResultKind::Fixed, page(request, "resourceTemplates", templates(server))?)
+            Body::new(ResultKind::Fixed, page(request, "resourceTemplates", templates(context))?)
         }
         "resources/read" if has_resources => {
-            Body::new(ResultKind::Volatile, json!({"contents": [read_resource(server, request)?]}))
+            Body::new(ResultKind::Volatile, json!({"contents": [read_resource(context, request)?]}))
         }
-        "prompts/list" if server.fixtures => Body::new(
+        "prompts/list" if context.fixtures => Body::new(
             ResultKind::Fixed,
             page(request, "prompts", fixtures::prompts::list(revision))?,
         ),
-        "completion/complete" if server.fixtures => Body::new(
+        "completion/complete" if context.fixtures => Body::new(
             ResultKind::Plain,
-            fixtures::completion::complete(request, &templates(server))?,
+            fixtures::completion::complete(request, &templates(context))?,
         ),
         "tasks/get" | "tasks/update" | "tasks/cancel"
-            if server.fixtures && revision.is_modern() =>
+            if context.fixtures && revision.is_modern() =>
         {
-            Body::new(ResultKind::Plain, server.tasks.answer(method, request, principal)?)
+            Body::new(ResultKind::Plain, context.tasks.answer(method, request, principal)?)
         }
         _ => return Err(RpcError::method_not_found()),
     })
 }
 
-pub fn initialize_result(server: &Shared, revision: Revision) -> Value {
+pub fn initialize_result(context: &Context, revision: Revision) -> Value {
     json!({
         "protocolVersion": revision.name(),
-        "capabilities": capabilities(server, revision),
+        "capabilities": capabilities(context, revision),
         "serverInfo": {"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")},
         "instructions": INSTRUCTIONS,
     })
 }
 
-fn capabilities(server: &Shared, revision: Revision) -> Value {
-    if !server.fixtures {
-        return match server.root {
+fn capabilities(context: &Context, revision: Revision) -> Value {
+    if !context.fixtures {
+        return match context.files.root {
             Some(_) => json!({"tools": {}, "resources": {}}),
             None => json!({"tools": {}}),
         };
@@ -96,19 +96,19 @@ fn capabilities(server: &Shared, revision: Revision) -> Value {
     capabilities
 }
 
-fn templates(server: &Shared) -> Vec<Value> {
-    let fixture = server.fixtures.then(fixtures::resources::template);
-    fixture.into_iter().chain(server.root.as_deref().map(files::template)).collect()
+fn templates(context: &Context) -> Vec<Value> {
+    let fixture = context.fixtures.then(fixtures::resources::template);
+    fixture.into_iter().chain(context.files.root.as_deref().map(files::template)).collect()
 }
 
-pub fn read_resource(server: &Shared, request: &Request<'_>) -> Result<Value, RpcError> {
+pub fn read_resource(context: &Context, request: &Request<'_>) -> Result<Value, RpcError> {
     let uri = request.text("uri")?;
-    if server.fixtures
+    if context.fixtures
         && let Some(contents) = fixtures::resources::read(&uri)
     {
         return Ok(contents);
     }
-    files::read_resource(server, &uri).map_err(|error| match error {
+    context.files.read_resource(&uri).map_err(|error| match error {
         ReadError::NotFound => RpcError::resource_not_found(request.terms.revision, &uri),
         ReadError::TooLarge => RpcError::internal(error.to_string()),
     })

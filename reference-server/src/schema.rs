@@ -118,3 +118,8 @@ impl Schema {
         }
     }
 }
+
+/// Parses a schema written in this crate.
+pub fn built_in<T: serde::de::DeserializeOwned>(schema: &'static str) -> T {
+    serde_json::from_str(schema).expect("the tests read every built-in schema")
+}

@@ -1,4 +1,4 @@
-//! Everything that connections share.
+//! A server, set up from its settings.
 
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -6,11 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, fs};
 
-use crate::fixtures::Tasks;
-use crate::paths::{Confiner, ResolveLinks};
-use crate::state::{HmacSealer, Sealer, UniqueIds};
+use crate::context::Context;
+use crate::files::Files;
+use crate::paths::ResolveLinks;
+use crate::state::{HmacSealer, UniqueIds};
+use crate::tasks::Tasks;
 use crate::tools::Toolbox;
-use crate::{Config, StartError, stdio};
+use crate::{Config, StartError, bom, fixtures, stdio};
 
 const DEFAULT_STATE_TTL: Duration = Duration::from_secs(600);
 const MAX_STATE_TTL: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -18,7 +20,7 @@ const MIN_KEY_BYTES: usize = 32;
 
 /// An MCP server. Clones share one key.
 #[derive(Clone)]
-pub struct Server(pub(crate) Arc<Shared>);
+pub struct Server(pub(crate) Arc<Context>);
 
 impl Server {
     /// Reads the key and checks the root.
@@ -39,13 +41,14 @@ impl Server {
             Some(root) => Some(real_folder(root).map_err(|cause| about("root", root, cause))?),
             None => None,
         };
-        Ok(Self(Arc::new(Shared {
-            tools: Toolbox::new(root.is_some(), config.fixtures),
-            root,
+        let confiner = config.confiner.unwrap_or_else(|| Arc::new(ResolveLinks));
+        let fixture_tools = if config.fixtures { fixtures::tools() } else { Vec::new() };
+        Ok(Self(Arc::new(Context {
+            tools: Toolbox::new(root.is_some(), fixture_tools),
+            files: Files { root, confiner },
             fixtures: config.fixtures,
             state_ttl,
             sealer: config.sealer.unwrap_or_else(|| Arc::new(HmacSealer::new(&key))),
-            confiner: config.confiner.unwrap_or_else(|| Arc::new(ResolveLinks)),
             ids: UniqueIds::new(random()?),
             tasks: Tasks::default(),
         })))
@@ -54,38 +57,25 @@ impl Server {
     /// Speaks the stdio transport, one message a line, until `reader` ends and every request read
     /// has been answered. Neither side needs a buffer.
     pub fn serve(&self, reader: impl Read, writer: impl Write + Send) -> io::Result<()> {
-        stdio::serve(self, reader, writer)
+        stdio::serve(self.0.clone(), reader, writer)
     }
 }
 
 impl fmt::Debug for Server {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Server").field("root", &self.0.root).finish_non_exhaustive()
+        formatter.debug_struct("Server").field("root", &self.0.files.root).finish_non_exhaustive()
     }
-}
-
-pub(crate) struct Shared {
-    pub tools: Toolbox,
-    /// Absolute, with links resolved.
-    pub root: Option<PathBuf>,
-    pub fixtures: bool,
-    pub state_ttl: Duration,
-    pub sealer: Arc<dyn Sealer>,
-    pub confiner: Arc<dyn Confiner>,
-    pub ids: UniqueIds,
-    /// The one thing here that a request can change, and only through a fixture.
-    pub tasks: Tasks,
 }
 
 fn read_key(file: &Path) -> io::Result<Vec<u8>> {
     let bytes = fs::read(file)?;
     // Replicas must agree even if an editor gave one copy a byte-order mark or a line ending.
-    let key = match str::from_utf8(&bytes) {
-        Ok(text) => text.trim_start_matches('\u{feff}').trim().as_bytes(),
-        Err(_) => &bytes,
-    };
+    let key = bom::strip(&bytes).trim_ascii();
     if key.len() < MIN_KEY_BYTES {
-        return Err(io::Error::other(format!("a key needs at least {MIN_KEY_BYTES} bytes")));
+        let problem = format!(
+            "a key needs at least {MIN_KEY_BYTES} bytes, not counting white space around it"
+        );
+        return Err(io::Error::other(problem));
     }
     Ok(key.to_vec())
 }

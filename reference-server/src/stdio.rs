@@ -4,12 +4,15 @@
 //! reading too, and nothing piles up. A second thread only wakes calls whose time has come.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::thread;
 use std::time::Instant;
 
-use crate::Server;
-use crate::connection::{Connection, Stream};
+use parking_lot::{Condvar, Mutex};
+
+use crate::bom;
+use crate::connection::{Connection, StreamId};
+use crate::context::Context;
 use crate::json::{MAX_MESSAGE_BYTES, Parser};
 
 /// How much is read or written at once. Each write may have to wake the client, which can cost as
@@ -25,38 +28,42 @@ pub fn widen_pipes() {
     let _ = rustix::pipe::fcntl_setpipe_size(io::stdout(), BUFFER_BYTES);
 }
 
-pub fn serve(server: &Server, reader: impl Read, writer: impl Write + Send) -> io::Result<()> {
-    let lines = Lines::new(server);
-    let endpoint = Mutex::new(Endpoint { lines, writer, alarm: None, input_ended: false });
+pub fn serve(
+    context: Arc<Context>,
+    reader: impl Read,
+    writer: impl Write + Send,
+) -> io::Result<()> {
+    let lines = Lines::new(context);
+    let transport = Mutex::new(Transport { lines, writer, alarm: None, input_ended: false });
     let alarm_changed = Condvar::new();
     thread::scope(|scope| {
-        let timer = scope.spawn(|| keep_time(&endpoint, &alarm_changed));
+        let timer = scope.spawn(|| keep_time(&transport, &alarm_changed));
         let read = {
-            let _stop_timer = EndOfInput(&endpoint, &alarm_changed);
-            read_all(reader, &endpoint, &alarm_changed)
+            let _stop_timer = EndOfInput(&transport, &alarm_changed);
+            read_all(reader, &transport, &alarm_changed)
         };
         read.and(timer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })?;
-    let mut endpoint = lock(&endpoint);
-    endpoint.lines.connection.close();
-    endpoint.flush()
+    let mut transport = transport.lock();
+    transport.lines.connection.close();
+    transport.flush()
 }
 
 /// A connection that is fed whole lines.
 pub struct Lines {
     pub connection: Connection,
     parser: Parser,
-    count: Stream,
+    count: StreamId,
 }
 
 impl Lines {
-    pub fn new(server: &Server) -> Self {
-        let connection = Connection::new(server.clone(), String::new());
+    pub fn new(context: Arc<Context>) -> Self {
+        let connection = Connection::new(context, String::new());
         Self { connection, parser: Parser::default(), count: 0 }
     }
 
     pub fn receive(&mut self, line: &[u8]) {
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+        let line = bom::strip(line);
         if !line.trim_ascii_start().is_empty() {
             self.count += 1;
             self.connection.receive(self.parser.parse(line), self.count);
@@ -69,7 +76,7 @@ impl Lines {
     }
 }
 
-struct Endpoint<W> {
+struct Transport<W> {
     lines: Lines,
     writer: W,
     /// When the timer thread means to wake.
@@ -77,7 +84,7 @@ struct Endpoint<W> {
     input_ended: bool,
 }
 
-impl<W: Write> Endpoint<W> {
+impl<W: Write> Transport<W> {
     fn receive(&mut self, line: &[u8]) -> io::Result<()> {
         self.lines.receive(line);
         if self.lines.connection.outbox.lines.len() < FLUSH_BYTES { Ok(()) } else { self.flush() }
@@ -94,28 +101,28 @@ impl<W: Write> Endpoint<W> {
 
 fn read_all<W: Write>(
     reader: impl Read,
-    endpoint: &Mutex<Endpoint<W>>,
+    transport: &Mutex<Transport<W>>,
     alarm_changed: &Condvar,
 ) -> io::Result<()> {
     let mut reader = BufReader::with_capacity(BUFFER_BYTES, reader);
     let mut unfinished = Unfinished::default();
     loop {
         let chunk = match reader.fill_buf() {
-            Ok([]) => return unfinished.finish(b"", &mut lock(endpoint)),
+            Ok([]) => return unfinished.finish(b"", &mut transport.lock()),
             Ok(chunk) => chunk,
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
             Err(error) => return Err(error),
         };
-        let mut endpoint = lock(endpoint);
+        let mut transport = transport.lock();
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', chunk) {
-            unfinished.finish(&chunk[start..end], &mut endpoint)?;
+            unfinished.finish(&chunk[start..end], &mut transport)?;
             start = end + 1;
         }
-        unfinished.extend(&chunk[start..], &mut endpoint.lines);
-        endpoint.flush()?;
-        let deadline = endpoint.lines.connection.next_deadline();
-        if deadline.is_some_and(|deadline| endpoint.alarm.is_none_or(|alarm| deadline < alarm)) {
+        unfinished.extend(&chunk[start..], &mut transport.lines);
+        transport.flush()?;
+        let deadline = transport.lines.connection.next_deadline();
+        if deadline.is_some_and(|deadline| transport.alarm.is_none_or(|alarm| deadline < alarm)) {
             alarm_changed.notify_one();
         }
         let length = chunk.len();
@@ -141,43 +148,35 @@ impl Unfinished {
         }
     }
 
-    fn finish(&mut self, end: &[u8], endpoint: &mut Endpoint<impl Write>) -> io::Result<()> {
+    fn finish(&mut self, end: &[u8], transport: &mut Transport<impl Write>) -> io::Result<()> {
         if self.bytes.is_empty() && !self.refused {
-            return endpoint.receive(end);
+            return transport.receive(end);
         }
-        self.extend(end, &mut endpoint.lines);
-        endpoint.receive(&std::mem::take(self).bytes)
+        self.extend(end, &mut transport.lines);
+        transport.receive(&std::mem::take(self).bytes)
     }
 }
 
-fn keep_time<W: Write>(endpoint: &Mutex<Endpoint<W>>, alarm_changed: &Condvar) -> io::Result<()> {
-    let mut endpoint = lock(endpoint);
-    while !endpoint.input_ended {
-        let now = Instant::now();
-        endpoint.lines.connection.advance(now);
-        endpoint.flush()?;
-        endpoint.alarm = endpoint.lines.connection.next_deadline();
-        endpoint = match endpoint.alarm {
-            Some(alarm) => {
-                let woken = alarm_changed.wait_timeout(endpoint, alarm - now);
-                woken.unwrap_or_else(PoisonError::into_inner).0
-            }
-            None => alarm_changed.wait(endpoint).unwrap_or_else(PoisonError::into_inner),
-        };
+fn keep_time<W: Write>(transport: &Mutex<Transport<W>>, alarm_changed: &Condvar) -> io::Result<()> {
+    let mut transport = transport.lock();
+    while !transport.input_ended {
+        transport.lines.connection.advance(Instant::now());
+        transport.flush()?;
+        transport.alarm = transport.lines.connection.next_deadline();
+        match transport.alarm {
+            Some(alarm) => _ = alarm_changed.wait_until(&mut transport, alarm),
+            None => alarm_changed.wait(&mut transport),
+        }
     }
     Ok(())
 }
 
 /// Stops the timer thread however the reader ends, since the scope would wait for it for ever.
-struct EndOfInput<'a, W>(&'a Mutex<Endpoint<W>>, &'a Condvar);
+struct EndOfInput<'a, W>(&'a Mutex<Transport<W>>, &'a Condvar);
 
 impl<W> Drop for EndOfInput<'_, W> {
     fn drop(&mut self) {
-        lock(self.0).input_ended = true;
+        self.0.lock().input_ended = true;
         self.1.notify_one();
     }
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -4,25 +4,21 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
+use super::Connection;
 use super::outbox::{Address, Mark};
 use super::waitlist::Waiter;
-use super::{Body, Connection, ResultKind};
-use crate::call::{Answers, Call, Event, Failure, Handler, Outcome, Position, Question};
+use crate::call::{Answers, Call, CallMethod, Event, Failure, Handler, Outcome, Position};
+use crate::context::Context;
 use crate::error::RpcError;
 use crate::fixtures::prompts;
 use crate::json::{Json, Parser, quote};
+use crate::message::{Body, ResultKind};
+use crate::question::Question;
 use crate::request::{Meta, Request};
 use crate::state::{Bindings, Payload, now_ms};
 
 /// A legacy client that keeps giving unusable answers is not asked for ever.
 const MAX_TIMES_ASKED: u8 = 3;
-
-/// The methods that can take more than one round.
-#[derive(Clone, Copy)]
-pub enum CallMethod {
-    Tool,
-    Prompt,
-}
 
 impl Connection {
     pub(super) fn begin_call(
@@ -84,24 +80,25 @@ impl Connection {
 
     fn try_play(&mut self, round: Round<'_>) -> Result<(), Failure> {
         let Round { to, request, resumed, .. } = round;
-        let (server, principal) = (&*self.server.0, &self.principal);
-        let target = self.target(round)?;
-        let first = || Position { flow: server.ids.next(), step: 0, choice: 0 };
+        let (Context { files, ids, tasks, .. }, principal) = (&*self.context, &self.principal);
+        let callee = self.callee(round)?;
+        let first = || Position { flow: ids.next(), step: 0, choice: 0 };
         let (position, answers) = match resumed {
             Some((waiter, answers)) => (waiter.position, answers),
             None if to.revision.is_modern() => {
                 let answers = Answers::Keyed(request.object("inputResponses")?);
-                match self.open_state(request, target)? {
+                match self.open_state(request, callee)? {
                     Some(position) => (position, answers),
                     // Without state, nothing shows that the question was ever asked.
-                    None => (first(), if target.signed { Answers::None } else { answers }),
+                    None => (first(), if callee.signed { Answers::None } else { answers }),
                 }
             }
             None => (first(), Answers::None),
         };
-        let (arguments, events) = (target.arguments, Vec::new());
-        let mut call = Call { server, request, arguments, position, answers, principal, events };
-        let outcome = (target.run)(&mut call)?;
+        let (arguments, events) = (callee.arguments, Vec::new());
+        let mut call =
+            Call { files, ids, tasks, request, arguments, position, answers, principal, events };
+        let outcome = (callee.run)(&mut call)?;
         for event in call.events {
             self.announce(round, event);
         }
@@ -113,7 +110,7 @@ impl Connection {
             Outcome::Sleep(time, next) => self.wait(round, next, time, None),
             Outcome::Ask(questions, next) if to.revision.is_modern() => {
                 require_capabilities(request, &questions)?;
-                let state = target.signed.then(|| self.seal_state(request, target, next));
+                let state = callee.signed.then(|| self.seal_state(request, callee, next));
                 self.reply(to, &Ok(input_required(&questions, state)));
             }
             Outcome::Ask(questions, next) => {
@@ -122,27 +119,27 @@ impl Connection {
                 let times = again.map_or(0, |(waiter, _)| waiter.times_asked) + 1;
                 let question = questions.first().filter(|_| times <= MAX_TIMES_ASKED);
                 let question = question.ok_or(Failure::tool("No answer fitted the question."))?;
-                self.wait(round, next, self.server.0.state_ttl, Some((question, times)));
+                self.wait(round, next, self.context.state_ttl, Some((question, times)));
             }
         }
         Ok(())
     }
 
     /// Finds the tool or the prompt, and checks the arguments.
-    fn target<'a>(
+    fn callee<'a>(
         &self,
         Round { method, to, request, .. }: Round<'a>,
-    ) -> Result<Target<'a>, Failure> {
+    ) -> Result<Callee<'a>, Failure> {
         let (name, arguments) = (request.text("name")?, request.object("arguments")?);
         Ok(match method {
             CallMethod::Tool => {
                 let unknown = || RpcError::invalid_params("This server has no tool of that name.");
                 let (tool, schema) =
-                    self.server.0.tools.find(&name, to.revision).ok_or_else(unknown)?;
+                    self.context.tools.find(&name, to.revision).ok_or_else(unknown)?;
                 schema
                     .check(arguments)
                     .map_err(|flaw| Failure::Arguments(format!("arguments{flaw}.")))?;
-                Target {
+                Callee {
                     method: "tools/call",
                     name: tool.name,
                     arguments,
@@ -153,7 +150,7 @@ impl Connection {
             CallMethod::Prompt => {
                 let prompt = prompts::find(&name, to.revision)?;
                 prompt.check(arguments)?;
-                Target {
+                Callee {
                     method: "prompts/get",
                     name: prompt.name,
                     arguments,
@@ -176,9 +173,9 @@ impl Connection {
                 let params = json!({"level": level, "logger": "fixtures", "data": text});
                 self.outbox.notify(to.stream, "notifications/message", &params.to_string());
             }
-            (Event::Changed(change), ..) => {
-                self.report_change(change);
-                self.outbox.changes.push(change);
+            (Event::Changed(topic), ..) => {
+                self.report_change(topic);
+                self.outbox.changes.push(topic);
             }
             (Event::Disconnect, ..) => self.outbox.mark(to.stream, Mark::Disconnect),
             (Event::Progress { .. } | Event::Log(..), ..) => {}
@@ -217,22 +214,22 @@ impl Connection {
         self.reply(to, &failure.report(to.revision).map(Body::plain));
     }
 
-    fn seal_state(&self, request: &Request<'_>, target: Target<'_>, position: Position) -> String {
-        let (server, Position { flow, step, choice }) = (&self.server.0, position);
-        let expires_ms = now_ms() + server.state_ttl.as_millis() as u64;
+    fn seal_state(&self, request: &Request<'_>, callee: Callee<'_>, position: Position) -> String {
+        let (context, Position { flow, step, choice }) = (&self.context, position);
+        let expires_ms = now_ms() + context.state_ttl.as_millis() as u64;
         let payload = Payload { step, choice, expires_ms, flow };
-        self.with_bindings(request, target, |bindings| server.sealer.seal(&payload, bindings))
+        self.with_bindings(request, callee, |bindings| context.sealer.seal(&payload, bindings))
     }
 
     fn open_state(
         &self,
         request: &Request<'_>,
-        target: Target<'_>,
+        callee: Callee<'_>,
     ) -> Result<Option<Position>, RpcError> {
         let Some(state) = request.params.get("requestState") else { return Ok(None) };
         let payload = state.as_str().and_then(|state| {
-            let sealer = &self.server.0.sealer;
-            self.with_bindings(request, target, |bindings| sealer.open(&state, bindings, now_ms()))
+            let sealer = &self.context.sealer;
+            self.with_bindings(request, callee, |bindings| sealer.open(&state, bindings, now_ms()))
         });
         let Payload { flow, step, choice, .. } = payload.ok_or(RpcError::invalid_params(
             "The requestState has expired or was not issued for this request.",
@@ -243,7 +240,7 @@ impl Connection {
     fn with_bindings<T>(
         &self,
         request: &Request<'_>,
-        Target { method, name, arguments, .. }: Target<'_>,
+        Callee { method, name, arguments, .. }: Callee<'_>,
         consume: impl FnOnce(&Bindings<'_>) -> T,
     ) -> T {
         let [thread, session, item, call] = request.meta.call_ids;
@@ -278,7 +275,7 @@ struct Round<'a> {
 }
 
 #[derive(Clone, Copy)]
-struct Target<'a> {
+struct Callee<'a> {
     method: &'static str,
     name: &'static str,
     arguments: Json<'a>,

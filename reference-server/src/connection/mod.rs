@@ -4,38 +4,35 @@
 //! is a legacy session, and the requests that are still open.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Instant;
 
-pub use outbox::{Address, Body, Mark, Outbox, ResultKind, STANDALONE, Stream, write_reply};
+pub use outbox::{Address, Mark, Outbox, STANDALONE, StreamId, write_reply};
 
-use self::calls::CallMethod;
 use self::outbox::Reply;
-use self::subscriptions::Listener;
 use self::waitlist::Waitlist;
-use crate::Server;
+use crate::call::Topic;
+use crate::context::Context;
 use crate::error::RpcError;
-use crate::json::{Json, MAX_MESSAGE_BYTES, Unreadable};
-use crate::message::Message;
-use crate::methods;
-use crate::request::{Capabilities, LogLevel, Meta, Request, Terms, is_implementation};
+use crate::json::Json;
+use crate::request::{Capabilities, Meta, Request, Terms};
 use crate::revision::Revision;
 
 mod calls;
+mod dispatch;
 mod outbox;
 mod subscriptions;
 mod waitlist;
 
-const MAX_BATCH_MESSAGES: usize = 10_000;
-
 pub struct Connection {
-    server: Server,
+    context: Arc<Context>,
     /// Who the client has proved to be; empty if nobody.
     principal: String,
     session: Option<Session>,
     waiting: Waitlist,
     listeners: Vec<Listener>,
     /// The replies so far to each batch that is not finished, joined by commas.
-    batches: BTreeMap<Stream, String>,
+    batches: BTreeMap<StreamId, String>,
     pub outbox: Outbox,
 }
 
@@ -48,10 +45,17 @@ struct Session {
     watching: bool,
 }
 
+/// An open `subscriptions/listen` request.
+struct Listener {
+    id: Box<str>,
+    stream: StreamId,
+    wanted: Vec<Topic>,
+}
+
 impl Connection {
-    pub fn new(server: Server, principal: String) -> Self {
+    pub fn new(context: Arc<Context>, principal: String) -> Self {
         Self {
-            server,
+            context,
             principal,
             session: None,
             waiting: Waitlist::default(),
@@ -61,17 +65,8 @@ impl Connection {
         }
     }
 
-    /// Takes one line or HTTP body. `stream` differs from that of every request still open.
-    pub fn receive(&mut self, parsed: Result<Json<'_>, Unreadable<'_>>, stream: Stream) {
-        match parsed {
-            Ok(batch) if batch.is_array() => self.receive_batch(batch, stream),
-            Ok(json) => self.receive_message(json.into(), stream),
-            Err(unreadable) => self.receive_message(unreadable.into(), stream),
-        }
-    }
-
     /// Whether more is to come for a request that arrived on `stream`.
-    pub fn is_open(&self, stream: Stream) -> bool {
+    pub fn is_open(&self, stream: StreamId) -> bool {
         self.waiting.is_waiting(stream) || self.listeners.iter().any(|one| one.stream == stream)
     }
 
@@ -80,103 +75,9 @@ impl Connection {
         self.waiting.next_deadline()
     }
 
-    /// Goes on with the calls that were waiting for `now`.
-    pub fn advance(&mut self, now: Instant) {
-        while let Some(waiter) = self.waiting.take_due(now) {
-            self.time_up(&waiter, "The question was not answered in time.");
-        }
-    }
-
-    /// Ends every request that is still open. A call that only sleeps finishes at once.
-    pub fn close(&mut self) {
-        while let Some(waiter) = self.waiting.take_oldest() {
-            self.time_up(&waiter, "The connection closed before the question was answered.");
-        }
-        self.end_subscriptions();
-    }
-
     /// The revision of the session, or else the modern one.
     pub fn revision(&self) -> Revision {
         self.session.as_ref().map_or(Revision::MODERN, |session| session.terms.revision)
-    }
-
-    fn receive_batch(&mut self, batch: Json<'_>, stream: Stream) {
-        if self.revision() != Revision::V2025_03_26 {
-            let error = RpcError::invalid_request("Only revision 2025-03-26 has batches.");
-            return self.refuse(None, stream, error);
-        }
-        if !(1..=MAX_BATCH_MESSAGES).contains(&batch.items().count()) {
-            let problem = format!("A batch holds from 1 to {MAX_BATCH_MESSAGES} messages.");
-            return self.refuse(None, stream, RpcError::invalid_request(problem));
-        }
-        self.batches.insert(stream, String::new());
-        self.waiting.hold(stream);
-        for member in batch.items() {
-            let full = self.batches.get(&stream).is_some_and(|all| all.len() > MAX_MESSAGE_BYTES);
-            match member.into() {
-                Message::Request { id, .. } if full => {
-                    let error = RpcError::internal("The batch's replies have grown too large.");
-                    self.refuse(Some(id), stream, error);
-                }
-                message => self.receive_message(message, stream),
-            }
-        }
-        self.waiting.release(stream);
-        self.finish_batch(stream);
-    }
-
-    pub fn receive_message(&mut self, message: Message<'_>, stream: Stream) {
-        match message {
-            Message::Request { id, method, params } => {
-                if let Err(error) = self.serve(id, &method, params, stream) {
-                    self.refuse(Some(id), stream, error);
-                }
-            }
-            Message::Notification { method, params } => self.notice(&method, params),
-            Message::Response { id, result } => self.take_answer(id, result),
-            Message::Invalid { id, error } => self.refuse(id, stream, error),
-        }
-    }
-
-    fn serve(
-        &mut self,
-        id: Json<'_>,
-        method: &str,
-        params: Json<'_>,
-        stream: Stream,
-    ) -> Result<(), RpcError> {
-        let address = |revision| Address { id: id.raw(), stream, revision };
-        let meta = Meta::read(params)?;
-        if !meta.is_modern() && matches!(method, "initialize" | "ping") {
-            let body = if method == "ping" { Body::EMPTY } else { self.initialize(params)? };
-            self.reply(address(Revision::NEWEST_LEGACY), &Ok(body));
-            return Ok(());
-        }
-        let request = self.request(params, meta)?;
-        let to = address(request.terms.revision);
-        let (modern, fixtures) = (to.revision.is_modern(), self.server.0.fixtures);
-        match method {
-            "tools/call" => self.begin_call(CallMethod::Tool, to, &request),
-            "prompts/get" if fixtures => self.begin_call(CallMethod::Prompt, to, &request),
-            "subscriptions/listen" if modern => self.listen(to, &request)?,
-            "resources/subscribe" | "resources/unsubscribe" if fixtures && !modern => {
-                self.set_subscribed(&request, method == "resources/subscribe")?;
-                self.reply(to, &Ok(Body::EMPTY));
-            }
-            "logging/setLevel" if fixtures && !modern => {
-                let level = LogLevel::read(params.get("level").unwrap_or(Json::EMPTY_OBJECT))?;
-                if let Some(session) = &mut self.session {
-                    session.terms.log_level = Some(level);
-                }
-                self.reply(to, &Ok(Body::EMPTY));
-            }
-            _ => {
-                let server = self.server.clone();
-                let reply = methods::answer(&server.0, method, &request, &self.principal);
-                self.reply(to, &reply);
-            }
-        }
-        Ok(())
     }
 
     fn request<'a>(&self, params: Json<'a>, meta: Meta<'a>) -> Result<Request<'a>, RpcError> {
@@ -186,43 +87,6 @@ impl Connection {
             None => meta.terms()?,
         };
         Ok(Request { params, meta, terms })
-    }
-
-    fn initialize(&mut self, params: Json<'_>) -> Result<Body<'static>, RpcError> {
-        if self.session.is_some() {
-            return Err(RpcError::invalid_request("The session has already been initialized."));
-        }
-        let (Some(wanted), Some(declared), true) = (
-            params.text("protocolVersion"),
-            params.get("capabilities").filter(|declared| declared.is_object()),
-            params.get("clientInfo").is_some_and(is_implementation),
-        ) else {
-            let problem = "initialize needs a protocolVersion, capabilities and clientInfo.";
-            return Err(RpcError::invalid_params(problem));
-        };
-        let revision = Revision::legacy(&wanted).unwrap_or(Revision::NEWEST_LEGACY);
-        let capabilities = Capabilities::read(declared, revision);
-        let terms = Terms { revision, capabilities, log_level: Some(LogLevel::Info) };
-        self.session = Some(Session { terms, initialized: false, watching: false });
-        Ok(Body::new(ResultKind::Plain, methods::initialize_result(&self.server.0, revision)))
-    }
-
-    fn notice(&mut self, method: &str, params: Json<'_>) {
-        match (method, &mut self.session, params.get("requestId")) {
-            ("notifications/initialized", Some(session), _) => session.initialized = true,
-            ("notifications/cancelled", _, Some(id)) => {
-                if let Some(waiter) = self.waiting.take_request(id) {
-                    self.abandon(&waiter, None);
-                }
-                self.stop_listening(id);
-            }
-            _ => {}
-        }
-    }
-
-    fn refuse(&mut self, id: Option<Json<'_>>, stream: Stream, error: RpcError) {
-        let to = Address { id: id.map_or("", Json::raw), stream, revision: self.revision() };
-        self.reply(to, &Err(error));
     }
 
     fn reply(&mut self, to: Address<'_>, reply: &Reply<'_>) {
@@ -237,7 +101,7 @@ impl Connection {
     }
 
     /// Sends a batch's replies, unless one is still to come or there are none.
-    fn finish_batch(&mut self, stream: Stream) {
+    fn finish_batch(&mut self, stream: StreamId) {
         if !self.waiting.is_waiting(stream)
             && let Some(replies) = self.batches.remove(&stream)
             && !replies.is_empty()

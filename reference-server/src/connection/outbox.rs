@@ -1,18 +1,15 @@
 //! Messages on their way to the client.
 
-use std::borrow::Cow;
-
-use serde_json::Value;
-
-use crate::call::Change;
+use crate::call::Topic;
 use crate::error::RpcError;
+use crate::message::{Body, ResultKind};
 use crate::revision::Revision;
 
 /// Names the line or the HTTP request that a message came from, and that others belong to.
-pub type Stream = u64;
+pub type StreamId = u64;
 
 /// The stream of the messages that belong to no request.
-pub const STANDALONE: Stream = 0;
+pub const STANDALONE: StreamId = 0;
 
 const RETAINED_BYTES: usize = 512 << 10;
 
@@ -21,11 +18,11 @@ const RETAINED_BYTES: usize = 512 << 10;
 pub struct Outbox {
     pub lines: String,
     /// What happened on which stream, in order.
-    pub marks: Vec<(Stream, Mark)>,
+    pub marks: Vec<(StreamId, Mark)>,
     /// The code of the last reply, if that was an error.
     pub error_code: Option<i32>,
     /// For the other connections of the same server to report too.
-    pub changes: Vec<Change>,
+    pub changes: Vec<Topic>,
 }
 
 #[derive(Clone, Copy)]
@@ -47,29 +44,29 @@ impl Outbox {
     }
 
     /// Each message with its stream.
-    pub fn routed_lines(&self) -> impl Iterator<Item = (Stream, &str)> {
+    pub fn routed_lines(&self) -> impl Iterator<Item = (StreamId, &str)> {
         let lines = self.marks.iter().filter(|(_, mark)| matches!(mark, Mark::Line));
         lines.map(|(stream, _)| *stream).zip(self.lines.lines())
     }
 
-    pub(super) fn mark(&mut self, stream: Stream, mark: Mark) {
+    pub(super) fn mark(&mut self, stream: StreamId, mark: Mark) {
         self.marks.push((stream, mark));
     }
 
-    pub(super) fn send(&mut self, stream: Stream, parts: &[&str]) {
+    pub(super) fn send(&mut self, stream: StreamId, parts: &[&str]) {
         self.lines.extend(parts.iter().copied());
         self.lines.push('\n');
         self.mark(stream, Mark::Line);
     }
 
-    pub(super) fn notify(&mut self, stream: Stream, method: &str, params: &str) {
+    pub(super) fn notify(&mut self, stream: StreamId, method: &str, params: &str) {
         self.send(
             stream,
             &[r#"{"jsonrpc":"2.0","method":""#, method, r#"","params":"#, params, "}"],
         );
     }
 
-    pub(super) fn request(&mut self, stream: Stream, id: &str, method: &str, params: &str) {
+    pub(super) fn request(&mut self, stream: StreamId, id: &str, method: &str, params: &str) {
         let start = r#"{"jsonrpc":"2.0","id":"#;
         self.send(stream, &[start, id, r#","method":""#, method, r#"","params":"#, params, "}"]);
     }
@@ -86,43 +83,11 @@ impl Outbox {
 pub struct Address<'a> {
     /// As the client wrote it. Empty if it could not be read.
     pub id: &'a str,
-    pub stream: Stream,
+    pub stream: StreamId,
     pub revision: Revision,
 }
 
 pub type Reply<'a> = Result<Body<'a>, RpcError>;
-
-/// A result, without the members that every modern result has.
-pub struct Body<'a> {
-    pub kind: ResultKind,
-    /// A JSON object.
-    pub object: Cow<'a, str>,
-}
-
-impl Body<'_> {
-    pub const EMPTY: Self = Self { kind: ResultKind::Plain, object: Cow::Borrowed("{}") };
-
-    pub fn new(kind: ResultKind, object: Value) -> Self {
-        Self { kind, object: object.to_string().into() }
-    }
-
-    pub fn plain(object: String) -> Self {
-        Self { kind: ResultKind::Plain, object: object.into() }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub enum ResultKind {
-    Plain,
-    /// Cacheable, and the same for everyone while the server runs.
-    Fixed,
-    /// Of a cacheable method, but drawn from files that may change at any time.
-    Volatile,
-    InputRequired,
-    Task,
-    /// Ends the subscription that the request opened.
-    SubscriptionEnd,
-}
 
 pub const SUBSCRIPTION_ID: &str = r#""io.modelcontextprotocol/subscriptionId":"#;
 

@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::outbox::{Address, STANDALONE, SUBSCRIPTION_ID, Stream};
-use super::{Body, Connection, ResultKind};
-use crate::call::Change;
+use super::outbox::{Address, STANDALONE, SUBSCRIPTION_ID};
+use super::{Connection, Listener};
+use crate::call::Topic;
 use crate::error::RpcError;
 use crate::fixtures::resources::{self, WATCHED};
 use crate::json::Json;
-use crate::message::same_id;
+use crate::message::{Body, ResultKind, same_id};
 use crate::methods;
 use crate::request::Request;
 use crate::revision::Revision;
@@ -16,18 +16,11 @@ use crate::revision::Revision;
 const MAX_LISTENERS: usize = 1024;
 const MAX_LISTENER_ID_BYTES: usize = 1024;
 
-const LISTS: [(&str, Change); 3] = [
-    ("toolsListChanged", Change::Tools),
-    ("promptsListChanged", Change::Prompts),
-    ("resourcesListChanged", Change::Resources),
+const LISTS: [(&str, Topic); 3] = [
+    ("toolsListChanged", Topic::Tools),
+    ("promptsListChanged", Topic::Prompts),
+    ("resourcesListChanged", Topic::Resources),
 ];
-
-/// An open `subscriptions/listen` request.
-pub struct Listener {
-    id: Box<str>,
-    pub stream: Stream,
-    wanted: Vec<Change>,
-}
 
 impl Listener {
     /// The params of a notification on this subscription. Each of `members` begins with a comma.
@@ -37,21 +30,21 @@ impl Listener {
 }
 
 impl Connection {
-    /// Notifies everyone on this connection who asked to hear of `change`.
-    pub fn report_change(&mut self, change: Change) {
-        let (method, members) = match change {
-            Change::Tools => ("notifications/tools/list_changed", String::new()),
-            Change::Prompts => ("notifications/prompts/list_changed", String::new()),
-            Change::Resources => ("notifications/resources/list_changed", String::new()),
-            Change::WatchedResource => {
+    /// Notifies everyone on this connection who asked to hear of `topic`.
+    pub fn report_change(&mut self, topic: Topic) {
+        let (method, members) = match topic {
+            Topic::Tools => ("notifications/tools/list_changed", String::new()),
+            Topic::Prompts => ("notifications/prompts/list_changed", String::new()),
+            Topic::Resources => ("notifications/resources/list_changed", String::new()),
+            Topic::WatchedResource => {
                 ("notifications/resources/updated", format!(r#","uri":"{WATCHED}""#))
             }
         };
-        for listener in self.listeners.iter().filter(|one| one.wanted.contains(&change)) {
+        for listener in self.listeners.iter().filter(|one| one.wanted.contains(&topic)) {
             self.outbox.notify(listener.stream, method, &listener.params(&members));
         }
         if let Some(session) = self.session.as_ref().filter(|session| session.initialized)
-            && (session.watching || change != Change::WatchedResource)
+            && (session.watching || topic != Topic::WatchedResource)
         {
             let params = format!("{{{}}}", members.trim_start_matches(','));
             self.outbox.notify(STANDALONE, method, &params);
@@ -71,7 +64,7 @@ impl Connection {
         }
         // Nothing but the fixtures ever reports a change.
         let (wanted, granted) =
-            grant(if self.server.0.fixtures { filter } else { Json::EMPTY_OBJECT });
+            grant(if self.context.fixtures { filter } else { Json::EMPTY_OBJECT });
         let listener = Listener { id: to.id.into(), stream: to.stream, wanted };
         let params = listener.params(&format!(r#","notifications":{granted}"#));
         self.outbox.notify(to.stream, "notifications/subscriptions/acknowledged", &params);
@@ -101,7 +94,7 @@ impl Connection {
     ) -> Result<(), RpcError> {
         let uri = request.text("uri")?;
         if on {
-            methods::read_resource(&self.server.0, request)?;
+            methods::read_resource(&self.context, request)?;
         }
         if let Some(session) = self.session.as_mut().filter(|_| uri == WATCHED) {
             session.watching = on;
@@ -118,18 +111,18 @@ fn is_filter(filter: Json<'_>) -> bool {
 }
 
 /// The changes that a filter selects, and the part of it that is honoured.
-fn grant(filter: Json<'_>) -> (Vec<Change>, Value) {
+fn grant(filter: Json<'_>) -> (Vec<Topic>, Value) {
     let (mut wanted, mut granted) = (Vec::new(), json!({}));
-    for (key, change) in LISTS {
+    for (key, topic) in LISTS {
         if filter.get(key).and_then(Json::as_bool) == Some(true) {
-            wanted.push(change);
+            wanted.push(topic);
             granted[key] = true.into();
         }
     }
     let uris = filter.get("resourceSubscriptions").into_iter().flat_map(Json::items);
     let uris = uris.filter_map(Json::as_str).filter(|uri| resources::read(uri).is_some());
     let uris: Vec<_> = uris.collect();
-    wanted.extend(uris.iter().any(|uri| uri == WATCHED).then_some(Change::WatchedResource));
+    wanted.extend(uris.iter().any(|uri| uri == WATCHED).then_some(Topic::WatchedResource));
     if !uris.is_empty() {
         granted["resourceSubscriptions"] = json!(uris);
     }

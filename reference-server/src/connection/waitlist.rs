@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-use super::calls::CallMethod;
-use super::outbox::{Address, Stream};
-use crate::call::Position;
+use super::outbox::{Address, StreamId};
+use crate::call::{CallMethod, Position};
 use crate::json::Json;
 use crate::message::same_id;
 use crate::revision::Revision;
@@ -18,7 +17,7 @@ pub struct Waiter {
     /// Tells waiters apart, and orders them by age.
     pub ticket: u64,
     pub id: Box<str>,
-    pub stream: Stream,
+    pub stream: StreamId,
     pub revision: Revision,
     pub method: CallMethod,
     /// The request's params, to be read again when the call goes on.
@@ -55,7 +54,7 @@ pub struct Waitlist {
     waiters: BTreeMap<u64, Waiter>,
     deadlines: BTreeSet<(Instant, u64)>,
     /// How many things each stream still waits for.
-    holds: BTreeMap<Stream, usize>,
+    holds: BTreeMap<StreamId, usize>,
     bytes: usize,
     tickets_issued: u64,
 }
@@ -73,17 +72,17 @@ impl Waitlist {
         self.waiters.insert(waiter.ticket, waiter);
     }
 
-    pub fn hold(&mut self, stream: Stream) {
+    pub fn hold(&mut self, stream: StreamId) {
         *self.holds.entry(stream).or_default() += 1;
     }
 
-    pub fn release(&mut self, stream: Stream) {
+    pub fn release(&mut self, stream: StreamId) {
         if let Some(holds @ 2..) = self.holds.remove(&stream) {
             self.holds.insert(stream, holds - 1);
         }
     }
 
-    pub fn is_waiting(&self, stream: Stream) -> bool {
+    pub fn is_waiting(&self, stream: StreamId) -> bool {
         self.holds.contains_key(&stream)
     }
 

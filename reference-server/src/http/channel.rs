@@ -6,23 +6,23 @@
 use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use hyper::StatusCode;
 use hyper::body::{Body, Bytes, Frame};
+use parking_lot::Mutex;
 use tokio::task::AbortHandle;
 use tokio::time::{Interval, MissedTickBehavior};
 
 use super::events::EventStream;
 use super::response::{self, Response};
-use crate::call::Change;
-use crate::connection::{Connection, Mark, STANDALONE, Stream};
-use crate::stdio::lock;
+use crate::call::Topic;
+use crate::connection::{Connection, Mark, STANDALONE, StreamId};
 
 /// The stream of the request with which a connection begins.
-pub const FIRST_STREAM: Stream = 1;
+pub const FIRST_STREAM: StreamId = 1;
 
 const MAX_SPARE_STREAMS: usize = 32;
 const MAX_SPARE_BYTES: usize = 1 << 20;
@@ -32,7 +32,7 @@ pub struct Channel(Mutex<State>);
 
 struct State {
     connection: Connection,
-    streams: BTreeMap<Stream, EventStream>,
+    streams: BTreeMap<StreamId, EventStream>,
     /// The last number given to a stream or a reader.
     serial: u64,
     alarm: Option<Alarm>,
@@ -48,7 +48,7 @@ impl Channel {
 
     /// Streams what the connection has to say about its first request.
     pub fn stream_first(self: &Arc<Self>) -> Response {
-        let mut state = lock(&self.0);
+        let mut state = self.0.lock();
         let response = self.open(&mut state, FIRST_STREAM, false);
         self.deliver(&mut state);
         response
@@ -57,9 +57,9 @@ impl Channel {
     /// Passes a POST to the connection. Returns the response, and what others should hear of.
     pub fn post(
         self: &Arc<Self>,
-        receive: impl FnOnce(&mut Connection, Stream),
-    ) -> (Response, Vec<Change>) {
-        let mut state = lock(&self.0);
+        receive: impl FnOnce(&mut Connection, StreamId),
+    ) -> (Response, Vec<Topic>) {
+        let mut state = self.0.lock();
         let stream = state.next_serial();
         receive(&mut state.connection, stream);
         let changes = std::mem::take(&mut state.connection.outbox.changes);
@@ -71,7 +71,7 @@ impl Channel {
 
     /// Resumes the stream that `last_event_id` belongs to, or else opens a standalone one.
     pub fn get(self: &Arc<Self>, last_event_id: Option<&str>) -> Response {
-        let mut state = lock(&self.0);
+        let mut state = self.0.lock();
         let resumable =
             last_event_id.and_then(EventStream::parse_event_id).filter(|(id, index)| {
                 state.streams.get(id).is_some_and(|stream| *index < stream.count())
@@ -83,27 +83,27 @@ impl Channel {
         self.open(&mut state, stream, true)
     }
 
-    pub fn report(self: &Arc<Self>, changes: &[Change]) {
-        let mut state = lock(&self.0);
-        changes.iter().for_each(|change| state.connection.report_change(*change));
+    pub fn report(self: &Arc<Self>, changes: &[Topic]) {
+        let mut state = self.0.lock();
+        changes.iter().for_each(|topic| state.connection.report_change(*topic));
         self.deliver(&mut state);
     }
 
     /// Ends every request and every stream.
     pub fn close(self: &Arc<Self>) {
-        let mut state = lock(&self.0);
+        let mut state = self.0.lock();
         state.closed = true;
         state.connection.close();
         self.deliver(&mut state);
         state.streams.values_mut().for_each(EventStream::finish);
     }
 
-    fn open(self: &Arc<Self>, state: &mut State, id: Stream, standalone: bool) -> Response {
+    fn open(self: &Arc<Self>, state: &mut State, id: StreamId, standalone: bool) -> Response {
         state.streams.insert(id, EventStream::new(id, state.connection.revision(), standalone));
         self.read(state, id, 0)
     }
 
-    fn read(self: &Arc<Self>, state: &mut State, stream: Stream, from: usize) -> Response {
+    fn read(self: &Arc<Self>, state: &mut State, stream: StreamId, from: usize) -> Response {
         let serial = state.next_serial();
         state.streams.entry(stream).and_modify(|stream| stream.attach(serial, from));
         let first_tick = tokio::time::Instant::now() + KEEP_ALIVE;
@@ -121,7 +121,7 @@ impl Channel {
             let task = tokio::spawn(async move {
                 tokio::time::sleep_until(at.into()).await;
                 let Some(channel) = channel.upgrade() else { return };
-                let mut state = lock(&channel.0);
+                let mut state = channel.0.lock();
                 state.alarm = None;
                 state.connection.advance(Instant::now());
                 channel.deliver(&mut state);
@@ -132,7 +132,7 @@ impl Channel {
 }
 
 /// The response to the POST on `stream`, unless that needs events.
-pub fn immediate_response(connection: &Connection, stream: Stream) -> Option<Response> {
+pub fn immediate_response(connection: &Connection, stream: StreamId) -> Option<Response> {
     let outbox = &connection.outbox;
     let mut lines = outbox.routed_lines().filter(|(owner, _)| *owner == stream);
     match (lines.next(), lines.next()) {
@@ -205,9 +205,9 @@ impl Drop for Alarm {
 }
 
 /// The body of a response that reads one of a channel's streams.
-pub struct EventBody {
+struct EventBody {
     channel: Arc<Channel>,
-    stream: Stream,
+    stream: StreamId,
     serial: u64,
     keep_alive: Interval,
 }
@@ -221,7 +221,7 @@ impl Body for EventBody {
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
         let Self { channel, stream, serial, keep_alive } = self.get_mut();
-        let mut state = lock(&channel.0);
+        let mut state = channel.0.lock();
         let closed = state.closed;
         let event = match state.streams.get_mut(stream).map(|stream| stream.poll(*serial, context))
         {
@@ -237,7 +237,7 @@ impl Body for EventBody {
 
 impl Drop for EventBody {
     fn drop(&mut self) {
-        let mut state = lock(&self.channel.0);
+        let mut state = self.channel.0.lock();
         state.streams.entry(self.stream).and_modify(|stream| stream.detach(self.serial));
         state.drop_old_spares();
     }

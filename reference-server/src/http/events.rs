@@ -5,14 +5,14 @@ use std::task::{Context, Poll, Waker};
 
 use hyper::body::Bytes;
 
-use crate::connection::Stream;
+use crate::connection::StreamId;
 use crate::revision::Revision;
 
 const MAX_RETAINED_EVENTS: usize = 256;
 const RETRY_MS: u32 = 100;
 
 pub struct EventStream {
-    id: Stream,
+    id: StreamId,
     revision: Revision,
     /// Opened by GET, for the messages that belong to no request.
     pub standalone: bool,
@@ -33,7 +33,7 @@ struct Reader {
 }
 
 impl EventStream {
-    pub fn new(id: Stream, revision: Revision, standalone: bool) -> Self {
+    pub fn new(id: StreamId, revision: Revision, standalone: bool) -> Self {
         let mut events = VecDeque::new();
         // It gives the client an id to resume from. Older clients would stumble on its empty data.
         if revision == Revision::V2025_11_25 {
@@ -43,7 +43,7 @@ impl EventStream {
     }
 
     /// The stream and the index in a `Last-Event-ID`.
-    pub fn parse_event_id(text: &str) -> Option<(Stream, usize)> {
+    pub fn parse_event_id(text: &str) -> Option<(StreamId, usize)> {
         let (stream, index) = text.split_once('-')?;
         Some((stream.parse().ok()?, index.parse().ok()?))
     }

@@ -9,9 +9,10 @@ use hyper::{HeaderMap, StatusCode};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::PATH;
-use super::response::{self, Refusal, Response};
+use super::response::{self, Rejection, Response};
+use crate::bom;
 
+pub const PATH: &str = "/mcp";
 const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 /// The metadata has to name an authorization server, and tokens from a file have none.
 const ISSUER: &str = "https://issuer.invalid";
@@ -30,8 +31,9 @@ impl Gate {
     }
 
     /// Demands one of the tokens in `text`: entries `NAME=TOKEN`, on lines or between commas.
-    pub fn with_tokens(mut self, text: &str) -> io::Result<Self> {
-        for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+    pub fn with_tokens(mut self, text: &[u8]) -> io::Result<Self> {
+        let text = str::from_utf8(bom::strip(text)).map_err(|_| io::Error::other("not UTF-8"))?;
+        for (number, line) in (1..).zip(text.lines()) {
             let flaw = |flaw| io::Error::other(format!("line {number}: {flaw}"));
             let entries = line.split(',').filter(|_| !line.trim_start().starts_with('#'));
             for entry in entries.filter(|entry| !entry.trim().is_empty()) {
@@ -54,23 +56,23 @@ impl Gate {
     }
 
     /// Keeps out web pages, which can reach a local port under a name of their own.
-    pub fn check_source(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+    pub fn check_source(&self, headers: &HeaderMap) -> Result<(), Rejection> {
         let allowed_origin = |origin: &str| {
             let authority = origin.strip_prefix("http://").or(origin.strip_prefix("https://"));
             authority.is_some_and(|authority| self.allows(authority, |ip| ip.is_loopback()))
         };
         if !headers.get_all(ORIGIN).iter().all(|origin| origin.to_str().is_ok_and(allowed_origin)) {
-            return Err(Refusal::new(StatusCode::FORBIDDEN, "This Origin is not allowed."));
+            return Err(Rejection::new(StatusCode::FORBIDDEN, "This Origin is not allowed."));
         }
         // Only a name can be rebound, so any address will do.
         if !self.allows(host(headers), |_| true) {
-            return Err(Refusal::new(StatusCode::FORBIDDEN, "This Host is not allowed."));
+            return Err(Rejection::new(StatusCode::FORBIDDEN, "This Host is not allowed."));
         }
         Ok(())
     }
 
     /// The name that goes with the request's token; empty if no token is demanded.
-    pub fn principal(&self, headers: &HeaderMap) -> Result<&str, Refusal> {
+    pub fn principal(&self, headers: &HeaderMap) -> Result<&str, Rejection> {
         if self.principals.is_empty() {
             return Ok("");
         }
@@ -84,8 +86,8 @@ impl Gate {
         let error = if token.is_some() { r#"error="invalid_token", "# } else { "" };
         let metadata = format!("http://{}{METADATA_PATH}{PATH}", host(headers));
         let challenge = format!(r#"Bearer {error}resource_metadata="{metadata}", scope="{SCOPE}""#);
-        let refusal = Refusal::new(StatusCode::UNAUTHORIZED, "A valid bearer token is needed.");
-        Err(refusal.with_header(WWW_AUTHENTICATE, &challenge))
+        let rejection = Rejection::new(StatusCode::UNAUTHORIZED, "A valid bearer token is needed.");
+        Err(rejection.with_header(WWW_AUTHENTICATE, &challenge))
     }
 
     /// The protected-resource metadata, if `path` is where it lives.

@@ -16,17 +16,17 @@ use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
 use self::endpoint::Endpoint;
-use crate::Server;
+use self::gate::PATH;
+use crate::context::Context;
 
 mod channel;
 mod endpoint;
 mod events;
 mod gate;
-mod mirror;
+mod headers;
 mod registry;
 mod response;
 
-const PATH: &str = "/mcp";
 const MAX_CONNECTIONS: usize = 4096;
 /// For a request's head, and so also the longest that a connection stays idle.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(120);
@@ -34,12 +34,16 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(2);
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(50);
 
 /// Prints the URL, and serves until the process is asked to stop.
-pub fn serve_until_signal(server: Server, gate: Gate, listener: TcpListener) -> io::Result<()> {
+pub fn serve_until_signal(
+    context: Arc<Context>,
+    gate: Gate,
+    listener: TcpListener,
+) -> io::Result<()> {
     tokio::runtime::Runtime::new()?.block_on(async {
         // Whoever reads the URL may send the signal at once.
         let stop = stop_signal()?;
         writeln!(io::stdout(), "{}", url(&listener)?)?;
-        serve(server, gate, listener, stop).await
+        serve(context, gate, listener, stop).await
     })
 }
 
@@ -48,14 +52,14 @@ pub fn url(listener: &TcpListener) -> io::Result<String> {
 }
 
 pub async fn serve(
-    server: Server,
+    context: Arc<Context>,
     gate: Gate,
     listener: TcpListener,
     stop: impl Future,
 ) -> io::Result<()> {
     listener.set_nonblocking(true)?;
     let listener = tokio::net::TcpListener::from_std(listener)?;
-    let endpoint = Arc::new(Endpoint::new(server, gate));
+    let endpoint = Arc::new(Endpoint::new(context, gate));
     let room = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     let connections = GracefulShutdown::new();
     let mut stop = pin!(stop);

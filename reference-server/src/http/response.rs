@@ -1,11 +1,13 @@
 //! HTTP responses.
 
+use std::convert::Infallible;
+
+use http_body_util::combinators::BoxBody;
 use http_body_util::{Either, Full};
 use hyper::StatusCode;
-use hyper::body::Bytes;
+use hyper::body::{Body, Bytes};
 use hyper::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderName, HeaderValue};
 
-use super::channel::EventBody;
 use crate::connection::{Address, STANDALONE, write_reply};
 use crate::error::{self, RpcError};
 use crate::json::Json;
@@ -14,12 +16,12 @@ use crate::revision::Revision;
 pub const JSON: &str = "application/json";
 pub const EVENT_STREAM: &str = "text/event-stream";
 
-pub type Response = hyper::Response<Either<Full<Bytes>, EventBody>>;
+pub type Response = hyper::Response<Either<Full<Bytes>, BoxBody<Bytes, Infallible>>>;
 
 /// A request that is turned away before the protocol sees it.
-pub struct Refusal(pub Box<Response>);
+pub struct Rejection(pub Box<Response>);
 
-impl Refusal {
+impl Rejection {
     pub fn new(status: StatusCode, message: &'static str) -> Self {
         Self::of(status, None, RpcError::invalid_request(message))
     }
@@ -53,8 +55,10 @@ pub fn json(status: StatusCode, body: String) -> Response {
     response
 }
 
-pub fn events(body: EventBody) -> Response {
-    let mut response = Response::new(Either::Right(body));
+pub fn events(
+    body: impl Body<Data = Bytes, Error = Infallible> + Send + Sync + 'static,
+) -> Response {
+    let mut response = Response::new(Either::Right(BoxBody::new(body)));
     let headers = response.headers_mut();
     headers.insert(CONTENT_TYPE, HeaderValue::from_static(EVENT_STREAM));
     headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));

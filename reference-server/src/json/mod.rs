@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::{fmt, iter};
 
-use scan::Node;
 pub use scan::{MAX_DEPTH, MAX_MESSAGE_BYTES, MAX_VALUES, Parser, Reason, Unreadable};
 
 mod scan;
@@ -15,6 +14,16 @@ pub struct Json<'a> {
     text: &'a str,
     /// This value's node, then those inside it.
     nodes: &'a [Node],
+}
+
+/// A value or an object's key. Nodes are stored in the order in which they start.
+#[derive(Clone, Copy, Debug)]
+struct Node {
+    start: u32,
+    end: u32,
+    /// The number of nodes in this value, itself included; 0 while it is unfinished.
+    size: u32,
+    has_escapes: bool,
 }
 
 impl<'a> Json<'a> {

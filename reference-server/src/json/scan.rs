@@ -4,7 +4,7 @@
 //! text no Rust type can hold (`1e999`, half a surrogate pair) or that breaks a limit is still
 //! owed a reply under its id.
 
-use super::Json;
+use super::{Json, Node};
 
 pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
 pub const MAX_DEPTH: usize = 128;
@@ -72,16 +72,6 @@ impl Parser {
     fn id_so_far<'a>(&'a self, text: &'a str) -> Option<Json<'a>> {
         Json { text, nodes: &self.nodes }.get("id")
     }
-}
-
-/// A value or an object's key. Nodes are stored in the order in which they start.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Node {
-    pub start: u32,
-    pub end: u32,
-    /// The number of nodes in this value, itself included; 0 while it is unfinished.
-    pub size: u32,
-    pub has_escapes: bool,
 }
 
 struct Scanner<'a> {

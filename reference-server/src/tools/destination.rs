@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use super::Tool;
-use super::form::{Answer, Form};
+use super::form::Form;
 use crate::call::{Call, Failure, Outcome};
 use crate::json::quote;
 use crate::paths;
+use crate::question::Answer;
 
 pub const TOOL: Tool = Tool {
     title: "Confirm where an API key goes",
@@ -46,7 +47,7 @@ fn run(call: &mut Call<'_>) -> Result<Outcome, Failure> {
         .and_then(|workspace| paths::resolve(workspace).ok())
         .ok_or(Failure::tool("workspacePath must be the absolute path of a folder."))?;
     let inside = |path: &str| {
-        let place = call.server.confiner.confine(&workspace, path);
+        let place = call.files.confiner.confine(&workspace, path);
         let place = place.as_deref().and_then(Path::to_str).map(quote);
         place.ok_or(Failure::tool("The path does not lead to a place inside the workspace."))
     };

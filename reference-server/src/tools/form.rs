@@ -1,7 +1,8 @@
 //! Forms for the user, and the user's answers.
 
-use crate::call::{Call, Question, QuestionKind};
+use crate::call::Call;
 use crate::json::{Json, quote};
+use crate::question::{Answer, Question, form_answer, form_question};
 use crate::revision::Revision;
 
 /// A form of one required field.
@@ -12,14 +13,6 @@ pub struct Form<'a> {
     pub field: &'a str,
 }
 
-pub enum Answer<T> {
-    Accepted(T),
-    /// Holds the action: `decline` or `cancel`.
-    Refused(&'static str),
-    /// Absent, or not what the form allows. The question has to be asked (again).
-    Missing,
-}
-
 impl Form<'_> {
     /// `read` gives `None` for a value of the field that its schema does not allow.
     pub fn answer<'a, T>(
@@ -27,7 +20,7 @@ impl Form<'_> {
         call: &Call<'a>,
         read: impl FnOnce(Json<'a>) -> Option<T>,
     ) -> Answer<T> {
-        answer(call.answer(self.key), |content| read(content.get(self.field)?))
+        form_answer(call.answer(self.key), |content| read(content.get(self.field)?))
     }
 
     pub fn question(&self, call: &Call<'_>, field_schema: &str) -> Question {
@@ -40,30 +33,8 @@ impl Form<'_> {
             self.field,
             r#""]}"#,
         ];
-        question(call.revision(), self.key, self.message, &schema.concat())
+        form_question(call.revision(), self.key, self.message, &schema.concat())
     }
-}
-
-/// Reads the answer to a form of any shape. `read` is given its content.
-pub fn answer<'a, T>(
-    result: Option<Json<'a>>,
-    read: impl FnOnce(Json<'a>) -> Option<T>,
-) -> Answer<T> {
-    let Some(result) = result else { return Answer::Missing };
-    match result.text("action").as_deref() {
-        Some("accept") => read(result.get("content").unwrap_or(Json::EMPTY_OBJECT))
-            .map_or(Answer::Missing, Answer::Accepted),
-        Some("decline") => Answer::Refused("decline"),
-        Some("cancel") => Answer::Refused("cancel"),
-        _ => Answer::Missing,
-    }
-}
-
-pub fn question(revision: Revision, key: &'static str, message: &str, schema: &str) -> Question {
-    let mode = if revision >= Revision::V2025_11_25 { r#""mode":"form","# } else { "" };
-    let message = quote(message);
-    let params = ["{", mode, r#""message":"#, &message, r#","requestedSchema":"#, schema, "}"];
-    Question { key, kind: QuestionKind::Form, params: params.concat() }
 }
 
 /// The schema of a field that offers values, each with a label.

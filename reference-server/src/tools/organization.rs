@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use super::Tool;
-use super::form::{self, Answer, Form};
-use crate::call::{Call, Failure, Outcome, Position, Question};
+use super::form::{self, Form};
+use crate::call::{Call, Failure, Outcome, Position};
 use crate::json::{Json, quote};
+use crate::question::{Answer, Question};
 use crate::state::{derive_id, uuid};
 
 pub const TOOL: Tool = Tool {

@@ -2,7 +2,6 @@
 
 use super::Tool;
 use crate::call::{Call, Failure, Outcome};
-use crate::files;
 
 pub const TOOL: Tool = Tool {
     title: "Read a file",
@@ -13,8 +12,8 @@ pub const TOOL: Tool = Tool {
 };
 
 fn run(call: &mut Call<'_>) -> Result<Outcome, Failure> {
-    let bytes = files::read(call.server, &call.text("path"))
-        .map_err(|error| Failure::tool(error.to_string()))?;
+    let bytes =
+        call.files.read(&call.text("path")).map_err(|error| Failure::tool(error.to_string()))?;
     let text = str::from_utf8(&bytes)
         .map_err(|_| Failure::tool("The file is not UTF-8 text. Read it as a resource."))?;
     Ok(Outcome::text(text))

@@ -3,8 +3,9 @@
 use std::sync::LazyLock;
 
 use super::Tool;
-use super::form::{self, Answer, Form};
+use super::form::{self, Form};
 use crate::call::{Call, Failure, Outcome};
+use crate::question::Answer;
 use crate::revision::Revision;
 
 pub const TOOL: Tool = Tool {
