@@ -1,11 +1,11 @@
 //! `assay.toml`, judged by what the server is sent.
 
-use crate::desk::{Desk, as_on_windows};
+use crate::test_dir::{TestDir, as_on_windows};
 
 const CONFIG: &str = r#"format = 1
 
 [server]
-command = ["sh", "watched"]
+command = ["mock-server", "watched"]
 
 [tools.greet]
 examples = [{ name = "Zoë" }, { name = "Second example" }]
@@ -18,11 +18,11 @@ allow = false
 "#;
 
 fn sent_with(config: &str, flags: &str) -> String {
-    let desk = Desk::new();
-    desk.write("assay.toml", config);
-    let ran = desk.run(&format!("check --only tools/call --jobs 1 {flags}"));
-    assert_eq!(ran.status, 0, "{}{}", ran.stdout, ran.stderr);
-    desk.read("seen")
+    let dir = TestDir::new();
+    dir.write("assay.toml", config);
+    let ran = dir.run(&format!("check --only tools/call --jobs 1 {flags}"));
+    ran.assert_status(0);
+    dir.read("seen")
 }
 
 fn assert_followed(sent: &str) {
@@ -44,7 +44,7 @@ fn a_file_from_windows_reads_the_same() {
 
 #[test]
 fn without_annotations_only_a_permitted_tool_is_called() {
-    let config = "server.command = ['sh', 'watched']\ntools.greet.allow = true\n";
+    let config = "server.command = ['mock-server', 'watched']\ntools.greet.allow = true\n";
     let sent = sent_with(config, "--revision 2024-11-05");
     let calls: Vec<_> = sent.lines().filter(|line| line.contains("tools/call")).collect();
     assert!(!calls.is_empty() && calls.iter().all(|call| call.contains(r#""name":"greet""#)));
@@ -52,10 +52,10 @@ fn without_annotations_only_a_permitted_tool_is_called() {
 
 #[test]
 fn a_forbidden_tool_is_not_offered_for_allow_tool() {
-    let desk = Desk::new();
-    desk.write("assay.toml", CONFIG);
+    let dir = TestDir::new();
+    dir.write("assay.toml", CONFIG);
     for command in ["check --only tools/name", "fuzz --cases 10"] {
-        let shown = desk.run(&format!("{command} --revision 2026-07-28 --allow-tool '*'")).stdout;
+        let shown = dir.run(&format!("{command} --revision 2026-07-28 --allow-tool '*'")).stdout;
         assert!(shown.contains("forbids calling `test_simple_text`"), "{shown}");
         assert!(!shown.contains("left alone"), "{shown}");
     }
@@ -63,8 +63,8 @@ fn a_forbidden_tool_is_not_offered_for_allow_tool() {
 
 #[test]
 fn a_misspelt_tool_is_noted() {
-    let desk = Desk::new();
-    desk.write("other.toml", "tools.gret.allow = true");
-    let ran = desk.run("check --only tools/name --config other.toml -- sh healthy");
+    let dir = TestDir::new();
+    dir.write("other.toml", "tools.gret.allow = true");
+    let ran = dir.run("check --only tools/name --config other.toml -- mock-server healthy");
     assert!(ran.stdout.contains("a tool `gret`, which the server does not list"), "{}", ran.stdout);
 }

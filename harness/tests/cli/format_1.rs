@@ -3,7 +3,7 @@
 use mcp_assay::internals::Transcript;
 use serde_json::{Value, json};
 
-use crate::desk::Desk;
+use crate::test_dir::TestDir;
 
 fn fixture(name: &str) -> String {
     let path = format!("{}/tests/fixtures/format-1/{name}", env!("CARGO_MANIFEST_DIR"));
@@ -14,11 +14,11 @@ fn parsed(text: &str) -> Value {
     serde_json::from_str(text).unwrap_or_else(|cause| panic!("{cause}: {text}"))
 }
 
-/// A desk with the fixture, and the script of the server that it was made with.
-fn desk_with(name: &str) -> (Desk, Value) {
-    let desk = Desk::new();
-    desk.write(name, fixture(name));
-    (desk, parsed(&fixture("server.json")))
+/// A folder with the fixture, and the script of the server that it was made with.
+fn dir_with(name: &str) -> (TestDir, Value) {
+    let dir = TestDir::new();
+    dir.write(name, fixture(name));
+    (dir, parsed(&fixture("server.json")))
 }
 
 #[test]
@@ -27,10 +27,10 @@ fn transcripts_lose_no_line_and_still_tell_a_faulty_server_from_a_sound_one() {
         let text = fixture(name);
         assert_eq!(Transcript::parse(&text).unwrap().to_string(), text);
 
-        let (desk, mut script) = desk_with(name);
+        let (dir, mut script) = dir_with(name);
         let replay = |script: &Value| {
-            let server = desk.mock("m", script.clone());
-            desk.run(&format!("replay {name} --env API_KEY=open-sesame -- {server}"))
+            let server = dir.mock("m", script.clone());
+            dir.run(&format!("replay {name} --env API_KEY=open-sesame -- {server}"))
         };
         let sound = replay(&script);
         assert!(sound.status == 0 && sound.stdout.contains("1 passed"), "{}", sound.stdout);
@@ -42,10 +42,10 @@ fn transcripts_lose_no_line_and_still_tell_a_faulty_server_from_a_sound_one() {
 
 #[test]
 fn a_snapshot_keeps_each_of_its_lists() {
-    let (desk, script) = desk_with("snapshot.json");
+    let (dir, script) = dir_with("snapshot.json");
     let compare = |script: Value| {
-        let server = desk.mock("m", script);
-        let ran = desk.run(&format!("inspect --compare snapshot.json --format json -- {server}"));
+        let server = dir.mock("m", script);
+        let ran = dir.run(&format!("inspect --compare snapshot.json --format json -- {server}"));
         (ran.status, parsed(&ran.stdout)["changes"].clone())
     };
     assert_eq!(compare(script), (0, json!([])));
@@ -58,10 +58,10 @@ fn a_snapshot_keeps_each_of_its_lists() {
 
 #[test]
 fn a_saved_benchmark_gives_its_stages_and_their_figures() {
-    let (desk, script) = desk_with("bench.json");
-    let server = desk.mock("m", script);
+    let (dir, script) = dir_with("bench.json");
+    let server = dir.mock("m", script);
     let line = "bench --call count --time 300ms --compare bench.json --format json";
-    let now = parsed(&desk.run(&format!("{line} -- {server}")).stdout);
+    let now = parsed(&dir.run(&format!("{line} -- {server}")).stdout);
     let saved = parsed(&fixture("bench.json"));
     let (stages, changes) =
         (saved["stages"].as_array().unwrap(), now["changes"].as_array().unwrap());

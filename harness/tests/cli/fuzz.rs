@@ -1,10 +1,10 @@
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::desk::Desk;
+use crate::test_dir::TestDir;
 
-fn report(desk: &Desk, line: &str) -> (i32, Value) {
-    let ran = desk.run(&format!("fuzz --format json {line}"));
-    (ran.status, serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{}", ran.stderr)))
+fn report(dir: &TestDir, line: &str) -> (i32, Value) {
+    let ran = dir.run(&format!("fuzz --format json {line}"));
+    (ran.status, ran.json())
 }
 
 fn findings(report: &Value) -> Vec<&Value> {
@@ -13,11 +13,10 @@ fn findings(report: &Value) -> Vec<&Value> {
 }
 
 /// The calls among what the `watched` server was sent, without what names the process's folder.
-fn calls_seen(desk: &Desk) -> Vec<Value> {
-    let seen = std::fs::read(desk.path("seen")).expect("a log");
-    std::fs::remove_file(desk.path("seen")).expect("a log");
-    let folder = regex::Regex::new(r#""[^"]*/mcp-assay-\w+/"#).expect("a pattern");
-    let seen = String::from_utf8_lossy(&seen);
+fn calls_seen(dir: &TestDir) -> Vec<Value> {
+    let seen = dir.read("seen");
+    std::fs::remove_file(dir.path("seen")).expect("a log");
+    let folder = regex::Regex::new(r#""[^"]*[/\\]mcp-assay-\w+[/\\]"#).expect("a pattern");
     let seen = folder.replace_all(&seen, "\"WORKSPACE");
     let messages = seen.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
     messages.filter(|message| message["method"] == "tools/call").collect()
@@ -25,27 +24,27 @@ fn calls_seen(desk: &Desk) -> Vec<Value> {
 
 #[test]
 fn the_reference_server_gives_no_finding() {
-    let (status, report) = report(&Desk::new(), "--cases 3000 --strict --reference");
+    let (status, report) = report(&TestDir::new(), "--cases 3000 --strict --reference");
     assert_eq!(findings(&report), Vec::<&Value>::new());
     assert_eq!((status, &report["cases"]), (0, &3000.into()));
 }
 
 #[test]
 fn jobs_share_the_cases_and_report_a_cause_once() {
-    let desk = Desk::new();
-    let (_, clean) = report(&desk, "--cases 1001 --jobs 3 --strict --reference");
+    let dir = TestDir::new();
+    let (_, clean) = report(&dir, "--cases 1001 --jobs 3 --strict --reference");
     assert_eq!((findings(&clean).len(), &clean["cases"]), (0, &1001.into()));
-    let (_, noisy) = report(&desk, "--cases 200 --jobs 3 -- sh banner");
+    let (_, noisy) = report(&dir, "--cases 200 --jobs 3 -- mock-server banner");
     let rules: Vec<_> = findings(&noisy).iter().map(|found| &found["rule"]).collect();
     assert_eq!(rules, ["stdio/only-messages"]);
 }
 
 #[test]
 fn the_seed_and_the_shard_decide_the_cases() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let calls = |flags: &str| {
-        report(&desk, &format!("{flags} --revision 2025-11-25 -- sh watched"));
-        calls_seen(&desk)
+        report(&dir, &format!("{flags} --revision 2025-11-25 -- mock-server watched"));
+        calls_seen(&dir)
     };
     let first = calls("--seed 1 --cases 300");
     assert!(first.len() > 100);
@@ -56,8 +55,8 @@ fn the_seed_and_the_shard_decide_the_cases() {
 
 #[test]
 fn a_recording_lends_its_values_but_no_forbidden_tool_and_no_real_path() {
-    let desk = Desk::new();
-    desk.write("assay.toml", "[tools.choose_openai_api_key_setup]\nallow = false\n");
+    let dir = TestDir::new();
+    dir.write("assay.toml", "[tools.choose_openai_api_key_setup]\nallow = false\n");
     let call = |name: &str, arguments: &str| {
         format!(
             r#"> {{"id":1,"method":"tools/call","params":{{"name":"{name}","arguments":{arguments}}}}}"#
@@ -70,13 +69,13 @@ fn a_recording_lends_its_values_but_no_forbidden_tool_and_no_real_path() {
             r#"{"workspacePath":"/home/ada","targetPath":"{workspace}/../ada","envName":"RECORDED"}"#,
         ),
     ];
-    desk.write(
+    dir.write(
         "mine.assay",
         format!("mcp-assay transcript 1\nrevision 2025-11-25\n{}", steps.join("\n")),
     );
-    report(&desk, "--cases 1500 --from mine.assay --revision 2025-11-25 -- sh watched");
+    report(&dir, "--cases 1500 --from mine.assay --revision 2025-11-25 -- mock-server watched");
 
-    let seen = String::from_utf8_lossy(&std::fs::read(desk.path("seen")).unwrap()).into_owned();
+    let seen = dir.read("seen");
     assert!(seen.matches("RECORDED").count() > 3);
     assert!(!seen.contains("choose_openai_api_key_setup") && !seen.contains("/ada"));
 }
@@ -90,20 +89,17 @@ fn bad_flags_are_refused_before_anything_is_sent() {
         ("--from missing.assay --reference", "missing.assay"),
         ("--url https://example.invalid/mcp", "--allow-remote"),
     ] {
-        let ran = Desk::new().run(&format!("fuzz {flags}"));
+        let ran = TestDir::new().run(&format!("fuzz {flags}"));
         assert!(ran.status == 2 && ran.stderr.contains(said), "{flags}: {}", ran.stderr);
     }
 }
 
 #[test]
 fn a_death_on_an_unreadable_answer_is_blamed_on_that_answer() {
-    let desk = Desk::new();
-    let server = r#"while IFS= read -r line; do
-        case $line in '{"jsonrpc":"2.0","id":'*',"error":null}') break ;; esac
-        printf '%s\n' "$line"
-    done | "$ASSAY" reference-server"#;
-    desk.write("brittle", server);
-    let (_, report) = report(&desk, "--cases 3000 --revision 2025-11-25 -- sh brittle");
+    let dir = TestDir::new();
+    let unreadable = r#"{"jsonrpc":"2.0","id":*,"error":null}"#;
+    dir.wrap("brittle", json!({"rules": [{"line": unreadable, "exit": 0}]}));
+    let (_, report) = report(&dir, "--cases 3000 --revision 2025-11-25 -- mock-server brittle");
     let findings = findings(&report);
     assert!(findings.iter().any(|found| found["rule"] == "elicitation/failed"), "{findings:#?}");
     for found in findings {

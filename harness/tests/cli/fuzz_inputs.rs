@@ -2,23 +2,23 @@
 
 use serde_json::{Value, json};
 
-use crate::desk::Desk;
 use crate::mock::{call_of, tool};
+use crate::test_dir::TestDir;
 
 const PROJECT: &str = "project-2718-2818-2845";
 
 /// Fuzzes from these steps a server whose tool `open` gives an id and a path. Returns its input.
-fn sent_from(desk: &Desk, steps: &[String], flags: &str, fault: Option<Value>) -> String {
+fn sent_from(dir: &TestDir, steps: &[String], flags: &str, fault: Option<Value>) -> String {
     let given = json!({"count": 1, "all": [{"id": PROJECT}], "home": "/home/ada"});
     let result = json!({"content": [{"type": "text", "text": given.to_string()}], "structuredContent": given});
     let rules = [json!({"when": call_of("open"), "result": result})].into_iter().chain(fault);
     let tools = ["open", "idle", "show"].map(tool);
     let script = json!({"tools": tools, "log": "seen", "rules": rules.collect::<Vec<_>>()});
-    let server = desk.mock("server", script);
+    let server = dir.mock("server", script);
     let text = format!("mcp-assay transcript 1\nrevision 2025-11-25\n{}", steps.join("\n"));
-    desk.write("mine.assay", text);
-    desk.run(&format!("fuzz --cases 200 --from mine.assay {flags} -- {server}"));
-    String::from_utf8_lossy(&std::fs::read(desk.path("seen")).expect("a log")).into_owned()
+    dir.write("mine.assay", text);
+    dir.run(&format!("fuzz --cases 200 --from mine.assay {flags} -- {server}"));
+    dir.read("seen")
 }
 
 fn call(id: usize, name: &str, query: &str) -> String {
@@ -45,7 +45,7 @@ fn the_placeholders_of_a_recording_are_filled_in() {
         r#""{$home}""#,
     ];
     steps.extend((20..).zip(queries).map(|(id, query)| call(id, "show", query)));
-    let seen = sent_from(&Desk::new(), &steps, "--env KEY=hunter2-hunter2", None);
+    let seen = sent_from(&TestDir::new(), &steps, "--env KEY=hunter2-hunter2", None);
 
     for query in [&format!("of {PROJECT}"), "key hunter2-hunter2", "ababab {$kept}"] {
         assert!(seen.contains(&format!(r#"{{"query":"{query}"}}"#)), "{query}");
@@ -57,22 +57,21 @@ fn the_placeholders_of_a_recording_are_filled_in() {
 
 #[test]
 fn a_capture_whose_tool_is_forbidden_gives_way_to_a_plain_value() {
-    let desk = Desk::new();
-    desk.write("assay.toml", "[tools.open]\nallow = false\n");
+    let dir = TestDir::new();
+    dir.write("assay.toml", "[tools.open]\nallow = false\n");
     let steps = [opening(), vec![call(2, "show", r#""{$id}""#)]].concat();
-    let seen = sent_from(&desk, &steps, "", None);
+    let seen = sent_from(&dir, &steps, "", None);
     assert!(seen.contains(r#""show""#) && !seen.contains(r#""open""#) && !seen.contains("{$"));
 }
 
 #[test]
 fn a_fault_behind_a_capture_is_found_and_replays() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let arguments = json!({"query": format!("of {PROJECT}")});
     let fault = json!({"when": {"params": {"name": "show", "arguments": arguments}}, "exit": 3});
     let steps = [opening(), vec![call(2, "show", r#""of {$id}""#)]].concat();
-    sent_from(&desk, &steps, "", Some(fault));
-    let server = shlex::try_quote(env!("CARGO_BIN_EXE_mock-server")).expect("a plain path");
-    let replayed = desk.run(&format!("replay assay-findings -- {server} server.json"));
+    sent_from(&dir, &steps, "", Some(fault));
+    let replayed = dir.run("replay assay-findings -- mock-server server.json");
     assert!(replayed.status == 1 && replayed.stdout.contains(PROJECT), "{}", replayed.stdout);
 }
 
@@ -84,7 +83,7 @@ fn a_borrowed_id_replays_against_a_server_that_makes_up_new_ones() {
         ("integer", "${PID}", false),
         ("integer", "${PID}", true),
     ] {
-        let desk = Desk::new();
+        let dir = TestDir::new();
         let mut show = tool("show");
         show["inputSchema"]["properties"]["query"]["type"] = kind.into();
         let mut result = json!({"content": [], "structuredContent": {"count": 1, "query": "ID"}});
@@ -95,12 +94,12 @@ fn a_borrowed_id_replays_against_a_server_that_makes_up_new_ones() {
         let fault = json!({"params": {"name": "show", "arguments": {"query": "ID"}}});
         let rules =
             [json!({"when": call_of("open"), "result": result}), json!({"when": fault, "exit": 3})];
-        let server = desk.mock("server", json!({"tools": [tool("open"), show], "rules": rules}));
-        desk.write("server.json", desk.read("server.json").replace(r#""ID""#, id));
+        let server = dir.mock("server", json!({"tools": [tool("open"), show], "rules": rules}));
+        dir.write("server.json", dir.read("server.json").replace(r#""ID""#, id));
 
-        let fuzzed = desk.run(&format!("fuzz --cases 2000 --seed 1 -- {server}"));
+        let fuzzed = dir.run(&format!("fuzz --cases 2000 --seed 1 -- {server}"));
         assert_eq!(fuzzed.status, 1, "{id} {is_text}: {}", fuzzed.stdout);
-        let replayed = desk.run(&format!("replay assay-findings -- {server}"));
+        let replayed = dir.run(&format!("replay assay-findings -- {server}"));
         assert!(
             replayed.status == 1 && replayed.stdout.contains("status 3"),
             "{id} {is_text}: {}",
@@ -115,11 +114,10 @@ fn check_and_fuzz_fill_in_the_same_templates() {
     let templates = unsafe_ones.iter().chain(&["notes://{id}"]);
     let templates: Vec<_> = templates.map(|it| json!({"name": it, "uriTemplate": it})).collect();
     for command in ["check --only templates/read", "fuzz --cases 200"] {
-        let desk = Desk::new();
-        let server = desk.mock("server", json!({"templates": templates, "log": "seen"}));
-        desk.run(&format!("{command} -- {server}"));
-        let seen = std::fs::read(desk.path("seen")).expect("a log");
-        let seen = String::from_utf8_lossy(&seen);
+        let dir = TestDir::new();
+        let server = dir.mock("server", json!({"templates": templates, "log": "seen"}));
+        dir.run(&format!("{command} -- {server}"));
+        let seen = dir.read("seen");
         assert!(seen.contains(r#""uri":"notes://"#), "{command}");
         for (scheme, _) in unsafe_ones.iter().filter_map(|it| it.split_once(':')) {
             assert!(!seen.contains(&format!(r#""uri":"{scheme}:"#)), "{command}: {scheme}");

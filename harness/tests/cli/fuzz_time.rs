@@ -2,71 +2,72 @@
 
 use serde_json::{Value, json};
 
-use crate::desk::Desk;
 use crate::mock::{call_of, tool};
+use crate::test_dir::TestDir;
 
 /// The exit status and the report. The server's input is kept in `seen`.
-fn fuzz(desk: &Desk, flags: &str, mut script: Value) -> (i32, Value) {
+fn fuzz(dir: &TestDir, flags: &str, mut script: Value) -> (i32, Value) {
     (script["tools"], script["log"]) = (json!([tool("count")]), json!("seen"));
-    let server = desk.mock("server", script);
-    let ran = desk.run(&format!("fuzz --format json --revision 2025-11-25 {flags} -- {server}"));
-    (ran.status, serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{}", ran.stderr)))
+    let server = dir.mock("server", script);
+    let ran = dir.run(&format!("fuzz --format json --revision 2025-11-25 {flags} -- {server}"));
+    (ran.status, ran.json())
 }
 
-fn calls_read(desk: &Desk) -> usize {
-    let seen = std::fs::read(desk.path("seen")).expect("a log");
-    String::from_utf8_lossy(&seen).matches(r#""name":"count""#).count()
+fn calls_read(dir: &TestDir) -> usize {
+    dir.read("seen").matches(r#""name":"count""#).count()
 }
 
 #[test]
 fn a_slow_start_takes_none_of_the_time() {
-    let (status, report) = fuzz(&Desk::new(), "--time 2s", json!({"start_ms": 2500}));
+    let (status, report) = fuzz(&TestDir::new(), "--time 2s", json!({"start_ms": 2500}));
     assert!(status == 0 && report["cases"].as_u64() > Some(0), "{report:#}");
 }
 
 #[test]
 fn a_healthy_server_is_not_started_again_for_false_leads() {
     let starts = |cases: u32| {
-        let desk = Desk::new();
-        let mock = desk.mock("server", json!({"tools": [tool("count")]}));
-        desk.write("start", format!("echo >> starts; exec {mock}"));
-        assert_eq!(desk.run(&format!("fuzz --cases {cases} -- sh start")).status, 0);
-        desk.read("starts").len()
+        let dir = TestDir::new();
+        dir.script(
+            "start",
+            json!({"tools": [tool("count")], "start": {"append": ["starts", "."]}}),
+        );
+        assert_eq!(dir.run(&format!("fuzz --cases {cases} -- mock-server start")).status, 0);
+        dir.read("starts").len()
     };
     assert_eq!(starts(3000), starts(1));
 }
 
 #[test]
 fn a_run_without_a_case_is_not_green() {
-    let (status, report) = fuzz(&Desk::new(), "--cases 1 --shard 2/2", json!({}));
+    let (status, report) = fuzz(&TestDir::new(), "--cases 1 --shard 2/2", json!({}));
     assert_eq!((status, &report["cases"]), (2, &json!(0)));
     assert!(report["incomplete"].as_str().expect("a cause").starts_with("no case"));
 }
 
 #[test]
 fn a_slow_tool_is_sent_no_more_calls_than_fit_into_the_time() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let rules = json!([{"when": call_of("count"), "sleep_ms": 500}]);
-    let (status, report) = fuzz(&desk, "--time 3s", json!({"rules": rules}));
+    let (status, report) = fuzz(&dir, "--time 3s", json!({"rules": rules}));
     // The first window of a run holds about fifty, and a busy machine only lowers the number.
-    assert!(status == 0 && (1..=12).contains(&calls_read(&desk)), "{report:#}");
+    assert!(status == 0 && (1..=12).contains(&calls_read(&dir)), "{report:#}");
 }
 
 #[test]
 fn a_wait_that_outlasts_the_run_is_cut_and_judges_nothing() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     // The tool is quick until the first full window, whose calls would take most of a minute.
     let rules = json!([{"when": call_of("count"), "after": 1, "sleep_ms": 800}]);
-    let (status, report) = fuzz(&desk, "--time 2s --timeout 2s", json!({"rules": rules}));
-    assert!(status == 0 && calls_read(&desk) <= 16, "{report:#}");
+    let (status, report) = fuzz(&dir, "--time 2s --timeout 2s", json!({"rules": rules}));
+    assert!(status == 0 && calls_read(&dir) <= 16, "{report:#}");
 }
 
 #[test]
 fn a_distant_or_sequential_server_draws_no_finding() {
     for rule in [json!({"delay_ms": 600}), json!({"sleep_ms": 300})] {
-        let desk = Desk::new();
-        let (status, report) = fuzz(&desk, "--time 5s --strict", json!({"rules": [rule]}));
-        assert!(status == 0 && calls_read(&desk) > 0, "{rule}: {report:#}");
+        let dir = TestDir::new();
+        let (status, report) = fuzz(&dir, "--time 5s --strict", json!({"rules": [rule]}));
+        assert!(status == 0 && calls_read(&dir) > 0, "{rule}: {report:#}");
     }
 }
 
@@ -74,6 +75,6 @@ fn a_distant_or_sequential_server_draws_no_finding() {
 fn jobs_do_not_start_a_server_twice_that_allows_one_instance() {
     let free = std::net::UdpSocket::bind("127.0.0.1:0").and_then(|socket| socket.local_addr());
     let script = json!({"port": free.expect("a free port").port()});
-    let (status, report) = fuzz(&Desk::new(), "--cases 300 --jobs 2 --strict", script);
+    let (status, report) = fuzz(&TestDir::new(), "--cases 300 --jobs 2 --strict", script);
     assert_eq!((status, &report["cases"]), (0, &json!(300)), "{report:#}");
 }

@@ -6,11 +6,11 @@ use std::sync::mpsc;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use crate::desk::Desk;
 use crate::http::{bare_reply, mock, send, serve_bare};
+use crate::test_dir::TestDir;
 
 fn ping(url: &str) -> (i32, String) {
-    let ran = Desk::new().run(&format!("check --only lifecycle/ping --url {url}"));
+    let ran = TestDir::new().run(&format!("check --only lifecycle/ping --url {url}"));
     (ran.status, ran.stdout + &ran.stderr)
 }
 

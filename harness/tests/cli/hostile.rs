@@ -1,12 +1,13 @@
 //! A hostile or merely huge server gets a verdict in bounded memory, and leaves no process.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::net::TcpListener;
-use std::process::Command;
+use std::process::Stdio;
+use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use crate::desk::{Desk, PROGRAM};
+use crate::test_dir::{PROGRAM, TestDir};
 
 /// What a case's script can use. It may define `opened`, `list` and `call` anew before `serve`.
 const PRELUDE: &str = r#"
@@ -42,28 +43,37 @@ const ENDLESS_LINE: &str = "cat /dev/zero";
 const UNJUDGED: &str = "nested too deeply or had too many values";
 
 /// Runs `check`, and asserts on its status and on what it says. On Linux, asking for more than
-/// 256 MiB aborts it. Every process that it starts inherits descriptor 9, and is waited for.
+/// 256 MiB aborts it. Every process that it starts inherits the output as descriptor 9, so the
+/// output ends only when the last of them has.
 #[track_caller]
-fn assert_check(desk: &Desk, flags: &str, status: i32, said: &str) {
+fn assert_check(dir: &TestDir, flags: &str, status: i32, said: &str) {
     let script = format!(r#"ulimit -d 262144; exec "$0" check --jobs 2 {flags} 2>&1 9>&1"#);
-    let mut command = Command::new("sh");
-    command.args(["-c", &script, PROGRAM]).current_dir(desk.path("")).env("NO_COLOR", "1");
-    let output = command.output().expect("mcp-assay starts");
-    let shown = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.code() == Some(status) && shown.contains(said), "{flags}\n{shown}");
-    assert!(!shown.contains("outlived the run"), "{shown}");
+    let mut run = dir
+        .program("sh")
+        .args(["-c", &script, PROGRAM])
+        .stdout(Stdio::piped())
+        .spawn()
+        .expect("a shell");
+    let (mut output, (closed, all_closed)) = (run.stdout.take().expect("a pipe"), mpsc::channel());
+    thread::spawn(move || closed.send(io::read_to_string(&mut output)));
+    let code = run.wait().expect("it ends").code();
+    let shown =
+        all_closed.recv_timeout(Duration::from_secs(10)).expect("no process outlives the run");
+    let shown = shown.expect("text");
+    assert!(code == Some(status) && shown.contains(said), "{flags}\n{shown}");
 }
 
 #[track_caller]
 fn assert_verdict(script: &str, flags: &str, status: i32, said: &str) {
-    let desk = Desk::new();
-    desk.write("mock", format!("{PRELUDE}{script}"));
-    assert_check(&desk, &format!("{flags} -- sh mock"), status, said);
+    let dir = TestDir::new();
+    dir.write("mock", format!("{PRELUDE}{script}"));
+    assert_check(&dir, &format!("{flags} -- sh mock"), status, said);
 }
 
 #[test]
 fn a_server_that_never_opens_is_refused() {
     assert_verdict("exit 3", "", 2, "exited with status 3");
+    assert_verdict("kill -9 $$", "", 2, "SIGKILL");
     assert_verdict(ENDLESS_LINE, "", 2, "more than 32 MiB");
     for script in ["sleep 60", "yes junk", "yes log >&2", NOTES, REQUESTS] {
         assert_verdict(script, "--timeout 50ms", 2, "did not answer `initialize`");
@@ -146,7 +156,7 @@ fn a_schema_that_explodes_is_not_applied() {
 
 #[test]
 fn a_server_that_ignores_sigterm_is_killed_with_its_children() {
-    let script = "trap '' TERM; (sleep 30; echo outlived the run >&9) & serve; wait";
+    let script = "trap '' TERM; sleep 60 & serve; wait";
     assert_verdict(script, "--only lifecycle/ping", 0, "1 passed");
 }
 
@@ -176,22 +186,5 @@ fn a_stream_that_drips_does_not_put_off_the_timeout() {
             });
         }
     });
-    assert_check(&Desk::new(), &flags, 2, "did not answer `initialize` in time");
-}
-
-#[test]
-fn paths_may_have_accents_and_spaces() {
-    let desk = Desk::new();
-    let temporary = desk.path("Zoë's brouillons");
-    std::fs::create_dir(&temporary).unwrap();
-    desk.write("mon assay é.toml", "server.command = ['sh', 'fragile']");
-    let run = |line: &str| desk.command(line).env("TMPDIR", &temporary).output().unwrap();
-    let config = "--config 'mon assay é.toml'";
-    let only = "--only jsonrpc/not-an-object --revision 2025-11-25";
-    assert_eq!(run(&format!("check {only} {config} --out 'à voir'")).status.code(), Some(1));
-    assert_eq!(run(&format!("replay 'à voir' {config}")).status.code(), Some(1));
-    let paths = run("check --reference --strict --only 'path/*' --revision 2026-07-28");
-    let shown = String::from_utf8_lossy(&paths.stdout);
-    assert!(paths.status.success() && !shown.contains(" 0 passed"), "{shown}");
-    assert_eq!(temporary.read_dir().unwrap().count(), 0);
+    assert_check(&TestDir::new(), &flags, 2, "did not answer `initialize` in time");
 }

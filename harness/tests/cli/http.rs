@@ -5,7 +5,8 @@ use mcp_assay_server::internals::HttpServer;
 use mcp_assay_server::{Config, Server};
 use serde_json::{Value, json};
 
-use crate::desk::Desk;
+use crate::report::each;
+use crate::test_dir::{Ran, TestDir};
 
 const TOKENS: &str = "ann=secret-of-ann,bob=secret-of-bob";
 pub const QUICK: &str = "--only http/origin --revision 2026-07-28";
@@ -72,25 +73,16 @@ pub fn serve_bare(line: &str, request: &Value, client: TcpStream) -> bool {
     }
 }
 
-pub fn broken_rules(stdout: &str) -> Vec<String> {
-    let report: Value = serde_json::from_str(stdout).expect("a report");
-    let results = report["results"].as_array().expect("results").iter();
-    let broken = results.filter(|it| it["outcome"] == "fail" || it["outcome"] == "warn");
-    broken.map(|it| it["rule"].as_str().expect("a rule").to_owned()).collect()
-}
-
 #[test]
 fn the_reference_server_draws_no_warning_with_tokens_from_the_configuration() {
-    let (desk, server) = (Desk::new(), reference(Some(TOKENS)));
+    let (dir, server) = (TestDir::new(), reference(Some(TOKENS)));
     let url = server.url();
     let config = format!("[server]\nurl = '{url}'\ntoken_env = 'ANN'\nsecond_token_env = 'BOB'");
-    desk.write("assay.toml", config);
-    let mut command = desk.command("check --strict --format json");
-    let output = command.env("ANN", "secret-of-ann\r\n").env("BOB", "secret-of-bob").output();
-    let stdout = String::from_utf8(output.unwrap().stdout).unwrap();
-    assert_eq!(broken_rules(&stdout), [""; 0]);
-    let report: Value = serde_json::from_str(&stdout).unwrap();
-    for result in report["results"].as_array().unwrap() {
+    dir.write("assay.toml", config);
+    let mut command = assert_cmd::Command::from_std(dir.command("check --strict --format json"));
+    let ran = Ran::of(command.env("ANN", "secret-of-ann\r\n").env("BOB", "secret-of-bob"));
+    assert_eq!(each(&ran.findings(), "rule"), [""; 0]);
+    for result in ran.results() {
         let rule = result["rule"].as_str().unwrap();
         let is_ours = rule.starts_with("auth/") || rule.starts_with("http/");
         assert!(!is_ours || result["outcome"] == "pass" || rule == "http/sessionless", "{result}");
@@ -99,12 +91,15 @@ fn the_reference_server_draws_no_warning_with_tokens_from_the_configuration() {
 
 #[test]
 fn a_command_beside_the_url_is_started_and_its_failure_to_listen_is_explained() {
-    let desk = Desk::new();
-    desk.write("web", r#"exec "$ASSAY" reference-server --http "$1""#);
-    desk.write("broken", "echo no such module >&2; exit 4");
+    let dir = TestDir::new();
+    dir.script("broken", json!({"start": {"stderr": "no such module\n", "exit": 4}}));
     let url = "--url http://127.0.0.1:{port}/mcp";
-    assert_eq!(desk.run(&format!("check {QUICK} {url} -- sh web {{port}}")).status, 0);
-    let ran = desk.run(&format!("check {url} -- sh broken"));
+    assert_eq!(
+        dir.run(&format!("check {QUICK} {url} -- mcp-assay reference-server --http {{port}}"))
+            .status,
+        0
+    );
+    let ran = dir.run(&format!("check {url} -- mock-server broken"));
     assert_eq!(ran.status, 2);
     assert!(
         ran.stderr.contains("status 4") && ran.stderr.contains("no such module"),
@@ -130,10 +125,10 @@ fn a_run_that_cannot_be_made_names_its_cause_and_no_secret() {
         (format!("--url {url} --env KEY=hunter2"), "need a command"),
         (format!("--url {} ", url.replace("//", "//ann:hunter2@")), "password"),
         (format!("--url {}", url.replace("http://", "")), "no URL"),
-        (format!("--url {url} -- sh healthy"), "listens on port"),
-        ("--header 'Key: hunter2' -- sh healthy".to_owned(), "need a URL"),
+        (format!("--url {url} -- mock-server healthy"), "listens on port"),
+        ("--header 'Key: hunter2' -- mock-server healthy".to_owned(), "need a URL"),
     ] {
-        let ran = Desk::new().run(&format!("check {flags}"));
+        let ran = TestDir::new().run(&format!("check {flags}"));
         assert_eq!(ran.status, 2, "{flags}");
         assert!(ran.stderr.contains(cause) && !ran.stderr.contains("hunter2"), "{}", ran.stderr);
     }
@@ -142,8 +137,8 @@ fn a_run_that_cannot_be_made_names_its_cause_and_no_secret() {
 #[test]
 fn a_bare_400_is_a_refusal_and_one_death_is_one_finding() {
     let url = mock(|line, request, client| !request.is_null() && serve_bare(line, request, client));
-    let ran = Desk::new().run(&format!("check --format json --url {url}"));
-    assert_eq!(broken_rules(&ran.stdout), ["jsonrpc/not-an-object"]);
+    let ran = TestDir::new().run(&format!("check --format json --url {url}"));
+    assert_eq!(each(&ran.findings(), "rule"), ["jsonrpc/not-an-object"]);
     assert!(ran.status == 1 && ran.stdout.contains("stopped serving"), "{}", ran.stdout);
 }
 
@@ -156,7 +151,7 @@ fn an_endless_stream_ends_the_run_in_time() {
             std::thread::spawn(move || while client.write_all(piece.as_bytes()).is_ok() {});
             true
         });
-        let ran = Desk::new().run(&format!("check --timeout 200ms --url {url}"));
+        let ran = TestDir::new().run(&format!("check --timeout 200ms --url {url}"));
         assert!(ran.status == 2 && ran.stderr.contains("no MCP server"), "{}", ran.stderr);
     }
 }
@@ -177,17 +172,17 @@ fn the_deprecated_transport_is_found_and_spoken() {
         };
         send(client, "202 Accepted", "Accepted")
     });
-    let ran = Desk::new().run(&format!("check --only lifecycle/ping --url {url}"));
+    let ran = TestDir::new().run(&format!("check --only lifecycle/ping --url {url}"));
     assert!(
         ran.stdout.contains("1 passed") && ran.stdout.contains("HTTP+SSE"),
         "{}{}",
         ran.stdout,
         ran.stderr
     );
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let ping = r#"> {"jsonrpc":"2.0","id":1,"method":"ping"}"#;
-    desk.write("ping.assay", format!("mcp-assay transcript 1\nrevision 2025-11-25\n{ping}\n"));
+    dir.write("ping.assay", format!("mcp-assay transcript 1\nrevision 2025-11-25\n{ping}\n"));
     let ran =
-        desk.run(&format!("bench --transcript ping.assay --time 1ms --concurrency 4 --url {url}"));
-    assert_eq!(ran.status, 0, "{}{}", ran.stdout, ran.stderr);
+        dir.run(&format!("bench --transcript ping.assay --time 1ms --concurrency 4 --url {url}"));
+    ran.assert_status(0);
 }

@@ -3,20 +3,16 @@ use std::path::Path;
 use assert_cmd::cargo::cargo_bin_cmd;
 use serde_json::{Value, json};
 
-const PROGRAM: &str = env!("CARGO_BIN_EXE_mcp-assay");
+use crate::report::each;
+use crate::test_dir::{PROGRAM, Ran};
+
 const FIXTURES: [&str; 6] =
     ["--", PROGRAM, "reference-server", "--fixtures", "--root", "{workspace}"];
 
 /// The exit status, stdout and stderr of `inspect`.
 fn inspect(flags: &[&str], target: &[&str]) -> (i32, String, String) {
-    let output = cargo_bin_cmd!("mcp-assay")
-        .arg("inspect")
-        .args(flags)
-        .args(target)
-        .output()
-        .expect("mcp-assay starts");
-    let text = |bytes| String::from_utf8(bytes).expect("UTF-8");
-    (output.status.code().expect("an exit status"), text(output.stdout), text(output.stderr))
+    let ran = Ran::of(cargo_bin_cmd!("mcp-assay").arg("inspect").args(flags).args(target));
+    (ran.status, ran.stdout, ran.stderr)
 }
 
 fn as_json(flags: &[&str], target: &[&str]) -> (i32, Value) {
@@ -95,17 +91,14 @@ fn a_secret_that_the_server_repeats_is_hidden() {
 
 #[test]
 fn host_rules_run_only_under_host_and_pass_on_the_reference_server() {
-    let outcomes = |flags: &[&str]| -> Vec<Value> {
+    let outcomes = |flags: &[&str]| {
         let mut command = cargo_bin_cmd!("mcp-assay");
         command.args(["check", "--reference", "--format", "json", "--only", "host/*,tools/name"]);
         // A busy machine can make any server slow.
-        let output = command.args(["--skip", "host/slow-start"]).args(flags).output().unwrap();
-        let report: Value = serde_json::from_slice(&output.stdout).unwrap();
-        let results = report["results"].as_array().unwrap().iter();
-        results
-            .filter(|result| result["rule"] != "tools/name")
-            .map(|r| r["outcome"].clone())
-            .collect()
+        let mut results =
+            Ran::of(command.args(["--skip", "host/slow-start"]).args(flags)).results();
+        results.retain(|result| result["rule"] != "tools/name");
+        each(&results, "outcome")
     };
     assert_eq!(outcomes(&[]), [""; 0]);
     let hosted = outcomes(&["--host", "codex,claude,gemini,vscode", "--allow-tool", "*"]);

@@ -2,12 +2,23 @@
 
 use serde_json::{Value, json};
 
-use crate::desk::Desk;
+use crate::test_dir::{PROGRAM, TestDir};
 
-impl Desk {
+impl TestDir {
+    /// Saves a script for `mock-server NAME`.
+    pub fn script(&self, name: &str, script: Value) {
+        self.write(name, script.to_string());
+    }
+
+    /// Saves a script that wraps the reference server.
+    pub fn wrap(&self, name: &str, mut script: Value) {
+        script["wrap"] = json!([PROGRAM, "reference-server"]);
+        self.script(name, script);
+    }
+
     /// Saves the script, and gives the command that starts its server.
     pub fn mock(&self, name: &str, script: Value) -> String {
-        self.write(&format!("{name}.json"), script.to_string());
+        self.script(&format!("{name}.json"), script);
         let program = shlex::try_quote(env!("CARGO_BIN_EXE_mock-server")).expect("a plain path");
         format!("{program} {name}.json")
     }

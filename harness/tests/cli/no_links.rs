@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 use serde_json::Value;
 
-use crate::desk::Desk;
+use crate::test_dir::TestDir;
 
 const CALLS: &[i64] = &[
     libc::SYS_symlinkat,
@@ -24,11 +24,10 @@ fn without_links(line: &str) -> (i32, Vec<Value>) {
     // The filter binds one thread, and the processes that it starts.
     let thread = std::thread::spawn(move || {
         seccompiler::apply_filter(&program).expect("the filter applies");
-        Desk::new().run(&line)
+        TestDir::new().run(&line)
     });
     let ran = thread.join().expect("the command runs");
-    let report: Value = ran.stdout.parse().expect(&ran.stderr);
-    (ran.status, report["results"].as_array().cloned().unwrap_or_default())
+    (ran.status, ran.results())
 }
 
 #[test]

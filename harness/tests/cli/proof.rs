@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::desk::{Desk, Ran};
 use crate::mock::{call_of, tool};
+use crate::report::each;
+use crate::test_dir::{Ran, TestDir};
 
 const OPENING: &str = r#"> {"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}
 await {"id":1}
@@ -35,20 +36,14 @@ fn refusing(when: Value) -> Value {
     with_rule(json!({"when": when, "result": refusal}))
 }
 
-fn replay(desk: &Desk, paths: &str, script: Value) -> Ran {
-    desk.run(&format!("replay {paths} -- {}", desk.mock("m", script)))
-}
-
-#[track_caller]
-fn assert_ends(ran: &Ran, status: i32, saying: &str) {
-    let said = format!("{}{}", ran.stdout, ran.stderr);
-    assert!(ran.status == status && said.contains(saying), "exit {}: {said}", ran.status);
+fn replay(dir: &TestDir, paths: &str, script: Value) -> Ran {
+    dir.run(&format!("replay {paths} -- {}", dir.mock("m", script)))
 }
 
 #[test]
 fn a_file_that_cannot_be_played_gives_exit_2_unless_it_is_for_any_server() {
-    let desk = Desk::new();
-    desk.write("played.assay", transcript(["", ""], "ping", json!({})));
+    let dir = TestDir::new();
+    dir.write("played.assay", transcript(["", ""], "ping", json!({})));
     let plain = counting("tools/structured-output", "a");
     let sound = json!({"tools": [tool("count")]});
     for (text, script, cause) in [
@@ -87,98 +82,93 @@ fn a_file_that_cannot_be_played_gives_exit_2_unless_it_is_for_any_server() {
             "`resources/list` got error -32603",
         ),
     ] {
-        desk.write("a.assay", &text);
-        let ran = replay(&desk, "played.assay a.assay", script.clone());
-        assert_ends(&ran, 2, "could not replay a.assay");
-        assert_ends(&ran, 2, cause);
-        desk.write("a.assay", text + "any-server");
-        assert_ends(&replay(&desk, "played.assay a.assay", script), 0, "skip a.assay");
+        dir.write("a.assay", &text);
+        let ran = replay(&dir, "played.assay a.assay", script.clone());
+        ran.assert_ends(2, "could not replay a.assay");
+        ran.assert_ends(2, cause);
+        dir.write("a.assay", text + "any-server");
+        replay(&dir, "played.assay a.assay", script).assert_ends(0, "skip a.assay");
     }
 }
 
 #[test]
 fn a_call_that_is_now_dropped_proves_nothing() {
-    let desk = Desk::new();
-    desk.write(
-        "a.assay",
-        counting("tools/structured-output", "a").replace(r#"await {"id":2}"#, ""),
-    );
+    let dir = TestDir::new();
+    dir.write("a.assay", counting("tools/structured-output", "a").replace(r#"await {"id":2}"#, ""));
     let dropping = with_rule(json!({"when": call_of("count"), "silent": true}));
-    assert_ends(&replay(&desk, "a.assay --timeout 1s", dropping), 2, "got no reply");
+    replay(&dir, "a.assay --timeout 1s", dropping).assert_ends(2, "got no reply");
 }
 
 #[test]
 fn another_revision_or_transport_skips_unless_nothing_is_played() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let played = transcript(["", ""], "ping", json!({}));
-    desk.write("old.assay", played.replace("2025-11-25", "2024-11-05"));
-    desk.write("http.assay", played.clone() + "transport http");
-    desk.write("played.assay", played);
-    assert_ends(&replay(&desk, "old.assay http.assay played.assay", json!({})), 0, "1 passed");
-    assert_ends(&replay(&desk, "old.assay http.assay", json!({})), 2, "no transcript could be");
+    dir.write("old.assay", played.replace("2025-11-25", "2024-11-05"));
+    dir.write("http.assay", played.clone() + "transport http");
+    dir.write("played.assay", played);
+    replay(&dir, "old.assay http.assay played.assay", json!({})).assert_ends(0, "1 passed");
+    replay(&dir, "old.assay http.assay", json!({})).assert_ends(2, "no transcript could be");
 }
 
 #[test]
 fn refusing_the_input_that_showed_the_fault_is_a_fix() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let odd = json!({"params": {"arguments": {"query": ""}}});
     for guard in ["tools/call", "tools/structured-output"] {
-        desk.write("a.assay", counting(guard, ""));
+        dir.write("a.assay", counting(guard, ""));
         for mended in [refusing(odd.clone()), throwing(odd.clone())] {
-            assert_ends(&replay(&desk, "a.assay", mended), 0, "pass a.assay");
+            replay(&dir, "a.assay", mended).assert_ends(0, "pass a.assay");
         }
     }
 }
 
 #[test]
 fn a_crash_that_became_a_refusal_of_every_call_needs_an_example_or_a_step() {
-    let desk = Desk::new();
-    let dying = desk.mock("dying", with_rule(json!({"when": call_of("count"), "exit": 1})));
-    let found = desk.run(&format!("check --only tools/call --format json -- {dying}"));
-    let report: Value = serde_json::from_str(&found.stdout).expect(&found.stderr);
-    let mut results = report["results"].as_array().expect("results").iter();
-    let path = results.find_map(|it| it["transcript"].as_str()).expect("a finding");
-    let saved = desk.read(path);
+    let dir = TestDir::new();
+    let dying = dir.mock("dying", with_rule(json!({"when": call_of("count"), "exit": 1})));
+    let found = dir.run(&format!("check --only tools/call --format json -- {dying}"));
+    let path = &each(&found.findings(), "transcript")[0];
+    let saved = dir.read(path);
 
     for script in [refusing(call_of("count")), throwing(call_of("count"))] {
-        desk.write("a.assay", &saved);
-        let ran = replay(&desk, "a.assay", script.clone());
-        assert_ends(&ran, 2, "give it an example that works in assay.toml");
+        dir.write("a.assay", &saved);
+        let ran = replay(&dir, "a.assay", script.clone());
+        ran.assert_ends(2, "give it an example that works in assay.toml");
         let step = ran.stderr.split('`').find(|it| it.starts_with("< ")).expect(&ran.stderr);
         let call = saved.lines().rfind(|line| line.starts_with("> ")).expect("a call");
-        desk.write("a.assay", saved.replace(call, &format!("{call}\n{step}")));
-        assert_ends(&replay(&desk, "a.assay", script), 0, "pass a.assay");
+        dir.write("a.assay", saved.replace(call, &format!("{call}\n{step}")));
+        replay(&dir, "a.assay", script).assert_ends(0, "pass a.assay");
     }
 
     // A tool that needs an id never works on generated arguments.
     let mut picky = refusing(call_of("count"));
     let known = json!({"when": {"params": {"arguments": {"query": "note-7"}}}});
     picky["rules"].as_array_mut().expect("rules").insert(0, known);
-    assert_ends(&replay(&desk, path, picky.clone()), 2, "a plain call fails too");
-    desk.write("assay.toml", "tools.count.examples = [{ query = 'note-7' }]");
-    assert_ends(&replay(&desk, path, picky), 0, "1 passed");
+    replay(&dir, path, picky.clone()).assert_ends(2, "a plain call fails too");
+    dir.write("assay.toml", "tools.count.examples = [{ query = 'note-7' }]");
+    replay(&dir, path, picky).assert_ends(0, "1 passed");
 }
 
 #[test]
 fn a_tool_that_was_failing_all_along_does_not_void_the_fix_of_another_fault() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let mended = throwing(call_of("count"));
-    let server = desk.mock("m", mended.clone());
-    let print = r#"case $line in *function*) echo oops;; esac; printf '%s\n' "$line""#;
-    desk.write("noisy", format!("{server} | while IFS= read -r line; do {print}; done"));
-    let found = desk.run("check --only stdio/only-messages --out found -- sh noisy");
-    assert_ends(&found, 1, "stdio/only-messages");
-    assert_eq!(desk.run("replay found -- sh noisy").status, 1);
-    assert_ends(&replay(&desk, "found", mended), 0, "1 passed");
+    let mut noisy = mended.clone();
+    noisy["output"] = json!([{"line": "*function*", "stdout": "oops\n"}]);
+    dir.script("noisy", noisy);
+    let found = dir.run("check --only stdio/only-messages --out found -- mock-server noisy");
+    found.assert_ends(1, "stdio/only-messages");
+    assert_eq!(dir.run("replay found -- mock-server noisy").status, 1);
+    replay(&dir, "found", mended).assert_ends(0, "1 passed");
 }
 
 #[test]
 fn the_plain_call_needs_the_permission_that_check_needs() {
-    let desk = Desk::new();
-    desk.write("a.assay", counting("tools/structured-output", ""));
+    let dir = TestDir::new();
+    dir.write("a.assay", counting("tools/structured-output", ""));
     let mut script = refusing(json!({"params": {"arguments": {"query": ""}}}));
     (script["tools"][0]["annotations"], script["log"]) = (json!({}), json!("seen"));
-    assert_ends(&replay(&desk, "a.assay", script.clone()), 2, "--allow-tool");
-    assert_eq!(desk.read("seen").matches("tools/call").count(), 1);
-    assert_ends(&replay(&desk, "a.assay --allow-tool count", script), 0, "pass a.assay");
+    replay(&dir, "a.assay", script.clone()).assert_ends(2, "--allow-tool");
+    assert_eq!(dir.read("seen").matches("tools/call").count(), 1);
+    replay(&dir, "a.assay --allow-tool count", script).assert_ends(0, "pass a.assay");
 }

@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::desk::Desk;
-use crate::http::{broken_rules, mock, send, serve_bare};
+use crate::http::{mock, send, serve_bare};
+use crate::report::each;
+use crate::test_dir::TestDir;
 
 const PING: &str = concat!(
     "mcp-assay transcript 1\nrevision 2025-11-25\n",
@@ -29,19 +30,17 @@ fn limited(status: &'static str, refuses: fn(usize, &Value) -> bool) -> String {
     })
 }
 
-fn desk() -> Desk {
-    let desk = Desk::new();
-    desk.write("ping.assay", PING);
-    desk
+fn dir() -> TestDir {
+    let dir = TestDir::new();
+    dir.write("ping.assay", PING);
+    dir
 }
 
 #[test]
 fn a_limiter_changes_no_verdict() {
     let outcomes = |url: String| {
-        let ran = desk().run(&format!("check --format json --only 'jsonrpc/*' --url {url}"));
-        let report: Value = serde_json::from_str(&ran.stdout).expect(&ran.stderr);
-        let results = report["results"].as_array().unwrap().iter();
-        (ran.status, results.map(|it| json!([it["rule"], it["outcome"]])).collect::<Vec<_>>())
+        let ran = dir().run(&format!("check --format json --only 'jsonrpc/*' --url {url}"));
+        (ran.status, ["rule", "outcome"].map(|field| each(&ran.results(), field)))
     };
     let unlimited = outcomes(limited("", |_, _| false));
     for status in ["429 Slow down", "503 Busy\r\nretry-after: 0.01"] {
@@ -53,7 +52,7 @@ fn a_limiter_changes_no_verdict() {
 fn every_command_outlasts_a_limiter() {
     let url = limited("503 Busy\r\nretry-after: 0.01", |count, _| count % 4 == 1);
     for command in ["replay ping.assay", "inspect", "fuzz --cases 40 --only 'jsonrpc/answered'"] {
-        let ran = desk().run(&format!("{command} --url {url}"));
+        let ran = dir().run(&format!("{command} --url {url}"));
         assert_eq!(ran.status, 0, "{command}: {}{}", ran.stdout, ran.stderr);
     }
 }
@@ -74,7 +73,7 @@ fn the_wait_that_is_asked_for_is_kept_and_is_no_silence() {
                     false => serve_bare(line, request, client),
                 }
             });
-            let ran = desk().run(&format!("replay ping.assay --strict --timeout 2s --url {url}"));
+            let ran = dir().run(&format!("replay ping.assay --strict --timeout 2s --url {url}"));
             assert!(ran.status == 0 && ran.stdout.contains("1 passed"), "{}", ran.stdout);
             let times: Vec<_> = times.try_iter().collect();
             assert!(times[1] - times[0] >= Duration::from_secs(3));
@@ -98,8 +97,8 @@ fn a_server_that_goes_on_refusing_is_explained_once_and_is_not_green() {
         ("replay ping.assay", brief, always),
         ("bench", brief, always),
     ] {
-        let ran = desk().run(&format!("{command} --url {}", limited(status, refuses)));
-        let said = format!("{}{}", ran.stdout, ran.stderr);
+        let ran = dir().run(&format!("{command} --url {}", limited(status, refuses)));
+        let said = ran.said();
         assert_eq!(ran.status, 2, "{command}: {said}");
         assert!(said.contains(&format!("kept answering with status {}", &status[..3])), "{said}");
     }
@@ -109,16 +108,16 @@ fn a_server_that_goes_on_refusing_is_explained_once_and_is_not_green() {
 fn an_input_that_is_always_put_off_neither_fails_nor_passes() {
     let url = limited("503 Busy\r\nretry-after: 0.01", |_, request| request["id"] == "");
     let only = "--only jsonrpc/string-id --only jsonrpc/answered";
-    let ran = desk().run(&format!("check --format json {only} --url {url}"));
-    assert_eq!((ran.status, broken_rules(&ran.stdout)), (0, vec![]));
+    let ran = dir().run(&format!("check --format json {only} --url {url}"));
+    assert_eq!((ran.status, ran.findings()), (0, vec![]));
     assert!(ran.stdout.contains("status 503 were not judged"), "{}", ran.stdout);
 
     let url = mock(|line, request, client| match line.starts_with("GET") {
         true => send(client, "503 Busy\r\nretry-after: 0.01", ""),
         false => serve_bare(line, request, client),
     });
-    let ran = desk().run(&format!("check --format json --only http/get-stream --url {url}"));
-    assert!(ran.stdout.contains(r#""outcome": "skip""#), "{}{}", ran.stdout, ran.stderr);
+    let ran = dir().run(&format!("check --format json --only http/get-stream --url {url}"));
+    assert!(ran.stdout.contains(r#""outcome": "skip""#), "{}", ran.said());
 }
 
 #[test]
@@ -129,10 +128,10 @@ fn a_transcript_whose_request_is_always_put_off_proves_nothing() {
         let url = limited("429 Slow down\r\nretry-after: 0.01", |_, request| {
             request["id"] == 2 && request["method"] != "initialize"
         });
-        let desk = Desk::new();
-        desk.write("put-off.assay", transcript);
-        let ran = desk.run(&format!("replay put-off.assay --url {url}"));
-        let said = format!("{}{}", ran.stdout, ran.stderr);
+        let dir = TestDir::new();
+        dir.write("put-off.assay", transcript);
+        let ran = dir.run(&format!("replay put-off.assay --url {url}"));
+        let said = ran.said();
         assert!(ran.status == 2 && said.contains("429") && said.contains("0 failed"), "{said}");
     }
 }
@@ -144,8 +143,8 @@ fn bench_counts_a_refusal_and_keeps_the_pause() {
         request["id"].as_u64().is_some_and(|id| (1_000_002..2_000_000).contains(&id))
     });
     let flags = "--transcript ping.assay --time 100ms --concurrency 2 --format json";
-    let ran = desk().run(&format!("bench {flags} --url {url}"));
-    let figures: Value = serde_json::from_str(&ran.stdout).expect(&ran.stderr);
+    let ran = dir().run(&format!("bench {flags} --url {url}"));
+    let figures = ran.json();
     let causes = &figures["stages"][0]["causes"];
     assert_eq!((&causes[0]["cause"], &causes[0]["count"]), (&json!("status 429"), &json!(2)));
     assert_eq!(figures["findings"], json!([]));

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::desk::Desk;
 use crate::mock::{call_of, tool};
+use crate::test_dir::TestDir;
 
 const FORMATS: [&str; 6] = ["text", "json", "junit", "sarif", "html", "markdown"];
 const ONLY: &str = "--only 'tools/*'";
@@ -19,10 +19,10 @@ fn refusing(when: Value) -> Value {
     json!({"when": when, "result": result})
 }
 
-fn report(desk: &Desk, command: &str, server: &str) -> Value {
-    let ran = desk.run(&format!("{command} --format json -- {server}"));
-    assert_eq!(ran.status, 0, "{}{}", ran.stdout, ran.stderr);
-    serde_json::from_str(&ran.stdout).expect("a report")
+fn report(dir: &TestDir, command: &str, server: &str) -> Value {
+    let ran = dir.run(&format!("{command} --format json -- {server}"));
+    ran.assert_status(0);
+    ran.json()
 }
 
 /// Each result of the rule, as its outcome and its message.
@@ -33,15 +33,15 @@ fn results(report: &Value, rule: &str) -> Vec<String> {
 }
 
 fn assert_leads_every_format(script: Value, headline: &str) {
-    let desk = Desk::new();
-    let server = desk.mock("server", script);
+    let dir = TestDir::new();
+    let server = dir.mock("server", script);
     let files = FORMATS.map(|format| format!("--report {format}={format}")).join(" ");
-    let report = report(&desk, &format!("check {ONLY} {files}"), &server);
+    let report = report(&dir, &format!("check {ONLY} {files}"), &server);
     assert_eq!(report["headline"], headline);
     assert!(results(&report, "tools/reached")[0].starts_with(&format!("warn: {headline}")));
     assert!(results(&report, "tools/call")[0].starts_with("skip"), "{report:#}");
 
-    let [text, _, junit, sarif, html, markdown] = FORMATS.map(|format| desk.read(format));
+    let [text, _, junit, sarif, html, markdown] = FORMATS.map(|format| dir.read(format));
     assert!(text.lines().last().expect("a line").starts_with(headline), "{text}");
     assert!(junit.contains(&format!(r#"<testsuites name="mcp-assay: {headline}""#)), "{junit}");
     assert_eq!(markdown.lines().next().expect("a line"), format!("## mcp-assay: {headline}"));
@@ -51,7 +51,7 @@ fn assert_leads_every_format(script: Value, headline: &str) {
     );
     let sarif: Value = serde_json::from_str(&sarif).expect("a report");
     assert_eq!(sarif["runs"][0]["automationDetails"]["description"]["text"], headline);
-    assert_eq!(desk.run(&format!("check {ONLY} --strict -- {server}")).status, 1);
+    assert_eq!(dir.run(&format!("check {ONLY} --strict -- {server}")).status, 1);
 }
 
 #[test]
@@ -67,10 +67,10 @@ fn that_no_call_succeeded_leads_every_format() {
 
 #[test]
 fn one_success_or_no_tool_at_all_needs_no_headline() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let mixed = json!({"tools": [tool("a"), tool("b")], "rules": [refusing(call_of("a"))]});
     for (script, outcome) in [(mixed, "pass"), (json!({}), "skip")] {
-        let report = report(&desk, &format!("check --strict {ONLY}"), &desk.mock("server", script));
+        let report = report(&dir, &format!("check --strict {ONLY}"), &dir.mock("server", script));
         assert_eq!(report.get("headline"), None);
         for rule in ["tools/call", "tools/reached"] {
             assert!(results(&report, rule)[0].starts_with(outcome), "{report:#}");
@@ -80,24 +80,24 @@ fn one_success_or_no_tool_at_all_needs_no_headline() {
 
 #[test]
 fn a_listing_that_fails_is_in_the_headline() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let rule =
         json!({"when": {"method": "tools/list"}, "error": {"code": -32603, "message": "Down."}});
-    let server = desk.mock("server", json!({"tools": [tool("find")], "rules": [rule]}));
-    let report = report(&desk, "check --only tools/reached", &server);
+    let server = dir.mock("server", json!({"tools": [tool("find")], "rules": [rule]}));
+    let report = report(&dir, "check --only tools/reached", &server);
     assert_eq!(report["headline"], "no tool was called");
 }
 
 #[test]
 fn each_revision_needs_a_success_of_its_own() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     // Only calls of the newest revision carry its version, and the server does not know their tool.
-    let script = r#"while IFS= read -r line; do
-          case $line in *'"tools/call"'*protocolVersion*) line="${line%\"name\":*}\"name\":\"gone\"}}";; esac
-          printf '%s\n' "$line"
-        done | "$ASSAY" reference-server"#;
-    desk.write("half", script);
-    let report = report(&desk, "check --only tools/call --allow-tool '*'", "sh half");
+    let line = r#"*"tools/call"*protocolVersion*"#;
+    dir.wrap(
+        "half",
+        json!({"rules": [{"line": line, "replace": [r#""name":""#, r#""name":"gone_"#]}]}),
+    );
+    let report = report(&dir, "check --only tools/call --allow-tool '*'", "mock-server half");
     assert_eq!(report["headline"], "no tool call succeeded in 2026-07-28");
     let outcomes: Vec<_> =
         results(&report, "tools/call").iter().map(|it| it[..4].to_owned()).collect();
@@ -106,9 +106,9 @@ fn each_revision_needs_a_success_of_its_own() {
 
 #[test]
 fn fuzz_says_so_too() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let script = json!({"tools": [tool("find")], "rules": [refusing(call_of("find"))]});
-    let report = report(&desk, "fuzz --cases 200 --jobs 1", &desk.mock("server", script));
+    let report = report(&dir, "fuzz --cases 200 --jobs 1", &dir.mock("server", script));
     assert_eq!(report["headline"], "no tool call succeeded");
     assert!(results(&report, "tools/reached")[0].contains("`find` said: Log in first."));
     assert!(results(&report, "tools/call").iter().all(|it| it.starts_with("skip")));
@@ -116,24 +116,23 @@ fn fuzz_says_so_too() {
 
 #[test]
 fn a_pattern_that_matches_no_tool_warns() {
-    let desk = Desk::new();
-    let server = desk.mock("server", json!({"tools": [unannotated("find")]}));
+    let dir = TestDir::new();
+    let server = dir.mock("server", json!({"tools": [unannotated("find")]}));
     let command = "check --only tools/allowed --allow-tool 'f*' --allow-tool 'serach_*'";
-    let found = results(&report(&desk, command, &server), "tools/allowed");
+    let found = results(&report(&dir, command, &server), "tools/allowed");
     assert_eq!(found, ["warn: --allow-tool `serach_*` matches no listed tool"]);
 }
 
 #[test]
 fn among_several_servers_a_pattern_needs_a_match_on_one() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let entry = |name: &str| {
-        let words = shlex::split(&desk.mock(name, json!({"tools": [unannotated(name)]}))).unwrap();
-        json!({"command": words[0], "args": [desk.path(&words[1])]})
+        let words = shlex::split(&dir.mock(name, json!({"tools": [unannotated(name)]}))).unwrap();
+        json!({"command": words[0], "args": [dir.path(&words[1])]})
     };
-    desk.write("hosts.json", json!({"mcpServers": {"a": entry("a"), "b": entry("b")}}).to_string());
+    dir.write("hosts.json", json!({"mcpServers": {"a": entry("a"), "b": entry("b")}}).to_string());
     let flags = "--servers hosts.json --allow-tool a --allow-tool c --format json";
-    let report: Value =
-        serde_json::from_str(&desk.run(&format!("check {ONLY} {flags}")).stdout).unwrap();
+    let report = dir.run(&format!("check {ONLY} {flags}")).json();
     let found = results(&report, "tools/allowed");
     assert!(found.len() == 2 && found.iter().all(|it| it.contains("`c`")), "{found:?}");
     assert_eq!(report["headline"], "no tool call succeeded on 1 of 2 servers");
@@ -141,15 +140,15 @@ fn among_several_servers_a_pattern_needs_a_match_on_one() {
 
 #[test]
 fn an_example_that_fails_or_no_longer_fits_warns() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let gone = json!({"method": "tools/call", "params": {"arguments": {"query": "gone"}}});
     let mut once = refusing(json!({"params": {"arguments": {"query": "once"}}}));
     once["after"] = 1.into();
     let server =
-        desk.mock("server", json!({"tools": [tool("find")], "rules": [refusing(gone), once]}));
+        dir.mock("server", json!({"tools": [tool("find")], "rules": [refusing(gone), once]}));
     let warnings = |config: &str| {
-        desk.write("assay.toml", config);
-        results(&report(&desk, &format!("check {ONLY}"), &server), "tools/example")
+        dir.write("assay.toml", config);
+        results(&report(&dir, &format!("check {ONLY}"), &server), "tools/example")
     };
     for good in ["once", "{workspace}/a"] {
         let found = warnings(&format!("tools.find.examples = [{{ query = '{good}' }}]"));
@@ -167,11 +166,11 @@ fn an_example_that_fails_or_no_longer_fits_warns() {
 
 #[test]
 fn an_accepted_example_excuses_no_other() {
-    let desk = Desk::new();
-    let server = desk.mock("server", json!({"tools": [tool("find")]}));
+    let dir = TestDir::new();
+    let server = dir.mock("server", json!({"tools": [tool("find")]}));
     let status = |examples: &str, flags: &str| {
-        desk.write("assay.toml", format!("tools.find.examples = [{examples}]"));
-        desk.run(&format!("check --only tools/example --strict {flags} -- {server}")).status
+        dir.write("assay.toml", format!("tools.find.examples = [{examples}]"));
+        dir.run(&format!("check --only tools/example --strict {flags} -- {server}")).status
     };
     assert_eq!(status("{ query = 1 }", "--accept later"), 0);
     assert_eq!(status("{ query = 1 }", ""), 0);

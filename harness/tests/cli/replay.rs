@@ -1,6 +1,6 @@
 use insta::assert_snapshot;
 
-use crate::desk::{Desk, as_on_windows};
+use crate::test_dir::{TestDir, as_on_windows};
 
 const GREETING: &str = r#"mcp-assay transcript 1
 revision 2025-11-25
@@ -15,8 +15,8 @@ await {"id":1,"result":{"protocolVersion":"{capture version}"}}
 
 #[test]
 fn each_transcript_of_a_folder_has_its_outcome() {
-    let desk = Desk::new();
-    std::fs::create_dir(desk.path("saved")).unwrap();
+    let dir = TestDir::new();
+    std::fs::create_dir(dir.path("saved")).unwrap();
     for (name, contents) in [
         ("a-clean", GREETING.to_owned()),
         ("b-from-windows", as_on_windows(GREETING)),
@@ -25,17 +25,17 @@ fn each_transcript_of_a_folder_has_its_outcome() {
         ("e-other-transport", GREETING.replace("tool greet", "transport http")),
         ("f-needs-a-secret", GREETING.replace("{$version}", "{env API_KEY}")),
     ] {
-        desk.write(&format!("saved/{name}.assay"), contents);
+        dir.write(&format!("saved/{name}.assay"), contents);
     }
-    desk.write("saved/notes.txt", "No transcript.");
-    assert_snapshot!(desk.show("replay saved -- sh healthy"));
+    dir.write("saved/notes.txt", "No transcript.");
+    assert_snapshot!(dir.show("replay saved -- mock-server healthy"));
 }
 
 #[test]
 fn a_secret_is_filled_in_from_env() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let with_secret = GREETING.replace("{$version}", "{env API_KEY}");
-    desk.write("a.assay", with_secret.replace("Hello, 2025-11-25", "Hello, open-sesame"));
-    let ran = desk.run("replay a.assay --env API_KEY=open-sesame -- sh healthy");
+    dir.write("a.assay", with_secret.replace("Hello, 2025-11-25", "Hello, open-sesame"));
+    let ran = dir.run("replay a.assay --env API_KEY=open-sesame -- mock-server healthy");
     assert!(ran.stdout.contains("pass a.assay"), "{}", ran.stdout);
 }

@@ -1,21 +1,21 @@
-use crate::desk::Desk;
+use crate::test_dir::TestDir;
 
 /// Its banner is markup of every kind that a report is written in.
-const HOSTILE: &str = r#"printf '<script>alert(1)</script> ]]> ``` [x](http://a.invalid) {0} \033[2J \357\277\277\n'
-exec "$ASSAY" reference-server"#;
+const HOSTILE: &str =
+    "<script>alert(1)</script> ]]> ``` [x](http://a.invalid) {0} \x1b[2J \u{ffff}\n";
 
 #[test]
 fn one_run_writes_every_format_and_server_text_stays_text() {
-    let desk = Desk::new();
-    desk.write("hostile", HOSTILE);
+    let dir = TestDir::new();
+    dir.wrap("hostile", serde_json::json!({"start": {"stdout": HOSTILE}}));
     let formats = ["text", "json", "junit", "sarif", "html", "markdown"];
     let reports = formats.map(|format| format!("--report {format}=out/{format}")).join(" ");
-    let ran = desk.run(&format!(
-        "check --revision 2026-07-28 --only stdio/only-messages {reports} -- sh hostile"
+    let ran = dir.run(&format!(
+        "check --revision 2026-07-28 --only stdio/only-messages {reports} -- mock-server hostile"
     ));
-    assert_eq!(ran.status, 1, "{}", ran.stderr);
+    ran.assert_status(1);
     let [text, json, junit, sarif, html, markdown] =
-        formats.map(|format| desk.read(&format!("out/{format}")));
+        formats.map(|format| dir.read(&format!("out/{format}")));
 
     assert_eq!(text, ran.stdout);
     for written in [&text, &json, &junit, &sarif, &html, &markdown] {
@@ -37,16 +37,16 @@ fn one_run_writes_every_format_and_server_text_stays_text() {
     );
     let location =
         result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"].as_str().unwrap();
-    assert!(desk.path(location).exists());
+    assert!(dir.path(location).exists());
 }
 
 #[test]
 fn a_report_without_a_format_is_refused_before_the_run() {
-    let ran = Desk::new().run("check --report out.xml -- sh healthy");
+    let ran = TestDir::new().run("check --report out.xml -- mock-server healthy");
     assert!(ran.status == 2 && ran.stderr.contains("junit"), "{}", ran.stderr);
 }
 
 #[test]
 fn completions_know_the_flags() {
-    assert!(Desk::new().run("completions bash").stdout.contains("--allow-tool"));
+    assert!(TestDir::new().run("completions bash").stdout.contains("--allow-tool"));
 }

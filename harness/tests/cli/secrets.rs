@@ -2,12 +2,11 @@
 
 use std::fs;
 
-use mcp_assay_server::internals::HttpServer;
-use mcp_assay_server::{Config, Server};
 use serde_json::{Value, json};
 
-use crate::desk::{Desk, Ran};
+use crate::http::reference;
 use crate::mock::{call_of, tool};
+use crate::test_dir::{Ran, TestDir};
 
 const REPORTS: &str = "--report text=out/text --report json=out/json --report junit=out/junit \
     --report sarif=out/sarif --report html=out/html --report markdown=out/markdown --out out";
@@ -16,18 +15,14 @@ const QUICK: &str = "--revision 2025-11-25 --only tools/call";
 const SECRET: &str = "zq7w/\"<é>&xv9";
 
 /// Runs the line with these variables in the environment.
-fn run(desk: &Desk, inherited: &[(&str, &str)], line: &str, input: &str) -> Ran {
-    let mut command = assert_cmd::Command::from_std(desk.command(line));
-    let output =
-        command.envs(inherited.iter().copied()).write_stdin(input).output().expect("a run");
-    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-    let status = output.status.code().expect("an exit status");
-    Ran { status, stdout: text(&output.stdout), stderr: text(&output.stderr) }
+fn run(dir: &TestDir, inherited: &[(&str, &str)], line: &str, input: &str) -> Ran {
+    let mut command = assert_cmd::Command::from_std(dir.command(line));
+    Ran::of(command.envs(inherited.iter().copied()).write_stdin(input))
 }
 
 /// Both streams, and the name and text of each file in `out`.
-fn written(desk: &Desk, ran: &Ran) -> String {
-    let files = fs::read_dir(desk.path("out")).into_iter().flatten().flatten();
+fn written(dir: &TestDir, ran: &Ran) -> String {
+    let files = fs::read_dir(dir.path("out")).into_iter().flatten().flatten();
     let files = files.map(|it| {
         format!("{:?}\n{}", it.file_name(), fs::read_to_string(it.path()).expect("text"))
     });
@@ -41,9 +36,9 @@ fn assert_hidden(text: &str, name: &str) {
 }
 
 /// A server that dies of a call, with these last words.
-fn dying(desk: &Desk, words: &str) -> String {
+fn dying(dir: &TestDir, words: &str) -> String {
     let rule = json!({"when": call_of("find"), "stderr": format!("{words}\n"), "exit": 1});
-    desk.mock("dying", json!({"tools": [tool("find")], "rules": [rule]}))
+    dir.mock("dying", json!({"tools": [tool("find")], "rules": [rule]}))
 }
 
 /// The secret as servers log it, and where a report cuts the line.
@@ -65,49 +60,49 @@ fn a_secret_from_any_source_reaches_no_format() {
         (vec![], url.to_owned(), "PASSWORD"),
     ];
     for (inherited, arguments, name) in sources {
-        let desk = Desk::new();
-        let server = dying(&desk, &echoes());
+        let dir = TestDir::new();
+        let server = dying(&dir, &echoes());
         let ran =
-            run(&desk, &inherited, &format!("check {QUICK} {REPORTS} -- {server} {arguments}"), "");
-        assert_eq!(ran.status, 1, "{}", ran.stderr);
-        assert_hidden(&written(&desk, &ran), name);
-        serde_json::from_str::<Value>(&desk.read("out/sarif")).unwrap();
+            run(&dir, &inherited, &format!("check {QUICK} {REPORTS} -- {server} {arguments}"), "");
+        ran.assert_status(1);
+        assert_hidden(&written(&dir, &ran), name);
+        serde_json::from_str::<Value>(&dir.read("out/sarif")).unwrap();
     }
 }
 
 #[test]
 fn the_arguments_in_a_hosts_file_are_hidden() {
-    let desk = Desk::new();
-    let mut words = shlex::split(&dying(&desk, &echoes())).unwrap();
+    let dir = TestDir::new();
+    let mut words = shlex::split(&dying(&dir, &echoes())).unwrap();
     words.extend(["--password".to_owned(), SECRET.to_owned()]);
     let servers = json!({"mcpServers": {"notes": {"command": words[0], "args": words[1..]}}});
-    desk.write("servers.json", servers.to_string());
-    let ran = desk.run(&format!("check {QUICK} {REPORTS} --servers servers.json"));
-    assert_hidden(&written(&desk, &ran), "PASSWORD");
+    dir.write("servers.json", servers.to_string());
+    let ran = dir.run(&format!("check {QUICK} {REPORTS} --servers servers.json"));
+    assert_hidden(&written(&dir, &ran), "PASSWORD");
 }
 
 #[test]
 fn the_path_and_query_of_a_url_are_hidden() {
-    let desk = Desk::new();
-    desk.write("deaf", r#"echo "no route for /zq7w41/mcp?k=xv9" >&2"#);
+    let dir = TestDir::new();
+    dir.script("deaf", json!({"start": {"stderr": "no route for /zq7w41/mcp?k=xv9\n", "exit": 0}}));
     let url = "http://127.0.0.1:{port}/zq7w41/mcp?k=xv9";
-    let ran = desk.run(&format!("check {REPORTS} --url {url} -- sh deaf"));
-    assert_hidden(&written(&desk, &ran), "URL_PATH}/mcp?k={env K");
+    let ran = dir.run(&format!("check {REPORTS} --url {url} -- mock-server deaf"));
+    assert_hidden(&written(&dir, &ran), "URL_PATH}/mcp?k={env K");
     for line in ["check --url localhost/zq7w41/mcp", "check http://me:zq7w41@127.0.0.1/mcp"] {
-        assert_hidden(&desk.run(line).stderr, "");
+        assert_hidden(&dir.run(line).stderr, "");
     }
 }
 
 #[test]
 fn every_other_command_hides_them_too() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let mut described = tool("find");
     described["description"] = "Uses ${MY_API_KEY}".into();
     let error = json!({"code": -32603, "message": "bad key ${MY_API_KEY}"});
     let rule = json!({"when": call_of("find"), "error": error});
-    let refusing = desk.mock("refusing", json!({"tools": [described], "rules": [rule]}));
-    let dying = dying(&desk, &echoes());
-    let run = |line: &str| run(&desk, &[("MY_API_KEY", SECRET)], line, "");
+    let refusing = dir.mock("refusing", json!({"tools": [described], "rules": [rule]}));
+    let dying = dying(&dir, &echoes());
+    let run = |line: &str| run(&dir, &[("MY_API_KEY", SECRET)], line, "");
     for line in [
         format!("inspect -- {refusing}"),
         format!("inspect --host codex --format json -- {refusing}"),
@@ -116,42 +111,48 @@ fn every_other_command_hides_them_too() {
         format!("bench --call find --time 50ms --report html=out/html -- {refusing}"),
         format!("fuzz --cases 20 {REPORTS} --known out/known --accept later -- {dying}"),
     ] {
-        assert_hidden(&written(&desk, &run(&line)), "MY_API_KEY");
+        assert_hidden(&written(&dir, &run(&line)), "MY_API_KEY");
     }
-    desk.write("saved", run(&format!("inspect --format json -- {refusing}")).stdout);
+    dir.write("saved", run(&format!("inspect --format json -- {refusing}")).stdout);
     let compared = run(&format!("inspect --compare saved -- {refusing}"));
     assert_eq!(compared.stdout, "0 breaking, 0 harmless\n");
 }
 
 #[test]
 fn a_finding_that_sends_a_secret_replays_with_another() {
-    let desk = Desk::new();
-    let uri = "db://me:${PASS}@db.invalid/notes";
+    let dir = TestDir::new();
+    let uri = "db://me:${2}@db.invalid/notes";
     let rule = json!({"when": {"method": "resources/read", "params": {"uri": uri}}, "exit": 1});
     let script = json!({"resources": [{"uri": uri, "name": "notes"}], "rules": [rule]});
-    desk.write("server", format!("export PASS=$2; exec {}", desk.mock("notes", script)));
+    dir.script("server", script);
     let flags = "--revision 2025-11-25 --only resources/read";
-    let ran = desk.run(&format!("check {flags} {REPORTS} -- sh server --password zq7w41"));
-    assert_hidden(&written(&desk, &ran), "PASSWORD");
-    assert!(ran.stdout.contains(r#"sh server --password "${PASSWORD:?}""#), "{}", ran.stdout);
-    assert_eq!(desk.run("replay out -- sh server --password other-one").status, 1);
+    let ran = dir.run(&format!("check {flags} {REPORTS} -- mock-server server --password zq7w41"));
+    assert_hidden(&written(&dir, &ran), "PASSWORD");
+    assert!(
+        ran.stdout.contains(r#"mock-server server --password "${PASSWORD:?}""#),
+        "{}",
+        ran.stdout
+    );
+    assert_eq!(dir.run("replay out -- mock-server server --password other-one").status, 1);
 
     let known = "--known out/known";
-    let ran =
-        desk.run(&format!("check {flags} {known} --accept later -- sh server --password zq7w41"));
-    assert_hidden(&written(&desk, &ran), "PASSWORD");
+    let ran = dir.run(&format!(
+        "check {flags} {known} --accept later -- mock-server server --password zq7w41"
+    ));
+    assert_hidden(&written(&dir, &ran), "PASSWORD");
     assert_eq!(
-        desk.run(&format!("check {flags} {known} -- sh server --password other-one")).status,
+        dir.run(&format!("check {flags} {known} -- mock-server server --password other-one"))
+            .status,
         0
     );
 }
 
 #[test]
 fn a_recording_hides_what_the_client_sends_and_still_replays() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let banner = "\tkey ${MY_API_KEY}\n ::warning::a\n";
     let server =
-        desk.mock("notes", json!({"tools": [tool("find")], "log": "seen", "banner": banner}));
+        dir.mock("notes", json!({"tools": [tool("find")], "log": "seen", "banner": banner}));
     let client = json!({"name": "client", "version": "1"});
     let opening =
         json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
@@ -165,58 +166,57 @@ fn a_recording_hides_what_the_client_sends_and_still_replays() {
     let input = input.map(|line| format!("{line}\n"));
     let inherited = [("MY_API_KEY", SECRET)];
     let ran =
-        run(&desk, &inherited, &format!("record --out out/a.assay -- {server}"), &input.concat());
+        run(&dir, &inherited, &format!("record --out out/a.assay -- {server}"), &input.concat());
     assert!(ran.stderr.contains("\tkey {env MY_API_KEY}\n \\u{3a}:warning::a\n"), "{}", ran.stderr);
-    assert_hidden(&written(&desk, &Ran { stdout: String::new(), ..ran }), "MY_API_KEY");
+    assert_hidden(&written(&dir, &Ran { stdout: String::new(), ..ran }), "MY_API_KEY");
 
-    desk.write("seen", "");
-    let ran = run(&desk, &inherited, &format!("replay out -- {server}"), "");
-    assert_eq!(ran.status, 0, "{}{}", ran.stdout, ran.stderr);
-    assert!(desk.read("seen").contains(&input[2]));
+    dir.write("seen", "");
+    let ran = run(&dir, &inherited, &format!("replay out -- {server}"), "");
+    ran.assert_status(0);
+    assert!(dir.read("seen").contains(&input[2]));
 }
 
 #[test]
 fn replay_takes_a_value_for_a_server_at_a_url() {
-    let desk = Desk::new();
-    let server = Server::new(Config::new()).expect("a server");
-    let server = HttpServer::start(&server, None).expect("a free port");
+    let dir = TestDir::new();
+    let server = reference(None);
     let client = json!({"name": "{env KEY}", "version": "1"});
     let params = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
     let opening = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params});
     let steps = format!("> {opening}\n< {}\n", json!({"id": 1, "result": {}}));
-    desk.write("a.assay", format!("mcp-assay transcript 1\nrevision 2025-11-25\n\n{steps}"));
+    dir.write("a.assay", format!("mcp-assay transcript 1\nrevision 2025-11-25\n\n{steps}"));
     let line = format!("replay a.assay --url {}", server.url());
-    assert_eq!(desk.run(&line).status, 2);
-    let ran = desk.run(&format!("{line} --env KEY=zq7w41"));
-    assert_eq!(ran.status, 0, "{}{}", ran.stdout, ran.stderr);
+    assert_eq!(dir.run(&line).status, 2);
+    let ran = dir.run(&format!("{line} --env KEY=zq7w41"));
+    ran.assert_status(0);
 }
 
 #[test]
 fn ordinary_values_are_shown() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let line = "/home/ann /usr/bin:/bin true 8080 /mcp";
     let settings = "--env PORT=8080 --env ROUTE=/mcp --env PATH=/usr/bin:/bin";
     let command =
-        format!("check {QUICK} {REPORTS} {settings} -- {} --port 8080", dying(&desk, line));
-    let ran = run(&desk, &[("HOME", "/home/ann"), ("USE_AUTH", "true")], &command, "");
-    assert!(ran.stdout.contains(line) && !written(&desk, &ran).contains("{env"), "{}", ran.stdout);
+        format!("check {QUICK} {REPORTS} {settings} -- {} --port 8080", dying(&dir, line));
+    let ran = run(&dir, &[("HOME", "/home/ann"), ("USE_AUTH", "true")], &command, "");
+    assert!(ran.stdout.contains(line) && !written(&dir, &ran).contains("{env"), "{}", ran.stdout);
 }
 
 #[test]
 fn server_text_is_no_workflow_command() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let commands = "first\n::warning::a\n \u{a0}::error::b\nsee ##[error]c\r::notice::d";
     let mut described = tool("::warning::e");
     described["description"] = "::warning::f ##[error]g".into();
-    let listing = desk.mock("listing", json!({"tools": [described]}));
-    let dying = dying(&desk, commands);
+    let listing = dir.mock("listing", json!({"tools": [described]}));
+    let dying = dying(&dir, commands);
     for line in [
         format!("check {QUICK} {REPORTS} -- {dying}"),
         format!("inspect --call find -- {dying}"),
         format!("inspect -- {listing}"),
         format!("inspect --format json -- {listing}"),
     ] {
-        let text = written(&desk, &desk.run(&line));
+        let text = written(&dir, &dir.run(&line));
         let is_command = |line: &str| line.trim_start().starts_with("::") || line.contains("##[");
         assert!(text.contains(":warning::") && !text.split(['\r', '\n']).any(is_command), "{text}");
     }
@@ -230,10 +230,10 @@ fn a_password_behind_a_short_flag_is_hidden() {
         ("-k=zq7retPw9", "KEY"),
         ("-t zq7retPw9", "TOKEN"),
     ] {
-        let desk = Desk::new();
-        let server = dying(&desk, "denied: zq7retPw9");
-        let ran = run(&desk, &[], &format!("check {QUICK} {REPORTS} -- {server} {arguments}"), "");
-        let text = written(&desk, &ran);
+        let dir = TestDir::new();
+        let server = dying(&dir, "denied: zq7retPw9");
+        let ran = run(&dir, &[], &format!("check {QUICK} {REPORTS} -- {server} {arguments}"), "");
+        let text = written(&dir, &ran);
         assert_hidden(&text, name);
         assert!(text.contains(&format!("\"${{{name}:?}}\"")), "{text}");
     }
@@ -241,10 +241,10 @@ fn a_password_behind_a_short_flag_is_hidden() {
 
 #[test]
 fn an_ordinary_value_behind_a_short_flag_stays() {
-    let desk = Desk::new();
-    let server = dying(&desk, "");
-    desk.write("Key2.pem", "");
+    let dir = TestDir::new();
+    let server = dying(&dir, "");
+    dir.write("Key2.pem", "");
     let arguments = "-p 8080:80 -P5432 -t strict -k Key2.pem -t 500ms -transport sse -p /api/mcp";
-    let ran = desk.run(&format!("check {QUICK} -- {server} {arguments}"));
+    let ran = dir.run(&format!("check {QUICK} -- {server} {arguments}"));
     assert!(ran.status == 1 && !ran.stdout.contains(":?}"), "{}", ran.stdout);
 }

@@ -1,12 +1,12 @@
 use serde_json::{Value, json};
 
-use crate::desk::{Desk, PROGRAM, as_on_windows};
 use crate::mock::tool;
+use crate::test_dir::{PROGRAM, TestDir, as_on_windows};
 
-fn desk_with(servers: Value) -> Desk {
-    let desk = Desk::new();
-    desk.write(".mcp.json", json!({"mcpServers": servers}).to_string());
-    desk
+fn dir_with(servers: Value) -> TestDir {
+    let dir = TestDir::new();
+    dir.write(".mcp.json", json!({"mcpServers": servers}).to_string());
+    dir
 }
 
 fn reference() -> Value {
@@ -15,31 +15,31 @@ fn reference() -> Value {
 
 #[test]
 fn every_server_is_checked_and_a_finding_replays_by_name() {
-    let banner = json!({"command": "sh", "args": ["banner"], "env": {"API_KEY": "${KEY}"}});
-    let desk =
-        desk_with(json!({"good": reference(), "../loud": banner, "lost": {"command": "./absent"}}));
-    let ran = desk.run(
+    let banner =
+        json!({"command": "mock-server", "args": ["banner"], "env": {"API_KEY": "${KEY}"}});
+    let dir =
+        dir_with(json!({"good": reference(), "../loud": banner, "lost": {"command": "./absent"}}));
+    let ran = dir.run(
         "check --servers .mcp.json --env KEY=hunter2 --only stdio/only-messages --format json",
     );
     assert!(ran.status == 2 && ran.stderr.contains("lost: cannot start"), "{}", ran.stderr);
     assert!(!ran.stdout.contains("hunter2"));
-    let report: Value = ran.stdout.parse().unwrap();
-    let results = report["results"].as_array().unwrap();
+    let results = ran.results();
     assert!(results.iter().any(|one| one["server"] == "good" && one["outcome"] == "pass"));
     let failed = results.iter().find(|one| one["outcome"] == "fail").unwrap();
     assert_eq!(failed["server"], "../loud");
     assert!(failed["transcript"].as_str().unwrap().starts_with("assay-findings/%2E%2E%2Floud/"));
     let replay = failed["replay"].as_str().unwrap().strip_prefix("mcp-assay ").unwrap();
-    assert_eq!(desk.run(replay).status, 1, "{replay}");
+    assert_eq!(dir.run(replay).status, 1, "{replay}");
 }
 
 #[test]
 fn an_entry_that_cannot_be_read_stops_only_itself() {
     let unset = json!({"command": "${NEVER_SET_ANYWHERE}"});
-    let desk = desk_with(json!({"a": unset, "good": reference(), "web": {"url": "no url"}}));
+    let dir = dir_with(json!({"a": unset, "good": reference(), "web": {"url": "no url"}}));
     for (command, sign) in [("check --only stdio/only-messages", "passed"), ("inspect", "good")] {
-        let ran = desk.run(&format!("{command} --servers .mcp.json"));
-        assert!(ran.status == 2 && ran.stdout.contains(sign), "{}{}", ran.stdout, ran.stderr);
+        let ran = dir.run(&format!("{command} --servers .mcp.json"));
+        assert!(ran.status == 2 && ran.stdout.contains(sign), "{}", ran.said());
         assert!(ran.stderr.contains("a: ${NEVER_SET_ANYWHERE} has no value"), "{}", ran.stderr);
         assert!(ran.stderr.contains("web: "), "{}", ran.stderr);
     }
@@ -47,13 +47,14 @@ fn an_entry_that_cannot_be_read_stops_only_itself() {
 
 #[test]
 fn an_env_file_reaches_the_server_as_written() {
-    let desk = Desk::new();
-    desk.write(".env", as_on_windows("WORD=pa$word1\nTITLE=My Server\n"));
-    desk.write("keeps", r#"echo "$WORD/$TITLE" > got; exec "$ASSAY" reference-server"#);
-    let server = json!({"command": "sh", "args": ["keeps"], "envFile": "${workspaceFolder}/.env"});
-    desk.write("mcp.json", json!({"servers": {"a": server}}).to_string());
-    assert_eq!(desk.run("inspect --servers mcp.json").status, 0);
-    assert_eq!(desk.read("got"), "pa$word1/My Server\n");
+    let dir = TestDir::new();
+    dir.write(".env", as_on_windows("WORD=pa$word1\nTITLE=My Server\n"));
+    dir.script("keeps", json!({"start": {"append": ["got", "${WORD}/${TITLE}\n"]}}));
+    let server =
+        json!({"command": "mock-server", "args": ["keeps"], "envFile": "${workspaceFolder}/.env"});
+    dir.write("mcp.json", json!({"servers": {"a": server}}).to_string());
+    assert_eq!(dir.run("inspect --servers mcp.json").status, 0);
+    assert_eq!(dir.read("got").lines().next(), Some("pa$word1/My Server"));
 }
 
 #[test]
@@ -64,28 +65,28 @@ fn a_tool_that_gemini_or_zed_switches_off_is_never_called() {
     let profile = json!({"context_servers": {"a": {"tools": {"costly": false}}}});
     let zed = json!({"agent": {"profiles": {"write": profile}}, "context_servers": {"a": server}});
     for settings in [gemini, zed] {
-        let desk = Desk::new();
-        desk.mock("notes", json!({"tools": [tool("cheap"), tool("costly")], "log": "seen"}));
-        desk.write("settings.json", settings.to_string());
-        let ran = desk.run("check --servers settings.json --only tools/call --allow-tool '*'");
-        let seen = desk.read("seen");
+        let dir = TestDir::new();
+        dir.mock("notes", json!({"tools": [tool("cheap"), tool("costly")], "log": "seen"}));
+        dir.write("settings.json", settings.to_string());
+        let ran = dir.run("check --servers settings.json --only tools/call --allow-tool '*'");
+        let seen = dir.read("seen");
         assert!(ran.status == 0 && seen.contains("cheap") && !seen.contains("costly"), "{seen}");
     }
 }
 
 #[test]
 fn a_command_for_one_server_asks_which() {
-    let desk = desk_with(json!({"a": reference(), "b": reference()}));
-    let ran = desk.run("inspect --servers .mcp.json --call x");
+    let dir = dir_with(json!({"a": reference(), "b": reference()}));
+    let ran = dir.run("inspect --servers .mcp.json --call x");
     assert!(ran.status == 2 && ran.stderr.contains("--name: a, b"), "{}", ran.stderr);
-    let ran = desk.run("inspect --servers .mcp.json --header 'X-Key: hunter2'");
+    let ran = dir.run("inspect --servers .mcp.json --header 'X-Key: hunter2'");
     assert!(ran.status == 2 && ran.stderr.contains("for one server"), "{}", ran.stderr);
 }
 
 #[test]
 fn names_collide_between_servers() {
-    let desk = desk_with(json!({"my-srv": reference(), "my_srv": reference()}));
-    let shown = desk.run("inspect --servers .mcp.json --host codex").stdout;
+    let dir = dir_with(json!({"my-srv": reference(), "my_srv": reference()}));
+    let shown = dir.run("inspect --servers .mcp.json --host codex").stdout;
     assert!(shown.contains("choose_openai_api_key_setup: my-srv, my_srv"), "{shown}");
     assert!(
         shown.contains("collides with `my_srv` and becomes `mcp__my_srv_b0fadbc4a6d3__"),
@@ -95,15 +96,15 @@ fn names_collide_between_servers() {
 
 #[test]
 fn codex_settings_decide_what_is_called() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let config = format!(
         "approval_policy = 'never'\n[mcp_servers.a]\ncommand = '{PROGRAM}'\n\
          args = ['reference-server', '--fixtures']\ndisabled_tools = ['greet']\n\
          tools.test_simple_text.approval_mode = 'prompt'\n"
     );
-    desk.write("config.toml", as_on_windows(&config));
+    dir.write("config.toml", as_on_windows(&config));
     let call =
-        |tool: &str| desk.run(&format!("inspect --servers config.toml --host codex --call {tool}"));
+        |tool: &str| dir.run(&format!("inspect --servers config.toml --host codex --call {tool}"));
     assert!(call("greet").stderr.contains("`disabled_tools` leaves it out"));
     assert!(call("test_simple_text").stderr.contains("it needs approval"));
     assert!(call("choose_openai_api_key_setup").stdout.contains(r#"{"action":"decline"}"#));
@@ -111,17 +112,17 @@ fn codex_settings_decide_what_is_called() {
 
 #[test]
 fn a_missing_variable_is_named() {
-    let desk = Desk::new();
-    desk.write("keyed", format!(r#"[ -n "$ASSAY" ] && exec '{PROGRAM}' reference-server"#));
-    let ran =
-        desk.run("check --host codex --only host/environment --revision 2026-07-28 -- sh keyed");
-    assert!(ran.status == 1 && ran.stdout.contains("needs ASSAY, which Codex"), "{}", ran.stdout);
+    let dir = TestDir::new();
+    dir.wrap("keyed", json!({"needs_env": "NO_COLOR"}));
+    let line =
+        "check --host codex --only host/environment --revision 2026-07-28 -- mock-server keyed";
+    dir.run(line).assert_ends(1, "needs NO_COLOR, which Codex");
 }
 
 #[test]
 fn authentication_is_told_apart_and_the_tunnel_finds_the_metadata() {
-    let desk = Desk::new();
-    desk.write("tokens", "first=0123456789abcdef0123456789abcdef\n");
+    let dir = TestDir::new();
+    dir.write("tokens", "first=0123456789abcdef0123456789abcdef\n");
     let open = format!(
         "--url 'http://127.0.0.1:{{port}}/mcp' -- '{PROGRAM}' reference-server --http {{port}}"
     );
@@ -133,8 +134,8 @@ fn authentication_is_told_apart_and_the_tunnel_finds_the_metadata() {
         (token, &guarded, "accepted", 0),
         ("", &guarded, "required", 2),
     ] {
-        let ran = desk.run(&format!("inspect --format json {flags} {target}"));
-        let snapshot: Value = ran.stdout.parse().expect(&ran.stderr);
+        let ran = dir.run(&format!("inspect --format json {flags} {target}"));
+        let snapshot = ran.json();
         assert_eq!(
             (ran.status, &snapshot["servers"][0]["authentication"]),
             (status, &json!(expected))
@@ -142,7 +143,7 @@ fn authentication_is_told_apart_and_the_tunnel_finds_the_metadata() {
     }
     for target in [open, guarded] {
         let only = "--only tunnel/well-known,tunnel/post-only";
-        let shown = desk.run(&format!("tunnel check {only} {token} {target}")).stdout;
+        let shown = dir.run(&format!("tunnel check {only} {token} {target}")).stdout;
         assert!(shown.contains("0 failed, 0 warned, 4 passed"), "{shown}");
     }
 }

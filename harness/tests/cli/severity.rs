@@ -2,15 +2,15 @@
 
 use serde_json::{Value, json};
 
-use crate::desk::Desk;
 use crate::mock::{call_of, tool};
+use crate::test_dir::TestDir;
 
 /// The rule's outcome on the mock server, and the run's exit status.
 fn verdict(rule: &str, script: Value) -> (String, i32) {
-    let desk = Desk::new();
-    let server = desk.mock("server", script);
-    let ran = desk.run(&format!("check --only {rule} --format json -- {server}"));
-    let report: Value = serde_json::from_str(&ran.stdout).expect("a report");
+    let dir = TestDir::new();
+    let server = dir.mock("server", script);
+    let ran = dir.run(&format!("check --only {rule} --format json -- {server}"));
+    let report = ran.json();
     (report["results"][0]["outcome"].as_str().expect("text").to_owned(), ran.status)
 }
 
@@ -38,19 +38,15 @@ fn a_schema_must_describe_an_object_in_every_revision() {
 
 #[test]
 fn a_server_whose_backend_is_down_fails_one_rule_at_most() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     // The list of tools is asked for under a name that the server does not know.
-    let script = r#"while IFS= read -r line; do
-          case $line in *'"tools/list"'*) line="${line%%tools/list*}tools/lost${line#*tools/list}";; esac
-          printf '%s\n' "$line"
-        done | "$ASSAY" reference-server"#;
-    desk.write("down", script);
-    let ran = desk.run("check --only 'lifecycle/*' --format json -- sh down");
-    let report: Value = serde_json::from_str(&ran.stdout).unwrap();
-    let results = report["results"].as_array().unwrap().iter();
-    let found = results.filter(|it| it["outcome"] == "fail" || it["outcome"] == "warn");
-    let found: Vec<_> =
-        found.map(|it| json!([it["rule"], it["revision"], it["outcome"]])).collect();
+    dir.wrap("down", json!({"rules": [{"replace": [r#""tools/list""#, r#""tools/lost""#]}]}));
+    let ran = dir.run("check --only 'lifecycle/*' --format json -- mock-server down");
+    let found: Vec<_> = ran
+        .findings()
+        .iter()
+        .map(|it| json!([it["rule"], it["revision"], it["outcome"]]))
+        .collect();
     let rule = "lifecycle/declared-capability";
     assert_eq!(found, [json!([rule, "2026-07-28", "fail"]), json!([rule, "2025-11-25", "warn"])]);
 }
@@ -67,7 +63,7 @@ fn a_result_for_any_name_is_one_warning() {
 
 #[test]
 fn asking_again_for_one_of_several_answers_is_no_lack_of_consent() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let transcript = |tool: &str| {
         let call = |id: u64, more: Value| {
             let mut params = json!({"name": tool, "arguments": {}, "_meta": {
@@ -100,7 +96,7 @@ fn asking_again_for_one_of_several_answers_is_no_lack_of_consent() {
         });
         format!("mcp-assay transcript 1\nrevision 2026-07-28\nstrict\n\n{}", flows.concat())
     };
-    desk.write("again.assay", transcript("test_input_required_result_multiple_inputs"));
-    let shown = desk.run("replay again.assay -- sh healthy").stdout;
+    dir.write("again.assay", transcript("test_input_required_result_multiple_inputs"));
+    let shown = dir.run("replay again.assay -- mock-server healthy").stdout;
     assert!(shown.contains("0 failed, 0 warned, 1 passed"), "{shown}");
 }

@@ -1,16 +1,13 @@
 //! The harness runs out of file descriptors.
 
-use std::process::Command;
-
 use serde_json::Value;
 
-use crate::desk::{Desk, PROGRAM};
 use crate::http::{QUICK, reference};
+use crate::test_dir::TestDir;
 
 fn under(limit: &str, line: &str) -> (Option<i32>, String) {
-    let (desk, mut shell) = (Desk::new(), Command::new("sh"));
-    shell.args(["-c", &format!(r#"ulimit {limit} && exec "$ASSAY" {line}"#)]);
-    let output = shell.current_dir(desk.path("")).env("ASSAY", PROGRAM).output().expect("a shell");
+    let script = format!("ulimit {limit} && exec mcp-assay {line}");
+    let output = TestDir::new().program("sh").args(["-c", &script]).output().expect("a shell");
     (output.status.code(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into())
 }
 
@@ -30,7 +27,7 @@ fn bench_raises_a_soft_limit_and_keeps_within_a_hard_one() {
 fn under_any_limit_a_check_passes_or_owns_up() {
     let server = reference(None);
     let over_http = format!("{QUICK} --url {}", server.url());
-    for target in [over_http.as_str(), "--only lifecycle/ping -- sh healthy"] {
+    for target in [over_http.as_str(), "--only lifecycle/ping -- mock-server healthy"] {
         let mut statuses = Vec::new();
         for limit in (5..16).chain([20, 24, 64]) {
             let line = format!("check --jobs 1 --timeout 2s {target}");

@@ -1,32 +1,31 @@
 //! A crash that keeps the server from starting again is still the fault of its input.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::desk::Desk;
 use crate::mock::tool;
+use crate::test_dir::TestDir;
 
 fn assert_blames_the_call(command: &str, query: &str) {
-    let desk = Desk::new();
-    desk.write("assay.toml", "tools.first.examples = [{ query = 'plain' }]");
+    let dir = TestDir::new();
+    dir.write("assay.toml", "tools.first.examples = [{ query = 'plain' }]");
     let when = json!({"params": {"name": "first", "arguments": {"query": query}}});
-    let script = json!({"tools": [tool("first")], "rules": [{"when": when, "exit": 7}]});
-    let server = desk.mock("notes", script);
-    let refuse = "if [ -e stale ]; then echo 'the lock file exists' >&2; exit 1; fi";
-    // Its output stays open until the file is there.
-    desk.write("locking", format!("{refuse}\n{server}\n[ $? != 7 ] || {{ : > stale; exit 7; }}"));
+    let dies = json!({"when": when, "append": ["stale", ""], "exit": 7});
+    let script = json!({"tools": [tool("first")], "rules": [dies], "stale_lock": "stale"});
+    dir.script("locking", script);
 
-    let ran = desk.run(&format!("{command} --format json -- sh locking"));
-    let report: Value = serde_json::from_str(&ran.stdout).expect(&ran.stderr);
-    let results = report["results"].as_array().expect("results").iter();
-    let failed: Vec<_> = results.filter(|it| it["outcome"] == "fail").collect();
-    let [crash] = failed[..] else { panic!("{failed:#?}") };
+    let ran = dir.run(&format!("{command} --format json -- mock-server locking"));
+    let failed = ran.failures();
+    let [crash] = &failed[..] else { panic!("{failed:#?}") };
     assert_eq!((ran.status, &crash["rule"]), (1, &json!("tools/call")), "{crash}");
     let message = crash["message"].as_str().expect("a message");
     assert!(message.contains("of `first`, and could not be started again"), "{message}");
     assert_eq!(crash["subject"], "tool first");
 
-    std::fs::remove_file(desk.path("stale")).expect("a stale lock");
-    assert_eq!(desk.run(&format!("replay {} -- sh locking", crash["transcript"])).status, 1);
+    std::fs::remove_file(dir.path("stale")).expect("a stale lock");
+    assert_eq!(
+        dir.run(&format!("replay {} -- mock-server locking", crash["transcript"])).status,
+        1
+    );
 }
 
 #[test]

@@ -9,8 +9,8 @@ use rcgen::{
 use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
 
-use crate::desk::{Desk, Ran};
 use crate::http::{QUICK, reference};
+use crate::test_dir::{Ran, TestDir};
 
 /// Checks the reference server at `host`, behind this certificate, with `ca` as the trusted file.
 fn check(host: &str, own: &Certificate, key: &KeyPair, ca: Option<&str>) -> Ran {
@@ -35,10 +35,10 @@ fn check(host: &str, own: &Certificate, key: &KeyPair, ca: Option<&str>) -> Ran 
         }
     });
 
-    let desk = Desk::new();
-    desk.write("ca.pem", crate::desk::as_on_windows(ca.unwrap_or_default()));
+    let dir = TestDir::new();
+    dir.write("ca.pem", crate::test_dir::as_on_windows(ca.unwrap_or_default()));
     let flag = if ca.is_some() { "--ca ca.pem" } else { "" };
-    desk.run(&format!("check {QUICK} --url https://{host}:{port}/mcp {flag}"))
+    dir.run(&format!("check {QUICK} --url https://{host}:{port}/mcp {flag}"))
 }
 
 #[track_caller]
@@ -47,7 +47,7 @@ fn assert_trusted(ran: &Ran, is_trusted: bool) {
         true => ran.stdout.contains("1 passed"),
         false => ran.status == 2 && ran.stderr.contains("certificate"),
     };
-    assert!(holds, "{}{}", ran.stdout, ran.stderr);
+    assert!(holds, "{}", ran.said());
 }
 
 /// As `openssl req -x509 -subj /CN=localhost` makes it.

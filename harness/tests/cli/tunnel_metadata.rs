@@ -1,7 +1,7 @@
 //! The tunnel client's `run` looks for metadata with the user's headers, and its `doctor` without.
 
-use crate::desk::Desk;
 use crate::http::{mock_with_head, send, serve_bare};
+use crate::test_dir::TestDir;
 
 #[test]
 fn a_token_check_on_every_path_troubles_only_the_doctor() {
@@ -16,8 +16,8 @@ fn a_token_check_on_every_path_troubles_only_the_doctor() {
             }
         });
         let flags = "--strict --only tunnel/well-known --header 'Authorization: Bearer key-of-ann'";
-        let ran = Desk::new().run(&format!("tunnel check {flags} --url {url}"));
+        let ran = TestDir::new().run(&format!("tunnel check {flags} --url {url}"));
         let seen = (ran.status, ran.stdout.matches("`doctor` sends no token").count());
-        assert_eq!(seen, (status, remarks), "{}{}", ran.stdout, ran.stderr);
+        assert_eq!(seen, (status, remarks), "{}", ran.said());
     }
 }

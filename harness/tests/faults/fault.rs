@@ -69,6 +69,11 @@ impl Fault {
         format!("{}::{}", self.rule, self.what.replace(' ', "_"))
     }
 
+    /// The harness plants links only on Unix.
+    pub fn needs_links(&self) -> bool {
+        ["path/link", "path/dangling-link", "path/walk", "path/unresolvable"].contains(&self.rule)
+    }
+
     pub fn prove(&self) {
         seeds().for_each(|seed| self.prove_under(&seed));
     }

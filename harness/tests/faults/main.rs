@@ -20,7 +20,6 @@ mod meta;
 mod notifications;
 mod odd;
 mod pagination;
-#[cfg(unix)]
 mod path;
 mod planted;
 mod progress;
@@ -53,7 +52,6 @@ fn faults() -> Vec<Fault> {
         http::faults(),
         lifecycle::faults(),
         tools::faults(),
-        #[cfg(unix)]
         path::faults(),
         resources::faults(),
         prompts::faults(),
@@ -89,7 +87,6 @@ fn main() -> ExitCode {
             serve();
             return ExitCode::SUCCESS;
         }
-        #[cfg(unix)]
         if let Some(toy) = path::legal::find(name) {
             toy().serve();
             return ExitCode::SUCCESS;
@@ -109,10 +106,12 @@ fn main() -> ExitCode {
         return status;
     }
     let trials = faults().into_iter().map(|fault| {
-        Trial::test(fault.name(), move || {
+        let is_ignored = !cfg!(unix) && fault.needs_links();
+        let trial = Trial::test(fault.name(), move || {
             fault.prove();
             Ok(())
-        })
+        });
+        trial.with_ignored_flag(is_ignored)
     });
     // A whole check for each fault takes minutes, so these run only with `--ignored`.
     let isolations = faults().into_iter().map(|fault| {
@@ -123,10 +122,15 @@ fn main() -> ExitCode {
         trial.with_ignored_flag(true)
     });
     let trials = trials.chain(odd::trials()).chain(isolations).chain(corpus::trials(faults));
-    #[cfg(unix)]
-    let trials = trials.chain(path::legal::trials()).chain([path::clauses::trial()]);
+    let trials = trials
+        .chain(path::legal::trials())
+        .chain([path::clauses::trial().with_ignored_flag(!cfg!(unix))]);
     let trials = trials.chain([coverage::trial(faults())]);
     let trials = trials.chain(planted::trials()).chain([suite::trial()]);
     let trials = trials.chain(state::trials());
-    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+    let mut arguments = Arguments::from_args();
+    // The built-in test harness reads this variable, and `libtest_mimic` does not.
+    let threads = std::env::var("RUST_TEST_THREADS").ok().and_then(|count| count.parse().ok());
+    arguments.test_threads = arguments.test_threads.or(threads);
+    libtest_mimic::run(&arguments, trials.collect()).exit_code()
 }

@@ -1,84 +1,170 @@
 //! A stdio server for the tests of the command line. It is legal until its script says otherwise.
 //!
-//! `mock-server SCRIPT.json` speaks a revision with a handshake and serves one request at a time.
+//! `mock-server SCRIPT.json` speaks a revision with a handshake and serves one request at a time,
+//! or else stands between the client and the server that it wraps.
 
 mod legal;
 mod script;
 
-use std::io::{self, BufRead, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::UdpSocket;
-use std::process::exit;
+use std::path::Path;
+use std::process::{ChildStdin, Command, Stdio, exit};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
-use std::thread::{self, sleep};
+use std::sync::{LazyLock, Mutex};
+use std::thread::{self, JoinHandle, sleep};
 use std::time::Duration;
-use std::{env, fs};
+use std::{env, fs, iter, mem};
 
 use serde_json::Value;
 
-use crate::script::{Rule, Script};
+use crate::script::{Rule, Rules, Script};
 
 static PENDING: AtomicUsize = AtomicUsize::new(0);
+static OUTPUT_RULES: LazyLock<Mutex<Rules>> = LazyLock::new(Mutex::default);
 
 fn main() {
-    let path = env::args().nth(1).expect("the path of a script");
-    let mut script = Script::read(&path);
+    let mut script = Script::read(&env::args().nth(1).expect("the path of a script"));
+    *OUTPUT_RULES.lock().expect("no panic") = mem::take(&mut script.output);
     let _only_instance = script.port.map(|port| {
-        UdpSocket::bind(("127.0.0.1", port)).unwrap_or_else(|_| {
-            eprintln!("another instance is running");
-            exit(1)
-        })
+        UdpSocket::bind(("127.0.0.1", port))
+            .unwrap_or_else(|_| refuse("another instance is running"))
     });
+    if script.stale_lock.as_ref().is_some_and(|file| Path::new(file).exists()) {
+        refuse("the lock file exists");
+    }
+    if script.needs_env.as_ref().is_some_and(|name| env::var_os(name).is_none()) {
+        refuse("a setting is missing");
+    }
     eprint!("{}", script.banner);
     sleep(Duration::from_millis(script.start_ms));
-    for line in io::stdin().lock().split(b'\n').map_while(Result::ok) {
-        if let Some(log) = &script.log {
-            let file = fs::File::options().create(true).append(true).open(log);
-            file.and_then(|mut file| file.write_all(&[&line[..], b"\n"].concat())).expect("a log");
+    act(&script.start);
+    if let Some(status) = script.start.exit {
+        exit(status);
+    }
+
+    let mut wrapped = Wrapped::start(&script.wrap);
+    let status = lines(io::stdin()).find_map(|line| serve(&mut script, wrapped.as_mut(), line));
+    if let Some(wrapped) = wrapped {
+        wrapped.finish();
+    }
+    exit(status.unwrap_or(0));
+}
+
+/// Returns the status to exit with, if the line ends the server.
+fn serve(script: &mut Script, wrapped: Option<&mut Wrapped>, line: Vec<u8>) -> Option<i32> {
+    script.log.iter().for_each(|log| append(log, &line));
+    if wrapped.is_none() && line.trim_ascii().is_empty() {
+        return None;
+    }
+    let rule = script.rules.take(&line, PENDING.load(SeqCst));
+    act(&rule);
+    let line = rule.edit(line);
+    let message = serde_json::from_slice::<Value>(&line).ok();
+    let exits_now = rule.exit.filter(|_| rule.exit_ms == 0);
+    let reply = match (rule.reply(message.as_ref()), wrapped) {
+        (None, _) if rule.silent || exits_now.is_some() => None,
+        (None, Some(wrapped)) => {
+            let _ = wrapped.input.write_all(&line);
+            None
         }
-        if !line.trim_ascii().is_empty() {
-            serve(&mut script, &line);
+        (scripted, _) => scripted.or_else(|| legal::reply(script, message.as_ref())),
+    };
+    match (reply.map(|reply| format!("{reply}\n").into_bytes()), rule.delay_ms) {
+        (None, _) => {}
+        (Some(reply), 0) => send(reply),
+        (Some(reply), delay) => {
+            PENDING.fetch_add(1, SeqCst);
+            after(delay, || {
+                PENDING.fetch_sub(1, SeqCst);
+                send(reply);
+            });
         }
+    }
+    if let (Some(status), None) = (rule.exit, exits_now) {
+        after(rule.exit_ms, move || exit(status));
+    }
+    exits_now
+}
+
+/// Passes a line to the client, as the rules for output allow.
+fn send(line: Vec<u8>) {
+    let rule = OUTPUT_RULES.lock().expect("no panic").take(&line, 0);
+    act(&rule);
+    if let Some(status) = rule.exit {
+        exit(status);
+    }
+    if !rule.silent {
+        write(&rule.edit(line));
     }
 }
 
-fn serve(script: &mut Script, line: &[u8]) {
-    let message = serde_json::from_slice::<Value>(line).ok();
-    let rule = script.take_rule(message.as_ref().unwrap_or(&Value::Null), PENDING.load(SeqCst));
-    let Rule { sleep_ms, delay_ms, stderr, silent, hang, exit: status, .. } = &rule;
-    eprint!("{stderr}");
-    sleep(Duration::from_millis(*sleep_ms));
-    if *hang {
+/// What a rule does wherever it stands.
+fn act(rule: &Rule) {
+    rule.append.iter().for_each(|(file, text)| append(file, text.as_bytes()));
+    write(rule.stdout.as_bytes());
+    eprint!("{}", rule.stderr);
+    sleep(Duration::from_millis(rule.sleep_ms));
+    if rule.hang {
         loop {
             thread::park();
         }
     }
-    let reply = match rule.reply(message.as_ref()) {
-        None if *silent || status.is_some() && rule.exit_ms == 0 => None,
-        scripted => scripted.or_else(|| legal::reply(script, message.as_ref())),
-    };
-    match (reply, Duration::from_millis(*delay_ms)) {
-        (None, _) => {}
-        (Some(reply), Duration::ZERO) => write(&reply),
-        (Some(reply), delay) => {
-            PENDING.fetch_add(1, SeqCst);
-            thread::spawn(move || {
-                sleep(delay);
-                PENDING.fetch_sub(1, SeqCst);
-                write(&reply);
-            });
-        }
+}
+
+struct Wrapped {
+    input: ChildStdin,
+    relay: JoinHandle<()>,
+}
+
+impl Wrapped {
+    fn start(command: &[String]) -> Option<Self> {
+        let (program, arguments) = command.split_first()?;
+        let mut command = Command::new(program);
+        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = command.spawn().expect("the wrapped server starts");
+        let (input, output) = child.stdin.take().zip(child.stdout.take()).expect("pipes");
+        let relay = thread::spawn(move || {
+            lines(output).for_each(send);
+            let _ = child.wait();
+        });
+        Some(Self { input, relay })
     }
-    match (*status, Duration::from_millis(rule.exit_ms)) {
-        (None, _) => {}
-        (Some(status), Duration::ZERO) => exit(status),
-        (Some(status), delay) => drop(thread::spawn(move || {
-            sleep(delay);
-            exit(status)
-        })),
+
+    /// Lets it answer what it has read.
+    fn finish(self) {
+        drop(self.input);
+        self.relay.join().expect("no panic");
     }
 }
 
-fn write(message: &Value) {
-    let _ = writeln!(io::stdout().lock(), "{message}");
+/// Each with its ending, if it has one.
+fn lines(input: impl Read) -> impl Iterator<Item = Vec<u8>> {
+    let mut input = BufReader::new(input);
+    iter::from_fn(move || {
+        let mut line = Vec::new();
+        (input.read_until(b'\n', &mut line).ok()? > 0).then_some(line)
+    })
+}
+
+fn after(milliseconds: u64, action: impl FnOnce() + Send + 'static) {
+    thread::spawn(move || {
+        sleep(Duration::from_millis(milliseconds));
+        action();
+    });
+}
+
+fn refuse(cause: &str) -> ! {
+    eprintln!("{cause}");
+    exit(1)
+}
+
+fn append(path: &str, bytes: &[u8]) {
+    let file = fs::File::options().create(true).append(true).open(path);
+    file.and_then(|mut file| file.write_all(bytes)).expect("a writable file");
+}
+
+fn write(bytes: &[u8]) {
+    let _ = io::stdout().write_all(bytes);
 }

@@ -126,6 +126,7 @@ fn agree(lines: &str, predict: impl Fn(&Value) -> Value) {
 fn cases(lines: &str) -> Vec<Value> {
     let run = Regex::new(r"<(.)\*([0-9]+)>").unwrap();
     let lines = run.replace_all(lines, |run: &Captures| run[1].repeat(run[2].parse().unwrap()));
+    assert!(!lines.is_empty(), "no case is recorded");
     lines.lines().map(|line| line.parse().unwrap()).collect()
 }
 

@@ -97,7 +97,7 @@ pub fn trials() -> impl Iterator<Item = Trial> {
             assert_eq!(findings(&report), []);
             let mut results = report["results"].as_array().into_iter().flatten();
             let link = results.find(|result| result["rule"] == "path/link").ok_or("no result")?;
-            assert!(!is_tested || link["outcome"] == "pass", "{link:#}");
+            assert!(!is_tested || !cfg!(unix) || link["outcome"] == "pass", "{link:#}");
             Ok(())
         })
     })
