@@ -1,6 +1,8 @@
 //! The least that a load generator can do: write prepared requests and count the replies.
 //! It prints the replies per second.
 
+mod http;
+
 use std::error::Error;
 use std::fs;
 use std::path::PathBuf;
@@ -161,14 +163,10 @@ async fn over_http(
     tally: Tally,
 ) -> Result<usize> {
     let url = BufReader::new(output).lines().next_line().await?.unwrap_or_default();
-    let parts = url.strip_prefix("http://").and_then(|rest| rest.split_once('/'));
-    let (host, path) = parts.ok_or("the server printed no URL")?;
-    let headers: String = headers.lines().flat_map(|header| [header, "\r\n"]).collect();
     let mut clients = JoinSet::new();
     for index in 0..connections {
-        let body = numbered(request, index);
-        let head = format!("POST /{path} HTTP/1.1\r\nHost: {host}\r\n{headers}");
-        let post = format!("{head}Content-Length: {}\r\n\r\n{body}", body.len());
+        let post = http::post(&url, headers, &numbered(request, index));
+        let (host, post) = post.ok_or("the server printed no URL")?;
         clients.spawn(keep_posting(TcpStream::connect(host).await?, post, tally.clone()));
     }
     clients.join_all().await.into_iter().sum()
@@ -180,7 +178,7 @@ async fn keep_posting(mut socket: TcpStream, post: String, mut tally: Tally) -> 
     loop {
         socket.write_all(post.as_bytes()).await?;
         response.clear();
-        while !is_whole(&response)? {
+        while !http::is_whole(&response)? {
             if socket.read_buf(&mut response).await? == 0 {
                 return Err("the server closed a connection".into());
             }
@@ -190,12 +188,4 @@ async fn keep_posting(mut socket: TcpStream, post: String, mut tally: Tally) -> 
             return Ok(tally.replies);
         }
     }
-}
-
-fn is_whole(response: &[u8]) -> Result<bool> {
-    let Some(end) = memmem::find(response, b"\r\n\r\n") else { return Ok(false) };
-    let mut headers = str::from_utf8(&response[..end])?.lines().filter_map(|l| l.split_once(':'));
-    let length = headers.find(|(name, _)| name.eq_ignore_ascii_case("content-length"));
-    let length: usize = length.ok_or("a response has no Content-Length")?.1.trim().parse()?;
-    Ok(response.len() >= end + 4 + length)
 }

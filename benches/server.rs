@@ -1,5 +1,7 @@
 //! The reference server: signing, path confinement and whole requests.
 
+mod http;
+
 use std::hint::black_box;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -117,33 +119,23 @@ fn over_stdio(criterion: &mut Criterion) {
 /// One request at a time on one connection.
 fn over_http(criterion: &mut Criterion) {
     let server = HttpServer::start(&default_server(), None).expect("a free port");
-    let host = server.url().trim_start_matches("http://").trim_end_matches("/mcp");
-    let (headers, length) = (PROMPT_HEADERS.replace('\n', "\r\n"), PROMPT.len());
-    let post = format!(
-        "POST /mcp HTTP/1.1\r\nHost: {host}\r\n{headers}Content-Length: {length}\r\n\r\n{PROMPT}"
-    );
+    let (host, post) = http::post(server.url(), PROMPT_HEADERS, PROMPT).expect("a URL");
     criterion.bench_function("http/prompt", |bencher| {
-        let mut socket = BufReader::new(TcpStream::connect(host).expect("the server listens"));
+        let mut socket = TcpStream::connect(host).expect("the server listens");
+        let mut buffer = [0; 8 << 10];
         let mut exchange = || {
-            socket.get_mut().write_all(post.as_bytes()).expect("the server reads");
-            read_body(&mut socket).expect("the server answers")
+            socket.write_all(post.as_bytes()).expect("the server reads");
+            let mut response = Vec::new();
+            while !http::is_whole(&response).expect("a response") {
+                let length = socket.read(&mut buffer).expect("the server answers");
+                assert!(length > 0, "the server closed the connection");
+                response.extend(&buffer[..length]);
+            }
+            response
         };
         assert_holds(&exchange(), "requestState");
         bencher.iter(exchange);
     });
-}
-
-fn read_body(socket: &mut BufReader<TcpStream>) -> io::Result<Vec<u8>> {
-    let mut body = Vec::new();
-    for line in socket.lines() {
-        let line = line?;
-        match line.strip_prefix("content-length: ") {
-            Some(length) => body.resize(length.parse().map_err(io::Error::other)?, 0),
-            None if line.is_empty() => break,
-            None => {}
-        }
-    }
-    socket.read_exact(&mut body).map(|()| body)
 }
 
 /// The retry of `PROMPT` that answers its question.
