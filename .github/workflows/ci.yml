@@ -23,3 +23,16 @@ jobs:
       - run: .ci/run
         env:
           MCP_SCHEMA_DIR: target/specification/schema
+
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [macos-latest, windows-latest]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: cargo test --locked --no-fail-fast

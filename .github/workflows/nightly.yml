@@ -1,4 +1,4 @@
-name: Nightly fuzzing
+name: Nightly
 
 on:
   schedule:
@@ -54,3 +54,16 @@ jobs:
           path: |
             fuzz/artifacts
             assay-findings
+
+  faults:
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    strategy:
+      fail-fast: false
+      matrix:
+        part: [alone, corpus, seeds]
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: .ci/faults ${{ matrix.part }}
