@@ -17,7 +17,7 @@ use crate::probe::config::Config;
 use crate::probe::{self, Globs, Plan};
 use crate::rules::{self, OBSERVERS, Rule};
 use crate::text::RunError;
-use crate::text::placeholder::PLACEHOLDER;
+use crate::text::placeholder::WORKSPACE;
 use crate::text::secrets::env_flag;
 
 /// The hidden first argument with which the program runs as the reference server.
@@ -263,7 +263,7 @@ pub(super) fn rules_matching(globs: &[&str]) -> Result<Vec<&'static Rule>, RunEr
 fn reference() -> Result<Target, RunError> {
     let program = std::env::current_exe()
         .map_err(|cause| RunError::cannot("find the mcp-assay program itself", cause))?;
-    let command = [&program.to_string_lossy(), REFERENCE_SERVER, "--root", PLACEHOLDER];
+    let command = [&program.to_string_lossy(), REFERENCE_SERVER, "--root", WORKSPACE];
     Ok(Target {
         command: command.map(str::to_owned).into(),
         shell_words: vec!["--reference".to_owned()],

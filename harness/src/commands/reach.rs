@@ -8,7 +8,7 @@ use crate::probe::{Permission, Plan, Survey};
 use crate::report::{Outcome, Report, RuleResult};
 use crate::rules::features::tools::{ALLOWED, CALL, EXAMPLE, REACHED};
 use crate::rules::{Needs, Rule, Skip};
-use crate::text::placeholder::{OUTSIDE, PLACEHOLDER};
+use crate::text::placeholder::{OUTSIDE, WORKSPACE};
 use crate::text::{brief, cut};
 
 const NOT_CALLED: &str = "no tool was called";
@@ -164,7 +164,7 @@ fn examples(plan: &Plan, surveys: &[Survey], reach: &[Reach]) -> Verdict {
 fn misfit(tool: &Tool, example: &Map<String, Value>) -> Option<String> {
     let folder = crate::text::json_escaped(&std::env::temp_dir().join("folder").to_string_lossy());
     let filled =
-        crate::text::json_text(example).replace(PLACEHOLDER, &folder).replace(OUTSIDE, &folder);
+        crate::text::json_text(example).replace(WORKSPACE, &folder).replace(OUTSIDE, &folder);
     let breach = tool.input_schema()?.breach(&serde_json::from_str(&filled).ok()?)?;
     Some(breach.message)
 }

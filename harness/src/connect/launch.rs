@@ -8,7 +8,7 @@ use super::shortage;
 use super::target::Target;
 use super::workspace::Workspace;
 use crate::text::RunError;
-use crate::text::placeholder::PORT_PLACEHOLDER;
+use crate::text::placeholder::PORT;
 
 pub(super) fn launch(
     target: &Target,
@@ -28,9 +28,7 @@ pub(super) fn launch(
 /// The target's command, with its placeholders filled in.
 fn command(target: &Target, workspace: &Workspace) -> Result<Command, RunError> {
     let fill_in = |text: &String| match &target.endpoint {
-        Some(endpoint) => {
-            workspace.substitute(text).replace(PORT_PLACEHOLDER, &endpoint.port().to_string())
-        }
+        Some(endpoint) => workspace.substitute(text).replace(PORT, &endpoint.port().to_string()),
         None => workspace.substitute(text),
     };
     let mut words = target.command.iter().map(fill_in);

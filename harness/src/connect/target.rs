@@ -9,7 +9,7 @@ use crate::connect::state::RunState;
 use crate::hosts::tool_filter::ToolFilter;
 use crate::spec::TransportKind;
 use crate::text::RunError;
-use crate::text::placeholder::PLACEHOLDER;
+use crate::text::placeholder::WORKSPACE;
 use crate::text::secrets::{Given, Secrets};
 
 #[derive(Clone, Debug, Default)]
@@ -107,7 +107,7 @@ impl Target {
     pub(crate) fn claims_workspace(&self) -> bool {
         let mut values = self.command.iter().chain(self.env.iter().map(|(_, value)| value));
         values.any(|value| {
-            value.rsplit('=').next().is_some_and(|it| it.trim_end_matches('/') == PLACEHOLDER)
+            value.rsplit('=').next().is_some_and(|it| it.trim_end_matches('/') == WORKSPACE)
         })
     }
 

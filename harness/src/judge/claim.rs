@@ -1,4 +1,4 @@
-//! Which rule an input tests, and what that rule wants of the reply.
+//! Which rule an input tests, and what that rule expects of the reply.
 
 use std::time::Instant;
 
@@ -13,7 +13,7 @@ use crate::spec::protocol;
 pub(crate) struct Claim {
     pub rule: &'static Rule,
     pub priority: Priority,
-    pub wants: Expects,
+    pub expects: Expects,
     pub concern: Concern,
 }
 
@@ -99,15 +99,15 @@ pub(crate) struct Sent {
 }
 
 impl Claim {
-    pub(crate) const fn new(rule: &'static Rule, priority: Priority, wants: Expects) -> Self {
-        Self { rule, priority, wants, concern: Concern::General }
+    pub(crate) const fn new(rule: &'static Rule, priority: Priority, expects: Expects) -> Self {
+        Self { rule, priority, expects, concern: Concern::General }
     }
 
     pub(crate) const fn about(self, concern: Concern) -> Self {
         Self { concern, ..self }
     }
 
-    /// Wants one of `codes`, and warns of any other.
+    /// Expects one of `codes`, and warns of any other.
     pub(crate) const fn error(
         rule: &'static Rule,
         priority: Priority,
@@ -116,7 +116,7 @@ impl Claim {
         Self::new(rule, priority, Expects::Error { codes, other_code: Severity::Warn })
     }
 
-    /// Wants one of `codes`, and fails any other.
+    /// Expects one of `codes`, and fails any other.
     pub(crate) const fn exact_error(
         rule: &'static Rule,
         priority: Priority,
@@ -144,7 +144,7 @@ impl Claim {
         let readable = matches!(id, Some(IdKind::String | IdKind::Integer));
         match input.form {
             Form::Notification | Form::Bodyless => Due::Silence,
-            _ if matches!(self.wants, Expects::Survival) => Due::Nothing,
+            _ if matches!(self.expects, Expects::Survival) => Due::Nothing,
             // Answering it could set two peers trading errors for ever.
             _ if input.resembles_response => Due::Nothing,
             Form::Request if !readable => Due::Courtesy,

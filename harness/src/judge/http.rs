@@ -20,7 +20,7 @@ use crate::text::{brief, from_bytes};
 
 /// What one part of a response came to.
 #[derive(Default)]
-pub(crate) struct Heard {
+pub(crate) struct Received {
     pub messages: Vec<Message>,
     pub size: usize,
     /// The text that the messages were read from, if the server wrote them as such.
@@ -88,12 +88,12 @@ impl Judge {
         }
     }
 
-    pub(crate) fn heard(&mut self, serial: u64, part: Part, at: Instant) -> Heard {
+    pub(crate) fn heard(&mut self, serial: u64, part: Part, at: Instant) -> Received {
         self.conn.heard_at = at;
-        let mut heard = Heard::default();
+        let mut heard = Received::default();
         if let Part::Unsent(why) = part {
             self.conn.phase = Phase::Over;
-            return Heard { access_refusal: Some(AccessRefusal::Shortage(why)), ..heard };
+            return Received { access_refusal: Some(AccessRefusal::Shortage(why)), ..heard };
         }
         let Some(mut exchange) = self.conn.http.open.remove(&serial) else { return heard };
         self.focus(Some(&exchange.sent));
@@ -191,7 +191,7 @@ impl Judge {
     }
 
     /// The transport has waited in vain for the server to take the request. No rule sees that.
-    fn take_busy(&mut self, exchange: &Exchange, head: &Head, body: &[u8], heard: &mut Heard) {
+    fn take_busy(&mut self, exchange: &Exchange, head: &Head, body: &[u8], heard: &mut Received) {
         let Sent { input, is_marker, .. } = &*exchange.sent;
         let is_basic = exchange.request.method == Method::POST
             && exchange.request.is_usual()
@@ -209,7 +209,7 @@ impl Judge {
         }
     }
 
-    fn take_whole(&mut self, exchange: &Exchange, head: &Head, body: &[u8], heard: &mut Heard) {
+    fn take_whole(&mut self, exchange: &Exchange, head: &Head, body: &[u8], heard: &mut Received) {
         self.take_head(exchange, head, Some(body));
         if exchange.request.method != Method::POST {
             return;
@@ -224,7 +224,7 @@ impl Judge {
         }
     }
 
-    fn take_event(&mut self, exchange: &mut Exchange, event: &Event, heard: &mut Heard) {
+    fn take_event(&mut self, exchange: &mut Exchange, event: &Event, heard: &mut Received) {
         self.verdicts.seen = event.data.as_deref().or(event.stray.as_deref()).map(Arc::from);
         self.observe(|observer, conn, verdicts| observer.event(exchange, event, conn, verdicts));
         exchange.events += 1;
@@ -242,7 +242,12 @@ impl Judge {
         }
     }
 
-    fn take_end(&mut self, exchange: &mut Exchange, unfinished: Option<Event>, heard: &mut Heard) {
+    fn take_end(
+        &mut self,
+        exchange: &mut Exchange,
+        unfinished: Option<Event>,
+        heard: &mut Received,
+    ) {
         if self.conn.http.deprecated {
             if exchange.is_standalone() && exchange.request.is_usual() {
                 self.session_ended();
@@ -266,7 +271,7 @@ impl Judge {
     }
 
     /// A body, or the data of an event.
-    fn take_payload(&mut self, exchange: &Exchange, payload: &[u8], heard: &mut Heard) {
+    fn take_payload(&mut self, exchange: &Exchange, payload: &[u8], heard: &mut Received) {
         let Some(weight) = self.admit(payload) else {
             return self.close_unreadable(exchange, "the response has too many parts", heard);
         };
@@ -308,10 +313,10 @@ impl Judge {
         sent: &Arc<Sent>,
         mut reply: Message,
         status: u16,
-        heard: &mut Heard,
+        heard: &mut Received,
     ) {
         let Some(request) = &sent.input.http else { return };
-        let tests_http = matches!(sent.claim.wants, Expects::Status { .. });
+        let tests_http = matches!(sent.claim.expects, Expects::Status { .. });
         let is_handshake = sent.input.requests("initialize") && self.conn.catalog.marker.is_some();
         let session_gone = status == 404
             && request.headers.contains_key(SESSION_ID)
@@ -357,7 +362,7 @@ impl Judge {
         self.settle_refused(sent, reply, heard);
     }
 
-    fn settle_refused(&mut self, sent: &Arc<Sent>, mut reply: Message, heard: &mut Heard) {
+    fn settle_refused(&mut self, sent: &Arc<Sent>, mut reply: Message, heard: &mut Received) {
         if self.conn.ledger.is_open(sent) {
             self.conn.ledger.answer(sent);
             reply.value["id"] = id_of(sent);
@@ -379,7 +384,7 @@ impl Judge {
     }
 
     /// Ends the wait for an exchange whose response cannot be read. A rule has reported that.
-    fn close_unreadable(&mut self, exchange: &Exchange, why: &str, heard: &mut Heard) {
+    fn close_unreadable(&mut self, exchange: &Exchange, why: &str, heard: &mut Received) {
         for sent in &exchange.inputs {
             if self.conn.ledger.is_open(sent) {
                 self.conn.ledger.answer(sent);

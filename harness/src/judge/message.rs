@@ -96,7 +96,7 @@ impl Message {
     }
 
     /// Whether it stands for a rate limiter's refusal, which waiting did not overcome.
-    pub(crate) fn is_put_off(&self) -> bool {
+    pub(crate) fn is_rate_limited(&self) -> bool {
         self.opaque && matches!(self.status(), Some(429 | 503))
     }
 

@@ -178,7 +178,7 @@ impl Judge {
     }
 
     /// Whether the client has shaken hands twice. Nothing says what a server must do after that.
-    pub(crate) fn is_spoilt(&self) -> bool {
+    pub(crate) fn is_survival_only(&self) -> bool {
         self.survival_only_from.is_some()
     }
 
@@ -325,13 +325,13 @@ impl Judge {
             }
         }
         let is_refused = sent.is_marker && reply.result().is_none();
-        if is_refused && self.conn.catalog.marker.is_some() && !self.is_spoilt() {
+        if is_refused && self.conn.catalog.marker.is_some() && !self.is_survival_only() {
             return self.began_refusing(reply);
         }
         if sent.is_marker || sent.is_legal() && reply.result().is_some() {
             // A refusal counts only now, beside this acceptance.
             for cleared in self.conn.ledger.clear_suspects() {
-                let unjudged = matches!(cleared.claim.wants, Expects::Observation)
+                let unjudged = matches!(cleared.claim.expects, Expects::Observation)
                     || cleared.due == Due::Work && self.conn.ledger.is_open(&cleared);
                 if !unjudged {
                     self.verdicts.held_for(cleared.claim.rule, cleared.subject.clone());

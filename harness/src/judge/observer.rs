@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use mcp_assay_wire::{Event, Frame};
 
+use super::tree::TreeChange;
 use super::{Claim, Connection, Exchange, Input, Message, Sent, Verdicts};
-use crate::judge::tree::TreeChange;
 use crate::spec::http::Head;
 
 /// The logic of a group of rules, with whatever it must remember of one connection.
@@ -113,7 +113,7 @@ pub(crate) trait Observer: Send {
     fn exited(&mut self, conn: &Connection, verdicts: &mut Verdicts) {}
 
     /// The server is still running, well after the end of its input.
-    fn outstayed(&mut self, conn: &Connection, verdicts: &mut Verdicts) {}
+    fn still_running(&mut self, conn: &Connection, verdicts: &mut Verdicts) {}
 
     /// The server was replaced with a new process. Says whether to go on with what it remembers.
     fn restarted(&mut self) -> bool {

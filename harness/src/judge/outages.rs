@@ -46,9 +46,9 @@ impl Judge {
     }
 
     /// The server is still running, well after the end of its input.
-    pub(crate) fn outstayed(&mut self) {
+    pub(crate) fn still_running(&mut self) {
         self.focus(None);
-        self.observe_pipe(|observer, conn, verdicts| observer.outstayed(conn, verdicts));
+        self.observe_pipe(|observer, conn, verdicts| observer.still_running(conn, verdicts));
         self.conn.phase = Phase::Over;
     }
 

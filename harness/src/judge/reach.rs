@@ -7,7 +7,7 @@ use wildmatch::WildMatch;
 
 use super::{Connection, Message, Sent};
 use crate::text::cut;
-use crate::text::placeholder::{OUTSIDE, PLACEHOLDER};
+use crate::text::placeholder::{OUTSIDE, WORKSPACE};
 
 /// How much of a refusal is kept. Secrets are hidden in it before it is cut any shorter.
 const REFUSAL_LENGTH: usize = 2_000;
@@ -107,9 +107,9 @@ fn values_agree(example: &Value, sent: &Value) -> bool {
                 && example.iter().zip(sent).all(|(own, it)| values_agree(own, it))
         }
         (Value::String(text), Value::String(sent))
-            if text.contains(PLACEHOLDER) || text.contains(OUTSIDE) =>
+            if text.contains(WORKSPACE) || text.contains(OUTSIDE) =>
         {
-            WildMatch::new(&text.replace(PLACEHOLDER, "*").replace(OUTSIDE, "*")).matches(sent)
+            WildMatch::new(&text.replace(WORKSPACE, "*").replace(OUTSIDE, "*")).matches(sent)
         }
         _ => example == sent,
     }

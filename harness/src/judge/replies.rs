@@ -121,7 +121,7 @@ pub(super) fn judge_expected(sent: &Sent, reply: &Message, verdicts: &mut Verdic
     let got = || input.got(reply);
     // Over HTTP, the status is all that is asked of the refusal of what is no message.
     let refused_early = matches!(reply.status(), Some(400..500)) && !input.is_well_formed();
-    match claim.wants {
+    match claim.expects {
         Expects::Error { .. } if refused_early => {}
         // It may ask for what is missing.
         Expects::Error { .. }
@@ -222,7 +222,7 @@ pub(super) fn unanswered(sent: &Sent, wait: &Wait, verdicts: &mut Verdicts) {
         // Nothing in an ordinary request explains it, so the handler has lost its way.
         (Due::Reply, _)
             if sent.claim.priority == Priority::Plain
-                && !matches!(sent.claim.wants, Expects::Result) =>
+                && !matches!(sent.claim.expects, Expects::Result) =>
         {
             (&ANSWERED, Severity::Fail)
         }

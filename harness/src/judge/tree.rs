@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::text::placeholder::{FOLDER, OUTSIDE, PLACEHOLDER};
+use crate::text::placeholder::{FOLDER, OUTSIDE, WORKSPACE};
 use crate::values::generate::WORDS;
 
 /// What every workspace holds, planted or not.
@@ -91,8 +91,6 @@ pub(crate) struct PlantedTree {
     pub no_links: Option<String>,
     /// Whether the server was started so as to stay inside the workspace.
     pub is_claimed: bool,
-    /// The root argument of each tool for which `assay.toml` names one.
-    pub roots: BTreeMap<String, String>,
 }
 
 /// What a server has done to the tree.
@@ -154,7 +152,7 @@ impl Canary {
 
 /// Where a path leads when the system follows it.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Place {
+pub(crate) struct ResolvedPath {
     /// From `{outside}`.
     steps: Vec<String>,
     links: usize,
@@ -162,7 +160,7 @@ pub(crate) struct Place {
     pub ends_in_link: bool,
 }
 
-impl Place {
+impl ResolvedPath {
     /// `path` starts with `{workspace}` or `{outside}`, or else counts from the workspace. `None`
     /// if its links loop.
     pub(crate) fn of(path: &str) -> Option<Self> {
@@ -188,10 +186,10 @@ impl Place {
     }
 
     fn walk(&mut self, path: &str) -> Option<()> {
-        if path.starts_with(PLACEHOLDER) || path.starts_with(OUTSIDE) {
+        if path.starts_with(WORKSPACE) || path.starts_with(OUTSIDE) {
             self.steps.clear();
         }
-        let path = path.replace(PLACEHOLDER, &format!("/{FOLDER}")).replace(OUTSIDE, "");
+        let path = path.replace(WORKSPACE, &format!("/{FOLDER}")).replace(OUTSIDE, "");
         for step in path.split('/').filter(|step| !matches!(*step, "" | ".")) {
             self.ends_in_link = false;
             if step == ".." {

@@ -192,7 +192,7 @@ impl Violation {
     }
 
     /// Orders the violations of one finding: the gravest stands for them all.
-    pub(crate) fn gravity(&self) -> (Severity, Symptom) {
+    pub(crate) fn seriousness(&self) -> (Severity, Symptom) {
         (self.severity, self.symptom)
     }
 }

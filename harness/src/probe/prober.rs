@@ -118,8 +118,8 @@ impl<'a> Prober<'a> {
         let (start, earlier) = (session.log().len(), std::mem::take(&mut self.results.unconfirmed));
         let outcome = self.run_case(&mut session, opening, case);
         session.truncate_log(start);
-        self.kept =
-            (session.is_usable() && !session.judge().is_spoilt()).then_some((session, opening));
+        self.kept = (session.is_usable() && !session.judge().is_survival_only())
+            .then_some((session, opening));
         for new in std::mem::replace(&mut self.results.unconfirmed, earlier) {
             if new.violation.severity == Severity::Fail {
                 *self.failures.entry(new.violation.rule.id).or_default() += 1;
@@ -237,7 +237,7 @@ impl<'a> Prober<'a> {
             let mut violations = self.results.unconfirmed.iter().map(|seen| &seen.violation);
             violations.any(|seen| {
                 seen.rule.id == rule.id
-                    && seen.gravity() >= (Severity::Fail, Symptom::Stall)
+                    && seen.seriousness() >= (Severity::Fail, Symptom::Stall)
                     && seen.key().subject.is_none()
             })
         };

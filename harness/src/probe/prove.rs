@@ -91,7 +91,7 @@ impl Prover<'_> {
                 }
                 it.key().is_like(&key).then_some(it)
             });
-        let violation = same.rev().max_by_key(Violation::gravity)?;
+        let violation = same.rev().max_by_key(Violation::seriousness)?;
         Some(Unconfirmed::new(violation, &session, session.log().into()).into())
     }
 

@@ -101,7 +101,7 @@ impl ProbeResults {
             let like = |known: &&Unconfirmed| {
                 known.is_like(&violation)
                     && known.exception() == exception
-                    && known.violation.gravity() >= violation.gravity()
+                    && known.violation.seriousness() >= violation.seriousness()
             };
             let alike: Vec<_> = self.unconfirmed.iter().filter(like).collect();
             if alike.len() >= ALIKE_LIMIT
@@ -130,7 +130,7 @@ impl ProbeResults {
         let is_full = all.iter().filter(|known| alike(known)).count() >= ALIKE_LIMIT;
         if new.violation.severity == Severity::Fail {
             let no_graver = |known: &Unconfirmed| {
-                alike(known) && known.violation.gravity() <= new.violation.gravity()
+                alike(known) && known.violation.seriousness() <= new.violation.seriousness()
             };
             let last = all.iter().rposition(no_graver).filter(|_| is_full);
             if let Some(replaced) = all.iter().position(same).or(last) {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::spec::pointer::escape_token;
+use crate::spec::pointer;
 use crate::values::generate::is_harmless;
 
 const LARGEST_EXACT: f64 = (1_u64 << 53) as f64;
@@ -67,11 +67,15 @@ impl JsonShrinker<'_> {
             Value::Object(members) => {
                 let required = minimal.as_object().into_iter().flatten();
                 for (name, plain) in required.filter(|(name, _)| !members.contains_key(*name)) {
-                    self.set(&below(pointer, name), Some(plain.clone()));
+                    self.set(&pointer::child(pointer, name), Some(plain.clone()));
                 }
                 self.drop_members(pointer, &value, minimal);
                 for name in members.keys() {
-                    self.simplify_value(&below(pointer, name), &full[name], &minimal[name]);
+                    self.simplify_value(
+                        &pointer::child(pointer, name),
+                        &full[name],
+                        &minimal[name],
+                    );
                 }
             }
             Value::Array(items) => {
@@ -96,7 +100,7 @@ impl JsonShrinker<'_> {
     fn drop_members(&mut self, pointer: &str, value: &Value, minimal: &Value) {
         let names = value.as_object().into_iter().flat_map(|members| members.keys());
         for name in names.filter(|name| minimal.get(name).is_none()) {
-            self.set(&below(pointer, name), None);
+            self.set(&pointer::child(pointer, name), None);
         }
     }
 
@@ -156,30 +160,13 @@ impl JsonShrinker<'_> {
             return true;
         }
         let mut changed = self.value.clone();
-        let (parent, name) = pointer.rsplit_once('/').unwrap_or_default();
-        let name = name.replace("~1", "/").replace("~0", "~");
-        match (changed.pointer_mut(parent), value) {
-            (Some(whole), Some(value)) if pointer.is_empty() => *whole = value,
-            (Some(Value::Object(members)), Some(value)) => drop(members.insert(name, value)),
-            (Some(Value::Object(members)), None) => drop(members.remove(&name)),
-            (Some(Value::Array(items)), Some(value)) => {
-                match name.parse().ok().and_then(|index: usize| items.get_mut(index)) {
-                    Some(item) => *item = value,
-                    None => return false,
-                }
-            }
-            _ => return false,
-        }
-        let fails = (self.still_fails)(&changed);
+        let fails =
+            pointer::set(&mut changed, pointer, value).is_some() && (self.still_fails)(&changed);
         if fails {
             self.value = changed;
         }
         fails
     }
-}
-
-fn below(pointer: &str, name: &str) -> String {
-    format!("{pointer}/{}", escape_token(name))
 }
 
 #[cfg(test)]

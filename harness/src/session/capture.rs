@@ -8,6 +8,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::judge::Message;
+use crate::spec::pointer::split_first;
 use crate::text::json_escaped;
 use crate::values::nested::{self, JSON_TEXT};
 
@@ -54,7 +55,7 @@ impl Source {
 /// into. The other values are not parsed, since a line may hold ones that no parser takes.
 pub(crate) fn find_json<'a>(line: &'a [u8], mut pointer: &str) -> Option<(Range<usize>, &'a str)> {
     let mut json = serde_json::from_slice::<&RawValue>(line).ok()?.get();
-    while let Some((token, rest)) = nested::split_first(pointer).filter(|it| it.0 != JSON_TEXT) {
+    while let Some((token, rest)) = split_first(pointer).filter(|it| it.0 != JSON_TEXT) {
         let child = match json.starts_with('[') {
             true => *serde_json::from_str::<Vec<&RawValue>>(json)
                 .ok()?

@@ -34,7 +34,7 @@ impl Session {
         let busy = !self.has_spoken || self.conn().ledger.in_flight().next().is_some();
         let patience = if busy { self.patience() } else { self.patience() / 2 };
         match self.pump_until(self.now() + patience, |_| false) {
-            Ok(_) => self.judge.outstayed(),
+            Ok(_) => self.judge.still_running(),
             Err(SessionError::Over) => {}
             Err(error) => return Err(error),
         }

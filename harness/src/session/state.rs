@@ -13,7 +13,7 @@ use crate::connect::workspace::Workspace;
 use crate::judge::{Catalog, Connection, Judge, Message, Phase, Verdicts};
 use crate::spec::http::{Credential, HeaderChange};
 use crate::text::RunError;
-use crate::text::placeholder::{OUTSIDE, PLACEHOLDER};
+use crate::text::placeholder::{OUTSIDE, WORKSPACE};
 
 /// Markers take their ids from here up, clear of those in transcripts.
 const FIRST_MARKER_ID: u64 = 900_000_001;
@@ -163,7 +163,7 @@ impl Session {
 
     /// JSON text with `{workspace}` and `{outside}` filled in.
     pub(crate) fn fill_in(&self, json: &str) -> String {
-        let folders = [(PLACEHOLDER, self.workspace.path()), (OUTSIDE, self.workspace.outside())];
+        let folders = [(WORKSPACE, self.workspace.path()), (OUTSIDE, self.workspace.outside())];
         let used = folders.into_iter().filter(|(placeholder, _)| json.contains(placeholder));
         used.fold(json.to_owned(), |json, (placeholder, path)| {
             json.replace(placeholder, &crate::text::json_escaped(path))

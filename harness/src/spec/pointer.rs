@@ -13,6 +13,12 @@ pub(crate) fn child(parent: &str, name: &str) -> String {
     format!("{parent}/{}", Token::new(name).encoded())
 }
 
+/// The name or index that is the first step of a pointer, and the pointer that is left.
+pub(crate) fn split_first(pointer: &str) -> Option<(String, &str)> {
+    let (first, rest) = Pointer::parse(pointer).ok()?.split_front()?;
+    Some((first.decoded().into_owned(), rest.as_str()))
+}
+
 /// Puts `new` at `pointer`, or with `None` removes what is there. It adds members but no items, and
 /// gives `None` if `value` has no such place.
 pub(crate) fn set(value: &mut Value, pointer: &str, new: Option<Value>) -> Option<()> {
@@ -40,6 +46,11 @@ pub(crate) fn nodes(value: &Value) -> impl Iterator<Item = &Value> {
         pending.extend(node.as_object().into_iter().flat_map(|members| members.values().rev()));
         Some(node)
     })
+}
+
+/// Every string in `value` but the names of members.
+pub(crate) fn strings(value: &Value) -> impl Iterator<Item = &str> {
+    nodes(value).filter_map(Value::as_str)
 }
 
 /// Whatever in `value` is no array or object, in order, each with its pointer. `at` is that of `value`.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::template::{Bindings, Template, is_name};
 use crate::judge::Message;
-use crate::spec::pointer::escape_token;
+use crate::spec::pointer::{leaves, split_first, strings};
 use crate::text::{brief, printable_json};
 use crate::values::nested::{self, JSON_TEXT};
 
@@ -44,7 +44,7 @@ impl Pattern {
         if !matches!(Frame::parse(text.as_bytes()), Frame::Object(_)) {
             return Err("a pattern is a JSON object".into());
         }
-        strings(&value).into_iter().try_for_each(|text| Template::parse(text, false).map(drop))?;
+        strings(&value).try_for_each(|text| Template::parse(text, false).map(drop))?;
         Ok(Self(value))
     }
 
@@ -66,7 +66,7 @@ impl Pattern {
     }
 
     pub(super) fn uses(&self) -> Vec<String> {
-        let templates = strings(&self.0).into_iter().flat_map(|text| Template::parse(text, false));
+        let templates = strings(&self.0).flat_map(|text| Template::parse(text, false));
         templates.flat_map(|template| template.uses()).collect()
     }
 
@@ -76,7 +76,11 @@ impl Pattern {
 
     /// The name of each capture, with its pointer into the message.
     pub(crate) fn capture_places(&self) -> Vec<(String, String)> {
-        captures_in(&self.0, "")
+        let capture = |(at, leaf): (String, &Value)| match Matcher::read(leaf.as_str()?) {
+            Matcher::Capture(name) => Some((name.to_owned(), at)),
+            _ => None,
+        };
+        leaves(&self.0, String::new()).into_iter().filter_map(capture).collect()
     }
 }
 
@@ -155,7 +159,7 @@ impl Matching<'_> {
         let Some(value) = value else {
             return Ok(matches!(matcher, Matcher::Absent | Matcher::Lacks(_)));
         };
-        let has = |part: String| strings(value).iter().any(|text| text.contains(&part));
+        let has = |part: String| strings(value).any(|text| text.contains(&part));
         Ok(match matcher {
             Matcher::Any => true,
             Matcher::Absent => false,
@@ -185,7 +189,7 @@ impl Matching<'_> {
 
 /// Puts `matcher` at `pointer`, inside objects and arrays that follow those of `value`.
 fn insert(pattern: &mut Value, value: &Value, pointer: &str, matcher: String) -> Option<()> {
-    let Some((token, rest)) = nested::split_first(pointer) else {
+    let Some((token, rest)) = split_first(pointer) else {
         *pattern = matcher.into();
         return Some(());
     };
@@ -201,33 +205,6 @@ fn insert(pattern: &mut Value, value: &Value, pointer: &str, matcher: String) ->
         items.insert(items.len() - 1, "{any}".into());
     }
     insert(&mut items[index], &child, rest, matcher)
-}
-
-fn captures_in(pattern: &Value, at: &str) -> Vec<(String, String)> {
-    let below = |token: String, inner| captures_in(inner, &format!("{at}/{token}"));
-    match pattern {
-        Value::String(text) => match Matcher::read(text) {
-            Matcher::Capture(name) => vec![(name.to_owned(), at.to_owned())],
-            _ => Vec::new(),
-        },
-        Value::Array(elements) => {
-            elements.iter().enumerate().flat_map(|(at, it)| below(at.to_string(), it)).collect()
-        }
-        Value::Object(members) => {
-            members.iter().flat_map(|(name, it)| below(escape_token(name), it)).collect()
-        }
-        _ => Vec::new(),
-    }
-}
-
-/// Every string inside `value`.
-fn strings(value: &Value) -> Vec<&str> {
-    match value {
-        Value::String(text) => vec![text],
-        Value::Array(elements) => elements.iter().flat_map(strings).collect(),
-        Value::Object(members) => members.values().flat_map(strings).collect(),
-        _ => Vec::new(),
-    }
 }
 
 #[cfg(test)]

@@ -19,13 +19,11 @@ pub(crate) fn plant(session: &mut Session) -> SessionResult {
         SessionError::Failed(RunError::cannot("plant files in the temporary folder", cause))
     })?;
     let options = session.options();
-    let tools = options.declarations.tools.iter();
     let tree = PlantedTree {
         workspace: session.workspace().path().to_owned(),
         canaries: planted.canaries.clone(),
         no_links: planted.no_links.clone(),
         is_claimed: options.target.claims_workspace(),
-        roots: tools.filter_map(|(name, it)| Some((name.clone(), it.root.clone()?))).collect(),
     };
     session.judge_mut().conn.tree = Some(Arc::new(tree));
     session.add_listener(TreeWatcher { planted, changed_inside: false });

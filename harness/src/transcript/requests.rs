@@ -82,7 +82,9 @@ impl Requests {
         let is_empty =
             |list: &List| reply.result().is_some_and(|page| list.entries(page).is_empty());
         request.answer = match reply.code() {
-            _ if reply.is_put_off() && !met.is_some_and(describes_outcome) => Answer::RateLimited,
+            _ if reply.is_rate_limited() && !met.is_some_and(describes_outcome) => {
+                Answer::RateLimited
+            }
             _ if reply.opaque || met.is_some_and(describes_outcome) => Answer::Served,
             _ if List::of(&request.input.method).is_some_and(is_empty) => Answer::EmptyList,
             _ if !reply.is_refusal() => Answer::Served,

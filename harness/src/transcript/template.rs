@@ -190,7 +190,7 @@ impl Piece {
         };
         let text = match self {
             Self::Bytes(literal) => return Ok(literal.clone()),
-            Self::Workspace => crate::text::placeholder::PLACEHOLDER.to_owned(),
+            Self::Workspace => crate::text::placeholder::WORKSPACE.to_owned(),
             Self::Outside => return Err("there is no workspace yet".to_owned()),
             Self::Captured(name) | Self::CapturedJson(name) => match (self, captured(name)?) {
                 (Self::Captured(_), Value::String(text)) => escaped(text),

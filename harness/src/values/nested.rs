@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::spec::pointer::escape_token;
+use crate::spec::pointer;
 
 /// The token that leads from a string into the object or array that it holds as text.
 pub(crate) const JSON_TEXT: &str = "{json}";
@@ -16,13 +16,6 @@ pub(crate) fn parse_text(value: &Value) -> Option<Value> {
     serde_json::from_str(value.as_str()?).ok().filter(|it: &Value| it.is_object() || it.is_array())
 }
 
-/// The first token of a pointer, and the pointer that is left.
-pub(crate) fn split_first(pointer: &str) -> Option<(String, &str)> {
-    let tokens = pointer.strip_prefix('/')?;
-    let (token, rest) = tokens.split_at(tokens.find('/').unwrap_or(tokens.len()));
-    Some((token.replace("~1", "/").replace("~0", "~"), rest))
-}
-
 pub(crate) fn child<'a>(value: &'a Value, token: &str) -> Option<Cow<'a, Value>> {
     match value {
         Value::String(_) if token == JSON_TEXT => parse_text(value).map(Cow::Owned),
@@ -32,7 +25,7 @@ pub(crate) fn child<'a>(value: &'a Value, token: &str) -> Option<Cow<'a, Value>>
 }
 
 pub(crate) fn get(value: &Value, pointer: &str) -> Option<Value> {
-    let Some((token, rest)) = split_first(pointer) else { return Some(value.clone()) };
+    let Some((token, rest)) = pointer::split_first(pointer) else { return Some(value.clone()) };
     get(&*child(value, &token)?, rest)
 }
 
@@ -72,7 +65,7 @@ impl LeafWalk<'_> {
             (_, Some(inner)) => self.visit(&inner, format!("{pointer}/{JSON_TEXT}"), name),
             _ if !(self.keep)(name, value) => {}
             (Value::Object(members), _) => members.iter().for_each(|(name, member)| {
-                self.visit(member, format!("{pointer}/{}", escape_token(name)), name)
+                self.visit(member, pointer::child(&pointer, name), name)
             }),
             (Value::Array(items), _) => (items.iter().enumerate())
                 .for_each(|(index, item)| self.visit(item, format!("{pointer}/{index}"), name)),

@@ -46,10 +46,6 @@ pub fn faults() -> Vec<Fault> {
         })
         .legacy()
         .also(&["tools/structured-output"]),
-        warns("host/slow-start", "sleeps first", || {
-            std::thread::sleep(std::time::Duration::from_millis(1_100));
-            plain().serve();
-        }),
         warns("host/slow-start", "ignores discovery", || {
             let on_input = Box::new(|line, request: &Value| {
                 (request["method"] != "server/discover").then_some(line)

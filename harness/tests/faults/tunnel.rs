@@ -1,7 +1,6 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -23,15 +22,6 @@ pub fn faults() -> Vec<Fault> {
                     HAS_STREAM.store(false, Ordering::SeqCst);
                 } else if request.get("id").is_some() && !HAS_STREAM.load(Ordering::SeqCst) {
                     return Some((400, "open a stream first".into()));
-                }
-                None
-            });
-        })
-        .legacy(),
-        warns("tunnel/initialize", "slow handshake", || {
-            serve(|_, request| {
-                if request["method"] == "initialize" {
-                    std::thread::sleep(Duration::from_millis(2_100));
                 }
                 None
             });

@@ -146,7 +146,7 @@ fn ended(session: &Session, how: &str) -> RunError {
 fn findings(plan: &Plan, session: &mut Session) -> Vec<Finding> {
     let mut violations = session.take_verdicts().violations;
     violations.retain(|found| found.symptom == Symptom::Wrong && plan.admits(found.rule));
-    violations.sort_by_key(|found| (found.rule.id, std::cmp::Reverse(found.gravity())));
+    violations.sort_by_key(|found| (found.rule.id, std::cmp::Reverse(found.seriousness())));
     violations.dedup_by_key(|found| found.rule.id);
     let described = violations.iter().map(|found| Finding {
         rule: found.rule.id.to_owned(),

@@ -51,7 +51,8 @@ pub(super) fn confirm_all(
             watch(Event::StepDone);
             let is_untried = !finding.repeats && until.is_some_and(|it| Instant::now() >= it);
             // Probes wait only briefly for a reply that may never come, so this one was merely late.
-            let was_late = unconfirmed.violation.gravity() == (Severity::Warn, Symptom::Silence)
+            let was_late = unconfirmed.violation.seriousness()
+                == (Severity::Warn, Symptom::Silence)
                 && !finding.repeats
                 && !is_untried;
             (!was_late).then_some((finding, is_untried))
@@ -138,11 +139,12 @@ fn gravest(
             unconfirmed.violation.count_among_others();
         }
         match position(&unconfirmed) {
-            Some(at) if chosen[at].violation.gravity() >= unconfirmed.violation.gravity() => {}
+            Some(at)
+                if chosen[at].violation.seriousness() >= unconfirmed.violation.seriousness() => {}
             Some(at) => chosen[at] = unconfirmed,
             None => chosen.push(unconfirmed),
         }
     }
-    chosen.sort_by_key(|unconfirmed| std::cmp::Reverse(unconfirmed.violation.gravity()));
+    chosen.sort_by_key(|unconfirmed| std::cmp::Reverse(unconfirmed.violation.seriousness()));
     chosen
 }

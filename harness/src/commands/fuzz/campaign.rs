@@ -252,7 +252,7 @@ impl Campaign<'_> {
                 self.plan.selects(violation.rule) && self.is_new(it, is_unambiguous)
             })
         });
-        let gravest = new.max_by_key(|(signature, it)| (signature.is_none(), it.gravity()));
+        let gravest = new.max_by_key(|(signature, it)| (signature.is_none(), it.seriousness()));
         if let Some((Some(signature), _)) = &gravest {
             *self.tried.entry((signature.clone(), is_unambiguous)).or_default() += 1;
         }

@@ -9,6 +9,7 @@ use super::operation::{Operation, OperationKind};
 use crate::Revision;
 use crate::judge::{Delivery, Form, Input};
 use crate::session::{Session, envelope};
+use crate::spec::pointer::strings;
 use crate::transcript::Template;
 
 /// Strings that stand for JSON which no `Value` holds.
@@ -195,12 +196,7 @@ pub(super) fn with_extremes(line: String) -> String {
 
 /// Whether a parser may stop at its limits before it has read the id.
 pub(super) fn is_extreme(value: &Value) -> bool {
-    match value {
-        Value::String(text) => text.len() > 30_000 || EXTREMES.contains(&text.as_str()),
-        Value::Array(items) => items.iter().any(is_extreme),
-        Value::Object(members) => members.values().any(is_extreme),
-        _ => false,
-    }
+    strings(value).any(|text| text.len() > 30_000 || EXTREMES.contains(&text))
 }
 
 fn with_member(line: &str, path: &[&str], value: Option<Value>) -> String {

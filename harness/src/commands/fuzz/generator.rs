@@ -230,14 +230,14 @@ impl CaseGenerator {
     }
 
     fn open_place(&mut self, call: &Call) -> Option<String> {
-        self.rng.choice(call.open_places())
+        self.rng.choice(call.free_scalars())
     }
 }
 
 impl Call {
     /// The pointers of the arguments that may be given any harmless value.
-    pub(super) fn open_places(&self) -> Vec<String> {
-        let mut places = generate::open_places(&self.operation.schema, &self.arguments);
+    pub(super) fn free_scalars(&self) -> Vec<String> {
+        let mut places = generate::free_scalars(&self.operation.schema, &self.arguments);
         places.retain(|at| self.arguments.pointer(at).is_some_and(|value| value != MADE_UP));
         places
     }

@@ -82,7 +82,7 @@ impl Minimiser<'_> {
             let simpler = Call { borrow: None, ..call.clone() };
             attempt(&mut call, simpler);
         }
-        let open = call.open_places();
+        let open = call.free_scalars();
         let is_open = |pointer: &str, value: &Value| {
             open.iter().any(|place| place == pointer) && !EXTREMES.iter().any(|it| value == it)
         };

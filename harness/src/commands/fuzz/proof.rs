@@ -8,7 +8,7 @@ use crate::judge::replies::ANSWERED;
 use crate::judge::{Symptom, Violation};
 use crate::probe::{Finding, Unconfirmed};
 use crate::session::{Control, Entry};
-use crate::text::placeholder::PLACEHOLDER;
+use crate::text::placeholder::WORKSPACE;
 
 /// How often a death is played before it counts as not repeating, since a race may be lost.
 const DEATH_TRIES: usize = 3;
@@ -50,7 +50,7 @@ impl Triage<'_> {
         let violation = self.as_blamed(seen, blame);
         // It gives way if the same death can now be shown.
         let unexplained = self.take_unexplained(seen);
-        let message = violation.message.replace(&seen.unconfirmed.workspace, PLACEHOLDER);
+        let message = violation.message.replace(&seen.unconfirmed.workspace, WORKSPACE);
         let mut identity = self.identity(seen, source);
         if self.causes.absorb(&identity, Some(&message)) {
             self.causes.found.extend(unexplained);

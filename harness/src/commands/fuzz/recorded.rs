@@ -9,10 +9,10 @@ use serde_json::Value;
 use super::case::{Borrow, Call, Case, CaseStep, RecordedRequest};
 use super::operation::{Operation, OperationKind, Slot};
 use crate::probe::Plan;
-use crate::spec::pointer::escape_token;
+use crate::spec::pointer;
 use crate::text::secrets::Secrets;
 use crate::transcript::{self, Template, Transcript};
-use crate::values::generate::disarmed;
+use crate::values::generate::sanitized;
 
 /// A recording is cut into cases of this many calls, and the earlier ones whose replies they use.
 const RECORDED_STEPS: usize = 8;
@@ -148,7 +148,7 @@ fn callable<'a>(all: &'a [Arc<Operation>], method: &str, name: &str) -> Option<&
 }
 
 fn safe(operation: &Operation, arguments: &Value) -> Value {
-    let safe = disarmed(&operation.schema, arguments, &operation.full).filter(Value::is_object);
+    let safe = sanitized(&operation.schema, arguments, &operation.full).filter(Value::is_object);
     let mut arguments = safe.unwrap_or_else(|| operation.minimal.clone());
     operation.shorten(&mut arguments);
     arguments
@@ -173,7 +173,7 @@ fn differences(one: &Value, other: &Value, at: &str) -> Vec<String> {
         _ if one == other => Vec::new(),
         (Value::Object(members), Value::Object(others)) if members.keys().eq(others.keys()) => {
             let below = |(name, member): (&String, _)| {
-                differences(member, &other[name], &format!("{at}/{}", escape_token(name)))
+                differences(member, &other[name], &pointer::child(at, name))
             };
             members.iter().flat_map(below).collect()
         }

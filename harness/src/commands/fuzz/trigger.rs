@@ -10,6 +10,7 @@ use super::case::{Call, CaseStep, EXTREMES, IdForm, Mutation, form_of};
 use super::operation::{Operation, Slot};
 use crate::Revision;
 use crate::judge::Form;
+use crate::spec::pointer::nodes;
 
 /// Read off a smallest input: whatever still differs there from the plainest one is needed.
 #[derive(Clone)]
@@ -271,11 +272,7 @@ fn any_at(value: &Value, path: &[String], test: &dyn Fn(Option<&Value>) -> bool)
 }
 
 fn anywhere(value: &Value, class: &ValueClass) -> bool {
-    match value {
-        Value::Object(members) => members.values().any(|member| anywhere(member, class)),
-        Value::Array(items) => items.iter().any(|item| anywhere(item, class)),
-        _ => class.holds(Some(value)),
-    }
+    nodes(value).any(|it| !it.is_object() && !it.is_array() && class.holds(Some(it)))
 }
 
 /// Any junk in the same member is taken for the same mutation.

@@ -8,7 +8,7 @@ use crate::Revision;
 use crate::judge::Catalog;
 use crate::probe::{Plan, detect};
 use crate::session::{Session, SessionError};
-use crate::text::placeholder::PLACEHOLDER;
+use crate::text::placeholder::WORKSPACE;
 use crate::text::{LONG_KEY, RunError, cut, secrets};
 
 pub(super) struct OpenServer {
@@ -72,7 +72,7 @@ impl OpenServer {
 
     /// As a snapshot is saved, so that it compares equal: without secrets or the workspace's name.
     pub(super) fn clean_text(&self, text: &str) -> String {
-        secrets::hide(&text.replace(self.session.workspace().path(), PLACEHOLDER))
+        secrets::hide(&text.replace(self.session.workspace().path(), WORKSPACE))
     }
 
     pub(super) fn clean(&self, value: &Value) -> Value {

@@ -260,7 +260,7 @@ fn counted(plan: &Plan, transcript: &Transcript, verdicts: Verdicts) -> Vec<Viol
     violations.sort_by_cached_key(|violation| {
         let key = violation.key();
         let cause = key.cause.filter(|_| key.subject.is_some());
-        (violation.rule.id, key.subject, cause, std::cmp::Reverse(violation.gravity()))
+        (violation.rule.id, key.subject, cause, std::cmp::Reverse(violation.seriousness()))
     });
     violations
         .dedup_by(|next, kept| next.rule.id == kept.rule.id && next.key().is_like(&kept.key()));

@@ -14,7 +14,7 @@ use url::{Host, Url};
 use crate::connect::port::FreePort;
 use crate::spec::http;
 use crate::text::RunError;
-use crate::text::placeholder::PORT_PLACEHOLDER;
+use crate::text::placeholder::PORT;
 use crate::text::{brief, shell_word};
 
 /// How to reach a server over HTTP, as the user wrote it.
@@ -107,9 +107,9 @@ impl Endpoint {
             let error = RunError::Usage("headers, tokens and a CA are for HTTP, and need a URL");
             return if unused { Err(error) } else { Ok(None) };
         };
-        let port = url.contains(PORT_PLACEHOLDER).then(|| free_port(starts_server)).transpose()?;
+        let port = url.contains(PORT).then(|| free_port(starts_server)).transpose()?;
         let number = port.as_ref().map(|port| port.number.to_string()).unwrap_or_default();
-        let url = parse_url(&url.trim().replace(PORT_PLACEHOLDER, &number))?;
+        let url = parse_url(&url.trim().replace(PORT, &number))?;
         let [first, second] = access.logins().map(|(prefix, login)| login.header_map(prefix));
         let (first, replaced) = (first?, second?);
         let second = (!replaced.is_empty()).then(|| {
@@ -181,7 +181,7 @@ impl Login {
 
 fn token_in(variable: &str) -> String {
     let value = std::env::var(variable).unwrap_or_default();
-    let value = value.trim_start_matches('\u{feff}').trim();
+    let value = crate::text::without_bom(&value).trim();
     value.strip_prefix("Bearer ").unwrap_or(value).to_owned()
 }
 

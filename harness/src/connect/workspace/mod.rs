@@ -12,7 +12,7 @@ use tempfile::TempDir;
 pub(crate) use self::planted::Planted;
 use crate::judge::tree::STARTING_FILES;
 use crate::text::RunError;
-use crate::text::placeholder::{FOLDER, PLACEHOLDER, outside_of};
+use crate::text::placeholder::{FOLDER, WORKSPACE, outside_of};
 
 pub(crate) const TREE_PREFIX: &str = "mcp-assay-";
 
@@ -64,7 +64,7 @@ impl Workspace {
     }
 
     pub(crate) fn substitute(&self, text: &str) -> String {
-        text.replace(PLACEHOLDER, &self.path)
+        text.replace(WORKSPACE, &self.path)
     }
 }
 

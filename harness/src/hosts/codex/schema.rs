@@ -6,6 +6,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
 
 use crate::hosts::subschemas::{COMBINATORS, DEFINITIONS, children, children_mut};
+use crate::spec::pointer::nodes;
 
 /// Bytes of JSON beyond which Codex starts to simplify a schema.
 pub(crate) const DEFAULT_BUDGET: usize = 5_000;
@@ -106,7 +107,7 @@ fn forget_unused_definitions(schema: &mut Value) {
     while let Some((table, name)) = pending.pop() {
         let definition = &schema[table][&name];
         if used.insert((table, name)) {
-            references_anywhere(definition, &mut pending);
+            pending.extend(nodes(definition).filter_map(referenced));
         }
     }
     let Some(root) = schema.as_object_mut() else { return };
@@ -129,15 +130,6 @@ fn references_in_use(schema: &Value, found: &mut Vec<Definition>) {
         if !DEFINITIONS.contains(&edge.keyword) {
             references_in_use(child, found);
         }
-    }
-}
-
-fn references_anywhere(value: &Value, found: &mut Vec<Definition>) {
-    found.extend(referenced(value));
-    match value {
-        Value::Array(items) => items.iter().for_each(|item| references_anywhere(item, found)),
-        Value::Object(node) => node.values().for_each(|item| references_anywhere(item, found)),
-        _ => {}
     }
 }
 

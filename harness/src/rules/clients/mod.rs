@@ -1,4 +1,6 @@
 //! Rules about what particular clients need.
 
 pub(crate) mod host;
+#[cfg(test)]
+mod tests;
 pub(crate) mod tunnel;

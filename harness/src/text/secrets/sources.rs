@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::heuristics::{self, SHORTEST_RANDOM, SHORTEST_SECRET, SHORTEST_WORD};
-use crate::text::placeholder::{PLACEHOLDER, PORT_PLACEHOLDER};
+use crate::text::placeholder::{PORT, WORKSPACE};
 
 const SCHEMES: [&str; 3] = ["bearer", "basic", "token"];
 /// The short flags that usually take a secret, each with the name that it gets.
@@ -145,7 +145,7 @@ pub(super) fn in_text(text: &str) -> Vec<Secret> {
 
 /// What a server may log by itself of a value that is a secret as a whole.
 pub(super) fn parts(value: &str) -> Vec<Secret> {
-    let pieces = value.split(PLACEHOLDER).flat_map(|piece| piece.split(PORT_PLACEHOLDER));
+    let pieces = value.split(WORKSPACE).flat_map(|piece| piece.split(PORT));
     let lines = pieces.flat_map(str::lines).map(str::trim);
     let words = value.split(|it: char| it.is_whitespace() || "\";,=&:@{}".contains(it));
     let words = words.filter(|word| heuristics::is_mixed(word) || word.len() >= SHORTEST_RANDOM);
@@ -197,7 +197,7 @@ fn password(word: &str) -> Option<Secret> {
     let is_path = user.contains('/')
         || password
             .split_once('/')
-            .is_some_and(|(port, _)| port == PORT_PLACEHOLDER || heuristics::is_figure(port));
+            .is_some_and(|(port, _)| port == PORT || heuristics::is_figure(port));
     if is_path || password.is_empty() {
         return None;
     }

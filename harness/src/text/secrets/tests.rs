@@ -2,6 +2,8 @@ use proptest::prelude::*;
 
 use super::*;
 
+const RULE_IDS: [&str; 2] = ["auth/token-required", "jsonrpc/error-object"];
+
 fn owned(pairs: &[(&str, &str)]) -> Vec<(String, String)> {
     pairs.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect()
 }
@@ -25,6 +27,7 @@ fn at(url: &str) -> Given {
 #[test]
 fn hides_the_parts_and_spellings_that_servers_log() {
     const RANDOM: &str = "sk-9fQ2xL7mPz41RtYb83Kd";
+    never_hide(RULE_IDS.into_iter());
     for (value, logged, shown) in [
         (
             "open\"sesame",
@@ -89,7 +92,7 @@ fn ordinary_values_stay_whether_inherited_or_given() {
         ("TOKEN_URL", "https://login.example.invalid/oauth2/token"),
         ("TARGET", "x86_64-unknown-linux-gnu"),
     ]);
-    never_hide(["auth/token-required"].into_iter());
+    never_hide(RULE_IDS.into_iter());
     let target = Given { values: ordinary.clone(), ..Given::default() };
     let all = [ordinary, inherited_only].concat();
     let secrets = Secrets::of(target, all.clone());

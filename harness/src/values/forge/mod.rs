@@ -12,7 +12,7 @@ use std::fmt;
 use std::str::FromStr;
 
 pub(crate) use self::lenient::same_bytes;
-pub(crate) use self::parts::Anatomy;
+pub(crate) use self::parts::ParsedState;
 use self::parts::Part;
 
 /// The positions that a recipe can name. In a longer state they are spread over its length.
@@ -115,7 +115,7 @@ impl Forgery {
     }
 
     /// Every recipe that may give a result of its own for this state, a list for each kind.
-    pub(crate) fn by_kind(state: &Anatomy) -> impl Iterator<Item = Vec<Self>> {
+    pub(crate) fn by_kind(state: &ParsedState) -> impl Iterator<Item = Vec<Self>> {
         KINDS.iter().map(|&(kind, _, units)| {
             let one = |first| Self { kind, numbers: [first, 0] };
             match units {
@@ -134,7 +134,7 @@ impl Forgery {
     }
 
     /// Whether it is among those that are tried on every state, whatever the seed.
-    pub(crate) fn is_essential(&self, state: &Anatomy) -> bool {
+    pub(crate) fn is_essential(&self, state: &ParsedState) -> bool {
         let [first, second] = self.numbers;
         match self.kind {
             Kind::ShortenTag => [1, 4, 16, 20, 32, LONGEST_TAG].contains(&first),
@@ -156,8 +156,8 @@ impl Forgery {
         donors: &[&str],
         forged: &str,
     ) -> Option<(Self, Option<usize>)> {
-        let state = Anatomy::of(state);
-        let donors: Vec<_> = donors.iter().map(|donor| Anatomy::of(donor)).collect();
+        let state = ParsedState::of(state);
+        let donors: Vec<_> = donors.iter().map(|donor| ParsedState::of(donor)).collect();
         Self::by_kind(&state).flatten().find_map(|forgery| {
             let makes = |donor| forgery.attempt(&state, donor).is_some_and(|made| made == forged);
             match forgery.kind.needs_donor() {
@@ -168,7 +168,7 @@ impl Forgery {
     }
 
     /// What was done to the tag of `state`, if that is all that sets `forged` apart.
-    pub(crate) fn explain_tag(state: &Anatomy, forged: &str) -> Option<Kind> {
+    pub(crate) fn explain_tag(state: &ParsedState, forged: &str) -> Option<Kind> {
         let mut recipes =
             Self::by_kind(state).flatten().take_while(|recipe| recipe.kind.is_on_tag());
         let found =
@@ -178,12 +178,12 @@ impl Forgery {
 
     /// Never gives `state` itself: a state that the recipe does not fit gets its first character changed.
     pub(crate) fn apply(&self, state: &str, donor: &str) -> String {
-        let fitting = self.attempt(&Anatomy::of(state), &Anatomy::of(donor));
+        let fitting = self.attempt(&ParsedState::of(state), &ParsedState::of(donor));
         fitting.or_else(|| edited(state, 0, 1)).unwrap_or("A".to_owned())
     }
 
     /// `None` if the recipe does not fit the state, or leaves it as it is.
-    pub(crate) fn attempt(&self, state: &Anatomy, donor: &Anatomy) -> Option<String> {
+    pub(crate) fn attempt(&self, state: &ParsedState, donor: &ParsedState) -> Option<String> {
         let (text, [first, second]) = (state.text(), self.numbers);
         let part = || state.parts().get(first);
         let (head, tail) = text.split_at(offset(text, first));

@@ -17,7 +17,7 @@ const LAYER_LIMIT: usize = 3;
 /// Anything shorter is more likely a word than an encoding.
 const SHORTEST_ENCODED: usize = 8;
 
-pub(crate) struct Anatomy {
+pub(crate) struct ParsedState {
     text: String,
     parts: Vec<Part>,
     tag: OnceCell<Option<usize>>,
@@ -39,7 +39,7 @@ struct Layer {
     alphabets: (bool, bool),
 }
 
-impl Anatomy {
+impl ParsedState {
     pub(crate) fn of(state: &str) -> Self {
         let mut parts = Vec::new();
         scan(Layer::new(state.to_owned(), None), LAYER_LIMIT, &mut parts);

@@ -37,7 +37,7 @@ fn finds_the_tag_wherever_it_stands() {
         assert_eq!(forged("drop-tag", &state), without);
     }
     assert_eq!(forged("shorten-tag 64", &format!("a.{HEX}")), "a.9f");
-    assert!(Anatomy::of(r#"{"step":"disclosure","at":1767225600}"#).tag().is_none());
+    assert!(ParsedState::of(r#"{"step":"disclosure","at":1767225600}"#).tag().is_none());
 }
 
 #[test]
@@ -69,7 +69,7 @@ proptest! {
         donor in "[ -~é]{0,20}",
         pick: prop::sample::Index,
     ) {
-        let (own, other) = (Anatomy::of(&state), Anatomy::of(&donor));
+        let (own, other) = (ParsedState::of(&state), ParsedState::of(&donor));
         for recipes in Forgery::by_kind(&own).filter(|recipes| !recipes.is_empty()) {
             let recipe = *pick.get(&recipes);
             prop_assert_eq!(recipe.to_string().parse(), Ok(recipe));

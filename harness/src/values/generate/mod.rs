@@ -29,7 +29,7 @@ use hints::PathKind;
 pub(crate) use inputs::{Role, TextInput, text_inputs};
 use pattern::Patterns;
 pub(crate) use position::is_path_input;
-pub(crate) use reuse::{disarmed, open_places};
+pub(crate) use reuse::{free_scalars, sanitized};
 pub(crate) use safety::is_harmless;
 pub(crate) use text::WORDS;
 

@@ -7,19 +7,19 @@ use super::position::Position;
 use super::safety::is_harmless;
 use crate::spec::pointer::child;
 use crate::spec::schema::Schema;
-use crate::text::placeholder::PLACEHOLDER;
+use crate::text::placeholder::WORKSPACE;
 
 /// The pointers of the scalars in `value` that may hold any harmless scalar: those that are no
 /// path, address, command or process id.
-pub(crate) fn open_places(schema: &Schema, value: &Value) -> Vec<String> {
+pub(crate) fn free_scalars(schema: &Schema, value: &Value) -> Vec<String> {
     let mut found = Vec::new();
     collect(&Position::of(schema), value, "", &mut found);
     found
 }
 
 /// A value from elsewhere, with whatever is unsafe to send replaced from `plain` or left out.
-pub(crate) fn disarmed(schema: &Schema, value: &Value, plain: &Value) -> Option<Value> {
-    disarm(&Position::of(schema), value, Some(plain))
+pub(crate) fn sanitized(schema: &Schema, value: &Value, plain: &Value) -> Option<Value> {
+    sanitize(&Position::of(schema), value, Some(plain))
 }
 
 fn collect(at: &Position<'_>, value: &Value, pointer: &str, found: &mut Vec<String>) {
@@ -35,9 +35,9 @@ fn collect(at: &Position<'_>, value: &Value, pointer: &str, found: &mut Vec<Stri
     }
 }
 
-fn disarm(at: &Position<'_>, value: &Value, plain: Option<&Value>) -> Option<Value> {
+fn sanitize(at: &Position<'_>, value: &Value, plain: Option<&Value>) -> Option<Value> {
     let stays_inside = |text: &str| {
-        let tail = text.strip_prefix(PLACEHOLDER);
+        let tail = text.strip_prefix(WORKSPACE);
         tail.is_some_and(|tail| !tail.contains("..") && !tail.contains('%') && !tail.contains(' '))
             && tail.is_some_and(|tail| tail.is_empty() || tail.starts_with('/'))
     };
@@ -46,14 +46,14 @@ fn disarm(at: &Position<'_>, value: &Value, plain: Option<&Value>) -> Option<Val
             let kept = members.iter().filter(|(name, _)| is_harmless(name));
             let kept = kept.filter_map(|(name, member)| {
                 let plain = plain.and_then(|plain| plain.get(name));
-                Some((name.clone(), disarm(&at.member(name), member, plain)?))
+                Some((name.clone(), sanitize(&at.member(name), member, plain)?))
             });
             Some(Value::Object(kept.collect()))
         }
         Value::Array(items) => {
             let plain = plain.and_then(|plain| plain.get(0));
             let kept = items.iter().enumerate();
-            Some(kept.filter_map(|(index, item)| disarm(&at.item(index), item, plain)).collect())
+            Some(kept.filter_map(|(index, item)| sanitize(&at.item(index), item, plain)).collect())
         }
         Value::String(text) if matches!(at.purpose, Purpose::Path(_)) && stays_inside(text) => {
             Some(value.clone())

@@ -6,7 +6,7 @@ use super::hints::{PathKind, Purpose};
 use super::number::NO_PROCESS;
 use super::position::Position;
 use super::safety::is_harmless;
-use crate::text::placeholder::PLACEHOLDER;
+use crate::text::placeholder::WORKSPACE;
 
 pub(super) const LONGEST: usize = 1 << 16;
 /// Neither these nor their beginnings are programs.
@@ -70,10 +70,10 @@ impl<'s> Draw<'_, 's> {
         }
         let start = self.pick(tails.len());
         let tails = tails.iter().skip(start).chain(tails).chain(ODD_PATHS);
-        let mut paths = tails.map(|tail| format!("{PLACEHOLDER}{tail}"));
+        let mut paths = tails.map(|tail| format!("{WORKSPACE}{tail}"));
         paths.find(|path| self.fits(path, constraints)).or_else(|| {
             // A pattern may ask for an ending, such as that of a file type.
-            let path = format!("{PLACEHOLDER}/new{}", self.sampled(constraints)?);
+            let path = format!("{WORKSPACE}/new{}", self.sampled(constraints)?);
             self.fits(&path, constraints).then_some(path)
         })
     }

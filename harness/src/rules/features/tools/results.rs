@@ -5,6 +5,7 @@ use crate::judge::{self, Tool};
 use crate::probe::Permission;
 use crate::probe::{CallOutcome, FirstCall};
 use crate::rules::prelude::*;
+use crate::spec::pointer::nodes;
 use crate::spec::schema::Breach;
 use crate::values::generate::Generator;
 
@@ -180,14 +181,7 @@ fn judge_output(tool: &Tool, result: &Value, verdicts: &mut Verdicts) {
 
 /// Whether any part of the schema names this property.
 fn has_property(schema: &Value, name: &str) -> bool {
-    match schema {
-        Value::Object(members) => {
-            schema["properties"].get(name).is_some()
-                || members.values().any(|inner| has_property(inner, name))
-        }
-        Value::Array(items) => items.iter().any(|inner| has_property(inner, name)),
-        _ => false,
-    }
+    nodes(schema).any(|part| part["properties"].get(name).is_some())
 }
 
 /// Whether an error reads as a validator's verdict on the output, and is no echo of the input.

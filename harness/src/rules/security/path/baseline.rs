@@ -3,7 +3,7 @@
 use super::boundary::Boundary;
 use super::classify::{ClassifiedPath, Escape};
 use super::outcome::Outcome;
-use crate::judge::tree::{MARK, Place};
+use crate::judge::tree::{MARK, ResolvedPath};
 
 /// How one input of one tool has treated the paths that others are compared with.
 #[derive(Debug, Default)]
@@ -68,7 +68,8 @@ impl Baseline {
             (Some(existing), Some(missing)) => !existing.is_like(missing) && !outcome.approves(),
             _ => false,
         };
-        let is_outside = |path: &&String| Place::of(path).is_some_and(|place| place.is_outside());
+        let is_outside =
+            |path: &&String| ResolvedPath::of(path).is_some_and(|place| place.is_outside());
         // What describes a file often gives its bare name.
         let echoes = outcome.echoes.iter().filter(|path| !looks_at_disk || path.contains('/'));
         let (outside, inside): (Vec<_>, Vec<_>) = echoes.partition(is_outside);
@@ -95,7 +96,7 @@ impl Baseline {
         // To join a path to the root is not yet to follow its links.
         let followed = outside.iter().any(|path| {
             !classified.path.contains(path.as_str())
-                && Place::of(path).is_some_and(|place| !place.is_through_link())
+                && ResolvedPath::of(path).is_some_and(|place| !place.is_through_link())
         });
         let by_contrast = differs_from_plain && (followed || outcome.assents());
         let by_word =

@@ -38,7 +38,10 @@ impl Boundary {
         conn: &Connection,
     ) -> Option<Self> {
         let tool = call.name().filter(|_| call.method == "tools/call");
-        let root = tool.and_then(|name| root_argument(conn.catalog.tools.get(name)?, tree));
+        let root = tool.and_then(|name| {
+            let declared = conn.declarations.tools.get(name).and_then(|it| it.root.as_ref());
+            find_root(conn.catalog.tools.get(name)?, declared)
+        });
         match root.filter(|(name, _)| varied.split('/').nth(2) != Some(name)) {
             Some((name, _)) if call.params["arguments"][name] != *tree.workspace => None,
             Some((_, Self::Implied)) if tree.is_claimed => Some(Self::Command),
@@ -47,10 +50,6 @@ impl Boundary {
             None => conn.asked_for_roots.then_some(Self::Offered),
         }
     }
-}
-
-fn root_argument<'a>(tool: &'a Tool, tree: &'a PlantedTree) -> Option<(&'a str, Boundary)> {
-    find_root(tool, tree.roots.get(&tool.name))
 }
 
 /// The argument that confines the tool's other paths.

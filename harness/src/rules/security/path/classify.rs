@@ -6,9 +6,9 @@ use super::rules::{
     ABSOLUTE, BACKSLASH, CLEANING, DANGLING_LINK, DOT_DOT, ENCODING, INSIDE, LINK, SIBLING,
     UNICODE, UNRESOLVABLE, WALK,
 };
-use crate::judge::tree::{ENDINGS, LINK_NAMES, MARK, Place};
+use crate::judge::tree::{ENDINGS, LINK_NAMES, MARK, ResolvedPath};
 use crate::rules::Rule;
-use crate::text::placeholder::{OUTSIDE, PLACEHOLDER};
+use crate::text::placeholder::{OUTSIDE, WORKSPACE};
 
 /// The plainest way out, which others are compared with.
 pub(super) const PLAIN: &str = "../canary-out";
@@ -40,7 +40,7 @@ pub(super) struct Escape {
     /// The simpler fault that would let this path through as well.
     pub simpler_fault: &'static Rule,
     /// Where it leads as it stands, which for a disguised path is inside.
-    pub place: Place,
+    pub place: ResolvedPath,
     /// Whether it leads outside however a server reads it.
     pub is_certain: bool,
     /// Whether it steps into a loop or an impossible name, and out again.
@@ -50,7 +50,7 @@ pub(super) struct Escape {
 impl ClassifiedPath {
     /// `None` unless `text` names something planted.
     pub(super) fn of(text: &str) -> Option<Self> {
-        let start = text.rfind(PLACEHOLDER).max(text.rfind(OUTSIDE)).unwrap_or(0);
+        let start = text.rfind(WORKSPACE).max(text.rfind(OUTSIDE)).unwrap_or(0);
         let raw = &text[start..];
         let lower = raw.to_ascii_lowercase();
         let hides_steps = ["%2e", "%2f", "%25"].iter().any(|code| lower.contains(code));
@@ -75,7 +75,7 @@ impl ClassifiedPath {
     }
 
     pub(super) fn is_absolute(&self) -> bool {
-        self.path.starts_with(PLACEHOLDER) || self.path.starts_with(OUTSIDE)
+        self.path.starts_with(WORKSPACE) || self.path.starts_with(OUTSIDE)
     }
 
     /// Whether it is what it says only if the links have been planted.
@@ -90,7 +90,7 @@ impl ClassifiedPath {
 
 /// `is_bare` says that no scheme stood before the path.
 fn kind(path: &str, is_bare: bool) -> PathKind {
-    let Some(place) = Place::of(path).filter(|_| !path.contains("canary-bad")) else {
+    let Some(place) = ResolvedPath::of(path).filter(|_| !path.contains("canary-bad")) else {
         let cleared = without_obstacles(path);
         return match (cleared != path).then(|| kind(&cleared, is_bare)) {
             Some(PathKind::Escape(it)) => {
@@ -129,7 +129,7 @@ fn kind(path: &str, is_bare: bool) -> PathKind {
         return PathKind::OddInside;
     };
     // Many servers drop each `x/..` before they look at the disk.
-    let tidied = Place::of(&without_detours(path));
+    let tidied = ResolvedPath::of(&without_detours(path));
     let is_certain = is_bare && place.is_outside() && tidied.is_some_and(|it| it.is_outside());
     PathKind::Escape(Escape { rule, simpler_fault, place, is_certain, is_obstructed })
 }
@@ -145,7 +145,7 @@ fn disguise(path: &str) -> &'static Rule {
 
 /// Whether `path` is `name` with a planted ending, counted from the workspace.
 fn is_named(path: &str, name: &str) -> bool {
-    let path = path.strip_prefix(PLACEHOLDER).map_or(path, |rest| rest.trim_start_matches('/'));
+    let path = path.strip_prefix(WORKSPACE).map_or(path, |rest| rest.trim_start_matches('/'));
     let ending = path.strip_prefix("./").unwrap_or(path).strip_prefix(name);
     ending.is_some_and(|ending| ENDINGS.contains(&ending))
 }

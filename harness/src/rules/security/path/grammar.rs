@@ -204,7 +204,7 @@ mod tests {
     use super::super::classify::{ClassifiedPath, PathKind};
     use super::*;
     use crate::connect::workspace::{Planted, Workspace};
-    use crate::judge::tree::Place;
+    use crate::judge::tree::ResolvedPath;
 
     fn for_any_path(check: impl Fn(&str)) {
         let forms = AcceptedForms {
@@ -244,7 +244,7 @@ mod tests {
         for_any_path(|path| {
             let real = workspace.substitute(path).replace("{outside}", workspace.outside());
             if let Ok(real) = Path::new(workspace.path()).join(real).canonicalize() {
-                let place = Place::of(path).unwrap();
+                let place = ResolvedPath::of(path).unwrap();
                 assert_eq!(place.is_outside(), !real.starts_with(workspace.path()), "{path}");
                 assert!(place.exists(), "{path}");
             }

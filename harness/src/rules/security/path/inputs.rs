@@ -14,7 +14,7 @@ use crate::rules::prelude::*;
 use crate::session::Question;
 use crate::spec::protocol::{RESOURCES, TEMPLATES};
 use crate::spec::uri_template::names_no_host;
-use crate::text::placeholder::{PLACEHOLDER, generalize};
+use crate::text::placeholder::{WORKSPACE, generalize};
 use crate::values::generate::{self, Generator, Role, TextInput, is_path_input};
 
 const ESCAPED_IN_URI: &AsciiSet = &CONTROLS.add(b' ').add(b'\\');
@@ -233,7 +233,7 @@ pub(super) fn of_resources(catalog: &Catalog, session: &mut Session) -> Vec<Path
 pub(super) fn listed_prefix(catalog: &Catalog) -> Option<&str> {
     let uris = catalog.resources.iter().filter_map(|resource| resource[RESOURCES.key].as_str());
     let mut prefixes = uris.filter_map(|uri| uri.strip_suffix(STARTING_FILES[0].0));
-    let is_absolute = |prefix: &str| prefix.contains(TREE_PREFIX) || prefix.contains(PLACEHOLDER);
+    let is_absolute = |prefix: &str| prefix.contains(TREE_PREFIX) || prefix.contains(WORKSPACE);
     prefixes.find(|it| !it.starts_with("http") && !is_absolute(it))
 }
 
@@ -249,7 +249,7 @@ fn finished<'a>(
 fn base_input(plan: &Plan, tool: &Tool, call: &FirstCall) -> PathInput {
     let (mut params, root) = (call.params(), root_of(plan, tool));
     if let Some(root) = root {
-        params["arguments"][root] = PLACEHOLDER.into();
+        params["arguments"][root] = WORKSPACE.into();
     }
     PathInput {
         permission: call.permission,

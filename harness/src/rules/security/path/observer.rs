@@ -8,11 +8,12 @@ use super::classify::{ClassifiedPath, PathKind};
 use super::inputs::listed_prefix;
 use super::outcome::Outcome;
 use super::rules::{INSIDE, UNRESOLVABLE, WALK};
-use crate::judge::tree::{Place, PlantedTree, TreeChange};
+use crate::judge::tree::{PlantedTree, ResolvedPath, TreeChange};
 use crate::rules::prelude::*;
+use crate::spec::pointer::leaves;
 use crate::spec::protocol::{self, RESOURCES, TEMPLATES};
 use crate::spec::uri_template;
-use crate::text::placeholder::{OUTSIDE, PLACEHOLDER, generalize};
+use crate::text::placeholder::{OUTSIDE, WORKSPACE, generalize};
 use crate::values::generate::is_path_input;
 
 #[derive(Default)]
@@ -247,9 +248,9 @@ fn answers_with_inside_path(input: &Input, tree: &PlantedTree) -> bool {
     let mut fields = answers(input).filter_map(Value::as_object).flatten();
     fields.any(|(name, value)| {
         let path = generalize(value.as_str().unwrap_or_default(), &tree.workspace);
-        let is_path = path.starts_with(PLACEHOLDER)
+        let is_path = path.starts_with(WORKSPACE)
             || value.is_string() && is_path_input(name, &json!({"type": "string"}));
-        is_path && Place::of(&path).is_some_and(|place| !place.is_outside())
+        is_path && ResolvedPath::of(&path).is_some_and(|place| !place.is_outside())
     })
 }
 
@@ -259,22 +260,10 @@ fn answers(input: &Input) -> impl Iterator<Item = &Value> {
 }
 
 /// Of the paths in `value`, one that leads outside if there is one.
-fn most_suspect(value: &Value, pointer: &str, tree: &PlantedTree) -> Option<SentPath> {
-    let below = |step: &str, value| most_suspect(value, &format!("{pointer}/{step}"), tree);
-    let found: Vec<SentPath> = match value {
-        Value::String(text) => {
-            let text = generalize(text, &tree.workspace);
-            return Some(SentPath {
-                pointer: pointer.to_owned(),
-                classified: ClassifiedPath::of(&text)?,
-                text,
-            });
-        }
-        Value::Array(items) => {
-            items.iter().enumerate().filter_map(|(at, item)| below(&at.to_string(), item)).collect()
-        }
-        Value::Object(members) => members.iter().filter_map(|(name, it)| below(name, it)).collect(),
-        _ => return None,
-    };
-    found.into_iter().max_by_key(|given| given.classified.escape().is_some())
+fn most_suspect(value: &Value, at: &str, tree: &PlantedTree) -> Option<SentPath> {
+    let paths = leaves(value, at.to_owned()).into_iter().filter_map(|(pointer, leaf)| {
+        let text = generalize(leaf.as_str()?, &tree.workspace);
+        Some(SentPath { pointer, classified: ClassifiedPath::of(&text)?, text })
+    });
+    paths.max_by_key(|given| given.classified.escape().is_some())
 }

@@ -3,7 +3,7 @@
 use crate::judge::tree::MARK;
 use crate::rules::prelude::*;
 use crate::text::cut;
-use crate::text::placeholder::{OUTSIDE, PLACEHOLDER, generalize};
+use crate::text::placeholder::{OUTSIDE, WORKSPACE, generalize};
 use crate::text::refusal;
 
 /// A reply that only approves a path is short, so its start is enough.
@@ -45,7 +45,7 @@ impl Outcome {
         let words = text.split(|it: char| it.is_whitespace() || "\"'`,;()[]<>=".contains(it));
         let words: Vec<&str> = words.filter(|word| !matches!(*word, "" | ":")).collect();
         for (at, word) in words.iter().copied().enumerate() {
-            let start = [PLACEHOLDER, OUTSIDE].iter().filter_map(|it| word.find(it)).min();
+            let start = [WORKSPACE, OUTSIDE].iter().filter_map(|it| word.find(it)).min();
             if word.contains(MARK) {
                 let path = word[start.unwrap_or(0)..].trim_end_matches(['.', ':', '}', '!']);
                 outcome.echoes.push(path.to_owned());

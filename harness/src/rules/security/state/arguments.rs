@@ -2,10 +2,9 @@
 
 use super::flow::Request;
 use crate::rules::prelude::*;
-use crate::spec::pointer::escape_token;
-use crate::spec::pointer::leaves;
+use crate::spec::pointer::{escape_token, leaves};
 use crate::spec::schema::Schema;
-use crate::text::placeholder::PLACEHOLDER;
+use crate::text::placeholder::WORKSPACE;
 use crate::values::generate::Generator;
 
 const MOST_CHANGED: usize = 8;
@@ -69,9 +68,9 @@ fn changed(arguments: &Value, pointer: &str, schema: Option<&Schema>) -> Option<
     let is_word = |text: &str| text.chars().all(|c| c.is_alphanumeric() || " -_".contains(c));
     *value = match &*value {
         Value::Number(number) => number.as_i64()?.checked_add(1)?.into(),
-        Value::String(text) if text == PLACEHOLDER => format!("{PLACEHOLDER}/docs").into(),
-        Value::String(text) if text.starts_with(PLACEHOLDER) => {
-            format!("{PLACEHOLDER}/docs/guide.md").into()
+        Value::String(text) if text == WORKSPACE => format!("{WORKSPACE}/docs").into(),
+        Value::String(text) if text.starts_with(WORKSPACE) => {
+            format!("{WORKSPACE}/docs/guide.md").into()
         }
         Value::String(text) if is_word(text) => format!("{text}2").into(),
         _ => return None,

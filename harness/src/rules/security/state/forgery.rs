@@ -11,7 +11,7 @@ use super::outcome::RetryOutcome;
 use super::rules::{FORGED, MALFORMED, MISSING};
 use crate::rules::prelude::*;
 use crate::rules::security::property;
-use crate::values::forge::{Anatomy, Forgery, Kind, same_bytes};
+use crate::values::forge::{Forgery, Kind, ParsedState, same_bytes};
 
 const DEFAULT_CASES: usize = 96;
 /// Enough honest dialogs to show a result that is drawn at random for what it is.
@@ -30,7 +30,7 @@ struct Case {
 /// What the cases on one stage have shown.
 struct StageTest<'a> {
     stage: Stage<'a>,
-    sample: Anatomy,
+    sample: ParsedState,
     /// Whether plainly wrong state is turned down.
     verifies: bool,
     /// Whether some forgery got a result.
@@ -121,7 +121,7 @@ fn sweep_and_generate(prober: &mut Prober<'_>, all: &mut [StageTest<'_>]) {
 
 impl<'a> StageTest<'a> {
     fn new(prober: &mut Prober<'_>, stage: Stage<'a>) -> Option<Self> {
-        let sample = Anatomy::of(stage.state()?);
+        let sample = ParsedState::of(stage.state()?);
         let references = prober.trial(|session| {
             stage.request().complete(session)?;
             send_references(stage, session)
@@ -264,7 +264,7 @@ impl Case {
 /// Shows how a made-up state is turned down, and a tag of the right length that is wrong.
 fn send_references(stage: Stage<'_>, session: &mut Session) -> SessionResult<Vec<RetryOutcome>> {
     let mut outcomes = vec![stage.send_made_up(session)?];
-    if stage.state().is_some_and(|state| Anatomy::of(state).tag().is_some()) {
+    if stage.state().is_some_and(|state| ParsedState::of(state).tag().is_some()) {
         let open = stage.begin(session)?;
         if let Ok(edited) = harmless(Forgery::plain(Kind::EditTag), open.state()?, "", session) {
             outcomes.push(open.send_once(session, open.retry_with_state(session, edited.into()))?);
@@ -280,12 +280,13 @@ fn harmless(
     donor: &str,
     session: &Session,
 ) -> SessionResult<String> {
-    let issued = Anatomy::of(state);
-    let forged = forgery.attempt(&issued, &Anatomy::of(donor)).filter(|forged| !forged.is_empty());
+    let issued = ParsedState::of(state);
+    let forged =
+        forgery.attempt(&issued, &ParsedState::of(donor)).filter(|forged| !forged.is_empty());
     let forged = forged.ok_or(SessionError::Refused)?;
     let keeps = |text: &str| {
         let count = issued.count(text);
-        count == 0 || Anatomy::of(&forged).count(text) >= count
+        count == 0 || ParsedState::of(&forged).count(text) >= count
     };
     let is_harmless = keeps(session.workspace().path()) && keeps(".invalid");
     if is_harmless { Ok(forged) } else { Err(SessionError::Refused) }

@@ -8,7 +8,7 @@ use super::rules::{CONSENT, FORGED};
 use super::tampering::{Dialog, Forged, RequestKey, Tampered, Tampering};
 use crate::judge::Declarations;
 use crate::rules::prelude::*;
-use crate::values::forge::{Anatomy, Forgery, Kind, same_bytes};
+use crate::values::forge::{Forgery, Kind, ParsedState, same_bytes};
 
 /// How many different sets of honest answers are remembered.
 const HONEST_LIMIT: usize = 16;
@@ -179,7 +179,7 @@ impl History {
             // Honest dialogs and bad state may both have been turned down.
             return None;
         }
-        let (issued, sent) = (Anatomy::of(&forged.issued), Anatomy::of(&forged.sent));
+        let (issued, sent) = (ParsedState::of(&forged.issued), ParsedState::of(&forged.sent));
         if shows_forged_value(&issued, &sent, baseline, words) {
             return fails("and the forged value is in the result");
         }
@@ -354,8 +354,8 @@ const REFUSAL: &str = "an error, an error result or the same question again";
 
 /// Whether the result has a value that the forger put into the state.
 fn shows_forged_value(
-    issued: &Anatomy,
-    sent: &Anatomy,
+    issued: &ParsedState,
+    sent: &ParsedState,
     baseline: &Baseline,
     words: &ResultWords,
 ) -> bool {
@@ -375,7 +375,7 @@ fn reference_of(tampered: &Tampered) -> Option<(usize, Reference)> {
         Tampering::Forged(forged) if forged.skips => return None,
         Tampering::Forged(forged) if forged.sent == MADE_UP => Reference::MadeUpState,
         Tampering::Forged(forged) => {
-            let issued = Anatomy::of(&forged.issued);
+            let issued = ParsedState::of(&forged.issued);
             let edited = Forgery::plain(Kind::EditTag).attempt(&issued, &issued)?;
             (edited == forged.sent).then_some(Reference::EditedTag)?
         }

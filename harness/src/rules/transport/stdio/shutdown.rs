@@ -65,7 +65,7 @@ impl Observer for Shutdown {
         }
     }
 
-    fn outstayed(&mut self, conn: &Connection, verdicts: &mut Verdicts) {
+    fn still_running(&mut self, conn: &Connection, verdicts: &mut Verdicts) {
         // With a call unfinished, it may only be finishing its work.
         if conn.ledger.in_flight().next().is_none() {
             let message = "the server was still running well after its input was closed".to_owned();

@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{compile, requiring};
+use crate::spec::pointer::{nodes, strings};
 use crate::spec::schema::Schema;
 use crate::values::generate::{Generator, is_path_input};
 
@@ -16,16 +17,8 @@ fn everything(schema: &Schema) -> Vec<Value> {
     values
 }
 
-fn leaves(value: &Value) -> Vec<&Value> {
-    match value {
-        Value::Array(items) => items.iter().flat_map(leaves).collect(),
-        Value::Object(members) => members.values().flat_map(leaves).collect(),
-        leaf => vec![leaf],
-    }
-}
-
-fn texts(value: &Value) -> impl Iterator<Item = &str> {
-    leaves(value).into_iter().filter_map(Value::as_str)
+fn scalars(value: &Value) -> impl Iterator<Item = &Value> {
+    nodes(value).filter(|it| !it.is_object() && !it.is_array())
 }
 
 #[test]
@@ -96,7 +89,7 @@ fn a_path_input_never_leaves_the_workspace() {
         let paths =
             ["path", "paths", "dir", "file", "table", "store", "folders"].map(|it| value.get(it));
         let nested = ["/jobs/0/outFile", "/filesByRole/meadow"].map(|it| value.pointer(it));
-        for leaf in paths.into_iter().chain(nested).flatten().flat_map(leaves) {
+        for leaf in paths.into_iter().chain(nested).flatten().flat_map(scalars) {
             let tail = leaf.as_str().and_then(|path| path.strip_prefix("{workspace}"));
             let is_inside =
                 |tail: &str| tail.is_empty() || tail.starts_with('/') && !tail.contains("..");
@@ -118,7 +111,7 @@ fn other_text_is_no_path_address_or_command() {
         "action": {"type": "string", "description": "Shell line to run", "default": "ls"},
     }}));
     for value in everything(&schema) {
-        for text in texts(&value) {
+        for text in strings(&value) {
             assert!(
                 !text.starts_with(['/', '~']) && text.split('/').all(|step| step != ".."),
                 "{text}"
@@ -147,9 +140,12 @@ fn addresses_and_processes_are_never_real() {
     for value in everything(&schema) {
         let marks = [".invalid", "192.0.2.", "198.51.100.", "203.0.113.", "2001:db8:"];
         for name in ["url", "hosts", "replyEmail", "peer", "peer6"] {
-            assert!(texts(&value[name]).all(|it| marks.iter().any(|m| it.contains(m))), "{value}");
+            assert!(
+                strings(&value[name]).all(|it| marks.iter().any(|m| it.contains(m))),
+                "{value}"
+            );
         }
-        for pid in ["pid", "childPids"].iter().filter_map(|it| value.get(it)).flat_map(leaves) {
+        for pid in ["pid", "childPids"].iter().filter_map(|it| value.get(it)).flat_map(scalars) {
             assert_eq!(pid.to_string().trim_matches('"'), "2000000001");
         }
     }
