@@ -84,7 +84,7 @@ impl List {
 
 /// A kind of change that a server can announce.
 #[derive(Debug, PartialEq)]
-pub(crate) struct Change {
+pub(crate) struct ChangeKind {
     pub notification: &'static str,
     pub list: &'static List,
     /// The member of a subscription's filter that asks for it.
@@ -93,35 +93,28 @@ pub(crate) struct Change {
     pub flag: &'static str,
 }
 
-pub(crate) const RESOURCE_UPDATES: Change = Change {
+pub(crate) const RESOURCE_UPDATES: ChangeKind = ChangeKind {
     notification: "notifications/resources/updated",
     list: &RESOURCES,
     filter: "resourceSubscriptions",
     flag: "subscribe",
 };
-pub(crate) static CHANGES: [Change; 4] = [
-    Change {
-        notification: "notifications/tools/list_changed",
-        list: &TOOLS,
-        filter: "toolsListChanged",
-        flag: "listChanged",
-    },
-    Change {
-        notification: "notifications/prompts/list_changed",
-        list: &PROMPTS,
-        filter: "promptsListChanged",
-        flag: "listChanged",
-    },
-    Change {
-        notification: "notifications/resources/list_changed",
-        list: &RESOURCES,
-        filter: "resourcesListChanged",
-        flag: "listChanged",
-    },
+pub(crate) static CHANGES: [ChangeKind; 4] = [
+    list_change(&TOOLS, "notifications/tools/list_changed", "toolsListChanged"),
+    list_change(&PROMPTS, "notifications/prompts/list_changed", "promptsListChanged"),
+    list_change(&RESOURCES, "notifications/resources/list_changed", "resourcesListChanged"),
     RESOURCE_UPDATES,
 ];
 
-impl Change {
+const fn list_change(
+    list: &'static List,
+    notification: &'static str,
+    filter: &'static str,
+) -> ChangeKind {
+    ChangeKind { notification, list, filter, flag: "listChanged" }
+}
+
+impl ChangeKind {
     pub(crate) fn announced_by(method: &str) -> Option<&'static Self> {
         CHANGES.iter().find(|change| change.notification == method)
     }

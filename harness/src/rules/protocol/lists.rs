@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::rules::features::subscriptions;
 use crate::rules::prelude::*;
-use crate::spec::protocol::{CHANGES, Change, List, PROMPTS, RESOURCE_UPDATES, RESOURCES};
+use crate::spec::protocol::{CHANGES, ChangeKind, List, PROMPTS, RESOURCE_UPDATES, RESOURCES};
 
 pub(crate) const GROUPS: &[Group] = &[Group {
     rules: &[&ANNOUNCED, &SAME_PROMPTS, &SAME_RESOURCES, &ANY_CLIENT],
@@ -215,7 +215,7 @@ impl Observer for Lists {
 impl History {
     fn judge_announcement(
         &mut self,
-        change: &Change,
+        change: &ChangeKind,
         page: &Page,
         sent: &Sent,
         conn: &Connection,
@@ -225,7 +225,7 @@ impl History {
             && (self.is_granted || !conn.revision.is_modern());
         let is_overdue = |since: &mut Instant| sent.at.saturating_duration_since(*since) >= OVERDUE;
         if self.unannounced.take_if(is_overdue).is_some() && is_owed {
-            let Change { list, notification, .. } = change;
+            let ChangeKind { list, notification, .. } = change;
             let fault = format!("`{}` changed, and no `{notification}` came", list.method);
             verdicts.broke(&ANNOUNCED, fault);
         }
@@ -243,7 +243,7 @@ impl History {
     /// Of three listings, two that agree show that the list does not change all the time.
     fn judge_stability(
         &self,
-        change: &Change,
+        change: &ChangeKind,
         third: &Page,
         conn: &Connection,
         verdicts: &mut Verdicts,
@@ -295,8 +295,8 @@ fn first_page(session: &mut Session, list: &List) -> SessionResult<Keys> {
 
 fn change_lists(prober: &mut Prober<'_>) {
     let declared =
-        |it: &&Change| **it != RESOURCE_UPDATES && it.is_declared(&prober.catalog.capabilities);
-    let changes: Vec<&Change> = CHANGES.iter().filter(declared).collect();
+        |it: &&ChangeKind| **it != RESOURCE_UPDATES && it.is_declared(&prober.catalog.capabilities);
+    let changes: Vec<&ChangeKind> = CHANGES.iter().filter(declared).collect();
     let calls = if changes.is_empty() { return } else { subscriptions::quick_calls(prober) };
     let compare = |session: &mut Session| {
         let list_all = |session: &mut Session| {

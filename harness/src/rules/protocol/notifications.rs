@@ -6,7 +6,7 @@ use mcp_assay_wire::Id;
 
 use crate::judge::id_of;
 use crate::rules::prelude::*;
-use crate::spec::protocol::Change;
+use crate::spec::protocol::ChangeKind;
 use crate::spec::shape;
 
 pub(crate) const GROUPS: &[Group] = &[Group {
@@ -116,7 +116,7 @@ impl Observer for Notifications {
             return;
         }
         shaped::judge(&SHAPE, &format!("`{method}`"), &mismatches, verdicts);
-        if let Some(change) = Change::announced_by(method) {
+        if let Some(change) = ChangeKind::announced_by(method) {
             judge_declared(change, conn, verdicts);
         } else if method == "notifications/cancelled"
             && let Some(id) = message.params().get("requestId").filter(|_| mismatches.is_empty())
@@ -139,8 +139,8 @@ impl Notifications {
     }
 }
 
-fn judge_declared(change: &Change, conn: &Connection, verdicts: &mut Verdicts) {
-    let Change { notification, list, flag, .. } = change;
+fn judge_declared(change: &ChangeKind, conn: &Connection, verdicts: &mut Verdicts) {
+    let ChangeKind { notification, list, flag, .. } = change;
     if change.is_declared(&conn.catalog.capabilities) {
         verdicts.held(&DECLARED);
     } else if conn.catalog.capabilities.is_object() {

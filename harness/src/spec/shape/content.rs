@@ -3,6 +3,7 @@
 use super::table::Shape::{self, *};
 use super::table::{Member, OBJECT, TEXTS, case, may, must};
 use crate::Revision::{V2025_03_26, V2025_06_18, V2025_11_25};
+use crate::spec::protocol::meta;
 
 pub(super) const META: Member = may("_meta", &OBJECT).since(V2025_06_18);
 pub(super) const ROLE: Shape = Word(&["user", "assistant"]);
@@ -143,8 +144,7 @@ pub(super) const CLIENT_CAPABILITIES: Shape = Extends(
     ],
 );
 
-pub(super) const SERVER_INFO: Member =
-    may("io.modelcontextprotocol/serverInfo", &IMPLEMENTATION).modern();
+pub(super) const SERVER_INFO: Member = may(meta::SERVER_INFO, &IMPLEMENTATION).modern();
 
 // Extensions add result types, so the tables cannot list them.
 pub(super) const RESULT_TYPE: Member = must("resultType", &Text).modern();

@@ -8,7 +8,7 @@ use super::changes::{SERVED, note_unwatched, quick_calls, subscription_id, watch
 use crate::judge::{Catalog, id_of};
 use crate::rules::prelude::*;
 use crate::rules::protocol::jsonrpc::with_falsy_ids;
-use crate::spec::protocol::{CHANGES, Change, RESOURCE_UPDATES};
+use crate::spec::protocol::{CHANGES, ChangeKind, RESOURCE_UPDATES};
 
 pub(super) const GROUP: Group = Group {
     rules: &[&SERVED, &ACKNOWLEDGED, &TAGGED, &FILTER, &CANCELLED, &GRACEFUL_END, &INVALID_FILTER],
@@ -230,7 +230,7 @@ impl Streams {
 
     /// Judges a notification that names no known subscription.
     fn judge_stray(&mut self, method: &str, id: Option<Id>, verdicts: &mut Verdicts) {
-        let change = Change::announced_by(method);
+        let change = ChangeKind::announced_by(method);
         let is_wanted = |change| self.streams.iter().any(|stream| stream.wants(change));
         if change.is_some_and(|change| !is_wanted(change)) {
             verdicts.broke(&FILTER, format!("`{method}` came, and no subscription asked for it"));
@@ -252,7 +252,7 @@ impl Streams {
 
 impl Stream {
     /// A server may make what it likes of a filter that is not one.
-    fn wants(&self, change: &Change) -> bool {
+    fn wants(&self, change: &ChangeKind) -> bool {
         !self.request.tests(&ACKNOWLEDGED)
             || change.is_in(&self.request.input.params["notifications"])
     }
@@ -275,7 +275,7 @@ impl Stream {
             }
             return;
         }
-        let is_allowed = match Change::announced_by(method) {
+        let is_allowed = match ChangeKind::announced_by(method) {
             Some(change) => self.wants(change),
             None => !matches!(method, "notifications/message" | "notifications/progress"),
         };
@@ -291,7 +291,7 @@ impl Stream {
 }
 
 fn is_filter(filter: &Value) -> bool {
-    let fits = |change: &Change| match filter.get(change.filter) {
+    let fits = |change: &ChangeKind| match filter.get(change.filter) {
         None => true,
         Some(Value::Array(uris)) if *change == RESOURCE_UPDATES => {
             uris.iter().all(Value::is_string)

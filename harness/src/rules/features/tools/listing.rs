@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::judge;
 use crate::rules::prelude::*;
 use crate::rules::protocol::lists;
-use crate::spec::protocol::{Change, TOOLS};
+use crate::spec::protocol::{ChangeKind, TOOLS};
 use crate::spec::schema::{Schema, SchemaFault};
 use crate::spec::shape::Mismatch;
 
@@ -111,7 +111,7 @@ impl Observer for Listing {
     }
 
     fn notified(&mut self, method: &str, _: &Message, _: &Connection, _: &mut Verdicts) {
-        if Change::announced_by(method).is_some_and(|change| *change.list == TOOLS) {
+        if ChangeKind::announced_by(method).is_some_and(|change| *change.list == TOOLS) {
             self.earlier.forget();
         }
     }

@@ -18,7 +18,7 @@ use jsonschema::Validator;
 use serde_json::{Value, json};
 
 use crate::Revision;
-use crate::spec::pointer::escape_token;
+use crate::spec::pointer::{escape_token, set};
 use crate::spec::schema::Schema;
 use crate::spec::shape::table::current;
 use crate::spec::shape::{self, Mismatch, messages, requests};
@@ -58,7 +58,7 @@ const ERRORS: [&str; 3] = [
 type Judge = Box<dyn Fn(&Value) -> Vec<Mismatch>>;
 
 /// One table, and the official schema of the same thing.
-struct Subject {
+struct Comparison {
     name: String,
     schema: Value,
     judge: Judge,
@@ -78,7 +78,7 @@ fn tables_agree_with_the_official_schemas() {
     for revision in Revision::ALL {
         let official = Official::load(revision);
         let (mut accepted, mut refused) = (0, 0);
-        for Subject { name, schema, judge } in official.subjects() {
+        for Comparison { name, schema, judge } in official.comparisons() {
             let document = official.document(schema);
             let validator = validator(&document);
             let schema = Schema::compile(&document, revision).unwrap();
@@ -114,7 +114,7 @@ fn tables_agree_with_the_official_schemas() {
 #[ignore = "needs the official schemas"]
 fn tables_accept_the_official_examples() {
     let official = Official::load(Revision::MODERN);
-    let subjects = official.subjects();
+    let comparisons = official.comparisons();
     let mut judged = 0;
     for folder in fs::read_dir(folder(Revision::MODERN).join("examples")).unwrap() {
         let folder = folder.unwrap().path();
@@ -122,9 +122,9 @@ fn tables_accept_the_official_examples() {
         for file in fs::read_dir(&folder).unwrap() {
             let file = file.unwrap().path();
             let Some((name, value)) = as_sent(kind, read(&file)) else { continue };
-            let subject = subjects.iter().find(|subject| subject.name == name);
-            let subject = subject.unwrap_or_else(|| panic!("no table for {kind}"));
-            let mut mismatches = (subject.judge)(&value);
+            let comparison = comparisons.iter().find(|comparison| comparison.name == name);
+            let comparison = comparison.unwrap_or_else(|| panic!("no table for {kind}"));
+            let mut mismatches = (comparison.judge)(&value);
             if kind == "ReadResourceResultResponse" {
                 mismatches.retain(|it| !["/ttlMs", "/cacheScope"].contains(&it.pointer.as_str()));
             }
@@ -136,7 +136,7 @@ fn tables_accept_the_official_examples() {
     assert!(judged > 80);
 }
 
-/// The subject that judges an example, and the example inside it. `None` if a client sends it.
+/// The comparison that judges an example, and the example inside it. `None` if a client sends it.
 fn as_sent(kind: &str, example: Value) -> Option<(String, Value)> {
     let complete = |mut result: Value| {
         result["resultType"] = json!("complete");
@@ -212,15 +212,20 @@ impl Official {
         Self { revision, section, definitions }
     }
 
-    fn subjects(&self) -> Vec<Subject> {
+    fn comparisons(&self) -> Vec<Comparison> {
         let revision = self.revision;
-        let subject = |name: &str, schema, judge| Subject { name: name.to_owned(), schema, judge };
-        let mut subjects = Vec::new();
+        let comparison =
+            |name: &str, schema, judge| Comparison { name: name.to_owned(), schema, judge };
+        let mut comparisons = Vec::new();
         for method in current(messages::RESULTS, revision).map(|entry| entry.name) {
             let (_, names) = RESULTS.iter().find(|(known, _)| *known == method).unwrap();
             let schemas: Vec<_> = names.iter().filter_map(|name| self.reference(name)).collect();
             let judge = move |value: &Value| shape::result(revision, method, value).unwrap();
-            subjects.push(subject(names[0], json!({"anyOf": schemas}), Box::new(judge) as Judge));
+            comparisons.push(comparison(
+                names[0],
+                json!({"anyOf": schemas}),
+                Box::new(judge) as Judge,
+            ));
         }
         for (union, table, judge) in [
             (
@@ -237,18 +242,22 @@ impl Official {
                 let (method, schema) = self.params_of(name);
                 let judge =
                     move |value: &Value| judge(revision, &method, value.get("params")).unwrap();
-                subjects.push(subject(name, schema, Box::new(judge)));
+                comparisons.push(comparison(name, schema, Box::new(judge)));
             }
         }
         if let Some(schema) = self.reference("InputRequiredResult") {
-            subjects.push(subject("InputRequiredResult", schema, Box::new(shape::input_required)));
+            comparisons.push(comparison(
+                "InputRequiredResult",
+                schema,
+                Box::new(shape::input_required),
+            ));
         }
-        subjects.push(subject(
+        comparisons.push(comparison(
             "Error",
             self.errors(),
             Box::new(move |it| shape::error(revision, it)),
         ));
-        subjects
+        comparisons
     }
 
     /// The method of a request or a notification, and its schema without the envelope.
@@ -330,12 +339,7 @@ fn pointers(value: &Value, at: &str) -> Vec<String> {
 
 fn changed(value: &Value, pointer: &str, new: Option<Value>) -> Value {
     let mut value = value.clone();
-    let (parent, name) = pointer.rsplit_once('/').unwrap();
-    if let Some(new) = new {
-        *value.pointer_mut(pointer).unwrap() = new;
-    } else if let Some(Value::Object(members)) = value.pointer_mut(parent) {
-        members.retain(|other, _| escape_token(other) != name);
-    }
+    set(&mut value, pointer, new).unwrap();
     value
 }
 
