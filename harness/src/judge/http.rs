@@ -279,10 +279,9 @@ impl Judge {
         self.observe(|observer, conn, verdicts| observer.carried(exchange, &frame, conn, verdicts));
         heard.size = weight;
         for message in super::messages_in(&frame) {
-            let is_anonymous = message.id.as_ref().is_none_or(|id| id.as_written() == "null");
             let found = match exchange.inputs.as_slice() {
                 _ if !message.is_reply() => None,
-                [sent] if is_anonymous && sent.input.form != Form::Bodyless => {
+                [sent] if message.stated_id().is_none() && sent.input.form != Form::Bodyless => {
                     Some(self.match_anonymous(sent))
                 }
                 _ => Some(self.conn.ledger.match_reply(&message)),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
-use mcp_assay_wire::{Id, IdKind};
+use mcp_assay_wire::Id;
 
 use super::{Defect, Due, Form, Message, Priority, Sent};
 use crate::spec::protocol;
@@ -168,7 +168,7 @@ impl Ledger {
 
     /// Finds the input that `reply` answers, and closes it.
     pub(super) fn match_reply(&mut self, reply: &Message) -> Match {
-        let found = match reply.id.as_ref().filter(|id| id.kind() != IdKind::Null) {
+        let found = match reply.stated_id() {
             Some(id) => self.match_id(id),
             None => self.match_anonymous(reply),
         };

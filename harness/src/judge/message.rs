@@ -1,6 +1,6 @@
 //! A message from the server.
 
-use mcp_assay_wire::{Envelope, Frame, Id};
+use mcp_assay_wire::{Envelope, Frame, Id, IdKind};
 use serde_json::{Map, Value};
 
 use crate::spec::json_size::JsonSize;
@@ -72,6 +72,11 @@ impl Message {
     pub(crate) fn is_reply(&self) -> bool {
         let has = |name| self.value.get(name).is_some();
         has("result") || has("error") || has("id") && !has("method")
+    }
+
+    /// Its id, unless that is missing or null.
+    pub(super) fn stated_id(&self) -> Option<&Id> {
+        self.id.as_ref().filter(|id| id.kind() != IdKind::Null)
     }
 
     pub(crate) fn replies_to(&self, id: &Id) -> bool {

@@ -22,7 +22,7 @@ mod pager;
 mod reach;
 pub(crate) mod replies;
 mod rule;
-pub(crate) mod scope;
+mod scope;
 pub(crate) mod tree;
 mod verdicts;
 
@@ -299,9 +299,7 @@ impl Judge {
             }
             Match::Altered(sent) => {
                 replies::id_altered(&sent, reply, verdicts);
-                if reply.id.as_ref().is_none_or(|id| id.as_written() == "null")
-                    && reply.is_refusal()
-                {
+                if reply.stated_id().is_none() && reply.is_refusal() {
                     // The request was not understood, so the reply says nothing of its method.
                     reply.id.clone_from(&sent.input.id);
                     return;
@@ -320,7 +318,7 @@ impl Judge {
                 self.conn.note_reply(&sent, reply);
                 verdicts.reach.note_reply(&sent, reply, &self.conn);
                 for observer in &mut self.observers {
-                    observer.replied(&sent, reply, &self.conn, verdicts);
+                    observer.reply(&sent, reply, &self.conn, verdicts);
                 }
             }
         }

@@ -26,14 +26,7 @@ pub(crate) trait Observer: Send {
     fn message(&mut self, message: &Message, conn: &Connection, verdicts: &mut Verdicts) {}
 
     /// The server answered a well-formed request. `conn` has learnt from the reply already.
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
-    }
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {}
 
     /// The planted tree has been looked at, after a reply.
     fn inspected(&mut self, change: &TreeChange, conn: &Connection, verdicts: &mut Verdicts) {}

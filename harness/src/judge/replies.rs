@@ -1,8 +1,6 @@
 //! One reply for each request, and none for anything else. The judge calls these as it matches
 //! replies to inputs.
 
-use mcp_assay_wire::IdKind;
-
 use super::{
     Claim, Concern, Due, Expects, Form, Input, Level, Message, Priority, Rule, Section, Sent,
     Severity, Symptom, Verdicts, crash,
@@ -161,7 +159,7 @@ pub(super) fn id_altered(sent: &Sent, reply: &Message, verdicts: &mut Verdicts) 
     let Some(id) = sent.input.id.as_ref().filter(|_| sent.input.form == Form::Request) else {
         return;
     };
-    let echo = reply.id.as_ref().filter(|echo| echo.kind() != IdKind::Null);
+    let echo = reply.stated_id();
     if echo.is_none() && reply.error().is_some() && sent.input.is_huge() {
         // A parser that stops at its size limit never reads the id.
         return;

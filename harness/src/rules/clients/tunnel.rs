@@ -84,13 +84,7 @@ impl Observer for Tunnelled {
         Some(Claim::new(rule, Priority::Plain, expects))
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         if conn.http.deprecated {
             let message = "the server uses HTTP+SSE, whose replies come on a standing stream";
             verdicts.broke(&POST_ONLY, message.to_owned());

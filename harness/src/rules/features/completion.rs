@@ -114,13 +114,7 @@ impl Observer for Completion {
         Some(Claim::new(rule, priority, expects))
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         if sent.input.method != METHOD {
             return;
         }

@@ -55,13 +55,7 @@ static ICONS: Rule = Rule {
 struct Content;
 
 impl Observer for Content {
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         let Some(result) = reply.final_result().filter(|_| sent.is_legal()) else { return };
         match sent.input.method.as_str() {
             "tools/call" => {

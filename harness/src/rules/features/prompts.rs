@@ -105,13 +105,7 @@ impl Observer for Prompts {
         }
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         match sent.input.method.as_str() {
             "prompts/list" => shaped::result(&LIST_SHAPE, sent, reply, conn, verdicts),
             "prompts/get" => shaped::result(&GET_SHAPE, sent, reply, conn, verdicts),

@@ -110,13 +110,7 @@ impl Observer for Resources {
         })
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         let uri = sent.input.params["uri"].as_str().unwrap_or_default();
         match sent.input.method.as_str() {
             "resources/list" => {

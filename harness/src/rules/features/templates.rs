@@ -56,7 +56,7 @@ impl Observer for Templates {
         is_own.then_some(Claim::new(&READ, Priority::Unusual, Expects::Reply))
     }
 
-    fn replied(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
         if sent.tests(&READ) && reply.code() == Some(code::METHOD_NOT_FOUND) {
             let fault = format!("{} fits a template, and got error -32601", sent.input.outline());
             verdicts.broke(&READ, fault);

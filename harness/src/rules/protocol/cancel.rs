@@ -86,13 +86,7 @@ impl Observer for Cancellations {
         }
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         let cancellation = self
             .cancelled
             .iter()

@@ -64,13 +64,7 @@ struct Errors {
 }
 
 impl Observer for Errors {
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         if let Some(said) = reply.error().and_then(|error| error["message"].as_str()) {
             verdicts.require(&MESSAGE, !is_stack_trace(said), || {
                 format!("the error for {} holds a stack trace", sent.input.outline())

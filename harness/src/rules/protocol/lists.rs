@@ -173,13 +173,7 @@ impl Observer for Lists {
         }
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         let input = &sent.input;
         if input.method == "subscriptions/listen" {
             self.histories.iter_mut().for_each(|history| history.is_granted = false);

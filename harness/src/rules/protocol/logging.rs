@@ -103,13 +103,7 @@ impl Observer for Logs {
         })
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         let level = requested(&sent.input, conn);
         // A server without the method has broken another rule.
         if sent.tests(&INVALID_LEVEL)

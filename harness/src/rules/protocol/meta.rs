@@ -66,7 +66,7 @@ const NESTING: [&str; 8] = [
 struct Keys;
 
 impl Observer for Keys {
-    fn replied(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
         let Some(result) = reply.result().filter(|_| sent.is_legal()) else { return };
         judge_nested(result, sent.input.meta(), verdicts);
         if sent.input.method == "server/discover" {

@@ -102,7 +102,7 @@ impl Observer for Pages {
         })
     }
 
-    fn replied(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
         let Some(list) = List::of(&sent.input.method) else { return };
         let cursor = sent.input.params["cursor"].as_str();
         if sent.tests(&INVALID_CURSOR) {

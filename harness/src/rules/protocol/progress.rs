@@ -91,7 +91,7 @@ impl Observer for Progress {
         self.carriers = (!conn.http.deprecated).then(|| serials.collect());
     }
 
-    fn replied(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
         let token = sent.input.meta().get("progressToken");
         let tracked = token.and_then(|token| self.tokens.get_mut(&id_of(token)));
         // A task goes on after its first reply.

@@ -90,13 +90,7 @@ impl Observer for Elicitation {
         Some(asking::claim_answer(rule, input))
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         let requests =
             reply.input_required().and_then(|result| result["inputRequests"].as_object());
         let capabilities = conn.client_capabilities(Some(&sent.input));

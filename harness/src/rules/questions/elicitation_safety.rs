@@ -134,7 +134,7 @@ impl Observer for Safety {
         self.was_misled |= sent.tests(&VALIDATED);
     }
 
-    fn replied(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
         let asked = reply.result().into_iter().flat_map(asking::in_result);
         for question in asked.filter(|question| question.method == ELICITATION) {
             self.judge(question.params, verdicts);

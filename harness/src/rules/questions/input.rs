@@ -162,13 +162,7 @@ impl Observer for Rounds {
         self.line(frame, conn, verdicts);
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         let input = &sent.input;
         let got =
             |what: &str| format!("a retry of {} {what} got {}", input.outline(), reply.outline());

@@ -64,13 +64,7 @@ impl Observer for Roots {
         Some(asking::claim_answer(rule, input))
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         if asking::in_reply(reply).any(|question| question.method == ROOTS) {
             judge(conn.client_capabilities(Some(&sent.input)), verdicts);
         }

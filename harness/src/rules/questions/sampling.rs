@@ -86,13 +86,7 @@ impl Observer for Sampling {
         asking::is_failure(input, conn, SAMPLING).then_some(claim)
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         let capabilities = conn.client_capabilities(Some(&sent.input));
         for question in asking::in_reply(reply).filter(|it| it.method == SAMPLING) {
             judge(question.params, capabilities, verdicts);

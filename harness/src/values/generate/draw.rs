@@ -38,9 +38,7 @@ pub(crate) struct Generator {
 }
 
 pub(super) struct Draw<'g, 's> {
-    pub(super) rng: &'g mut Rng,
-    pub(super) patterns: &'g mut Patterns,
-    pub(super) bare_path: PathKind,
+    pub(super) source: &'g mut Generator,
     pub(super) mode: Mode,
     schema: Option<&'s Schema>,
     /// The first attempt makes the plainest choices, and later ones try others.
@@ -54,26 +52,13 @@ pub(super) struct Draw<'g, 's> {
 
 impl<'g, 's> Draw<'g, 's> {
     pub(super) fn new(
-        generator: &'g mut Generator,
+        source: &'g mut Generator,
         schema: Option<&'s Schema>,
         mode: Mode,
         attempt: usize,
         fuel: &'g mut usize,
     ) -> Self {
-        let Generator { rng, patterns, bare_path } = generator;
-        let bare_path = *bare_path;
-        Self {
-            rng,
-            patterns,
-            bare_path,
-            mode,
-            schema,
-            attempt,
-            fuel,
-            spent: 0,
-            nesting: 0,
-            open: Vec::new(),
-        }
+        Self { source, mode, schema, attempt, fuel, spent: 0, nesting: 0, open: Vec::new() }
     }
 
     pub(super) fn root(&mut self, name: &str, subschema: &'s Value) -> Option<Value> {
@@ -86,7 +71,11 @@ impl<'g, 's> Draw<'g, 's> {
     }
 
     pub(super) fn pick(&mut self, choices: usize) -> usize {
-        if self.is_free() && choices > 1 { self.rng.u32(..choices as u32) as usize } else { 0 }
+        if self.is_free() && choices > 1 {
+            self.source.rng.u32(..choices as u32) as usize
+        } else {
+            0
+        }
     }
 
     pub(super) fn spend_fuel(&mut self, fuel: usize) -> Option<()> {
@@ -118,7 +107,8 @@ impl<'g, 's> Draw<'g, 's> {
             constraints.0.extend(referent.into_iter().chain(list("allOf").into_iter().flatten()));
             unions.extend(["anyOf", "oneOf"].into_iter().filter_map(list));
             if self.attempt > 0 && subschema.get("if").is_some() {
-                let side: &[&str] = if self.rng.bool() { &["if", "then"] } else { &["else"] };
+                let side: &[&str] =
+                    if self.source.rng.bool() { &["if", "then"] } else { &["else"] };
                 constraints.0.extend(side.iter().filter_map(|keyword| subschema.get(keyword)));
             }
         }
@@ -177,7 +167,7 @@ impl<'g, 's> Draw<'g, 's> {
         types.into_iter().find_map(|name| match name {
             "string" => self.text(at, constraints).map(Value::from),
             "integer" | "number" => self.number(at, constraints, name == "integer"),
-            "boolean" if self.is_free() => Some(self.rng.bool().into()),
+            "boolean" if self.is_free() => Some(self.source.rng.bool().into()),
             "boolean" => Some(constraints.first("default").is_some_and(|it| it == true).into()),
             "object" => self.object(at, constraints).map(Value::from),
             "array" => self.array(at, constraints).map(Value::from),
@@ -209,12 +199,12 @@ impl<'g, 's> Draw<'g, 's> {
     fn number(&mut self, at: &Position, constraints: &Constraints, integer: bool) -> Option<Value> {
         let range = Range::new(constraints, integer);
         if self.mode == Mode::Varied {
-            return range.varied(self.rng, at.purpose);
+            return range.varied(&mut self.source.rng, at.purpose);
         }
         if self.attempt == 0 {
             return range.plain(constraints, at.purpose, 1.0);
         }
-        let near = f64::from(self.rng.u32(..=2 * self.attempt as u32));
+        let near = f64::from(self.source.rng.u32(..=2 * self.attempt as u32));
         let near = near + if integer { 0.0 } else { 0.5 };
         range.plain(&Constraints::default(), at.purpose, near)
     }
@@ -280,7 +270,7 @@ impl<'g, 's> Draw<'g, 's> {
         index: usize,
     ) -> Option<String> {
         if let Some((pattern, _)) = constraints.named("patternProperties").next() {
-            let name = self.patterns.get(pattern).sample(self.rng, 3);
+            let name = self.source.patterns.get(pattern).sample(&mut self.source.rng, 3);
             return name.filter(|name| is_harmless(name) && !at.purpose.is_sensitive());
         }
         let mut names = Constraints(constraints.all("propertyNames").collect());
@@ -301,8 +291,8 @@ impl<'g, 's> Draw<'g, 's> {
         let slots = at.possible.tuple_slots();
         let wanted = match self.mode {
             _ if !self.has_room(at) => 0,
-            Mode::Varied if self.rng.u8(..16) == 0 => self.rng.u8(..=64).into(),
-            Mode::Varied => tuple + usize::from(self.rng.u8(..4)),
+            Mode::Varied if self.source.rng.u8(..16) == 0 => self.source.rng.u8(..=64).into(),
+            Mode::Varied => tuple + usize::from(self.source.rng.u8(..4)),
             // An empty list is valid, but seldom what a server is meant to get.
             Mode::Minimal | Mode::Full => tuple.max(1),
         };
@@ -352,8 +342,8 @@ impl<'g, 's> Draw<'g, 's> {
             && match self.mode {
                 Mode::Minimal => false,
                 // Optional properties may exclude one another, so later attempts take fewer.
-                Mode::Full => self.attempt < 2 || self.rng.u32(..14) >= self.attempt as u32,
-                Mode::Varied => self.rng.u32(..24) >= 10 + self.attempt as u32,
+                Mode::Full => self.attempt < 2 || self.source.rng.u32(..14) >= self.attempt as u32,
+                Mode::Varied => self.source.rng.u32(..24) >= 10 + self.attempt as u32,
             }
     }
 

@@ -20,7 +20,7 @@ pub(super) struct Patterns(HashMap<String, Pattern>);
 
 pub(super) struct Pattern {
     /// The validator's own reading of the pattern.
-    judge: Option<Schema>,
+    validator: Option<Schema>,
     /// The pattern without its look-around, so a sample still has to be judged.
     outline: Option<Hir>,
 }
@@ -39,7 +39,7 @@ impl Patterns {
             self.0.clear();
         }
         self.0.entry(pattern.to_owned()).or_insert_with(|| Pattern {
-            judge: Schema::compile(&json!({"pattern": pattern}), Revision::MODERN).ok(),
+            validator: Schema::compile(&json!({"pattern": pattern}), Revision::MODERN).ok(),
             outline: regex_syntax::parse(&outline(pattern)).ok(),
         })
     }
@@ -47,7 +47,7 @@ impl Patterns {
 
 impl Pattern {
     pub(super) fn matches(&self, text: &str) -> bool {
-        self.judge.as_ref().is_some_and(|judge| judge.accepts(&Value::from(text)))
+        self.validator.as_ref().is_some_and(|validator| validator.accepts(&Value::from(text)))
     }
 
     pub(super) fn sample(&self, rng: &mut Rng, stretch: u32) -> Option<String> {
@@ -66,16 +66,10 @@ impl Sampler<'_> {
                 self.steps = self.steps.checked_sub(literal.0.len())?;
                 self.text.push_str(str::from_utf8(&literal.0).ok()?);
             }
-            HirKind::Class(class) => {
-                let character = self.character(class)?;
-                self.text.push(character);
-            }
+            HirKind::Class(class) => self.character(class).map(|it| self.text.push(it))?,
             HirKind::Capture(group) => self.write(&group.sub)?,
             HirKind::Concat(parts) => parts.iter().try_for_each(|part| self.write(part))?,
-            HirKind::Alternation(parts) => {
-                let part = self.rng.choice(parts)?;
-                self.write(part)?;
-            }
+            HirKind::Alternation(parts) => self.rng.choice(parts).and_then(|it| self.write(it))?,
             HirKind::Repetition(repeat) => {
                 let most = repeat.min.saturating_add(self.stretch);
                 let most = most.min(repeat.max.unwrap_or(u32::MAX));

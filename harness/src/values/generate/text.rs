@@ -44,7 +44,7 @@ impl<'s> Draw<'_, 's> {
             Purpose::Formatted(forms)
                 if self.mode != Mode::Varied
                     || constraints.first("format").is_some()
-                    || self.rng.bool() =>
+                    || self.source.rng.bool() =>
             {
                 let suggested = self.suggested(constraints);
                 suggested
@@ -61,11 +61,11 @@ impl<'s> Draw<'_, 's> {
         let mut tails = match kind {
             PathKind::Root => &[""],
             PathKind::Folder => FOLDERS,
-            PathKind::Either if self.bare_path == PathKind::Folder => FOLDERS,
+            PathKind::Either if self.source.bare_path == PathKind::Folder => FOLDERS,
             PathKind::File | PathKind::Either => FILES,
             PathKind::New => NEW,
         };
-        if self.mode == Mode::Varied && kind != PathKind::Root && self.rng.bool() {
+        if self.mode == Mode::Varied && kind != PathKind::Root && self.source.rng.bool() {
             tails = ODD_PATHS;
         }
         let start = self.pick(tails.len());
@@ -79,7 +79,7 @@ impl<'s> Draw<'_, 's> {
     }
 
     fn suggested(&mut self, constraints: &Constraints) -> Option<String> {
-        if self.is_free() && self.rng.u8(..8) > 0 {
+        if self.is_free() && self.source.rng.u8(..8) > 0 {
             return None;
         }
         let mut suggestions = constraints.suggestions().filter_map(|it| it.as_str());
@@ -103,13 +103,17 @@ impl<'s> Draw<'_, 's> {
             word += &self.attempt.to_string();
         }
         let word = word.as_str();
-        let (seed, length) = match if self.mode == Mode::Varied { self.rng.u8(..32) } else { 0 } {
-            0..=9 => (word, word.len()),
-            10 => (word, least),
-            11 => (*self.rng.choice(&["meadow", "é", "🙂 "])?, 1 << self.rng.u8(6..=13)),
-            12 | 13 if most <= LONGEST => (word, most),
-            _ => self.rng.choice(AWKWARD).map(|text| (*text, text.chars().count()))?,
-        };
+        let (seed, length) =
+            match if self.mode == Mode::Varied { self.source.rng.u8(..32) } else { 0 } {
+                0..=9 => (word, word.len()),
+                10 => (word, least),
+                11 => (
+                    *self.source.rng.choice(&["meadow", "é", "🙂 "])?,
+                    1 << self.source.rng.u8(6..=13),
+                ),
+                12 | 13 if most <= LONGEST => (word, most),
+                _ => self.source.rng.choice(AWKWARD).map(|text| (*text, text.chars().count()))?,
+            };
         let text = stretched(if seed.is_empty() { word } else { seed }, length.clamp(least, most));
         if self.fits(&text, constraints) { Some(text) } else { self.sampled(constraints) }
     }
@@ -119,7 +123,8 @@ impl<'s> Draw<'_, 's> {
         let (least, _) = constraints.span("minLength", "maxLength");
         for attempt in 0..SAMPLES {
             let stretch = [3, least as u32, 0, 8, least as u32 / 2, 1][attempt as usize % 6];
-            let mut text = self.patterns.get(pattern).sample(self.rng, stretch)?;
+            let mut text =
+                self.source.patterns.get(pattern).sample(&mut self.source.rng, stretch)?;
             self.spend_fuel(4 + text.len() / 8)?;
             if attempt >= SAMPLES / 2 {
                 text += &stretched("q", least.saturating_sub(text.chars().count()));
@@ -134,7 +139,9 @@ impl<'s> Draw<'_, 's> {
     fn fits(&mut self, text: &str, constraints: &Constraints) -> bool {
         let (least, most) = constraints.span("minLength", "maxLength");
         (least..=most.min(LONGEST)).contains(&text.chars().count())
-            && constraints.texts("pattern").all(|pattern| self.patterns.get(pattern).matches(text))
+            && constraints
+                .texts("pattern")
+                .all(|pattern| self.source.patterns.get(pattern).matches(text))
     }
 }
 

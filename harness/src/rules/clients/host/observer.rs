@@ -78,13 +78,7 @@ impl Observer for Hosted {
         self.is_codex |= self.host.is_codex() && names_codex(&sent.input);
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         let input = &sent.input;
         if sent.is_marker {
             return;

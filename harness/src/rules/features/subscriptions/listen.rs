@@ -136,13 +136,7 @@ impl Observer for Streams {
         }
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         if sent.input.method == METHOD {
             return self.ended(sent, reply, conn, verdicts);
         }

@@ -52,13 +52,7 @@ impl Observer for Subscribed {
         }
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         self.is_leaving = sent.input.method == UNSUBSCRIBE;
         if self.is_leaving && reply.result().is_some() && self.uris.len() < MEMORY {
             self.uris.remove(&sent.input.params["uri"].to_string());

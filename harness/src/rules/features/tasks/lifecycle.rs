@@ -50,13 +50,7 @@ impl Observer for Tasks {
         self.serial = sent.serial;
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         if !sent.is_legal() {
             return;
         }

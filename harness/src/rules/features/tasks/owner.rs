@@ -44,13 +44,7 @@ impl Observer for Owner {
         is_second_user.then_some(Claim::new(&OTHER_PRINCIPAL, Priority::Wrong, Expects::Reply))
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         let Some(result) = reply.result() else { return };
         let input = &sent.input;
         // In the extension, a cancellation is only acknowledged, perhaps whatever its id.

@@ -126,13 +126,7 @@ impl Observer for Requests {
         })
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         let input = &sent.input;
         let got = || input.got(reply);
         if sent.tests(&UNKNOWN) {

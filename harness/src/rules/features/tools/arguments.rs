@@ -97,13 +97,7 @@ impl Observer for Arguments {
         self.latest_asking = self.latest_asking.max(latest);
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         let Some(name) = sent.input.name().filter(|_| sent.input.method == "tools/call") else {
             return;
         };

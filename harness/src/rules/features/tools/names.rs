@@ -46,7 +46,7 @@ impl Observer for Names {
         differs_only_in_case(name, &conn.catalog).then_some(claim)
     }
 
-    fn replied(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
         let listed = reply.result().filter(|_| sent.input.method == TOOLS.method);
         for tool in listed.map_or(&[][..], |result| TOOLS.entries(result)) {
             let arguments = tool["inputSchema"]["properties"].as_object().into_iter().flatten();

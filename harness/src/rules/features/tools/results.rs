@@ -111,13 +111,7 @@ impl Observer for Results {
         input.requests("tools/call").then_some(Claim::new(&CALL, Priority::Plain, Expects::Reply))
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         let tool = sent.input.name().filter(|_| sent.input.method == "tools/call");
         let Some(tool) = tool.and_then(|name| conn.catalog.tools.get(name)) else { return };
         let name = brief(&tool.name);

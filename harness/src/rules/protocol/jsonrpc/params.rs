@@ -104,7 +104,7 @@ impl Observer for Params {
         }
     }
 
-    fn replied(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
         let wrong = sent.tests(&INVALID_PARAMS).then(|| misfit(&sent.input));
         let Some(parameter) = wrong.flatten() else { return };
         let is_fair = match reply.code() {

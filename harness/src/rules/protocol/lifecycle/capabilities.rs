@@ -61,7 +61,7 @@ impl Observer for Capabilities {
         })
     }
 
-    fn replied(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
         let Some(list) = List::of(&sent.input.method) else { return };
         let (method, capability) = (list.method, list.capability);
         if sent.tests(&DECLARED_WORKS) {

@@ -28,7 +28,7 @@ impl Observer for Fallback {
         }
     }
 
-    fn replied(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
         if let Some(spoken) = self.spoken.filter(|_| sent.input.method == "initialize")
             && sent.input.params["protocolVersion"].as_str().is_some_and(is_impossible_version)
             && let Some(offered) = reply.value["result"]["protocolVersion"].as_str()

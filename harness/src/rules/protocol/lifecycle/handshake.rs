@@ -166,13 +166,7 @@ impl Observer for Handshake {
         }
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         if sent.input.method == "ping" && conn.phase == Phase::Agreed {
             verdicts.held(&WAITS_FOR_INITIALIZED);
         }

@@ -39,13 +39,7 @@ static SERVER_INFO: Rule = Rule {
 struct Results;
 
 impl Observer for Results {
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         let judged =
             |result: &&Value| result.is_object() && sent.is_legal() && conn.revision.is_modern();
         let Some(result) = reply.result().filter(judged) else { return };

@@ -173,13 +173,7 @@ impl Observer for Stateless {
         self.has_been_asked = true;
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         if !conn.revision.is_modern() {
             return;
         }

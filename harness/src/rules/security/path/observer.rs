@@ -98,13 +98,7 @@ impl Observer for PathObserver {
         }
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         let call = self.call.as_mut().filter(|call| call.request.serial == sent.serial);
         let (Some(tree), Some(call)) = (&conn.tree, call) else { return };
         if reply.input_required().is_none() {

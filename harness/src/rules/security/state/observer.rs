@@ -71,13 +71,7 @@ impl Observer for StateObserver {
         untimed.for_each(|issued| issued.by = Some(sent.at));
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         let (input, question) = (&sent.input, reply.input_required());
         let retried = self.retries.iter().position(|(serial, _)| *serial == sent.serial);
         let mut dialog = match retried.and_then(|position| self.retries.remove(position)) {

@@ -49,13 +49,7 @@ const NAMING: [&str; 4] = ["$defs", "definitions", "patternProperties", "depende
 struct Annotations;
 
 impl Observer for Annotations {
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         let applies = conn.transport == TransportKind::Http && conn.revision.is_modern();
         let Some(result) = reply.result().filter(|_| applies && sent.input.method == TOOLS.method)
         else {

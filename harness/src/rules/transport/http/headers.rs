@@ -115,13 +115,7 @@ impl Observer for Headers {
         claim.map(|rule| Claim::new(rule, Priority::Unusual, Expects::Observation))
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         let Some(request) = sent.input.http.as_deref() else { return };
         let is_refused = reply.code() == Some(code::HEADER_MISMATCH);
         let has_header = request.headers.contains_key(PROTOCOL_VERSION);

@@ -136,13 +136,7 @@ impl Observer for Responses {
             .severity(if is_must { Severity::Fail } else { Severity::Warn });
     }
 
-    fn replied(
-        &mut self,
-        sent: &Sent,
-        reply: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         let input = &sent.input;
         let is_usual = input.http.as_ref().is_some_and(|request| request.is_usual());
         if !is_usual || !conn.revision.is_modern() || input.method == "initialize" || self.is_late {

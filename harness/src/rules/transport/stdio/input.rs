@@ -124,7 +124,7 @@ impl Observer for Lines {
         Some(Claim::new(rule, Priority::Unusual, Expects::Reply))
     }
 
-    fn replied(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
+    fn reply(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
         // A server may find the id in a line that it has mangled, and answer under it.
         let must_be_read = [&SPLIT_LINE, &JOINED_LINES, &NON_ASCII, &WHITE_SPACE];
         if reply.code() == Some(protocol::code::PARSE_ERROR)
