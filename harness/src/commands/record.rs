@@ -103,7 +103,7 @@ impl Relay<'_> {
                     return Ok(());
                 }
             } else if last_active.elapsed() > self.plan.timeout {
-                self.session.judge_mut().still_running();
+                self.session.judge.still_running();
                 return Ok(());
             }
             let Ok(new) = Relayed::take(&mut self.session, SERVER_TURN) else { return Ok(()) };

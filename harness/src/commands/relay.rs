@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::judge::{Judge, Message};
 use crate::session::{Listener, Output, Session, SessionResult};
+use crate::spec::client::response_with;
 use crate::spec::protocol::code;
 
 /// What the server has sent since the client was last served.
@@ -48,8 +49,7 @@ impl Relayed {
                 Some(_) => error.clone(),
                 None => json!({"code": code::INTERNAL_ERROR, "message": message.outline()}),
             };
-            self.bytes
-                .extend(format!("{{\"jsonrpc\":\"2.0\",\"id\":{id},\"error\":{error}}}\n").bytes());
+            self.bytes.extend((response_with(id, "error", &error) + "\n").bytes());
         }
     }
 }

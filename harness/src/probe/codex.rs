@@ -3,18 +3,18 @@
 use std::time::Duration;
 
 use mcp_assay_wire::Id;
-use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::Revision;
 use crate::hosts::Listing;
 use crate::hosts::codex::approval::Policy;
-use crate::hosts::codex::requests::{self, Treatment};
+use crate::hosts::codex::requests::{self, Asked, Treatment};
 use crate::hosts::codex::result::error_cause;
 use crate::hosts::codex::{HOST, VERSION};
 use crate::judge::Message;
-use crate::session::{Profile, Question, Session, SessionError, SessionResult, retry};
+use crate::session::{Profile, Question, Session, SessionError, SessionResult, request_id, retry};
 use crate::spec::TransportKind;
+use crate::spec::client::response_with;
 use crate::spec::protocol::{QUESTIONS, TOOLS, meta};
 
 pub(crate) const NAME: &str = "codex-mcp-client";
@@ -28,8 +28,10 @@ const THREAD: &str = "00000000-0000-7000-8000-000000000001";
 const TURN: &str = "00000000-0000-7000-8000-000000000002";
 
 pub(crate) struct Client<'a> {
-    session: &'a mut Session,
+    pub(crate) session: &'a mut Session,
     requests: u64,
+    /// During the current call.
+    asked: Vec<Asked>,
 }
 
 pub(crate) struct Call {
@@ -38,23 +40,11 @@ pub(crate) struct Call {
     pub(crate) ending: Result<Message, String>,
 }
 
-/// A request of the server, and what came of it.
-#[derive(Debug, Serialize)]
-pub(crate) struct Asked {
-    pub(crate) method: String,
-    pub(crate) params: Value,
-    /// A `result` or an `error`.
-    pub(crate) answer: Value,
-    /// Why Codex did not put it to the user.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) stop_reason: Option<String>,
-}
-
 impl<'a> Client<'a> {
     /// Starts the server afresh, and opens the connection in the session's revision.
     pub(crate) fn connect(session: &'a mut Session) -> SessionResult<Self> {
         session.restart_as(Profile::Host(&HOST))?;
-        let mut client = Self { session, requests: 0 };
+        let mut client = Self { session, requests: 0, asked: Vec::new() };
         if client.session.revision().is_modern() {
             client.result("server/discover", json!({}))?;
             return Ok(client);
@@ -65,17 +55,13 @@ impl<'a> Client<'a> {
         if falls_back && target.transport() == TransportKind::Stdio {
             let id = client.session.begin("server/discover", json!({"_meta": modern_meta()}));
             // Codex waits ten seconds for an answer, which the harness only counts.
-            let _ = client.session.expect(client.session.grace() * 2, replies_to(&id));
+            let _ = client.session.expect(client.session.grace() * 2, |it| it.replies_to(&id));
             match client.shake_hands() {
                 Err(SessionError::Over) => client.session.restart_as(Profile::Host(&HOST))?,
                 outcome => return outcome.map(|()| client),
             }
         }
         client.shake_hands().map(|()| client)
-    }
-
-    pub(crate) fn set_timeout(&mut self, timeout: Duration) {
-        self.session.set_timeout(timeout);
     }
 
     pub(crate) fn list(&mut self) -> SessionResult<Listing> {
@@ -93,20 +79,19 @@ impl<'a> Client<'a> {
         policy: Policy,
     ) -> SessionResult<Call> {
         let params = json!({"name": tool, "arguments": arguments, "_meta": self.call_meta()});
-        let mut asked = Vec::new();
+        self.asked.clear();
         let ending = if self.session.revision().is_modern() {
-            self.call_in_rounds(&params, policy, &mut asked)?
+            self.call_in_rounds(&params, policy)?
         } else {
-            Ok(self.call_answering(&params, policy, &mut asked)?)
+            Ok(self.call_answering(&params, policy)?)
         };
-        Ok(Call { asked, ending })
+        Ok(Call { asked: std::mem::take(&mut self.asked), ending })
     }
 
     fn call_in_rounds(
         &mut self,
         first: &Value,
         policy: Policy,
-        asked: &mut Vec<Asked>,
     ) -> SessionResult<Result<Message, String>> {
         let mut params = first.clone();
         let mut pause = Duration::from_millis(50);
@@ -115,12 +100,9 @@ impl<'a> Client<'a> {
             let Some(required) = reply.input_required() else { return Ok(Ok(reply)) };
             let mut responses = Map::new();
             for (key, request) in required["inputRequests"].as_object().into_iter().flatten() {
-                let question = self.answer(request, first, policy);
-                let answer = question.answer.clone();
-                asked.push(question);
-                match answer.get("error") {
-                    Some(error) => return Ok(Err(error_cause(error))),
-                    None => responses.insert(key.clone(), answer["result"].clone()),
+                match self.answer(request, first, policy) {
+                    ("error", error) => return Ok(Err(error_cause(&error))),
+                    (_, result) => responses.insert(key.clone(), result),
                 };
             }
             if responses.is_empty() {
@@ -132,45 +114,36 @@ impl<'a> Client<'a> {
         Ok(Err(format!("input_required did not complete within {MOST_ROUNDS} MRTR rounds")))
     }
 
-    fn call_answering(
-        &mut self,
-        params: &Value,
-        policy: Policy,
-        asked: &mut Vec<Asked>,
-    ) -> SessionResult<Message> {
+    fn call_answering(&mut self, params: &Value, policy: Policy) -> SessionResult<Message> {
         self.session.answer_by_hand(QUESTIONS.map(str::to_owned).into());
         let id = self.begin("tools/call", params.clone());
-        let is_request = |message: &Message| message.id.is_some() && !message.is_reply();
-        while asked.len() < MOST_QUESTIONS {
-            let wanted = |message: &Message| is_request(message) || replies_to(&id)(message);
+        while self.asked.len() < MOST_QUESTIONS {
+            let wanted =
+                |message: &Message| request_id(message).is_some() || message.replies_to(&id);
             let message = self.session.expect(self.session.patience(), wanted)?;
-            let Some(question_id) = message.id.as_ref().filter(|_| !message.is_reply()) else {
-                return Ok(message);
-            };
-            let question = self.answer(&message.value, params, policy);
-            let members = question.answer.to_string();
-            self.session
-                .send(&format!(r#"{{"jsonrpc":"2.0","id":{question_id},{}"#, &members[1..]));
-            asked.push(question);
+            let Some(question_id) = request_id(&message) else { return Ok(message) };
+            let (member, body) = self.answer(&message.value, params, policy);
+            self.session.send(&response_with(question_id, member, &body));
         }
         Err(SessionError::Unanswered)
     }
 
-    fn answer(&self, request: &Value, call: &Value, policy: Policy) -> Asked {
+    /// Notes the request, and gives the member of the response with its value.
+    fn answer(&mut self, request: &Value, call: &Value, policy: Policy) -> (&'static str, Value) {
         let (method, params) = (request["method"].as_str().unwrap_or_default(), &request["params"]);
         let is_modern = self.session.revision().is_modern();
-        let (answer, stop_reason) = match requests::treat(request, is_modern, policy) {
-            Treatment::Shown => {
-                let result = self.session.default_answer(&Question { method, params }, call);
-                (json!({"result": result}), None)
-            }
-            Treatment::Answered(result) => (json!({"result": result}), None),
-            Treatment::Cancelled(why) => (json!({"result": {"action": "cancel"}}), Some(why)),
+        let usual = || self.session.default_answer(&Question { method, params }, call).into();
+        let (member, body, obstacle) = match requests::treat(request, is_modern, policy) {
+            Treatment::Shown => ("result", usual(), None),
+            Treatment::Answered(result) => ("result", result, None),
+            Treatment::Cancelled(why) => ("result", json!({"action": "cancel"}), Some(why)),
             Treatment::Refused { code, message, why } => {
-                (json!({"error": {"code": code, "message": message}}), Some(why))
+                ("error", json!({"code": code, "message": message}), Some(why))
             }
         };
-        Asked { method: method.to_owned(), params: params.clone(), answer, stop_reason }
+        let (method, params) = (method.to_owned(), params.clone());
+        self.asked.push(Asked { method, params, answer: json!({member: body}), obstacle });
+        (member, body)
     }
 
     fn shake_hands(&mut self) -> SessionResult {
@@ -191,7 +164,7 @@ impl<'a> Client<'a> {
     /// Waits without the markers that the harness otherwise sends.
     fn request(&mut self, method: &str, params: Value) -> SessionResult<Message> {
         let id = self.begin(method, params);
-        self.session.expect(self.session.patience(), replies_to(&id))
+        self.session.expect(self.session.patience(), |it| it.replies_to(&id))
     }
 
     fn begin(&mut self, method: &str, mut params: Value) -> Id {
@@ -230,10 +203,6 @@ impl<'a> Client<'a> {
             },
         })
     }
-}
-
-fn replies_to(id: &Id) -> impl Fn(&Message) -> bool {
-    move |message| message.replies_to(id)
 }
 
 fn modern_meta() -> Map<String, Value> {

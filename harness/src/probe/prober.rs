@@ -118,7 +118,7 @@ impl<'a> Prober<'a> {
         let (start, earlier) = (session.log().len(), std::mem::take(&mut self.results.unconfirmed));
         let outcome = self.run_case(&mut session, opening, case);
         session.truncate_log(start);
-        self.kept = (session.is_usable() && !session.judge().is_survival_only())
+        self.kept = (session.is_usable() && !session.judge.is_survival_only())
             .then_some((session, opening));
         for new in std::mem::replace(&mut self.results.unconfirmed, earlier) {
             if new.violation.severity == Severity::Fail {

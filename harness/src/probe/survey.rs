@@ -174,7 +174,7 @@ impl Survey {
 
     /// A session with a full log is stopped, since each violation would copy and replay that log.
     pub(super) fn give_back(&self, session: Session, opening: usize) {
-        if session.is_usable() && !session.judge().is_survival_only() && !session.log_is_full() {
+        if session.is_usable() && !session.judge.is_survival_only() && !session.log_is_full() {
             self.idle.lock().push((session, opening));
         }
     }

@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 
 use super::{Outcome, RuleResult};
 use crate::rules;
-use crate::session::abridged;
+use crate::spec::client::abridged;
 use crate::text::{cut, printable};
 
 pub(super) const BOLD: Style = Style::new().bold();

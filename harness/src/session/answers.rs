@@ -1,11 +1,12 @@
 //! Answers to what a server asks of its client.
 
 use mcp_assay_wire::Id;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{Sender, Session, SessionError, SessionResult};
 use crate::judge::Message;
-use crate::spec::protocol::{QUESTIONS, code};
+use crate::spec::client::response;
+use crate::spec::protocol::QUESTIONS;
 use crate::values::generate;
 
 /// A legacy call that asks more often than this is left to default answers.
@@ -54,7 +55,7 @@ impl Session {
             let response = answer(&question).or_else(|| self.default_answer(&question, params))?;
             Some((key.clone(), response))
         });
-        Value::Object(responses.collect::<Map<_, _>>())
+        responses.collect()
     }
 
     /// What an obliging user would say. `call` holds the params of the request that led to it.
@@ -87,13 +88,9 @@ impl Session {
             std::mem::replace(&mut self.answered_by_caller, QUESTIONS.map(str::to_owned).into());
         let mut outcome = Err(SessionError::Unanswered);
         for _ in 0..QUESTION_LIMIT {
-            outcome = self.wait_or(id, |message| message.id.is_some() && !message.is_reply());
+            outcome = self.wait_or(id, |message| request_id(message).is_some());
             let Ok(request) = &outcome else { break };
-            let (Some(method), Some(asked), false) =
-                (request.method(), &request.id, request.is_reply())
-            else {
-                break;
-            };
+            let Some((asked, method)) = request_id(request).zip(request.method()) else { break };
             match answer(&Question { method, params: request.params() }) {
                 Some(result) => self.send(&response(asked, Some(result))),
                 None => {
@@ -112,8 +109,10 @@ impl Session {
 
     /// Answers `message` if it is a request that the caller has not taken on. Says whether it did.
     pub(super) fn answer_by_default(&mut self, message: &Message) -> bool {
-        let (Some(id), Some(method)) = (&message.id, message.method()) else { return false };
-        if message.is_reply() || self.answered_by_caller.iter().any(|own| own == method) {
+        let (Some(id), Some(method)) = (request_id(message), message.method()) else {
+            return false;
+        };
+        if self.answered_by_caller.iter().any(|own| own == method) {
             return false;
         }
         self.send_default_answer(id, message);
@@ -127,16 +126,15 @@ impl Session {
         let question =
             Question { method: request.method().unwrap_or_default(), params: request.params() };
         let call = self.conn().ledger.in_flight().rfind(|sent| sent.input.method == "tools/call");
-        let in_call = call.is_some();
         let result =
             self.default_answer(&question, call.map_or(&Value::Null, |call| &call.input.params));
-        self.asked_unprompted |= !in_call && question.method != "ping";
+        self.asked_unprompted |= call.is_none() && question.method != "ping";
         let line = self.fill_in(&response(id, result)) + "\n";
         self.answers_weight += line.len() + ANSWER_OVERHEAD;
         if self.judge.mid_line() {
             self.held_back.extend(line.bytes());
         } else if self.is_usable() {
-            self.transmit(line.as_bytes(), Sender::Reflex);
+            self.transmit(line.as_bytes(), Sender::Automatic);
         }
     }
 
@@ -154,13 +152,7 @@ impl Session {
     }
 }
 
-/// A response with this result, or else one that says the method is unknown.
-pub(crate) fn response(id: &Id, result: Option<Value>) -> String {
-    let body = match result {
-        Some(result) => format!(r#""result":{result}"#),
-        None => {
-            format!(r#""error":{{"code":{},"message":"Method not found"}}"#, code::METHOD_NOT_FOUND)
-        }
-    };
-    format!(r#"{{"jsonrpc":"2.0","id":{id},{body}}}"#)
+/// The id to answer, if `message` is a request of the server.
+pub(crate) fn request_id(message: &Message) -> Option<&Id> {
+    message.id.as_ref().filter(|_| !message.is_reply())
 }

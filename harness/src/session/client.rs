@@ -4,10 +4,9 @@ use mcp_assay_wire::Id;
 use serde_json::{Map, Value, json};
 
 use super::{Question, ROUND_LIMIT, Rounds, Session, SessionError, SessionResult};
-use crate::Revision;
 use crate::judge::Message;
+use crate::spec::client::{cancellation, client_info, envelope, full_capabilities};
 use crate::spec::protocol::meta;
-use crate::text::json_text;
 
 impl Session {
     /// Opens the connection as its revision asks, and returns the server's reply.
@@ -74,7 +73,7 @@ impl Session {
     }
 
     pub(crate) fn cancel(&mut self, id: &Id) {
-        self.send(&self.cancellation(id));
+        self.send(&cancellation(id));
     }
 
     /// Sees a request through every question that the server asks, with default answers.
@@ -150,42 +149,4 @@ impl Session {
     pub(crate) fn full_capabilities(&self) -> Value {
         full_capabilities(self.revision())
     }
-
-    pub(super) fn cancellation(&self, id: &Id) -> String {
-        format!(
-            r#"{{"jsonrpc":"2.0","method":"notifications/cancelled","params":{{"requestId":{id}}}}}"#
-        )
-    }
-}
-
-/// A request, or without an id a notification. Null params are left out.
-pub(crate) fn envelope(id: Option<&Id>, method: &str, params: &Value) -> String {
-    let [id_key, id] = id.map_or([""; 2], |id| [r#""id":"#, id.as_written()]);
-    let comma = if id.is_empty() { "" } else { "," };
-    let (params_key, params) = match params {
-        Value::Null => ("", String::new()),
-        params => (r#","params":"#, json_text(params)),
-    };
-    let method = json_text(method);
-    [r#"{"jsonrpc":"2.0","#, id_key, id, comma, r#""method":"#, &method, params_key, &params, "}"]
-        .concat()
-}
-
-/// A line for people to read, without the metadata that is the same in every modern request.
-pub(crate) fn abridged(line: &str) -> String {
-    let capabilities =
-        format!(r#""{}":{},"#, meta::CLIENT_CAPABILITIES, full_capabilities(Revision::MODERN));
-    line.replace(&format!(r#"{capabilities}"{}":{}"#, meta::CLIENT_INFO, client_info()), "…")
-}
-
-fn full_capabilities(revision: Revision) -> Value {
-    if revision.is_modern() {
-        json!({"elicitation": {"form": {}, "url": {}}, "roots": {}, "sampling": {}})
-    } else {
-        json!({"elicitation": {}, "roots": {}, "sampling": {}})
-    }
-}
-
-fn client_info() -> Value {
-    json!({"name": "mcp-assay", "version": env!("CARGO_PKG_VERSION")})
 }

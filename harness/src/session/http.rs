@@ -84,7 +84,7 @@ impl Session {
     /// Sends each line that `bytes` completes as the body of a POST.
     pub(super) fn post(&mut self, bytes: &[u8], sender: Sender) {
         for inputs in self.judge.bodies(bytes) {
-            if sender != Sender::Reflex && self.await_turn().is_err() {
+            if sender != Sender::Automatic && self.await_turn().is_err() {
                 return;
             }
             let Some(first) = inputs.first() else { continue };
@@ -120,7 +120,7 @@ impl Session {
             && !http.deprecated
             && !self.client.posts_only
         {
-            let request = self.compose(Method::GET, None, Sender::Reflex);
+            let request = self.compose(Method::GET, None, Sender::Automatic);
             self.dispatch(request, vec![Input::bodyless("GET")], Sender::Caller);
             return self.await_turn();
         }
@@ -134,7 +134,7 @@ impl Session {
         let http = &self.conn().http;
         if http.session_id != had_session || http.session_deleted {
             let is_open = http.session_id.is_some() && !http.session_deleted;
-            let farewell = is_open.then(|| self.compose(Method::DELETE, None, Sender::Reflex));
+            let farewell = is_open.then(|| self.compose(Method::DELETE, None, Sender::Automatic));
             self.transport.http().into_iter().for_each(|http| http.farewell = farewell.clone());
         }
         if heard.resumable {
@@ -345,7 +345,7 @@ impl Session {
     }
 
     fn resume(&mut self, serial: u64) {
-        let mut request = self.compose(Method::GET, None, Sender::Reflex);
+        let mut request = self.compose(Method::GET, None, Sender::Automatic);
         let Some(open) = self.judge.conn.http.open.get_mut(&serial) else { return };
         set(&mut request, http::LAST_EVENT_ID, open.last_event_id.as_deref().unwrap_or_default());
         open.request = Arc::new(request);
@@ -370,8 +370,8 @@ impl Session {
 
     /// Opens the one stream of the HTTP+SSE transport, which says where messages go.
     fn open_deprecated(&mut self) -> SessionResult {
-        let request = self.compose(Method::GET, None, Sender::Reflex);
-        self.dispatch(request, vec![Input::bodyless("GET")], Sender::Reflex);
+        let request = self.compose(Method::GET, None, Sender::Automatic);
+        self.dispatch(request, vec![Input::bodyless("GET")], Sender::Automatic);
         self.pump_until(self.now() + self.patience(), |session| {
             session.conn().http.message_link.is_some() || session.conn().http.open.is_empty()
         })?;

@@ -11,6 +11,7 @@ use serde_json::json;
 
 use super::{Control, Entry, Sender, Session, SessionError, SessionResult};
 use crate::judge::{Due, Phase, Sent, Wait};
+use crate::spec::client::cancellation;
 
 impl Session {
     /// Shows that the server has outlived all that was sent, and waits for the replies it owes.
@@ -103,8 +104,7 @@ impl Session {
         let wait = self.wait_so_far(self.timing.is_thorough);
         self.judge.gave_up(sent, &wait);
         if let (Due::Work, Some(id), false) = (sent.due, &sent.input.id, self.judge.mid_line()) {
-            let cancellation = self.cancellation(id) + "\n";
-            self.transmit(cancellation.as_bytes(), Sender::Reflex);
+            self.transmit((cancellation(id) + "\n").as_bytes(), Sender::Automatic);
         }
     }
 

@@ -24,9 +24,8 @@ mod tests;
 mod timeouts;
 mod waiting;
 
-pub(crate) use self::answers::{Question, response};
+pub(crate) use self::answers::{Question, request_id};
 pub(crate) use self::capture::{Capture, Source, find_json};
-pub(crate) use self::client::{abridged, envelope};
 pub(crate) use self::error::{SessionError, SessionResult};
 pub(crate) use self::handles::handles_in;
 pub(crate) use self::listener::{Listener, Output};

@@ -26,7 +26,7 @@ pub(crate) struct Session {
     pub(super) workspace: Arc<Workspace>,
     pub(super) listeners: Vec<Box<dyn Listener>>,
     pub(super) options: SessionOptions,
-    pub(super) judge: Judge,
+    pub judge: Judge,
     pub(super) client: HttpClient,
     /// What was done, from which a transcript can be written.
     pub(super) log: Vec<Entry>,
@@ -57,7 +57,7 @@ pub(crate) enum Sender {
     Caller,
     Marker,
     /// The session itself, which does not wait for its turn.
-    Reflex,
+    Automatic,
 }
 
 #[derive(Default)]
@@ -144,7 +144,7 @@ impl Session {
         self.transmit(bytes, Sender::Caller);
         if !self.judge.mid_line() && !self.held_back.is_empty() {
             let answers = std::mem::take(&mut self.held_back);
-            self.transmit(&answers, Sender::Reflex);
+            self.transmit(&answers, Sender::Automatic);
         }
     }
 
@@ -192,14 +192,6 @@ impl Session {
 
     pub(crate) fn options(&self) -> &SessionOptions {
         &self.options
-    }
-
-    pub(crate) fn judge(&self) -> &Judge {
-        &self.judge
-    }
-
-    pub(crate) fn judge_mut(&mut self) -> &mut Judge {
-        &mut self.judge
     }
 
     /// Neither the judge nor the log sees what goes this way.

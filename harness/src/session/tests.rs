@@ -76,7 +76,7 @@ impl Pipe for Delayed {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Step {
+enum Action {
     Request,
     Burst(usize),
     Notify(usize),
@@ -84,7 +84,7 @@ enum Step {
     SyncHastily,
 }
 
-impl Step {
+impl Action {
     fn take(self, session: &mut Session) -> SessionResult {
         match self {
             Self::Request => drop(session.request("ping", json!({}))?),
@@ -105,19 +105,19 @@ impl Step {
     }
 }
 
-fn steps() -> impl Strategy<Value = Vec<Step>> {
+fn steps() -> impl Strategy<Value = Vec<Action>> {
     let step = prop_oneof![
-        Just(Step::Request),
-        (2..7usize).prop_map(Step::Burst),
-        (1..7usize).prop_map(Step::Notify),
-        Just(Step::Sync),
-        Just(Step::SyncHastily),
+        Just(Action::Request),
+        (2..7usize).prop_map(Action::Burst),
+        (1..7usize).prop_map(Action::Notify),
+        Just(Action::Sync),
+        Just(Action::SyncHastily),
     ];
     prop::collection::vec(step, 1..5)
 }
 
 /// The violations, and how many lines were sent.
-fn run(delays: Vec<Option<u32>>, is_sequential: bool, steps: &[Step]) -> (Vec<Violation>, usize) {
+fn run(delays: Vec<Option<u32>>, is_sequential: bool, steps: &[Action]) -> (Vec<Violation>, usize) {
     let lines = Arc::<AtomicUsize>::default();
     let server = Delayed {
         delays: Box::new(delays.into_iter().cycle()),
@@ -132,7 +132,7 @@ fn run(delays: Vec<Option<u32>>, is_sequential: bool, steps: &[Step]) -> (Vec<Vi
     let judge = options.new_judge(Revision::NEWEST_LEGACY, Arc::default());
     let mut session = Session::over(Transport::Pipe(Box::new(server)), workspace, options, judge);
     if session.open().and_then(|_| session.settle()).is_ok() {
-        steps.iter().chain([&Step::Sync]).for_each(|step| _ = step.take(&mut session));
+        steps.iter().chain([&Action::Sync]).for_each(|step| _ = step.take(&mut session));
     }
     (session.take_verdicts().violations, lines.load(Ordering::Relaxed))
 }

@@ -35,17 +35,15 @@ impl Session {
             Some(sent) => self.see_through(&sent, |session| session.unread().any(wanted)),
             None => Ok(()),
         };
-        seen_through.and_then(|()| self.take(wanted).ok_or(SessionError::Unanswered)).inspect_err(
-            |_| {
-                // A replay has to wait here too.
-                let missing = Message { id: Some(id.clone()), value: json!({}), opaque: true };
-                self.log.push(if can_sync {
-                    Entry::Control(Control::Sync)
-                } else {
-                    Entry::Awaited(missing.into())
-                });
-            },
-        )
+        let outcome = seen_through.and_then(|()| self.take(wanted).ok_or(SessionError::Unanswered));
+        // A replay has to wait here too.
+        if outcome.is_err() && can_sync {
+            self.log_step(Control::Sync);
+        } else if outcome.is_err() {
+            let missing = Message { id: Some(id.clone()), value: json!({}), opaque: true };
+            self.log.push(Entry::Awaited(missing.into()));
+        }
+        outcome
     }
 
     /// Waits up to `patience` for any message that `wanted` picks.

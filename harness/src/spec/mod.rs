@@ -1,5 +1,6 @@
 //! What the specification says: revisions, methods, the shapes of messages, JSON Schema and HTTP.
 
+pub(crate) mod client;
 pub(crate) mod http;
 pub(crate) mod json_size;
 pub(crate) mod pointer;

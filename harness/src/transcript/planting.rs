@@ -25,7 +25,7 @@ pub(crate) fn plant(session: &mut Session) -> SessionResult {
         no_links: planted.no_links.clone(),
         is_claimed: options.target.claims_workspace(),
     };
-    session.judge_mut().conn.tree = Some(Arc::new(tree));
+    session.judge.conn.tree = Some(Arc::new(tree));
     session.add_listener(TreeWatcher { planted, changed_inside: false });
     Ok(())
 }

@@ -17,7 +17,8 @@ use crate::connect::reaper;
 use crate::connect::throttle::longest_wait;
 use crate::connect::transport::Arrival;
 use crate::report::bench::Load;
-use crate::session::{Question, Session, response};
+use crate::session::{Question, Session};
+use crate::spec::client::response;
 use crate::spec::http::Part;
 use crate::spec::{MESSAGE_LIMIT, TransportKind};
 

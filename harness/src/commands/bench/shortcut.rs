@@ -14,7 +14,7 @@ use crate::spec::http::Request;
 
 /// Sends a request without logging it or waiting for its turn. Returns the judge's serial.
 pub(super) fn send_judged(session: &mut Session, id: &Id, line: &[u8]) -> Option<u64> {
-    session.transmit(line, Sender::Reflex);
+    session.transmit(line, Sender::Automatic);
     session.conn().ledger.waiting(id).map(|sent| sent.serial)
 }
 
@@ -22,7 +22,7 @@ pub(super) fn send_judged(session: &mut Session, id: &Id, line: &[u8]) -> Option
 pub(super) fn post_for(session: &mut Session, line: &[u8]) -> Option<Request> {
     session.transport_mut().http()?;
     let inputs = Input::read(line.trim_ascii_end(), Delivery::default(), session.revision());
-    Some(session.compose(Method::POST, inputs.first(), Sender::Reflex))
+    Some(session.compose(Method::POST, inputs.first(), Sender::Automatic))
 }
 
 /// Over HTTP, the response comes under `serial`, and `like` saves working out the headers.

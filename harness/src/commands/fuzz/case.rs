@@ -8,7 +8,8 @@ use serde_json::Value;
 use super::operation::{Operation, OperationKind};
 use crate::Revision;
 use crate::judge::{Delivery, Form, Input};
-use crate::session::{Session, envelope};
+use crate::session::Session;
+use crate::spec::client::envelope;
 use crate::spec::pointer::strings;
 use crate::transcript::Template;
 

@@ -15,8 +15,9 @@ use crate::Revision;
 use crate::judge::Message;
 use crate::probe::Plan;
 use crate::session::{
-    Entry, Question, Rounds, Session, SessionError, SessionResult, Source, response,
+    Entry, Question, Rounds, Session, SessionError, SessionResult, Source, request_id,
 };
+use crate::spec::client::{response, response_with};
 use crate::spec::protocol::QUESTIONS;
 use crate::spec::schema::Schema;
 use crate::text::secrets::Secrets;
@@ -169,21 +170,17 @@ impl Driver<'_> {
 
     /// Gives the first question of a legacy call its odd answer.
     fn answer_request(&mut self, call: &Call, id: &Id) -> SessionResult {
-        let is_question = |message: &Message| message.id.is_some() && !message.is_reply();
-        let message = match self.session.wait_or(id, is_question) {
+        let message = match self.session.wait_or(id, |message| request_id(message).is_some()) {
             Err(SessionError::Unanswered) => return Ok(()),
             outcome => outcome?,
         };
-        if let (Some(asked), Some(method), true) =
-            (&message.id, message.method(), is_question(&message))
-        {
+        if let Some((asked, method)) = request_id(&message).zip(message.method()) {
             let question = Question { method, params: message.params() };
             let usual = || Some(("result", self.session.default_answer(&question, &Value::Null)?));
             let (member, body) =
                 odd_answer(call, &question).or_else(usual).unwrap_or(("result", json!({})));
-            let line = format!(r#"{{"jsonrpc":"2.0","id":{asked},"{member}":{body}}}"#);
             let is_readable = body.is_object() && !is_extreme(&body);
-            self.session.send(&with_extremes(line));
+            self.session.send(&with_extremes(response_with(asked, member, &body)));
             // A server that drops the answer as unreadable may rightly wait for another.
             let is_taken =
                 is_readable || self.is_patient && pipelining::replies_soon(self.session, id)?;

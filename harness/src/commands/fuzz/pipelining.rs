@@ -71,5 +71,5 @@ pub(super) fn replies_soon(session: &mut Session, id: &Id) -> SessionResult<bool
 /// The claim that `line` would be filed under, were it sent now.
 pub(super) fn claim_on(session: &Session, line: &[u8]) -> Option<Claim> {
     let inputs = Input::read(line, Delivery::default(), session.revision());
-    inputs.first().map(|input| session.judge().claim_on(input))
+    inputs.first().map(|input| session.judge.claim_on(input))
 }

@@ -95,7 +95,7 @@ impl Observation {
             script: Script::default(),
             filled: Vec::new(),
             took: Duration::ZERO,
-            by_oldest: session.ending().and_then(|how| session.judge().death_by_oldest(how)),
+            by_oldest: session.ending().and_then(|how| session.judge.death_by_oldest(how)),
             ending: session.ending().map(str::to_owned),
             logged: logged.cloned().collect(),
             unconfirmed,

@@ -9,11 +9,12 @@ use super::host_view::start_for_codex;
 use super::opened::OpenServer;
 use crate::hosts::Listing;
 use crate::hosts::codex::approval::Decision;
-use crate::hosts::codex::catalogue::{self, Fate};
-use crate::hosts::codex::result::{self, Delivery, Model};
+use crate::hosts::codex::catalogue::{self, ToolStatus};
+use crate::hosts::codex::requests::Asked;
+use crate::hosts::codex::result::{self, DeliveredResult, Model};
 use crate::judge::Message;
 use crate::probe::Plan;
-use crate::probe::codex::{Asked, Client};
+use crate::probe::codex::Client;
 use crate::report::inspect::{Exchange, FORMAT, InCodex};
 use crate::text::{RunError, brief};
 
@@ -38,7 +39,7 @@ pub(crate) fn make(
     let asked = questions.into_iter().map(|(method, asked)| {
         let question = crate::session::Question { method: &method, params: &asked };
         let answer = json!({"result": opened.session.default_answer(&question, &params)});
-        Asked { method, params: asked, answer, stop_reason: None }
+        Asked { method, params: asked, answer, obstacle: None }
     });
     Ok(exchange(&opened, asked.collect(), Some(&reply)))
 }
@@ -61,7 +62,7 @@ pub(crate) fn call_as_codex(
             Ok(offered) => offered,
             Err(why) => return Ok(Err(why)),
         };
-        client.set_timeout(timeout);
+        client.session.set_timeout(timeout);
         let call = client.call(tool, arguments, settings.policy())?;
         Ok(Ok((format!("{}/{tool}", listing.server), name, approval, call)))
     });
@@ -75,9 +76,10 @@ pub(crate) fn call_as_codex(
     let overflow = reply.and_then(|reply| result::overflow(&reply.value, opened.session.conn()));
     let delivery = match (&call.ending, overflow, &outcome.result) {
         (Err(cause), ..) => result::failure(cause, &label, model),
-        (_, Some(why), _) => {
-            Delivery { notes: vec![why], ..result::failure("Transport closed", &label, model) }
-        }
+        (_, Some(why), _) => DeliveredResult {
+            notes: vec![why],
+            ..result::failure("Transport closed", &label, model)
+        },
         (.., Some(result)) => result::deliver(result, &label, model),
         _ => {
             let error = outcome.error.as_ref().unwrap_or(&Value::Null);
@@ -92,13 +94,18 @@ pub(crate) fn call_as_codex(
 fn offered(listing: &Listing, tool: &str) -> Result<(String, Decision), String> {
     let view = catalogue::view(std::slice::from_ref(listing)).into_iter().next();
     let (refused, tools) = view.map(|view| (view.refused, view.tools)).unwrap_or_default();
-    let why = match (refused, tools.into_iter().find(|one| one.tool == tool).map(|one| one.fate)) {
+    let why = match (refused, tools.into_iter().find(|one| one.tool == tool).map(|one| one.status))
+    {
         (Some(refusal), _) => format!("it refuses the whole server: {refusal}"),
-        (_, Some(Fate::Offered(catalog))) if catalog.approval.decision != Decision::Denied => {
+        (_, Some(ToolStatus::Offered(catalog)))
+            if catalog.approval.decision != Decision::Denied =>
+        {
             return Ok((catalog.name.flat(), catalog.approval.decision));
         }
-        (_, Some(Fate::Offered(_))) => "it needs approval, and `approval_policy` is `never`".into(),
-        (_, Some(Fate::Hidden { reason } | Fate::Dropped { reason })) => reason,
+        (_, Some(ToolStatus::Offered(_))) => {
+            "it needs approval, and `approval_policy` is `never`".into()
+        }
+        (_, Some(ToolStatus::Hidden { reason } | ToolStatus::Dropped { reason })) => reason,
         (_, None) => "the server does not list it".into(),
     };
     Err(format!("Codex would not call `{}`: {why}", brief(tool)))
@@ -107,7 +114,7 @@ fn offered(listing: &Listing, tool: &str) -> Result<(String, Decision), String> 
 fn exchange(opened: &OpenServer, mut asked: Vec<Asked>, reply: Option<&Message>) -> Exchange {
     for one in &mut asked {
         (one.params, one.answer) = (opened.clean(&one.params), opened.clean(&one.answer));
-        one.stop_reason = one.stop_reason.as_deref().map(|why| opened.clean_text(why));
+        one.obstacle = one.obstacle.as_deref().map(|why| opened.clean_text(why));
     }
     Exchange {
         format: FORMAT,

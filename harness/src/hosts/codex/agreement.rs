@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::approval::Decision;
-use super::catalogue::{self, Exposure, Fate};
+use super::catalogue::{self, Exposure, ToolStatus};
 use super::requests::{self, Treatment};
 use super::result::{self, Item, Model};
 use super::schema;
@@ -21,7 +21,7 @@ fn names() {
         };
         let listings: Vec<_> = case["servers"].as_object().unwrap().iter().map(list).collect();
         let named = listings.iter().zip(catalogue::view(&listings)).map(|(listing, view)| {
-            let name = |index| Some(exposure(&view.tools.get::<usize>(index)?.fate)?.name.flat());
+            let name = |index| Some(exposure(&view.tools.get::<usize>(index)?.status)?.name.flat());
             (listing.server.clone(), (0..listing.tools.len()).map(name).collect::<Value>())
         });
         named.collect()
@@ -43,7 +43,7 @@ fn tools() {
     agree(include_str!("agreed/tools.jsonl"), |case| {
         let view = catalogue::view(&[listing(case, vec![tool(case["fields"].clone())])]).remove(0);
         match view.tools.first() {
-            Some(tool) if exposure(&tool.fate).is_some() => "offered".into(),
+            Some(tool) if exposure(&tool.status).is_some() => "offered".into(),
             Some(_) => "hidden".into(),
             None => "refused".into(),
         }
@@ -64,7 +64,7 @@ fn approvals() {
     agree(include_str!("agreed/approvals.jsonl"), |case| {
         let view = catalogue::view(&[listing(case, tools.clone().collect())]).remove(0);
         let letters =
-            view.tools.iter().map(|t| match exposure(&t.fate).unwrap().approval.decision {
+            view.tools.iter().map(|t| match exposure(&t.status).unwrap().approval.decision {
                 Decision::Runs => 'r',
                 Decision::AsksOnce => 'o',
                 Decision::AsksAlways => 'a',
@@ -147,6 +147,6 @@ fn tool(fields: Value) -> Value {
     tool
 }
 
-fn exposure(fate: &Fate) -> Option<&Exposure> {
-    if let Fate::Offered(exposure) = fate { Some(exposure) } else { None }
+fn exposure(status: &ToolStatus) -> Option<&Exposure> {
+    if let ToolStatus::Offered(exposure) = status { Some(exposure) } else { None }
 }

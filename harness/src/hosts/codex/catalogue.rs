@@ -55,12 +55,12 @@ pub(crate) enum ServerRejection {
 pub(crate) struct ToolView {
     pub(crate) tool: String,
     #[serde(flatten)]
-    pub(crate) fate: Fate,
+    pub(crate) status: ToolStatus,
 }
 
 #[derive(Debug, Serialize)]
 #[serde(tag = "status", rename_all = "lowercase")]
-pub(crate) enum Fate {
+pub(crate) enum ToolStatus {
     Offered(Box<Exposure>),
     /// On purpose, by the user's configuration or the tool's own metadata.
     Hidden {
@@ -104,15 +104,17 @@ pub(crate) fn view(listings: &[Listing]) -> Vec<ServerView> {
     let server_view = |(listing, refused): (&Listing, Option<ServerRejection>)| {
         let mut seen = HashSet::new();
         let tools = listing.named().filter(|_| refused.is_none()).map(|(tool, definition)| {
-            let fate = match names.get(&(listing.server.as_str(), tool)) {
-                Some(name) if seen.insert(tool) => fate(listing, tool, definition, name),
-                Some(_) => Fate::Dropped { reason: "an earlier tool has the same name".into() },
+            let status = match names.get(&(listing.server.as_str(), tool)) {
+                Some(name) if seen.insert(tool) => status(listing, tool, definition, name),
+                Some(_) => {
+                    ToolStatus::Dropped { reason: "an earlier tool has the same name".into() }
+                }
                 None => {
                     let key = listing.codex.filters_out(tool).unwrap_or_default();
-                    Fate::Hidden { reason: format!("`{key}` leaves it out") }
+                    ToolStatus::Hidden { reason: format!("`{key}` leaves it out") }
                 }
             };
-            ToolView { tool: tool.into(), fate }
+            ToolView { tool: tool.into(), status }
         });
         ServerView { tools: tools.collect(), refused }
     };
@@ -151,20 +153,22 @@ fn excess(listing: &Listing) -> Option<String> {
     }
 }
 
-fn fate(listing: &Listing, tool: &str, definition: &Value, name: &Name) -> Fate {
+fn status(listing: &Listing, tool: &str, definition: &Value, name: &Name) -> ToolStatus {
     let audience = definition["_meta"]["ui"]["visibility"].as_array();
     if audience.is_some_and(|audience| !audience.iter().any(|one| one == "model")) {
-        return Fate::Hidden { reason: "`_meta.ui.visibility` does not name the model".into() };
+        return ToolStatus::Hidden {
+            reason: "`_meta.ui.visibility` does not name the model".into(),
+        };
     }
     let input = &definition["inputSchema"];
     let converted = match schema::convert(input, listing.codex.schema_budget()) {
         Ok(converted) => converted,
-        Err(reason) => return Fate::Dropped { reason },
+        Err(reason) => return ToolStatus::Dropped { reason },
     };
     let decide = |mode, policy| approval::decide(&definition["annotations"], mode, policy);
     let row = |policy| (policy, Mode::ALL.map(|mode| (mode, decide(mode, policy))).into());
     let (mode, policy) = (listing.codex.mode(tool), listing.codex.policy());
-    Fate::Offered(Box::new(Exposure {
+    ToolStatus::Offered(Box::new(Exposure {
         name: name.clone(),
         losses: losses::between(input, &converted.schema),
         parameters: converted.schema,

@@ -40,14 +40,14 @@ pub(crate) struct Loss {
     /// A JSON pointer into the server's schema.
     pub(crate) at: String,
     #[serde(flatten)]
-    pub(crate) kind: Kind,
+    pub(crate) kind: LossKind,
     /// The model is left to guess at valid arguments: no description that it sees makes up for it.
     pub(crate) misleads: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "loss", rename_all = "lowercase")]
-pub(crate) enum Kind {
+pub(crate) enum LossKind {
     Dropped {
         keyword: String,
         value: Value,
@@ -70,13 +70,13 @@ fn compare(original: &Value, converted: &Value, at: &str, told: &str, found: &mu
     let mut lose = |at: &str, kind, misleads| found.push(Loss { at: at.into(), kind, misleads });
     let Some(node) = original.as_object() else {
         if original.is_boolean() && converted["type"] == "string" {
-            lose(at, Kind::Retyped, true);
+            lose(at, LossKind::Retyped, true);
         }
         return;
     };
     if converted.as_object().is_some_and(|node| node.is_empty()) {
         if !node.is_empty() {
-            lose(at, Kind::Emptied, node.keys().any(|key| key != "title" && key != "default"));
+            lose(at, LossKind::Emptied, node.keys().any(|key| key != "title" && key != "default"));
         }
         return;
     }
@@ -84,7 +84,7 @@ fn compare(original: &Value, converted: &Value, at: &str, told: &str, found: &mu
     for (keyword, value) in node {
         let survives = converted.get(if keyword == "const" { "enum" } else { keyword }).is_some();
         if !survives && keyword != "$schema" && !DEFINITIONS.contains(&keyword.as_str()) {
-            let kind = Kind::Dropped { keyword: keyword.clone(), value: value.clone() };
+            let kind = LossKind::Dropped { keyword: keyword.clone(), value: value.clone() };
             lose(at, kind, keyword == "description" || is_missed(keyword, value, told));
         }
     }
@@ -93,10 +93,10 @@ fn compare(original: &Value, converted: &Value, at: &str, told: &str, found: &mu
         && converted["type"] == "string"
         && choices.iter().any(|choice| !choice.is_string())
     {
-        lose(at, Kind::Retyped, true);
+        lose(at, LossKind::Retyped, true);
     }
     if !node.contains_key("items") && converted.get("items").is_some() {
-        lose(&format!("{at}/items"), Kind::Retyped, true);
+        lose(&format!("{at}/items"), LossKind::Retyped, true);
     }
     for (edge, inner) in children(original) {
         if let Some(converted) = converted.pointer(&edge.pointer("")) {
@@ -134,12 +134,12 @@ impl fmt::Display for Loss {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let at = &self.at;
         match &self.kind {
-            Kind::Dropped { keyword, value } if value.to_string().len() <= 40 => {
+            LossKind::Dropped { keyword, value } if value.to_string().len() <= 40 => {
                 write!(f, "{at} loses {keyword} {value}")
             }
-            Kind::Dropped { keyword, .. } => write!(f, "{at} loses its {keyword}"),
-            Kind::Emptied => write!(f, "{at} becomes {{}}"),
-            Kind::Retyped => write!(f, "{at} is presented as a string"),
+            LossKind::Dropped { keyword, .. } => write!(f, "{at} loses its {keyword}"),
+            LossKind::Emptied => write!(f, "{at} becomes {{}}"),
+            LossKind::Retyped => write!(f, "{at} is presented as a string"),
         }
     }
 }

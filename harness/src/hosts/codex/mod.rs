@@ -14,7 +14,7 @@ mod truncate;
 #[cfg(test)]
 mod agreement;
 
-use catalogue::{Exposure, Fate, ServerRejection};
+use catalogue::{Exposure, ServerRejection, ToolStatus};
 
 use super::{Harm, Host, Listing, Objection};
 
@@ -65,10 +65,10 @@ fn objections(listings: &[Listing]) -> Vec<Objection> {
             ServerRejection::OverLimit(why) => listing.objection(Harm::OverLimit, why),
         }));
         for tool in view.tools {
-            let harms = match tool.fate {
-                Fate::Offered(exposure) => harms(&exposure),
-                Fate::Hidden { .. } => Vec::new(),
-                Fate::Dropped { reason } => vec![(Harm::ToolDropped, reason)],
+            let harms = match tool.status {
+                ToolStatus::Offered(exposure) => harms(&exposure),
+                ToolStatus::Hidden { .. } => Vec::new(),
+                ToolStatus::Dropped { reason } => vec![(Harm::ToolDropped, reason)],
             };
             found.extend(harms.iter().map(|(harm, why)| listing.about(&tool.tool, *harm, why)));
         }

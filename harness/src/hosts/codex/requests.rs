@@ -1,5 +1,6 @@
 //! How Codex treats what a server asks of it during a call.
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::approval::Policy;
@@ -16,6 +17,18 @@ pub(crate) enum Treatment {
     Cancelled(String),
     /// A legacy server gets this error; in 2026-07-28 the call ends with it.
     Refused { code: i64, message: String, why: String },
+}
+
+/// A request of the server, and what came of it.
+#[derive(Debug, Serialize)]
+pub(crate) struct Asked {
+    pub(crate) method: String,
+    pub(crate) params: Value,
+    /// A `result` or an `error`.
+    pub(crate) answer: Value,
+    /// Why Codex did not put it to the user.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) obstacle: Option<String>,
 }
 
 const TITLE: Field = ("title?", Text);

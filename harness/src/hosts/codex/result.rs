@@ -39,7 +39,7 @@ impl Default for Model {
 }
 
 #[derive(Debug, Serialize)]
-pub(crate) struct Delivery {
+pub(crate) struct DeliveredResult {
     /// What a model that calls the tool directly reads, after a line of timing.
     pub(crate) direct: Vec<Item>,
     /// What a script gets in code mode.
@@ -120,12 +120,12 @@ pub(crate) fn accept(result: &Value) -> Result<Value, String> {
 }
 
 /// `label` is `server/tool`.
-pub(crate) fn deliver(result: &Value, label: &str, model: Model) -> Delivery {
+pub(crate) fn deliver(result: &Value, label: &str, model: Model) -> DeliveredResult {
     let result = match accept(result) {
         Ok(result) => result,
         Err(why) => {
             let failure = failure("Unexpected response type", label, model);
-            return Delivery { notes: vec![why], ..failure };
+            return DeliveredResult { notes: vec![why], ..failure };
         }
     };
     let mut notes = Vec::new();
@@ -158,15 +158,15 @@ pub(crate) fn deliver(result: &Value, label: &str, model: Model) -> Delivery {
             code_mode[key] = value.clone();
         }
     }
-    Delivery { direct, code_mode, notes, bytes_cut }
+    DeliveredResult { direct, code_mode, notes, bytes_cut }
 }
 
 /// A call that ended without a result.
-pub(crate) fn failure(cause: &str, label: &str, model: Model) -> Delivery {
+pub(crate) fn failure(cause: &str, label: &str, model: Model) -> DeliveredResult {
     let text =
         format!("tool call error: tool call failed for `{label}`\n\nCaused by:\n    {cause}");
     let result = json!({"content": [{"type": "text", "text": text}], "isError": true});
-    Delivery { notes: Vec::new(), ..deliver(&result, label, model) }
+    DeliveredResult { notes: Vec::new(), ..deliver(&result, label, model) }
 }
 
 /// How Codex words a JSON-RPC error object.

@@ -10,8 +10,8 @@ pub(crate) use self::snapshot::{
 };
 use crate::Revision;
 use crate::hosts::codex::approval::Decision;
-use crate::hosts::codex::result::Delivery;
-use crate::probe::codex::Asked;
+use crate::hosts::codex::requests::Asked;
+use crate::hosts::codex::result::DeliveredResult;
 
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -51,7 +51,7 @@ pub(crate) struct InCodex {
     pub(crate) name: String,
     pub(crate) approval: Decision,
     #[serde(flatten)]
-    pub(crate) delivery: Delivery,
+    pub(crate) delivery: DeliveredResult,
 }
 
 impl Inspection {

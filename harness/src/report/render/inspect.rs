@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::parts::{PLAIN, Page, server_label};
 use crate::hosts::codex::approval::{Decision, Mode, Policy};
-use crate::hosts::codex::catalogue::{Approval, Fate};
+use crate::hosts::codex::catalogue::{Approval, ToolStatus};
 use crate::hosts::codex::result::Item;
 use crate::report::finding::{BOLD, LABEL, style_of};
 use crate::report::inspect::{
@@ -54,7 +54,7 @@ impl Page {
     fn exchange(&mut self, exchange: &Exchange) {
         for asked in &exchange.asked {
             self.row(0, LABEL, "asked", &format!("{} {}", asked.method, asked.params));
-            asked.stop_reason.iter().for_each(|why| self.row(0, WARNING, "not shown", why));
+            asked.obstacle.iter().for_each(|why| self.row(0, WARNING, "not shown", why));
             self.row(0, LABEL, "answered", &asked.answer.to_string());
         }
         match (&exchange.codex, &exchange.result, &exchange.error) {
@@ -109,10 +109,10 @@ impl Page {
         self.heading(&format!("In {} ({}: {})", view.name, view.version, view.evidence));
         for tool in view.tools.iter().flatten() {
             self.line(1, LABEL, &tool.tool);
-            match &tool.fate {
-                Fate::Hidden { reason } => self.row(2, PLAIN, "hidden", reason),
-                Fate::Dropped { reason } => self.row(2, HARM, "dropped", reason),
-                Fate::Offered(catalog) => {
+            match &tool.status {
+                ToolStatus::Hidden { reason } => self.row(2, PLAIN, "hidden", reason),
+                ToolStatus::Dropped { reason } => self.row(2, HARM, "dropped", reason),
+                ToolStatus::Offered(catalog) => {
                     self.row(2, PLAIN, "name", &catalog.name.flat());
                     self.row(2, PLAIN, "schema", &catalog.parameters.to_string());
                     for loss in &catalog.losses {

@@ -3,6 +3,8 @@
 use crate::probe::FirstCall;
 use crate::rules::prelude::*;
 use crate::session::Question;
+use crate::session::request_id;
+use crate::spec::client::response_with;
 
 pub(super) const ELICITATION: &str = "elicitation/create";
 pub(super) const SAMPLING: &str = "sampling/createMessage";
@@ -76,9 +78,9 @@ pub(super) fn fail_each(prober: &mut Prober<'_>, method: &str) {
         let first = session.wait_or(&id, |message| message.method() == Some(method));
         session.answer_by_hand(Vec::new());
         let first = first?;
-        if let Some(asked) = first.id.as_ref().filter(|_| !first.is_reply()) {
+        if let Some(asked) = request_id(&first) {
             let error = json!({"code": code::INTERNAL_ERROR, "message": "The client failed."});
-            session.send(&format!(r#"{{"jsonrpc":"2.0","id":{asked},"error":{error}}}"#));
+            session.send(&response_with(asked, "error", &error));
             session.wait(&id)?;
         }
         Ok(())

@@ -1,0 +1,61 @@
+//! The text of what the harness sends as a client.
+
+use mcp_assay_wire::Id;
+use serde_json::{Value, json};
+
+use super::protocol::{code, meta};
+use super::revision::Revision;
+use crate::text::json_text;
+
+/// A request, or without an id a notification. Null params are left out.
+pub(crate) fn envelope(id: Option<&Id>, method: &str, params: &Value) -> String {
+    let [id_key, id] = id.map_or([""; 2], |id| [r#""id":"#, id.as_written()]);
+    let comma = if id.is_empty() { "" } else { "," };
+    let (params_key, params) = match params {
+        Value::Null => ("", String::new()),
+        params => (r#","params":"#, json_text(params)),
+    };
+    let method = json_text(method);
+    [r#"{"jsonrpc":"2.0","#, id_key, id, comma, r#""method":"#, &method, params_key, &params, "}"]
+        .concat()
+}
+
+/// A line for people to read, without the metadata that is the same in every modern request.
+pub(crate) fn abridged(line: &str) -> String {
+    let capabilities =
+        format!(r#""{}":{},"#, meta::CLIENT_CAPABILITIES, full_capabilities(Revision::MODERN));
+    line.replace(&format!(r#"{capabilities}"{}":{}"#, meta::CLIENT_INFO, client_info()), "…")
+}
+
+pub(crate) fn full_capabilities(revision: Revision) -> Value {
+    if revision.is_modern() {
+        json!({"elicitation": {"form": {}, "url": {}}, "roots": {}, "sampling": {}})
+    } else {
+        json!({"elicitation": {}, "roots": {}, "sampling": {}})
+    }
+}
+
+pub(crate) fn client_info() -> Value {
+    json!({"name": "mcp-assay", "version": env!("CARGO_PKG_VERSION")})
+}
+
+pub(crate) fn cancellation(id: &Id) -> String {
+    format!(
+        r#"{{"jsonrpc":"2.0","method":"notifications/cancelled","params":{{"requestId":{id}}}}}"#
+    )
+}
+
+/// `member` is `result` or `error`.
+pub(crate) fn response_with(id: &Id, member: &str, body: &Value) -> String {
+    format!(r#"{{"jsonrpc":"2.0","id":{id},"{member}":{body}}}"#)
+}
+
+/// A response with this result, or else one that says the method is unknown.
+pub(crate) fn response(id: &Id, result: Option<Value>) -> String {
+    let unknown = || json!({"code": code::METHOD_NOT_FOUND, "message": "Method not found"});
+    response_with(
+        id,
+        if result.is_some() { "result" } else { "error" },
+        &result.unwrap_or_else(unknown),
+    )
+}
