@@ -2,9 +2,6 @@
 //!
 //! [`Suite`] runs it under `cargo test`. The `mcp-assay` program does the rest.
 
-// Without the command line, the commands that only it runs are unused.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
-
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;

@@ -51,6 +51,7 @@ impl ServerProcess {
     }
 
     /// Of the process that leads the group.
+    #[cfg(feature = "cli")]
     pub(super) fn id(&self) -> u32 {
         self.group.child().id()
     }

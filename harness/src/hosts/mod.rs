@@ -10,7 +10,9 @@ pub(crate) mod tool_filter;
 mod vscode;
 
 pub(crate) use self::host::Host;
-pub(crate) use self::listing::{Harm, Listing, Objection, server_name};
+#[cfg(feature = "cli")]
+pub(crate) use self::listing::server_name;
+pub(crate) use self::listing::{Harm, Listing, Objection};
 
 const ALL: [&Host; 4] = [&codex::HOST, &claude::HOST, &gemini::HOST, &vscode::HOST];
 

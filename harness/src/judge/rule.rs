@@ -122,6 +122,7 @@ impl Rule {
         }
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn link(&self, revision: Revision) -> String {
         Self::link_to(self.section, revision)
     }

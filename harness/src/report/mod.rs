@@ -15,7 +15,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize, Serializer};
 
-pub(crate) use self::finding::{plain_finding, styled_finding};
+pub(crate) use self::finding::plain_finding;
+#[cfg(feature = "cli")]
+pub(crate) use self::finding::styled_finding;
 use crate::Revision;
 use crate::judge::{Key, Severity};
 use crate::rules::Skip;

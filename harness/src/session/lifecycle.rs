@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Control, Profile, Session, SessionError, SessionResult};
+#[cfg(feature = "cli")]
 use crate::Revision;
 use crate::connect::target::Target;
 use crate::connect::transport::{self, Transport};
@@ -67,6 +68,7 @@ impl Session {
     }
 
     /// Gives up on the opening, and begins again in `revision` on the same connection.
+    #[cfg(feature = "cli")]
     pub(crate) fn switch_to(&mut self, revision: Revision) {
         let fresh = self.options.new_judge(revision, Arc::default());
         let earlier = std::mem::replace(&mut self.judge, fresh);

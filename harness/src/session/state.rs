@@ -195,6 +195,7 @@ impl Session {
     }
 
     /// Neither the judge nor the log sees what goes this way.
+    #[cfg(feature = "cli")]
     pub(crate) fn transport_mut(&mut self) -> &mut Transport {
         &mut self.transport
     }

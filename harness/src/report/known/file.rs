@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use toml_edit::{ArrayOfTables, DocumentMut, Item, RawString, Table, Value};
+#[cfg(feature = "cli")]
+use toml_edit::{ArrayOfTables, RawString};
+use toml_edit::{DocumentMut, Item, Table, Value};
 
 use crate::Revision;
 use crate::probe::config::parse_versioned;
@@ -13,6 +15,7 @@ use crate::text::{self, RunError, brief};
 const FORMAT: i64 = 2;
 const FAILURE: &str = "failure";
 
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub(super) struct KnownFile {
     path: PathBuf,
     /// In step with `tables`, which are written back into `document`.
@@ -97,6 +100,7 @@ impl KnownFile {
         &self.entries
     }
 
+    #[cfg(feature = "cli")]
     pub(super) fn push(&mut self, entry: KnownFailure) {
         let mut table = Table::new();
         entry.write_into(&mut table);
@@ -110,6 +114,7 @@ impl KnownFile {
     }
 
     /// The comment right above the entry goes with it. One that a blank line sets apart stays.
+    #[cfg(feature = "cli")]
     pub(super) fn remove(&mut self, index: usize) {
         self.entries.remove(index);
         let above = text_above(&self.tables.remove(index));
@@ -129,6 +134,7 @@ impl KnownFile {
         }
     }
 
+    #[cfg(feature = "cli")]
     pub(super) fn save(&self) -> Result<(), RunError> {
         let mut document = self.document.clone();
         put(&mut document, "format", Some(FORMAT.into()));
@@ -187,6 +193,7 @@ fn put(table: &mut Table, key: &str, value: Option<Value>) {
     }
 }
 
+#[cfg(feature = "cli")]
 fn text_above(table: &Table) -> String {
     table.decor().prefix().and_then(RawString::as_str).unwrap_or_default().to_owned()
 }

@@ -1,12 +1,15 @@
 //! Single changes that take a value out of its schema.
 
+#[cfg(feature = "cli")]
 use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::hints::Purpose;
 use super::number;
 use super::position::Position;
-use super::text::{AWKWARD, LONGEST, stretched};
+#[cfg(feature = "cli")]
+use super::text::AWKWARD;
+use super::text::{LONGEST, stretched};
 use crate::spec::pointer;
 use crate::spec::schema::BreachKind::{self, MissingRequired, OutOfRange, WrongType};
 use crate::spec::schema::{Schema, size};
@@ -66,6 +69,7 @@ impl Slot<'_> {
         changes
     }
 
+    #[cfg(feature = "cli")]
     pub(super) fn any_change(&self, rng: &mut Rng) -> Option<Replacement> {
         if self.is_guarded() || (self.required && rng.u8(..5) == 0) {
             return self.value.map(|_| None);

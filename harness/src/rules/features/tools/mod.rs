@@ -10,7 +10,9 @@ mod slow;
 pub(crate) use self::listing::{LIST_SHAPE, SAME_LIST, STABLE_ORDER};
 pub(crate) use self::reach::{ALLOWED, EXAMPLE, REACHED};
 pub(crate) use self::results::CALL;
-pub(crate) use self::slow::{duration, slow_call};
+#[cfg(feature = "cli")]
+pub(crate) use self::slow::duration;
+pub(crate) use self::slow::slow_call;
 use crate::rules::Group;
 
 pub(crate) const GROUPS: &[Group] =
