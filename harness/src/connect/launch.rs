@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::sync::Arc;
 
-use super::process::{Output, ServerProcess};
+use super::process::{ServerProcess, Streams};
 use super::shortage;
 use super::target::Target;
 use super::workspace::Workspace;
@@ -17,9 +17,9 @@ pub(super) fn launch(
     let command = command(target, &workspace)?;
     let program = command.get_program().display().to_string();
     let output = match target.endpoint {
-        Some(_) => Output::AllLog,
-        None if target.shares_stderr => Output::MessagesAndSharedLog,
-        None => Output::MessagesAndLog,
+        Some(_) => Streams::OnlyLog,
+        None if target.shares_stderr => Streams::MessagesAndSharedLog,
+        None => Streams::Messages,
     };
     ServerProcess::spawn(command, output, workspace, Arc::clone(&target.pace))
         .map_err(|cause| RunError::Spawn { program, source: Arc::new(shortage::explained(cause)) })

@@ -16,18 +16,19 @@ pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
 /// What a server writes to stdout and stderr.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Output {
-    MessagesAndLog,
+pub(super) enum Streams {
+    /// Messages on stdout, and a log on stderr.
+    Messages,
     /// The log goes on to the harness's own stderr.
     MessagesAndSharedLog,
-    AllLog,
+    OnlyLog,
 }
 
 /// Dropping it stops the server.
 #[derive(Debug)]
 pub(crate) struct ServerProcess {
     group: Group,
-    output: Output,
+    output: Streams,
     pace: Arc<Pace>,
     stopping: Once,
     pub(super) log: Log,
@@ -37,13 +38,13 @@ pub(crate) struct ServerProcess {
 impl ServerProcess {
     pub(super) fn spawn(
         mut command: Command,
-        output: Output,
+        output: Streams,
         workspace: Arc<Workspace>,
         pace: Arc<Pace>,
     ) -> io::Result<Self> {
-        let (log, pipe) = Log::start(output == Output::MessagesAndSharedLog)?;
+        let (log, pipe) = Log::start(output == Streams::MessagesAndSharedLog)?;
         let stdout =
-            if output == Output::AllLog { pipe.try_clone()?.into() } else { Stdio::piped() };
+            if output == Streams::OnlyLog { pipe.try_clone()?.into() } else { Stdio::piped() };
         // The input stays open even if nothing is written, since some servers stop at its end.
         command.stdin(Stdio::piped()).stdout(stdout).stderr(pipe);
         let group = Group::spawn(command)?;
@@ -95,7 +96,7 @@ impl ServerProcess {
             self.group.kill();
             // The last lines of a shared log say why the server ended.
             poll(ENDING_TIME, || match self.output {
-                Output::MessagesAndSharedLog => self.has_left(),
+                Streams::MessagesAndSharedLog => self.has_left(),
                 _ => self.group.leader_status().is_some(),
             });
         });

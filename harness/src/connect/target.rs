@@ -82,7 +82,7 @@ impl Target {
     }
 
     /// Stops the process that serves the URL, if the harness started one.
-    pub(crate) fn stop_host(&self) {
+    pub(crate) fn stop_server(&self) {
         self.state.server.lock().iter().for_each(|server| server.stop());
     }
 

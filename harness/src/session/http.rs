@@ -153,7 +153,7 @@ impl Session {
             return;
         }
         if target.starts_server() {
-            target.stop_host();
+            target.stop_server();
         } else if target.stop_reason().is_some() {
             verdicts.violations.retain(|violation| violation.symptom < Symptom::Stall);
         } else if self.conn().catalog.marker.is_some() {

@@ -50,7 +50,7 @@ impl Session {
         }
         self.log_step(Control::Restart);
         self.transport.stop();
-        self.options.target.stop_host();
+        self.options.target.stop_server();
         self.reconnect(&self.options.target.clone())
     }
 

@@ -111,7 +111,7 @@ pub(crate) fn bench(
 fn start(plan: &Arc<Plan>, survey: &Survey) -> Result<(Session, Option<Duration>), RunError> {
     let mut times = Vec::new();
     loop {
-        plan.target.stop_host();
+        plan.target.stop_server();
         let began = Instant::now();
         let mut session = survey.start(plan)?;
         let opened = session.open();

@@ -141,7 +141,7 @@ impl Triage<'_> {
             if blame == Blame::Input {
                 finding = self.prove_once(&seen.unconfirmed);
             } else {
-                self.plan.target.stop_host();
+                self.plan.target.stop_server();
                 finding.repeats = self.prover().death_from(&finding.transcript.steps).is_some();
             }
         }
@@ -150,7 +150,7 @@ impl Triage<'_> {
 
     fn prove_once(&self, seen: &Unconfirmed) -> Finding {
         let prove = |seen: &Unconfirmed| {
-            self.plan.target.stop_host();
+            self.plan.target.stop_server();
             let mut finding = self.prover().prove(seen);
             finding.repeats &= finding.violation.symptom == seen.violation.symptom;
             finding

@@ -71,7 +71,7 @@ pub(super) fn open(
     deadline: Option<Instant>,
 ) -> Result<Session, RunError> {
     // Sessions over HTTP share a process, and a try must not meet what an earlier one left there.
-    plan.target.stop_host();
+    plan.target.stop_server();
     let mut session = survey.start(plan)?;
     session.set_deadline(deadline);
     let mut opened = session.open().map(drop);
