@@ -50,6 +50,14 @@ fn a_death_after_the_reply_is_one_finding_of_the_tool_that_caused_it() {
 }
 
 #[test]
+fn a_run_does_not_end_before_a_late_death_can_show() {
+    let dir = TestDir::new();
+    let late = json!({"when": call_of("first"), "exit": 1, "exit_ms": 200});
+    let server = dir.mock("notes", json!({"tools": [tool("first")], "rules": [late]}));
+    assert_eq!(dir.run(&format!("check --only tools/call -- {server}")).status, 1);
+}
+
+#[test]
 fn a_server_that_ties_a_process_to_an_era_is_not_sent_a_bare_notification_first() {
     let dir = TestDir::new();
     // Unless a modern request follows `server/discover`, the process refuses that from then on.

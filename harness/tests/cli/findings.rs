@@ -248,7 +248,7 @@ fn an_entry_that_was_not_reached_does_not_pass() {
     let saved = dir.read(KNOWN);
     let refuses = json!({"when": call_of("alpha"), "result": {"content": [], "isError": true}});
     let ran = dir.run(&format!("{OUTPUT} --accept other -- {}", server(&dir, &[refuses])));
-    assert!(ran.status == 0 && ran.stdout.contains("nor shown to be gone"), "{}", ran.stdout);
+    assert!(ran.status == 0 && ran.stdout.contains("did not test enough"), "{}", ran.stdout);
     assert_eq!(dir.read(KNOWN), saved);
 
     let healthy = server(&dir, &[]);

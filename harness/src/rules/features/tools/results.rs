@@ -220,6 +220,16 @@ fn call_all(prober: &mut Prober<'_>) {
             }
         }
     }
+    // A call can leave work behind that fails later, and the run could be over by then.
+    let quick: Vec<_> = first_calls.iter().filter(is_quick).filter(|call| !call.asked).collect();
+    if !quick.is_empty() && prober.deaths() == 0 {
+        prober.case(|session| {
+            quick
+                .iter()
+                .try_for_each(|it| session.complete("tools/call", it.params()).map(drop))?;
+            session.pause(session.grace())
+        });
+    }
 }
 
 fn further_arguments(prober: &Prober<'_>, tool: &Tool, first: &FirstCall) -> Vec<Value> {
