@@ -187,11 +187,16 @@ impl Listing {
 
 fn invalid_cursors(prober: &mut Prober<'_>) {
     for list in LISTS.into_iter().filter(|list| prober.catalog.declares(list.capability)) {
-        prober.case(|session| {
-            session.result(list.method, json!({}))?;
-            session.request(list.method, json!({"cursor": format!("{MADE_UP} cursor")}))
-        });
-        cases::request(prober, list.method, json!({"cursor": ""}));
+        // A list that does not work without a cursor says nothing about cursors.
+        for cursor in [format!("{MADE_UP} cursor"), String::new()] {
+            let answered = prober.case(|session| {
+                session.result(list.method, json!({}))?;
+                session.request(list.method, json!({"cursor": cursor}))
+            });
+            if answered.is_none() {
+                break;
+            }
+        }
     }
 }
 
