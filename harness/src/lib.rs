@@ -11,6 +11,7 @@ pub mod internals;
 
 mod commands;
 mod connect;
+mod explore;
 mod hosts;
 mod judge;
 mod probe;

@@ -7,9 +7,9 @@ use std::path::Path;
 
 /// From the bottom up.
 #[rustfmt::skip]
-const LAYERS: [&str; 15] = [
-    "text", "spec", "values", "judge", "hosts", "connect", "session", "transcript", "probe", "rules",
-    "report", "commands", "suite", "internals", "cli",
+const LAYERS: [&str; 16] = [
+    "text", "spec", "values", "judge", "explore", "hosts", "connect", "session", "transcript",
+    "probe", "rules", "report", "commands", "suite", "internals", "cli",
 ];
 
 /// A path such as `judge::ledger`. The crate's root is empty.
