@@ -25,7 +25,7 @@ pub(crate) struct Capture {
     pub source: Source,
     /// Where the value stands in the bytes that were sent.
     pub span: Range<usize>,
-    /// Whether those bytes are a whole JSON value, or else text between quotes.
+    /// Whether those bytes are a whole JSON value, or else the bare text of one.
     pub is_json: bool,
 }
 
@@ -39,8 +39,10 @@ impl Source {
         let value = nested::get(&self.message.value, &self.pointer)?;
         let (span, json) = find_json(line, pointer)?;
         let Some(quoted) = json.strip_prefix('"').and_then(|it| it.strip_suffix('"')) else {
-            let is_same = serde_json::from_str::<Value>(json).ok()? == value;
-            return is_same.then_some(Capture { source: self, span, is_json: true });
+            // A number that stood in text is written without the quotes that JSON would give it.
+            let is_json = value != json;
+            let is_same = !is_json || serde_json::from_str::<Value>(json).ok()? == value;
+            return is_same.then_some(Capture { source: self, span, is_json });
         };
         // Another client may escape the same text in another way.
         let is_whole = serde_json::from_str::<Value>(json).is_ok_and(|sent| sent == value);

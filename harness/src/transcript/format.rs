@@ -10,7 +10,7 @@ use crate::spec::TransportKind;
 
 pub(crate) const EXTENSION: &str = "assay";
 pub(super) const SIGNATURE: &str = "mcp-assay transcript";
-pub(super) const FORMAT: u32 = 1;
+pub(super) const NEWEST_FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Transcript {
@@ -58,6 +58,15 @@ impl Transcript {
         }
     }
 
+    /// The oldest format that has all it uses, so that earlier releases play what they can.
+    fn format(&self) -> u32 {
+        let looks_into_prose = self.steps.iter().any(|step| match step {
+            Step::Expect(pattern) | Step::Await(pattern) => pattern.expressions().next().is_some(),
+            _ => false,
+        });
+        if looks_into_prose { 2 } else { 1 }
+    }
+
     /// The transport that it names, or else that its steps need.
     pub(crate) fn needed_transport(&self) -> Option<TransportKind> {
         let has_http =
@@ -87,7 +96,7 @@ impl Step {
 
 impl fmt::Display for Transcript {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{SIGNATURE} {FORMAT}")?;
+        writeln!(f, "{SIGNATURE} {}", self.format())?;
         for line in &self.about {
             writeln!(f, "about {}", crate::text::printable(line.trim()))?;
         }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::time::Duration;
 
-use super::format::{FORMAT, SIGNATURE, Step, Transcript};
+use super::format::{NEWEST_FORMAT, SIGNATURE, Step, Transcript};
 use super::{Pattern, Template};
 use crate::Revision;
 use crate::session::Control;
@@ -70,11 +70,11 @@ impl Transcript {
 
 fn check_signature(line: &str) -> Result<(), String> {
     match line.strip_prefix(SIGNATURE).map(|format| format.trim().parse::<u32>()) {
-        Some(Ok(FORMAT)) => Ok(()),
-        Some(Ok(format)) => {
-            Err(format!("format {format} is unknown to this release, which reads format {FORMAT}"))
-        }
-        _ => Err(format!("a transcript starts with the line `{SIGNATURE} {FORMAT}`")),
+        Some(Ok(1..=NEWEST_FORMAT)) => Ok(()),
+        Some(Ok(format)) => Err(format!(
+            "format {format} is unknown to this release, which reads formats 1 to {NEWEST_FORMAT}"
+        )),
+        _ => Err(format!("a transcript starts with the line `{SIGNATURE} 1`")),
     }
 }
 
@@ -208,7 +208,7 @@ close
     #[test]
     fn names_the_place_and_the_cause() {
         for (from, to, line, cause) in [
-            ("transcript 1", "transcript 2", 1, "format 2"),
+            ("transcript 1", "transcript 3", 1, "format 3"),
             ("{$state}", "{$other}", 12, "capture other"),
             ("\\xc3", "\\xZZ", 14, "\\xNN"),
             ("splice 3", "splice", 12, "one number"),

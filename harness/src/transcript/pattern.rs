@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 
 use super::template::{Bindings, Template, is_name};
 use crate::judge::Message;
-use crate::spec::pointer::{leaves, split_first, strings};
+use crate::spec::pointer::{leaves, nodes, split_first, strings};
 use crate::text::{brief, printable_json};
+use crate::values::excerpt;
 use crate::values::nested::{self, JSON_TEXT};
 
 /// As the last element of an array: any number of further elements.
@@ -45,7 +46,17 @@ impl Pattern {
             return Err("a pattern is a JSON object".into());
         }
         strings(&value).try_for_each(|text| Template::parse(text, false).map(drop))?;
-        Ok(Self(value))
+        let pattern = Self(value);
+        if let Some(broken) = pattern.expressions().find(|it| excerpt::compile(it).is_err()) {
+            return Err(format!("`{}` is not a regular expression", brief(broken)));
+        }
+        Ok(pattern)
+    }
+
+    /// The regular expressions with which it looks into text.
+    pub(super) fn expressions(&self) -> impl Iterator<Item = &str> {
+        let keys = nodes(&self.0).filter_map(Value::as_object).flat_map(|members| members.keys());
+        keys.filter_map(|key| nested::pattern_of(key))
     }
 
     /// The id of the request whose reply this describes, if it names one.
@@ -130,10 +141,15 @@ impl Matching<'_> {
                 });
             }
             (Value::Object(wanted), Some(text @ Value::String(_)))
-                if wanted.keys().eq([JSON_TEXT]) =>
+                if !wanted.is_empty() && wanted.keys().all(|key| leads_into_text(key)) =>
             {
-                let (inner, at) = (nested::parse_text(text), format!("{at}/{JSON_TEXT}"));
-                return self.compare(&wanted[JSON_TEXT], inner.as_ref(), &at);
+                return wanted.iter().try_for_each(|(key, pattern)| {
+                    self.compare(
+                        pattern,
+                        nested::child(text, key).as_deref(),
+                        &format!("{at}/{key}"),
+                    )
+                });
             }
             (Value::Array(wanted), Some(Value::Array(elements))) => {
                 let open_ended = wanted.last().is_some_and(|last| last == MORE);
@@ -187,6 +203,10 @@ impl Matching<'_> {
     }
 }
 
+fn leads_into_text(key: &str) -> bool {
+    key == JSON_TEXT || nested::pattern_of(key).is_some()
+}
+
 /// Puts `matcher` at `pointer`, inside objects and arrays that follow those of `value`.
 fn insert(pattern: &mut Value, value: &Value, pointer: &str, matcher: String) -> Option<()> {
     let Some((token, rest)) = split_first(pointer) else {
@@ -228,6 +248,14 @@ mod tests {
         });
         let value = json!({"a": ["x", 1], "c": 2, "d": 7, "e": ["hello"], "g": "{any}", "z": 0});
         assert_eq!(matched(pattern, value).unwrap()["c"], 2);
+    }
+
+    #[test]
+    fn captures_from_inside_prose() {
+        let pattern = json!({"t": {r"{match #(\d+)}": "{capture a}", r"{match in (\w+)}": "p2"}});
+        assert_eq!(matched(pattern.clone(), json!({"t": "Issue #7 is in p2."})).unwrap()["a"], "7");
+        assert!(matched(pattern, json!({"t": "No such project in p2."})).is_err());
+        assert!(Pattern::parse(r#"{"t":{"{match (}":"{any}"}}"#).is_err());
     }
 
     #[test]

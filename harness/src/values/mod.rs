@@ -1,5 +1,6 @@
 //! Makes up values: arguments that fit a schema or just miss it, and forgeries of signed state.
 
+pub(crate) mod excerpt;
 pub(crate) mod forge;
 pub(crate) mod generate;
 pub(crate) mod nested;

@@ -1,9 +1,11 @@
-//! JSON pointers that go on inside JSON text, which is how many tools return their results.
+//! JSON pointers that go on inside JSON text and prose, which is how many tools return their results.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use serde_json::Value;
 
+use super::excerpt;
 use crate::spec::pointer;
 
 /// The token that leads from a string into the object or array that it holds as text.
@@ -16,9 +18,22 @@ pub(crate) fn parse_text(value: &Value) -> Option<Value> {
     serde_json::from_str(value.as_str()?).ok().filter(|it: &Value| it.is_object() || it.is_array())
 }
 
+/// The regular expression of a `{match …}` token, which leads from a string to a part of it.
+pub(crate) fn pattern_of(token: &str) -> Option<&str> {
+    token.strip_prefix("{match ")?.strip_suffix('}')
+}
+
+/// A pointer to `text[span]`, where `text` stands at `pointer`. It also leads to the value that
+/// takes this one's place in a text that is worded alike.
+#[allow(dead_code)]
+pub(crate) fn inside_text(pointer: &str, text: &str, span: Range<usize>) -> Option<String> {
+    Some(pointer::child(pointer, &format!("{{match {}}}", excerpt::describe(text, span)?)))
+}
+
 pub(crate) fn child<'a>(value: &'a Value, token: &str) -> Option<Cow<'a, Value>> {
     match value {
         Value::String(_) if token == JSON_TEXT => parse_text(value).map(Cow::Owned),
+        Value::String(text) => Some(Cow::Owned(excerpt::find(text, pattern_of(token)?)?.into())),
         Value::Array(items) => items.get(token.parse::<usize>().ok()?).map(Cow::Borrowed),
         _ => value.get(token).map(Cow::Borrowed),
     }

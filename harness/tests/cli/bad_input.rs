@@ -69,7 +69,7 @@ fn configurations() {
 fn transcripts() {
     let dir = TestDir::new();
     let steps = ["> {$state}", "< {\"id\":1", "< []", ">> \\q", "pause soon", "{\"id\":1}", ""];
-    let headers = ["", "{}", "mcp-assay transcript 2", "mcp-assay transcript 1\n> null"];
+    let headers = ["", "{}", "mcp-assay transcript 3", "mcp-assay transcript 1\n> null"];
     let files = steps.map(|step| format!("mcp-assay transcript 1\nrevision 2026-07-28\n{step}"));
     let mut shown = String::new();
     for contents in headers.into_iter().chain(files.iter().map(String::as_str)) {
