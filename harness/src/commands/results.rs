@@ -92,7 +92,7 @@ fn save_findings<'a>(
 fn key_of(violation: &Violation, probed: &ProbeResults) -> Key {
     let key = violation.key();
     let has_worked = probed.reach.tools().any(|(name, calls)| {
-        calls.succeeded > 0 && key.subject.as_deref() == Some(&*judge::subject(&TOOLS, name))
+        calls.accepted > 0 && key.subject.as_deref() == Some(&*judge::subject(&TOOLS, name))
     });
     let is_call = violation.rule.id == rules::features::tools::CALL.id;
     match violation.symptom == Symptom::Death && is_call && has_worked {

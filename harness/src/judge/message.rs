@@ -1,9 +1,12 @@
 //! A message from the server.
 
+use std::borrow::Cow;
+
 use mcp_assay_wire::{Envelope, Frame, Id, IdKind};
 use serde_json::{Map, Value};
 
 use crate::spec::json_size::JsonSize;
+use crate::values::read::refusal_in;
 
 /// No shorter text is too heavy to parse.
 const ALWAYS_LIGHT: usize = 64 << 10;
@@ -133,6 +136,16 @@ impl Message {
             Some(result) => result["content"][0]["text"].as_str().filter(|_| self.is_refusal()),
             None => self.error()?["message"].as_str(),
         }
+    }
+
+    /// What the reply to a tool call said, if the call failed. Unlike [`Self::is_refusal`], it also
+    /// knows a failure that is told only in words, so no rule of the protocol may rest on it.
+    pub(crate) fn tool_refusal(&self) -> Option<Cow<'_, str>> {
+        let said = match self.result() {
+            Some(result) => Cow::from(refusal_in(result)?),
+            None => self.refusal_text().unwrap_or_default().into(),
+        };
+        Some(if said.is_empty() { self.outline().into() } else { said })
     }
 
     /// The reply as the object of a sentence, such as `error -32601`.

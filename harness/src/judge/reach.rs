@@ -26,6 +26,8 @@ pub(crate) struct ToolCalls {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Calls {
     pub made: u64,
+    /// Those with a result that is not marked as an error, whatever its words say.
+    pub accepted: u64,
     pub succeeded: u64,
     /// What the first refusal said.
     pub refusal: Option<String>,
@@ -57,11 +59,11 @@ impl Reach {
     }
 
     pub(super) fn note_reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection) {
-        let said = || reply.refusal_text().map_or(reply.outline(), |it| cut(it, REFUSAL_LENGTH));
-        self.count(sent, conn, || Calls {
-            made: 0,
-            succeeded: u64::from(!reply.is_refusal() && reply.input_required().is_none()),
-            refusal: reply.is_refusal().then(said),
+        self.count(sent, conn, || {
+            let refusal = reply.tool_refusal().map(|it| cut(&it, REFUSAL_LENGTH));
+            let is_accepted = !reply.is_refusal() && reply.input_required().is_none();
+            let succeeded = u64::from(is_accepted && refusal.is_none());
+            Calls { made: 0, accepted: is_accepted.into(), succeeded, refusal }
         });
     }
 
@@ -86,6 +88,7 @@ impl Reach {
 impl Calls {
     fn add(&mut self, other: &Self) {
         self.made += other.made;
+        self.accepted += other.accepted;
         self.succeeded += other.succeeded;
         if self.refusal.is_none() {
             self.refusal.clone_from(&other.refusal);

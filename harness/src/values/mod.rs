@@ -4,3 +4,4 @@ pub(crate) mod excerpt;
 pub(crate) mod forge;
 pub(crate) mod generate;
 pub(crate) mod nested;
+pub(crate) mod read;
