@@ -17,7 +17,7 @@ use crate::hosts::{self, Host};
 use crate::probe::Plan;
 use crate::report::known::FoundBy;
 use crate::report::render::Options;
-use crate::report::{Outcome, Report, RuleResult, Server};
+use crate::report::{Outcome, Report, RuleResult, Server, ToolRow, unreached as unreached_tools};
 use crate::rules::features::tools::ALLOWED;
 use crate::session::Profile;
 use crate::text::RunError;
@@ -132,11 +132,19 @@ pub(super) fn check_all(
         }
     }
     unreached.keys().for_each(|name| whole.note(format!("{name}: it could not be checked")));
-    let short = reports.iter().filter(|(_, report)| report.headline.is_some()).count();
-    whole.headline =
-        (short > 0).then(|| format!("no tool call succeeded on {short} of {count} servers"));
+    let lines = reports.iter().filter(|(_, report)| report.headline.is_some());
+    let is_reached = |row: &ToolRow| row.succeeded > 0;
+    let short = lines.clone().filter(|(_, it)| !it.tools.iter().any(is_reached)).count();
+    let is_partial = lines.count() > short;
     forgive_patterns(&mut reports);
     reports.into_iter().for_each(|(name, report)| absorb(&mut whole, &name, report));
+    whole.headline = match short {
+        0 if !is_partial => None,
+        0 => {
+            unreached_tools(&whole.tools).or(Some("no tool call succeeded in some revision".into()))
+        }
+        _ => Some(format!("no tool call succeeded on {short} of {count} servers")),
+    };
     let reached = all_reached(&unreached);
     let missed = reached.as_ref().err().map(RunError::to_string);
     whole.incomplete = missed.or(whole.incomplete).or_else(|| results::cut_short(first));
@@ -170,6 +178,8 @@ fn absorb(whole: &mut Report, name: &str, report: Report) {
         message: named(&result.message),
         ..result
     }));
+    let of_server = |row| ToolRow { server: Some(name.to_owned()), ..row };
+    whole.tools.extend(report.tools.into_iter().map(of_server));
     whole
         .tools_left_alone
         .extend(report.tools_left_alone.iter().map(|tool| format!("{name}/{tool}")));

@@ -22,6 +22,7 @@ pub(crate) mod servers_file;
 pub(crate) mod tunnel;
 
 mod progress;
+mod tool_table;
 
 pub(crate) use self::progress::{Event, Watcher};
 

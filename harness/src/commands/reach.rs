@@ -2,10 +2,11 @@
 
 use serde_json::{Map, Value};
 
+use super::tool_table;
 use crate::Revision;
 use crate::judge::{Key, Reach, Tool};
 use crate::probe::{Permission, Plan, Survey};
-use crate::report::{Outcome, Report, RuleResult};
+use crate::report::{Outcome, Report, RuleResult, ToolStatus, unreached};
 use crate::rules::features::tools::{ALLOWED, CALL, EXAMPLE, REACHED};
 use crate::rules::{Needs, Rule, Skip};
 use crate::text::placeholder::{OUTSIDE, WORKSPACE};
@@ -20,13 +21,18 @@ const REFUSAL_LENGTH: usize = 120;
 /// warning is its cause, by which it can be a known failure of its own, and its message.
 type Verdict = Result<Vec<(Option<String>, String)>, Skip>;
 
-/// Adds the headline and the results that only the whole run can decide. There is a `Reach` for
+/// Adds the table of tools, the headline and the results that only the whole run can decide. There is a `Reach` for
 /// each survey.
 pub(crate) fn report_reach(plan: &Plan, surveys: &[Survey], reach: &[Reach], report: &mut Report) {
     // What a run that was cut short has missed says nothing of the server or of the settings.
     let is_whole = super::results::cut_short(plan).is_none();
+    let mut whole = Reach::default();
+    reach.iter().cloned().for_each(|part| whole.absorb(part));
+    report.tools = tool_table::rows(plan, surveys, &whole);
+    let left_alone = report.tools.iter().filter(|row| row.status == ToolStatus::LeftAlone);
+    report.tools_left_alone = left_alone.map(|row| row.name.clone()).collect();
     let settings =
-        [(&ALLOWED, patterns(plan, surveys)), (&EXAMPLE, examples(plan, surveys, reach))];
+        [(&ALLOWED, patterns(plan, surveys)), (&EXAMPLE, examples(plan, surveys, &whole))];
     let mut shortfalls = Vec::new();
     for (survey, reach) in surveys.iter().zip(reach) {
         let shortfall = shortfall(plan, survey, reach);
@@ -39,9 +45,6 @@ pub(crate) fn report_reach(plan: &Plan, surveys: &[Survey], reach: &[Reach], rep
         for (rule, verdict) in settings.iter().chain([&(&REACHED, verdict)]).filter(|_| is_whole) {
             set(plan, report, rule, survey.revision, verdict.clone());
         }
-        if is_whole && plan.selects(&CALL) {
-            note_uncalled(plan, survey, reach, report);
-        }
         let Some((what, _)) = shortfall else { continue };
         shortfalls.push((what, survey.revision));
         for result in &mut report.results {
@@ -52,8 +55,9 @@ pub(crate) fn report_reach(plan: &Plan, surveys: &[Survey], reach: &[Reach], rep
             }
         }
     }
+    tool_table::mark_untested(plan, surveys, report);
     if is_whole && (plan.selects(&REACHED) || plan.selects(&CALL)) {
-        report.headline = headline(&shortfalls, surveys.len());
+        report.headline = headline(&shortfalls, surveys.len()).or_else(|| unreached(&report.tools));
     }
 }
 
@@ -85,18 +89,6 @@ fn shortfall(plan: &Plan, survey: &Survey, reach: &Reach) -> Option<(&'static st
     Some((NO_SUCCESS, format!("{called} of {listed} listed were called, and {first}{unlock}")))
 }
 
-/// Tools that may be called and were not, as when calls before theirs stalled the server.
-fn note_uncalled(plan: &Plan, survey: &Survey, reach: &Reach, report: &mut Report) {
-    let permitted =
-        survey.catalog.tools.iter().filter(|it| plan.permission(it) > Permission::Never);
-    let names: Vec<_> =
-        permitted.map(|tool| tool.name.as_str()).filter(|it| reach.tool(it).is_none()).collect();
-    if !names.is_empty() {
-        let (revision, names) = (survey.revision, crate::probe::backlog::some_of(&names));
-        report.note(format!("in {revision}, these may be called and got no valid call: {names}"));
-    }
-}
-
 /// It holds no text of the server's, so that any format can show it as it is.
 fn headline(shortfalls: &[(&str, Revision)], revisions: usize) -> Option<String> {
     let parts = [NOT_CALLED, NO_SUCCESS].into_iter().filter_map(|what| {
@@ -125,9 +117,7 @@ fn patterns(plan: &Plan, surveys: &[Survey]) -> Verdict {
 }
 
 /// An example that worked once, in any revision, is good: a second call may meet what the first made.
-fn examples(plan: &Plan, surveys: &[Survey], reach: &[Reach]) -> Verdict {
-    let mut whole = Reach::default();
-    reach.iter().cloned().for_each(|part| whole.absorb(part));
+fn examples(plan: &Plan, surveys: &[Survey], whole: &Reach) -> Verdict {
     let (mut faults, mut has_any, mut has_worked) = (Vec::new(), false, false);
     for (name, settings) in plan.config.tools.iter().filter(|(_, it)| !it.examples.is_empty()) {
         has_any = true;

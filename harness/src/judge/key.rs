@@ -37,6 +37,11 @@ impl Key {
         self.subject.is_none() && matches!(self.cause.as_deref(), None | Some(EXIT | NO_ANSWER))
     }
 
+    /// The name of the one tool that it is about.
+    pub(crate) fn tool(&self) -> Option<&str> {
+        self.subject.as_deref()?.strip_prefix(protocol::TOOLS.noun())?.strip_prefix(' ')
+    }
+
     /// Whether the server went down or silent.
     pub(crate) fn is_outage(&self) -> bool {
         let how = self.cause.as_deref().map(|cause| split_cause(cause).0);

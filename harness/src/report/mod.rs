@@ -8,6 +8,7 @@ pub(crate) mod inspect;
 pub(crate) mod known;
 #[cfg(feature = "cli")]
 pub(crate) mod render;
+mod tools;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize, Serializer};
 pub(crate) use self::finding::plain_finding;
 #[cfg(feature = "cli")]
 pub(crate) use self::finding::styled_finding;
+pub(crate) use self::tools::{Source, ToolRow, ToolStatus, unreached};
 use crate::Revision;
 use crate::judge::{Key, Severity};
 use crate::rules::Skip;
@@ -30,12 +32,13 @@ const FORMAT: u32 = 1;
 #[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Report {
     format: u32,
-    /// Says that no tool call succeeded. It holds no text of the server's.
+    /// Says which tools were not reached. It holds no text of the server's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub headline: Option<String>,
     pub seed: u64,
     pub server: Server,
     pub revisions: Vec<Revision>,
+    pub tools: Vec<ToolRow>,
     pub results: Vec<RuleResult>,
     pub tools_left_alone: BTreeSet<String>,
     pub notes: Vec<String>,
@@ -67,7 +70,7 @@ pub(crate) struct RuleResult {
     pub server: Option<String>,
     pub revision: Revision,
     /// Which of the rule's findings it is.
-    #[serde(flatten)]
+    #[serde(flatten, serialize_with = "with_tool")]
     pub key: Key,
     pub outcome: Outcome,
     pub message: String,
@@ -214,6 +217,12 @@ impl From<Severity> for Outcome {
             Severity::Fail => Self::Fail,
         }
     }
+}
+
+fn with_tool<S: Serializer>(key: &Key, serializer: S) -> Result<S::Ok, S::Error> {
+    let (subject, cause) = (key.subject.as_deref(), key.cause.as_deref());
+    let fields = [("subject", subject), ("tool", key.tool()), ("cause", cause)];
+    serializer.collect_map(fields.into_iter().filter_map(|(name, text)| Some((name, text?))))
 }
 
 fn as_seconds<S: Serializer>(elapsed: &Duration, serializer: S) -> Result<S::Ok, S::Error> {

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::mock::{call_of, tool};
+use crate::report::each;
 use crate::test_dir::TestDir;
 
 const FORMATS: [&str; 6] = ["text", "json", "junit", "sarif", "html", "markdown"];
@@ -66,16 +67,59 @@ fn that_no_call_succeeded_leads_every_format() {
 }
 
 #[test]
-fn one_success_or_no_tool_at_all_needs_no_headline() {
+fn full_success_or_no_tool_at_all_needs_no_headline() {
     let dir = TestDir::new();
-    let mixed = json!({"tools": [tool("a"), tool("b")], "rules": [refusing(call_of("a"))]});
-    for (script, outcome) in [(mixed, "pass"), (json!({}), "skip")] {
+    for (script, outcome) in [(json!({"tools": [tool("a")]}), "pass"), (json!({}), "skip")] {
         let report = report(&dir, &format!("check --strict {ONLY}"), &dir.mock("server", script));
         assert_eq!(report.get("headline"), None);
         for rule in ["tools/call", "tools/reached"] {
             assert!(results(&report, rule)[0].starts_with(outcome), "{report:#}");
         }
     }
+}
+
+#[test]
+fn every_format_has_the_table_of_tools() {
+    let dir = TestDir::new();
+    let tools = [tool("good"), tool("log in"), unannotated("erase"), tool("barred")];
+    let server =
+        dir.mock("server", json!({"tools": tools, "rules": [refusing(call_of("log in"))]}));
+    dir.write("assay.toml", "tools.barred.allow = false");
+    let files = FORMATS.map(|format| format!("--report {format}={format}")).join(" ");
+    let report = report(&dir, &format!("check {ONLY} {files}"), &server);
+    let rows = report["tools"].as_array().expect("tools");
+    assert_eq!(each(rows, "status"), ["reached", "never-succeeded", "left-alone", "forbidden"]);
+    assert!(rows[0]["succeeded"].as_u64() > Some(0) && rows[0]["why"].is_null());
+    assert!(rows[1]["calls"].as_u64() > Some(0) && rows[1]["succeeded"] == 0);
+    assert_eq!(report["headline"], "1 of 4 tools never succeeded, and 1 was not called");
+    assert_eq!(report["tools_left_alone"], json!(["erase"]));
+    let all = report["results"].as_array().expect("results");
+    let own: Vec<_> = all.iter().filter(|it| it["tool"] == "log in").collect();
+    assert!(!own.is_empty() && own.iter().all(|it| it["skip"] == "untested"), "{own:?}");
+    for format in FORMATS {
+        let written = dir.read(format);
+        assert!(
+            written.contains("Log in first.") && written.contains("examples = [{ query"),
+            "{written}"
+        );
+    }
+    assert!(dir.read("text").starts_with("tool    calls  succeeded\nlog in "));
+
+    // The lines that it offers are ones that it reads.
+    dir.write("assay.toml", each(rows, "help").join("\n"));
+    let helped = self::report(&dir, "check --only tools/call", &server);
+    assert_eq!(helped["tools"][2]["status"], "reached");
+}
+
+#[test]
+fn a_long_table_shows_first_what_was_not_reached() {
+    let dir = TestDir::new();
+    let tools: Vec<_> = (0..50).map(|number| tool(&format!("t{number}"))).collect();
+    let server = dir.mock("server", json!({"tools": tools, "rules": [refusing(call_of("t49"))]}));
+    let text =
+        dir.run(&format!("check --only tools/reached --revision 2025-11-25 -- {server}")).stdout;
+    assert!(text.lines().nth(1).is_some_and(|row| row.starts_with("t49 ")), "{text}");
+    assert!(text.contains("and 10 more, of which 10 succeeded"), "{text}");
 }
 
 #[test]

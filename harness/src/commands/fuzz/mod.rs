@@ -186,7 +186,6 @@ fn add_rest(report: &mut Report, plan: &Plan, survey: &Survey, held: &BTreeSet<&
             report.results.push(RuleResult::passed(rule.id, survey.revision, rule.summary));
         }
     }
-    results::name_uncalled_tools(plan, survey, report);
     let tools = survey.catalog.tools.iter();
     let limited = tools.filter(|tool| plan.permission(tool) == Permission::Limited);
     let limited: Vec<_> = limited.map(|tool| tool.name.as_str()).collect();

@@ -4,6 +4,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::parts::{Remark, findings, grouped};
 use super::text::{counts, incomplete, subject};
+use super::tools_html;
 use crate::report::{Outcome, Report, RuleResult, SkipKind};
 use crate::rules;
 use crate::text::{cut, printable};
@@ -19,13 +20,10 @@ pub(super) fn render(report: &Report, strict: bool) -> String {
         Ok(false) => "pass",
         Err(_) => "incomplete",
     };
-    let mut notes: Vec<_> = report.notes.iter().map(|note| Remark::note(note)).collect();
-    if !report.tools_left_alone.is_empty() {
-        let tools = Vec::from_iter(report.tools_left_alone.iter().cloned()).join(", ");
-        notes.push(Remark::neutral("left alone:", format!("{tools}: not known to be safe")));
-    }
+    let notes: Vec<_> = report.notes.iter().map(|note| Remark::note(note)).collect();
     let body = html! {
         @if report.incomplete.is_some() { pre { (incomplete(report)) } }
+        (tools_html::section(report))
         (remarks(&notes))
         @if !findings.is_empty() { h2 { "Findings" } }
         @for (index, result) in &findings { (finding(*index, result)) }
@@ -125,7 +123,8 @@ fn table(report: &Report) -> Markup {
                         }
                         @for revision in &report.revisions {
                             td {
-                                @for result in row.iter().filter(|result| result.revision == *revision) {
+                                // The table of tools names those that were not tested.
+                                @for result in row.iter().filter(|it| it.revision == *revision && (it.outcome != Outcome::Skip || it.key.tool().is_none())) {
                                     @if result.outcome >= Outcome::Warn { a href={ "#result-" (position(*result).unwrap_or_default()) } { (badge(result)) } }
                                     @else { (badge(result)) }
                                     @if result.skip == Some(SkipKind::Untested) { small { (printable(&result.message)) } }

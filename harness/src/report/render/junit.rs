@@ -1,11 +1,11 @@
-//! JUnit XML: a suite for each revision, and a case for each result.
+//! JUnit XML: a suite for the tools and one for each revision, with a case for each result.
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::parts::grouped;
-use crate::report::{Outcome, Report, RuleResult, plain_finding};
+use crate::report::{Outcome, Report, RuleResult, ToolRow, plain_finding};
 use crate::rules::features::tools::REACHED;
-use crate::text::printable;
+use crate::text::{printable, printable_lines};
 
 pub(super) fn render(report: &Report, strict: bool) -> String {
     let headline = report.headline.as_ref().map_or(String::new(), |line| format!(": {line}"));
@@ -16,6 +16,9 @@ pub(super) fn render(report: &Report, strict: bool) -> String {
             TestCase::new("complete", TestCaseStatus::non_success(NonSuccessKind::Error));
         case.status.set_message(printable(cause));
         junit.add_test_suite(suite("run", [case]));
+    }
+    if !report.tools.is_empty() {
+        junit.add_test_suite(suite("tools", report.tools.iter().map(tool_case)));
     }
     for results in grouped(report.results.iter(), |result| (&result.server, result.revision)) {
         let server = results[0].server.as_deref().map_or(String::new(), |it| printable(it) + " ");
@@ -32,6 +35,19 @@ fn suite(name: &str, cases: impl IntoIterator<Item = TestCase>) -> TestSuite {
         suite.add_test_case(case);
     }
     suite
+}
+
+/// It says whether the tool was reached. What is wrong with it is in the cases of the rules.
+fn tool_case(row: &ToolRow) -> TestCase {
+    let mut case = TestCase::new(printable(&row.title()), TestCaseStatus::success());
+    if let Some(why) = &row.why {
+        case.status = TestCaseStatus::skipped();
+        case.status.set_message(printable(why));
+    }
+    let help = row.help.iter().map(|help| format!("\n{}", printable_lines(help)));
+    let counts = format!("{} of {} calls succeeded", row.succeeded, row.calls);
+    case.set_system_out(counts + &help.collect::<String>());
+    case
 }
 
 fn case(result: &RuleResult, strict: bool) -> TestCase {

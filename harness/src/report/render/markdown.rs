@@ -2,6 +2,7 @@
 
 use super::parts::{Page, findings};
 use super::text::{counts, incomplete, notes, subject};
+use super::tools;
 use crate::report::{Report, plain_finding};
 use crate::text::printable;
 
@@ -16,8 +17,8 @@ pub(super) fn render(report: &Report, strict: bool) -> String {
         (Ok(false), Some(headline)) => format!(": {headline}"),
         (Err(_), _) => " is incomplete".to_owned(),
     };
-    let mut totals =
-        Page(format!("{}\n{}\n{}", subject(report), counts(report), incomplete(report)));
+    let (table, subject) = (tools::table(report, false), subject(report));
+    let mut totals = Page(format!("{table}{subject}\n{}\n{}", counts(report), incomplete(report)));
     totals.remarks(notes(report));
     let totals = anstream::adapter::strip_str(&totals.0).to_string();
     let mut page = format!("## mcp-assay{title}\n\n{}\n", fenced(&totals));

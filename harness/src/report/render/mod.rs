@@ -9,6 +9,8 @@ mod markdown;
 mod parts;
 mod sarif;
 mod text;
+mod tools;
+mod tools_html;
 
 use super::Report;
 use super::bench::Figures;

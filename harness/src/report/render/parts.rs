@@ -7,6 +7,8 @@ use crate::report::{Outcome, Report, RuleResult, Server};
 use crate::text::{cut, printable};
 
 pub(super) const PLAIN: Style = Style::new();
+/// How many names a list shows before it counts the rest.
+const NAMES_SHOWN: usize = 8;
 
 /// A labelled line, such as a note or a finding without evidence.
 pub(super) struct Remark {
@@ -78,6 +80,14 @@ pub(super) fn findings(report: &Report) -> Vec<(usize, &RuleResult)> {
     let mut findings: Vec<_> = all.filter(|(_, it)| it.outcome >= Outcome::Warn).collect();
     findings.sort_by_key(|(_, it)| (it.known.is_some(), std::cmp::Reverse(it.outcome)));
     findings
+}
+
+pub(super) fn names(names: Vec<&str>) -> String {
+    let shown: Vec<_> = names.iter().take(NAMES_SHOWN).map(|name| cut(name, 60)).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        rest => format!("{} and {rest} more", shown.join(", ")),
+    }
 }
 
 /// Groups with equal keys, in the order first seen.

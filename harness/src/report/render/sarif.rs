@@ -26,7 +26,7 @@ pub(super) fn log(report: &Report, strict: bool) -> Value {
             "tool": {"driver": {"name": "mcp-assay", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
             "invocations": [invocation(report)],
             "results": findings.map(|result| finding(result, strict)).collect::<Vec<_>>(),
-            "properties": {"seed": report.seed, "revisions": report.revisions, "notes": report.notes},
+            "properties": {"seed": report.seed, "revisions": report.revisions, "notes": report.notes, "tools": report.tools},
         }],
     });
     if let Some(headline) = &report.headline {
@@ -76,7 +76,7 @@ fn finding(result: &RuleResult, strict: bool) -> Value {
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri(path)}, "region": {"startLine": 1}}}],
         "partialFingerprints": {"transcript/v1": format!("{} {} {}", result.title(), result.revision, uri(path))},
         "suppressions": suppressions,
-        "properties": {"revision": result.revision, "subject": result.key.subject, "cause": result.key.cause, "details": plain_finding(result)},
+        "properties": {"revision": result.revision, "subject": result.key.subject, "tool": result.key.tool(), "cause": result.key.cause, "details": plain_finding(result)},
     })
 }
 

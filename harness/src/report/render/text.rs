@@ -1,19 +1,17 @@
 //! The report of `check`, `fuzz` or `replay` for a terminal, and the wording that other formats share.
 
-use super::parts::{Page, Remark, grouped, server_label};
+use super::parts::{Page, Remark, grouped, names, server_label};
+use super::tools;
 use crate::report::finding::{BOLD, LINE_LENGTH, revisions, style_of};
 use crate::report::{Outcome, Report, RuleResult, SkipKind, styled_finding};
 use crate::text::{cut, printable_lines};
-
-/// How many names a list shows before it counts the rest.
-const NAMES_SHOWN: usize = 8;
 
 /// The later findings of a rule are shown without their evidence.
 const SHOWN_IN_FULL: usize = 3;
 
 /// With `verbose`, lists passes and every skip too, and gives every finding in full.
 pub(super) fn render(report: &Report, verbose: bool) -> String {
-    let mut page = Page::default();
+    let mut page = Page(tools::table(report, verbose));
     for outcome in [Outcome::Warn, Outcome::Fail] {
         let results = report
             .results
@@ -52,7 +50,9 @@ fn remarks(report: &Report, verbose: bool) -> Vec<Remark> {
         remarks.push(Remark::new(result.outcome, text));
     }
     let untested = quiet()
-        .filter(|result| result.skip == Some(SkipKind::Untested) && result.transcript.is_none());
+        .filter(|result| result.skip == Some(SkipKind::Untested) && result.transcript.is_none())
+        // The table of tools has said that.
+        .filter(|result| result.key.tool().is_none());
     // The reason's last part says what would unlock the rule, and that is what a reader acts on.
     for group in grouped(untested.filter(|_| !verbose), |result| result.message.rsplit("; ").next())
     {
@@ -60,11 +60,6 @@ fn remarks(report: &Report, verbose: bool) -> Vec<Remark> {
         let names = names(rules.iter().map(|results| results[0].rule.as_str()).collect());
         let reason = group[0].message.rsplit("; ").next().unwrap_or_default();
         remarks.push(Remark::neutral("untested:", format!("{names}: {reason}")));
-    }
-    if !report.tools_left_alone.is_empty() {
-        let tools = names(report.tools_left_alone.iter().map(String::as_str).collect());
-        let text = format!("{tools}: not known to be safe; --allow-tool GLOB permits calls");
-        remarks.push(Remark::neutral("left alone:", text));
     }
     remarks
 }
@@ -123,12 +118,4 @@ pub(super) fn counts(report: &Report) -> String {
 /// The transcript's name without its revision: findings merge only if they are files of one kind.
 fn distinct_file(result: &RuleResult) -> Option<String> {
     Some(result.transcript.as_ref()?.to_string_lossy().replace(result.revision.as_str(), ""))
-}
-
-fn names(names: Vec<&str>) -> String {
-    let shown: Vec<_> = names.iter().take(NAMES_SHOWN).map(|name| cut(name, 60)).collect();
-    match names.len() - shown.len() {
-        0 => shown.join(", "),
-        rest => format!("{} and {rest} more", shown.join(", ")),
-    }
 }

@@ -1,0 +1,149 @@
+//! Makes the table of tools, and takes back the passes that rest on tools which never worked.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+use toml_edit::{Array, InlineTable};
+
+use super::results::stored_key;
+use crate::judge::{self, Key, Reach, Tool};
+use crate::probe::{Permission, Plan, Survey};
+use crate::report::{Outcome, Report, RuleResult, ToolRow, ToolStatus};
+use crate::rules::features::tools::{CALL, REACHED};
+use crate::rules::{self, Needs, Skip};
+use crate::spec::protocol::TOOLS;
+use crate::text::{brief, cut, secrets};
+
+const WHY_LENGTH: usize = 300;
+/// How many arguments the outline of an example names.
+const ARGUMENTS_SHOWN: usize = 12;
+const UNLOCK: &str = "give example arguments in assay.toml";
+
+/// A row for each tool, in the server's order.
+pub(super) fn rows(plan: &Plan, surveys: &[Survey], reach: &Reach) -> Vec<ToolRow> {
+    // A tool may be annotated differently in each revision, and the freest use of it counts.
+    let mut tools: BTreeMap<&str, (usize, &Tool)> = BTreeMap::new();
+    for (position, tool) in surveys.iter().flat_map(|it| it.catalog.tools.iter()).enumerate() {
+        let (_, known) = tools.entry(&tool.name).or_insert((position, tool));
+        if plan.permission(tool) > plan.permission(known) {
+            *known = tool;
+        }
+    }
+    let mut tools: Vec<_> = tools.into_values().collect();
+    tools.sort_by_key(|(position, _)| *position);
+    let rows = tools.into_iter().map(|(_, tool)| row(plan, tool, reach));
+    // Other rules than these have no need to call every tool.
+    let is_about_tools = plan.selects(&CALL) || plan.selects(&REACHED);
+    rows.filter(|row| is_about_tools || row.status != ToolStatus::NotCalled).collect()
+}
+
+fn row(plan: &Plan, tool: &Tool, reach: &Reach) -> ToolRow {
+    let calls = reach.tool(&tool.name).map(|tried| tried.calls.clone()).unwrap_or_default();
+    let table = || format!("[tools.{}]", toml_edit::Key::new(&tool.name));
+    let example = || {
+        let has_some = plan.config.tools.get(&tool.name).is_some_and(|it| !it.examples.is_empty());
+        let outline = outline(&tool.definition["inputSchema"]).filter(|_| !has_some)?;
+        Some(format!("{}\nexamples = [{outline}]", table()))
+    };
+    let (status, why, help) = if calls.succeeded > 0 {
+        (ToolStatus::Reached, None, None)
+    } else if calls.made > 0 {
+        let why = calls.refusal.as_deref().unwrap_or("no call gave a result");
+        (ToolStatus::NeverSucceeded, Some(cut(secrets::hide(why).trim(), WHY_LENGTH)), example())
+    } else if let Some(prohibition) = plan.prohibition(&tool.name) {
+        (ToolStatus::Forbidden, Some(prohibition), None)
+    } else if plan.permission(tool) == Permission::Never {
+        let help = format!("{}\nallow = true", table());
+        (ToolStatus::LeftAlone, Some("not known to be safe".to_owned()), Some(help))
+    } else {
+        (ToolStatus::NotCalled, Some("it was sent no valid call".to_owned()), example())
+    };
+    ToolRow {
+        name: tool.name.clone(),
+        server: None,
+        status,
+        calls: calls.made,
+        succeeded: calls.succeeded,
+        why,
+        help,
+        fed_by: Vec::new(),
+    }
+}
+
+/// An example for the user to fill in: the required arguments, or else all. A tool without
+/// arguments has none, since no example could help it.
+fn outline(schema: &Value) -> Option<InlineTable> {
+    let properties = &schema["properties"];
+    let required = schema["required"].as_array().into_iter().flatten();
+    let mut names: Vec<&str> = required.filter_map(Value::as_str).collect();
+    if names.is_empty() {
+        names.extend(properties.as_object()?.keys().map(String::as_str));
+    }
+    let blank = |name: &str| -> toml_edit::Value {
+        match properties[name]["type"].as_str() {
+            Some("integer" | "number") => 1.into(),
+            Some("boolean") => false.into(),
+            Some("array") => Array::new().into(),
+            Some("object") => InlineTable::new().into(),
+            _ => "...".into(),
+        }
+    };
+    let fields = names.into_iter().take(ARGUMENTS_SHOWN).map(|name| (name, blank(name)));
+    Some(fields.collect::<InlineTable>()).filter(|table| !table.is_empty())
+}
+
+/// A tool that refuses everything also refuses what it should, so that shows nothing.
+pub(super) fn mark_untested(plan: &Plan, surveys: &[Survey], report: &mut Report) {
+    let key = |name: &str| {
+        stored_key(&Key { subject: Some(judge::subject(&TOOLS, name).to_string()), cause: None })
+    };
+    let unreached = report.tools.iter().filter(|row| row.status < ToolStatus::Reached);
+    let unreached: Vec<_> = unreached.map(|row| (row, key(&row.name))).collect();
+    let subjects: BTreeSet<_> = unreached.iter().flat_map(|(_, key)| &key.subject).collect();
+    for result in report.results.iter_mut().filter(|result| result.outcome == Outcome::Pass) {
+        let tried = &result.exercised.subjects;
+        let needs_call =
+            rules::find(&result.rule).is_some_and(|it| matches!(it.needs, Needs::Call));
+        if needs_call && !tried.is_empty() && tried.iter().all(|it| subjects.contains(it)) {
+            let why = format!("it was tried only on tools that never succeeded; {UNLOCK}");
+            let skipped = RuleResult::skipped(&result.rule, result.revision, Skip::Untested(why));
+            *result = RuleResult { exercised: std::mem::take(&mut result.exercised), ..skipped };
+        }
+    }
+    for survey in surveys.iter().filter(|_| plan.selects(&CALL)) {
+        let is_own = |it: &RuleResult| it.rule == CALL.id && it.revision == survey.revision;
+        let Some(last) = report.results.iter().rposition(is_own) else { continue };
+        let own = report.results.iter().filter(|it| is_own(it));
+        let judged: BTreeSet<_> = own.map(|it| it.key.subject.clone()).collect();
+        let untested = unreached.iter().filter(|(row, key)| {
+            survey.catalog.tools.get(&row.name).is_some() && !judged.contains(&key.subject)
+        });
+        let skips = untested.map(|(row, key)| {
+            let why = Skip::Untested(format!("`{}` never succeeded; {UNLOCK}", brief(&row.name)));
+            RuleResult { key: key.clone(), ..RuleResult::skipped(CALL.id, survey.revision, why) }
+        });
+        report.results.splice(last + 1..last + 1, skips);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_outline_names_the_required_arguments_or_else_all() {
+        let properties = json!({"a b": {"type": "string"}, "n": {"type": "integer"}});
+        let shown = |schema| outline(&schema).map(|table| table.to_string());
+        assert_eq!(
+            shown(json!({"properties": properties, "required": ["n"]})).unwrap(),
+            "{ n = 1 }"
+        );
+        assert_eq!(
+            shown(json!({"properties": properties})).unwrap(),
+            r#"{ "a b" = "...", n = 1 }"#
+        );
+        assert_eq!(shown(json!({"properties": {}})), None);
+    }
+}
