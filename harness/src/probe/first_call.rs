@@ -1,12 +1,29 @@
-//! What one plain call to a tool showed.
+//! What the exploration showed: the best call that was found for each tool.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::Permission;
+use super::sequence::SetUps;
+pub(crate) use crate::explore::Outcome as CallOutcome;
+use crate::explore::{Feed, Sequence};
+use crate::judge::Tool;
 
 const QUICK: Duration = Duration::from_millis(200);
+
+#[derive(Default)]
+pub(crate) struct Exploration {
+    /// In the order in which they were made.
+    pub calls: Vec<FirstCall>,
+    #[allow(dead_code)]
+    pub feeds: Vec<Feed>,
+    /// The tools that were held back, each with the argument for which the run created nothing.
+    pub spared: BTreeMap<String, String>,
+    pub(super) set_ups: Arc<SetUps>,
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct FirstCall {
@@ -14,6 +31,9 @@ pub(crate) struct FirstCall {
     pub permission: Permission,
     /// The best that were found: ones that worked, if any did.
     pub arguments: Value,
+    /// The call, after those that it depends on.
+    pub sequence: Sequence,
+    /// Calling an unfinished one again would cost a timeout or a process.
     pub ending: CallOutcome,
     /// Whether the server put a question to the client.
     pub asked: bool,
@@ -26,15 +46,60 @@ pub(crate) struct FirstCall {
     pub elapsed: Duration,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum CallOutcome {
-    Worked,
-    Refused,
-    /// It ran past the timeout, or took the server down. Calling it again would cost as much.
-    Unfinished,
-}
-
 impl FirstCall {
+    /// Before it is sent.
+    pub(super) fn new(sequence: Sequence, permission: Permission) -> Self {
+        let last = sequence.steps.last().map(|step| step.call.clone()).unwrap_or_default();
+        Self {
+            tool: last.tool,
+            permission,
+            arguments: last.arguments,
+            sequence,
+            ending: CallOutcome::Unfinished,
+            asked: false,
+            questions: Vec::new(),
+            refusal: None,
+            progressed: false,
+            logged: false,
+            elapsed: Duration::ZERO,
+        }
+    }
+
+    /// Whether it got further into the tool than an `earlier` call.
+    pub(super) fn is_better_than(&self, earlier: &Self) -> bool {
+        let depth = |call: &Self| match call.ending {
+            CallOutcome::Worked => 3,
+            CallOutcome::Refused if call.asked => 2,
+            CallOutcome::Unfinished => 1,
+            CallOutcome::Refused => 0,
+        };
+        let count = |call: &Self| call.arguments.as_object().map_or(0, |it| it.len());
+        // Some tools take a made-up id without complaint, and do nothing.
+        let is_better_aimed = self.sequence.steps.len() > 1
+            && earlier.sequence.steps.len() == 1
+            && (count(self) <= count(earlier) || self.ending != CallOutcome::Worked);
+        depth(self) > depth(earlier) || depth(self) == depth(earlier) && is_better_aimed
+    }
+
+    /// Whether this argument says which existing thing the call is about.
+    fn is_aim(&self, tool: &Tool, name: &str) -> bool {
+        let mut links = self.sequence.steps.last().into_iter().flat_map(|step| &step.call.links);
+        super::pending::aims(tool, name)
+            || links.any(|link| link.pointer.split('/').nth(1) == Some(name))
+    }
+
+    /// Other `arguments` for the tool, but about the same things as this call. A generated id would
+    /// seldom get past the lookup, and might be that of real data.
+    pub(crate) fn aim(&self, tool: &Tool, mut arguments: Value) -> Value {
+        if let (Some(members), Some(own)) = (arguments.as_object_mut(), self.arguments.as_object())
+        {
+            members.retain(|name, _| !self.is_aim(tool, name));
+            let aims = own.iter().filter(|(name, _)| self.is_aim(tool, name));
+            members.extend(aims.map(|(name, value)| (name.clone(), value.clone())));
+        }
+        arguments
+    }
+
     pub(crate) fn params(&self) -> Value {
         json!({"name": self.tool, "arguments": self.arguments})
     }

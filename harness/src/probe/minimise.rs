@@ -1,12 +1,13 @@
 //! Finds the smallest part of a log that still shows its violation on a fresh process.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::prove::{Finding, Proof, Prover, tools_called};
 use super::results::{Bounds, Unconfirmed};
 use super::shrink;
 use crate::Revision;
-use crate::judge::{Delivery, Form, Input, Symptom};
+use crate::judge::{Delivery, Form, Input, Message, Symptom};
 use crate::session::{Control, Entry};
 use crate::spec::protocol::meta;
 
@@ -51,8 +52,16 @@ pub(crate) fn minimise(prover: &Prover<'_>, seen: &Unconfirmed) -> Finding {
     // The path property has shrunk its case, and a pass on replay needs the controls in it.
     if exchanges.len() > 2 && !matches!(case.first(), Some(Entry::Control(Control::Plant))) {
         let around = |kept: &[&[Entry]]| [&log[..log.len() - case.len()], &kept.concat()].concat();
-        let still_fails = |kept: &[&[Entry]]| !kept.is_empty() && repeats(&around(kept));
-        log = around(&shrink::list(exchanges, TRIES / 3, still_fails));
+        // Calls that hand on values are tried one by one, since few halves of them stand alone.
+        let mut tries = if linked_replies(case).next().is_some() { TRIES } else { TRIES / 3 };
+        let still_fails = |kept: &[&[Entry]]| {
+            let (shorter, may_try) = (around(kept), !kept.is_empty() && tries > 0);
+            may_try && keeps_its_sources(&shorter, &log) && {
+                tries -= 1;
+                repeats(&shorter)
+            }
+        };
+        log = around(&shrink::list(exchanges, TRIES * 4, still_fails));
     }
     if needs_history {
         again.violation.message += ", but only after earlier messages on the same connection";
@@ -88,9 +97,29 @@ fn trace_late_death(
     };
     let mut traced = attempt(&calls)?;
     shrink::list(calls, TRIES, |kept| {
-        !kept.is_empty() && attempt(kept).map(|shorter| traced = shorter).is_some()
+        !kept.is_empty()
+            && keeps_its_sources(&kept.concat(), suspects)
+            && attempt(kept).map(|shorter| traced = shorter).is_some()
     });
     Some(traced)
+}
+
+/// The replies of tools from which the calls in `log` take values.
+fn linked_replies(log: &[Entry]) -> impl Iterator<Item = &Arc<Message>> {
+    let sources = log.iter().flat_map(Entry::captures).map(|capture| &capture.source);
+    let in_output = |pointer: &str| {
+        ["/result/content/", "/result/structuredContent"].iter().any(|it| pointer.starts_with(it))
+    };
+    sources.filter(move |source| in_output(&source.pointer)).map(|source| &source.message)
+}
+
+/// Whether `part` has each reply of `whole` that its calls take values from. Without it they would
+/// send the ids of a process that is gone, which work only while its data happens to be kept.
+fn keeps_its_sources(part: &[Entry], whole: &[Entry]) -> bool {
+    let has = |log: &[Entry], reply| {
+        log.iter().filter_map(Entry::message).any(|it| Arc::ptr_eq(it, reply))
+    };
+    linked_replies(part).all(|reply| has(part, reply) || !has(whole, reply))
 }
 
 /// Whether this, sent first, tells a server of both eras that the client is modern.

@@ -5,23 +5,25 @@ pub(crate) mod backlog;
 pub(crate) mod codex;
 pub(crate) mod config;
 mod detect;
+pub(crate) mod exploration;
 mod first_call;
-pub(crate) mod first_calls;
 pub(crate) mod gate;
 mod group;
 mod minimise;
 mod parallel;
+mod pending;
 mod plan;
 mod prober;
 mod prove;
 mod results;
+pub(crate) mod sequence;
 pub(crate) mod shrink;
 mod survey;
 
 pub(crate) use self::backlog::Backlog;
 #[cfg(feature = "cli")]
 pub(crate) use self::detect::detect;
-pub(crate) use self::first_call::{CallOutcome, FirstCall};
+pub(crate) use self::first_call::{CallOutcome, Exploration, FirstCall};
 pub(crate) use self::minimise::minimise;
 pub(crate) use self::prober::{Action, Probe, Prober, ReservedSession};
 pub(crate) use self::prove::{Finding, Prover};

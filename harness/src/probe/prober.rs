@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Permission, Plan, ProbeResults, Survey};
+use super::{Permission, Plan, ProbeResults, Survey, sequence};
 use crate::Revision;
 use crate::connect::reaper;
 use crate::judge::{Catalog, Rule, Severity, Skip, Symptom, Tool};
@@ -129,6 +129,24 @@ impl<'a> Prober<'a> {
         outcome
     }
 
+    /// Like [`Self::case`], for cases that build on each other. They get the same session for as
+    /// long as it lasts, and bring their own set-up.
+    pub(super) fn step<T>(
+        &mut self,
+        case: impl FnOnce(&mut Session) -> SessionResult<T>,
+    ) -> Option<T> {
+        let (mut session, opening) =
+            self.kept.take().or_else(|| self.survey.borrow()).or_else(|| self.open())?;
+        let outcome = self.judge_case(&mut session, opening, case);
+        self.kept = session.is_usable().then_some((session, opening));
+        outcome
+    }
+
+    /// Whether the next step will meet the same process as the last.
+    pub(super) fn keeps_session(&self) -> bool {
+        self.kept.is_some()
+    }
+
     /// How many deaths this probe has kept. Past a few alike, the number stops growing.
     pub(crate) fn deaths(&self) -> usize {
         self.results.unconfirmed.iter().filter(|it| it.violation.symptom == Symptom::Death).count()
@@ -174,6 +192,7 @@ impl<'a> Prober<'a> {
     /// Takes a session for a probe that changes the workspace and keeps its own log short.
     pub(crate) fn reserve(&mut self) -> Option<ReservedSession> {
         let (mut session, opening) = self.survey.borrow().or_else(|| self.open())?;
+        self.install_set_ups(&mut session);
         session.begin_case(self.first_id);
         Some(ReservedSession { case: session.log().len(), session, opening })
     }
@@ -272,7 +291,23 @@ impl<'a> Prober<'a> {
         opened.ok().map(|()| (session, opening))
     }
 
+    fn install_set_ups(&self, session: &mut Session) {
+        if let Some(explored) = self.survey.exploration() {
+            sequence::install(session, &explored.set_ups);
+        }
+    }
+
     fn run_case<T>(
+        &mut self,
+        session: &mut Session,
+        opening: usize,
+        case: impl FnOnce(&mut Session) -> SessionResult<T>,
+    ) -> Option<T> {
+        self.install_set_ups(session);
+        self.judge_case(session, opening, case)
+    }
+
+    fn judge_case<T>(
         &mut self,
         session: &mut Session,
         opening: usize,

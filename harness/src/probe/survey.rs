@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::detect::detect;
-use super::{FirstCall, Plan, ProbeResults, in_parallel};
+use super::{Exploration, Plan, ProbeResults, in_parallel};
 use crate::Revision;
 use crate::judge::{Catalog, Pager};
 use crate::session::{Session, SessionError, SessionResult};
@@ -24,7 +24,9 @@ pub(crate) struct Survey {
     pub catalog: Arc<Catalog>,
     /// What the rules made of the opening and the lists.
     pub results: ProbeResults,
-    pub(super) first_calls: OnceLock<Vec<FirstCall>>,
+    pub(super) exploration: OnceLock<Arc<Exploration>>,
+    /// That of a newer revision, which saves searching again.
+    pub(super) elder: OnceLock<Arc<Exploration>>,
     failed_openings: AtomicUsize,
     /// Opened sessions that nobody is using, each with the length of its opening in its log.
     idle: Mutex<Vec<(Session, usize)>>,
@@ -129,7 +131,8 @@ impl Survey {
             revision,
             catalog,
             results,
-            first_calls: OnceLock::new(),
+            exploration: OnceLock::new(),
+            elder: OnceLock::new(),
             failed_openings: AtomicUsize::new(0),
             idle: Mutex::default(),
         };
@@ -146,6 +149,11 @@ impl Survey {
         let opening = session.log().len();
         self.results.take_from(&mut session, opening, opening);
         self.give_back(session, opening);
+    }
+
+    /// What is known so far of the calls that work.
+    pub(crate) fn exploration(&self) -> Option<&Exploration> {
+        self.exploration.get().or(self.elder.get()).map(Arc::as_ref)
     }
 
     /// A new process that has been sent nothing.

@@ -61,9 +61,10 @@ impl Session {
     }
 
     /// Sends a request without waiting.
-    pub(crate) fn begin(&mut self, method: &str, params: Value) -> Id {
+    pub(crate) fn begin(&mut self, method: &str, mut params: Value) -> Id {
+        let uses = self.prepare(method, &mut params);
         let id = self.fresh_id();
-        self.send(&self.request_line(&id, method, params));
+        self.send_using(&self.request_line(&id, method, params), &uses);
         id
     }
 

@@ -9,6 +9,9 @@ pub(crate) trait Listener: Any + Send {
     /// The judge has just read `messages` from `output`. The session goes on to answer or keep
     /// those that are left in the list.
     fn received(&mut self, output: Output<'_>, messages: &mut Vec<Message>, judge: &mut Judge);
+
+    /// The session has gone on to another process or connection.
+    fn restarted(&mut self) {}
 }
 
 /// What the server wrote.

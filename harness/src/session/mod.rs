@@ -18,6 +18,7 @@ mod options;
 mod patience;
 mod profile;
 mod rounds;
+mod set_up;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -34,5 +35,5 @@ pub(crate) use self::log::{Control, Entry};
 pub(crate) use self::options::{ObserverFactory, SessionOptions};
 pub(crate) use self::profile::Profile;
 pub(crate) use self::rounds::{ROUND_LIMIT, Rounds, retry};
-pub(crate) use self::state::{Sender, Session};
+pub(crate) use self::state::{Sender, Session, Uses};
 pub(crate) use self::timeouts::Timeouts;

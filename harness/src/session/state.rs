@@ -5,6 +5,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use serde_json::Value;
+
 use super::handles::{choices_in, handles_in};
 use super::{Capture, Control, Entry, Listener, SessionOptions, Source};
 use crate::Revision;
@@ -47,6 +49,7 @@ pub(crate) struct Session {
     /// What default answers have cost since the caller last sent anything.
     pub(super) answers_weight: usize,
     pub(super) timing: Timing,
+    pub(super) set_up: SetUp,
     /// What the server did instead of serving, once it is gone.
     pub(super) ending: Option<String>,
 }
@@ -75,6 +78,21 @@ impl HttpClient {
     pub(super) fn forget_exchanges(&mut self) {
         (self.ahead, self.wants_stream) = (None, false);
     }
+}
+
+/// The values of a line that came from messages in the log, each with its pointer in the line.
+pub(crate) type Uses = Vec<(Source, String)>;
+
+/// Plays what a call depends on, and puts the values of this process in its params.
+pub(crate) type Preparer = fn(&mut Session, &mut Value) -> Option<Uses>;
+
+#[derive(Default)]
+pub(super) struct SetUp {
+    pub preparer: Option<Preparer>,
+    /// Those of the call under way, if its sender has prepared it.
+    pub uses: Option<Uses>,
+    /// The length of the log when the case began.
+    pub case_start: usize,
 }
 
 #[derive(Default)]
@@ -128,6 +146,7 @@ impl Session {
             held_back: Vec::new(),
             answers_weight: 0,
             timing: Timing::default(),
+            set_up: SetUp::default(),
             ending: None,
         }
     }
@@ -237,6 +256,7 @@ impl Session {
     /// Drops the log from `length` on, so that a long run keeps its memory flat.
     pub(crate) fn truncate_log(&mut self, length: usize) {
         self.log.truncate(length);
+        self.set_up.case_start = self.set_up.case_start.min(length);
         self.log_weight = 0;
     }
 
@@ -269,6 +289,7 @@ impl Session {
     pub(crate) fn begin_case(&mut self, first_id: u64) {
         self.inbox.clear();
         self.reset_http();
+        self.set_up.case_start = self.log.len();
         self.next_id = self.next_id.max(first_id);
     }
 

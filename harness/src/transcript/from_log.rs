@@ -1,6 +1,6 @@
 //! Turns what a session did into steps that can be played against another process.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -20,6 +20,7 @@ const SHORTEST_RUN: usize = 64;
 /// Puts placeholders for the workspace, for secrets, and for the captures that the log records.
 /// A value whose source is not in this log is written as it was sent.
 pub(crate) fn steps_from_log(log: &[Entry], workspace: &str, secrets: &Secrets) -> Vec<Step> {
+    let log = &without_copies(log);
     let forged = forged_states(log);
     let mut wanted: HashMap<*const Message, BTreeSet<&str>> = HashMap::new();
     let captured = log.iter().flat_map(Entry::captures).map(|capture| &capture.source);
@@ -42,6 +43,17 @@ pub(crate) fn steps_from_log(log: &[Entry], workspace: &str, secrets: &Secrets) 
         Entry::Control(control) => Step::Control(control.clone()),
     });
     steps.collect()
+}
+
+/// Each case has a copy of the calls that it depends on, which were sent only once.
+fn without_copies(log: &[Entry]) -> Vec<Entry> {
+    let mut seen = HashSet::new();
+    let is_new = |entry: &&Entry| match entry {
+        Entry::Sent(bytes, _) => seen.insert(Arc::as_ptr(bytes).addr()),
+        Entry::Awaited(message) => seen.insert(Arc::as_ptr(message).addr()),
+        Entry::Control(_) => true,
+    };
+    log.iter().filter(is_new).cloned().collect()
 }
 
 struct StepWriter<'a> {

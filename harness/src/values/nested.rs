@@ -25,7 +25,6 @@ pub(crate) fn pattern_of(token: &str) -> Option<&str> {
 
 /// A pointer to `text[span]`, where `text` stands at `pointer`. It also leads to the value that
 /// takes this one's place in a text that is worded alike.
-#[allow(dead_code)]
 pub(crate) fn inside_text(pointer: &str, text: &str, span: Range<usize>) -> Option<String> {
     Some(pointer::child(pointer, &format!("{{match {}}}", excerpt::describe(text, span)?)))
 }

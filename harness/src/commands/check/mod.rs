@@ -2,6 +2,7 @@
 
 mod findings;
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
@@ -10,7 +11,9 @@ use self::findings::confirm_all;
 use super::reach::report_reach;
 use super::results;
 use crate::commands::{Event, Watcher};
-use crate::probe::{Plan, Probe, ProbeResults, Prober, Survey, Surveyed, in_parallel};
+use crate::probe::{
+    Permission, Plan, Probe, ProbeResults, Prober, Survey, Surveyed, exploration, in_parallel,
+};
 use crate::report::Report;
 use crate::rules;
 use crate::spec::TransportKind;
@@ -49,6 +52,20 @@ pub(crate) fn check(plan: &Plan, watch: Watcher<'_>) -> Result<Report, RunError>
     Ok(report)
 }
 
+/// Its steps are the tools, and one is done when it has been reached.
+fn explore(plan: &Arc<Plan>, surveys: &[Survey], watch: Watcher<'_>) -> ProbeResults {
+    let tools = surveys.iter().take(1).flat_map(|survey| survey.catalog.tools.iter());
+    let steps = tools.filter(|tool| plan.permission(tool) > Permission::Never).count();
+    watch(Event::Stage { name: "exploring", steps });
+    exploration::explore_first(plan, surveys, &|tool, is_reached| {
+        watch(Event::StepBegun(tool));
+        if is_reached {
+            watch(Event::StepDone);
+        }
+        ControlFlow::Continue(())
+    })
+}
+
 /// Runs the probes, and returns what they showed for each survey.
 fn probe(
     plan: &Arc<Plan>,
@@ -80,6 +97,12 @@ fn probe(
         surveys.iter().map(|survey| queue_for(survey).into_iter().partition(waits)).unzip();
     let taken: Vec<AtomicUsize> = surveys.iter().map(|_| AtomicUsize::new(0)).collect();
 
+    // The author's tools come first. With a few rules selected, a probe explores if it needs to.
+    let calls_tools =
+        |(_, probe): &(u64, &Probe)| probe.rules.iter().any(|it| it.id == "tools/call");
+    let explored = queues.first().is_some_and(|queue| queue.iter().any(calls_tools));
+    let explored = explored.then(|| (0, 0, explore(plan, surveys, watch)));
+
     watch(Event::Stage { name: "probing", steps: queues.iter().chain(&last).map(Vec::len).sum() });
     let run = |which: usize, (position, probe): &(u64, &Probe)| {
         watch(Event::StepBegun(probe.name));
@@ -101,7 +124,7 @@ fn probe(
         }
         shown
     });
-    let mut shown: Vec<_> = lanes.into_iter().flatten().collect();
+    let mut shown: Vec<_> = lanes.into_iter().flatten().chain(explored).collect();
     for (which, probes) in last.iter().enumerate() {
         shown.extend(probes.iter().map(|probe| run(which, probe)));
         if plan.jobs == 1 {

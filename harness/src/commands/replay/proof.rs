@@ -3,10 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::json;
-
 use crate::judge::{Phase, Tool};
-use crate::probe::{Permission, Plan, Survey, first_calls};
+use crate::probe::{Permission, Plan, Survey, exploration};
 use crate::session::{Control, Session};
 use crate::spec::protocol::{List, MADE_UP};
 use crate::text::{RunError, brief};
@@ -117,19 +115,13 @@ impl Replayed<'_> {
         has_thrown || !self.held || self.transcript.guards.iter().any(is_easily_met)
     }
 
-    /// A refusal counts beside an acceptance, so the tool gets the plain call that `check` would
-    /// make. Says what is lacking, unless that works.
+    /// A refusal counts beside an acceptance, so the tool gets the plain calls that `check` would
+    /// make. Says what is lacking, unless one works.
     fn control(&self, tool: &Tool) -> Result<Option<&'static str>, RunError> {
         if self.plan.permission(tool) == Permission::Never {
             return Ok(Some("only --allow-tool permits a plain call, to see if it works at all"));
         }
-        let mut session = self.survey.start(self.plan)?;
-        let is_open = session.open().is_ok();
-        let works = |arguments| {
-            let call = json!({"name": tool.name, "arguments": arguments});
-            session.complete("tools/call", call).is_ok_and(|reply| !reply.is_refusal())
-        };
-        let has_worked = is_open && first_calls::candidates(self.plan, tool).into_iter().any(works);
+        let has_worked = exploration::can_work(self.plan, self.survey, tool)?;
         Ok((!has_worked).then_some(
             "a plain call fails too; mend the tool, or give it an example that works in assay.toml",
         ))

@@ -244,6 +244,12 @@ fn further_arguments(prober: &Prober<'_>, tool: &Tool, first: &FirstCall) -> Vec
             all.extend((0..VARIED_CALLS).filter_map(|_| generator.varied(schema)));
         }
     }
+    // A tool that only reads is also asked for what may not exist.
+    for (index, arguments) in all.iter_mut().skip(examples.len()).enumerate() {
+        if !tool.is_read_only() || first.sequence.steps.len() > 1 && index % 2 == 0 {
+            *arguments = first.aim(tool, arguments.take());
+        }
+    }
     all.retain(|arguments| {
         arguments.is_object() && (*arguments != first.arguments || !tool.is_read_only())
     });

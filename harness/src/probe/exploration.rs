@@ -1,0 +1,209 @@
+//! Runs the explorer against the server, once. It tells every probe which calls work, and which
+//! tools ask for input, report progress or take time.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use super::first_call::Exploration;
+#[allow(unused_imports)]
+use super::pending::Limit;
+use super::sequence::{self, SetUps};
+use super::{CallOutcome, FirstCall, Permission, Plan, ProbeResults, Prober, Survey};
+use crate::explore::{Explorer, Offer, Sequence};
+use crate::judge::{Message, Tool};
+use crate::session::{Session, SessionError, SessionResult};
+use crate::spec::protocol::meta;
+use crate::text::RunError;
+
+/// Clear of the opening's ids and of every probe's.
+const FIRST_ID: u64 = 21;
+/// The calls that are answered may take this many times the wait for one reply. After that each
+/// tool still gets its first tries.
+const TIMEOUTS: u32 = 2;
+/// A tool that takes this share of the timeout is not called again once it has worked.
+const SLOW_SHARE: u32 = 20;
+
+/// Hears of each call: its tool, and whether this is the tool's first success. It may end the search.
+pub(crate) type OnCall<'a> = &'a dyn Fn(&str, bool) -> ControlFlow<()>;
+
+/// Explores the newest revision now. The others then only repeat the best call of each tool.
+pub(crate) fn explore_first(plan: &Arc<Plan>, surveys: &[Survey], on: OnCall<'_>) -> ProbeResults {
+    let Some((newest, older)) = surveys.split_first() else { return ProbeResults::default() };
+    let mut prober = Prober::new(plan, newest, &[], FIRST_ID);
+    let explored = newest.exploration.get_or_init(|| Arc::new(explore(&mut prober, None, on)));
+    for survey in older {
+        survey.elder.get_or_init(|| Arc::clone(explored));
+    }
+    prober.finish()
+}
+
+/// Whether a call to the tool can be made to work. Others are called only if it does not work alone.
+pub(crate) fn can_work(plan: &Arc<Plan>, survey: &Survey, tool: &Tool) -> Result<bool, RunError> {
+    let mut prober = Prober::new(plan, survey, &[], FIRST_ID);
+    let is_goal = |name: &str, has_worked| match has_worked && name == tool.name {
+        true => ControlFlow::Break(()),
+        false => ControlFlow::Continue(()),
+    };
+    let all = prober.tools(Permission::Limited);
+    let has_worked = [&[tool], &all[..]].into_iter().take(all.len()).any(|tools| {
+        let mut found = Exploration::default();
+        search(&mut prober, tools, &is_goal, &mut found);
+        found.calls.iter().any(|it| it.tool == tool.name && it.ending == CallOutcome::Worked)
+    });
+    let error = prober.finish().error;
+    survey.release();
+    error.map_or(Ok(has_worked), Err)
+}
+
+/// The tool as the explorer may use it.
+pub(crate) fn offer<'a>(plan: &Plan, tool: &'a Tool) -> Offer<'a> {
+    let examples = plan.config.tools.get(&tool.name).into_iter().flat_map(|it| &it.examples);
+    Offer {
+        tool,
+        is_limited: plan.permission(tool) == Permission::Limited,
+        spares_data: true,
+        examples: examples.cloned().map(Value::Object).collect(),
+    }
+}
+
+impl<'a> Prober<'a> {
+    /// The best call that was found for each permitted tool. The first probe to ask explores, unless
+    /// that has been done. Sending such a call on any session plays its set-up first.
+    pub(crate) fn first_calls(&mut self) -> &'a [FirstCall] {
+        let explored = self.survey.exploration.get_or_init(|| {
+            let mut prober = Self::new(self.plan, self.survey, &[], FIRST_ID);
+            let explored =
+                explore(&mut prober, self.survey.elder.get(), &|_, _| ControlFlow::Continue(()));
+            self.results.absorb(prober.finish());
+            Arc::new(explored)
+        });
+        &explored.calls
+    }
+}
+
+/// Repeats what is `known` from another revision, and searches for calls to the other tools.
+fn explore(
+    prober: &mut Prober<'_>,
+    known: Option<&Arc<Exploration>>,
+    on: OnCall<'_>,
+) -> Exploration {
+    let (plan, catalog) = (prober.plan, prober.catalog);
+    let tools = prober.tools(Permission::Limited);
+    let mut unknown: BTreeMap<&str, &Tool> = tools.iter().map(|it| (&*it.name, *it)).collect();
+    let mut found = Exploration::default();
+    if let Some(known) = known {
+        let is_offered = |name: &str| {
+            catalog.tools.get(name).is_some_and(|it| plan.permission(it) > Permission::Never)
+        };
+        let fits = |it: &&FirstCall| it.sequence.steps.iter().all(|it| is_offered(&it.call.tool));
+        for call in known.calls.iter().filter(fits) {
+            unknown.remove(&*call.tool);
+            found.calls.extend(attempt(prober, call.sequence.clone()).map(|(call, _)| call));
+        }
+        unknown.retain(|name, _| !known.spared.contains_key(*name));
+        (found.feeds, found.spared) = (known.feeds.clone(), known.spared.clone());
+    }
+    let unknown: Vec<&Tool> =
+        tools.into_iter().filter(|it| unknown.contains_key(&*it.name)).collect();
+    search(prober, &unknown, on, &mut found);
+
+    let with_set_up = found.calls.iter().filter(|call| call.sequence.steps.len() > 1);
+    let destroyers = catalog.tools.iter().filter(|tool| super::pending::destroys(tool));
+    found.set_ups = Arc::new(SetUps {
+        sequences: with_set_up.map(|it| (it.tool.clone(), it.sequence.clone())).collect(),
+        destroyers: destroyers.map(|tool| tool.name.clone()).collect(),
+    });
+    found
+}
+
+fn search(prober: &mut Prober<'_>, tools: &[&Tool], on: OnCall<'_>, found: &mut Exploration) {
+    let plan = prober.plan;
+    let mut explorer = Explorer::new(tools.iter().map(|it| offer(plan, it)).collect(), plan.seed);
+    let (mut spent, budget) = (Duration::ZERO, plan.timeout.saturating_mul(TIMEOUTS));
+    let slow = plan.timeout / SLOW_SHARE + plan.timeouts().round_trip() * 2;
+    // Each with its turn, since a repeat in that order creates before it destroys.
+    let mut best: BTreeMap<String, (usize, FirstCall)> = BTreeMap::new();
+    for turn in 0.. {
+        let Some(call) = explorer.next() else { break };
+        let began = Instant::now();
+        let Some((tried, reply)) = attempt(prober, explorer.sequence(&call)) else { break };
+        let was_within_budget = spent < budget;
+        // One tool that hangs must not use up the time of the others.
+        spent += if reply.is_some() { began.elapsed() } else { Duration::ZERO };
+        explorer.observe(call, reply);
+        if !prober.keeps_session() {
+            explorer.restart();
+        }
+        if was_within_budget && spent >= budget {
+            tools.iter().for_each(|tool| explorer.limit(&tool.name));
+        } else if tried.elapsed >= slow {
+            explorer.limit(&tried.tool);
+        }
+
+        let known = best.get(&tried.tool).map(|(_, known)| known);
+        let has_worked = |call: &FirstCall| call.ending == CallOutcome::Worked;
+        let flow = on(&tried.tool, has_worked(&tried) && !known.is_some_and(has_worked));
+        if known.is_none_or(|known| tried.is_better_than(known)) {
+            best.insert(tried.tool.clone(), (turn, tried));
+        }
+        if flow.is_break() {
+            break;
+        }
+    }
+    for tool in tools.iter().filter(|tool| !best.contains_key(&tool.name)) {
+        found.spared.extend(explorer.tally(&tool.name).spared.map(|it| (tool.name.clone(), it)));
+    }
+    let mut best = Vec::from_iter(best.into_values());
+    best.sort_by_key(|(turn, _)| *turn);
+    found.calls.extend(best.into_iter().map(|(_, call)| call));
+    found.feeds.extend(explorer.feeds());
+}
+
+/// Plays a sequence as one case. `None` says that the run cannot go on.
+fn attempt(
+    prober: &mut Prober<'_>,
+    sequence: Sequence,
+) -> Option<(FirstCall, Option<Arc<Message>>)> {
+    let tool = prober.catalog.tools.get(&sequence.steps.last()?.call.tool)?;
+    let mut call = FirstCall::new(sequence, prober.plan.permission(tool));
+    prober.forget_timeouts();
+    if prober.should_stop() {
+        return None;
+    }
+    let reply = prober.step(|session| send(session, &mut call));
+    Some((call, reply.flatten()))
+}
+
+fn send(session: &mut Session, call: &mut FirstCall) -> SessionResult<Option<Arc<Message>>> {
+    let reply = sequence::set_up(session, &call.sequence).and_then(|ready| {
+        session.forget_unread();
+        let mut meta = json!({"progressToken": format!("progress-{}", session.fresh_id())});
+        if session.revision().is_modern() {
+            meta[meta::LOG_LEVEL] = "debug".into();
+        }
+        let began = Instant::now();
+        let reply = ready.send(session, meta, |question| {
+            call.asked = true;
+            call.questions.push(question.method.to_owned());
+            None
+        });
+        call.elapsed = began.elapsed();
+        reply
+    });
+    call.progressed = session.has_heard("notifications/progress");
+    call.logged = session.has_heard("notifications/message");
+    let reply = match reply {
+        Ok(reply) => reply,
+        Err(SessionError::Over | SessionError::Unanswered | SessionError::Refused) => {
+            return Ok(None);
+        }
+        Err(error) => return Err(error),
+    };
+    call.refusal = reply.tool_refusal().map(String::from);
+    call.ending = if call.refusal.is_some() { CallOutcome::Refused } else { CallOutcome::Worked };
+    Ok(Some(reply))
+}
