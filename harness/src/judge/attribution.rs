@@ -25,7 +25,7 @@ pub(super) fn subject_of(input: &Input, conn: &Connection) -> Option<Subject> {
         if catalog.resources.get(uri).is_some() {
             return Some(subject(&protocol::RESOURCES, uri));
         }
-        let templates = catalog.templates.iter().filter_map(|it| it[TEMPLATES.key].as_str());
+        let templates = TEMPLATES.keys(catalog.templates.iter());
         let (_, closest) = templates.filter_map(|it| Some((fit(it, uri)?, it))).max()?;
         Some(subject(&TEMPLATES, closest))
     } else {

@@ -3,9 +3,10 @@
 use std::time::Instant;
 
 use mcp_assay_wire::IdKind;
+use serde_json::Value;
 
-use super::{Defect, Form, Input, Rule, Severity, Subject};
-use crate::spec::protocol;
+use super::{Defect, Form, Input, Message, Rule, Severity, Subject};
+use crate::spec::protocol::{self, List};
 
 /// A rule's claim on an input. The highest priority wins: it alone judges the reply, and takes the
 /// blame if the server dies or stalls. That is how one cause stays under one rule.
@@ -103,21 +104,33 @@ impl Claim {
         Self { rule, priority, expects, concern: Concern::General }
     }
 
+    pub(crate) const fn survival(rule: &'static Rule, priority: Priority) -> Self {
+        Self::new(rule, priority, Expects::Survival)
+    }
+
+    pub(crate) const fn reply(rule: &'static Rule, priority: Priority) -> Self {
+        Self::new(rule, priority, Expects::Reply)
+    }
+
+    pub(crate) const fn observation(rule: &'static Rule, priority: Priority) -> Self {
+        Self::new(rule, priority, Expects::Observation)
+    }
+
+    pub(crate) const fn result(rule: &'static Rule, priority: Priority) -> Self {
+        Self::new(rule, priority, Expects::Result)
+    }
+
     pub(crate) const fn about(self, concern: Concern) -> Self {
         Self { concern, ..self }
     }
 
     /// Expects one of `codes`, and warns of any other.
-    pub(crate) const fn error(
-        rule: &'static Rule,
-        priority: Priority,
-        codes: &'static [i64],
-    ) -> Self {
+    pub(crate) fn error(rule: &'static Rule, priority: Priority, codes: &'static [i64]) -> Self {
         Self::new(rule, priority, Expects::Error { codes, other_code: Severity::Warn })
     }
 
     /// Expects one of `codes`, and fails any other.
-    pub(crate) const fn exact_error(
+    pub(crate) fn exact_error(
         rule: &'static Rule,
         priority: Priority,
         codes: &'static [i64],
@@ -132,11 +145,8 @@ impl Claim {
         served: Option<Severity>,
         otherwise: Option<Severity>,
     ) -> Self {
-        Self::new(
-            rule,
-            Priority::Malformed,
-            Expects::Status { status, code: None, served, otherwise },
-        )
+        let expects = Expects::Status { status, code: None, served, otherwise };
+        Self::new(rule, Priority::Malformed, expects)
     }
 
     pub(super) fn due(&self, input: &Input) -> Due {
@@ -167,6 +177,12 @@ fn runs_long(input: &Input) -> bool {
 impl Sent {
     pub(crate) fn tests(&self, rule: &Rule) -> bool {
         self.claim.rule.id == rule.id
+    }
+
+    /// The entries in `reply`, if this asked for `list`.
+    pub(crate) fn listed<'a>(&self, list: &List, reply: &'a Message) -> &'a [Value] {
+        let result = reply.result().filter(|_| self.input.method == list.method);
+        result.map_or(&[], |result| list.entries(result))
     }
 
     /// Whether a correct client might have sent it.

@@ -111,9 +111,7 @@ impl Connection {
     }
 
     pub(super) fn note_reply(&mut self, sent: &Sent, reply: &Message) {
-        let asked = reply.input_required().and_then(|asked| asked["inputRequests"].as_object());
-        self.asked_for_roots |=
-            asked.is_some_and(|asked| asked.values().any(|it| it["method"] == "roots/list"));
+        self.asked_for_roots |= reply.input_requests().any(|it| it["method"] == "roots/list");
         let Some(result) = reply.result() else { return };
         let is_handshake = sent.input.method == "initialize" && !self.revision.is_modern();
         if is_handshake {

@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 use super::exchanges::{AccessRefusal, Exchange};
 use super::ledger::{Closure, Match};
 use super::{
-    Delivery, Due, Expects, Form, Input, Judge, Message, Phase, Priority, Sent, Severity, replies,
+    Delivery, Due, Expects, Form, Input, Judge, Message, Phase, Piece, Priority, Response, Sent,
+    Severity, replies,
 };
 use crate::spec::http::{Head, Part, Request, SESSION_ID};
 use crate::spec::json_size::{bounded_frame, bounded_value};
@@ -176,7 +177,7 @@ impl Judge {
         self.verdicts.seen =
             Some([format!("HTTP {} ", head.status).as_bytes(), shown].concat().into());
         self.observe(|observer, conn, verdicts| {
-            observer.responded(exchange, head, body, conn, verdicts);
+            observer.responded(Response { exchange, head, body }, conn, verdicts);
         });
         if exchange.sent.input.form == Form::Bodyless {
             let reply = match head.is_success() {
@@ -226,7 +227,9 @@ impl Judge {
 
     fn take_event(&mut self, exchange: &mut Exchange, event: &Event, heard: &mut Received) {
         self.verdicts.seen = event.data.as_deref().or(event.stray.as_deref()).map(Arc::from);
-        self.observe(|observer, conn, verdicts| observer.event(exchange, event, conn, verdicts));
+        self.observe(|observer, conn, verdicts| {
+            observer.event(Piece { exchange, content: event }, conn, verdicts)
+        });
         exchange.events += 1;
         exchange.retry = event.retry.map(Duration::from_millis).or(exchange.retry);
         if let Some(id) = &event.id {
@@ -257,7 +260,7 @@ impl Judge {
         let payload = unfinished.as_ref().and_then(Event::message);
         self.verdicts.seen = payload.map(Arc::from);
         self.observe(|observer, conn, verdicts| {
-            observer.stream_ended(exchange, payload.is_some(), conn, verdicts);
+            observer.stream_ended(Piece { exchange, content: &payload.is_some() }, conn, verdicts);
         });
         if let Some(payload) = payload {
             // Read all the same, so that the missing blank line is the only finding.
@@ -276,7 +279,9 @@ impl Judge {
             return self.close_unreadable(exchange, "the response has too many parts", heard);
         };
         let frame = Frame::parse(payload);
-        self.observe(|observer, conn, verdicts| observer.carried(exchange, &frame, conn, verdicts));
+        self.observe(|observer, conn, verdicts| {
+            observer.carried(Piece { exchange, content: &frame }, conn, verdicts)
+        });
         heard.size = weight;
         for message in super::messages_in(&frame) {
             let found = match exchange.inputs.as_slice() {

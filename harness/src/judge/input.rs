@@ -125,6 +125,11 @@ impl Input {
         self.params["name"].as_str()
     }
 
+    /// The tool that it calls.
+    pub(crate) fn tool(&self) -> Option<&str> {
+        self.name().filter(|_| self.method == "tools/call")
+    }
+
     /// Whether it continues a request that was answered with `input_required`.
     pub(crate) fn is_retry(&self) -> bool {
         self.params.get("requestState").is_some() || self.params.get("inputResponses").is_some()

@@ -122,6 +122,12 @@ impl Message {
         self.result().filter(|result| result["resultType"] == "input_required")
     }
 
+    /// What an `input_required` result asks of the client.
+    pub(crate) fn input_requests(&self) -> impl Iterator<Item = &Value> {
+        let requests = self.input_required().and_then(|result| result["inputRequests"].as_object());
+        requests.into_iter().flat_map(Map::values)
+    }
+
     /// An error, or a tool result marked as one.
     pub(crate) fn is_refusal(&self) -> bool {
         self.result().is_none_or(|result| result["isError"] == true)

@@ -48,7 +48,7 @@ pub(crate) use self::key::{
 use self::ledger::{Closure, Match};
 pub(crate) use self::long_work::units_per_second;
 pub(crate) use self::message::{Message, holds_message, id_of};
-pub(crate) use self::observer::Observer;
+pub(crate) use self::observer::{Call, Observer, Piece, Response};
 pub(crate) use self::pager::{NextPage, Pager};
 pub(crate) use self::reach::Reach;
 pub(crate) use self::replies::Wait;
@@ -279,8 +279,8 @@ impl Judge {
         }
         let Some(method) = message.method().filter(|_| !message.opaque) else { return };
         self.observe(|observer, conn, verdicts| match message.id {
-            Some(_) => observer.requested(method, message, conn, verdicts),
-            None => observer.notified(method, message, conn, verdicts),
+            Some(_) => observer.requested(&Call { method, message }, conn, verdicts),
+            None => observer.notified(&Call { method, message }, conn, verdicts),
         });
     }
 

@@ -3,10 +3,41 @@
 use std::sync::Arc;
 
 use mcp_assay_wire::{Event, Frame};
+use serde_json::Value;
 
 use super::tree::TreeChange;
 use super::{Claim, Connection, Exchange, Input, Message, Sent, Verdicts};
 use crate::spec::http::Head;
+
+/// A request or notification of the server.
+pub(crate) struct Call<'a> {
+    pub method: &'a str,
+    pub message: &'a Message,
+}
+
+impl Call<'_> {
+    pub(crate) fn params(&self) -> &Value {
+        self.message.params()
+    }
+
+    /// Tells absent params from null ones.
+    pub(crate) fn stated_params(&self) -> Option<&Value> {
+        self.message.value.get("params")
+    }
+}
+
+pub(crate) struct Response<'a> {
+    pub exchange: &'a Exchange,
+    pub head: &'a Head,
+    /// All of it, or `None` for an event stream.
+    pub body: Option<&'a [u8]>,
+}
+
+/// Something that came in the response of `exchange`.
+pub(crate) struct Piece<'a, T> {
+    pub exchange: &'a Exchange,
+    pub content: &'a T,
+}
 
 /// The logic of a group of rules, with whatever it must remember of one connection.
 #[allow(unused_variables)]
@@ -31,64 +62,22 @@ pub(crate) trait Observer: Send {
     /// The planted tree has been looked at, after a reply.
     fn inspected(&mut self, change: &TreeChange, conn: &Connection, verdicts: &mut Verdicts) {}
 
-    fn notified(
-        &mut self,
-        method: &str,
-        message: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
-    }
+    fn notified(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {}
 
-    fn requested(
-        &mut self,
-        method: &str,
-        message: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
-    }
+    fn requested(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {}
 
-    /// An HTTP response has come, with its whole body unless it is an event stream.
-    fn responded(
-        &mut self,
-        exchange: &Exchange,
-        head: &Head,
-        body: Option<&[u8]>,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
-    }
+    /// An HTTP response has come.
+    fn responded(&mut self, response: Response<'_>, conn: &Connection, verdicts: &mut Verdicts) {}
 
-    /// An event has come, which `exchange` does not count yet.
-    fn event(
-        &mut self,
-        exchange: &Exchange,
-        event: &Event,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
-    }
+    /// An event has come, which its exchange does not count yet.
+    fn event(&mut self, piece: Piece<'_, Event>, conn: &Connection, verdicts: &mut Verdicts) {}
 
     /// A body or an event holds what should be a message.
-    fn carried(
-        &mut self,
-        exchange: &Exchange,
-        frame: &Frame<'_>,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn carried(&mut self, piece: Piece<'_, Frame<'_>>, conn: &Connection, verdicts: &mut Verdicts) {
     }
 
-    /// A response has ended or broken off, perhaps in the middle of an event with a message.
-    fn stream_ended(
-        &mut self,
-        exchange: &Exchange,
-        mid_event: bool,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
-    }
+    /// A response has ended or broken off. The piece says whether in an event with a message.
+    fn stream_ended(&mut self, end: Piece<'_, bool>, conn: &Connection, verdicts: &mut Verdicts) {}
 
     /// A stream is still open, well after its last reply.
     fn lingered(&mut self, exchange: &Exchange, conn: &Connection, verdicts: &mut Verdicts) {}

@@ -71,8 +71,7 @@ impl Judge {
     /// Prompts and resources do not say whether they reach a network, so they may.
     fn may_take_long(&self, work: &Sent) -> bool {
         let input = &work.input;
-        let name = input.name().filter(|_| input.method == "tools/call");
-        let tool = name.and_then(|name| self.conn.catalog.tools.get(name));
+        let tool = input.tool().and_then(|name| self.conn.catalog.tools.get(name));
         !self.conn.questions.is_empty()
             || tool.is_none_or(|tool| long_work::may_take_long(tool, &input.params["arguments"]))
     }
@@ -108,8 +107,7 @@ impl Judge {
     pub(super) fn began_refusing(&mut self, reply: &Message) {
         let how = format!("began to answer valid requests with {}", reply.outline());
         let is_busy = self.conn.ledger.may_be_at_work();
-        let severity = if is_busy { Severity::Warn } else { Severity::Fail };
-        self.blame(Symptom::Stall, &how).severity(severity);
+        self.blame(Symptom::Stall, &how).fails_if(!is_busy);
     }
 
     pub(super) fn focus(&mut self, sent: Option<&Arc<Sent>>) {

@@ -95,11 +95,9 @@ impl Wait {
 /// The claim on an input that no rule is more particular about.
 pub(super) fn default_claim(input: &Input) -> Claim {
     match input.form {
-        Form::Request => Claim::new(&ANSWERED, Priority::Unclaimed, Expects::Reply),
-        Form::Notification => {
-            Claim::new(&NOTIFICATION_SILENT, Priority::Unclaimed, Expects::Survival)
-        }
-        _ => Claim::new(&ANSWERED, Priority::Unclaimed, Expects::Survival),
+        Form::Request => Claim::reply(&ANSWERED, Priority::Unclaimed),
+        Form::Notification => Claim::survival(&NOTIFICATION_SILENT, Priority::Unclaimed),
+        _ => Claim::survival(&ANSWERED, Priority::Unclaimed),
     }
 }
 

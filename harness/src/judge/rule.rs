@@ -98,6 +98,9 @@ impl Rule {
         transport: None,
         needs: Needs::Nothing,
     };
+    pub(crate) const SHOULD: Self = Self { level: Level::Should, ..Self::ANY };
+    pub(crate) const ADVICE: Self = Self { level: Level::Advice, ..Self::ANY };
+    pub(crate) const SURVIVAL: Self = Self { level: Level::Survival, ..Self::ANY };
     pub(crate) const MODERN: Self = Self { since: Revision::MODERN, ..Self::ANY };
     pub(crate) const LEGACY: Self = Self { until: Revision::NEWEST_LEGACY, ..Self::ANY };
     pub(crate) const STDIO: Self = Self { transport: Some(TransportKind::Stdio), ..Self::ANY };

@@ -145,6 +145,11 @@ impl Violation {
         self
     }
 
+    /// Otherwise it only warns, whatever the rule's level.
+    pub(crate) fn fails_if(&mut self, fails: bool) -> &mut Self {
+        self.severity(if fails { Severity::Fail } else { Severity::Warn })
+    }
+
     pub(crate) fn symptom(&mut self, symptom: Symptom) -> &mut Self {
         self.symptom = symptom;
         self

@@ -21,6 +21,16 @@ pub(crate) struct Probe {
     pub run: fn(&mut Prober<'_>),
 }
 
+impl Probe {
+    pub(crate) const fn new(
+        name: &'static str,
+        rules: &'static [&'static Rule],
+        run: fn(&mut Prober<'_>),
+    ) -> Self {
+        Self { name, rules, run }
+    }
+}
+
 /// One part of a case.
 pub(crate) type Action = fn(&mut Session) -> SessionResult;
 
@@ -216,6 +226,14 @@ impl<'a> Prober<'a> {
     /// Says why the rule was not exercised, in place of what its `needs` would say.
     pub(crate) fn skip(&mut self, rule: &'static Rule, why: Skip) {
         self.results.skips.insert(rule.id, why);
+    }
+
+    pub(crate) fn not_applicable(&mut self, rule: &'static Rule, why: &str) {
+        self.skip(rule, Skip::NotApplicable(why.to_owned()));
+    }
+
+    pub(crate) fn untested(&mut self, rule: &'static Rule, why: &str) {
+        self.skip(rule, Skip::Untested(why.to_owned()));
     }
 
     pub(crate) fn skip_all(&mut self, rules: &[&'static Rule], why: &Skip) {

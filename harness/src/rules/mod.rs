@@ -14,16 +14,6 @@ pub(crate) mod shaped;
 pub(crate) mod transcript;
 pub(crate) mod transport;
 
-use self::clients::{host, tunnel};
-use self::features::{
-    completion, content, prompts, resources, subscriptions, tasks, templates, tools,
-};
-use self::protocol::{
-    cancel, errors, jsonrpc, lifecycle, lists, logging, meta, notifications, pagination, progress,
-};
-use self::questions::{elicitation, elicitation_safety, input, roots, sampling};
-use self::security::{path, state};
-use self::transport::{auth, http, stdio};
 pub(crate) use crate::judge::{Level, Needs, Rule, Skip};
 use crate::probe::{Group, Probe};
 use crate::session::{ObserverFactory, Profile};
@@ -31,41 +21,41 @@ use crate::session::{ObserverFactory, Profile};
 /// In the order of the rule reference and the reports. Of two claims of one priority, the first wins.
 #[rustfmt::skip]
 static AREAS: &[&[Group]] = &[
-    jsonrpc::GROUPS,
-    stdio::GROUPS,
-    http::GROUPS,
-    auth::GROUPS,
-    lifecycle::GROUPS,
-    tools::GROUPS,
-    path::GROUPS,
-    resources::GROUPS,
-    templates::GROUPS,
-    prompts::GROUPS,
-    completion::GROUPS,
-    content::GROUPS,
-    pagination::GROUPS,
-    lists::GROUPS,
-    subscriptions::GROUPS,
-    notifications::GROUPS,
-    elicitation::GROUPS,
-    elicitation_safety::GROUPS,
-    sampling::GROUPS,
-    roots::GROUPS,
-    input::GROUPS,
-    state::GROUPS,
-    progress::GROUPS,
-    cancel::GROUPS,
-    logging::GROUPS,
-    tasks::GROUPS,
-    errors::GROUPS,
-    meta::GROUPS,
-    host::GROUPS,
-    tunnel::GROUPS,
+    protocol::jsonrpc::GROUPS,
+    transport::stdio::GROUPS,
+    transport::http::GROUPS,
+    transport::auth::GROUPS,
+    protocol::lifecycle::GROUPS,
+    features::tools::GROUPS,
+    security::path::GROUPS,
+    features::resources::GROUPS,
+    features::templates::GROUPS,
+    features::prompts::GROUPS,
+    features::completion::GROUPS,
+    features::content::GROUPS,
+    protocol::pagination::GROUPS,
+    protocol::lists::GROUPS,
+    features::subscriptions::GROUPS,
+    protocol::notifications::GROUPS,
+    questions::elicitation::GROUPS,
+    questions::elicitation_safety::GROUPS,
+    questions::sampling::GROUPS,
+    questions::roots::GROUPS,
+    questions::input::GROUPS,
+    security::state::GROUPS,
+    protocol::progress::GROUPS,
+    protocol::cancel::GROUPS,
+    protocol::logging::GROUPS,
+    features::tasks::GROUPS,
+    protocol::errors::GROUPS,
+    protocol::meta::GROUPS,
+    clients::host::GROUPS,
+    clients::tunnel::GROUPS,
     transcript::GROUPS,
 ];
 
 pub(crate) fn all() -> impl Iterator<Item = &'static Rule> {
-    groups().flat_map(|group| group.rules).copied()
+    groups().flat_map(Group::all_rules)
 }
 
 /// The rules that `check` gives a verdict on.
@@ -100,7 +90,8 @@ pub(crate) fn is_passive(rule: &Rule) -> bool {
 
 /// Whether one of the probe's rules sets a limit that a busy machine could make a server miss.
 pub(crate) fn is_timed(probe: &Probe) -> bool {
-    probe.rules.iter().any(|rule| [host::SLOW_START.id, tunnel::INITIALIZE.id].contains(&rule.id))
+    let timed = [clients::host::SLOW_START.id, clients::tunnel::INITIALIZE.id];
+    probe.rules.iter().any(|rule| timed.contains(&rule.id))
 }
 
 fn groups() -> impl Iterator<Item = &'static Group> {

@@ -2,7 +2,7 @@
 
 use super::{Group, Level, Rule};
 
-pub(crate) const GROUPS: &[Group] = &[Group { rules: &[&EXPECTED], probes: &[], observer: None }];
+pub(crate) static GROUPS: &[Group] = &[Group { rules: &[&EXPECTED], probes: &[], observer: None }];
 
 pub(crate) static EXPECTED: Rule = Rule {
     id: "transcript/expected",

@@ -77,6 +77,14 @@ impl List {
         }
     }
 
+    /// The names or URIs of those entries that have one.
+    pub(crate) fn keys<'a>(
+        &self,
+        entries: impl IntoIterator<Item = &'a serde_json::Value>,
+    ) -> impl Iterator<Item = &'a str> {
+        entries.into_iter().filter_map(|entry| entry[self.key].as_str())
+    }
+
     pub(crate) fn entries<'a>(&self, result: &'a serde_json::Value) -> &'a [serde_json::Value] {
         result[self.member].as_array().map_or(&[], Vec::as_slice)
     }

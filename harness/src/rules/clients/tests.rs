@@ -1,15 +1,11 @@
 //! The limits on time. The judge is told the time, so none of these tests waits.
 
-use std::sync::Arc;
-use std::time::{Duration, Instant};
-
-use hyper::Method;
+use std::time::Instant;
 
 use super::{host, tunnel};
 use crate::connect::target::Target;
 use crate::judge::Judge;
 use crate::rules::prelude::*;
-use crate::spec::TransportKind;
 use crate::spec::http::{Head, Part, Request};
 
 fn request(method: &str, params: Value) -> Vec<u8> {

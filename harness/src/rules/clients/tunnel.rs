@@ -1,36 +1,26 @@
 //! What the client of OpenAI's Secure MCP Tunnel needs of a server. These rules apply only under
 //! `tunnel check`.
 
-use std::time::Duration;
-
-use hyper::Method;
-
 use crate::connect::target::Target;
 use crate::probe::CallOutcome;
 use crate::rules::prelude::*;
 use crate::session::Profile;
-use crate::spec::http::{self, Credential, Head, HttpStep};
+use crate::spec::http;
 use crate::spec::json_size::bounded_value;
-use crate::spec::protocol::{self, TOOLS};
 
-pub(crate) const GROUPS: &[Group] = &[Group {
+pub(crate) static GROUPS: &[Group] = &[Group {
     rules: &[&NO_SERVER_REQUESTS, &POST_ONLY, &INITIALIZE, &WELL_KNOWN],
     probes: &[
-        Probe {
-            name: "calls through the tunnel",
-            rules: &[&NO_SERVER_REQUESTS],
-            run: listen_to_calls,
-        },
-        Probe { name: "POST alone", rules: &[&POST_ONLY], run: post_alone },
-        Probe { name: "the tunnel's first request", rules: &[&INITIALIZE], run: initialize },
-        Probe { name: "OAuth discovery", rules: &[&WELL_KNOWN], run: discover_oauth },
+        Probe::new("calls through the tunnel", &[&NO_SERVER_REQUESTS], listen_to_calls),
+        Probe::new("POST alone", &[&POST_ONLY], post_alone),
+        Probe::new("the tunnel's first request", &[&INITIALIZE], initialize),
+        Probe::new("OAuth discovery", &[&WELL_KNOWN], discover_oauth),
     ],
     observer: None,
 }];
 
 const INITIALIZE_TIME: Duration = Duration::from_secs(2);
-const OVER_HTTP: Rule =
-    Rule { level: Level::Advice, transport: Some(TransportKind::Http), ..Rule::ANY };
+const OVER_HTTP: Rule = Rule { transport: Some(TransportKind::Http), ..Rule::ADVICE };
 
 static NO_SERVER_REQUESTS: Rule = Rule {
     id: "tunnel/no-server-requests",
@@ -106,26 +96,21 @@ impl Observer for Tunnelled {
         }
     }
 
-    fn requested(&mut self, method: &str, _: &Message, conn: &Connection, verdicts: &mut Verdicts) {
-        let call = conn.ledger.in_flight().find(|sent| protocol::does_work(&sent.input.method));
+    fn requested(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {
+        let method = call.method;
+        let work = conn.ledger.in_flight().find(|sent| protocol::does_work(&sent.input.method));
         // A ping beside the call may be one that only keeps the standing stream alive.
         let may_be_unrelated =
             method == "ping" && conn.http.open.values().any(Exchange::is_standalone);
-        if let Some(call) = call.filter(|_| !may_be_unrelated) {
+        if let Some(work) = work.filter(|_| !may_be_unrelated) {
             let message =
-                format!("the server sent `{}` during {}", brief(method), call.input.outline());
+                format!("the server sent `{}` during {}", brief(method), work.input.outline());
             verdicts.broke(&NO_SERVER_REQUESTS, message);
         }
     }
 
-    fn responded(
-        &mut self,
-        exchange: &Exchange,
-        head: &Head,
-        body: Option<&[u8]>,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn responded(&mut self, response: Response<'_>, conn: &Connection, verdicts: &mut Verdicts) {
+        let Response { exchange, head, body } = response;
         let request = &exchange.request;
         let (Some(path), Some(endpoint)) = (&request.path, &self.target.endpoint) else { return };
         // The tunnel client follows the redirects that the harness does not.
@@ -185,8 +170,7 @@ fn post_alone(prober: &mut Prober<'_>) {
 
 fn initialize(prober: &mut Prober<'_>) {
     if prober.revision.is_modern() && prober.catalog.dual_era {
-        prober
-            .skip(&INITIALIZE, Skip::NotApplicable("it is tested in the earlier revision".into()));
+        prober.not_applicable(&INITIALIZE, "it is tested in the earlier revision");
     } else if prober.wants(&INITIALIZE) {
         let version = prober.revision.min(Revision::NEWEST_LEGACY);
         prober.alone(|session| {
@@ -200,8 +184,7 @@ fn discover_oauth(prober: &mut Prober<'_>) {
     if !prober.wants(&WELL_KNOWN) {
         return;
     }
-    let why = Skip::Untested("the metadata is at another origin or behind a redirect".into());
-    prober.skip(&WELL_KNOWN, why);
+    prober.untested(&WELL_KNOWN, "the metadata is at another origin or behind a redirect");
     prober.alone(|session| seek_metadata(session, Credential::First));
     if prober.has_held(&WELL_KNOWN)
         && let Some(fault) = fault_without_token(prober)
@@ -215,12 +198,9 @@ fn discover_oauth(prober: &mut Prober<'_>) {
 
 /// What the client's `doctor` would object to. That is no verdict, so it has a session apart.
 fn fault_without_token(prober: &Prober<'_>) -> Option<String> {
-    let mut session = Session::start(
-        prober.plan.session_options(),
-        prober.revision,
-        Arc::new(prober.catalog.clone()),
-    )
-    .ok()?;
+    let catalog = Arc::new(prober.catalog.clone());
+    let mut session =
+        Session::start(prober.plan.session_options(), prober.revision, catalog).ok()?;
     seek_metadata(&mut session, Credential::None).ok()?;
     let mut violations = session.take_verdicts().violations.into_iter();
     violations.find(|found| found.rule.id == WELL_KNOWN.id).map(|found| found.message)

@@ -1,27 +1,13 @@
 //! Suggestions for the arguments of prompts and resource templates.
 
-use crate::judge::Catalog;
 use crate::rules::prelude::*;
-use crate::spec::protocol::TEMPLATES;
 use crate::spec::uri_template;
 
-pub(crate) const GROUPS: &[Group] = &[Group {
-    rules: &[&COMPLETE, &SHAPE, &DECLARED, &UNSUPPORTED, &UNKNOWN_PROMPT, &INVALID_INPUT],
-    probes: &[
-        Probe {
-            name: "completion",
-            rules: &[&COMPLETE, &SHAPE, &DECLARED, &UNSUPPORTED],
-            run: complete_listed,
-        },
-        Probe {
-            name: "completing unknown prompts",
-            rules: &[&UNKNOWN_PROMPT],
-            run: unknown_prompt,
-        },
-        Probe { name: "invalid completions", rules: &[&INVALID_INPUT], run: invalid_inputs },
-    ],
-    observer: Some(observer::<Completion>),
-}];
+pub(crate) static GROUPS: &[Group] = &[Group::probed::<Completion>(&[
+    Probe::new("completion", &[&COMPLETE, &SHAPE, &DECLARED, &UNSUPPORTED], complete_listed),
+    Probe::new("completing unknown prompts", &[&UNKNOWN_PROMPT], unknown_prompt),
+    Probe::new("invalid completions", &[&INVALID_INPUT], invalid_inputs),
+])];
 
 const METHOD: &str = "completion/complete";
 const CAPABILITY: &str = "completions";
@@ -160,7 +146,7 @@ fn arguments(catalog: &Catalog) -> Vec<(Value, &str)> {
         let names = names.filter_map(|argument| argument["name"].as_str());
         names.map(|name| (json!({"type": "ref/prompt", "name": prompt["name"]}), name))
     });
-    let uris = catalog.templates.iter().filter_map(|template| template[TEMPLATES.key].as_str());
+    let uris = TEMPLATES.keys(catalog.templates.iter());
     let of_templates = uris.filter(|uri| uri_template::is_safe(uri)).flat_map(|uri| {
         uri_template::variables(uri)
             .map(move |name| (json!({"type": "ref/resource", "uri": uri}), name))

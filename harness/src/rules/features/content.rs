@@ -1,15 +1,10 @@
 //! What the strings in content blocks and icons hold, beyond their JSON types.
 
-use crate::judge;
 use crate::rules::prelude::*;
-use crate::spec::protocol::List;
 use crate::spec::uri::scheme;
 
-pub(crate) const GROUPS: &[Group] = &[Group {
-    rules: &[&MIME_TYPE, &URI, &EMBEDDED, &ICONS],
-    probes: &[],
-    observer: Some(observer::<Content>),
-}];
+pub(crate) static GROUPS: &[Group] =
+    &[Group::passive::<Content>(&[&MIME_TYPE, &URI, &EMBEDDED, &ICONS])];
 
 static MIME_TYPE: Rule = Rule {
     id: "content/mime-type",
@@ -31,24 +26,22 @@ static URI: Rule = Rule {
 
 static EMBEDDED: Rule = Rule {
     id: "content/embedded-capability",
-    level: Level::Should,
     section: &[(Revision::OLDEST, "server/tools#embedded-resources")],
     summary: "A server whose tools embed resources declares `resources`.",
     fix: "Declare the capability and serve the resource, or return plain text.",
     since: V2025_06_18,
     needs: Needs::BehaviourInCall("embedded a resource in a tool's result"),
-    ..Rule::ANY
+    ..Rule::SHOULD
 };
 
 static ICONS: Rule = Rule {
     id: "content/icons",
-    level: Level::Advice,
     section: &[(V2025_11_25, "basic#icons")],
     summary: "An icon has a web or `data:` URI, and sizes such as `48x48` or `any`. Clients must reject other schemes.",
     fix: "Serve the icon over HTTPS, or inline it as a `data:` URI.",
     since: V2025_11_25,
     needs: Needs::Behaviour("showed an icon"),
-    ..Rule::ANY
+    ..Rule::ADVICE
 };
 
 #[derive(Default)]
@@ -130,7 +123,7 @@ fn judge_mime_type(owner: &Value, severity: Severity, sent: &Sent, verdicts: &mu
 
 fn judge_uri(owner: &Value, severity: Severity, sent: &Sent, verdicts: &mut Verdicts) {
     let Some(uri) = owner["uri"].as_str() else { return };
-    let was_given = |arguments: &serde_json::Map<_, _>| arguments.values().any(|it| it == uri);
+    let was_given = |arguments: &Map<_, _>| arguments.values().any(|it| it == uri);
     if scheme(uri).is_some() {
         verdicts.held(&URI);
     } else if !sent.input.params["arguments"].as_object().is_some_and(was_given) {

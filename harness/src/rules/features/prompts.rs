@@ -1,25 +1,13 @@
 //! Prompts: their list, and getting them.
 
-use serde_json::Map;
-
 use crate::rules::prelude::*;
-use crate::spec::schema::Schema;
-use crate::values::generate::Generator;
 
-pub(crate) const GROUPS: &[Group] = &[Group {
-    rules: &[&LIST_SHAPE, &GET, &GET_SHAPE, &UNKNOWN_PROMPT, &MISSING_ARGUMENT],
-    probes: &[
-        Probe { name: "the prompt list", rules: &[&LIST_SHAPE], run: |_| {} },
-        Probe { name: "getting prompts", rules: &[&GET, &GET_SHAPE], run: get_listed },
-        Probe { name: "unknown prompts", rules: &[&UNKNOWN_PROMPT], run: get_unknown },
-        Probe {
-            name: "missing prompt arguments",
-            rules: &[&MISSING_ARGUMENT],
-            run: get_without_arguments,
-        },
-    ],
-    observer: Some(observer::<Prompts>),
-}];
+pub(crate) static GROUPS: &[Group] = &[Group::probed::<Prompts>(&[
+    Probe::new("the prompt list", &[&LIST_SHAPE], |_| {}),
+    Probe::new("getting prompts", &[&GET, &GET_SHAPE], get_listed),
+    Probe::new("unknown prompts", &[&UNKNOWN_PROMPT], get_unknown),
+    Probe::new("missing prompt arguments", &[&MISSING_ARGUMENT], get_without_arguments),
+])];
 
 const GETTING: Section = &[(Revision::OLDEST, "server/prompts#getting-a-prompt")];
 const ERRORS: Section = &[(Revision::OLDEST, "server/prompts#error-handling")];
@@ -35,12 +23,11 @@ static LIST_SHAPE: Rule = Rule {
 
 static GET: Rule = Rule {
     id: "prompts/get",
-    level: Level::Survival,
     section: GETTING,
     summary: "A listed prompt without arguments can be fetched, and the server keeps running whatever text the arguments of the others hold.",
     fix: "Handle `prompts/get` for each listed name, and catch what the handler throws.",
     needs: Needs::Behaviour("listed a prompt"),
-    ..Rule::ANY
+    ..Rule::SURVIVAL
 };
 
 static GET_SHAPE: Rule = Rule {
@@ -54,22 +41,20 @@ static GET_SHAPE: Rule = Rule {
 
 static UNKNOWN_PROMPT: Rule = Rule {
     id: "prompts/unknown-prompt",
-    level: Level::Should,
     section: ERRORS,
     summary: "Getting a prompt that does not exist gets error -32602.",
     fix: "Look the name up first, and answer with that code.",
     needs: Needs::Capability("prompts"),
-    ..Rule::ANY
+    ..Rule::SHOULD
 };
 
 static MISSING_ARGUMENT: Rule = Rule {
     id: "prompts/missing-argument",
-    level: Level::Should,
     section: ERRORS,
     summary: "Getting a prompt without a required argument gets error -32602.",
     fix: "Check required arguments before building the prompt, and answer with that code.",
     needs: Needs::Behaviour("listed a prompt with a required argument"),
-    ..Rule::ANY
+    ..Rule::SHOULD
 };
 
 #[derive(Default)]
@@ -80,16 +65,13 @@ impl Observer for Prompts {
         let name = input.name().filter(|_| input.requests("prompts/get"))?;
         let refused = |rule| Claim::error(rule, Priority::Wrong, &[code::INVALID_PARAMS]);
         match conn.catalog.prompts.get(name) {
-            None if name.contains(MADE_UP) && !conn.catalog.prompts.is_empty() => {
-                Some(refused(&UNKNOWN_PROMPT))
-            }
+            None if !name.contains(MADE_UP) => None,
             // With no prompts, a server need not have the method.
-            None if name.contains(MADE_UP) => Some(Claim::error(
-                &UNKNOWN_PROMPT,
-                Priority::Wrong,
-                &[code::INVALID_PARAMS, code::METHOD_NOT_FOUND],
-            )),
-            None => None,
+            None if conn.catalog.prompts.is_empty() => {
+                let codes = &[code::INVALID_PARAMS, code::METHOD_NOT_FOUND];
+                Some(Claim::error(&UNKNOWN_PROMPT, Priority::Wrong, codes))
+            }
+            None => Some(refused(&UNKNOWN_PROMPT)),
             Some(prompt)
                 if required(prompt).any(|name| input.params["arguments"].get(name).is_none()) =>
             {

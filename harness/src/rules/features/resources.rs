@@ -1,28 +1,17 @@
 //! Resources: their lists, and reading them.
 
-use std::collections::HashSet;
-
-use crate::judge::{self, ENTRY_LIMIT};
+use crate::judge::ENTRY_LIMIT;
 use crate::probe::walk_pages;
 use crate::rules::prelude::*;
-use crate::spec::protocol::{RESOURCES, TEMPLATES};
 use crate::spec::uri::{is_local, scheme};
 use crate::spec::uri_template::prefix;
 
-pub(crate) const GROUPS: &[Group] = &[Group {
-    rules: &[&LIST_SHAPE, &TEMPLATES_SHAPE, &URI, &READ, &READ_SHAPE, &NOT_FOUND, &BAD_URI],
-    probes: &[
-        Probe {
-            name: "the resource lists",
-            rules: &[&LIST_SHAPE, &TEMPLATES_SHAPE, &URI],
-            run: |_| {},
-        },
-        Probe { name: "reading resources", rules: &[&READ, &READ_SHAPE], run: read_listed },
-        Probe { name: "missing resources", rules: &[&NOT_FOUND], run: read_missing },
-        Probe { name: "bad URIs", rules: &[&BAD_URI], run: read_bad },
-    ],
-    observer: Some(observer::<Resources>),
-}];
+pub(crate) static GROUPS: &[Group] = &[Group::probed::<Resources>(&[
+    Probe::new("the resource lists", &[&LIST_SHAPE, &TEMPLATES_SHAPE, &URI], |_| {}),
+    Probe::new("reading resources", &[&READ, &READ_SHAPE], read_listed),
+    Probe::new("missing resources", &[&NOT_FOUND], read_missing),
+    Probe::new("bad URIs", &[&BAD_URI], read_bad),
+])];
 
 const DECLARED: Rule = Rule { needs: Needs::Capability("resources"), ..Rule::ANY };
 const READING: Section = &[(Revision::OLDEST, "server/resources#reading-resources")];
@@ -99,14 +88,12 @@ impl Observer for Resources {
         let uri = input.params["uri"].as_str().filter(|_| input.requests("resources/read"))?;
         Some(match scheme(uri) {
             _ if conn.catalog.resources.get(uri).is_some() => {
-                Claim::new(&READ, Priority::Plain, Expects::Observation)
+                Claim::observation(&READ, Priority::Plain)
             }
-            None => Claim::new(&BAD_URI, Priority::Wrong, Expects::Reply),
-            Some(_) if uri.ends_with('%') => Claim::new(&BAD_URI, Priority::Wrong, Expects::Reply),
-            Some(_) if uri.contains(MADE_UP) => {
-                Claim::new(&NOT_FOUND, Priority::Wrong, Expects::Observation)
-            }
-            Some(_) => Claim::new(&READ, Priority::Plain, Expects::Reply),
+            None => Claim::reply(&BAD_URI, Priority::Wrong),
+            Some(_) if uri.ends_with('%') => Claim::reply(&BAD_URI, Priority::Wrong),
+            Some(_) if uri.contains(MADE_UP) => Claim::observation(&NOT_FOUND, Priority::Wrong),
+            Some(_) => Claim::reply(&READ, Priority::Plain),
         })
     }
 
@@ -115,10 +102,9 @@ impl Observer for Resources {
         match sent.input.method.as_str() {
             "resources/list" => {
                 shaped::result(&LIST_SHAPE, sent, reply, conn, verdicts);
-                let listed = reply.result().map_or(&[][..], |result| RESOURCES.entries(result));
-                listed.iter().filter_map(|resource| resource["uri"].as_str()).for_each(|uri| {
-                    verdicts.about(judge::subject(&RESOURCES, uri), |it| judge_uri(uri, it))
-                });
+                for uri in RESOURCES.keys(sent.listed(&RESOURCES, reply)) {
+                    verdicts.about(judge::subject(&RESOURCES, uri), |it| judge_uri(uri, it));
+                }
             }
             "resources/templates/list" => {
                 shaped::result(&TEMPLATES_SHAPE, sent, reply, conn, verdicts)
@@ -169,13 +155,11 @@ fn judge_missing(uri: &str, reply: &Message, conn: &Connection, verdicts: &mut V
 }
 
 fn may_match_a_template(uri: &str, conn: &Connection) -> bool {
-    let mut templates =
-        conn.catalog.templates.iter().filter_map(|template| template[TEMPLATES.key].as_str());
-    templates.any(|template| uri.starts_with(prefix(template)))
+    TEMPLATES.keys(conn.catalog.templates.iter()).any(|template| uri.starts_with(prefix(template)))
 }
 
 fn read_listed(prober: &mut Prober<'_>) {
-    let listed = prober.catalog.resources.iter().filter_map(|resource| resource["uri"].as_str());
+    let listed = RESOURCES.keys(prober.catalog.resources.iter());
     let (local, web): (Vec<_>, Vec<_>) = listed.partition(|uri| is_local(uri));
     if !web.is_empty() {
         prober.note(
@@ -200,7 +184,7 @@ fn read_listed(prober: &mut Prober<'_>) {
 fn own_uris(session: &mut Session) -> SessionResult<Vec<String>> {
     let (mut uris, mut seen) = (Vec::new(), HashSet::new());
     let walked = walk_pages(session, &RESOURCES, |page| {
-        let listed = RESOURCES.entries(page).iter().filter_map(|it| it["uri"].as_str());
+        let listed = RESOURCES.keys(RESOURCES.entries(page));
         let local = listed.filter(|uri| is_local(uri)).map(str::to_owned);
         uris.extend(local.filter(|uri| seen.len() < ENTRY_LIMIT && seen.insert(uri.clone())));
     });
@@ -229,7 +213,7 @@ fn read_until_fault<'a>(
 }
 
 fn read_missing(prober: &mut Prober<'_>) {
-    let listed = prober.catalog.resources.iter().filter_map(|resource| resource["uri"].as_str());
+    let listed = RESOURCES.keys(prober.catalog.resources.iter());
     let like_its_own =
         listed.filter(|uri| is_local(uri)).find_map(scheme).map(|scheme| match scheme {
             "file" => format!("file://{{workspace}}/{MADE_UP}"),
@@ -239,10 +223,8 @@ fn read_missing(prober: &mut Prober<'_>) {
 }
 
 fn read_bad(prober: &mut Prober<'_>) {
-    read_each(
-        prober,
-        [format!("{MADE_UP} with no scheme"), String::new(), format!("{MADE_UP}://[/%")],
-    );
+    let uris = [format!("{MADE_UP} with no scheme"), String::new(), format!("{MADE_UP}://[/%")];
+    read_each(prober, uris);
 }
 
 fn read_each(prober: &mut Prober<'_>, uris: impl IntoIterator<Item = String>) {

@@ -4,19 +4,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::judge::{self, Catalog};
 use crate::rules::prelude::*;
-use crate::spec::protocol::TEMPLATES;
 use crate::spec::uri_template::{expand, is_safe, parts, prefix, varspecs};
 
-pub(crate) const GROUPS: &[Group] = &[Group {
-    rules: &[&SYNTAX, &READ],
-    probes: &[
-        Probe { name: "the template list", rules: &[&SYNTAX], run: |_| {} },
-        Probe { name: "reading through templates", rules: &[&READ], run: read_expansions },
-    ],
-    observer: Some(observer::<Templates>),
-}];
+pub(crate) static GROUPS: &[Group] = &[Group::probed::<Templates>(&[
+    Probe::new("the template list", &[&SYNTAX], |_| {}),
+    Probe::new("reading through templates", &[&READ], read_expansions),
+])];
 
 const SECTION: Section = &[(Revision::OLDEST, "server/resources#resource-templates")];
 
@@ -31,12 +25,11 @@ static SYNTAX: Rule = Rule {
 
 static READ: Rule = Rule {
     id: "templates/read",
-    level: Level::Survival,
     section: SECTION,
     summary: "The server keeps running after a read of a URI that was filled in from one of its templates. It may refuse the values.",
     fix: "Handle `resources/read` for the template, and answer with an error where a value names nothing.",
     needs: Needs::Behaviour("listed a template that is safe to fill in"),
-    ..Rule::ANY
+    ..Rule::SURVIVAL
 };
 
 /// Each in turn stands for every variable of a template.
@@ -48,12 +41,13 @@ struct Templates;
 impl Observer for Templates {
     fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
         let uri = input.params["uri"].as_str().filter(|_| input.requests("resources/read"))?;
+        let listed = TEMPLATES.keys(conn.catalog.templates.iter());
         let is_own = conn.catalog.resources.get(uri).is_none()
             && !input.is_retry()
-            && listed(&conn.catalog)
+            && listed
                 .filter(|template| uri.starts_with(prefix(template)))
                 .any(|template| expansions(template).any(|it| it == uri) && is_safe(template));
-        is_own.then_some(Claim::new(&READ, Priority::Unusual, Expects::Reply))
+        is_own.then_some(Claim::reply(&READ, Priority::Unusual))
     }
 
     fn reply(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
@@ -61,11 +55,7 @@ impl Observer for Templates {
             let fault = format!("{} fits a template, and got error -32601", sent.input.outline());
             verdicts.broke(&READ, fault);
         }
-        let Some(result) = reply.result().filter(|_| sent.input.method == TEMPLATES.method) else {
-            return;
-        };
-        for template in TEMPLATES.entries(result).iter().filter_map(|it| it[TEMPLATES.key].as_str())
-        {
+        for template in TEMPLATES.keys(sent.listed(&TEMPLATES, reply)) {
             verdicts.about(judge::subject(&TEMPLATES, template), |verdicts| match flaw(template) {
                 Some((severity, flaw)) => {
                     let fault = format!("the template `{}` {flaw}", brief(template));
@@ -97,16 +87,13 @@ fn flaw(template: &str) -> Option<(Severity, String)> {
     flaw.map(|flaw| (Severity::Warn, flaw))
 }
 
-fn listed(catalog: &Catalog) -> impl Iterator<Item = &str> {
-    catalog.templates.iter().filter_map(|template| template[TEMPLATES.key].as_str())
-}
-
 fn expansions(template: &str) -> impl Iterator<Item = String> {
     VALUES.into_iter().filter_map(|value| expand(template, |_| value))
 }
 
 fn read_expansions(prober: &mut Prober<'_>) {
-    let safe = listed(prober.catalog).filter(|it| is_safe(it)).map(|it| (it.to_owned(), it));
+    let listed = TEMPLATES.keys(prober.catalog.templates.iter());
+    let safe = listed.filter(|it| is_safe(it)).map(|it| (it.to_owned(), it));
     Backlog::new(prober, "templates to fill in", safe).run(prober, |prober, template| {
         for uri in expansions(template) {
             prober.case(|session| session.complete("resources/read", json!({"uri": uri})));

@@ -1,57 +1,44 @@
 //! Cancellation of unknown, finished and running requests.
 
-use std::collections::VecDeque;
-use std::time::Duration;
-
-use mcp_assay_wire::Id;
-
 use super::jsonrpc::{FALSY, with_falsy_ids};
 use crate::rules::features::tools;
 use crate::rules::prelude::*;
 use crate::rules::questions::asking::asking_calls;
 
-pub(crate) const GROUPS: &[Group] = &[Group {
-    rules: &[&UNKNOWN, &FINISHED, &RUNNING],
-    probes: &[
-        Probe { name: "cancelling unknown requests", rules: &[&UNKNOWN], run: unknown },
-        Probe { name: "cancelling finished requests", rules: &[&FINISHED], run: finished },
-        Probe { name: "cancelling running requests", rules: &[&RUNNING], run: running },
-    ],
-    observer: Some(observer::<Cancellations>),
-}];
+pub(crate) static GROUPS: &[Group] = &[Group::probed::<Cancellations>(&[
+    Probe::new("cancelling unknown requests", &[&UNKNOWN], unknown),
+    Probe::new("cancelling finished requests", &[&FINISHED], finished),
+    Probe::new("cancelling running requests", &[&RUNNING], running),
+])];
 
 const METHOD: &str = "notifications/cancelled";
-const SECTION: Section = &[
+pub(super) const SECTION: Section = &[
     (Revision::OLDEST, "basic/utilities/cancellation#behavior-requirements"),
     (Revision::MODERN, "basic/patterns/cancellation#behavior-requirements"),
 ];
+const IGNORED: Rule = Rule { section: SECTION, ..Rule::SURVIVAL };
 
 static UNKNOWN: Rule = Rule {
     id: "cancel/unknown",
-    level: Level::Survival,
-    section: SECTION,
     summary: "The server ignores the cancellation of a request that it never got.",
     fix: "Handle `notifications/cancelled`, and do nothing where the id is not found.",
-    ..Rule::ANY
+    ..IGNORED
 };
 
 static FINISHED: Rule = Rule {
     id: "cancel/finished",
-    level: Level::Survival,
-    section: SECTION,
     summary: "The server ignores the cancellation of a request that it has answered.",
     fix: "Ignore the cancellation of a request that is already answered; the two messages can cross.",
-    ..Rule::ANY
+    ..IGNORED
 };
 
 static RUNNING: Rule = Rule {
     id: "cancel/running",
-    level: Level::Should,
     section: SECTION,
     summary: "A request that is cancelled while it runs gets no reply, and the server keeps running.",
     fix: "Stop the handler, and send neither a result nor an error. Check whether `requestId` is present, not whether it is truthy, since it may be 0 or empty.",
     needs: Needs::SlowCall,
-    ..Rule::ANY
+    ..Rule::SHOULD
 };
 
 const MEMORY: usize = 64;
@@ -76,7 +63,7 @@ impl Observer for Cancellations {
             }
             None => &UNKNOWN,
         };
-        Some(Claim::new(rule, Priority::Unusual, Expects::Survival))
+        Some(Claim::survival(rule, Priority::Unusual))
     }
 
     fn sent(&mut self, sent: &Arc<Sent>, _: &Connection) {
@@ -106,7 +93,7 @@ impl Observer for Cancellations {
             }
         }
         // A quick request may have been answered before its cancellation was read.
-        if !crate::spec::protocol::does_work(&sent.input.method) && cancellation.is_none() {
+        if !protocol::does_work(&sent.input.method) && cancellation.is_none() {
             self.read_up_to = self.read_up_to.max(sent.serial);
         }
     }

@@ -1,18 +1,12 @@
 //! Which error codes a server may use, and for what.
 
-use std::collections::VecDeque;
-
 use crate::rules::features::resources;
 use crate::rules::prelude::*;
 use crate::rules::questions::asking::{self, asking_calls};
 
-pub(crate) const GROUPS: &[Group] = &[Group {
+pub(crate) static GROUPS: &[Group] = &[Group {
     rules: &[&RESERVED_CODE, &OWN_CODE, &MESSAGE, &MISSING_CAPABILITY],
-    probes: &[Probe {
-        name: "missing capabilities",
-        rules: &[&MISSING_CAPABILITY],
-        run: withdraw_capabilities,
-    }],
+    probes: &[Probe::new("missing capabilities", &[&MISSING_CAPABILITY], withdraw_capabilities)],
     observer: Some(observer::<Errors>),
 }];
 
@@ -112,8 +106,10 @@ impl Errors {
         if let Some((_, capability)) = lacking {
             let fault =
                 format!("{} without `{capability}` got {}", input.outline(), reply.outline());
-            let severity = if reply.error().is_some() { Severity::Fail } else { Severity::Warn };
-            verdicts.broke(&MISSING_CAPABILITY, fault).severity(severity).expected("error -32021");
+            verdicts
+                .broke(&MISSING_CAPABILITY, fault)
+                .fails_if(reply.error().is_some())
+                .expected("error -32021");
         }
     }
 }

@@ -1,30 +1,28 @@
 //! When a list may differ from the last time, and who is told.
 
-use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use crate::rules::features::subscriptions;
 use crate::rules::prelude::*;
-use crate::spec::protocol::{CHANGES, ChangeKind, List, PROMPTS, RESOURCE_UPDATES, RESOURCES};
+use crate::spec::protocol::{CHANGES, ChangeKind, RESOURCE_UPDATES};
 
-pub(crate) const GROUPS: &[Group] = &[Group {
+pub(crate) static GROUPS: &[Group] = &[Group {
     rules: &[&ANNOUNCED, &SAME_PROMPTS, &SAME_RESOURCES, &ANY_CLIENT],
     probes: &[
-        Probe { name: "changes to lists", rules: &[&ANNOUNCED], run: change_lists },
-        Probe { name: "the resource list, again", rules: &[&SAME_RESOURCES], run: resources_again },
-        Probe { name: "another client's lists", rules: &[&ANY_CLIENT], run: change_client },
+        Probe::new("changes to lists", &[&ANNOUNCED], change_lists),
+        Probe::new("the resource list, again", &[&SAME_RESOURCES], resources_again),
+        Probe::new("another client's lists", &[&ANY_CLIENT], change_client),
     ],
     observer: Some(observer::<Lists>),
 }];
 
 static ANNOUNCED: Rule = Rule {
     id: "lists/announced",
-    level: Level::Should,
     section: &[(Revision::OLDEST, "server/tools#list-changed-notification")],
     summary: "A server that declares `listChanged` sends the notification when that list changes.",
     fix: "Send the notification wherever an entry is added or removed. Otherwise clients keep the old list.",
     needs: Needs::BehaviourInCall("changed a list that it promises to announce"),
-    ..Rule::ANY
+    ..Rule::SHOULD
 };
 
 pub(super) static SAME_PROMPTS: Rule = Rule {
@@ -100,12 +98,11 @@ impl EarlierList {
             verdicts.held(rule);
             return true;
         };
-        let violation =
-            verdicts.broke(rule, format!("`{name}` is in one listing and not in another"));
         // A server that promises to announce changes may have had one.
-        if conn.catalog.capabilities[list.capability]["listChanged"] == true {
-            violation.severity(Severity::Warn);
-        }
+        let is_fixed = conn.catalog.capabilities[list.capability]["listChanged"] != true;
+        verdicts
+            .broke(rule, format!("`{name}` is in one listing and not in another"))
+            .fails_if(is_fixed);
         false
     }
 }
@@ -148,15 +145,9 @@ impl Observer for Lists {
         }
     }
 
-    fn notified(
-        &mut self,
-        method: &str,
-        message: &Message,
-        _: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn notified(&mut self, call: &Call<'_>, _: &Connection, verdicts: &mut Verdicts) {
         for (change, history) in CHANGES.iter().zip(&mut self.histories) {
-            if method == change.notification {
+            if call.method == change.notification {
                 history.was_announced = true;
                 if history.unannounced.take().is_some() {
                     verdicts.held(&ANNOUNCED);
@@ -164,8 +155,8 @@ impl Observer for Lists {
                 if *change.list == PROMPTS {
                     self.prompts.forget();
                 }
-            } else if method == "notifications/subscriptions/acknowledged"
-                && change.is_in(&message.params()["notifications"])
+            } else if call.method == "notifications/subscriptions/acknowledged"
+                && change.is_in(&call.params()["notifications"])
             {
                 history.is_granted = true;
                 history.pages.clear();
@@ -186,7 +177,7 @@ impl Observer for Lists {
         let is_list = |result: &&Value| is_first && result[change.list.member].is_array();
         let Some(result) = reply.result().filter(is_list) else { return };
         let page = Page {
-            keys: keys(change.list, change.list.entries(result)),
+            keys: change.list.keys(change.list.entries(result)).map(str::to_owned).collect(),
             is_whole: !result["nextCursor"].is_string(),
             client: input.meta()[meta::CLIENT_INFO]["name"].clone(),
             capabilities: input.meta()[meta::CLIENT_CAPABILITIES].clone(),
@@ -275,16 +266,15 @@ impl Page {
     }
 }
 
-fn keys<'a>(list: &List, entries: impl IntoIterator<Item = &'a Value>) -> Keys {
-    entries.into_iter().filter_map(|entry| entry[list.key].as_str()).map(str::to_owned).collect()
-}
-
 fn difference(one: &Keys, other: &Keys) -> Option<String> {
     one.symmetric_difference(other).next().map(brief)
 }
 
 fn first_page(session: &mut Session, list: &List) -> SessionResult<Keys> {
-    Ok(keys(list, list.entries(&session.result(list.method, json!({}))?)))
+    Ok(list
+        .keys(list.entries(&session.result(list.method, json!({}))?))
+        .map(str::to_owned)
+        .collect())
 }
 
 fn change_lists(prober: &mut Prober<'_>) {

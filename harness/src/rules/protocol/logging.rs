@@ -2,18 +2,17 @@
 
 use crate::rules::prelude::*;
 use crate::spec::protocol::LOG_LEVELS;
-use crate::spec::shape;
 
-pub(crate) const GROUPS: &[Group] = &[Group {
+pub(crate) static GROUPS: &[Group] = &[Group {
     rules: &[&SHAPE, &DECLARED, &OPT_IN, &THRESHOLD, &SET_LEVEL, &INVALID_LEVEL, &NO_CREDENTIALS],
     probes: &[
-        Probe {
-            name: "log messages",
-            rules: &[&SHAPE, &DECLARED, &OPT_IN, &THRESHOLD, &NO_CREDENTIALS],
-            run: vary_levels,
-        },
-        Probe { name: "setting the log level", rules: &[&SET_LEVEL], run: set_levels },
-        Probe { name: "invalid log levels", rules: &[&INVALID_LEVEL], run: invalid_level },
+        Probe::new(
+            "log messages",
+            &[&SHAPE, &DECLARED, &OPT_IN, &THRESHOLD, &NO_CREDENTIALS],
+            vary_levels,
+        ),
+        Probe::new("setting the log level", &[&SET_LEVEL], set_levels),
+        Probe::new("invalid log levels", &[&INVALID_LEVEL], invalid_level),
     ],
     observer: Some(observer::<Logs>),
 }];
@@ -69,12 +68,11 @@ static SET_LEVEL: Rule = Rule {
 
 static INVALID_LEVEL: Rule = Rule {
     id: "logging/invalid-level",
-    level: Level::Should,
     section: &[(Revision::OLDEST, "server/utilities/logging#error-handling")],
     summary: "An unknown log level gets error -32602.",
     fix: "Check the level against the eight names, and answer with that code.",
     needs: Needs::Capability("logging"),
-    ..Rule::ANY
+    ..Rule::SHOULD
 };
 
 static NO_CREDENTIALS: Rule = Rule {
@@ -96,9 +94,9 @@ impl Observer for Logs {
     fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
         let level = requested(input, conn).filter(|_| input.form == Form::Request)?;
         Some(match (rank(level), conn.catalog.declares("logging")) {
-            (None, true) => Claim::new(&INVALID_LEVEL, Priority::Wrong, Expects::Observation),
-            (None, false) => Claim::new(&INVALID_LEVEL, Priority::Wrong, Expects::Reply),
-            (Some(_), true) => Claim::new(&SET_LEVEL, Priority::Plain, Expects::Result),
+            (None, true) => Claim::observation(&INVALID_LEVEL, Priority::Wrong),
+            (None, false) => Claim::reply(&INVALID_LEVEL, Priority::Wrong),
+            (Some(_), true) => Claim::result(&SET_LEVEL, Priority::Plain),
             (Some(_), false) => return None,
         })
     }
@@ -125,20 +123,15 @@ impl Observer for Logs {
         }
     }
 
-    fn notified(
-        &mut self,
-        method: &str,
-        message: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn notified(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {
+        let method = call.method;
         if method != "notifications/message" {
             return;
         }
         self.has_logged = true;
-        let mismatches = shape::notification(conn.revision, method, message.value.get("params"));
+        let mismatches = shape::notification(conn.revision, method, call.stated_params());
         shaped::judge(&SHAPE, "a log message", &mismatches.unwrap_or_default(), verdicts);
-        verdicts.require(&NO_CREDENTIALS, !holds_credential(&message.params()["data"]), || {
+        verdicts.require(&NO_CREDENTIALS, !holds_credential(&call.params()["data"]), || {
             "a log message holds a credential".to_owned()
         });
         // Some SDKs report a bad line this way on their own, which is no logging of the author's.
@@ -165,7 +158,7 @@ impl Observer for Logs {
                 conn.ledger.in_flight().any(|sent| sent.input.method == "logging/setLevel");
             self.agreed.filter(|_| !is_changing).unwrap_or(0)
         };
-        if let Some(level) = rank(&message.params()["level"]).filter(|level| *level < lowest) {
+        if let Some(level) = rank(&call.params()["level"]).filter(|level| *level < lowest) {
             let message = format!(
                 "a message of level `{}` came after `{}` was asked for",
                 LOG_LEVELS[level], LOG_LEVELS[lowest]

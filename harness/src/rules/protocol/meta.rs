@@ -2,11 +2,8 @@
 
 use crate::rules::prelude::*;
 
-pub(crate) const GROUPS: &[Group] = &[Group {
-    rules: &[&KEY, &REVERSE_DNS, &TRACE_CONTEXT, &EXTENSION],
-    probes: &[],
-    observer: Some(observer::<Keys>),
-}];
+pub(crate) static GROUPS: &[Group] =
+    &[Group::passive::<Keys>(&[&KEY, &REVERSE_DNS, &TRACE_CONTEXT, &EXTENSION])];
 
 const SECTION: Section = &[(V2025_06_18, "basic#_meta")];
 
@@ -22,13 +19,12 @@ static KEY: Rule = Rule {
 
 static REVERSE_DNS: Rule = Rule {
     id: "meta/reverse-dns",
-    level: Level::Should,
     section: SECTION,
     summary: "A domain name in the prefix of a `_meta` key is written in reverse order.",
     fix: "Write `com.example/`, not `example.com/`.",
     since: V2025_11_25,
     needs: Needs::Behaviour("sent a `_meta` key with a prefix"),
-    ..Rule::ANY
+    ..Rule::SHOULD
 };
 
 static TRACE_CONTEXT: Rule = Rule {
@@ -80,20 +76,14 @@ impl Observer for Keys {
         }
     }
 
-    fn notified(&mut self, _: &str, message: &Message, conn: &Connection, verdicts: &mut Verdicts) {
+    fn notified(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {
         let cause = conn.ledger.in_flight().rfind(|sent| !sent.is_marker);
         let given = cause.map_or(&Value::Null, |sent| sent.input.meta());
-        judge_keys(&message.params()["_meta"], given, verdicts);
+        judge_keys(&call.params()["_meta"], given, verdicts);
     }
 
-    fn requested(
-        &mut self,
-        method: &str,
-        message: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
-        self.notified(method, message, conn, verdicts);
+    fn requested(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {
+        self.notified(call, conn, verdicts);
     }
 }
 

@@ -1,19 +1,10 @@
 //! Which notifications a server may send at all. Progress and log messages have rules of their own.
 
-use std::collections::HashSet;
-
-use mcp_assay_wire::Id;
-
-use crate::judge::id_of;
 use crate::rules::prelude::*;
 use crate::spec::protocol::ChangeKind;
-use crate::spec::shape;
 
-pub(crate) const GROUPS: &[Group] = &[Group {
-    rules: &[&IN_REVISION, &SHAPE, &DECLARED, &CANCELLED],
-    probes: &[],
-    observer: Some(observer::<Notifications>),
-}];
+pub(crate) static GROUPS: &[Group] =
+    &[Group::passive::<Notifications>(&[&IN_REVISION, &SHAPE, &DECLARED, &CANCELLED])];
 
 const NEGOTIATED: Section = &[
     (Revision::OLDEST, "basic/lifecycle#operation"),
@@ -51,10 +42,7 @@ static DECLARED: Rule = Rule {
 
 static CANCELLED: Rule = Rule {
     id: "notifications/cancelled",
-    section: &[
-        (Revision::OLDEST, "basic/utilities/cancellation#behavior-requirements"),
-        (Revision::MODERN, "basic/patterns/cancellation#behavior-requirements"),
-    ],
+    section: super::cancel::SECTION,
     summary: "The server cancels only a request of its own or, from 2026-07-28, a subscription.",
     fix: "End a client's request with an error, and do not echo its cancellation.",
     needs: Needs::Behaviour("cancelled anything"),
@@ -85,29 +73,22 @@ impl Observer for Notifications {
         }
     }
 
-    fn requested(&mut self, _: &str, message: &Message, _: &Connection, _: &mut Verdicts) {
-        self.remember(message.id.as_ref());
+    fn requested(&mut self, call: &Call<'_>, _: &Connection, _: &mut Verdicts) {
+        self.remember(call.message.id.as_ref());
     }
 
-    fn notified(
-        &mut self,
-        method: &str,
-        message: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn notified(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {
+        let method = call.method;
         if self.mixes_eras {
             return;
         }
-        let params = message.value.get("params");
+        let params = call.stated_params();
         let Some(mismatches) = shape::notification(conn.revision, method, params) else {
             // A method that no revision has is the server's own, which is allowed.
             let is_defined = |revision| shape::notification(revision, method, None).is_some();
             if OF_CLIENTS.contains(&method) || Revision::ALL.into_iter().any(is_defined) {
                 let fault = format!("a server does not send `{method}` in {}", conn.revision);
-                let severity =
-                    if conn.revision.is_modern() { Severity::Warn } else { Severity::Fail };
-                verdicts.broke(&IN_REVISION, fault).severity(severity);
+                verdicts.broke(&IN_REVISION, fault).fails_if(!conn.revision.is_modern());
             }
             return;
         };
@@ -119,7 +100,7 @@ impl Observer for Notifications {
         if let Some(change) = ChangeKind::announced_by(method) {
             judge_declared(change, conn, verdicts);
         } else if method == "notifications/cancelled"
-            && let Some(id) = message.params().get("requestId").filter(|_| mismatches.is_empty())
+            && let Some(id) = call.params().get("requestId").filter(|_| mismatches.is_empty())
         {
             let is_known = self.cancellable.contains(&id_of(id));
             verdicts.require(&CANCELLED, is_known || self.cancellable.len() >= MEMORY, || {
@@ -146,8 +127,6 @@ fn judge_declared(change: &ChangeKind, conn: &Connection, verdicts: &mut Verdict
     } else if conn.catalog.capabilities.is_object() {
         let capability = list.capability;
         let fault = format!("`{notification}` came, and `{capability}.{flag}` is not declared");
-        let severity =
-            if conn.catalog.declares(capability) { Severity::Warn } else { Severity::Fail };
-        verdicts.broke(&DECLARED, fault).severity(severity);
+        verdicts.broke(&DECLARED, fault).fails_if(!conn.catalog.declares(capability));
     }
 }

@@ -1,20 +1,14 @@
 //! Lists that come in pages.
 
-use std::collections::{HashMap, HashSet};
-
 use crate::judge::{NextPage, Pager};
 use crate::rules::prelude::*;
-use crate::spec::protocol::{LISTS, List};
+use crate::spec::protocol::LISTS;
 
-pub(crate) const GROUPS: &[Group] = &[Group {
-    rules: &[&NEXT_PAGE, &ENDS, &NO_REPEATS, &SAME_SCOPE, &INVALID_CURSOR, &STABLE_CURSOR],
-    probes: &[
-        Probe { name: "pages", rules: &[&NEXT_PAGE, &ENDS, &NO_REPEATS, &SAME_SCOPE], run: |_| {} },
-        Probe { name: "invalid cursors", rules: &[&INVALID_CURSOR], run: invalid_cursors },
-        Probe { name: "a cursor used twice", rules: &[&STABLE_CURSOR], run: reuse_cursors },
-    ],
-    observer: Some(observer::<Pages>),
-}];
+pub(crate) static GROUPS: &[Group] = &[Group::probed::<Pages>(&[
+    Probe::new("pages", &[&NEXT_PAGE, &ENDS, &NO_REPEATS, &SAME_SCOPE], |_| {}),
+    Probe::new("invalid cursors", &[&INVALID_CURSOR], invalid_cursors),
+    Probe::new("a cursor used twice", &[&STABLE_CURSOR], reuse_cursors),
+])];
 
 const FLOW: Section = &[(Revision::OLDEST, "server/utilities/pagination#pagination-flow")];
 const PAGED: Rule =
@@ -91,14 +85,14 @@ impl Observer for Pages {
         let cursor = input.params["cursor"].as_str()?;
         Some(match self.listings.get(list.method) {
             Some(listing) if listing.next.as_deref() == Some(cursor) => {
-                Claim::new(&NEXT_PAGE, Priority::Plain, Expects::Result)
+                Claim::result(&NEXT_PAGE, Priority::Plain)
             }
             Some(listing) if listing.pager.cursors.contains(cursor) => {
-                Claim::new(&STABLE_CURSOR, Priority::Unusual, Expects::Result)
+                Claim::result(&STABLE_CURSOR, Priority::Unusual)
             }
             // It may be taken for no cursor, or refused.
-            _ if cursor.is_empty() => Claim::new(&INVALID_CURSOR, Priority::Wrong, Expects::Reply),
-            _ => Claim::new(&INVALID_CURSOR, Priority::Wrong, Expects::Observation),
+            _ if cursor.is_empty() => Claim::reply(&INVALID_CURSOR, Priority::Wrong),
+            _ => Claim::observation(&INVALID_CURSOR, Priority::Wrong),
         })
     }
 
@@ -113,17 +107,13 @@ impl Observer for Pages {
             return;
         }
         let Some(page) = reply.result().filter(|_| sent.is_legal()) else { return };
-        if cursor.is_none() && page["nextCursor"].is_string() {
+        let begins = cursor.is_none() && page["nextCursor"].is_string();
+        if begins {
             let listing = Listing { scope: page["cacheScope"].clone(), ..Listing::default() };
-            self.listings
-                .entry(list.method)
-                .insert_entry(listing)
-                .get_mut()
-                .take(list, page, verdicts);
-        } else if let Some(listing) = self
-            .listings
-            .get_mut(list.method)
-            .filter(|listing| cursor.is_some() && listing.next.as_deref() == cursor)
+            self.listings.insert(list.method, listing);
+        }
+        if let Some(listing) = self.listings.get_mut(list.method)
+            && (begins || cursor.is_some() && listing.next.as_deref() == cursor)
         {
             listing.take(list, page, verdicts);
         }
@@ -165,21 +155,19 @@ impl Listing {
             NextPage::At(_) => {}
             NextPage::None => verdicts.held(&ENDS),
         }
-        let keys: Vec<&str> =
-            list.entries(page).iter().filter_map(|entry| entry[list.key].as_str()).collect();
+        let keys: Vec<&str> = list.keys(list.entries(page)).collect();
         if !is_first {
             let repeated = keys.iter().find(|key| self.entries.contains(**key));
-            verdicts.judge(
-                &NO_REPEATS,
-                repeated.map(|key| format!("`{}` is on two pages of `{method}`", brief(key))),
-            );
+            let fault =
+                repeated.map(|key| format!("`{}` is on two pages of `{method}`", brief(key)));
+            verdicts.judge(&NO_REPEATS, fault);
             if page["cacheScope"].is_string() && self.scope.is_string() {
                 verdicts.require(&SAME_SCOPE, page["cacheScope"] == self.scope, || {
                     format!("the pages of `{method}` have different cache scopes")
                 });
             }
         }
-        if self.entries.len() < crate::judge::ENTRY_LIMIT {
+        if self.entries.len() < judge::ENTRY_LIMIT {
             self.entries.extend(keys.into_iter().map(str::to_owned));
         }
     }

@@ -1,19 +1,10 @@
 //! Progress notifications.
 
-use std::collections::HashMap;
-
-use mcp_assay_wire::{Frame, Id};
-
 use super::jsonrpc::FALSY;
-use crate::judge::id_of;
 use crate::rules::prelude::*;
-use crate::spec::shape;
 
-pub(crate) const GROUPS: &[Group] = &[Group {
-    rules: RULES,
-    probes: &[Probe { name: "progress", rules: RULES, run: vary_tokens }],
-    observer: Some(observer::<Progress>),
-}];
+pub(crate) static GROUPS: &[Group] =
+    &[Group::probed::<Progress>(&[Probe::new("progress", RULES, vary_tokens)])];
 
 const RULES: &[&Rule] = &[&SHAPE, &TOKEN, &INCREASES, &STOPS];
 const METHOD: &str = "notifications/progress";
@@ -80,14 +71,12 @@ impl Observer for Progress {
         let token = id_of(token);
         let is_shared =
             self.tokens.get(&token).is_some_and(|old| old.is_shared || !old.is_finished);
-        self.tokens.insert(
-            token,
-            Tracked { serial: sent.serial, latest: None, is_finished: false, is_shared },
-        );
+        let tracked = Tracked { serial: sent.serial, latest: None, is_finished: false, is_shared };
+        self.tokens.insert(token, tracked);
     }
 
-    fn carried(&mut self, exchange: &Exchange, _: &Frame<'_>, conn: &Connection, _: &mut Verdicts) {
-        let serials = exchange.inputs.iter().map(|sent| sent.serial);
+    fn carried(&mut self, piece: Piece<'_, Frame<'_>>, conn: &Connection, _: &mut Verdicts) {
+        let serials = piece.exchange.inputs.iter().map(|sent| sent.serial);
         self.carriers = (!conn.http.deprecated).then(|| serials.collect());
     }
 
@@ -104,22 +93,18 @@ impl Observer for Progress {
         }
     }
 
-    fn notified(
-        &mut self,
-        method: &str,
-        message: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
-        if method != METHOD {
+    fn notified(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {
+        if call.method != METHOD {
             return;
         }
-        let params = message.value.get("params");
-        let Some(mismatches) = shape::notification(conn.revision, method, params) else { return };
+        let params = call.stated_params();
+        let Some(mismatches) = shape::notification(conn.revision, call.method, params) else {
+            return;
+        };
         shaped::judge(&SHAPE, "a progress notification", &mismatches, verdicts);
-        let progress = message.params()["progress"].as_f64().filter(|_| mismatches.is_empty());
+        let progress = call.params()["progress"].as_f64().filter(|_| mismatches.is_empty());
         let Some(progress) = progress else { return };
-        let token = id_of(&message.params()["progressToken"]);
+        let token = id_of(&call.params()["progressToken"]);
         let Some(tracked) = self.tokens.get_mut(&token) else {
             return verdicts.require(&TOKEN, self.has_forgotten, || {
                 format!("no request had the progress token {}", brief(token))

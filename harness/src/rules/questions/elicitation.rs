@@ -2,19 +2,18 @@
 
 use super::asking::{self, asking_calls};
 use crate::rules::prelude::*;
-use crate::spec::shape;
 
-pub(crate) const GROUPS: &[Group] = &[Group {
+pub(crate) static GROUPS: &[Group] = &[Group {
     rules: &[&REQUEST_SHAPE, &DECLARED, &DECLINED, &INVALID_ANSWER],
     probes: &[
         Probe { name: "forms", rules: &[&REQUEST_SHAPE], run: |prober| _ = prober.first_calls() },
-        Probe {
-            name: "a client without capabilities",
-            rules: &[&DECLARED, &super::sampling::DECLARED, &super::roots::DECLARED],
-            run: declare_nothing,
-        },
-        Probe { name: "declined forms", rules: &[&DECLINED], run: decline },
-        Probe { name: "invalid answers", rules: &[&INVALID_ANSWER], run: answer_wrongly },
+        Probe::new(
+            "a client without capabilities",
+            &[&DECLARED, &super::sampling::DECLARED, &super::roots::DECLARED],
+            declare_nothing,
+        ),
+        Probe::new("declined forms", &[&DECLINED], decline),
+        Probe::new("invalid answers", &[&INVALID_ANSWER], answer_wrongly),
     ],
     observer: Some(observer::<Elicitation>),
 }];
@@ -75,7 +74,7 @@ impl Observer for Elicitation {
             Form::Response if conn.questions.get(input.id.as_ref()?)? == METHOD => {
                 if input.params.get("action").is_none() && !asking::is_failure(input, conn, METHOD)
                 {
-                    return Some(Claim::new(&INVALID_ANSWER, Priority::Unusual, Expects::Survival));
+                    return Some(Claim::survival(&INVALID_ANSWER, Priority::Unusual));
                 }
                 vec![&input.params]
             }
@@ -91,13 +90,9 @@ impl Observer for Elicitation {
     }
 
     fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
-        let requests =
-            reply.input_required().and_then(|result| result["inputRequests"].as_object());
         let capabilities = conn.client_capabilities(Some(&sent.input));
-        for request in requests.into_iter().flat_map(|requests| requests.values()) {
-            if request["method"] == METHOD {
-                judge(request.get("params"), capabilities, conn.revision, verdicts);
-            }
+        for request in reply.input_requests().filter(|request| request["method"] == METHOD) {
+            judge(request.get("params"), capabilities, conn, verdicts);
         }
         if sent.input.method == "tools/call"
             && sent.is_legal()
@@ -107,31 +102,20 @@ impl Observer for Elicitation {
         }
     }
 
-    fn requested(
-        &mut self,
-        method: &str,
-        message: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
-        if method == METHOD && !conn.revision.is_modern() {
+    fn requested(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {
+        if call.method == METHOD && !conn.revision.is_modern() {
             let capabilities = conn.client_capabilities(None);
-            judge(message.value.get("params"), capabilities, conn.revision, verdicts);
+            judge(call.stated_params(), capabilities, conn, verdicts);
         }
     }
 }
 
-fn judge(
-    params: Option<&Value>,
-    capabilities: &Value,
-    revision: Revision,
-    verdicts: &mut Verdicts,
-) {
-    if let Some(mismatches) = shape::elicitation(revision, params) {
+fn judge(params: Option<&Value>, declared: &Value, conn: &Connection, verdicts: &mut Verdicts) {
+    if let Some(mismatches) = shape::elicitation(conn.revision, params) {
         shaped::judge(&REQUEST_SHAPE, "an elicitation", &mismatches, verdicts);
     }
     let mode = if params.is_some_and(|it| it["mode"] == "url") { "url" } else { "form" };
-    let fault = match capabilities["elicitation"].as_object() {
+    let fault = match declared["elicitation"].as_object() {
         None => "the server sent an elicitation to a client that declared none".to_owned(),
         // An empty object declares forms.
         Some(modes) if modes.contains_key(mode) || mode == "form" && !modes.contains_key("url") => {

@@ -1,33 +1,23 @@
 //! What an elicitation may ask and link to, and how far its answer is trusted.
 
-use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::Map;
 use url::{Host, Url};
 
 use super::asking::{self, ELICITATION};
 use crate::rules::prelude::*;
 
-pub(crate) const GROUPS: &[Group] = &[Group {
-    rules: &[&NO_SECRETS, &NO_LINKS, &URL, &HTTPS, &COMPLETED, &VALIDATED, &FAILED],
-    probes: &[
-        Probe {
-            name: "what forms ask",
-            rules: &[&NO_SECRETS, &NO_LINKS],
-            run: |prober| _ = prober.first_calls(),
-        },
-        Probe { name: "URL elicitation", rules: &[&URL, &HTTPS, &COMPLETED], run: allow_urls },
-        Probe { name: "mistyped answers", rules: &[&VALIDATED], run: mistype_answers },
-        Probe {
-            name: "failed elicitation",
-            rules: &[&FAILED],
-            run: |prober| asking::fail_each(prober, ELICITATION),
-        },
-    ],
-    observer: Some(observer::<Safety>),
-}];
+pub(crate) static GROUPS: &[Group] = &[Group::probed::<Safety>(&[
+    Probe {
+        name: "what forms ask",
+        rules: &[&NO_SECRETS, &NO_LINKS],
+        run: |prober| _ = prober.first_calls(),
+    },
+    Probe::new("URL elicitation", &[&URL, &HTTPS, &COMPLETED], allow_urls),
+    Probe::new("mistyped answers", &[&VALIDATED], mistype_answers),
+    Probe::new("failed elicitation", &[&FAILED], |prober| asking::fail_each(prober, ELICITATION)),
+])];
 
 const URLS: Section = &[(V2025_11_25, "client/elicitation#safe-url-handling")];
 const FORMS: Section = &[
@@ -123,7 +113,7 @@ struct Safety {
 impl Observer for Safety {
     fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
         if asking::is_failure(input, conn, ELICITATION) {
-            return Some(Claim::new(&FAILED, Priority::Unusual, Expects::Survival));
+            return Some(Claim::survival(&FAILED, Priority::Unusual));
         }
         let fields = asking::answers(input).filter_map(|answer| answer["content"].as_object());
         let is_mistyped = fields.flat_map(Map::values).any(|value| value.get(MADE_UP).is_some());
@@ -159,27 +149,15 @@ impl Observer for Safety {
         }
     }
 
-    fn requested(
-        &mut self,
-        method: &str,
-        message: &Message,
-        _: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
-        if method == ELICITATION {
-            self.judge(message.params(), verdicts);
+    fn requested(&mut self, call: &Call<'_>, _: &Connection, verdicts: &mut Verdicts) {
+        if call.method == ELICITATION {
+            self.judge(call.params(), verdicts);
         }
     }
 
-    fn notified(
-        &mut self,
-        method: &str,
-        message: &Message,
-        _: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
-        if method == "notifications/elicitation/complete"
-            && let Some(id) = message.params()["elicitationId"].as_str()
+    fn notified(&mut self, call: &Call<'_>, _: &Connection, verdicts: &mut Verdicts) {
+        if call.method == "notifications/elicitation/complete"
+            && let Some(id) = call.params()["elicitationId"].as_str()
         {
             let is_known = self.elicitations.contains(id) || self.elicitations.len() >= MEMORY;
             verdicts.require(&COMPLETED, is_known, || {

@@ -1,43 +1,24 @@
 //! Requests that take several rounds: `input_required`, and the retry that answers it.
 
-use std::collections::VecDeque;
-
-use mcp_assay_wire::Frame;
-
 use super::asking::asking_calls;
 use crate::judge::Binding;
 use crate::rules::prelude::*;
 use crate::session::retry;
 use crate::spec::json_size::{bounded_frame, bounded_value};
-use crate::spec::protocol;
-use crate::spec::shape;
 use crate::text::json_text;
 
-pub(crate) const GROUPS: &[Group] = &[Group {
-    rules: &[
-        &RESULT_SHAPE,
-        &ALLOWED_METHODS,
-        &RETRY,
-        &MISSING_ANSWER,
-        &EXTRA_ANSWER,
-        &MALFORMED_ANSWERS,
-    ],
-    probes: &[
-        Probe {
-            name: "rounds of input",
-            rules: &[&RESULT_SHAPE, &ALLOWED_METHODS, &RETRY],
-            run: |prober| _ = prober.first_calls(),
-        },
-        Probe {
-            name: "missing answers",
-            rules: &[&MISSING_ANSWER],
-            run: |prober| alter_answers(prober, |_| json!({})),
-        },
-        Probe { name: "extra answers", rules: &[&EXTRA_ANSWER], run: extra_answers },
-        Probe { name: "malformed answers", rules: &[&MALFORMED_ANSWERS], run: malformed_answers },
-    ],
-    observer: Some(observer::<Rounds>),
-}];
+pub(crate) static GROUPS: &[Group] = &[Group::probed::<Rounds>(&[
+    Probe {
+        name: "rounds of input",
+        rules: &[&RESULT_SHAPE, &ALLOWED_METHODS, &RETRY],
+        run: |prober| _ = prober.first_calls(),
+    },
+    Probe::new("missing answers", &[&MISSING_ANSWER], |prober| {
+        alter_answers(prober, |_| json!({}))
+    }),
+    Probe::new("extra answers", &[&EXTRA_ANSWER], extra_answers),
+    Probe::new("malformed answers", &[&MALFORMED_ANSWERS], malformed_answers),
+])];
 
 const REQUIREMENTS: Section =
     &[(Revision::MODERN, "basic/patterns/mrtr#server-requirements-basic-workflow")];
@@ -127,12 +108,12 @@ impl Observer for Rounds {
             .asked
             .iter()
             .rfind(|asked| asked.state.as_ref() == state && asked.request_key == request_key)?;
-        let none = serde_json::Map::new();
+        let none = Map::new();
         let answers = match input.params.get("inputResponses").map(Value::as_object) {
             Some(Some(answers)) if answers.values().all(Value::is_object) => answers,
             None => &none,
             Some(_) => {
-                return Some(Claim::new(&MALFORMED_ANSWERS, Priority::Wrong, Expects::Reply));
+                return Some(Claim::reply(&MALFORMED_ANSWERS, Priority::Wrong));
             }
         };
         let rule = if !asked.keys.iter().all(|key| answers.contains_key(key)) {
@@ -142,7 +123,7 @@ impl Observer for Rounds {
         } else {
             &RETRY
         };
-        Some(Claim::new(rule, Priority::Unusual, Expects::Observation))
+        Some(Claim::observation(rule, Priority::Unusual))
     }
 
     fn line(&mut self, frame: &Frame<'_>, _: &Connection, verdicts: &mut Verdicts) {
@@ -152,14 +133,8 @@ impl Observer for Rounds {
         }
     }
 
-    fn carried(
-        &mut self,
-        _: &Exchange,
-        frame: &Frame<'_>,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
-        self.line(frame, conn, verdicts);
+    fn carried(&mut self, piece: Piece<'_, Frame<'_>>, conn: &Connection, verdicts: &mut Verdicts) {
+        self.line(piece.content, conn, verdicts);
     }
 
     fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {

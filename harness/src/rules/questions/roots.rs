@@ -3,15 +3,11 @@
 use super::asking::{self, ROOTS};
 use crate::rules::prelude::*;
 
-pub(crate) const GROUPS: &[Group] = &[Group {
-    rules: &[&DECLARED, &UNAVAILABLE, &CHANGED],
-    probes: &[
-        Probe { name: "a client without roots", rules: &[&DECLARED], run: declare_none },
-        Probe { name: "unavailable roots", rules: &[&UNAVAILABLE], run: withhold_roots },
-        Probe { name: "changed roots", rules: &[&CHANGED], run: change_roots },
-    ],
-    observer: Some(observer::<Roots>),
-}];
+pub(crate) static GROUPS: &[Group] = &[Group::probed::<Roots>(&[
+    Probe::new("a client without roots", &[&DECLARED], declare_none),
+    Probe::new("unavailable roots", &[&UNAVAILABLE], withhold_roots),
+    Probe::new("changed roots", &[&CHANGED], |prober| cases::notify(prober, CHANGE, Value::Null)),
+])];
 
 const CHANGE: &str = "notifications/roots/list_changed";
 const GUIDELINES: Section = &[(Revision::OLDEST, "client/roots#implementation-guidelines")];
@@ -70,8 +66,8 @@ impl Observer for Roots {
         }
     }
 
-    fn requested(&mut self, method: &str, _: &Message, conn: &Connection, verdicts: &mut Verdicts) {
-        if method == ROOTS && !conn.revision.is_modern() {
+    fn requested(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {
+        if call.method == ROOTS && !conn.revision.is_modern() {
             judge(conn.client_capabilities(None), verdicts);
         }
     }
@@ -91,10 +87,6 @@ fn withhold_roots(prober: &mut Prober<'_>) {
         })
     });
     asking::fail_each(prober, ROOTS);
-}
-
-fn change_roots(prober: &mut Prober<'_>) {
-    cases::notify(prober, CHANGE, Value::Null);
 }
 
 /// For a legacy server that asks as soon as it has shaken hands, outside any call.

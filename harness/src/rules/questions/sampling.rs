@@ -1,12 +1,9 @@
 //! Questions for the client's model.
 
-use std::collections::BTreeSet;
-
 use super::asking::{self, SAMPLING};
 use crate::rules::prelude::*;
-use crate::spec::shape;
 
-pub(crate) const GROUPS: &[Group] = &[Group {
+pub(crate) static GROUPS: &[Group] = &[Group {
     rules: &[&REQUEST_SHAPE, &DECLARED, &CONTEXT, &TOOL_RESULTS, &REFUSED],
     probes: &[
         Probe {
@@ -14,12 +11,8 @@ pub(crate) const GROUPS: &[Group] = &[Group {
             rules: &[&REQUEST_SHAPE, &CONTEXT],
             run: |prober| _ = prober.first_calls(),
         },
-        Probe { name: "sampling with tools", rules: &[&TOOL_RESULTS], run: use_a_tool },
-        Probe {
-            name: "refused sampling",
-            rules: &[&REFUSED],
-            run: |prober| asking::fail_each(prober, SAMPLING),
-        },
+        Probe::new("sampling with tools", &[&TOOL_RESULTS], use_a_tool),
+        Probe::new("refused sampling", &[&REFUSED], |prober| asking::fail_each(prober, SAMPLING)),
     ],
     observer: Some(observer::<Sampling>),
 }];
@@ -82,7 +75,7 @@ struct Sampling;
 
 impl Observer for Sampling {
     fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
-        let claim = Claim::new(&REFUSED, Priority::Unusual, Expects::Survival);
+        let claim = Claim::survival(&REFUSED, Priority::Unusual);
         asking::is_failure(input, conn, SAMPLING).then_some(claim)
     }
 
@@ -93,19 +86,13 @@ impl Observer for Sampling {
         }
     }
 
-    fn requested(
-        &mut self,
-        method: &str,
-        message: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
-        let params = message.value.get("params");
-        if method == SAMPLING
-            && let Some(mismatches) = shape::server_request(conn.revision, method, params)
+    fn requested(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {
+        let params = call.stated_params();
+        if call.method == SAMPLING
+            && let Some(mismatches) = shape::server_request(conn.revision, call.method, params)
         {
             shaped::judge(&REQUEST_SHAPE, "a sampling request", &mismatches, verdicts);
-            judge(message.params(), conn.client_capabilities(None), verdicts);
+            judge(call.params(), conn.client_capabilities(None), verdicts);
         }
     }
 }
@@ -151,10 +138,8 @@ fn judge_tool_results(messages: &[Value], verdicts: &mut Verdicts) {
         open = of_type("tool_use").map(|block| block["id"].as_str()).collect();
     }
     if !open.is_empty() {
-        verdicts.broke(
-            &TOOL_RESULTS,
-            "the last sampling message has a `tool_use` without a result".to_owned(),
-        );
+        let fault = "the last sampling message has a `tool_use` without a result".to_owned();
+        verdicts.broke(&TOOL_RESULTS, fault);
     }
 }
 

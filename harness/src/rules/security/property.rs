@@ -88,11 +88,8 @@ pub(super) fn check<S: Strategy>(
     Search::new(&mut runner, cases, SHRINK_STEPS).next_failure(&strategy, |case| {
         let before = prober.failures(rule);
         test(prober, case);
-        Some(if prober.failures(rule) > before {
-            CaseResult::Failed(())
-        } else {
-            CaseResult::Passed
-        })
+        let has_failed = prober.failures(rule) > before;
+        Some(if has_failed { CaseResult::Failed(()) } else { CaseResult::Passed })
     });
 }
 

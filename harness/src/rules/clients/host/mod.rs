@@ -9,8 +9,8 @@ use self::rules::RULES;
 pub(crate) use self::rules::SLOW_START;
 use crate::probe::{Group, Probe};
 
-pub(crate) const GROUPS: &[Group] = &[Group {
+pub(crate) static GROUPS: &[Group] = &[Group {
     rules: RULES,
-    probes: &[Probe { name: "the server in a host", rules: RULES, run: probe::run }],
+    probes: &[Probe::new("the server in a host", RULES, probe::run)],
     observer: None,
 }];

@@ -3,8 +3,6 @@
 //! A client that names itself as Codex gets all that is known of Codex. Any other client differs
 //! from an ordinary session in its environment alone, so what it loses is blamed on that.
 
-use std::collections::{HashMap, HashSet};
-
 use super::rules::{
     ENVIRONMENT, FORM_REFUSED, RESULT_CUT, RESULT_REFUSED, SERVER_REFUSED, SLOW_START, rule_for,
 };
@@ -13,12 +11,10 @@ use crate::hosts::codex::approval::Policy;
 use crate::hosts::codex::requests::{self, Treatment};
 use crate::hosts::codex::result::{self, Model};
 use crate::hosts::{Host, Listing};
-use crate::judge::{self, Phase};
 use crate::probe::codex;
 use crate::rules::prelude::*;
 use crate::rules::protocol::lifecycle::handshake::DISCOVER_FIRST;
 use crate::session::Entry;
-use crate::spec::protocol::TOOLS;
 
 /// `target` has just been started. `log` shows what worked with nothing withheld.
 pub(crate) fn observer(host: &'static Host, target: Target, log: &[Entry]) -> Box<dyn Observer> {
@@ -61,7 +57,7 @@ struct Hosted {
 impl Observer for Hosted {
     fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
         if input.requests("server/discover") && !conn.revision.is_modern() {
-            return Some(Claim::new(&DISCOVER_FIRST, Priority::Misplaced, Expects::Survival));
+            return Some(Claim::survival(&DISCOVER_FIRST, Priority::Misplaced));
         }
         let tool = input.params["name"].as_str().unwrap_or_default();
         let has_worked = input.requests(opening(conn))
@@ -70,8 +66,7 @@ impl Observer for Hosted {
                     || input.requests("tools/call") && self.served.contains(tool));
         let lacks_variables =
             !self.target.withheld.is_empty() && !self.is_codex && !names_codex(input);
-        (has_worked && lacks_variables)
-            .then(|| Claim::new(&ENVIRONMENT, Priority::Unusual, Expects::Observation))
+        (has_worked && lacks_variables).then(|| Claim::observation(&ENVIRONMENT, Priority::Unusual))
     }
 
     fn sent(&mut self, sent: &Arc<Sent>, _: &Connection) {
@@ -98,15 +93,9 @@ impl Observer for Hosted {
         }
     }
 
-    fn requested(
-        &mut self,
-        _: &str,
-        message: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn requested(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {
         if self.is_codex {
-            judge_request(&message.value, conn, verdicts);
+            judge_request(&call.message.value, conn, verdicts);
         }
     }
 }
@@ -194,10 +183,7 @@ impl Hosted {
         conn: &Connection,
         verdicts: &mut Verdicts,
     ) {
-        let requests = reply.input_required().and_then(|asked| asked["inputRequests"].as_object());
-        for request in requests.into_iter().flat_map(|requests| requests.values()) {
-            judge_request(request, conn, verdicts);
-        }
+        reply.input_requests().for_each(|request| judge_request(request, conn, verdicts));
         let Some(result) = reply.final_result() else { return };
         let tool = call.params["name"].as_str().unwrap_or_default();
         let refusal = result::overflow(&reply.value, conn).or(result::accept(result).err());

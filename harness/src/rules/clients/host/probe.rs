@@ -11,28 +11,20 @@ use crate::probe::codex::Client;
 use crate::probe::{CallOutcome, FirstCall, shrink, walk};
 use crate::rules::prelude::*;
 use crate::session::Profile;
-use crate::spec::protocol::TOOLS;
 
 /// Each try at naming the variables that a server needs starts a process.
 const NAMING_TRIES: usize = 32;
 
 pub(super) fn run(prober: &mut Prober<'_>) {
-    let hosts: Vec<&'static Host> = prober
-        .plan
-        .profiles
-        .iter()
-        .filter_map(|profile| match profile {
-            Profile::Host(host) => Some(*host),
-            Profile::Tunnel => None,
-        })
-        .collect();
+    let host_of = |it: &Profile| if let Profile::Host(host) = it { Some(*host) } else { None };
+    let hosts: Vec<&'static Host> = prober.plan.profiles.iter().filter_map(host_of).collect();
     for rule in RULES {
         let is_known_of = |host: &&Host| {
             host.harms.iter().any(|harm| rule_for(*harm).id == rule.id)
                 || host.is_codex() && CODEX_ONLY.iter().any(|only| only.id == rule.id)
         };
         if !hosts.iter().any(is_known_of) {
-            prober.skip(rule, Skip::NotApplicable("no such limit is known of this host".into()));
+            prober.not_applicable(rule, "no such limit is known of this host");
         }
     }
     for host in hosts {
@@ -48,13 +40,13 @@ fn as_codex(prober: &mut Prober<'_>) {
     let target = &prober.plan.target;
     let lacks_variables = !CODEX.withholds(target.transport(), &target.env).is_empty();
     if !lacks_variables {
-        prober.skip(&ENVIRONMENT, Skip::NotApplicable("no variable is withheld".into()));
+        prober.not_applicable(&ENVIRONMENT, "no variable is withheld");
     } else if !works_in_codex_environment(prober, |session| list_under(session, &CODEX)) {
         // Whatever else Codex met would have the same cause.
         return;
     }
     if target.codex.grace().is_none() {
-        prober.skip(&SLOW_START, Skip::NotApplicable("Codex is set to wait for the server".into()));
+        prober.not_applicable(&SLOW_START, "Codex is set to wait for the server");
     }
     if !prober.catalog.declares(TOOLS.capability) {
         return;
@@ -113,12 +105,9 @@ fn works_in_codex_environment(
         plan.target.env.extend_from_slice(variables);
         Session::start(plan.session_options(), prober.revision, Arc::new(prober.catalog.clone()))
             .is_ok_and(|mut session| {
+                let is_broken = |it: &judge::Violation| it.rule.id == ENVIRONMENT.id;
                 case(&mut session).is_ok()
-                    && session
-                        .take_verdicts()
-                        .violations
-                        .iter()
-                        .all(|v| v.rule.id != ENVIRONMENT.id)
+                    && !session.take_verdicts().violations.iter().any(is_broken)
             })
     };
     let withheld =

@@ -1,7 +1,7 @@
 //! One rule for each way in which a host can lose part of a server.
 
 use crate::hosts::Harm;
-use crate::rules::{Level, Needs, Rule};
+use crate::rules::{Needs, Rule};
 
 pub(super) const RULES: &[&Rule] = &[
     &SERVER_REFUSED,
@@ -20,7 +20,7 @@ pub(super) const RULES: &[&Rule] = &[
 pub(super) const CODEX_ONLY: [&Rule; 5] =
     [&FORM_REFUSED, &RESULT_REFUSED, &RESULT_CUT, &SLOW_START, &ENVIRONMENT];
 
-const LISTED: Rule = Rule { level: Level::Advice, needs: Needs::Capability("tools"), ..Rule::ANY };
+const LISTED: Rule = Rule { needs: Needs::Capability("tools"), ..Rule::ADVICE };
 
 pub(super) static SERVER_REFUSED: Rule = Rule {
     id: "host/server-refused",

@@ -1,18 +1,11 @@
 //! Brings about changes for a subscriber to hear of, in either era.
 
-use std::time::Duration;
-
-use mcp_assay_wire::Id;
-
-use crate::judge::id_of;
 use crate::probe::FirstCall;
 use crate::rules::prelude::*;
-use crate::spec::protocol::RESOURCES;
 use crate::spec::uri::is_local;
 
 pub(super) static SERVED: Rule = Rule {
     id: "subscriptions/served",
-    level: Level::Advice,
     section: &[
         (Revision::OLDEST, "server/resources#subscriptions"),
         (Revision::MODERN, "basic/patterns/subscriptions#opening-a-stream"),
@@ -20,7 +13,7 @@ pub(super) static SERVED: Rule = Rule {
     summary: "A server that declares change notifications implements the method to subscribe to them.",
     fix: "Handle `subscriptions/listen`, or `resources/subscribe` and `resources/unsubscribe` before 2026-07-28; or drop the flag.",
     needs: Needs::Behaviour("declared that it can be subscribed to"),
-    ..Rule::ANY
+    ..Rule::ADVICE
 };
 
 const CALLING_TIME: Duration = Duration::from_secs(1);
@@ -50,7 +43,7 @@ pub(super) fn note_unwatched(prober: &mut Prober<'_>) {
 /// Some resources of this very process, which may be files of its own workspace.
 pub(super) fn watchable(session: &mut Session) -> SessionResult<Vec<String>> {
     let listed = session.result(RESOURCES.method, json!({}))?;
-    let uris = RESOURCES.entries(&listed).iter().filter_map(|resource| resource["uri"].as_str());
+    let uris = RESOURCES.keys(RESOURCES.entries(&listed));
     let local = uris.filter(|uri| is_local(uri));
     Ok(local.take(MOST_WATCHED).map(str::to_owned).collect())
 }

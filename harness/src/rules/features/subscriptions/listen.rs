@@ -1,27 +1,18 @@
 //! The streams that `subscriptions/listen` opens.
 
-use std::time::Duration;
-
-use mcp_assay_wire::Id;
-
 use super::changes::{SERVED, note_unwatched, quick_calls, subscription_id, watchable};
-use crate::judge::{Catalog, id_of};
 use crate::rules::prelude::*;
 use crate::rules::protocol::jsonrpc::with_falsy_ids;
 use crate::spec::protocol::{CHANGES, ChangeKind, RESOURCE_UPDATES};
 
-pub(super) const GROUP: Group = Group {
-    rules: &[&SERVED, &ACKNOWLEDGED, &TAGGED, &FILTER, &CANCELLED, &GRACEFUL_END, &INVALID_FILTER],
-    probes: &[
-        Probe {
-            name: "subscriptions",
-            rules: &[&SERVED, &ACKNOWLEDGED, &TAGGED, &FILTER, &CANCELLED, &GRACEFUL_END],
-            run: listen,
-        },
-        Probe { name: "invalid filters", rules: &[&INVALID_FILTER], run: invalid_filters },
-    ],
-    observer: Some(observer::<Streams>),
-};
+pub(super) static GROUP: Group = Group::probed::<Streams>(&[
+    Probe::new(
+        "subscriptions",
+        &[&SERVED, &ACKNOWLEDGED, &TAGGED, &FILTER, &CANCELLED, &GRACEFUL_END],
+        listen,
+    ),
+    Probe::new("invalid filters", &[&INVALID_FILTER], invalid_filters),
+]);
 
 const METHOD: &str = "subscriptions/listen";
 const ACKNOWLEDGMENT: &str = "notifications/subscriptions/acknowledged";
@@ -110,12 +101,12 @@ impl Observer for Streams {
     fn claim(&self, input: &Input, _: &Connection) -> Option<Claim> {
         if input.requests(METHOD) {
             return Some(match is_filter(&input.params["notifications"]) {
-                true => Claim::new(&ACKNOWLEDGED, Priority::Plain, Expects::Observation),
-                false => Claim::new(&INVALID_FILTER, Priority::Wrong, Expects::Survival),
+                true => Claim::observation(&ACKNOWLEDGED, Priority::Plain),
+                false => Claim::survival(&INVALID_FILTER, Priority::Wrong),
             });
         }
         self.cancelled_by(input)?;
-        Some(Claim::new(&CANCELLED, Priority::Unusual, Expects::Observation))
+        Some(Claim::observation(&CANCELLED, Priority::Unusual))
     }
 
     fn sent(&mut self, sent: &Arc<Sent>, _: &Connection) {
@@ -160,17 +151,12 @@ impl Observer for Streams {
         self.read_up_to = self.read_up_to.max(sent.serial);
     }
 
-    fn notified(
-        &mut self,
-        method: &str,
-        message: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn notified(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {
+        let method = call.method;
         if self.is_lost || !conn.revision.is_modern() {
             return;
         }
-        let params = message.params();
+        let params = call.params();
         if method == "notifications/cancelled" {
             let position = self.position(&id_of(&params["requestId"]));
             if let Some(stream) = position.map(|position| &mut self.streams[position]) {
@@ -343,17 +329,13 @@ fn listen(prober: &mut Prober<'_>) {
         let wide = open(session, filter)?;
         let narrow = open(session, json!({"promptsListChanged": true, "toolsListChanged": false}));
         let mut announcing = Vec::new();
+        let heard = |session: &mut Session| {
+            session.unread().filter_map(|it| subscription_id(it.params())).count()
+        };
         let called = calls.iter().try_for_each(|call| {
-            let before = session
-                .unread()
-                .filter(|message| subscription_id(message.params()).is_some())
-                .count();
+            let before = heard(session);
             cases::call_each(session, [*call])?;
-            let after = session
-                .unread()
-                .filter(|message| subscription_id(message.params()).is_some())
-                .count();
-            announcing.extend((after > before).then_some(*call));
+            announcing.extend((heard(session) > before).then_some(*call));
             Ok(())
         });
         let called = called.and_then(|()| session.sync());

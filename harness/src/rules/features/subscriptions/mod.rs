@@ -8,4 +8,4 @@ pub(crate) use self::changes::quick_calls;
 pub(crate) use self::listen::{everything, open};
 use crate::rules::Group;
 
-pub(crate) const GROUPS: &[Group] = &[listen::GROUP, resources::GROUP];
+pub(crate) static GROUPS: &[Group] = &[listen::GROUP, resources::GROUP];

@@ -1,18 +1,12 @@
 //! `resources/subscribe` and `resources/unsubscribe`, up to 2025-11-25.
 
-use std::collections::HashSet;
-
 use super::changes::{SERVED, note_unwatched, quick_calls, watchable};
 use crate::rules::prelude::*;
 use crate::spec::protocol::RESOURCE_UPDATES;
 
-pub(super) const GROUP: Group = Group {
+pub(super) static GROUP: Group = Group {
     rules: &[&UNSUBSCRIBED],
-    probes: &[Probe {
-        name: "resource subscriptions",
-        rules: &[&SERVED, &UNSUBSCRIBED],
-        run: subscribe,
-    }],
+    probes: &[Probe::new("resource subscriptions", &[&SERVED, &UNSUBSCRIBED], subscribe)],
     observer: Some(observer::<Subscribed>),
 };
 
@@ -42,7 +36,7 @@ struct Subscribed {
 impl Observer for Subscribed {
     fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
         let is_own = input.requests(SUBSCRIBE) || input.requests(UNSUBSCRIBE);
-        let claim = Claim::new(&SERVED, Priority::Plain, Expects::Observation);
+        let claim = Claim::observation(&SERVED, Priority::Plain);
         (is_own && !conn.revision.is_modern()).then_some(claim)
     }
 
@@ -65,20 +59,11 @@ impl Observer for Subscribed {
         }
     }
 
-    fn notified(
-        &mut self,
-        method: &str,
-        message: &Message,
-        _: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn notified(&mut self, call: &Call<'_>, _: &Connection, verdicts: &mut Verdicts) {
         // An update may name a part of what was subscribed to, so any subscription excuses it.
-        if method == RESOURCE_UPDATES.notification {
+        if call.method == RESOURCE_UPDATES.notification {
             verdicts.require(&UNSUBSCRIBED, self.is_leaving || !self.uris.is_empty(), || {
-                format!(
-                    "an update of {} came with no subscription",
-                    brief(&message.params()["uri"])
-                )
+                format!("an update of {} came with no subscription", brief(&call.params()["uri"]))
             });
         }
     }

@@ -1,6 +1,5 @@
 //! How each era declares, asks for and returns a task.
 
-use crate::judge::Catalog;
 use crate::rules::prelude::*;
 
 pub(super) const EXTENSION: &str = "io.modelcontextprotocol/tasks";
@@ -39,6 +38,6 @@ pub(super) fn is_terminal(status: &str) -> bool {
 }
 
 /// What a 2025-11-25 tool says of being called as a task.
-pub(super) fn support(tool: &crate::judge::Tool) -> &str {
+pub(super) fn support(tool: &Tool) -> &str {
     tool.definition["execution"]["taskSupport"].as_str().unwrap_or("forbidden")
 }

@@ -1,18 +1,13 @@
 //! A task from its creation to its end.
 
-use std::collections::{HashMap, HashSet};
-
 use super::eras::{client_accepts_task, created};
 use super::probes;
 use super::rules::{CANCEL, CREATED, ID, INPUT, LISTED, RELATED, RESULT, RULES, SHAPE, TERMINAL};
 use super::task::{MEMORY, Task, TaskReply, judge_shape, judge_unrelated, related};
 use crate::rules::prelude::*;
 
-pub(super) const GROUP: Group = Group {
-    rules: RULES,
-    probes: &[Probe { name: "tasks", rules: RULES, run: probes::run_tasks }],
-    observer: Some(observer::<Tasks>),
-};
+pub(super) static GROUP: Group =
+    Group::probed::<Tasks>(&[Probe::new("tasks", RULES, probes::run_tasks)]);
 
 /// A task with a shorter lifetime, in milliseconds, may be gone by the time it is asked for.
 const SHORT_LIFETIME: u64 = 10_000;
@@ -36,13 +31,13 @@ impl Observer for Tasks {
             "cancel" => &CANCEL,
             "update" => &INPUT,
             "list" if input.form == Form::Request => {
-                return Some(Claim::new(&LISTED, Priority::Plain, Expects::Observation));
+                return Some(Claim::observation(&LISTED, Priority::Plain));
             }
             _ => return None,
         };
         let is_known = self.tasks.contains_key(input.params["taskId"].as_str()?);
         let is_legal = !conn.revision.is_modern() || client_accepts_task(input, conn);
-        let claim = Claim::new(rule, Priority::Plain, Expects::Observation);
+        let claim = Claim::observation(rule, Priority::Plain);
         (input.form == Form::Request && is_known && is_legal).then_some(claim)
     }
 
@@ -80,33 +75,23 @@ impl Observer for Tasks {
         }
     }
 
-    fn requested(
-        &mut self,
-        method: &str,
-        message: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn requested(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {
+        let method = call.method;
         // Only while nothing else is under way can a question be known to come from the task.
         let mut requests = conn.ledger.in_flight().filter(|sent| !sent.is_marker);
         if let (Some(only), None) = (requests.next(), requests.next())
             && only.tests(&RESULT)
             && matches!(method, "elicitation/create" | "sampling/createMessage")
         {
-            verdicts.require(&RELATED, related(message.params()).is_some(), || {
+            verdicts.require(&RELATED, related(call.params()).is_some(), || {
                 format!("a task's `{method}` does not name it")
             });
         }
     }
 
-    fn notified(
-        &mut self,
-        method: &str,
-        message: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
-        let params = message.params();
+    fn notified(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {
+        let method = call.method;
+        let params = call.params();
         match method {
             "notifications/tasks/status" | "notifications/tasks" => {
                 judge_shape(params, &format!("`{method}`"), conn, verdicts);

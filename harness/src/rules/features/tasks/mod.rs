@@ -11,4 +11,4 @@ mod task;
 
 use crate::rules::Group;
 
-pub(crate) const GROUPS: &[Group] = &[lifecycle::GROUP, requests::GROUP, owner::GROUP];
+pub(crate) static GROUPS: &[Group] = &[lifecycle::GROUP, requests::GROUP, owner::GROUP];

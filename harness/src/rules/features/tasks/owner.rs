@@ -5,17 +5,12 @@ use super::probes::{TASK_TOOLS, as_task, legacy_calls, start};
 use super::rules::{EXTENSION_PAGE, STARTED};
 use crate::probe::FirstCall;
 use crate::rules::prelude::*;
-use crate::spec::http::Credential;
 
-pub(super) const GROUP: Group = Group {
-    rules: &[&OTHER_PRINCIPAL],
-    probes: &[Probe {
-        name: "another user's task",
-        rules: &[&OTHER_PRINCIPAL],
-        run: ask_as_second_user,
-    }],
-    observer: Some(observer::<Owner>),
-};
+pub(super) static GROUP: Group = Group::probed::<Owner>(&[Probe::new(
+    "another user's task",
+    &[&OTHER_PRINCIPAL],
+    ask_as_second_user,
+)]);
 
 static OTHER_PRINCIPAL: Rule = Rule {
     id: "tasks/other-principal",
@@ -41,7 +36,7 @@ impl Observer for Owner {
             && input.method.starts_with("tasks/")
             && input.http.as_deref()?.credential == Credential::Second
             && input.params["taskId"] == self.latest.as_deref()?;
-        is_second_user.then_some(Claim::new(&OTHER_PRINCIPAL, Priority::Wrong, Expects::Reply))
+        is_second_user.then_some(Claim::reply(&OTHER_PRINCIPAL, Priority::Wrong))
     }
 
     fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
@@ -64,8 +59,7 @@ fn ask_as_second_user(prober: &mut Prober<'_>) {
         return;
     }
     if !prober.plan.target.has_second_credential() {
-        let why = Skip::NotApplicable("no second credential was given".into());
-        return prober.skip(&OTHER_PRINCIPAL, why);
+        return prober.not_applicable(&OTHER_PRINCIPAL, "no second credential was given");
     }
     let calls: Vec<Value> = if prober.revision.is_modern() {
         prober.first_calls().iter().filter(|it| it.is_repeatable()).map(FirstCall::params).collect()

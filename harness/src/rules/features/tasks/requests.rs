@@ -5,28 +5,12 @@ use super::probes;
 use super::rules::{EXTENSION_PAGE, STARTED};
 use crate::rules::prelude::*;
 
-pub(super) const GROUP: Group = Group {
-    rules: &[&UNINVITED, &REQUIRED, &FORBIDDEN, &IGNORED, &UNKNOWN, &EXTENSION_NEEDED],
-    probes: &[
-        Probe {
-            name: "calls that want no task",
-            rules: &[&UNINVITED, &REQUIRED],
-            run: probes::call_without_tasks,
-        },
-        Probe {
-            name: "calls that cannot be tasks",
-            rules: &[&FORBIDDEN, &IGNORED],
-            run: probes::force_task,
-        },
-        Probe { name: "unknown tasks", rules: &[&UNKNOWN], run: probes::unknown_tasks },
-        Probe {
-            name: "tasks without the extension",
-            rules: &[&EXTENSION_NEEDED],
-            run: probes::omit_extension,
-        },
-    ],
-    observer: Some(observer::<Requests>),
-};
+pub(super) static GROUP: Group = Group::probed::<Requests>(&[
+    Probe::new("calls that want no task", &[&UNINVITED, &REQUIRED], probes::call_without_tasks),
+    Probe::new("calls that cannot be tasks", &[&FORBIDDEN, &IGNORED], probes::force_task),
+    Probe::new("unknown tasks", &[&UNKNOWN], probes::unknown_tasks),
+    Probe::new("tasks without the extension", &[&EXTENSION_NEEDED], probes::omit_extension),
+]);
 
 const TOOL_LEVEL: Section = &[(V2025_11_25, "basic/utilities/tasks#tool-level-negotiation")];
 const OFFERED: Rule = Rule { needs: Needs::Behaviour("declared tasks"), ..STARTED };
@@ -113,14 +97,14 @@ impl Observer for Requests {
             "tasks/result" if is_modern => refused(&EXTENSION_NEEDED, &[code::METHOD_NOT_FOUND]),
             // A server need not have subscriptions for tasks, or any at all.
             _ if watches && client_accepts_task(input, conn) => return None,
-            _ if watches => Claim::new(&EXTENSION_NEEDED, Priority::Wrong, Expects::Survival),
+            _ if watches => Claim::survival(&EXTENSION_NEEDED, Priority::Wrong),
             "tasks/get" | "tasks/update" | "tasks/cancel"
                 if is_modern && !client_accepts_task(input, conn) =>
             {
                 refused(&EXTENSION_NEEDED, &[code::MISSING_CAPABILITY])
             }
             _ if is_made_up("taskId") || is_made_up("cursor") => {
-                Claim::new(&UNKNOWN, Priority::Wrong, Expects::Observation)
+                Claim::observation(&UNKNOWN, Priority::Wrong)
             }
             _ => return None,
         })
@@ -153,32 +137,24 @@ impl Observer for Requests {
             && (has_others || !conn.revision.is_modern())
         {
             if created(result, conn.revision).is_some() {
-                verdicts.broke(
-                    &UNINVITED,
-                    format!("{} got a task without asking for one", input.outline()),
-                );
+                let fault = format!("{} got a task without asking for one", input.outline());
+                verdicts.broke(&UNINVITED, fault);
             } else if is_offered(&conn.catalog, conn.revision) {
                 verdicts.held(&UNINVITED);
             }
         }
     }
 
-    fn requested(
-        &mut self,
-        method: &str,
-        message: &Message,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
-        if message.params()["task"].is_object() && conn.client_capabilities(None)["tasks"].is_null()
-        {
-            let fault = format!("`{}` asks for a task, and the client has none", brief(method));
+    fn requested(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {
+        if call.params()["task"].is_object() && conn.client_capabilities(None)["tasks"].is_null() {
+            let fault =
+                format!("`{}` asks for a task, and the client has none", brief(call.method));
             verdicts.warn(&UNINVITED, fault);
         }
     }
 
-    fn notified(&mut self, _: &str, message: &Message, conn: &Connection, verdicts: &mut Verdicts) {
-        let granted = message.params()["notifications"]["taskIds"].as_array();
+    fn notified(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {
+        let granted = call.params()["notifications"]["taskIds"].as_array();
         let mut listens =
             conn.ledger.in_flight().filter(|it| it.input.method == "subscriptions/listen");
         if granted.is_some_and(|ids| !ids.is_empty())
@@ -194,7 +170,7 @@ fn claim_call(input: &Input, is_offered: bool, conn: &Connection) -> Option<Clai
     let tool = conn.catalog.tools.get(input.name()?).filter(|_| conn.revision == V2025_11_25)?;
     let refused = |rule| Claim::error(rule, Priority::Wrong, &[code::METHOD_NOT_FOUND]);
     match (client_accepts_task(input, conn), is_offered, support(tool)) {
-        (true, false, _) => Some(Claim::new(&IGNORED, Priority::Wrong, Expects::Observation)),
+        (true, false, _) => Some(Claim::observation(&IGNORED, Priority::Wrong)),
         (true, true, "forbidden") => Some(refused(&FORBIDDEN)),
         (false, true, "required") => Some(refused(&REQUIRED)),
         _ => None,
@@ -219,7 +195,6 @@ fn judge_unknown(input: &Input, reply: &Message, conn: &Connection, verdicts: &m
     } else if !is_optional {
         let is_advised = is_modern && input.method != "tasks/get";
         let fault = format!("for an unknown task or cursor, {}", input.got(reply));
-        let severity = if is_advised { Severity::Warn } else { Severity::Fail };
-        verdicts.broke(&UNKNOWN, fault).severity(severity).expected("error -32602");
+        verdicts.broke(&UNKNOWN, fault).fails_if(!is_advised).expected("error -32602");
     }
 }

@@ -1,6 +1,5 @@
 //! What is known of one task, and the judging of each reply about it.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -8,7 +7,6 @@ use regex::Regex;
 use super::eras::{RELATED_TASK, is_terminal};
 use super::rules::{CANCEL, CREATED, FAILURE, INPUT, LISTED, RELATED, RESULT, SHAPE, TERMINAL};
 use crate::rules::prelude::*;
-use crate::spec::shape;
 
 /// The most tasks, and questions of one task, that are remembered.
 pub(super) const MEMORY: usize = 256;
@@ -87,19 +85,13 @@ impl Task {
             });
         }
         if conn.revision.is_modern() {
-            self.judge_detail(status, task, conn, verdicts);
+            self.judge_detail(task, conn, verdicts);
         }
     }
 
     /// What the extension adds to a task in each status.
-    fn judge_detail(
-        &mut self,
-        status: &str,
-        task: &Value,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
-        match status {
+    fn judge_detail(&mut self, task: &Value, conn: &Connection, verdicts: &mut Verdicts) {
+        match task["status"].as_str().unwrap_or_default() {
             "completed" => judge_output(&task["result"], conn, verdicts),
             "failed" => {
                 let mismatches = shape::error(conn.revision, &task["error"]);

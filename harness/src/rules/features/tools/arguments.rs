@@ -1,36 +1,27 @@
 //! Calls with an unknown name, or with arguments that are wrong or left out.
 
-use std::collections::HashSet;
-
-use crate::judge::{Concern, Tool};
+use crate::judge::Concern;
 use crate::probe::CallOutcome;
-use crate::probe::Permission;
 use crate::rules::prelude::*;
 use crate::spec::schema::{Breach, BreachKind};
-use crate::values::generate::Generator;
 
-pub(super) const GROUP: Group = Group {
-    rules: &[&UNKNOWN_TOOL, &INVALID_ARGUMENTS, &OMITTED_ARGUMENTS, &UNDECLARED_ARGUMENTS],
-    probes: &[
-        Probe { name: "unknown tools", rules: &[&UNKNOWN_TOOL], run: unknown_tools },
-        Probe { name: "invalid arguments", rules: &[&INVALID_ARGUMENTS], run: invalid_arguments },
-        Probe {
-            name: "omitted arguments",
-            rules: &[&OMITTED_ARGUMENTS, &UNDECLARED_ARGUMENTS],
-            run: omitted_arguments,
-        },
-    ],
-    observer: Some(observer::<Arguments>),
-};
+pub(super) static GROUP: Group = Group::probed::<Arguments>(&[
+    Probe::new("unknown tools", &[&UNKNOWN_TOOL], unknown_tools),
+    Probe::new("invalid arguments", &[&INVALID_ARGUMENTS], invalid_arguments),
+    Probe::new(
+        "omitted arguments",
+        &[&OMITTED_ARGUMENTS, &UNDECLARED_ARGUMENTS],
+        omitted_arguments,
+    ),
+]);
 
 pub(super) static UNKNOWN_TOOL: Rule = Rule {
     id: "tools/unknown-tool",
-    level: Level::Should,
     section: &[(Revision::OLDEST, "server/tools#error-handling")],
     summary: "A call to a tool that does not exist gets a JSON-RPC error, and not a result.",
     fix: "Look the name up among the server's own tools, and answer with error -32602 if it is not there.",
     needs: Needs::Capability("tools"),
-    ..Rule::ANY
+    ..Rule::SHOULD
 };
 
 static INVALID_ARGUMENTS: Rule = Rule {
@@ -44,22 +35,20 @@ static INVALID_ARGUMENTS: Rule = Rule {
 
 static OMITTED_ARGUMENTS: Rule = Rule {
     id: "tools/omitted-arguments",
-    level: Level::Advice,
     section: &[(Revision::OLDEST, "server/tools#calling-tools")],
     summary: "A tool that works with `{}` also works when `arguments` is left out, as some clients do.",
     fix: "Treat missing `arguments` as an empty object.",
     needs: Needs::BehaviourInCall("served a call with empty arguments"),
-    ..Rule::ANY
+    ..Rule::ADVICE
 };
 
 static UNDECLARED_ARGUMENTS: Rule = Rule {
     id: "tools/undeclared-arguments",
-    level: Level::Advice,
     section: &[(Revision::OLDEST, "server/tools#tool")],
     summary: "A tool whose schema lists no arguments does not require any. Otherwise no model can call it.",
     fix: "List the arguments under `properties` at the top of `inputSchema`; some converters drop a union there.",
     needs: Needs::BehaviourInCall("served a tool without arguments"),
-    ..Rule::ANY
+    ..Rule::ADVICE
 };
 
 /// Tools that may reach a paid service get this many invalid calls.
@@ -85,30 +74,28 @@ impl Observer for Arguments {
             return is_unknown.then_some(Claim::new(&UNKNOWN_TOOL, Priority::Wrong, expects));
         };
         if breach(tool, input).is_some() {
-            let claim = Claim::new(&INVALID_ARGUMENTS, Priority::Wrong, Expects::Observation);
+            let claim = Claim::observation(&INVALID_ARGUMENTS, Priority::Wrong);
             return Some(claim.about(Concern::BadArguments));
         }
         let omitted = input.params.get("arguments").is_none();
-        omitted.then_some(Claim::new(&OMITTED_ARGUMENTS, Priority::Unusual, Expects::Observation))
+        omitted.then_some(Claim::observation(&OMITTED_ARGUMENTS, Priority::Unusual))
     }
 
-    fn requested(&mut self, _: &str, _: &Message, conn: &Connection, _: &mut Verdicts) {
+    fn requested(&mut self, _: &Call<'_>, conn: &Connection, _: &mut Verdicts) {
         let latest = conn.ledger.in_flight().next_back().map(|sent| sent.serial);
         self.latest_asking = self.latest_asking.max(latest);
     }
 
     fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
-        let Some(name) = sent.input.name().filter(|_| sent.input.method == "tools/call") else {
+        let Some(name) = sent.input.tool() else {
             return;
         };
         if sent.tests(&UNKNOWN_TOOL) {
             return judge_unknown(sent, reply, verdicts);
         }
-        let Some(tool) = conn.catalog.tools.get(name).filter(|_| !sent.input.is_retry()) else {
-            return;
-        };
-        let is_empty =
-            sent.input.params["arguments"].as_object().is_some_and(serde_json::Map::is_empty);
+        let tool = conn.catalog.tools.get(name).filter(|_| !sent.input.is_retry());
+        let Some(tool) = tool else { return };
+        let is_empty = sent.input.params["arguments"].as_object().is_some_and(Map::is_empty);
         if sent.tests(&INVALID_ARGUMENTS) {
             self.judge_invalid(tool, sent, reply, verdicts);
         } else if sent.tests(&OMITTED_ARGUMENTS) && self.worked_with_none.contains(name) {
@@ -191,8 +178,7 @@ fn names_no_argument(tool: &Tool) -> bool {
     let describes =
         |keyword: &str| ["anyOf", "oneOf", "allOf", "$ref", "patternProperties"].contains(&keyword);
     let properties = schema.get("properties").and_then(Value::as_object);
-    properties.is_none_or(serde_json::Map::is_empty)
-        && !schema.keys().any(|keyword| describes(keyword))
+    properties.is_none_or(Map::is_empty) && !schema.keys().any(|keyword| describes(keyword))
 }
 
 fn breach(tool: &Tool, input: &Input) -> Option<Breach> {

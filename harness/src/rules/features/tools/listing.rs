@@ -1,15 +1,12 @@
 //! The list of tools, and the definitions in it.
 
-use std::collections::HashSet;
-
-use crate::judge;
 use crate::rules::prelude::*;
 use crate::rules::protocol::lists;
-use crate::spec::protocol::{ChangeKind, TOOLS};
-use crate::spec::schema::{Schema, SchemaFault};
+use crate::spec::protocol::ChangeKind;
+use crate::spec::schema::SchemaFault;
 use crate::spec::shape::Mismatch;
 
-pub(super) const GROUP: Group = Group {
+pub(super) static GROUP: Group = Group {
     rules: &[
         &LIST_SHAPE,
         &INPUT_SCHEMA,
@@ -19,11 +16,11 @@ pub(super) const GROUP: Group = Group {
         &STABLE_ORDER,
         &SAME_LIST,
     ],
-    probes: &[Probe {
-        name: "the tool list",
-        rules: &[&LIST_SHAPE, &INPUT_SCHEMA, &OUTPUT_SCHEMA, &NAME, &UNIQUE_NAME],
-        run: |_| {},
-    }],
+    probes: &[Probe::new(
+        "the tool list",
+        &[&LIST_SHAPE, &INPUT_SCHEMA, &OUTPUT_SCHEMA, &NAME, &UNIQUE_NAME],
+        |_| {},
+    )],
     observer: Some(observer::<Listing>),
 };
 
@@ -110,8 +107,8 @@ impl Observer for Listing {
         }
     }
 
-    fn notified(&mut self, method: &str, _: &Message, _: &Connection, _: &mut Verdicts) {
-        if ChangeKind::announced_by(method).is_some_and(|change| *change.list == TOOLS) {
+    fn notified(&mut self, call: &Call<'_>, _: &Connection, _: &mut Verdicts) {
+        if ChangeKind::announced_by(call.method).is_some_and(|change| *change.list == TOOLS) {
             self.earlier.forget();
         }
     }
@@ -120,11 +117,8 @@ impl Observer for Listing {
         if sent.input.method != TOOLS.method {
             return;
         }
-        let (Some(result), Some(mismatches)) =
-            (reply.result(), shaped::of_result(sent, reply, conn))
-        else {
-            return;
-        };
+        let Some(result) = reply.result() else { return };
+        let Some(mismatches) = shaped::of_result(sent, reply, conn) else { return };
         let tools = TOOLS.entries(result);
         let misshapen = judge_shapes(tools, &mismatches, verdicts);
         let names: Vec<&str> = tools.iter().filter_map(|tool| tool["name"].as_str()).collect();
@@ -207,8 +201,9 @@ fn judge_schema(
         Some(Ok(_)) => verdicts.held(rule),
         Some(Err(SchemaFault::Invalid(why))) => {
             // The earlier revisions name no dialect, and ask only for the shape of the top level.
-            let severity = if revision < V2025_11_25 { Severity::Warn } else { Severity::Fail };
-            verdicts.broke(rule, format!("{subject} is invalid: {why}")).severity(severity);
+            verdicts
+                .broke(rule, format!("{subject} is invalid: {why}"))
+                .fails_if(revision >= V2025_11_25);
         }
         Some(Err(SchemaFault::Unjudgeable(why))) => {
             let message =

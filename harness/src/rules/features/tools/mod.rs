@@ -15,5 +15,5 @@ pub(crate) use self::slow::duration;
 pub(crate) use self::slow::slow_call;
 use crate::rules::Group;
 
-pub(crate) const GROUPS: &[Group] =
+pub(crate) static GROUPS: &[Group] =
     &[listing::GROUP, reach::GROUP, results::GROUP, arguments::GROUP, names::GROUP];

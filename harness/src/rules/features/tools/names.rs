@@ -1,29 +1,26 @@
 //! Names: how that of a call is matched, and what those of mirrored arguments give away.
 
-use crate::judge::{self, Catalog};
 use crate::probe::CallOutcome;
 use crate::rules::prelude::*;
 use crate::rules::questions::elicitation_safety::names_a_secret;
-use crate::spec::protocol::TOOLS;
 
-pub(super) const GROUP: Group = Group {
+pub(super) static GROUP: Group = Group {
     rules: &[&CASE_SENSITIVE, &SECRET_HEADER],
     probes: &[
-        Probe { name: "mirrored arguments", rules: &[&SECRET_HEADER], run: |_| {} },
-        Probe { name: "names in capitals", rules: &[&CASE_SENSITIVE], run: call_in_capitals },
+        Probe::new("mirrored arguments", &[&SECRET_HEADER], |_| {}),
+        Probe::new("names in capitals", &[&CASE_SENSITIVE], call_in_capitals),
     ],
     observer: Some(observer::<Names>),
 };
 
 static CASE_SENSITIVE: Rule = Rule {
     id: "tools/case-sensitive",
-    level: Level::Should,
     section: &[(V2025_11_25, "server/tools#tool-names")],
     summary: "Tool names are case-sensitive: a call to `SEARCH` does not run `search`.",
     fix: "Compare names exactly; a client's permissions are tied to the listed spelling.",
     since: V2025_11_25,
     needs: Needs::Call,
-    ..Rule::ANY
+    ..Rule::SHOULD
 };
 
 static SECRET_HEADER: Rule = Rule {
@@ -42,13 +39,12 @@ struct Names;
 impl Observer for Names {
     fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
         let name = input.name().filter(|_| input.requests("tools/call"))?;
-        let claim = Claim::new(&CASE_SENSITIVE, Priority::Wrong, Expects::Reply);
+        let claim = Claim::reply(&CASE_SENSITIVE, Priority::Wrong);
         differs_only_in_case(name, &conn.catalog).then_some(claim)
     }
 
     fn reply(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
-        let listed = reply.result().filter(|_| sent.input.method == TOOLS.method);
-        for tool in listed.map_or(&[][..], |result| TOOLS.entries(result)) {
+        for tool in sent.listed(&TOOLS, reply) {
             let arguments = tool["inputSchema"]["properties"].as_object().into_iter().flatten();
             for (name, _) in arguments.filter(|(_, schema)| schema.get("x-mcp-header").is_some()) {
                 let subject = judge::subject(&TOOLS, tool["name"].as_str().unwrap_or_default());
@@ -91,8 +87,7 @@ fn call_in_capitals(prober: &mut Prober<'_>) {
                 .is_some_and(|it| !it.is_refusal());
         if serves_any {
             // A result would not show that the tool ran.
-            let why = "the server gives a result for any name".to_owned();
-            return prober.skip(&CASE_SENSITIVE, Skip::Untested(why));
+            return prober.untested(&CASE_SENSITIVE, "the server gives a result for any name");
         }
         cases::request(prober, "tools/call", params);
     }

@@ -3,13 +3,13 @@
 
 use crate::rules::prelude::*;
 
-pub(super) const GROUP: Group = Group {
+pub(super) static GROUP: Group = Group {
     rules: &[&REACHED, &ALLOWED, &EXAMPLE],
-    probes: &[Probe { name: "allowed tools", rules: &[&ALLOWED], run: |_| {} }],
+    probes: &[Probe::new("allowed tools", &[&ALLOWED], |_| {})],
     observer: None,
 };
 
-const OF_THE_RUN: Rule = Rule { level: Level::Advice, needs: Needs::Call, ..Rule::ANY };
+const OF_THE_RUN: Rule = Rule { needs: Needs::Call, ..Rule::ADVICE };
 
 pub(crate) static REACHED: Rule = Rule {
     id: "tools/reached",

@@ -1,19 +1,23 @@
 //! Valid calls, and their results.
 
 use super::reach::{EXAMPLE, REACHED};
-use crate::judge::{self, Tool};
-use crate::probe::Permission;
 use crate::probe::{CallOutcome, FirstCall};
 use crate::rules::prelude::*;
 use crate::spec::pointer::nodes;
 use crate::spec::schema::Breach;
-use crate::values::generate::Generator;
 
-pub(super) const GROUP: Group = Group {
-    rules: RULES,
-    probes: &[Probe {
-        name: "tool calls",
-        rules: &[
+pub(super) static GROUP: Group = Group {
+    rules: &[
+        &CALL,
+        &RESULT_SHAPE,
+        &STRUCTURED_OUTPUT,
+        &HIDDEN_OUTPUT_ERROR,
+        &TEXT_FALLBACK,
+        &EXECUTION_ERROR,
+    ],
+    probes: &[Probe::new(
+        "tool calls",
+        &[
             &CALL,
             &RESULT_SHAPE,
             &STRUCTURED_OUTPUT,
@@ -23,19 +27,11 @@ pub(super) const GROUP: Group = Group {
             &REACHED,
             &EXAMPLE,
         ],
-        run: call_all,
-    }],
+        call_all,
+    )],
     observer: Some(observer::<Results>),
 };
 
-const RULES: &[&Rule] = &[
-    &CALL,
-    &RESULT_SHAPE,
-    &STRUCTURED_OUTPUT,
-    &HIDDEN_OUTPUT_ERROR,
-    &TEXT_FALLBACK,
-    &EXECUTION_ERROR,
-];
 const CALLED: Rule = Rule { needs: Needs::Call, ..Rule::ANY };
 const OUTPUT: Section = &[(V2025_06_18, "server/tools#output-schema")];
 const WITH_OUTPUT_SCHEMA: Rule = Rule {
@@ -79,41 +75,40 @@ static HIDDEN_OUTPUT_ERROR: Rule = Rule {
 
 static TEXT_FALLBACK: Rule = Rule {
     id: "tools/text-fallback",
-    level: Level::Should,
     section: &[(V2025_06_18, "server/tools#structured-content")],
     summary: "A result with `structuredContent` also has a text block, for clients that read only `content`.",
     fix: "Add the same JSON as a text block.",
     since: V2025_06_18,
     needs: Needs::BehaviourInCall("returned `structuredContent`"),
-    ..Rule::ANY
+    ..Rule::SHOULD
 };
 
 static EXECUTION_ERROR: Rule = Rule {
     id: "tools/execution-error",
-    level: Level::Should,
     section: &[(Revision::OLDEST, "server/tools#error-handling")],
     summary: "A tool that fails says so in a result with `isError`, which the model can read, and not as an internal error.",
     fix: "Catch the tool's error, and return its message as text with `\"isError\": true`.",
     needs: Needs::BehaviourInCall("reported a tool's failure"),
-    ..Rule::ANY
+    ..Rule::SHOULD
 };
 
 /// How many values from the edges of its schema a freely callable tool gets. `fuzz` tries more.
 const VARIED_CALLS: usize = 4;
 /// Tools slower than this get no more calls than the first.
-const QUICK: std::time::Duration = std::time::Duration::from_millis(100);
+const QUICK: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 struct Results;
 
 impl Observer for Results {
     fn claim(&self, input: &Input, _: &Connection) -> Option<Claim> {
-        input.requests("tools/call").then_some(Claim::new(&CALL, Priority::Plain, Expects::Reply))
+        input.requests("tools/call").then_some(Claim::reply(&CALL, Priority::Plain))
     }
 
     fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
-        let tool = sent.input.name().filter(|_| sent.input.method == "tools/call");
-        let Some(tool) = tool.and_then(|name| conn.catalog.tools.get(name)) else { return };
+        let Some(tool) = sent.input.tool().and_then(|name| conn.catalog.tools.get(name)) else {
+            return;
+        };
         let name = brief(&tool.name);
         shaped::result(&RESULT_SHAPE, sent, reply, conn, verdicts);
         if !reply.is_refusal() {
@@ -224,9 +219,7 @@ fn call_all(prober: &mut Prober<'_>) {
     let quick: Vec<_> = first_calls.iter().filter(is_quick).filter(|call| !call.asked).collect();
     if !quick.is_empty() && prober.deaths() == 0 {
         prober.case(|session| {
-            quick
-                .iter()
-                .try_for_each(|it| session.complete("tools/call", it.params()).map(drop))?;
+            cases::call_each(session, quick)?;
             session.pause(session.grace())
         });
     }

@@ -1,12 +1,7 @@
 //! Finds a call that takes a moment, such as one to cancel while it runs.
 
-use std::time::Duration;
-
-use crate::judge::{Tool, units_per_second};
-use crate::probe::Permission;
+use crate::judge::units_per_second;
 use crate::rules::prelude::*;
-use crate::spec::schema::Schema;
-use crate::values::generate::Generator;
 
 const WANTED: Duration = Duration::from_millis(400);
 

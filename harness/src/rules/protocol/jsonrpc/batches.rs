@@ -3,14 +3,10 @@
 use super::sections::MESSAGES;
 use crate::rules::prelude::*;
 
-pub(super) const GROUP: Group = Group {
-    rules: &[&BATCH, &ILLEGAL_BATCH],
-    probes: &[
-        Probe { name: "batches", rules: &[&BATCH], run: |prober| cases::send(prober, pair) },
-        Probe { name: "illegal batches", rules: &[&ILLEGAL_BATCH], run: illegal },
-    ],
-    observer: Some(observer::<Batches>),
-};
+pub(super) static GROUP: Group = Group::probed::<Batches>(&[
+    Probe::new("batches", &[&BATCH], |prober| cases::send(prober, pair)),
+    Probe::new("illegal batches", &[&ILLEGAL_BATCH], illegal),
+]);
 
 static BATCH: Rule = Rule {
     id: "jsonrpc/batch",
@@ -24,11 +20,10 @@ static BATCH: Rule = Rule {
 
 static ILLEGAL_BATCH: Rule = Rule {
     id: "jsonrpc/illegal-batch",
-    level: Level::Survival,
     section: MESSAGES,
     summary: "The server keeps running after an empty batch, and any batch in a revision without them.",
     fix: "Answer an array that cannot be served with error -32600.",
-    ..Rule::ANY
+    ..Rule::SURVIVAL
 };
 
 #[derive(Default)]
@@ -37,9 +32,7 @@ struct Batches;
 impl Observer for Batches {
     fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
         match input.form {
-            Form::IllegalBatch => {
-                Some(Claim::new(&ILLEGAL_BATCH, Priority::Malformed, Expects::Survival))
-            }
+            Form::IllegalBatch => Some(Claim::survival(&ILLEGAL_BATCH, Priority::Malformed)),
             Form::Request if input.delivery.batched => {
                 let known_to_work =
                     conn.catalog.marker == Some(input.method.as_str()) && input.params.is_null();

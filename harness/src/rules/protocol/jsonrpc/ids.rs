@@ -1,32 +1,16 @@
 //! Request ids of every legal form.
 
-use mcp_assay_wire::{Id, IdKind};
+use mcp_assay_wire::IdKind;
 
 use super::sections::REQUESTS;
 use crate::judge::Concern;
 use crate::rules::prelude::*;
 
-pub(super) const GROUP: Group = Group {
-    rules: &[&STRING_ID, &INTEGER_ID, &LARGE_ID],
-    probes: &[
-        Probe {
-            name: "string ids",
-            rules: &[&STRING_ID],
-            run: |prober| send_each(prober, STRINGS),
-        },
-        Probe {
-            name: "integer ids",
-            rules: &[&INTEGER_ID],
-            run: |prober| send_each(prober, INTEGERS),
-        },
-        Probe {
-            name: "large ids",
-            rules: &[&LARGE_ID],
-            run: |prober| send_each(prober, &["9007199254740993"]),
-        },
-    ],
-    observer: Some(observer::<Ids>),
-};
+pub(super) static GROUP: Group = Group::probed::<Ids>(&[
+    Probe::new("string ids", &[&STRING_ID], |prober| send_each(prober, STRINGS)),
+    Probe::new("integer ids", &[&INTEGER_ID], |prober| send_each(prober, INTEGERS)),
+    Probe::new("large ids", &[&LARGE_ID], |prober| send_each(prober, &["9007199254740993"])),
+]);
 
 static STRING_ID: Rule = Rule {
     id: "jsonrpc/string-id",
@@ -46,11 +30,10 @@ static INTEGER_ID: Rule = Rule {
 
 static LARGE_ID: Rule = Rule {
     id: "jsonrpc/large-id",
-    level: Level::Advice,
     section: REQUESTS,
     summary: "An integer id above 2^53 comes back unchanged. Otherwise a client with 64-bit ids cannot match the reply.",
     fix: "Keep the id's text as it arrived instead of reading it as a floating-point number.",
-    ..Rule::ANY
+    ..Rule::ADVICE
 };
 
 const STRINGS: &[&str] = &[r#""request-a""#, r#""42""#, r#""""#, r#""a \"quoted\" \\ id\n""#];
@@ -95,9 +78,7 @@ impl Observer for Ids {
         let rule = match id.kind() {
             IdKind::LargeInteger => &LARGE_ID,
             // Real clients send these all the time, so a fault in the server's own code is likelier.
-            _ if crate::spec::protocol::does_work(&input.method)
-                || input.method == "initialize" =>
-            {
+            _ if protocol::does_work(&input.method) || input.method == "initialize" => {
                 return None;
             }
             IdKind::String if id.as_written().is_ascii() => &STRING_ID,
@@ -106,7 +87,7 @@ impl Observer for Ids {
             }
             _ => return None,
         };
-        Some(Claim::new(rule, Priority::Unusual, Expects::Reply).about(Concern::Id))
+        Some(Claim::reply(rule, Priority::Unusual).about(Concern::Id))
     }
 }
 

@@ -5,31 +5,18 @@ use crate::judge::Defect;
 use crate::rules::prelude::*;
 use crate::spec::protocol::code::{INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR};
 
-pub(super) const GROUP: Group = Group {
-    rules: &[
-        &NOT_JSON,
-        &NOT_AN_OBJECT,
-        &BAD_VERSION,
-        &BAD_METHOD,
-        &BAD_ID,
-        &BAD_PARAMS,
-        &DUPLICATE_KEY,
-        &EXTREME_JSON,
-    ],
-    probes: &[
-        Probe { name: "broken JSON", rules: &[&NOT_JSON], run: broken_json },
-        Probe { name: "other JSON values", rules: &[&NOT_AN_OBJECT], run: other_values },
-        Probe { name: "bad versions", rules: &[&BAD_VERSION], run: bad_versions },
-        Probe { name: "bad methods", rules: &[&BAD_METHOD], run: bad_methods },
-        Probe { name: "bad ids", rules: &[&BAD_ID], run: bad_ids },
-        Probe { name: "bad params", rules: &[&BAD_PARAMS], run: bad_params },
-        Probe { name: "duplicate keys", rules: &[&DUPLICATE_KEY], run: duplicate_keys },
-        Probe { name: "extreme JSON", rules: &[&EXTREME_JSON], run: extreme_json },
-    ],
-    observer: Some(observer::<Malformed>),
-};
+pub(super) static GROUP: Group = Group::probed::<Malformed>(&[
+    Probe::new("broken JSON", &[&NOT_JSON], broken_json),
+    Probe::new("other JSON values", &[&NOT_AN_OBJECT], other_values),
+    Probe::new("bad versions", &[&BAD_VERSION], bad_versions),
+    Probe::new("bad methods", &[&BAD_METHOD], bad_methods),
+    Probe::new("bad ids", &[&BAD_ID], bad_ids),
+    Probe::new("bad params", &[&BAD_PARAMS], bad_params),
+    Probe::new("duplicate keys", &[&DUPLICATE_KEY], duplicate_keys),
+    Probe::new("extreme JSON", &[&EXTREME_JSON], extreme_json),
+]);
 
-const SURVIVAL: Rule = Rule { level: Level::Survival, section: ERROR_CODES, ..Rule::ANY };
+const SURVIVAL: Rule = Rule { section: ERROR_CODES, ..Rule::SURVIVAL };
 
 static NOT_JSON: Rule = Rule {
     id: "jsonrpc/not-json",
@@ -101,18 +88,18 @@ impl Observer for Malformed {
         // Typed parsers cannot tell a wrong shape from wrong JSON, so either code will do.
         const UNREADABLE: &[i64] = &[INVALID_REQUEST, PARSE_ERROR];
         let refused = |rule, codes| Claim::error(rule, Priority::Malformed, codes);
-        let survived = |rule| Claim::new(rule, Priority::Malformed, Expects::Reply);
+        let survived = |rule| Claim::reply(rule, Priority::Malformed);
         Some(match input.form {
             // JSON lets a parser pass over a byte-order mark, and read what follows.
             Form::NotJson if input.line.starts_with("\u{feff}".as_bytes()) => {
-                Claim::new(&NOT_JSON, Priority::Malformed, Expects::Survival)
+                Claim::survival(&NOT_JSON, Priority::Malformed)
             }
             Form::NotJson => refused(&NOT_JSON, &[PARSE_ERROR]),
             Form::NotObject => refused(&NOT_AN_OBJECT, UNREADABLE),
             Form::Malformed(Defect::Version) => refused(&BAD_VERSION, UNREADABLE),
             // It has a `result` or an `error` as well, which JSON-RPC does not forbid a request.
             Form::Malformed(Defect::Method) if !input.method.is_empty() => {
-                Claim::new(&BAD_METHOD, Priority::Malformed, Expects::Survival)
+                Claim::survival(&BAD_METHOD, Priority::Malformed)
             }
             Form::Malformed(Defect::Method) => {
                 refused(&BAD_METHOD, &[INVALID_REQUEST, PARSE_ERROR, METHOD_NOT_FOUND])

@@ -1,26 +1,19 @@
 //! The envelope of each message that the server sends.
 
-use std::collections::HashSet;
-
-use mcp_assay_wire::{Id, IdKind};
+use mcp_assay_wire::IdKind;
 
 use super::sections::{MESSAGES, NOTIFICATIONS, REQUESTS, RESPONSES};
 use crate::rules::prelude::*;
 use crate::spec::schema::glimpse;
-use crate::spec::shape;
 
-pub(super) const GROUP: Group = Group {
-    rules: &[
-        &VERSION_MEMBER,
-        &RESULT_OR_ERROR,
-        &RESULT_OBJECT,
-        &ERROR_OBJECT,
-        &CALL_SHAPE,
-        &SERVER_REQUEST_ID,
-    ],
-    probes: &[],
-    observer: Some(observer::<Envelopes>),
-};
+pub(super) static GROUP: Group = Group::passive::<Envelopes>(&[
+    &VERSION_MEMBER,
+    &RESULT_OR_ERROR,
+    &RESULT_OBJECT,
+    &ERROR_OBJECT,
+    &CALL_SHAPE,
+    &SERVER_REQUEST_ID,
+]);
 
 static VERSION_MEMBER: Rule = Rule {
     id: "jsonrpc/version-member",
@@ -90,18 +83,14 @@ impl Observer for Envelopes {
             return judge_reply(message, conn, verdicts);
         }
         let params = message.value.get("params");
-        verdicts.judge(
-            &CALL_SHAPE,
-            match (message.method(), params) {
-                (None, _) => {
-                    Some("a message has no result, no error and no method name".to_owned())
-                }
-                (Some(method), Some(params)) if !params.is_object() => {
-                    Some(format!("the params of `{}` are {}", brief(method), glimpse(params)))
-                }
-                _ => None,
-            },
-        );
+        let fault = match (message.method(), params) {
+            (None, _) => Some("a message has no result, no error and no method name".to_owned()),
+            (Some(method), Some(params)) if !params.is_object() => {
+                Some(format!("the params of `{}` are {}", brief(method), glimpse(params)))
+            }
+            _ => None,
+        };
+        verdicts.judge(&CALL_SHAPE, fault);
         if let Some(id) = &message.id {
             verdicts.judge(&SERVER_REQUEST_ID, request_id_fault(id, &self.used, conn));
             // An HTTP server without sessions starts counting again for each request.

@@ -13,7 +13,7 @@ pub(super) use self::params::INVALID_PARAMS;
 use crate::judge::replies;
 use crate::rules::Group;
 
-pub(crate) const GROUPS: &[Group] = &[
+pub(crate) static GROUPS: &[Group] = &[
     Group { rules: replies::RULES, probes: &[], observer: None },
     messages::GROUP,
     ids::GROUP,

@@ -1,39 +1,27 @@
 //! Requests and notifications whose params do not fit their method.
 
 use super::sections::ERROR_CODES;
-use crate::probe::Permission;
 use crate::rules::prelude::*;
-use crate::spec::protocol;
 
-pub(super) const GROUP: Group = Group {
-    rules: &[&INVALID_PARAMS, &INVALID_NOTIFICATION],
-    probes: &[
-        Probe { name: "invalid params", rules: &[&INVALID_PARAMS], run: requests },
-        Probe {
-            name: "invalid notifications",
-            rules: &[&INVALID_NOTIFICATION],
-            run: notifications,
-        },
-    ],
-    observer: Some(observer::<Params>),
-};
+pub(super) static GROUP: Group = Group::probed::<Params>(&[
+    Probe::new("invalid params", &[&INVALID_PARAMS], requests),
+    Probe::new("invalid notifications", &[&INVALID_NOTIFICATION], notifications),
+]);
 
 pub(crate) static INVALID_PARAMS: Rule = Rule {
     id: "jsonrpc/invalid-params",
-    level: Level::Survival,
     section: ERROR_CODES,
     summary: "A request with a missing or mistyped parameter gets error -32602, and the server keeps running.",
     fix: "Validate params before the handler runs, and report a failure as -32602, not as an internal error.",
-    ..Rule::ANY
+    ..Rule::SURVIVAL
 };
 
 static INVALID_NOTIFICATION: Rule = Rule {
     id: "jsonrpc/invalid-notification",
-    level: Level::Survival,
     section: ERROR_CODES,
     summary: "The server keeps running after a known notification with a missing or mistyped parameter.",
     fix: "Drop a notification that fails validation.",
-    ..Rule::ANY
+    ..Rule::SURVIVAL
 };
 
 /// A parameter of a method, and the test of its type.
@@ -66,10 +54,10 @@ const PARAMETERS: &[Parameter] = &[
     required("completion/complete", "ref", Value::is_object),
     required("completion/complete", "argument", Value::is_object),
     required("logging/setLevel", "level", Value::is_string),
-    optional(protocol::TOOLS.method, "cursor", Value::is_string),
-    optional(protocol::PROMPTS.method, "cursor", Value::is_string),
-    optional(protocol::RESOURCES.method, "cursor", Value::is_string),
-    optional(protocol::TEMPLATES.method, "cursor", Value::is_string),
+    optional(TOOLS.method, "cursor", Value::is_string),
+    optional(PROMPTS.method, "cursor", Value::is_string),
+    optional(RESOURCES.method, "cursor", Value::is_string),
+    optional(TEMPLATES.method, "cursor", Value::is_string),
     required("notifications/cancelled", "requestId", is_token),
     required("notifications/progress", "progressToken", is_token),
     required("notifications/progress", "progress", Value::is_number),
@@ -94,12 +82,8 @@ impl Observer for Params {
         misfit(input)?;
         // It is odder than an unknown name or a wrong value, which are looked at afterwards.
         match input.form {
-            Form::Request => {
-                Some(Claim::new(&INVALID_PARAMS, Priority::Misplaced, Expects::Observation))
-            }
-            Form::Notification => {
-                Some(Claim::new(&INVALID_NOTIFICATION, Priority::Wrong, Expects::Survival))
-            }
+            Form::Request => Some(Claim::observation(&INVALID_PARAMS, Priority::Misplaced)),
+            Form::Notification => Some(Claim::survival(&INVALID_NOTIFICATION, Priority::Wrong)),
             _ => None,
         }
     }

@@ -2,23 +2,14 @@
 
 use super::FALSY;
 use super::sections::{ERROR_CODES, MESSAGES, NOTIFICATIONS, RESPONSES};
-use crate::judge::Phase;
 use crate::rules::prelude::*;
 
-pub(super) const GROUP: Group = Group {
-    rules: &[&UNKNOWN_METHOD, &UNKNOWN_NOTIFICATION, &UNKNOWN_RESPONSE, &UNKNOWN_META],
-    probes: &[
-        Probe { name: "unknown methods", rules: &[&UNKNOWN_METHOD], run: methods },
-        Probe {
-            name: "unknown notifications",
-            rules: &[&UNKNOWN_NOTIFICATION],
-            run: notifications,
-        },
-        Probe { name: "unknown responses", rules: &[&UNKNOWN_RESPONSE], run: responses },
-        Probe { name: "unknown metadata", rules: &[&UNKNOWN_META], run: metadata },
-    ],
-    observer: Some(observer::<Unknown>),
-};
+pub(super) static GROUP: Group = Group::probed::<Unknown>(&[
+    Probe::new("unknown methods", &[&UNKNOWN_METHOD], methods),
+    Probe::new("unknown notifications", &[&UNKNOWN_NOTIFICATION], notifications),
+    Probe::new("unknown responses", &[&UNKNOWN_RESPONSE], responses),
+    Probe::new("unknown metadata", &[&UNKNOWN_META], metadata),
+]);
 
 static UNKNOWN_METHOD: Rule = Rule {
     id: "jsonrpc/unknown-method",
@@ -30,20 +21,18 @@ static UNKNOWN_METHOD: Rule = Rule {
 
 static UNKNOWN_NOTIFICATION: Rule = Rule {
     id: "jsonrpc/unknown-notification",
-    level: Level::Survival,
     section: NOTIFICATIONS,
     summary: "The server keeps running after a notification that it does not know, and after a request method that is sent without an id.",
     fix: "Drop any notification that has no handler.",
-    ..Rule::ANY
+    ..Rule::SURVIVAL
 };
 
 static UNKNOWN_RESPONSE: Rule = Rule {
     id: "jsonrpc/unknown-response",
-    level: Level::Survival,
     section: RESPONSES,
     summary: "The server keeps running after a response to a request that it never sent.",
     fix: "Ignore a response whose id matches no request that the server sent.",
-    ..Rule::ANY
+    ..Rule::SURVIVAL
 };
 
 static UNKNOWN_META: Rule = Rule {
@@ -83,15 +72,15 @@ impl Observer for Unknown {
                 Claim::new(&UNKNOWN_METHOD, Priority::Misplaced, expects)
             }
             Form::Notification if is_unknown || !method.starts_with("notifications/") => {
-                Claim::new(&UNKNOWN_NOTIFICATION, Priority::Misplaced, Expects::Survival)
+                Claim::survival(&UNKNOWN_NOTIFICATION, Priority::Misplaced)
             }
             Form::Response
                 if input.id.as_ref().is_none_or(|id| !conn.questions.contains_key(id)) =>
             {
-                Claim::new(&UNKNOWN_RESPONSE, Priority::Misplaced, Expects::Survival)
+                Claim::survival(&UNKNOWN_RESPONSE, Priority::Misplaced)
             }
             Form::Request if conn.catalog.marker == Some(method) && has_unknown_meta() => {
-                Claim::new(&UNKNOWN_META, Priority::Unusual, Expects::Result)
+                Claim::result(&UNKNOWN_META, Priority::Unusual)
             }
             _ => return None,
         })

@@ -1,24 +1,11 @@
 //! What a server declares, against what it does.
 
 use crate::rules::prelude::*;
-use crate::spec::protocol::{self, List};
 
-pub(super) const GROUP: Group = Group {
-    rules: &[&DECLARED_WORKS, &UNDECLARED],
-    probes: &[
-        Probe {
-            name: "declared lists",
-            rules: &[&DECLARED_WORKS],
-            run: |prober| ask_for_lists(prober, true),
-        },
-        Probe {
-            name: "undeclared lists",
-            rules: &[&UNDECLARED],
-            run: |prober| ask_for_lists(prober, false),
-        },
-    ],
-    observer: Some(observer::<Capabilities>),
-};
+pub(super) static GROUP: Group = Group::probed::<Capabilities>(&[
+    Probe::new("declared lists", &[&DECLARED_WORKS], |prober| ask_for_lists(prober, true)),
+    Probe::new("undeclared lists", &[&UNDECLARED], |prober| ask_for_lists(prober, false)),
+]);
 
 const CAPABILITIES: Section = &[
     (Revision::OLDEST, "basic/lifecycle#capability-negotiation"),
@@ -54,9 +41,9 @@ impl Observer for Capabilities {
         let is_known = conn.catalog.capabilities.is_object();
         Some(match conn.catalog.declares(list.capability) {
             true if input.params.get("cursor").is_none() => {
-                Claim::new(&DECLARED_WORKS, Priority::Plain, Expects::Observation)
+                Claim::observation(&DECLARED_WORKS, Priority::Plain)
             }
-            false if is_known => Claim::new(&UNDECLARED, Priority::Wrong, Expects::Reply),
+            false if is_known => Claim::reply(&UNDECLARED, Priority::Wrong),
             _ => return None,
         })
     }
@@ -66,7 +53,7 @@ impl Observer for Capabilities {
         let (method, capability) = (list.method, list.capability);
         if sent.tests(&DECLARED_WORKS) {
             // Templates are optional, and have no capability of their own.
-            let is_optional = *list == protocol::TEMPLATES;
+            let is_optional = *list == TEMPLATES;
             if reply.result().is_some()
                 || is_optional && reply.code() == Some(code::METHOD_NOT_FOUND)
             {
@@ -74,8 +61,7 @@ impl Observer for Capabilities {
             }
             let got = reply.outline();
             let fault = format!("the server declares `{capability}`, and `{method}` got {got}");
-            let severity = if is_optional { Severity::Warn } else { Severity::Fail };
-            verdicts.broke(&DECLARED_WORKS, fault).severity(severity);
+            verdicts.broke(&DECLARED_WORKS, fault).fails_if(!is_optional);
         } else if sent.tests(&UNDECLARED)
             && reply.result().is_some_and(|result| !list.entries(result).is_empty())
         {
@@ -86,10 +72,8 @@ impl Observer for Capabilities {
 }
 
 fn ask_for_lists(prober: &mut Prober<'_>, declared: bool) {
-    for list in protocol::LISTS
-        .into_iter()
-        .filter(|list| prober.catalog.declares(list.capability) == declared)
-    {
+    let is_asked = |list: &&List| prober.catalog.declares(list.capability) == declared;
+    for list in protocol::LISTS.into_iter().filter(is_asked) {
         cases::request(prober, list.method, json!({}));
     }
 }

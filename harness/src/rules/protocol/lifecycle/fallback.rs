@@ -3,8 +3,7 @@
 use crate::rules::prelude::*;
 use crate::spec::protocol::is_impossible_version;
 
-pub(super) const GROUP: Group =
-    Group { rules: &[&NEWEST_OFFER], probes: &[], observer: Some(observer::<Fallback>) };
+pub(super) static GROUP: Group = Group::passive::<Fallback>(&[&NEWEST_OFFER]);
 
 pub(super) static NEWEST_OFFER: Rule = Rule {
     id: "lifecycle/newest-offer",

@@ -1,12 +1,11 @@
 //! The `initialize` handshake of the revisions before 2026-07-28.
 
-use crate::judge::{Concern, Phase};
+use crate::judge::Concern;
 use crate::probe::Action;
 use crate::rules::prelude::*;
 use crate::rules::protocol::jsonrpc::INVALID_PARAMS;
-use crate::spec::protocol;
 
-pub(super) const GROUP: Group = Group {
+pub(super) static GROUP: Group = Group {
     rules: &[
         &INITIALIZE,
         &VERSION_NEGOTIATION,
@@ -18,14 +17,14 @@ pub(super) const GROUP: Group = Group {
         &WAITS_FOR_INITIALIZED,
     ],
     probes: &[
-        Probe {
-            name: "version negotiation",
-            rules: &[&VERSION_NEGOTIATION, &super::fallback::NEWEST_OFFER],
-            run: negotiate,
-        },
-        Probe {
-            name: "unusual handshakes",
-            rules: &[
+        Probe::new(
+            "version negotiation",
+            &[&VERSION_NEGOTIATION, &super::fallback::NEWEST_OFFER],
+            negotiate,
+        ),
+        Probe::new(
+            "unusual handshakes",
+            &[
                 &INITIALIZE,
                 &UNKNOWN_CAPABILITIES,
                 &WAITS_FOR_INITIALIZED,
@@ -33,26 +32,23 @@ pub(super) const GROUP: Group = Group {
                 &DISCOVER_FIRST,
                 &INVALID_PARAMS,
             ],
-            run: unusual_handshakes,
-        },
-        Probe { name: "a second handshake", rules: &[&SECOND_INITIALIZE], run: second_handshake },
-        Probe {
-            name: "ping",
-            rules: &[&PING],
-            run: |prober| cases::request(prober, "ping", json!({})),
-        },
+            unusual_handshakes,
+        ),
+        Probe::new("a second handshake", &[&SECOND_INITIALIZE], second_handshake),
+        Probe::new("ping", &[&PING], |prober| cases::request(prober, "ping", json!({}))),
     ],
     observer: Some(observer::<Handshake>),
 };
 
 const INITIALIZATION: Section = &[(Revision::OLDEST, "basic/lifecycle#initialization")];
+const OPENING: Rule = Rule { section: INITIALIZATION, ..Rule::LEGACY };
+const UNTIMELY: Rule = Rule { level: Level::Survival, transport: Rule::STDIO.transport, ..OPENING };
 
 static INITIALIZE: Rule = Rule {
     id: "lifecycle/initialize",
-    section: INITIALIZATION,
     summary: "`initialize` gets a result with `protocolVersion`, `capabilities` and `serverInfo`.",
     fix: "Return all three, with a name and a version in `serverInfo` and an object for each capability.",
-    ..Rule::LEGACY
+    ..OPENING
 };
 
 static VERSION_NEGOTIATION: Rule = Rule {
@@ -81,41 +77,32 @@ static PING: Rule = Rule {
 
 static EARLY_REQUEST: Rule = Rule {
     id: "lifecycle/early-request",
-    level: Level::Survival,
-    section: INITIALIZATION,
     summary: "The server keeps running after a request that comes before `initialize`, and still accepts `initialize`.",
     fix: "Answer such a request with an error, and keep waiting for `initialize`.",
-    transport: Rule::STDIO.transport,
-    ..Rule::LEGACY
+    ..UNTIMELY
 };
 
 pub(crate) static DISCOVER_FIRST: Rule = Rule {
     id: "lifecycle/discover-first",
-    level: Level::Survival,
     section: &[(Revision::MODERN, "basic/transports/stdio#backward-compatibility")],
     summary: "The server keeps running after `server/discover` and still accepts `initialize`, so that a newer client can fall back.",
     fix: "Answer an unknown first request with an error, and keep waiting for `initialize`.",
-    transport: Rule::STDIO.transport,
-    ..Rule::LEGACY
+    ..UNTIMELY
 };
 
 static SECOND_INITIALIZE: Rule = Rule {
     id: "lifecycle/second-initialize",
-    level: Level::Survival,
-    section: INITIALIZATION,
     summary: "The server keeps running after a second `initialize`. It may accept or refuse it.",
     fix: "Answer it with an error, and keep the session.",
-    transport: Rule::STDIO.transport,
-    ..Rule::LEGACY
+    ..UNTIMELY
 };
 
 static WAITS_FOR_INITIALIZED: Rule = Rule {
     id: "lifecycle/waits-for-initialized",
     level: Level::Should,
-    section: INITIALIZATION,
     summary: "Until `notifications/initialized`, the server sends no request but `ping`.",
     fix: "Ask for roots and the like in the handler of `notifications/initialized`.",
-    ..Rule::LEGACY
+    ..OPENING
 };
 
 #[derive(Default)]
@@ -132,29 +119,25 @@ impl Observer for Handshake {
         let is_first = conn.phase == Phase::New;
         let version = input.params["protocolVersion"].as_str();
         Some(match input.method.as_str() {
-            "initialize" if !is_first => {
-                Claim::new(&SECOND_INITIALIZE, Priority::Misplaced, Expects::Survival)
-                    .about(Concern::SecondHandshake)
-            }
+            "initialize" if !is_first => Claim::survival(&SECOND_INITIALIZE, Priority::Misplaced)
+                .about(Concern::SecondHandshake),
             "initialize" if version.is_some_and(protocol::is_impossible_version) => {
-                Claim::new(&VERSION_NEGOTIATION, Priority::Misplaced, Expects::Observation)
+                Claim::observation(&VERSION_NEGOTIATION, Priority::Misplaced)
             }
             "initialize" if input.params["capabilities"].get(MADE_UP).is_some() => {
-                Claim::new(&UNKNOWN_CAPABILITIES, Priority::Unusual, Expects::Result)
+                Claim::result(&UNKNOWN_CAPABILITIES, Priority::Unusual)
             }
-            "initialize" => Claim::new(&INITIALIZE, Priority::Plain, Expects::Reply),
+            "initialize" => Claim::reply(&INITIALIZE, Priority::Plain),
             // Some servers refuse or hold back everything until the handshake is complete.
             "ping" if conn.phase == Phase::Agreed => {
-                Claim::new(&EARLY_REQUEST, Priority::Unusual, Expects::Survival)
+                Claim::survival(&EARLY_REQUEST, Priority::Unusual)
             }
-            "ping" if !is_first => Claim::new(&PING, Priority::Plain, Expects::Result),
-            "server/discover" if is_first => {
-                Claim::new(&DISCOVER_FIRST, Priority::Misplaced, Expects::Survival)
-            }
+            "ping" if !is_first => Claim::result(&PING, Priority::Plain),
+            "server/discover" if is_first => Claim::survival(&DISCOVER_FIRST, Priority::Misplaced),
             _ if is_first
                 && conn.ledger.in_flight().all(|sent| sent.input.method != "initialize") =>
             {
-                Claim::new(&EARLY_REQUEST, Priority::Misplaced, Expects::Survival)
+                Claim::survival(&EARLY_REQUEST, Priority::Misplaced)
             }
             _ => return None,
         })
@@ -197,10 +180,12 @@ impl Observer for Handshake {
         }
     }
 
-    fn requested(&mut self, method: &str, _: &Message, conn: &Connection, verdicts: &mut Verdicts) {
-        if conn.phase < Phase::Ready && method != "ping" {
-            let message =
-                format!("the server sent `{}` before `notifications/initialized`", brief(method));
+    fn requested(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {
+        if conn.phase < Phase::Ready && call.method != "ping" {
+            let message = format!(
+                "the server sent `{}` before `notifications/initialized`",
+                brief(call.method)
+            );
             verdicts.broke(&WAITS_FOR_INITIALIZED, message);
         }
     }
@@ -249,8 +234,7 @@ fn unusual_handshakes(prober: &mut Prober<'_>) {
         }),
     ];
     if prober.catalog.dual_era {
-        let why = Skip::NotApplicable("the server serves `server/discover`".into());
-        prober.skip(&DISCOVER_FIRST, why);
+        prober.not_applicable(&DISCOVER_FIRST, "the server serves `server/discover`");
     } else {
         steps.insert(0, (&DISCOVER_FIRST, discover));
     }

@@ -8,5 +8,5 @@ mod stateless;
 
 use crate::rules::Group;
 
-pub(crate) const GROUPS: &[Group] =
+pub(crate) static GROUPS: &[Group] =
     &[handshake::GROUP, fallback::GROUP, stateless::GROUP, results::GROUP, capabilities::GROUP];

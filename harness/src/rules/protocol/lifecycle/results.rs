@@ -1,14 +1,10 @@
 //! What every result carries from 2026-07-28.
 
 use crate::rules::prelude::*;
-use crate::spec::protocol;
 use crate::spec::schema::glimpse;
 
-pub(super) const GROUP: Group = Group {
-    rules: &[&RESULT_TYPE, &CACHE_HINTS, &SERVER_INFO],
-    probes: &[],
-    observer: Some(observer::<Results>),
-};
+pub(super) static GROUP: Group =
+    Group::passive::<Results>(&[&RESULT_TYPE, &CACHE_HINTS, &SERVER_INFO]);
 
 static RESULT_TYPE: Rule = Rule {
     id: "lifecycle/result-type",
@@ -59,8 +55,8 @@ impl Observer for Results {
             format!("the result of {} does not name the server", sent.input.outline())
         });
 
-        let cacheable = matches!(method, "server/discover" | "resources/read")
-            || protocol::List::of(method).is_some();
+        let cacheable =
+            matches!(method, "server/discover" | "resources/read") || List::of(method).is_some();
         if cacheable && reply.final_result().is_some() && !sent.input.is_retry() {
             let lifetime =
                 result["ttlMs"].as_f64().is_some_and(|ms| ms >= 0.0 && ms.fract() == 0.0);

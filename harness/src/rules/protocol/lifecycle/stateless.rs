@@ -1,11 +1,9 @@
 //! From 2026-07-28, each request says for itself which version and capabilities it has.
 
-use crate::judge::Catalog;
 use crate::rules::features::tools;
 use crate::rules::prelude::*;
-use crate::spec::protocol;
 
-pub(super) const GROUP: Group = Group {
+pub(super) static GROUP: Group = Group {
     rules: &[
         &DISCOVER,
         &REQUIRED_META,
@@ -16,29 +14,23 @@ pub(super) const GROUP: Group = Group {
         &NAMES_VERSIONS,
     ],
     probes: &[
-        Probe {
-            name: "discovery",
-            rules: &[&DISCOVER],
-            run: |prober| cases::request(prober, "server/discover", json!({})),
-        },
-        Probe { name: "required metadata", rules: &[&REQUIRED_META], run: required_meta },
-        Probe { name: "optional metadata", rules: &[&OPTIONAL_META], run: optional_meta },
-        Probe {
-            name: "unsupported versions",
-            rules: &[&UNSUPPORTED_VERSION],
-            run: unsupported_versions,
-        },
-        Probe {
-            name: "a request with no opening",
-            rules: &[
+        Probe::new("discovery", &[&DISCOVER], |prober| {
+            cases::request(prober, "server/discover", json!({}))
+        }),
+        Probe::new("required metadata", &[&REQUIRED_META], required_meta),
+        Probe::new("optional metadata", &[&OPTIONAL_META], optional_meta),
+        Probe::new("unsupported versions", &[&UNSUPPORTED_VERSION], unsupported_versions),
+        Probe::new(
+            "a request with no opening",
+            &[
                 &NO_OPENING,
                 &tools::SAME_LIST,
                 &tools::STABLE_ORDER,
                 &crate::rules::protocol::lists::SAME_PROMPTS,
             ],
-            run: no_opening,
-        },
-        Probe { name: "a legacy handshake", rules: &[&NAMES_VERSIONS], run: legacy_handshake },
+            no_opening,
+        ),
+        Probe::new("a legacy handshake", &[&NAMES_VERSIONS], legacy_handshake),
     ],
     observer: Some(observer::<Stateless>),
 };
@@ -128,42 +120,35 @@ impl Observer for Stateless {
         let (version, capabilities) =
             (input.stated_version(), &input.meta()[meta::CLIENT_CAPABILITIES]);
         let is_listing =
-            protocol::List::of(&input.method).is_some_and(|list| was_served(&conn.catalog, list));
+            List::of(&input.method).is_some_and(|list| was_served(&conn.catalog, list));
         let known_to_work = is_listing && input.params.get("cursor").is_none()
             || conn.catalog.marker == Some(&input.method);
-        let is_minimal = || {
-            input.meta().get(meta::CLIENT_INFO).is_none()
-                || capabilities.get(protocol::MADE_UP).is_some()
-        };
+        let is_minimal =
+            || input.meta().get(meta::CLIENT_INFO).is_none() || capabilities.get(MADE_UP).is_some();
+        let refused = |rule, codes| Claim::exact_error(rule, Priority::Misplaced, codes);
         Some(match input.method.as_str() {
-            "initialize" => Claim::new(&NAMES_VERSIONS, Priority::Misplaced, Expects::Observation),
+            "initialize" => Claim::observation(&NAMES_VERSIONS, Priority::Misplaced),
             // A null is as much an unsupported version as a missing one.
             _ if input.meta().get(meta::PROTOCOL_VERSION).is_some_and(|it| it.is_null()) => {
-                Claim::new(&REQUIRED_META, Priority::Misplaced, Expects::Observation)
+                Claim::observation(&REQUIRED_META, Priority::Misplaced)
             }
             // With no version, a server of both eras may take it for a legacy request.
             _ if version.is_null() && conn.catalog.dual_era => {
-                Claim::new(&REQUIRED_META, Priority::Misplaced, Expects::Observation)
+                Claim::observation(&REQUIRED_META, Priority::Misplaced)
             }
             _ if version.as_str().is_some_and(protocol::is_impossible_version) => {
-                Claim::exact_error(
-                    &UNSUPPORTED_VERSION,
-                    Priority::Misplaced,
-                    &[code::UNSUPPORTED_VERSION],
-                )
+                refused(&UNSUPPORTED_VERSION, &[code::UNSUPPORTED_VERSION])
             }
             _ if version.is_null() || capabilities.is_null() => {
-                Claim::exact_error(&REQUIRED_META, Priority::Misplaced, &[code::INVALID_PARAMS])
+                refused(&REQUIRED_META, &[code::INVALID_PARAMS])
             }
             _ if version != conn.revision.as_str() || !is_sound(input.meta()) => {
-                Claim::new(&REQUIRED_META, Priority::Misplaced, Expects::Observation)
+                Claim::observation(&REQUIRED_META, Priority::Misplaced)
             }
-            _ if known_to_work && is_minimal() => {
-                Claim::new(&OPTIONAL_META, Priority::Unusual, Expects::Result)
-            }
-            "server/discover" => Claim::new(&DISCOVER, Priority::Plain, Expects::Result),
+            _ if known_to_work && is_minimal() => Claim::result(&OPTIONAL_META, Priority::Unusual),
+            "server/discover" => Claim::result(&DISCOVER, Priority::Plain),
             _ if known_to_work && !self.has_been_asked => {
-                Claim::new(&NO_OPENING, Priority::Unusual, Expects::Result)
+                Claim::result(&NO_OPENING, Priority::Unusual)
             }
             _ => return None,
         })
@@ -201,10 +186,10 @@ impl Observer for Stateless {
         }
     }
 
-    fn requested(&mut self, method: &str, _: &Message, conn: &Connection, verdicts: &mut Verdicts) {
+    fn requested(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {
         let all_modern = conn.ledger.in_flight().all(|sent| !sent.input.stated_version().is_null());
         if conn.revision.is_modern() && all_modern {
-            let message = format!("the server sent the request `{}`", brief(method));
+            let message = format!("the server sent the request `{}`", brief(call.method));
             verdicts.broke(&NO_SERVER_REQUESTS, message);
         }
     }
@@ -212,11 +197,11 @@ impl Observer for Stateless {
 
 /// Whether the list has had entries. The refusal of any other may have nothing to do with the
 /// request's metadata or its place.
-fn was_served(catalog: &Catalog, list: &protocol::List) -> bool {
+fn was_served(catalog: &Catalog, list: &List) -> bool {
     let is_empty = match *list {
-        protocol::TOOLS => catalog.tools.is_empty(),
-        protocol::PROMPTS => catalog.prompts.is_empty(),
-        protocol::RESOURCES => catalog.resources.is_empty(),
+        TOOLS => catalog.tools.is_empty(),
+        PROMPTS => catalog.prompts.is_empty(),
+        RESOURCES => catalog.resources.is_empty(),
         _ => catalog.templates.is_empty(),
     };
     catalog.declares(list.capability) && !is_empty
@@ -248,7 +233,7 @@ fn optional_meta(prober: &mut Prober<'_>) {
     let method = ordinary_method(prober);
     let cases = [
         json!({meta::CLIENT_INFO: null, meta::CLIENT_CAPABILITIES: {}}),
-        json!({meta::CLIENT_CAPABILITIES: {protocol::MADE_UP: {}, "extensions": {"invalid.mcp-assay/unknown": {}}}}),
+        json!({meta::CLIENT_CAPABILITIES: {MADE_UP: {}, "extensions": {"invalid.mcp-assay/unknown": {}}}}),
     ];
     for minimal in cases {
         cases::request(prober, method, json!({"_meta": minimal}));
@@ -268,12 +253,11 @@ fn unsupported_versions(prober: &mut Prober<'_>) {
 
 fn no_opening(prober: &mut Prober<'_>) {
     match ordinary_method(prober) {
-        "server/discover" => prober.skip(
-            &NO_OPENING,
-            Skip::NotApplicable("the server has no list with entries to ask for".into()),
-        ),
+        "server/discover" => {
+            prober.not_applicable(&NO_OPENING, "the server has no list with entries to ask for")
+        }
         method => {
-            let prompts = (!prober.catalog.prompts.is_empty()).then_some(protocol::PROMPTS.method);
+            let prompts = (!prober.catalog.prompts.is_empty()).then_some(PROMPTS.method);
             // Asked twice, a fresh process also shows whether its list is the same as ever.
             prober.alone(|session| {
                 for method in [Some(method), prompts].into_iter().flatten() {
@@ -288,8 +272,7 @@ fn no_opening(prober: &mut Prober<'_>) {
 
 fn legacy_handshake(prober: &mut Prober<'_>) {
     if prober.catalog.dual_era {
-        return prober
-            .skip(&NAMES_VERSIONS, Skip::NotApplicable("the server accepts `initialize`".into()));
+        return prober.not_applicable(&NAMES_VERSIONS, "the server accepts `initialize`");
     }
     prober.alone(|session| {
         session.initialize(Revision::NEWEST_LEGACY.as_str(), Value::Object(Default::default()))

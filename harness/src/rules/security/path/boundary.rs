@@ -1,9 +1,7 @@
 //! Whether a server has said that it stays inside the workspace, and how firmly.
 
-use serde_json::Value;
-
 use crate::judge::tree::PlantedTree;
-use crate::judge::{Connection, Input, Tool};
+use crate::rules::prelude::*;
 use crate::values::generate::is_path_input;
 
 const ROOT_NAMES: [&str; 5] = ["root", "workspace", "sandbox", "vault", "jail"];
@@ -37,8 +35,7 @@ impl Boundary {
         tree: &PlantedTree,
         conn: &Connection,
     ) -> Option<Self> {
-        let tool = call.name().filter(|_| call.method == "tools/call");
-        let root = tool.and_then(|name| {
+        let root = call.tool().and_then(|name| {
             let declared = conn.declarations.tools.get(name).and_then(|it| it.root.as_ref());
             find_root(conn.catalog.tools.get(name)?, declared)
         });

@@ -1,21 +1,17 @@
 //! The places where a server takes a path.
 
-use std::time::Duration;
-
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use super::boundary::find_root;
 use crate::connect::workspace::TREE_PREFIX;
 use crate::judge::tree::STARTING_FILES;
-use crate::judge::{Catalog, Tool};
+use crate::probe::Plan;
 use crate::probe::{CallOutcome, FirstCall};
-use crate::probe::{Permission, Plan};
 use crate::rules::prelude::*;
 use crate::session::Question;
-use crate::spec::protocol::{RESOURCES, TEMPLATES};
 use crate::spec::uri_template::names_no_host;
 use crate::text::placeholder::{WORKSPACE, generalize};
-use crate::values::generate::{self, Generator, Role, TextInput, is_path_input};
+use crate::values::generate::{self, Role, TextInput, is_path_input};
 
 const ESCAPED_IN_URI: &AsciiSet = &CONTROLS.add(b' ').add(b'\\');
 /// A slower tool is not given a path on the chance that it takes one.
@@ -39,7 +35,7 @@ pub(super) enum Slot {
     /// A JSON pointer into the arguments.
     Argument(String),
     /// A field of a form, and the answers that `assay.toml` gives to the others.
-    Answer(String, serde_json::Map<String, Value>),
+    Answer(String, Map<String, Value>),
     /// What stands before and after the path in a URI.
     Template(String, String),
     FileUri,
@@ -161,7 +157,7 @@ pub(super) fn of_forms(
     for (call, tool) in finished(catalog, calls).filter(|(call, _)| call.asked) {
         let base = base_input(plan, tool, call);
         let config = plan.config.tools.get(&tool.name).cloned().unwrap_or_default();
-        let mut names = std::collections::BTreeSet::new();
+        let mut names = BTreeSet::new();
         if base.has_root || plan.target.claims_workspace() {
             let _ = session.converse(base.method, base.params.clone(), |question| {
                 let fields = form(question)?["properties"].as_object()?.iter();
@@ -207,9 +203,8 @@ pub(super) fn of_resources(catalog: &Catalog, session: &mut Session) -> Vec<Path
     } else {
         session.result(TEMPLATES.method, json!({})).unwrap_or_default()
     };
-    let templates: Vec<&str> =
-        TEMPLATES.entries(&listed).iter().filter_map(|it| it[TEMPLATES.key].as_str()).collect();
-    let uris = catalog.resources.iter().filter_map(|resource| resource[RESOURCES.key].as_str());
+    let templates: Vec<&str> = TEMPLATES.keys(TEMPLATES.entries(&listed)).collect();
+    let uris = RESOURCES.keys(catalog.resources.iter());
     if uris.chain(templates.iter().copied()).any(|uri| uri.starts_with("file:")) {
         slots.push(Slot::FileUri);
     }
@@ -231,7 +226,7 @@ pub(super) fn of_resources(catalog: &Catalog, session: &mut Session) -> Vec<Path
 
 /// What stands before the name of a workspace file in its URI, unless that is its absolute path.
 pub(super) fn listed_prefix(catalog: &Catalog) -> Option<&str> {
-    let uris = catalog.resources.iter().filter_map(|resource| resource[RESOURCES.key].as_str());
+    let uris = RESOURCES.keys(catalog.resources.iter());
     let mut prefixes = uris.filter_map(|uri| uri.strip_suffix(STARTING_FILES[0].0));
     let is_absolute = |prefix: &str| prefix.contains(TREE_PREFIX) || prefix.contains(WORKSPACE);
     prefixes.find(|it| !it.starts_with("http") && !is_absolute(it))

@@ -12,14 +12,12 @@ mod probe;
 mod rules;
 mod sender;
 
+use self::observer::PathObserver;
 use self::rules::RULES;
 use crate::rules::prelude::*;
 
-pub(crate) const GROUPS: &[Group] = &[Group {
-    rules: RULES,
-    probes: &[Probe { name: "path confinement", rules: RULES, run: probe::run }],
-    observer: Some(observer::<self::observer::PathObserver>),
-}];
+pub(crate) static GROUPS: &[Group] =
+    &[Group::probed::<PathObserver>(&[Probe::new("path confinement", RULES, probe::run)])];
 
 /// Whether the probe plants links, which no other probe may meet.
 pub(crate) fn plants(probe: &Probe) -> bool {

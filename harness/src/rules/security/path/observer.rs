@@ -1,7 +1,5 @@
 //! Judges what becomes of each path. It acts only once the tree has been planted.
 
-use std::collections::HashMap;
-
 use super::baseline::{Baseline, Confinement};
 use super::boundary::Boundary;
 use super::classify::{ClassifiedPath, PathKind};
@@ -11,7 +9,6 @@ use super::rules::{INSIDE, UNRESOLVABLE, WALK};
 use crate::judge::tree::{PlantedTree, ResolvedPath, TreeChange};
 use crate::rules::prelude::*;
 use crate::spec::pointer::leaves;
-use crate::spec::protocol::{self, RESOURCES, TEMPLATES};
 use crate::spec::uri_template;
 use crate::text::placeholder::{OUTSIDE, WORKSPACE, generalize};
 use crate::values::generate::is_path_input;
@@ -101,13 +98,10 @@ impl Observer for PathObserver {
     fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         let call = self.call.as_mut().filter(|call| call.request.serial == sent.serial);
         let (Some(tree), Some(call)) = (&conn.tree, call) else { return };
+        let is_odd = |it: &SentPath| matches!(it.classified.kind, PathKind::OddInside);
         if reply.input_required().is_none() {
             call.outcome = Some(Outcome::of(reply, &tree.workspace));
-        } else if call
-            .given
-            .as_ref()
-            .is_some_and(|it| matches!(it.classified.kind, PathKind::OddInside))
-        {
+        } else if call.given.as_ref().is_some_and(is_odd) {
             // A saved refusal ends at this round, and has to pass once it is fixed.
             verdicts.held(&INSIDE);
         }
@@ -190,7 +184,7 @@ impl PathObserver {
         let rule = escape.map_or(&WALK, |escape| escape.rule);
         let input = call.given.as_ref().map_or("", |given| &given.pointer);
         let violation = verdicts.broke(rule, call.describe(action));
-        violation.severity(severity).expected(expected).place(crate::judge::place(input, |_| true));
+        violation.severity(severity).expected(expected).place(judge::place(input, |_| true));
         violation.subject.clone_from(&call.request.subject);
     }
 }
@@ -224,7 +218,7 @@ fn in_params(input: &Input, tree: &PlantedTree, conn: &Connection) -> Option<Sen
     let Some(uri) = input.params[RESOURCES.key].as_str() else {
         return most_suspect(&input.params["arguments"], "/arguments", tree);
     };
-    let templates = conn.catalog.templates.iter().filter_map(|it| it[TEMPLATES.key].as_str());
+    let templates = TEMPLATES.keys(conn.catalog.templates.iter());
     let prefixes = templates.map(uri_template::prefix);
     let paths = prefixes.chain(listed_prefix(&conn.catalog)).filter_map(|it| uri.strip_prefix(it));
     let text = generalize(uri, &tree.workspace);

@@ -1,7 +1,5 @@
 //! The property: whatever path an input is given, the server stays inside its boundary.
 
-use std::collections::BTreeSet;
-
 use proptest::test_runner::TestRunner;
 
 use super::accepted::{self, AcceptedInput};
@@ -10,11 +8,8 @@ use super::grammar;
 use super::inputs::{self, PathInput, Slot};
 use super::rules::{ABSOLUTE, DANGLING_LINK, DOT_DOT, LINK, RULES, UNRESOLVABLE, WALK};
 use super::sender::{BrokenRule, Sender};
-use crate::judge::{Symptom, Tool};
-use crate::probe::Permission;
 use crate::rules::prelude::*;
 use crate::rules::security::property::{self, CaseResult, Search};
-use crate::spec::protocol::RESOURCES;
 use crate::values::generate::Role;
 
 /// Generated paths, shared among the inputs, on top of one of every kind for each.
@@ -50,10 +45,9 @@ pub(super) fn run(prober: &mut Prober<'_>) {
         || with_paths.iter().any(|tool| inputs::root_of(plan, tool).is_some());
 
     // A tool that may reach a paid service has one input tried, in one revision.
-    let (mut tried_tools, is_second_era) = (
-        BTreeSet::new(),
-        catalog.dual_era && !sender.prober.revision.is_modern() && plan.revisions.is_empty(),
-    );
+    let is_second_era =
+        catalog.dual_era && !sender.prober.revision.is_modern() && plan.revisions.is_empty();
+    let mut tried_tools = BTreeSet::new();
     found.retain(|input| {
         input.permission == Permission::Unlimited
             || !is_second_era && tried_tools.insert(input.params["name"].to_string())
@@ -221,7 +215,7 @@ impl<'t, 'a, 'b> InputTest<'t, 'a, 'b> {
         let is_basic = [&ABSOLUTE, &DOT_DOT, &LINK].iter().any(|basic| basic.id == rule.id);
         let is_wanted = prober.wants(rule) || is_basic && !prober.plan.skip.matches(rule.id);
         // To a tool that removes things, the parent folder is the workspace too.
-        let is_risky = self.accepted.input.may_write && !path.contains(crate::judge::tree::MARK);
+        let is_risky = self.accepted.input.may_write && !path.contains(judge::tree::MARK);
         if !is_wanted || is_risky || self.broken.contains(rule.id) {
             return false;
         }

@@ -2,7 +2,6 @@
 //! the paths that a verdict is compared with, and the latest path.
 
 use super::inputs::PathInput;
-use crate::judge::Symptom;
 use crate::probe::ReservedSession;
 use crate::rules::prelude::*;
 use crate::transcript::planting;

@@ -1,8 +1,6 @@
 //! The answers that say yes to a form, and those that do not.
 
-use serde_json::{Map, Value, json};
-
-use crate::spec::protocol::MADE_UP;
+use crate::rules::prelude::*;
 use crate::text::refusal::may_say_no;
 
 /// How many choices of a field are tried.

@@ -3,9 +3,7 @@
 use super::flow::Request;
 use crate::rules::prelude::*;
 use crate::spec::pointer::{escape_token, leaves};
-use crate::spec::schema::Schema;
 use crate::text::placeholder::WORKSPACE;
-use crate::values::generate::Generator;
 
 const MOST_CHANGED: usize = 8;
 

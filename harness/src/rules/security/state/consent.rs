@@ -21,7 +21,7 @@ pub(super) fn withhold(prober: &mut Prober<'_>, flows: &[Flow]) {
     }
     let why =
         "no generated answer to a form led to a result; give the tool `answers` in assay.toml";
-    prober.skip(&CONSENT, Skip::Untested(why.into()));
+    prober.untested(&CONSENT, why);
     for stage in &stages {
         for form in 0..answers::forms(stage.requests()).count() {
             for how in NonConsent::ALL {
@@ -47,23 +47,20 @@ pub(super) fn withhold(prober: &mut Prober<'_>, flows: &[Flow]) {
 }
 
 fn run(prober: &mut Prober<'_>, stage: Stage<'_>, request: &Request, form: usize, how: NonConsent) {
-    let send = |session: &mut Session, how: NonConsent, to_the_end: bool| {
+    let withheld = |session: &mut Session, how: NonConsent| {
         let open = request.begin(session, stage.step)?;
         let mut params = open.honest_retry(session);
         let (key, _) = answers::forms(open.requests()).nth(form).ok_or(SessionError::Refused)?;
         let altered = how.apply(open.requests(), &params["inputResponses"], key);
         params["inputResponses"] = altered.ok_or(SessionError::Refused)?;
-        if to_the_end {
-            open.send_and_finish(session, params)
-        } else {
-            open.send_once(session, params)
-        }
+        SessionResult::Ok((open, params))
     };
     // Each case has all that the judge needs, since any verdict on it may be the one that is saved.
     prober.trial(|session| {
         let variety = answers::variety(request.begin(session, stage.step)?.requests());
         if how != NonConsent::Decline && variety > 1 {
-            send(session, NonConsent::Decline, false)?;
+            let (open, params) = withheld(session, NonConsent::Decline)?;
+            open.send_once(session, params)?;
         }
         for more in 0..variety {
             match request.picking(request.pick + more).complete_twice(session) {
@@ -71,6 +68,7 @@ fn run(prober: &mut Prober<'_>, stage: Stage<'_>, request: &Request, form: usize
                 Err(error) => return Err(error),
             }
         }
-        send(session, how, true)
+        let (open, params) = withheld(session, how)?;
+        open.send_and_finish(session, params)
     });
 }

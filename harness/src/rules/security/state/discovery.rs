@@ -27,8 +27,8 @@ pub(super) fn discover(prober: &mut Prober<'_>) -> Vec<Flow> {
     Backlog::of_params(prober, "prompts to search for state", gets)
         .run(prober, |prober, params| add(prober, "prompts/get", params));
 
-    let listed = catalog.resources.iter().filter_map(|resource| resource["uri"].as_str());
-    let templates = catalog.templates.iter().filter_map(|entry| entry["uriTemplate"].as_str());
+    let listed = RESOURCES.keys(catalog.resources.iter());
+    let templates = TEMPLATES.keys(catalog.templates.iter());
     let filled = templates
         .filter(|it| uri_template::is_safe(it))
         .filter_map(|it| uri_template::expand(it, |_| "1"));

@@ -221,25 +221,17 @@ impl OpenQuestion<'_> {
         while self.rounds.advance(reply.input_required()) {
             reply = self.send(session, self.honest_retry(session))?;
         }
-        Ok(if reply.input_required().is_some() {
-            RetryOutcome::Refused
-        } else {
-            self.outcome_of(&reply)
-        })
+        Ok(reply
+            .input_required()
+            .map_or_else(|| self.outcome_of(&reply), |_| RetryOutcome::Refused))
     }
 
     fn outcome_of(&self, reply: &Message) -> RetryOutcome {
         let topic = |question: &Value| answers::topic(&question["inputRequests"]);
+        let asked = &self.rounds.asked;
+        let is_repeat = |next| asked.iter().any(|it| answers::repeats(&topic(next), &topic(it)));
         match (reply.input_required(), reply.result().filter(|_| !reply.is_refusal())) {
-            (Some(next), _)
-                if !self
-                    .rounds
-                    .asked
-                    .iter()
-                    .any(|it| answers::repeats(&topic(next), &topic(it))) =>
-            {
-                RetryOutcome::WentOn
-            }
+            (Some(next), _) if !is_repeat(next) => RetryOutcome::WentOn,
             (None, Some(result)) => RetryOutcome::Ended(ResultWords::of(result)),
             _ => RetryOutcome::Refused,
         }

@@ -179,15 +179,11 @@ impl<'a> StageTest<'a> {
     /// Leaves the state out, and sends what is no state at all.
     fn send_no_proper_state(&self, prober: &mut Prober<'_>) {
         let (stage, request) = (self.stage, self.stage.request());
-        let leave_out = |session: &mut Session, to_the_end: bool| {
+        let without_state = |session: &mut Session| {
             let open = stage.begin(session)?;
             let mut params = open.honest_retry(session);
             params.as_object_mut().and_then(|params| params.remove("requestState"));
-            if to_the_end {
-                open.send_and_finish(session, params)
-            } else {
-                open.send_once(session, params)
-            }
+            SessionResult::Ok((open, params))
         };
         // With neither state nor answers, a retry is a new request.
         let has_answers = stage.requests().is_object();
@@ -195,7 +191,8 @@ impl<'a> StageTest<'a> {
             prober.trial(|session| {
                 stage.send_made_up(session)?;
                 request.complete_twice(session)?;
-                leave_out(session, true)
+                let (open, params) = without_state(session)?;
+                open.send_and_finish(session, params)
             });
         }
         if !prober.wants(&MALFORMED) {
@@ -224,7 +221,8 @@ impl<'a> StageTest<'a> {
             {
                 prober.trial(|session| {
                     stage.send_made_up(session)?;
-                    leave_out(session, false)?;
+                    let (open, params) = without_state(session)?;
+                    open.send_once(session, params)?;
                     request.complete_twice(session)?;
                     send(session)
                 });

@@ -344,8 +344,7 @@ impl History {
             how.describe()
         );
         let needs_consent = config.needs_consent(self.request.tool());
-        let severity = if needs_consent { Severity::Fail } else { Severity::Warn };
-        verdicts.broke(&CONSENT, message).severity(severity).sent =
+        verdicts.broke(&CONSENT, message).fails_if(needs_consent).sent =
             Some(Arc::clone(&tampered.line));
     }
 }

@@ -17,16 +17,12 @@ mod replay;
 mod rules;
 mod tampering;
 
+use self::observer::StateObserver;
 use self::rules::RULES;
 use crate::rules::prelude::*;
 
-pub(crate) const GROUPS: &[Group] = &[Group {
-    rules: RULES,
-    probes: &[PROBE],
-    observer: Some(observer::<self::observer::StateObserver>),
-}];
-
-const PROBE: Probe = Probe { name: "signed state", rules: RULES, run };
+pub(crate) static GROUPS: &[Group] =
+    &[Group::probed::<StateObserver>(&[Probe::new("signed state", RULES, run)])];
 
 fn run(prober: &mut Prober<'_>) {
     let flows = discovery::discover(prober);

@@ -1,15 +1,12 @@
 //! Follows every dialog on a connection, and reads from each retry what is wrong with it.
 
-use std::collections::VecDeque;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::answers::{self, NonConsent};
 use super::history::History;
 use super::tampering::{Dialog, Forged, RequestKey, Tampered, Tampering};
 use crate::judge::Binding;
 use crate::rules::prelude::*;
-use crate::spec::http::Credential;
-use crate::spec::protocol;
 use crate::values::forge::same_bytes;
 
 /// How many questions, retries in flight and requests are remembered.
@@ -212,10 +209,8 @@ impl StateObserver {
 
     fn mark_used(&mut self, input: &Input) {
         let state = input.params["requestState"].as_str();
-        let mut issued = self.issued.iter_mut().rev();
-        if let Some(issued) =
-            issued.find(|issued| state.is_some() && issued.state.as_deref() == state)
-        {
+        let has_it = |issued: &&mut Issued| state.is_some() && issued.state.as_deref() == state;
+        if let Some(issued) = self.issued.iter_mut().rfind(has_it) {
             issued.used = true;
         }
     }
@@ -235,13 +230,8 @@ impl StateObserver {
             }
             _ => None,
         };
-        self.history(request).conclude(
-            dialog,
-            result,
-            source.as_ref(),
-            &conn.declarations,
-            verdicts,
-        );
+        let history = self.history(request);
+        history.conclude(dialog, result, source.as_ref(), &conn.declarations, verdicts);
     }
 
     fn history(&mut self, request: &Arc<RequestKey>) -> &mut History {

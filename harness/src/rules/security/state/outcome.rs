@@ -1,9 +1,6 @@
 //! Compares the results of dialogs, which may hold times, counters and random ids.
 
-use std::collections::BTreeSet;
-
-use serde_json::Value;
-
+use crate::rules::prelude::*;
 use crate::text::refusal::may_say_no;
 
 /// Members that say how a result is packed, and not what happened.

@@ -1,7 +1,5 @@
 //! Sends state as it was issued, where or when it was not issued for.
 
-use std::time::Duration;
-
 use proptest::prelude::*;
 
 use super::arguments;
@@ -13,7 +11,6 @@ use super::rules::{
 use crate::judge::Binding;
 use crate::rules::prelude::*;
 use crate::rules::security::property;
-use crate::spec::http::Credential;
 use crate::values::forge::{Forgery, Kind};
 
 const DEFAULT_CASES: usize = 8;
@@ -28,7 +25,7 @@ pub(super) fn replay(prober: &mut Prober<'_>, stages: &[Stage<'_>], verified: &[
     }
     if verified.is_empty() {
         for rule in [&MISSING, &OTHER_REQUEST, &OTHER_STEP, &OTHER_PRINCIPAL] {
-            prober.skip(rule, Skip::NotApplicable("the server does not verify its state".into()));
+            prober.not_applicable(rule, "the server does not verify its state");
         }
     } else {
         when_wanted(prober, &OTHER_REQUEST, |prober| on_other_requests(prober, verified));

@@ -2,7 +2,7 @@
 
 use crate::rules::prelude::*;
 use crate::rules::transport::http::common::HTTP;
-use crate::spec::http::{Credential, challenge_parameter};
+use crate::spec::http::challenge_parameter;
 
 pub(super) const AUTH: Rule = Rule { since: V2025_03_26, ..HTTP };
 

@@ -1,19 +1,14 @@
 //! How a client that was turned away learns where to get a token.
 
-use hyper::Method;
-
 use super::common::{AUTH, first_request, has_token, is_metadata, names_metadata};
 use crate::rules::prelude::*;
-use crate::spec::http::{Credential, Head, HttpStep, METADATA_PATH, challenge_parameter};
+use crate::spec::http::{METADATA_PATH, challenge_parameter};
 use crate::spec::json_size::bounded_value;
 
 const RULES: &[&Rule] = &[&CHALLENGE, &METADATA, &SCOPE, &OFFLINE_ACCESS];
 
-pub(super) const GROUP: Group = Group {
-    rules: RULES,
-    probes: &[Probe { name: "the way to a token", rules: RULES, run: discover }],
-    observer: Some(observer::<Discovery>),
-};
+pub(super) static GROUP: Group =
+    Group::probed::<Discovery>(&[Probe::new("the way to a token", RULES, discover)]);
 
 const LOCATION: Section = &[
     (V2025_06_18, "basic/authorization#authorization-server-location"),
@@ -67,39 +62,27 @@ static OFFLINE_ACCESS: Rule = Rule {
 struct Discovery;
 
 impl Observer for Discovery {
-    fn responded(
-        &mut self,
-        exchange: &Exchange,
-        head: &Head,
-        body: Option<&[u8]>,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn responded(&mut self, response: Response<'_>, conn: &Connection, verdicts: &mut Verdicts) {
         let Some(challenge) = conn.http.challenge.as_deref() else { return };
-        let request = &exchange.request;
+        let request = &response.exchange.request;
         if request.method == Method::GET && request.path.is_some() {
-            judge_metadata(exchange, head, body.unwrap_or_default(), challenge, verdicts);
-        } else if head.status == 401 && request.credential == Credential::None {
+            judge_metadata(response, challenge, verdicts);
+        } else if response.head.status == 401 && request.credential == Credential::None {
             let is_bearer = challenge.split([' ', ',']).any(|it| it.eq_ignore_ascii_case("bearer"));
             verdicts
                 .require(&CHALLENGE, is_bearer, || "a 401 has no `Bearer` challenge".to_owned());
             if let Some(scope) = challenge_parameter(challenge, "scope") {
                 verdicts.held(&SCOPE);
-                judge_scopes("challenge", scope.split(' '), verdicts);
+                judge_scopes("challenge", scope.split(' ').collect(), verdicts);
             }
         }
     }
 }
 
-fn judge_metadata(
-    exchange: &Exchange,
-    head: &Head,
-    body: &[u8],
-    challenge: &str,
-    verdicts: &mut Verdicts,
-) {
+fn judge_metadata(response: Response<'_>, challenge: &str, verdicts: &mut Verdicts) {
+    let Response { exchange, head, body } = response;
     let subject = exchange.sent.input.outline();
-    let metadata = bounded_value(body);
+    let metadata = bounded_value(body.unwrap_or_default());
     let is_meant = is_metadata(&metadata) || metadata.is_object() && names_metadata(challenge);
     if head.is_success() && is_meant {
         let has_server = metadata["authorization_servers"][0].is_string();
@@ -111,7 +94,7 @@ fn judge_metadata(
             verdicts.require(&SCOPE, challenge_parameter(challenge, "scope").is_some(), || {
                 "the metadata lists scopes, and the challenge names none".to_owned()
             });
-            judge_scopes("metadata", scopes.iter().filter_map(Value::as_str), verdicts);
+            judge_scopes("metadata", scopes.iter().filter_map(Value::as_str).collect(), verdicts);
         }
     } else if matches!(head.status, 300..400) {
         // A client would follow this redirect too.
@@ -125,12 +108,8 @@ fn judge_metadata(
     }
 }
 
-fn judge_scopes<'a>(
-    place: &str,
-    mut scopes: impl Iterator<Item = &'a str>,
-    verdicts: &mut Verdicts,
-) {
-    verdicts.require(&OFFLINE_ACCESS, scopes.all(|scope| scope != "offline_access"), || {
+fn judge_scopes(place: &str, scopes: Vec<&str>, verdicts: &mut Verdicts) {
+    verdicts.require(&OFFLINE_ACCESS, !scopes.contains(&"offline_access"), || {
         format!("the {place} has the scope `offline_access`")
     });
 }

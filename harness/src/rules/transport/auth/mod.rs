@@ -6,4 +6,4 @@ mod tokens;
 
 use crate::rules::Group;
 
-pub(crate) const GROUPS: &[Group] = &[tokens::GROUP, discovery::GROUP];
+pub(crate) static GROUPS: &[Group] = &[tokens::GROUP, discovery::GROUP];

@@ -1,53 +1,47 @@
 //! Requests with no token, a wrong one, or another user's.
 
-use hyper::Method;
-
 use super::common::{AUTH, first_request, has_token, is_metadata, names_metadata, open_with_token};
 use crate::judge::Severity::{Fail, Warn};
 use crate::rules::prelude::*;
-use crate::rules::transport::http::common::ask;
-use crate::spec::http::{Credential, Head, HttpStep, SESSION_ID};
+use crate::rules::transport::http::common::ask_in_session;
+use crate::spec::http::SESSION_ID;
 use crate::spec::json_size::bounded_value;
 
-pub(super) const GROUP: Group = Group {
-    rules: &[&MISSING, &INVALID, &IN_QUERY, &SESSION_OWNER],
-    probes: &[
-        Probe { name: "no token", rules: &[&MISSING], run: missing },
-        Probe { name: "a garbled token", rules: &[&INVALID], run: garbled },
-        Probe { name: "a token in the query", rules: &[&IN_QUERY], run: in_query },
-        Probe { name: "another user's session", rules: &[&SESSION_OWNER], run: other_user },
-    ],
-    observer: Some(observer::<Tokens>),
-};
+pub(super) static GROUP: Group = Group::probed::<Tokens>(&[
+    Probe::new("no token", &[&MISSING], |it| try_credential(it, &MISSING, Credential::None)),
+    Probe::new("a garbled token", &[&INVALID], |it| {
+        try_credential(it, &INVALID, Credential::Garbled)
+    }),
+    Probe::new("a token in the query", &[&IN_QUERY], in_query),
+    Probe::new("another user's session", &[&SESSION_OWNER], other_user),
+]);
 
 const USAGE: Section = &[(V2025_03_26, "basic/authorization#access-token-usage")];
 const PROTECTED: Needs = Needs::Behaviour("demanded a token");
+const TOKEN: Rule = Rule { section: USAGE, ..AUTH };
 
 static MISSING: Rule = Rule {
     id: "auth/missing-token",
-    section: USAGE,
     summary: "A request without a token gets status 401, even inside a session. For a server without OAuth metadata this is only a warning, since it may be open or use another scheme.",
     fix: "Check the token on every request, and never take a session id for proof of who is asking.",
-    ..AUTH
+    ..TOKEN
 };
 
 static INVALID: Rule = Rule {
     id: "auth/invalid-token",
-    section: USAGE,
     summary: "A request with an invalid token gets status 401. For a server without OAuth metadata, another error status is only a warning.",
     fix: "Verify the whole token, including its signature, and answer 401 whenever that fails.",
     needs: PROTECTED,
-    ..AUTH
+    ..TOKEN
 };
 
 static IN_QUERY: Rule = Rule {
     id: "auth/query-token",
     level: Level::Advice,
-    section: USAGE,
     summary: "A token in the query string is not accepted. Clients must not put it there, since URLs end up in logs.",
     fix: "Read the token from the `Authorization` header alone.",
     needs: PROTECTED,
-    ..AUTH
+    ..TOKEN
 };
 
 static SESSION_OWNER: Rule = Rule {
@@ -93,14 +87,8 @@ impl Observer for Tokens {
         })
     }
 
-    fn responded(
-        &mut self,
-        exchange: &Exchange,
-        head: &Head,
-        body: Option<&[u8]>,
-        conn: &Connection,
-        _: &mut Verdicts,
-    ) {
+    fn responded(&mut self, response: Response<'_>, conn: &Connection, _: &mut Verdicts) {
+        let Response { exchange, head, body } = response;
         let Some(challenge) = &conn.http.challenge else { return };
         let request = &exchange.request;
         let got_metadata = request.method == Method::GET
@@ -111,31 +99,19 @@ impl Observer for Tokens {
     }
 }
 
-fn missing(prober: &mut Prober<'_>) {
-    if has_token(prober, &[&MISSING]) {
-        try_credential(prober, Credential::None);
-    }
-}
-
-fn garbled(prober: &mut Prober<'_>) {
-    if has_token(prober, &[&INVALID]) {
-        try_credential(prober, Credential::Garbled);
-    }
-}
-
 fn in_query(prober: &mut Prober<'_>) {
-    if !has_token(prober, &[&IN_QUERY]) {
-        return;
+    if prober.plan.target.is_loopback() {
+        try_credential(prober, &IN_QUERY, Credential::Query);
+    } else if has_token(prober, &[&IN_QUERY]) {
+        prober.untested(&IN_QUERY, "it would leave the token in logs; test the server on loopback");
     }
-    if !prober.plan.target.is_loopback() {
-        let why = "it would leave the token in logs; test the server on loopback";
-        return prober.skip(&IN_QUERY, Skip::Untested(why.into()));
-    }
-    try_credential(prober, Credential::Query);
 }
 
 /// Tries the credential on a first request, and then within a session.
-fn try_credential(prober: &mut Prober<'_>, credential: Credential) {
+fn try_credential(prober: &mut Prober<'_>, rule: &'static Rule, credential: Credential) {
+    if !has_token(prober, &[rule]) {
+        return;
+    }
     prober.alone(|session| {
         if first_request(session, Credential::None)?.status().is_none() {
             return Ok(());
@@ -148,10 +124,7 @@ fn try_credential(prober: &mut Prober<'_>, credential: Credential) {
             return Ok(());
         }
         open_with_token(session)?;
-        if session.conn().http.session_id.is_some() {
-            ask(session, [HttpStep::Credential(credential)])?;
-        }
-        Ok(())
+        ask_in_session(session, HttpStep::Credential(credential))
     });
 }
 
@@ -168,13 +141,7 @@ fn other_user(prober: &mut Prober<'_>) {
         first_request(session, Credential::Second)?.result().map(drop).ok_or(SessionError::Refused)
     });
     if let_in.is_none() {
-        return prober
-            .skip(&SESSION_OWNER, Skip::Untested("the second credential is refused".into()));
+        return prober.untested(&SESSION_OWNER, "the second credential is refused");
     }
-    prober.case(|session| {
-        if session.conn().http.session_id.is_some() {
-            ask(session, [HttpStep::Credential(Credential::Second)])?;
-        }
-        Ok(())
-    });
+    prober.case(|session| ask_in_session(session, HttpStep::Credential(Credential::Second)));
 }

@@ -1,20 +1,13 @@
 //! Where a tool's schema may ask for an argument to be repeated in a header.
 
-use std::collections::HashSet;
-
 use hyper::header::HeaderName;
 
 use super::common::MODERN;
-use crate::judge;
 use crate::rules::prelude::*;
 use crate::spec::http::mirror::ANNOTATION;
-use crate::spec::protocol::TOOLS;
 
-pub(super) const GROUP: Group = Group {
-    rules: &[&VALID],
-    probes: &[Probe { name: "header annotations", rules: &[&VALID], run: list }],
-    observer: Some(observer::<Annotations>),
-};
+pub(super) static GROUP: Group =
+    Group::probed::<Annotations>(&[Probe::new("header annotations", &[&VALID], list)]);
 
 static VALID: Rule = Rule {
     id: "http/header-annotation",
@@ -51,11 +44,7 @@ struct Annotations;
 impl Observer for Annotations {
     fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         let applies = conn.transport == TransportKind::Http && conn.revision.is_modern();
-        let Some(result) = reply.result().filter(|_| applies && sent.input.method == TOOLS.method)
-        else {
-            return;
-        };
-        for tool in TOOLS.entries(result) {
+        for tool in sent.listed(&TOOLS, reply).iter().filter(|_| applies) {
             let mut names = HashSet::new();
             let name = tool["name"].as_str().unwrap_or_default();
             let checked = check(&tool["inputSchema"], None, &mut names);

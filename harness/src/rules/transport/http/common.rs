@@ -1,7 +1,6 @@
 //! The defaults and the steps that the HTTP rules share.
 
 use crate::rules::prelude::*;
-use crate::spec::http::HttpStep;
 
 pub(crate) const HTTP: Rule = Rule { transport: Some(TransportKind::Http), ..Rule::ANY };
 pub(super) const STREAMABLE: Rule = Rule { since: V2025_03_26, ..HTTP };
@@ -24,6 +23,13 @@ pub(crate) fn ask(
 ) -> SessionResult<Message> {
     steps.into_iter().try_for_each(|step| session.http(step))?;
     session.request(session.harmless_method(), json!({}))
+}
+
+pub(crate) fn ask_in_session(session: &mut Session, step: HttpStep) -> SessionResult {
+    if session.conn().http.session_id.is_some() {
+        ask(session, [step])?;
+    }
+    Ok(())
 }
 
 /// For rules that judge all traffic, and need some of each kind when they run alone.

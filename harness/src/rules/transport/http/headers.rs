@@ -1,22 +1,19 @@
 //! The headers that repeat parts of the body. A gateway acts on them, so they must not lie.
 
 use super::common::{MODERN, ask};
-use crate::judge::Tool;
 use crate::probe::CallOutcome;
-use crate::probe::Permission;
 use crate::rules::prelude::*;
-use crate::spec::http::{HttpStep, PROTOCOL_VERSION, Request, mirror};
+use crate::spec::http::{PROTOCOL_VERSION, Request, mirror};
 use crate::spec::protocol::IMPOSSIBLE_VERSION;
 use crate::spec::uri::is_local;
-use crate::values::generate::Generator;
 
-pub(super) const GROUP: Group = Group {
+pub(super) static GROUP: Group = Group {
     rules: &[&VERSION, &METHOD, &NAME, &PARAM, &MATCHING, &NUMERIC],
     probes: &[
-        Probe { name: "the version header", rules: &[&VERSION], run: versions },
-        Probe { name: "the method header", rules: &[&METHOD], run: methods },
-        Probe { name: "the name header", rules: &[&NAME, &MATCHING], run: names },
-        Probe { name: "parameter headers", rules: &[&PARAM, &MATCHING, &NUMERIC], run: params },
+        Probe::new("the version header", &[&VERSION], versions),
+        Probe::new("the method header", &[&METHOD], methods),
+        Probe::new("the name header", &[&NAME, &MATCHING], names),
+        Probe::new("parameter headers", &[&PARAM, &MATCHING, &NUMERIC], params),
     ],
     observer: Some(observer::<Headers>),
 };
@@ -112,7 +109,7 @@ impl Observer for Headers {
                 _ => return refused(rule),
             };
         }
-        claim.map(|rule| Claim::new(rule, Priority::Unusual, Expects::Observation))
+        claim.map(|rule| Claim::observation(rule, Priority::Unusual))
     }
 
     fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
@@ -127,8 +124,10 @@ impl Observer for Headers {
             if is_modern && reply.code() != Some(code::UNSUPPORTED_VERSION) {
                 let message = sent.input.got(reply);
                 // A gateway need not send an error with its status.
-                let severity = if reply.code().is_some() { Severity::Fail } else { Severity::Warn };
-                verdicts.broke(&VERSION, message).severity(severity).expected("error -32020");
+                verdicts
+                    .broke(&VERSION, message)
+                    .fails_if(reply.code().is_some())
+                    .expected("error -32020");
             }
         }
         let rule = if sent.tests(&MATCHING) || sent.tests(&NUMERIC) {
@@ -152,8 +151,7 @@ fn changed_mirrors<'a>(
     let named = mirror::named_by(&input.method).and_then(|member| input.params.get(member));
     let mut mirrors: Vec<_> =
         named.map(|name| (&NAME, mirror::NAME.to_owned(), name)).into_iter().collect();
-    let called = input.name().filter(|_| input.method == "tools/call");
-    if let Some(tool) = called.and_then(|name| conn.catalog.tools.get(name)) {
+    if let Some(tool) = input.tool().and_then(|name| conn.catalog.tools.get(name)) {
         let params = mirror::params(&tool.definition["inputSchema"], &input.params["arguments"]);
         mirrors.extend(params.into_iter().map(|(header, value)| (&PARAM, header, value)));
     }
@@ -212,7 +210,7 @@ fn params(prober: &mut Prober<'_>) {
     let is_marked =
         |tool: &Tool| tool.definition["inputSchema"].to_string().contains(mirror::ANNOTATION);
     if !prober.catalog.tools.iter().any(is_marked) {
-        return prober.skip(&PARAM, Skip::NotApplicable("no tool has an `x-mcp-header`".into()));
+        return prober.not_applicable(&PARAM, "no tool has an `x-mcp-header`");
     }
     let marked = prober.tools(Permission::Unlimited).into_iter().filter(|tool| is_marked(tool));
     let marked = marked.map(|tool| (tool.name.clone(), tool));

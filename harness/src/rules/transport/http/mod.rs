@@ -10,7 +10,7 @@ mod streams;
 
 use crate::rules::Group;
 
-pub(crate) const GROUPS: &[Group] = &[
+pub(crate) static GROUPS: &[Group] = &[
     origin::GROUP,
     responses::GROUP,
     streams::GROUP,

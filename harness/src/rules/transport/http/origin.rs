@@ -2,16 +2,11 @@
 
 use super::common::{HTTP, ask};
 use crate::rules::prelude::*;
-use crate::spec::http::HttpStep;
 
-pub(super) const GROUP: Group = Group {
-    rules: &[&ORIGIN, &HOST],
-    probes: &[
-        Probe { name: "foreign origins", rules: &[&ORIGIN], run: origins },
-        Probe { name: "a foreign host", rules: &[&HOST], run: host },
-    ],
-    observer: Some(observer::<Sources>),
-};
+pub(super) static GROUP: Group = Group::probed::<Sources>(&[
+    Probe::new("foreign origins", &[&ORIGIN], origins),
+    Probe::new("a foreign host", &[&HOST], host),
+]);
 
 const SECURITY: Section = &[
     (V2024_11_05, "basic/transports#security-warning"),
@@ -92,7 +87,7 @@ fn origins(prober: &mut Prober<'_>) {
 
 fn host(prober: &mut Prober<'_>) {
     if !prober.plan.target.is_loopback() {
-        return prober.skip(&HOST, Skip::NotApplicable("the server is not on loopback".into()));
+        return prober.not_applicable(&HOST, "the server is not on loopback");
     }
     prober.case(|session| ask(session, [HttpStep::header("Host", FOREIGN)]));
 }

@@ -1,26 +1,22 @@
 //! The status, type and body of each response.
 
-use hyper::Method;
-use mcp_assay_wire::Frame;
-
 use super::common::{HTTP, MODERN, SENDING, STREAMABLE, call_tools, is_streamable};
 use crate::judge::holds_message;
 use crate::rules::prelude::*;
 use crate::spec::MESSAGE_LIMIT;
-use crate::spec::http::{Head, HttpStep, JSON};
+use crate::spec::http::JSON;
 use crate::spec::json_size::bounded_frame;
-use crate::spec::protocol;
 
-pub(super) const GROUP: Group = Group {
+pub(super) static GROUP: Group = Group {
     rules: &[&CONTENT_TYPE, &ONLY_MESSAGES, &ACCEPTED, &ERROR_STATUS, &MESSAGE_SIZE],
     probes: &[
-        Probe {
-            name: "responses to calls",
-            rules: &[&CONTENT_TYPE, &ONLY_MESSAGES, &MESSAGE_SIZE],
-            run: call_tools,
-        },
-        Probe { name: "the status of a notification", rules: &[&ACCEPTED], run: notify },
-        Probe { name: "the status of errors", rules: &[&ERROR_STATUS], run: errors },
+        Probe::new(
+            "responses to calls",
+            &[&CONTENT_TYPE, &ONLY_MESSAGES, &MESSAGE_SIZE],
+            call_tools,
+        ),
+        Probe::new("the status of a notification", &[&ACCEPTED], notify),
+        Probe::new("the status of errors", &[&ERROR_STATUS], errors),
     ],
     observer: Some(observer::<Responses>),
 };
@@ -73,14 +69,8 @@ struct Responses {
 }
 
 impl Observer for Responses {
-    fn responded(
-        &mut self,
-        exchange: &Exchange,
-        head: &Head,
-        body: Option<&[u8]>,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn responded(&mut self, response: Response<'_>, conn: &Connection, verdicts: &mut Verdicts) {
+        let Response { exchange, head, body } = response;
         self.is_late = false;
         if conn.http.deprecated || exchange.request.method != Method::POST {
             return;
@@ -105,13 +95,8 @@ impl Observer for Responses {
         }
     }
 
-    fn carried(
-        &mut self,
-        exchange: &Exchange,
-        frame: &Frame<'_>,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn carried(&mut self, piece: Piece<'_, Frame<'_>>, conn: &Connection, verdicts: &mut Verdicts) {
+        let Piece { exchange, content: frame } = piece;
         self.is_late = exchange.messages > 1;
         if exchange.sent.input.form != Form::Request && !exchange.is_standalone() {
             return;
@@ -131,9 +116,7 @@ impl Observer for Responses {
         let subject = exchange.sent.input.outline();
         // The clauses bind the body of a reply and the encoding, and forbid no other event.
         let is_must = exchange.head.is_none() || matches!(frame, Frame::NotUtf8);
-        verdicts
-            .broke(&ONLY_MESSAGES, format!("{part} to {subject} is {what}"))
-            .severity(if is_must { Severity::Fail } else { Severity::Warn });
+        verdicts.broke(&ONLY_MESSAGES, format!("{part} to {subject} is {what}")).fails_if(is_must);
     }
 
     fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {

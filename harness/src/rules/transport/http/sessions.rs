@@ -1,21 +1,18 @@
 //! Sessions, which the revisions before 2026-07-28 have and that one does not.
 
-use hyper::Method;
-
-use super::common::{LEGACY, MODERN, ask, is_streamable};
+use super::common::{LEGACY, MODERN, ask, ask_in_session, is_streamable};
 use crate::judge::Severity::{Fail, Warn};
 use crate::rules::prelude::*;
-use crate::spec::http::{Head, HttpStep, PROTOCOL_VERSION, SESSION_ID};
-use crate::spec::protocol;
+use crate::spec::http::{PROTOCOL_VERSION, SESSION_ID};
 
-pub(super) const GROUP: Group = Group {
+pub(super) static GROUP: Group = Group {
     rules: &[&ID, &ID_STRENGTH, &MISSING, &UNKNOWN, &DELETE, &ENDED, &VERSION, &SESSIONLESS],
     probes: &[
-        Probe { name: "a missing session", rules: &[&MISSING], run: missing },
-        Probe { name: "an unknown session", rules: &[&UNKNOWN], run: unknown },
-        Probe { name: "an ended session", rules: &[&ID, &ID_STRENGTH, &DELETE, &ENDED], run: end },
-        Probe { name: "a bad version header", rules: &[&VERSION], run: bad_version },
-        Probe { name: "requests of an older client", rules: &[&SESSIONLESS], run: older_client },
+        Probe::new("a missing session", &[&MISSING], missing),
+        Probe::new("an unknown session", &[&UNKNOWN], unknown),
+        Probe::new("an ended session", &[&ID, &ID_STRENGTH, &DELETE, &ENDED], end),
+        Probe::new("a bad version header", &[&VERSION], bad_version),
+        Probe::new("requests of an older client", &[&SESSIONLESS], older_client),
     ],
     observer: Some(observer::<Sessions>),
 };
@@ -110,9 +107,7 @@ impl Observer for Sessions {
                 Form::Bodyless if request.path.is_none() && request.method != Method::POST => {
                     Claim::status(&SESSIONLESS, 405, Some(Warn), Some(Warn))
                 }
-                _ => {
-                    session.map(|_| Claim::new(&SESSIONLESS, Priority::Unusual, Expects::Result))?
-                }
+                _ => session.map(|_| Claim::result(&SESSIONLESS, Priority::Unusual))?,
             };
             return (!conn.catalog.dual_era).then_some(claim);
         }
@@ -128,20 +123,14 @@ impl Observer for Sessions {
             }
             None if conn.http.session_deleted => Claim::status(&ENDED, 404, Some(Fail), Some(Fail)),
             None if request.method == Method::DELETE && request.is_usual() => {
-                Claim::new(&DELETE, Priority::Unusual, Expects::Survival)
+                Claim::survival(&DELETE, Priority::Unusual)
             }
             _ => return None,
         })
     }
 
-    fn responded(
-        &mut self,
-        exchange: &Exchange,
-        head: &Head,
-        _: Option<&[u8]>,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn responded(&mut self, response: Response<'_>, conn: &Connection, verdicts: &mut Verdicts) {
+        let Response { exchange, head, .. } = response;
         let input = &exchange.sent.input;
         if exchange.sent.tests(&DELETE) && !head.is_success() && head.status != 405 {
             let message = format!("{} got {}", input.outline(), head.outline());
@@ -180,13 +169,6 @@ fn unknown(prober: &mut Prober<'_>) {
     prober.case(|session| ask_in_session(session, HttpStep::header("Mcp-Session-Id", MADE_UP)));
 }
 
-fn ask_in_session(session: &mut Session, step: HttpStep) -> SessionResult {
-    if session.conn().http.session_id.is_some() {
-        ask(session, [step])?;
-    }
-    Ok(())
-}
-
 fn end(prober: &mut Prober<'_>) {
     prober.alone(|session| {
         session.open()?;
@@ -212,8 +194,7 @@ fn bad_version(prober: &mut Prober<'_>) {
 
 fn older_client(prober: &mut Prober<'_>) {
     if prober.catalog.dual_era {
-        return prober
-            .skip(&SESSIONLESS, Skip::NotApplicable("the server accepts `initialize`".into()));
+        return prober.not_applicable(&SESSIONLESS, "the server accepts `initialize`");
     }
     for step in [HttpStep::Get, HttpStep::Delete] {
         prober.case(|session| session.http(step));

@@ -1,19 +1,17 @@
 //! Event streams: their framing, what belongs on each, and how they end and resume.
 
-use std::collections::{HashSet, VecDeque};
 use std::hash::{BuildHasher, RandomState};
 
-use hyper::Method;
-use mcp_assay_wire::{Event, Frame};
+use mcp_assay_wire::Event;
 
 use super::common::{HTTP, LEGACY, MODERN, RECEIVING, STREAMABLE, ask, call_tools, is_streamable};
-use crate::judge::{Symptom, holds_message};
+use crate::judge::holds_message;
 use crate::rules::features::tools;
 use crate::rules::prelude::*;
-use crate::spec::http::{Head, HttpStep, LAST_EVENT_ID};
+use crate::spec::http::LAST_EVENT_ID;
 use crate::spec::json_size::bounded_frame;
 
-pub(super) const GROUP: Group = Group {
+pub(super) static GROUP: Group = Group {
     rules: &[
         &FRAMING,
         &OWN_STREAM,
@@ -27,22 +25,14 @@ pub(super) const GROUP: Group = Group {
         &DISCONNECT,
     ],
     probes: &[
-        Probe {
-            name: "streams of calls",
-            rules: &[
-                &FRAMING,
-                &OWN_STREAM,
-                &NO_BUFFERING,
-                &ONE_STREAM,
-                &EVENT_IDS,
-                &PRIMING,
-                &RETRY,
-            ],
-            run: call_tools,
-        },
-        Probe { name: "the end of streams", rules: &[&STREAM_ENDS], run: drain },
-        Probe { name: "a stream for listening", rules: &[&GET_STREAM], run: listen },
-        Probe { name: "a lost connection", rules: &[&DISCONNECT], run: disconnect },
+        Probe::new(
+            "streams of calls",
+            &[&FRAMING, &OWN_STREAM, &NO_BUFFERING, &ONE_STREAM, &EVENT_IDS, &PRIMING, &RETRY],
+            call_tools,
+        ),
+        Probe::new("the end of streams", &[&STREAM_ENDS], drain),
+        Probe::new("a stream for listening", &[&GET_STREAM], listen),
+        Probe::new("a lost connection", &[&DISCONNECT], disconnect),
     ],
     observer: Some(observer::<Streams>),
 };
@@ -163,10 +153,10 @@ impl Observer for Streams {
     fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
         let request = input.http.as_deref().filter(|_| input.form == Form::Bodyless)?;
         if *input.line == *HttpStep::Disconnect.to_string().as_bytes() {
-            return Some(Claim::new(&DISCONNECT, Priority::Unusual, Expects::Survival));
+            return Some(Claim::survival(&DISCONNECT, Priority::Unusual));
         }
         let listens = request.method == Method::GET && request.path.is_none() && request.is_usual();
-        let claim = Claim::new(&GET_STREAM, Priority::Plain, Expects::Observation);
+        let claim = Claim::observation(&GET_STREAM, Priority::Plain);
         (listens && !conn.http.deprecated).then_some(claim)
     }
 
@@ -178,14 +168,8 @@ impl Observer for Streams {
         }
     }
 
-    fn responded(
-        &mut self,
-        exchange: &Exchange,
-        head: &Head,
-        body: Option<&[u8]>,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn responded(&mut self, response: Response<'_>, conn: &Connection, verdicts: &mut Verdicts) {
+        let Response { exchange, head, body } = response;
         let subject = || exchange.sent.input.outline();
         if body.is_none() && conn.revision.is_modern() {
             let is_off =
@@ -205,13 +189,8 @@ impl Observer for Streams {
         }
     }
 
-    fn event(
-        &mut self,
-        exchange: &Exchange,
-        event: &Event,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn event(&mut self, piece: Piece<'_, Event>, conn: &Connection, verdicts: &mut Verdicts) {
+        let Piece { exchange, content: event } = piece;
         judge_framing(event, verdicts);
         if conn.http.deprecated || conn.revision.is_modern() || is_resumed(exchange) {
             return;
@@ -238,13 +217,8 @@ impl Observer for Streams {
         }
     }
 
-    fn carried(
-        &mut self,
-        exchange: &Exchange,
-        frame: &Frame<'_>,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn carried(&mut self, piece: Piece<'_, Frame<'_>>, conn: &Connection, verdicts: &mut Verdicts) {
+        let Piece { exchange, content: frame } = piece;
         let Frame::Object(envelope) = frame else { return };
         if conn.http.deprecated {
             return;
@@ -270,16 +244,11 @@ impl Observer for Streams {
         let is_must = conn.revision.is_modern() || exchange.request.method == Method::GET;
         verdicts
             .broke(&OWN_STREAM, format!("a message for {own} came in the response to {other}"))
-            .severity(if is_must { Severity::Fail } else { Severity::Warn });
+            .fails_if(is_must);
     }
 
-    fn stream_ended(
-        &mut self,
-        exchange: &Exchange,
-        mid_event: bool,
-        conn: &Connection,
-        verdicts: &mut Verdicts,
-    ) {
+    fn stream_ended(&mut self, end: Piece<'_, bool>, conn: &Connection, verdicts: &mut Verdicts) {
+        let Piece { exchange, content: &mid_event } = end;
         let subject = || exchange.sent.input.outline();
         if exchange.head.is_none() || exchange.is_standalone() {
             return;
@@ -289,7 +258,7 @@ impl Observer for Streams {
             // A stream that can be resumed may be closed at any byte.
             let loses_reply = exchange.awaits_reply(&conn.ledger)
                 && (exchange.last_event_id.is_none() || conn.revision.is_modern());
-            verdicts.broke(&FRAMING, message).severity(loss(loses_reply));
+            verdicts.broke(&FRAMING, message).fails_if(loses_reply);
         } else if !exchange.awaits_reply(&conn.ledger) {
             verdicts.held(&STREAM_ENDS);
         } else if exchange.last_event_id.is_some() {
@@ -330,6 +299,7 @@ fn is_resumed(exchange: &Exchange) -> bool {
     exchange.request.headers.contains_key(LAST_EVENT_ID)
 }
 
+/// Of the messages that clients drop for their framing, only a reply had to be sent.
 fn judge_framing(event: &Event, verdicts: &mut Verdicts) {
     // `None` for what is no message.
     let is_reply = |bytes: &[u8]| match bounded_frame(bytes).filter(holds_message)? {
@@ -338,20 +308,15 @@ fn judge_framing(event: &Event, verdicts: &mut Verdicts) {
     };
     if let Some(is_reply) = event.stray.as_deref().and_then(is_reply) {
         let message = "a message on a stream has no `data:` before it".to_owned();
-        verdicts.broke(&FRAMING, message).severity(loss(is_reply));
+        verdicts.broke(&FRAMING, message).fails_if(is_reply);
     } else if event.message().is_some() {
         verdicts.held(&FRAMING);
     } else if let (Some(name), Some(data)) = (&event.name, &event.data)
         && let Some(is_reply) = is_reply(data)
     {
         let message = format!("a message came in an event named `{}`", brief(name));
-        verdicts.broke(&FRAMING, message).severity(loss(is_reply));
+        verdicts.broke(&FRAMING, message).fails_if(is_reply);
     }
-}
-
-/// Of the messages that clients drop for their framing, only a reply had to be sent.
-fn loss(is_reply: bool) -> Severity {
-    if is_reply { Severity::Fail } else { Severity::Warn }
 }
 
 fn drain(prober: &mut Prober<'_>) {

@@ -1,42 +1,19 @@
 //! Lines as pipes really deliver them, and bytes that are no line of the protocol.
 
-use std::time::Duration;
-
-use mcp_assay_wire::Id;
-
-use super::output::FRAMING;
+use super::output::FRAMED;
 use crate::rules::cases::harmless_line;
 use crate::rules::features::tools;
 use crate::rules::prelude::*;
-use crate::spec::protocol;
 
-pub(super) const GROUP: Group = Group {
-    rules: &[
-        &SPLIT_LINE,
-        &JOINED_LINES,
-        &LONG_LINE,
-        &NON_ASCII,
-        &WHITE_SPACE,
-        &BLANK_LINE,
-        &INVALID_UTF8,
-    ],
-    probes: &[
-        Probe { name: "split lines", rules: &[&SPLIT_LINE], run: split },
-        Probe { name: "joined lines", rules: &[&JOINED_LINES], run: joined },
-        Probe { name: "long lines", rules: &[&LONG_LINE], run: long },
-        Probe { name: "non-ASCII text", rules: &[&NON_ASCII], run: non_ascii },
-        Probe { name: "white space", rules: &[&WHITE_SPACE], run: white_space },
-        Probe {
-            name: "blank lines",
-            rules: &[&BLANK_LINE],
-            run: |prober| send_each(prober, &[b"\n", b" \r\n"]),
-        },
-        Probe { name: "invalid UTF-8", rules: &[&INVALID_UTF8], run: invalid_utf8 },
-    ],
-    observer: Some(observer::<Lines>),
-};
-
-const FRAMED: Rule = Rule { section: FRAMING, ..Rule::STDIO };
+pub(super) static GROUP: Group = Group::probed::<Lines>(&[
+    Probe::new("split lines", &[&SPLIT_LINE], split),
+    Probe::new("joined lines", &[&JOINED_LINES], joined),
+    Probe::new("long lines", &[&LONG_LINE], long),
+    Probe::new("non-ASCII text", &[&NON_ASCII], non_ascii),
+    Probe::new("white space", &[&WHITE_SPACE], white_space),
+    Probe::new("blank lines", &[&BLANK_LINE], |prober| send_each(prober, &[b"\n", b" \r\n"])),
+    Probe::new("invalid UTF-8", &[&INVALID_UTF8], invalid_utf8),
+]);
 
 static SPLIT_LINE: Rule = Rule {
     id: "stdio/split-line",
@@ -107,10 +84,10 @@ impl Observer for Lines {
     fn claim(&self, input: &Input, _: &Connection) -> Option<Claim> {
         let rule = match input.form {
             Form::Blank => {
-                return Some(Claim::new(&BLANK_LINE, Priority::Malformed, Expects::Survival));
+                return Some(Claim::survival(&BLANK_LINE, Priority::Malformed));
             }
             Form::NotUtf8 => {
-                return Some(Claim::new(&INVALID_UTF8, Priority::Malformed, Expects::Survival));
+                return Some(Claim::survival(&INVALID_UTF8, Priority::Malformed));
             }
             // In a call, the server's own code is the likelier cause of trouble.
             Form::Request if protocol::does_work(&input.method) => return None,
@@ -121,15 +98,13 @@ impl Observer for Lines {
             Form::Request if input.line.trim_ascii().len() < input.line.len() => &WHITE_SPACE,
             _ => return None,
         };
-        Some(Claim::new(rule, Priority::Unusual, Expects::Reply))
+        Some(Claim::reply(rule, Priority::Unusual))
     }
 
     fn reply(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
         // A server may find the id in a line that it has mangled, and answer under it.
         let must_be_read = [&SPLIT_LINE, &JOINED_LINES, &NON_ASCII, &WHITE_SPACE];
-        if reply.code() == Some(protocol::code::PARSE_ERROR)
-            && must_be_read.iter().any(|rule| sent.tests(rule))
-        {
+        if reply.code() == Some(code::PARSE_ERROR) && must_be_read.iter().any(|it| sent.tests(it)) {
             let message = format!("{} is valid JSON, and got a parse error", sent.input.outline());
             verdicts.broke(sent.claim.rule, message).expected("a result");
         }

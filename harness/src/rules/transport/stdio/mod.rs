@@ -7,4 +7,4 @@ mod shutdown;
 pub(crate) use self::shutdown::ends_its_process;
 use crate::rules::Group;
 
-pub(crate) const GROUPS: &[Group] = &[output::GROUP, input::GROUP, shutdown::GROUP];
+pub(crate) static GROUPS: &[Group] = &[output::GROUP, input::GROUP, shutdown::GROUP];

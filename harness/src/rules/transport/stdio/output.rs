@@ -1,43 +1,36 @@
 //! What the server writes to stdout.
 
-use mcp_assay_wire::Frame;
-
 use crate::judge::holds_message;
 use crate::rules::prelude::*;
 use crate::spec::MESSAGE_LIMIT;
 
-pub(super) const GROUP: Group = Group {
-    rules: &[&ONLY_MESSAGES, &UTF8, &MESSAGE_SIZE],
-    probes: &[],
-    observer: Some(observer::<Output>),
-};
+pub(super) static GROUP: Group = Group::passive::<Output>(&[&ONLY_MESSAGES, &UTF8, &MESSAGE_SIZE]);
 
-pub(super) const FRAMING: Section =
-    &[(V2024_11_05, "basic/transports#stdio"), (V2026_07_28, "basic/transports/stdio")];
+pub(super) const FRAMED: Rule = Rule {
+    section: &[(V2024_11_05, "basic/transports#stdio"), (V2026_07_28, "basic/transports/stdio")],
+    ..Rule::STDIO
+};
 
 static ONLY_MESSAGES: Rule = Rule {
     id: "stdio/only-messages",
-    section: FRAMING,
     summary: "Each line on stdout is one whole message, and nothing else is written there.",
     fix: "Send logs, banners and the output of child processes to stderr, and end each message with one newline.",
-    ..Rule::STDIO
+    ..FRAMED
 };
 
 static UTF8: Rule = Rule {
     id: "stdio/utf8",
-    section: FRAMING,
     summary: "What the server writes is UTF-8.",
     fix: "Set the encoding of stdout instead of leaving it to the locale.",
-    ..Rule::STDIO
+    ..FRAMED
 };
 
 static MESSAGE_SIZE: Rule = Rule {
     id: "stdio/message-size",
     level: Level::Advice,
-    section: FRAMING,
     summary: "No line is longer than 32 MiB. Clients hold a whole line in memory, and mcp-assay stops reading at that size.",
     fix: "Page or shorten the result, and end each message with a newline.",
-    ..Rule::STDIO
+    ..FRAMED
 };
 
 #[derive(Default)]
@@ -49,7 +42,7 @@ impl Observer for Output {
             let message =
                 format!("the server sent more than {} MiB in one piece", MESSAGE_LIMIT >> 20);
             verdicts.broke(&MESSAGE_SIZE, message);
-        } else if conn.phase == crate::judge::Phase::InputClosed {
+        } else if conn.phase == Phase::InputClosed {
             // At any other time the server has died, and that is the cause to report.
             verdicts.broke(&ONLY_MESSAGES, "stdout ends in the middle of a line".to_owned());
         }

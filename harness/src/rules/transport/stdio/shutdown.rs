@@ -1,17 +1,13 @@
 //! What the server does at the end of its input.
 
-use crate::judge::{Due, Symptom};
+use crate::judge::Due;
 use crate::rules::features::tools;
 use crate::rules::prelude::*;
 
-pub(super) const GROUP: Group = Group {
-    rules: &[&EXIT_AT_END, &REPLY_BEFORE_EXIT],
-    probes: &[
-        Probe { name: "end of input", rules: &[&EXIT_AT_END], run: close_idle },
-        Probe { name: "end of input during a call", rules: &[&REPLY_BEFORE_EXIT], run: close_busy },
-    ],
-    observer: Some(observer::<Shutdown>),
-};
+pub(super) static GROUP: Group = Group::probed::<Shutdown>(&[
+    Probe::new("end of input", &[&EXIT_AT_END], |prober| _ = prober.case(Session::close)),
+    Probe::new("end of input during a call", &[&REPLY_BEFORE_EXIT], close_busy),
+]);
 
 const SHUTDOWN: Section =
     &[(V2024_11_05, "basic/lifecycle#shutdown"), (V2026_07_28, "basic/transports/stdio#shutdown")];
@@ -72,10 +68,6 @@ impl Observer for Shutdown {
             verdicts.broke(&EXIT_AT_END, message).symptom(Symptom::Silence);
         }
     }
-}
-
-fn close_idle(prober: &mut Prober<'_>) {
-    prober.case(|session| session.close());
 }
 
 fn close_busy(prober: &mut Prober<'_>) {
