@@ -2,6 +2,9 @@
 //!
 //! [`Suite`] runs it under `cargo test`. The `mcp-assay` program does the rest.
 
+// Much is there only for the command line. The build that has it still finds what nothing uses.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;

@@ -1,22 +1,15 @@
 //! What each command does. They return reports and print nothing.
 
-#[cfg(feature = "cli")]
 pub(crate) mod bench;
 pub(crate) mod check;
-#[cfg(feature = "cli")]
 pub(crate) mod fuzz;
-#[cfg(feature = "cli")]
 pub(crate) mod inspect;
 pub(crate) mod reach;
-#[cfg(feature = "cli")]
 pub(crate) mod record;
-#[cfg(feature = "cli")]
 mod relay;
 pub(crate) mod replay;
 pub(crate) mod results;
-#[cfg(feature = "cli")]
 pub(crate) mod saved;
-#[cfg(feature = "cli")]
 pub(crate) mod servers_file;
 #[cfg(feature = "cli")]
 pub(crate) mod tunnel;

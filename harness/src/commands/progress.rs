@@ -2,7 +2,6 @@
 
 /// Progress, for whoever watches. The outcome is the report that a run returns.
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub(crate) enum Event<'a> {
     /// A stage of this many steps begins.
     Stage {

@@ -52,7 +52,6 @@ impl ServerProcess {
     }
 
     /// Of the process that leads the group.
-    #[cfg(feature = "cli")]
     pub(super) fn id(&self) -> u32 {
         self.group.child().id()
     }

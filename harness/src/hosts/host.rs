@@ -6,7 +6,6 @@ use super::listing::{Harm, Listing, Objection};
 use crate::spec::TransportKind;
 
 #[derive(Debug)]
-#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub(crate) struct Host {
     /// What `--host` takes.
     pub(crate) id: &'static str,

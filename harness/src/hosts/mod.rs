@@ -10,9 +10,7 @@ pub(crate) mod tool_filter;
 mod vscode;
 
 pub(crate) use self::host::Host;
-#[cfg(feature = "cli")]
-pub(crate) use self::listing::server_name;
-pub(crate) use self::listing::{Harm, Listing, Objection};
+pub(crate) use self::listing::{Harm, Listing, Objection, server_name};
 
 const ALL: [&Host; 4] = [&codex::HOST, &claude::HOST, &gemini::HOST, &vscode::HOST];
 

@@ -6,7 +6,6 @@ use crate::spec::protocol::MADE_UP;
 
 /// A list in a host's configuration that switches tools off. `key` is its name there.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub(crate) enum ToolFilter {
     Only {
         key: &'static str,

@@ -33,9 +33,7 @@ use std::time::Instant;
 
 use mcp_assay_wire::{Frame, Line, LineSplitter};
 
-#[cfg(feature = "cli")]
-pub(crate) use self::catalog::Listing;
-pub(crate) use self::catalog::{Catalog, ENTRY_LIMIT, Tool};
+pub(crate) use self::catalog::{Catalog, ENTRY_LIMIT, Listing, Tool};
 pub(crate) use self::claim::{Claim, Concern, Due, Expects, Priority, Sent};
 pub(crate) use self::connection::{Connection, Phase};
 pub(crate) use self::declarations::{Binding, Declarations, StateConfig, ToolConfig};

@@ -10,7 +10,6 @@ use super::{
 
 impl Judge {
     /// Takes over a connection on which the client has left another era. Late replies may still come.
-    #[cfg(feature = "cli")]
     pub(crate) fn succeed(&mut self, earlier: Self) {
         self.conn.ledger = earlier.conn.ledger;
         for sent in self.conn.ledger.in_flight().cloned().collect::<Vec<_>>() {
@@ -37,7 +36,6 @@ impl Judge {
 
     /// A death as the work of the first request that got no reply. Among many in flight that is
     /// the best guess, since servers read in order.
-    #[cfg(feature = "cli")]
     pub(crate) fn death_by_oldest(&self, how: &str) -> Option<Violation> {
         let owed =
             self.conn.ledger.in_flight().filter(|it| matches!(it.due, Due::Reply | Due::Work));

@@ -125,7 +125,6 @@ impl Rule {
         }
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn link(&self, revision: Revision) -> String {
         Self::link_to(self.section, revision)
     }

@@ -19,7 +19,6 @@ use crate::spec::protocol::{QUESTIONS, TOOLS, meta};
 
 pub(crate) const NAME: &str = "codex-mcp-client";
 /// The only revision that Codex offers in `initialize`.
-#[cfg(feature = "cli")]
 pub(crate) const LEGACY: Revision = Revision::V2025_06_18;
 /// The most requests that one call gets.
 const MOST_ROUNDS: usize = 10;
@@ -35,7 +34,6 @@ pub(crate) struct Client<'a> {
     asked: Vec<Asked>,
 }
 
-#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub(crate) struct Call {
     pub(crate) asked: Vec<Asked>,
     /// The server's last reply, or the cause that Codex gives for ending the call without one.

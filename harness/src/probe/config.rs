@@ -6,9 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-#[cfg(feature = "cli")]
 use crate::connect::endpoint::{Access, Login};
-#[cfg(feature = "cli")]
 use crate::connect::target::Target;
 use crate::judge::{Declarations, StateConfig, ToolConfig};
 use crate::text;
@@ -66,7 +64,6 @@ impl Config {
     }
 
     /// The server that the file names. It runs in the file's folder.
-    #[cfg(feature = "cli")]
     pub(crate) fn target(&self) -> Option<Target> {
         let server = self.server.clone()?;
         let folder = self.path.as_deref().and_then(Path::parent);

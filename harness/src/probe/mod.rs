@@ -19,7 +19,6 @@ pub(crate) mod shrink;
 mod survey;
 
 pub(crate) use self::backlog::Backlog;
-#[cfg(feature = "cli")]
 pub(crate) use self::detect::detect;
 pub(crate) use self::first_call::{CallOutcome, FirstCall};
 pub(crate) use self::minimise::minimise;
@@ -30,6 +29,4 @@ pub(crate) use self::survey::{Survey, Surveyed, survey, walk, walk_pages};
 
 pub(crate) use self::group::{Group, observer};
 pub(crate) use self::parallel::in_parallel;
-#[cfg(feature = "cli")]
-pub(crate) use self::plan::DEFAULT_OUT;
-pub(crate) use self::plan::{DEFAULT_TIMEOUT, Globs, Permission, Plan};
+pub(crate) use self::plan::{DEFAULT_OUT, DEFAULT_TIMEOUT, Globs, Permission, Plan};

@@ -1,14 +1,10 @@
 //! Makes a failing input smaller, for as long as the caller says that it still fails.
 
-#[cfg(feature = "cli")]
 use serde_json::{Value, json};
 
-#[cfg(feature = "cli")]
 use crate::spec::pointer;
-#[cfg(feature = "cli")]
 use crate::values::generate::is_harmless;
 
-#[cfg(feature = "cli")]
 const LARGEST_EXACT: f64 = (1_u64 << 53) as f64;
 
 /// Removes ever smaller runs of `items` while `still_fails` holds, in at most `tries` tries.
@@ -37,7 +33,6 @@ pub(crate) fn list<T: Clone>(
 /// Moves `value` towards `minimal`, which has only what is required, or else towards `full`, which
 /// has a plain value for every member. A scalar gets made-up values only if `is_open` says so of its
 /// pointer and value. The last value for which `still_fails` held is the smallest.
-#[cfg(feature = "cli")]
 pub(crate) fn json(
     value: Value,
     minimal: &Value,
@@ -51,14 +46,12 @@ pub(crate) fn json(
     }
 }
 
-#[cfg(feature = "cli")]
 struct JsonShrinker<'a> {
     value: Value,
     is_open: &'a dyn Fn(&str, &Value) -> bool,
     still_fails: &'a mut dyn FnMut(&Value) -> bool,
 }
 
-#[cfg(feature = "cli")]
 impl JsonShrinker<'_> {
     /// Moves the value at `pointer` towards the plain one. Only open places get made-up values.
     fn simplify_value(&mut self, pointer: &str, full: &Value, minimal: &Value) {

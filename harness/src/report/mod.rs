@@ -1,9 +1,7 @@
 //! The outcome of a run, and the forms in which it is written.
 
-#[cfg(feature = "cli")]
 pub(crate) mod bench;
 mod finding;
-#[cfg(feature = "cli")]
 pub(crate) mod inspect;
 pub(crate) mod known;
 #[cfg(feature = "cli")]
@@ -15,9 +13,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize, Serializer};
 
-pub(crate) use self::finding::plain_finding;
-#[cfg(feature = "cli")]
-pub(crate) use self::finding::styled_finding;
+pub(crate) use self::finding::{plain_finding, styled_finding};
 use crate::Revision;
 use crate::judge::{Key, Severity};
 use crate::rules::Skip;

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::{Control, Profile, Session, SessionError, SessionResult};
-#[cfg(feature = "cli")]
 use crate::Revision;
 use crate::connect::target::Target;
 use crate::connect::transport::{self, Transport};
@@ -68,7 +67,6 @@ impl Session {
     }
 
     /// Gives up on the opening, and begins again in `revision` on the same connection.
-    #[cfg(feature = "cli")]
     pub(crate) fn switch_to(&mut self, revision: Revision) {
         let fresh = self.options.new_judge(revision, Arc::default());
         let earlier = std::mem::replace(&mut self.judge, fresh);

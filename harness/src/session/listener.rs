@@ -13,7 +13,6 @@ pub(crate) trait Listener: Any + Send {
 
 /// What the server wrote.
 #[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub(crate) enum Output<'a> {
     /// Without its newline.
     Line(&'a [u8]),

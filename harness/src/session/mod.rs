@@ -27,7 +27,6 @@ mod waiting;
 pub(crate) use self::answers::{Question, request_id};
 pub(crate) use self::capture::{Capture, Source, find_json};
 pub(crate) use self::error::{SessionError, SessionResult};
-#[cfg(feature = "cli")]
 pub(crate) use self::handles::handles_in;
 pub(crate) use self::listener::{Listener, Output};
 pub(crate) use self::log::{Control, Entry};

@@ -12,13 +12,11 @@ const LAST_LOOKS: usize = 64;
 
 impl Session {
     /// Changes how long a reply may take from now on.
-    #[cfg(feature = "cli")]
     pub(crate) fn set_timeout(&mut self, timeout: Duration) {
         self.options.timeouts.reply = timeout;
     }
 
     /// A wait that reaches `deadline` ends as if interrupted, and nothing is concluded from it.
-    #[cfg(feature = "cli")]
     pub(crate) fn set_deadline(&mut self, deadline: Option<Instant>) {
         self.timing.deadline = deadline;
     }

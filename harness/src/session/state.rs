@@ -195,7 +195,6 @@ impl Session {
     }
 
     /// Neither the judge nor the log sees what goes this way.
-    #[cfg(feature = "cli")]
     pub(crate) fn transport_mut(&mut self) -> &mut Transport {
         &mut self.transport
     }

@@ -79,7 +79,6 @@ impl Session {
         self.unread().any(|message| message.method() == Some(method))
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn forget_unread(&mut self) {
         self.inbox.clear();
     }

@@ -12,7 +12,6 @@ type AnyCause = Box<dyn Error + Send + Sync>;
 ///
 /// Its text may hold secrets and quote the server, so print it with `text::printable_lines`.
 #[derive(Clone, Debug, thiserror::Error)]
-#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub(crate) enum RunError {
     /// Flags or settings that cannot work, whatever their values.
     #[error("{0}")]
@@ -105,7 +104,6 @@ impl RunError {
     }
 
     /// For a note in a report.
-    #[cfg(feature = "cli")]
     pub(crate) fn on_one_line(&self) -> String {
         self.to_string().replace('\n', "; ")
     }

@@ -10,10 +10,8 @@ pub(crate) mod secrets;
 use std::path::Path;
 
 pub(crate) use self::error::RunError;
-#[cfg(feature = "cli")]
-pub(crate) use self::printable::LONG_KEY;
 pub(crate) use self::printable::{
-    harmless_log, is_unprintable, printable, printable_json, printable_lines,
+    LONG_KEY, harmless_log, is_unprintable, printable, printable_json, printable_lines,
 };
 pub(crate) use self::quote::{brief, cut, from_bytes, json_escaped, json_text, shell_word};
 

@@ -18,7 +18,6 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 type IsRule = fn(&str) -> bool;
 
 impl Transcript {
-    #[cfg(feature = "cli")]
     pub(crate) fn load(path: &Path, is_rule: IsRule) -> Result<Self, RunError> {
         Self::load_numbered(path, is_rule).map(|(transcript, _)| transcript)
     }

@@ -52,14 +52,12 @@ pub(crate) fn find(paths: &[PathBuf]) -> Result<Vec<PathBuf>, RunError> {
 }
 
 /// The file of one recording, which is written again as it grows.
-#[cfg(feature = "cli")]
 pub(crate) struct RecordingFile {
     pub path: PathBuf,
     /// What this process last wrote there.
     written: Option<String>,
 }
 
-#[cfg(feature = "cli")]
 impl RecordingFile {
     /// Makes sure that a file can be written beside `wanted`, and writes none yet.
     pub(crate) fn new(wanted: &Path) -> Result<Self, RunError> {
@@ -80,7 +78,6 @@ impl RecordingFile {
 }
 
 /// A recording holds whatever the client's user typed, so only its owner may read it.
-#[cfg(feature = "cli")]
 fn private(folder: &Path) -> io::Result<NamedTempFile> {
     NamedTempFile::new_in(folder)
 }

@@ -120,7 +120,6 @@ impl Template {
 
     /// The bytes for a caller that has no process yet and may lack values: `{workspace}` stays as
     /// it is, and `stand_in` takes the place of whatever is not known.
-    #[cfg(feature = "cli")]
     pub(crate) fn sketch(
         &self,
         secrets: &Secrets,

@@ -85,7 +85,6 @@ impl Access {
     }
 
     /// Adds `other`, which wins where both say something.
-    #[cfg(feature = "cli")]
     pub(crate) fn overlay(&mut self, other: Self) {
         self.url = other.url.or(self.url.take());
         self.ca = other.ca.or(self.ca.take());

@@ -80,7 +80,6 @@ impl Transport {
     }
 
     /// The process that leads the server's group, if the harness started it.
-    #[cfg(feature = "cli")]
     pub(crate) fn process_id(&self) -> Option<u32> {
         self.server().map(ServerProcess::id)
     }

@@ -3,9 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-#[cfg(feature = "cli")]
-use toml_edit::{ArrayOfTables, RawString};
-use toml_edit::{DocumentMut, Item, Table, Value};
+use toml_edit::{ArrayOfTables, DocumentMut, Item, RawString, Table, Value};
 
 use crate::Revision;
 use crate::probe::config::parse_versioned;
@@ -15,7 +13,6 @@ use crate::text::{self, RunError, brief};
 const FORMAT: i64 = 2;
 const FAILURE: &str = "failure";
 
-#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub(super) struct KnownFile {
     path: PathBuf,
     /// In step with `tables`, which are written back into `document`.
@@ -100,7 +97,6 @@ impl KnownFile {
         &self.entries
     }
 
-    #[cfg(feature = "cli")]
     pub(super) fn push(&mut self, entry: KnownFailure) {
         let mut table = Table::new();
         entry.write_into(&mut table);
@@ -114,7 +110,6 @@ impl KnownFile {
     }
 
     /// The comment right above the entry goes with it. One that a blank line sets apart stays.
-    #[cfg(feature = "cli")]
     pub(super) fn remove(&mut self, index: usize) {
         self.entries.remove(index);
         let above = text_above(&self.tables.remove(index));
@@ -134,7 +129,6 @@ impl KnownFile {
         }
     }
 
-    #[cfg(feature = "cli")]
     pub(super) fn save(&self) -> Result<(), RunError> {
         let mut document = self.document.clone();
         put(&mut document, "format", Some(FORMAT.into()));
@@ -193,7 +187,6 @@ fn put(table: &mut Table, key: &str, value: Option<Value>) {
     }
 }
 
-#[cfg(feature = "cli")]
 fn text_above(table: &Table) -> String {
     table.decor().prefix().and_then(RawString::as_str).unwrap_or_default().to_owned()
 }

@@ -60,7 +60,6 @@ impl Known {
     }
 
     /// Adds what fails the run, drops what passes, and saves the file. The rest stays as it is.
-    #[cfg(feature = "cli")]
     pub(crate) fn accept(
         &mut self,
         report: &Report,
@@ -92,7 +91,6 @@ impl Known {
         self.file.save()
     }
 
-    #[cfg(feature = "cli")]
     fn entry(&self, report: &Report, position: usize, reason: &str) -> KnownFailure {
         let RuleResult { rule, revision, server, key, outcome, .. } =
             report.results[position].clone();

@@ -12,7 +12,6 @@ mod mutate;
 mod number;
 mod pattern;
 mod position;
-#[cfg(feature = "cli")]
 mod reuse;
 mod safety;
 #[cfg(test)]
@@ -30,9 +29,7 @@ use hints::PathKind;
 pub(crate) use inputs::{Role, TextInput, text_inputs};
 use pattern::Patterns;
 pub(crate) use position::is_path_input;
-#[cfg(feature = "cli")]
 pub(crate) use reuse::{free_scalars, sanitized};
-#[cfg(feature = "cli")]
 pub(crate) use safety::is_harmless;
 pub(crate) use text::WORDS;
 
@@ -84,7 +81,6 @@ impl Generator {
     }
 
     /// A varied value with one change, tolerable or not, that the schema does not accept.
-    #[cfg(feature = "cli")]
     pub(crate) fn nearly_valid(&mut self, schema: &Schema) -> Option<Value> {
         let base = self.varied(schema)?;
         let slots = mutate::slots(schema, &base);

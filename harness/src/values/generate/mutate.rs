@@ -1,15 +1,12 @@
 //! Single changes that take a value out of its schema.
 
-#[cfg(feature = "cli")]
 use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::hints::Purpose;
 use super::number;
 use super::position::Position;
-#[cfg(feature = "cli")]
-use super::text::AWKWARD;
-use super::text::{LONGEST, stretched};
+use super::text::{AWKWARD, LONGEST, stretched};
 use crate::spec::pointer;
 use crate::spec::schema::BreachKind::{self, MissingRequired, OutOfRange, WrongType};
 use crate::spec::schema::{Schema, size};
@@ -69,7 +66,6 @@ impl Slot<'_> {
         changes
     }
 
-    #[cfg(feature = "cli")]
     pub(super) fn any_change(&self, rng: &mut Rng) -> Option<Replacement> {
         if self.is_guarded() || (self.required && rng.u8(..5) == 0) {
             return self.value.map(|_| None);

@@ -8,7 +8,6 @@ mod server;
 
 use std::collections::HashMap;
 use std::sync::Arc;
-#[cfg(feature = "cli")]
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -87,13 +86,11 @@ impl Http {
     }
 
     /// From now on, a response that puts a request off arrives like any other.
-    #[cfg(feature = "cli")]
     pub(crate) fn stop_retrying(&mut self) {
         self.pool.retries.store(false, Ordering::Relaxed);
     }
 
     /// How many requests can be under way at once.
-    #[cfg(feature = "cli")]
     pub(crate) fn most_connections(&self) -> usize {
         self.pool.size
     }

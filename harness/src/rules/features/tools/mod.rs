@@ -10,9 +10,7 @@ mod slow;
 pub(crate) use self::listing::{LIST_SHAPE, SAME_LIST, STABLE_ORDER};
 pub(crate) use self::reach::{ALLOWED, EXAMPLE, REACHED};
 pub(crate) use self::results::CALL;
-#[cfg(feature = "cli")]
-pub(crate) use self::slow::duration;
-pub(crate) use self::slow::slow_call;
+pub(crate) use self::slow::{duration, slow_call};
 use crate::rules::Group;
 
 pub(crate) static GROUPS: &[Group] =
