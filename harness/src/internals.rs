@@ -18,25 +18,17 @@ pub struct Judge(judge::Judge);
 impl Judge {
     pub fn new(revision: Revision) -> Self {
         let catalog = Catalog { dual_era: true, ..Catalog::default() };
-        Self(judge::Judge::new(
-            revision,
-            TransportKind::Stdio,
-            Arc::new(catalog),
-            (rules::OBSERVERS.usual)(),
-            Instant::now(),
-        ))
+        Self::knowing(revision, Arc::new(catalog))
+    }
+
+    fn knowing(revision: Revision, catalog: Arc<Catalog>) -> Self {
+        let observers = (rules::OBSERVERS.usual)();
+        Self(judge::Judge::new(revision, TransportKind::Stdio, catalog, observers, Instant::now()))
     }
 
     /// The judge of a new connection, which knows what the server has offered on this one.
     pub fn reconnect(&self) -> Self {
-        let conn = &self.0.conn;
-        Self(judge::Judge::new(
-            conn.revision,
-            conn.transport,
-            Arc::clone(&conn.catalog),
-            (rules::OBSERVERS.usual)(),
-            Instant::now(),
-        ))
+        Self::knowing(self.0.conn.revision, Arc::clone(&self.0.conn.catalog))
     }
 
     pub fn sent(&mut self, chunk: &[u8]) {

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::error::RpcError;
+use crate::error::{RpcError, RpcResult};
 use crate::files::Files;
 use crate::json::{Json, quote};
 use crate::question::{Question, QuestionKind};
@@ -151,7 +151,7 @@ impl Failure {
     }
 
     /// The error result or the protocol error with which `revision` reports this.
-    pub fn report(self, revision: Revision) -> Result<String, RpcError> {
+    pub fn report(self, revision: Revision) -> RpcResult<String> {
         let text = match self {
             Self::Rpc(error) => return Err(error),
             Self::Arguments(problem) if revision < Revision::V2025_11_25 => {
@@ -160,10 +160,8 @@ impl Failure {
             Self::Incapable(kinds) if revision.is_modern() => return Err(missing(&kinds)),
             Self::Incapable(kinds) => {
                 let methods: Vec<_> = kinds.into_iter().map(QuestionKind::method).collect();
-                format!(
-                    "This tool needs an initialized client that answers {}.",
-                    methods.join(", ")
-                )
+                let methods = methods.join(", ");
+                format!("This tool needs an initialized client that answers {methods}.")
             }
             Self::Arguments(problem) => problem,
             Self::Tool(problem) => problem.into_owned(),

@@ -10,7 +10,7 @@ use std::{env, fs, io};
 
 use clap::Parser;
 
-use crate::http::{self, Gate};
+use crate::http::{self, Endpoint, Gate};
 use crate::{Config, Server};
 
 const TOKENS_VARIABLE: &str = "MCP_ASSAY_SERVER_TOKENS";
@@ -68,7 +68,7 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
     if let Some(address) = arguments.http {
         let gate = gate(arguments.token_file, arguments.allow_host)?;
         let listener = TcpListener::bind(address).map_err(|error| format!("{address}: {error}"))?;
-        return Ok(http::serve_until_signal(server.0, gate, listener)?);
+        return Ok(http::serve_until_signal(Endpoint::new(server.0, gate), listener)?);
     }
     #[cfg(target_os = "linux")]
     crate::stdio::widen_pipes();

@@ -17,6 +17,8 @@ pub const HEADER_MISMATCH: i32 = -32020;
 pub const MISSING_CAPABILITY: i32 = -32021;
 pub const UNSUPPORTED_VERSION: i32 = -32022;
 
+pub type RpcResult<T = ()> = Result<T, RpcError>;
+
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct RpcError {
     pub code: i32,

@@ -11,7 +11,7 @@ use std::time::Instant;
 use tokio::sync::oneshot;
 
 pub use crate::error::RpcError;
-use crate::http::{self, Gate};
+use crate::http::{self, Endpoint, Gate};
 pub use crate::json::{Json, MAX_DEPTH, MAX_MESSAGE_BYTES, Parser, Reason, Unreadable, quote};
 pub use crate::message::Message;
 pub use crate::paths::{Confiner, ResolveLinks};
@@ -79,10 +79,10 @@ impl HttpServer {
             None => gate,
         };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-        let (url, context, (stop, stopped)) =
-            (http::url(&listener)?, server.0.clone(), oneshot::channel());
+        let (url, endpoint) = (http::url(&listener)?, Endpoint::new(server.0.clone(), gate));
+        let (stop, stopped) = oneshot::channel();
         let thread = thread::spawn(move || {
-            tokio::runtime::Runtime::new()?.block_on(http::serve(context, gate, listener, stopped))
+            tokio::runtime::Runtime::new()?.block_on(http::serve(endpoint, listener, stopped))
         });
         Ok(Self { url, running: Some((stop, thread)) })
     }

@@ -33,6 +33,7 @@ mod json;
 mod message;
 mod methods;
 mod paths;
+mod prelude;
 mod question;
 mod request;
 mod revision;

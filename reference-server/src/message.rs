@@ -77,12 +77,12 @@ impl<'a> From<Unreadable<'a>> for Message<'a> {
 }
 
 /// Whether a value may be a request id or a progress token.
-pub fn is_id(value: Json<'_>) -> bool {
+pub fn is_id(value: Json) -> bool {
     value.is_string() || value.is_integer()
 }
 
 /// Whether `id` names the request whose id was written as `raw`, perhaps with other escapes.
-pub fn same_id(id: Json<'_>, raw: &str) -> bool {
+pub fn same_id(id: Json, raw: &str) -> bool {
     id.raw() == raw
         || (id.raw().contains('\\') || raw.contains('\\'))
             && serde_json::from_str::<String>(raw).is_ok_and(|s| id.as_str() == Some(s.into()))

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::context::Context;
-use crate::error::RpcError;
+use crate::error::{RpcError, RpcResult};
 use crate::files::{self, ReadError};
 use crate::fixtures;
 use crate::message::{Body, ResultKind};
@@ -17,9 +17,9 @@ const INSTRUCTIONS: &str = "A reference server for testing. Its confirmation too
 pub fn answer<'a>(
     context: &'a Context,
     method: &str,
-    request: &Request<'_>,
+    request: &Request,
     principal: &str,
-) -> Result<Body<'a>, RpcError> {
+) -> RpcResult<Body<'a>> {
     let revision = request.terms.revision;
     let root = context.files.root.as_deref();
     let has_resources = root.is_some() || context.fixtures;
@@ -101,7 +101,7 @@ fn templates(context: &Context) -> Vec<Value> {
     fixture.into_iter().chain(context.files.root.as_deref().map(files::template)).collect()
 }
 
-pub fn read_resource(context: &Context, request: &Request<'_>) -> Result<Value, RpcError> {
+pub fn read_resource(context: &Context, request: &Request) -> RpcResult<Value> {
     let uri = request.text("uri")?;
     if context.fixtures
         && let Some(contents) = fixtures::resources::read(&uri)
@@ -114,7 +114,7 @@ pub fn read_resource(context: &Context, request: &Request<'_>) -> Result<Value, 
     })
 }
 
-fn page(request: &Request<'_>, key: &str, items: Vec<Value>) -> Result<Value, RpcError> {
+fn page(request: &Request, key: &str, items: Vec<Value>) -> RpcResult<Value> {
     let (start, total) = (page_start(request, items.len())?, items.len());
     let mut page = json!({key: Value::from_iter(items.into_iter().skip(start).take(PAGE_SIZE))});
     if start + PAGE_SIZE < total {
@@ -123,7 +123,7 @@ fn page(request: &Request<'_>, key: &str, items: Vec<Value>) -> Result<Value, Rp
     Ok(page)
 }
 
-fn page_start(request: &Request<'_>, total: usize) -> Result<usize, RpcError> {
+fn page_start(request: &Request, total: usize) -> RpcResult<usize> {
     let Some(given) = request.params.get("cursor") else { return Ok(0) };
     let given = given.as_str().unwrap_or_default();
     let start = (PAGE_SIZE..total).step_by(PAGE_SIZE).find(|start| cursor(*start) == given);

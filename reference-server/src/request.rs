@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::error::RpcError;
+use crate::error::{RpcError, RpcResult};
 use crate::json::Json;
 use crate::message::is_id;
 use crate::revision::Revision;
@@ -17,13 +17,13 @@ pub struct Request<'a> {
 
 impl<'a> Request<'a> {
     /// A member of the params that has to be a string.
-    pub fn text(&self, key: &str) -> Result<Cow<'a, str>, RpcError> {
+    pub fn text(&self, key: &str) -> RpcResult<Cow<'a, str>> {
         let missing = || RpcError::invalid_params(format!("params.{key} must be a string."));
         self.params.text(key).ok_or_else(missing)
     }
 
     /// A member of the params that has to be an object. An absent one is empty.
-    pub fn object(&self, key: &str) -> Result<Json<'a>, RpcError> {
+    pub fn object(&self, key: &str) -> RpcResult<Json<'a>> {
         match self.params.get(key).unwrap_or(Json::EMPTY_OBJECT) {
             object if object.is_object() => Ok(object),
             _ => Err(RpcError::invalid_params(format!("params.{key} must be an object."))),
@@ -52,7 +52,7 @@ pub struct Meta<'a> {
 }
 
 impl<'a> Meta<'a> {
-    pub fn read(params: Json<'a>) -> Result<Self, RpcError> {
+    pub fn read(params: Json<'a>) -> RpcResult<Self> {
         let object = params.get("_meta").unwrap_or(Json::EMPTY_OBJECT);
         if !params.is_object() || !object.is_object() {
             return Err(RpcError::invalid_params("params and params._meta must be objects."));
@@ -83,7 +83,7 @@ impl<'a> Meta<'a> {
         self.version.is_some() || self.capabilities.is_some()
     }
 
-    pub fn terms(&self) -> Result<Terms, RpcError> {
+    pub fn terms(&self) -> RpcResult<Terms> {
         let needs = |what| {
             RpcError::invalid_params(format!("params._meta needs io.modelcontextprotocol/{what}."))
         };
@@ -106,7 +106,7 @@ impl<'a> Meta<'a> {
     }
 }
 
-pub fn is_implementation(info: Json<'_>) -> bool {
+pub fn is_implementation(info: Json) -> bool {
     ["name", "version"].into_iter().all(|key| info.get(key).is_some_and(Json::is_string))
 }
 
@@ -121,7 +121,7 @@ pub struct Capabilities {
 }
 
 impl Capabilities {
-    pub fn read(declared: Json<'_>, revision: Revision) -> Self {
+    pub fn read(declared: Json, revision: Revision) -> Self {
         let mut capabilities = Self::default();
         for (name, settings) in declared.members() {
             match &*name {
@@ -138,7 +138,7 @@ impl Capabilities {
     }
 }
 
-fn offers_forms(elicitation: Json<'_>, revision: Revision) -> bool {
+fn offers_forms(elicitation: Json, revision: Revision) -> bool {
     // A declaration that names no mode dates from when forms were the only one.
     let by_default = || revision == Revision::V2025_06_18 || elicitation.get("url").is_none();
     revision >= Revision::V2025_06_18
@@ -160,7 +160,7 @@ pub enum LogLevel {
 }
 
 impl LogLevel {
-    pub fn read(level: Json<'_>) -> Result<Self, RpcError> {
+    pub fn read(level: Json) -> RpcResult<Self> {
         let level = level.is_string().then(|| serde_json::from_str(level.raw()).ok()).flatten();
         level.ok_or_else(|| RpcError::invalid_params("There is no such log level."))
     }

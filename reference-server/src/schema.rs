@@ -43,7 +43,7 @@ enum Type {
 
 impl Schema {
     /// The error continues a sentence that begins with the value's name: `.path must be a string`.
-    pub fn check(&self, value: Json<'_>) -> Result<(), String> {
+    pub fn check(&self, value: Json) -> Result<(), String> {
         let (fits, expected) = match self.r#type {
             None => (true, ""),
             Some(Type::Object) => (value.is_object(), "an object"),
@@ -53,13 +53,10 @@ impl Schema {
             Some(Type::Number) => (value.is_number(), "a number"),
             Some(Type::Boolean) => (value.as_bool().is_some(), "true or false"),
         };
+        let fits_none = |all: &Vec<Self>| all.iter().all(|one| one.check(value).is_err());
         if !fits {
             Err(format!(" must be {expected}"))
-        } else if self
-            .any_of
-            .as_ref()
-            .is_some_and(|all| all.iter().all(|one| one.check(value).is_err()))
-        {
+        } else if self.any_of.as_ref().is_some_and(fits_none) {
             Err(" is none of the choices".into())
         } else if value.is_object() {
             self.check_object(value)
@@ -72,7 +69,7 @@ impl Schema {
         }
     }
 
-    fn check_object(&self, object: Json<'_>) -> Result<(), String> {
+    fn check_object(&self, object: Json) -> Result<(), String> {
         if let Some(name) = self.required.iter().find(|name| object.get(name).is_none()) {
             return Err(format!(".{name} is required"));
         }
@@ -85,7 +82,7 @@ impl Schema {
         })
     }
 
-    fn check_array(&self, array: Json<'_>) -> Result<(), String> {
+    fn check_array(&self, array: Json) -> Result<(), String> {
         if array.items().count() < self.min_items {
             return Err(format!(" must hold {} or more items", self.min_items));
         }

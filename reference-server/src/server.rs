@@ -37,10 +37,8 @@ impl Server {
             Some(file) => read_key(file).map_err(|cause| about("key file", file, cause))?,
             None => random()?.to_vec(),
         };
-        let root = match &config.root {
-            Some(root) => Some(real_folder(root).map_err(|cause| about("root", root, cause))?),
-            None => None,
-        };
+        let real = |root| real_folder(root).map_err(|cause| about("root", root, cause));
+        let root = config.root.as_deref().map(real).transpose()?;
         let confiner = config.confiner.unwrap_or_else(|| Arc::new(ResolveLinks));
         let fixture_tools = if config.fixtures { fixtures::tools() } else { Vec::new() };
         Ok(Self(Arc::new(Context {
@@ -62,7 +60,7 @@ impl Server {
 }
 
 impl fmt::Debug for Server {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.debug_struct("Server").field("root", &self.0.files.root).finish_non_exhaustive()
     }
 }

@@ -9,10 +9,10 @@ use sha2::{Digest, Sha256};
 
 /// Turns a payload into state, and state into the payload it was issued for.
 pub trait Sealer: Send + Sync {
-    fn seal(&self, payload: &Payload, bindings: &Bindings<'_>) -> String;
+    fn seal(&self, payload: &Payload, bindings: &Bindings) -> String;
 
     /// `None` unless `state` was issued under the same bindings and is still alive at `now_ms`.
-    fn open(&self, state: &str, bindings: &Bindings<'_>, now_ms: u64) -> Option<Payload>;
+    fn open(&self, state: &str, bindings: &Bindings, now_ms: u64) -> Option<Payload>;
 }
 
 /// What the state carries. None of it is secret.
@@ -80,7 +80,7 @@ impl HmacSealer {
         Self { keyed: Hmac::new_from_slice(key).expect("HMAC takes a key of any length") }
     }
 
-    fn mac(&self, payload: &[u8], bindings: &Bindings<'_>) -> Hmac<Sha256> {
+    fn mac(&self, payload: &[u8], bindings: &Bindings) -> Hmac<Sha256> {
         let Bindings { method, name, principal, .. } = bindings;
         let Bindings { arguments, thread_id, session_id, item_id, call_id, .. } = *bindings;
         let [method, name, principal] = [method, name, principal].map(|text| text.as_bytes());
@@ -96,7 +96,7 @@ impl HmacSealer {
 }
 
 impl Sealer for HmacSealer {
-    fn seal(&self, payload: &Payload, bindings: &Bindings<'_>) -> String {
+    fn seal(&self, payload: &Payload, bindings: &Bindings) -> String {
         let payload = payload.to_bytes();
         let mut state = String::with_capacity(96);
         BASE64.encode_string(payload, &mut state);
@@ -105,7 +105,7 @@ impl Sealer for HmacSealer {
         state
     }
 
-    fn open(&self, state: &str, bindings: &Bindings<'_>, now_ms: u64) -> Option<Payload> {
+    fn open(&self, state: &str, bindings: &Bindings, now_ms: u64) -> Option<Payload> {
         let (payload, tag) = state.split_once('.')?;
         let payload = decode::<{ Payload::BYTES }>(payload)?;
         self.mac(&payload, bindings).verify_slice(&decode::<32>(tag)?).ok()?;

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::error::RpcError;
+use crate::error::{RpcError, RpcResult};
 use crate::question::{Answer, Ask, Question};
 use crate::request::{Request, TASKS_EXTENSION};
 use crate::revision::Revision;
@@ -23,7 +23,7 @@ pub struct Job {
     pub duration: Duration,
     /// Those still to be answered.
     pub questions: Vec<Ask<'static>>,
-    pub ending: Result<Value, RpcError>,
+    pub ending: RpcResult<Value>,
 }
 
 impl Tasks {
@@ -42,33 +42,26 @@ impl Tasks {
         Some(summary)
     }
 
-    pub fn answer(
-        &self,
-        method: &str,
-        request: &Request<'_>,
-        principal: &str,
-    ) -> Result<Value, RpcError> {
+    pub fn answer(&self, method: &str, request: &Request, principal: &str) -> RpcResult<Value> {
         require_extension(request)?;
         let (id, now, mut store) = (request.text("taskId")?, SystemTime::now(), self.0.lock());
         store.expire(now);
         let task = store.by_id.get_mut(&*id).filter(|task| task.owner == principal);
         let task = task.ok_or(RpcError::invalid_params("There is no such task."))?;
         let answers = request.object("inputResponses")?;
+        let is_open = |ask: &Ask| matches!(ask.answer(answers.get(ask.key())), Answer::Missing);
         match method {
             "tasks/get" => return Ok(task.detail(&id, now)),
             _ if task.has_ended(now) => return Ok(json!({})),
             "tasks/cancel" => task.cancelled = true,
-            _ => task
-                .job
-                .questions
-                .retain(|ask| matches!(ask.answer(answers.get(ask.key())), Answer::Missing)),
+            _ => task.job.questions.retain(is_open),
         }
         task.updated = now;
         Ok(json!({}))
     }
 }
 
-pub fn require_extension(request: &Request<'_>) -> Result<(), RpcError> {
+pub fn require_extension(request: &Request) -> RpcResult {
     if request.terms.capabilities.tasks {
         return Ok(());
     }
@@ -116,11 +109,8 @@ impl Task {
                     let params: Value = params.parse().unwrap_or_default();
                     (key, json!({"method": kind.method(), "params": params}))
                 });
-                (
-                    self.summary(id, "input_required", self.updated),
-                    "inputRequests",
-                    requests.collect(),
-                )
+                let task = self.summary(id, "input_required", self.updated);
+                (task, "inputRequests", requests.collect())
             }
             _ if !self.has_ended(now) => return self.summary(id, "working", self.updated),
             Ok(result) => (self.summary(id, "completed", ended), "result", result.clone()),

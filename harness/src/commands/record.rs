@@ -145,9 +145,7 @@ impl Relay<'_> {
     fn pass_on(&mut self, line: &[u8]) {
         let revision = self.session.revision();
         let inputs = Input::read(line, Delivery::default(), revision);
-        if let Some(other) =
-            inputs.iter().find_map(|input| self.recording.other_era(input, revision))
-        {
+        if let Some(other) = inputs.iter().find_map(|it| self.recording.other_era(it, revision)) {
             self.session.switch_to(other);
             (self.recording, self.saved_length) = (Recording::default(), 0);
         }
@@ -181,14 +179,8 @@ impl Relay<'_> {
         for violation in violations {
             let counts = is_settled || violation.symptom == Symptom::Death;
             if counts && self.reported.insert(violation.rule.id) {
-                found(results::describe(
-                    self.plan,
-                    &violation,
-                    revision,
-                    workspace,
-                    &[],
-                    &self.file.path,
-                ));
+                let path = &self.file.path;
+                found(results::describe(self.plan, &violation, revision, workspace, &[], path));
             }
         }
     }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Host;
-use super::listing::{Harm, each_tool, is_spelt_with};
+use super::listing::{Harm, is_spelt_with, objections};
 use super::subschemas::COMBINATORS;
 
 pub(super) const HOST: Host = Host {
@@ -13,7 +13,7 @@ pub(super) const HOST: Host = Host {
     evidence: "vendor documentation and users' reports; not reproduced",
     inherits: None,
     harms: &[Harm::NameUnfit, Harm::ServerRefused],
-    objections: |listings| each_tool(listings, judge),
+    objections: |listings| objections(listings, judge, usize::MAX),
 };
 
 fn judge(name: &str, schema: &Value) -> Vec<(Harm, String)> {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Host;
-use super::listing::{Harm, each_tool, is_spelt_with, too_many};
+use super::listing::{Harm, is_spelt_with, objections};
 
 pub(super) const HOST: Host = Host {
     id: "gemini",
@@ -12,9 +12,7 @@ pub(super) const HOST: Host = Host {
     evidence: "the SDK's type definitions; not reproduced",
     inherits: None,
     harms: &[Harm::NameUnfit, Harm::ToolDropped, Harm::OverLimit],
-    objections: |listings| {
-        each_tool(listings, judge).into_iter().chain(too_many(listings, 512)).collect()
-    },
+    objections: |listings| objections(listings, judge, 512),
 };
 
 fn judge(name: &str, schema: &Value) -> Vec<(Harm, String)> {

@@ -90,11 +90,11 @@ impl Listing {
     }
 }
 
-/// Applies a profile's judgement of a name and an input schema to every tool.
-pub(super) fn each_tool(
-    listings: &[Listing],
-    judge: fn(&str, &Value) -> Vec<(Harm, String)>,
-) -> Vec<Objection> {
+/// A profile's judgement of a tool's name and input schema.
+type Judge = fn(&str, &Value) -> Vec<(Harm, String)>;
+
+/// Judges every tool, and objects to the server whose tools take one request's total past `most`.
+pub(super) fn objections(listings: &[Listing], judge: Judge, most: usize) -> Vec<Objection> {
     let mut found = Vec::new();
     for listing in listings {
         for (name, tool) in listing.named() {
@@ -102,17 +102,14 @@ pub(super) fn each_tool(
             found.extend(harms.iter().map(|(harm, why)| listing.about(name, *harm, why)));
         }
     }
-    found
-}
-
-/// Objects to the server whose tools take the total of one request past `most`.
-pub(super) fn too_many(listings: &[Listing], most: usize) -> Option<Objection> {
     let mut total = 0;
     let last = listings.iter().find(|listing| {
         total += listing.tools.len();
         total > most
-    })?;
-    Some(last.objection(Harm::OverLimit, format!("{total} tools are more than {most} a request")))
+    });
+    let why = format!("{total} tools are more than {most} a request");
+    found.extend(last.map(|listing| listing.objection(Harm::OverLimit, why)));
+    found
 }
 
 /// Whether a name has 1 to `longest` characters, all ASCII letters, digits or among `also`.

@@ -65,11 +65,8 @@ mod tests {
             ("vscode", "t", json!({"required": ["absent"]}), Harm::ConstraintLost),
             ("codex", &"n".repeat(120), json!({}), Harm::NameUnfit),
         ] {
-            assert_eq!(
-                harms(host, vec![tool(name, schema.clone())]),
-                [expected],
-                "{host} {schema}"
-            );
+            let found = harms(host, vec![tool(name, schema.clone())]);
+            assert_eq!(found, [expected], "{host} {schema}");
         }
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::listing::{Harm, each_tool, too_many};
+use super::listing::{Harm, objections};
 use super::{Host, subschemas};
 
 pub(super) const HOST: Host = Host {
@@ -12,9 +12,7 @@ pub(super) const HOST: Host = Host {
     evidence: "the extension's source; not reproduced",
     inherits: None,
     harms: &[Harm::ToolDropped, Harm::ConstraintLost, Harm::OverLimit],
-    objections: |listings| {
-        each_tool(listings, judge).into_iter().chain(too_many(listings, 128)).collect()
-    },
+    objections: |listings| objections(listings, judge, 128),
 };
 
 fn judge(_name: &str, schema: &Value) -> Vec<(Harm, String)> {

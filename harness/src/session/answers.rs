@@ -46,7 +46,7 @@ impl Session {
         &self,
         params: &Value,
         asked: &Value,
-        answer: Answering<'_>,
+        answer: Answering,
     ) -> Value {
         let requests = asked["inputRequests"].as_object().into_iter().flatten();
         let responses = requests.filter_map(|(key, request)| {
@@ -79,11 +79,7 @@ impl Session {
     }
 
     /// Waits for the reply to a legacy request while `answer` sees each question that the server sends.
-    pub(super) fn wait_answering(
-        &mut self,
-        id: &Id,
-        answer: Answering<'_>,
-    ) -> SessionResult<Message> {
+    pub(super) fn wait_answering(&mut self, id: &Id, answer: Answering) -> SessionResult<Message> {
         let before =
             std::mem::replace(&mut self.answered_by_caller, QUESTIONS.map(str::to_owned).into());
         let mut outcome = Err(SessionError::Unanswered);

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Value, from_str};
 
 use crate::judge::Message;
 use crate::spec::pointer::split_first;
@@ -39,11 +39,11 @@ impl Source {
         let value = nested::get(&self.message.value, &self.pointer)?;
         let (span, json) = find_json(line, pointer)?;
         let Some(quoted) = json.strip_prefix('"').and_then(|it| it.strip_suffix('"')) else {
-            let is_same = serde_json::from_str::<Value>(json).ok()? == value;
+            let is_same = from_str::<Value>(json).ok()? == value;
             return is_same.then_some(Capture { source: self, span, is_json: true });
         };
         // Another client may escape the same text in another way.
-        let is_whole = serde_json::from_str::<Value>(json).is_ok_and(|sent| sent == value);
+        let is_whole = from_str::<Value>(json).is_ok_and(|sent| sent == value);
         let text = value.as_str().map_or_else(|| value.to_string(), json_escaped);
         let text = Some(if is_whole { quoted } else { &text }).filter(|it| !it.is_empty())?;
         let start = span.start + 1 + quoted.rfind(text)?;
@@ -56,11 +56,9 @@ impl Source {
 pub(crate) fn find_json<'a>(line: &'a [u8], mut pointer: &str) -> Option<(Range<usize>, &'a str)> {
     let mut json = serde_json::from_slice::<&RawValue>(line).ok()?.get();
     while let Some((token, rest)) = split_first(pointer).filter(|it| it.0 != JSON_TEXT) {
-        let child = match json.starts_with('[') {
-            true => *serde_json::from_str::<Vec<&RawValue>>(json)
-                .ok()?
-                .get(token.parse::<usize>().ok()?)?,
-            false => *serde_json::from_str::<HashMap<String, &RawValue>>(json).ok()?.get(&token)?,
+        let child: &RawValue = match json.starts_with('[') {
+            true => *from_str::<Vec<_>>(json).ok()?.get(token.parse::<usize>().ok()?)?,
+            false => *from_str::<HashMap<String, _>>(json).ok()?.get(&token)?,
         };
         (json, pointer) = (child.get(), rest);
     }

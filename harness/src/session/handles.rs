@@ -58,11 +58,8 @@ pub(super) fn choices_in(line: &[u8], log: &[Entry]) -> Vec<Capture> {
         let keep = |name: &str, it: &Value| !matches!(name, "_meta" | "arguments") && !it.is_null();
         nested::leaves(value, "", MOST_CHOICES, &keep).into_iter().filter(|it| it.value.is_string())
     };
-    let questions = log
-        .iter()
-        .filter_map(Entry::message)
-        .rev()
-        .filter(|it| it.input_required().is_some() || !it.is_reply());
+    let latest = log.iter().filter_map(Entry::message).rev();
+    let questions = latest.filter(|it| it.input_required().is_some() || !it.is_reply());
     let offered: Vec<_> = (questions.take(LATEST_QUESTIONS))
         .flat_map(|question| strings(&question.value).map(move |leaf| (question, leaf)))
         .filter(|(_, leaf)| matches!(leaf.name.as_str(), "enum" | "const" | "default"))

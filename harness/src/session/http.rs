@@ -26,13 +26,12 @@ impl Session {
     /// Takes a step that only HTTP has. Refused on stdio, and for a credential that was not given.
     pub(crate) fn http(&mut self, step: HttpStep) -> SessionResult {
         let endpoint = self.options.target.endpoint.clone().ok_or(SessionError::Refused)?;
-        let can_be_taken = match step {
-            HttpStep::Credential(Credential::First) => true,
-            HttpStep::Credential(Credential::Second) => endpoint.second.is_some(),
-            HttpStep::Credential(_) => endpoint.token().is_some(),
-            _ => true,
+        let is_given = |credential| match credential {
+            Credential::First => true,
+            Credential::Second => endpoint.second.is_some(),
+            _ => endpoint.token().is_some(),
         };
-        if !can_be_taken {
+        if matches!(step, HttpStep::Credential(credential) if !is_given(credential)) {
             return Err(SessionError::Refused);
         }
         self.log_step(Control::Http(step.clone()));
@@ -42,9 +41,8 @@ impl Session {
             HttpStep::Get => self.fetch(Method::GET, None)?,
             HttpStep::Delete => self.fetch(Method::DELETE, None)?,
             HttpStep::Metadata => {
-                for link in
-                    http::metadata_paths(self.conn().http.challenge.as_deref(), &endpoint.url)
-                {
+                let challenge = self.conn().http.challenge.as_deref();
+                for link in http::metadata_paths(challenge, &endpoint.url) {
                     self.fetch(Method::GET, Some(link))?;
                     if self.conn().http.has_metadata {
                         break;
@@ -57,9 +55,8 @@ impl Session {
                 let responded = |s: &Self| s.spent().all(|at| has_head(&s.conn().http.open[&at]));
                 self.client.ahead = None;
                 self.pump_until(self.now() + self.patience(), responded)?;
-                self.pump_until(self.now() + self.optional_grace(), |s| {
-                    s.spent().next().is_none()
-                })?;
+                let ended = |s: &Self| s.spent().next().is_none();
+                self.pump_until(self.now() + self.optional_grace(), ended)?;
                 for serial in self.spent().collect::<Vec<_>>() {
                     self.judge.lingered(serial);
                     self.disconnect(serial);
@@ -116,10 +113,8 @@ impl Session {
         if http.deprecated && http.message_link.is_none() {
             return self.open_deprecated();
         }
-        if std::mem::take(&mut self.client.wants_stream)
-            && !http.deprecated
-            && !self.client.posts_only
-        {
+        let wants_stream = std::mem::take(&mut self.client.wants_stream);
+        if wants_stream && !http.deprecated && !self.client.posts_only {
             let request = self.compose(Method::GET, None, Sender::Automatic);
             self.dispatch(request, vec![Input::bodyless("GET")], Sender::Caller);
             return self.await_turn();

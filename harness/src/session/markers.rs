@@ -73,8 +73,8 @@ impl Session {
         let can_mark =
             self.has_spoken && self.conn().phase == Phase::Ready && !self.judge.mid_line();
         if can_mark && !sent.is_marker {
-            if self.pump_until(self.now() + self.options.timeouts.moment(), hopeless)? && done(self)
-            {
+            let soon = self.now() + self.options.timeouts.moment();
+            if self.pump_until(soon, hopeless)? && done(self) {
                 return Ok(());
             }
             self.mark(least, done)?;
@@ -127,9 +127,7 @@ impl Session {
         let done = |markers: &[Id], session: &Self| {
             markers.iter().any(|id| session.conn().ledger.waiting(id).is_none()) || enough(session)
         };
-        if !self
-            .pump_until(began + self.options.timeouts.grace(), |session| done(&markers, session))?
-        {
+        if !self.pump_until(began + self.grace(), |session| done(&markers, session))? {
             // A crashed server whose reader thread is blocked exits only when another line comes.
             markers.push(self.send_marker());
             let done = |session: &Self| done(&markers, session);
@@ -144,8 +142,7 @@ impl Session {
                 self.judge.stalled(&wait);
             }
         }
-        self.inbox
-            .retain(|(message, _)| message.id.as_ref().is_none_or(|id| !markers.contains(id)));
+        self.inbox.retain(|(it, _)| it.id.as_ref().is_none_or(|id| !markers.contains(id)));
         if self.conn().phase == Phase::Over { Err(SessionError::Over) } else { Ok(()) }
     }
 

@@ -26,13 +26,8 @@ pub(crate) struct ObserverFactory {
 
 impl SessionOptions {
     pub(super) fn new_judge(&self, revision: Revision, catalog: Arc<Catalog>) -> Judge {
-        let mut judge = Judge::new(
-            revision,
-            self.target.transport(),
-            catalog,
-            (self.observers.usual)(),
-            Instant::now(),
-        );
+        let (transport, observers) = (self.target.transport(), (self.observers.usual)());
+        let mut judge = Judge::new(revision, transport, catalog, observers, Instant::now());
         judge.conn.declarations = Arc::clone(&self.declarations);
         judge.conn.http.deprecated = self.target.state.is_deprecated();
         judge.conn.http.is_loopback = self.target.is_loopback();

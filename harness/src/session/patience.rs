@@ -33,12 +33,12 @@ impl Session {
 
     /// How long the next reply may take.
     pub(crate) fn patience(&self) -> Duration {
-        if !self.has_spoken || self.options.timeouts.pace.round_trip().is_none() {
-            return self.options.timeouts.first_reply().max(self.options.timeouts.patience());
+        let timeouts = &self.options.timeouts;
+        if !self.has_spoken || timeouts.pace.round_trip().is_none() {
+            return timeouts.first_reply().max(timeouts.patience());
         }
         // A server that takes one line at a time has yet to get through those that came before.
-        self.options.timeouts.patience()
-            + self.options.timeouts.round_trip().saturating_mul(self.conn().ledger.unread())
+        timeouts.patience() + timeouts.round_trip().saturating_mul(self.conn().ledger.unread())
     }
 
     /// How long to wait for something that may never come.
@@ -48,11 +48,7 @@ impl Session {
 
     /// How long to wait for a reply that may never come, once later requests have been answered.
     pub(super) fn optional_grace(&self) -> Duration {
-        if self.timing.is_hurried {
-            self.options.timeouts.moment()
-        } else {
-            self.options.timeouts.grace()
-        }
+        if self.timing.is_hurried { self.options.timeouts.moment() } else { self.grace() }
     }
 
     /// The list that `sent` asks for, if the run has not yet seen how long that takes.

@@ -36,7 +36,7 @@ impl Rounds {
     }
 
     /// The params of this round's retry. What `answer` leaves gets the session's default answer.
-    pub(crate) fn retry(&self, session: &Session, answer: Answering<'_>) -> Value {
+    pub(crate) fn retry(&self, session: &Session, answer: Answering) -> Value {
         let responses = session.input_responses(&self.first, self.question(), answer);
         retry(&self.first, self.question(), responses)
     }

@@ -52,10 +52,7 @@ pub(crate) fn response_with(id: &Id, member: &str, body: &Value) -> String {
 
 /// A response with this result, or else one that says the method is unknown.
 pub(crate) fn response(id: &Id, result: Option<Value>) -> String {
+    let member = if result.is_some() { "result" } else { "error" };
     let unknown = || json!({"code": code::METHOD_NOT_FOUND, "message": "Method not found"});
-    response_with(
-        id,
-        if result.is_some() { "result" } else { "error" },
-        &result.unwrap_or_else(unknown),
-    )
+    response_with(id, member, &result.unwrap_or_else(unknown))
 }

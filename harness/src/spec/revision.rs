@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use Revision::*;
+
 /// A revision of the MCP specification, ordered by date.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -15,25 +17,20 @@ pub enum Revision {
 }
 
 impl Revision {
-    pub(crate) const ALL: [Self; 5] = [
-        Self::V2024_11_05,
-        Self::V2025_03_26,
-        Self::V2025_06_18,
-        Self::V2025_11_25,
-        Self::V2026_07_28,
-    ];
-    pub(crate) const OLDEST: Self = Self::V2024_11_05;
-    pub(crate) const NEWEST_LEGACY: Self = Self::V2025_11_25;
-    pub(crate) const MODERN: Self = Self::V2026_07_28;
+    pub(crate) const ALL: [Self; 5] =
+        [V2024_11_05, V2025_03_26, V2025_06_18, V2025_11_25, V2026_07_28];
+    pub(crate) const OLDEST: Self = V2024_11_05;
+    pub(crate) const NEWEST_LEGACY: Self = V2025_11_25;
+    pub(crate) const MODERN: Self = V2026_07_28;
 
     /// The date that names the revision on the wire.
     pub fn as_str(self) -> &'static str {
         match self {
-            Self::V2024_11_05 => "2024-11-05",
-            Self::V2025_03_26 => "2025-03-26",
-            Self::V2025_06_18 => "2025-06-18",
-            Self::V2025_11_25 => "2025-11-25",
-            Self::V2026_07_28 => "2026-07-28",
+            V2024_11_05 => "2024-11-05",
+            V2025_03_26 => "2025-03-26",
+            V2025_06_18 => "2025-06-18",
+            V2025_11_25 => "2025-11-25",
+            V2026_07_28 => "2026-07-28",
         }
     }
 
@@ -43,7 +40,7 @@ impl Revision {
     }
 
     pub(crate) fn has_batches(self) -> bool {
-        self == Self::V2025_03_26
+        self == V2025_03_26
     }
 }
 

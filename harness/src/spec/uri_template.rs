@@ -79,12 +79,10 @@ pub(crate) fn expand<'v>(template: &str, value_of: impl Fn(&str) -> &'v str) -> 
             expression.get(..1).filter(|it| it.starts_with(OPERATORS)).unwrap_or_default();
         let legal = format!("{{{operator}{}}}", aliases.join(","));
         let expanded = UriTemplateStr::new(&legal).ok()?.expand::<UriSpec, _>(&values).ok()?;
-        uri += &aliases
-            .iter()
-            .zip(names(expression))
-            .fold(expanded.to_string(), |text, (alias, name)| {
-                text.replacen(&format!("{alias}="), &format!("{name}="), 1)
-            });
+        let named = aliases.iter().zip(names(expression));
+        uri += &named.fold(expanded.to_string(), |text, (alias, name)| {
+            text.replacen(&format!("{alias}="), &format!("{name}="), 1)
+        });
     }
     Some(uri)
 }

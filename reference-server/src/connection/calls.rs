@@ -9,7 +9,7 @@ use super::outbox::{Address, Mark};
 use super::waitlist::Waiter;
 use crate::call::{Answers, Call, CallMethod, Event, Failure, Handler, Outcome, Position};
 use crate::context::Context;
-use crate::error::RpcError;
+use crate::error::{RpcError, RpcResult};
 use crate::fixtures::prompts;
 use crate::json::{Json, Parser, quote};
 use crate::message::{Body, ResultKind};
@@ -21,16 +21,11 @@ use crate::state::{Bindings, Payload, now_ms};
 const MAX_TIMES_ASKED: u8 = 3;
 
 impl Connection {
-    pub(super) fn begin_call(
-        &mut self,
-        method: CallMethod,
-        to: Address<'_>,
-        request: &Request<'_>,
-    ) {
+    pub(super) fn begin_call(&mut self, method: CallMethod, to: Address, request: &Request) {
         self.play(Round { method, to, request, resumed: None });
     }
 
-    pub(super) fn take_answer(&mut self, id: Option<Json<'_>>, result: Option<Json<'_>>) {
+    pub(super) fn take_answer(&mut self, id: Option<Json>, result: Option<Json>) {
         let Some(waiter) = id.and_then(|id| self.waiting.take_question(id)) else { return };
         match result {
             Some(answer) => self.resume(&waiter, Answers::Single(answer)),
@@ -62,7 +57,7 @@ impl Connection {
         }
     }
 
-    fn resume(&mut self, waiter: &Waiter, answers: Answers<'_>) {
+    fn resume(&mut self, waiter: &Waiter, answers: Answers) {
         let mut parser = Parser::default();
         let params = parser.parse(waiter.params.as_bytes()).unwrap_or(Json::EMPTY_OBJECT);
         let (method, to, resumed) = (waiter.method, waiter.address(), Some((waiter, answers)));
@@ -72,13 +67,13 @@ impl Connection {
         }
     }
 
-    fn play(&mut self, round: Round<'_>) {
+    fn play(&mut self, round: Round) {
         if let Err(failure) = self.try_play(round) {
             self.fail(round.to, failure);
         }
     }
 
-    fn try_play(&mut self, round: Round<'_>) -> Result<(), Failure> {
+    fn try_play(&mut self, round: Round) -> Result<(), Failure> {
         let Round { to, request, resumed, .. } = round;
         let (Context { files, ids, tasks, .. }, principal) = (&*self.context, &self.principal);
         let callee = self.callee(round)?;
@@ -126,42 +121,28 @@ impl Connection {
     }
 
     /// Finds the tool or the prompt, and checks the arguments.
-    fn callee<'a>(
-        &self,
-        Round { method, to, request, .. }: Round<'a>,
-    ) -> Result<Callee<'a>, Failure> {
+    fn callee<'a>(&self, round: Round<'a>) -> Result<Callee<'a>, Failure> {
+        let Round { to, request, .. } = round;
         let (name, arguments) = (request.text("name")?, request.object("arguments")?);
-        Ok(match method {
+        let (method, name, signed, run) = match round.method {
             CallMethod::Tool => {
                 let unknown = || RpcError::invalid_params("This server has no tool of that name.");
                 let (tool, schema) =
                     self.context.tools.find(&name, to.revision).ok_or_else(unknown)?;
-                schema
-                    .check(arguments)
-                    .map_err(|flaw| Failure::Arguments(format!("arguments{flaw}.")))?;
-                Callee {
-                    method: "tools/call",
-                    name: tool.name,
-                    arguments,
-                    signed: tool.signed,
-                    run: tool.run,
-                }
+                let flawed = |flaw| Failure::Arguments(format!("arguments{flaw}."));
+                schema.check(arguments).map_err(flawed)?;
+                ("tools/call", tool.name, tool.signed, tool.run)
             }
             CallMethod::Prompt => {
                 let prompt = prompts::find(&name, to.revision)?;
                 prompt.check(arguments)?;
-                Callee {
-                    method: "prompts/get",
-                    name: prompt.name,
-                    arguments,
-                    signed: true,
-                    run: prompt.run,
-                }
+                ("prompts/get", prompt.name, true, prompt.run)
             }
-        })
+        };
+        Ok(Callee { method, name, arguments, signed, run })
     }
 
-    fn announce(&mut self, Round { to, request, .. }: Round<'_>, event: Event) {
+    fn announce(&mut self, Round { to, request, .. }: Round, event: Event) {
         match (event, request.meta.progress_token, request.terms.log_level) {
             (Event::Progress { percent }, Some(token), _) => {
                 let token = token.raw();
@@ -185,7 +166,7 @@ impl Connection {
     /// Parks the call, after sending its question if it has one.
     fn wait(
         &mut self,
-        Round { method, to, request, .. }: Round<'_>,
+        Round { method, to, request, .. }: Round,
         position: Position,
         time: Duration,
         question: Option<(&Question, u8)>,
@@ -210,22 +191,18 @@ impl Connection {
         }
     }
 
-    fn fail(&mut self, to: Address<'_>, failure: Failure) {
+    fn fail(&mut self, to: Address, failure: Failure) {
         self.reply(to, &failure.report(to.revision).map(Body::plain));
     }
 
-    fn seal_state(&self, request: &Request<'_>, callee: Callee<'_>, position: Position) -> String {
+    fn seal_state(&self, request: &Request, callee: Callee, position: Position) -> String {
         let (context, Position { flow, step, choice }) = (&self.context, position);
         let expires_ms = now_ms() + context.state_ttl.as_millis() as u64;
         let payload = Payload { step, choice, expires_ms, flow };
         self.with_bindings(request, callee, |bindings| context.sealer.seal(&payload, bindings))
     }
 
-    fn open_state(
-        &self,
-        request: &Request<'_>,
-        callee: Callee<'_>,
-    ) -> Result<Option<Position>, RpcError> {
+    fn open_state(&self, request: &Request, callee: Callee) -> RpcResult<Option<Position>> {
         let Some(state) = request.params.get("requestState") else { return Ok(None) };
         let payload = state.as_str().and_then(|state| {
             let sealer = &self.context.sealer;
@@ -239,9 +216,9 @@ impl Connection {
 
     fn with_bindings<T>(
         &self,
-        request: &Request<'_>,
-        Callee { method, name, arguments, .. }: Callee<'_>,
-        consume: impl FnOnce(&Bindings<'_>) -> T,
+        request: &Request,
+        Callee { method, name, arguments, .. }: Callee,
+        consume: impl FnOnce(&Bindings) -> T,
     ) -> T {
         let [thread, session, item, call] = request.meta.call_ids;
         let mut bytes = Vec::with_capacity(512);
@@ -283,7 +260,7 @@ struct Callee<'a> {
     run: Handler,
 }
 
-fn require_capabilities(request: &Request<'_>, questions: &[Question]) -> Result<(), Failure> {
+fn require_capabilities(request: &Request, questions: &[Question]) -> Result<(), Failure> {
     let kinds = questions.iter().map(|question| question.kind);
     let missing: Vec<_> =
         kinds.filter(|kind| !kind.is_offered(request.terms.capabilities)).collect();
@@ -294,16 +271,8 @@ fn input_required(questions: &[Question], state: Option<String>) -> Body<'static
     let mut object = String::with_capacity(1000);
     object.push_str(r#"{"inputRequests":{"#);
     for (index, Question { key, kind, params }) in questions.iter().enumerate() {
-        let start = if index == 0 { "\"" } else { ",\"" };
-        object.extend([
-            start,
-            key,
-            r#"":{"method":""#,
-            kind.method(),
-            r#"","params":"#,
-            params,
-            "}",
-        ]);
+        object.push_str(if index == 0 { "\"" } else { ",\"" });
+        object.extend([key, r#"":{"method":""#, kind.method(), r#"","params":"#, params, "}"]);
     }
     object.push('}');
     if let Some(state) = state {

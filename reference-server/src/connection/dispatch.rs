@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::{Address, Connection, Session, StreamId};
 use crate::call::CallMethod;
-use crate::error::RpcError;
+use crate::error::{RpcError, RpcResult};
 use crate::json::{Json, MAX_MESSAGE_BYTES, Unreadable};
 use crate::message::{Body, Message, ResultKind};
 use crate::methods;
@@ -15,7 +15,7 @@ const MAX_BATCH_MESSAGES: usize = 10_000;
 
 impl Connection {
     /// Takes one line or HTTP body. `stream` differs from that of every request still open.
-    pub fn receive(&mut self, parsed: Result<Json<'_>, Unreadable<'_>>, stream: StreamId) {
+    pub fn receive(&mut self, parsed: Result<Json, Unreadable>, stream: StreamId) {
         match parsed {
             Ok(batch) if batch.is_array() => self.receive_batch(batch, stream),
             Ok(json) => self.receive_message(json.into(), stream),
@@ -38,7 +38,7 @@ impl Connection {
         self.end_subscriptions();
     }
 
-    fn receive_batch(&mut self, batch: Json<'_>, stream: StreamId) {
+    fn receive_batch(&mut self, batch: Json, stream: StreamId) {
         if self.revision() != Revision::V2025_03_26 {
             let error = RpcError::invalid_request("Only revision 2025-03-26 has batches.");
             return self.refuse(None, stream, error);
@@ -63,7 +63,7 @@ impl Connection {
         self.finish_batch(stream);
     }
 
-    pub fn receive_message(&mut self, message: Message<'_>, stream: StreamId) {
+    pub fn receive_message(&mut self, message: Message, stream: StreamId) {
         match message {
             Message::Request { id, method, params } => {
                 if let Err(error) = self.serve(id, &method, params, stream) {
@@ -76,13 +76,7 @@ impl Connection {
         }
     }
 
-    fn serve(
-        &mut self,
-        id: Json<'_>,
-        method: &str,
-        params: Json<'_>,
-        stream: StreamId,
-    ) -> Result<(), RpcError> {
+    fn serve(&mut self, id: Json, method: &str, params: Json, stream: StreamId) -> RpcResult {
         let address = |revision| Address { id: id.raw(), stream, revision };
         let meta = Meta::read(params)?;
         if !meta.is_modern() && matches!(method, "initialize" | "ping") {
@@ -117,7 +111,7 @@ impl Connection {
         Ok(())
     }
 
-    fn initialize(&mut self, params: Json<'_>) -> Result<Body<'static>, RpcError> {
+    fn initialize(&mut self, params: Json) -> RpcResult<Body<'static>> {
         if self.session.is_some() {
             return Err(RpcError::invalid_request("The session has already been initialized."));
         }
@@ -136,7 +130,7 @@ impl Connection {
         Ok(Body::new(ResultKind::Plain, methods::initialize_result(&self.context, revision)))
     }
 
-    fn notice(&mut self, method: &str, params: Json<'_>) {
+    fn notice(&mut self, method: &str, params: Json) {
         match (method, &mut self.session, params.get("requestId")) {
             ("notifications/initialized", Some(session), _) => session.initialized = true,
             ("notifications/cancelled", _, Some(id)) => {
@@ -149,7 +143,7 @@ impl Connection {
         }
     }
 
-    fn refuse(&mut self, id: Option<Json<'_>>, stream: StreamId, error: RpcError) {
+    fn refuse(&mut self, id: Option<Json>, stream: StreamId, error: RpcError) {
         let to = Address { id: id.map_or("", Json::raw), stream, revision: self.revision() };
         self.reply(to, &Err(error));
     }

@@ -13,7 +13,7 @@ use self::outbox::Reply;
 use self::waitlist::Waitlist;
 use crate::call::Topic;
 use crate::context::Context;
-use crate::error::RpcError;
+use crate::error::RpcResult;
 use crate::json::Json;
 use crate::request::{Capabilities, Meta, Request, Terms};
 use crate::revision::Revision;
@@ -80,7 +80,7 @@ impl Connection {
         self.session.as_ref().map_or(Revision::MODERN, |session| session.terms.revision)
     }
 
-    fn request<'a>(&self, params: Json<'a>, meta: Meta<'a>) -> Result<Request<'a>, RpcError> {
+    fn request<'a>(&self, params: Json<'a>, meta: Meta<'a>) -> RpcResult<Request<'a>> {
         let terms = match self.session.as_ref().filter(|_| !meta.is_modern()) {
             Some(session) if session.initialized => session.terms,
             Some(session) => Terms { capabilities: Capabilities::default(), ..session.terms },
@@ -89,7 +89,7 @@ impl Connection {
         Ok(Request { params, meta, terms })
     }
 
-    fn reply(&mut self, to: Address<'_>, reply: &Reply<'_>) {
+    fn reply(&mut self, to: Address, reply: &Reply) {
         let Some(replies) = self.batches.get_mut(&to.stream) else {
             return self.outbox.reply(to, reply);
         };

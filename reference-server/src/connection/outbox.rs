@@ -1,7 +1,7 @@
 //! Messages on their way to the client.
 
 use crate::call::Topic;
-use crate::error::RpcError;
+use crate::error::RpcResult;
 use crate::message::{Body, ResultKind};
 use crate::revision::Revision;
 
@@ -60,10 +60,8 @@ impl Outbox {
     }
 
     pub(super) fn notify(&mut self, stream: StreamId, method: &str, params: &str) {
-        self.send(
-            stream,
-            &[r#"{"jsonrpc":"2.0","method":""#, method, r#"","params":"#, params, "}"],
-        );
+        let start = r#"{"jsonrpc":"2.0","method":""#;
+        self.send(stream, &[start, method, r#"","params":"#, params, "}"]);
     }
 
     pub(super) fn request(&mut self, stream: StreamId, id: &str, method: &str, params: &str) {
@@ -71,7 +69,7 @@ impl Outbox {
         self.send(stream, &[start, id, r#","method":""#, method, r#"","params":"#, params, "}"]);
     }
 
-    pub(super) fn reply(&mut self, to: Address<'_>, reply: &Reply<'_>) {
+    pub(super) fn reply(&mut self, to: Address, reply: &Reply) {
         self.error_code = reply.as_ref().err().map(|error| error.code);
         write_reply(&mut self.lines, to, reply);
         self.send(to.stream, &[]);
@@ -87,7 +85,7 @@ pub struct Address<'a> {
     pub revision: Revision,
 }
 
-pub type Reply<'a> = Result<Body<'a>, RpcError>;
+pub type Reply<'a> = RpcResult<Body<'a>>;
 
 pub const SUBSCRIPTION_ID: &str = r#""io.modelcontextprotocol/subscriptionId":"#;
 
@@ -99,7 +97,7 @@ const SERVER_INFO: &str = concat!(
     r#""}"#
 );
 
-pub fn write_reply(out: &mut String, to: Address<'_>, reply: &Reply<'_>) {
+pub fn write_reply(out: &mut String, to: Address, reply: &Reply) {
     out.push_str(r#"{"jsonrpc":"2.0""#);
     match to.id {
         // JSON-RPC has a null id here, which the later revisions forbid.
@@ -117,7 +115,7 @@ pub fn write_reply(out: &mut String, to: Address<'_>, reply: &Reply<'_>) {
     out.push('}');
 }
 
-fn write_modern_result(out: &mut String, id: &str, body: &Body<'_>) {
+fn write_modern_result(out: &mut String, id: &str, body: &Body) {
     let kind = match body.kind {
         ResultKind::Task => r#""task""#,
         ResultKind::Plain | ResultKind::SubscriptionEnd => r#""complete""#,

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::outbox::{Address, STANDALONE, SUBSCRIPTION_ID};
 use super::{Connection, Listener};
 use crate::call::Topic;
-use crate::error::RpcError;
+use crate::error::{RpcError, RpcResult};
 use crate::fixtures::resources::{self, WATCHED};
 use crate::json::Json;
 use crate::message::{Body, ResultKind, same_id};
@@ -51,11 +51,7 @@ impl Connection {
         }
     }
 
-    pub(super) fn listen(
-        &mut self,
-        to: Address<'_>,
-        request: &Request<'_>,
-    ) -> Result<(), RpcError> {
+    pub(super) fn listen(&mut self, to: Address, request: &Request) -> RpcResult {
         let filter = request.params.get("notifications").filter(|filter| is_filter(*filter));
         let filter =
             filter.ok_or(RpcError::invalid_params("params.notifications is no filter."))?;
@@ -72,7 +68,7 @@ impl Connection {
         Ok(())
     }
 
-    pub(super) fn stop_listening(&mut self, id: Json<'_>) {
+    pub(super) fn stop_listening(&mut self, id: Json) {
         self.listeners.retain(|listener| !same_id(id, &listener.id));
     }
 
@@ -87,11 +83,7 @@ impl Connection {
         }
     }
 
-    pub(super) fn set_subscribed(
-        &mut self,
-        request: &Request<'_>,
-        on: bool,
-    ) -> Result<(), RpcError> {
+    pub(super) fn set_subscribed(&mut self, request: &Request, on: bool) -> RpcResult {
         let uri = request.text("uri")?;
         if on {
             methods::read_resource(&self.context, request)?;
@@ -103,7 +95,7 @@ impl Connection {
     }
 }
 
-fn is_filter(filter: Json<'_>) -> bool {
+fn is_filter(filter: Json) -> bool {
     let is_uris = |uris: Json<'_>| uris.is_array() && uris.items().all(Json::is_string);
     filter.is_object()
         && filter.get("resourceSubscriptions").is_none_or(is_uris)
@@ -111,7 +103,7 @@ fn is_filter(filter: Json<'_>) -> bool {
 }
 
 /// The changes that a filter selects, and the part of it that is honoured.
-fn grant(filter: Json<'_>) -> (Vec<Topic>, Value) {
+fn grant(filter: Json) -> (Vec<Topic>, Value) {
     let (mut wanted, mut granted) = (Vec::new(), json!({}));
     for (key, topic) in LISTS {
         if filter.get(key).and_then(Json::as_bool) == Some(true) {

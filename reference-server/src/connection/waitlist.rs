@@ -107,12 +107,12 @@ impl Waitlist {
     }
 
     /// The call that the client sent under `id`.
-    pub fn take_request(&mut self, id: Json<'_>) -> Option<Waiter> {
+    pub fn take_request(&mut self, id: Json) -> Option<Waiter> {
         self.take(self.waiters.values().rev().find(|waiter| same_id(id, &waiter.id))?.ticket)
     }
 
     /// The call whose question the server sent under `id`.
-    pub fn take_question(&mut self, id: Json<'_>) -> Option<Waiter> {
+    pub fn take_question(&mut self, id: Json) -> Option<Waiter> {
         let ticket = id.as_str()?.strip_prefix(QUESTION_PREFIX)?.parse().ok()?;
         let waiter = self.waiters.get(&ticket).filter(|waiter| !waiter.is_asleep())?;
         same_id(id, &waiter.question_id()).then(|| self.take(ticket)).flatten()

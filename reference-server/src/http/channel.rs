@@ -218,7 +218,7 @@ impl Body for EventBody {
 
     fn poll_frame(
         self: Pin<&mut Self>,
-        context: &mut Context<'_>,
+        context: &mut Context,
     ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
         let Self { channel, stream, serial, keep_alive } = self.get_mut();
         let mut state = channel.0.lock();

@@ -6,6 +6,7 @@ use std::time::Duration;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::{Body, Bytes, Incoming};
 use hyper::header::{ACCEPT, ALLOW, AsHeaderName, CONTENT_TYPE, HeaderName};
+use hyper::http::request::Parts;
 use hyper::{HeaderMap, Method, Request, StatusCode};
 use parking_lot::Mutex;
 use tokio::time::timeout;
@@ -41,7 +42,7 @@ impl Endpoint {
 
     pub async fn respond(&self, request: Request<Incoming>) -> Response {
         let (head, mut body) = request.into_parts();
-        let response = self.route(&head.method, head.uri.path(), &head.headers, &mut body).await;
+        let response = self.route(&head, &mut body).await;
         response.unwrap_or_else(|Rejection(response)| {
             // Closing on unread bytes would reset the connection, and the rejection could be lost.
             let drain = async move { while let Some(Ok(_)) = body.frame().await {} };
@@ -55,13 +56,8 @@ impl Endpoint {
         channels.iter().for_each(Channel::close);
     }
 
-    async fn route(
-        &self,
-        method: &Method,
-        path: &str,
-        headers: &HeaderMap,
-        body: &mut Incoming,
-    ) -> Result<Response, Rejection> {
+    async fn route(&self, head: &Parts, body: &mut Incoming) -> Result<Response, Rejection> {
+        let (method, path, headers) = (&head.method, head.uri.path(), &head.headers);
         self.gate.check_source(headers)?;
         if path != PATH {
             let metadata = self.gate.metadata(path, headers).filter(|_| method == Method::GET);
@@ -133,7 +129,7 @@ impl Endpoint {
         Ok(response)
     }
 
-    fn serve_alone(&self, principal: &str, request: Message<'_>) -> Response {
+    fn serve_alone(&self, principal: &str, request: Message) -> Response {
         let connection = self.begin(principal, request);
         self.publish(&connection.outbox.changes, None);
         immediate_response(&connection, FIRST_STREAM).unwrap_or_else(|| {
@@ -144,7 +140,7 @@ impl Endpoint {
         })
     }
 
-    fn initialize(&self, principal: &str, request: Message<'_>) -> Response {
+    fn initialize(&self, principal: &str, request: Message) -> Response {
         let mut connection = self.begin(principal, request);
         let reply = std::mem::take(&mut connection.outbox);
         if reply.error_code.is_some() {
@@ -158,7 +154,7 @@ impl Endpoint {
         response::with_header(response, HeaderName::from_static(SESSION), &id)
     }
 
-    fn begin(&self, principal: &str, request: Message<'_>) -> Connection {
+    fn begin(&self, principal: &str, request: Message) -> Connection {
         let mut connection = Connection::new(self.context.clone(), principal.to_owned());
         connection.receive_message(request, FIRST_STREAM);
         connection
@@ -169,17 +165,15 @@ impl Endpoint {
         &self,
         headers: &HeaderMap,
         principal: &str,
-        id: Option<Json<'_>>,
+        id: Option<Json>,
     ) -> Result<Arc<Channel>, Rejection> {
         let refuse =
             |status, problem| Rejection::of(status, id, RpcError::invalid_request(problem));
         if let Some(version) = text(headers, headers::VERSION)
             && Revision::legacy(version).is_none()
         {
-            return Err(refuse(
-                StatusCode::BAD_REQUEST,
-                "No session has this MCP-Protocol-Version.",
-            ));
+            let problem = "No session has this MCP-Protocol-Version.";
+            return Err(refuse(StatusCode::BAD_REQUEST, problem));
         }
         let Some(session) = text(headers, SESSION) else {
             let problem = "Send the Mcp-Session-Id from initialize, or a request of 2026-07-28.";
@@ -201,9 +195,7 @@ impl Endpoint {
 }
 
 async fn read_json_body(headers: &HeaderMap, body: &mut Incoming) -> Result<Bytes, Rejection> {
-    if !text(headers, CONTENT_TYPE)
-        .is_some_and(|value| media_type(value).eq_ignore_ascii_case(JSON))
-    {
+    if !media_type(text(headers, CONTENT_TYPE).unwrap_or_default()).eq_ignore_ascii_case(JSON) {
         return Err(Rejection::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "Send application/json."));
     }
     let too_large = || Rejection::of(StatusCode::PAYLOAD_TOO_LARGE, None, Reason::TooLong.into());
@@ -229,10 +221,8 @@ fn require_accepted(headers: &HeaderMap, wanted: &str) -> Result<(), Rejection> 
     {
         return Ok(());
     }
-    Err(Rejection::new(
-        StatusCode::NOT_ACCEPTABLE,
-        "Accept application/json and text/event-stream.",
-    ))
+    let problem = "Accept application/json and text/event-stream.";
+    Err(Rejection::new(StatusCode::NOT_ACCEPTABLE, problem))
 }
 
 fn media_type(value: &str) -> &str {

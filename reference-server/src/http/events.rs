@@ -70,9 +70,7 @@ impl EventStream {
     }
 
     pub fn dismiss_reader(&mut self) {
-        if let Some(reader) =
-            self.reader.as_mut().filter(|_| self.revision == Revision::V2025_11_25)
-        {
+        if let (Some(reader), Revision::V2025_11_25) = (&mut self.reader, self.revision) {
             reader.dismissed = true;
             self.wake();
         }
@@ -87,7 +85,7 @@ impl EventStream {
         self.reader.take_if(|reader| reader.serial == serial);
     }
 
-    pub fn poll(&mut self, serial: u64, context: &Context<'_>) -> Poll<Option<Bytes>> {
+    pub fn poll(&mut self, serial: u64, context: &Context) -> Poll<Option<Bytes>> {
         let Some(reader) = self.reader.as_mut().filter(|reader| reader.serial == serial) else {
             return Poll::Ready(None);
         };

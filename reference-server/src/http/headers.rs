@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hyper::HeaderMap;
 
-use crate::error::{HEADER_MISMATCH, RpcError};
+use crate::error::{HEADER_MISMATCH, RpcError, RpcResult};
 use crate::json::Json;
 use crate::request::Meta;
 use crate::revision::Revision;
@@ -14,12 +14,7 @@ use crate::tools::Toolbox;
 pub const VERSION: &str = "mcp-protocol-version";
 
 /// Everything for which a modern request gets status 400 before it is served.
-pub fn check(
-    tools: &Toolbox,
-    headers: &HeaderMap,
-    method: &str,
-    params: Json<'_>,
-) -> Result<(), RpcError> {
+pub fn check(tools: &Toolbox, headers: &HeaderMap, method: &str, params: Json) -> RpcResult {
     let meta = Meta::read(params)?;
     if let Some(version) = meta.version.and_then(Json::as_str) {
         require(VERSION, header(headers, VERSION)? == Some(&version))?;
@@ -46,7 +41,7 @@ pub fn check(
     Ok(())
 }
 
-fn mirrors(header: Option<&str>, value: Option<Json<'_>>) -> bool {
+fn mirrors(header: Option<&str>, value: Option<Json>) -> bool {
     match value {
         Some(text) if text.is_string() => header == text.as_str().as_deref(),
         Some(number) if number.is_number() => {
@@ -57,7 +52,7 @@ fn mirrors(header: Option<&str>, value: Option<Json<'_>>) -> bool {
     }
 }
 
-fn decoded<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<Cow<'a, str>>, RpcError> {
+fn decoded<'a>(headers: &'a HeaderMap, name: &str) -> RpcResult<Option<Cow<'a, str>>> {
     let value = header(headers, name)?;
     let encoded = value.and_then(|value| value.strip_prefix("=?base64?")?.strip_suffix("?="));
     let Some(encoded) = encoded else { return Ok(value.map(Cow::Borrowed)) };
@@ -66,14 +61,14 @@ fn decoded<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<Cow<'a, str>
 }
 
 /// A repeated header is refused, since a proxy may have read the other one.
-fn header<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<&'a str>, RpcError> {
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> RpcResult<Option<&'a str>> {
     let mut values = headers.get_all(name).iter();
     let value = values.next().map(|value| value.to_str()).transpose();
     require(name, values.next().is_none())?;
     value.map_err(|_| mismatch(name))
 }
 
-fn require(name: &str, holds: bool) -> Result<(), RpcError> {
+fn require(name: &str, holds: bool) -> RpcResult {
     if holds { Ok(()) } else { Err(mismatch(name)) }
 }
 

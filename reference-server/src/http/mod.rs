@@ -15,9 +15,8 @@ use hyper_util::server::graceful::GracefulShutdown;
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
-use self::endpoint::Endpoint;
+pub use self::endpoint::Endpoint;
 use self::gate::PATH;
-use crate::context::Context;
 
 mod channel;
 mod endpoint;
@@ -34,16 +33,12 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(2);
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(50);
 
 /// Prints the URL, and serves until the process is asked to stop.
-pub fn serve_until_signal(
-    context: Arc<Context>,
-    gate: Gate,
-    listener: TcpListener,
-) -> io::Result<()> {
+pub fn serve_until_signal(endpoint: Endpoint, listener: TcpListener) -> io::Result<()> {
     tokio::runtime::Runtime::new()?.block_on(async {
         // Whoever reads the URL may send the signal at once.
         let stop = stop_signal()?;
         writeln!(io::stdout(), "{}", url(&listener)?)?;
-        serve(context, gate, listener, stop).await
+        serve(endpoint, listener, stop).await
     })
 }
 
@@ -51,15 +46,10 @@ pub fn url(listener: &TcpListener) -> io::Result<String> {
     Ok(format!("http://{}{PATH}", listener.local_addr()?))
 }
 
-pub async fn serve(
-    context: Arc<Context>,
-    gate: Gate,
-    listener: TcpListener,
-    stop: impl Future,
-) -> io::Result<()> {
+pub async fn serve(endpoint: Endpoint, listener: TcpListener, stop: impl Future) -> io::Result<()> {
     listener.set_nonblocking(true)?;
     let listener = tokio::net::TcpListener::from_std(listener)?;
-    let endpoint = Arc::new(Endpoint::new(context, gate));
+    let endpoint = Arc::new(endpoint);
     let room = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     let connections = GracefulShutdown::new();
     let mut stop = pin!(stop);

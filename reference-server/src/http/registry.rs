@@ -30,10 +30,8 @@ impl Registry {
         principal: &str,
         channel: Arc<Channel>,
     ) -> Option<Arc<Channel>> {
-        let all =
-            (self.sessions.len() == MAX_SESSIONS).then_some(&self.sessions).into_iter().flatten();
-        let idlest =
-            all.min_by_key(|(_, session)| (session.principal != principal, session.last_used));
+        let all = self.sessions.iter().take_while(|_| self.sessions.len() == MAX_SESSIONS);
+        let idlest = all.min_by_key(|(_, it)| (it.principal != principal, it.last_used));
         let evicted = idlest.map(|(id, _)| id.clone()).and_then(|id| self.end_session(&id));
         let session =
             Session { principal: principal.to_owned(), last_used: Instant::now(), channel };

@@ -26,12 +26,9 @@ impl Rejection {
         Self::of(status, None, RpcError::invalid_request(message))
     }
 
-    pub fn of(status: StatusCode, id: Option<Json<'_>>, error: RpcError) -> Self {
-        let to = Address {
-            id: id.map_or("", Json::raw),
-            stream: STANDALONE,
-            revision: Revision::MODERN,
-        };
+    pub fn of(status: StatusCode, id: Option<Json>, error: RpcError) -> Self {
+        let id = id.map_or("", Json::raw);
+        let to = Address { id, stream: STANDALONE, revision: Revision::MODERN };
         let mut body = String::new();
         write_reply(&mut body, to, &Err(error));
         Self(Box::new(json(status, body)))
@@ -49,8 +46,7 @@ pub fn empty(status: StatusCode) -> Response {
 }
 
 pub fn json(status: StatusCode, body: String) -> Response {
-    let mut response = Response::new(Either::Left(body.into()));
-    *response.status_mut() = status;
+    let mut response = empty(status).map(|_| Either::Left(body.into()));
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
     response
 }

@@ -155,7 +155,7 @@ impl<'a> Json<'a> {
 }
 
 impl fmt::Debug for Json<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(self.raw())
     }
 }

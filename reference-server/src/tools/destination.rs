@@ -2,12 +2,9 @@
 
 use std::path::Path;
 
-use super::Tool;
 use super::form::Form;
-use crate::call::{Call, Failure, Outcome};
-use crate::json::quote;
 use crate::paths;
-use crate::question::Answer;
+use crate::prelude::*;
 
 pub const TOOL: Tool = Tool {
     title: "Confirm where an API key goes",
@@ -34,7 +31,7 @@ pub const TOOL: Tool = Tool {
     )
 };
 
-fn run(call: &mut Call<'_>) -> Result<Outcome, Failure> {
+fn run(call: &mut Call) -> Result<Outcome, Failure> {
     let variable = call.arguments.text("envName").unwrap_or("OPENAI_API_KEY".into());
     if !is_variable_name(&variable) {
         let problem =

@@ -1,9 +1,7 @@
 //! Forms for the user, and the user's answers.
 
-use crate::call::Call;
-use crate::json::{Json, quote};
-use crate::question::{Answer, Question, form_answer, form_question};
-use crate::revision::Revision;
+use crate::prelude::*;
+use crate::question::{form_answer, form_question};
 
 /// A form of one required field.
 pub struct Form<'a> {
@@ -23,16 +21,9 @@ impl Form<'_> {
         form_answer(call.answer(self.key), |content| read(content.get(self.field)?))
     }
 
-    pub fn question(&self, call: &Call<'_>, field_schema: &str) -> Question {
-        let schema = [
-            r#"{"type":"object","properties":{""#,
-            self.field,
-            r#"":"#,
-            field_schema,
-            r#"},"required":[""#,
-            self.field,
-            r#""]}"#,
-        ];
+    pub fn question(&self, call: &Call, field_schema: &str) -> Question {
+        let (start, name) = (r#"{"type":"object","properties":{""#, self.field);
+        let schema = [start, name, r#"":"#, field_schema, r#"},"required":[""#, name, r#""]}"#];
         form_question(call.revision(), self.key, self.message, &schema.concat())
     }
 }

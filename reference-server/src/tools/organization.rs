@@ -2,11 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::Tool;
 use super::form::{self, Form};
-use crate::call::{Call, Failure, Outcome, Position};
-use crate::json::{Json, quote};
-use crate::question::{Answer, Question};
+use crate::prelude::*;
 use crate::state::{derive_id, uuid};
 
 pub const TOOL: Tool = Tool {
@@ -52,7 +49,7 @@ const DISCLOSURE: Form<'_> = Form {
 
 const NOT_APPROVED: &str = r#"{"status":"not_approved"}"#;
 
-fn run(call: &mut Call<'_>) -> Result<Outcome, Failure> {
+fn run(call: &mut Call) -> Result<Outcome, Failure> {
     let destinations = call.arguments.get("destinations").into_iter().flat_map(Json::items);
     let (ids, names): (Vec<_>, Vec<_>) = destinations
         .filter_map(|one| one.text("destination_account_id").zip(one.text("display_name")))
@@ -82,7 +79,7 @@ fn run(call: &mut Call<'_>) -> Result<Outcome, Failure> {
     }
 }
 
-fn disclose(call: &Call<'_>, chosen: &str) -> Result<Outcome, Failure> {
+fn disclose(call: &Call, chosen: &str) -> Result<Outcome, Failure> {
     match DISCLOSURE.answer(call, Json::as_bool) {
         Answer::Missing => call.ask(disclosure(call)),
         Answer::Refused(_) | Answer::Accepted(false) => call.structured(NOT_APPROVED),
@@ -98,7 +95,7 @@ fn disclose(call: &Call<'_>, chosen: &str) -> Result<Outcome, Failure> {
     }
 }
 
-fn disclosure(call: &Call<'_>) -> Question {
+fn disclosure(call: &Call) -> Question {
     DISCLOSURE.question(call, r#"{"type":"boolean","title":"I accept that","default":false}"#)
 }
 

@@ -1,7 +1,6 @@
 //! Reads a text file inside the root.
 
-use super::Tool;
-use crate::call::{Call, Failure, Outcome};
+use crate::prelude::*;
 
 pub const TOOL: Tool = Tool {
     title: "Read a file",
@@ -11,7 +10,7 @@ pub const TOOL: Tool = Tool {
     ..Tool::new("read_file", "Returns the text of a file inside the server's root folder.", run)
 };
 
-fn run(call: &mut Call<'_>) -> Result<Outcome, Failure> {
+fn run(call: &mut Call) -> Result<Outcome, Failure> {
     let bytes =
         call.files.read(&call.text("path")).map_err(|error| Failure::tool(error.to_string()))?;
     let text = str::from_utf8(&bytes)

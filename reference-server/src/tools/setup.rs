@@ -2,11 +2,8 @@
 
 use std::sync::LazyLock;
 
-use super::Tool;
 use super::form::{self, Form};
-use crate::call::{Call, Failure, Outcome};
-use crate::question::Answer;
-use crate::revision::Revision;
+use crate::prelude::*;
 
 pub const TOOL: Tool = Tool {
     title: "Choose how to get an API key",
@@ -35,7 +32,7 @@ const OPTIONS: [(&str, &str); 3] =
 static FIELDS: LazyLock<[String; Revision::ALL.len()]> =
     LazyLock::new(|| Revision::ALL.map(|revision| form::choice(revision, "Key", &OPTIONS)));
 
-fn run(call: &mut Call<'_>) -> Result<Outcome, Failure> {
+fn run(call: &mut Call) -> Result<Outcome, Failure> {
     let answer = FORM.answer(call, |value| {
         value.as_str().filter(|value| OPTIONS.iter().any(|(option, _)| option == value))
     });

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use mcp_assay_wire::Id;
 use serde_json::Value;
 
-use super::operation::{Progress, RequestText, request_text};
+use super::operation::{Next, Progress, request_text};
 use super::reply::{Failure, Incoming};
 use super::reply_template::ReplyTemplate;
 use super::shortcut;
@@ -17,7 +17,7 @@ use crate::connect::reaper;
 use crate::connect::throttle::longest_wait;
 use crate::connect::transport::Arrival;
 use crate::report::bench::Load;
-use crate::session::{Question, Session};
+use crate::session::{Question, Sender, Session};
 use crate::spec::client::response;
 use crate::spec::http::Part;
 use crate::spec::{MESSAGE_LIMIT, TransportKind};
@@ -77,9 +77,6 @@ struct Pending {
     progress: Progress,
 }
 
-/// A reply's operation, with the request that follows if there is one.
-type Replied = (Pending, Result<Option<RequestText>, Failure>);
-
 /// Completes the sentence "the server …".
 type EndReason = String;
 
@@ -129,10 +126,8 @@ impl Driver {
 
     fn wait_for_pause(&self) -> Result<(), EndReason> {
         if self.pause.1 > longest_wait(self.timeout) {
-            return Err(format!(
-                "limits its rate, and asked for a pause of {} s",
-                self.pause.1.as_secs()
-            ));
+            let seconds = self.pause.1.as_secs();
+            return Err(format!("limits its rate, and asked for a pause of {seconds} s"));
         }
         while !self.pause_left(Instant::now()).is_zero() && !reaper::interrupted() {
             std::thread::sleep(EXPIRY_INTERVAL);
@@ -187,24 +182,19 @@ impl Driver {
         }
         let operation =
             Pending { began, sent: now, is_judged, serial: None, progress: Progress::default() };
-        let first = self.workload.first(&self.session);
-        first
-            .map(|request_text| self.send(operation, &request_text))
-            .map_err(|it| self.stats.failed(it))
-            .is_ok()
+        let first = self.workload.first(&self.session).map_err(|it| self.stats.failed(it));
+        first.map(|request_text| self.send(operation, &request_text)).is_ok()
     }
 
     fn send(&mut self, mut operation: Pending, request_text: &str) {
         let id = self.write_line(request_text);
         let serial = if operation.is_judged {
-            shortcut::send_judged(&mut self.session, &id.into(), &self.line)
+            // It is not logged, and does not wait for its turn.
+            self.session.transmit(&self.line, Sender::Automatic);
+            self.session.conn().ledger.waiting(&id.into()).map(|sent| sent.serial)
         } else {
-            shortcut::send_unjudged(
-                &mut self.session,
-                id | UNJUDGED,
-                &self.line,
-                self.workload.post(),
-            );
+            let post = self.workload.post();
+            shortcut::send_unjudged(&mut self.session, id | UNJUDGED, &self.line, post);
             Some(id | UNJUDGED)
         };
         let conn = self.session.conn();
@@ -263,9 +253,7 @@ impl Driver {
             self.abandon(id, failure);
         }
         let Some((operation, next)) = replied else { return Ok(()) };
-        if let Some(serial) =
-            operation.serial.filter(|serial| self.request_ids.contains_key(serial))
-        {
+        if let Some(serial) = operation.serial.filter(|it| self.request_ids.contains_key(it)) {
             self.leave_open(serial);
         }
         match next {
@@ -277,7 +265,7 @@ impl Driver {
     }
 
     /// Reads one message, and corrects `is_judged` by what it turns out to be.
-    fn read(&mut self, line: &[u8], is_judged: &mut bool) -> Option<Replied> {
+    fn read(&mut self, line: &[u8], is_judged: &mut bool) -> Option<(Pending, Next)> {
         let repeated = self.template.as_ref().and_then(|template| template.id_of(line));
         if let Some(operation) = repeated.and_then(|id| self.pending.remove(&id)) {
             (*is_judged, self.pinged_at) = (operation.is_judged, None);
@@ -291,10 +279,7 @@ impl Driver {
                     let (workload, progress) = (&mut self.workload, &mut operation.progress);
                     let next =
                         outcome.and_then(|it| workload.next(progress, &it, line, &self.session));
-                    if operation.is_judged
-                        && matches!(next, Ok(None))
-                        && workload.repeated().is_some()
-                    {
+                    if *is_judged && matches!(next, Ok(None)) && workload.repeated().is_some() {
                         self.template = ReplyTemplate::of(line);
                     }
                     return Some((operation, next));
@@ -329,11 +314,8 @@ impl Driver {
 
     /// The request whose HTTP response ends with `arrival` and has not answered it.
     fn cut_short(&mut self, arrival: &Arrival) -> Option<(u64, Failure)> {
-        let Arrival::Http(serial, part @ (Part::Whole(..) | Part::Ended(_) | Part::TooLong)) =
-            arrival
-        else {
-            return None;
-        };
+        let Arrival::Http(serial, part) = arrival else { return None };
+        matches!(part, Part::Whole(..) | Part::Ended(_) | Part::TooLong).then_some(())?;
         self.pinged_at.take_if(|_| !self.session.conn().http.deprecated);
         let id = self.request_ids.remove(serial).filter(|id| self.pending.contains_key(id))?;
         Some(match part {
@@ -362,7 +344,9 @@ impl Driver {
     fn abandon(&mut self, id: u64, failure: Failure) {
         let Some(operation) = self.pending.remove(&id) else { return };
         self.stats.failed(failure);
-        shortcut::abandon(&mut self.session, &id.into());
+        if let Some(sent) = self.session.conn().ledger.waiting(&id.into()).cloned() {
+            self.session.give_up(&sent);
+        }
         operation.serial.inspect(|serial| self.disconnect(*serial));
         self.abandoned.insert(id);
         if self.abandoned.len() > MOST_ABANDONED {

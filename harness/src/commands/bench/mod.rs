@@ -38,11 +38,7 @@ pub(crate) struct Settings {
     pub baseline: Option<Baseline>,
 }
 
-pub(crate) fn bench(
-    plan: &Plan,
-    settings: &Settings,
-    watch: Watcher<'_>,
-) -> Result<Figures, RunError> {
+pub(crate) fn bench(plan: &Plan, settings: &Settings, watch: Watcher) -> Result<Figures, RunError> {
     let stage = |name: &str| watch(Event::Stage { name, steps: 0 });
     let wanted = match &settings.operation {
         Operation::Transcript(_, transcript) => vec![transcript.revision],

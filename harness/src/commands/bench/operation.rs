@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
+use super::reply::Failure;
 use crate::judge::Tool;
 use crate::probe::{Permission, Plan};
 use crate::session::Session;
@@ -33,6 +34,8 @@ pub(super) struct Progress {
 
 /// What follows the id in a request's line.
 pub(super) type RequestText = Rc<str>;
+/// The request that follows a reply, unless the operation is done.
+pub(super) type Next = Result<Option<RequestText>, Failure>;
 
 impl Operation {
     pub(super) fn label(&self) -> String {
@@ -59,12 +62,8 @@ pub(super) fn permitted<'a>(
     name: &str,
 ) -> Result<&'a Tool, RunError> {
     let shown = brief(name);
-    let tool = session
-        .conn()
-        .catalog
-        .tools
-        .get(name)
-        .ok_or_else(|| RunError::NoSuchTool(shown.clone()))?;
+    let tool = session.conn().catalog.tools.get(name);
+    let tool = tool.ok_or_else(|| RunError::NoSuchTool(shown.clone()))?;
     match (plan.permission(tool), plan.prohibition(name)) {
         (Permission::Unlimited, _) => Ok(tool),
         (_, Some(prohibition)) => Err(RunError::CallForbidden(prohibition)),

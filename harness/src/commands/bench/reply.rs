@@ -30,9 +30,7 @@ pub(super) struct Success<'a> {
     is_error: Option<bool>,
     #[serde(borrow)]
     result_type: Option<Text<'a>>,
-    #[serde(borrow)]
     pub request_state: Option<&'a RawValue>,
-    #[serde(borrow)]
     pub input_requests: Option<&'a RawValue>,
 }
 
@@ -47,13 +45,9 @@ pub(super) struct Failure {
 struct Members<'a> {
     #[serde(borrow)]
     jsonrpc: Text<'a>,
-    #[serde(borrow)]
     id: Option<&'a RawValue>,
-    #[serde(borrow)]
     method: Option<Text<'a>>,
-    #[serde(borrow)]
     params: Option<&'a RawValue>,
-    #[serde(borrow)]
     result: Option<Success<'a>>,
     error: Option<ErrorObject>,
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use mcp_assay_wire::{Frame, Id};
 use serde_json::Value;
 
-use super::operation::{Progress, RequestText, permitted, request_text};
+use super::operation::{Next, Progress, RequestText, permitted, request_text};
 use super::reply::Failure;
 use crate::judge::Message;
 use crate::probe::Plan;
@@ -77,9 +77,7 @@ impl Script {
                         request.reply = Some(pattern.clone());
                     }
                 }
-                Step::Control(Control::Sync)
-                | Step::Control(Control::Pause(_))
-                | Step::Control(Control::Close) => {}
+                Step::Control(Control::Sync | Control::Pause(_) | Control::Close) => {}
                 _ => return Err(unfit()),
             }
         }
@@ -103,12 +101,7 @@ impl Script {
         Ok(request_text(sent.get("method").unwrap_or("null"), sent.get("params").unwrap_or("{}")))
     }
 
-    pub(super) fn next(
-        &self,
-        progress: &mut Progress,
-        reply: &[u8],
-        session: &Session,
-    ) -> Result<Option<RequestText>, Failure> {
+    pub(super) fn next(&self, progress: &mut Progress, reply: &[u8], session: &Session) -> Next {
         let request = &self.requests[progress.step];
         if let Some(pattern) = &request.reply
             && let Frame::Object(envelope) = Frame::parse(reply)

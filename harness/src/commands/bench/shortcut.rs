@@ -5,18 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::Method;
-use mcp_assay_wire::Id;
 
 use crate::connect::transport::{Arrival, Transport};
 use crate::judge::{Delivery, Input};
 use crate::session::{Sender, Session};
 use crate::spec::http::Request;
-
-/// Sends a request without logging it or waiting for its turn. Returns the judge's serial.
-pub(super) fn send_judged(session: &mut Session, id: &Id, line: &[u8]) -> Option<u64> {
-    session.transmit(line, Sender::Automatic);
-    session.conn().ledger.waiting(id).map(|sent| sent.serial)
-}
 
 /// The POST that would carry `line`, if this is HTTP.
 pub(super) fn post_for(session: &mut Session, line: &[u8]) -> Option<Request> {
@@ -54,11 +47,4 @@ pub(super) fn take_over_pacing(session: &mut Session) -> Option<usize> {
 pub(super) fn submit(session: &mut Session, arrival: Arrival) {
     session.take_arrival(arrival);
     session.forget_unread();
-}
-
-/// Tells the judge that the reply to this request is no longer waited for.
-pub(super) fn abandon(session: &mut Session, id: &Id) {
-    if let Some(sent) = session.conn().ledger.waiting(id).cloned() {
-        session.give_up(&sent);
-    }
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
-use super::operation::{Operation, Progress, RequestText, permitted, request_text};
+use super::operation::{Next, Operation, Progress, RequestText, permitted, request_text};
 use super::reply::{Failure, Success};
 use super::script::Script;
 use super::shortcut;
@@ -77,7 +77,7 @@ impl Workload {
         result: &Success<'_>,
         line: &[u8],
         session: &Session,
-    ) -> Result<Option<RequestText>, Failure> {
+    ) -> Next {
         match self {
             Self::Repeated(repeated) => repeated.next(progress, result, session),
             Self::Script(script) => script.next(progress, line, session),
@@ -110,12 +110,7 @@ impl Workload {
 }
 
 impl Repeated {
-    fn next(
-        &mut self,
-        progress: &mut Progress,
-        result: &Success<'_>,
-        session: &Session,
-    ) -> Result<Option<RequestText>, Failure> {
+    fn next(&mut self, progress: &mut Progress, result: &Success<'_>, session: &Session) -> Next {
         self.was_asked |= result.asks_for_input();
         if !self.is_flow || !result.asks_for_input() {
             return Ok(None);
@@ -145,10 +140,8 @@ impl Repeated {
             let mut rounds = Rounds::new(self.params.clone(), 1);
             rounds.advance(Some(&json!({"inputRequests": asked})));
             let params = session.fill_in(&rounds.retry(session, &mut |_| None).to_string());
-            self.retries.insert(
-                requests.to_owned(),
-                request_text(&json!(self.method).to_string(), &params),
-            );
+            let retry = request_text(&json!(self.method).to_string(), &params);
+            self.retries.insert(requests.to_owned(), retry);
         }
         &self.retries[requests]
     }

@@ -19,11 +19,8 @@ pub(super) struct Listed {
 pub(super) fn list(opened: &mut OpenServer, host: &Host) -> Result<Listed, RunError> {
     let plan = opened.plan.clone();
     let catalog = &opened.session.conn().catalog;
-    let (empty, has_tools) = (
-        Listing::new(plan.target.name.as_deref(), &plan.target.codex, catalog),
-        catalog.declares(TOOLS.capability),
-    );
-    let listed = if !has_tools {
+    let empty = Listing::new(plan.target.name.as_deref(), &plan.target.codex, catalog);
+    let listed = if !catalog.declares(TOOLS.capability) {
         Ok(empty.clone())
     } else if host.is_codex() {
         start_for_codex(opened)?;

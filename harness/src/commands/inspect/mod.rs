@@ -15,7 +15,8 @@ use crate::hosts::{self, Host};
 use crate::judge::{Catalog, Listing};
 use crate::probe::{Plan, in_parallel, walk};
 use crate::report::inspect::{Authentication, Server, Snapshot};
-use crate::spec::protocol::LISTS;
+use crate::session::SessionError;
+use crate::spec::protocol::{LISTS, TEMPLATES};
 use crate::text::RunError;
 
 /// With several plans, a server that cannot be reached is noted and the rest are still shown.
@@ -61,8 +62,7 @@ fn describe(opened: &mut OpenServer) -> Result<Server, RunError> {
         if opened.session.conn().catalog.declares(list.capability) {
             // Many servers declare resources and leave out the method for templates.
             match walk(&mut opened.session, list) {
-                Err(crate::session::SessionError::Refused)
-                    if *list == crate::spec::protocol::TEMPLATES => {}
+                Err(SessionError::Refused) if *list == TEMPLATES => {}
                 outcome => outcome.map_err(|error| opened.failure(list.method, error))?,
             }
         }

@@ -111,10 +111,8 @@ impl<'a> SchemaComparison<'a> {
     ) -> Vec<String> {
         let input = self.input;
         let changed = |keyword: &str| {
-            let shown = |schema: &Value| match schema.get(keyword) {
-                Some(value) => value.to_string(),
-                None => "none".into(),
-            };
+            let shown =
+                |schema: &Value| schema.get(keyword).map_or("none".into(), Value::to_string);
             let (old, new) = if input { (writer, reader) } else { (reader, writer) };
             located(at, &format!("{keyword} was {} and is {}", shown(old), shown(new)))
         };
@@ -143,19 +141,14 @@ impl<'a> SchemaComparison<'a> {
         let differs =
             |key: &&str| reader.get(key).is_some_and(|v| *v != false && *v != writer[key]);
         found.extend(others.filter(differs).map(changed));
-        if input
-            && reader["additionalProperties"] == false
-            && writer["additionalProperties"] != false
-        {
+        let is_closed = |schema: &Value| schema["additionalProperties"] == false;
+        if input && is_closed(reader) && !is_closed(writer) {
             found.push(changed("additionalProperties"));
         }
         for (keyword, step) in [("items", "[]"), ("additionalProperties", ".*")] {
             if reader[keyword].is_object() {
-                found.extend(self.compare(
-                    &writer[keyword],
-                    &reader[keyword],
-                    &format!("{at}{step}"),
-                ));
+                let at = format!("{at}{step}");
+                found.extend(self.compare(&writer[keyword], &reader[keyword], &at));
             }
         }
         found.extend(self.properties(writer, reader, at));

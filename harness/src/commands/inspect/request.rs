@@ -70,21 +70,16 @@ pub(crate) fn call_as_codex(
         .map_err(|error| opened.failure("Codex", error))?
         .map_err(|why| RunError::CallForbidden(opened.clean_text(&why)))?;
 
-    let mut outcome = exchange(&opened, call.asked, call.ending.as_ref().ok());
-    let model = model.calling(tool, settings);
     let reply = call.ending.as_ref().ok();
+    let mut outcome = exchange(&opened, call.asked, reply);
+    let model = model.calling(tool, settings);
+    let failure = |cause: &str| result::failure(cause, &label, model);
     let overflow = reply.and_then(|reply| result::overflow(&reply.value, opened.session.conn()));
     let delivery = match (&call.ending, overflow, &outcome.result) {
-        (Err(cause), ..) => result::failure(cause, &label, model),
-        (_, Some(why), _) => DeliveredResult {
-            notes: vec![why],
-            ..result::failure("Transport closed", &label, model)
-        },
+        (Err(cause), ..) => failure(cause),
+        (_, Some(why), _) => DeliveredResult { notes: vec![why], ..failure("Transport closed") },
         (.., Some(result)) => result::deliver(result, &label, model),
-        _ => {
-            let error = outcome.error.as_ref().unwrap_or(&Value::Null);
-            result::failure(&result::error_cause(error), &label, model)
-        }
+        _ => failure(&result::error_cause(outcome.error.as_ref().unwrap_or(&Value::Null))),
     };
     outcome.codex = Some(InCodex { name: opened.clean_text(&name), approval, delivery });
     Ok(outcome)
@@ -94,17 +89,13 @@ pub(crate) fn call_as_codex(
 fn offered(listing: &Listing, tool: &str) -> Result<(String, Decision), String> {
     let view = catalogue::view(std::slice::from_ref(listing)).into_iter().next();
     let (refused, tools) = view.map(|view| (view.refused, view.tools)).unwrap_or_default();
-    let why = match (refused, tools.into_iter().find(|one| one.tool == tool).map(|one| one.status))
-    {
-        (Some(refusal), _) => format!("it refuses the whole server: {refusal}"),
-        (_, Some(ToolStatus::Offered(catalog)))
-            if catalog.approval.decision != Decision::Denied =>
-        {
-            return Ok((catalog.name.flat(), catalog.approval.decision));
-        }
-        (_, Some(ToolStatus::Offered(_))) => {
-            "it needs approval, and `approval_policy` is `never`".into()
-        }
+    let status = tools.into_iter().find(|one| one.tool == tool).map(|one| one.status);
+    let why = match (refused, status) {
+        (Some(refusal), _) => format!("it refuses the whole server: {}", refusal.message),
+        (_, Some(ToolStatus::Offered(exposure))) => match exposure.approval.decision {
+            Decision::Denied => "it needs approval, and `approval_policy` is `never`".into(),
+            decision => return Ok((exposure.name.flat(), decision)),
+        },
         (_, Some(ToolStatus::Hidden { reason } | ToolStatus::Dropped { reason })) => reason,
         (_, None) => "the server does not list it".into(),
     };

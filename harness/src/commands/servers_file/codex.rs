@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::listed::{ListedServer, Variables, at_url, fields};
+use super::listed::{ListedServer, Servers, Variables, at_url, fields};
 use crate::connect::target::Target;
 use crate::hosts::codex::settings::{Global, Settings};
 
@@ -34,7 +34,7 @@ struct Server {
     env_http_headers: BTreeMap<String, String>,
 }
 
-pub(super) fn read(text: &str, variables: Variables) -> Result<Vec<ListedServer>, String> {
+pub(super) fn read(text: &str, variables: Variables) -> Servers {
     // The parser's own rendering quotes the line, which may hold a secret.
     let file: File = toml::from_str(text).map_err(|error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::dialect::Dialect;
 use super::env_file;
-use super::listed::{ListedServer, Variables, at_url, fields, parse_json};
+use super::listed::{ListedServer, Servers, Variables, at_url, fields, parse_json};
 use super::substitute::{Scope, Substitution};
 use super::switches::Switches;
 use crate::connect::target::Target;
@@ -30,36 +30,26 @@ struct Server {
     headers: BTreeMap<String, String>,
 }
 
-pub(super) fn read(
-    text: &str,
-    path: &Path,
-    variables: Variables,
-) -> Result<Vec<ListedServer>, String> {
+pub(super) fn read(text: &str, path: &Path, variables: Variables) -> Servers {
     let (file, path) = (parse_json(text)?, std::path::absolute(path).unwrap_or_default());
     let (dialect, servers) = Dialect::of(&file, &path)
         .ok_or("expected an object under `mcpServers`, `servers` or `context_servers`")?;
     let switches = Switches::read(dialect, &file, &path)?;
     let project = dialect.project(&path);
+    let defaults = (dialect == Dialect::Gemini).then(|| gemini_defaults(project.as_deref()));
     let scope = Scope {
         dialect,
-        defaults: if dialect == Dialect::Gemini {
-            gemini_defaults(project.as_deref())
-        } else {
-            [].into()
-        },
+        defaults: defaults.unwrap_or_default(),
         project,
         // VS Code's settings.json holds under `mcp` what its mcp.json holds at the top.
         inputs: file.get("inputs").unwrap_or(&file["mcp"]["inputs"]),
         variables,
     };
     let target = |name: &str, table: &Value| {
-        let mut values = Substitution::new(&scope);
-        let target = target(server(table, dialect)?, &scope, &mut values)?;
-        Ok(Target {
-            substituted: values.used,
-            tool_filters: switches.filters(name, table)?,
-            ..target
-        })
+        let mut values = Substitution { scope: &scope, used: Vec::new() };
+        let target = target(server(table, dialect)?, &mut values)?;
+        let tool_filters = switches.filters(name, table)?;
+        Ok(Target { substituted: values.used, tool_filters, ..target })
     };
     let listed = |(name, table): (&String, &Value)| ListedServer {
         name: name.clone(),
@@ -92,9 +82,9 @@ fn server(table: &Value, dialect: Dialect) -> Result<Server, String> {
     }
 }
 
-fn target(server: Server, scope: &Scope, values: &mut Substitution) -> Result<Target, String> {
+fn target(server: Server, values: &mut Substitution) -> Result<Target, String> {
     match (&server.command, server.http_url.as_ref().or(server.url.as_ref())) {
-        (Some(command), None) => stdio(command, &server, scope, values),
+        (Some(command), None) => stdio(command, &server, values),
         (None, Some(url)) => {
             let mut headers = server.headers.clone();
             for value in headers.values_mut() {
@@ -106,12 +96,8 @@ fn target(server: Server, scope: &Scope, values: &mut Substitution) -> Result<Ta
     }
 }
 
-fn stdio(
-    command: &str,
-    server: &Server,
-    scope: &Scope,
-    values: &mut Substitution,
-) -> Result<Target, String> {
+fn stdio(command: &str, server: &Server, values: &mut Substitution) -> Result<Target, String> {
+    let scope = values.scope;
     let folder = scope.project.clone().unwrap_or_default();
     let mut env = match &server.env_file {
         Some(file) => env_file::read(&folder.join(values.expand(file)?))?,

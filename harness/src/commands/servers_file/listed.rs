@@ -1,6 +1,11 @@
 //! One server of a host's configuration, whatever the syntax of the file.
 
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
 use crate::connect::target::Target;
+
+pub(super) type Servers = Result<Vec<ListedServer>, String>;
 
 /// Looks up an environment variable.
 pub(crate) type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
@@ -20,15 +25,13 @@ pub(super) fn at_url(url: String, headers: impl IntoIterator<Item = (String, Str
 }
 
 /// Reads one server's table. The message names the key but never its value, which may be a secret.
-pub(super) fn fields<T: serde::de::DeserializeOwned>(
-    table: &serde_json::Value,
-) -> Result<T, String> {
+pub(super) fn fields<T: DeserializeOwned>(table: &Value) -> Result<T, String> {
     T::deserialize(table).map_err(|error| {
         let error = error.to_string();
         let expected = error.rsplit_once(", expected ").map_or("another type", |(_, what)| what);
         let expected = if expected == "usize" { "a whole number" } else { expected };
         let mut keys = table.as_object().into_iter().flatten();
-        match keys.find(|(key, value)| T::deserialize(serde_json::json!({*key: value})).is_err()) {
+        match keys.find(|(key, value)| T::deserialize(json!({*key: value})).is_err()) {
             Some((key, _)) => format!("in `{key}`, expected {expected}"),
             None => "expected a table of settings".into(),
         }
@@ -36,7 +39,7 @@ pub(super) fn fields<T: serde::de::DeserializeOwned>(
 }
 
 /// Hosts allow comments and trailing commas.
-pub(super) fn parse_json(text: &str) -> Result<serde_json::Value, String> {
+pub(super) fn parse_json(text: &str) -> Result<Value, String> {
     // Left to itself the parser would also guess at missing commas and quotes.
     let options = jsonc_parser::ParseOptions {
         allow_missing_commas: false,

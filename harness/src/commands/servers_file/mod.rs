@@ -13,7 +13,7 @@ mod tests;
 
 use std::path::Path;
 
-use self::listed::{ListedServer, Variables};
+use self::listed::{ListedServer, Servers, Variables};
 use crate::text::{RunError, read_typed, shell_word};
 
 /// The server called `name`, or else every enabled one, in order of name.
@@ -38,10 +38,7 @@ pub(crate) fn load(
     Ok(selected)
 }
 
-fn select(
-    mut servers: Vec<ListedServer>,
-    wanted: Option<&str>,
-) -> Result<Vec<ListedServer>, String> {
+fn select(mut servers: Vec<ListedServer>, wanted: Option<&str>) -> Servers {
     let names: Vec<_> = servers.iter().map(|one| format!("`{}`", one.name)).collect();
     servers.retain(|one| wanted.map_or(one.enabled, |wanted| one.name == wanted));
     if let [ListedServer { name, target: Err(cause), .. }] = &servers[..] {

@@ -27,16 +27,12 @@ pub(super) struct Scope<'a> {
 }
 
 pub(super) struct Substitution<'a> {
-    scope: &'a Scope<'a>,
+    pub(super) scope: &'a Scope<'a>,
     /// Each variable and input so far, with its value.
     pub(super) used: Vec<(String, String)>,
 }
 
-impl<'a> Substitution<'a> {
-    pub(super) fn new(scope: &'a Scope<'a>) -> Self {
-        Self { scope, used: Vec::new() }
-    }
-
+impl Substitution<'_> {
     /// What is put in is not expanded again.
     pub(super) fn expand(&mut self, text: &str) -> Result<String, String> {
         match self.scope.dialect {

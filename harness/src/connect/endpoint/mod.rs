@@ -13,9 +13,9 @@ use url::{Host, Url};
 
 use crate::connect::port::FreePort;
 use crate::spec::http;
-use crate::text::RunError;
+
 use crate::text::placeholder::PORT;
-use crate::text::{brief, shell_word};
+use crate::text::{RunError, brief, shell_word};
 
 /// How to reach a server over HTTP, as the user wrote it.
 #[derive(Clone, Debug, Default)]
@@ -120,15 +120,8 @@ impl Endpoint {
         if second.as_ref() == Some(&first) {
             return Err(RunError::Usage("the second credential is the same as the first"));
         }
-        Ok(Some(Self {
-            tls: (url.scheme() == "https")
-                .then(|| tls::config(access.ca.as_deref()))
-                .transpose()?,
-            url,
-            first,
-            second,
-            _port: port,
-        }))
+        let tls = (url.scheme() == "https").then(|| tls::config(access.ca.as_deref()));
+        Ok(Some(Self { tls: tls.transpose()?, url, first, second, _port: port }))
     }
 
     pub(super) fn address(&self) -> (&str, u16) {

@@ -10,8 +10,7 @@ use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::{ClientConfig, RootCertStore};
 
 use super::pinned::Verifier;
-use crate::text;
-use crate::text::RunError;
+use crate::text::{self, RunError};
 
 /// Trusts the certificates in `ca`, or else the system's.
 pub(super) fn config(ca: Option<&Path>) -> Result<Arc<ClientConfig>, RunError> {
@@ -38,11 +37,8 @@ pub(super) fn config(ca: Option<&Path>) -> Result<Arc<ClientConfig>, RunError> {
         builder.with_root_certificates(roots)
     } else {
         let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), provider).build();
-        let verifier = Verifier {
-            usual: usual.map_err(|cause| RunError::cannot("set TLS up", cause))?,
-            named,
-        };
-        builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier))
+        let usual = usual.map_err(|cause| RunError::cannot("set TLS up", cause))?;
+        builder.dangerous().with_custom_certificate_verifier(Arc::new(Verifier { usual, named }))
     };
     let mut config = builder.with_no_client_auth();
     config.alpn_protocols = vec![b"http/1.1".to_vec()];

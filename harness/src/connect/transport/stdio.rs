@@ -12,7 +12,7 @@ use tokio::process::{ChildStdin, ChildStdout};
 use tokio::runtime::Runtime;
 use tokio::time::timeout;
 
-use super::arrival::{self, Arrival};
+use super::arrival::{self, Arrival, not_connected};
 use crate::connect::launch::launch;
 use crate::connect::process::{ENDING_TIME, POLL_INTERVAL, ServerProcess, poll};
 use crate::connect::target::Target;
@@ -67,11 +67,8 @@ impl Stdio {
         let ((stdin, stdout), entered) = (server.take_pipes(), runtime.enter());
         let streams = Streams {
             server,
-            stdin: stdin.map(ChildStdin::from_std).transpose().map_err(arrival::not_connected)?,
-            stdout: stdout
-                .map(ChildStdout::from_std)
-                .transpose()
-                .map_err(arrival::not_connected)?,
+            stdin: stdin.map(ChildStdin::from_std).transpose().map_err(not_connected)?,
+            stdout: stdout.map(ChildStdout::from_std).transpose().map_err(not_connected)?,
             outbox: VecDeque::new(),
             closing: false,
             lines: LineSplitter::new(MESSAGE_LIMIT),

@@ -11,7 +11,8 @@ use super::fields::{ICONS, META, read};
 use super::losses::{self, Loss};
 use super::names::{self, Name};
 use super::schema;
-use crate::hosts::Listing;
+use crate::hosts::{Harm, Listing, Objection};
+use crate::text::brief;
 
 const MOST_PAGES: usize = 100;
 const MOST_TOOLS: usize = 2_048;
@@ -22,33 +23,23 @@ const TOOL: FieldType = Record(&[
     ("description?", Text),
     ("inputSchema", Object),
     ("outputSchema?", Object),
-    (
-        "annotations?",
-        Record(&[
-            ("title?", Text),
-            ("readOnlyHint?", Flag),
-            ("destructiveHint?", Flag),
-            ("idempotentHint?", Flag),
-            ("openWorldHint?", Flag),
-        ]),
-    ),
+    ("annotations?", HINTS),
     ICONS,
     META,
+]);
+const HINTS: FieldType = Record(&[
+    ("title?", Text),
+    ("readOnlyHint?", Flag),
+    ("destructiveHint?", Flag),
+    ("idempotentHint?", Flag),
+    ("openWorldHint?", Flag),
 ]);
 
 #[derive(Debug)]
 pub(crate) struct ServerView {
     /// Why Codex offers none of the server's tools.
-    pub(crate) refused: Option<ServerRejection>,
+    pub(crate) refused: Option<Objection>,
     pub(crate) tools: Vec<ToolView>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum ServerRejection {
-    #[error("{0}")]
-    Unreadable(String),
-    #[error("{0}")]
-    OverLimit(String),
 }
 
 #[derive(Debug, Serialize)]
@@ -101,7 +92,7 @@ pub(crate) fn view(listings: &[Listing]) -> Vec<ServerView> {
     }
     let names = names::assign(&named);
 
-    let server_view = |(listing, refused): (&Listing, Option<ServerRejection>)| {
+    let server_view = |(listing, refused): (&Listing, Option<Objection>)| {
         let mut seen = HashSet::new();
         let tools = listing.named().filter(|_| refused.is_none()).map(|(tool, definition)| {
             let status = match names.get(&(listing.server.as_str(), tool)) {
@@ -121,21 +112,17 @@ pub(crate) fn view(listings: &[Listing]) -> Vec<ServerView> {
     listings.iter().zip(refusals).map(server_view).collect()
 }
 
-fn refusal(listing: &Listing) -> Option<ServerRejection> {
+fn refusal(listing: &Listing) -> Option<Objection> {
     if !names::is_server_name(&listing.server) {
         let why = "a server's name may hold only ASCII letters, digits and `_ - . : @ /`";
-        return Some(ServerRejection::Unreadable(why.into()));
+        return Some(listing.objection(Harm::ServerRefused, why.into()));
     }
     let unreadable = listing.tools.iter().enumerate().find_map(|(index, tool)| {
         let at = read(TOOL, tool).err()?;
-        Some(format!(
-            "tools/{index}{at} of the tool {} is unreadable",
-            crate::text::brief(&tool["name"])
-        ))
+        Some(format!("tools/{index}{at} of the tool {} is unreadable", brief(&tool["name"])))
     });
-    unreadable
-        .map(ServerRejection::Unreadable)
-        .or_else(|| excess(listing).map(ServerRejection::OverLimit))
+    let refused = unreadable.map(|why| listing.objection(Harm::ServerRefused, why));
+    refused.or_else(|| Some(listing.objection(Harm::OverLimit, excess(listing)?)))
 }
 
 fn excess(listing: &Listing) -> Option<String> {
@@ -156,9 +143,8 @@ fn excess(listing: &Listing) -> Option<String> {
 fn status(listing: &Listing, tool: &str, definition: &Value, name: &Name) -> ToolStatus {
     let audience = definition["_meta"]["ui"]["visibility"].as_array();
     if audience.is_some_and(|audience| !audience.iter().any(|one| one == "model")) {
-        return ToolStatus::Hidden {
-            reason: "`_meta.ui.visibility` does not name the model".into(),
-        };
+        let reason = "`_meta.ui.visibility` does not name the model".into();
+        return ToolStatus::Hidden { reason };
     }
     let input = &definition["inputSchema"];
     let converted = match schema::convert(input, listing.codex.schema_budget()) {
@@ -168,16 +154,12 @@ fn status(listing: &Listing, tool: &str, definition: &Value, name: &Name) -> Too
     let decide = |mode, policy| approval::decide(&definition["annotations"], mode, policy);
     let row = |policy| (policy, Mode::ALL.map(|mode| (mode, decide(mode, policy))).into());
     let (mode, policy) = (listing.codex.mode(tool), listing.codex.policy());
+    let all = Policy::ALL.map(row).into();
     ToolStatus::Offered(Box::new(Exposure {
         name: name.clone(),
         losses: losses::between(input, &converted.schema),
         parameters: converted.schema,
         oversize: converted.oversize,
-        approval: Approval {
-            mode,
-            policy,
-            decision: decide(mode, policy),
-            all: Policy::ALL.map(row).into(),
-        },
+        approval: Approval { mode, policy, decision: decide(mode, policy), all },
     }))
 }

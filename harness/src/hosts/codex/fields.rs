@@ -4,6 +4,8 @@
 
 use serde_json::{Map, Value};
 
+use FieldType::*;
+
 #[derive(Clone, Copy)]
 pub(super) enum FieldType {
     Any,
@@ -23,37 +25,35 @@ pub(super) enum FieldType {
 /// A name, with `?` after it if the field may be absent or null, and its type.
 pub(super) type Field = (&'static str, FieldType);
 
-pub(super) const ICONS: Field = (
-    "icons?",
-    FieldType::List(&FieldType::Record(&[
-        ("src", FieldType::Text),
-        ("mimeType?", FieldType::Text),
-        ("sizes?", FieldType::List(&FieldType::Text)),
-        ("theme?", FieldType::Word(&["light", "dark"])),
-    ])),
-);
-pub(super) const META: Field = ("_meta?", FieldType::Object);
+const ICON: FieldType = Record(&[
+    ("src", Text),
+    ("mimeType?", Text),
+    ("sizes?", List(&Text)),
+    ("theme?", Word(&["light", "dark"])),
+]);
+pub(super) const ICONS: Field = ("icons?", List(&ICON));
+pub(super) const META: Field = ("_meta?", Object);
 
 /// The value as Codex keeps it, or the JSON pointer of what it cannot read.
 pub(super) fn read(kind: FieldType, value: &Value) -> Result<Value, String> {
     let fits = match (kind, value) {
-        (FieldType::List(item), Value::Array(items)) => {
+        (List(item), Value::Array(items)) => {
             let read = |(index, one)| read(*item, one).map_err(|at| format!("/{index}{at}"));
             return items.iter().enumerate().map(read).collect();
         }
-        (FieldType::Record(fields), Value::Object(object)) => return read_record(fields, object),
-        (FieldType::Either(kinds), _) => {
+        (Record(fields), Value::Object(object)) => return read_record(fields, object),
+        (Either(kinds), _) => {
             return kinds.iter().find_map(|kind| read(*kind, value).ok()).ok_or_else(String::new);
         }
-        (FieldType::List(_) | FieldType::Record(_), _) => false,
-        (FieldType::Any, _) => true,
-        (FieldType::Text, _) => value.is_string(),
-        (FieldType::Flag, _) => value.is_boolean(),
-        (FieldType::Count, _) => value.is_u64(),
-        (FieldType::Integer, _) => value.is_i64(),
-        (FieldType::Number, _) => value.is_number(),
-        (FieldType::Object, _) => value.is_object(),
-        (FieldType::Word(words), _) => words.iter().any(|word| value == word),
+        (List(_) | Record(_), _) => false,
+        (Any, _) => true,
+        (Text, _) => value.is_string(),
+        (Flag, _) => value.is_boolean(),
+        (Count, _) => value.is_u64(),
+        (Integer, _) => value.is_i64(),
+        (Number, _) => value.is_number(),
+        (Object, _) => value.is_object(),
+        (Word(words), _) => words.iter().any(|word| value == word),
     };
     if fits { Ok(value.clone()) } else { Err(String::new()) }
 }

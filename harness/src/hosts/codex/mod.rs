@@ -14,7 +14,7 @@ mod truncate;
 #[cfg(test)]
 mod agreement;
 
-use catalogue::{Exposure, ServerRejection, ToolStatus};
+use catalogue::{Exposure, ToolStatus};
 
 use super::{Harm, Host, Listing, Objection};
 
@@ -60,10 +60,7 @@ pub(crate) const HOST: Host = Host {
 fn objections(listings: &[Listing]) -> Vec<Objection> {
     let mut found = Vec::new();
     for (listing, view) in listings.iter().zip(catalogue::view(listings)) {
-        found.extend(view.refused.map(|refusal| match refusal {
-            ServerRejection::Unreadable(why) => listing.objection(Harm::ServerRefused, why),
-            ServerRejection::OverLimit(why) => listing.objection(Harm::OverLimit, why),
-        }));
+        found.extend(view.refused);
         for tool in view.tools {
             let harms = match tool.status {
                 ToolStatus::Offered(exposure) => harms(&exposure),

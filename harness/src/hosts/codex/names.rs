@@ -12,7 +12,7 @@ const SUFFIX_LENGTH: usize = 13;
 /// A tool as its server knows it: the server's name, then the tool's.
 pub(crate) type Origin<'a> = (&'a str, &'a str);
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub(crate) struct Name {
     pub(crate) namespace: String,
     pub(crate) name: String,
@@ -34,12 +34,7 @@ pub(crate) fn assign<'a>(tools: &BTreeSet<Origin<'a>>) -> BTreeMap<Origin<'a>, N
     let mut taken: HashMap<String, Origin> = HashMap::new();
     let mut names = BTreeMap::new();
     for &(server, tool) in tools {
-        let mut name = Name {
-            namespace: namespace(server),
-            name: clean(tool),
-            shortened: false,
-            collides_with: Vec::new(),
-        };
+        let mut name = Name { namespace: namespace(server), name: clean(tool), ..Name::default() };
         let identity = [server, server, "", tool, tool].join("\0");
         let twin_servers = &servers_by_namespace[&name.namespace];
         if twin_servers.len() > 1 {

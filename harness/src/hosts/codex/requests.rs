@@ -71,29 +71,22 @@ const FORM_FIELD: FieldType = Either(&[
         ("minItems?", Count),
         ("maxItems?", Count),
         ("default?", List(&Text)),
-        (
-            "items",
-            Either(&[
-                Record(&[STRING, ("enum", List(&Text))]),
-                Record(&[("anyOf", CHOICES)]),
-                Record(&[("oneOf", CHOICES)]),
-            ]),
-        ),
+        ("items", OPTIONS),
     ]),
 ]);
-const FORM: FieldType = Record(&[
-    ("message", Text),
-    (
-        "requestedSchema",
-        Record(&[
-            ("type", Word(&["object"])),
-            ("properties", Object),
-            ("required?", List(&Text)),
-            TITLE,
-            DESCRIPTION,
-        ]),
-    ),
+const OPTIONS: FieldType = Either(&[
+    Record(&[STRING, ("enum", List(&Text))]),
+    Record(&[("anyOf", CHOICES)]),
+    Record(&[("oneOf", CHOICES)]),
 ]);
+const SCHEMA: FieldType = Record(&[
+    ("type", Word(&["object"])),
+    ("properties", Object),
+    ("required?", List(&Text)),
+    TITLE,
+    DESCRIPTION,
+]);
+const FORM: FieldType = Record(&[("message", Text), ("requestedSchema", SCHEMA)]);
 const LINK: FieldType = Record(&[("message", Text), ("url", Text), ("elicitationId", Text)]);
 
 /// `request` has a `method` and `params`: a legacy request, or an entry of `inputRequests`.
@@ -123,9 +116,8 @@ fn elicit(params: &Value, policy: Policy) -> Result<Treatment, String> {
     })?;
     let schema = &params["requestedSchema"];
     let fields = schema["properties"].as_object();
-    if let Some((name, _)) =
-        fields.into_iter().flatten().find(|(_, f)| read(FORM_FIELD, f).is_err())
-    {
+    let unfit = fields.into_iter().flatten().find(|(_, f)| read(FORM_FIELD, f).is_err());
+    if let Some((name, _)) = unfit {
         return Err(format!("the field `{name}` is not one of the flat kinds that Codex shows"));
     }
     let heading = ["title", "description"].into_iter().find(|key| schema.get(key).is_some());

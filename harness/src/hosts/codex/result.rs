@@ -1,7 +1,6 @@
 //! What reaches the model from the result of a call.
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -50,14 +49,12 @@ pub(crate) struct DeliveredResult {
     pub(crate) bytes_cut: usize,
 }
 
-const ANNOTATIONS: Field = (
-    "annotations?",
-    Record(&[
-        ("audience?", List(&Word(&["user", "assistant"]))),
-        ("priority?", Number),
-        ("lastModified?", Text),
-    ]),
-);
+const HINTS: FieldType = Record(&[
+    ("audience?", List(&Word(&["user", "assistant"]))),
+    ("priority?", Number),
+    ("lastModified?", Text),
+]);
+const ANNOTATIONS: Field = ("annotations?", HINTS);
 const BLOCK: FieldType = Either(&[
     Record(&[("type", Word(&["text"])), ("text", Text), META, ANNOTATIONS]),
     Record(&[
@@ -79,18 +76,11 @@ const BLOCK: FieldType = Either(&[
         META,
         ANNOTATIONS,
     ]),
-    Record(&[
-        ("type", Word(&["resource"])),
-        (
-            "resource",
-            Either(&[
-                Record(&[("uri", Text), ("mimeType?", Text), ("text", Text), META]),
-                Record(&[("uri", Text), ("mimeType?", Text), ("blob", Text), META]),
-            ]),
-        ),
-        META,
-        ANNOTATIONS,
-    ]),
+    Record(&[("type", Word(&["resource"])), ("resource", CONTENTS), META, ANNOTATIONS]),
+]);
+const CONTENTS: FieldType = Either(&[
+    Record(&[("uri", Text), ("mimeType?", Text), ("text", Text), META]),
+    Record(&[("uri", Text), ("mimeType?", Text), ("blob", Text), META]),
 ]);
 const RESULT: FieldType = Record(&[
     ("resultType?", Word(&["complete"])),
@@ -189,16 +179,14 @@ fn for_model(block: &Value, model: Model, notes: &mut Vec<String>) -> Value {
 
 fn item(block: &Value, notes: &mut Vec<String>) -> Item {
     let text = |key: &str| block[key].as_str().unwrap_or_default();
-    match text("type") {
-        "text" => Item::Text(text("text").into()),
-        "audio" => Item::Audio(text("mimeType").into()),
-        "image" => {
-            image_type(text("data")).map(|kind| Item::Image(kind.into())).unwrap_or_else(|| {
-                notes.push(
-                    "an image is not PNG, JPEG, GIF or WebP, so a sentence replaces it".into(),
-                );
-                Item::Text("image content omitted because it could not be processed".into())
-            })
+    let image = (text("type") == "image").then(|| image_type(text("data")));
+    match (text("type"), image.flatten()) {
+        (_, Some(kind)) => Item::Image(kind.into()),
+        ("text", _) => Item::Text(text("text").into()),
+        ("audio", _) => Item::Audio(text("mimeType").into()),
+        ("image", None) => {
+            notes.push("an image is not PNG, JPEG, GIF or WebP, so a sentence replaces it".into());
+            Item::Text("image content omitted because it could not be processed".into())
         }
         _ => Item::Text(block.to_string()),
     }

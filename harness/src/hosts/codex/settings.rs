@@ -57,12 +57,9 @@ impl Settings {
     }
 
     pub(crate) fn tool_filters(&self) -> Vec<ToolFilter> {
-        let without =
-            ToolFilter::Without { key: "disabled_tools", names: self.disabled_tools.clone() };
-        let only = self
-            .enabled_tools
-            .clone()
-            .map(|names| ToolFilter::Only { key: "enabled_tools", names });
+        let (disabled, enabled) = (self.disabled_tools.clone(), self.enabled_tools.clone());
+        let without = ToolFilter::Without { key: "disabled_tools", names: disabled };
+        let only = enabled.map(|names| ToolFilter::Only { key: "enabled_tools", names });
         [without].into_iter().chain(only).collect()
     }
 

@@ -91,11 +91,8 @@ fn closest_branch<'e>(
         let other_type = kind == BreachKind::WrongType && depth(error) == depth(union);
         let other_tag = errors.iter().any(|error| matches!(error.kind(), Kind::Constant { .. }));
         let grave = kind != BreachKind::Tolerable;
-        missed.push((
-            (grave, other_type, other_tag, Reverse(depth(error)), errors.len()),
-            kind,
-            error,
-        ));
+        let distance = (grave, other_type, other_tag, Reverse(depth(error)), errors.len());
+        missed.push((distance, kind, error));
     }
     let (_, kind, error) = missed.into_iter().min_by_key(|(distance, ..)| *distance)?;
     let says_nothing_more = kind == BreachKind::WrongType && depth(error) == depth(union);
@@ -128,16 +125,15 @@ fn coerces(value: &Value, wanted: JsonType) -> bool {
     const TRUTHS: [&str; 12] =
         ["true", "false", "yes", "no", "on", "off", "1", "0", "t", "f", "y", "n"];
     let number = |text: &str| text.trim().parse::<f64>().ok().filter(|number| number.is_finite());
+    let parsed = |text: &str| text.parse::<Value>().unwrap_or_default();
     match (value, wanted) {
         (Value::String(text), JsonType::Number) => number(text).is_some(),
         (Value::String(text), JsonType::Integer) => number(text).is_some_and(|n| n.fract() == 0.0),
         (Value::String(text), JsonType::Boolean) => {
             TRUTHS.iter().any(|truth| text.eq_ignore_ascii_case(truth))
         }
-        (Value::String(text), JsonType::Array) => text.parse().is_ok_and(|it: Value| it.is_array()),
-        (Value::String(text), JsonType::Object) => {
-            text.parse().is_ok_and(|it: Value| it.is_object())
-        }
+        (Value::String(text), JsonType::Array) => parsed(text).is_array(),
+        (Value::String(text), JsonType::Object) => parsed(text).is_object(),
         (Value::Number(_), JsonType::Boolean) => matches!(value.as_f64(), Some(0.0 | 1.0)),
         (Value::Number(_) | Value::Bool(_), JsonType::String) => true,
         (Value::Bool(_), JsonType::Number | JsonType::Integer) => true,

@@ -50,6 +50,7 @@ struct Node {
     revisits: bool,
 }
 
+#[derive(Default)]
 struct Builder<'s> {
     ids: HashMap<*const Value, usize>,
     subschemas: Vec<(String, &'s Value)>,
@@ -86,12 +87,7 @@ pub(super) fn check_size(source: &Value) -> Result<(), SchemaFault> {
 
 impl Graph {
     pub(super) fn build(source: &Value, references: &mut References) -> Result<Self, SchemaFault> {
-        let mut builder = Builder {
-            ids: HashMap::new(),
-            subschemas: Vec::new(),
-            patterns: HashMap::new(),
-            refers: false,
-        };
+        let mut builder = Builder::default();
         builder.id(String::new(), source);
         let mut nodes = Vec::new();
         while let Some((at, subschema)) = builder.subschemas.get(nodes.len()).cloned() {

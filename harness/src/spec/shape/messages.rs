@@ -17,21 +17,21 @@ pub(super) const RESULTS: &[Member] = &[
     case("server/discover", &DISCOVER).modern(),
     case("ping", &RESULT).legacy(),
     case("logging/setLevel", &RESULT).legacy(),
-    case("tools/list", &Extends(&PAGE, &[must("tools", &List(&TOOL))])),
+    case("tools/list", &PAGE.with(&[must("tools", &List(&TOOL))])),
     case("tools/call", &CALL),
-    case("prompts/list", &Extends(&PAGE, &[must("prompts", &List(&PROMPT))])),
+    case("prompts/list", &PAGE.with(&[must("prompts", &List(&PROMPT))])),
     case("prompts/get", &PROMPT_MESSAGES),
-    case("resources/list", &Extends(&PAGE, &[must("resources", &List(&RESOURCE))])),
+    case("resources/list", &PAGE.with(&[must("resources", &List(&RESOURCE))])),
     case("resources/templates/list", &TEMPLATES),
-    case("resources/read", &Extends(&CACHEABLE, &[must("contents", &List(&RESOURCE_CONTENTS))])),
+    case("resources/read", &CACHEABLE.with(&[must("contents", &List(&RESOURCE_CONTENTS))])),
     case("resources/subscribe", &RESULT).legacy(),
     case("resources/unsubscribe", &RESULT).legacy(),
     case("subscriptions/listen", &SUBSCRIPTION_ENDED).modern(),
-    case("completion/complete", &Extends(&RESULT, &[must("completion", &COMPLETION)])),
-    case("tasks/get", &Extends(&RESULT, TASK)).only(V2025_11_25),
-    case("tasks/cancel", &Extends(&RESULT, TASK)).only(V2025_11_25),
+    case("completion/complete", &RESULT.with(&[must("completion", &COMPLETION)])),
+    case("tasks/get", &RESULT.with(TASK)).only(V2025_11_25),
+    case("tasks/cancel", &RESULT.with(TASK)).only(V2025_11_25),
     case("tasks/result", &RESULT).only(V2025_11_25),
-    case("tasks/list", &Extends(&PAGE, &[must("tasks", &List(&Object(TASK)))])).only(V2025_11_25),
+    case("tasks/list", &PAGE.with(&[must("tasks", &List(&Object(TASK)))])).only(V2025_11_25),
 ];
 
 /// `must` and `may` say whether the method needs `params`.
@@ -42,50 +42,47 @@ pub(super) const NOTIFICATIONS: &[Member] = &[
     may("notifications/tools/list_changed", &LIST_CHANGED),
     may("notifications/prompts/list_changed", &LIST_CHANGED),
     may("notifications/resources/list_changed", &LIST_CHANGED),
-    must("notifications/resources/updated", &Extends(&NOTICE, &[must("uri", &Text)])),
+    must("notifications/resources/updated", &NOTICE.with(&[must("uri", &Text)])),
     must("notifications/subscriptions/acknowledged", &ACKNOWLEDGED).modern(),
-    must("notifications/tasks/status", &Extends(&NOTICE, TASK)).only(V2025_11_25),
+    must("notifications/tasks/status", &NOTICE.with(TASK)).only(V2025_11_25),
     must("notifications/elicitation/complete", &ELICITED).only(V2025_11_25),
 ];
 
 pub(super) const ERROR: Shape = Object(&[must("code", &Integer), must("message", &Text)]);
 
 pub(super) const ERRORS_WITH_DATA: &[(i32, Revision, Shape)] = &[
-    (-32042, V2025_11_25, Extends(&ERROR, &[must("data", &VISITS_NEEDED)])),
-    (-32021, V2026_07_28, Extends(&ERROR, &[must("data", &CAPABILITIES_NEEDED)])),
-    (-32022, V2026_07_28, Extends(&ERROR, &[must("data", &VERSIONS)])),
+    (-32042, V2025_11_25, ERROR.with(&[must("data", &VISITS_NEEDED)])),
+    (-32021, V2026_07_28, ERROR.with(&[must("data", &CAPABILITIES_NEEDED)])),
+    (-32022, V2026_07_28, ERROR.with(&[must("data", &VERSIONS)])),
 ];
 
 const VISITS_NEEDED: Shape = Object(&[must("elicitations", &List(&URL_ELICITATION))]);
 const CAPABILITIES_NEEDED: Shape = Object(&[must("requiredCapabilities", &CLIENT_CAPABILITIES)]);
 const VERSIONS: Shape = Object(&[must("supported", &TEXTS), must("requested", &Text)]);
 
-const CACHEABLE: Shape = Extends(
-    &RESULT,
-    &[must("ttlMs", &Count).modern(), must("cacheScope", &Word(&["public", "private"])).modern()],
-);
-
-const PAGE: Shape = Extends(&CACHEABLE, &[may("nextCursor", &Text)]);
-const TEMPLATES: Shape = Extends(&PAGE, &[must("resourceTemplates", &List(&RESOURCE_TEMPLATE))]);
-
-const INTRODUCTION: Shape =
-    Extends(&CACHEABLE, &[must("capabilities", &SERVER_CAPABILITIES), may("instructions", &Text)]);
-const INITIALIZE: Shape =
-    Extends(&INTRODUCTION, &[must("protocolVersion", &Text), must("serverInfo", &IMPLEMENTATION)]);
-const DISCOVER: Shape = Extends(&INTRODUCTION, &[must("supportedVersions", &TEXTS)]);
-
-const CALL: Shape = Either(&[
-    case("a tool's output", &Extends(&RESULT, TOOL_OUTPUT)),
-    case("a task", &Extends(&RESULT, &[must("task", &Object(TASK))])).only(V2025_11_25),
+const CACHEABLE: Shape = RESULT.with(&[
+    must("ttlMs", &Count).modern(),
+    must("cacheScope", &Word(&["public", "private"])).modern(),
 ]);
 
-const PROMPT_MESSAGES: Shape = Extends(
-    &RESULT,
-    &[
-        must("messages", &List(&Object(&[must("role", &ROLE), must("content", &CONTENT)]))),
-        may("description", &Text),
-    ],
-);
+const PAGE: Shape = CACHEABLE.with(&[may("nextCursor", &Text)]);
+const TEMPLATES: Shape = PAGE.with(&[must("resourceTemplates", &List(&RESOURCE_TEMPLATE))]);
+
+const INTRODUCTION: Shape =
+    CACHEABLE.with(&[must("capabilities", &SERVER_CAPABILITIES), may("instructions", &Text)]);
+const INITIALIZE: Shape =
+    INTRODUCTION.with(&[must("protocolVersion", &Text), must("serverInfo", &IMPLEMENTATION)]);
+const DISCOVER: Shape = INTRODUCTION.with(&[must("supportedVersions", &TEXTS)]);
+
+const CALL: Shape = Either(&[
+    case("a tool's output", &RESULT.with(TOOL_OUTPUT)),
+    case("a task", &RESULT.with(&[must("task", &Object(TASK))])).only(V2025_11_25),
+]);
+
+const PROMPT_MESSAGES: Shape = RESULT.with(&[
+    must("messages", &List(&Object(&[must("role", &ROLE), must("content", &CONTENT)]))),
+    may("description", &Text),
+]);
 
 const COMPLETION: Shape = Object(&[
     must("values", &TEXTS).legacy(),
@@ -111,32 +108,25 @@ pub(super) const TASK: &[Member] = &[
 
 const NOTICE: Shape =
     Object(&[may("_meta", &Object(&[may(SUBSCRIPTION_ID, &Id).modern()])).since(V2025_11_25)]);
-const LIST_CHANGED: Shape = Extends(&NOTICE, &[may("_meta", &OBJECT).until(V2025_06_18)]);
+const LIST_CHANGED: Shape = NOTICE.with(&[may("_meta", &OBJECT).until(V2025_06_18)]);
 const ELICITED: Shape = Object(&[must("elicitationId", &Text)]);
 
-const CANCELLED: Shape = Extends(
-    &NOTICE,
-    &[
-        must("requestId", &Id).until(V2025_06_18),
-        may("requestId", &Id).only(V2025_11_25),
-        must("requestId", &Id).modern(),
-        may("reason", &Text),
-    ],
-);
+const CANCELLED: Shape = NOTICE.with(&[
+    must("requestId", &Id).until(V2025_06_18),
+    may("requestId", &Id).only(V2025_11_25),
+    must("requestId", &Id).modern(),
+    may("reason", &Text),
+]);
 
-const PROGRESS: Shape = Extends(
-    &NOTICE,
-    &[
-        must("progressToken", &Id),
-        must("progress", &Number),
-        may("total", &Number),
-        may("message", &Text).since(V2025_03_26),
-    ],
-);
+const PROGRESS: Shape = NOTICE.with(&[
+    must("progressToken", &Id),
+    must("progress", &Number),
+    may("total", &Number),
+    may("message", &Text).since(V2025_03_26),
+]);
 
 const LEVEL: Shape = Word(&LOG_LEVELS);
-const LOG: Shape =
-    Extends(&NOTICE, &[must("level", &LEVEL), must("data", &Any), may("logger", &Text)]);
+const LOG: Shape = NOTICE.with(&[must("level", &LEVEL), must("data", &Any), may("logger", &Text)]);
 
 const FILTER: Shape = Object(&[
     may("toolsListChanged", &Flag),
@@ -144,4 +134,4 @@ const FILTER: Shape = Object(&[
     may("resourcesListChanged", &Flag),
     may("resourceSubscriptions", &TEXTS),
 ]);
-const ACKNOWLEDGED: Shape = Extends(&NOTICE, &[must("notifications", &FILTER)]);
+const ACKNOWLEDGED: Shape = NOTICE.with(&[must("notifications", &FILTER)]);

@@ -14,8 +14,11 @@ use crate::Revision;
 use table::{Member, Shape, lookup};
 pub(crate) use walk::Mismatch;
 
-/// Judges the `result` of a request. `None`: the revision has no such method.
-pub(crate) fn result(revision: Revision, method: &str, result: &Value) -> Option<Vec<Mismatch>> {
+/// `None` if the revision has no such method, or its servers send none.
+type Judged = Option<Vec<Mismatch>>;
+
+/// Judges the `result` of a request.
+pub(crate) fn result(revision: Revision, method: &str, result: &Value) -> Judged {
     let shape = lookup(messages::RESULTS, method, revision)?.shape;
     Some(walk::mismatches(revision, shape, result))
 }
@@ -26,7 +29,7 @@ pub(crate) fn input_required(result: &Value) -> Vec<Mismatch> {
 }
 
 /// Judges the `params` of an elicitation, whether it is a request or inside a result.
-pub(crate) fn elicitation(revision: Revision, params: Option<&Value>) -> Option<Vec<Mismatch>> {
+pub(crate) fn elicitation(revision: Revision, params: Option<&Value>) -> Judged {
     match revision.is_modern() {
         true => Some(walk::mismatches(revision, &requests::ELICITATION, params?)),
         false => server_request(revision, "elicitation/create", params),
@@ -38,40 +41,25 @@ pub(crate) fn task(revision: Revision, task: &Value) -> Vec<Mismatch> {
     walk::mismatches(revision, &Shape::Object(messages::TASK), task)
 }
 
-/// Judges the `params` of a notification. `None`: servers of the revision send no such method.
-pub(crate) fn notification(
-    revision: Revision,
-    method: &str,
-    params: Option<&Value>,
-) -> Option<Vec<Mismatch>> {
+/// Judges the `params` of a notification.
+pub(crate) fn notification(revision: Revision, method: &str, params: Option<&Value>) -> Judged {
     call(messages::NOTIFICATIONS, revision, method, params)
 }
 
-/// Judges the `params` of a request. `None`: servers of the revision send no such method.
-pub(crate) fn server_request(
-    revision: Revision,
-    method: &str,
-    params: Option<&Value>,
-) -> Option<Vec<Mismatch>> {
+/// Judges the `params` of a request.
+pub(crate) fn server_request(revision: Revision, method: &str, params: Option<&Value>) -> Judged {
     call(requests::REQUESTS, revision, method, params)
 }
 
 /// Judges the `error` of a response, with the `data` that its code calls for.
 pub(crate) fn error(revision: Revision, error: &Value) -> Vec<Mismatch> {
     let code = error.get("code").and_then(Value::as_f64);
-    let shape: &Shape = messages::ERRORS_WITH_DATA
-        .iter()
-        .find(|(known, only, _)| code == Some(f64::from(*known)) && *only == revision)
-        .map_or(&messages::ERROR, |(.., shape)| shape);
-    walk::mismatches(revision, shape, error)
+    let mut own = messages::ERRORS_WITH_DATA.iter().filter(|(_, only, _)| *only == revision);
+    let found = own.find(|(known, ..)| code == Some(f64::from(*known)));
+    walk::mismatches(revision, found.map_or(&messages::ERROR, |(.., shape)| shape), error)
 }
 
-fn call(
-    table: &'static [Member],
-    revision: Revision,
-    method: &str,
-    params: Option<&Value>,
-) -> Option<Vec<Mismatch>> {
+fn call(table: &[Member], revision: Revision, method: &str, params: Option<&Value>) -> Judged {
     let entry = lookup(table, method, revision)?;
     Some(match params {
         Some(params) => walk::mismatches(revision, entry.shape, params),

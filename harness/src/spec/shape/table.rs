@@ -54,9 +54,7 @@ pub(super) const fn may(name: &'static str, shape: &'static Shape) -> Member {
 }
 
 /// A variant of a union, or the result of a method.
-pub(super) const fn case(name: &'static str, shape: &'static Shape) -> Member {
-    must(name, shape)
-}
+pub(super) use must as case;
 
 pub(super) fn current(table: &[Member], revision: Revision) -> impl Iterator<Item = &Member> {
     table.iter().filter(move |member| {
@@ -64,12 +62,8 @@ pub(super) fn current(table: &[Member], revision: Revision) -> impl Iterator<Ite
     })
 }
 
-pub(super) fn lookup<'t>(
-    table: &'t [Member],
-    name: &str,
-    revision: Revision,
-) -> Option<&'t Member> {
-    current(table, revision).find(|member| member.name == name)
+pub(super) fn lookup(table: &[Member], name: &str, revision: Revision) -> Option<Member> {
+    current(table, revision).find(|member| member.name == name).copied()
 }
 
 impl Member {
@@ -95,6 +89,10 @@ impl Member {
 }
 
 impl Shape {
+    pub(super) const fn with(&'static self, members: &'static [Member]) -> Self {
+        Self::Extends(self, members)
+    }
+
     pub(super) fn describe(&self, revision: Revision) -> String {
         let words = match self {
             Self::Any => "any value",

@@ -194,10 +194,8 @@ fn password(word: &str) -> Option<Secret> {
         return is_key.then(|| Secret::new("PASSWORD", login));
     };
     // In `host:8080/@scope`, the `@` is a part of the path.
-    let is_path = user.contains('/')
-        || password
-            .split_once('/')
-            .is_some_and(|(port, _)| port == PORT || heuristics::is_figure(port));
+    let is_port = |(port, _)| port == PORT || heuristics::is_figure(port);
+    let is_path = user.contains('/') || password.split_once('/').is_some_and(is_port);
     if is_path || password.is_empty() {
         return None;
     }
@@ -210,8 +208,6 @@ fn password(word: &str) -> Option<Secret> {
 
 fn without_scheme(value: &str) -> &str {
     let is_scheme = |word: &str| SCHEMES.iter().any(|scheme| scheme.eq_ignore_ascii_case(word));
-    value
-        .split_once(' ')
-        .filter(|(first, _)| is_scheme(first))
-        .map_or(value, |(_, rest)| rest.trim())
+    let schemed = value.split_once(' ').filter(|(first, _)| is_scheme(first));
+    schemed.map_or(value, |(_, rest)| rest.trim())
 }

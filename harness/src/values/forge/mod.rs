@@ -194,10 +194,7 @@ impl Forgery {
                 let at = if tag.text().len() > 88 { tag.text().len() - 20 } else { 0 };
                 tag.with(&edited(tag.text(), at, 1)?)
             }
-            Kind::EditTagEnd => state.tag()?.with_bytes(|bytes| {
-                *bytes.last_mut()? ^= 1;
-                Some(())
-            })?,
+            Kind::EditTagEnd => state.tag()?.with_bytes(|it| it.last_mut().map(|it| *it ^= 1))?,
             Kind::DropTag => state.tag()?.dropped(),
             Kind::EmptyTag => state.tag()?.with(""),
             Kind::ShortenTag => shortened(state.tag()?, first)?,
@@ -215,10 +212,8 @@ impl Forgery {
                 [before, middle, after].concat()
             }
             Kind::Append(more) => [text, more].concat(),
-            Kind::Flip => part()?.with_bytes(|bytes| {
-                *bytes.get_mut(second / 8)? ^= 1 << (second % 8);
-                Some(())
-            })?,
+            Kind::Flip => part()?
+                .with_bytes(|bytes| bytes.get_mut(second / 8).map(|it| *it ^= 1 << (second % 8)))?,
             Kind::Edit => edited(text, head.len(), 1)?,
             Kind::Cut => head.to_owned(),
             Kind::Delete => head.chars().chain(tail.chars().skip(1)).collect(),

@@ -39,7 +39,10 @@ struct Pieces {
 pub(super) async fn read(response: Response<Incoming>, outlet: &Outlet) -> Option<Part> {
     let (parts, body) = response.into_parts();
     let head = Head { status: parts.status.as_u16(), headers: parts.headers };
-    let mut pieces = Pieces::new(&head, body);
+    let coding = head.header(CONTENT_ENCODING).unwrap_or_default().trim();
+    let is_gzip = ["gzip", "x-gzip"].iter().any(|name| name.eq_ignore_ascii_case(coding));
+    let gzip = is_gzip.then(|| MultiGzDecoder::new(Vec::new()));
+    let mut pieces = Pieces { body, gzip, packed: Bytes::new() };
     if !head.is_success() || !head.is_of_type(EVENT_STREAM) {
         if pieces.body.size_hint().lower() > MESSAGE_LIMIT as u64 {
             return Some(Part::TooLong);
@@ -70,12 +73,6 @@ pub(super) async fn read(response: Response<Incoming>, outlet: &Outlet) -> Optio
 }
 
 impl Pieces {
-    fn new(head: &Head, body: Incoming) -> Self {
-        let coding = head.header(CONTENT_ENCODING).unwrap_or_default().trim();
-        let is_gzip = ["gzip", "x-gzip"].iter().any(|name| name.eq_ignore_ascii_case(coding));
-        Self { body, gzip: is_gzip.then(|| MultiGzDecoder::new(Vec::new())), packed: Bytes::new() }
-    }
-
     /// The body ends where it cannot be inflated, as it does for a client.
     async fn next(&mut self) -> Option<hyper::Result<Bytes>> {
         if self.packed.is_empty() {

@@ -30,6 +30,7 @@ const DESCRIPTORS_SPARED: usize = 48;
 const SHORTAGE_POLL: Duration = Duration::from_millis(20);
 
 pub(super) type Connection = SendRequest<Full<Bytes>>;
+pub(super) type Connected<T> = Result<T, Unconnected>;
 
 /// Why there is no connection.
 pub(super) enum Unconnected {
@@ -73,7 +74,7 @@ impl Pool {
     }
 
     /// Waits until the request with this serial may have a connection.
-    pub(super) async fn room(&self, serial: u64) -> Result<SemaphorePermit<'_>, Unconnected> {
+    pub(super) async fn room(&self, serial: u64) -> Connected<SemaphorePermit<'_>> {
         let permit = if self.size < CONNECTION_LIMIT && self.room.available_permits() == 0 {
             let _held = self.queue.hold(serial);
             timeout(self.timeout, self.room.acquire()).await.ok()
@@ -96,7 +97,7 @@ impl Pool {
     }
 
     /// A new connection. If this process has no socket to spare, it waits for one.
-    pub(super) async fn connect(&self, serial: u64) -> Result<Connection, Unconnected> {
+    pub(super) async fn connect(&self, serial: u64) -> Connected<Connection> {
         let mut held = None;
         loop {
             let cause = match self.dial().await {

@@ -11,7 +11,7 @@ use hyper::header::{ACCEPT_ENCODING, AUTHORIZATION, HOST, HeaderValue, LOCATION,
 use url::{Position, Url, form_urlencoded};
 
 use super::body::{self, Outlet};
-use super::connection::{Connection, Pool, Unconnected};
+use super::connection::{Connected, Connection, Pool};
 use crate::connect::endpoint::Endpoint;
 use crate::connect::throttle::Retries;
 use crate::spec::http::{Credential, Head, Part, Request};
@@ -26,11 +26,7 @@ type Composed = hyper::Request<Full<Bytes>>;
 type Responded = (Connection, Response<Incoming>);
 
 /// Hands the response to `outlet`, part by part. Fails only if no connection can be made.
-pub(super) async fn run(
-    pool: &Pool,
-    request: &Request,
-    outlet: &Outlet,
-) -> Result<(), Unconnected> {
+pub(super) async fn run(pool: &Pool, request: &Request, outlet: &Outlet) -> Connected<()> {
     let _room = pool.room(outlet.serial).await?;
     let last = match compose(&pool.endpoint, request) {
         Some(composed) => persist(pool, request, composed, outlet).await?,
@@ -51,7 +47,7 @@ async fn persist(
     request: &Request,
     mut composed: Composed,
     outlet: &Outlet,
-) -> Result<Option<Part>, Unconnected> {
+) -> Connected<Option<Part>> {
     let (throttle, is_patient) = (&pool.state.throttle, pool.retries.load(Ordering::Relaxed));
     let (mut redirects, mut retries) = (0, Retries::default());
     loop {
@@ -102,11 +98,7 @@ fn redirect(endpoint: &Endpoint, request: &mut Composed, head: &Head) -> Option<
 }
 
 /// `None` if the server drops the connection instead of responding.
-async fn send(
-    pool: &Pool,
-    request: &Composed,
-    serial: u64,
-) -> Result<Option<Responded>, Unconnected> {
+async fn send(pool: &Pool, request: &Composed, serial: u64) -> Connected<Option<Responded>> {
     // A server may close an idle connection at any moment, so only a new one is a fair test.
     if let Some(idle) = pool.reuse()
         && let Some(answered) = attempt(idle, request).await

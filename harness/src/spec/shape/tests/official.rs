@@ -214,25 +214,19 @@ impl Official {
 
     fn comparisons(&self) -> Vec<Comparison> {
         let revision = self.revision;
-        let comparison =
-            |name: &str, schema, judge| Comparison { name: name.to_owned(), schema, judge };
         let mut comparisons = Vec::new();
+        let mut add = |name: &str, schema, judge: Judge| {
+            comparisons.push(Comparison { name: name.to_owned(), schema, judge });
+        };
         for method in current(messages::RESULTS, revision).map(|entry| entry.name) {
             let (_, names) = RESULTS.iter().find(|(known, _)| *known == method).unwrap();
             let schemas: Vec<_> = names.iter().filter_map(|name| self.reference(name)).collect();
             let judge = move |value: &Value| shape::result(revision, method, value).unwrap();
-            comparisons.push(comparison(
-                names[0],
-                json!({"anyOf": schemas}),
-                Box::new(judge) as Judge,
-            ));
+            add(names[0], json!({"anyOf": schemas}), Box::new(judge));
         }
+        let notification: fn(_, &_, Option<&_>) -> _ = shape::notification;
         for (union, table, judge) in [
-            (
-                "ServerNotification",
-                messages::NOTIFICATIONS,
-                shape::notification as fn(_, &_, Option<&_>) -> _,
-            ),
+            ("ServerNotification", messages::NOTIFICATIONS, notification),
             ("ServerRequest", requests::REQUESTS, shape::server_request),
         ] {
             let calls = self.definitions[union]["anyOf"].as_array().cloned().unwrap_or_default();
@@ -242,21 +236,13 @@ impl Official {
                 let (method, schema) = self.params_of(name);
                 let judge =
                     move |value: &Value| judge(revision, &method, value.get("params")).unwrap();
-                comparisons.push(comparison(name, schema, Box::new(judge)));
+                add(name, schema, Box::new(judge));
             }
         }
         if let Some(schema) = self.reference("InputRequiredResult") {
-            comparisons.push(comparison(
-                "InputRequiredResult",
-                schema,
-                Box::new(shape::input_required),
-            ));
+            add("InputRequiredResult", schema, Box::new(shape::input_required));
         }
-        comparisons.push(comparison(
-            "Error",
-            self.errors(),
-            Box::new(move |it| shape::error(revision, it)),
-        ));
+        add("Error", self.errors(), Box::new(move |it| shape::error(revision, it)));
         comparisons
     }
 
