@@ -10,9 +10,7 @@ pub(crate) mod tool_filter;
 mod vscode;
 
 pub(crate) use self::host::Host;
-#[cfg(feature = "cli")]
-pub(crate) use self::listing::server_name;
-pub(crate) use self::listing::{Harm, Listing, Objection};
+pub(crate) use self::listing::{Harm, Listing, Objection, server_name};
 
 const ALL: [&Host; 4] = [&codex::HOST, &claude::HOST, &gemini::HOST, &vscode::HOST];
 
@@ -67,11 +65,8 @@ mod tests {
             ("vscode", "t", json!({"required": ["absent"]}), Harm::ConstraintLost),
             ("codex", &"n".repeat(120), json!({}), Harm::NameUnfit),
         ] {
-            assert_eq!(
-                harms(host, vec![tool(name, schema.clone())]),
-                [expected],
-                "{host} {schema}"
-            );
+            let found = harms(host, vec![tool(name, schema.clone())]);
+            assert_eq!(found, [expected], "{host} {schema}");
         }
     }
 
