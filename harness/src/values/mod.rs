@@ -5,3 +5,4 @@ pub(crate) mod forge;
 pub(crate) mod generate;
 pub(crate) mod nested;
 pub(crate) mod read;
+pub(crate) mod samples;

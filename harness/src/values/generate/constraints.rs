@@ -14,32 +14,35 @@ const TYPE_KEYWORDS: [(&str, &[&str]); 4] = [
 ];
 
 #[derive(Clone, Default)]
-pub(super) struct Constraints<'s>(pub(super) Vec<&'s Value>);
+pub(in crate::values) struct Constraints<'s>(pub(in crate::values) Vec<&'s Value>);
 
 impl<'s> Constraints<'s> {
-    pub(super) fn all(&self, keyword: &'static str) -> impl Iterator<Item = &'s Value> {
+    pub(in crate::values) fn all(&self, keyword: &'static str) -> impl Iterator<Item = &'s Value> {
         self.0.iter().filter_map(move |subschema| subschema.get(keyword))
     }
 
-    pub(super) fn first(&self, keyword: &'static str) -> Option<&'s Value> {
+    pub(in crate::values) fn first(&self, keyword: &'static str) -> Option<&'s Value> {
         self.all(keyword).next()
     }
 
-    pub(super) fn texts(&self, keyword: &'static str) -> impl Iterator<Item = &'s str> {
+    pub(in crate::values) fn texts(&self, keyword: &'static str) -> impl Iterator<Item = &'s str> {
         self.all(keyword).filter_map(Value::as_str)
     }
 
-    pub(super) fn numbers(&self, keyword: &'static str) -> impl Iterator<Item = f64> {
+    pub(in crate::values) fn numbers(&self, keyword: &'static str) -> impl Iterator<Item = f64> {
         self.all(keyword).filter_map(Value::as_f64)
     }
 
     /// The items of every array that the keyword holds.
-    pub(super) fn listed(&self, keyword: &'static str) -> impl Iterator<Item = &'s Value> {
+    pub(in crate::values) fn listed(
+        &self,
+        keyword: &'static str,
+    ) -> impl Iterator<Item = &'s Value> {
         self.all(keyword).filter_map(Value::as_array).flatten()
     }
 
     /// The members of every object that the keyword holds.
-    pub(super) fn named(
+    pub(in crate::values) fn named(
         &self,
         keyword: &'static str,
     ) -> impl Iterator<Item = (&'s str, &'s Value)> {
@@ -48,43 +51,47 @@ impl<'s> Constraints<'s> {
     }
 
     /// The tightest bounds on a length or a count.
-    pub(super) fn span(&self, least: &'static str, most: &'static str) -> (usize, usize) {
+    pub(in crate::values) fn span(
+        &self,
+        least: &'static str,
+        most: &'static str,
+    ) -> (usize, usize) {
         let least = self.numbers(least).fold(0.0, f64::max);
         (least as usize, self.numbers(most).fold(f64::INFINITY, f64::min) as usize)
     }
 
     /// How many items, at most, have a subschema of their own.
-    pub(super) fn tuple_slots(&self) -> usize {
+    pub(in crate::values) fn tuple_slots(&self) -> usize {
         self.listed("prefixItems").chain(self.listed("items")).count()
     }
 
-    pub(super) fn requires(&self, name: &str) -> bool {
+    pub(in crate::values) fn requires(&self, name: &str) -> bool {
         self.listed("required").any(|required| required == name)
     }
 
     /// The only values allowed, if they are listed.
-    pub(super) fn options(&self) -> Option<&'s [Value]> {
+    pub(in crate::values) fn options(&self) -> Option<&'s [Value]> {
         let constant = self.first("const").map(std::slice::from_ref);
         constant.or_else(|| self.all("enum").find_map(Value::as_array).map(Vec::as_slice))
     }
 
     /// What the author suggests: defaults, then examples.
-    pub(super) fn suggestions(&self) -> impl Iterator<Item = &'s Value> {
+    pub(in crate::values) fn suggestions(&self) -> impl Iterator<Item = &'s Value> {
         self.all("default").chain(self.listed("examples").take(8))
     }
 
     /// Whether any of the subschemas leaves room for the type.
-    pub(super) fn allows(&self, name: &str) -> bool {
+    pub(in crate::values) fn allows(&self, name: &str) -> bool {
         let mut stated = self.all("type").peekable();
         stated.peek().is_none() || stated.any(|stated| names_type(stated, name))
     }
 
-    pub(super) fn allows_numbers(&self) -> bool {
+    pub(in crate::values) fn allows_numbers(&self) -> bool {
         self.allows("integer") || self.allows("number")
     }
 
     /// The types allowed, plainest first.
-    pub(super) fn types(&self) -> Vec<&'static str> {
+    pub(in crate::values) fn types(&self) -> Vec<&'static str> {
         let stated: Vec<_> = self.all("type").collect();
         if stated.is_empty() {
             let told = TYPE_KEYWORDS
@@ -100,7 +107,7 @@ impl<'s> Constraints<'s> {
         types
     }
 
-    pub(super) fn member(&self, name: &str) -> Self {
+    pub(in crate::values) fn member(&self, name: &str) -> Self {
         let of = |subschema: &&'s Value| {
             let declared = subschema.get("properties").and_then(|members| members.get(name));
             let patterned = || subschema.get("patternProperties")?.as_object()?.values().next();
@@ -109,7 +116,7 @@ impl<'s> Constraints<'s> {
         Self(self.0.iter().filter_map(of).collect())
     }
 
-    pub(super) fn item(&self, index: usize) -> Self {
+    pub(in crate::values) fn item(&self, index: usize) -> Self {
         let of =
             |subschema: &&'s Value| match (subschema.get("prefixItems"), subschema.get("items")) {
                 (_, Some(Value::Array(tuple))) => {
@@ -122,6 +129,6 @@ impl<'s> Constraints<'s> {
 }
 
 /// Whether the value of a `type` keyword has this name in it.
-pub(super) fn names_type(stated: &Value, name: &str) -> bool {
+pub(in crate::values) fn names_type(stated: &Value, name: &str) -> bool {
     stated == name || stated.as_array().is_some_and(|names| names.iter().any(|it| it == name))
 }

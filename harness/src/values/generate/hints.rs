@@ -4,7 +4,7 @@
 use super::constraints::Constraints;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Purpose {
+pub(in crate::values) enum Purpose {
     Path(PathKind),
     /// Only these stand-ins may be sent, since anything else might be real.
     Sensitive(&'static [&'static str]),
@@ -18,7 +18,7 @@ pub(super) enum Purpose {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum PathKind {
+pub(in crate::values) enum PathKind {
     Root,
     Folder,
     File,
@@ -131,7 +131,7 @@ const ENDS: &[&str] = &["source", "src", "destination", "dest", "dst", "target",
 #[rustfmt::skip]
 const CONTENTS: &[&str] = &[
     "content", "text", "body", "pattern", "glob", "query", "message", "encoding", "extension",
-    "type", "format", "mode", "id", "description", "title", "prompt",
+    "type", "format", "mode", "id", "description", "title", "prompt", "rev", "revision", "branch",
 ];
 /// Words that make a `path` one through something other than the file system.
 const OTHER_PATHS: &[&str] = &["json", "url", "uri", "api", "field", "property", "x"];
@@ -141,11 +141,11 @@ const DESCRIPTION_CHARS: usize = 160;
 const OPENING: usize = 5;
 
 impl Purpose {
-    pub(super) fn is_path(self) -> bool {
+    pub(in crate::values) fn is_path(self) -> bool {
         matches!(self, Self::Path(_))
     }
 
-    pub(super) fn is_sensitive(self) -> bool {
+    pub(in crate::values) fn is_sensitive(self) -> bool {
         matches!(self, Self::Path(_) | Sensitive(_) | Process)
     }
 }

@@ -3,17 +3,17 @@
 //! Whatever the schema says, a path input gets a path inside `{workspace}`, and no other text is
 //! a path that leaves its folder, a real address or a working command.
 
-mod constraints;
+pub(super) mod constraints;
 mod draw;
 mod form;
-mod hints;
+pub(super) mod hints;
 mod inputs;
 mod mutate;
 mod number;
-mod pattern;
-mod position;
+pub(super) mod pattern;
+pub(super) mod position;
 mod reuse;
-mod safety;
+pub(super) mod safety;
 #[cfg(test)]
 mod tests;
 mod text;

@@ -16,9 +16,9 @@ const MOST_STEPS: usize = 20_000;
 const QUIET: &[u8] = b"qzxjkQZXJK123456789";
 
 #[derive(Default)]
-pub(super) struct Patterns(HashMap<String, Pattern>);
+pub(in crate::values) struct Patterns(HashMap<String, Pattern>);
 
-pub(super) struct Pattern {
+pub(in crate::values) struct Pattern {
     /// The validator's own reading of the pattern.
     validator: Option<Schema>,
     /// The pattern without its look-around, so a sample still has to be judged.
@@ -34,7 +34,7 @@ struct Sampler<'r> {
 }
 
 impl Patterns {
-    pub(super) fn get(&mut self, pattern: &str) -> &Pattern {
+    pub(in crate::values) fn get(&mut self, pattern: &str) -> &Pattern {
         if self.0.len() >= MOST_CACHED && !self.0.contains_key(pattern) {
             self.0.clear();
         }
@@ -46,7 +46,7 @@ impl Patterns {
 }
 
 impl Pattern {
-    pub(super) fn matches(&self, text: &str) -> bool {
+    pub(in crate::values) fn matches(&self, text: &str) -> bool {
         self.validator.as_ref().is_some_and(|validator| validator.accepts(&Value::from(text)))
     }
 

@@ -26,25 +26,29 @@ pub(crate) fn is_path_input(name: &str, schema: &Value) -> bool {
 type Child<'s, 'v> = (Cow<'v, str>, Position<'s>, &'v Value);
 
 #[derive(Clone)]
-pub(super) struct Position<'s> {
+pub(in crate::values) struct Position<'s> {
     schema: Option<&'s Schema>,
     /// Every subschema that may apply, from all branches of a union: the server may read a value
     /// by another branch than the one it was made for.
-    pub(super) possible: Constraints<'s>,
-    pub(super) purpose: Purpose,
-    pub(super) depth: usize,
+    pub(in crate::values) possible: Constraints<'s>,
+    pub(in crate::values) purpose: Purpose,
+    pub(in crate::values) depth: usize,
 }
 
 impl<'s> Position<'s> {
-    pub(super) fn of(schema: &'s Schema) -> Self {
+    pub(in crate::values) fn of(schema: &'s Schema) -> Self {
         Self::root(Some(schema), "", schema.source())
     }
 
-    pub(super) fn root(schema: Option<&'s Schema>, name: &str, subschema: &'s Value) -> Self {
+    pub(in crate::values) fn root(
+        schema: Option<&'s Schema>,
+        name: &str,
+        subschema: &'s Value,
+    ) -> Self {
         Self::new(schema, name, Constraints(vec![subschema]), 0)
     }
 
-    pub(super) fn member(&self, name: &str) -> Self {
+    pub(in crate::values) fn member(&self, name: &str) -> Self {
         let mut member = Self::new(self.schema, name, self.possible.member(name), self.depth + 1);
         let declared = || self.possible.all("properties").any(|all| all.get(name).is_some());
         // In `files: {…}` the values may be the paths, and in `file: {name}` the name is one.
@@ -55,7 +59,7 @@ impl<'s> Position<'s> {
     }
 
     /// An item serves the purpose of its list, unless it shows one of its own that is as sensitive.
-    pub(super) fn item(&self, index: usize) -> Self {
+    pub(in crate::values) fn item(&self, index: usize) -> Self {
         let mut item = Self::new(self.schema, "", self.possible.item(index), self.depth + 1);
         let sensitivity = |it: Purpose| (it.is_path(), it.is_sensitive(), it != Purpose::Unknown);
         if self.purpose.is_path() || sensitivity(self.purpose) > sensitivity(item.purpose) {
@@ -65,14 +69,17 @@ impl<'s> Position<'s> {
     }
 
     /// What is directly inside `value`, which stands here, each with the step that leads to it.
-    pub(super) fn children<'v>(&self, value: &'v Value) -> impl Iterator<Item = Child<'s, 'v>> {
+    pub(in crate::values) fn children<'v>(
+        &self,
+        value: &'v Value,
+    ) -> impl Iterator<Item = Child<'s, 'v>> {
         let members = value.as_object().into_iter().flatten();
         let items = value.as_array().into_iter().flatten().enumerate();
         let members = members.map(|(name, it)| (Cow::from(name), self.member(name), it));
         members.chain(items.map(|(index, it)| (index.to_string().into(), self.item(index), it)))
     }
 
-    pub(super) fn is_path(&self) -> bool {
+    pub(in crate::values) fn is_path(&self) -> bool {
         self.purpose.is_path() && self.possible.allows("string") && !self.is_choice_of_words()
     }
 

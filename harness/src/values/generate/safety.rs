@@ -15,7 +15,7 @@ const DOMAINS: &[&str] = &[
 ];
 
 /// Whether a value that the schema lists may be sent in this place.
-pub(super) fn may_send(value: &Value, place: &Position) -> bool {
+pub(in crate::values) fn may_send(value: &Value, place: &Position) -> bool {
     match value {
         _ if place.is_path() => false,
         Value::String(text) => is_harmless(text),

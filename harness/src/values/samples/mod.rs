@@ -1,0 +1,83 @@
+//! Small valid files of the kinds that tools ask for. They are known by name, so whatever names
+//! one, be it a call, a transcript or the server's command, can be given it.
+
+mod git;
+mod media;
+mod office;
+mod sqlite;
+pub(crate) mod table;
+#[cfg(test)]
+mod tests;
+mod text;
+mod zip;
+
+pub(crate) use git::{BRANCH, repository};
+
+/// How the name of every sample starts.
+pub(crate) const STEM: &str = "assay-sample";
+/// What follows the stem in the name of the git repository.
+pub(crate) const REPOSITORY: &str = "-repo";
+
+/// Each file's path, with `/` between its steps, and its content.
+pub(crate) type Files = Vec<(String, Vec<u8>)>;
+
+type Writer = fn() -> Vec<u8>;
+
+/// By what follows the stem.
+const FILES: &[(&str, Writer)] = &[
+    (".csv", || table::separated(",").into()),
+    (".db", sqlite::database),
+    (".docx", office::document),
+    (".gif", media::gif),
+    (".html", || text::HTML.into()),
+    (".jpeg", media::jpeg),
+    (".jpg", media::jpeg),
+    (".js", || text::JAVASCRIPT.into()),
+    (".json", || format!("{:#}\n", table::records()).into()),
+    (".md", || text::MARKDOWN.into()),
+    (".pdf", media::pdf),
+    (".png", media::png),
+    (".pptx", office::presentation),
+    (".py", || text::PYTHON.into()),
+    (".sqlite", sqlite::database),
+    (".svg", || text::SVG.into()),
+    (".toml", || text::TOML.into()),
+    (".tsv", || table::separated("\t").into()),
+    (".wav", media::wav),
+    (".xlsx", office::workbook),
+    (".xml", || text::XML.into()),
+    (".yaml", || text::YAML.into()),
+    (".zip", || zip::archive(&[("guide.md", text::MARKDOWN)])),
+];
+
+/// The name of each sample that `bytes` mention, once.
+pub(crate) fn named_in(bytes: &[u8]) -> Vec<String> {
+    let mut names = Vec::new();
+    for at in memchr::memmem::find_iter(bytes, STEM) {
+        let rest = &bytes[at + STEM.len()..];
+        let follows = |ending: &&str| {
+            let after = rest.strip_prefix(ending.as_bytes());
+            after.is_some_and(|it| !it.first().is_some_and(u8::is_ascii_alphanumeric))
+        };
+        let ending = FILES.iter().map(|(ending, _)| *ending).chain([REPOSITORY]).find(follows);
+        let name = ending.map(|ending| format!("{STEM}{ending}"));
+        names.extend(name.filter(|it| !names.contains(it)));
+    }
+    names
+}
+
+/// What the sample of this name consists of, with paths from the workspace.
+pub(crate) fn files(name: &str) -> Files {
+    let ending = name.strip_prefix(STEM).unwrap_or_default();
+    if ending == REPOSITORY {
+        let files = repository(&[("README.md", text::MARKDOWN), ("main.py", text::PYTHON)]);
+        return files.into_iter().map(|(path, bytes)| (format!("{name}/{path}"), bytes)).collect();
+    }
+    let file = FILES.iter().filter(|(own, _)| *own == ending);
+    file.map(|(_, write)| (name.to_owned(), write())).collect()
+}
+
+/// The content of the sample with this ending, for an argument that takes it in place of a path.
+pub(crate) fn content(ending: &str) -> Option<Vec<u8>> {
+    files(&format!("{STEM}.{ending}")).pop().map(|(_, bytes)| bytes)
+}
