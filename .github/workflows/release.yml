@@ -62,7 +62,7 @@ jobs:
       - name: Publish the crates
         env:
           CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}
-        run: cargo publish --locked -p mcp-assay-wire -p mcp-assay-server -p mcp-assay
+        run: cargo publish --locked -p mcp-assay-wire -p mcp-assay-sandbox -p mcp-assay-server -p mcp-assay
       - name: Publish the wheels
         run: pipx run uv publish --trusted-publishing always "$RUNNER_TEMP"/built/wheels/*
       - name: Publish the npm packages and the archives

@@ -1,0 +1,166 @@
+//! Finds the server's project, and whatever else its command names.
+
+use std::path::{Path, PathBuf};
+
+use super::mirror::is_installed;
+use super::places::{children, head, is_system, name};
+use super::plan::Plan;
+use super::runtimes;
+use super::words::located;
+
+const MANIFESTS: &[&str] = &[
+    ".git",
+    "Cargo.toml",
+    "Gemfile",
+    "composer.json",
+    "deno.json",
+    "go.mod",
+    "package.json",
+    "pnpm-workspace.yaml",
+    "pom.xml",
+    "pyproject.toml",
+    "requirements.txt",
+    "setup.py",
+];
+const SOURCES: &[&str] = &[
+    "cjs", "cts", "dll", "jar", "js", "lua", "mjs", "mts", "php", "pl", "py", "rb", "sh", "ts",
+    "tsx",
+];
+/// Packages that only start the server, and keep no data beside their source.
+const LAUNCHERS: &[&str] = &["corepack", "npm", "pnpm", "ts-node", "tsx", "yarn"];
+
+fn has_manifest(folder: &Path) -> bool {
+    MANIFESTS.iter().any(|manifest| folder.join(manifest).exists())
+}
+
+/// The folders with a manifest around this one, from the nearest to the top of the repository.
+fn projects_around<'a>(plan: &Plan, folder: &'a Path) -> Vec<&'a Path> {
+    let mut projects = Vec::new();
+    for folder in folder.ancestors().take_while(|it| !plan.places.is_broad(it)) {
+        projects.extend(has_manifest(folder).then_some(folder));
+        if folder.join(".git").exists() {
+            break;
+        }
+    }
+    projects
+}
+
+/// Copies a folder. The rest of its repository can be read, at the same place relative to it.
+pub(super) fn add_folder(plan: &mut Plan, folder: &Path) {
+    if plan.places.is_broad(folder) {
+        plan.mirror.make_folder(folder);
+    } else {
+        let packages = folder.ancestors().filter(|it| name(it) == "node_modules").last();
+        let outermost = packages.unwrap_or(folder);
+        let root = projects_around(plan, outermost).pop().unwrap_or(outermost);
+        plan.let_read(root);
+        plan.mirror.open_down_to(root, folder);
+        plan.mirror.copy_folder(folder);
+    }
+    // Node looks for packages in every folder above, and `uv` for an environment.
+    for above in folder.ancestors() {
+        let packages = above.join("node_modules");
+        if packages.is_dir() {
+            plan.let_read(&packages);
+            plan.mirror.link(&packages);
+            if plan.mirror.has_folder(&packages) && packages.join(".bin").is_dir() {
+                plan.mirror.open(&packages.join(".bin"));
+            }
+        }
+        if plan.mirror.has_folder(above) && above.join(".venv").is_dir() {
+            runtimes::add_program(plan, &above.join(".venv/bin/python"));
+        }
+    }
+}
+
+/// A piece of the command that may be a path.
+pub(super) fn add_named(plan: &mut Plan, piece: &str) {
+    let path = located(&plan.folder.join(piece));
+    let is_absolute = piece.starts_with('/');
+    let Ok(real) = path.canonicalize() else {
+        if let Some(folder) = path.parent().filter(|it| it.is_dir() && it.parent().is_some())
+            && is_absolute
+            && !is_system(folder)
+            && plan.mirror.make_folder(folder)
+        {
+            plan.unmade.insert(path);
+        }
+        return;
+    };
+    if real.is_file() {
+        add_file(plan, &path, &real);
+    } else if real.is_dir() && real.parent().is_some() {
+        plan.readable.insert(real.clone());
+        if !is_installed(&real) && (has_manifest(&real) || !is_absolute) {
+            add_folder(plan, &real);
+        }
+    }
+    // A relative path must still lead somewhere from the copy.
+    if !is_absolute {
+        plan.mirror.link(&path);
+    }
+}
+
+pub(super) fn add_file(plan: &mut Plan, path: &Path, real: &Path) {
+    plan.readable.insert(real.to_owned());
+    runtimes::add_program(plan, path);
+    let Some(folder) = real.parent() else { return };
+    let start = head(real);
+    let extension = real.extension().and_then(|it| it.to_str()).unwrap_or_default();
+    let is_source = start.starts_with("#!") || SOURCES.contains(&extension);
+    let is_compiled = !is_source && rustix::fs::access(real, rustix::fs::Access::EXEC_OK).is_ok();
+    if let Some(package) = node_package(real) {
+        if is_source && !LAUNCHERS.contains(&name(&package)) {
+            add_folder(plan, &package);
+        } else {
+            let outermost = real.ancestors().filter(|it| name(it) == "node_modules").last();
+            plan.let_read(outermost.unwrap_or(&package));
+        }
+    } else if is_compiled || is_installed_program(plan, folder) {
+        plan.let_read(folder);
+    } else if is_source {
+        add_source(plan, real, folder);
+    } else if !is_system(real) {
+        plan.mirror.copy_file(real);
+        // SQLite keeps the latest changes beside the database.
+        let mut log = real.as_os_str().to_owned();
+        log.push("-wal");
+        plan.mirror.copy_file(Path::new(&log));
+    }
+}
+
+fn is_installed_program(plan: &Plan, folder: &Path) -> bool {
+    plan.paths_in("PATH").iter().any(|it| it.canonicalize().is_ok_and(|it| it == folder))
+        || folder.ancestors().any(runtimes::is_environment)
+}
+
+pub(super) fn add_source(plan: &mut Plan, file: &Path, folder: &Path) {
+    let project = projects_around(plan, folder).first().copied().unwrap_or(folder);
+    add_folder(plan, project);
+    if !plan.places.is_broad(project) {
+        plan.mirror.open_down_to(project, folder);
+        return plan.mirror.copy_folder(folder);
+    }
+    // A script that lies loose in a folder such as the home may import others like it.
+    let is_alike = |it: &PathBuf| {
+        it.extension().is_some() && it.extension() == file.extension() || name(it) == "package.json"
+    };
+    plan.mirror.copy_file(file);
+    children(folder)
+        .iter()
+        .filter(|it| is_alike(it))
+        .take(200)
+        .for_each(|it| plan.mirror.copy_file(it));
+}
+
+/// The installed package that a file is part of.
+fn node_package(file: &Path) -> Option<PathBuf> {
+    let is_package = |folder: &&Path| match folder.parent() {
+        Some(scope) if name(scope).starts_with('@') => {
+            scope.parent().is_some_and(|it| name(it) == "node_modules")
+        }
+        Some(above) => name(above) == "node_modules" && !name(folder).starts_with('.'),
+        None => false,
+    };
+    file.ancestors().skip(1).find(is_package).map(Path::to_owned)
+}

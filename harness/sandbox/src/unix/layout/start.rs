@@ -1,0 +1,130 @@
+//! The finished plan, and the command that starts a server by it.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::super::scratch::Nodes;
+use super::mirror::below;
+use super::plan::{Plan, Value};
+use super::words::{located, replace_paths};
+use super::{launchers, project, python, runtimes};
+
+/// Without these, programs use their usual places in the scratch home.
+const UNSET: &[&str] =
+    &["OLDPWD", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"];
+
+#[derive(Debug)]
+pub(crate) struct Layout {
+    plan: Plan,
+    readable: Vec<PathBuf>,
+}
+
+impl Layout {
+    /// The folders in `opened` are never copied.
+    pub(crate) fn plan(command: &Command, opened: &[PathBuf]) -> io::Result<Self> {
+        let mut plan = Plan::new(command, opened)?;
+        let folder = plan.folder.clone();
+        runtimes::add_known(&mut plan);
+        if let Some(program) = plan.on_path(&plan.words[0])
+            && let Ok(real) = program.canonicalize()
+        {
+            project::add_file(&mut plan, &program, &real);
+        }
+        let given = plan.given.iter().filter(|(name, _)| name != "PATH");
+        let values = given.filter_map(|(_, value)| Some(value.as_ref()?.to_str()?.to_owned()));
+        for word in plan.words.iter().cloned().chain(values).collect::<Vec<_>>() {
+            replace_paths(&word, &folder, &mut |piece| {
+                project::add_named(&mut plan, piece);
+                // A wrapper may start it.
+                if let Some(program) = plan.on_path(piece) {
+                    runtimes::add_program(&mut plan, &program);
+                }
+                None
+            });
+        }
+        project::add_folder(&mut plan, &folder);
+        launchers::add(&mut plan);
+        python::add_packages(&mut plan);
+
+        let mut readable: Vec<PathBuf> = std::mem::take(&mut plan.readable).into_iter().collect();
+        readable.dedup_by(|inner, outer| inner.starts_with(outer));
+        Ok(Self { plan, readable })
+    }
+
+    pub(crate) fn readable(&self) -> &[PathBuf] {
+        &self.readable
+    }
+
+    pub(crate) fn nodes(&self) -> &Nodes {
+        &self.plan.mirror.nodes
+    }
+
+    pub(crate) fn command(&self, open: &Command, home: &Path, temp: &Path, copy: &Path) -> Command {
+        let plan = &self.plan;
+        let installed = open.get_program().to_str().and_then(|program| plan.on_path(program));
+        let copied = installed.and_then(|program| self.copy_of(&program, copy));
+        let mut command =
+            Command::new(copied.map_or_else(|| self.moved(open.get_program(), copy), Into::into));
+        command.args(open.get_args().map(|word| self.moved(word, copy)));
+        let is_opened = plan.mirror.is_opened(&plan.folder);
+        let folder = if is_opened { plan.folder.clone() } else { below(copy, &plan.folder) };
+        command.current_dir(&folder);
+
+        for name in UNSET {
+            command.env_remove(name);
+        }
+        command.envs([("HOME", home), ("PWD", &folder)]);
+        command.envs(["TMPDIR", "TMP", "TEMP", "XDG_RUNTIME_DIR"].map(|name| (name, temp)));
+        // Most modules are where it cannot write, and trying would look like an effect of a tool.
+        command.env("PYTHONDONTWRITEBYTECODE", "1");
+        for (name, value) in open.get_envs() {
+            match value {
+                Some(value) => command.env(name, self.moved(value, copy)),
+                None => command.env_remove(name),
+            };
+        }
+        for (name, value) in &plan.variables {
+            match value {
+                Value::Text(text) => command.env(name, text),
+                Value::CopyOf(folder) if plan.mirror.is_opened(folder) => command.env(name, folder),
+                Value::CopyOf(folder) => command.env(name, below(copy, folder)),
+            };
+        }
+        let given = open.get_envs().find(|(name, _)| *name == "PYTHONPATH");
+        let own = given.map_or_else(|| std::env::var_os("PYTHONPATH"), |it| it.1.map(Into::into));
+        let own = own.filter(|list| !list.is_empty()).map(|list| self.moved(&list, copy));
+        let copies = plan.python_path.iter().map(|folder| below(copy, folder).into_os_string());
+        let python_path: Vec<OsString> = own.into_iter().chain(copies).collect();
+        if !python_path.is_empty() {
+            command.env("PYTHONPATH", python_path.join(OsStr::new(":")));
+        }
+        command
+    }
+
+    /// With each absolute path that has a copy replaced by it.
+    fn moved(&self, word: &OsStr, copy: &Path) -> OsString {
+        let Some(text) = word.to_str() else { return word.to_owned() };
+        let mut replace = |piece: &str| {
+            let moved =
+                self.copy_of(Some(Path::new(piece)).filter(|it| it.is_absolute())?, copy)?;
+            Some(format!("{}{}", moved.to_str()?, if piece.ends_with('/') { "/" } else { "" }))
+        };
+        replace_paths(text, &self.plan.folder, &mut replace).into()
+    }
+
+    fn copy_of(&self, path: &Path, copy: &Path) -> Option<PathBuf> {
+        let (mirror, path) = (&self.plan.mirror, located(path));
+        let real = path.canonicalize().unwrap_or_else(|_| path.clone());
+        if mirror.is_opened(&real) {
+            return None;
+        }
+        if mirror.has_file(&real) || mirror.has_folder(&real) {
+            return Some(below(copy, &real));
+        }
+        let nearest = path.ancestors().find(|it| it.exists())?;
+        let is_to_be_made = nearest != path && mirror.has_folder(nearest);
+        (is_to_be_made || self.plan.unmade.contains(&path)).then(|| below(copy, &path))
+    }
+}
