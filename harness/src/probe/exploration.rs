@@ -41,22 +41,30 @@ pub(crate) fn explore_first(plan: &Arc<Plan>, surveys: &[Survey], on: OnCall<'_>
     prober.finish()
 }
 
-/// Whether a call to the tool can be made to work. Others are called only if it does not work alone.
-pub(crate) fn can_work(plan: &Arc<Plan>, survey: &Survey, tool: &Tool) -> Result<bool, RunError> {
+/// The best call to one tool that can be found. Others are called only if it refuses to work alone.
+pub(crate) fn best_call(
+    plan: &Arc<Plan>,
+    survey: &Survey,
+    tool: &Tool,
+) -> Result<Option<FirstCall>, RunError> {
     let mut prober = Prober::new(plan, survey, &[], FIRST_ID);
     let is_goal = |name: &str, has_worked| match has_worked && name == tool.name {
         true => ControlFlow::Break(()),
         false => ControlFlow::Continue(()),
     };
     let all = prober.tools(Permission::Limited);
-    let has_worked = [&[tool], &all[..]].into_iter().take(all.len()).any(|tools| {
+    let mut among = |tools: &[&Tool]| {
         let mut found = Exploration::default();
         search(&mut prober, tools, &is_goal, &mut found);
-        found.calls.iter().any(|it| it.tool == tool.name && it.ending == CallOutcome::Worked)
-    });
+        found.calls.into_iter().find(|call| call.tool == tool.name)
+    };
+    let mut best = among(&[tool]);
+    if all.len() > 1 && best.as_ref().is_none_or(|call| call.ending == CallOutcome::Refused) {
+        best = among(&all).or(best);
+    }
     let error = prober.finish().error;
     survey.release();
-    error.map_or(Ok(has_worked), Err)
+    error.map_or(Ok(best), Err)
 }
 
 /// The tool as the explorer may use it.
@@ -113,7 +121,13 @@ fn explore(
 
     let with_set_up = found.calls.iter().filter(|call| call.sequence.steps.len() > 1);
     let destroyers = catalog.tools.iter().filter(|tool| super::pending::destroys(tool));
+    let aims = with_set_up.clone().filter_map(|call| {
+        let tool = catalog.tools.get(&call.tool)?;
+        let could_harm = !tool.is_read_only() && offer(plan, tool).spares_data;
+        could_harm.then(|| (call.tool.clone(), call.aims(tool)))
+    });
     found.set_ups = Arc::new(SetUps {
+        aims: aims.collect(),
         sequences: with_set_up.map(|it| (it.tool.clone(), it.sequence.clone())).collect(),
         destroyers: destroyers.map(|tool| tool.name.clone()).collect(),
     });

@@ -11,6 +11,7 @@ use super::sequence::SetUps;
 pub(crate) use crate::explore::Outcome as CallOutcome;
 use crate::explore::{Feed, Sequence};
 use crate::judge::Tool;
+use crate::values::generate::is_path_input;
 
 const QUICK: Duration = Duration::from_millis(200);
 
@@ -86,6 +87,14 @@ impl FirstCall {
         let mut links = self.sequence.steps.last().into_iter().flat_map(|step| &step.call.links);
         super::pending::aims(tool, name)
             || links.any(|link| link.pointer.split('/').nth(1) == Some(name))
+    }
+
+    /// The names of its arguments that say so. The path rules keep a path inside our own tree.
+    pub(super) fn aims(&self, tool: &Tool) -> Vec<String> {
+        let schemas = &tool.definition["inputSchema"]["properties"];
+        let names = self.arguments.as_object().into_iter().flat_map(|it| it.keys());
+        let aims = names.filter(|it| self.is_aim(tool, it) && !is_path_input(it, &schemas[*it]));
+        aims.cloned().collect()
     }
 
     /// Other `arguments` for the tool, but about the same things as this call. A generated id would

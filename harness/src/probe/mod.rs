@@ -11,7 +11,7 @@ pub(crate) mod gate;
 mod group;
 mod minimise;
 mod parallel;
-mod pending;
+pub(crate) mod pending;
 mod plan;
 mod prober;
 mod prove;

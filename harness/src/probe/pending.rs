@@ -14,6 +14,6 @@ pub(super) fn destroys(tool: &Tool) -> bool {
     tool.hint("destructiveHint") == Some(true)
 }
 
-pub(super) fn aims(_: &Tool, name: &str) -> bool {
+pub(crate) fn aims(_: &Tool, name: &str) -> bool {
     name == "id" || name.ends_with("_id")
 }

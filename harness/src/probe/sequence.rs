@@ -26,6 +26,8 @@ pub(crate) struct Ready {
 #[derive(Default)]
 pub(crate) struct SetUps {
     pub sequences: BTreeMap<String, Sequence>,
+    /// For tools that could change real data: the arguments that no probe may change.
+    pub aims: BTreeMap<String, Vec<String>>,
     /// After one of these tools has worked, any set-up may be undone.
     pub destroyers: BTreeSet<String>,
 }
@@ -159,7 +161,16 @@ fn prepare(session: &mut Session, params: &mut Value) -> Option<Uses> {
     // A later round is about the same things as the first.
     let is_retry = ["requestState", "inputResponses"].iter().any(|it| params.get(it).is_some());
     let Ready { call, uses } = set_up_since(session, sequence, is_retry.then_some(0)).ok()?;
-    let arguments = &mut params["arguments"];
+    let (tool, arguments) = (&call.tool, &mut params["arguments"]);
+    let examples = session.options().declarations.tools.get(tool).map(|it| &it.examples);
+    if examples.into_iter().flatten().any(|example| Some(example) == arguments.as_object()) {
+        return None;
+    }
+    for name in set_ups.aims.get(tool).into_iter().flatten() {
+        if let Some(given) = arguments.get_mut(name) {
+            given.clone_from(&explored.arguments[name]);
+        }
+    }
     for Link { pointer, .. } in &call.links {
         if arguments.pointer(pointer) == explored.arguments.pointer(pointer) {
             pointer::set(arguments, pointer, call.arguments.pointer(pointer).cloned());

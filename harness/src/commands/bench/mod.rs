@@ -1,5 +1,6 @@
 //! `bench`: how fast a server is.
 
+mod arguments;
 mod compare;
 mod drive;
 mod memory;
@@ -47,8 +48,9 @@ pub(crate) fn bench(plan: &Plan, settings: &Settings, watch: Watcher) -> Result<
     let Surveyed { plan, surveys, .. } = results::survey(plan, &wanted, watch)?;
     surveys.iter().for_each(Survey::release);
     let survey = &surveys[0];
+    let call = arguments::find(&settings.operation, &plan, survey)?;
     let (mut session, startup) = start(&plan, survey)?;
-    let workload = Workload::new(&settings.operation, &plan, &mut session)?;
+    let workload = Workload::new(&settings.operation, call.as_ref(), &plan, &mut session)?;
     let mut figures = Figures {
         format: FORMAT,
         server: short(&crate::hosts::server_name(plan.target.name.as_deref(), &survey.catalog)),

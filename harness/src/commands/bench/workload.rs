@@ -9,12 +9,11 @@ use super::operation::{Next, Operation, Progress, RequestText, permitted, reques
 use super::reply::{Failure, Success};
 use super::script::Script;
 use super::shortcut;
-use crate::judge::Tool;
-use crate::probe::Plan;
+use crate::explore::Sequence;
+use crate::probe::{Plan, sequence};
 use crate::session::{Question, ROUND_LIMIT, Rounds, Session};
 use crate::spec::http::Request;
 use crate::text::RunError;
-use crate::values::generate::Generator;
 
 /// How many different sets of questions have their answers remembered.
 const REMEMBERED: usize = 64;
@@ -37,17 +36,21 @@ pub(super) struct Repeated {
 }
 
 impl Workload {
+    /// `found` is the call for a tool that was given no arguments.
     pub(super) fn new(
         operation: &Operation,
+        found: Option<&Sequence>,
         plan: &Plan,
         session: &mut Session,
     ) -> Result<Self, RunError> {
         let (method, params, is_flow) = match operation {
             Operation::List => ("tools/list", json!({}), false),
             Operation::Call { tool, arguments, is_flow } => {
-                let tool = permitted(plan, session, tool)?;
-                let arguments = arguments.clone().unwrap_or_else(|| usual_arguments(plan, tool));
-                ("tools/call", json!({"name": tool.name, "arguments": arguments}), *is_flow)
+                permitted(plan, session, tool)?;
+                let ready = found.and_then(|found| sequence::set_up(session, found).ok());
+                let arguments = arguments.clone().or(ready.map(|it| it.call.arguments));
+                let arguments = arguments.unwrap_or(json!({}));
+                ("tools/call", json!({"name": tool, "arguments": arguments}), *is_flow)
             }
             Operation::Transcript(path, transcript) => {
                 let script = Script::new(transcript, plan, session);
@@ -149,10 +152,3 @@ impl Repeated {
 
 /// Ends the params, the request and the line.
 const CLOSING: &str = "}}\n";
-
-/// The user's first example, or else the plainest that the schema takes.
-fn usual_arguments(plan: &Plan, tool: &Tool) -> Value {
-    let example = plan.config.tools.get(&tool.name).and_then(|tool| tool.examples.first());
-    let generated = || Generator::new(plan.seed).for_tool(&tool.name).minimal(tool.input_schema()?);
-    example.cloned().map(Value::Object).or_else(generated).unwrap_or(json!({}))
-}

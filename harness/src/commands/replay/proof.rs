@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::judge::{Phase, Tool};
-use crate::probe::{Permission, Plan, Survey, exploration};
+use crate::probe::{CallOutcome, Permission, Plan, Survey, exploration};
 use crate::session::{Control, Session};
 use crate::spec::protocol::{List, MADE_UP};
 use crate::text::{RunError, brief};
@@ -120,7 +120,8 @@ impl Replayed<'_> {
         if self.plan.permission(tool) == Permission::Never {
             return Ok(Some("only --allow-tool permits a plain call, to see if it works at all"));
         }
-        let has_worked = exploration::can_work(self.plan, self.survey, tool)?;
+        let best = exploration::best_call(self.plan, self.survey, tool)?;
+        let has_worked = best.is_some_and(|call| call.ending == CallOutcome::Worked);
         Ok((!has_worked).then_some(
             "a plain call fails too; mend the tool, or give it an example that works in assay.toml",
         ))

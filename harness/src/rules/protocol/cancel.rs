@@ -118,7 +118,9 @@ fn finished(prober: &mut Prober<'_>) {
 fn running(prober: &mut Prober<'_>) {
     if let Some((params, length)) = tools::slow_call(prober) {
         let case = |session: &mut Session, id: &Id| {
-            session.send(&session.request_line(id, "tools/call", params.clone()));
+            let mut params = params.clone();
+            let uses = session.prepare("tools/call", &mut params);
+            session.send_using(&session.request_line(id, "tools/call", params), &uses);
             session.pause(HEAD_START)?;
             session.cancel(id);
             session.sync()?;

@@ -8,8 +8,8 @@ const WANTED: Duration = Duration::from_millis(400);
 /// The params of a call that takes a moment, and how long. Its tool has an argument that reads as a
 /// duration, or else was slow when first called.
 pub(crate) fn slow_call(prober: &mut Prober<'_>) -> Option<(Value, Duration)> {
-    if let Some(params) = prober.tools(Permission::Unlimited).into_iter().find_map(call_that_lasts)
-    {
+    let tools = prober.tools(Permission::Unlimited);
+    if let Some(params) = tools.into_iter().find_map(|tool| call_that_lasts(prober, tool)) {
         return Some((params, WANTED));
     }
     // The way to a distant server and back is no time in which its tool runs.
@@ -26,11 +26,16 @@ pub(crate) fn duration(schema: &Schema) -> Option<(&String, f64)> {
     properties.find_map(|(name, property)| Some((name, units_per_second(name, property)?)))
 }
 
-fn call_that_lasts(tool: &Tool) -> Option<Value> {
+fn call_that_lasts(prober: &mut Prober<'_>, tool: &Tool) -> Option<Value> {
     let schema = tool.input_schema()?;
     let (name, per_second) = duration(schema)?;
     let mut arguments =
         Generator::new(0).for_tool(&tool.name).minimal(schema).filter(Value::is_object)?;
+    // Whatever else it needs, such as an id, comes from a call that has worked.
+    if arguments.as_object()?.keys().any(|other| other != name) {
+        let first = prober.first_calls().iter().find(|call| call.tool == tool.name)?;
+        arguments.clone_from(&first.arguments);
+    }
     let exact = WANTED.as_secs_f64() * per_second;
     let lengths = [json!(exact), json!(exact.ceil() as u64)];
     // An integer is tried first where it is exact, since `400.0` is no integer to some parsers.

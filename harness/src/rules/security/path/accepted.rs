@@ -1,5 +1,7 @@
 //! Learns, from paths inside the workspace alone, which paths an input takes.
 
+use std::path::Path;
+
 use super::grammar::{self, ABSOLUTE, AcceptedForms, DOTTED, RELATIVE, URI};
 use super::inputs::{PathInput, Slot};
 use super::outcome::Outcome;
@@ -33,6 +35,26 @@ pub(super) fn learn(
         _ if input.may_write => &[ABSOLUTE],
         _ => &[RELATIVE, ABSOLUTE, URI],
     };
+    let accepted = with_any_ending(sender, &input, prefixes);
+    if prefixes != [ABSOLUTE] || !input.has_root && !sender.prober.plan.target.claims_workspace() {
+        return accepted;
+    }
+    // A tool that refuses an absolute path, or puts it below its root, has a base of its own. So a
+    // relative path does not land in the folder where the user happens to be.
+    let workspace = Path::new(sender.fresh()?.workspace().path());
+    let was_joined = workspace.strip_prefix("/").is_ok_and(|below| workspace.join(below).exists());
+    if accepted.is_some() && !was_joined {
+        return accepted;
+    }
+    let relative = with_any_ending(sender, &input, &[DOTTED]).filter(|it| it.has_effect);
+    relative.or(accepted)
+}
+
+fn with_any_ending(
+    sender: &mut Sender<'_, '_>,
+    input: &PathInput,
+    prefixes: &[&'static str],
+) -> Option<AcceptedInput> {
     let mut endings = ENDINGS.to_vec();
     endings.sort_by_key(|ending| input.role == Role::Folder && !ending.is_empty());
     if input.permission < Permission::Unlimited {
@@ -40,11 +62,15 @@ pub(super) fn learn(
     }
     let mut accepting = None;
     for ending in endings {
-        let accepted = with_ending(sender, &input, prefixes, ending)?;
+        let accepted = with_ending(sender, input, prefixes, ending)?;
         if accepted.has_effect {
             return Some(accepted);
         }
         if !accepted.forms.prefixes.is_empty() && !input.needs_effect() {
+            // It has taken a relative path for one outside the workspace, and gets no more of them.
+            if prefixes == [DOTTED] {
+                return None;
+            }
             accepting.get_or_insert(accepted);
         }
     }
