@@ -169,6 +169,12 @@ impl Suite {
         self
     }
 
+    /// Keeps findings from failing their tests if a minimal server on the same SDK has them too.
+    pub fn ignore_sdk(mut self) -> Self {
+        self.plan.ignores_sdk = true;
+        self
+    }
+
     /// Saves the transcripts of findings in this folder instead of `assay-findings`.
     pub fn out(mut self, folder: impl Into<PathBuf>) -> Self {
         self.plan.out = folder.into();
@@ -297,12 +303,16 @@ fn conclude(results: &[&RuleResult], strict: bool) -> Result<Completion, Failed>
     let findings = results.iter().filter(|result| result.outcome >= Outcome::Warn);
     let findings: String = findings.map(|result| plain_finding(result)).collect();
     let known = results.iter().find_map(|result| result.known.as_deref());
+    let ignored = results.iter().find(|result| result.ignored && result.outcome.fails(strict));
     match results.iter().max_by_key(|result| result.outcome) {
         _ if results.iter().any(|result| result.fails(strict)) => Err(findings.into()),
         _ if known.is_some() => Ok(Completion::ignored_with(format!(
             "known: {}",
             crate::text::printable(known.unwrap_or_default())
         ))),
+        _ if ignored.is_some() => {
+            Ok(Completion::ignored_with(ignored.and_then(|it| it.sdk_remark()).unwrap_or_default()))
+        }
         Some(worst) if worst.outcome == Outcome::Skip => {
             Ok(Completion::ignored_with(crate::text::printable(&worst.message)))
         }

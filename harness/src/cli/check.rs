@@ -121,7 +121,7 @@ pub(super) fn check_all(
     };
     let count = plans.len() + unreached.len();
     let name = Some(format!("{count} servers"));
-    let mut whole = Report::new(first.seed, Server { name, version: None }, Vec::new());
+    let mut whole = Report::new(first.seed, Server { name, ..Server::default() }, Vec::new());
     let mut reports = Vec::new();
     for plan in plans.iter().take_while(|_| !reaper::interrupted()) {
         let name = plan.target.name.clone().unwrap_or_default();

@@ -74,6 +74,9 @@ pub(super) struct RunOptions {
     /// Let warnings fail the run
     #[arg(long)]
     strict: bool,
+    /// Keep findings from failing the run if a minimal server on the same SDK has them too
+    #[arg(long)]
+    ignore_sdk: bool,
     /// The folder in which the transcript of each finding is saved
     #[arg(long, value_name = "PATH", default_value = probe::DEFAULT_OUT)]
     out: PathBuf,
@@ -221,6 +224,7 @@ impl RunOptions {
             plan.timeout = self.timeout.unwrap_or(plan.timeout);
             plan.jobs = self.jobs.map_or(plan.jobs, NonZeroUsize::get);
             plan.strict = self.strict;
+            plan.ignores_sdk = self.ignore_sdk;
             plan.out.clone_from(&self.out);
         }
         Ok(plans)

@@ -14,6 +14,7 @@ pub(crate) mod servers_file;
 #[cfg(feature = "cli")]
 pub(crate) mod tunnel;
 
+mod origin;
 mod progress;
 mod tool_table;
 

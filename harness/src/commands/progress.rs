@@ -1,5 +1,7 @@
 //! How a command tells of its progress.
 
+use crate::judge::Violation;
+
 /// Progress, for whoever watches. The outcome is the report that a run returns.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Event<'a> {
@@ -10,6 +12,8 @@ pub(crate) enum Event<'a> {
     },
     StepBegun(&'a str),
     StepDone,
+    /// A finding in the server's own code has been confirmed.
+    Found(&'a Violation),
 }
 
 pub(crate) type Watcher<'a> = &'a (dyn Fn(Event<'_>) + Sync);

@@ -83,7 +83,7 @@ fn shortfall(plan: &Plan, survey: &Survey, reach: &Reach) -> Option<(&'static st
         return Some((NOT_CALLED, why));
     }
     let refusal = reach.tools().find_map(|(name, calls)| {
-        Some(format!("`{}` said: {}", brief(name), quoted(calls.refusal.as_ref()?)))
+        Some(format!("`{}` said: {}", brief(name), quoted(calls.refusal()?)))
     });
     let first = refusal.unwrap_or("none gave a result".to_owned());
     Some((NO_SUCCESS, format!("{called} of {listed} listed were called, and {first}{unlock}")))
@@ -133,7 +133,7 @@ fn examples(plan: &Plan, surveys: &[Survey], whole: &Reach) -> Verdict {
             let succeeded = calls.is_some_and(|calls| calls.succeeded > 0);
             has_worked |= succeeded;
             let misfits: Option<Vec<_>> = tools.iter().map(|it| misfit(it, example)).collect();
-            let refusal = calls.and_then(|calls| calls.refusal.as_ref()).filter(|_| !succeeded);
+            let refusal = calls.and_then(|calls| calls.refusal()).filter(|_| !succeeded);
             let fault = match (misfits.and_then(|all| all.into_iter().next()), refusal) {
                 (Some(misfit), _) => format!("does not fit its schema: {misfit}"),
                 (None, Some(said)) => format!("failed: {}", quoted(said)),

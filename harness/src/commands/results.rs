@@ -8,6 +8,7 @@ use crate::Revision;
 use crate::commands::{Event, Watcher};
 use crate::connect::reaper;
 use crate::judge::{self, Key, Symptom, Violation};
+use crate::probe::sdk::Sign;
 use crate::probe::{self, Finding, Permission, Plan, ProbeResults, Survey, Surveyed};
 use crate::report::{Evidence, Exercised, Outcome, Report, RuleResult, Server};
 use crate::rules::{self, Rule, Skip};
@@ -55,7 +56,6 @@ pub(super) fn report(
         if survey.catalog.is_cut {
             report.note(LIST_CUT.to_owned());
         }
-        name_uncalled_tools(plan, survey, &mut report);
         for name in plan.config.tools.keys().filter(|it| survey.catalog.tools.get(it).is_none()) {
             report.note(format!(
                 "the configuration names a tool `{name}`, which the server does not list"
@@ -80,12 +80,21 @@ fn save_findings<'a>(
             continue;
         }
         let name = file_name(finding, &if key.is_plain() { Key::default() } else { key.clone() });
-        let saved =
+        let mut saved =
             save_finding(plan, finding, &name, also(probed, finding, exception.as_deref()))?;
+        saved.signs.extend(signs_of_handlers(plan, probed, finding));
         results.push(RuleResult { key: stored_key(&key), ..saved });
     }
     results.sort_by(|one, other| other.outcome.cmp(&one.outcome).then(one.key.cmp(&other.key)));
     Ok(results)
+}
+
+/// One finding may stand for the replies of several handlers, of which some may be the author's.
+fn signs_of_handlers(plan: &Plan, probed: &ProbeResults, finding: &Finding) -> Vec<Sign> {
+    let alike = probed.unconfirmed.iter().filter(|it| {
+        it.violation.rule.is_by_subject(Symptom::Death) && it.is_like(&finding.violation)
+    });
+    alike.filter_map(|it| Sign::of(&it.violation, it.revision, plan.target.transport())).collect()
 }
 
 /// A tool that dies on some calls has another fault than one that dies on all.
@@ -210,6 +219,7 @@ pub(super) fn describe(
         outcome: Outcome::from(violation.severity),
         transcript: Some(path.to_owned()),
         evidence: Some(evidence),
+        signs: Vec::from_iter(Sign::of(violation, revision, plan.target.transport())),
         ..RuleResult::passed(violation.rule.id, revision, &clean(&violation.message))
     }
 }
@@ -274,14 +284,4 @@ fn replay_command(plan: &Plan, path: &Path) -> String {
     let secrets = plan.target.secrets();
     words.extend(plan.target.shell_words.iter().map(|word| secrets.redact_shell(word)));
     words.join(" ")
-}
-
-pub(crate) fn name_uncalled_tools(plan: &Plan, survey: &Survey, report: &mut Report) {
-    let tools = survey.catalog.tools.iter();
-    for tool in tools.filter(|tool| plan.permission(tool) == Permission::Never) {
-        match plan.prohibition(&tool.name) {
-            Some(prohibition) => report.note(prohibition),
-            None => _ = report.tools_left_alone.insert(tool.name.clone()),
-        }
-    }
 }

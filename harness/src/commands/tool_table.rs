@@ -8,7 +8,7 @@ use toml_edit::{Array, InlineTable};
 use super::results::stored_key;
 use crate::judge::{self, Key, Reach, Tool};
 use crate::probe::{Permission, Plan, Survey};
-use crate::report::{Outcome, Report, RuleResult, ToolRow, ToolStatus};
+use crate::report::{Outcome, Report, RuleResult, Source, ToolRow, ToolStatus};
 use crate::rules::features::tools::{CALL, REACHED};
 use crate::rules::{self, Needs, Skip};
 use crate::spec::protocol::TOOLS;
@@ -31,13 +31,24 @@ pub(super) fn rows(plan: &Plan, surveys: &[Survey], reach: &Reach) -> Vec<ToolRo
     }
     let mut tools: Vec<_> = tools.into_values().collect();
     tools.sort_by_key(|(position, _)| *position);
-    let rows = tools.into_iter().map(|(_, tool)| row(plan, tool, reach));
+    let explorations = || surveys.iter().filter_map(Survey::exploration);
+    let mut sources: BTreeMap<&str, BTreeSet<Source>> = BTreeMap::new();
+    for feed in explorations().flat_map(|it| &it.feeds) {
+        let source = Source { tool: feed.from.clone(), argument: feed.argument.clone() };
+        sources.entry(&feed.to).or_default().insert(source);
+    }
+    let rows = tools.into_iter().map(|(_, tool)| {
+        let spared = explorations().find_map(|it| it.spared.get(&tool.name));
+        let fed_by = sources.remove(tool.name.as_str()).into_iter().flatten().collect();
+        ToolRow { fed_by, ..row(plan, tool, reach, spared) }
+    });
     // Other rules than these have no need to call every tool.
     let is_about_tools = plan.selects(&CALL) || plan.selects(&REACHED);
     rows.filter(|row| is_about_tools || row.status != ToolStatus::NotCalled).collect()
 }
 
-fn row(plan: &Plan, tool: &Tool, reach: &Reach) -> ToolRow {
+/// `spared` is the argument for which the run created nothing, if that held the tool back.
+fn row(plan: &Plan, tool: &Tool, reach: &Reach, spared: Option<&String>) -> ToolRow {
     let calls = reach.tool(&tool.name).map(|tried| tried.calls.clone()).unwrap_or_default();
     let table = || format!("[tools.{}]", toml_edit::Key::new(&tool.name));
     let example = || {
@@ -48,13 +59,16 @@ fn row(plan: &Plan, tool: &Tool, reach: &Reach) -> ToolRow {
     let (status, why, help) = if calls.succeeded > 0 {
         (ToolStatus::Reached, None, None)
     } else if calls.made > 0 {
-        let why = calls.refusal.as_deref().unwrap_or("no call gave a result");
+        let why = calls.refusal().unwrap_or("no call gave a result");
         (ToolStatus::NeverSucceeded, Some(cut(secrets::hide(why).trim(), WHY_LENGTH)), example())
     } else if let Some(prohibition) = plan.prohibition(&tool.name) {
         (ToolStatus::Forbidden, Some(prohibition), None)
     } else if plan.permission(tool) == Permission::Never {
         let help = format!("{}\nallow = true", table());
         (ToolStatus::LeftAlone, Some("not known to be safe".to_owned()), Some(help))
+    } else if let Some(argument) = spared {
+        let why = format!("it may change real data, and the run created no `{}`", brief(argument));
+        (ToolStatus::NotCalled, Some(why), example())
     } else {
         (ToolStatus::NotCalled, Some("it was sent no valid call".to_owned()), example())
     };

@@ -11,6 +11,9 @@ use crate::text::placeholder::{OUTSIDE, WORKSPACE};
 
 /// How much of a refusal is kept. Secrets are hidden in it before it is cut any shorter.
 const REFUSAL_LENGTH: usize = 2_000;
+/// How many kinds of refusal are counted for one tool, and how many words tell them apart.
+const KINDS_COUNTED: usize = 8;
+const GIST_WORDS: usize = 12;
 
 /// The valid calls of each listed tool.
 #[derive(Clone, Debug, Default)]
@@ -29,8 +32,16 @@ pub(crate) struct Calls {
     /// Those with a result that is not marked as an error, whatever its words say.
     pub accepted: u64,
     pub succeeded: u64,
-    /// What the first refusal said.
-    pub refusal: Option<String>,
+    refusals: Vec<Refusal>,
+}
+
+/// One kind of refusal.
+#[derive(Clone, Debug)]
+struct Refusal {
+    /// What the first of them said.
+    said: String,
+    gist: String,
+    count: u64,
 }
 
 impl Reach {
@@ -63,7 +74,12 @@ impl Reach {
             let refusal = reply.tool_refusal().map(|it| cut(&it, REFUSAL_LENGTH));
             let is_accepted = !reply.is_refusal() && reply.input_required().is_none();
             let succeeded = u64::from(is_accepted && refusal.is_none());
-            Calls { made: 0, accepted: is_accepted.into(), succeeded, refusal }
+            Calls {
+                made: 0,
+                accepted: is_accepted.into(),
+                succeeded,
+                refusals: Vec::from_iter(refusal.map(Refusal::new)),
+            }
         });
     }
 
@@ -90,9 +106,27 @@ impl Calls {
         self.made += other.made;
         self.accepted += other.accepted;
         self.succeeded += other.succeeded;
-        if self.refusal.is_none() {
-            self.refusal.clone_from(&other.refusal);
+        for new in &other.refusals {
+            match self.refusals.iter().position(|known| known.gist == new.gist) {
+                Some(known) => self.refusals[known].count += new.count,
+                None if self.refusals.len() < KINDS_COUNTED => self.refusals.push(new.clone()),
+                None => {}
+            }
         }
+    }
+
+    /// The commonest, and of equally common ones the first.
+    pub(crate) fn refusal(&self) -> Option<&str> {
+        self.refusals.iter().rev().max_by_key(|kind| kind.count).map(|kind| kind.said.as_str())
+    }
+}
+
+impl Refusal {
+    /// Refusals are of one kind if they differ only in values, such as ids and quoted text.
+    fn new(said: String) -> Self {
+        let words = said.split_whitespace().map(|word| word.trim_end_matches(['.', ',', ':']));
+        let plain = words.filter(|word| word.chars().all(char::is_alphabetic));
+        Self { gist: plain.take(GIST_WORDS).collect(), said, count: 1 }
     }
 }
 
@@ -115,5 +149,19 @@ fn values_agree(example: &Value, sent: &Value) -> bool {
             WildMatch::new(&text.replace(WORKSPACE, "*").replace(OUTSIDE, "*")).matches(sent)
         }
         _ => example == sent,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_commonest_refusal_is_counted_without_its_values() {
+        let mut calls = Calls::default();
+        for said in ["Log in first.", "No project 'a'.", "No project p-17."] {
+            calls.add(&Calls { refusals: vec![Refusal::new(said.into())], ..Calls::default() });
+        }
+        assert_eq!(calls.refusal(), Some("No project 'a'."));
     }
 }

@@ -16,6 +16,7 @@ mod plan;
 mod prober;
 mod prove;
 mod results;
+pub(crate) mod sdk;
 pub(crate) mod sequence;
 pub(crate) mod shrink;
 mod survey;

@@ -8,9 +8,10 @@ use wildmatch::WildMatch;
 
 use crate::Revision;
 use crate::connect::target::Target;
-use crate::judge::Rule;
+use crate::judge::{Rule, Violation};
 use crate::probe::config::Config;
 pub(crate) use crate::probe::gate::Permission;
+use crate::probe::sdk::{Sdk, Sign};
 use crate::session::{ObserverFactory, Profile, SessionOptions, Timeouts};
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -36,6 +37,10 @@ pub(crate) struct Plan {
     /// How many server processes may be at work at once.
     pub jobs: usize,
     pub strict: bool,
+    /// What the server's files say that it is built on, once it has been surveyed.
+    pub sdk: Option<Sdk>,
+    /// Whether the SDK's findings are kept from failing the run.
+    pub ignores_sdk: bool,
     /// The clients that the harness also acts as.
     pub profiles: Vec<Profile>,
     /// The folder for the transcripts of findings.
@@ -63,6 +68,8 @@ impl Plan {
             startup: None,
             jobs,
             strict: false,
+            sdk: None,
+            ignores_sdk: false,
             profiles: Vec::new(),
             out: DEFAULT_OUT.into(),
         }
@@ -78,6 +85,12 @@ impl Plan {
     /// Whether `--only` and `--skip` leave the rule in.
     pub(crate) fn admits(&self, rule: &Rule) -> bool {
         (self.only.is_empty() || self.only.matches(rule.id)) && !self.skip.matches(rule.id)
+    }
+
+    /// Whether a minimal server on the installed SDK has this fault too.
+    pub(crate) fn is_of_sdk(&self, violation: &Violation, revision: Revision) -> bool {
+        let sign = || Sign::of(violation, revision, self.target.transport());
+        self.sdk.as_ref().is_some_and(|sdk| sign().is_some_and(|sign| sdk.has(&sign)))
     }
 
     pub(crate) fn timeouts(&self) -> Timeouts {

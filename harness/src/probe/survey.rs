@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::detect::detect;
+use super::sdk::Sdk;
 use super::{Exploration, Plan, ProbeResults, in_parallel};
 use crate::Revision;
 use crate::judge::{Catalog, Pager};
@@ -43,11 +44,14 @@ pub(crate) struct Surveyed {
 /// With no revision `wanted`, takes the newest of each era.
 pub(crate) fn survey(plan: &Plan, wanted: &[Revision]) -> Result<Surveyed, RunError> {
     let began = Instant::now();
-    let detected = detect(&Arc::new(plan.clone()), wanted)?;
+    let mut detected = detect(&Arc::new(plan.clone()), wanted)?;
     // One lane must not restart a process that others are using.
     let shares_process = plan.target.endpoint.is_some() && plan.target.starts_server();
     let jobs = if detected.single_instance || shares_process { 1 } else { plan.jobs };
-    let plan = Arc::new(Plan { jobs, startup: Some(began.elapsed()), ..plan.clone() });
+    let startup = Some(began.elapsed());
+    let leader = detected.sessions.last_mut().and_then(|it| it.transport_mut().process_id());
+    let sdk = Sdk::installed(&plan.target, leader);
+    let plan = Arc::new(Plan { jobs, startup, sdk, ..plan.clone() });
     let take = |_, session| Survey::take(&plan, session, detected.dual_era);
     let surveys = in_parallel(jobs, detected.sessions, take);
     let mut surveys = surveys.into_iter().collect::<Result<Vec<_>, _>>()?;

@@ -35,6 +35,9 @@ pub(crate) fn styled_finding(group: &[&RuleResult], in_full: bool) -> String {
     if let Some(reason) = &first.known {
         row("known", reason);
     }
+    if let Some(remark) = first.sdk_remark() {
+        row("sdk", &remark);
+    }
     let Some(evidence) = &first.evidence else { return out };
     if !in_full {
         row("replay", &evidence.replay);
@@ -62,7 +65,8 @@ pub(crate) fn styled_finding(group: &[&RuleResult], in_full: bool) -> String {
     if !evidence.repeats {
         row("note", "this has not been seen again on a fresh process");
     }
-    if let Some(rule) = rule {
+    // The advice is about code that the SDK's user does not own.
+    if let Some(rule) = rule.filter(|_| first.sdk.is_none()) {
         row("fix", rule.fix);
     }
     row("replay", &evidence.replay);

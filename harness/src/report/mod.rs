@@ -18,6 +18,7 @@ pub(crate) use self::finding::{plain_finding, styled_finding};
 pub(crate) use self::tools::{Source, ToolRow, ToolStatus, unreached};
 use crate::Revision;
 use crate::judge::{Key, Severity};
+use crate::probe::sdk::{Sdk, Sign};
 use crate::rules::Skip;
 use crate::text::RunError;
 
@@ -51,11 +52,13 @@ pub(crate) struct Report {
     pub elapsed: Duration,
 }
 
-/// What a server calls itself.
+/// What a server calls itself, and what it is built on.
 #[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Server {
     pub name: Option<String>,
     pub version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sdk: Option<Sdk>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -76,6 +79,21 @@ pub(crate) struct RuleResult {
     /// Why a finding has been accepted for now.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub known: Option<String>,
+    /// Whose code a finding is in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+    /// The SDK whose finding it is, in words.
+    #[serde(skip)]
+    pub sdk: Option<String>,
+    /// The first release of that SDK which was seen without it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fixed_in: Option<&'static str>,
+    /// Whether `--ignore-sdk` keeps it from failing the run.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub ignored: bool,
+    /// What an SDK's faults must include for it to be the SDK's. Empty if it cannot be.
+    #[serde(skip)]
+    pub signs: Vec<Sign>,
     #[serde(flatten)]
     pub evidence: Option<Evidence>,
     /// Other inputs on which `fuzz` met the same crash. Another run may meet only those.
@@ -83,6 +101,14 @@ pub(crate) struct RuleResult {
     pub other_causes: Vec<String>,
     #[serde(skip)]
     pub exercised: Exercised,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Origin {
+    Server,
+    /// A minimal server on the same SDK has it too.
+    Sdk,
 }
 
 /// What a rule was tried on. The first of the rule's results in a revision carries it.
@@ -128,7 +154,7 @@ pub(crate) struct Evidence {
 impl Server {
     pub(crate) fn from_info(info: &serde_json::Value) -> Self {
         let member = |name: &str| info[name].as_str().map(str::to_owned);
-        Self { name: member("name"), version: member("version") }
+        Self { name: member("name"), version: member("version"), sdk: None }
     }
 }
 
@@ -163,6 +189,11 @@ impl RuleResult {
             transcript: None,
             skip: None,
             known: None,
+            origin: None,
+            sdk: None,
+            fixed_in: None,
+            ignored: false,
+            signs: Vec::new(),
             evidence: None,
             key: Key::default(),
             other_causes: Vec::new(),
@@ -178,8 +209,16 @@ impl RuleResult {
         }
     }
 
+    /// For a finding of the SDK's, a sentence that says so.
+    pub(crate) fn sdk_remark(&self) -> Option<String> {
+        let cure = self
+            .fixed_in
+            .map_or(String::new(), |version| format!(", and one on {version} does not"));
+        Some(format!("a minimal server on {} has this too{cure}", self.sdk.as_ref()?))
+    }
+
     pub(crate) fn fails(&self, strict: bool) -> bool {
-        self.outcome.fails(strict) && self.known.is_none()
+        self.outcome.fails(strict) && self.known.is_none() && !self.ignored
     }
 
     pub(crate) fn skipped(rule: &str, revision: Revision, why: Skip) -> Self {

@@ -34,6 +34,7 @@ mod replay;
 mod report;
 mod reports;
 mod rules;
+mod sdk;
 mod secrets;
 mod servers;
 mod severity;

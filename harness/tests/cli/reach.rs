@@ -94,7 +94,8 @@ fn every_format_has_the_table_of_tools() {
     assert_eq!(report["headline"], "1 of 4 tools never succeeded, and 1 was not called");
     assert_eq!(report["tools_left_alone"], json!(["erase"]));
     let all = report["results"].as_array().expect("results");
-    let own: Vec<_> = all.iter().filter(|it| it["tool"] == "log in").collect();
+    let own: Vec<_> =
+        all.iter().filter(|it| it["tool"] == "log in" && it["outcome"] != "warn").collect();
     assert!(!own.is_empty() && own.iter().all(|it| it["skip"] == "untested"), "{own:?}");
     for format in FORMATS {
         let written = dir.read(format);

@@ -48,6 +48,9 @@ pub(super) fn confirm_all(
         in_parallel(plan.jobs, unconfirmed, |_, (survey, unconfirmed)| {
             watch(Event::StepBegun(unconfirmed.violation.rule.id));
             let finding = minimise(&Prover { plan, survey, until }, unconfirmed);
+            if finding.repeats && !plan.is_of_sdk(&finding.violation, survey.revision) {
+                watch(Event::Found(&finding.violation));
+            }
             watch(Event::StepDone);
             let is_untried = !finding.repeats && until.is_some_and(|it| Instant::now() >= it);
             // Probes wait only briefly for a reply that may never come, so this one was merely late.

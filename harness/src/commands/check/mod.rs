@@ -41,10 +41,11 @@ pub(crate) fn check(plan: &Plan, watch: Watcher<'_>) -> Result<Report, RunError>
     report.notes.extend(untried);
     let reach: Vec<_> = probed.into_iter().map(|probed| probed.reach).collect();
     report_reach(&plan, &surveys, &reach, &mut report);
+    super::origin::mark(&plan, &mut report);
     results::note_connection(&plan, &unsupported, &mut report);
     // With no failure to show, the reason for stopping is all that is worth saying.
     if let Some(stop_reason) = plan.target.stop_reason()
-        && report.results.iter().all(|result| !result.outcome.fails(plan.strict))
+        && report.results.iter().all(|result| !result.fails(plan.strict))
     {
         return Err(RunError::Incomplete(stop_reason.to_owned()));
     }
@@ -56,7 +57,7 @@ pub(crate) fn check(plan: &Plan, watch: Watcher<'_>) -> Result<Report, RunError>
 fn explore(plan: &Arc<Plan>, surveys: &[Survey], watch: Watcher<'_>) -> ProbeResults {
     let tools = surveys.iter().take(1).flat_map(|survey| survey.catalog.tools.iter());
     let steps = tools.filter(|tool| plan.permission(tool) > Permission::Never).count();
-    watch(Event::Stage { name: "exploring", steps });
+    watch(Event::Stage { name: "reaching tools", steps });
     exploration::explore_first(plan, surveys, &|tool, is_reached| {
         watch(Event::StepBegun(tool));
         if is_reached {

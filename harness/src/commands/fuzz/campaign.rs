@@ -139,6 +139,9 @@ impl Campaign<'_> {
                 self.budget.cases += count as u64;
                 self.progress.cases.fetch_add(count as u64, Relaxed);
             }
+            for cause in self.causes.found.iter().skip(found) {
+                self.progress.tell(self.plan, &cause.finding);
+            }
             self.progress.show(self.causes.found.len(), None);
         }
         self.results.is_starved = self.budget.is_allowance_spent() && !has_generated;
@@ -244,6 +247,7 @@ impl Campaign<'_> {
 
         let verdicts = session.take_verdicts();
         self.results.held.extend(verdicts.held);
+        self.progress.count_reached(&verdicts.reach);
         self.results.reach.absorb(verdicts.reach);
         let is_unambiguous = !verdicts.violations.is_empty() && all_unambiguous(window);
         let signed = verdicts.violations.into_iter().map(|it| (Signature::of(&it), it));

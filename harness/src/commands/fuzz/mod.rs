@@ -107,6 +107,7 @@ pub(crate) fn fuzz(
         report.gave_up = Some(STARVED.to_owned());
     }
     reach::report_reach(&plan, &surveys, &reached, &mut report);
+    super::origin::mark(&plan, &mut report);
     results::note_connection(&plan, &unsupported, &mut report);
     report.note(progress.summary());
     report.incomplete = report.incomplete.take().or_else(|| results::cut_short(&plan));

@@ -58,6 +58,7 @@ pub(crate) fn replay(
     let causes: Vec<_> = report.results.iter().filter_map(unproven).collect();
     let causes = (!causes.is_empty()).then(|| causes.join("\n"));
     report.incomplete = results::cut_short(&plan).or(causes).or_else(|| nothing_played(&report));
+    super::origin::mark(&plan, &mut report);
     report.elapsed = began.elapsed();
     Ok(report)
 }

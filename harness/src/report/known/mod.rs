@@ -84,7 +84,7 @@ impl Known {
             }
         }
         for (position, result) in report.results.iter().enumerate() {
-            if result.outcome.fails(strict) && !covered.contains(&position) {
+            if result.fails(strict) && !covered.contains(&position) {
                 self.file.push(self.entry(report, position, reason));
             }
         }

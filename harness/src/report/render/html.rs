@@ -4,7 +4,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::parts::{Remark, findings, grouped};
 use super::text::{counts, incomplete, subject};
-use super::tools_html;
+use super::{sdk, tools_html};
 use crate::report::{Outcome, Report, RuleResult, SkipKind};
 use crate::rules;
 use crate::text::{cut, printable};
@@ -13,7 +13,8 @@ use crate::text::{cut, printable};
 const EXCHANGE_LENGTH: usize = 20_000;
 
 pub(super) fn render(report: &Report, strict: bool) -> String {
-    let findings = findings(report);
+    let (folded, findings): (Vec<_>, Vec<_>) =
+        findings(report).into_iter().partition(|(_, result)| sdk::is_folded(result, strict));
     let verdict = match report.verdict(strict) {
         Ok(true) => "fail",
         Ok(false) if report.headline.is_some() => "warn",
@@ -27,6 +28,10 @@ pub(super) fn render(report: &Report, strict: bool) -> String {
         (remarks(&notes))
         @if !findings.is_empty() { h2 { "Findings" } }
         @for (index, result) in &findings { (finding(*index, result)) }
+        (remarks(&sdk::remarks(report, strict)))
+        @if !folded.is_empty() {
+            details { summary { "The SDK's findings in full" } @for (index, result) in &folded { (finding(*index, result)) } }
+        }
         h2 { "Rules" }
         (table(report))
     };
@@ -77,6 +82,7 @@ fn finding(index: usize, result: &RuleResult) -> Markup {
             p { (printable(&result.message)) }
             dl {
                 @if let Some(reason) = &result.known { dt { "known" } dd { (printable(reason)) } }
+                @if let Some(remark) = result.sdk_remark() { dt { "sdk" } dd { (remark) } }
                 @if let Some(rule) = rule {
                     dt { "rule" }
                     dd {
@@ -93,7 +99,7 @@ fn finding(index: usize, result: &RuleResult) -> Markup {
                         @if !texts.is_empty() { dt { (label) } dd { pre { (lines(texts)) } } }
                     }
                     @if !evidence.repeats { dt { "note" } dd { "This has not been seen again on a fresh process." } }
-                    @if let Some(rule) = rule { dt { "fix" } dd { (prose(rule.fix)) } }
+                    @if let Some(rule) = rule.filter(|_| result.sdk.is_none()) { dt { "fix" } dd { (prose(rule.fix)) } }
                     dt { "replay" } dd { pre { (printable(&evidence.replay)) } }
                 }
             }

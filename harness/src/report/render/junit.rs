@@ -56,6 +56,8 @@ fn case(result: &RuleResult, strict: bool) -> TestCase {
     // JUnit has no warnings, and a run that reached no tool must not show as a case that passed.
     let is_skip = result.outcome == Outcome::Skip || is_warning && result.rule == REACHED.id;
     let known = result.known.as_ref().map(|reason| format!("known failure: {reason}"));
+    let known = known
+        .or_else(|| result.sdk_remark().filter(|_| result.ignored && result.outcome.fails(strict)));
     if result.fails(strict) {
         case.status = TestCaseStatus::non_success(NonSuccessKind::Failure);
         case.status.set_type(result.outcome.as_str()).set_description(plain_finding(result));

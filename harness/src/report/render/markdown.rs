@@ -2,7 +2,7 @@
 
 use super::parts::{Page, findings};
 use super::text::{counts, incomplete, notes, subject};
-use super::tools;
+use super::{sdk, tools};
 use crate::report::{Report, plain_finding};
 use crate::text::printable;
 
@@ -19,10 +19,11 @@ pub(super) fn render(report: &Report, strict: bool) -> String {
     };
     let (table, subject) = (tools::table(report, false), subject(report));
     let mut totals = Page(format!("{table}{subject}\n{}\n{}", counts(report), incomplete(report)));
-    totals.remarks(notes(report));
+    totals.remarks(notes(report).chain(sdk::remarks(report, strict)));
     let totals = anstream::adapter::strip_str(&totals.0).to_string();
     let mut page = format!("## mcp-assay{title}\n\n{}\n", fenced(&totals));
-    let findings = findings(report);
+    let mut findings = findings(report);
+    findings.retain(|(_, result)| !sdk::is_folded(result, strict));
     for (_, result) in findings.iter().take(MOST_FINDINGS) {
         let label = if result.known.is_some() { "known" } else { result.outcome.as_str() };
         let summary = maud::html! {

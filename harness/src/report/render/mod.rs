@@ -8,6 +8,7 @@ mod junit;
 mod markdown;
 mod parts;
 mod sarif;
+mod sdk;
 mod text;
 mod tools;
 mod tools_html;
@@ -45,7 +46,7 @@ impl Render for Report {
 
     fn render(&self, format: Format, Options { strict, verbose }: Options) -> String {
         match format {
-            Format::Text => text::render(self, verbose),
+            Format::Text => text::render(self, strict, verbose),
             Format::Json => json(self),
             Format::Junit => junit::render(self, strict),
             Format::Sarif => json(&sarif::log(self, strict)),

@@ -71,12 +71,12 @@ fn finding(result: &RuleResult, strict: bool) -> Value {
         .collect();
     json!({
         "ruleId": result.rule,
-        "level": if result.outcome.fails(strict) { "error" } else { "warning" },
+        "level": if result.outcome.fails(strict) && !result.ignored { "error" } else { "warning" },
         "message": {"text": literal(&format!("{} ({})", printable(&result.message), result.revision))},
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri(path)}, "region": {"startLine": 1}}}],
         "partialFingerprints": {"transcript/v1": format!("{} {} {}", result.title(), result.revision, uri(path))},
         "suppressions": suppressions,
-        "properties": {"revision": result.revision, "subject": result.key.subject, "tool": result.key.tool(), "cause": result.key.cause, "details": plain_finding(result)},
+        "properties": {"revision": result.revision, "subject": result.key.subject, "tool": result.key.tool(), "cause": result.key.cause, "origin": result.origin, "details": plain_finding(result)},
     })
 }
 

@@ -1,7 +1,7 @@
 //! The report of `check`, `fuzz` or `replay` for a terminal, and the wording that other formats share.
 
 use super::parts::{Page, Remark, grouped, names, server_label};
-use super::tools;
+use super::{sdk, tools};
 use crate::report::finding::{BOLD, LINE_LENGTH, revisions, style_of};
 use crate::report::{Outcome, Report, RuleResult, SkipKind, styled_finding};
 use crate::text::{cut, printable_lines};
@@ -10,13 +10,14 @@ use crate::text::{cut, printable_lines};
 const SHOWN_IN_FULL: usize = 3;
 
 /// With `verbose`, lists passes and every skip too, and gives every finding in full.
-pub(super) fn render(report: &Report, verbose: bool) -> String {
+pub(super) fn render(report: &Report, strict: bool, verbose: bool) -> String {
     let mut page = Page(tools::table(report, verbose));
     for outcome in [Outcome::Warn, Outcome::Fail] {
         let results = report
             .results
             .iter()
-            .filter(|result| result.outcome == outcome && result.known.is_none());
+            .filter(|result| result.outcome == outcome && result.known.is_none())
+            .filter(|result| verbose || !sdk::is_folded(result, strict));
         let findings =
             grouped(results, |result| (&result.rule, &result.message, distinct_file(result)));
         for (index, group) in findings.iter().enumerate() {
@@ -24,7 +25,12 @@ pub(super) fn render(report: &Report, verbose: bool) -> String {
             page.0 += &(styled_finding(group, verbose || earlier.count() < SHOWN_IN_FULL) + "\n");
         }
     }
-    page.remarks(remarks(report, verbose).into_iter().chain(notes(report)));
+    page.remarks(
+        remarks(report, verbose)
+            .into_iter()
+            .chain(notes(report))
+            .chain(sdk::remarks(report, strict)),
+    );
     page.0 += &incomplete(report);
     page.line(0, BOLD, &subject(report));
     page.line(0, style_of(worst_outcome(report)), &counts(report));
@@ -66,7 +72,7 @@ fn remarks(report: &Report, verbose: bool) -> Vec<Remark> {
 
 fn worst_outcome(report: &Report) -> Outcome {
     let new = report.results.iter().filter(|result| result.known.is_none());
-    let outcomes = new.map(|result| result.outcome);
+    let outcomes = new.map(|result| if result.ignored { Outcome::Warn } else { result.outcome });
     let outcomes = outcomes.chain(report.incomplete.as_ref().map(|_| Outcome::Fail));
     outcomes.chain(report.headline.as_ref().map(|_| Outcome::Warn)).max().unwrap_or(Outcome::Skip)
 }
@@ -85,8 +91,9 @@ pub(super) fn notes(report: &Report) -> impl Iterator<Item = Remark> {
 pub(super) fn subject(report: &Report) -> String {
     let server = server_label(&report.server);
     let revisions: Vec<_> = report.revisions.iter().map(|revision| revision.as_str()).collect();
+    let sdk = report.server.sdk.as_ref().map_or(String::new(), |sdk| format!(", built on {sdk},"));
     format!(
-        "{} on {}, seed {}, {:.1} s",
+        "{}{sdk} on {}, seed {}, {:.1} s",
         if server.is_empty() { "the server" } else { &server },
         if revisions.is_empty() { "no revision".to_owned() } else { revisions.join(" and ") },
         report.seed,

@@ -1,0 +1,60 @@
+// The least that an author writes on the TypeScript SDK, version 1 or 2. With a port, it serves HTTP.
+import { createServer } from "node:http";
+import { Readable } from "node:stream";
+import { z } from "zod";
+
+const port = Number(process.argv[2]);
+const second = await import("@modelcontextprotocol/server").catch(() => undefined);
+const { McpServer, ResourceTemplate } = second ?? (await import("@modelcontextprotocol/sdk/server/mcp.js"));
+
+/** @param {Record<string, z.ZodType>} fields */
+const schema = (fields) => (second ? z.object(fields) : fields);
+/** @param {string} text */
+const say = (text) => ({ content: [{ type: "text", text }] });
+/** @param {URL} uri */
+const read = (uri) => ({ contents: [{ uri: uri.href, mimeType: "text/plain", text: "A page." }] });
+
+function build() {
+  const server = new McpServer({ name: "minimal", version: "1.0.0" });
+  const annotations = { readOnlyHint: true, openWorldHint: false };
+  const inputSchema = schema({ word: z.string() });
+  server.registerTool("measure", { description: "Counts letters.", inputSchema, annotations }, ({ word }) =>
+    say(String(word.length)),
+  );
+  server.registerTool("status", { description: "Says how it is.", inputSchema: schema({}), annotations }, () =>
+    say("Fine."),
+  );
+  server.registerPrompt("define", { description: "Asks for a meaning.", argsSchema: inputSchema }, ({ word }) => ({
+    messages: [{ role: "user", content: { type: "text", text: `Define ${word}.` } }],
+  }));
+  server.registerResource("about", "book://about", { mimeType: "text/plain" }, read);
+  server.registerResource("page", new ResourceTemplate("book://pages/{page}", { list: undefined }), {}, read);
+  return server;
+}
+
+if (second && port) {
+  const handler = second.createMcpHandler(build);
+  createServer(async (request, response) => {
+    const { method, headers } = request;
+    const body = method === "POST" ? Readable.toWeb(request) : undefined;
+    const url = `http://127.0.0.1:${port}${request.url}`;
+    const reply = await handler.fetch(new Request(url, { method, headers, body, duplex: "half" }));
+    response.writeHead(reply.status, Object.fromEntries(reply.headers)).flushHeaders();
+    if (reply.body) Readable.fromWeb(reply.body).pipe(response);
+    else response.end();
+  }).listen(port, "127.0.0.1");
+} else if (second) {
+  const { serveStdio } = await import("@modelcontextprotocol/server/stdio");
+  serveStdio(build);
+} else if (port) {
+  const { StreamableHTTPServerTransport } = await import("@modelcontextprotocol/sdk/server/streamableHttp.js");
+  createServer(async (request, response) => {
+    const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
+    response.on("close", () => transport.close());
+    await build().connect(transport);
+    await transport.handleRequest(request, response);
+  }).listen(port, "127.0.0.1");
+} else {
+  const { StdioServerTransport } = await import("@modelcontextprotocol/sdk/server/stdio.js");
+  await build().connect(new StdioServerTransport());
+}

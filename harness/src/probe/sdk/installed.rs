@@ -1,0 +1,223 @@
+//! Reads the files behind a command for the SDK that it uses. An SDK that is merely installed
+//! nearby does not count, and nothing is run.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+use walkdir::WalkDir;
+
+use super::processes::Command;
+use super::table::Family;
+
+const NPM_PACKAGES: [&str; 2] = ["@modelcontextprotocol/server", "@modelcontextprotocol/sdk"];
+const SCRIPTS: [&str; 5] = ["js", "mjs", "cjs", "ts", "mts"];
+const TEXT_BYTES: u64 = 1 << 20;
+const PROGRAM_BYTES: u64 = 64 << 20;
+/// How many files of a Python package are looked at, and how many of its compiled modules.
+const MOST_FILES: usize = 400;
+const MOST_COMPILED: usize = 2;
+
+type Found = Option<(Family, String)>;
+
+pub(super) fn sdk_of(command: &Command) -> Found {
+    let Command { program, arguments, folder } = command;
+    let files = || arguments.iter().map(|word| folder.join(word)).filter(|path| path.is_file());
+    let start = String::from_utf8_lossy(&head(program, 256)).into_owned();
+    let shebang = start.strip_prefix("#!").and_then(|rest| rest.lines().next()).map(str::trim);
+    let is_python =
+        |path: &Path| path.file_name().is_some_and(|it| it.to_string_lossy().starts_with("python"));
+    match shebang {
+        Some(line) if is_python(Path::new(line)) => {
+            python(Path::new(line), Some(program), None, folder)
+        }
+        Some(line) if line.contains("node") => node(program),
+        Some(_) => None,
+        None if is_python(program) => match arguments.iter().position(|word| word == "-m") {
+            Some(flag) => {
+                python(program, None, arguments.get(flag + 1).map(String::as_str), folder)
+            }
+            None => python(program, files().next().as_deref(), None, folder),
+        },
+        None if ["node", "bun", "deno"]
+            .iter()
+            .any(|it| program.file_stem() == Some(it.as_ref())) =>
+        {
+            let mut scripts = files().filter_map(|path| fs::canonicalize(path).ok());
+            let is_script =
+                |path: &Path| path.extension().is_none() || has_extension(path, &SCRIPTS);
+            scripts.find_map(|path| is_script(&path).then(|| node(&path))?)
+        }
+        None => rmcp(program),
+    }
+}
+
+fn node(script: &Path) -> Found {
+    let script = fs::canonicalize(script).ok()?;
+    let manifest =
+        |folder: &Path| serde_json::from_str::<Value>(&text(&folder.join("package.json"))).ok();
+    let own = script.ancestors().filter_map(manifest).find(|it| it["dependencies"].is_object());
+    let (source, own) = (text(&script), own.unwrap_or_default());
+    let is_imported =
+        |name: &&str| ["\"", "'", "/"].iter().any(|end| source.contains(&format!("{name}{end}")));
+    let declared = NPM_PACKAGES.into_iter().filter(|name| own["dependencies"][name].is_string());
+    let version = NPM_PACKAGES.into_iter().filter(is_imported).chain(declared).find_map(|name| {
+        let installed =
+            script.ancestors().find_map(|it| manifest(&it.join("node_modules").join(name)))?;
+        plausible(installed["version"].as_str()?)
+    });
+    Some((Family::TypeScript, version?))
+}
+
+fn python(interpreter: &Path, script: Option<&Path>, module: Option<&str>, folder: &Path) -> Found {
+    let prefix = interpreter.parent()?.parent()?;
+    let mut sites = vec![prefix.join("Lib/site-packages")];
+    for library in entries(&prefix.join("lib")).chain(entries(&prefix.join("local/lib"))) {
+        sites.extend(["site-packages", "dist-packages"].map(|name| library.join(name)));
+    }
+    let packages: Vec<PathBuf> = sites.iter().flat_map(|site| entries(site)).collect();
+    let mut roots = vec![folder.to_owned(), folder.join("src")];
+    roots.extend(script.and_then(Path::parent).map(Path::to_owned));
+    // An entry point imports only the author's package. Another script imports libraries too.
+    if script.is_none_or(|script| script.parent() == interpreter.parent()) {
+        let lists = packages.iter().filter(|path| has_extension(path, &["pth"]));
+        roots.extend(lists.flat_map(|list| Vec::from_iter(text(list).lines().map(PathBuf::from))));
+        roots.extend(sites);
+    }
+    let mut imported = script.map(imports).unwrap_or_default();
+    imported.extend(module.and_then(|name| name.split('.').next()).map(str::to_owned));
+    let is_sdk = |name: &str| ["mcp", "fastmcp"].contains(&name);
+    let own = imported.iter().filter(|name| !is_sdk(name)).filter_map(|name| {
+        let places =
+            roots.iter().flat_map(|root| [root.join(name), root.join(format!("{name}.py"))]);
+        places
+            .into_iter()
+            .find(|place| place.is_dir() || has_extension(place, &["py"]) && place.is_file())
+    });
+    let files = own.flat_map(WalkDir::new).take(MOST_FILES).flatten();
+    let files: Vec<PathBuf> = files.map(walkdir::DirEntry::into_path).collect();
+    imported
+        .extend(files.iter().filter(|it| has_extension(it, &["py"])).flat_map(|it| imports(it)));
+
+    let version = |name: &str| {
+        packages.iter().find_map(|path| {
+            let rest =
+                path.file_name()?.to_str()?.strip_suffix(".dist-info")?.strip_prefix(name)?;
+            plausible(rest.strip_prefix('-')?)
+        })
+    };
+    let used = [(Family::FastMcp, "fastmcp"), (Family::Python, "mcp")].into_iter();
+    let mut used = used.filter(|(_, name)| imported.iter().any(|it| it == name));
+    used.find_map(|(family, name)| Some((family, version(name)?))).or_else(|| {
+        let compiled = files.iter().filter(|it| has_extension(it, &["so", "pyd"]));
+        compiled.take(MOST_COMPILED).find_map(|it| rmcp(it))
+    })
+}
+
+/// The top-level modules that a Python file imports.
+fn imports(file: &Path) -> Vec<String> {
+    static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)^[ \t\u{feff}]*(?:from|import) +([A-Za-z0-9_]+)").expect("a valid pattern")
+    });
+    IMPORT.captures_iter(&text(file)).map(|found| found[1].to_owned()).collect()
+}
+
+/// A Rust program keeps the paths of its crates' sources, for the messages of panics.
+fn rmcp(program: &Path) -> Found {
+    let bytes = head(program, PROGRAM_BYTES);
+    let version = memchr::memmem::find_iter(&bytes, "rmcp-").find_map(|at| {
+        let rest = &bytes[at + "rmcp-".len()..];
+        let end = rest.iter().take(40).position(|byte| b"/\\".contains(byte))?;
+        plausible(
+            str::from_utf8(&rest[..end]).ok().filter(|_| rest[end + 1..].starts_with(b"src"))?,
+        )
+    });
+    Some((Family::Rmcp, version?))
+}
+
+fn plausible(version: &str) -> Option<String> {
+    let is_plain = version.chars().all(|it| it.is_ascii_alphanumeric() || ".-+".contains(it));
+    let is_short = version.len() <= 40;
+    (is_plain && is_short && version.starts_with(|it: char| it.is_ascii_digit()))
+        .then(|| version.to_owned())
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|it| own == *it))
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+fn text(file: &Path) -> String {
+    crate::text::without_bom(&String::from_utf8_lossy(&head(file, TEXT_BYTES))).to_owned()
+}
+
+/// Empty for what is no ordinary file: opening a pipe would wait for ever.
+fn head(file: &Path, limit: u64) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    if file.is_file() {
+        let _ = File::open(file).and_then(|file| file.take(limit).read_to_end(&mut bytes));
+    }
+    bytes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn found(files: &[(&str, &str)], line: &str) -> Found {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, text) in files {
+            let path = folder.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        let mut words = line.split(' ').map(str::to_owned);
+        let program = folder.path().join(words.next().unwrap());
+        sdk_of(&Command { program, arguments: words.collect(), folder: folder.path().into() })
+    }
+
+    #[test]
+    fn an_npm_package_counts_if_it_is_imported_or_declared() {
+        let sdk = ("node_modules/@modelcontextprotocol/sdk/package.json", r#"{"version":"1.2.3"}"#);
+        let declared = ("package.json", r#"{"dependencies":{"@modelcontextprotocol/sdk":"^1"}}"#);
+        let expected = Some((Family::TypeScript, "1.2.3".to_owned()));
+        let importing = ("a.js", "import '@modelcontextprotocol/sdk/server/mcp.js'");
+        assert_eq!(found(&[sdk, importing], "node a.js"), expected);
+        assert_eq!(found(&[sdk, declared, ("dist/a.js", "")], "node dist/a.js"), expected);
+        assert_eq!(found(&[sdk, ("a.js", "")], "node a.js"), None);
+    }
+
+    #[test]
+    fn a_python_package_counts_if_the_authors_code_imports_it() {
+        let run = |source: &str, line: &str| {
+            let files = [
+                ("env/lib/python3.12/site-packages/mcp-1.30.0.dist-info/RECORD", ""),
+                ("env/lib/python3.12/site-packages/fastmcp-3.0.0.dist-info/RECORD", ""),
+                ("env/bin/notes", "import sys\nfrom notes.cli import main"),
+                ("src/notes/server.py", source),
+            ];
+            found(&files, &format!("env/bin/python {line}"))
+        };
+        for line in ["src/notes/server.py", "-m notes", "env/bin/notes"] {
+            let python = Some((Family::Python, "1.30.0".to_owned()));
+            assert_eq!(run("from mcp.server.fastmcp import FastMCP", line), python, "{line}");
+            assert_eq!(
+                run("import mcp\nimport fastmcp", line),
+                Some((Family::FastMcp, "3.0.0".into()))
+            );
+            assert_eq!(run("import json", line), None);
+        }
+    }
+
+    #[test]
+    fn a_rust_program_names_its_crates() {
+        let program = "\0/rmcp-macros-1.0.0/src/a.rs\0/rmcp-3.5.0/src/service.rs";
+        assert_eq!(found(&[("server", program)], "server"), Some((Family::Rmcp, "3.5.0".into())));
+    }
+}

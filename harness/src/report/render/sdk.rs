@@ -1,0 +1,41 @@
+//! Folds the findings that are the SDK's into a few closing lines.
+
+use super::parts::{Remark, grouped};
+use crate::report::{Outcome, Report, RuleResult};
+
+/// One that fails the run is shown in full, since the reader has to act on it.
+pub(super) fn is_folded(result: &RuleResult, strict: bool) -> bool {
+    result.sdk.is_some() && result.known.is_none() && !result.fails(strict)
+}
+
+/// A remark for each server, with a line for each release that would help.
+pub(super) fn remarks(report: &Report, strict: bool) -> Vec<Remark> {
+    let all = report.results.iter().filter(|it| it.sdk.is_some() && it.known.is_none());
+    let remark = |own: Vec<&RuleResult>| {
+        let server = own[0].server.as_ref().map_or(String::new(), |name| format!("{name}: "));
+        let advice = match own.iter().any(|result| result.fails(strict)) {
+            true => "--ignore-sdk keeps them from failing the run",
+            false => "--verbose shows them",
+        };
+        let sdk = own[0].sdk.as_deref().unwrap_or_default();
+        let text = format!("{server}a minimal server on {sdk} has these findings too; {advice}");
+        let mut releases = grouped(own.into_iter(), |result| result.fixed_in);
+        releases.sort_by_key(|group| (group[0].fixed_in.is_none(), group[0].fixed_in));
+        Remark {
+            details: releases.into_iter().map(line).collect(),
+            ..Remark::neutral("sdk:", text)
+        }
+    };
+    grouped(all, |result| &result.server).into_iter().map(remark).collect()
+}
+
+fn line(results: Vec<&RuleResult>) -> String {
+    let when =
+        results[0].fixed_in.map_or("no fix is known".to_owned(), |it| format!("gone by {it}"));
+    let name = |own: Vec<&RuleResult>| match own.iter().any(|it| it.outcome == Outcome::Fail) {
+        true => format!("{} (fail)", own[0].rule),
+        false => own[0].rule.clone(),
+    };
+    let rules: Vec<_> = grouped(results.into_iter(), |it| &it.rule).into_iter().map(name).collect();
+    format!("{when}: {}", rules.join(", "))
+}
