@@ -11,6 +11,7 @@ use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use crate::commands::{check, replay};
 use crate::connect::reaper;
 use crate::connect::target::Target;
+use crate::connect::workspace::UserSamples;
 use crate::probe::config::Config;
 use crate::probe::{Globs, Plan};
 use crate::report::known::{FoundBy, Known};
@@ -37,6 +38,7 @@ use crate::{Revision, rules, transcript};
 pub struct Suite {
     plan: Plan,
     config: Option<PathBuf>,
+    samples: Option<PathBuf>,
     folders: Vec<PathBuf>,
     skipped: Vec<String>,
     allowed: Vec<String>,
@@ -55,7 +57,14 @@ impl Suite {
         crate::commands::never_hide_names();
         let words = command.into_iter().map(|word| word.as_ref().to_string_lossy().into_owned());
         let plan = Plan::new(Target::from_command(words.collect()), Config::default(), OBSERVERS);
-        Self { plan, config: None, folders: Vec::new(), skipped: Vec::new(), allowed: Vec::new() }
+        Self {
+            plan,
+            config: None,
+            samples: None,
+            folders: Vec::new(),
+            skipped: Vec::new(),
+            allowed: Vec::new(),
+        }
     }
 
     /// Tests a server that is already running at this URL.
@@ -124,6 +133,14 @@ impl Suite {
     /// Runs the server in this folder, which is then the place for a finding's replay command.
     pub fn current_dir(mut self, folder: impl Into<PathBuf>) -> Self {
         self.plan.target.cwd = Some(folder.into());
+        self
+    }
+
+    /// Copies the sample files in this folder into each workspace, and offers them to the tools.
+    pub fn workspace_from(mut self, folder: impl Into<PathBuf>) -> Self {
+        let folder = folder.into();
+        // A finding's replay command may be run from another folder.
+        self.samples = Some(std::path::absolute(&folder).unwrap_or(folder));
         self
     }
 
@@ -200,10 +217,13 @@ impl Suite {
         target
             .shell_words
             .splice(..0, target.env.iter().map(|(name, value)| env_flag(name, value)));
+        let config = Config::load(self.config.as_deref())?;
+        target.samples = config.samples(self.samples.as_deref())?;
+        target.shell_words.splice(..0, self.samples.as_deref().map(UserSamples::flag));
         let mut plan = Plan {
             jobs: Plan::new(target.clone(), Config::default(), OBSERVERS).jobs,
             target,
-            config: Config::load(self.config.as_deref())?,
+            config,
             skip: Globs::new(&self.skipped),
             allowed_tools: Globs::new(&self.allowed),
             ..self.plan

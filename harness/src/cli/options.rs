@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
@@ -13,6 +14,7 @@ use crate::Revision;
 use crate::commands::servers_file;
 use crate::connect::endpoint::Access;
 use crate::connect::target::Target;
+use crate::connect::workspace::UserSamples;
 use crate::probe::config::Config;
 use crate::probe::{self, Globs, Plan};
 use crate::rules::{self, OBSERVERS, Rule};
@@ -41,6 +43,9 @@ pub(super) struct TargetOptions {
     /// Set an environment variable for the server; its value stays out of reports and transcripts
     #[arg(long, value_name = "NAME=VALUE")]
     env: Vec<String>,
+    /// Copy the sample files in this folder into each workspace, and offer them to the tools
+    #[arg(long, value_name = "DIR")]
+    workspace_from: Option<PathBuf>,
     /// Read this file instead of ./assay.toml
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -164,8 +169,10 @@ impl TargetOptions {
                 "a header or a token is for one server, and the file lists several; choose one with --name",
             ));
         }
+        let samples = config.samples(self.workspace_from.as_deref())?;
         let mut usable = Vec::new();
-        for target in targets {
+        for mut target in targets {
+            target.samples = Arc::clone(&samples);
             let name = target.name.clone().unwrap_or_default();
             match self.complete(target, access.clone(), is_alone) {
                 Ok(target) => usable.push(Plan::new(target, config.clone(), OBSERVERS)),
@@ -187,6 +194,7 @@ impl TargetOptions {
         is_alone: bool,
     ) -> Result<Target, RunError> {
         target.shell_words.splice(..0, access.shell_words());
+        target.shell_words.splice(..0, self.workspace_from.as_deref().map(UserSamples::flag));
         target.access.overlay(access);
         for setting in self.env.iter().rev() {
             // The error leaves the text out, since it may be a secret.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::connect::endpoint::{self, Access, Endpoint};
 use crate::connect::pace::Pace;
 use crate::connect::state::RunState;
+use crate::connect::workspace::{UserSamples, Workspace};
 use crate::hosts::tool_filter::ToolFilter;
 use crate::spec::TransportKind;
 use crate::text::RunError;
@@ -19,6 +20,8 @@ pub(crate) struct Target {
     /// Variables set on top of the harness's own environment.
     pub env: Vec<(String, String)>,
     pub cwd: Option<PathBuf>,
+    /// What is copied into each workspace.
+    pub samples: Arc<UserSamples>,
     /// Whether the server logs straight to the harness's stderr.
     pub shares_stderr: bool,
     pub access: Access,
@@ -111,6 +114,31 @@ impl Target {
         })
     }
 
+    /// A workspace with what the server is to find there when it starts.
+    pub(super) fn fresh_workspace(&self) -> Result<Arc<Workspace>, RunError> {
+        let workspace = Workspace::fresh(&self.samples, self.takes_repository())?;
+        for value in self.command.iter().chain(self.env.iter().map(|(_, value)| value)) {
+            workspace.provide(value.as_bytes());
+        }
+        Ok(workspace)
+    }
+
+    /// Whether the word that introduces `{workspace}` calls it a git repository. Any other server
+    /// gets none, since it may expect a folder without a history.
+    fn takes_repository(&self) -> bool {
+        let pairs = self
+            .command
+            .windows(2)
+            .map(|pair| pair[1].split_once('=').unwrap_or((&pair[0], &pair[1])));
+        let variables = self.env.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        pairs.chain(variables).any(|(label, value)| {
+            let name = label.rsplit(['/', '\\']).next().unwrap_or(label).to_ascii_lowercase();
+            let mut words = name.split(|it: char| !it.is_ascii_alphabetic());
+            value.trim_end_matches('/') == WORKSPACE
+                && words.any(|word| ["git", "repo", "repository"].contains(&word))
+        })
+    }
+
     /// What fills in `{env NAME}` in a transcript.
     pub(crate) fn secrets(&self) -> Secrets {
         self.secrets.clone()
@@ -120,6 +148,23 @@ impl Target {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_workspace_that_is_called_a_repository_becomes_one() {
+        for (command, is_repository) in [
+            ("server --repository {workspace}", true),
+            ("server --repo-path={workspace}/", true),
+            ("bin/git-server {workspace}", true),
+            ("git/server {workspace}", false),
+            ("server --report {workspace}", false),
+            ("server --repo {workspace}/new", false),
+        ] {
+            let target = Target::from_command(command.split(' ').map(str::to_owned).collect());
+            let workspace = target.fresh_workspace().unwrap();
+            let head = PathBuf::from(workspace.path()).join(".git/HEAD");
+            assert_eq!(head.exists(), is_repository, "{command}");
+        }
+    }
 
     #[test]
     fn only_a_server_on_this_machine_may_be_sent_the_environment() {

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::connect::endpoint::{Access, Login};
 use crate::connect::target::Target;
+use crate::connect::workspace::UserSamples;
 use crate::judge::{Declarations, StateConfig, ToolConfig};
 use crate::text;
 use crate::text::RunError;
@@ -21,6 +23,7 @@ pub(crate) struct Config {
     #[serde(rename = "format")]
     _format: i64,
     server: Option<ServerConfig>,
+    workspace_from: Option<PathBuf>,
     pub state: StateConfig,
     pub tools: BTreeMap<String, ToolConfig>,
     /// The file this was read from, if any.
@@ -61,6 +64,14 @@ impl Config {
 
     pub(crate) fn declarations(&self) -> Declarations {
         Declarations { state: self.state.clone(), tools: self.tools.clone() }
+    }
+
+    /// The samples in the folder that is `given`, or else in the one that the file names.
+    pub(crate) fn samples(&self, given: Option<&Path>) -> Result<Arc<UserSamples>, RunError> {
+        let base = self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        let named = self.workspace_from.as_ref().map(|folder| base.join(folder));
+        let samples = given.or(named.as_deref()).map(UserSamples::load).transpose()?;
+        Ok(Arc::new(samples.unwrap_or_default()))
     }
 
     /// The server that the file names. It runs in the file's folder.

@@ -295,6 +295,7 @@ impl Session {
     /// Like [`Self::send_bytes`], but leaves the bytes out of the log.
     pub(crate) fn transmit(&mut self, bytes: &[u8], sender: Sender) {
         if sender == Sender::Caller {
+            self.workspace.provide(bytes);
             self.answers_weight = 0;
             if self.conn().ledger.in_flight().all(|sent| sent.is_marker) {
                 self.timing.log_length = self.transport.log_length();

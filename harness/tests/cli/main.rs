@@ -34,6 +34,7 @@ mod replay;
 mod report;
 mod reports;
 mod rules;
+mod samples;
 mod sdk;
 mod secrets;
 mod servers;

@@ -46,6 +46,7 @@ impl Script {
                     let workspace = session.workspace();
                     let bindings = Bindings { workspace, secrets: &secrets, captures: &captures };
                     let line = template.expand(&bindings)?;
+                    workspace.provide(&line);
                     let sent: Value = serde_json::from_slice(&line).map_err(|_| unfit())?;
                     match (sent["method"].as_str(), sent.get("id")) {
                         // The session has been opened, and only requests can be timed.

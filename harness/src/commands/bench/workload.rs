@@ -59,6 +59,7 @@ impl Workload {
         };
         let params = session.with_meta(method, params);
         let first = request_text(&json!(method).to_string(), &session.fill_in(&params.to_string()));
+        session.workspace().provide(first.as_bytes());
         let post =
             shortcut::post_for(session, format!(r#"{{"jsonrpc":"2.0","id":0,{first}"#).as_bytes());
         let retries = HashMap::new();

@@ -34,13 +34,16 @@ pub(crate) fn connect(
 ) -> Result<(Transport, Arc<Workspace>), RunError> {
     let descriptors = shortage::claim_descriptors();
     let Some(endpoint) = &target.endpoint else {
-        let workspace = workspace.map_or_else(Workspace::fresh, Ok)?;
+        let workspace = workspace.map_or_else(|| target.fresh_workspace(), Ok)?;
         let stdio = Stdio::start(target, Arc::clone(&workspace))?;
         return Ok((Transport::Pipe(Box::new(stdio)), workspace));
     };
     let http = Http::new(target, endpoint, reply_timeout, startup_timeout, descriptors)?;
     let own = http.server.as_ref().map(|server| Arc::clone(&server.workspace));
-    Ok((Transport::Http(Box::new(http)), own.or(workspace).map_or_else(Workspace::fresh, Ok)?))
+    Ok((
+        Transport::Http(Box::new(http)),
+        own.or(workspace).map_or_else(|| target.fresh_workspace(), Ok)?,
+    ))
 }
 
 impl Transport {

@@ -47,7 +47,7 @@ pub(super) fn texts(place: &Place) -> Vec<Candidate> {
 fn in_samples(place: &Place) -> Vec<Candidate> {
     let (tool, name) = (place.tool, &place.name);
     let makes = |noun: &str| tool.name.has(&format!("create_{noun} add_{noun} new_{noun}"));
-    let removes = tool.name.has(REMOVING);
+    let removes = tool.name.has(REMOVING) && tool.name.ends_in("sheet worksheet column");
     let is_column = "column col column_name field group_by sort_by order_by subset";
     if place.is_new() {
         Vec::new()
@@ -68,11 +68,11 @@ fn in_samples(place: &Place) -> Vec<Candidate> {
             true => ["category", "name", "amount"],
             false => ["amount", "name", "category"],
         })
-    } else if tool.is_about("git") && !makes("branch") && !makes("tag") {
+    } else if tool.is_about("git") && (name.has("base") || !makes("branch") && !makes("tag")) {
         let revisions = "revision rev ref commit sha commit_hash target base start_point";
-        match (name.ends_in("branch branch_name"), name.ends_in(revisions) && tool.may_aim()) {
-            (true, _) => Source::Known.of([BRANCH]),
-            (_, true) => Source::Known.of(["HEAD", BRANCH]),
+        match (name.ends_in("branch branch_name"), name.ends_in(revisions)) {
+            (false, true) if tool.may_aim() => Source::Known.of(["HEAD", BRANCH]),
+            (true, _) | (_, true) => Source::Known.of([BRANCH]),
             _ => Vec::new(),
         }
     } else {
@@ -100,6 +100,18 @@ pub(super) fn numbers(place: &Place) -> Vec<Candidate> {
     };
     let usual: &[i64] = if name.ends_in("id") { &[] } else { &[1, 0, 2, 10] };
     [Source::Known.of(known.iter().copied()), Source::Guess.of(usual.iter().copied())].concat()
+}
+
+/// Lists that are of no use with one item.
+pub(super) fn lists(place: &Place) -> Vec<Candidate> {
+    let known = [
+        ("color colour rgb", json!([51, 102, 153])),
+        ("bbox bounding_box bound", json!([0, 0, 10, 10])),
+        ("coordinate point position", json!([1, 2])),
+        ("matrix", json!([[1, 2], [3, 4]])),
+        ("number vector sample", json!([1, 2, 4])),
+    ];
+    Source::Known.of(known.into_iter().filter(|it| place.name.ends_in(it.0)).map(|it| it.1))
 }
 
 /// For an object whose members the schema does not declare.

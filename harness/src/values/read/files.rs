@@ -33,9 +33,11 @@ const KINDS: &[(&str, &str)] = &[
     ("py", "py python"),
     ("js ts", "js javascript typescript"),
 ];
+const FOLDERS: &str = "dir directory folder";
 const GIT: &str = "git repo repository commit branch";
 const WHOLE_FILES: &str = "file workbook spreadsheet document doc presentation database db image \
     pdf csv archive zip excel xlsx docx pptx";
+const MOST_ARGUMENTS: usize = 32;
 const MOST_OF_THE_USERS: usize = 6;
 
 /// The kinds that the place may want, the likeliest first, each as its endings.
@@ -45,9 +47,13 @@ fn kinds(place: &Place) -> Vec<&'static str> {
         place.at.possible.texts("pattern").chain(place.at.possible.texts("contentMediaType"));
     let stated = Words::of_prose(&patterns.take(2).collect::<Vec<_>>().join(" "), 40);
     let sources = [&stated, &place.name, &place.about, &place.chosen, &tool.name, &tool.about];
+    let others = other_paths(place);
     let mut kinds = Vec::new();
     for (rank, words) in sources.into_iter().chain([&*tool.server]).enumerate() {
-        let found = KINDS.iter().filter_map(|(endings, cues)| Some((words.find(cues)?, *endings)));
+        // What the tool speaks of may be the kind of its other file, as in `insert_image`.
+        let is_free = |cues: &str| rank < 3 || !others.iter().any(|it| it.has(cues));
+        let free = KINDS.iter().filter(|(_, cues)| words.has(cues) && is_free(cues));
+        let found = free.filter_map(|(endings, cues)| Some((words.find(cues)?, *endings)));
         let mut found: Vec<_> = found.collect();
         found.sort_unstable();
         // One tool that has to do with pictures does not make the whole server about them.
@@ -61,13 +67,25 @@ fn kinds(place: &Place) -> Vec<&'static str> {
             found.reverse();
         }
         kinds.extend(found.into_iter().map(|it| it.1));
-        if kinds.len() > 1 {
-            break;
-        }
     }
-    kinds.dedup();
-    kinds.truncate(3);
-    kinds
+    let mut distinct = Vec::new();
+    for kind in kinds {
+        distinct.extend(Some(kind).filter(|it| !distinct.contains(it)));
+    }
+    distinct.truncate(3);
+    distinct
+}
+
+/// The names of the tool's other arguments that are called files or paths.
+fn other_paths(place: &Place) -> Vec<Words> {
+    let arguments = place.tool.usage.schema.source()["properties"].as_object();
+    let others = arguments.into_iter().flat_map(|it| it.keys()).filter(|it| **it != place.label);
+    let names = others.take(MOST_ARGUMENTS).map(|it| Words::of_name(it));
+    names.filter(|it| it.has("path file filename filepath")).collect()
+}
+
+fn names_kind(words: &Words) -> bool {
+    KINDS.iter().any(|(_, cues)| words.has(cues))
 }
 
 fn first(endings: &str) -> &str {
@@ -83,9 +101,19 @@ pub(super) fn paths(place: &Place) -> Option<Vec<Candidate>> {
     };
     let tool = place.tool;
     let browses = "list ls tree walk find search glob grep git mkdir dir directory folder";
+    let kind_at = KINDS.iter().filter_map(|(_, cues)| place.about.find(cues)).min();
+    let is_of_a_kind = !place.name.has(FOLDERS)
+        && (names_kind(&place.name)
+            || kind_at
+                .is_some_and(|at| place.about.find(FOLDERS).is_none_or(|folder| at + 1 < folder)));
     let names = match kind {
-        PathKind::Root | PathKind::Folder => folders(place, kind),
-        PathKind::Either if place.about.has("directory folder") => folders(place, kind),
+        PathKind::Root => folders(place, kind),
+        // A description may mention the folder in which a file has to be.
+        PathKind::Folder | PathKind::Either if is_of_a_kind => {
+            [files(place, kind), folders(place, kind)].concat()
+        }
+        PathKind::Folder => folders(place, kind),
+        PathKind::Either if place.about.has(FOLDERS) => folders(place, kind),
         PathKind::Either if tool.name.has(browses) => {
             [folders(place, kind), files(place, kind)].concat()
         }
@@ -158,7 +186,9 @@ fn files(place: &Place, kind: PathKind) -> Vec<String> {
     let next = verb.map(|at| tool.name.list[at + 1..].join(" "));
     let makes_file =
         next.is_some_and(|it| it.is_empty() || Words::of_name(&it).ends_in(WHOLE_FILES));
-    let is_input = place.name.has("source src input in template");
+    let is_output = |name: &Words| names_kind(name) || name.has("output out dest destination");
+    let is_input = place.name.has("source src input in template")
+        || other_paths(place).iter().any(is_output) && !names_kind(&place.name);
     if kind == PathKind::New || !is_input && (makes_file || tool.name.has("export save download")) {
         [new, old].concat()
     } else {

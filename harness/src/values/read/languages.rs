@@ -97,7 +97,9 @@ fn certainty(place: &Place, cues: &str, holders: &str) -> Option<(usize, usize)>
         return Some((0, 0));
     }
     let is_holder = place.name.ends_in(ANY_HOLDER) || place.name.ends_in(holders);
-    let mut told = vec![(!place.name.ends_in(PLAIN_NAMES)).then_some(&place.about)];
+    let is_plain = place.name.ends_in(PLAIN_NAMES)
+        || place.name.ends_in("name") && place.about.find(cues).is_none_or(|at| at > 2);
+    let mut told = vec![(!is_plain).then_some(&place.about)];
     if is_holder {
         told.extend([&place.name, &place.chosen, &tool.name, &tool.about].map(Some));
     }
@@ -136,7 +138,8 @@ fn cells(place: &Place) -> Vec<Candidate> {
     if is_range && tool.speaks_of("semver version") {
         return Source::Known.of(["^1.0.0"]);
     }
-    let is_cell = place.name.ends_in("cell coordinate cell_address cell_ref cell_reference");
+    let is_cell = place.name.ends_in("cell coordinate cell_address cell_ref cell_reference")
+        || place.name.ends_in("at anchor start position") && place.about.has("cell");
     let names_cells = is_range || is_cell || place.name.ends_in("formula");
     if !names_cells || !tool.is_about("excel sheet spreadsheet worksheet workbook cell xlsx") {
         return Vec::new();

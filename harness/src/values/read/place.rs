@@ -99,7 +99,8 @@ impl<'a> Subject<'a> {
         if at.purpose.is_path()
             && name.ends_in("source target src dst destination")
             && !Words::of_prose(&text, 40).has(FILE_SYSTEM)
-            && self.speaks_of("relation relationship edge node entity dependency graph")
+            && self
+                .speaks_of("relation relationship edge node entity dependency graph branch commit")
             && !self.speaks_of(FILE_SYSTEM)
         {
             at.purpose = Purpose::Formatted(WORDS);

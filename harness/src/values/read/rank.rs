@@ -78,7 +78,7 @@ fn improve_at(tool: &Subject, at: &str, arguments: &mut Value) -> bool {
         return false;
     };
     let is_declared = old.is_object() && place.at.possible.first("properties").is_some();
-    if old.is_array() || old.is_boolean() || is_declared || place.options().next().is_some() {
+    if old.is_boolean() || is_declared || place.options().next().is_some() {
         return false;
     }
     let may_quote = tool.may_aim() || !place.name.ends_in(IDENTITIES);
@@ -88,6 +88,8 @@ fn improve_at(tool: &Subject, at: &str, arguments: &mut Value) -> bool {
         Source::Quoted => may_quote,
         Source::Guess => !old.is_number(),
     });
+    // A list is replaced only by a whole one. Otherwise its items get their turn.
+    found.retain(|it| !old.is_array() || it.value.get(1).is_some());
     // The items of a list differ.
     let skipped = place.index.unwrap_or(0);
     let is_set = found.into_iter().skip(skipped).take(3).any(|candidate| {
@@ -152,6 +154,9 @@ pub(super) fn own(place: &Place) -> Vec<Candidate> {
         let numbers = conventions::numbers(place).into_iter();
         found.extend(numbers.filter(|it| place.at.purpose != Purpose::Effort || is_light(it)));
     }
+    if place.is_typed("array") && !place.at.purpose.is_sensitive() {
+        found.extend(conventions::lists(place));
+    }
     if place.is_typed("object") && place.at.possible.first("properties").is_none() {
         let objects = conventions::objects(place).into_iter();
         found.extend(objects.filter(|it| trust::is_safe(place, &it.value)));
@@ -182,7 +187,9 @@ fn described(place: &Place) -> Vec<Value> {
     }
     // Descriptions also quote the names of other arguments.
     let arguments = &usage.schema.source()["properties"];
-    values.retain(|it| it.as_str().is_none_or(|it| arguments.get(it).is_none()));
+    values.retain(|it| {
+        it.as_str().is_none_or(|it| arguments.get(it).is_none() && !it.contains("..."))
+    });
     values
 }
 

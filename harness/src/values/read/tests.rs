@@ -100,6 +100,12 @@ fn chooses_the_kind_of_file() {
         let call = tool(name, about, json!({argument: ""})).call();
         assert_eq!(call[argument], format!("{{workspace}}/{expected}"), "{name}");
     }
+    let call =
+        tool("insert_image", "Puts an image on a sheet", json!({"path": "", "image_path": ""}))
+            .call();
+    let expected = json!({"path": "{workspace}/assay-sample.xlsx", "image_path": "{workspace}/assay-sample.png"});
+    assert_eq!(call, expected);
+
     let files = ["a.txt", "in/b.XLSX", "c.stl"].map(String::from);
     for (about, expected) in [("Reads a workbook", "in/b.XLSX"), ("Reads an STL", "c.stl")] {
         let tool = tool("read", about, json!({"path": ""}));

@@ -9,7 +9,6 @@ use crate::connect::endpoint::Endpoint;
 use crate::connect::launch::launch;
 use crate::connect::process::{ENDING_TIME, ServerProcess, poll};
 use crate::connect::target::Target;
-use crate::connect::workspace::Workspace;
 use crate::connect::{log, reaper, shortage};
 use crate::text::{RunError, cut};
 
@@ -26,7 +25,7 @@ pub(super) fn running(
             ended.stop();
             Arc::clone(&ended.workspace)
         }
-        None => Workspace::fresh()?,
+        None => target.fresh_workspace()?,
     };
     let (port, connect) = (endpoint.port(), || TcpStream::connect(endpoint.address()));
     // The children of an earlier process may take a moment to let go of the port.
