@@ -137,7 +137,9 @@ pub fn trials() -> impl Iterator<Item = Trial> {
             assert!(undeserved.is_empty(), "{undeserved:#?}");
             assert_eq!(report["revisions"], json!(odd.speaks));
             let results = report["results"].as_array().into_iter().flatten();
-            let calls: Vec<_> = results.filter(|result| result["rule"] == "tools/call").collect();
+            // Some fixtures fail on purpose, and each of those has a skip of its own.
+            let of_all = results.filter(|result| result["tool"].is_null());
+            let calls: Vec<_> = of_all.filter(|result| result["rule"] == "tools/call").collect();
             assert!(calls.iter().all(|result| result["outcome"] == "pass"), "{calls:#?}");
             Ok(())
         })
