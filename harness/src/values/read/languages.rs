@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::place::Place;
+use super::prose;
 use super::usage::{Candidate, Source};
 use crate::values::samples::{self, table};
 
@@ -37,13 +38,16 @@ const LANGUAGES: &[Language] = &[
     language("rrule recurrence", "rule", &["FREQ=YEARLY;COUNT=1"]),
     language("timezone time_zone tz iana", PAIRS, &["UTC", "Asia/Tokyo", "America/New_York"]),
     language("hh_mm", "time", &["12:00", "13:30", "12:00:00"]),
-    language("datetime date_time timestamp rfc_3339", PAIRS, &["2024-01-15T12:00:00Z", "2024-02-29T12:00:00Z", "2024-01-15 12:00:00", "2099-01-15T12:00:00Z"]),
+    language("datetime date_time timestamp rfc_3339 isoformat", PAIRS, &["2024-01-15T12:00:00Z", "2024-02-29T12:00:00Z", "2024-01-15 12:00:00", "2099-01-15T12:00:00Z"]),
     language("date yyyy due deadline birthday iso_8601", "from to start end", &["2024-01-15", "2024-02-29", "2024-01-15T12:00:00Z", "2099-01-15"]),
     language("duration interval ttl", "", &["1s", "PT1S", "1 second"]),
     language("color colour rgb", "foreground background from", &["#336699", "#ffffff", "336699", "red", "rgb(51, 102, 153)"]),
     language("ipv_6", "address", &["2001:db8::1", "2001:db8::2"]),
     language("ip ipv_4", "address", &["192.0.2.1", "192.0.2.2"]),
     language("cidr subnet", "network range", &["192.0.2.0/24", "198.51.100.0/24", "2001:db8::/32"]),
+    language("email e_mail", "address", &["user@example.invalid", "other@example.invalid"]),
+    language("url", "", &["https://example.invalid/", "https://example.invalid/a"]),
+    language("uuid guid", "", &["3f2b8c1e-5d4a-4e6f-9a7b-0c1d2e3f4a5b"]),
     language("mac_address mac", "address", &["00:00:5e:00:53:01"]),
     language("jwt", "token", &[JWT]),
     language("version_range version_constraint", "", &["^1.0.0", ">=1.0.0"]),
@@ -99,7 +103,7 @@ fn certainty(place: &Place, cues: &str, holders: &str) -> Option<(usize, usize)>
     let is_holder = place.name.ends_in(ANY_HOLDER) || place.name.ends_in(holders);
     let is_plain = place.name.ends_in(PLAIN_NAMES)
         || place.name.ends_in("name") && place.about.find(cues).is_none_or(|at| at > 2);
-    let mut told = vec![(!is_plain).then_some(&place.about)];
+    let mut told = vec![(!is_plain || place.is_told).then_some(&place.about)];
     if is_holder {
         told.extend([&place.name, &place.chosen, &tool.name, &tool.about].map(Some));
     }
@@ -126,10 +130,19 @@ pub(super) fn texts(place: &Place) -> Vec<Candidate> {
         found.extend(certainty.zip(content.map(|it| vec![it])));
     }
     found.sort_by_key(|(certainty, _)| *certainty);
-    let ranked = found.into_iter().take(3).zip(0..).flat_map(|(((rank, _), texts), place)| {
-        if rank < GUESSED && place == 0 { Source::Known } else { Source::Guess }.of(texts)
+    let ranked = found.into_iter().take(3).zip(0..).flat_map(|(((rank, _), texts), order)| {
+        // What a server has given out or been given is worth more than a made-up one.
+        let is_sure = place.is_told || !place.is("uuid guid email url");
+        if rank < GUESSED && order == 0 && is_sure { Source::Known } else { Source::Guess }
+            .of(texts)
     });
-    cells(place).into_iter().chain(ranked).collect()
+    // An argument that is itself a layout takes the letters.
+    let moment =
+        prose::moment(&place.text).filter(|_| !place.name.ends_in("format pattern layout"));
+    let moment = moment.map(|it| {
+        if place.is_second() { it.replace("2024", "2025").replace("12:", "13:") } else { it }
+    });
+    [Source::Known.of(moment), cells(place), ranked.collect()].concat()
 }
 
 fn cells(place: &Place) -> Vec<Candidate> {

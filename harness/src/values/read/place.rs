@@ -115,6 +115,7 @@ impl<'a> Subject<'a> {
             label,
             text,
             index,
+            is_told: false,
         })
     }
 }
@@ -134,12 +135,14 @@ pub(super) struct Place<'a> {
     /// What the other arguments have chosen, as in `format: "csv"`.
     pub chosen: Words,
     pub index: Option<usize>,
+    /// Whether `about` is a refusal, which outweighs what the name suggests.
+    pub is_told: bool,
 }
 
 impl Place<'_> {
     /// Takes a refusal for its description.
     pub(super) fn told(self, said: &str) -> Self {
-        Self { text: String::new(), about: Words::of_prose(said, 60), ..self }
+        Self { text: String::new(), about: Words::of_prose(said, 60), is_told: true, ..self }
     }
 
     pub(super) fn fits(&self, value: &Value) -> bool {

@@ -80,6 +80,28 @@ pub(super) fn offered(text: &str) -> Vec<Value> {
     values
 }
 
+/// A moment in the layout that the text gives, such as `DD/MM/YYYY` or `%Y-%m-%d %H:%M`.
+pub(super) fn moment(text: &str) -> Option<String> {
+    #[rustfmt::skip]
+    const FIELDS: &[(&str, &str)] = &[
+        ("%Y", "2024"), ("%m", "01"), ("%d", "15"), ("%H", "12"), ("%M", "00"), ("%S", "00"),
+        ("YYYY", "2024"), ("yyyy", "2024"), ("HH:MM", "12:00"), ("HH:mm", "12:00"),
+        ("hh:mm", "12:00"), ("MM", "01"), ("mm", "01"), ("DD", "15"), ("dd", "15"), ("SS", "00"),
+        ("ss", "00"),
+    ];
+    let words = text.split([' ', '\n', '\'', '"', '`', '(', ')', ',']);
+    let filled = words.take(200).map(|word| {
+        let word = word.trim_end_matches('.');
+        let is_layout = ["%", "YY", "yy", ":"].iter().any(|it| word.contains(it));
+        let fill = |word: String, (field, value): &(&str, &str)| word.replace(field, value);
+        let filled = is_layout.then(|| FIELDS.iter().fold(word.to_owned(), fill))?;
+        let is_filled = filled.chars().all(|it| it.is_ascii_digit() || "-/.:TZ".contains(it));
+        (filled != word && is_filled).then_some(filled)
+    });
+    let parts: Vec<_> = filled.skip_while(Option::is_none).map_while(|it| it).collect();
+    Some(parts.join(" ")).filter(|it| !it.is_empty())
+}
+
 pub(super) fn is_type(word: &str) -> bool {
     let types = "string str number integer int float boolean bool array list object dict";
     types.split(' ').any(|it| it == word)

@@ -6,6 +6,9 @@ use super::place::Place;
 use super::usage::Source;
 use super::words::{Words, mentions};
 use super::{prose, rank};
+use crate::Revision;
+use crate::spec::schema::Schema;
+use crate::values::generate::Generator;
 
 /// What is allowed follows one of these, or a colon after it.
 #[rustfmt::skip]
@@ -29,7 +32,8 @@ pub(super) fn better(place: Place, old: &Value, text: &str, words: &Words) -> Ve
         true => json!([it]),
         false => it.into(),
     });
-    let said = offered.chain(prose::literals(text)).chain(bounds(words, old));
+    let shaped = prose::moment(text).into_iter().chain(matching(text)).map(Value::from);
+    let said = shaped.chain(offered).chain(prose::literals(text)).chain(bounds(words, old));
     found.splice(..0, rank::quoted(&place, said));
     found.extend(Source::Guess.of(retyped(&place, words, old)));
     found.retain(|it| it.value != *old);
@@ -48,7 +52,11 @@ fn offered(text: &str) -> Vec<&str> {
     let lists = after_cues.take(8).flat_map(|end| {
         let rest = &text[end..];
         // "Not one of" is followed by what is allowed, and "not valid" by what is not.
-        let is_denied = lower[..end].rsplit(' ').take(3).any(|it| it == "not")
+        let is_denied = lower[..end]
+            .rsplit(' ')
+            .take(3)
+            .take_while(|it| !it.ends_with(['.', ',']))
+            .any(|it| it == "not")
             && !lower[..end].ends_with("one of");
         // Go prints a list with spaces alone.
         let bracketed = rest.trim_start_matches([' ', ':']).strip_prefix('[');
@@ -74,6 +82,14 @@ fn offered(text: &str) -> Vec<&str> {
     let is_offer =
         |items: &Vec<&str>| items.len() > 2 || !items.iter().all(|it| prose::is_type(it));
     lists.find(is_offer).unwrap_or_default()
+}
+
+/// Text that matches the anchored pattern which it names.
+fn matching(text: &str) -> Option<String> {
+    let pattern = text.get(text.find('^')?..=text.rfind('$')?)?;
+    let schema = json!({"type": "string", "pattern": pattern});
+    let sample = Generator::new(0).minimal(&Schema::compile(&schema, Revision::MODERN).ok()?)?;
+    sample.as_str().map(str::to_owned)
 }
 
 /// Values at the limits that it names, as in "between 5 and 9" or "at least 2 items".

@@ -68,6 +68,7 @@ fn reads_docstrings() {
 fn knows_little_languages() {
     for (name, about, argument, description, start) in [
         ("next_runs", "", "expression", "A cron line", "0 0 1 1 *"),
+        ("book", "", "slot", "As DD.MM.YYYY HH:MM", "15.01.2024 12:00"),
         ("decode_jwt", "", "token", "", "eyJ"),
         ("load_csv", "", "content", "", "id,name,"),
         ("shift", "", "target_timezone", "", "Asia/Tokyo"),
@@ -196,6 +197,29 @@ fn reads_refusals() {
         ("unknown field `size`", "drop /size"),
         ("A page 'orchid' already exists", "rename /title"),
         ("Page orchid not found", "blame /title"),
+        ("Invalid type: Expected (\"fast\" | \"slow\") but received \"meadow\"", fast),
+        ("Invalid mode 'meadow'. Must be 'fast' or 'slow'.", fast),
+        ("Invalid mode: meadow. Use fast or slow", fast),
+        ("Unknown mode 'meadow' (did you mean 'fast'?)", fast),
+        ("Mode 'meadow' not found. Available modes: ['fast', 'slow']", fast),
+        ("Unsupported mode: meadow. Supported: fast", fast),
+        ("data/rules/0 must have required property 'weight'", "add /rules/0/weight"),
+        ("Input validation error: 'extra' is a required property", "add /extra"),
+        ("required argument \"extra\" not found", "add /extra"),
+        ("Either extra or other must be provided", "add /extra"),
+        ("Each rule must have a 'weight' key", "add /rules/0/weight"),
+        ("Error executing tool make: 'weight'", "add /rules/0/weight"),
+        ("Number must be greater than or equal to 5 at size", "try /size 5"),
+        ("size index 1 out of range (0-0)", "try /size 0"),
+        ("title must be a valid email address", r#"try /title "user@example.invalid""#),
+        ("title must be a UUID", r#"try /title "3f2b8c1e-5d4a-4e6f-9a7b-0c1d2e3f4a5b""#),
+        ("title must match ^AB-7{2}$", r#"try /title "AB-77""#),
+        ("time data 'orchid' does not match format '%d/%m/%Y'", r#"try /title "15/01/2024""#),
+        ("Invalid isoformat string: 'orchid'", r#"try /title "2024-01-15T12:00:00Z""#),
+        (
+            "Unexpected token 'o', \"orchid\" is not valid JSON",
+            r#"try /title "{\"name\":\"meadow\",\"amount\":1}""#,
+        ),
         ("Something broke", ""),
     ] {
         assert_eq!(first(refusal), expected, "{refusal}");

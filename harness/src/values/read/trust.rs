@@ -20,7 +20,11 @@ const ORDERS: &str = "drop delete truncate alter update insert grant revoke atta
 pub(super) fn is_safe(place: &Place, value: &Value) -> bool {
     let is_path = place.at.is_path() || place.is_described_as_path();
     match value {
-        Value::String(text) if is_path => is_inside(text),
+        // Only the walls keep a relative path from whatever the server's own folder holds.
+        Value::String(text) if is_path => {
+            let is_relative = || is_inert(text) && is_inside(&format!("{WORKSPACE}/{text}"));
+            is_inside(text) || place.tool.usage.is_confined && is_relative()
+        }
         // The schema's own options are as safe here as they are in the generator.
         Value::String(text) if place.options().any(|it| it == value) => is_harmless(text),
         Value::String(_) if queries::is_program(place) => false,
