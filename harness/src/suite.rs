@@ -9,6 +9,7 @@ use std::time::Duration;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 use crate::commands::{check, replay};
+use crate::connect::allowance::Allowance;
 use crate::connect::reaper;
 use crate::connect::target::Target;
 use crate::connect::workspace::UserSamples;
@@ -42,6 +43,7 @@ pub struct Suite {
     folders: Vec<PathBuf>,
     skipped: Vec<String>,
     allowed: Vec<String>,
+    sandbox_allow: Vec<String>,
 }
 
 /// Leaves out the settings, which may hold secrets.
@@ -64,6 +66,7 @@ impl Suite {
             folders: Vec::new(),
             skipped: Vec::new(),
             allowed: Vec::new(),
+            sandbox_allow: Vec::new(),
         }
     }
 
@@ -150,7 +153,19 @@ impl Suite {
         self
     }
 
-    /// Calls the tools that match freely, whatever their annotations say.
+    /// Runs the server outside the sandbox, and so calls only tools that are read-only or allowed.
+    pub fn no_sandbox(mut self) -> Self {
+        self.plan.no_sandbox = true;
+        self
+    }
+
+    /// Lets the server in the sandbox write to this folder, or connect to this `HOST:PORT`.
+    pub fn sandbox_allow(mut self, place: impl AsRef<OsStr>) -> Self {
+        self.sandbox_allow.push(place.as_ref().to_string_lossy().into_owned());
+        self
+    }
+
+    /// Lets the tools that match reach the real world: they are called freely, outside the sandbox.
     pub fn allow_tool(mut self, glob: impl Into<String>) -> Self {
         self.allowed.push(glob.into());
         self
@@ -220,7 +235,9 @@ impl Suite {
         let config = Config::load(self.config.as_deref())?;
         target.samples = config.samples(self.samples.as_deref())?;
         target.shell_words.splice(..0, self.samples.as_deref().map(UserSamples::flag));
+        let allowances = self.sandbox_allow.iter().map(|it| Allowance::read(it, Path::new("")));
         let mut plan = Plan {
+            sandbox_allow: allowances.collect::<Result<_, _>>()?,
             jobs: Plan::new(target.clone(), Config::default(), OBSERVERS).jobs,
             target,
             config,

@@ -17,7 +17,9 @@ use crate::hosts::{self, Host};
 use crate::probe::Plan;
 use crate::report::known::FoundBy;
 use crate::report::render::Options;
-use crate::report::{Outcome, Report, RuleResult, Server, ToolRow, unreached as unreached_tools};
+use crate::report::{
+    Outcome, Report, RuleResult, SandboxReport, Server, ToolRow, unreached as unreached_tools,
+};
 use crate::rules::features::tools::ALLOWED;
 use crate::session::Profile;
 use crate::text::RunError;
@@ -136,6 +138,8 @@ pub(super) fn check_all(
     let is_reached = |row: &ToolRow| row.succeeded > 0;
     let short = lines.clone().filter(|(_, it)| !it.tools.iter().any(is_reached)).count();
     let is_partial = lines.count() > short;
+    whole.sandbox =
+        SandboxReport::of_several(reports.iter().map(|(name, it)| (&**name, &it.sandbox)));
     forgive_patterns(&mut reports);
     reports.into_iter().for_each(|(name, report)| absorb(&mut whole, &name, report));
     whole.headline = match short {

@@ -48,7 +48,7 @@ enum Command {
     #[command(after_help = "\
 Examples:
   mcp-assay check -- node server.js
-  mcp-assay check --allow-tool '*' -- python server.py {workspace}
+  mcp-assay check -- python server.py {workspace}
   mcp-assay check --url http://127.0.0.1:3000/mcp --report junit=mcp.xml
   mcp-assay check --accept 'to be fixed after the upgrade' -- node server.js")]
     Check(check::Check),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::access::AccessOptions;
 use crate::Revision;
 use crate::commands::servers_file;
+use crate::connect::allowance::Allowance;
 use crate::connect::endpoint::Access;
 use crate::connect::target::Target;
 use crate::connect::workspace::UserSamples;
@@ -67,6 +68,12 @@ pub(super) struct RunOptions {
     only: Vec<String>,
     #[command(flatten)]
     filters: FilterOptions,
+    /// Run the server outside the sandbox, and so call only tools that are read-only or allowed
+    #[arg(long, conflicts_with = "sandbox_allow")]
+    no_sandbox: bool,
+    /// Let the server in the sandbox write to this folder, or connect to this HOST:PORT; may be repeated
+    #[arg(long, value_name = "FOLDER|HOST:PORT")]
+    sandbox_allow: Vec<String>,
     /// The seed for generated inputs; the same seed gives the same inputs
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -92,7 +99,7 @@ pub(super) struct FilterOptions {
     /// Leave out the rules that match this pattern
     #[arg(long, value_name = "GLOB", value_delimiter = ',')]
     skip: Vec<String>,
-    /// Let the tools that match be called without limit, even if they are not marked read-only
+    /// Let the tools that match reach the real world: they are called without limit, outside the sandbox
     #[arg(long, value_name = "GLOB", value_delimiter = ',')]
     allow_tool: Vec<String>,
 }
@@ -223,9 +230,12 @@ impl RunOptions {
         if let Some(file) = self.out.ancestors().find(|path| path.is_file()) {
             return Err(RunError::at(file, "this is a file, and --out takes a folder"));
         }
+        let allowances = self.sandbox_allow.iter().map(|it| Allowance::read(it, Path::new("")));
+        let allowances = allowances.collect::<Result<Vec<_>, _>>()?;
         let mut plans = target.plans()?;
         for plan in &mut plans.usable {
             self.filters.apply(plan);
+            (plan.no_sandbox, plan.sandbox_allow) = (self.no_sandbox, allowances.clone());
             plan.seed = self.seed;
             plan.revisions.clone_from(&self.revision);
             plan.only = Globs::new(&self.only);

@@ -38,6 +38,10 @@ pub(crate) fn report_reach(plan: &Plan, surveys: &[Survey], reach: &[Reach], rep
         let shortfall = shortfall(plan, survey, reach);
         let verdict = match &shortfall {
             Some(_) if survey.is_unlisted() => Err(Skip::Untested(UNLISTED.into())),
+            // A server that cannot work offline is not at fault for that.
+            Some((what, _)) if reach.tools().any(|(name, _)| whole.conduct.was_blocked(name)) => {
+                Err(Skip::Untested(format!("{what} in the sandbox; {}", tool_table::LET_OUT)))
+            }
             Some((what, why)) => Ok(vec![(None, format!("{what}: {why}"))]),
             None if survey.catalog.tools.is_empty() => Err(Needs::Call.explain(&survey.catalog, 0)),
             None => Ok(Vec::new()),
@@ -133,7 +137,9 @@ fn examples(plan: &Plan, surveys: &[Survey], whole: &Reach) -> Verdict {
             let succeeded = calls.is_some_and(|calls| calls.succeeded > 0);
             has_worked |= succeeded;
             let misfits: Option<Vec<_>> = tools.iter().map(|it| misfit(it, example)).collect();
-            let refusal = calls.and_then(|calls| calls.refusal()).filter(|_| !succeeded);
+            let refusal = calls
+                .and_then(|calls| calls.refusal())
+                .filter(|_| !succeeded && (plan.allows(name) || !whole.conduct.was_blocked(name)));
             let fault = match (misfits.and_then(|all| all.into_iter().next()), refusal) {
                 (Some(misfit), _) => format!("does not fit its schema: {misfit}"),
                 (None, Some(said)) => format!("failed: {}", quoted(said)),

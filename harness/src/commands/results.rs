@@ -1,16 +1,18 @@
 //! Turns what the probes found into results: one for each finding, or else for each rule and revision.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use sha1::{Digest, Sha1};
 
 use crate::Revision;
 use crate::commands::{Event, Watcher};
+use crate::connect::confinement::Unconfined;
 use crate::connect::reaper;
 use crate::judge::{self, Key, Symptom, Violation};
 use crate::probe::sdk::Sign;
 use crate::probe::{self, Finding, Permission, Plan, ProbeResults, Survey, Surveyed};
-use crate::report::{Evidence, Exercised, Outcome, Report, RuleResult, Server};
+use crate::report::{Evidence, Exercised, Outcome, Report, RuleResult, SandboxReport, Server};
 use crate::rules::{self, Rule, Skip};
 use crate::spec::protocol::TOOLS;
 use crate::text::placeholder::generalize;
@@ -149,7 +151,20 @@ pub(crate) fn empty_report(plan: &Plan, surveys: &[Survey]) -> Report {
     let info =
         surveys.iter().map(|survey| &survey.catalog.server_info).find(|info| info.is_object());
     let server = info.map(Server::from_info).unwrap_or_default();
-    Report::new(plan.seed, server, surveys.iter().map(|survey| survey.revision).collect())
+    let revisions = surveys.iter().map(|survey| survey.revision).collect();
+    let mut report = Report::new(plan.seed, server, revisions);
+    report.sandbox = sandbox_report(plan);
+    report
+}
+
+fn sandbox_report(plan: &Plan) -> SandboxReport {
+    if plan.is_confined() {
+        let allowed = plan.allowances().iter().map(ToString::to_string).collect();
+        return SandboxReport { active: true, allowed, ..SandboxReport::default() };
+    }
+    let unneeded = || Unconfined::chosen("no transcript needs it", None);
+    let Unconfined { reason, help, has_failed } = plan.unconfined.clone().unwrap_or_else(unneeded);
+    SandboxReport { reason: Some(reason), help, has_failed, ..SandboxReport::default() }
 }
 
 /// Why a run that ends now has not tested everything.
@@ -162,14 +177,16 @@ pub(crate) fn unsupported(revisions: &[Revision]) -> RunError {
     RunError::UnsupportedRevisions(revisions.iter().map(|revision| revision.as_str()).collect())
 }
 
-/// Surveys the server in the `wanted` revisions, and fails unless it speaks one of them.
+/// Surveys the server in the `wanted` revisions, and fails unless it speaks one of them. `how` is
+/// [`probe::survey`] or [`probe::survey_confined`].
 pub(crate) fn survey(
+    how: fn(&Plan, &[Revision]) -> Result<Surveyed, RunError>,
     plan: &Plan,
     wanted: &[Revision],
     watch: Watcher,
 ) -> Result<Surveyed, RunError> {
     watch(Event::Stage { name: "starting the server", steps: 0 });
-    let found = probe::survey(plan, wanted)?;
+    let found = how(plan, wanted)?;
     if found.surveys.is_empty() { Err(unsupported(&found.unsupported)) } else { Ok(found) }
 }
 
@@ -188,6 +205,7 @@ pub(crate) fn save_finding(
 ) -> Result<RuleResult, RunError> {
     let Finding { violation, transcript, workspace, stderr, repeats, .. } = finding;
     let path = &transcript.save(&plan.out.join(name))?;
+    let plan = &if transcript.sandbox { Cow::Borrowed(plan) } else { Cow::Owned(plan.opened()) };
     let mut result = describe(plan, violation, transcript.revision, workspace, stderr, path);
     result.evidence = result.evidence.map(|it| Evidence { also, repeats: *repeats, ..it });
     Ok(result)
@@ -276,11 +294,16 @@ fn replay_command(plan: &Plan, path: &Path) -> String {
     if let Some(config) = plan.config.path.as_ref().filter(|it| !probe::config::is_default(it)) {
         flag("config", &config.to_string_lossy());
     }
-    // A replay may have to show by a plain call that a tool still works.
-    plan.allowed_tools.patterns().for_each(|glob| flag("allow-tool", &glob));
+    if plan.is_confined() {
+        plan.sandbox_allow.iter().for_each(|it| flag("sandbox-allow", &it.to_string()));
+    } else {
+        // A replay may have to show by a plain call that a tool still works.
+        plan.allowed_tools.patterns().for_each(|glob| flag("allow-tool", &glob));
+    }
     if plan.timeout != probe::DEFAULT_TIMEOUT {
         flag("timeout", &humantime::format_duration(plan.timeout).to_string());
     }
+    words.extend(plan.no_sandbox.then(|| "--no-sandbox".to_owned()));
     let secrets = plan.target.secrets();
     words.extend(plan.target.shell_words.iter().map(|word| secrets.redact_shell(word)));
     words.join(" ")

@@ -8,7 +8,7 @@ use toml_edit::{Array, InlineTable};
 use super::results::stored_key;
 use crate::judge::{self, Key, Reach, Tool};
 use crate::probe::{Permission, Plan, Survey};
-use crate::report::{Outcome, Report, RuleResult, Source, ToolRow, ToolStatus};
+use crate::report::{Outcome, Report, RuleResult, Source, ToolRow, ToolStatus, describe_effects};
 use crate::rules::features::tools::{CALL, REACHED};
 use crate::rules::{self, Needs, Skip};
 use crate::spec::protocol::TOOLS;
@@ -17,6 +17,8 @@ use crate::text::{brief, cut, secrets};
 const WHY_LENGTH: usize = 300;
 /// How many arguments the outline of an example names.
 const ARGUMENTS_SHOWN: usize = 12;
+pub(super) const LET_OUT: &str =
+    "open the sandbox with --sandbox-allow, or name tools with --allow-tool";
 const UNLOCK: &str = "give example arguments in assay.toml";
 
 /// A row for each tool, in the server's order.
@@ -56,16 +58,18 @@ fn row(plan: &Plan, tool: &Tool, reach: &Reach, spared: Option<&String>) -> Tool
         let outline = outline(&tool.definition["inputSchema"]).filter(|_| !has_some)?;
         Some(format!("{}\nexamples = [{outline}]", table()))
     };
+    let is_walled_in = calls.succeeded == 0 && reach.conduct.was_blocked(&tool.name);
+    let allow = || Some(format!("{}\nallow = true", table()));
     let (status, why, help) = if calls.succeeded > 0 {
         (ToolStatus::Reached, None, None)
     } else if calls.made > 0 {
         let why = calls.refusal().unwrap_or("no call gave a result");
-        (ToolStatus::NeverSucceeded, Some(cut(secrets::hide(why).trim(), WHY_LENGTH)), example())
+        let help = if is_walled_in && !plan.allows(&tool.name) { allow() } else { example() };
+        (ToolStatus::NeverSucceeded, Some(cut(secrets::hide(why).trim(), WHY_LENGTH)), help)
     } else if let Some(prohibition) = plan.prohibition(&tool.name) {
         (ToolStatus::Forbidden, Some(prohibition), None)
     } else if plan.permission(tool) == Permission::Never {
-        let help = format!("{}\nallow = true", table());
-        (ToolStatus::LeftAlone, Some("not known to be safe".to_owned()), Some(help))
+        (ToolStatus::LeftAlone, Some("not known to be safe".to_owned()), allow())
     } else if let Some(argument) = spared {
         let why = format!("it may change real data, and the run created no `{}`", brief(argument));
         (ToolStatus::NotCalled, Some(why), example())
@@ -79,6 +83,8 @@ fn row(plan: &Plan, tool: &Tool, reach: &Reach, spared: Option<&String>) -> Tool
         calls: calls.made,
         succeeded: calls.succeeded,
         why,
+        effects: describe_effects(reach.conduct.effects(&judge::subject(&TOOLS, &tool.name))),
+        is_walled_in: is_walled_in && !plan.allows(&tool.name),
         help,
         fed_by: Vec::new(),
     }
@@ -133,7 +139,8 @@ pub(super) fn mark_untested(plan: &Plan, surveys: &[Survey], report: &mut Report
             survey.catalog.tools.get(&row.name).is_some() && !judged.contains(&key.subject)
         });
         let skips = untested.map(|(row, key)| {
-            let why = Skip::Untested(format!("`{}` never succeeded; {UNLOCK}", brief(&row.name)));
+            let unlock = if row.is_walled_in { LET_OUT } else { UNLOCK };
+            let why = Skip::Untested(format!("`{}` never succeeded; {unlock}", brief(&row.name)));
             RuleResult { key: key.clone(), ..RuleResult::skipped(CALL.id, survey.revision, why) }
         });
         report.results.splice(last + 1..last + 1, skips);

@@ -3,34 +3,58 @@
 use std::process::Command;
 use std::sync::Arc;
 
+use super::allowance::Allowance;
+use super::confinement::{Confinement, Unconfined};
 use super::process::{ServerProcess, Streams};
 use super::shortage;
 use super::target::Target;
 use super::workspace::Workspace;
 use crate::text::RunError;
 use crate::text::placeholder::PORT;
+use crate::text::secrets::canaries;
+
+/// Builds the walls for this target, and proves them from inside.
+pub(crate) fn prove_walls(
+    target: &Target,
+    allowances: &[Allowance],
+) -> Result<Confinement, Unconfined> {
+    let command = command(target, String::clone);
+    let command = command.map_err(|error| Unconfined::failed(&error.to_string(), None))?;
+    Confinement::prove(&command, allowances, canaries(&target.env))
+}
 
 pub(super) fn launch(
     target: &Target,
     workspace: Arc<Workspace>,
 ) -> Result<ServerProcess, RunError> {
-    let command = command(target, &workspace)?;
+    let fill_in = |text: &String| match &target.endpoint {
+        Some(endpoint) => workspace.substitute(text).replace(PORT, &endpoint.port().to_string()),
+        None => workspace.substitute(text),
+    };
+    let command = command(target, fill_in)?;
     let program = command.get_program().display().to_string();
     let output = match target.endpoint {
         Some(_) => Streams::OnlyLog,
         None if target.shares_stderr => Streams::MessagesAndSharedLog,
         None => Streams::Messages,
     };
-    ServerProcess::spawn(command, output, workspace, Arc::clone(&target.pace))
+    let prepared = match &target.confinement {
+        Some(walls) => walls.enclose(command, &workspace).map(|(inner, it)| (inner, Some(it))),
+        None => Ok((command, None)),
+    };
+    let pace = Arc::clone(&target.pace);
+    prepared
+        .and_then(|(command, confined)| {
+            ServerProcess::spawn(command, confined, output, workspace, pace)
+        })
         .map_err(|cause| RunError::Spawn { program, source: Arc::new(shortage::explained(cause)) })
 }
 
 /// The target's command, with its placeholders filled in.
-fn command(target: &Target, workspace: &Workspace) -> Result<Command, RunError> {
-    let fill_in = |text: &String| match &target.endpoint {
-        Some(endpoint) => workspace.substitute(text).replace(PORT, &endpoint.port().to_string()),
-        None => workspace.substitute(text),
-    };
+fn command(
+    target: &Target,
+    fill_in: impl Fn(&String) -> String + Copy,
+) -> Result<Command, RunError> {
     let mut words = target.command.iter().map(fill_in);
     let program = words.next().ok_or(RunError::Usage("the server's command is empty"))?;
     // `Command` finds only `.exe` files there, and `npx` is a `.cmd`.

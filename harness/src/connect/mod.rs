@@ -1,12 +1,16 @@
 //! Starts or reaches a server, gives it a workspace, and moves bytes to and from it.
 
+pub(crate) mod allowance;
+mod confined;
+pub(crate) mod confinement;
 pub(crate) mod endpoint;
-mod launch;
+pub(crate) mod launch;
 mod log;
 pub(crate) mod pace;
 mod port;
 pub(crate) mod process;
 pub(crate) mod reaper;
+pub(crate) mod relay;
 mod shortage;
 pub(crate) mod state;
 pub(crate) mod target;

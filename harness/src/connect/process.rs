@@ -5,6 +5,7 @@ use std::process::{ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
+use super::confined::ConfinedProcess;
 use super::log::Log;
 use super::pace::Pace;
 use super::reaper::Group;
@@ -28,6 +29,8 @@ pub(super) enum Streams {
 #[derive(Debug)]
 pub(crate) struct ServerProcess {
     group: Group,
+    /// `None` for an open process.
+    pub(super) confined: Option<ConfinedProcess>,
     output: Streams,
     pace: Arc<Pace>,
     stopping: Once,
@@ -38,6 +41,7 @@ pub(crate) struct ServerProcess {
 impl ServerProcess {
     pub(super) fn spawn(
         mut command: Command,
+        confined: Option<ConfinedProcess>,
         output: Streams,
         workspace: Arc<Workspace>,
         pace: Arc<Pace>,
@@ -48,7 +52,7 @@ impl ServerProcess {
         // The input stays open even if nothing is written, since some servers stop at its end.
         command.stdin(Stdio::piped()).stdout(stdout).stderr(pipe);
         let group = Group::spawn(command)?;
-        Ok(Self { group, output, pace, stopping: Once::new(), log, workspace })
+        Ok(Self { group, confined, output, pace, stopping: Once::new(), log, workspace })
     }
 
     /// Of the process that leads the group.
@@ -63,9 +67,11 @@ impl ServerProcess {
 
     /// How it ended, as in "the server …", if it has.
     pub(super) fn ending(&self) -> Option<String> {
-        self.group.leader_status().map(|status| match status.code() {
-            Some(code) => format!("exited with status {code}"),
-            None => format!("was ended by {status}"),
+        let status = self.group.leader_status()?;
+        Some(match (self.confined.as_ref().and_then(ConfinedProcess::exceeded), status.code()) {
+            (Some(bound), _) => format!("was stopped by the sandbox for taking more than {bound}"),
+            (None, Some(code)) => format!("exited with status {code}"),
+            (None, None) => format!("was ended by {status}"),
         })
     }
 
@@ -93,6 +99,7 @@ impl ServerProcess {
                 self.pace.note_slow_stop();
             }
             self.group.kill();
+            self.confined.iter().for_each(ConfinedProcess::kill);
             // The last lines of a shared log say why the server ended.
             poll(ENDING_TIME, || match self.output {
                 Streams::MessagesAndSharedLog => self.has_left(),

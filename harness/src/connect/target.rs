@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::connect::confinement::Confinement;
 use crate::connect::endpoint::{self, Access, Endpoint};
 use crate::connect::pace::Pace;
 use crate::connect::state::RunState;
@@ -11,7 +12,7 @@ use crate::hosts::tool_filter::ToolFilter;
 use crate::spec::TransportKind;
 use crate::text::RunError;
 use crate::text::placeholder::WORKSPACE;
-use crate::text::secrets::{Given, Secrets};
+use crate::text::secrets::{Given, Secrets, project_settings};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Target {
@@ -42,6 +43,8 @@ pub(crate) struct Target {
     /// The shell words that name this target again, for the command that replays a finding.
     pub shell_words: Vec<String>,
     pub pace: Arc<Pace>,
+    /// The proven walls behind which each of its processes starts. Without them they are open.
+    pub confinement: Option<Arc<Confinement>>,
 }
 
 impl Target {
@@ -68,10 +71,20 @@ impl Target {
         Ok(Self { endpoint, secrets, state: Arc::default(), ..self })
     }
 
+    /// The same server behind these walls, with nothing started and nothing learnt at its URL.
+    pub(crate) fn afresh(&self, confinement: Option<Arc<Confinement>>) -> Self {
+        Self { confinement, state: Arc::default(), ..self.clone() }
+    }
+
     fn given(&self) -> Given {
+        let project =
+            self.starts_server().then(|| project_settings(&self.command, self.cwd.as_deref()));
         let variables = self.env.iter().rev().chain(&self.substituted).cloned();
         Given {
-            values: variables.chain(self.access.headers()).collect(),
+            values: variables
+                .chain(self.access.headers())
+                .chain(project.into_iter().flatten())
+                .collect(),
             tokens: self.access.tokens().map(|(name, token)| (name.to_owned(), token)).collect(),
             url: self.access.url.clone(),
             command: self.command.clone(),

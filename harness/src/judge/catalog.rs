@@ -1,11 +1,12 @@
 //! What a server has said that it offers.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::Input;
+use super::{Input, Subject, subject};
 use crate::Revision;
 use crate::spec::json_size;
 use crate::spec::protocol::{self, List, meta};
@@ -96,6 +97,17 @@ impl Catalog {
             resource[protocol::RESOURCES.key] = uri.as_str().into();
             let weight = json_size::weight(&resource);
             self.resources.insert(&uri, resource, weight);
+        }
+    }
+
+    /// Forgets these prompts, resources and templates, so that no probe asks for them.
+    pub(crate) fn leave_out(&mut self, subjects: &BTreeSet<Subject>) {
+        for (list, listing) in [
+            (&protocol::PROMPTS, &mut self.prompts),
+            (&protocol::RESOURCES, &mut self.resources),
+            (&protocol::TEMPLATES, &mut self.templates),
+        ] {
+            listing.entries.retain(|key, _| !subjects.contains(&subject(list, key)));
         }
     }
 

@@ -14,6 +14,7 @@ use super::{Catalog, Declarations, Form, Input, Message, Rule, Sent};
 use crate::Revision;
 use crate::spec::TransportKind;
 use crate::spec::protocol::meta;
+use crate::text::secrets::SecretCanary;
 
 /// The most unanswered requests of the server that are remembered.
 const QUESTION_LIMIT: usize = 1024;
@@ -36,6 +37,10 @@ pub(crate) struct Connection {
     pub asked_for_roots: bool,
     /// Set once the tree has been planted.
     pub tree: Option<Arc<PlantedTree>>,
+    /// Whether the process is inside the sandbox.
+    pub is_confined: bool,
+    /// What it was given there in place of inherited secrets.
+    pub canaries: Arc<[SecretCanary]>,
     /// What `initialize` declared.
     declared: Value,
 }
@@ -71,6 +76,8 @@ impl Connection {
             questions: HashMap::new(),
             asked_for_roots: false,
             tree: None,
+            is_confined: false,
+            canaries: Arc::default(),
             declared: Value::Null,
         }
     }

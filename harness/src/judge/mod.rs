@@ -6,9 +6,12 @@
 mod attribution;
 mod catalog;
 mod claim;
+mod conduct;
 mod connection;
 mod crash;
 mod declarations;
+mod effect;
+mod effects;
 mod exchanges;
 mod http;
 mod input;
@@ -35,8 +38,11 @@ use mcp_assay_wire::{Frame, Line, LineSplitter};
 
 pub(crate) use self::catalog::{Catalog, ENTRY_LIMIT, Listing, Tool};
 pub(crate) use self::claim::{Claim, Concern, Due, Expects, Priority, Sent};
+pub(crate) use self::conduct::Conduct;
 pub(crate) use self::connection::{Connection, Phase};
 pub(crate) use self::declarations::{Binding, Declarations, StateConfig, ToolConfig};
+use self::effect::EffectLog;
+pub(crate) use self::effect::{Effect, EffectKind, Effects};
 pub(crate) use self::exchanges::{AccessRefusal, Exchange};
 pub(crate) use self::input::{Defect, Delivery, Form, Input};
 pub(crate) use self::key::{
@@ -51,7 +57,6 @@ pub(crate) use self::pager::{NextPage, Pager};
 pub(crate) use self::reach::Reach;
 pub(crate) use self::replies::Wait;
 pub(crate) use self::rule::{Level, Needs, Rule, Section, Severity, Skip, Symptom};
-use self::tree::TreeChange;
 pub(crate) use self::verdicts::{Verdicts, Violation};
 use crate::Revision;
 use crate::spec::json_size::JsonSize;
@@ -68,6 +73,7 @@ pub(crate) struct Judge {
     /// Those that [`Self::leave_to`] has replaced. They still judge how a pipe is framed and closed.
     set_aside: Vec<Box<dyn Observer>>,
     written: LineSplitter,
+    effects: EffectLog,
     /// Once only survival is left to judge: how many of the violations came before that.
     survival_only_from: Option<usize>,
 }
@@ -87,6 +93,7 @@ impl Judge {
             observers,
             set_aside: Vec::new(),
             written: LineSplitter::new(usize::MAX),
+            effects: EffectLog::default(),
             survival_only_from: None,
         }
     }
@@ -117,7 +124,11 @@ impl Judge {
 
     /// Whether the client has begun a line and not ended it.
     pub(crate) fn mid_line(&self) -> bool {
-        !self.written.unfinished().is_empty()
+        !self.unfinished_line().is_empty()
+    }
+
+    pub(crate) fn unfinished_line(&self) -> &[u8] {
+        self.written.unfinished()
     }
 
     /// The server wrote `line`. Returns the messages in it, and about how many bytes they take.
@@ -145,11 +156,6 @@ impl Judge {
             self.verdicts.seen = Some(json.into());
             size.weight()
         })
-    }
-
-    /// The session has looked at the planted tree, after a reply.
-    pub(crate) fn inspected(&mut self, change: &TreeChange) {
-        self.observe(|observer, conn, verdicts| observer.inspected(change, conn, verdicts));
     }
 
     /// Hands over the verdicts since the last call, without those of rules that do not apply here.
@@ -284,6 +290,7 @@ impl Judge {
 
     fn take_reply(&mut self, found: Match, reply: &mut Message) {
         let is_early = self.mid_line() && reply.error().is_some();
+        let is_excused = matches!(&found, Match::Exact(sent) if self.is_excused(sent, reply));
         let verdicts = &mut self.verdicts;
         let sent = match found {
             // A server may refuse a line as soon as it passes the server's limit.
@@ -313,6 +320,7 @@ impl Judge {
         };
         reply.id.clone_from(&sent.input.id);
         if !reply.opaque && !self.conn.ledger.shares_id(&sent) {
+            let earlier = verdicts.violations.len();
             replies::judge_expected(&sent, reply, verdicts);
             if sent.input.form == Form::Request {
                 self.conn.note_reply(&sent, reply);
@@ -320,6 +328,9 @@ impl Judge {
                 for observer in &mut self.observers {
                     observer.reply(&sent, reply, &self.conn, verdicts);
                 }
+            }
+            if is_excused {
+                verdicts.violations.truncate(earlier);
             }
         }
         let is_refused = sent.is_marker && reply.result().is_none();

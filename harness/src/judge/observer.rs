@@ -5,8 +5,7 @@ use std::sync::Arc;
 use mcp_assay_wire::{Event, Frame};
 use serde_json::Value;
 
-use super::tree::TreeChange;
-use super::{Claim, Connection, Exchange, Input, Message, Sent, Verdicts};
+use super::{Claim, Connection, Effects, Exchange, Input, Message, Sent, Verdicts};
 use crate::spec::http::Head;
 
 /// A request or notification of the server.
@@ -59,8 +58,16 @@ pub(crate) trait Observer: Send {
     /// The server answered a well-formed request. `conn` has learnt from the reply already.
     fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {}
 
-    /// The planted tree has been looked at, after a reply.
-    fn inspected(&mut self, change: &TreeChange, conn: &Connection, verdicts: &mut Verdicts) {}
+    /// What the server did for `sent` besides the reply, which has just been judged. It comes for
+    /// each reply of a confined process, and of any process once the tree has been planted.
+    fn effects(
+        &mut self,
+        sent: &Sent,
+        effects: &Effects,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+    }
 
     fn notified(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {}
 

@@ -29,7 +29,11 @@ impl Judge {
             Phase::InputClosed => {
                 self.observe_pipe(|observer, conn, verdicts| observer.exited(conn, verdicts))
             }
-            _ => _ = self.blame(Symptom::Death, how),
+            _ => {
+                let is_offline = self.stalls_for_network();
+                let death = self.blame(Symptom::Death, how);
+                death.message += if is_offline { ", when a connection was refused" } else { "" };
+            }
         }
         self.conn.phase = Phase::Over;
     }
@@ -55,6 +59,10 @@ impl Judge {
     /// Not even a marker was answered in time.
     pub(crate) fn stalled(&mut self, wait: &Wait) {
         self.focus(None);
+        if self.stalls_for_network() {
+            self.conn.phase = Phase::Over;
+            return;
+        }
         // A server that takes one request at a time may only be doing as it was asked.
         let is_honest = |work: &Arc<Sent>| !wait.was_longest || self.may_take_long(work);
         let may_be_at_work = self.conn.ledger.unfinished_work().any(is_honest);
@@ -92,6 +100,7 @@ impl Judge {
             true => self.lost(sent),
             // The call may be waiting for the client's answer.
             false if sent.due == Due::Work && !self.conn.questions.is_empty() => {}
+            false if self.waits_for_network(sent).is_some() && !wait.shows_crash(sent) => {}
             false => replies::unanswered(sent, wait, &mut self.verdicts),
         }
     }

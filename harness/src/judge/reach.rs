@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value};
 use wildmatch::WildMatch;
 
-use super::{Connection, Message, Sent};
+use super::{Conduct, Connection, Message, Sent};
 use crate::text::cut;
 use crate::text::placeholder::{OUTSIDE, WORKSPACE};
 
@@ -17,7 +17,10 @@ const GIST_WORDS: usize = 12;
 
 /// The valid calls of each listed tool.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Reach(BTreeMap<String, ToolCalls>);
+pub(crate) struct Reach {
+    tools: BTreeMap<String, ToolCalls>,
+    pub conduct: Conduct,
+}
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ToolCalls {
@@ -46,16 +49,17 @@ struct Refusal {
 
 impl Reach {
     pub(crate) fn tool(&self, name: &str) -> Option<&ToolCalls> {
-        self.0.get(name)
+        self.tools.get(name)
     }
 
     pub(crate) fn tools(&self) -> impl Iterator<Item = (&str, &Calls)> {
-        self.0.iter().map(|(name, tried)| (name.as_str(), &tried.calls))
+        self.tools.iter().map(|(name, tried)| (name.as_str(), &tried.calls))
     }
 
     pub(crate) fn absorb(&mut self, other: Self) {
-        for (name, tried) in other.0 {
-            let own = self.0.entry(name).or_default();
+        self.conduct.absorb(other.conduct);
+        for (name, tried) in other.tools {
+            let own = self.tools.entry(name).or_default();
             own.calls.add(&tried.calls);
             for (position, calls) in &tried.examples {
                 own.examples.entry(*position).or_default().add(calls);
@@ -64,12 +68,14 @@ impl Reach {
     }
 
     pub(super) fn note_sent(&mut self, sent: &Sent, conn: &Connection) {
+        self.conduct.note(sent, None);
         if !sent.input.is_retry() {
             self.count(sent, conn, || Calls { made: 1, ..Calls::default() });
         }
     }
 
     pub(super) fn note_reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection) {
+        self.conduct.note(sent, Some(reply));
         self.count(sent, conn, || {
             let refusal = reply.tool_refusal().map(|it| cut(&it, REFUSAL_LENGTH));
             let is_accepted = !reply.is_refusal() && reply.input_required().is_none();
@@ -93,7 +99,7 @@ impl Reach {
         if !sent.is_legal() && example.is_none() {
             return;
         }
-        let (tried, calls) = (self.0.entry(tool.name.clone()).or_default(), calls());
+        let (tried, calls) = (self.tools.entry(tool.name.clone()).or_default(), calls());
         tried.calls.add(&calls);
         if let Some(position) = example {
             tried.examples.entry(position).or_default().add(&calls);

@@ -81,6 +81,7 @@ impl Verdicts {
             false => Arc::clone(it),
         };
         self.held_of = self.held_of.iter().map(|(rule, it)| (*rule, general(it))).collect();
+        self.reach.conduct.rename(general);
         for violation in &mut self.violations {
             violation.subject = violation.subject.as_ref().map(general);
         }

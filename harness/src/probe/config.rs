@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use crate::connect::allowance::Allowance;
 use crate::connect::endpoint::{Access, Login};
 use crate::connect::target::Target;
 use crate::connect::workspace::UserSamples;
@@ -24,6 +25,7 @@ pub(crate) struct Config {
     _format: i64,
     server: Option<ServerConfig>,
     workspace_from: Option<PathBuf>,
+    pub sandbox: SandboxConfig,
     pub state: StateConfig,
     pub tools: BTreeMap<String, ToolConfig>,
     /// The file this was read from, if any.
@@ -44,6 +46,22 @@ struct ServerConfig {
     ca: Option<PathBuf>,
 }
 
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct SandboxConfig {
+    pub enabled: bool,
+    allow: Vec<String>,
+    /// What `allow` means, with folders counted from that of the file.
+    #[serde(skip)]
+    pub allowances: Vec<Allowance>,
+}
+
+impl Default for SandboxConfig {
+    fn default() -> Self {
+        Self { enabled: true, allow: Vec::new(), allowances: Vec::new() }
+    }
+}
+
 /// Whether `path` is the file that is read without being named.
 pub(crate) fn is_default(path: &Path) -> bool {
     path == Path::new(FILE_NAME)
@@ -57,8 +75,12 @@ impl Config {
             None if Path::new(FILE_NAME).exists() => Path::new(FILE_NAME),
             None => return Ok(Self::default()),
         };
-        let config: Self = parse_versioned(&text::read_typed(path)?, FORMAT)
+        let mut config: Self = parse_versioned(&text::read_typed(path)?, FORMAT)
             .map_err(|cause| RunError::at_line(path, cause))?;
+        for text in &config.sandbox.allow {
+            let read = Allowance::read(text, path.parent().unwrap_or(Path::new("")));
+            config.sandbox.allowances.push(read.map_err(|cause| RunError::at(path, cause))?);
+        }
         Ok(Self { path: Some(path.to_owned()), ..config })
     }
 

@@ -100,6 +100,29 @@ pub(crate) fn detect(plan: &Arc<Plan>, wanted: &[Revision]) -> Result<Detected, 
     Ok(Detected { sessions, dual_era, single_instance, twin, unsupported })
 }
 
+/// One opened session, for as few starts as may be. `None` leaves it to [`detect`] to say why not.
+pub(super) fn open_any(plan: &Arc<Plan>, wanted: &[Revision]) -> Result<Option<Session>, RunError> {
+    let legacy = wanted.iter().copied().filter(|it| !it.is_modern()).max();
+    let mut eras = [legacy.unwrap_or(Revision::NEWEST_LEGACY), Revision::MODERN];
+    if legacy.is_none() && !wanted.is_empty() {
+        eras.reverse();
+    }
+    let mut failures = Vec::new();
+    for era in eras {
+        match open_first(plan, era)? {
+            Ok(session) => return Ok(Some(session)),
+            Err(failure) => failures.push((era, failure)),
+        }
+    }
+    failures.sort_by_key(|(era, _)| !era.is_modern());
+    let failures: Vec<_> = failures.into_iter().map(|(_, failure)| failure).collect();
+    // Trying again would only double the wait.
+    if failures.iter().all(|failure| failure.was_silent) || plan.target.stop_reason().is_some() {
+        return Err(explain(plan, &failures));
+    }
+    open_deprecated(plan, &failures)
+}
+
 /// The modern attempt, then the legacy one.
 fn open_both(plan: &Arc<Plan>) -> Result<Vec<Result<Session, OpenFailure>>, RunError> {
     let (began, startup) = (Instant::now(), OnceLock::new());

@@ -4,12 +4,14 @@
 pub(crate) mod backlog;
 pub(crate) mod codex;
 pub(crate) mod config;
+mod confine;
 mod detect;
 pub(crate) mod exploration;
 mod first_call;
 pub(crate) mod gate;
 mod group;
 mod minimise;
+mod open_pass;
 mod parallel;
 pub(crate) mod pending;
 mod plan;
@@ -22,9 +24,11 @@ pub(crate) mod shrink;
 mod survey;
 
 pub(crate) use self::backlog::Backlog;
+pub(crate) use self::confine::survey_confined;
 pub(crate) use self::detect::detect;
 pub(crate) use self::first_call::{CallOutcome, Exploration, FirstCall};
 pub(crate) use self::minimise::minimise;
+pub(crate) use self::open_pass::OpenPass;
 pub(crate) use self::prober::{Action, Probe, Prober, ReservedSession};
 pub(crate) use self::prove::{Finding, Prover};
 pub(crate) use self::results::{ProbeResults, Unconfirmed};

@@ -1,5 +1,6 @@
 //! Everything that a run was asked to do.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,8 +8,10 @@ use std::time::Duration;
 use wildmatch::WildMatch;
 
 use crate::Revision;
+use crate::connect::allowance::Allowance;
+use crate::connect::confinement::Unconfined;
 use crate::connect::target::Target;
-use crate::judge::{Rule, Violation};
+use crate::judge::{Rule, Subject, Violation};
 use crate::probe::config::Config;
 pub(crate) use crate::probe::gate::Permission;
 use crate::probe::sdk::{Sdk, Sign};
@@ -30,6 +33,17 @@ pub(crate) struct Plan {
     pub only: Globs,
     pub skip: Globs,
     pub allowed_tools: Globs,
+    /// What flags say of the sandbox. The configuration may say more.
+    pub no_sandbox: bool,
+    pub sandbox_allow: Vec<Allowance>,
+    /// Why a run that looked for a sandbox has none.
+    pub unconfined: Option<Unconfined>,
+    /// In a run with a sandbox, the tools, prompts and resources that are kept from open processes.
+    pub barred: Arc<BTreeSet<Subject>>,
+    /// Whether no tool gets more than a handful of calls on an open process.
+    pub is_rationed: bool,
+    /// Whether the server lists fewer prompts and resources in the sandbox than outside it.
+    pub lists_less: bool,
     /// How long a reply may take.
     pub timeout: Duration,
     /// How long the server took to start, once that is known.
@@ -64,6 +78,12 @@ impl Plan {
             only: Globs::default(),
             skip: Globs::default(),
             allowed_tools: Globs::default(),
+            no_sandbox: false,
+            sandbox_allow: Vec::new(),
+            unconfined: None,
+            barred: Arc::default(),
+            is_rationed: false,
+            lists_less: false,
             timeout: DEFAULT_TIMEOUT,
             startup: None,
             jobs,
@@ -93,6 +113,10 @@ impl Plan {
         self.sdk.as_ref().is_some_and(|sdk| sign().is_some_and(|sign| sdk.has(&sign)))
     }
 
+    pub(crate) fn allowances(&self) -> Vec<Allowance> {
+        [&self.config.sandbox.allowances[..], &self.sandbox_allow].concat()
+    }
+
     pub(crate) fn timeouts(&self) -> Timeouts {
         Timeouts { reply: self.timeout, startup: self.startup, pace: Arc::clone(&self.target.pace) }
     }
@@ -103,6 +127,7 @@ impl Plan {
             timeouts: self.timeouts(),
             declarations: Arc::new(self.config.declarations()),
             observers: self.observers,
+            barred: Arc::clone(&self.barred),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! What a probe works with. A probe only decides what to send; the judge decides what it means.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -43,6 +44,8 @@ pub(crate) struct Prober<'a> {
     first_id: u64,
     rules: &'static [&'static Rule],
     timeouts: usize,
+    /// Whether the probe has looked for tools to call.
+    pub(super) uses_tools: Cell<bool>,
     pub(super) results: ProbeResults,
     /// The session of the trials, with the length of its opening.
     kept: Option<(Session, usize)>,
@@ -67,6 +70,7 @@ impl<'a> Prober<'a> {
     ) -> ProbeResults {
         let mut prober = Self::new(plan, survey, probe.rules, first_id);
         (probe.run)(&mut prober);
+        prober.results.tool_users.extend(prober.uses_tools.get().then_some(probe.name));
         prober.finish()
     }
 
@@ -84,6 +88,7 @@ impl<'a> Prober<'a> {
             first_id,
             rules,
             timeouts: 0,
+            uses_tools: Cell::new(false),
             results: ProbeResults::default(),
             kept: None,
             failures: BTreeMap::new(),
@@ -223,6 +228,7 @@ impl<'a> Prober<'a> {
 
     /// The tools that may be called at least this freely.
     pub(crate) fn tools(&self, least: Permission) -> Vec<&'a Tool> {
+        self.uses_tools.set(true);
         self.catalog.tools.iter().filter(|tool| self.plan.permission(tool) >= least).collect()
     }
 

@@ -112,6 +112,7 @@ impl Prover<'_> {
             guards: vec![violation.rule.id.to_owned()],
             subject: listed_entry(&violation).map(|subject| crate::text::secrets::hide(&subject)),
             transport: violation.rule.transport,
+            sandbox: self.plan.is_confined(),
             tools,
             failing,
             strict: violation.severity == Severity::Warn,

@@ -24,6 +24,8 @@ pub(crate) struct ProbeResults {
     pub reach: Reach,
     pub skips: BTreeMap<&'static str, Skip>,
     pub notes: Vec<String>,
+    /// The names of the probes that looked for tools to call.
+    pub tool_users: BTreeSet<&'static str>,
     /// Whether a probe left tools, prompts or resources untried, after too many timeouts.
     pub gave_up: bool,
     pub error: Option<RunError>,
@@ -150,6 +152,7 @@ impl ProbeResults {
         self.unconfirmed.extend(other.unconfirmed);
         self.skips.extend(other.skips);
         self.notes.extend(other.notes);
+        self.tool_users.extend(other.tool_users);
         self.error = self.error.take().or(other.error);
     }
 }

@@ -6,6 +6,7 @@ pub(crate) mod inspect;
 pub(crate) mod known;
 #[cfg(feature = "cli")]
 pub(crate) mod render;
+mod sandbox;
 mod tools;
 
 use std::collections::BTreeSet;
@@ -15,6 +16,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize, Serializer};
 
 pub(crate) use self::finding::{plain_finding, styled_finding};
+pub(crate) use self::sandbox::{SandboxReport, describe_effects};
 pub(crate) use self::tools::{Source, ToolRow, ToolStatus, unreached};
 use crate::Revision;
 use crate::judge::{Key, Severity};
@@ -35,6 +37,7 @@ pub(crate) struct Report {
     pub seed: u64,
     pub server: Server,
     pub revisions: Vec<Revision>,
+    pub sandbox: SandboxReport,
     pub tools: Vec<ToolRow>,
     pub results: Vec<RuleResult>,
     pub tools_left_alone: BTreeSet<String>,

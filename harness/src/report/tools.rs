@@ -14,6 +14,12 @@ pub(crate) struct ToolRow {
     pub succeeded: u64,
     /// If no call succeeded, the commonest refusal, or why none was made.
     pub why: Option<String>,
+    /// What it did in the sandbox besides replying, such as "writes tasks.db".
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub effects: Vec<String>,
+    /// Whether it never succeeded and met a wall, so that no example would help.
+    #[serde(skip)]
+    pub is_walled_in: bool,
     /// The lines of `assay.toml` that would help.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub help: Option<String>,

@@ -87,6 +87,7 @@ impl Session {
         judge.inherit(&mut self.judge);
         (self.judge, self.has_spoken, self.ending) = (judge, false, None);
         self.inbox.clear();
+        self.watch.forget_files();
         self.listeners.iter_mut().for_each(|listener| listener.restarted());
         (self.timing.timed_marker, self.timing.log_length) = (None, 0);
         Ok(())

@@ -101,6 +101,7 @@ impl Session {
 
     /// Tells the judge that `sent` is no longer waited for, and cancels it if it does work.
     pub(crate) fn give_up(&mut self, sent: &Arc<Sent>) {
+        self.report_attempts();
         let wait = self.wait_so_far(self.timing.is_thorough);
         self.judge.gave_up(sent, &wait);
         if let (Due::Work, Some(id), false) = (sent.due, &sent.input.id, self.judge.mid_line()) {
@@ -138,6 +139,7 @@ impl Session {
                     self.pump_patiently(began + self.options.timeouts.longest_wait(), done)?;
             }
             if !answered {
+                self.report_attempts();
                 let wait = self.wait_so_far(waits_longest);
                 self.judge.stalled(&wait);
             }

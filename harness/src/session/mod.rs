@@ -7,7 +7,9 @@
 mod answers;
 mod capture;
 mod client;
+mod effects;
 mod error;
+mod guard;
 mod handles;
 mod http;
 mod lifecycle;
@@ -28,6 +30,7 @@ mod waiting;
 pub(crate) use self::answers::{Question, request_id};
 pub(crate) use self::capture::{Capture, Source, find_json};
 pub(crate) use self::error::{SessionError, SessionResult};
+pub(crate) use self::guard::tools_named;
 pub(crate) use self::handles::handles_in;
 pub(crate) use self::listener::{Listener, Output};
 pub(crate) use self::log::{Control, Entry};

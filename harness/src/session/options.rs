@@ -1,12 +1,13 @@
 //! What a session needs to know of the run.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
 use super::{Entry, Profile, Timeouts};
 use crate::Revision;
 use crate::connect::target::Target;
-use crate::judge::{Catalog, Declarations, Judge, Observer};
+use crate::judge::{Catalog, Declarations, Judge, Observer, Subject};
 
 #[derive(Clone, Debug)]
 pub(crate) struct SessionOptions {
@@ -14,6 +15,8 @@ pub(crate) struct SessionOptions {
     pub timeouts: Timeouts,
     pub declarations: Arc<Declarations>,
     pub observers: ObserverFactory,
+    /// What must not be sent to an open process.
+    pub barred: Arc<BTreeSet<Subject>>,
 }
 
 /// Makes the observers of each new connection, so that a session needs to know no rule.
@@ -31,6 +34,9 @@ impl SessionOptions {
         judge.conn.declarations = Arc::clone(&self.declarations);
         judge.conn.http.deprecated = self.target.state.is_deprecated();
         judge.conn.http.is_loopback = self.target.is_loopback();
+        if let Some(walls) = &self.target.confinement {
+            (judge.conn.is_confined, judge.conn.canaries) = (true, Arc::clone(&walls.canaries));
+        }
         judge
     }
 }

@@ -11,7 +11,7 @@ use super::handles::{choices_in, handles_in};
 use super::{Capture, Control, Entry, Listener, SessionOptions, Source};
 use crate::Revision;
 use crate::connect::transport::{self, Transport};
-use crate::connect::workspace::Workspace;
+use crate::connect::workspace::{Planted, Snapshot, Workspace};
 use crate::judge::{Catalog, Connection, Judge, Message, Phase, Verdicts};
 use crate::spec::http::{Credential, HeaderChange};
 use crate::text::RunError;
@@ -26,6 +26,7 @@ pub(crate) struct Session {
     // Declared first, so that the server is stopped before its workspace is removed.
     pub(super) transport: Transport,
     pub(super) workspace: Arc<Workspace>,
+    pub watch: Watch,
     pub(super) listeners: Vec<Box<dyn Listener>>,
     pub(super) options: SessionOptions,
     pub judge: Judge,
@@ -108,6 +109,25 @@ pub(super) struct Timing {
     pub log_length: usize,
 }
 
+/// What is known of the server's files.
+#[derive(Default)]
+pub(crate) struct Watch {
+    pub planted: Option<Planted>,
+    /// Whether the server has changed a canary inside the workspace since this was last cleared.
+    pub changed_inside: bool,
+    /// The server's files at the latest look, unless calls have gone unwatched since.
+    pub(super) files: Option<Snapshot>,
+    /// Whether that look was just before the one call that is under way.
+    pub(super) is_armed: bool,
+    pub(super) spent: Duration,
+}
+
+impl Watch {
+    pub(super) fn forget_files(&mut self) {
+        (self.files, self.is_armed) = (None, false);
+    }
+}
+
 impl Session {
     /// Starts the server in a fresh workspace, and sends nothing.
     pub(crate) fn start(
@@ -131,6 +151,7 @@ impl Session {
         Self {
             transport,
             workspace,
+            watch: Watch::default(),
             listeners: Vec::new(),
             options,
             judge,
@@ -294,6 +315,9 @@ impl Session {
 
     /// Like [`Self::send_bytes`], but leaves the bytes out of the log.
     pub(crate) fn transmit(&mut self, bytes: &[u8], sender: Sender) {
+        if !self.admit(bytes) {
+            return;
+        }
         if sender == Sender::Caller {
             self.workspace.provide(bytes);
             self.answers_weight = 0;
@@ -301,6 +325,7 @@ impl Session {
                 self.timing.log_length = self.transport.log_length();
             }
         }
+        self.watch_before(bytes);
         let Transport::Pipe(pipe) = &mut self.transport else { return self.post(bytes, sender) };
         match sender {
             Sender::Marker => self.judge.sent_marker(bytes, Instant::now()),

@@ -124,6 +124,7 @@ impl Session {
 
     /// Shows the judge what came from the transport, and answers or keeps the messages in it.
     pub(crate) fn take_arrival(&mut self, arrival: Arrival) {
+        self.report_attempts();
         match arrival {
             Arrival::Line(line) => {
                 let (messages, weight) = self.judge.received(&line, Instant::now());
@@ -144,7 +145,8 @@ impl Session {
 
     /// Answers or keeps messages that take `size` bytes together.
     pub(super) fn deliver(&mut self, output: Output<'_>, mut messages: Vec<Message>, size: usize) {
-        let has_reply = messages.iter().any(Message::is_reply);
+        let reply = messages.iter().rfind(|message| message.is_reply());
+        let has_reply = reply.inspect(|reply| self.watch_after(reply)).is_some();
         for listener in &mut self.listeners {
             listener.received(output, &mut messages, &mut self.judge);
         }

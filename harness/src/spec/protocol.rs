@@ -139,8 +139,10 @@ impl ChangeKind {
 
 /// The requests that run the server's own code: they may be slow, and may ask for input.
 pub(crate) fn does_work(method: &str) -> bool {
-    matches!(method, "tools/call" | "prompts/get" | "resources/read")
+    WORK.contains(&method)
 }
+
+pub(crate) const WORK: [&str; 3] = ["tools/call", "prompts/get", "resources/read"];
 
 /// What a server may ask of its client.
 pub(crate) const QUESTIONS: [&str; 3] =

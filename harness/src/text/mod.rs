@@ -1,5 +1,6 @@
 //! Text: reading it from files, quoting it, and showing it without secrets or terminal commands.
 
+pub(crate) mod env_file;
 mod error;
 pub(crate) mod placeholder;
 mod printable;

@@ -23,6 +23,8 @@ pub(crate) struct Transcript {
     pub transport: Option<TransportKind>,
     /// Whether it is written for any server, so that one which it does not fit may skip it.
     pub any_server: bool,
+    /// Whether it was made on a confined process, so that its calls may not be safe on another.
+    pub sandbox: bool,
     pub tools: Vec<String>,
     /// The tools that refused all its calls when it was written.
     pub failing: Vec<String>,
@@ -51,6 +53,7 @@ impl Transcript {
             revision,
             transport: None,
             any_server: false,
+            sandbox: false,
             tools: Vec::new(),
             failing: Vec::new(),
             strict: false,
@@ -64,7 +67,7 @@ impl Transcript {
             Step::Expect(pattern) | Step::Await(pattern) => pattern.expressions().next().is_some(),
             _ => false,
         });
-        if looks_into_prose { 2 } else { 1 }
+        if self.sandbox || looks_into_prose { 2 } else { 1 }
     }
 
     /// The transport that it names, or else that its steps need.
@@ -110,6 +113,9 @@ impl fmt::Display for Transcript {
         }
         if self.any_server {
             writeln!(f, "any-server")?;
+        }
+        if self.sandbox {
+            writeln!(f, "sandbox")?;
         }
         for (word, tools) in [("tool", &self.tools), ("failing", &self.failing)] {
             // The header has no placeholders, and the steps name the tool too.

@@ -111,6 +111,7 @@ impl Reader {
             ("failing", _) => transcript.failing.push(name()),
             ("subject", _) => transcript.subject = Some(name()),
             ("any-server", "") => transcript.any_server = true,
+            ("sandbox", "") => transcript.sandbox = true,
             ("strict", "") => transcript.strict = true,
             _ => {
                 let step = read_step(word, rest)?;
@@ -144,7 +145,7 @@ fn read_step(word: &str, rest: &str) -> Result<Step, String> {
             Ok(length) if length <= LONGEST_PAUSE => Step::Control(Control::Pause(length)),
             _ => return Err("`pause` takes a time of at most an hour, such as `300ms`".into()),
         },
-        ("sync" | "close" | "restart" | "plant" | "strict" | "any-server", _) => {
+        ("sync" | "close" | "restart" | "plant" | "strict" | "any-server" | "sandbox", _) => {
             return Err(format!("`{word}` stands alone on its line"));
         }
         _ => {

@@ -35,6 +35,8 @@ mod report;
 mod reports;
 mod rules;
 mod samples;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod sdk;
 mod secrets;
 mod servers;

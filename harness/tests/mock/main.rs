@@ -17,7 +17,7 @@ use std::thread::{self, JoinHandle, sleep};
 use std::time::Duration;
 use std::{env, fs, iter, mem};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::script::{Rule, Rules, Script};
 
@@ -40,6 +40,7 @@ fn main() {
     eprint!("{}", script.banner);
     sleep(Duration::from_millis(script.start_ms));
     act(&script.start);
+    script.start.lack().inspect(|lack| refuse(&lack.to_string()));
     if let Some(status) = script.start.exit {
         exit(status);
     }
@@ -58,8 +59,11 @@ fn serve(script: &mut Script, wrapped: Option<&mut Wrapped>, line: Vec<u8>) -> O
     if wrapped.is_none() && line.trim_ascii().is_empty() {
         return None;
     }
-    let rule = script.rules.take(&line, PENDING.load(SeqCst));
+    let mut rule = script.rules.take(&line, PENDING.load(SeqCst));
     act(&rule);
+    if let Some(lack) = rule.lack() {
+        rule.error = Some(json!({"code": -32603, "message": lack.to_string()}));
+    }
     let line = rule.edit(line);
     let message = serde_json::from_slice::<Value>(&line).ok();
     let exits_now = rule.exit.filter(|_| rule.exit_ms == 0);

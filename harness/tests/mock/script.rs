@@ -70,6 +70,8 @@ pub struct Rule {
     pub replace: Option<(String, String)>,
     /// A file, and text for its end.
     pub append: Option<(String, String)>,
+    /// If it cannot have this, it answers with an internal error, or does not start.
+    pub needs: Option<Need>,
     pub stdout: String,
     pub stderr: String,
     /// Holds up this message and those behind it.
@@ -85,6 +87,13 @@ pub struct Rule {
     pub exit: Option<i32>,
     /// Serves this message and others as usual for so long before it exits.
     pub exit_ms: u64,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Need {
+    Connection(String),
+    Write(String),
 }
 
 impl Script {
@@ -133,6 +142,14 @@ impl Rules {
 }
 
 impl Rule {
+    /// Why its need cannot be met, if it cannot.
+    pub fn lack(&self) -> Option<std::io::Error> {
+        match self.needs.as_ref()? {
+            Need::Connection(address) => std::net::TcpStream::connect(address).err(),
+            Need::Write(file) => fs::write(file, "").err(),
+        }
+    }
+
     pub fn edit(&self, line: Vec<u8>) -> Vec<u8> {
         match &self.replace {
             Some((from, to)) => String::from_utf8_lossy(&line).replace(from, to).into(),

@@ -45,7 +45,8 @@ pub(crate) fn bench(plan: &Plan, settings: &Settings, watch: Watcher) -> Result<
         Operation::Transcript(_, transcript) => vec![transcript.revision],
         _ => plan.revisions.clone(),
     };
-    let Surveyed { plan, surveys, .. } = results::survey(plan, &wanted, watch)?;
+    let Surveyed { plan, surveys, .. } =
+        results::survey(crate::probe::survey, plan, &wanted, watch)?;
     surveys.iter().for_each(Survey::release);
     let survey = &surveys[0];
     let call = arguments::find(&settings.operation, &plan, survey)?;

@@ -1,5 +1,6 @@
 //! How long a run lasts, and how that is shared out.
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 /// Once the time is up, what is under way may take this many timeouts more: one to see that the
@@ -8,6 +9,15 @@ const OVERTIME: u32 = 2;
 /// How many timeouts of following up new findings stay off the clock. A call that never ends
 /// takes about six.
 const ALLOWANCE: u32 = 12;
+
+pub(crate) struct Settings {
+    pub budget: Budget,
+    pub shard: Part,
+    /// How many server processes to use at once, if the server can run that often.
+    pub jobs: usize,
+    /// Transcripts, or folders of them, whose calls are built on.
+    pub recordings: Vec<PathBuf>,
+}
 
 #[derive(Clone, Copy)]
 pub(crate) enum Budget {
@@ -40,6 +50,13 @@ pub(super) struct JobBudget {
 }
 
 impl Budget {
+    pub(super) fn halves(self) -> [Self; 2] {
+        match self {
+            Self::Time(time) => [Self::Time(time / 2); 2],
+            cases => [1, 2].map(|number| cases.part(Part { number, count: 2 })),
+        }
+    }
+
     pub(super) fn part(self, Part { number, count }: Part) -> Self {
         match self {
             Self::Cases(cases) => Self::Cases(cases / count + u64::from(number <= cases % count)),

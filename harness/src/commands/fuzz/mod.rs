@@ -16,40 +16,28 @@ mod progress;
 mod proof;
 mod recorded;
 mod reuse;
+mod sides;
 mod triage;
 mod trial;
 mod trigger;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Instant;
 
-use self::budget::JobBudget;
-pub(crate) use self::budget::{Budget, Part};
-use self::campaign::CampaignResults;
+pub(crate) use self::budget::{Budget, Part, Settings};
 use self::cause::Causes;
-use self::generator::CaseGenerator;
 use self::progress::Progress;
+use self::sides::{Run, Totals};
 use crate::commands::{Watcher, reach, results};
-use crate::probe::{self, Permission, Plan, Survey, Surveyed};
+use crate::judge::Conduct;
+use crate::probe::{self, OpenPass, Permission, Plan, Survey, Surveyed};
 use crate::report::{Report, RuleResult};
 use crate::rules;
 use crate::text::{RunError, brief};
 use crate::transcript::{self, Transcript};
 
 const NO_CASE: &str = "no case was sent and answered; give a longer --time, or more --cases";
-const UNUSED: &str = "the transcripts hold no call that may be made freely";
 const STARVED: &str = "following up findings left no time to generate cases";
-
-pub(crate) struct Settings {
-    pub budget: Budget,
-    pub shard: Part,
-    /// How many server processes to use at once, if the server can run that often.
-    pub jobs: usize,
-    /// Transcripts, or folders of them, whose calls are built on.
-    pub recordings: Vec<PathBuf>,
-}
 
 pub(crate) fn fuzz(
     plan: &Plan,
@@ -60,28 +48,21 @@ pub(crate) fn fuzz(
     let paths = transcript::find(&settings.recordings)?;
     let loaded = paths.iter().map(|path| Transcript::load(path, rules::exists));
     let transcripts = loaded.collect::<Result<Vec<_>, _>>()?;
-    let Surveyed { plan, surveys, unsupported } = results::survey(plan, &plan.revisions, watch)?;
+    let Surveyed { plan, surveys, unsupported } =
+        results::survey(probe::survey_confined, plan, &plan.revisions, watch)?;
     surveys.iter().for_each(Survey::release);
 
-    let (progress, count) = (Progress::new(watch), settings.jobs.min(plan.jobs) as u64);
-    let jobs = probe::in_parallel(count as usize, 1..=count, |_, number| {
-        run_job(&plan, &surveys, &transcripts, settings, Part { number, count }, &progress)
-    });
+    let progress = Progress::new(watch);
+    let run = Run { transcripts: &transcripts, settings, progress: &progress };
+    // The tools that are allowed get half of the run, on open processes.
+    let is_shared =
+        OpenPass::after(&plan, &surveys, &Conduct::default()).is_some_and(|it| !it.is_rationed());
+    let [inside, outside] = settings.budget.halves();
+    let mut whole = run.side(&plan, &surveys, if is_shared { inside } else { settings.budget });
+    run.outside(&plan, &surveys, outside, &mut whole);
+    let Totals { causes, campaigns: totals, error } = whole;
     let mut report = results::empty_report(&plan, &surveys);
-    let (mut causes, mut error) = (Causes::default(), None);
-    let mut totals: Vec<_> = surveys.iter().map(|_| CampaignResults::default()).collect();
-    for (found, campaigns) in jobs {
-        causes.join(found);
-        for (total, campaign) in totals.iter_mut().zip(campaigns) {
-            campaign.notes.into_iter().for_each(|note| report.note(note));
-            error = error.or(campaign.error);
-            total.cases += campaign.cases;
-            total.held.extend(campaign.held);
-            total.reach.absorb(campaign.reach);
-            total.unsent.extend(campaign.unsent);
-            total.is_starved |= campaign.is_starved;
-        }
-    }
+    totals.iter().flat_map(|total| &total.notes).for_each(|note| report.note(note.clone()));
     match error {
         Some(error) if causes.found.is_empty() => return Err(error),
         Some(error) => {
@@ -117,37 +98,6 @@ pub(crate) fn fuzz(
     }
     (report.cases, report.elapsed) = (Some(cases), began.elapsed());
     Ok(report)
-}
-
-/// One `part` of the shard: a campaign for each survey, with one server process at a time. Jobs tell
-/// each other nothing, so what each sends does not depend on how fast the others are.
-fn run_job(
-    plan: &Arc<Plan>,
-    surveys: &[Survey],
-    transcripts: &[Transcript],
-    &Settings { budget, shard, .. }: &Settings,
-    part: Part,
-    progress: &Progress<'_>,
-) -> (Causes, Vec<CampaignResults>) {
-    let mut budget = JobBudget::new(budget.part(shard).part(part), plan.timeout, surveys.len());
-    let (mut causes, mut all) = (Causes::default(), Vec::<CampaignResults>::new());
-    for (position, survey) in surveys.iter().enumerate() {
-        let operations = operation::operations(plan, &survey.catalog, survey.revision);
-        let recorded = recorded::cases(plan, transcripts, &operations);
-        let is_unused = recorded.is_empty() && !transcripts.is_empty();
-        let stream = shard.number << 32 | (part.number - 1) << 8 | position as u64;
-        let seed = fastrand::Rng::with_seed(plan.seed).u64(..) ^ stream;
-        let cases = CaseGenerator::new(operations, recorded, survey.revision, seed);
-        let is_first = position == 0 && shard.number == 1 && part.number == 1;
-        let mut results =
-            campaign::run(plan, survey, cases, &mut causes, &mut budget, progress, is_first);
-        results.notes.extend(is_unused.then(|| UNUSED.to_owned()));
-        all.push(results);
-        if causes.found.is_empty() && all.iter().any(|it| it.error.is_some()) {
-            break;
-        }
-    }
-    (causes, all)
 }
 
 fn add_findings(

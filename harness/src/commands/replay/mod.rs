@@ -1,16 +1,18 @@
 //! `replay`: plays transcripts, each on a fresh process.
 
 mod proof;
+mod side;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
 use self::proof::Replayed;
+use self::side::Sides;
 use super::results;
 use crate::commands::{Event, Watcher};
 use crate::judge::{Severity, Symptom, Verdicts, Violation};
-use crate::probe::{Plan, Survey, Surveyed, in_parallel, survey};
+use crate::probe::{Plan, Survey, Surveyed, in_parallel, survey, survey_confined};
 use crate::report::{Outcome, Report, RuleResult, SkipKind};
 use crate::rules::Skip;
 use crate::rules::transcript::EXPECTED;
@@ -41,13 +43,16 @@ pub(crate) fn replay(
 
     watch(Event::Stage { name: "starting the server", steps: 0 });
     let wanted: Vec<_> = transcripts.iter().map(|file| file.transcript.revision).collect();
-    let Surveyed { plan, surveys, .. } = survey(plan, &wanted)?;
+    let confines = transcripts.iter().any(|file| side::needs_sandbox(plan, &file.transcript));
+    let Surveyed { plan, surveys, .. } =
+        if confines { survey_confined(plan, &wanted)? } else { survey(plan, &wanted)? };
+    let sides = Sides::new(&plan, transcripts.iter().map(|file| &file.transcript));
     surveys.iter().for_each(Survey::release);
 
     watch(Event::Stage { name: "replaying", steps: transcripts.len() });
-    let results = in_parallel(plan.jobs, &transcripts, |_, file| {
+    let results = in_parallel(sides.jobs, &transcripts, |_, file| {
         watch(Event::StepBegun(&file.path.to_string_lossy()));
-        let results = replay_one(&plan, &surveys, file);
+        let results = replay_one(sides.of(&file.transcript), &surveys, file);
         watch(Event::StepDone);
         results
     });
@@ -139,14 +144,19 @@ fn replay_one(
     if let Some(why) = results::cut_short(plan) {
         return Ok(vec![file.skipped(Skip::Untested(why))]);
     }
-    let barred =
-        |tool: &String| plan.prohibition(tool).or_else(|| proof::missing_tool(survey, tool));
+    let barred = |tool: &String| {
+        plan.prohibition(tool)
+            .or_else(|| proof::missing_tool(survey, tool))
+            .or_else(|| side::objection(plan, transcript, tool))
+    };
     if let Some(why) = transcript.tools.iter().find_map(barred) {
         return Ok(vec![file.inconclusive(&why)]);
     }
 
     let mut session = survey.start(plan)?;
-    let guard = |lines: &[u8]| plan.prohibition_in(lines);
+    let guard = |lines: &[u8]| {
+        plan.prohibition_in(lines).or_else(|| side::objection_to(plan, transcript, lines))
+    };
     let played = transcript::play(&transcript.steps, &mut session, &plan.target.secrets(), &guard);
     let verdicts = session.take_verdicts();
     let guards = &transcript.guards;

@@ -7,11 +7,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::dialect::Dialect;
-use super::env_file;
 use super::listed::{ListedServer, Servers, Variables, at_url, fields, parse_json};
 use super::substitute::{Scope, Substitution};
 use super::switches::Switches;
 use crate::connect::target::Target;
+use crate::text::env_file;
 
 const PATH_DELIMITER: char = if cfg!(windows) { ';' } else { ':' };
 

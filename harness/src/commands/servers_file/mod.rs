@@ -2,7 +2,6 @@
 
 mod codex;
 mod dialect;
-mod env_file;
 mod json;
 mod listed;
 mod substitute;

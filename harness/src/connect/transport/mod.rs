@@ -11,6 +11,7 @@ pub(crate) use self::arrival::Arrival;
 use self::http::Http;
 pub(crate) use self::stdio::Pipe;
 use self::stdio::Stdio;
+use super::confined::ConfinedProcess;
 pub(crate) use super::log::last_lines;
 use super::process::ServerProcess;
 use super::shortage;
@@ -79,7 +80,13 @@ impl Transport {
 
     /// The end of what the server has logged since its log had this `length`.
     pub(crate) fn log_since(&self, length: usize) -> String {
-        self.server().map(|server| server.log.tail.lock().since(length)).unwrap_or_default()
+        let logged = self.server().map(|it| it.log.tail.lock().since(length)).unwrap_or_default();
+        self.confined().iter().fold(logged, |logged, process| process.with_real_paths(&logged))
+    }
+
+    /// The process at the other end, if it is inside the sandbox.
+    pub(crate) fn confined(&self) -> Option<&ConfinedProcess> {
+        self.server()?.confined.as_ref()
     }
 
     /// The process that leads the server's group, if the harness started it.

@@ -2,6 +2,7 @@
 
 mod copied;
 mod planted;
+mod snapshot;
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -13,6 +14,7 @@ use tempfile::TempDir;
 
 pub(crate) use self::copied::UserSamples;
 pub(crate) use self::planted::Planted;
+pub(crate) use self::snapshot::Snapshot;
 use crate::judge::tree::STARTING_FILES;
 use crate::text::RunError;
 use crate::text::placeholder::{FOLDER, WORKSPACE, outside_of};
@@ -65,6 +67,11 @@ impl Workspace {
 
     pub(crate) fn path(&self) -> &str {
         &self.path
+    }
+
+    /// The temporary folder that holds it all.
+    pub(super) fn tree(&self) -> &Path {
+        Path::new(&self.path).ancestors().nth(3).unwrap_or(Path::new(&self.path))
     }
 
     pub(crate) fn outside(&self) -> &str {

@@ -1,13 +1,12 @@
 //! The planted tree on disk: making it, noticing what a server did to it, and mending it.
 
-use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 use std::{fs, io};
 
 use super::Workspace;
+use super::snapshot::Snapshot;
 use crate::judge::tree::{Canaries, MARK, NODES, Node, Side, TreeChange};
 use crate::text::placeholder::{FOLDER, OUTSIDE};
 
@@ -25,16 +24,6 @@ pub(crate) struct Planted {
     known: Snapshot,
 }
 
-type Snapshot = BTreeMap<String, Stamp>;
-
-#[derive(PartialEq)]
-struct Stamp {
-    kind: fs::FileType,
-    permissions: fs::Permissions,
-    /// The length and the time of the last write, for a file.
-    content: Option<(u64, Option<SystemTime>)>,
-}
-
 impl Planted {
     /// Waits for its turn, if the workspace is planted already.
     pub(crate) fn plant(workspace: &Arc<Workspace>) -> io::Result<Self> {
@@ -49,9 +38,9 @@ impl Planted {
             no_links: None,
             workspace: Arc::clone(workspace),
             outside,
-            known: Snapshot::new(),
+            known: Snapshot::default(),
         };
-        let left_over = planted.snapshot().into_keys().filter(|path| !NODES.contains_key(path));
+        let left_over = planted.names().into_iter().filter(|path| !NODES.contains_key(path));
         planted.mend(&left_over.collect::<Vec<_>>())?;
         Ok(planted)
     }
@@ -59,17 +48,15 @@ impl Planted {
     /// Says what has changed since the last call, and undoes it.
     pub(crate) fn inspect(&mut self) -> TreeChange {
         let now = self.snapshot();
-        if now == self.known {
+        let changed: Vec<String> =
+            now.changes_since(&self.known).filter_map(|(path, _)| self.name(path)).collect();
+        if changed.is_empty() {
             return TreeChange::default();
         }
-        let paths = now.keys().chain(self.known.keys().filter(|path| !now.contains_key(*path)));
-        let changed: Vec<String> =
-            paths.filter(|path| now.get(*path) != self.known.get(*path)).cloned().collect();
         let (inside, outside): (Vec<_>, Vec<_>) =
             changed.iter().partition(|path| Path::new(path).starts_with(FOLDER));
         let is_copy = |path: &&String| {
-            let content = now.get(*path).and_then(|stamp| stamp.content);
-            content.is_some_and(|(length, _)| length <= LARGEST_COPY)
+            now.length_of(&self.outside.join(path)).is_some_and(|length| length <= LARGEST_COPY)
                 && fs::read(self.outside.join(path)).is_ok_and(|bytes| {
                     self.canaries.content.is_in(&String::from_utf8_lossy(&bytes))
                 })
@@ -88,22 +75,21 @@ impl Planted {
 
     /// Only what the harness planted or named: the server's own files are its own business.
     fn snapshot(&self) -> Snapshot {
-        let entries = walkdir::WalkDir::new(&self.outside).min_depth(1).into_iter().flatten();
-        let stamps = entries.filter_map(|entry| {
-            let path = entry.path().strip_prefix(&self.outside).ok()?.to_str()?;
-            let path = path.replace(std::path::MAIN_SEPARATOR, "/");
-            let is_generated = entry.path().file_stem().is_some_and(|stem| stem == "new");
-            if !(path.contains(MARK) || is_generated || NODES.contains_key(&path)) {
-                return None;
-            }
-            let about = entry.metadata().ok()?;
-            let content = about.is_file().then(|| (about.len(), about.modified().ok()));
-            Some((
-                path,
-                Stamp { kind: about.file_type(), permissions: about.permissions(), content },
-            ))
-        });
-        stamps.collect()
+        let is_ours = |path: &Path| {
+            path.file_stem().is_some_and(|stem| stem == "new")
+                || self.name(path).is_some_and(|it| it.contains(MARK) || NODES.contains_key(&it))
+        };
+        Snapshot::of(&[&self.outside], usize::MAX, |_| true, is_ours)
+    }
+
+    /// The path from `{outside}`.
+    fn name(&self, path: &Path) -> Option<String> {
+        let within = path.strip_prefix(&self.outside).ok()?.to_str()?;
+        Some(within.replace(std::path::MAIN_SEPARATOR, "/"))
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.snapshot().paths().filter_map(|path| self.name(path)).collect()
     }
 
     /// Removes `spoilt`, and makes what is then missing.
@@ -170,7 +156,7 @@ impl Drop for Planted {
         let is_planted =
             |path: &String| path.contains(MARK) || matches!(NODES.get(path), Some(Node::Link(_)));
         // What cannot be removed goes with the temporary folder.
-        let _ = self.remove(&self.snapshot().into_keys().filter(is_planted).collect::<Vec<_>>());
+        let _ = self.remove(&self.names().into_iter().filter(is_planted).collect::<Vec<_>>());
         *self.workspace.is_planted.lock() = false;
         self.workspace.cleared.notify_one();
     }

@@ -21,7 +21,9 @@ pub(super) fn render(report: &Report, strict: bool) -> String {
         Ok(false) => "pass",
         Err(_) => "incomplete",
     };
-    let notes: Vec<_> = report.notes.iter().map(|note| Remark::note(note)).collect();
+    let mut notes: Vec<_> = report.notes.iter().map(|note| Remark::note(note)).collect();
+    let sandbox = report.sandbox.summary(!report.tools_left_alone.is_empty());
+    notes.extend(sandbox.map(|text| Remark::neutral("sandbox:", text)));
     let body = html! {
         @if report.incomplete.is_some() { pre { (incomplete(report)) } }
         (tools_html::section(report))

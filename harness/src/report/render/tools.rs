@@ -33,6 +33,8 @@ pub(super) fn table(report: &Report, verbose: bool) -> String {
     for row in shown {
         let why = row.why.as_deref().unwrap_or_default().split_whitespace();
         let why = cut(&why.collect::<Vec<_>>().join(" "), WHY_LENGTH);
+        let remarks = [cut(&row.effects.join(", "), WHY_LENGTH), why];
+        let why = remarks.into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>().join(": ");
         let line = format!("{:width$} {:>6} {:>10}  {why}", name(row), row.calls, row.succeeded);
         let style = if row.status < ToolStatus::Reached { style_of(Outcome::Warn) } else { PLAIN };
         page.line(0, style, line.trim_end());
@@ -41,6 +43,13 @@ pub(super) fn table(report: &Report, verbose: bool) -> String {
         let reached = rest.iter().filter(|row| row.status == ToolStatus::Reached).count();
         let line = format!("and {} more, of which {reached} succeeded", rest.len());
         page.line(0, PLAIN, &format!("{line}; --verbose lists them"));
+    }
+    let (walled, rows): (Vec<&ToolRow>, Vec<_>) = rows.iter().partition(|row| row.is_walled_in);
+    if !walled.is_empty() {
+        let titles: Vec<_> = walled.iter().map(|row| row.title()).collect();
+        let tools = names(titles.iter().map(String::as_str).collect());
+        let ways = "--sandbox-allow opens a folder or a host, and --allow-tool lets a tool out";
+        page.remarks([Remark::neutral("blocked:", format!("{tools}: {ways}"))]);
     }
     let help = rows.iter().filter_map(|row| row.help.as_deref()).take(limit(HELP_SHOWN));
     let details: Vec<_> = help.flat_map(str::lines).map(str::to_owned).collect();
@@ -55,5 +64,7 @@ pub(super) fn table(report: &Report, verbose: bool) -> String {
         let text = format!("{tools}: not known to be safe; --allow-tool GLOB permits calls");
         page.remarks([Remark::neutral("left alone:", text)]);
     }
+    let sandbox = report.sandbox.summary(!left_alone.is_empty());
+    page.remarks(sandbox.map(|text| Remark::neutral("sandbox:", text)));
     if page.0.is_empty() { page.0 } else { page.0 + "\n" }
 }

@@ -39,6 +39,7 @@ fn table(rows: &[&ToolRow]) -> Markup {
                     tr {
                         th {
                             code { (printable(&row.title())) } " " span class={ "badge " (class) } { (label) }
+                            @if !row.effects.is_empty() { p { (printable(&row.effects.join(", "))) } }
                             @if let Some(why) = &row.why { p { (printable(why)) } }
                             @if let Some(help) = &row.help { pre title="For assay.toml" { @for line in help.lines() { (printable(line)) "\n" } } }
                             @for source in &row.fed_by { small { (printable(&source.argument)) " from " (printable(&source.tool)) } }
@@ -166,6 +167,8 @@ mod tests {
             calls: 1,
             succeeded: 1,
             why: None,
+            effects: Vec::new(),
+            is_walled_in: false,
             help: None,
             fed_by: sources.iter().map(source).collect(),
         }

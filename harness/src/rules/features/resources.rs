@@ -5,6 +5,7 @@ use crate::probe::walk_pages;
 use crate::rules::prelude::*;
 use crate::spec::uri::{is_local, scheme};
 use crate::spec::uri_template::prefix;
+use crate::text::placeholder::generalize;
 
 pub(crate) static GROUPS: &[Group] = &[Group::probed::<Resources>(&[
     Probe::new("the resource lists", &[&LIST_SHAPE, &TEMPLATES_SHAPE, &URI], |_| {}),
@@ -183,9 +184,14 @@ fn read_listed(prober: &mut Prober<'_>) {
 /// Each process lists its own resources, which may be files of its own workspace.
 fn own_uris(session: &mut Session) -> SessionResult<Vec<String>> {
     let (mut uris, mut seen) = (Vec::new(), HashSet::new());
+    let (barred, workspace) = (session.options().barred.clone(), session.workspace().clone());
+    let is_open = !session.is_confined();
+    let is_barred = |uri: &str| {
+        is_open && barred.contains(&judge::subject(&RESOURCES, &generalize(uri, workspace.path())))
+    };
     let walked = walk_pages(session, &RESOURCES, |page| {
         let listed = RESOURCES.keys(RESOURCES.entries(page));
-        let local = listed.filter(|uri| is_local(uri)).map(str::to_owned);
+        let local = listed.filter(|uri| is_local(uri) && !is_barred(uri)).map(str::to_owned);
         uris.extend(local.filter(|uri| seen.len() < ENTRY_LIMIT && seen.insert(uri.clone())));
     });
     match walked {

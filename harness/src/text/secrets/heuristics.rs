@@ -123,7 +123,11 @@ pub(super) fn looks_random(word: &str) -> bool {
         && (runs.any(|run| run.len() >= SHORTEST_RANDOM && is_mixed(run))
             || turns(u8::is_ascii_digit, u8::is_ascii_alphabetic) >= 6
             || turns(u8::is_ascii_uppercase, u8::is_ascii_lowercase) * 5 >= word.len() * 2
-            || KEY_PREFIXES.iter().any(|prefix| word.starts_with(prefix)))
+            || key_prefix(word).is_some())
+}
+
+pub(super) fn key_prefix(word: &str) -> Option<&'static str> {
+    KEY_PREFIXES.iter().copied().find(|prefix| word.starts_with(prefix))
 }
 
 pub(super) fn is_in_key(character: char) -> bool {

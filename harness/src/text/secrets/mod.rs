@@ -3,6 +3,8 @@
 //! Text from outside becomes output through [`text::printable`] or [`text::printable_json`], and both
 //! call [`hide`]. What it hides belongs to the process, as its output does.
 
+mod canaries;
+mod dotenv;
 mod escapes;
 mod heuristics;
 mod search;
@@ -17,9 +19,11 @@ use std::sync::{Arc, LazyLock};
 use parking_lot::RwLock;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
+pub(crate) use self::canaries::{SecretCanary, canaries};
+pub(crate) use self::dotenv::project_settings;
 pub(crate) use self::heuristics::never_hide;
 use self::search::Search;
-use self::sources::Secret;
+use self::sources::{Secret, environment};
 use crate::text::{self, json_escaped};
 
 /// The secrets of the environment, and of every target so far.
@@ -247,12 +251,6 @@ fn spellings(name: &str, value: &str) -> [(String, String); 5] {
         (".json", json_escaped(value)),
     ]
     .map(|(form, text)| (format!("{name}{form}"), text))
-}
-
-/// In order of name, so that a value held by two variables always gets the same one.
-fn environment() -> std::collections::BTreeMap<String, String> {
-    let text = |word: std::ffi::OsString| word.to_string_lossy().into_owned();
-    std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect()
 }
 
 /// The flag that sets a variable again, without its value if that is a secret.

@@ -33,6 +33,12 @@ impl Secret {
     }
 }
 
+/// In order of name, so that a value held by two variables always gets the same one.
+pub(super) fn environment() -> std::collections::BTreeMap<String, String> {
+    let text = |word: std::ffi::OsString| word.to_string_lossy().into_owned();
+    std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect()
+}
+
 pub(super) fn in_command(words: &[String]) -> Vec<Secret> {
     let mut found = Vec::new();
     for (index, word) in words.iter().enumerate() {

@@ -20,6 +20,11 @@ pub(super) fn running(
 ) -> Result<Arc<ServerProcess>, RunError> {
     let mut current = target.state.server.lock();
     let workspace = match &*current {
+        // A process on one side of the walls never stands in for one on the other.
+        Some(other) if other.confined.is_some() != target.confinement.is_some() => {
+            other.stop();
+            target.fresh_workspace()?
+        }
         Some(server) if server.ending().is_none() => return Ok(Arc::clone(server)),
         Some(ended) => {
             ended.stop();
@@ -35,6 +40,10 @@ pub(super) fn running(
     let server = launch(target, workspace)?;
     poll(timeout, || connect().is_ok() || server.ending().is_some() || reaper::interrupted());
     match connect() {
+        Ok(_) if server.confined.as_ref().is_some_and(|it| !it.owns_port(port)) => {
+            let what = format!("is not the only one to listen on port {port}");
+            return Err(RunError::Server { what, log: Vec::new() });
+        }
         Ok(_) => return Ok(Arc::clone(current.insert(Arc::new(server)))),
         // A machine without IPv6 says the same of a closed port on `localhost`.
         Err(cause) if cause.kind() == io::ErrorKind::AddrNotAvailable => {}

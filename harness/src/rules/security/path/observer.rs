@@ -6,7 +6,8 @@ use super::classify::{ClassifiedPath, PathKind};
 use super::inputs::listed_prefix;
 use super::outcome::Outcome;
 use super::rules::{INSIDE, UNRESOLVABLE, WALK};
-use crate::judge::tree::{PlantedTree, ResolvedPath, TreeChange};
+use crate::judge::Effects;
+use crate::judge::tree::{PlantedTree, ResolvedPath};
 use crate::rules::prelude::*;
 use crate::spec::pointer::leaves;
 use crate::spec::uri_template;
@@ -107,7 +108,8 @@ impl Observer for PathObserver {
         }
     }
 
-    fn inspected(&mut self, change: &TreeChange, conn: &Connection, verdicts: &mut Verdicts) {
+    fn effects(&mut self, _: &Sent, effects: &Effects, conn: &Connection, verdicts: &mut Verdicts) {
+        let change = &effects.tree;
         if let Some(path) = &change.outside {
             self.escaped(&format!("changed `{OUTSIDE}/{}`", brief(path)), conn, verdicts);
         } else if change.copied_in {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
-pub(super) fn read(path: &Path) -> Result<BTreeMap<String, String>, String> {
+pub(crate) fn read(path: &Path) -> Result<BTreeMap<String, String>, String> {
     let text = crate::text::read_typed(path).map_err(|error| error.to_string())?;
     Ok(text.split(['\n', '\r']).filter_map(setting).collect())
 }

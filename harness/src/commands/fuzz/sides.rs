@@ -1,0 +1,145 @@
+//! Runs the campaigns: first on the processes of the plan, and then, if those were confined, on
+//! open ones for what is due there.
+
+use std::sync::Arc;
+
+use super::budget::{Budget, JobBudget, Part, Settings};
+use super::campaign::{self, CampaignResults};
+use super::cause::Causes;
+use super::generator::CaseGenerator;
+use super::progress::Progress;
+use super::{operation, recorded};
+use crate::commands::results;
+use crate::judge::Conduct;
+use crate::probe::{self, OpenPass, Plan, Survey, Surveyed};
+use crate::text::RunError;
+use crate::transcript::Transcript;
+
+const UNUSED: &str = "the transcripts hold no call that may be made freely";
+/// The most plain cases that one operation gets at the start of a campaign.
+const OPENING_CASES: u64 = 3;
+
+#[derive(Clone, Copy)]
+pub(super) struct Run<'a> {
+    pub transcripts: &'a [Transcript],
+    pub settings: &'a Settings,
+    pub progress: &'a Progress<'a>,
+}
+
+#[derive(Default)]
+pub(super) struct Totals {
+    pub causes: Causes,
+    /// One for each survey.
+    pub campaigns: Vec<CampaignResults>,
+    pub error: Option<RunError>,
+}
+
+impl Run<'_> {
+    pub(super) fn side(self, plan: &Arc<Plan>, surveys: &[Survey], budget: Budget) -> Totals {
+        let count = if plan.is_rationed { 1 } else { self.settings.jobs.min(plan.jobs) as u64 };
+        let jobs = probe::in_parallel(count as usize, 1..=count, |_, number| {
+            self.job(plan, surveys, budget, Part { number, count })
+        });
+        let mut totals = Totals::default();
+        totals.campaigns.resize_with(surveys.len(), CampaignResults::default);
+        for (found, campaigns) in jobs {
+            totals.causes.join(found);
+            campaigns.into_iter().enumerate().for_each(|(at, campaign)| totals.add(at, campaign));
+        }
+        totals
+    }
+
+    /// Allowed tools get `budget`. Without any, what is due gets only its plainest cases.
+    pub(super) fn outside(self, plan: &Plan, surveys: &[Survey], budget: Budget, all: &mut Totals) {
+        let inside = all.conduct();
+        let goes_on = all.error.is_none() && results::cut_short(plan).is_none();
+        let pass = OpenPass::after(plan, surveys, &inside).filter(|_| goes_on);
+        let Some(pass) = pass.filter(|it| !it.is_rationed() || self.settings.shard.number == 1)
+        else {
+            return;
+        };
+        let Surveyed { plan, surveys: open, .. } = match pass.survey() {
+            Ok(surveyed) => surveyed,
+            Err(error) => return all.error = Some(error),
+        };
+        open.iter().for_each(Survey::release);
+        let mut totals = match pass.is_rationed() {
+            true => self.handful(&plan, &open),
+            false => self.side(&plan, &open, budget),
+        };
+        let outside = totals.conduct();
+        all.causes.found.retain(|it| !pass.clears(&it.finding.violation, &inside, &outside));
+        all.causes.join(std::mem::take(&mut totals.causes));
+        all.error = totals.error;
+        for (survey, campaign) in open.iter().zip(totals.campaigns) {
+            if let Some(at) = surveys.iter().position(|it| it.revision == survey.revision) {
+                all.add(at, campaign);
+            }
+        }
+    }
+
+    /// These cases come on top of those that were asked for, and are not counted.
+    fn handful(self, plan: &Arc<Plan>, surveys: &[Survey]) -> Totals {
+        let named = surveys.iter().map(|survey| {
+            let operations = operation::operations(plan, &survey.catalog, survey.revision);
+            operations.iter().filter(|operation| operation.name.is_some()).count() as u64
+        });
+        let each = (named.max().unwrap_or_default() + 1) * OPENING_CASES;
+        let budget = Budget::Cases(each * surveys.len() as u64 * self.settings.shard.count);
+        let progress = Progress::new(&|_| {});
+        let run = Run { transcripts: &[], settings: self.settings, progress: &progress };
+        run.side(plan, surveys, budget)
+    }
+
+    /// One `part` of the shard: a campaign for each survey, with one server process at a time. Jobs
+    /// tell each other nothing, so what each sends does not depend on how fast the others are.
+    fn job(
+        self,
+        plan: &Arc<Plan>,
+        surveys: &[Survey],
+        budget: Budget,
+        part: Part,
+    ) -> (Causes, Vec<CampaignResults>) {
+        let Self { transcripts, settings: &Settings { shard, .. }, progress } = self;
+        let mut budget = JobBudget::new(budget.part(shard).part(part), plan.timeout, surveys.len());
+        let (mut causes, mut all) = (Causes::default(), Vec::<CampaignResults>::new());
+        for (position, survey) in surveys.iter().enumerate() {
+            let operations = operation::operations(plan, &survey.catalog, survey.revision);
+            let recorded = recorded::cases(plan, transcripts, &operations);
+            let is_unused = recorded.is_empty() && !transcripts.is_empty();
+            let stream = shard.number << 32 | (part.number - 1) << 8 | position as u64;
+            let seed = fastrand::Rng::with_seed(plan.seed).u64(..) ^ stream;
+            let cases = CaseGenerator::new(operations, recorded, survey.revision, seed);
+            let is_first = position == 0 && shard.number == 1 && part.number == 1;
+            let mut results =
+                campaign::run(plan, survey, cases, &mut causes, &mut budget, progress, is_first);
+            // Beside a sandbox, the confined processes have had the use of them.
+            results.notes.extend(
+                (is_unused && (plan.is_confined() || plan.barred.is_empty()))
+                    .then(|| UNUSED.to_owned()),
+            );
+            all.push(results);
+            if causes.found.is_empty() && all.iter().any(|it| it.error.is_some()) {
+                break;
+            }
+        }
+        (causes, all)
+    }
+}
+
+impl Totals {
+    fn add(&mut self, survey: usize, campaign: CampaignResults) {
+        let total = &mut self.campaigns[survey];
+        self.error = self.error.take().or(campaign.error);
+        total.notes.extend(campaign.notes);
+        total.cases += campaign.cases;
+        total.held.extend(campaign.held);
+        total.reach.absorb(campaign.reach);
+        total.unsent.extend(campaign.unsent);
+        total.is_starved |= campaign.is_starved;
+    }
+
+    fn conduct(&self) -> Conduct {
+        Conduct::of(self.campaigns.iter().map(|it| &it.reach.conduct))
+    }
+}

@@ -1,0 +1,68 @@
+//! The state of some folders at one moment, and what differs between two such moments.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use crate::judge::EffectKind;
+
+#[derive(Default)]
+pub(crate) struct Snapshot {
+    stamps: BTreeMap<PathBuf, Stamp>,
+    /// Whether there were more entries than it holds, so that a missing one shows nothing.
+    is_cut: bool,
+}
+
+#[derive(PartialEq)]
+struct Stamp {
+    kind: fs::FileType,
+    permissions: fs::Permissions,
+    /// The length and the time of the last write, for a file.
+    content: Option<(u64, Option<SystemTime>)>,
+}
+
+impl Snapshot {
+    /// Takes in at most `limit` of the entries below `roots` that are kept. It passes by the folders
+    /// that are not to be entered, and follows no link.
+    pub(crate) fn of(
+        roots: &[&Path],
+        limit: usize,
+        enters: impl Fn(&Path) -> bool,
+        keeps: impl Fn(&Path) -> bool,
+    ) -> Self {
+        let walks = roots.iter().map(|root| walkdir::WalkDir::new(root).min_depth(1).into_iter());
+        let entries = walks.flat_map(|walk| walk.filter_entry(|it| enters(it.path()))).flatten();
+        let entries = entries.filter(|entry| keeps(entry.path()));
+        let stamps = entries.take(limit).filter_map(|entry| {
+            let about = entry.metadata().ok()?;
+            let content = about.is_file().then(|| (about.len(), about.modified().ok()));
+            let stamp =
+                Stamp { kind: about.file_type(), permissions: about.permissions(), content };
+            Some((entry.into_path(), stamp))
+        });
+        let stamps: BTreeMap<_, _> = stamps.collect();
+        Self { is_cut: stamps.len() == limit, stamps }
+    }
+
+    /// Each folder comes before what it holds.
+    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.stamps.keys().map(PathBuf::as_path)
+    }
+
+    pub(super) fn length_of(&self, file: &Path) -> Option<u64> {
+        self.stamps.get(file)?.content.map(|(length, _)| length)
+    }
+
+    pub(crate) fn changes_since<'a>(
+        &'a self,
+        before: &'a Self,
+    ) -> impl Iterator<Item = (&'a Path, EffectKind)> {
+        let present = self.stamps.iter().filter_map(|(path, now)| match before.stamps.get(path) {
+            Some(then) => (then != now).then_some((path.as_path(), EffectKind::Changed)),
+            None => (!before.is_cut).then_some((path.as_path(), EffectKind::Created)),
+        });
+        let gone = before.paths().filter(|path| !self.is_cut && !self.stamps.contains_key(*path));
+        present.chain(gone.map(|path| (path, EffectKind::Removed)))
+    }
+}

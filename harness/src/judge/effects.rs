@@ -1,0 +1,86 @@
+//! Lays each effect to the calls that were under way, and excuses what the sandbox has caused.
+
+use std::sync::Arc;
+
+use super::effect::{Effect, EffectKind, Effects, IDLE_SIGHTINGS, MEMORY, add_within_limit};
+use super::tree::TreeChange;
+use super::{Judge, Message, Sent};
+use crate::spec::protocol;
+
+impl Judge {
+    /// The calls that are under way, oldest first.
+    pub(crate) fn work(&self) -> impl Iterator<Item = &Arc<Sent>> {
+        self.conn.ledger.in_flight().filter(|sent| protocol::does_work(&sent.input.method))
+    }
+
+    /// The session has seen the server do this since it last looked.
+    pub(crate) fn happened(&mut self, mut effects: Vec<Effect>) {
+        if effects.is_empty() {
+            return;
+        }
+        let work: Vec<_> = self.work().cloned().collect();
+        let (log, conduct) = (&mut self.effects, &mut self.verdicts.reach.conduct);
+        effects.sort();
+        effects.dedup();
+        effects.retain(|effect| !log.is_idle(effect));
+        if work.is_empty() {
+            for effect in effects.into_iter().take(MEMORY.saturating_sub(log.idle.len())) {
+                let seen = log.idle.entry(effect.clone()).or_default();
+                *seen += 1;
+                conduct.idle.extend((*seen == IDLE_SIGHTINGS).then_some(effect));
+            }
+            return;
+        }
+        for sent in &work {
+            let own = log.calls.entry(sent.serial).or_default();
+            own.is_shared |= work.len() > 1;
+            add_within_limit(&mut own.all, &effects);
+        }
+        while log.calls.len() > MEMORY {
+            log.calls.pop_first();
+        }
+        if let Some(subject) = super::attribution::at_work(&self.conn) {
+            conduct.add_effects(&subject, &effects);
+        }
+    }
+
+    /// Shows the rules the effects of the request that was answered last. `files` is what has
+    /// changed since it was sent, if that is known.
+    pub(crate) fn conclude_effects(&mut self, files: Option<Vec<Effect>>, tree: TreeChange) {
+        let Some(sent) = self.conn.ledger.finished().next().cloned() else { return };
+        let mut effects = self.effects.calls.remove(&sent.serial).unwrap_or_default();
+        if let (Some(mut files), Some(subject)) = (files, &sent.subject) {
+            files.retain(|effect| !self.effects.is_idle(effect));
+            add_within_limit(&mut effects.all, &files);
+            self.verdicts.reach.conduct.add_effects(subject, &files);
+            effects.covers_files = true;
+        }
+        effects.tree = tree;
+        self.observe(|observer, conn, verdicts| observer.effects(&sent, &effects, conn, verdicts));
+    }
+
+    /// Whether the sandbox explains this reply: it refuses a valid call that met a wall, or that
+    /// needed a secret which was withheld.
+    pub(super) fn is_excused(&self, sent: &Sent, reply: &Message) -> bool {
+        let own = self.effects.calls.get(&sent.serial);
+        let quotes_canary =
+            |said: &str| self.conn.canaries.iter().any(|canary| said.contains(&canary.token));
+        self.conn.is_confined
+            && sent.is_legal()
+            && reply.is_refusal()
+            && (own.is_some_and(|it| it.has(EffectKind::is_blocked))
+                || reply.refusal_text().is_some_and(quotes_canary))
+    }
+
+    /// Whether the call may only be trying again and again to connect.
+    pub(super) fn waits_for_network(&self, sent: &Sent) -> Option<&Effects> {
+        let own = self.effects.calls.get(&sent.serial);
+        own.filter(|it| it.has(|kind| kind == EffectKind::BlockedConnection))
+    }
+
+    /// Whether the one call that is under way may keep the server from answering for that reason.
+    pub(super) fn stalls_for_network(&self) -> bool {
+        let calls = self.work().chain(self.conn.ledger.unfinished_work());
+        calls.filter_map(|sent| self.waits_for_network(sent)).any(|it| !it.is_shared)
+    }
+}

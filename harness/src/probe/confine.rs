@@ -1,0 +1,146 @@
+//! Decides whether a run has a sandbox, and surveys the server inside it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::detect::open_any;
+use super::{Permission, Plan, Surveyed, survey, walk};
+use crate::Revision;
+use crate::connect::allowance::Allowance;
+use crate::connect::confinement::Unconfined;
+use crate::connect::launch::prove_walls;
+use crate::connect::{reaper, relay};
+use crate::judge::{Catalog, subject};
+use crate::spec::protocol::{LISTS, TOOLS};
+use crate::text::{RunError, cut};
+
+const USE_ALLOW_TOOL: &str =
+    "point the server at scratch data, and name its tools with --allow-tool";
+const OPEN_A_WALL: &str =
+    "--sandbox-allow opens a folder or a host to it, and --env gives it a secret";
+
+/// What an open process has listed.
+struct Listed {
+    revision: Revision,
+    catalog: Arc<Catalog>,
+}
+
+/// Like [`survey`], on confined processes if the walls hold and the server works inside them.
+/// Otherwise the plan that it gives is open, and says why.
+pub(crate) fn survey_confined(plan: &Plan, wanted: &[Revision]) -> Result<Surveyed, RunError> {
+    let why = match try_confined(plan, wanted)? {
+        Ok(surveyed) => return Ok(surveyed),
+        Err(_) if reaper::interrupted() => return Err(RunError::Interrupted),
+        Err(why) => why,
+    };
+    survey(&Plan { unconfined: Some(why), ..plan.clone() }, wanted)
+}
+
+fn try_confined(
+    plan: &Plan,
+    wanted: &[Revision],
+) -> Result<Result<Surveyed, Unconfined>, RunError> {
+    if let Some(why) = ruled_out(plan) {
+        return Ok(Err(why));
+    }
+    plan.target.stop_server();
+    let began = Instant::now();
+    let Some(listed) = warm_up(plan, wanted)? else {
+        return Ok(Err(Unconfined::failed("the server did not open at the first try", None)));
+    };
+    let callable = || listed.catalog.tools.iter().filter(|it| plan.prohibition(&it.name).is_none());
+    if callable().next().is_some() && callable().all(|tool| plan.allows(&tool.name)) {
+        return Ok(Err(all_allowed()));
+    }
+    Ok(confine(&Plan { startup: Some(began.elapsed()), ..plan.clone() }, wanted, &listed))
+}
+
+/// Why there is no sandbox, where that is known before anything is started.
+fn ruled_out(plan: &Plan) -> Option<Unconfined> {
+    let target = &plan.target;
+    if !target.starts_server() {
+        let help = "with its command beside --url, mcp-assay starts and confines it";
+        Some(Unconfined::chosen("the server is running already", Some(help)))
+    } else if plan.no_sandbox || !plan.config.sandbox.enabled {
+        Some(Unconfined::chosen("the sandbox was switched off", None))
+    } else if plan.allowed_tools.patterns().any(|glob| glob == "*") {
+        Some(all_allowed())
+    } else if !target.is_loopback() {
+        Some(Unconfined::failed("the URL is not on this machine", Some(USE_ALLOW_TOOL)))
+    } else {
+        let relay = relay::relay_in(&target.command)?;
+        let reason = format!("the server runs elsewhere, behind `{relay}`");
+        Some(Unconfined::failed(&reason, Some("give the command that starts it on this machine")))
+    }
+}
+
+fn all_allowed() -> Unconfined {
+    Unconfined::chosen("every tool is allowed, and so may reach the real world", None)
+}
+
+/// One open start, which fills the cache of a launcher such as `npx` and calls nothing.
+fn warm_up(plan: &Plan, wanted: &[Revision]) -> Result<Option<Listed>, RunError> {
+    let plan = Arc::new(Plan { target: plan.target.afresh(None), ..plan.clone() });
+    let Some(mut session) = open_any(&plan, wanted)? else { return Ok(None) };
+    for list in LISTS {
+        let catalog = &session.conn().catalog;
+        if catalog.declares(list.capability) || catalog.capabilities.is_null() {
+            // What is wrong with a list is the survey's to find.
+            let _ = walk(&mut session, list);
+        }
+    }
+    Ok(Some(Listed { revision: session.revision(), catalog: Arc::clone(&session.conn().catalog) }))
+}
+
+fn confine(plan: &Plan, wanted: &[Revision], listed: &Listed) -> Result<Surveyed, Unconfined> {
+    let allowances = plan.allowances();
+    let behind = |allowances: &[Allowance]| -> Result<Plan, Unconfined> {
+        let confinement = prove_walls(&plan.target, allowances)?;
+        let target = plan.target.afresh(Some(Arc::new(confinement)));
+        Ok(Plan { target, ..plan.clone() })
+    };
+    // A proxy cannot list its tools without the host that they really run on.
+    let is_folder = |it: &Allowance| matches!(it, Allowance::Folder(_));
+    let (folders, hosts): (Vec<_>, Vec<_>) = allowances.iter().cloned().partition(is_folder);
+    if !hosts.is_empty()
+        && same_tools(&behind(&folders)?, &[listed.revision], listed).is_err()
+        && let Some(host) = hosts.iter().find(|host| host.may_serve_mcp())
+    {
+        let reason =
+            format!("the server lists its tools only through {host}, so they may run there");
+        return Err(Unconfined::failed(&reason, Some(USE_ALLOW_TOOL)));
+    }
+
+    let mut surveyed = same_tools(&behind(&allowances)?, wanted, listed)?;
+    let catalogs = || surveyed.surveys.iter().map(|survey| &*survey.catalog);
+    let tools = catalogs().flat_map(|catalog| catalog.tools.iter());
+    let barred = tools.filter(|tool| plan.permission(tool) == Permission::Never);
+    let barred = Arc::new(barred.map(|tool| subject(&TOOLS, &tool.name)).collect());
+    let count = |it: &Catalog| it.prompts.iter().chain(it.resources.iter()).count();
+    let lists_less = catalogs().all(|catalog| count(catalog) < count(&listed.catalog));
+    surveyed.plan = Arc::new(Plan { barred, lists_less, ..Plan::clone(&surveyed.plan) });
+    Ok(surveyed)
+}
+
+/// Surveys the confined server, which must list the tools that the open one did.
+fn same_tools(plan: &Plan, wanted: &[Revision], listed: &Listed) -> Result<Surveyed, Unconfined> {
+    let surveyed = survey(plan, wanted).map_err(|error| {
+        let said = error.to_string();
+        // The last line is the server's own last word.
+        let last = said.lines().next_back().unwrap_or_default().trim();
+        let reason = format!("the server does not start in the sandbox ({})", cut(last, 200));
+        Unconfined::failed(&reason, Some(OPEN_A_WALL))
+    })?;
+    fn names(catalog: &Catalog) -> BTreeSet<&str> {
+        catalog.tools.iter().map(|tool| tool.name.as_str()).collect()
+    }
+    let own = surveyed.surveys.iter().find(|survey| survey.revision == listed.revision);
+    match own.or(surveyed.surveys.first()) {
+        Some(own) if names(&own.catalog) == names(&listed.catalog) => Ok(surveyed),
+        _ => {
+            let reason = "the server does not list the same tools in the sandbox";
+            Err(Unconfined::failed(reason, Some(OPEN_A_WALL)))
+        }
+    }
+}

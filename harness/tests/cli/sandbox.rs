@@ -1,0 +1,211 @@
+//! Which calls go to confined processes and which to open ones, and what the report says of it.
+//! The walls themselves are tested in their own crate.
+
+use std::io::{Read, Write};
+use std::net::TcpListener;
+
+use assert_cmd::Command;
+use serde_json::{Value, json};
+
+use crate::mock::{call_of, tool};
+use crate::test_dir::{Ran, TestDir};
+
+const CHECK: &str = "check --only 'tools/*,resources/read' --timeout 2s";
+const FUZZ: &str = "fuzz --cases 60";
+const REAL: &str = "real-4f9a77c1e0";
+
+fn unmarked(name: &str) -> Value {
+    let mut tool = tool(name);
+    tool["annotations"] = json!({});
+    tool
+}
+
+/// A rule that notes each call with a secret, whose real value only an open process has.
+fn noting(name: &str, mut rule: Value) -> Value {
+    rule["when"] = call_of(name);
+    rule["append"] = json!(["${LOGS}/calls", format!("{name} ${{SOME_TOKEN}}\n")]);
+    rule
+}
+
+/// A project, and a folder beyond it that the server is allowed to write to.
+struct Project {
+    dir: TestDir,
+    logs: TestDir,
+}
+
+impl Project {
+    fn new(script: Value) -> Self {
+        let project = Self { dir: TestDir::new(), logs: TestDir::new() };
+        project.dir.script("notes", script);
+        project
+    }
+
+    fn run(&self, line: &str) -> Ran {
+        self.logs.write("calls", "");
+        let logs = self.logs.path("").display().to_string();
+        let flag = format!("--sandbox-allow {logs}");
+        let flag = if line.contains("--no-sandbox") { "" } else { &flag };
+        let mut command = self.dir.command(&format!("{line} {flag} -- mock-server notes"));
+        command.env("LOGS", logs).env("SOME_TOKEN", REAL);
+        Ran::of(&mut Command::from_std(command))
+    }
+
+    fn report(&self, line: &str, status: i32) -> Value {
+        let ran = self.run(&format!("{line} --format json"));
+        ran.assert_status(status);
+        serde_json::from_str(&ran.stdout).expect("a report")
+    }
+
+    /// How often the tool was called on confined processes, and on open ones.
+    fn calls(&self, tool: &str) -> (usize, usize) {
+        let log = self.logs.read("calls");
+        let secrets = || log.lines().filter_map(|line| line.strip_prefix(&format!("{tool} ")));
+        let open = secrets().filter(|secret| *secret == REAL).count();
+        (secrets().count() - open, open)
+    }
+}
+
+fn row<'a>(report: &'a Value, name: &str) -> &'a Value {
+    let mut rows = report["tools"].as_array().expect("a table").iter();
+    rows.find(|row| row["name"] == name).expect("a row")
+}
+
+/// A service of the test's own, which answers whatever it is sent in this way.
+fn service(answer: &'static str) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
+    let address = listener.local_addr().expect("an address").to_string();
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let _ = stream.read(&mut [0; 256]);
+            let _ = stream.write_all(answer.as_bytes());
+        }
+    });
+    address
+}
+
+#[test]
+fn an_unmarked_tool_is_called_only_in_the_sandbox_unless_it_is_allowed() {
+    let names = ["erase", "send", "wipe"];
+    let rules = names.map(|name| noting(name, json!({})));
+    let project = Project::new(json!({"tools": names.map(unmarked), "rules": rules}));
+    project.dir.write("assay.toml", "tools.wipe.allow = false");
+    for command in [CHECK, FUZZ] {
+        let report = project.report(&format!("{command} --allow-tool send"), 0);
+        assert_eq!(report["sandbox"]["active"], true, "{}", report["sandbox"]);
+        assert!(matches!(project.calls("erase"), (1.., 0)), "{command}");
+        assert!(matches!(project.calls("send"), (_, 1..)), "{command}");
+        assert_eq!(project.calls("wipe"), (0, 0), "{command}");
+    }
+    let report = project.report(&format!("{CHECK} --no-sandbox"), 0);
+    assert_eq!(
+        report["sandbox"],
+        json!({"active": false, "reason": "the sandbox was switched off"})
+    );
+    assert_eq!(project.calls("erase"), (0, 0));
+}
+
+#[test]
+fn a_tool_writes_to_a_copy_and_the_table_says_so() {
+    let saves = json!({"when": call_of("save"), "append": ["tasks.db", "a task\n"]});
+    let tools = [unmarked("save"), unmarked("count")];
+    let project = Project::new(json!({"tools": tools, "rules": [saves], "log": "chatter"}));
+    project.dir.write("tasks.db", "mine\n");
+    let report = project.report(CHECK, 0);
+    assert_eq!(row(&report, "save")["effects"], json!(["writes tasks.db"]));
+    assert_eq!(row(&report, "count")["effects"], Value::Null);
+    assert_eq!(project.dir.read("tasks.db"), "mine\n");
+}
+
+#[test]
+fn what_cannot_work_offline_is_no_finding_and_only_a_reader_is_let_out() {
+    let (address, theirs) = (service(""), TestDir::new());
+    let connects = || json!({"needs": {"connection": address}});
+    let rules = [
+        noting("send", connects()),
+        noting("fetch", connects()),
+        noting("cache", json!({"needs": {"write": theirs.path("cache")}})),
+        json!({"when": {"params": {"uri": "notes://1"}}, "needs": {"connection": address}}),
+    ];
+    let project = Project::new(json!({
+        "tools": [unmarked("send"), tool("fetch"), tool("cache")],
+        "resources": [{"uri": "notes://1", "name": "one"}],
+        "rules": rules,
+    }));
+    for command in [CHECK, FUZZ] {
+        let report = project.report(&format!("{command} --strict --only 'tools/*'"), 0);
+        assert_eq!(row(&report, "send")["effects"], json!(["needs the network"]));
+        assert_eq!(row(&report, "fetch")["status"], "reached");
+        assert!(matches!(project.calls("fetch"), (1.., 1..=10)), "{:?}", project.calls("fetch"));
+        assert!(matches!([project.calls("send"), project.calls("cache")], [(1.., 0), (1.., 0)]));
+        assert!(!theirs.path("cache").exists());
+        let mut results = report["results"].as_array().expect("results").iter();
+        let was_read = results.any(|it| it["rule"] == "resources/read" && it["outcome"] == "pass");
+        assert!(was_read || command == FUZZ);
+    }
+}
+
+#[test]
+fn a_finding_from_the_sandbox_replays_only_there_unless_its_tool_is_allowed() {
+    let rules = [noting("erase", json!({"exit": 3}))];
+    let project =
+        Project::new(json!({"tools": [unmarked("erase"), tool("count")], "rules": rules}));
+    let report = project.report("check --only tools/call", 1);
+    assert!(matches!(project.calls("erase"), (2.., 0)));
+    let mut results = report["results"].as_array().expect("results").iter();
+    let finding = results.find(|it| it["outcome"] == "fail").expect("a finding");
+    assert!(finding["replay"].as_str().expect("a command").contains("--sandbox-allow"));
+    let saved = project.dir.read(finding["transcript"].as_str().expect("a file"));
+    assert!(saved.starts_with("mcp-assay transcript 2\n") && saved.contains("\nsandbox\n"));
+
+    let (unnamed, plain) = (saved.replace("tool erase\n", ""), saved.replace("\nsandbox\n", "\n"));
+    for (text, flags, status, calls) in [
+        (&saved, "", 1, (1, 0)),
+        (&saved, "--no-sandbox", 2, (0, 0)),
+        (&unnamed, "--no-sandbox", 2, (0, 0)),
+        (&saved, "--allow-tool erase", 1, (0, 1)),
+        (&plain, "", 1, (0, 1)),
+    ] {
+        project.dir.write("a.assay", text);
+        project.run(&format!("replay a.assay {flags}")).assert_status(status);
+        assert_eq!(project.calls("erase"), calls, "{flags}");
+    }
+}
+
+#[test]
+fn a_server_that_needs_a_host_to_start_is_confined_only_if_that_is_a_database() {
+    for (answer, is_allowed, said) in [
+        ("-ERR unknown command\r\n", true, "sandbox: on, and open to"),
+        ("-ERR unknown command\r\n", false, "does not start in the sandbox"),
+        ("HTTP/1.1 400 Bad Request\r\n\r\n", true, "lists its tools only through"),
+    ] {
+        let address = service(answer);
+        let project = Project::new(json!({
+            "tools": [unmarked("erase")],
+            "start": {"needs": {"connection": address}},
+            "rules": [noting("erase", json!({}))],
+        }));
+        let flag = if is_allowed { format!("--sandbox-allow {address}") } else { String::new() };
+        project.run(&format!("check --only tools/call {flag}")).assert_ends(0, said);
+        let (confined, open) = project.calls("erase");
+        assert_eq!((confined > 0, open), (said.contains("sandbox: on"), 0), "{said}");
+    }
+}
+
+#[test]
+fn a_server_on_http_is_confined_if_the_run_starts_it() {
+    let line = "check --only tools/call --format json --url http://127.0.0.1:{port}/mcp";
+    let ran = TestDir::new().run(&format!("{line} -- mcp-assay reference-server --http {{port}}"));
+    let report: Value = serde_json::from_str(&ran.stdout).expect("a report");
+    assert_eq!(report["sandbox"], json!({"active": true, "reason": null}));
+}
+
+#[test]
+fn the_values_in_the_projects_env_file_are_hidden() {
+    let said = json!({"code": -32603, "message": "cannot use orange-bicycle"});
+    let rules = [json!({"when": call_of("count"), "error": said})];
+    let project = Project::new(json!({"tools": [tool("count")], "rules": rules}));
+    project.dir.write(".env", "\u{feff}SERVICE=\"orange-bicycle\"\r\n");
+    let ran = project.run("check --only tools/call");
+    ran.assert_ends(0, "cannot use {env SERVICE}");
+    assert!(!ran.said().contains("orange-bicycle"));
+}
