@@ -49,7 +49,7 @@ fn in_samples(place: &Place) -> Vec<Candidate> {
     let makes = |noun: &str| tool.name.has(&format!("create_{noun} add_{noun} new_{noun}"));
     let removes = tool.name.has(REMOVING) && tool.name.ends_in("sheet worksheet column");
     let is_column = "column col column_name field group_by sort_by order_by subset";
-    if place.is_new() {
+    if place.is_new() || !tool.may_aim_within() && !name.has("table branch") {
         Vec::new()
     } else if name.ends_in("sheet worksheet sheet_name worksheet_name") {
         match makes("sheet") || makes("worksheet") || makes("workbook") {
@@ -117,7 +117,7 @@ pub(super) fn lists(place: &Place) -> Vec<Candidate> {
 /// For an object whose members the schema does not declare.
 pub(super) fn objects(place: &Place) -> Vec<Candidate> {
     let (tool, name) = (place.tool, &place.name);
-    let is_tabular = tool.is_about(TABULAR);
+    let is_tabular = tool.is_about(TABULAR) && tool.may_aim_within();
     let usual = if name.ends_in("mapping rename map") && is_tabular {
         vec![json!({"note": "remark"})]
     } else if name.ends_in("aggregation agg aggregate") {

@@ -101,8 +101,9 @@ fn certainty(place: &Place, cues: &str, holders: &str) -> Option<(usize, usize)>
         return Some((0, 0));
     }
     let is_holder = place.name.ends_in(ANY_HOLDER) || place.name.ends_in(holders);
+    let articles = usize::from(place.about.find("the a an") == Some(0));
     let is_plain = place.name.ends_in(PLAIN_NAMES)
-        || place.name.ends_in("name") && place.about.find(cues).is_none_or(|at| at > 2);
+        || place.name.ends_in("name") && place.about.find(cues).is_none_or(|at| at > articles);
     let mut told = vec![(!is_plain || place.is_told).then_some(&place.about)];
     if is_holder {
         told.extend([&place.name, &place.chosen, &tool.name, &tool.about].map(Some));
@@ -152,9 +153,11 @@ fn cells(place: &Place) -> Vec<Candidate> {
         return Source::Known.of(["^1.0.0"]);
     }
     let is_cell = place.name.ends_in("cell coordinate cell_address cell_ref cell_reference")
-        || place.name.ends_in("at anchor start position") && place.about.has("cell");
+        || ["at", "anchor"].contains(&place.label.as_str())
+        || place.name.ends_in("start position") && place.about.has("cell");
     let names_cells = is_range || is_cell || place.name.ends_in("formula");
-    if !names_cells || !tool.is_about("excel sheet spreadsheet worksheet workbook cell xlsx") {
+    let is_sheet = || tool.is_about("excel sheet spreadsheet worksheet workbook cell xlsx");
+    if !names_cells || !is_sheet() || !tool.may_aim_within() {
         return Vec::new();
     }
     // Rows that go with a range have to fill it, and the plainest are one cell.

@@ -21,6 +21,7 @@ const MOST_DEPTH: usize = 8;
 const OPENING: usize = 12;
 
 const FILE_SYSTEM: &str = "file path folder directory";
+const WHOLES: &str = "path file filename filepath id handle session table";
 const READING: &str = "get read list show search find fetch describe view inspect query count \
     parse validate check grep analyze analyse compare diff log status info preview";
 const CHANGING: &str = "create add write update set delete remove drop insert append edit move \
@@ -69,6 +70,14 @@ impl<'a> Subject<'a> {
     /// Whether it can do no harm to name something that may really exist.
     pub(super) fn may_aim(&self) -> bool {
         self.usage.is_confined || self.name.has(READING) && !self.name.has(CHANGING)
+    }
+
+    /// Whether it can do no harm to name a part of something, such as a sheet or a column: the call
+    /// also has to say which file or record is meant, and is given one of ours.
+    pub(super) fn may_aim_within(&self) -> bool {
+        let required = self.usage.schema.source()["required"].as_array().into_iter().flatten();
+        let mut names = required.take(32).filter_map(Value::as_str).map(Words::of_name);
+        self.may_aim() || names.any(|it| it.has(WHOLES))
     }
 
     pub(super) fn place(&self, pointer: &str) -> Option<Place<'_>> {

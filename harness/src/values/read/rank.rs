@@ -81,11 +81,15 @@ fn improve_at(tool: &Subject, at: &str, arguments: &mut Value) -> bool {
     if old.is_boolean() || is_declared || place.options().next().is_some() {
         return false;
     }
-    let may_quote = tool.may_aim() || !place.name.ends_in(IDENTITIES);
+    // An example may name something real, which a tool that changes things must not be aimed at.
+    let is_harmless = || tool.may_aim_within() || tool.name.has("create add new");
+    let may_quote = tool.may_aim()
+        || place.name.ends_in(CHOICES)
+        || !place.name.ends_in(IDENTITIES) && is_harmless();
     let mut found = ranked(tool, at, arguments);
     found.retain(|it| match it.source {
         Source::Known => true,
-        Source::Quoted => may_quote,
+        Source::Quoted => may_quote || it.value == old,
         Source::Guess => !old.is_number(),
     });
     // A list is replaced only by a whole one. Otherwise its items get their turn.

@@ -47,7 +47,7 @@ fn takes_examples_and_alternatives_from_descriptions() {
         ("Works with `other`, as in ``\"x1\"``", "x1"),
         ("Anything that you like to say, really", "meadow"),
     ] {
-        let call = tool("pack", "", json!({"how": description, "other": ""})).call();
+        let call = tool("create_pack", "", json!({"how": description, "other": ""})).call();
         assert_eq!(call["how"], expected, "{description}");
     }
 }
@@ -61,7 +61,7 @@ fn reads_docstrings() {
         "series": {"type": "array", "items": {"type": "object"}}});
     let expected = json!({"slot_idx": 0, "series": [{"label": "a", "shown": true}],
         "shade": "dark", "pen_kind": "felt"});
-    assert_eq!(tool("draw", docstring, properties).call(), expected);
+    assert_eq!(tool("add_drawing", docstring, properties).call(), expected);
 }
 
 #[test]
@@ -155,6 +155,12 @@ fn a_tool_that_may_do_harm_gets_no_quoted_name_relative_path_or_code() {
     assert!(
         deleting.values("/path").iter().all(|it| it.as_str().unwrap().starts_with("{workspace}"))
     );
+
+    let parts = json!({"sheet": "Such as 'Sheet1'", "range": "", "column": ""});
+    let unanchored = tool("clear_sheet", "", parts).call();
+    assert_eq!(unanchored, json!({"sheet": "meadow", "range": "meadow", "column": "meadow"}));
+    let anchored = tool("clear_sheet", "", json!({"sheet": "", "file": ""})).call();
+    assert_eq!(anchored["sheet"], "Sheet1");
 
     let running = tool("run", "", json!({"command": ""}));
     assert_eq!(running.call()["command"], "no_such_command");
