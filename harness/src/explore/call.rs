@@ -6,7 +6,6 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::judge::Message;
-use crate::spec::pointer;
 use crate::values::nested;
 
 /// Counts the calls that an explorer has observed. In a [`Sequence`] it is the index of a step.
@@ -61,6 +60,27 @@ pub(crate) struct Step {
     pub reply: Option<Arc<Message>>,
 }
 
+/// How far the explorer got with one tool.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Tally {
+    pub calls: usize,
+    pub succeeded: usize,
+    /// What it said most often when it refused.
+    pub refusal: Option<String>,
+    /// The argument for which this run created nothing, if the tool was held back to spare data.
+    /// It is empty for a tool that destroys without being told what.
+    pub spared: Option<String>,
+}
+
+/// A value from one tool made a call to another succeed.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Feed {
+    pub from: String,
+    pub to: String,
+    /// The name of the argument of `to`.
+    pub argument: String,
+}
+
 impl Call {
     pub(crate) fn new(tool: &str, arguments: Value) -> Self {
         Self { tool: tool.to_owned(), arguments, ..Self::default() }
@@ -72,16 +92,34 @@ impl Call {
 }
 
 impl Sequence {
-    /// The call of step `index` for a new run, in which the earlier steps drew `replies`. Its links
-    /// say where each value stands now. One that cannot be found keeps its old value and no link.
+    /// The call of step `index` for a new run, in which the earlier steps drew `replies`. A value
+    /// that cannot be found in them keeps its old value and loses its link.
     pub(crate) fn rebound(&self, index: usize, replies: &[Option<Arc<Message>>]) -> Option<Call> {
         let mut call = self.steps.get(index)?.call.clone();
         let mut links = std::mem::take(&mut call.links);
-        links.retain(|link| {
-            let reply = replies.get(link.from).and_then(Option::as_ref);
-            let value = reply.and_then(|reply| nested::get(&reply.value, &link.place.pointer));
-            value.is_some() && pointer::set(&mut call.arguments, &link.pointer, value).is_some()
-        });
+        links.retain_mut(|link| link.rebind(&mut call.arguments, replies).is_some());
         Some(Call { links, ..call })
     }
+}
+
+impl Link {
+    fn rebind(&mut self, arguments: &mut Value, replies: &[Option<Arc<Message>>]) -> Option<()> {
+        let new = nested::get(&replies.get(self.from)?.as_ref()?.value, &self.place.pointer)?;
+        let text = (new.is_string() || new.is_number()).then(|| text_of(&new))?;
+        match (arguments.pointer_mut(&self.pointer)?, &mut self.span) {
+            (Value::String(old), Some(span)) => {
+                old.get(span.clone())?;
+                old.replace_range(span.clone(), &text);
+                span.end = span.start + text.len();
+            }
+            (Value::String(old), None) => *old = text,
+            (old, _) => *old = Value::Number(text.parse().ok()?),
+        }
+        Some(())
+    }
+}
+
+/// `7` and `"7"` are the same id.
+pub(super) fn text_of(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }

@@ -1,9 +1,28 @@
 //! Decides which tool to call next and with what, so that calls succeed. It does no I/O and reads
 //! no clock: the same seed and the same replies give the same calls.
+//!
+//! The `agenda` picks a tool, its `search` picks a `draft` of the arguments, and `bind` fills that
+//! from the `pool`. The `world` then learns from the reply, and knows what each call depends on.
 #![allow(dead_code, unused_imports)]
 
+mod agenda;
+mod bind;
 mod call;
+mod draft;
 mod explorer;
+mod harvest;
+mod label;
+mod matching;
+mod planner;
+mod pool;
+mod prose;
+mod role;
+mod search;
+mod study;
+mod subject;
+mod trail;
+mod world;
 
-pub(crate) use call::{Call, CallId, Link, Outcome, Place, Sequence, Step};
-pub(crate) use explorer::{Explorer, Feed, Offer, Tally};
+pub(crate) use call::{Call, CallId, Feed, Link, Outcome, Place, Sequence, Step, Tally};
+pub(crate) use explorer::Explorer;
+pub(crate) use subject::{Offer, aims, destroys};

@@ -9,12 +9,10 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::first_call::Exploration;
-#[allow(unused_imports)]
-use super::pending::Limit;
 use super::sequence::{self, SetUps};
 use super::{CallOutcome, FirstCall, Permission, Plan, ProbeResults, Prober, Survey};
 use crate::explore::{Explorer, Offer, Sequence};
-use crate::judge::{Message, Tool};
+use crate::judge::{Catalog, Message, Tool};
 use crate::session::{Session, SessionError, SessionResult};
 use crate::spec::protocol::meta;
 use crate::text::RunError;
@@ -67,13 +65,20 @@ pub(crate) fn best_call(
     error.map_or(Ok(best), Err)
 }
 
+/// An explorer of these tools, which knows what the server says of itself and the user's samples.
+pub(crate) fn explorer<'a>(plan: &Plan, catalog: &Catalog, tools: &[&'a Tool]) -> Explorer<'a> {
+    let name = catalog.server_info["name"].as_str().unwrap_or_default();
+    let offers = tools.iter().map(|tool| offer(plan, tool)).collect();
+    Explorer::new(offers, plan.seed).knowing(name, plan.target.samples.files())
+}
+
 /// The tool as the explorer may use it.
 pub(crate) fn offer<'a>(plan: &Plan, tool: &'a Tool) -> Offer<'a> {
     let examples = plan.config.tools.get(&tool.name).into_iter().flat_map(|it| &it.examples);
     Offer {
         tool,
         is_limited: plan.permission(tool) == Permission::Limited,
-        spares_data: true,
+        spares_data: !plan.is_confined(),
         examples: examples.cloned().map(Value::Object).collect(),
     }
 }
@@ -82,6 +87,7 @@ impl<'a> Prober<'a> {
     /// The best call that was found for each permitted tool. The first probe to ask explores, unless
     /// that has been done. Sending such a call on any session plays its set-up first.
     pub(crate) fn first_calls(&mut self) -> &'a [FirstCall] {
+        self.uses_tools.set(true);
         let explored = self.survey.exploration.get_or_init(|| {
             let mut prober = Self::new(self.plan, self.survey, &[], FIRST_ID);
             let explored =
@@ -120,7 +126,7 @@ fn explore(
     search(prober, &unknown, on, &mut found);
 
     let with_set_up = found.calls.iter().filter(|call| call.sequence.steps.len() > 1);
-    let destroyers = catalog.tools.iter().filter(|tool| super::pending::destroys(tool));
+    let destroyers = catalog.tools.iter().filter(|tool| crate::explore::destroys(tool));
     let aims = with_set_up.clone().filter_map(|call| {
         let tool = catalog.tools.get(&call.tool)?;
         let could_harm = !tool.is_read_only() && offer(plan, tool).spares_data;
@@ -136,7 +142,7 @@ fn explore(
 
 fn search(prober: &mut Prober<'_>, tools: &[&Tool], on: OnCall<'_>, found: &mut Exploration) {
     let plan = prober.plan;
-    let mut explorer = Explorer::new(tools.iter().map(|it| offer(plan, it)).collect(), plan.seed);
+    let mut explorer = explorer(plan, prober.catalog, tools);
     let (mut spent, budget) = (Duration::ZERO, plan.timeout.saturating_mul(TIMEOUTS));
     let slow = plan.timeout / SLOW_SHARE + plan.timeouts().round_trip() * 2;
     // Each with its turn, since a repeat in that order creates before it destroys.

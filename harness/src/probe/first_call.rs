@@ -85,7 +85,7 @@ impl FirstCall {
     /// Whether this argument says which existing thing the call is about.
     fn is_aim(&self, tool: &Tool, name: &str) -> bool {
         let mut links = self.sequence.steps.last().into_iter().flat_map(|step| &step.call.links);
-        super::pending::aims(tool, name)
+        crate::explore::aims(tool, name)
             || links.any(|link| link.pointer.split('/').nth(1) == Some(name))
     }
 

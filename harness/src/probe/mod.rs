@@ -13,7 +13,6 @@ mod group;
 mod minimise;
 mod open_pass;
 mod parallel;
-pub(crate) mod pending;
 mod plan;
 mod prober;
 mod prove;

@@ -39,7 +39,7 @@ fn plainest(plan: &Arc<Plan>, survey: &Survey, tool: &Tool) -> Option<Call> {
     let arguments = Generator::new(plan.seed).for_tool(&tool.name).minimal(tool.input_schema()?)?;
     // A made-up id may be that of real data.
     if !tool.is_read_only()
-        && arguments.as_object()?.keys().any(|it| crate::probe::pending::aims(tool, it))
+        && arguments.as_object()?.keys().any(|it| crate::explore::aims(tool, it))
     {
         return None;
     }

@@ -1,0 +1,238 @@
+//! Turns a draft into a call on live things. Every call that the explorer makes up passes through
+//! here, which is where real data is spared.
+
+use std::cmp::Reverse;
+
+use serde_json::Value;
+
+use super::call::{Call, Link, Place};
+use super::draft::{Draft, Drafter, Wish, is_in_workspace, scalars};
+use super::label::{Kind, Label};
+use super::matching::HINTED;
+use super::pool::{Thing, ThingId};
+use super::role::Role;
+use super::subject::Slot;
+use crate::spec::pointer;
+use crate::values::nested;
+
+/// The names of our samples, and of the tables that our statements make, start with this.
+const MARK: &str = "assay";
+/// Text this long is still nobody's when only its end is changed.
+const UNGUESSABLE: usize = 24;
+/// Far from the ids that a server counts out.
+const FIRST_NUMBER: u64 = 900_000_000;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Bound {
+    pub call: Call,
+    pub things: Vec<(String, ThingId)>,
+    /// The places that hold a name which was made up for this call.
+    pub fresh: Vec<String>,
+}
+
+#[derive(Debug)]
+pub(super) enum Unbound {
+    /// The pool has no such thing.
+    Lacking,
+    /// It would have been aimed at real data, by the argument of this name.
+    Spared(String),
+}
+
+pub(super) struct Binder<'a> {
+    pub drafter: Drafter<'a>,
+    /// Counts the names that have been made up.
+    pub serial: &'a mut u64,
+    /// Things from this one on come first, even if they have ended.
+    pub focus: Option<ThingId>,
+}
+
+/// The link to the reply that a thing came from, if it came from one.
+pub(super) fn link(at: &str, thing: &Thing) -> Option<Link> {
+    let origin = thing.origin.as_ref()?;
+    let pointer = match &origin.span {
+        None => origin.pointer.clone(),
+        Some(span) => {
+            let text = nested::get(&thing.trail.event(origin.call)?.reply.value, &origin.pointer)?;
+            nested::inside_text(&origin.pointer, text.as_str()?, span.clone())?
+        }
+    };
+    let place = Place { pointer, span: None };
+    Some(Link { pointer: at.to_owned(), span: None, from: origin.call, place })
+}
+
+impl Binder<'_> {
+    pub(super) fn bind(&mut self, draft: &Draft) -> Result<Bound, Unbound> {
+        let Drafter { subject, pool, .. } = self.drafter;
+        let call = Call::new(subject.name(), draft.literals.clone());
+        let mut bound = Bound { call, ..Bound::default() };
+        // A task knows its project, so the deepest id is chosen first and the rest follow it.
+        let mut wishes = Vec::from_iter(&draft.wishes);
+        wishes.sort_by_cached_key(|(_, wish)| match wish {
+            Wish::Pooled { label, skip } => {
+                let depth = pool.labelled(label).next().map(|(_, thing)| thing.with.len());
+                Reverse((*skip > 0, label.kind == Kind::Id, depth))
+            }
+            Wish::Fresh => Reverse((false, false, None)),
+        });
+        for (at, wish) in wishes {
+            let is_met = match wish {
+                Wish::Pooled { label, skip } => self.take(&mut bound, at, label, *skip),
+                Wish::Fresh => self.freshen(&mut bound, at, true),
+            };
+            if !is_met && matches!(wish, Wish::Pooled { skip: 1.., .. }) {
+                return Err(Unbound::Lacking);
+            }
+        }
+        if subject.offer.spares_data && subject.profile.role != Role::Read {
+            self.spare(&mut bound)?;
+        }
+        let links = bound.things.iter().filter_map(|(at, id)| link(at, pool.get(*id)?));
+        bound.call.links = links.collect();
+        Ok(bound)
+    }
+
+    fn take(&self, bound: &mut Bound, at: &str, label: &Label, skip: usize) -> bool {
+        let Drafter { subject, pool, .. } = self.drafter;
+        let slot = subject.slot(at);
+        let chosen = || bound.things.iter().map(|it| it.1);
+        let mut things: Vec<_> = pool.labelled(label).collect();
+        things.retain(|(_, thing)| self.may_use(bound, &slot, thing));
+        things.sort_by_cached_key(|(id, thing)| {
+            let is_in_focus = self.focus.is_some_and(|first| *id >= first);
+            let related = chosen().filter(|other| pool.are_related(*id, *other)).count();
+            let is_unused = chosen().all(|other| other != *id);
+            Reverse((is_unused, is_in_focus, !pool.is_gone(thing), related, thing.is_own, *id))
+        });
+        let fitted = |(id, thing): (_, &Thing)| Some((id, self.drafter.fitted(at, &thing.value)?));
+        let Some((id, value)) = things.into_iter().filter_map(fitted).nth(skip) else {
+            return false;
+        };
+        pointer::set(&mut bound.call.arguments, at, Some(value));
+        bound.things.push((at.to_owned(), id));
+        true
+    }
+
+    /// What was there before may be read, or hold something new.
+    fn may_use(&self, bound: &Bound, slot: &Slot, thing: &Thing) -> bool {
+        let Drafter { subject, pool, .. } = self.drafter;
+        let role = subject.profile.role;
+        let is_holder = |id: &ThingId| {
+            let holder = pool.get(*id).filter(|it| it.is_own && it.labels != thing.labels);
+            holder.is_some() && bound.things.iter().any(|it| it.1 == *id)
+        };
+        // An id may reach beyond the thing that lists it, so no destroyer gets one.
+        let is_inside = thing.is_part
+            && thing.with.iter().any(is_holder)
+            && (role != Role::Destroy || thing.labels.iter().all(|it| it.kind != Kind::Id));
+        let only_looks = role == Role::Read || role <= Role::Create && !slot.is_new;
+        !subject.offer.spares_data || thing.is_own || only_looks || is_inside
+    }
+
+    /// Points each literal that might name real data at something of our own, or at nothing.
+    fn spare(&mut self, bound: &mut Bound) -> Result<(), Unbound> {
+        let Drafter { subject, pool, .. } = self.drafter;
+        let (arguments, role) = (bound.call.arguments.clone(), subject.profile.role);
+        let leaves = scalars(&arguments);
+        let has_file = leaves.iter().any(|(_, value)| is_in_workspace(value));
+        let mut is_aimed = has_file;
+        // Positions come last, when it is known what they are positions in.
+        let (numbers, texts): (Vec<_>, Vec<_>) =
+            leaves.into_iter().partition(|it| it.1.is_number());
+        for (at, value) in texts.into_iter().chain(numbers) {
+            let slot = subject.slot(&at);
+            let is_inside = has_file
+                || bound.things.iter().any(|it| pool.get(it.1).is_some_and(|it| it.is_own));
+            let is_sample = value.as_str().is_some_and(|text| text.contains(MARK));
+            let is_bound = bound.things.iter().any(|it| it.0 == at) || bound.fresh.contains(&at);
+            if is_bound || is_sample || is_in_workspace(value) {
+                is_aimed |= !slot.is_new;
+                continue;
+            }
+            let selects = role == Role::Destroy && slot.options.is_empty();
+            let is_risky = match slot.label.kind {
+                _ if has_file && slot.label.kind != Kind::Id => false,
+                _ if slot.knows(value) && value.is_string() && is_inside => false,
+                // A creator may overwrite what has the same name.
+                Kind::Id | Kind::Name if slot.is_new => slot.options.is_empty(),
+                _ if role <= Role::Create => false,
+                Kind::Plain if slot.knows(value) && !subject.profile.has_verb => false,
+                _ if slot.aims => value.is_string() || slot.label.is_key() || !is_inside,
+                Kind::Position => !is_inside,
+                Kind::Text => selects && !is_inside,
+                _ => selects && (value.is_string() || !is_inside),
+            };
+            if !is_risky {
+                continue;
+            }
+            let labels = if slot.is_new { Vec::new() } else { self.drafter.matches(&slot) };
+            let mut labels = labels.into_iter().filter(|it| it.0 >= HINTED);
+            let may_make_up = slot.is_new || value.is_string() || slot.label.kind == Kind::Id;
+            if !(labels.any(|(_, label)| self.take(bound, &at, &label, 0))
+                || may_make_up && self.freshen(bound, &at, false))
+            {
+                let name = pointer::split_first(&at).unwrap_or_default().0;
+                return Err(Unbound::Spared(name));
+            }
+            is_aimed |= !slot.is_new;
+        }
+        match role == Role::Destroy && !is_aimed {
+            true => Err(Unbound::Spared(String::new())),
+            false => Ok(()),
+        }
+    }
+
+    /// Makes the literal unlike any other. Changing only its end is a `gamble`, since that may
+    /// give the name of something real.
+    fn freshen(&mut self, bound: &mut Bound, at: &str, gamble: bool) -> bool {
+        let subject = self.drafter.subject;
+        let gamble = gamble && !subject.offer.spares_data;
+        *self.serial += 1;
+        let (serial, letters) = (*self.serial, letters(*self.serial));
+        let choices: Vec<Value> = match bound.call.arguments.pointer(at) {
+            Some(Value::String(text)) => {
+                let has_ending = text.rsplit('/').next().is_some_and(|name| name.contains('.'));
+                let end = text.rfind('.').filter(|_| has_ending).unwrap_or(text.len());
+                let (stem, ending) = text.split_at(end);
+                let tails =
+                    [letters.clone(), letters.to_uppercase(), format!("{:04}", serial % 10_000)];
+                let longer = tails.iter().map(|tail| format!("{stem}{tail}{ending}"));
+                let as_long = tails.iter().rev().filter_map(|tail| {
+                    let kept = stem.get(..stem.len().saturating_sub(tail.len()))?;
+                    let tail = &tail[tail.len() - (stem.len() - kept.len())..];
+                    Some(format!("{kept}{tail}{ending}"))
+                });
+                let mut all: Vec<_> = longer.map(Value::from).collect();
+                let place =
+                    if text.len() >= UNGUESSABLE && !text.contains(' ') { 0 } else { all.len() };
+                let is_safe = gamble || text.len() >= UNGUESSABLE;
+                all.splice(
+                    place..place,
+                    as_long.filter(|_| is_safe && !text.contains('/')).map(Value::from),
+                );
+                all
+            }
+            Some(Value::Number(_)) => {
+                let small = gamble.then_some(2 + serial % 97);
+                std::iter::once(FIRST_NUMBER + serial).chain(small).map(Value::from).collect()
+            }
+            _ => Vec::new(),
+        };
+        let Some(value) = choices.into_iter().find(|it| subject.admits(at, it)) else {
+            return false;
+        };
+        pointer::set(&mut bound.call.arguments, at, Some(value));
+        bound.fresh.push(at.to_owned());
+        true
+    }
+}
+
+/// The number in consonants, which spell no word.
+fn letters(mut number: u64) -> String {
+    const DIGITS: &[u8] = b"bcdfghjkmnpqrtvwxz";
+    let mut text = String::new();
+    while number > 0 || text.len() < 3 {
+        text.push(DIGITS[(number % DIGITS.len() as u64) as usize].into());
+        number /= DIGITS.len() as u64;
+    }
+    text
+}

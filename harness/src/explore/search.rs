@@ -1,0 +1,332 @@
+//! What has been tried on one tool, and what to try next.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use super::call::text_of;
+use super::draft::{Draft, Drafter, Fill, Wish, is_within, scalars};
+use super::label::{Kind, words};
+use super::matching::{EXACT, STRONG};
+use super::role::Role;
+use super::subject::Subject;
+use crate::spec::pointer;
+use crate::values::generate::Generator;
+use crate::values::read::Hint;
+
+const MOST_LEADS: usize = 8;
+const MOST_PLACES: usize = 16;
+const MOST_OPTIONS: usize = 12;
+const DEEPEST_ALTERNATIVE: usize = 6;
+const LONGEST_REFUSAL: usize = 2000;
+const MOST_REMEMBERED: usize = 512;
+
+/// A draft that drew a refusal of a new kind, and so may be a step nearer to a success.
+pub(super) struct Lead {
+    pub draft: Draft,
+    pub refusal: String,
+    pub hints: Vec<Hint>,
+}
+
+#[derive(Default)]
+pub(super) struct Search {
+    /// Generated literals: the required ones, and all of them.
+    plain: Value,
+    full: Value,
+    pub working: Option<Draft>,
+    /// The nearest to a success is last.
+    pub leads: Vec<Lead>,
+    /// Each kind of refusal, with an example and a count.
+    refusals: Vec<(String, String, usize)>,
+    /// How many refusals in a row have told nothing new.
+    pub stale: usize,
+    tried: HashSet<u64>,
+    /// The optional arguments and the enum values that have worked.
+    covered: HashSet<(String, Option<String>)>,
+}
+
+impl Search {
+    pub(super) fn prepare(&mut self, subject: &Subject, generator: &mut Generator) {
+        if !self.plain.is_null() {
+            return;
+        }
+        let Some(usage) = subject.usage() else { return self.plain = json!({}) };
+        let generator = generator.for_tool(subject.name());
+        let plain = generator.minimal(usage.schema).filter(Value::is_object);
+        let full = generator.full(usage.schema).filter(Value::is_object);
+        self.plain = plain.or(full.clone()).unwrap_or(Value::Bool(false));
+        self.full = full.unwrap_or_default();
+        // An empty list is valid, but gives the tool nothing to do.
+        for (name, member) in self.plain.as_object_mut().into_iter().flatten() {
+            if member.as_array().is_some_and(Vec::is_empty) && self.full[name].is_array() {
+                *member = self.full[name].clone();
+            }
+        }
+        usage.improve(&mut self.plain);
+        usage.improve(&mut self.full);
+    }
+
+    /// The required arguments, and the optional ids that are plainly at hand. `None` if nothing
+    /// fits the schema.
+    pub(super) fn first(&self, drafter: Drafter) -> Option<Draft> {
+        let mut draft = drafter.draft(self.plain.is_object().then(|| self.plain.clone())?);
+        let role = drafter.subject.profile.role;
+        let optional = self.full.as_object().into_iter().flatten();
+        for (name, literal) in optional.filter(|(name, _)| self.plain.get(name).is_none()) {
+            let at = pointer::child("", name);
+            if role == Role::Open || super::label::Label::of(name, "").kind != Kind::Id {
+                continue;
+            }
+            let slot = drafter.subject.slot(&at);
+            let best = drafter.matches(&slot).into_iter().next().filter(|it| it.0 == EXACT);
+            if let Some((_, label)) =
+                best.filter(|_| slot.aims && !slot.is_end && !literal.is_array())
+            {
+                draft.put(&at, Fill::Literal(literal.clone()));
+                draft.put(&at, Fill::Wish(Wish::Pooled { label, skip: 0 }));
+            }
+        }
+        Some(draft)
+    }
+
+    pub(super) fn full(&self, drafter: Drafter) -> Draft {
+        drafter.draft(self.full.clone())
+    }
+
+    /// Whether the draft is new. From now on it is not.
+    pub(super) fn claim(&mut self, draft: &Draft) -> bool {
+        self.tried.len() < MOST_REMEMBERED && self.tried.insert(draft.fingerprint())
+    }
+
+    fn is_new(&self, draft: &Draft) -> bool {
+        !self.tried.contains(&draft.fingerprint())
+    }
+
+    /// The next draft for a tool that has not worked: what refusals ask for, then what they leave open.
+    pub(super) fn towards_success(&self, drafter: Drafter) -> Option<Draft> {
+        let is_new = |draft: &Draft| self.is_new(draft);
+        if let Some(first) = self.first(drafter).filter(is_new) {
+            return Some(first);
+        }
+        let (full, leads) = (self.full(drafter), self.leads.iter().rev());
+        let hinted = |lead| hinted(drafter, lead, &full).into_iter().find(is_new);
+        let guessed = |lead| guessed(drafter, lead, &full).into_iter().find(is_new);
+        // Hints may be wrong, and the last lead may be a dead end, so neither gets every turn.
+        let turn = if self.stale % 3 == 2 { self.stale / 3 % self.leads.len().max(1) } else { 0 };
+        let is_hints_turn = self.stale < 3 || self.stale.is_multiple_of(2);
+        let mut order = leads.clone().skip(turn).chain(leads);
+        order.find_map(|lead| match is_hints_turn {
+            true => hinted(lead).or_else(|| guessed(lead)),
+            false => guessed(lead).or_else(|| hinted(lead)),
+        })
+    }
+
+    /// The next draft for a tool that works, with an argument or an enum value that has not yet.
+    pub(super) fn towards_cover(&self, drafter: Drafter) -> Option<Draft> {
+        let (working, full) = (self.working.as_ref()?, self.full(drafter));
+        let (all, mut drafts) = (working.filled(&full), Vec::new());
+        let mut lacking = working.lacks(&full);
+        lacking.retain(|at| !self.covered.contains(&(at.clone(), None)));
+        drafts.extend((!lacking.is_empty()).then(|| all.clone()));
+        let mut choices = Vec::new();
+        for (at, _) in scalars(&all.literals).into_iter().take(4 * MOST_PLACES) {
+            let options = drafter.subject.slot(&at).options.clone().into_iter().take(MOST_OPTIONS);
+            let is_open = |it: &Value| !self.covered.contains(&(at.clone(), Some(text_of(it))));
+            choices.extend(options.filter(is_open).enumerate().map(|it| (it, at.clone())));
+        }
+        // One call tries a new value of every enum, and those that destroy come last.
+        choices.sort_by_key(|((rank, value), _)| (is_destructive(value), *rank));
+        let choose = |mut draft: Draft, at: &str, value: &Value| {
+            let outer = working.lacks(&full).into_iter().find(|outer| is_within(at, outer));
+            outer
+                .iter()
+                .filter(|it| draft.literals.pointer(it).is_none())
+                .cloned()
+                .collect::<Vec<_>>()
+                .iter()
+                .for_each(|outer| draft.copy(&full, outer));
+            draft.put(at, Fill::Literal(value.clone()));
+            draft
+        };
+        let firsts =
+            choices.iter().filter(|((rank, value), _)| *rank == 0 && !is_destructive(value));
+        drafts
+            .push(firsts.fold(working.clone(), |draft, ((_, value), at)| choose(draft, at, value)));
+        for ((_, value), at) in &choices {
+            drafts.extend([choose(working.clone(), at, value), choose(all.clone(), at, value)]);
+        }
+        for at in &lacking {
+            drafts.push(working.clone());
+            drafts.last_mut().into_iter().for_each(|draft| draft.copy(&full, at));
+        }
+        let mended = self.leads.last().filter(|_| self.stale == 0);
+        let mended = mended.and_then(|lead| hinted(drafter, lead, &full).into_iter().next());
+        let mended = mended.filter(|draft| draft.literals != working.literals);
+        mended.into_iter().chain(drafts).find(|draft| self.is_new(draft) && draft != working)
+    }
+
+    pub(super) fn worked(&mut self, subject: &Subject, draft: Option<&Draft>, sent: &Value) {
+        self.leads.clear();
+        self.working = self.working.take().or_else(|| draft.cloned());
+        for (at, value) in pointer::leaves(sent, String::new()).into_iter().take(4 * MOST_PLACES) {
+            if self.covered.len() >= MOST_REMEMBERED {
+                return;
+            }
+            let outer = at.match_indices('/').skip(1).map(|(end, _)| &at[..end]).chain([&*at]);
+            self.covered.extend(outer.map(|outer| (outer.to_owned(), None)));
+            if subject.slot(&at).options.contains(value) {
+                self.covered.insert((at, Some(text_of(value))));
+            }
+        }
+    }
+
+    pub(super) fn refused(
+        &mut self,
+        subject: &Subject,
+        draft: Option<&Draft>,
+        sent: &Value,
+        text: &str,
+    ) {
+        let text: String = text.chars().take(LONGEST_REFUSAL).collect();
+        let kind = kind_of(&text, sent);
+        if let Some((.., count)) = self.refusals.iter_mut().find(|it| it.0 == kind) {
+            *count += 1;
+            self.stale += 1;
+            if !self.leads.is_empty() {
+                return;
+            }
+        } else if self.refusals.len() < 4 * MOST_LEADS {
+            self.refusals.push((kind, text.clone(), 1));
+            self.stale = 0;
+        }
+        let (Some(draft), Some(usage)) = (draft, subject.usage()) else { return };
+        let lead = Lead { draft: draft.clone(), hints: usage.hints(&text, sent), refusal: text };
+        let is_setback = self.leads.last().is_some_and(|last| is_setback(last, &lead));
+        self.leads.insert(if is_setback { 0 } else { self.leads.len() }, lead);
+        if self.leads.len() > MOST_LEADS {
+            self.leads.remove(0);
+        }
+    }
+
+    pub(super) fn commonest_refusal(&self) -> Option<&str> {
+        self.refusals.iter().min_by_key(|it| Reverse(it.2)).map(|it| it.1.as_str())
+    }
+}
+
+pub(super) fn is_destructive(choice: &Value) -> bool {
+    let words = words(choice.as_str().unwrap_or_default());
+    words.first().is_some_and(|word| Role::of_verb(word) == Some(Role::Destroy))
+}
+
+/// A refusal without the values that it repeats.
+fn kind_of(refusal: &str, sent: &Value) -> String {
+    let texts = pointer::strings(sent).filter(|text| text.len() > 1).take(4 * MOST_PLACES);
+    let text = texts.fold(refusal.to_owned(), |text, sent| text.replace(sent, ""));
+    let words = text.split(|it: char| !it.is_alphanumeric());
+    words.filter(|word| word.chars().all(char::is_alphabetic)).take(60).collect()
+}
+
+fn pointer_of(hint: &Hint) -> &str {
+    let (Hint::Try { pointer, .. }
+    | Hint::Missing { pointer }
+    | Hint::Unwanted { pointer }
+    | Hint::Blames { pointer }
+    | Hint::Exists { pointer }) = hint;
+    pointer
+}
+
+/// Whether the new refusal is about a value that was changed though nothing was said against it.
+fn is_setback(old: &Lead, new: &Lead) -> bool {
+    let blames = |lead: &Lead, at: &str| lead.hints.iter().any(|it| is_within(pointer_of(it), at));
+    scalars(&old.draft.literals).into_iter().any(|(at, value)| {
+        let wish = old.draft.wishes.get(&at);
+        let is_changed =
+            new.draft.literals.pointer(&at) != Some(value) || new.draft.wishes.get(&at) != wish;
+        is_changed && !blames(old, &at) && blames(new, &at)
+    })
+}
+
+/// First all the hints together, then each alone, with ever less likely values.
+fn hinted(drafter: Drafter, lead: &Lead, full: &Draft) -> Vec<Draft> {
+    let mut base = lead.draft.clone();
+    let mut choices: Vec<(&str, Vec<Fill>)> = Vec::new();
+    for hint in lead.hints.iter().take(MOST_PLACES) {
+        let at = pointer_of(hint);
+        let fills = match hint {
+            Hint::Try { values, .. } => values.iter().cloned().map(Fill::Literal).collect(),
+            Hint::Missing { .. } if full.literals.pointer(at).is_some() => {
+                base.copy(full, at);
+                continue;
+            }
+            Hint::Missing { .. } => {
+                let slot = drafter.subject.slot(at);
+                let guess = slot.candidates.first().map_or(json!("meadow"), |it| it.value.clone());
+                let whole = drafter.draft(base.with(at, Fill::Literal(guess)).literals);
+                base.copy(&whole, at);
+                continue;
+            }
+            Hint::Unwanted { .. } => vec![Fill::Absent],
+            Hint::Exists { .. } => vec![Fill::Wish(Wish::Fresh)],
+            Hint::Blames { .. } => drafter.alternatives(&lead.draft, at),
+        };
+        choices.push((at, fills));
+    }
+    let mut drafts = vec![base.clone()];
+    for rank in 0..DEEPEST_ALTERNATIVE {
+        let fills = choices.iter().filter_map(|(at, fills)| Some((*at, fills.get(rank)?.clone())));
+        let alone: Vec<_> = fills.clone().map(|(at, fill)| base.with(at, fill)).collect();
+        drafts.push(fills.fold(base.clone(), |draft, (at, fill)| draft.with(at, fill)));
+        drafts.extend(alone);
+    }
+    drafts
+}
+
+/// Changes to a lead that nothing asked for, those to the most doubtful places first.
+fn guessed(drafter: Drafter, lead: &Lead, full: &Draft) -> Vec<Draft> {
+    let (draft, said) = (&lead.draft, words(&lead.refusal));
+    let members = draft.literals.as_object().into_iter().flatten();
+    let wholes = members.filter(|it| it.1.is_object() || it.1.is_array());
+    let leaves = pointer::leaves(&draft.literals, String::new()).into_iter().map(|it| it.0);
+    let places = leaves.take(MOST_PLACES).chain(wholes.map(|it| pointer::child("", it.0)));
+    let mut choices: Vec<_> = (places.take(2 * MOST_PLACES))
+        .map(|at| {
+            let slot = drafter.subject.slot(&at);
+            let is_sure = match draft.wishes.get(&at) {
+                Some(Wish::Pooled { .. }) => drafter.matches(&slot).iter().any(|it| it.0 >= STRONG),
+                Some(Wish::Fresh) => false,
+                None => draft.literals.pointer(&at).is_some_and(|it| slot.knows(it)),
+            };
+            let delay = match said.contains(&slot.label.noun) {
+                true => 0,
+                false => 1 + usize::from(is_sure || slot.label.kind == Kind::Text),
+            };
+            let mut fills = drafter.alternatives(draft, &at);
+            fills.truncate(if is_sure { 2 } else { DEEPEST_ALTERNATIVE });
+            (at, fills, delay)
+        })
+        .collect();
+    choices.retain(|it| !it.1.is_empty());
+
+    let mut ranked = vec![(1, draft.filled(full))];
+    for (at, fills, delay) in &choices {
+        let each = fills.iter().enumerate();
+        ranked.extend(each.map(|(rank, fill)| (rank + delay, draft.with(at, fill.clone()))));
+    }
+    // Two wrong values may draw the same refusal as one.
+    for rank in 0..2 {
+        let doubtful = choices
+            .iter()
+            .filter(|it| it.2 < 2 && draft.literals.pointer(&it.0).is_some_and(Value::is_string));
+        let fills = doubtful.filter_map(|(at, fills, _)| Some((at, fills.get(rank)?.clone())));
+        ranked
+            .push((rank + 2, fills.fold(draft.clone(), |draft, (at, fill)| draft.with(at, fill))));
+    }
+    for at in draft.lacks(full).into_iter().take(MOST_PLACES) {
+        let (mut fuller, slot) = (draft.clone(), drafter.subject.slot(&at));
+        fuller.copy(full, &at);
+        ranked.push((if said.contains(&slot.label.noun) { 0 } else { 3 }, fuller));
+    }
+    ranked.sort_by_key(|it| it.0);
+    ranked.into_iter().map(|it| it.1).collect()
+}

@@ -1,0 +1,59 @@
+//! All that is kept about one tool.
+
+use serde_json::Value;
+
+use super::call::Tally;
+use super::search::Search;
+use super::subject::Subject;
+use super::trail::Trail;
+
+/// The calls to a tool that may cost money or time, while it has not worked.
+pub(super) const HANDFUL: usize = 2;
+const MOST_UNFINISHED: usize = 2;
+
+pub(super) struct Study<'a> {
+    pub subject: Subject<'a>,
+    pub search: Search,
+    pub tally: Tally,
+    pub unfinished: usize,
+    /// Arguments from recordings, not yet tried.
+    pub suggestions: Vec<Value>,
+    /// Its shortest success, with all that came before.
+    pub best: Option<Trail>,
+    /// When it first worked, as a count of calls.
+    pub worked_at: usize,
+    /// How many changes the world had seen at its last call.
+    pub changes_seen: usize,
+    /// It worked only after other calls, to which no value ties it.
+    pub follows_others: bool,
+}
+
+impl<'a> Study<'a> {
+    pub(super) fn new(subject: Subject<'a>) -> Self {
+        Self {
+            subject,
+            search: Search::default(),
+            tally: Tally::default(),
+            unfinished: 0,
+            suggestions: Vec::new(),
+            best: None,
+            worked_at: 0,
+            changes_seen: 0,
+            follows_others: false,
+        }
+    }
+
+    pub(super) fn has_worked(&self) -> bool {
+        self.tally.succeeded > 0
+    }
+
+    pub(super) fn may_be_called(&self) -> bool {
+        let is_spent = self.has_worked() || self.tally.calls >= HANDFUL;
+        self.unfinished < MOST_UNFINISHED && !(self.subject.offer.is_limited && is_spent)
+    }
+
+    /// Whether a short run should go on trying to make it work. A call that hangs costs too much.
+    pub(super) fn is_unreached(&self) -> bool {
+        !self.has_worked() && self.unfinished == 0 && self.may_be_called()
+    }
+}
