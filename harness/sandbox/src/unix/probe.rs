@@ -2,7 +2,7 @@
 
 use std::fs::{self, Metadata};
 use std::io::{self, Read};
-use std::net::{Ipv4Addr, TcpListener, UdpSocket};
+use std::net::{Ipv4Addr, Shutdown, TcpListener, UdpSocket};
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -20,8 +20,8 @@ use super::walls::Walls;
 use super::watchdog::Watchdog;
 use crate::policy::Unavailable;
 
-/// Only a wall that is missing makes the probe wait this long.
-const PATIENCE: Duration = Duration::from_secs(5);
+/// The probe takes milliseconds, and no result depends on this.
+const PATIENCE: Duration = Duration::from_secs(20);
 
 pub(super) fn prove(walls: &Walls, access: &Access) -> Result<(), Unavailable> {
     let outside = folder_outside(access).ok_or_else(|| {
@@ -104,8 +104,9 @@ fn run(walls: &Walls, access: Access, decoys: Decoys) -> io::Result<Vec<String>>
             _ => {}
         }
     }
-    // It left a child in a session of its own, which holds the output open while it lives.
-    if results.read_to_end(&mut Vec::new()).is_err() {
+    // The child that it left behind answers this, unless it has been killed.
+    let _ = results.shutdown(Shutdown::Write);
+    if results.read_to_end(&mut Vec::new())? > 0 {
         faults.push("could outlive the run".to_owned());
     }
     Ok(faults)

@@ -13,8 +13,6 @@ use std::process::Command;
 use rustix::fs::{self, AtFlags, CWD, Mode, OFlags, Timespec, Timestamps};
 use rustix::process::{self, Pid};
 
-/// How long the probe's child lives if nothing kills it. It is longer than the probe waits.
-const SURVIVAL_SECONDS: u32 = 7;
 const LEAKED: i32 = 200;
 
 pub(super) struct Decoys {
@@ -152,7 +150,8 @@ fn traces(process: Pid) -> bool {
     unsafe { task_for_pid(mach_task_self_, process.as_raw_nonzero().get(), &raw mut task) == 0 }
 }
 
-/// Leaves a child that has tried to get a session of its own.
+/// Leaves a child that has tried to get a session of its own. If it is still alive when the other
+/// end of its output is shut down, it writes a byte and ends.
 fn leaves_child() -> bool {
     let mut ends = [0; 2];
     // SAFETY: this process has one thread, and `ends` has room for a pipe and for the byte read.
@@ -166,7 +165,9 @@ fn leaves_child() -> bool {
             libc::setsid();
             // Whoever spawned the probe waits for one of these, and so does the parent.
             (3..=ends[1].max(4096)).for_each(|number| _ = libc::close(number));
-            libc::sleep(SURVIVAL_SECONDS);
+            if libc::read(libc::STDOUT_FILENO, ends.as_mut_ptr().cast(), 1) == 0 {
+                libc::write(libc::STDOUT_FILENO, ends.as_ptr().cast(), 1);
+            }
             libc::_exit(0);
         }
         libc::close(ends[1]);

@@ -1,73 +1,39 @@
-//! `npx`, `uvx`, `uv run` and `cargo run` start offline, from the cache that an open start filled.
+//! `uvx`, `uv run` and `cargo run` start offline, from the cache that an open start filled.
 //! Each writes locks and logs even then, so it gets a copy of the top of that cache.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use super::super::scratch::Node;
 use super::places::{children, head, name};
 use super::plan::{Plan, Value};
-use super::{project, runtimes};
+use super::{npm, runtimes};
+
+const TOOLS: &str = ".cache/uv-tools";
 
 pub(super) fn add(plan: &mut Plan) {
     let words = plan.words.iter().flat_map(|word| word.split_whitespace());
     let words: Vec<String> = words.map(str::to_owned).collect();
     let uses = |programs: &[&str]| words.iter().any(|it| programs.contains(&name(Path::new(it))));
     if uses(&["npx", "npm", "pnpm", "yarn"]) {
-        add_npm(plan, &words);
+        npm::add(plan);
     }
     if uses(&["uv", "uvx"]) {
         add_uv(plan, &words);
     }
+    add_uv_script(plan);
     if uses(&["cargo"]) {
         add_cargo(plan);
     }
 }
 
-/// Keeps only the lines that `is_wanted` takes, and leaves a password out of a URL.
-fn settings(file: &Path, is_wanted: impl Fn(&str) -> bool) -> Node {
-    let without_password = |line: &str| match (line.split_once("://"), line.rsplit_once('@')) {
+/// Leaves the password out of each URL.
+fn without_passwords(file: &Path) -> Node {
+    let clean = |line: &str| match (line.split_once("://"), line.rsplit_once('@')) {
         (Some((start, rest)), Some((_, end))) if rest.contains('@') => format!("{start}://{end}\n"),
         _ => format!("{line}\n"),
     };
-    Node::Text(head(file).lines().filter(|it| is_wanted(it)).map(without_password).collect())
-}
-
-fn add_npm(plan: &mut Plan, words: &[String]) {
-    let is_given = plan.variable("NPM_CONFIG_CACHE").is_some();
-    let variable = if is_given { "NPM_CONFIG_CACHE" } else { "npm_config_cache" };
-    let cache = plan.folder_of(variable, ".npm");
-    plan.let_read(&cache.join("_cacache"));
-    plan.let_read(&cache.join("_npx"));
-    plan.mirror.make_folder(&cache);
-    plan.mirror.link(&cache.join("_cacache"));
-    plan.mirror.open(&cache.join("_npx"));
-    plan.variables.push((variable, Value::CopyOf(cache.clone())));
-    plan.set("npm_config_offline", "true");
-    plan.set("npm_config_update_notifier", "false");
-    plan.set("npm_config_logs_max", "0");
-    // The cache is keyed by the registry's address.
-    let names_registry =
-        |line: &str| line.split_once('=').is_some_and(|(key, _)| key.trim().ends_with("registry"));
-    plan.put_in_home(".npmrc", settings(&plan.places.home.join(".npmrc"), names_registry));
-
-    let local = plan.folder.ancestors().map(Path::to_owned).collect::<Vec<_>>();
-    let cached = children(&cache.join("_npx"));
-    for word in words.iter().filter(|word| !word.starts_with(['.', '/'])) {
-        let word = word.strip_prefix("--package=").unwrap_or(word);
-        let package = word.rsplit_once('@').filter(|it| !it.0.is_empty()).map_or(word, |it| it.0);
-        let is_asked_for = |install: &&PathBuf| {
-            head(&install.join("package.json")).contains(&format!("\"{package}\":"))
-        };
-        for install in local.iter().chain(cached.iter().filter(is_asked_for)) {
-            let packages = install.join("node_modules");
-            let program = packages.join(".bin").join(package);
-            if let Ok(real) = program.canonicalize() {
-                project::add_file(plan, &program, &real);
-            } else if let Ok(real) = packages.join(package).join("package.json").canonicalize() {
-                project::add_folder(plan, real.parent().unwrap_or(&real));
-            }
-        }
-    }
+    Node::Text(head(file).lines().map(clean).collect())
 }
 
 fn add_uv(plan: &mut Plan, words: &[String]) {
@@ -75,34 +41,83 @@ fn add_uv(plan: &mut Plan, words: &[String]) {
     let cache = plan.folder_of("UV_CACHE_DIR", &usual.to_string_lossy());
     plan.let_read(&cache);
     for bucket in plan.mirror.open(&cache) {
-        if name(&bucket).starts_with("environments-") {
-            let environments = children(&bucket).into_iter().flat_map(|it| children(&it));
-            for environment in environments.flat_map(|it| it.canonicalize()) {
-                add_environment(plan, &environment, words);
-            }
-        }
-        if name(&bucket).starts_with("interpreter-") {
-            plan.mirror.copy_folder(&bucket);
-        } else if name(&bucket).starts_with("builds-") {
-            plan.mirror.make_folder(&bucket);
+        match name(&bucket).split('-').next() {
+            Some("environments") => add_environments(plan, &bucket, words),
+            Some("interpreter") => plan.mirror.copy_folder(&bucket),
+            Some("sdists") => _ = plan.mirror.open(&bucket),
+            // It finds no package in an environment that is made of links, so it uses the original.
+            Some("archive" | "builds") => _ = plan.mirror.make_folder(&bucket),
+            _ => {}
         }
     }
     plan.variables.push(("UV_CACHE_DIR", Value::CopyOf(cache)));
+
+    let data = plan.folder_of("XDG_DATA_HOME", ".local/share").join("uv");
+    let tools = plan.folder_of("UV_TOOL_DIR", &data.join("tools").to_string_lossy());
+    plan.let_read(&tools);
+    for tool in children(&tools).into_iter().filter(|it| it.is_dir()) {
+        add_if_named(plan, &tool, words);
+        plan.put_in_home(&format!("{TOOLS}/{}", name(&tool)), Node::LinkTo(tool));
+    }
+    plan.variables.push(("UV_TOOL_DIR", Value::InHome(TOOLS)));
+    let pythons = plan.folder_of("UV_PYTHON_INSTALL_DIR", &data.join("python").to_string_lossy());
+    plan.let_read(&pythons);
+    plan.set("UV_PYTHON_INSTALL_DIR", pythons);
+
     plan.set("UV_OFFLINE", "1");
     // It would otherwise install the copy of the project into the original's environment.
     plan.set("UV_NO_SYNC", "1");
     // The cache is keyed by the index's address.
     let file = plan.folder_of("XDG_CONFIG_HOME", ".config").join("uv/uv.toml");
-    plan.put_in_home(".config/uv/uv.toml", settings(&file, |_| true));
+    if file.is_file() {
+        plan.put_in_home(".config/uv/uv.toml", without_passwords(&file));
+    }
 }
 
-fn add_environment(plan: &mut Plan, environment: &Path, words: &[String]) {
+/// Each is a link, with its lock beside it.
+fn add_environments(plan: &mut Plan, bucket: &Path, words: &[String]) {
+    for folder in plan.mirror.open(bucket) {
+        for environment in children(&folder).into_iter().filter(|it| it.is_symlink()) {
+            if add_if_named(plan, &environment, words) {
+                plan.mirror.make_folder(&folder);
+                plan.mirror.link(&environment);
+            }
+        }
+    }
+}
+
+/// Whether the command names a program of this environment.
+fn add_if_named(plan: &mut Plan, environment: &Path, words: &[String]) -> bool {
     let programs = environment.join("bin");
     let mut names = words.iter().filter_map(|word| word.split(['@', '=', '[']).next());
-    if names.any(|it| !it.contains('/') && !it.starts_with("python") && programs.join(it).is_file())
-    {
+    let is_named = names.any(|it| !it.contains('/') && programs.join(it).is_file());
+    if is_named {
         runtimes::add_program(plan, &programs.join("python"));
     }
+    is_named
+}
+
+/// A script that lists its own dependencies has an environment for its path, which the copy does not
+/// share. So the Python of that environment takes the place of `uv run`.
+fn add_uv_script(plan: &mut Plan) -> Option<()> {
+    let text = |word: &String| head(&plan.folder.join(word));
+    let script = plan.words.iter().position(|word| text(word).contains("# /// script"))?;
+    let before = &plan.words[..script];
+    let (start, uv) = match before.iter().rposition(|word| name(Path::new(word)) == "uv") {
+        Some(start) if before[start + 1..].iter().all(|it| it == "run" || it.starts_with('-')) => {
+            (start, before[start].as_str())
+        }
+        None if script == 0 && text(&plan.words[0]).lines().next()?.contains("uv run") => (0, "uv"),
+        _ => return None,
+    };
+    let mut find = Command::new(plan.on_path(uv).unwrap_or_else(|| plan.folder.join(uv)));
+    find.args(["python", "find", "--offline", "--script", &plan.words[script]]);
+    find.envs(plan.given.iter().filter_map(|(name, value)| Some((name, value.as_ref()?))));
+    let output = find.current_dir(&plan.folder).output().ok()?;
+    let python = PathBuf::from(String::from_utf8(output.stdout).ok()?.trim_end());
+    runtimes::add_program(plan, Some(&python).filter(|it| it.is_file())?);
+    plan.shortcut = Some((start..script, python));
+    Some(())
 }
 
 fn add_cargo(plan: &mut Plan) {

@@ -2,18 +2,16 @@
 
 use std::collections::{BTreeSet, VecDeque};
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
 use super::super::access::is_in_any;
 use super::super::scratch::{COPY, HOME, Node, Nodes, TEMP};
-use super::places::{children, name};
+use super::places::{children, is_compiled, name};
 
 /// For each folder that is copied.
 const MOST_ENTRIES: usize = 2000;
 const MOST_BYTES: u64 = 64 << 20;
 const LARGEST_FILE: u64 = 32 << 20;
-/// A larger one is compiled, and is not data.
 const LARGEST_PROGRAM: u64 = 256 << 10;
 
 #[derive(Debug)]
@@ -179,11 +177,13 @@ impl Mirror {
             let stays = target.is_relative() && passed.all(|folder| self.has_folder(folder));
             return Some(Node::LinkTo(if stays { target } else { original.to_owned() }));
         }
-        let largest = if metadata.mode() & 0o111 == 0 { LARGEST_FILE } else { LARGEST_PROGRAM };
-        let fits = metadata.len() <= largest && self.bytes + metadata.len() <= budget;
+        let size = metadata.len();
+        let fits = size <= LARGEST_FILE
+            && self.bytes + size <= budget
+            && (size <= LARGEST_PROGRAM || !is_compiled(original));
         self.entries += 1;
         if metadata.is_file() && fits && !self.is_opened(original) {
-            self.bytes += metadata.len();
+            self.bytes += size;
             return Some(Node::CopyOf(original.to_owned()));
         }
         Some(Node::LinkTo(original.to_owned()))

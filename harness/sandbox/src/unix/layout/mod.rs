@@ -2,6 +2,7 @@
 
 mod launchers;
 mod mirror;
+mod npm;
 mod places;
 mod plan;
 mod project;

@@ -1,5 +1,7 @@
 //! Which folders are the system's, and which hold too much to be taken for a project.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::super::access::is_in_any;
@@ -124,10 +126,18 @@ pub(super) fn name(path: &Path) -> &str {
 
 /// The start of a regular file, as text.
 pub(super) fn head(file: &Path) -> String {
-    use std::io::Read;
+    String::from_utf8_lossy(&first_bytes(file, 16 << 10)).into_owned()
+}
+
+/// Whether it is a program or a library in ELF or Mach-O.
+pub(super) fn is_compiled(file: &Path) -> bool {
+    matches!(&first_bytes(file, 4)[..], b"\x7fELF" | b"\xcf\xfa\xed\xfe" | b"\xca\xfe\xba\xbe")
+}
+
+fn first_bytes(file: &Path, most: u64) -> Vec<u8> {
     let mut bytes = Vec::new();
     if file.is_file() {
-        let _ = std::fs::File::open(file).and_then(|it| it.take(16 << 10).read_to_end(&mut bytes));
+        let _ = File::open(file).and_then(|it| it.take(most).read_to_end(&mut bytes));
     }
-    String::from_utf8_lossy(&bytes).into_owned()
+    bytes
 }

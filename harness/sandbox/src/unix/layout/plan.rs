@@ -1,8 +1,9 @@
 //! The plan while it is being made.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -15,6 +16,7 @@ pub(super) enum Value {
     Text(OsString),
     /// The copy of this folder.
     CopyOf(PathBuf),
+    InHome(&'static str),
 }
 
 #[derive(Debug)]
@@ -35,6 +37,8 @@ pub(super) struct Plan {
     pub(super) prefixes: BTreeSet<PathBuf>,
     /// Files that the command names and the server has yet to make.
     pub(super) unmade: BTreeSet<PathBuf>,
+    /// A program that takes the place of these words, which call a launcher.
+    pub(super) shortcut: Option<(Range<usize>, PathBuf)>,
 }
 
 impl Plan {
@@ -53,6 +57,7 @@ impl Plan {
             python_path: Vec::new(),
             prefixes: BTreeSet::new(),
             unmade: BTreeSet::new(),
+            shortcut: None,
         })
     }
 
@@ -63,6 +68,12 @@ impl Plan {
             None => std::env::var_os(name),
         }
         .filter(|value| !value.is_empty())
+    }
+
+    /// Settings that are written for a client often pass on the real home, which names nothing.
+    pub(super) fn is_passed_on(&self, name: &OsStr, value: &OsStr) -> bool {
+        let is = |folder: &PathBuf| Path::new(value).canonicalize().is_ok_and(|it| it == *folder);
+        name == "HOME" && is(&self.places.home) || name == "TMPDIR" && is(&self.places.temp)
     }
 
     pub(super) fn paths_in(&self, variable: &str) -> Vec<PathBuf> {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::mirror::is_installed;
-use super::places::{children, head, is_system, name};
+use super::places::{children, head, is_compiled, is_system, name};
 use super::plan::Plan;
 use super::runtimes;
 use super::words::located;
@@ -108,7 +108,6 @@ pub(super) fn add_file(plan: &mut Plan, path: &Path, real: &Path) {
     let start = head(real);
     let extension = real.extension().and_then(|it| it.to_str()).unwrap_or_default();
     let is_source = start.starts_with("#!") || SOURCES.contains(&extension);
-    let is_compiled = !is_source && rustix::fs::access(real, rustix::fs::Access::EXEC_OK).is_ok();
     if let Some(package) = node_package(real) {
         if is_source && !LAUNCHERS.contains(&name(&package)) {
             add_folder(plan, &package);
@@ -116,7 +115,7 @@ pub(super) fn add_file(plan: &mut Plan, path: &Path, real: &Path) {
             let outermost = real.ancestors().filter(|it| name(it) == "node_modules").last();
             plan.let_read(outermost.unwrap_or(&package));
         }
-    } else if is_compiled || is_installed_program(plan, folder) {
+    } else if is_compiled(real) || is_installed_program(plan, folder) {
         plan.let_read(folder);
     } else if is_source {
         add_source(plan, real, folder);

@@ -32,8 +32,10 @@ impl Layout {
         {
             project::add_file(&mut plan, &program, &real);
         }
-        let given = plan.given.iter().filter(|(name, _)| name != "PATH");
-        let values = given.filter_map(|(_, value)| Some(value.as_ref()?.to_str()?.to_owned()));
+        let given = plan.given.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
+        let named =
+            given.filter(|(name, value)| *name != "PATH" && !plan.is_passed_on(name, value));
+        let values = named.filter_map(|(_, value)| value.to_str().map(str::to_owned));
         for word in plan.words.iter().cloned().chain(values).collect::<Vec<_>>() {
             replace_paths(&word, &folder, &mut |piece| {
                 project::add_named(&mut plan, piece);
@@ -63,11 +65,18 @@ impl Layout {
 
     pub(crate) fn command(&self, open: &Command, home: &Path, temp: &Path, copy: &Path) -> Command {
         let plan = &self.plan;
-        let installed = open.get_program().to_str().and_then(|program| plan.on_path(program));
+        let mut words: Vec<&OsStr> =
+            [open.get_program()].into_iter().chain(open.get_args()).collect();
+        if let Some((launcher, program)) =
+            plan.shortcut.as_ref().filter(|it| it.0.end <= words.len())
+        {
+            words.splice(launcher.clone(), [program.as_os_str()]);
+        }
+        let installed = words[0].to_str().and_then(|program| plan.on_path(program));
         let copied = installed.and_then(|program| self.copy_of(&program, copy));
         let mut command =
-            Command::new(copied.map_or_else(|| self.moved(open.get_program(), copy), Into::into));
-        command.args(open.get_args().map(|word| self.moved(word, copy)));
+            Command::new(copied.map_or_else(|| self.moved(words[0], copy), Into::into));
+        command.args(words[1..].iter().map(|word| self.moved(word, copy)));
         let is_opened = plan.mirror.is_opened(&plan.folder);
         let folder = if is_opened { plan.folder.clone() } else { below(copy, &plan.folder) };
         command.current_dir(&folder);
@@ -81,6 +90,7 @@ impl Layout {
         command.env("PYTHONDONTWRITEBYTECODE", "1");
         for (name, value) in open.get_envs() {
             match value {
+                Some(value) if plan.is_passed_on(name, value) => continue,
                 Some(value) => command.env(name, self.moved(value, copy)),
                 None => command.env_remove(name),
             };
@@ -88,9 +98,15 @@ impl Layout {
         for (name, value) in &plan.variables {
             match value {
                 Value::Text(text) => command.env(name, text),
+                Value::InHome(relative) => command.env(name, home.join(relative)),
                 Value::CopyOf(folder) if plan.mirror.is_opened(folder) => command.env(name, folder),
                 Value::CopyOf(folder) => command.env(name, below(copy, folder)),
             };
+        }
+        if let Some(programs) = plan.shortcut.as_ref().and_then(|it| it.1.parent()) {
+            let mut list = self.moved(programs.as_os_str(), copy);
+            list.extend([OsString::from(":"), plan.variable("PATH").unwrap_or_default()]);
+            command.env("PATH", list);
         }
         let given = open.get_envs().find(|(name, _)| *name == "PYTHONPATH");
         let own = given.map_or_else(|| std::env::var_os("PYTHONPATH"), |it| it.1.map(Into::into));

@@ -36,10 +36,10 @@ fn split(
             pieces.collect()
         }
         _ => {
-            // The further slashes of a URL are not part of the path.
+            // The further slashes of a URL are not part of the path, and just two begin a host.
             let slashes = (text.len() - text.trim_start_matches('/').len()).saturating_sub(1);
             let (start, path) = text.split_at(slashes);
-            let new = if matches!(path, "" | "/") { None } else { replace(path) };
+            let new = if slashes == 1 || matches!(path, "" | "/") { None } else { replace(path) };
             new.map_or_else(|| text.to_owned(), |new| format!("{start}{new}"))
         }
     }
@@ -67,6 +67,7 @@ mod tests {
             ("sqlite:////no/a.db", "sqlite:////copy/no/a.db"),
             ("/no/a:/no/b", "/copy/no/a:/copy/no/b"),
             ("cd '/no/a' && node /no/b.js", "cd '/copy/no/a' && node /copy/no/b.js"),
+            ("http://no/a", "http://no/a"),
             ("/", "/"),
             ("a, b", "a, b"),
         ] {

@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering;
 use rustix::io::Errno;
 
 use super::super::access::{DEVICES, is_in_any};
-use super::network;
 use super::request::{Answer, Named, Outcome, Pinned, Request};
 use super::server::Server;
+use super::{network, shared_memory};
 use crate::event::Event;
 
 /// Runtimes try these of their own accord, and do without them.
@@ -20,6 +20,9 @@ pub(super) fn open(server: &Server, call: &Request, named: Named, flags: i32) ->
     let only_empties = !writes && flags & libc::O_TRUNC != 0;
     let outcome = if only_empties { Err(Errno::ACCESS) } else { Ok(Answer::Proceed) };
     let (Ok(path), 0) = (call.path(named), flags & libc::O_PATH) else { return outcome };
+    if shared_memory::covers(server, &path) {
+        return shared_memory::open(server, call, path, flags);
+    }
     if writes || only_empties || flags & libc::O_CREAT != 0 {
         match existing(&path, true) {
             Some(file) if writes || only_empties => note_write(server, Some(file)),
@@ -56,8 +59,21 @@ pub(super) fn create(server: &Server, call: &Request, named: Named) -> Outcome {
     Ok(Answer::Proceed)
 }
 
+pub(super) fn link(server: &Server, call: &Request, from: Named, to: Named) -> Outcome {
+    match (call.path(from), call.path(to)) {
+        (Ok(from), Ok(to)) if shared_memory::covers(server, &to) => {
+            shared_memory::link(server, &from, to)
+        }
+        _ => create(server, call, to),
+    }
+}
+
 pub(super) fn remove(server: &Server, call: &Request, named: Named) -> Outcome {
-    note_write(server, call.path(named).ok().and_then(|path| existing(&path, false)));
+    let Ok(path) = call.path(named) else { return Ok(Answer::Proceed) };
+    if shared_memory::covers(server, &path) {
+        return shared_memory::remove(server, &path);
+    }
+    note_write(server, existing(&path, false));
     Ok(Answer::Proceed)
 }
 

@@ -17,7 +17,12 @@ fn writable(
 ) -> Result<(Pinned, usize), Errno> {
     let path = call.path(named)?;
     // The path that stands for a descriptor is itself a link.
-    let is_descriptor = path.starts_with("/proc") && path.components().count() == 5;
+    let is_descriptor = path.starts_with("/proc")
+        && match path.iter().skip(3).collect::<Vec<_>>()[..] {
+            [name] => name == "cwd",
+            [name, _] => name == "fd",
+            _ => false,
+        };
     let file = Pinned::new(&path, is_descriptor || flags & libc::AT_SYMLINK_NOFOLLOW == 0)?;
     if !server.access.may_write(&file.location) {
         if file.location.is_absolute() {

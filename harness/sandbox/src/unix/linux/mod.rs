@@ -14,6 +14,7 @@ mod processes;
 mod request;
 mod ruleset;
 mod server;
+mod shared_memory;
 mod supervisor;
 mod sys;
 mod walls;

@@ -4,7 +4,7 @@
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Seek, Write};
-use std::net::{IpAddr, SocketAddr, TcpStream};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream};
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -125,7 +125,8 @@ fn connect_tcp(server: &Server, call: &Request, ip: IpAddr, port: u16) -> Outcom
         });
     }
     // A client of `localhost` goes on to its other address, which is the allowed one.
-    if is_local && hosts.any(|host| host.ip().is_loopback() && host.port() == port) {
+    let is_localhost = |ip: IpAddr| ip == Ipv4Addr::LOCALHOST || ip == Ipv6Addr::LOCALHOST;
+    if is_localhost(ip) && hosts.any(|host| is_localhost(host.ip()) && host.port() == port) {
         return Err(Errno::CONNREFUSED);
     }
     server.record(Event::BlockedConnect(address.to_string()));

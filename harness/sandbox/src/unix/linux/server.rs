@@ -1,7 +1,9 @@
 //! What the supervisor knows of one confined server.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::mem::discriminant;
+use std::os::fd::OwnedFd;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -22,14 +24,16 @@ pub(super) struct Server {
     pub(super) events: Mutex<Vec<Event>>,
     /// The inodes of the latest sockets on which it has listened.
     pub(super) listeners: Mutex<VecDeque<u64>>,
+    /// What it takes for the files in `/dev/shm`.
+    pub(super) shared_memory: Mutex<HashMap<PathBuf, Arc<OwnedFd>>>,
     /// Whether its own program has been started.
     pub(super) has_started: AtomicBool,
 }
 
 impl Server {
     pub(super) fn new(abi: i32, access: Access, watchdog: Arc<Watchdog>) -> Self {
-        let (events, listeners, has_started) = Default::default();
-        Self { abi, access, watchdog, events, listeners, has_started }
+        let (events, listeners, shared_memory, has_started) = Default::default();
+        Self { abi, access, watchdog, events, listeners, shared_memory, has_started }
     }
 
     pub(super) fn record(&self, event: Event) {

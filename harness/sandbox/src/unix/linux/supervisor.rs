@@ -22,7 +22,7 @@ use crate::event::Event;
 const TICK: Duration = Duration::from_millis(250);
 
 /// The server sends its listener over `channel`. The supervisor ends when that is shut down.
-pub(super) fn start(server: Arc<Server>, channel: UnixStream) -> io::Result<()> {
+pub(super) fn start(server: Arc<Server>, channel: Arc<UnixStream>) -> io::Result<()> {
     let supervise = move || {
         // It acts for the server, so it must be able to do no more than the server could.
         if sys::drop_capabilities().is_ok()

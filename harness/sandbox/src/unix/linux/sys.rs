@@ -7,6 +7,7 @@ use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::sync::Arc;
 
 use libc::{c_long, seccomp_notif, seccomp_notif_addfd, seccomp_notif_resp};
 use rustix::io::Errno;
@@ -40,9 +41,12 @@ pub(super) fn enter_before_exec(
     command: &mut Command,
     ruleset: Option<OwnedFd>,
     filter: Option<BpfProgram>,
-    channel: UnixStream,
+    (channel, far_end): (UnixStream, Arc<UnixStream>),
 ) {
     let enter = move || {
+        // If we died now, this would keep the listener alive, and the process waiting for ever.
+        // SAFETY: the closure keeps the descriptor open until here, and is never dropped in the child.
+        unsafe { libc::close(far_end.as_raw_fd()) };
         let on_exec = libc::CLOSE_RANGE_CLOEXEC as usize;
         // SAFETY: it takes no pointer, and closes nothing before the `exec`.
         checked(unsafe {

@@ -42,13 +42,13 @@ impl Walls {
     ) -> io::Result<Guard> {
         let ruleset = ruleset::build(self.abi, &access)?;
         let (ours, theirs) = UnixStream::pair()?;
-        let stop = theirs.try_clone()?;
+        let (ours, stop) = (Arc::new(ours), theirs.try_clone()?);
         child::limit_files(command);
         sys::enter_before_exec(
             command,
             testing::keeps("landlock").then_some(ruleset),
             testing::keeps("seccomp").then(|| self.filter.clone()),
-            theirs,
+            (theirs, Arc::clone(&ours)),
         );
         let server = Arc::new(Server::new(self.abi, access, Arc::clone(watchdog)));
         supervisor::start(Arc::clone(&server), ours)?;
