@@ -1,8 +1,7 @@
 //! `uvx`, `uv run` and `cargo run` start offline, from the cache that an open start filled.
 //! Each writes locks and logs even then, so it gets a copy of the top of that cache.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 
 use super::super::scratch::Node;
 use super::places::{children, head, name};
@@ -20,6 +19,11 @@ pub(super) fn add(plan: &mut Plan) {
     }
     if uses(&["uv", "uvx"]) {
         add_uv(plan, &words);
+    }
+    if uses(&["uv"]) && uses(&["run"]) && !uses(&["tool"]) {
+        for environment in plan.mirror.folders_with("pyproject.toml", ".venv") {
+            runtimes::add_program(plan, &environment.join("bin/python"));
+        }
     }
     add_uv_script(plan);
     if uses(&["cargo"]) {
@@ -90,7 +94,8 @@ fn add_environments(plan: &mut Plan, bucket: &Path, words: &[String]) {
 fn add_if_named(plan: &mut Plan, environment: &Path, words: &[String]) -> bool {
     let programs = environment.join("bin");
     let mut names = words.iter().filter_map(|word| word.split(['@', '=', '[']).next());
-    let is_named = names.any(|it| !it.contains('/') && programs.join(it).is_file());
+    let is_named = names
+        .any(|it| !it.contains('/') && !it.starts_with("python") && programs.join(it).is_file());
     if is_named {
         runtimes::add_program(plan, &programs.join("python"));
     }
@@ -110,12 +115,10 @@ fn add_uv_script(plan: &mut Plan) -> Option<()> {
         None if script == 0 && text(&plan.words[0]).lines().next()?.contains("uv run") => (0, "uv"),
         _ => return None,
     };
-    let mut find = Command::new(plan.on_path(uv).unwrap_or_else(|| plan.folder.join(uv)));
-    find.args(["python", "find", "--offline", "--script", &plan.words[script]]);
-    find.envs(plan.given.iter().filter_map(|(name, value)| Some((name, value.as_ref()?))));
-    let output = find.current_dir(&plan.folder).output().ok()?;
-    let python = PathBuf::from(String::from_utf8(output.stdout).ok()?.trim_end());
-    runtimes::add_program(plan, Some(&python).filter(|it| it.is_file())?);
+    let uv = plan.on_path(uv).unwrap_or_else(|| plan.folder.join(uv));
+    let python =
+        plan.ask(&uv, &["python", "find", "--offline", "--script", &plan.words[script]])?;
+    runtimes::add_program(plan, &python);
     plan.shortcut = Some((start..script, python));
     Some(())
 }

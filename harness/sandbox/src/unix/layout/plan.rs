@@ -93,6 +93,15 @@ impl Plan {
         folders.iter().map(|folder| folder.join(program)).find(|file| file.is_file())
     }
 
+    /// The file that a version manager names when it is asked, in the server's folder and environment.
+    pub(super) fn ask(&self, manager: &Path, arguments: &[&str]) -> Option<PathBuf> {
+        let mut command = Command::new(manager);
+        command.envs(self.given.iter().filter_map(|(name, value)| Some((name, value.as_ref()?))));
+        let output = command.args(arguments).current_dir(&self.folder).output().ok()?;
+        let file = PathBuf::from(String::from_utf8(output.stdout).ok()?.trim_end());
+        file.is_file().then_some(file)
+    }
+
     pub(super) fn set(&mut self, name: &'static str, value: impl Into<OsString>) {
         self.variables.push((name, Value::Text(value.into())));
     }

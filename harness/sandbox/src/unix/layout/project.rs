@@ -33,11 +33,19 @@ fn has_manifest(folder: &Path) -> bool {
     MANIFESTS.iter().any(|manifest| folder.join(manifest).exists())
 }
 
-/// The folders with a manifest around this one, from the nearest to the top of the repository.
+/// Whether the projects below it belong together. A stray manifest does not say so.
+fn is_workspace(folder: &Path) -> bool {
+    let says_so = |file: &&str| head(&folder.join(file)).contains("workspace");
+    [".git", "go.work", "pnpm-workspace.yaml"].iter().any(|file| folder.join(file).exists())
+        || ["Cargo.toml", "package.json", "pyproject.toml"].iter().any(says_so)
+}
+
+/// The nearest project around this folder, and each workspace up to the top of its repository.
 fn projects_around<'a>(plan: &Plan, folder: &'a Path) -> Vec<&'a Path> {
     let mut projects = Vec::new();
     for folder in folder.ancestors().take_while(|it| !plan.places.is_broad(it)) {
-        projects.extend(has_manifest(folder).then_some(folder));
+        let belongs = if projects.is_empty() { has_manifest(folder) } else { is_workspace(folder) };
+        projects.extend(belongs.then_some(folder));
         if folder.join(".git").exists() {
             break;
         }
@@ -63,12 +71,27 @@ pub(super) fn add_folder(plan: &mut Plan, folder: &Path) {
         if packages.is_dir() {
             plan.let_read(&packages);
             plan.mirror.link(&packages);
+            add_linked_packages(plan, &packages);
             if plan.mirror.has_folder(&packages) && packages.join(".bin").is_dir() {
                 plan.mirror.open(&packages.join(".bin"));
             }
         }
         if plan.mirror.has_folder(above) && above.join(".venv").is_dir() {
-            runtimes::add_program(plan, &above.join(".venv/bin/python"));
+            runtimes::add_programs(plan, &above.join(".venv/bin"));
+        }
+    }
+}
+
+/// As `npm link` and `file:` dependencies leave them.
+fn add_linked_packages(plan: &mut Plan, packages: &Path) {
+    for entry in packages.read_dir().into_iter().flatten().flatten() {
+        let path = entry.path();
+        if entry.file_type().is_ok_and(|kind| kind.is_symlink()) {
+            if path.join("package.json").is_file() {
+                plan.let_read(&path);
+            }
+        } else if name(&path).starts_with('@') {
+            add_linked_packages(plan, &path);
         }
     }
 }

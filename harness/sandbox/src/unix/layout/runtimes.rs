@@ -87,27 +87,44 @@ pub(super) fn add_known(plan: &mut Plan) {
 /// A program, and the interpreter that runs it.
 pub(super) fn add_program(plan: &mut Plan, program: &Path) {
     let mut next = Some(program.to_owned());
+    // The packages of the Python behind a virtual environment are not the server's.
+    let mut is_behind_environment = false;
     for _ in 0..MOST_STEPS {
         let Some(program) = next.take() else { break };
         let folder = program.parent().unwrap_or(&program);
-        if name(folder) == "bin" {
+        if let ("bin", Ok(prefix)) = (name(folder), folder.join("..").canonicalize()) {
             add_programs(plan, folder);
-            plan.prefixes.extend(folder.join("..").canonicalize());
+            if !is_behind_environment {
+                is_behind_environment = is_environment(&prefix);
+                plan.prefixes.insert(prefix);
+            }
         }
         plan.let_read(&program);
         next = match program.read_link() {
             Ok(target) => Some(folder.join(target)),
-            Err(_) => interpreter(plan, &program),
+            Err(_) => behind_shim(plan, &program).or_else(|| interpreter(plan, &program)),
         };
     }
 }
 
-fn add_programs(plan: &mut Plan, folder: &Path) {
+/// The program that pyenv would choose.
+fn behind_shim(plan: &Plan, shim: &Path) -> Option<PathBuf> {
+    let root = shim.parent().filter(|it| name(it) == "shims")?.parent()?;
+    let arguments = ["which", name(shim)];
+    plan.ask(&root.join("bin/pyenv"), &arguments)
+}
+
+pub(super) fn add_programs(plan: &mut Plan, folder: &Path) {
     let Ok(folder) = folder.canonicalize() else { return };
     plan.let_read(&folder);
     if let (Some(prefix), "bin") = (folder.parent(), name(&folder)) {
         if is_environment(prefix) {
             plan.let_read(prefix);
+            let settings = head(&prefix.join("pyvenv.cfg"));
+            let base = settings.lines().find_map(|line| line.strip_prefix("home = "));
+            if let Some(base) = base.and_then(|programs| Path::new(programs).parent()) {
+                IN_PREFIX.iter().for_each(|entry| plan.let_read(&base.join(entry)));
+            }
         } else if prefix == plan.places.home {
             plan.readable.insert(folder);
         } else {

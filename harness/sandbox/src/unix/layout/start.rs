@@ -25,9 +25,9 @@ impl Layout {
     /// The folders in `opened` are never copied.
     pub(crate) fn plan(command: &Command, opened: &[PathBuf]) -> io::Result<Self> {
         let mut plan = Plan::new(command, opened)?;
-        let folder = plan.folder.clone();
+        let (folder, first) = (plan.folder.clone(), plan.words[0].clone());
         runtimes::add_known(&mut plan);
-        if let Some(program) = plan.on_path(&plan.words[0])
+        if let Some(program) = plan.on_path(&first)
             && let Ok(real) = program.canonicalize()
         {
             project::add_file(&mut plan, &program, &real);
@@ -40,7 +40,7 @@ impl Layout {
             replace_paths(&word, &folder, &mut |piece| {
                 project::add_named(&mut plan, piece);
                 // A wrapper may start it.
-                if let Some(program) = plan.on_path(piece) {
+                if let Some(program) = plan.on_path(piece).filter(|_| piece != first) {
                     runtimes::add_program(&mut plan, &program);
                 }
                 None

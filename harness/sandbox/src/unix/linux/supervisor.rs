@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
+use rustix::thread::CapabilitySet;
 
 use super::bounds::Bounds;
 use super::calls::{self, Handler};
@@ -24,8 +25,8 @@ const TICK: Duration = Duration::from_millis(250);
 /// The server sends its listener over `channel`. The supervisor ends when that is shut down.
 pub(super) fn start(server: Arc<Server>, channel: Arc<UnixStream>) -> io::Result<()> {
     let supervise = move || {
-        // It acts for the server, so it must be able to do no more than the server could.
-        if sys::drop_capabilities().is_ok()
+        // It acts for the server, so it keeps only what that takes.
+        if sys::drop_capabilities(CapabilitySet::CHOWN | CapabilitySet::FOWNER).is_ok()
             && let Some(listener) = receive_listener(&channel)
         {
             serve(&server, &Arc::new(Listener::new(listener)), &channel);

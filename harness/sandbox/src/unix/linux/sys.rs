@@ -29,9 +29,9 @@ pub(super) fn landlock_abi() -> i32 {
     unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, VERSION) as i32 }
 }
 
-/// Of the calling thread. Root keeps only its right to files of other users, within Landlock's rules.
-pub(super) fn drop_capabilities() -> Result<(), Errno> {
-    let kept = capabilities(None)?.effective & CapabilitySet::DAC_OVERRIDE;
+/// Of the calling thread. Root keeps its right to the files of other users, and those in `besides`.
+pub(super) fn drop_capabilities(besides: CapabilitySet) -> Result<(), Errno> {
+    let kept = capabilities(None)?.effective & (CapabilitySet::DAC_OVERRIDE | besides);
     let inheritable = CapabilitySet::empty();
     set_capabilities(None, CapabilitySets { effective: kept, permitted: kept, inheritable })
 }
@@ -53,7 +53,7 @@ pub(super) fn enter_before_exec(
             libc::syscall(libc::SYS_close_range, 3usize, u32::MAX as usize, on_exec)
         })?;
         rustix::thread::set_no_new_privs(true)?;
-        drop_capabilities()?;
+        drop_capabilities(CapabilitySet::empty())?;
         if let Some(ruleset) = &ruleset {
             let ruleset = ruleset.as_raw_fd() as usize;
             // SAFETY: it takes no pointer.
