@@ -94,7 +94,8 @@ fn save_findings<'a>(
 /// One finding may stand for the replies of several handlers, of which some may be the author's.
 fn signs_of_handlers(plan: &Plan, probed: &ProbeResults, finding: &Finding) -> Vec<Sign> {
     let alike = probed.unconfirmed.iter().filter(|it| {
-        it.violation.rule.is_by_subject(Symptom::Death) && it.is_like(&finding.violation)
+        let Violation { subject, rule, .. } = &it.violation;
+        subject.is_some() && rule.is_by_subject(Symptom::Death) && it.is_like(&finding.violation)
     });
     alike.filter_map(|it| Sign::of(&it.violation, it.revision, plan.target.transport())).collect()
 }

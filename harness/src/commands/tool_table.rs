@@ -6,11 +6,11 @@ use serde_json::Value;
 use toml_edit::{Array, InlineTable};
 
 use super::results::stored_key;
-use crate::judge::{self, Key, Reach, Tool};
+use crate::judge::{self, Key, Reach, Symptom, Tool};
 use crate::probe::{Permission, Plan, Survey};
 use crate::report::{Outcome, Report, RuleResult, Source, ToolRow, ToolStatus, describe_effects};
-use crate::rules::features::tools::{CALL, REACHED};
-use crate::rules::{self, Needs, Skip};
+use crate::rules::features::tools::{ALLOWED, CALL, REACHED};
+use crate::rules::{self, Needs, Rule, Skip};
 use crate::spec::protocol::TOOLS;
 use crate::text::{brief, cut, secrets};
 
@@ -120,11 +120,17 @@ pub(super) fn mark_untested(plan: &Plan, surveys: &[Survey], report: &mut Report
     let unreached = report.tools.iter().filter(|row| row.status < ToolStatus::Reached);
     let unreached: Vec<_> = unreached.map(|row| (row, key(&row.name))).collect();
     let subjects: BTreeSet<_> = unreached.iter().flat_map(|(_, key)| &key.subject).collect();
+    let has_success = report.tools.iter().any(|row| row.succeeded > 0);
+    let judges_calls =
+        |rule: &Rule| matches!(rule.needs, Needs::Call) && rule.is_by_subject(Symptom::Wrong);
     for result in report.results.iter_mut().filter(|result| result.outcome == Outcome::Pass) {
         let tried = &result.exercised.subjects;
-        let needs_call =
-            rules::find(&result.rule).is_some_and(|it| matches!(it.needs, Needs::Call));
-        if needs_call && !tried.is_empty() && tried.iter().all(|it| subjects.contains(it)) {
+        // `fuzz` does not keep what each rule was tried on.
+        let is_unproven = match tried.is_empty() {
+            true => !has_success && !subjects.is_empty() && result.rule != ALLOWED.id,
+            false => tried.iter().all(|it| subjects.contains(it)),
+        };
+        if is_unproven && rules::find(&result.rule).is_some_and(judges_calls) {
             let why = format!("it was tried only on tools that never succeeded; {UNLOCK}");
             let skipped = RuleResult::skipped(&result.rule, result.revision, Skip::Untested(why));
             *result = RuleResult { exercised: std::mem::take(&mut result.exercised), ..skipped };

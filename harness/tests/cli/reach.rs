@@ -156,7 +156,9 @@ fn fuzz_says_so_too() {
     let report = report(&dir, "fuzz --cases 200 --jobs 1", &dir.mock("server", script));
     assert_eq!(report["headline"], "no tool call succeeded");
     assert!(results(&report, "tools/reached")[0].contains("`find` said: Log in first."));
-    assert!(results(&report, "tools/call").iter().all(|it| it.starts_with("skip")));
+    for rule in ["tools/call", "tools/invalid-arguments"] {
+        assert!(results(&report, rule).iter().all(|it| it.starts_with("skip")), "{report:#}");
+    }
 }
 
 #[test]

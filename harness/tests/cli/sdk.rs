@@ -14,6 +14,9 @@ fn server(dir: &TestDir, says: &str, more: &[Value]) -> String {
     let error = json!({"code": -32602, "message": "Invalid request parameters"});
     let mut rules = more.to_vec();
     rules.push(json!({"when": call_of("mcp-assay-unknown"), "result": result}));
+    // An SDK may word its refusal of another name differently.
+    let other = json!({"content": [{"type": "text", "text": "Disabled."}], "isError": true});
+    rules.push(json!({"when": call_of("constructor"), "result": other}));
     rules.push(json!({"when": {"method": "mcp-assay-unknown/method"}, "error": error}));
     dir.mock("server", json!({"tools": [tool("find")], "rules": rules}))
 }
