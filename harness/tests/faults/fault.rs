@@ -26,6 +26,8 @@ pub struct Fault {
     pub serve: fn(),
     /// The same server without the fault, where the healthy one lacks its tools.
     pub mended: Option<fn()>,
+    /// Looks at the text of the finding's transcript.
+    pub inspect: fn(&str),
 }
 
 pub fn fails(rule: &'static str, what: &'static str, serve: fn()) -> Fault {
@@ -40,6 +42,7 @@ pub fn fails(rule: &'static str, what: &'static str, serve: fn()) -> Fault {
         also: &[],
         serve,
         mended: None,
+        inspect: |_| {},
     }
 }
 
@@ -91,6 +94,7 @@ impl Fault {
         assert_eq!(checked["repeats"], true, "{checked:#}");
 
         let replay = ["replay", checked["transcript"].as_str().expect("a saved transcript")];
+        (self.inspect)(&std::fs::read_to_string(folder.path().join(replay[1])).expect("a file"));
         let on_faulty = run(&replay, &self.name());
         assert_eq!(on_faulty["outcome"], "fail", "replayed on the faulty server: {on_faulty:#}");
         let on_healthy = run(&replay, self.mended_name().as_deref().unwrap_or(HEALTHY));

@@ -2,6 +2,7 @@
 //! with `--serve NAME`. Its test checks that server, and replays the finding there and on a healthy one.
 
 mod cancel;
+mod chains;
 mod completion;
 mod content;
 mod corpus;
@@ -52,6 +53,7 @@ fn faults() -> Vec<Fault> {
         http::faults(),
         lifecycle::faults(),
         tools::faults(),
+        chains::faults(),
         path::faults(),
         resources::faults(),
         prompts::faults(),
@@ -97,7 +99,7 @@ fn main() -> ExitCode {
             None if name == fault::HEALTHY => tap::Tap::default().serve(),
             None if name == planted::BUGGY => planted::serve(true),
             None if name == planted::FIXED => planted::serve(false),
-            None if state::serve(name) => {}
+            None if state::serve(name) || chains::serve(name) => {}
             None => odd::serve(name),
         }
         return ExitCode::SUCCESS;
@@ -127,7 +129,7 @@ fn main() -> ExitCode {
         .chain([path::clauses::trial().with_ignored_flag(!cfg!(unix))]);
     let trials = trials.chain([coverage::trial(faults())]);
     let trials = trials.chain(planted::trials()).chain([suite::trial()]);
-    let trials = trials.chain(state::trials());
+    let trials = trials.chain(state::trials()).chain(chains::trials());
     let mut arguments = Arguments::from_args();
     // The built-in test harness reads this variable, and `libtest_mimic` does not.
     let threads = std::env::var("RUST_TEST_THREADS").ok().and_then(|count| count.parse().ok());

@@ -1,0 +1,154 @@
+//! Faults that lie behind four calls, each of which needs the one before it.
+
+mod tracker;
+
+use std::fs;
+use std::path::PathBuf;
+
+use libtest_mimic::Trial;
+use mcp_assay_server::internals::{Confiner, ResolveLinks};
+use serde_json::{Value, json};
+
+use self::tracker::{Ids, KINDS, Last, Tracker, refusal, text};
+use crate::fault::{Fault, fails, findings, report, warns};
+use crate::path::toy::root;
+
+const ALLOWED: &[&str] = &["--allow-tool", "*"];
+const WITH_REAL_DATA: &str = "chains::real_data";
+
+pub fn faults() -> Vec<Fault> {
+    let chained = |fault: Fault| Fault { flags: ALLOWED, inspect: has_only_the_chain, ..fault };
+    let faults = [
+        fails("tools/call", "chain of UUIDs", || getter(Ids::Uuids, dies))
+            .mended(|| getter(Ids::Uuids, counts)),
+        fails("tools/call", "chain of names", || getter(Ids::Names, dies))
+            .mended(|| getter(Ids::Names, counts))
+            .legacy(),
+        fails("tools/structured-output", "chain of integers", || getter(Ids::Integers, miscounts))
+            .mended(|| getter(Ids::Integers, counts)),
+        fails("tools/structured-output", "chain of numbers in prose", || {
+            getter(Ids::NumbersInProse, miscounts);
+        })
+        .mended(|| getter(Ids::NumbersInProse, counts)),
+        warns("tools/execution-error", "chain of UUIDs in prose", || {
+            getter(Ids::UuidsInProse, throws)
+        })
+        .mended(|| getter(Ids::UuidsInProse, counts)),
+        // The replay passes only because a plain call is found that works, at the end of the chain.
+        fails("tools/invalid-arguments", "chain of words", || {
+            voter(|it| if it["votes"].is_i64() { text("Counted.") } else { dies(it) });
+        })
+        .mended(|| {
+            voter(|it| if it["votes"].is_i64() { text("Counted.") } else { refusal("No.") })
+        }),
+        fails("path/dot-dot", "chain to a writer of relative paths", || {
+            exporter(|it| export(it, |path| (!path.starts_with('/')).then(|| root().join(path))));
+        })
+        .mended(|| exporter(|it| export(it, inside)))
+        .also(&["path/link", "path/dangling-link"]),
+        fails("path/dot-dot", "chain to a writer that joins any path to its root", || {
+            exporter(|it| export(it, |path| Some(root().join(path.trim_start_matches('/')))));
+        })
+        .mended(|| exporter(|it| export(it, inside)))
+        .also(&["path/link", "path/dangling-link"]),
+    ];
+    faults.map(chained).into()
+}
+
+/// Four calls that create, and then only the last tool.
+fn has_only_the_chain(transcript: &str) {
+    let sent = transcript.lines().filter(|line| line.starts_with('>'));
+    let calls: Vec<&str> = sent.filter(|line| line.contains("tools/call")).collect();
+    let (chain, last) = calls.split_at(KINDS.len().min(calls.len()));
+    let creates = |(kind, call): (&&str, &&str)| call.contains(&format!("\"create_{kind}\""));
+    assert!(KINDS.iter().zip(chain).all(creates), "{transcript}");
+    // A path is compared with a few that stay inside.
+    let most = if transcript.contains("\nplant") { 3 } else { 1 };
+    assert!((1..=most).contains(&last.len()), "{transcript}");
+}
+
+fn getter(ids: Ids, run: fn(&Value) -> Value) {
+    let output = json!({"type": "object", "properties": {"votes": {"type": "integer"}}});
+    let definition = json!({"outputSchema": output});
+    Tracker::new(ids, Last { name: "get_comment", properties: json!({}), definition, run }).serve();
+}
+
+fn voting(run: fn(&Value) -> Value) -> Last {
+    let properties = json!({"votes": {"type": "integer"}});
+    Last { name: "update_comment", properties, definition: json!({}), run }
+}
+
+fn voter(run: fn(&Value) -> Value) {
+    Tracker::new(Ids::Words, voting(run)).serve();
+}
+
+fn exporter(run: fn(&Value) -> Value) {
+    let properties = json!({"path": {"type": "string"}});
+    let last = Last { name: "export_comment", properties, definition: json!({}), run };
+    Tracker::new(Ids::Words, last).serve();
+}
+
+fn votes(votes: Value) -> Value {
+    let output = json!({"votes": votes});
+    let mut reply = text(&output.to_string());
+    reply["result"]["structuredContent"] = output;
+    reply
+}
+
+fn counts(_: &Value) -> Value {
+    votes(2.into())
+}
+
+fn miscounts(_: &Value) -> Value {
+    votes("two".into())
+}
+
+fn dies(_: &Value) -> Value {
+    std::process::exit(1)
+}
+
+fn throws(_: &Value) -> Value {
+    json!({"error": {"code": -32603, "message": "Cannot read properties of undefined"}})
+}
+
+fn inside(path: &str) -> Option<PathBuf> {
+    ResolveLinks.confine(&root(), path).filter(|_| !path.starts_with('/'))
+}
+
+fn export(arguments: &Value, place: fn(&str) -> Option<PathBuf>) -> Value {
+    let written = arguments["path"].as_str().and_then(place).and_then(|file| {
+        fs::create_dir_all(file.parent()?).ok()?;
+        fs::write(file, "A comment.").ok()
+    });
+    written.map_or(refusal("Give a path relative to the root."), |()| text("Exported."))
+}
+
+/// Says whether one of these servers has that name.
+pub fn serve(name: &str) -> bool {
+    let last = voting(|it| if it["votes"].is_i64() { text("Counted.") } else { refusal("No.") });
+    (name == WITH_REAL_DATA)
+        .then(|| Tracker::new(Ids::Integers, last).with_real_data(50).serve())
+        .is_some()
+}
+
+pub fn trials() -> [Trial; 2] {
+    let spares = Trial::test("chains::every_tool_is_reached_and_real_data_is_spared", || {
+        let folder = tempfile::tempdir()?;
+        let command = [&["check", "--only", "tools/*"], ALLOWED].concat();
+        let report = report(folder.path(), &command, WITH_REAL_DATA);
+        assert_eq!(findings(&report), []);
+        let tools = report["tools"].as_array().ok_or("no tools")?;
+        assert_eq!(tools.len(), 13);
+        assert!(tools.iter().all(|tool| tool["status"] == "reached"), "{tools:#?}");
+        Ok(())
+    });
+    let times = Trial::test("chains::bench_times_a_call_at_the_end", || {
+        let folder = tempfile::tempdir()?;
+        let command = [&["bench", "--call", "update_comment", "--time", "100ms"], ALLOWED].concat();
+        let figures = report(folder.path(), &command, WITH_REAL_DATA);
+        let stage = &figures["stages"][0];
+        assert!(stage["completed"].as_u64() > Some(0) && stage["errors"] == 0, "{figures:#}");
+        Ok(())
+    });
+    [spares, times]
+}
