@@ -137,6 +137,32 @@ fn run(delays: Vec<Option<u32>>, is_sequential: bool, steps: &[Action]) -> (Vec<
     (session.take_verdicts().violations, lines.load(Ordering::Relaxed))
 }
 
+#[test]
+fn a_barred_tool_never_reaches_an_open_process() {
+    let call = r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"erase"}}"#;
+    for split in [0, call.len() - 6] {
+        let lines = Arc::<AtomicUsize>::default();
+        let server = Delayed {
+            delays: Box::new(std::iter::repeat(None)),
+            is_sequential: false,
+            busy_until: Instant::now(),
+            replies: Vec::new(),
+            lines: Arc::clone(&lines),
+        };
+        let plan = Plan::new(Target::default(), Config::default(), OBSERVERS);
+        let plan = Plan { barred: Arc::new(["tool erase".into()].into()), ..plan };
+        let (options, workspace) = (plan.session_options(), Workspace::create().expect("a folder"));
+        let judge = options.new_judge(Revision::NEWEST_LEGACY, Arc::default());
+        let pipe = Transport::Pipe(Box::new(server));
+        let mut session = Session::over(pipe, Arc::new(workspace), options, judge);
+        // The simulated server takes only whole lines, so the start is shown to the judge alone.
+        session.judge.sent(&call.as_bytes()[..split], Instant::now());
+        session.send(&call[split..]);
+        assert_eq!((lines.load(Ordering::Relaxed), session.is_usable()), (0, false));
+        assert!(plan.target.stop_reason().is_some_and(|why| why.contains("`erase`")));
+    }
+}
+
 proptest! {
     #![proptest_config(Cases {
         cases: 24,

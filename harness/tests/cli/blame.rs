@@ -75,7 +75,8 @@ fn a_server_that_ties_a_process_to_an_era_is_not_sent_a_bare_notification_first(
 #[test]
 fn a_death_that_no_input_repeats_fails_no_rule_of_an_input() {
     let dir = TestDir::new();
-    // Only the first process that gets this far dies.
+    // Only the first process that gets this far dies, so they must share the file that says so.
+    dir.write("assay.toml", "sandbox.allow = ['.']");
     let dies = json!({"when": {"method": "notifications/cancelled"}, "once": "died", "exit": 3});
     let server = dir.mock("notes", json!({"tools": [tool("first")], "rules": [dies]}));
     assert_eq!(failures(&dir, &server), ["jsonrpc/answered"]);

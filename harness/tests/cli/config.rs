@@ -39,12 +39,12 @@ fn examples_answers_and_a_ban_hold_even_against_allow_tool() {
 
 #[test]
 fn a_file_from_windows_reads_the_same() {
-    assert_followed(&sent_with(&as_on_windows(CONFIG), "--revision 2025-11-25"));
+    assert_followed(&sent_with(&as_on_windows(CONFIG), "--revision 2025-11-25 --sandbox-allow ."));
 }
 
 #[test]
-fn without_annotations_only_a_permitted_tool_is_called() {
-    let config = "server.command = ['mock-server', 'watched']\ntools.greet.allow = true\n";
+fn without_annotations_or_a_sandbox_only_a_permitted_tool_is_called() {
+    let config = "server.command = ['mock-server', 'watched']\ntools.greet.allow = true\nsandbox.enabled = false";
     let sent = sent_with(config, "--revision 2024-11-05");
     let calls: Vec<_> = sent.lines().filter(|line| line.contains("tools/call")).collect();
     assert!(!calls.is_empty() && calls.iter().all(|call| call.contains(r#""name":"greet""#)));

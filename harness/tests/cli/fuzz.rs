@@ -43,7 +43,10 @@ fn jobs_share_the_cases_and_report_a_cause_once() {
 fn the_seed_and_the_shard_decide_the_cases() {
     let dir = TestDir::new();
     let calls = |flags: &str| {
-        report(&dir, &format!("{flags} --revision 2025-11-25 -- mock-server watched"));
+        report(
+            &dir,
+            &format!("{flags} --revision 2025-11-25 --sandbox-allow . -- mock-server watched"),
+        );
         calls_seen(&dir)
     };
     let first = calls("--seed 1 --cases 300");
@@ -73,7 +76,10 @@ fn a_recording_lends_its_values_but_no_forbidden_tool_and_no_real_path() {
         "mine.assay",
         format!("mcp-assay transcript 1\nrevision 2025-11-25\n{}", steps.join("\n")),
     );
-    report(&dir, "--cases 1500 --from mine.assay --revision 2025-11-25 -- mock-server watched");
+    report(
+        &dir,
+        "--cases 1500 --from mine.assay --revision 2025-11-25 --sandbox-allow . -- mock-server watched",
+    );
 
     let seen = dir.read("seen");
     assert!(seen.matches("RECORDED").count() > 3);

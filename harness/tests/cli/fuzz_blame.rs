@@ -33,7 +33,7 @@ fn replay(dir: &TestDir, server: &str) -> i32 {
 fn a_death_that_does_not_happen_again_names_no_input() {
     let dir = TestDir::new();
     let rules = json!([{"when": {"method": "prompts/get"}, "once": "died", "exit": 3}]);
-    let found = finding(&dir, "--cases 40", &server(&dir, "server", rules));
+    let found = finding(&dir, "--cases 40 --sandbox-allow .", &server(&dir, "server", rules));
     assert_eq!((&found["rule"], &found["message"]), (&json!("jsonrpc/answered"), &json!(NOBODY)));
     assert_eq!((&found["sent"], &found["repeats"]), (&Value::Null, &json!(false)));
 }

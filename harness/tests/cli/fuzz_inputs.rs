@@ -17,7 +17,7 @@ fn sent_from(dir: &TestDir, steps: &[String], flags: &str, fault: Option<Value>)
     let server = dir.mock("server", script);
     let text = format!("mcp-assay transcript 1\nrevision 2025-11-25\n{}", steps.join("\n"));
     dir.write("mine.assay", text);
-    dir.run(&format!("fuzz --cases 200 --from mine.assay {flags} -- {server}"));
+    dir.run(&format!("fuzz --cases 200 --from mine.assay --sandbox-allow . {flags} -- {server}"));
     dir.read("seen")
 }
 
@@ -116,7 +116,7 @@ fn check_and_fuzz_fill_in_the_same_templates() {
     for command in ["check --only templates/read", "fuzz --cases 200"] {
         let dir = TestDir::new();
         let server = dir.mock("server", json!({"templates": templates, "log": "seen"}));
-        dir.run(&format!("{command} -- {server}"));
+        dir.run(&format!("{command} --sandbox-allow . -- {server}"));
         let seen = dir.read("seen");
         assert!(seen.contains(r#""uri":"notes://"#), "{command}");
         for (scheme, _) in unsafe_ones.iter().filter_map(|it| it.split_once(':')) {

@@ -9,6 +9,7 @@ use crate::test_dir::TestDir;
 fn fuzz(dir: &TestDir, flags: &str, mut script: Value) -> (i32, Value) {
     (script["tools"], script["log"]) = (json!([tool("count")]), json!("seen"));
     let server = dir.mock("server", script);
+    dir.write("assay.toml", "sandbox.allow = ['.']");
     let ran = dir.run(&format!("fuzz --format json --revision 2025-11-25 {flags} -- {server}"));
     (ran.status, ran.json())
 }
@@ -31,7 +32,10 @@ fn a_healthy_server_is_not_started_again_for_false_leads() {
             "start",
             json!({"tools": [tool("count")], "start": {"append": ["starts", "."]}}),
         );
-        assert_eq!(dir.run(&format!("fuzz --cases {cases} -- mock-server start")).status, 0);
+        assert_eq!(
+            dir.run(&format!("fuzz --cases {cases} --sandbox-allow . -- mock-server start")).status,
+            0
+        );
         dir.read("starts").len()
     };
     assert_eq!(starts(3000), starts(1));

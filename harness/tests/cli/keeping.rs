@@ -62,6 +62,7 @@ fn two_signals_in_quick_succession_leave_a_report() {
     let dir = TestDir::new();
     let slow = json!({"when": call_of("count"), "delay_ms": 60_000});
     let server = dir.mock("m", json!({"tools": [tool("count")], "rules": [slow], "log": "seen"}));
+    dir.write("assay.toml", "sandbox.allow = ['.']");
     for command in ["check", "fuzz --time 5m"] {
         dir.write("seen", "");
         let line = format!("{command} --timeout 60s --only 'tools/*' --format json -- {server}");

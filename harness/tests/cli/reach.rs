@@ -7,7 +7,8 @@ use crate::report::each;
 use crate::test_dir::TestDir;
 
 const FORMATS: [&str; 6] = ["text", "json", "junit", "sarif", "html", "markdown"];
-const ONLY: &str = "--only 'tools/*'";
+/// Only without the sandbox is a tool ever left alone.
+const ONLY: &str = "--only 'tools/*' --no-sandbox";
 
 fn unannotated(name: &str) -> Value {
     let mut tool = tool(name);

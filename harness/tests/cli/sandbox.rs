@@ -31,11 +31,13 @@ fn noting(name: &str, mut rule: Value) -> Value {
 struct Project {
     dir: TestDir,
     logs: TestDir,
+    /// A wall that is left out, which only a build for tests allows.
+    without: Option<&'static str>,
 }
 
 impl Project {
     fn new(script: Value) -> Self {
-        let project = Self { dir: TestDir::new(), logs: TestDir::new() };
+        let project = Self { dir: TestDir::new(), logs: TestDir::new(), without: None };
         project.dir.script("notes", script);
         project
     }
@@ -47,6 +49,7 @@ impl Project {
         let flag = if line.contains("--no-sandbox") { "" } else { &flag };
         let mut command = self.dir.command(&format!("{line} {flag} -- mock-server notes"));
         command.env("LOGS", logs).env("SOME_TOKEN", REAL);
+        command.envs(self.without.map(|wall| ("MCP_ASSAY_TEST_WITHOUT", wall)));
         Ran::of(&mut Command::from_std(command))
     }
 
@@ -102,6 +105,21 @@ fn an_unmarked_tool_is_called_only_in_the_sandbox_unless_it_is_allowed() {
         json!({"active": false, "reason": "the sandbox was switched off"})
     );
     assert_eq!(project.calls("erase"), (0, 0));
+}
+
+#[test]
+fn no_unmarked_tool_is_called_if_a_wall_does_not_hold() {
+    let script = json!({"tools": [unmarked("erase")], "rules": [noting("erase", json!({}))]});
+    let mut project = Project::new(script);
+    for wall in ["landlock", "seccomp"] {
+        project.without = Some(wall);
+        let report = project.report(CHECK, 0);
+        assert!(report["sandbox"]["active"] == false && report["sandbox"]["reason"].is_string());
+        assert_eq!(
+            (project.calls("erase"), &report["tools_left_alone"]),
+            ((0, 0), &json!(["erase"]))
+        );
+    }
 }
 
 #[test]
@@ -194,9 +212,11 @@ fn a_server_that_needs_a_host_to_start_is_confined_only_if_that_is_a_database() 
 #[test]
 fn a_server_on_http_is_confined_if_the_run_starts_it() {
     let line = "check --only tools/call --format json --url http://127.0.0.1:{port}/mcp";
-    let ran = TestDir::new().run(&format!("{line} -- mcp-assay reference-server --http {{port}}"));
-    let report: Value = serde_json::from_str(&ran.stdout).expect("a report");
+    let server = "mcp-assay reference-server --fixtures --http {port}";
+    // The allowed tool needs an open process on the same port.
+    let report = TestDir::new().run(&format!("{line} --allow-tool greet -- {server}")).json();
     assert_eq!(report["sandbox"], json!({"active": true, "reason": null}));
+    assert_eq!(row(&report, "greet")["status"], "reached");
 }
 
 #[test]

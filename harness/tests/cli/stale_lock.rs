@@ -7,7 +7,11 @@ use crate::test_dir::TestDir;
 
 fn assert_blames_the_call(command: &str, query: &str) {
     let dir = TestDir::new();
-    dir.write("assay.toml", "tools.first.examples = [{ query = 'plain' }]");
+    // In the sandbox, each process starts without the files of the one before.
+    dir.write(
+        "assay.toml",
+        "tools.first.examples = [{ query = 'plain' }]\nsandbox.enabled = false",
+    );
     let when = json!({"params": {"name": "first", "arguments": {"query": query}}});
     let dies = json!({"when": when, "append": ["stale", ""], "exit": 7});
     let script = json!({"tools": [tool("first")], "rules": [dies], "stale_lock": "stale"});
