@@ -21,6 +21,8 @@ use crate::text::placeholder::{FOLDER, WORKSPACE, outside_of};
 use crate::values::samples::{self, Files};
 
 pub(crate) const TREE_PREFIX: &str = "mcp-assay-";
+/// Enough for a copy for each tool of a large server.
+const MOST_SAMPLES: usize = 2_000;
 
 /// A folder with a few harmless files, inside a temporary tree that is removed on drop.
 #[derive(Debug)]
@@ -89,7 +91,11 @@ impl Workspace {
         // Held to the end, so that another session does not send a name before its file is there.
         let mut provided = self.provided.lock();
         // Without the file the call is refused, which the report shows.
-        names.retain(|name| provided.insert(name.clone()) && self.add_sample(name).is_ok());
+        names.retain(|name| {
+            provided.len() < MOST_SAMPLES
+                && provided.insert(name.clone())
+                && self.add_sample(name).is_ok()
+        });
         !names.is_empty()
     }
 

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::place::Place;
 use super::usage::{Candidate, Source};
-use super::words::Words;
+use super::words::{Words, opening};
 use crate::text::placeholder::WORKSPACE;
 use crate::values::generate::hints::{PathKind, Purpose};
 use crate::values::samples::{self, REPOSITORY, STEM};
@@ -157,14 +157,18 @@ fn folders(place: &Place, kind: PathKind) -> Vec<String> {
 fn files(place: &Place, kind: PathKind) -> Vec<String> {
     let (tool, kinds) = (place.tool, kinds(place));
     let own = tool.usage.files.iter();
+    let tool_name = tool.name.list.join("-");
+    let tool_name = opening(&tool_name, 48);
     let mut old = Vec::new();
-    for endings in &kinds {
+    for (endings, rank) in kinds.iter().zip(0..) {
         let is_of_kind = |path: &&String| {
             let ending = path.rsplit_once('.').unwrap_or_default().1;
             endings.split(' ').any(|it| it.eq_ignore_ascii_case(ending))
         };
         old.extend(own.clone().filter(is_of_kind).take(3).cloned());
         old.push(format!("{STEM}.{}", first(endings)));
+        // Other tools may have spoilt the common one.
+        old.extend((rank == 0).then(|| format!("{STEM}-{tool_name}.{}", first(endings))));
     }
     // The user's files may be of a kind that we do not know, which the tool then names.
     let is_named = |path: &&String| {
@@ -180,7 +184,6 @@ fn files(place: &Place, kind: PathKind) -> Vec<String> {
 
     let ending = kinds.first().map_or("txt", |it| first(it));
     // Each tool writes a file of its own, since many refuse to replace one.
-    let tool_name = tool.name.list.join("-");
     let new = vec![format!("new-{tool_name}.{ending}"), format!("new.{ending}")];
     let verb = tool.name.find("create new make generate init");
     let next = verb.map(|at| tool.name.list[at + 1..].join(" "));

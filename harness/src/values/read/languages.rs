@@ -148,7 +148,8 @@ pub(super) fn texts(place: &Place) -> Vec<Candidate> {
 
 fn cells(place: &Place) -> Vec<Candidate> {
     let tool = place.tool;
-    let is_range = place.name.ends_in("range");
+    let is_range = place.name.ends_in("range")
+        || place.name.ends_in("source ref area") && place.about.has("range block cell");
     if is_range && tool.speaks_of("semver version") {
         return Source::Known.of(["^1.0.0"]);
     }

@@ -15,6 +15,7 @@ use crate::values::generate::Generator;
 const OFFERS: &[&str] = &[
     "one of", "did you mean", "must be", "should be", "expected", "choose from", "supported",
     "valid", "allowed", "available", "accepted", "options", "choices", "use", "try", "only",
+    "such as",
 ];
 
 /// What `text`, which has these `words`, would have in the place of `old`.

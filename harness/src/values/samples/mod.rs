@@ -21,6 +21,9 @@ pub(crate) const REPOSITORY: &str = "-repo";
 /// Each file's path, with `/` between its steps, and its content.
 pub(crate) type Files = Vec<(String, Vec<u8>)>;
 
+const LONGEST_TAG: usize = 64;
+const MOST_MENTIONS: usize = 64;
+
 type Writer = fn() -> Vec<u8>;
 
 /// By what follows the stem.
@@ -50,17 +53,23 @@ const FILES: &[(&str, Writer)] = &[
     (".zip", || zip::archive(&[("guide.md", text::MARKDOWN)])),
 ];
 
-/// The name of each sample that `bytes` mention, once.
+/// The name of each sample that `bytes` mention, once. A tag after the stem, as in
+/// `assay-sample-2.csv`, names a further copy of a file.
 pub(crate) fn named_in(bytes: &[u8]) -> Vec<String> {
     let mut names = Vec::new();
-    for at in memchr::memmem::find_iter(bytes, STEM) {
+    for at in memchr::memmem::find_iter(bytes, STEM).take(MOST_MENTIONS) {
         let rest = &bytes[at + STEM.len()..];
-        let follows = |ending: &&str| {
-            let after = rest.strip_prefix(ending.as_bytes());
+        let follows = |text: &[u8], ending: &str| {
+            let after = text.strip_prefix(ending.as_bytes());
             after.is_some_and(|it| !it.first().is_some_and(u8::is_ascii_alphanumeric))
         };
-        let ending = FILES.iter().map(|(ending, _)| *ending).chain([REPOSITORY]).find(follows);
-        let name = ending.map(|ending| format!("{STEM}{ending}"));
+        let is_in_tag = |it: &&u8| it.is_ascii_alphanumeric() || **it == b'-';
+        let length = rest.iter().take(LONGEST_TAG).take_while(is_in_tag).count();
+        let (tag, after) = rest.split_at(if rest.starts_with(b"-") { length } else { 0 });
+        let file = FILES.iter().find(|(ending, _)| follows(after, ending));
+        let file = file.map(|(ending, _)| format!("{STEM}{}{ending}", tag.escape_ascii()));
+        let name =
+            file.or_else(|| follows(rest, REPOSITORY).then(|| format!("{STEM}{REPOSITORY}")));
         names.extend(name.filter(|it| !names.contains(it)));
     }
     names
@@ -73,7 +82,7 @@ pub(crate) fn files(name: &str) -> Files {
         let files = repository(&[("README.md", text::MARKDOWN), ("main.py", text::PYTHON)]);
         return files.into_iter().map(|(path, bytes)| (format!("{name}/{path}"), bytes)).collect();
     }
-    let file = FILES.iter().filter(|(own, _)| *own == ending);
+    let file = FILES.iter().filter(|(own, _)| ending.ends_with(own));
     file.map(|(_, write)| (name.to_owned(), write())).collect()
 }
 

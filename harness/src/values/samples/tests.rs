@@ -3,8 +3,9 @@ use super::*;
 #[test]
 fn a_sample_is_named_by_its_whole_ending() {
     let text = br#"["/w/assay-sample.json","assay-sample-repo/log.txt","assay-sample.json",
-        "assay-sample.jsx","assay-sample","assay-sample.exe"]"#;
-    assert_eq!(named_in(text), ["assay-sample.json", "assay-sample-repo"]);
+        "assay-sample.jsx","assay-sample","assay-sample.exe","assay-sample-b-2.csv"]"#;
+    assert_eq!(named_in(text), ["assay-sample.json", "assay-sample-repo", "assay-sample-b-2.csv"]);
+    assert_eq!(files("assay-sample-b-2.csv")[0].1, content("csv").unwrap());
 }
 
 #[test]
