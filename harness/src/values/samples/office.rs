@@ -92,7 +92,12 @@ pub(super) fn workbook() -> Vec<u8> {
         });
         format!(r#"<row r="{row}">{cells}</row>"#)
     });
-    let data = format!(r#"<dimension ref="{}"/><sheetData>{rows}</sheetData>"#, table::EXTENT);
+    // The view and the row height are optional, but every real sheet has them and readers count on it.
+    let data = format!(
+        "<dimension ref=\"{}\"/><sheetViews><sheetView workbookViewId=\"0\"/></sheetViews>\
+         <sheetFormatPr defaultRowHeight=\"15\"/><sheetData>{rows}</sheetData>",
+        table::EXTENT
+    );
     let sheet = |path| part(path, "spreadsheetml.worksheet", "worksheet", &data);
     let sheets = format!(
         "<bookViews><workbookView/></bookViews><sheets>\
