@@ -46,7 +46,9 @@ impl Stamp {
 
 impl Scratch {
     pub(super) fn new(nodes: &Nodes) -> io::Result<Self> {
-        let folder = tempfile::Builder::new().prefix(PREFIX).tempdir()?;
+        // The project may be private only because a folder above it is.
+        let private = Permissions::from_mode(FOLDER_MODE);
+        let folder = tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir()?;
         let root = folder.path().canonicalize()?;
         let mut scratch = Self { root, stamps: HashMap::new(), _folder: folder };
         scratch.restore(nodes)?;

@@ -1,7 +1,7 @@
 //! What a server finds in its folders. Shell scripts stand in for runtimes and packages.
 
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::process::Command;
 
 use mcp_assay_sandbox::{Policy, Sandbox};
@@ -30,6 +30,7 @@ pub fn copy() {
     let (first, second) = (start(), start());
     let used = first.copy().to_owned();
     assert_ne!(second.copy(), used);
+    assert_eq!(used.parent().unwrap().metadata().unwrap().mode() & 0o777, 0o700);
     drop(first);
     assert_eq!(start().copy(), used);
     assert_eq!([fingerprint(&at("project")), fingerprint(&at("elsewhere"))], before);
