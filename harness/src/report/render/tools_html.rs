@@ -125,9 +125,13 @@ fn drawing(tools: &[ToolRow]) -> Markup {
     let curve = |from: &usize, to: &usize| {
         let ((x1, y1), (x2, y2)) = (corner(from), corner(to));
         let (y1, y2) = (y1 + BOX_HEIGHT / 2, y2 + BOX_HEIGHT / 2);
-        let (x1, x2) = if x1 < x2 { (x1 + box_width, x2) } else { (x1, x2 + box_width) };
-        let middle = x1.midpoint(x2);
-        format!("M{x1} {y1}C{middle} {y1} {middle} {y2} {x2} {y2}")
+        // It bends only in the last gap, so that it does not seem to leave a box on its way.
+        let (x1, bend, x2) = match x1 < x2 {
+            true => (x1 + box_width, x2 - GAP, x2),
+            false => (x1, x2 + box_width + GAP, x2 + box_width),
+        };
+        let middle = bend.midpoint(x2);
+        format!("M{x1} {y1}H{bend}C{middle} {y1} {middle} {y2} {x2} {y2}")
     };
     html! {
         h2 { "Which tool feeds which" }
