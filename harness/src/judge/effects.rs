@@ -59,14 +59,14 @@ impl Judge {
         self.observe(|observer, conn, verdicts| observer.effects(&sent, &effects, conn, verdicts));
     }
 
-    /// Whether the sandbox explains this reply: it refuses a valid call that met a wall, or that
+    /// Whether the sandbox explains this reply: it refuses a call that met a wall, or that
     /// needed a secret which was withheld.
     pub(super) fn is_excused(&self, sent: &Sent, reply: &Message) -> bool {
         let own = self.effects.calls.get(&sent.serial);
         let quotes_canary =
             |said: &str| self.conn.canaries.iter().any(|canary| said.contains(&canary.token));
         self.conn.is_confined
-            && sent.is_legal()
+            && protocol::does_work(&sent.input.method)
             && reply.is_refusal()
             && (own.is_some_and(|it| it.has(EffectKind::is_blocked))
                 || reply.refusal_text().is_some_and(quotes_canary))
