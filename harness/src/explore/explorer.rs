@@ -100,6 +100,16 @@ impl<'a> Explorer<'a> {
     /// Learns from a call on the current process, whoever chose it. The reply has `{workspace}` in
     /// place of that folder's path.
     pub(crate) fn observe(&mut self, call: Call, reply: Option<Arc<Message>>) -> (CallId, Outcome) {
+        self.observe_captures(call, reply, &[])
+    }
+
+    /// Like [`Self::observe`], for a reply in which the user has named values, each with its pointer.
+    pub(crate) fn observe_captures(
+        &mut self,
+        call: Call,
+        reply: Option<Arc<Message>>,
+        captures: &[(String, String)],
+    ) -> (CallId, Outcome) {
         let (id, profile) = (self.calls, self.profile(&call.tool));
         self.calls += 1;
         let (bound, needs) = self.place(&call, &profile);
@@ -149,8 +159,16 @@ impl<'a> Explorer<'a> {
             nouns.chain([&profile.noun]).for_each(|noun| agenda.note_changer(noun, tool));
         }
         let setting = &self.setting;
-        let (trail, nouns) =
-            world.learn(Success { id, bound, reply, needs, tool, profile: &profile, setting });
+        let (trail, nouns) = world.learn(Success {
+            id,
+            bound,
+            reply,
+            captures,
+            needs,
+            tool,
+            profile: &profile,
+            setting,
+        });
         nouns.iter().for_each(|noun| agenda.wake(noun));
         let Some(study) = tool.map(|tool| &mut studies[tool]) else { return (id, outcome) };
         if study.best.is_none() {

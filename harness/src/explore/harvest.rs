@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::label::{Kind, Label};
 use crate::spec::pointer;
-use crate::values::nested::{JSON_TEXT, parse_text};
+use crate::values::nested::{self, JSON_TEXT, parse_text};
 
 pub(super) const LONGEST_VALUE: usize = 256;
 const MOST_KEYS: usize = 48;
@@ -49,6 +49,17 @@ pub(super) struct Around {
     pub with: Vec<usize>,
     pub is_listed: bool,
     pub echoes: bool,
+}
+
+impl Found {
+    /// The value that the user has captured from `reply`. A name that is only a noun is its id's.
+    pub(super) fn named((name, at): &(String, String), reply: &Value, noun: &str) -> Option<Self> {
+        let value = nested::get(reply, at).filter(|it| it.is_string() || it.is_number())?;
+        let label = Label::of(name, noun);
+        let label = if label.kind == Kind::Plain { Label::id(&label.noun) } else { label };
+        let (pointer, with) = (at.clone(), Vec::new());
+        Some(Self { value, label, pointer, span: None, with, is_listed: false, echoes: false })
+    }
 }
 
 impl Harvest<'_> {

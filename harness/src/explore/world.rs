@@ -47,6 +47,8 @@ pub(super) struct Success<'a> {
     pub id: CallId,
     pub bound: Bound,
     pub reply: Arc<Message>,
+    /// The user's names for values in the reply, each with its pointer.
+    pub captures: &'a [(String, String)],
     pub needs: Trail,
     /// The index of its tool, if that is on offer.
     pub tool: Option<usize>,
@@ -261,7 +263,10 @@ impl World {
         let sent: Vec<_> = fresh.collect();
         let (noun, nouns) = (&*profile.noun, &setting.nouns);
         let harvest = Harvest { noun, nouns, sent: &sent, found: Vec::new(), nodes: 0 };
-        let all = harvest.read(&success.reply.value["result"]);
+        let mut all = harvest.read(&success.reply.value["result"]);
+        all.extend(
+            success.captures.iter().filter_map(|it| Found::named(it, &success.reply.value, noun)),
+        );
         let (mut ids, mut has_own_id): (Vec<Option<ThingId>>, _) = (Vec::new(), false);
         for found in all {
             let known = self.known(&found, holders);

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::user_set_up::UserSetUp;
 use crate::connect::allowance::Allowance;
 use crate::connect::endpoint::{Access, Login};
 use crate::connect::target::Target;
@@ -25,6 +26,10 @@ pub(crate) struct Config {
     _format: i64,
     server: Option<ServerConfig>,
     workspace_from: Option<PathBuf>,
+    setup: Option<PathBuf>,
+    /// The transcript that `setup` names.
+    #[serde(skip)]
+    pub set_up: Option<Arc<UserSetUp>>,
     pub sandbox: SandboxConfig,
     pub state: StateConfig,
     pub tools: BTreeMap<String, ToolConfig>,
@@ -77,8 +82,12 @@ impl Config {
         };
         let mut config: Self = parse_versioned(&text::read_typed(path)?, FORMAT)
             .map_err(|cause| RunError::at_line(path, cause))?;
+        let folder = path.parent().unwrap_or(Path::new(""));
+        if let Some(name) = &config.setup {
+            config.set_up = Some(Arc::new(UserSetUp::load(&folder.join(name))?));
+        }
         for text in &config.sandbox.allow {
-            let read = Allowance::read(text, path.parent().unwrap_or(Path::new("")));
+            let read = Allowance::read(text, folder);
             config.sandbox.allowances.push(read.map_err(|cause| RunError::at(path, cause))?);
         }
         Ok(Self { path: Some(path.to_owned()), ..config })

@@ -135,9 +135,13 @@ fn same_tools(plan: &Plan, wanted: &[Revision], listed: &Listed) -> Result<Surve
     fn names(catalog: &Catalog) -> BTreeSet<&str> {
         catalog.tools.iter().map(|tool| tool.name.as_str()).collect()
     }
+    // The open process has not had the user's set-up, after which a server may list more.
+    let agrees = |own: BTreeSet<_>, open: BTreeSet<_>| {
+        own == open || plan.config.set_up.is_some() && own.is_superset(&open)
+    };
     let own = surveyed.surveys.iter().find(|survey| survey.revision == listed.revision);
     match own.or(surveyed.surveys.first()) {
-        Some(own) if names(&own.catalog) == names(&listed.catalog) => Ok(surveyed),
+        Some(own) if agrees(names(&own.catalog), names(&listed.catalog)) => Ok(surveyed),
         _ => {
             let reason = "the server does not list the same tools in the sandbox";
             Err(Unconfined::failed(reason, Some(OPEN_A_WALL)))

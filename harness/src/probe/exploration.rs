@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::first_call::Exploration;
 use super::sequence::{self, SetUps};
-use super::{CallOutcome, FirstCall, Permission, Plan, ProbeResults, Prober, Survey};
+use super::{CallOutcome, FirstCall, Permission, Plan, ProbeResults, Prober, Survey, user_set_up};
 use crate::explore::{Explorer, Offer, Sequence};
 use crate::judge::{Catalog, Message, Tool};
 use crate::session::{Session, SessionError, SessionResult};
@@ -66,10 +66,15 @@ pub(crate) fn best_call(
 }
 
 /// An explorer of these tools, which knows what the server says of itself and the user's samples.
-pub(crate) fn explorer<'a>(plan: &Plan, catalog: &Catalog, tools: &[&'a Tool]) -> Explorer<'a> {
+pub(crate) fn explorer<'a>(
+    plan: &Plan,
+    catalog: &Catalog,
+    tools: &[&'a Tool],
+    seed: u64,
+) -> Explorer<'a> {
     let name = catalog.server_info["name"].as_str().unwrap_or_default();
     let offers = tools.iter().map(|tool| offer(plan, tool)).collect();
-    Explorer::new(offers, plan.seed).knowing(name, plan.target.samples.files())
+    Explorer::new(offers, seed).knowing(name, plan.target.samples.files())
 }
 
 /// The tool as the explorer may use it.
@@ -134,6 +139,7 @@ fn explore(
     });
     found.set_ups = Arc::new(SetUps {
         aims: aims.collect(),
+        first: plan.config.set_up.clone(),
         sequences: with_set_up.map(|it| (it.tool.clone(), it.sequence.clone())).collect(),
         destroyers: destroyers.map(|tool| tool.name.clone()).collect(),
     });
@@ -142,7 +148,8 @@ fn explore(
 
 fn search(prober: &mut Prober<'_>, tools: &[&Tool], on: OnCall<'_>, found: &mut Exploration) {
     let plan = prober.plan;
-    let mut explorer = explorer(plan, prober.catalog, tools);
+    let mut explorer = explorer(plan, prober.catalog, tools, plan.seed);
+    teach_set_up(prober, &mut explorer);
     let (mut spent, budget) = (Duration::ZERO, plan.timeout.saturating_mul(TIMEOUTS));
     let slow = plan.timeout / SLOW_SHARE + plan.timeouts().round_trip() * 2;
     // Each with its turn, since a repeat in that order creates before it destroys.
@@ -157,6 +164,7 @@ fn search(prober: &mut Prober<'_>, tools: &[&Tool], on: OnCall<'_>, found: &mut 
         explorer.observe(call, reply);
         if !prober.keeps_session() {
             explorer.restart();
+            teach_set_up(prober, &mut explorer);
         }
         if was_within_budget && spent >= budget {
             tools.iter().for_each(|tool| explorer.limit(&tool.name));
@@ -181,6 +189,14 @@ fn search(prober: &mut Prober<'_>, tools: &[&Tool], on: OnCall<'_>, found: &mut 
     best.sort_by_key(|(turn, _)| *turn);
     found.calls.extend(best.into_iter().map(|(_, call)| call));
     found.feeds.extend(explorer.feeds());
+}
+
+/// Shows the explorer what the user's set-up has drawn from the process that gets the next call.
+fn teach_set_up(prober: &mut Prober<'_>, explorer: &mut Explorer<'_>) {
+    if prober.plan.config.set_up.is_some() && !prober.should_stop() {
+        let drawn = prober.step(|session| Ok(user_set_up::exchanges(session).to_vec()));
+        user_set_up::teach(explorer, &drawn.unwrap_or_default());
+    }
 }
 
 /// Plays a sequence as one case. `None` says that the run cannot go on.

@@ -23,8 +23,10 @@ pub(crate) fn minimise(prover: &Prover<'_>, seen: &Unconfirmed) -> Finding {
     let (earlier, case) = rest.split_at(case_start - opening_end);
     // The modern era has no handshake, so a case stands without the opening if it sets the era.
     let any_sets_era = prover.survey.catalog.era_setter.is_none();
-    let stands_alone =
-        seen.revision.is_modern() && case.first().is_some_and(|it| any_sets_era || sets_era(it));
+    let has_set_up = prover.plan.config.set_up.is_some();
+    let stands_alone = seen.revision.is_modern()
+        && !has_set_up
+        && case.first().is_some_and(|it| any_sets_era || sets_era(it));
     let mut log = [if stands_alone { &[] } else { opening }, case].concat();
     let repeated = match prover.first_try(seen, &log) {
         Proof::Repeated(again) => Some(again),

@@ -2,6 +2,7 @@
 //! means to confirm what they see.
 
 pub(crate) mod backlog;
+pub(crate) mod binding;
 pub(crate) mod codex;
 pub(crate) mod config;
 mod confine;
@@ -21,6 +22,7 @@ pub(crate) mod sdk;
 pub(crate) mod sequence;
 pub(crate) mod shrink;
 mod survey;
+pub(crate) mod user_set_up;
 
 pub(crate) use self::backlog::Backlog;
 pub(crate) use self::confine::survey_confined;

@@ -15,7 +15,7 @@ use crate::judge::{Rule, Subject, Violation};
 use crate::probe::config::Config;
 pub(crate) use crate::probe::gate::Permission;
 use crate::probe::sdk::{Sdk, Sign};
-use crate::session::{ObserverFactory, Profile, SessionOptions, Timeouts};
+use crate::session::{ObserverFactory, Profile, Session, SessionOptions, Timeouts};
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
 pub(crate) const DEFAULT_OUT: &str = "assay-findings";
@@ -117,6 +117,13 @@ impl Plan {
         [&self.config.sandbox.allowances[..], &self.sandbox_allow].concat()
     }
 
+    /// Plays the user's set-up on an opened session. The survey has said what is wrong with it.
+    pub(crate) fn play_set_up(&self, session: &mut Session) {
+        if let Some(set_up) = &self.config.set_up {
+            let _ = set_up.play(session);
+        }
+    }
+
     pub(crate) fn timeouts(&self) -> Timeouts {
         Timeouts { reply: self.timeout, startup: self.startup, pace: Arc::clone(&self.target.pace) }
     }
@@ -127,7 +134,10 @@ impl Plan {
             timeouts: self.timeouts(),
             declarations: Arc::new(self.config.declarations()),
             observers: self.observers,
-            barred: Arc::clone(&self.barred),
+            barred: match &self.config.set_up {
+                Some(set_up) => Arc::new(set_up.unbar(&self.barred)),
+                None => Arc::clone(&self.barred),
+            },
         }
     }
 }

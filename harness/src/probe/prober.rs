@@ -307,7 +307,8 @@ impl<'a> Prober<'a> {
 
     fn open(&mut self) -> Option<(Session, usize)> {
         let mut session = self.start()?;
-        let opened = session.open().and_then(|_| session.settle());
+        let opened = session.open().map(|_| self.plan.play_set_up(&mut session));
+        let opened = opened.and_then(|()| session.settle());
         let opening = session.log().len();
         self.results.take_from(&mut session, opening, opening);
         self.timeouts += usize::from(opened.is_err());

@@ -47,6 +47,11 @@ impl Prover<'_> {
         self.finding(seen, &seen.log, self.first_try(seen, &seen.log))
     }
 
+    /// The finding for a violation that the caller has brought about again with the log of `seen`.
+    pub(crate) fn accept(&self, seen: &Unconfirmed) -> Finding {
+        self.finding(seen, &seen.log, Proof::Repeated(Box::new(seen.clone())))
+    }
+
     /// Whether this is a death after which a new process goes down without a word, as when the
     /// crash has left a lock file behind.
     pub(crate) fn blocks_restart(&self, violation: &Violation) -> bool {

@@ -8,13 +8,11 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::explore::{Call, Link, Sequence};
+use super::binding::{self, Answer};
+use super::user_set_up::{self, UserSetUp};
+use crate::explore::{Call, Sequence};
 use crate::judge::{Judge, Message};
-use crate::session::{Entry, Listener, Output, Question, Session, SessionResult, Source, Uses};
-use crate::spec::pointer;
-use crate::text::json_escaped;
-use crate::text::placeholder::generalize;
-use crate::values::nested;
+use crate::session::{Entry, Listener, Output, Question, Session, SessionResult, Uses};
 
 /// A call whose set-up has been played.
 pub(crate) struct Ready {
@@ -30,6 +28,8 @@ pub(crate) struct SetUps {
     pub aims: BTreeMap<String, Vec<String>>,
     /// After one of these tools has worked, any set-up may be undone.
     pub destroyers: BTreeSet<String>,
+    /// What the user wants before any call.
+    pub first: Option<Arc<UserSetUp>>,
 }
 
 /// The calls that a session has played.
@@ -39,6 +39,8 @@ struct History {
     played: HashMap<usize, Played>,
     /// Counts the times that something may have been destroyed.
     epoch: u64,
+    /// That in which the user's set-up was last known to hold.
+    first_epoch: u64,
     set_ups: Arc<SetUps>,
 }
 
@@ -64,6 +66,9 @@ pub(super) fn install(session: &mut Session, set_ups: &Arc<SetUps>) {
     if !Arc::ptr_eq(&history.set_ups, set_ups) {
         // The explorer ends by destroying what it made.
         history.epoch += 1;
+        if history.played.is_empty() {
+            history.first_epoch = history.epoch;
+        }
         history.set_ups = Arc::clone(set_ups);
         session.prepare_calls_with(prepare);
     }
@@ -111,6 +116,12 @@ fn set_up_since(
     let oldest = oldest.unwrap_or(history(session).epoch);
     let mut done = Vec::new();
     for step in sequence.steps.split_last().map_or(&[][..], |(_, earlier)| earlier) {
+        if let Some(index) = step.reply.as_deref().and_then(user_set_up::index_of) {
+            let exchange = user_set_up::exchanges(session).get(index).cloned();
+            exchange.iter().for_each(|it| session.recall(session.log().len(), &it.entries));
+            done.push(exchange.map(|it| it.answer));
+            continue;
+        }
         let known = step.reply.as_ref().and_then(|it| history(session).played.get(&address(it)));
         let (known, start) = (known.cloned(), session.log().len());
         let mut played = match known {
@@ -127,39 +138,32 @@ fn set_up_since(
             played._known_by = Arc::clone(reply);
             history(session).played.insert(address(reply), played.clone());
         }
-        done.push(played);
+        let logged = played.entries.last().and_then(Entry::message).cloned();
+        done.push(logged.map(|logged| Answer { logged, reply: played.reply }));
     }
     Ok(bind(sequence, &done))
 }
 
 /// The step that follows those that are `done`.
-fn bind(sequence: &Sequence, done: &[Played]) -> Ready {
-    // A refusal holds no id, however much its words may look like one.
-    let usable = |played: &Played| Some(Arc::clone(&played.reply)).filter(|it| !is_refusal(it));
-    let replies: Vec<_> = done.iter().map(usable).collect();
-    let call = sequence.rebound(done.len(), &replies).unwrap_or_default();
-    let use_of = |link: &Link| {
-        let played = done.get(link.from)?;
-        let (logged, place) = (played.entries.last()?.message()?, &link.place);
-        let from = match &place.span {
-            None => place.pointer.clone(),
-            Some(span) => {
-                let text = nested::get(&played.reply.value, &place.pointer)?;
-                nested::inside_text(&place.pointer, text.as_str()?, span.clone())?
-            }
-        };
-        Some((Source::new(logged, from), format!("/params/arguments{}", link.pointer)))
-    };
-    Ready { uses: call.links.iter().filter_map(use_of).collect(), call }
+fn bind(sequence: &Sequence, done: &[Option<Answer>]) -> Ready {
+    let (call, uses) = binding::bind(sequence, done);
+    Ready { call, uses }
 }
 
 fn prepare(session: &mut Session, params: &mut Value) -> Option<Uses> {
     let set_ups = Arc::clone(&history(session).set_ups);
+    // A later round is about the same things as the first.
+    let is_retry = ["requestState", "inputResponses"].iter().any(|it| params.get(it).is_some());
+    if let Some(first) = set_ups.first.as_ref().filter(|_| !is_retry) {
+        if history(session).first_epoch < history(session).epoch {
+            user_set_up::expire(session);
+        }
+        let _ = first.play(session);
+        history(session).first_epoch = history(session).epoch;
+    }
     let sequence = set_ups.sequences.get(params["name"].as_str()?)?;
     let explored = &sequence.steps.last()?.call;
     params["arguments"].as_object()?;
-    // A later round is about the same things as the first.
-    let is_retry = ["requestState", "inputResponses"].iter().any(|it| params.get(it).is_some());
     let Ready { call, uses } = set_up_since(session, sequence, is_retry.then_some(0)).ok()?;
     let (tool, arguments) = (&call.tool, &mut params["arguments"]);
     let examples = session.options().declarations.tools.get(tool).map(|it| &it.examples);
@@ -171,17 +175,7 @@ fn prepare(session: &mut Session, params: &mut Value) -> Option<Uses> {
             given.clone_from(&explored.arguments[name]);
         }
     }
-    for Link { pointer, .. } in &call.links {
-        if arguments.pointer(pointer) == explored.arguments.pointer(pointer) {
-            pointer::set(arguments, pointer, call.arguments.pointer(pointer).cloned());
-        }
-    }
-    // A value that the probe has changed is its own, even if it holds the id.
-    let is_kept = |at: &str| {
-        let at = at.trim_start_matches("/params/arguments");
-        arguments.pointer(at) == call.arguments.pointer(at)
-    };
-    Some(uses.into_iter().filter(|(_, at)| is_kept(at)).collect())
+    Some(binding::carry_over(explored, &call, uses, arguments))
 }
 
 /// The reply as any process might have sent it. One too large for the log gives only its outcome.
@@ -191,10 +185,7 @@ fn portable(reply: Message, entries: &[Entry], workspace: &str) -> Message {
         let value = json!({"result": {"content": [], "isError": is_refusal(&reply)}});
         return Message { value, ..reply };
     }
-    let text = reply.value.to_string();
-    let general = generalize(&text, &json_escaped(workspace));
-    let changed = (general != text).then(|| serde_json::from_str(&general).ok()).flatten();
-    Message { value: changed.unwrap_or(reply.value), ..reply }
+    binding::portable(reply, workspace)
 }
 
 fn is_refusal(reply: &Message) -> bool {

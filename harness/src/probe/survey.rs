@@ -43,6 +43,9 @@ pub(crate) struct Surveyed {
 
 /// With no revision `wanted`, takes the newest of each era.
 pub(crate) fn survey(plan: &Plan, wanted: &[Revision]) -> Result<Surveyed, RunError> {
+    if let Some(set_up) = &plan.config.set_up {
+        set_up.vet(|tool| plan.prohibition(tool))?;
+    }
     let began = Instant::now();
     let mut detected = detect(&Arc::new(plan.clone()), wanted)?;
     // One lane must not restart a process that others are using.
@@ -58,7 +61,7 @@ pub(crate) fn survey(plan: &Plan, wanted: &[Revision]) -> Result<Surveyed, RunEr
     if let Some(twin) = detected.twin.filter(|_| jobs > 1)
         && let Some(survey) = surveys.iter_mut().find(|it| it.revision == twin.revision())
     {
-        survey.adopt(twin);
+        survey.adopt(&plan, twin);
     }
     Ok(Surveyed { plan, surveys, unsupported: detected.unsupported })
 }
@@ -81,6 +84,10 @@ impl Survey {
     fn take(plan: &Arc<Plan>, mut session: Session, dual_era: bool) -> Result<Self, RunError> {
         let revision = session.revision();
         let mut results = ProbeResults::default();
+        // It comes before the lists, since a server may list more after a login.
+        if let Some(set_up) = &plan.config.set_up {
+            results.notes = set_up.play(&mut session)?;
+        }
         let mut opening = session.log().len();
         session.catalog_mut().dual_era = dual_era;
         results.take_from(&mut session, opening, opening);
@@ -99,6 +106,7 @@ impl Survey {
                 if session.open().is_err() {
                     break;
                 }
+                plan.play_set_up(&mut session);
                 opening = session.log().len();
             }
             let start = session.log().len();
@@ -147,8 +155,9 @@ impl Survey {
     }
 
     /// Takes in a process that is open already, which saves starting one.
-    fn adopt(&mut self, mut session: Session) {
+    fn adopt(&mut self, plan: &Plan, mut session: Session) {
         *session.catalog_mut() = Catalog::clone(&self.catalog);
+        plan.play_set_up(&mut session);
         let _ = session.settle();
         let opening = session.log().len();
         self.results.take_from(&mut session, opening, opening);
@@ -166,6 +175,23 @@ impl Survey {
             self.release();
         }
         Session::start(plan.session_options(), self.revision, Arc::clone(&self.catalog))
+    }
+
+    /// Whether all that the survey has found wrong shows again when the lists are asked for.
+    pub(crate) fn has_sound_opening(&self) -> bool {
+        self.results.unconfirmed.iter().all(|seen| {
+            let sent =
+                seen.violation.sent.as_deref().and_then(|it| serde_json::from_slice(it).ok());
+            sent.is_some_and(|sent: Value| sent["method"].as_str().and_then(List::of).is_some())
+        })
+    }
+
+    /// An opened process for the caller to keep, with only the opening in its log.
+    pub(crate) fn take_idle(&self) -> Option<Session> {
+        let (mut session, opening) = self.borrow()?;
+        session.truncate_log(opening);
+        *session.catalog_mut() = Catalog::clone(&self.catalog);
+        Some(session)
     }
 
     pub(super) fn borrow(&self) -> Option<(Session, usize)> {

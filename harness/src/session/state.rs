@@ -319,7 +319,10 @@ impl Session {
             return;
         }
         if sender == Sender::Caller {
-            self.workspace.provide(bytes);
+            if self.workspace.provide(bytes) {
+                // The new file is no effect of the server.
+                self.watch.forget_files();
+            }
             self.answers_weight = 0;
             if self.conn().ledger.in_flight().all(|sent| sent.is_marker) {
                 self.timing.log_length = self.transport.log_length();

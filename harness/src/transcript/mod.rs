@@ -1,5 +1,6 @@
 //! Transcripts: exchanges that a person can read, edit and diff. `docs/transcripts.md` has the format.
 
+mod calls;
 mod forged;
 mod format;
 mod from_log;
@@ -13,6 +14,7 @@ mod requests;
 mod store;
 mod template;
 
+pub(crate) use self::calls::{Captured, RecordedCall};
 pub(crate) use self::format::{EXTENSION, Step, Transcript};
 pub(crate) use self::from_log::steps_from_log;
 pub(crate) use self::pattern::Pattern;

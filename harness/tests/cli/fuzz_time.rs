@@ -82,3 +82,20 @@ fn jobs_do_not_start_a_server_twice_that_allows_one_instance() {
     let (status, report) = fuzz(&TestDir::new(), "--cases 300 --jobs 2 --strict", script);
     assert_eq!((status, &report["cases"]), (0, &json!(300)), "{report:#}");
 }
+
+#[test]
+fn a_wrong_reply_is_confirmed_while_the_same_process_goes_on() {
+    let dir = TestDir::new();
+    let wrong = json!({"content": [], "structuredContent": {"count": "two"}});
+    let rules =
+        json!([{"when": call_of("count"), "result": wrong, "append": ["calls", "${PID} "]}]);
+    let (status, report) = fuzz(&dir, "--time 1s --no-sandbox", json!({"rules": rules}));
+    let results = report["results"].as_array().expect("results");
+    let found = results.iter().find(|result| result["rule"] == "tools/structured-output");
+    assert!(status == 1 && found.is_some_and(|it| it["repeats"] == true), "{report:#}");
+    let calls = dir.read("calls");
+    let first = calls.split(' ').next();
+    let own = calls.split(' ').filter(|pid| Some(*pid) == first).count();
+    assert!(own > 1 && own < calls.split_whitespace().count(), "{calls}");
+    assert_eq!(dir.run("replay assay-findings -- mock-server server.json").status, 1);
+}

@@ -40,6 +40,7 @@ mod sandbox;
 mod sdk;
 mod secrets;
 mod servers;
+mod set_up;
 mod severity;
 #[cfg(unix)]
 mod shortage;

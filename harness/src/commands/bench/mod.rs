@@ -115,6 +115,7 @@ fn start(plan: &Arc<Plan>, survey: &Survey) -> Result<(Session, Option<Duration>
         let mut session = survey.start(plan)?;
         let opened = session.open();
         times.push(began.elapsed());
+        plan.play_set_up(&mut session);
         if opened.and_then(|_| session.settle()).is_err() {
             check_not_stopped(plan)?;
             let how = session.ending().unwrap_or("did not answer when it was started again");

@@ -50,6 +50,10 @@ pub(super) struct JobBudget {
 }
 
 impl Budget {
+    pub(super) fn time(self) -> Option<Duration> {
+        if let Self::Time(time) = self { Some(time) } else { None }
+    }
+
     pub(super) fn halves(self) -> [Self; 2] {
         match self {
             Self::Time(time) => [Self::Time(time / 2); 2],
@@ -130,10 +134,7 @@ impl JobBudget {
     }
 
     fn time(&self) -> Option<Duration> {
-        match self.left {
-            Budget::Time(time) => Some(time / self.campaigns),
-            Budget::Cases(_) => None,
-        }
+        Some(self.left.time()? / self.campaigns)
     }
 }
 

@@ -7,17 +7,17 @@ use std::time::{Duration, Instant};
 
 use super::budget::JobBudget;
 use super::case::{Case, CaseStep, all_unambiguous};
-use super::cause::{Causes, Identity, Signature, Source};
+use super::cause::{Causes, Signature, Source};
 use super::cost::Costs;
 use super::drive::{Driver, MARKERS};
 use super::generator::{CaseGenerator, Mix};
+use super::leads::{Lead, Leads};
 use super::operation::Operation;
 use super::progress::Progress;
-use super::trial::{self, Observation, Triage};
+use super::trial::{self, Effort, Observation, Opened, Triage};
 use crate::connect::reaper;
-use crate::judge::Reach;
+use crate::judge::{Reach, Violation};
 use crate::probe::{Plan, Survey};
-use crate::session::Session;
 use crate::text::{RunError, brief};
 
 /// How many cases are in flight at once.
@@ -29,6 +29,10 @@ const CYCLE: &[(Mix, usize)] = &[
     (Mix::Valid, WINDOW), (Mix::Mutated, WINDOW), (Mix::Malformed, 1), (Mix::Mutated, WINDOW),
     (Mix::Malformed, WINDOW), (Mix::Malformed, 1), (Mix::Mutated, WINDOW), (Mix::Malformed, WINDOW),
 ];
+/// In a timed run, malformed cases get this fraction of the time, since the author's code comes first.
+const MALFORMED_SHARE: u32 = 6;
+/// About how many calls the search makes to a tool.
+const CALLS_PER_TOOL: usize = 4;
 /// How many earlier cases are kept, to repeat a fault that depends on them.
 const HISTORY: usize = 2048;
 /// A wrong reply that could not be shown again this often is no longer followed up.
@@ -36,22 +40,27 @@ const FAILED_REPEATS: u8 = 3;
 const RAN_OUT: &str =
     "the time ran out while a fault was followed up; a longer run may show more of it";
 
-struct Campaign<'a> {
+/// What the campaigns of a job have in common.
+pub(super) struct Job<'j, 'a> {
+    /// The outages. The `leads` have the wrong replies.
+    pub causes: &'j mut Causes,
+    pub leads: &'j Leads<'a>,
+    pub budget: &'j mut JobBudget,
+    pub progress: &'j Progress<'j>,
+}
+
+struct Campaign<'j, 'a> {
     plan: &'a Arc<Plan>,
     survey: &'a Survey,
-    generator: CaseGenerator,
-    causes: &'a mut Causes,
-    session: Option<Session>,
-    /// The length of the opening in the session's log.
-    opening: usize,
+    generator: CaseGenerator<'a>,
+    job: Job<'j, 'a>,
+    live: Option<Opened>,
     history: VecDeque<Case>,
     /// By whether the window was unambiguous, since replies to broken lines may be mismatched.
     tried: HashMap<(Signature, bool), u8>,
     /// How often requests in flight together have brought the server down.
     overlap_outages: usize,
-    budget: &'a mut JobBudget,
     costs: Costs,
-    progress: &'a Progress<'a>,
     results: CampaignResults,
 }
 
@@ -70,176 +79,220 @@ pub(super) struct CampaignResults {
     pub error: Option<RunError>,
 }
 
-/// `with_limited` says whether it makes the few calls that a limited tool gets.
-pub(super) fn run(
-    plan: &Arc<Plan>,
-    survey: &Survey,
-    generator: CaseGenerator,
-    causes: &mut Causes,
-    budget: &mut JobBudget,
-    progress: &Progress<'_>,
-    with_limited: bool,
+pub(super) fn run<'a>(
+    plan: &'a Arc<Plan>,
+    survey: &'a Survey,
+    generator: CaseGenerator<'a>,
+    job: Job<'_, 'a>,
 ) -> CampaignResults {
     let mut campaign = Campaign {
         plan,
         survey,
         generator,
-        causes,
-        session: None,
-        opening: 0,
+        job,
+        live: None,
         history: VecDeque::new(),
         tried: HashMap::new(),
         overlap_outages: 0,
-        budget,
         costs: Costs::default(),
-        progress,
         results: CampaignResults::default(),
     };
-    let error = campaign.run(with_limited).err();
+    let error = campaign.run().err();
     let slow = |name| format!("`{}` was slow to answer, so it got fewer cases", brief(name));
     campaign.results.notes.extend(campaign.costs.throttled.iter().map(slow));
-    let results = CampaignResults { cases: campaign.budget.cases, error, ..campaign.results };
-    campaign.budget.end_campaign();
+    let results = CampaignResults { cases: campaign.job.budget.cases, error, ..campaign.results };
+    campaign.job.budget.end_campaign();
     results
 }
 
-impl Campaign<'_> {
-    fn run(&mut self, with_limited: bool) -> Result<(), RunError> {
-        self.session = Some(self.start()?);
-        self.budget.begin(self.plan.target.pace.warm_up());
+impl Campaign<'_, '_> {
+    fn run(&mut self) -> Result<(), RunError> {
+        self.start()?;
+        self.job.budget.begin(self.plan.target.pace.warm_up());
         // The empty case shows what is wrong with the opening itself.
         self.play(vec![Case::new()])?;
-        let mut plainest = VecDeque::from(self.generator.opening(with_limited));
-        let mut cycle = CYCLE.iter().cycle();
-        let (mut pending, mut idle, mut has_generated) = (Vec::new(), 0, false);
+        let (mut plainest, mut pending) = (VecDeque::new(), Vec::new());
+        let (mut cycle, mut mix, mut malformed) = (CYCLE.iter().cycle(), None, Duration::ZERO);
+        let mut idle = 0;
         while !reaper::interrupted() && idle < CYCLE.len() * 100 {
-            let room = self.budget.room();
+            if self.live.is_none() && self.job.budget.room() > 0 {
+                self.restart()?;
+                pending.retain(is_independent);
+                plainest.retain(is_independent);
+            }
+            let (room, began) = (self.job.budget.room(), Instant::now());
             if room == 0 {
                 break;
             }
-            if pending.is_empty() && !plainest.is_empty() {
+            let elapsed = self.job.budget.elapsed();
+            if pending.is_empty() && mix.is_none() {
                 pending = self.next_plainest(&mut plainest);
-            } else if pending.is_empty()
-                && let Some((mix, size)) = cycle.next()
-            {
-                has_generated = true;
-                pending.extend((0..room.min(*size)).filter_map(|_| self.generator.next_case(*mix)));
             }
-            let elapsed = self.budget.elapsed();
+            let is_timed = self.job.budget.time_left().is_some();
+            let has_had_enough = is_timed && malformed > elapsed / MALFORMED_SHARE;
+            if pending.is_empty()
+                && let Some((next, size)) =
+                    cycle.find(|it| it.0 != Mix::Malformed || !has_had_enough)
+            {
+                mix = Some(*next);
+                pending
+                    .extend((0..room.min(*size)).filter_map(|_| self.generator.next_case(*next)));
+            }
             pending.retain(|case| {
                 !self.costs.is_throttled(case, elapsed)
-                    && !self.causes.avoids(case, self.survey.revision)
+                    && !self.job.causes.avoids(case, self.survey.revision)
             });
-            let window: Vec<Case> = pending.drain(..self.width(&pending)).collect();
-            idle = if window.is_empty() && plainest.is_empty() { idle + 1 } else { 0 };
-            let (count, found) = (window.len(), self.causes.found.len());
+            let window: Vec<Case> = pending.drain(..self.width(&pending).min(room)).collect();
+            idle = if window.is_empty() && mix.is_some() { idle + 1 } else { 0 };
+            let (count, found) = (window.len(), self.found());
             self.play(window)?;
+            malformed += if mix == Some(Mix::Malformed) { began.elapsed() } else { Duration::ZERO };
             // A window that was cut short has shown nothing.
-            if !self.budget.is_overdue() || self.causes.found.len() > found {
-                self.budget.cases += count as u64;
-                self.progress.cases.fetch_add(count as u64, Relaxed);
+            if !self.job.budget.is_overdue() || self.found() > found {
+                self.job.budget.cases += count as u64;
+                self.job.progress.cases.fetch_add(count as u64, Relaxed);
             }
-            for cause in self.causes.found.iter().skip(found) {
-                self.progress.tell(self.plan, &cause.finding);
-            }
-            self.progress.show(self.causes.found.len(), None);
+            self.job.progress.show(self.found(), None);
         }
-        self.results.is_starved = self.budget.is_allowance_spent() && !has_generated;
+        self.results.is_starved = self.job.budget.is_allowance_spent() && mix.is_none();
         let calls = plainest.iter().chain(&pending).flatten().filter_map(CaseStep::call);
-        let of_tools = calls.filter(|call| call.operation.method == "tools/call");
-        self.results.unsent = of_tools.filter_map(|call| call.operation.name.clone()).collect();
+        let waiting = calls.filter_map(|call| call.operation.tool().map(str::to_owned));
+        self.results.unsent = waiting.chain(self.generator.tools.unsent()).collect();
         Ok(())
+    }
+
+    fn found(&self) -> usize {
+        self.job.causes.found.len() + self.job.leads.count()
     }
 
     /// Sends the window, and again without its culprit for as long as one brings the server down.
     fn play(&mut self, mut window: Vec<Case>) -> Result<(), RunError> {
         while !window.is_empty() && !reaper::interrupted() {
-            let began = Instant::now();
-            let Some((signature, seen)) = self.send(&window)? else {
-                if !window.iter().flatten().any(CaseStep::is_limited) {
-                    self.history.extend(window);
-                    self.history.drain(..self.history.len().saturating_sub(HISTORY));
-                }
+            let (began, known) = (Instant::now(), self.found());
+            let is_limited = window.iter().flatten().any(CaseStep::is_limited);
+            let (outage, wrong) = self.send(&window);
+            let is_troubled = outage.is_some() || !wrong.is_empty() && !self.job.leads.are_aside();
+            if is_troubled {
+                self.job.progress.show(known, Some("shrinking"));
+            }
+            let culprit = outage.and_then(|seen| self.trace(seen, &window));
+            self.hand_over(wrong, &window);
+            if is_troubled {
+                self.results.notes.extend(self.job.budget.is_overdue().then(|| RAN_OUT.to_owned()));
+                let spent = if self.found() > known { began.elapsed() } else { Duration::ZERO };
+                self.job.budget.give_back(spent);
+            }
+            let Some(position) = culprit.filter(|_| !is_limited && self.job.budget.room() > 0)
+            else {
+                self.history.extend(window.into_iter().filter(|_| !is_limited));
+                self.history.drain(..self.history.len().saturating_sub(HISTORY));
                 break;
             };
-            self.progress.show(self.causes.found.len(), Some("shrinking"));
-            // A wrong reply among broken lines is mostly a mismatch, which needs no new process.
-            let is_doubtful = signature.is_some() && window.len() > 1 && !all_unambiguous(&window);
-            // One process at a time, since a server may hold a lock or a port.
-            let spare = self.session.take().filter(|_| is_doubtful);
-            let (is_outage, known) = (signature.is_none(), self.causes.found.len());
-            let (plan, survey, harmless) = (self.plan, self.survey, &self.generator.operations[0]);
-            let mut triage = Triage {
-                plan,
-                survey,
-                harmless,
-                causes: self.causes,
-                signature,
-                seen,
-                budget: *self.budget,
-                spare,
-            };
-            let culprit = triage.run(&window, &self.history);
-            self.session = triage.spare.take().filter(|_| is_doubtful && culprit.is_none());
-            match &mut self.session {
-                Some(session) => session.set_timeout(self.plan.timeout),
-                None => self.history.clear(),
+            window.remove(position);
+            window.retain(|it| {
+                is_independent(it) && !self.job.causes.avoids(it, self.survey.revision)
+            });
+            if !window.is_empty() {
+                self.restart()?;
             }
-            self.results.notes.extend(self.budget.is_overdue().then(|| RAN_OUT.to_owned()));
-            if self.causes.found.len() > known {
-                self.budget.give_back(began.elapsed());
-            }
-            let is_limited = window[0].first().is_some_and(CaseStep::is_limited);
-            match culprit {
-                _ if is_limited => break,
-                Some(position) if is_outage => drop(window.remove(position)),
-                None if is_outage => {
-                    self.overlap_outages += usize::from(self.causes.has(&Source::Overlap));
-                    break;
-                }
-                // The same window may hold a second fault.
-                _ if self.causes.found.len() > known => {}
-                _ => break,
-            }
-            if self.budget.room() == 0 {
-                break;
-            }
-            window.retain(|case| !self.causes.avoids(case, self.survey.revision));
         }
         Ok(())
     }
 
-    fn start(&mut self) -> Result<Session, RunError> {
-        let mut session = trial::open(self.plan, self.survey, self.budget.deadline())?;
-        let _ = session.sync();
-        self.opening = session.log().len();
-        Ok(session)
+    /// Finds out what has brought the server down, and gives the position of the case to blame.
+    fn trace(&mut self, seen: Observation, window: &[Case]) -> Option<usize> {
+        // One process at a time, since a server may hold a lock or a port.
+        self.live = None;
+        let mut triage = Triage {
+            plan: self.plan,
+            survey: self.survey,
+            harmless: &self.generator.operations[0],
+            causes: self.job.causes,
+            signature: None,
+            seen,
+            effort: Effort::Full,
+            deadline: self.job.budget.deadline(),
+            shrink_until: None,
+            spare: None,
+        };
+        let culprit = triage.run(window, &self.history);
+        let Job { causes, progress, .. } = &self.job;
+        causes.found.iter().for_each(|cause| progress.tell(self.plan, &cause.finding));
+        self.overlap_outages += usize::from(culprit.is_none() && causes.has(&Source::Overlap));
+        culprit
     }
 
-    /// Returns the gravest violation that is not accounted for.
-    fn send(
-        &mut self,
-        window: &[Case],
-    ) -> Result<Option<(Option<Signature>, Observation)>, RunError> {
-        let is_restart = self.session.is_none();
-        let mut session = self.session.take().map_or_else(|| self.start(), Ok)?;
-        if self.budget.is_overdue() {
-            return Ok(None);
+    /// Has the wrong replies followed up, beside the campaign or else at once.
+    fn hand_over(&mut self, wrong: Vec<(Signature, Observation)>, window: &[Case]) {
+        if wrong.is_empty() {
+            return;
         }
-        if is_restart && !session.is_usable() && !window[0].is_empty() && !reaper::interrupted() {
-            return Err(RunError::Restart { log: session.stderr_tail() });
+        let Job { leads, budget, causes, .. } = &self.job;
+        // A wrong reply among broken lines is mostly a mismatch, which needs no new process.
+        let is_doubtful = window.len() > 1 && !all_unambiguous(window);
+        let (window, history) = (Arc::<[Case]>::from(window), Arc::new(self.history.clone()));
+        for (signature, seen) in wrong {
+            let lead = Lead {
+                survey: self.survey,
+                harmless: Arc::clone(&self.generator.operations[0]),
+                signature,
+                seen,
+                window: Arc::clone(&window),
+                history: Arc::clone(&history),
+                causes: causes.without_findings(),
+            };
+            if leads.are_aside() {
+                leads.add(lead);
+                continue;
+            }
+            let is_minor = budget.time_left().is_some() && leads.is_of_sdk(&lead);
+            let effort = if is_minor { Effort::Hasty } else { Effort::Full };
+            let spare = self.live.take().filter(|_| is_doubtful || is_minor);
+            self.live = leads.follow(lead, effort, budget.deadline(), None, spare);
+            self.live.take_if(|it| !it.is_live);
         }
-        session.set_deadline(self.budget.deadline());
-        session.truncate_log(self.opening);
+    }
+
+    fn start(&mut self) -> Result<(), RunError> {
+        let opened = match self.survey.take_idle() {
+            Some(session) => {
+                self.results.held.extend(&self.survey.results.held);
+                Opened { opening: session.log().len(), session, is_live: true }
+            }
+            None => trial::open(self.plan, self.survey, self.job.budget.deadline())?,
+        };
+        self.generator.tools.move_to(&opened.session);
+        self.history.clear();
+        self.live = Some(Opened { is_live: true, ..opened });
+        Ok(())
+    }
+
+    fn restart(&mut self) -> Result<(), RunError> {
+        self.start()?;
+        let may_go_on = !self.job.budget.is_overdue() && !reaper::interrupted();
+        let failed = self.live.as_ref().filter(|it| may_go_on && !it.session.is_usable());
+        failed.map_or(Ok(()), |it| Err(RunError::Restart { log: it.session.stderr_tail() }))
+    }
+
+    /// Returns the outage, or else each wrong reply that is not accounted for.
+    fn send(&mut self, window: &[Case]) -> (Option<Observation>, Vec<(Signature, Observation)>) {
+        let Some(mut live) = self.live.take().filter(|_| !self.job.budget.is_overdue()) else {
+            return (None, Vec::new());
+        };
+        let session = &mut live.session;
+        session.set_timeout(self.plan.timeout);
+        session.set_deadline(self.job.budget.deadline());
+        session.truncate_log(live.opening);
         let cases: Vec<&[CaseStep]> = window.iter().map(Vec::as_slice).collect();
-        let (began, mut lags) = (Instant::now(), Vec::new());
-        let heard = &mut |call: &_, reply: &_| self.generator.learn(call, reply);
+        let (began, mut lags, workspace) =
+            (Instant::now(), Vec::new(), Arc::clone(session.workspace()));
+        let heard =
+            &mut |call: &_, reply: &_| self.generator.tools.hear(call, reply, workspace.path());
         let lagged =
             &mut |operation: &Arc<Operation>, length| lags.push((Arc::clone(operation), length));
-        let borrowed = &mut |step| !self.causes.avoids(&[step], self.survey.revision);
-        let (plan, is_patient) = (self.plan, false);
-        let mut driver =
-            Driver { plan, session: &mut session, is_patient, heard, borrowed, lagged };
+        let borrowed = &mut |step| !self.job.causes.avoids(&[step], self.survey.revision);
+        let (plan, is_patient, answers) = (self.plan, false, HashMap::new());
+        let mut driver = Driver { plan, session, is_patient, heard, borrowed, lagged, answers };
         // However it ends, the judge has drawn its conclusions.
         let _ = driver.run(&cases, Duration::ZERO);
         let markers = self.plan.timeouts().round_trip().saturating_mul(MARKERS);
@@ -247,48 +300,60 @@ impl Campaign<'_> {
 
         let verdicts = session.take_verdicts();
         self.results.held.extend(verdicts.held);
-        self.progress.count_reached(&verdicts.reach);
+        self.job.progress.count_reached(&verdicts.reach);
         self.results.reach.absorb(verdicts.reach);
         let is_unambiguous = !verdicts.violations.is_empty() && all_unambiguous(window);
-        let signed = verdicts.violations.into_iter().map(|it| (Signature::of(&it), it));
-        let new = signed.filter(|(signature, violation)| {
-            signature.as_ref().is_none_or(|it| {
-                self.plan.selects(violation.rule) && self.is_new(it, is_unambiguous)
-            })
+        let mut signed: Vec<_> =
+            verdicts.violations.into_iter().map(|it| (Signature::of(&it), it)).collect();
+        signed.sort_by_key(|(signature, it)| (signature.is_none(), it.seriousness()));
+        let observe = |violation: Violation| Observation::new(violation, session, &[]);
+        let outage = signed.pop_if(|(signature, _)| signature.is_none()).map(|it| observe(it.1));
+        let wrong = signed.into_iter().rev().filter(|_| outage.is_none());
+        let wrong = wrong.filter_map(|(signature, violation)| {
+            let signature = signature.filter(|_| plan.selects(violation.rule))?;
+            self.is_new(&signature, is_unambiguous).then(|| (signature, observe(violation)))
         });
-        let gravest = new.max_by_key(|(signature, it)| (signature.is_none(), it.seriousness()));
-        if let Some((Some(signature), _)) = &gravest {
-            *self.tried.entry((signature.clone(), is_unambiguous)).or_default() += 1;
-        }
-        let seen = gravest.map(|(signature, it)| (signature, Observation::new(it, &session, &[])));
-        self.session = Some(session).filter(Session::is_usable);
-        Ok(seen)
+        let wrong = wrong.collect();
+        self.live = Some(live).filter(|it| it.session.is_usable());
+        (outage, wrong)
     }
 
     fn is_new(&mut self, signature: &Signature, is_unambiguous: bool) -> bool {
-        let tries = self.tried.get(&(signature.clone(), is_unambiguous));
-        tries.is_none_or(|tries| *tries < FAILED_REPEATS)
-            && !self.causes.absorb(&Identity::Reply(signature.clone()), None)
+        let tries = self.tried.entry((signature.clone(), is_unambiguous)).or_default();
+        let is_new = *tries < FAILED_REPEATS && self.job.leads.claim(signature);
+        *tries += u8::from(is_new);
+        is_new
     }
 
     /// The next cases of the opening. They go one by one, unless that would take much of the time.
-    fn next_plainest(&self, plainest: &mut VecDeque<Case>) -> Vec<Case> {
-        let needed =
-            self.plan.timeouts().round_trip().saturating_mul((MARKERS + 1) * plainest.len() as u32);
-        let is_pressed = self.budget.time_left().is_some_and(|left| needed > left / 4);
+    fn next_plainest(&mut self, plainest: &mut VecDeque<Case>) -> Vec<Case> {
+        let (tools, left) = (self.generator.tools.count(), self.job.budget.time_left());
+        let one = self.plan.timeouts().round_trip().saturating_mul(MARKERS + 1);
+        let is_pressed =
+            |cases: usize| left.is_some_and(|it| one.saturating_mul(cases as u32) > it / 4);
+        if plainest.is_empty() {
+            let width = if is_pressed(tools * CALLS_PER_TOOL) { tools.clamp(1, WINDOW) } else { 1 };
+            plainest.extend(self.generator.opening(width));
+        }
+        let is_pressed = is_pressed(plainest.len().max(tools * CALLS_PER_TOOL));
         let may_overlap = |case: &&Case| {
             is_pressed && case.iter().all(|step| step.is_unambiguous() && !step.is_limited())
         };
         let count = plainest.iter().take(WINDOW).take_while(may_overlap).count();
-        plainest.drain(..count.max(1)).collect()
+        plainest.drain(..count.max(1).min(plainest.len())).collect()
     }
 
     /// How many of `cases` to send at once. A timed run must not queue more than it can wait for.
     fn width(&self, cases: &[Case]) -> usize {
-        match self.budget.time_left() {
+        match self.job.budget.time_left() {
             _ if self.overlap_outages > 1 => cases.len().min(1),
             Some(left) => self.costs.filling(cases, left.min(self.plan.timeout / 2)),
             None => cases.len(),
         }
     }
+}
+
+/// Whether it is about nothing that a process has made, and so may go to the next.
+fn is_independent(case: &Case) -> bool {
+    !case.iter().any(CaseStep::depends)
 }

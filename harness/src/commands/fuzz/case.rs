@@ -7,11 +7,12 @@ use serde_json::Value;
 
 use super::operation::{Operation, OperationKind};
 use crate::Revision;
+use crate::explore::{self, Sequence};
 use crate::judge::{Delivery, Form, Input};
 use crate::session::Session;
 use crate::spec::client::envelope;
 use crate::spec::pointer::strings;
-use crate::transcript::Template;
+use crate::transcript::RecordedCall;
 
 /// Strings that stand for JSON which no `Value` holds.
 pub(super) const EXTREMES: [&str; 3] = ["{raw surrogate}", "{raw infinity}", "{raw depth}"];
@@ -33,7 +34,8 @@ pub(super) struct Call {
     pub operation: Arc<Operation>,
     pub arguments: Value,
     pub mutation: Option<Mutation>,
-    pub borrow: Option<Borrow>,
+    pub explored: Option<Explored>,
+    pub recorded: Option<Arc<Recorded>>,
     /// The values in its reply that later steps use: each name, and a pointer into the reply.
     pub captures: Vec<(String, String)>,
 }
@@ -64,23 +66,25 @@ pub(super) enum IdForm {
     Wide,
 }
 
-/// Where a call gets values that are not known until it is sent.
+/// A call that the explorer chose, after the calls that it depends on.
+pub(super) struct Chain {
+    pub sequence: Sequence,
+    /// For each step, unless it may not be sent again.
+    pub operations: Vec<Option<Arc<Operation>>>,
+    /// The last step as the explorer knows it.
+    pub planned: explore::Call,
+}
+
+/// The step of a chain that a call was made from.
 #[derive(Clone)]
-pub(super) enum Borrow {
-    /// From the step before.
-    Any {
-        /// A pointer to an open place in the arguments.
-        into: String,
-        /// Which of the values that fit.
-        pick: usize,
-    },
-    /// From where a recording says.
-    Recorded(Arc<RecordedRequest>),
+pub(super) struct Explored {
+    pub chain: Arc<Chain>,
+    pub index: usize,
 }
 
 /// A recorded request with placeholders among its arguments.
-pub(super) struct RecordedRequest {
-    pub line: Template,
+pub(super) struct Recorded {
+    pub request: RecordedCall,
     /// The pointers of the arguments that hold them.
     pub places: Vec<String>,
     /// Whether one stands for a variable, whose value must never be sent in part.
@@ -120,11 +124,18 @@ impl Call {
     pub(super) fn new(operation: &Arc<Operation>, mut arguments: Value) -> Self {
         operation.shorten(&mut arguments);
         let operation = Arc::clone(operation);
-        Self { operation, arguments, mutation: None, borrow: None, captures: Vec::new() }
+        Self {
+            operation,
+            arguments,
+            mutation: None,
+            explored: None,
+            recorded: None,
+            captures: Vec::new(),
+        }
     }
 
     pub(super) fn borrows_secret(&self) -> bool {
-        matches!(&self.borrow, Some(Borrow::Recorded(recorded)) if recorded.has_secret)
+        self.recorded.as_ref().is_some_and(|recorded| recorded.has_secret)
     }
 
     pub(super) fn is_valid(&self) -> bool {

@@ -74,6 +74,11 @@ impl Causes {
         self.avoided.iter().any(|trigger| steps.iter().any(|step| trigger.matches(step, revision)))
     }
 
+    /// Only what it avoids, for the search of one more cause.
+    pub(super) fn without_findings(&self) -> Self {
+        Self { found: Vec::new(), avoided: self.avoided.clone() }
+    }
+
     pub(super) fn avoid(&mut self, trigger: Trigger) {
         self.avoided.push(trigger);
     }
@@ -250,7 +255,7 @@ impl Source {
         Key { subject, cause: cause.map(|cause| cause + &input) }
     }
 
-    /// `step` is the one that `trigger` was read from, in a script of `length` steps.
+    /// `step` is the one that `trigger` was read from, in a script of `length` steps and their chains.
     pub(super) fn of(
         violation: &Violation,
         trigger: &Trigger,

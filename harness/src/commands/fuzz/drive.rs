@@ -7,22 +7,23 @@ use std::time::Duration;
 use mcp_assay_wire::Id;
 use serde_json::{Value, json};
 
-use super::case::{Borrow, Call, CaseStep, Mutation, is_extreme, with_extremes};
+use super::case::{Call, CaseStep, Mutation, is_extreme, with_extremes};
 use super::operation::{Operation, OperationKind};
-use super::recorded::Captured;
-use super::{pipelining, reuse};
+use super::pipelining;
 use crate::Revision;
 use crate::judge::Message;
-use crate::probe::Plan;
+use crate::probe::binding::{self, Answer};
+use crate::probe::{Plan, user_set_up};
 use crate::session::{
-    Entry, Question, Rounds, Session, SessionError, SessionResult, Source, request_id,
+    Entry, Question, Rounds, Session, SessionError, SessionResult, Source, Uses, request_id,
 };
 use crate::spec::client::{response, response_with};
 use crate::spec::protocol::QUESTIONS;
 use crate::spec::schema::Schema;
 use crate::text::secrets::Secrets;
+use crate::transcript::Captured;
 use crate::values::generate::Generator;
-use crate::values::nested::{self, Leaf};
+use crate::values::nested;
 
 /// How many round trips follow a window, to show that the server has outlived it.
 pub(super) const MARKERS: u32 = 2;
@@ -39,10 +40,12 @@ pub(super) struct Driver<'a> {
     pub is_patient: bool,
     /// Sees the last reply to each call.
     pub heard: &'a mut dyn FnMut(&Call, &Message),
-    /// Sees each call that borrows, with the value filled in, and says whether it may be sent.
+    /// Sees each recorded call with its blanks filled in, and says whether it may be sent.
     pub borrowed: &'a mut dyn FnMut(CaseStep) -> bool,
     /// Sees each call that the server was slow to answer.
     pub lagged: &'a mut dyn FnMut(&Arc<Operation>, Duration),
+    /// What the steps have drawn that lead up to others, by their keys.
+    pub answers: HashMap<usize, Answer>,
 }
 
 /// A case under way.
@@ -54,15 +57,13 @@ struct Lane<'a> {
     /// Of the step, once its first request has been sent.
     rounds: Option<Rounds>,
     retry: Option<Value>,
-    /// What the step before sent and got, if the next one borrows from it.
-    offered: Vec<Leaf>,
-    /// The reply to the step before, as the log has it.
-    logged: Option<Arc<Message>>,
+    /// The step with its blanks filled in, if it has any.
+    filled: Option<Call>,
     captured: Captured,
     /// Where the captured values came from, by name.
     sources: HashMap<String, Source>,
-    /// The server's values in the current call, each with its pointer in the message.
-    uses: Vec<(Source, String)>,
+    /// The server's values in the current call.
+    uses: Uses,
 }
 
 impl Driver<'_> {
@@ -128,17 +129,16 @@ impl Driver<'_> {
             }
         };
         let operation = &call.operation;
-        let params = match (lane.retry.take(), &call.borrow) {
+        let params = match (lane.retry.take(), &call.recorded) {
             (Some(retry), _) => retry,
-            (None, None) => operation.params(call.arguments.clone()),
-            (None, Some(borrow)) => {
-                let arguments = lane.fill_in(call, borrow, &self.plan.target.secrets());
-                let filled = Call { arguments, borrow: None, ..call.clone() };
-                let params = operation.params(filled.arguments.clone());
-                if !(self.borrowed)(CaseStep::Call(filled)) {
+            (None, None) => operation.params(self.bound(call, &mut lane.uses)),
+            (None, Some(_)) => {
+                lane.fill_in(call, &self.plan.target.secrets());
+                let Some(filled) = &lane.filled else { return Ok(()) };
+                if !(self.borrowed)(CaseStep::Call(Call { recorded: None, ..filled.clone() })) {
                     return Ok(());
                 }
-                params
+                operation.params(filled.arguments.clone())
             }
         };
         let mut first = match operation.kind {
@@ -159,6 +159,27 @@ impl Driver<'_> {
         lane.awaited = (operation.kind != OperationKind::Notification).then_some(id);
         lane.rounds.get_or_insert_with(|| Rounds::new(first, ROUND_LIMIT));
         Ok(())
+    }
+
+    /// The arguments of `call`, with the values that the steps before it drew from this process.
+    fn bound(&self, call: &Call, uses: &mut Uses) -> Value {
+        let mut arguments = call.arguments.clone();
+        let Some(explored) = call.explored.as_ref().filter(|it| !it.call().links.is_empty()) else {
+            return arguments;
+        };
+        let (chain, set_up) = (&explored.chain, user_set_up::exchanges(self.session));
+        let answer =
+            |index: usize| match user_set_up::index_of(chain.sequence.steps[index].reply.as_ref()?)
+            {
+                Some(index) => Some(set_up.get(index)?.answer.clone()),
+                None => self.answers.get(&chain.key(index)?).cloned(),
+            };
+        let answers: Vec<_> = (0..explored.index).map(answer).collect();
+        if answers.iter().any(Option::is_some) {
+            let (bound, all) = binding::bind(&chain.sequence, &answers);
+            *uses = binding::carry_over(explored.call(), &bound, all, &mut arguments);
+        }
+        arguments
     }
 
     /// The inputs of a skipped rule may be the ones that harm the server.
@@ -197,7 +218,6 @@ impl Driver<'_> {
         let awaited = lane.awaited.take();
         let reply = awaited.as_ref().and_then(|id| self.session.unread_reply(id));
         let mut is_awaited = false;
-        lane.offered.clear();
         if let (Some(call), Some(reply), Some(rounds)) = (step.call(), reply, &mut lane.rounds) {
             let goes_on = (step.is_unambiguous() || call.has_answer())
                 && self.session.revision().is_modern()
@@ -206,16 +226,14 @@ impl Driver<'_> {
                 let mut answer = |question: &Question<'_>| Some(odd_answer(call, question)?.1);
                 lane.retry = Some(rounds.retry(self.session, &mut answer));
             } else {
-                (self.heard)(call, reply);
+                (self.heard)(lane.filled.as_ref().unwrap_or(call), reply);
                 for (name, at) in &call.captures {
                     let value = nested::get(&reply.value, at);
                     lane.captured.extend(value.map(|it| (name.clone(), it)));
                 }
-                if rest.first().and_then(CaseStep::call).is_some_and(|next| next.borrow.is_some()) {
-                    lane.offered = reuse::offered(call, reply);
-                }
             }
-            is_awaited = lane.retry.is_some() || step.is_unambiguous() && !rest.is_empty();
+            let leads_on = step.is_unambiguous() && !rest.is_empty() || step.key().is_some();
+            is_awaited = lane.retry.is_some() || leads_on;
         }
         // The log must say what a replay has to wait for.
         if let Some(id) = awaited.filter(|_| is_awaited) {
@@ -225,7 +243,11 @@ impl Driver<'_> {
             return Ok(());
         }
         let logged = self.session.log().last().and_then(Entry::message).filter(|_| is_awaited);
-        lane.finish_step(logged.cloned());
+        if let Some((key, logged)) = step.key().zip(logged) {
+            let reply = binding::portable(Message::clone(logged), self.session.workspace().path());
+            self.answers.insert(key, Answer { logged: Arc::clone(logged), reply: Arc::new(reply) });
+        }
+        lane.finish_step(logged);
         // A step that the server has outlived is no suspect for what the next one does.
         if is_alone && !rest.is_empty() {
             pipelining::sync_hastily(self.session)?;
@@ -235,37 +257,23 @@ impl Driver<'_> {
 }
 
 impl Lane<'_> {
-    /// The arguments of `call` with the values that it borrows. Notes where those came from.
-    fn fill_in(&mut self, call: &Call, borrow: &Borrow, secrets: &Secrets) -> Value {
-        let in_message = |pointer: &str| call.operation.pointer_in_message(pointer);
-        match borrow {
-            Borrow::Any { into, pick } => {
-                let mut arguments = call.arguments.clone();
-                let chosen = reuse::choose(call, into, *pick, &self.offered);
-                if let Some((leaf, place)) = chosen.zip(arguments.pointer_mut(into)) {
-                    *place = leaf.value.clone();
-                    call.operation.shorten(&mut arguments);
-                    let source = self.logged.as_ref().map(|it| Source::new(it, &leaf.pointer));
-                    self.uses.extend(source.map(|source| (source, in_message(into))));
-                }
-                arguments
-            }
-            Borrow::Recorded(request) => {
-                for (name, pointer) in request.captures_used() {
-                    let source = self.sources.get(&name).cloned();
-                    self.uses.extend(source.map(|source| (source, in_message(&pointer))));
-                }
-                request.filled(call, secrets, &self.captured)
-            }
+    /// Fills the blanks of a recorded call, and notes where the values came from.
+    fn fill_in(&mut self, call: &Call, secrets: &Secrets) {
+        let Some(recorded) = &call.recorded else { return };
+        for (name, pointer) in recorded.request.captures_used() {
+            let source = self.sources.get(&name).cloned();
+            self.uses.extend(source.map(|source| (source, format!("/params{pointer}"))));
         }
+        let arguments = recorded.filled(call, secrets, &self.captured);
+        self.filled = arguments.map(|arguments| Call { arguments, ..call.clone() });
     }
 
-    fn finish_step(&mut self, logged: Option<Arc<Message>>) {
-        if let (Some(call), Some(reply)) = (self.steps[0].call(), &logged) {
+    fn finish_step(&mut self, logged: Option<&Arc<Message>>) {
+        if let (Some(call), Some(reply)) = (self.steps[0].call(), logged) {
             let source = |(name, at): &(String, String)| (name.clone(), Source::new(reply, at));
             self.sources.extend(call.captures.iter().map(source));
         }
-        (self.steps, self.rounds, self.logged) = (&self.steps[1..], None, logged);
+        (self.steps, self.rounds, self.filled) = (&self.steps[1..], None, None);
         self.uses.clear();
     }
 }

@@ -1,26 +1,20 @@
-//! Decides what to send next. It builds on inputs that drew a new kind of reply, since a server
-//! seen from outside gives no other sign of coverage.
+//! Decides what to send next. The explorer chooses the calls to tools, and they are bent from there.
 
-use std::collections::HashSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::case::{Borrow, Call, Case, CaseStep, EXTREMES, Mutation};
+use super::case::{Call, Case, CaseStep, EXTREMES, Mutation};
 use super::mutate;
 use super::operation::{Operation, OperationKind, Slot};
+use super::tools::ToolCalls;
 use crate::Revision;
-use crate::judge::Message;
 use crate::spec::protocol::{self, MADE_UP, meta};
 use crate::values::generate::{self, Generator};
 
-/// How many calls a tool gets that may reach a paid service.
-const LIMITED_CALLS: usize = 3;
-/// Bounds on what is remembered of one operation, since replies may be endlessly new.
-const KEPT: usize = 48;
-const KINDS: usize = 512;
+/// So many of the user's cases go before the search, which can then use what they have made.
+const EARLY_CASES: usize = 16;
 /// The damaged lines take their ids from here up, clear of a session's own.
 const FIRST_LINE_ID: u32 = 500_000_000;
 
@@ -29,32 +23,31 @@ const FIRST_LINE_ID: u32 = 500_000_000;
 pub(super) enum Mix {
     /// Arguments that fit their schema.
     Valid,
-    /// Also arguments that just miss it, sequences and changes to what was kept.
+    /// Also arguments that just miss it, and changes to the cases that are kept.
     Mutated,
     /// Also mutated envelopes, cancellations and broken lines.
     Malformed,
 }
 
-pub(super) struct CaseGenerator {
+pub(super) struct CaseGenerator<'a> {
     pub operations: Vec<Arc<Operation>>,
+    pub tools: ToolCalls<'a>,
     revision: Revision,
     rng: Rng,
     generator: Generator,
     /// Each operation's position, as often as its weight.
     weighted: Vec<usize>,
-    corpora: Vec<Corpus>,
-    recorded: Vec<Case>,
+    /// The cases that are worth sending again with changes. Each brings all that it depends on.
+    kept: Vec<Case>,
+    /// The parts of the opening that come before and after the search, until they are taken.
+    early: Vec<Case>,
+    late: Vec<Case>,
 }
 
-#[derive(Clone, Default)]
-struct Corpus {
-    kinds: HashSet<u64>,
-    kept: Vec<Value>,
-}
-
-impl CaseGenerator {
+impl<'a> CaseGenerator<'a> {
     pub(super) fn new(
         operations: Vec<Arc<Operation>>,
+        mut tools: ToolCalls<'a>,
         recorded: Vec<Case>,
         revision: Revision,
         seed: u64,
@@ -62,34 +55,44 @@ impl CaseGenerator {
         let weighted = operations.iter().enumerate();
         let weighted =
             weighted.flat_map(|(position, operation)| vec![position; operation.weight as usize]);
+        recorded.iter().flatten().filter_map(CaseStep::call).for_each(|call| tools.suggest(call));
+        let plainest = |is_wanted: fn(&Operation) -> bool| {
+            let wanted = operations.iter().filter(move |it| it.tool().is_none() && is_wanted(it));
+            wanted.flat_map(|operation| {
+                let mut plain = vec![operation.minimal.clone(), operation.full.clone()];
+                plain.dedup();
+                plain.into_iter().map(|it| vec![CaseStep::Call(Call::new(operation, it))])
+            })
+        };
+        // On a slow server the time may end early, and the author's own code comes first.
+        let (early, late) = recorded.split_at(recorded.len().min(EARLY_CASES));
+        let early = plainest(|it| it.slot == Slot::Meta).chain(early.to_vec()).collect();
+        let late = (plainest(|it| it.name.is_some()).chain(late.to_vec()))
+            .chain(plainest(|it| it.name.is_none() && it.slot != Slot::Meta))
+            .chain(mutate::PLAINEST_LINES.map(|line| vec![CaseStep::Line(line.to_vec())]))
+            .collect();
         Self {
             revision,
             rng: Rng::with_seed(seed),
             generator: Generator::new(!seed),
             weighted: weighted.collect(),
-            corpora: vec![Corpus::default(); operations.len()],
-            recorded,
+            kept: recorded,
             operations,
+            tools,
+            early,
+            late,
         }
     }
 
-    /// The plainest case of each kind, so that a fault is first met where nothing else is odd.
-    pub(super) fn opening(&mut self, with_limited: bool) -> Vec<Case> {
-        let (mut first, mut rest) = (Vec::new(), Vec::new());
-        for operation in &self.operations {
-            let mut plain = vec![operation.minimal.clone(), operation.full.clone()];
-            plain.dedup();
-            if operation.kind == OperationKind::Limited {
-                plain.extend(self.generator.for_tool(operation.label()).varied(&operation.schema));
-                plain.truncate(if with_limited { LIMITED_CALLS } else { 0 });
-            }
-            // On a slow server the time may end early, and the author's own code comes first.
-            let is_first = operation.name.is_some() || operation.slot == Slot::Meta;
-            let cases = plain.into_iter().map(|it| vec![CaseStep::Call(Call::new(operation, it))]);
-            if is_first { first.extend(cases) } else { rest.extend(cases) }
+    /// The next part of the opening, which has the plainest case of each kind, so that a fault is
+    /// first met where nothing else is odd. The search gives `width` calls at a time.
+    pub(super) fn opening(&mut self, width: usize) -> Vec<Case> {
+        if !self.early.is_empty() {
+            return std::mem::take(&mut self.early);
         }
-        let lines = mutate::PLAINEST_LINES.map(|line| vec![CaseStep::Line(line.to_vec())]);
-        first.into_iter().chain(self.recorded.clone()).chain(rest).chain(lines).collect()
+        let calls = std::iter::from_fn(|| self.tools.search()).take(width);
+        let cases: Vec<Case> = calls.map(|call| vec![CaseStep::Call(call)]).collect();
+        if cases.is_empty() { std::mem::take(&mut self.late) } else { cases }
     }
 
     pub(super) fn next_case(&mut self, mix: Mix) -> Option<Case> {
@@ -97,12 +100,14 @@ impl CaseGenerator {
         let mut call = match (mix, roll) {
             (Mix::Malformed, 0..=3) => return self.line(),
             (Mix::Malformed, 4..=6) => self.valid(0)?,
-            (Mix::Mutated, 0) if !self.recorded.is_empty() => return self.changed_recording(),
-            (Mix::Mutated, 1) => return self.sequence(),
-            (Mix::Mutated, 2..=5) => self.nearly_valid()?,
-            (Mix::Mutated, 6..=8) => self.changed_corpus_entry()?,
+            (Mix::Mutated, 0) if !self.kept.is_empty() => return self.changed_case(),
             _ => self.operation().and_then(|position| self.valid(position))?,
         };
+        match (mix, roll) {
+            (Mix::Mutated, 2..=5) => self.just_miss(&mut call)?,
+            (Mix::Mutated, 6..=8) => self.change(&mut call),
+            _ => {}
+        }
         if mix == Mix::Malformed {
             if self.rng.u8(..12) == 0 {
                 self.set_open_place(&mut call, |rng, _| Some((*rng.choice(&EXTREMES)?).into()));
@@ -117,52 +122,34 @@ impl CaseGenerator {
         (mix == Mix::Malformed || step.is_unambiguous()).then(|| vec![step])
     }
 
-    /// Keeps the arguments of `call` if its reply is of a new kind.
-    pub(super) fn learn(&mut self, call: &Call, reply: &Message) {
-        let position = self.operations.iter().position(|own| Arc::ptr_eq(own, &call.operation));
-        let Some(corpus) = position.map(|position| &mut self.corpora[position]) else { return };
-        let may_keep = call.mutation.is_none() && corpus.kinds.len() < KINDS;
-        if may_keep && corpus.kinds.insert(kind_of(reply)) {
-            if corpus.kept.len() == KEPT {
-                corpus.kept.swap_remove(self.rng.usize(..KEPT));
-            }
-            corpus.kept.push(call.arguments.clone());
-        }
-    }
-
     fn operation(&mut self) -> Option<usize> {
         self.rng.choice(&self.weighted).copied()
     }
 
     fn valid(&mut self, position: usize) -> Option<Call> {
         let operation = self.operations.get(position)?;
+        if operation.tool().is_some() {
+            return self.tools.varied();
+        }
         let arguments = self.generator.for_tool(operation.label()).varied(&operation.schema);
         Some(Call::new(operation, arguments.filter(Value::is_object)?))
     }
 
-    fn nearly_valid(&mut self) -> Option<Call> {
-        let position = self.operation()?;
-        let operation = &self.operations[position];
+    /// Takes the arguments just out of their schema.
+    fn just_miss(&mut self, call: &mut Call) -> Option<()> {
+        let operation = &call.operation;
         // The params of these hold names, and only a mutation may change a name.
         if operation.kind == OperationKind::Unknown || operation.slot == Slot::Template {
             return None;
         }
-        let arguments = self.generator.for_tool(operation.label()).nearly_valid(&operation.schema);
-        let arguments = arguments
-            .filter(|arguments| arguments.is_object() && keeps_request_id(operation, arguments));
-        Some(Call::new(operation, arguments?))
+        let generator = self.generator.for_tool(operation.label());
+        let missed = generator.nearly_valid(&operation.schema, &call.arguments);
+        call.change_to(missed.filter(|it| it.is_object() && keeps_request_id(operation, it))?);
+        Some(())
     }
 
-    fn changed_corpus_entry(&mut self) -> Option<Call> {
-        let position = self.operation()?;
-        let kept = self.rng.choice(&self.corpora[position].kept)?;
-        let mut call = Call::new(&self.operations[position], kept.clone());
-        self.change(&mut call);
-        Some(call)
-    }
-
-    fn changed_recording(&mut self) -> Option<Case> {
-        let mut case = self.rng.choice(&self.recorded)?.clone();
+    fn changed_case(&mut self) -> Option<Case> {
+        let mut case = self.rng.choice(&self.kept)?.clone();
         let (one, other) = (self.rng.usize(..case.len()), self.rng.usize(..case.len()));
         match (self.rng.u8(..6), &mut case[one]) {
             (0, _) => case.swap(one, other),
@@ -172,26 +159,6 @@ impl CaseGenerator {
             _ => {}
         }
         Some(case)
-    }
-
-    /// Calls of which each may use a value that the one before it sent or got.
-    fn sequence(&mut self) -> Option<Case> {
-        let mut case = Vec::new();
-        for _ in 0..self.rng.u8(2..=4) {
-            let position = self.operation()?;
-            let mut call = match self.rng.choice(&self.corpora[position].kept) {
-                Some(kept) if self.rng.bool() => {
-                    Call::new(&self.operations[position], kept.clone())
-                }
-                _ => self.valid(position)?,
-            };
-            if !case.is_empty() {
-                let pick = self.rng.u16(..).into();
-                call.borrow = self.open_place(&call).map(|into| Borrow::Any { into, pick });
-            }
-            case.extend(Some(CaseStep::Call(call)).filter(CaseStep::is_unambiguous));
-        }
-        Some(case).filter(|case| !case.is_empty())
     }
 
     fn line(&mut self) -> Option<Case> {
@@ -216,25 +183,33 @@ impl CaseGenerator {
             self.generator.for_tool(call.operation.label()).varied(&call.operation.schema)
             && let Some((name, value)) = self.rng.choice(fresh)
         {
-            call.arguments[name] = value;
+            let mut arguments = call.arguments.clone();
+            arguments[name] = value;
+            call.change_to(arguments);
         }
         call.operation.shorten(&mut call.arguments);
     }
 
     fn set_open_place(&mut self, call: &mut Call, new: fn(&mut Rng, &Value) -> Option<Value>) {
-        if let Some(place) = self.open_place(call).and_then(|at| call.arguments.pointer_mut(&at))
+        let mut arguments = call.arguments.clone();
+        let at = self.rng.choice(call.free_scalars());
+        if let Some(place) = at.and_then(|at| arguments.pointer_mut(&at))
             && let Some(value) = new(&mut self.rng, place)
         {
             *place = value;
+            call.change_to(arguments);
         }
-    }
-
-    fn open_place(&mut self, call: &Call) -> Option<String> {
-        self.rng.choice(call.free_scalars())
     }
 }
 
 impl Call {
+    /// It stays as it is if the change would aim it at something else.
+    fn change_to(&mut self, arguments: Value) {
+        if self.keeps_aim(&arguments) {
+            self.arguments = arguments;
+        }
+    }
+
     /// The pointers of the arguments that may be given any harmless value.
     pub(super) fn free_scalars(&self) -> Vec<String> {
         let mut places = generate::free_scalars(&self.operation.schema, &self.arguments);
@@ -266,39 +241,4 @@ fn nudged(rng: &mut Rng, value: &Value) -> Option<Value> {
         }
         _ => return None,
     })
-}
-
-/// A reply without what varies from run to run: its shape, and the first words of a refusal.
-fn kind_of(reply: &Message) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    reply.code().hash(&mut hasher);
-    match (reply.refusal_text(), reply.result()) {
-        (Some(said), _) => {
-            let words = said.split(' ').take(12);
-            let words = words.filter(|word| word.bytes().all(|byte| byte.is_ascii_alphabetic()));
-            words.for_each(|word| word.hash(&mut hasher));
-        }
-        (None, Some(result)) => hash_shape(result, 4, &mut hasher),
-        (None, None) => {}
-    }
-    hasher.finish()
-}
-
-fn hash_shape(value: &Value, depth: u8, hasher: &mut DefaultHasher) {
-    std::mem::discriminant(value).hash(hasher);
-    match value {
-        _ if depth == 0 => {}
-        Value::Object(members) => {
-            for (name, member) in members.iter().take(16) {
-                name.hash(hasher);
-                hash_shape(member, depth - 1, hasher);
-            }
-        }
-        Value::Array(items) => {
-            items.iter().take(2).for_each(|item| hash_shape(item, depth - 1, hasher))
-        }
-        Value::Bool(flag) => flag.hash(hasher),
-        Value::String(text) => text.is_empty().hash(hasher),
-        _ => {}
-    }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::case::{Call, CaseStep, EXTREMES, form_of};
+use super::chain::keeps_its_sources;
 use super::mutate::PLAINEST_LINES;
 use super::operation::{NOTE, Operation};
 use crate::Revision;
@@ -25,18 +26,37 @@ pub(super) struct Minimiser<'a> {
 }
 
 impl Minimiser<'_> {
+    /// Tries whether the last step needs the calls that lead up to it at all.
+    pub(super) fn drop_chain(&mut self) {
+        let [earlier @ .., CaseStep::Call(last)] = &self.steps[..] else { return };
+        if earlier.is_empty() || own_steps(earlier) > 0 {
+            return;
+        }
+        let moved = |it| Call { mutation: Some(it), ..Call::new(self.harmless, json!({})) };
+        let mut alone = last.untied().into_iter().chain(last.mutation.clone().map(moved));
+        let fails = |call| Some(vec![CaseStep::Call(call)]).filter(|it| (self.still_fails)(it));
+        if let Some(steps) = alone.find_map(fails) {
+            self.steps = steps;
+        }
+    }
+
     pub(super) fn drop_steps(&mut self) {
         if self.steps.len() > 1 {
-            let steps = std::mem::take(&mut self.steps);
-            self.steps = shrink::list(steps, STEP_TRIES, |kept| {
-                !kept.is_empty() && (self.still_fails)(kept)
+            let (whole, mut tries) = (std::mem::take(&mut self.steps), 0..STEP_TRIES);
+            self.steps = shrink::list(whole.clone(), STEP_TRIES * 4, |kept| {
+                !kept.is_empty()
+                    && keeps_its_sources(kept, &whole)
+                    && tries.next().is_some()
+                    && (self.still_fails)(kept)
             });
         }
     }
 
-    pub(super) fn simplify_values(&mut self) {
-        let count = if self.steps.len() <= MOST_STEPS { self.steps.len() } else { 0 };
-        for index in (0..count).rev() {
+    /// Of the last `most` steps.
+    pub(super) fn simplify_values(&mut self, most: usize) {
+        let count =
+            if own_steps(&self.steps) <= MOST_STEPS { self.steps.len().min(most) } else { 0 };
+        for index in (0..self.steps.len()).rev().take(count) {
             match self.steps[index].clone() {
                 CaseStep::Line(line) => self.simplify_line(index, line),
                 CaseStep::Call(call) => self.simplify_call(index, call, VALUE_TRIES / count),
@@ -78,19 +98,22 @@ impl Minimiser<'_> {
             let simpler = Call { mutation: None, ..call.clone() };
             attempt(&mut call, simpler);
         }
-        if call.borrow.is_some() {
-            let simpler = Call { borrow: None, ..call.clone() };
+        if call.recorded.is_some() && call.operation.aims.is_none() {
+            let simpler = Call { recorded: None, ..call.clone() };
             attempt(&mut call, simpler);
         }
-        let open = call.free_scalars();
+        let (mut open, ties) = (call.free_scalars(), call.ties());
+        open.retain(|place| !ties.contains(place));
         let is_open = |pointer: &str, value: &Value| {
             open.iter().any(|place| place == pointer) && !EXTREMES.iter().any(|it| value == it)
         };
-        let Operation { minimal, full, .. } = &*operation;
+        let [minimal, full] = &call.plainest();
         shrink::json(call.arguments.clone(), minimal, full, &is_open, &mut |arguments| {
             let simpler = Call { arguments: arguments.clone(), ..call.clone() };
             // A valid input is the stronger proof.
-            (simpler.is_valid() || !call.is_valid()) && attempt(&mut call, simpler)
+            (simpler.is_valid() || !call.is_valid())
+                && call.keeps_aim(arguments)
+                && attempt(&mut call, simpler)
         });
         // If a harmless request does as well, the fault is not this tool's.
         let note = odd_text(&call.arguments, full).map(|text| json!({NOTE: text}));
@@ -102,6 +125,11 @@ impl Minimiser<'_> {
             attempt(&mut call, moved);
         }
     }
+}
+
+/// How many of the steps are there for more than to lead up to another.
+pub(super) fn own_steps(steps: &[CaseStep]) -> usize {
+    steps.iter().filter(|step| step.key().is_none()).count()
 }
 
 /// The first text in `value` that is not the plain one.

@@ -5,9 +5,11 @@ mod budget;
 mod campaign;
 mod case;
 mod cause;
+mod chain;
 mod cost;
 mod drive;
 mod generator;
+mod leads;
 mod minimise;
 mod mutate;
 mod operation;
@@ -15,8 +17,8 @@ pub(crate) mod pipelining;
 mod progress;
 mod proof;
 mod recorded;
-mod reuse;
 mod sides;
+mod tools;
 mod triage;
 mod trial;
 mod trigger;
@@ -50,7 +52,6 @@ pub(crate) fn fuzz(
     let transcripts = loaded.collect::<Result<Vec<_>, _>>()?;
     let Surveyed { plan, surveys, unsupported } =
         results::survey(probe::survey_confined, plan, &plan.revisions, watch)?;
-    surveys.iter().for_each(Survey::release);
 
     let progress = Progress::new(watch);
     let run = Run { transcripts: &transcripts, settings, progress: &progress };
@@ -62,6 +63,7 @@ pub(crate) fn fuzz(
     run.outside(&plan, &surveys, outside, &mut whole);
     let Totals { causes, campaigns: totals, error } = whole;
     let mut report = results::empty_report(&plan, &surveys);
+    surveys.iter().flat_map(|it| &it.results.notes).for_each(|note| report.note(note.clone()));
     totals.iter().flat_map(|total| &total.notes).for_each(|note| report.note(note.clone()));
     match error {
         Some(error) if causes.found.is_empty() => return Err(error),

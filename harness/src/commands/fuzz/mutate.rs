@@ -67,6 +67,8 @@ pub(super) fn mutation(
         (["id"] | [.., "progressToken"], Some(value)) => {
             !value.is_i64() && *value != MADE_UP && *value != EXTREMES[0] && *value != EXTREMES[1]
         }
+        // Without its arguments, a call is no longer aimed at what this run made.
+        ([_, "arguments"], _) if operation.aims.is_some() => false,
         // Junk that is an object would be passed on as arguments, unseen by the generator.
         (["params"] | [_, "_meta" | "arguments"], Some(value)) => !value.is_object(),
         _ => true,

@@ -6,9 +6,11 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use crate::Revision;
+use crate::explore;
 use crate::judge::{Catalog, Tool};
-use crate::probe::{Permission, Plan};
+use crate::probe::{Permission, Plan, exploration};
 use crate::rules::features::tools;
+use crate::spec::pointer;
 use crate::spec::protocol::{self, MADE_UP};
 use crate::spec::schema::Schema;
 use crate::spec::uri_template;
@@ -29,6 +31,9 @@ pub(super) struct Operation {
     pub kind: OperationKind,
     /// Its share of the cases.
     pub weight: u32,
+    /// For a tool that could change real data, the pointers of the arguments that must stay as the
+    /// explorer or the user has given them.
+    pub aims: Option<Vec<String>>,
     /// The argument that says how long a call takes, and its units per second.
     duration: Option<(String, f64)>,
 }
@@ -73,8 +78,21 @@ pub(super) fn operations(
             full.as_object_mut()?.entry(name).or_insert(value.clone());
         }
         let duration = tools::duration(&schema).map(|(name, units)| (name.clone(), units));
+        let tool = name.filter(|_| method == "tools/call").and_then(|it| catalog.tools.get(it));
+        let aims = tool.and_then(|tool| aims(plan, tool));
         let (method, name) = (method.to_owned(), name.map(str::to_owned));
-        all.push(Operation { method, name, slot, schema, minimal, full, kind, weight, duration });
+        all.push(Operation {
+            method,
+            name,
+            slot,
+            schema,
+            minimal,
+            full,
+            kind,
+            weight,
+            aims,
+            duration,
+        });
         Some(())
     };
     let usual = if revision.is_modern() { "server/discover" } else { "ping" };
@@ -120,6 +138,10 @@ impl Operation {
         self.name.as_deref().unwrap_or(&self.method)
     }
 
+    pub(super) fn tool(&self) -> Option<&str> {
+        self.name.as_deref().filter(|_| self.method == "tools/call")
+    }
+
     pub(super) fn params(&self, arguments: Value) -> Value {
         let member = |name: &str, value| (name.to_owned(), value);
         Value::Object(match self.slot {
@@ -135,16 +157,6 @@ impl Operation {
                 Map::from_iter([member("uri", uri_template::expand(self.label(), value_of).into())])
             }
         })
-    }
-
-    /// Where the argument at `pointer` stands in the message.
-    pub(super) fn pointer_in_message(&self, pointer: &str) -> String {
-        match self.slot {
-            Slot::Arguments => format!("/params/arguments{pointer}"),
-            Slot::Params => format!("/params{pointer}"),
-            Slot::Meta => format!("/params/_meta{pointer}"),
-            Slot::Template => "/params/uri".to_owned(),
-        }
     }
 
     /// Keeps a call from sleeping: a server that waits as it was asked to has no fault.
@@ -217,6 +229,19 @@ fn protocol_messages(catalog: &Catalog, revision: Revision) -> Vec<(String, Oper
         add("resources/subscribe", Stateful, json!({"uri": missing}));
     }
     all
+}
+
+fn aims(plan: &Plan, tool: &Tool) -> Option<Vec<String>> {
+    if tool.is_read_only() || !exploration::offer(plan, tool).spares_data {
+        return None;
+    }
+    // An option such as `all` or `cascade` may take a destroyer beyond its aim.
+    if explore::destroys(tool) {
+        return Some(vec![String::new()]);
+    }
+    let names = tool.definition["inputSchema"]["properties"].as_object().into_iter().flatten();
+    let names = names.filter(|(name, _)| explore::aims(tool, name));
+    Some(names.map(|(name, _)| pointer::child("", name)).collect())
 }
 
 /// A tool whose schema cannot be used is still called without arguments.

@@ -2,7 +2,7 @@
 
 use super::case::CaseStep;
 use super::cause::{Cause, Identity, Outage, Source};
-use super::trial::{Observation, Triage};
+use super::trial::{Effort, Observation, Triage};
 use crate::connect::reaper;
 use crate::judge::replies::ANSWERED;
 use crate::judge::{Symptom, Violation};
@@ -57,7 +57,10 @@ impl Triage<'_> {
             return blame == Blame::Input;
         }
 
-        self.spare = None;
+        if self.effort == Effort::Full {
+            // One process at a time, since a server may hold a lock or a port.
+            self.spare = None;
+        }
         let tries =
             if violation.symptom == Symptom::Death && !is_limited { DEATH_TRIES } else { 1 };
         let mut finding = self.prove(seen, blame, tries);
@@ -133,6 +136,9 @@ impl Triage<'_> {
     }
 
     fn prove(&self, seen: &Observation, blame: Blame, tries: usize) -> Finding {
+        if self.effort == Effort::Hasty && seen.is_repeated {
+            return self.prover().accept(&seen.unconfirmed);
+        }
         let mut finding = self.prove_once(&seen.unconfirmed);
         for _ in 1..tries {
             if finding.repeats || finding.blocks_restart || self.is_cut_short() {
@@ -157,10 +163,11 @@ impl Triage<'_> {
         };
         // The modern era needs no opening, but a stall without one takes the wait for a slow start.
         let is_quick = matches!(seen.violation.symptom, Symptom::Wrong | Symptom::Death);
+        let may_try = self.effort == Effort::Full && self.plan.config.set_up.is_none();
         let opening =
             seen.log.iter().position(|entry| matches!(entry, Entry::Control(Control::Sync)));
         (opening.map(|end| &seen.log[end + 1..]))
-            .filter(|rest| seen.revision.is_modern() && is_quick && rest.len() > 1)
+            .filter(|rest| may_try && seen.revision.is_modern() && is_quick && rest.len() > 1)
             .map(|rest| prove(&Unconfirmed { log: rest.into(), ..seen.clone() }))
             .filter(|finding| finding.repeats)
             .unwrap_or_else(|| prove(seen))

@@ -2,12 +2,15 @@
 //! open ones for what is due there.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::budget::{Budget, JobBudget, Part, Settings};
-use super::campaign::{self, CampaignResults};
+use super::campaign::{self, CampaignResults, Job};
 use super::cause::Causes;
 use super::generator::CaseGenerator;
+use super::leads::Leads;
 use super::progress::Progress;
+use super::tools::ToolCalls;
 use super::{operation, recorded};
 use crate::commands::results;
 use crate::judge::Conduct;
@@ -37,9 +40,16 @@ pub(super) struct Totals {
 impl Run<'_> {
     pub(super) fn side(self, plan: &Arc<Plan>, surveys: &[Survey], budget: Budget) -> Totals {
         let count = if plan.is_rationed { 1 } else { self.settings.jobs.min(plan.jobs) as u64 };
+        // Without a clock, the cases must not depend on how many processes the machine can run.
+        let has_room = plan.target.starts_server() && plan.jobs as u64 >= 2 * count;
+        let aside = budget.time().filter(|_| has_room);
+        // The campaigns take over the survey's processes, unless only a new one shows some fault.
+        let is_spent = |it: &&Survey| aside.is_none() || !it.has_sound_opening();
+        surveys.iter().filter(is_spent).for_each(Survey::release);
         let jobs = probe::in_parallel(count as usize, 1..=count, |_, number| {
-            self.job(plan, surveys, budget, Part { number, count })
+            self.job(plan, surveys, budget, Part { number, count }, aside)
         });
+        surveys.iter().for_each(Survey::release);
         let mut totals = Totals::default();
         totals.campaigns.resize_with(surveys.len(), CampaignResults::default);
         for (found, campaigns) in jobs {
@@ -62,7 +72,6 @@ impl Run<'_> {
             Ok(surveyed) => surveyed,
             Err(error) => return all.error = Some(error),
         };
-        open.iter().for_each(Survey::release);
         let mut totals = match pass.is_rationed() {
             true => self.handful(&plan, &open),
             false => self.side(&plan, &open, budget),
@@ -91,7 +100,7 @@ impl Run<'_> {
         run.side(plan, surveys, budget)
     }
 
-    /// One `part` of the shard: a campaign for each survey, with one server process at a time. Jobs
+    /// One `part` of the shard: a campaign for each survey, one after the other. Jobs
     /// tell each other nothing, so what each sends does not depend on how fast the others are.
     fn job(
         self,
@@ -99,30 +108,38 @@ impl Run<'_> {
         surveys: &[Survey],
         budget: Budget,
         part: Part,
+        aside: Option<Duration>,
     ) -> (Causes, Vec<CampaignResults>) {
         let Self { transcripts, settings: &Settings { shard, .. }, progress } = self;
         let mut budget = JobBudget::new(budget.part(shard).part(part), plan.timeout, surveys.len());
         let (mut causes, mut all) = (Causes::default(), Vec::<CampaignResults>::new());
-        for (position, survey) in surveys.iter().enumerate() {
-            let operations = operation::operations(plan, &survey.catalog, survey.revision);
-            let recorded = recorded::cases(plan, transcripts, &operations);
-            let is_unused = recorded.is_empty() && !transcripts.is_empty();
-            let stream = shard.number << 32 | (part.number - 1) << 8 | position as u64;
-            let seed = fastrand::Rng::with_seed(plan.seed).u64(..) ^ stream;
-            let cases = CaseGenerator::new(operations, recorded, survey.revision, seed);
-            let is_first = position == 0 && shard.number == 1 && part.number == 1;
-            let mut results =
-                campaign::run(plan, survey, cases, &mut causes, &mut budget, progress, is_first);
-            // Beside a sandbox, the confined processes have had the use of them.
-            results.notes.extend(
-                (is_unused && (plan.is_confined() || plan.barred.is_empty()))
-                    .then(|| UNUSED.to_owned()),
-            );
-            all.push(results);
-            if causes.found.is_empty() && all.iter().any(|it| it.error.is_some()) {
-                break;
+        let leads = Leads::new(plan, progress, aside);
+        leads.during(|| {
+            for (position, survey) in surveys.iter().enumerate() {
+                let operations = operation::operations(plan, &survey.catalog, survey.revision);
+                let recorded = recorded::cases(plan, transcripts, &operations);
+                let is_unused = recorded.is_empty() && !transcripts.is_empty();
+                let stream = shard.number << 32 | (part.number - 1) << 8 | position as u64;
+                let seed = fastrand::Rng::with_seed(plan.seed).u64(..) ^ stream;
+                let is_first = position == 0 && shard.number == 1 && part.number == 1;
+                let tools = ToolCalls::new(plan, &survey.catalog, &operations, seed, is_first);
+                let cases = CaseGenerator::new(operations, tools, recorded, survey.revision, seed);
+                let job = Job { causes: &mut causes, leads: &leads, budget: &mut budget, progress };
+                let mut results = campaign::run(plan, survey, cases, job);
+                // Beside a sandbox, the confined processes have had the use of them.
+                results.notes.extend(
+                    (is_unused && (plan.is_confined() || plan.barred.is_empty()))
+                        .then(|| UNUSED.to_owned()),
+                );
+                all.push(results);
+                if causes.found.len() + leads.count() == 0
+                    && all.iter().any(|it| it.error.is_some())
+                {
+                    break;
+                }
             }
-        }
+        });
+        causes.join(leads.into_causes());
         (causes, all)
     }
 }

@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use super::case::{Call, Case, CaseStep, all_unambiguous};
 use super::cause::Source;
+use super::chain::unfolded;
 use super::drive::MARKERS;
-use super::minimise::{MOST_STEPS, Minimiser};
+use super::minimise::{MOST_STEPS, Minimiser, own_steps};
 use super::proof::{Blame, Suspect};
-use super::trial::{Observation, Process, Script, Triage};
+use super::trial::{Effort, Observation, Process, Script, Triage};
 use super::trigger::Trigger;
 use crate::judge::Symptom;
 
@@ -19,6 +20,8 @@ const LATENESS: u32 = 4;
 const MARGIN: Duration = Duration::from_millis(250);
 /// How often a window that killed the server is sent again as it was, since a race may be lost.
 const RACE_TRIES: usize = 3;
+/// So many cases are tried alone, however short the time is.
+const LEAST_TRIES: usize = 4;
 
 impl Triage<'_> {
     /// Returns the position in `window` of the case to blame, if it was one case.
@@ -33,7 +36,7 @@ impl Triage<'_> {
             if let Some(death) = self.seen.by_oldest.take() {
                 self.seen.unconfirmed.violation = death;
             }
-            let step = self.named_call(window);
+            let step = self.named_case(window).and_then(|at| window[at].last());
             self.report_as_seen(step, false);
             return None;
         }
@@ -46,12 +49,13 @@ impl Triage<'_> {
         if !is_unambiguous && !self.went_down() && window.len() > 1 {
             return None;
         }
-        match self.locate_among_others(window, history) {
+        let may_search = self.effort != Effort::Hasty && !self.is_late();
+        match may_search.then(|| self.locate_among_others(window, history)).flatten() {
             Some(seen) => self.shrink_and_report(seen, false),
             None if is_unambiguous || self.went_down() => {
                 // A lone step that there was no time to try is left to the proof.
                 let steps = window.concat();
-                let is_untried = steps.len() == 1 && self.budget.is_overdue();
+                let is_untried = steps.len() == 1 && self.is_overdue();
                 self.report_as_seen(steps.first().filter(|_| is_untried), false);
             }
             None => {}
@@ -59,15 +63,15 @@ impl Triage<'_> {
         None
     }
 
-    /// The call that the violation is about.
-    fn named_call<'s>(&self, window: &'s [Case]) -> Option<&'s CaseStep> {
+    /// The position of the case with the call that the violation is about.
+    fn named_case(&self, window: &[Case]) -> Option<usize> {
         let sent = self.seen.violation().sent.as_deref()?;
         let sent: serde_json::Value = serde_json::from_slice(sent).ok()?;
         let is_named = |call: &Call| {
             call.operation.name.as_deref() == sent["params"]["name"].as_str()
                 && call.arguments == sent["params"]["arguments"]
         };
-        window.iter().flatten().find(|step| step.call().is_some_and(is_named))
+        window.iter().position(|case| case.iter().filter_map(CaseStep::call).any(is_named))
     }
 
     /// Reports the fault as it was first seen, with the only step that was in flight, if any.
@@ -85,13 +89,20 @@ impl Triage<'_> {
         // A death may take its time, and waiting for one costs nothing.
         let is_death = self.seen.violation().symptom == Symptom::Death;
         let timeout = if is_death { self.plan.timeout } else { self.trial_timeout() };
-        let likeliest = self.narrow(window, timeout);
+        // The judge only guesses which input has brought the server down.
+        let named = self.named_case(window).filter(|_| self.signature.is_some());
+        let likeliest = named.map_or_else(|| self.narrow(window, timeout), |at| at..at + 1);
         let others = (0..window.len()).filter(|position| !likeliest.contains(position));
-        likeliest.clone().chain(others).find_map(|position| {
-            let script = Script { steps: window[position].clone(), ..Script::default() };
-            let was_fresh = self.spare.is_none();
-            let mut seen = self.attempt(&script, Process::Spare, timeout)?;
-            if !was_fresh {
+        likeliest.clone().chain(others).enumerate().find_map(|(tries, position)| {
+            if tries >= LEAST_TRIES && named.is_some() && self.is_late() {
+                return None;
+            }
+            let script = Script { steps: unfolded([&window[position]]), ..Script::default() };
+            // Only a new process shows what is wrong with the opening.
+            let was_fresh = self.spare.is_none() || script.steps.is_empty();
+            let process = if was_fresh { Process::Fresh } else { Process::Spare };
+            let mut seen = self.attempt(&script, process, timeout)?;
+            if !was_fresh && self.effort == Effort::Full {
                 seen = self.attempt(&script, Process::Fresh, timeout)?;
             }
             Some((position, seen))
@@ -105,7 +116,7 @@ impl Triage<'_> {
         let mut part = 0..window.len();
         while part.len() > 2 && one_try.saturating_mul(part.len() as u32) > self.plan.timeout {
             let middle = part.start + part.len() / 2;
-            let steps = window[part.start..middle].concat();
+            let steps = unfolded(&window[part.start..middle]);
             let half = Script { steps, together: true, linger: Duration::ZERO };
             part = match self.attempt(&half, Process::Spare, timeout) {
                 Some(_) => part.start..middle,
@@ -122,13 +133,13 @@ impl Triage<'_> {
         history: &VecDeque<Case>,
     ) -> Option<Observation> {
         let linger = if self.went_down() { self.plan.timeout / LATENESS } else { Duration::ZERO };
-        let in_order = Script { steps: window.concat(), together: false, linger };
-        let together = Script { steps: window.concat(), together: true, linger: Duration::ZERO };
+        let in_order = Script { steps: unfolded(window), together: false, linger };
+        let together = Script { steps: unfolded(window), together: true, linger: Duration::ZERO };
         let races = if self.seen.violation().symptom == Symptom::Death { RACE_TRIES } else { 1 };
         let mut scripts = vec![in_order.clone()];
         scripts.extend(vec![together; races]);
         if !history.is_empty() && !self.causes.has(&Source::Accumulated) {
-            let steps = history.iter().chain(window).flatten().cloned().collect();
+            let steps = unfolded(history.iter().chain(window));
             scripts.push(Script { steps, ..in_order });
         }
         scripts.retain(|script| script.steps.len() > 1 || !script.linger.is_zero());
@@ -137,7 +148,7 @@ impl Triage<'_> {
 
     /// `is_alone` says that the script is one case, which showed the fault by itself.
     fn shrink_and_report(&mut self, seen: Observation, is_alone: bool) {
-        let first = self.without_borrowing(&seen).unwrap_or(seen);
+        let first = self.without_blanks(&seen).unwrap_or(seen);
         self.seen = first.clone();
         let (found, shrunk) = self.shrink(&first.script, is_alone);
         let seen = shrunk.as_ref().unwrap_or(&first);
@@ -148,17 +159,22 @@ impl Triage<'_> {
         let pairs = smallest.steps.iter().zip(found);
         let triggers: Vec<_> =
             pairs.map(|(step, found)| (Trigger::of(step, found.call(), revision), step)).collect();
-        let blamed = triggers.iter().rfind(|(trigger, _)| trigger.is_odd()).or(triggers.first());
+        let is_odd = |(trigger, step): &&(Trigger, &CaseStep)| {
+            if step.key().is_some() { trigger.is_extreme() } else { trigger.is_odd() }
+        };
+        let first_own = triggers.iter().find(|(_, step)| step.key().is_none());
+        let blamed = triggers.iter().rfind(is_odd).or(first_own).or(triggers.last());
+        let length = own_steps(&smallest.steps);
         let blame = match smallest.steps.len() {
             2.. if smallest.together => Blame::overlap(&smallest.steps),
             _ if is_alone || !self.went_down() => Blame::Input,
-            ..=MOST_STEPS if self.needs_last_step(smallest) => Blame::Input,
+            _ if length <= MOST_STEPS && self.needs_last_step(smallest) => Blame::Input,
             _ => Blame::Nobody,
         };
         let source = match (blame, blamed) {
             (Blame::Overlap { .. }, _) => Source::Overlap,
             (Blame::Input, Some((trigger, step))) => {
-                Source::of(seen.violation(), trigger, step, triggers.len())
+                Source::of(seen.violation(), trigger, step, length)
             }
             _ => Source::Accumulated,
         };
@@ -183,19 +199,19 @@ impl Triage<'_> {
         }
     }
 
-    /// The steps of `script` that matter, and the same with their plainest values, if a fresh
+    /// The steps of `script` that matter, and the same with their plainest values, if a
     /// process has shown the fault on anything smaller than `script`.
     fn shrink(&mut self, script: &Script, is_alone: bool) -> (Vec<CaseStep>, Option<Observation>) {
-        let (harmless, revision) = (self.harmless, self.survey.revision);
+        let (harmless, revision, effort) = (self.harmless, self.survey.revision, self.effort);
         let (mut smallest, mut is_fresh) = (None::<Observation>, false);
         let mut still_fails = |steps: &[CaseStep]| {
             // It would fail for a reason that is known, and hide this one.
-            if self.causes.avoids(steps, revision) {
+            if self.causes.avoids(steps, revision) || self.is_late() {
                 return false;
             }
             // What built up in a spare process would be taken for the work of one step.
-            let process =
-                if is_alone && steps.len() == 1 { Process::Spare } else { Process::Fresh };
+            let may_share = is_alone && (steps.len() == 1 || effort != Effort::Full);
+            let process = if may_share { Process::Spare } else { Process::Fresh };
             // No fault came later than a whole try took.
             let linger =
                 script.linger.min(smallest.as_ref().unwrap_or(&self.seen).took * 2 + MARGIN);
@@ -206,11 +222,16 @@ impl Triage<'_> {
         };
         let steps = script.steps.clone();
         let mut minimiser = Minimiser { steps, harmless, revision, still_fails: &mut still_fails };
-        minimiser.drop_steps();
+        minimiser.drop_chain();
+        // On the spare process, what a dropped step has made would still be there.
+        if effort == Effort::Full || !is_alone {
+            minimiser.drop_steps();
+        }
         let found = minimiser.steps.clone();
-        minimiser.simplify_values();
+        minimiser.simplify_values(if effort == Effort::Full { MOST_STEPS } else { 1 });
+        let stands = is_fresh || effort != Effort::Full;
         let on_fresh =
-            |it: Observation| if is_fresh { Some(it) } else { self.attempt_fresh(&it.script) };
+            |it: Observation| if stands { Some(it) } else { self.attempt_fresh(&it.script) };
         (found, smallest.and_then(on_fresh))
     }
 
@@ -223,14 +244,16 @@ impl Triage<'_> {
         self.attempt_fresh(&control).is_none() && !self.is_cut_short()
     }
 
-    /// The script with the values that it borrowed written in, if those do as well.
-    fn without_borrowing(&mut self, seen: &Observation) -> Option<Observation> {
-        if seen.filled.is_empty() {
+    /// The script with the values of its recorded blanks written in, if those do as well.
+    fn without_blanks(&mut self, seen: &Observation) -> Option<Observation> {
+        let with_blanks = seen.script.steps.iter().filter_map(|it| it.call()?.recorded.as_ref());
+        let has_all = with_blanks.count() == seen.filled.len();
+        if seen.filled.is_empty() || !has_all || self.effort != Effort::Full {
             return None;
         }
         let mut filled = seen.filled.iter();
         let steps = seen.script.steps.iter().map(|step| match step.call() {
-            Some(call) if call.borrow.is_some() => {
+            Some(call) if call.recorded.is_some() => {
                 // Shrinking would cut a secret into parts that nothing hides.
                 filled.next().filter(|_| !call.borrows_secret()).unwrap_or(step)
             }

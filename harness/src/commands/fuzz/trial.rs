@@ -1,9 +1,9 @@
 //! One try of a script on a process, to see whether a fault shows again.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::budget::JobBudget;
 use super::case::CaseStep;
 use super::cause::{Causes, Signature};
 use super::drive::Driver;
@@ -27,10 +27,32 @@ pub(super) struct Triage<'a> {
     /// What is looked for: a wrong reply with this signature, or else an outage.
     pub signature: Option<Signature>,
     pub seen: Observation,
-    /// Its deadline ends the tries, and what is known by then is proved.
-    pub budget: JobBudget,
+    pub effort: Effort,
+    /// It ends the tries, and what is known by then is proved.
+    pub deadline: Option<Instant>,
+    /// After this, nothing is tried that would only make the finding smaller.
+    pub shrink_until: Option<Instant>,
     /// A process that has outlived the tries so far.
-    pub spare: Option<Session>,
+    pub spare: Option<Opened>,
+}
+
+/// How many processes a wrong reply is worth. Starting them is what takes the time.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Effort {
+    /// As many as the smallest transcript takes.
+    Full,
+    /// One, for the proof. The last step is shrunk on the spare process.
+    Thrifty,
+    /// None. What happens again on the spare process counts as confirmed.
+    Hasty,
+}
+
+pub(super) struct Opened {
+    pub session: Session,
+    /// The length of the opening in its log.
+    pub opening: usize,
+    /// Whether it is the process that a campaign is at work on.
+    pub is_live: bool,
 }
 
 /// A violation, and all that its process was sent.
@@ -43,7 +65,9 @@ pub(super) struct Observation {
     pub logged: Vec<String>,
     /// What showed it, in a trial.
     pub script: Script,
-    /// The steps that borrowed, as they were sent.
+    /// Whether a trial has shown it.
+    pub is_repeated: bool,
+    /// The recorded steps that had blanks, as they were sent.
     pub filled: Vec<CaseStep>,
     /// How long the script had run by then.
     pub took: Duration,
@@ -69,7 +93,7 @@ pub(super) fn open(
     plan: &Arc<Plan>,
     survey: &Survey,
     deadline: Option<Instant>,
-) -> Result<Session, RunError> {
+) -> Result<Opened, RunError> {
     // Sessions over HTTP share a process, and a try must not meet what an earlier one left there.
     plan.target.stop_server();
     let mut session = survey.start(plan)?;
@@ -80,10 +104,12 @@ pub(super) fn open(
         opened =
             opened.and_then(|()| session.request("tools/list", serde_json::json!({})).map(drop));
     }
-    match opened {
-        Err(SessionError::Failed(error)) => Err(error),
-        _ => Ok(session),
+    if let Err(SessionError::Failed(error)) = opened {
+        return Err(error);
     }
+    plan.play_set_up(&mut session);
+    let _ = session.sync();
+    Ok(Opened { opening: session.log().len(), session, is_live: false })
 }
 
 impl Observation {
@@ -93,6 +119,7 @@ impl Observation {
         let logged = unconfirmed.stderr.iter().filter(|line| !known.contains(line));
         Self {
             script: Script::default(),
+            is_repeated: false,
             filled: Vec::new(),
             took: Duration::ZERO,
             by_oldest: session.ending().and_then(|how| session.judge.death_by_oldest(how)),
@@ -122,18 +149,19 @@ impl Triage<'_> {
         if self.is_cut_short() {
             return None;
         }
-        let mut session = match self.spare.take().filter(|_| process == Process::Spare) {
+        let mut opened = match self.spare.take().filter(|_| process == Process::Spare) {
             Some(spare) => spare,
-            None => {
-                let mut session = open(self.plan, self.survey, self.budget.deadline()).ok()?;
-                session.sync().ok()?;
-                Some(session).filter(|_| !self.is_cut_short())?
-            }
+            None => Some(open(self.plan, self.survey, self.deadline).ok()?)
+                .filter(|it| it.session.is_usable() && !self.is_cut_short())?,
         };
+        let session = &mut opened.session;
+        session.truncate_log(opened.opening);
         session.set_timeout(timeout);
+        session.set_deadline(self.deadline);
         let (known, began) = (session.stderr_tail(), Instant::now());
-        let cases: Vec<&[CaseStep]> =
-            if script.together { script.steps.chunks(1).collect() } else { vec![&script.steps] };
+        // What the racing steps depend on is in place before they start.
+        let (in_order, racing): (Vec<_>, Vec<_>) =
+            script.steps.iter().cloned().partition(|it| !script.together || it.key().is_some());
         let mut filled = Vec::new();
         let borrowed = &mut |step| {
             filled.push(step);
@@ -141,10 +169,14 @@ impl Triage<'_> {
         };
         let (heard, lagged) = (&mut |_: &_, _: &_| {}, &mut |_: &_, _| {});
         // A pause between messages would keep them from racing.
-        let (plan, is_patient) = (self.plan, !script.together);
-        let mut driver =
-            Driver { plan, session: &mut session, is_patient, heard, borrowed, lagged };
-        let _ = driver.run(&cases, script.linger);
+        let (plan, is_patient, answers) = (self.plan, !script.together, HashMap::new());
+        let mut driver = Driver { plan, session, is_patient, heard, borrowed, lagged, answers };
+        if !script.together || !in_order.is_empty() {
+            let _ = driver.run(&[&in_order], script.linger);
+        }
+        if script.together && driver.session.is_usable() {
+            let _ = driver.run(&racing.chunks(1).collect::<Vec<_>>(), script.linger);
+        }
 
         let is_wanted = |violation: &Violation| {
             violation.symptom == self.seen.violation().symptom
@@ -153,20 +185,25 @@ impl Triage<'_> {
         let violation = session.take_verdicts().violations.into_iter().find(is_wanted);
         let seen = violation.map(|violation| Observation {
             script: script.clone(),
+            is_repeated: true,
             filled,
             took: began.elapsed(),
-            ..Observation::new(violation, &session, &known)
+            ..Observation::new(violation, session, &known)
         });
         // A request that was given up on may still be keeping the process busy.
         if session.is_usable() && (seen.is_none() || self.signature.is_some()) {
-            self.spare = Some(session);
+            self.spare = Some(opened);
         }
         seen
     }
 
-    /// It has no deadline, since what is known when the time is up must still be proved.
+    /// What is known when the time is up must still be proved, unless others are waiting for that.
     pub(super) fn prover(&self) -> Prover<'_> {
-        Prover { plan: self.plan, survey: self.survey, until: None }
+        Prover {
+            plan: self.plan,
+            survey: self.survey,
+            until: self.deadline.filter(|_| self.effort == Effort::Hasty),
+        }
     }
 
     /// Whether what is looked for is a death or a stall.
@@ -175,7 +212,15 @@ impl Triage<'_> {
     }
 
     pub(super) fn is_cut_short(&self) -> bool {
-        reaper::interrupted() || self.budget.is_overdue()
+        reaper::interrupted() || self.is_overdue()
+    }
+
+    pub(super) fn is_overdue(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
+    pub(super) fn is_late(&self) -> bool {
+        self.shrink_until.is_some_and(|until| Instant::now() >= until)
     }
 
     pub(super) fn trial_timeout(&self) -> Duration {

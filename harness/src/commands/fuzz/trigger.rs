@@ -21,6 +21,8 @@ pub(super) enum Trigger {
         operation: Option<Arc<Operation>>,
         mutation: Option<Mutation>,
         conditions: Vec<Condition>,
+        /// Whether it takes a call about something that earlier calls have made.
+        is_tied: bool,
     },
 }
 
@@ -54,13 +56,8 @@ impl Trigger {
         };
         let operation = &call.operation;
         let mut conditions = Vec::new();
-        compare(
-            &mut Vec::new(),
-            &call.arguments,
-            &operation.full,
-            &operation.minimal,
-            &mut conditions,
-        );
+        let [minimal, full] = call.plainest();
+        compare(&mut Vec::new(), &call.arguments, &full, &minimal, &mut conditions);
         for condition in &mut conditions {
             // A number that shrinking did not move is not known to stand for a range.
             if let (ValueClass::Beyond(_, bound), Some(found)) = (&condition.class, found)
@@ -72,7 +69,12 @@ impl Trigger {
             }
         }
         let operation = (operation.slot != Slot::Meta).then(|| Arc::clone(operation));
-        Self::Call { operation, mutation: call.mutation.clone(), conditions }
+        Self::Call {
+            operation,
+            mutation: call.mutation.clone(),
+            conditions,
+            is_tied: step.depends(),
+        }
     }
 
     /// Whether anything about it is odd, beyond its operation.
@@ -86,6 +88,11 @@ impl Trigger {
                         .any(|condition| !matches!(condition.class, ValueClass::Present))
             }
         }
+    }
+
+    /// Whether more is odd than the very text that a tool may need in order to work at all.
+    pub(super) fn is_extreme(&self) -> bool {
+        self.places().1.iter().any(|kind| *kind != "particular")
     }
 
     pub(super) fn operation(&self) -> Option<&Arc<Operation>> {
@@ -114,7 +121,7 @@ impl Trigger {
                     && self.is_odd()
                     && conditions.iter().all(|condition| condition.class.holds(Some(&text())))
             }
-            (Self::Call { operation: None, mutation, conditions }, CaseStep::Call(call)) => {
+            (Self::Call { operation: None, mutation, conditions, .. }, CaseStep::Call(call)) => {
                 let in_id = |condition: &Condition| {
                     matches!(condition.class, ValueClass::NonAscii)
                         && call.mutation == Some(Mutation::Id(IdForm::NonAscii))
@@ -126,7 +133,7 @@ impl Trigger {
                     })
             }
             (
-                Self::Call { operation: Some(operation), mutation, conditions },
+                Self::Call { operation: Some(operation), mutation, conditions, is_tied },
                 CaseStep::Call(call),
             ) => {
                 let holds = |condition: &Condition| {
@@ -138,6 +145,7 @@ impl Trigger {
                 operation.is(&call.operation)
                     && is_mutated_alike(mutation, call)
                     && conditions.iter().all(holds)
+                    && (!is_tied || step.depends())
             }
         }
     }

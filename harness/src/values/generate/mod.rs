@@ -80,13 +80,12 @@ impl Generator {
         found.into_iter().map(|(_, value)| value).collect()
     }
 
-    /// A varied value with one change, tolerable or not, that the schema does not accept.
-    pub(crate) fn nearly_valid(&mut self, schema: &Schema) -> Option<Value> {
-        let base = self.varied(schema)?;
-        let slots = mutate::slots(schema, &base);
+    /// `base` with one change, tolerable or not, that the schema does not accept.
+    pub(crate) fn nearly_valid(&mut self, schema: &Schema, base: &Value) -> Option<Value> {
+        let slots = mutate::slots(schema, base);
         (0..ATTEMPTS).find_map(|_| {
             let slot = self.rng.choice(&slots)?;
-            let value = slot.apply(&base, slot.any_change(&mut self.rng)?);
+            let value = slot.apply(base, slot.any_change(&mut self.rng)?);
             (!schema.accepts(&value)).then_some(value)
         })
     }

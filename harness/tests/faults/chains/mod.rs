@@ -4,6 +4,7 @@ mod tracker;
 
 use std::fs;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use libtest_mimic::Trial;
 use mcp_assay_server::internals::{Confiner, ResolveLinks};
@@ -52,7 +53,19 @@ pub fn faults() -> Vec<Fault> {
         .mended(|| exporter(|it| export(it, inside)))
         .also(&["path/link", "path/dangling-link"]),
     ];
-    faults.map(chained).into()
+    let fuzzed = [
+        fails("tools/call", "fuzzed chain of UUIDs", || picky(Ids::Uuids, dies))
+            .mended(|| picky(Ids::Uuids, counts)),
+        fails("tools/call", "fuzzed chain of names", || picky(Ids::Names, dies))
+            .mended(|| picky(Ids::Names, counts))
+            .legacy(),
+        fails("tools/structured-output", "fuzzed chain in prose", || {
+            picky(Ids::NumbersInProse, miscounts)
+        })
+        .mended(|| picky(Ids::NumbersInProse, counts)),
+    ];
+    let fuzzed = fuzzed.map(|fault| Fault { check: &["fuzz", "--cases", "800"], ..fault });
+    faults.into_iter().chain(fuzzed).map(chained).collect()
 }
 
 /// Four calls that create, and then only the last tool.
@@ -76,6 +89,19 @@ fn getter(ids: Ids, run: fn(&Value) -> Value) {
 fn voting(run: fn(&Value) -> Value) -> Last {
     let properties = json!({"votes": {"type": "integer"}});
     Last { name: "update_comment", properties, definition: json!({}), run }
+}
+
+/// Only a negative number of votes goes to `odd`.
+fn picky(ids: Ids, odd: fn(&Value) -> Value) {
+    static ODD: OnceLock<fn(&Value) -> Value> = OnceLock::new();
+    ODD.get_or_init(|| odd);
+    let run = |it: &Value| match it["votes"].as_f64() {
+        Some(votes) if votes < 0.0 => ODD.get().expect("it was set")(it),
+        _ if it["votes"].is_i64() => counts(it),
+        _ => refusal("No."),
+    };
+    let output = json!({"type": "object", "properties": {"votes": {"type": "integer"}}});
+    Tracker::new(ids, Last { definition: json!({"outputSchema": output}), ..voting(run) }).serve();
 }
 
 fn voter(run: fn(&Value) -> Value) {
@@ -131,7 +157,7 @@ pub fn serve(name: &str) -> bool {
         .is_some()
 }
 
-pub fn trials() -> [Trial; 2] {
+pub fn trials() -> [Trial; 3] {
     let spares = Trial::test("chains::every_tool_is_reached_and_real_data_is_spared", || {
         let folder = tempfile::tempdir()?;
         let command = [&["check", "--only", "tools/*"], ALLOWED].concat();
@@ -150,5 +176,14 @@ pub fn trials() -> [Trial; 2] {
         assert!(stage["completed"].as_u64() > Some(0) && stage["errors"] == 0, "{figures:#}");
         Ok(())
     });
-    [spares, times]
+    let fuzzes = Trial::test("chains::fuzz_reaches_every_tool_and_spares_real_data", || {
+        let folder = tempfile::tempdir()?;
+        let command = [&["fuzz", "--cases", "1500", "--only", "tools/call"], ALLOWED].concat();
+        let report = report(folder.path(), &command, WITH_REAL_DATA);
+        assert!(!report.to_string().contains("status 3"), "{report:#}");
+        let tools = report["tools"].as_array().ok_or("no tools")?;
+        assert!(tools.iter().all(|tool| tool["succeeded"].as_u64() > Some(5)), "{tools:#?}");
+        Ok(())
+    });
+    [spares, times, fuzzes]
 }

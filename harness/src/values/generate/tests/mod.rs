@@ -26,6 +26,11 @@ fn tree() -> Value {
     }}})
 }
 
+fn missed(generator: &mut Generator, schema: &Schema) -> Option<Value> {
+    let base = generator.varied(schema)?;
+    generator.nearly_valid(schema, &base)
+}
+
 #[test]
 fn every_mode_satisfies_the_common_keywords() {
     let tagged = |tag, name: &str| {
@@ -155,7 +160,7 @@ fn nearly_valid_values_miss_in_every_way() {
     let schema =
         requiring(json!({"n": {"type": "integer", "maximum": 9}, "s": {"type": "string"}}));
     let mut generator = Generator::new(1);
-    let kind = |_| schema.breach(&generator.nearly_valid(&schema).unwrap()).unwrap().kind;
+    let kind = |_| schema.breach(&missed(&mut generator, &schema).unwrap()).unwrap().kind;
     assert_eq!((0..200).map(kind).collect::<std::collections::BTreeSet<_>>().len(), 4);
 }
 
@@ -237,7 +242,7 @@ fn any_schema_gives_bounded_values_on_the_right_side_of_it() {
             assert!(generator.invalid(&schema, &value).iter().all(|it| !schema.accepts(it)));
             made += 1;
         }
-        assert!(generator.nearly_valid(&schema).is_none_or(|it| !schema.accepts(&it)));
+        assert!(missed(&mut generator, &schema).is_none_or(|it| !schema.accepts(&it)));
     }
     assert!(made > 200, "{made}");
 }

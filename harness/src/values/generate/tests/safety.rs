@@ -12,7 +12,9 @@ fn everything(schema: &Schema) -> Vec<Value> {
     let mut values = generator.invalid(schema, &full);
     values.extend(generator.minimal(schema).into_iter().chain([full]));
     for _ in 0..150 {
-        values.extend(generator.varied(schema).into_iter().chain(generator.nearly_valid(schema)));
+        values.extend(
+            generator.varied(schema).into_iter().chain(super::missed(&mut generator, schema)),
+        );
     }
     values
 }
