@@ -12,12 +12,15 @@ fn findings(report: &Value) -> Vec<&Value> {
     results.filter(|result| result["transcript"].is_string()).collect()
 }
 
-/// The calls among what the `watched` server was sent, without what names the process's folder.
+/// The calls among what the `watched` server was sent, without the folder and the ids of its process.
 fn calls_seen(dir: &TestDir) -> Vec<Value> {
     let seen = dir.read("seen");
     std::fs::remove_file(dir.path("seen")).expect("a log");
     let folder = regex::Regex::new(r#""[^"]*[/\\]mcp-assay-\w+[/\\]"#).expect("a pattern");
     let seen = folder.replace_all(&seen, "\"WORKSPACE");
+    let id = regex::Regex::new(r"[[:xdigit:]]{8}(-[[:xdigit:]]{4}){4}[[:xdigit:]]{8}")
+        .expect("a pattern");
+    let seen = id.replace_all(&seen, "ID");
     let messages = seen.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
     messages.filter(|message| message["method"] == "tools/call").collect()
 }

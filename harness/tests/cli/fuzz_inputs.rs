@@ -76,7 +76,7 @@ fn a_fault_behind_a_capture_is_found_and_replays() {
 }
 
 #[test]
-fn a_borrowed_id_replays_against_a_server_that_makes_up_new_ones() {
+fn an_id_from_a_reply_replays_against_a_server_that_makes_up_new_ones() {
     for (kind, id, is_text) in [
         ("string", r#""note_${PID}""#, false),
         ("string", r#""note_${PID}""#, true),
@@ -85,19 +85,21 @@ fn a_borrowed_id_replays_against_a_server_that_makes_up_new_ones() {
     ] {
         let dir = TestDir::new();
         let mut show = tool("show");
-        show["inputSchema"]["properties"]["query"]["type"] = kind.into();
-        let mut result = json!({"content": [], "structuredContent": {"count": 1, "query": "ID"}});
+        show["inputSchema"]["properties"] = json!({"note_id": {"type": kind}});
+        show["inputSchema"]["required"] = json!(["note_id"]);
+        let mut result = json!({"content": [], "structuredContent": {"count": 1, "note_id": "ID"}});
         if is_text {
-            let content = [json!({"type": "text", "text": format!(r#"{{"query":{id}}}"#)})];
+            let content = [json!({"type": "text", "text": format!(r#"{{"note_id":{id}}}"#)})];
             result = json!({"content": content, "structuredContent": {"count": 1}});
         }
-        let fault = json!({"params": {"name": "show", "arguments": {"query": "ID"}}});
+        let fault = json!({"params": {"name": "show", "arguments": {"note_id": "ID"}}});
         let rules =
             [json!({"when": call_of("open"), "result": result}), json!({"when": fault, "exit": 3})];
         let server = dir.mock("server", json!({"tools": [tool("open"), show], "rules": rules}));
         dir.write("server.json", dir.read("server.json").replace(r#""ID""#, id));
 
-        let fuzzed = dir.run(&format!("fuzz --cases 2000 --seed 1 -- {server}"));
+        let fuzzed =
+            dir.run(&format!("fuzz --cases 30 --only tools/call --no-sandbox -- {server}"));
         assert_eq!(fuzzed.status, 1, "{id} {is_text}: {}", fuzzed.stdout);
         let replayed = dir.run(&format!("replay assay-findings -- {server}"));
         assert!(

@@ -135,8 +135,7 @@ impl Campaign<'_, '_> {
                     cycle.find(|it| it.0 != Mix::Malformed || !has_had_enough)
             {
                 mix = Some(*next);
-                pending
-                    .extend((0..room.min(*size)).filter_map(|_| self.generator.next_case(*next)));
+                pending = self.generator.window(*next, room.min(*size));
             }
             pending.retain(|case| {
                 !self.costs.is_throttled(case, elapsed)

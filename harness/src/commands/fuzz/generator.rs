@@ -15,6 +15,9 @@ use crate::values::generate::{self, Generator};
 
 /// So many of the user's cases go before the search, which can then use what they have made.
 const EARLY_CASES: usize = 16;
+/// Tools that delete get their turn in one of so many windows. A chain grows by one link in each,
+/// and would otherwise be cut before its end is reached.
+const DESTROY_EVERY: usize = 5;
 /// The damaged lines take their ids from here up, clear of a session's own.
 const FIRST_LINE_ID: u32 = 500_000_000;
 
@@ -42,6 +45,7 @@ pub(super) struct CaseGenerator<'a> {
     /// The parts of the opening that come before and after the search, until they are taken.
     early: Vec<Case>,
     late: Vec<Case>,
+    windows: usize,
 }
 
 impl<'a> CaseGenerator<'a> {
@@ -81,6 +85,7 @@ impl<'a> CaseGenerator<'a> {
             tools,
             early,
             late,
+            windows: 0,
         }
     }
 
@@ -95,7 +100,19 @@ impl<'a> CaseGenerator<'a> {
         if cases.is_empty() { std::mem::take(&mut self.late) } else { cases }
     }
 
-    pub(super) fn next_case(&mut self, mix: Mix) -> Option<Case> {
+    /// At most `size` cases, to be sent together.
+    pub(super) fn window(&mut self, mix: Mix, size: usize) -> Vec<Case> {
+        self.windows += usize::from(size > 1);
+        self.tools.may_destroy = self.windows.is_multiple_of(DESTROY_EVERY);
+        let mut cases: Vec<_> = (0..size).filter_map(|_| self.next_case(mix)).collect();
+        // The others were chosen in the belief that what they are about still exists.
+        cases.sort_by_cached_key(|case| {
+            case.first().and_then(CaseStep::call).is_some_and(|it| self.tools.destroys(it))
+        });
+        cases
+    }
+
+    fn next_case(&mut self, mix: Mix) -> Option<Case> {
         let roll = self.rng.u8(..16);
         let mut call = match (mix, roll) {
             (Mix::Malformed, 0..=3) => return self.line(),
@@ -106,6 +123,7 @@ impl<'a> CaseGenerator<'a> {
         match (mix, roll) {
             (Mix::Mutated, 2..=5) => self.just_miss(&mut call)?,
             (Mix::Mutated, 6..=8) => self.change(&mut call),
+            (Mix::Valid | Mix::Mutated, _) if self.tools.is_repeat(&call) => self.redraw(&mut call),
             _ => {}
         }
         if mix == Mix::Malformed {
@@ -175,19 +193,28 @@ impl<'a> CaseGenerator<'a> {
         )?)])
     }
 
-    /// Nudges one value, or takes one argument from a fresh draw.
     fn change(&mut self, call: &mut Call) {
         if self.rng.bool() {
-            self.set_open_place(call, nudged);
-        } else if let Some(Value::Object(fresh)) =
-            self.generator.for_tool(call.operation.label()).varied(&call.operation.schema)
-            && let Some((name, value)) = self.rng.choice(fresh)
-        {
+            self.set_open_place(call, nudged)
+        } else {
+            self.redraw(call)
+        }
+        call.operation.shorten(&mut call.arguments);
+    }
+
+    /// Takes one argument from a fresh draw, other than one that says what the call is about.
+    fn redraw(&mut self, call: &mut Call) {
+        let generator = self.generator.for_tool(call.operation.label());
+        let Some(Value::Object(mut fresh)) = generator.varied(&call.operation.schema) else {
+            return;
+        };
+        let ties = call.ties();
+        fresh.retain(|name, _| !ties.iter().any(|at| at.split('/').nth(1) == Some(name)));
+        if let Some((name, value)) = self.rng.choice(fresh) {
             let mut arguments = call.arguments.clone();
             arguments[name] = value;
             call.change_to(arguments);
         }
-        call.operation.shorten(&mut call.arguments);
     }
 
     fn set_open_place(&mut self, call: &mut Call, new: fn(&mut Rng, &Value) -> Option<Value>) {

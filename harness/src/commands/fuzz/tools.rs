@@ -1,6 +1,7 @@
 //! The calls to tools, which the explorer chooses, and what it hears of their replies.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use super::case::{Call, Chain};
@@ -16,16 +17,22 @@ const LIMITED_CALLS: usize = 3;
 /// Once the search is over, the explorer reads one in so many replies of read-only tools. They
 /// seldom show anything new, and reading one costs more than sending its call.
 const READ_EVERY: usize = 8;
+/// How many arguments of a tool are remembered, to tell a call that has been made before.
+const REMEMBERED: usize = 256;
 
 pub(super) struct ToolCalls<'a> {
     explorer: Explorer<'a>,
     tools: HashMap<String, Offered>,
     is_searching: bool,
+    /// Whether the varied calls may be ones that delete or close.
+    pub may_destroy: bool,
 }
 
 struct Offered {
     operation: Arc<Operation>,
     is_read_only: bool,
+    destroys: bool,
+    sent: HashSet<u64>,
     calls: usize,
     replies: usize,
 }
@@ -46,9 +53,10 @@ impl<'a> ToolCalls<'a> {
                 continue;
             };
             let (operation, is_read_only) = (Arc::clone(operation), tool.is_read_only());
+            let (destroys, sent) = (explore::destroys(tool), HashSet::new());
             tools.insert(
                 tool.name.clone(),
-                Offered { operation, is_read_only, calls: 0, replies: 0 },
+                Offered { operation, is_read_only, destroys, sent, calls: 0, replies: 0 },
             );
             listed.push(tool);
         }
@@ -56,6 +64,7 @@ impl<'a> ToolCalls<'a> {
             explorer: exploration::explorer(plan, catalog, &listed, seed),
             tools,
             is_searching: true,
+            may_destroy: false,
         }
     }
 
@@ -78,7 +87,26 @@ impl<'a> ToolCalls<'a> {
     /// A valid call about live things, with values from anywhere in its schema's range.
     pub(super) fn varied(&mut self) -> Option<Call> {
         let planned = self.explorer.next_varied()?;
-        self.take(planned, 0)
+        let must_wait = !self.may_destroy && self.tools.get(&planned.tool)?.destroys;
+        if must_wait { None } else { self.take(planned, 0) }
+    }
+
+    pub(super) fn destroys(&self, call: &Call) -> bool {
+        call.operation
+            .tool()
+            .and_then(|name| self.tools.get(name))
+            .is_some_and(|tool| tool.destroys)
+    }
+
+    /// Whether it was asked about the same call a short while ago.
+    pub(super) fn is_repeat(&mut self, call: &Call) -> bool {
+        let Some(tool) = call.operation.tool().and_then(|it| self.tools.get_mut(it)) else {
+            return false;
+        };
+        if tool.sent.len() == REMEMBERED {
+            tool.sent.clear();
+        }
+        !tool.sent.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one(&call.arguments))
     }
 
     pub(super) fn suggest(&mut self, call: &Call) {
