@@ -6,6 +6,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod agenda;
+mod anatomy;
 mod bind;
 mod call;
 mod draft;
@@ -23,6 +24,7 @@ mod subject;
 mod trail;
 mod world;
 
+pub(crate) use anatomy::{Anatomy, Part, Role, words_of};
 pub(crate) use call::{Call, CallId, Feed, Link, Outcome, Place, Sequence, Step, Tally};
 pub(crate) use explorer::Explorer;
 pub(crate) use subject::{Offer, aims, destroys};

@@ -35,6 +35,8 @@ pub(crate) enum Level {
     Advice,
     /// The specification leaves the reply open. Dying or stalling fails; a poor reply warns.
     Survival,
+    /// No clause is needed: a crash, a loss, an injection, a leak or a false claim has been shown.
+    Harm,
     /// The user has said what the server must do, in a transcript or in `assay.toml`.
     Declared,
 }
@@ -100,6 +102,8 @@ impl Rule {
     };
     pub(crate) const SHOULD: Self = Self { level: Level::Should, ..Self::ANY };
     pub(crate) const ADVICE: Self = Self { level: Level::Advice, ..Self::ANY };
+    #[allow(dead_code)]
+    pub(crate) const HARM: Self = Self { level: Level::Harm, needs: Needs::Call, ..Self::ANY };
     pub(crate) const SURVIVAL: Self = Self { level: Level::Survival, ..Self::ANY };
     pub(crate) const MODERN: Self = Self { since: Revision::MODERN, ..Self::ANY };
     pub(crate) const LEGACY: Self = Self { until: Revision::NEWEST_LEGACY, ..Self::ANY };
@@ -118,7 +122,7 @@ impl Rule {
     }
 
     pub(crate) fn severity(&self) -> Severity {
-        if matches!(self.level, Level::Must | Level::Declared) {
+        if matches!(self.level, Level::Must | Level::Harm | Level::Declared) {
             Severity::Fail
         } else {
             Severity::Warn
@@ -162,6 +166,7 @@ impl Level {
             Self::Should => "SHOULD",
             Self::Advice => "advice",
             Self::Survival => "survival",
+            Self::Harm => "harm",
             Self::Declared => "declared",
         }
     }

@@ -11,13 +11,17 @@ pub(crate) mod exploration;
 mod first_call;
 pub(crate) mod gate;
 mod group;
+mod inference;
 mod minimise;
 mod open_pass;
 mod parallel;
 mod plan;
 mod prober;
 mod prove;
+mod recipe;
+mod relations;
 mod results;
+mod scenario;
 pub(crate) mod sdk;
 pub(crate) mod sequence;
 pub(crate) mod shrink;
@@ -34,6 +38,12 @@ pub(crate) use self::prober::{Action, Probe, Prober, ReservedSession};
 pub(crate) use self::prove::{Finding, Prover};
 pub(crate) use self::results::{ProbeResults, Unconfirmed};
 pub(crate) use self::survey::{Survey, Surveyed, survey, walk, walk_pages};
+#[allow(unused_imports)]
+pub(crate) use self::{
+    recipe::Recipe,
+    relations::{Relations, Witness},
+    scenario::{Prepared, Scenario},
+};
 
 pub(crate) use self::group::{Group, observer};
 pub(crate) use self::parallel::in_parallel;

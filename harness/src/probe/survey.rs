@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::detect::detect;
+use super::relations::Relations;
 use super::sdk::Sdk;
 use super::{Exploration, Plan, ProbeResults, in_parallel};
 use crate::Revision;
@@ -28,6 +29,7 @@ pub(crate) struct Survey {
     pub(super) exploration: OnceLock<Arc<Exploration>>,
     /// That of a newer revision, which saves searching again.
     pub(super) elder: OnceLock<Arc<Exploration>>,
+    pub(super) relations: OnceLock<Relations>,
     failed_openings: AtomicUsize,
     /// Opened sessions that nobody is using, each with the length of its opening in its log.
     idle: Mutex<Vec<(Session, usize)>>,
@@ -145,6 +147,7 @@ impl Survey {
             results,
             exploration: OnceLock::new(),
             elder: OnceLock::new(),
+            relations: OnceLock::new(),
             failed_openings: AtomicUsize::new(0),
             idle: Mutex::default(),
         };

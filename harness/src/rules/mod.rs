@@ -1,6 +1,7 @@
 //! The rules. Each file holds some rules, the observer that judges them, and the probes that
 //! exercise them. `CONTRIBUTING.md` says how to add one.
 
+pub(crate) mod behaviour;
 pub(crate) mod cases;
 pub(crate) mod clients;
 #[cfg(test)]
@@ -27,6 +28,7 @@ static AREAS: &[&[Group]] = &[
     transport::auth::GROUPS,
     protocol::lifecycle::GROUPS,
     features::tools::GROUPS,
+    behaviour::GROUPS,
     security::path::GROUPS,
     features::resources::GROUPS,
     features::templates::GROUPS,

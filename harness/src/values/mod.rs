@@ -3,6 +3,8 @@
 pub(crate) mod excerpt;
 pub(crate) mod forge;
 pub(crate) mod generate;
+pub(crate) mod marks;
 pub(crate) mod nested;
 pub(crate) mod read;
 pub(crate) mod samples;
+pub(crate) mod view;

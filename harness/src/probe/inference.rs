@@ -1,0 +1,112 @@
+//! Finds out which tools show what another tool has done, by trying it.
+//!
+//! Names only choose what is tried first. A reader belongs to a tool if it gives back a mark that
+//! the tool was sent, or shows something else after the call than before it.
+#![allow(dead_code)]
+
+use std::cmp::Reverse;
+use std::time::Instant;
+
+use super::Prober;
+use super::recipe::{self, Recipe};
+use super::relations::{Relations, Witness};
+use super::scenario::{Prepared, Scenario};
+use crate::explore::Role;
+use crate::session::{Session, SessionResult};
+use crate::spec::pointer;
+use crate::values::marks::marks_in;
+use crate::values::view::View;
+
+/// How many readers are tried for a tool: while none of its candidates has proved itself, and after.
+const FIRST_TRIES: usize = 10;
+const LATER_TRIES: usize = 4;
+
+impl<'a> Prober<'a> {
+    /// The first probe to ask finds them out. In a revision that only repeats a newer one there are
+    /// none, since the author's code is the same.
+    pub(crate) fn relations(&mut self) -> &'a Relations {
+        let calls = self.first_calls();
+        self.survey.relations.get_or_init(|| {
+            let calls = if self.repeats_a_revision() { &[] } else { calls };
+            let recipes = recipe::recipes(self.plan, self.catalog, calls);
+            let mut relations = Relations { recipes, seed: self.plan.seed, ..Relations::default() };
+            relations.infer(self);
+            relations
+        })
+    }
+
+    /// Whether the tools have been explored in a newer revision.
+    pub(crate) fn repeats_a_revision(&self) -> bool {
+        self.survey.elder.get().is_some()
+    }
+}
+
+impl Relations {
+    fn infer(&mut self, prober: &mut Prober<'_>) {
+        let began = Instant::now();
+        let writers = self.tools().filter(|it| it.role != Role::Read);
+        let mut writers: Vec<_> = writers.map(|it| (it.role, it.tool.clone())).collect();
+        writers.sort_by_key(|(role, _)| *role);
+        for (_, tool) in writers {
+            let mut readers = self.candidates(&tool);
+            let is_known = readers.first().is_some_and(|it| self.has_proved(it));
+            // Once the time is short, each tool still gets its likeliest reader.
+            readers.truncate(match began.elapsed() < prober.plan.timeout {
+                true if is_known => LATER_TRIES,
+                true => FIRST_TRIES,
+                false => usize::from(began.elapsed() < prober.plan.timeout * 3),
+            });
+            if !readers.is_empty() {
+                let found = prober.case(|session| self.try_out(session, &tool, &readers));
+                self.witnesses.insert(tool, found.unwrap_or_default());
+            }
+        }
+    }
+
+    fn try_out(
+        &self,
+        session: &mut Session,
+        tool: &str,
+        readers: &[&Recipe],
+    ) -> SessionResult<Vec<Witness>> {
+        let mut scenario = self.scenario(("relations", tool));
+        scenario.prepare(session, tool)?;
+        let mut before = Vec::new();
+        // What a creator makes cannot be asked for yet.
+        let is_creator = self.tool(tool).is_some_and(|it| it.role == Role::Create);
+        for reader in readers {
+            let look = scenario.aim(&reader.tool).filter(|_| !is_creator);
+            let seen = look.as_ref().map(|it| view(&mut scenario, session, it)).transpose()?;
+            before.push(look.zip(seen));
+        }
+        let sent = scenario.play(session, tool)?.call.arguments;
+        let mut witnesses = Vec::new();
+        for (reader, before) in readers.iter().zip(before) {
+            let Some(look) = scenario.aim(&reader.tool) else { continue };
+            let after = view(&mut scenario, session, &look)?;
+            let before = before.filter(|it| it.0.call == look.call).map(|it| it.1);
+            let asked = look.call.arguments.to_string();
+            let is_news = |mark: &str| {
+                after.contains(mark)
+                    && !asked.contains(mark)
+                    && before.as_ref().is_none_or(|it| !it.contains(mark))
+            };
+            let leaves = pointer::leaves(&sent, String::new()).into_iter();
+            let shown =
+                leaves.filter(|it| marks_in(it.1.as_str().unwrap_or_default()).any(is_news));
+            let shows: Vec<_> = shown.map(|(pointer, _)| pointer).collect();
+            let loses = before.iter().flat_map(View::marks).any(|mark| !after.contains(mark));
+            if !shows.is_empty() || before.is_some_and(|it| !it.change_to(&after).is_empty()) {
+                witnesses.push(Witness { reader: reader.tool.clone(), shows, loses });
+            }
+        }
+        witnesses.sort_by_key(|it| Reverse((it.shows.len(), it.loses)));
+        Ok(witnesses)
+    }
+}
+
+/// A refusal shows nothing.
+fn view(scenario: &mut Scenario, session: &mut Session, look: &Prepared) -> SessionResult<View> {
+    let reply = scenario.send(session, look)?;
+    Ok(reply.result().filter(|_| reply.tool_refusal().is_none()).map(View::of).unwrap_or_default())
+}

@@ -1,0 +1,238 @@
+//! Plays the explorer's calls on things that no other case knows, so that what one tool does to
+//! them can be seen through another. Each new name and each free text gets a mark of its own.
+#![allow(dead_code)]
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use mcp_assay_wire::Id;
+use serde_json::Value;
+
+use super::binding::{self, Answer};
+use super::recipe::{Freedom, Recipe, Recipes};
+use super::user_set_up;
+use crate::explore::{Call, Part, Role};
+use crate::judge::Message;
+use crate::session::{Entry, Session, SessionError, SessionResult, Source, Uses};
+use crate::spec::pointer;
+use crate::values::marks::{mark, marks_in};
+use crate::values::samples::STEM;
+
+const ARGUMENTS: &str = "/params/arguments";
+
+pub(crate) struct Scenario<'a> {
+    recipes: &'a Recipes,
+    /// What its marks are made from, and how many it has made.
+    salt: (u64, u64),
+    /// The calls that have worked, in order.
+    done: Vec<(Call, Answer)>,
+    /// For each kind of thing and each kind of file, the first that a call was about.
+    things: HashMap<String, (Value, Option<Source>)>,
+    /// The first word of the latest free text, for a tool that searches or replaces.
+    needle: Option<String>,
+}
+
+/// A call whose set-up has been played. Its arguments may be changed, and it may be sent often.
+#[derive(Clone)]
+pub(crate) struct Prepared {
+    pub call: Call,
+    uses: Uses,
+}
+
+impl<'a> Scenario<'a> {
+    pub(super) fn new(recipes: &'a Recipes, salt: u64) -> Self {
+        Self { recipes, salt: (salt, 0), done: Vec::new(), things: HashMap::new(), needle: None }
+    }
+
+    /// A word that no other call has used.
+    pub(crate) fn mark(&mut self) -> String {
+        self.salt.1 += 1;
+        mark(self.salt)
+    }
+
+    /// Plays what `tool` depends on, as far as this scenario lacks it, and gives a call that is
+    /// about this scenario's things. A creator gets new names each time. The error is `Refused` if
+    /// the set-up fails.
+    pub(crate) fn prepare(&mut self, session: &mut Session, tool: &str) -> SessionResult<Prepared> {
+        let recipe = self.recipes.get(tool).ok_or(SessionError::Refused)?;
+        let places = self.set_up(session, recipe)?;
+        self.adapt(recipe, &places, recipe.freedom()).ok_or(SessionError::Refused)
+    }
+
+    /// Like [`Self::prepare`], but it sends nothing. `None` if the tool needs more than there is.
+    pub(crate) fn aim(&mut self, tool: &str) -> Option<Prepared> {
+        let recipe = self.recipes.get(tool)?;
+        let places: Vec<_> = (0..recipe.last()).map(|step| self.place_of(recipe, step)).collect();
+        self.adapt(recipe, &places, recipe.freedom())
+    }
+
+    /// Prepares and sends a call, and gives it if it has worked. Otherwise the error is `Refused`.
+    pub(crate) fn play(&mut self, session: &mut Session, tool: &str) -> SessionResult<Prepared> {
+        let recipe = self.recipes.get(tool).ok_or(SessionError::Refused)?;
+        let places = self.set_up(session, recipe)?;
+        self.play_step(session, recipe, &places)
+    }
+
+    /// Sees the call through. The reply has placeholders for the folders.
+    pub(crate) fn send(
+        &mut self,
+        session: &mut Session,
+        prepared: &Prepared,
+    ) -> SessionResult<Arc<Message>> {
+        let params = prepared.call.params();
+        let reply = session.using(&prepared.uses, |it| it.complete("tools/call", params))?;
+        let reply = Arc::new(binding::portable(reply, session.workspace().path()));
+        let logged = session.log().last().and_then(Entry::message);
+        if let Some(logged) = logged.filter(|_| reply.tool_refusal().is_none()) {
+            self.learn(prepared, Answer { logged: Arc::clone(logged), reply: Arc::clone(&reply) });
+        }
+        Ok(reply)
+    }
+
+    /// Plays the missing steps, and gives the place of each step in `done`.
+    fn set_up(
+        &mut self,
+        session: &mut Session,
+        recipe: &Recipe,
+    ) -> SessionResult<Vec<Option<usize>>> {
+        let mut places = Vec::new();
+        for (index, step) in recipe.steps[..recipe.last()].iter().enumerate() {
+            let mut place = self.place_of(recipe, index);
+            // A reader is for looking, so it changes nothing that it can do without.
+            let is_wanted = step.supplies || recipe.role != Role::Read || step.role == Role::Open;
+            if let (None, Some(own)) = (place, step.users_index) {
+                let answer = user_set_up::exchanges(session).get(own).map(|it| it.answer.clone());
+                place = answer.is_some().then_some(self.done.len());
+                self.done.extend(answer.map(|it| (recipe.sequence.steps[index].call.clone(), it)));
+            } else if place.is_none() && is_wanted {
+                match self.play_step(session, recipe, &places) {
+                    Ok(_) => place = self.done.len().checked_sub(1),
+                    Err(SessionError::Refused) if !step.supplies => {}
+                    Err(error) => return Err(error),
+                }
+            }
+            places.push(place);
+        }
+        Ok(places)
+    }
+
+    /// Plays the step after `places`, with less and less changed until the server takes it.
+    fn play_step(
+        &mut self,
+        session: &mut Session,
+        recipe: &Recipe,
+        places: &[Option<usize>],
+    ) -> SessionResult<Prepared> {
+        let own = self.recipes.get(&recipe.sequence.steps[places.len()].call.tool);
+        let mut refused = None;
+        for freedom in Freedom::ALL.into_iter().filter(|it| own.is_none_or(|r| *it >= r.freedom()))
+        {
+            let prepared = self.adapt(recipe, places, freedom).ok_or(SessionError::Refused)?;
+            let count = self.done.len();
+            if refused.as_ref() != Some(&prepared.call) {
+                self.send(session, &prepared)?;
+            }
+            if self.done.len() > count {
+                own.inspect(|own| own.settle(freedom));
+                return Ok(prepared);
+            }
+            refused = Some(prepared.call);
+        }
+        Err(SessionError::Refused)
+    }
+
+    fn place_of(&self, recipe: &Recipe, step: usize) -> Option<usize> {
+        let tool = &recipe.sequence.steps[step].call.tool;
+        let mut alike = self.done.iter().enumerate().filter(|(_, it)| it.0.tool == *tool);
+        alike.nth(recipe.steps[step].occurrence).map(|(place, _)| place)
+    }
+
+    /// The step after `places`, with this scenario's values.
+    fn adapt(
+        &mut self,
+        recipe: &Recipe,
+        places: &[Option<usize>],
+        freedom: Freedom,
+    ) -> Option<Prepared> {
+        let answers: Vec<_> = places.iter().map(|it| Some(self.done[(*it)?].1.clone())).collect();
+        let (mut call, mut uses) = binding::bind(&recipe.sequence, &answers);
+        let (step, mut files) = (&recipe.steps[places.len()], Vec::new());
+        for slot in &step.slots {
+            let at = &slot.pointer;
+            if call.links.iter().any(|link| link.pointer == *at) {
+                continue;
+            }
+            let old = call.arguments.pointer(at)?.as_str().unwrap_or_default().to_owned();
+            let earlier = slot.copies.as_ref().and_then(|(step, from)| {
+                self.done[places[*step]?].0.arguments.pointer(from).cloned()
+            });
+            // A second file of one kind is another file.
+            let kind = slot.kind.as_ref().filter(|kind| !files.contains(kind));
+            files.extend(kind);
+            let is_new = matches!(slot.part, Part::Name(_) | Part::Path { is_output: true });
+            let known = kind.and_then(|it| self.things.get(it)).filter(|_| !is_new).cloned();
+            let is_file = matches!(slot.part, Part::Path { .. });
+            let new = match (earlier, known) {
+                (Some(value), known) if !is_file || known.is_none() => value,
+                (_, Some((value, source))) => {
+                    uses.extend(source.map(|it| (it, format!("{ARGUMENTS}{at}"))));
+                    value
+                }
+                _ if slot.is_supplied => return None,
+                _ if !slot.takes_marks => continue,
+                _ => match (&slot.part, &self.needle) {
+                    (Part::Needle, Some(needle)) => needle.clone().into(),
+                    _ if freedom == Freedom::None => continue,
+                    (Part::Text, _) if freedom == Freedom::Texts => {
+                        format!("{} {}", self.mark(), self.mark()).into()
+                    }
+                    (Part::Name(_), _) => format!("{old}{}", self.mark()).into(),
+                    (Part::Path { .. }, _) => own_path(&old, &self.mark()).into(),
+                    _ => continue,
+                },
+            };
+            pointer::set(&mut call.arguments, at, Some(new));
+        }
+        Some(Prepared { call, uses })
+    }
+
+    fn learn(&mut self, prepared: &Prepared, answer: Answer) {
+        let Prepared { call, uses } = prepared;
+        let recipe = self.recipes.get(&call.tool).filter(|it| it.role != Role::Read);
+        for slot in recipe.iter().flat_map(|it| it.slots()) {
+            let Some(value) = call.arguments.pointer(&slot.pointer) else { continue };
+            if slot.part == Part::Text {
+                let first = value.as_str().and_then(|text| marks_in(text).next());
+                self.needle = first.map(str::to_owned).or(self.needle.take());
+            }
+            let source = uses.iter().find(|it| it.1.strip_prefix(ARGUMENTS) == Some(&slot.pointer));
+            let thing = (value.clone(), source.map(|it| it.0.clone()));
+            if let Some(kind) = &slot.kind {
+                self.things.entry(kind.clone()).or_insert(thing);
+            }
+        }
+        self.done.push((call.clone(), answer));
+    }
+}
+
+impl Prepared {
+    /// The same call with `value` at `pointer` in its arguments.
+    pub(crate) fn with(&self, pointer: &str, value: impl Into<Value>) -> Self {
+        let mut changed = self.clone();
+        crate::values::read::set(&mut changed.call.arguments, pointer, value.into());
+        changed.uses.retain(|(_, at)| at.strip_prefix(ARGUMENTS) != Some(pointer));
+        changed
+    }
+
+    /// Sends it without waiting, for calls that are to overlap.
+    pub(crate) fn begin(&self, session: &mut Session) -> Id {
+        session.using(&self.uses, |it| it.begin("tools/call", self.call.params()))
+    }
+}
+
+/// A further copy of a sample, or else a name beside `path` that nothing has yet.
+fn own_path(path: &str, mark: &str) -> String {
+    let (folder, name) = path.rsplit_once('/').unwrap_or((path, ""));
+    let (stem, ending) = name.split_at(name.rfind('.').unwrap_or(name.len()));
+    format!("{folder}/{}-{mark}{ending}", if stem.starts_with(STEM) { STEM } else { "own" })
+}
