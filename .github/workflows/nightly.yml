@@ -67,3 +67,25 @@ jobs:
         with:
           persist-credentials: false
       - run: .ci/faults ${{ matrix.part }}
+
+  agents:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { node: 20, python: "3.10" }
+          - { node: 22, python: "3.11" }
+          - { node: 24, python: "3.13" }
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v5
+        with:
+          node-version: ${{ matrix.node }}
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ matrix.python }}
+      - run: .ci/agents/run

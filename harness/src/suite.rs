@@ -159,6 +159,12 @@ impl Suite {
         self
     }
 
+    /// Loads no agent into a Node or Python server, and so shows fewer of the lines that threw.
+    pub fn no_agent(mut self) -> Self {
+        self.plan.target.refuses_agent = true;
+        self
+    }
+
     /// Lets the server in the sandbox write to this folder, or connect to this `HOST:PORT`.
     pub fn sandbox_allow(mut self, place: impl AsRef<OsStr>) -> Self {
         self.sandbox_allow.push(place.as_ref().to_string_lossy().into_owned());

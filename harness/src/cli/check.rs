@@ -187,6 +187,8 @@ fn absorb(whole: &mut Report, name: &str, report: Report) {
     whole
         .tools_left_alone
         .extend(report.tools_left_alone.iter().map(|tool| format!("{name}/{tool}")));
+    let coverages = [whole.coverage.take(), report.coverage].into_iter().flatten();
+    whole.coverage = coverages.reduce(|all, own| all.files.into_iter().chain(own.files).collect());
     whole.notes.extend(report.notes.iter().map(named));
     whole.incomplete = whole.incomplete.take().or(report.incomplete.as_ref().map(named));
     whole.gave_up = whole.gave_up.take().or(report.gave_up.as_ref().map(named));

@@ -74,6 +74,9 @@ pub(super) struct RunOptions {
     /// Let the server in the sandbox write to this folder, or connect to this HOST:PORT; may be repeated
     #[arg(long, value_name = "FOLDER|HOST:PORT")]
     sandbox_allow: Vec<String>,
+    /// Load no agent into a Node or Python server, and so report no coverage and fewer lines
+    #[arg(long)]
+    no_agent: bool,
     /// The seed for generated inputs; the same seed gives the same inputs
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -236,6 +239,7 @@ impl RunOptions {
         for plan in &mut plans.usable {
             self.filters.apply(plan);
             (plan.no_sandbox, plan.sandbox_allow) = (self.no_sandbox, allowances.clone());
+            plan.target.refuses_agent = self.no_agent;
             plan.seed = self.seed;
             plan.revisions.clone_from(&self.revision);
             plan.only = Globs::new(&self.only);

@@ -16,6 +16,7 @@ pub(crate) mod tunnel;
 
 mod origin;
 mod progress;
+mod source;
 mod tool_table;
 
 pub(crate) use self::progress::{Event, Watcher};

@@ -233,7 +233,11 @@ pub(super) fn describe(
         repeats: true,
         replay: replay_command(plan, path),
     };
+    let thrown = violation.thrown.as_deref().map(|it| super::source::locate(plan, it, workspace));
+    let (location, exception) = thrown.unzip();
     RuleResult {
+        location: location.flatten(),
+        exception,
         key: stored_key(&violation.key()),
         outcome: Outcome::from(violation.severity),
         transcript: Some(path.to_owned()),
@@ -305,6 +309,7 @@ fn replay_command(plan: &Plan, path: &Path) -> String {
         flag("timeout", &humantime::format_duration(plan.timeout).to_string());
     }
     words.extend(plan.no_sandbox.then(|| "--no-sandbox".to_owned()));
+    words.extend(plan.target.refuses_agent.then(|| "--no-agent".to_owned()));
     let secrets = plan.target.secrets();
     words.extend(plan.target.shell_words.iter().map(|word| secrets.redact_shell(word)));
     words.join(" ")

@@ -90,7 +90,12 @@ impl ConfinedProcess {
 
     /// `text` with the paths of the user's own files in place of their copies'.
     pub(super) fn with_real_paths(&self, text: &str) -> String {
-        text.replace(&*self.walls.copy().to_string_lossy(), "")
+        text.replace(&self.copy(), "")
+    }
+
+    /// What comes before the real path of each copy.
+    pub(super) fn copy(&self) -> String {
+        self.walls.copy().to_string_lossy().into_owned()
     }
 
     fn read_events(&self) {

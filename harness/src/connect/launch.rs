@@ -31,7 +31,9 @@ pub(super) fn launch(
         Some(endpoint) => workspace.substitute(text).replace(PORT, &endpoint.port().to_string()),
         None => workspace.substitute(text),
     };
-    let command = command(target, fill_in)?;
+    let mut command = command(target, fill_in)?;
+    // Without its files the server runs as it would anyway.
+    let agent = target.active_agent().and_then(|agent| agent.load(&mut command, &workspace).ok());
     let program = command.get_program().display().to_string();
     let output = match target.endpoint {
         Some(_) => Streams::OnlyLog,
@@ -45,7 +47,10 @@ pub(super) fn launch(
     let pace = Arc::clone(&target.pace);
     prepared
         .and_then(|(command, confined)| {
-            ServerProcess::spawn(command, confined, output, workspace, pace)
+            if let (Some(agent), Some(confined)) = (&agent, &confined) {
+                let _ = agent.copy.set(confined.copy());
+            }
+            ServerProcess::spawn(command, confined, agent, output, workspace, pace)
         })
         .map_err(|cause| RunError::Spawn { program, source: Arc::new(shortage::explained(cause)) })
 }

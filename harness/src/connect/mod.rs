@@ -1,5 +1,6 @@
 //! Starts or reaches a server, gives it a workspace, and moves bytes to and from it.
 
+pub(crate) mod agent;
 pub(crate) mod allowance;
 mod confined;
 pub(crate) mod confinement;

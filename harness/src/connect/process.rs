@@ -5,6 +5,7 @@ use std::process::{ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
+use super::agent::Channel;
 use super::confined::ConfinedProcess;
 use super::log::Log;
 use super::pace::Pace;
@@ -31,6 +32,7 @@ pub(crate) struct ServerProcess {
     group: Group,
     /// `None` for an open process.
     pub(super) confined: Option<ConfinedProcess>,
+    pub(super) agent: Option<Arc<Channel>>,
     output: Streams,
     pace: Arc<Pace>,
     stopping: Once,
@@ -42,6 +44,7 @@ impl ServerProcess {
     pub(super) fn spawn(
         mut command: Command,
         confined: Option<ConfinedProcess>,
+        agent: Option<Arc<Channel>>,
         output: Streams,
         workspace: Arc<Workspace>,
         pace: Arc<Pace>,
@@ -52,7 +55,7 @@ impl ServerProcess {
         // The input stays open even if nothing is written, since some servers stop at its end.
         command.stdin(Stdio::piped()).stdout(stdout).stderr(pipe);
         let group = Group::spawn(command)?;
-        Ok(Self { group, confined, output, pace, stopping: Once::new(), log, workspace })
+        Ok(Self { group, confined, agent, output, pace, stopping: Once::new(), log, workspace })
     }
 
     /// Of the process that leads the group.
@@ -94,6 +97,7 @@ impl ServerProcess {
     /// some of the pipe that the caller has taken, and says whether that has ended.
     pub(super) fn stop_draining(&self, mut drain: impl FnMut() -> bool) {
         self.stopping.call_once(|| {
+            self.agent.iter().for_each(|agent| agent.close(!self.has_left()));
             self.group.ask_to_stop();
             if !poll(self.pace.tidying_time(), || drain() && self.has_left()) {
                 self.pace.note_slow_stop();

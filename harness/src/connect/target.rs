@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::connect::agent::Agent;
 use crate::connect::confinement::Confinement;
 use crate::connect::endpoint::{self, Access, Endpoint};
 use crate::connect::pace::Pace;
@@ -45,6 +46,10 @@ pub(crate) struct Target {
     pub pace: Arc<Pace>,
     /// The proven walls behind which each of its processes starts. Without them they are open.
     pub confinement: Option<Arc<Confinement>>,
+    /// What each of its processes is given to load, in a command that uses an agent.
+    pub agent: Option<Arc<Agent>>,
+    /// Whether the user has said that it must get none.
+    pub refuses_agent: bool,
 }
 
 impl Target {
@@ -74,6 +79,11 @@ impl Target {
     /// The same server behind these walls, with nothing started and nothing learnt at its URL.
     pub(crate) fn afresh(&self, confinement: Option<Arc<Confinement>>) -> Self {
         Self { confinement, state: Arc::default(), ..self.clone() }
+    }
+
+    /// The agent that its next process gets.
+    pub(crate) fn active_agent(&self) -> Option<&Agent> {
+        self.agent.as_deref().filter(|agent| agent.is_on())
     }
 
     fn given(&self) -> Given {

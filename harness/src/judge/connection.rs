@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::exchanges::Exchanges;
 use super::ledger::Ledger;
 use super::tree::PlantedTree;
-use super::{Catalog, Declarations, Form, Input, Message, Rule, Sent};
+use super::{Catalog, Declarations, Exception, Form, Input, Message, Rule, Sent};
 use crate::Revision;
 use crate::spec::TransportKind;
 use crate::spec::protocol::meta;
@@ -35,6 +35,8 @@ pub(crate) struct Connection {
     /// The methods of the server's unanswered requests, by id.
     pub questions: HashMap<Id, String>,
     pub asked_for_roots: bool,
+    /// The exception behind the latest reply, if the agent has told of one.
+    pub thrown: Option<Arc<Exception>>,
     /// Set once the tree has been planted.
     pub tree: Option<Arc<PlantedTree>>,
     /// Whether the process is inside the sandbox.
@@ -75,6 +77,7 @@ impl Connection {
             http: Exchanges::default(),
             questions: HashMap::new(),
             asked_for_roots: false,
+            thrown: None,
             tree: None,
             is_confined: false,
             canaries: Arc::default(),

@@ -12,6 +12,7 @@ mod crash;
 mod declarations;
 mod effect;
 mod effects;
+mod exception;
 mod exchanges;
 mod http;
 mod input;
@@ -26,6 +27,8 @@ mod reach;
 pub(crate) mod replies;
 mod rule;
 mod scope;
+mod thrown;
+mod trace;
 pub(crate) mod tree;
 mod verdicts;
 
@@ -43,6 +46,8 @@ pub(crate) use self::connection::{Connection, Phase};
 pub(crate) use self::declarations::{Binding, Declarations, StateConfig, ToolConfig};
 use self::effect::EffectLog;
 pub(crate) use self::effect::{Effect, EffectKind, Effects};
+use self::exception::Exceptions;
+pub(crate) use self::exception::{Exception, Raiser, StackFrame, said_in};
 pub(crate) use self::exchanges::{AccessRefusal, Exchange};
 pub(crate) use self::input::{Defect, Delivery, Form, Input};
 pub(crate) use self::key::{
@@ -74,6 +79,7 @@ pub(crate) struct Judge {
     set_aside: Vec<Box<dyn Observer>>,
     written: LineSplitter,
     effects: EffectLog,
+    exceptions: Exceptions,
     /// Once only survival is left to judge: how many of the violations came before that.
     survival_only_from: Option<usize>,
 }
@@ -94,6 +100,7 @@ impl Judge {
             set_aside: Vec::new(),
             written: LineSplitter::new(usize::MAX),
             effects: EffectLog::default(),
+            exceptions: Exceptions::default(),
             survival_only_from: None,
         }
     }
@@ -261,7 +268,10 @@ impl Judge {
             None => self.conn.ledger.in_flight().rfind(|sent| !sent.is_marker),
         };
         self.verdicts.focus_on(sent.map(Arc::as_ref));
-        if found.is_none() {
+        if found.is_some() {
+            self.conn.thrown = sent.and_then(|sent| self.exceptions.behind(sent.serial, &message));
+            self.verdicts.thrown.clone_from(&self.conn.thrown);
+        } else {
             self.verdicts.subject = attribution::at_work(&self.conn);
         }
         // What is wrong inside a reply that should not exist is part of that one fault.

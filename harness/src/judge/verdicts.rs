@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::key::{EXIT, Key, MOST_KEYS, NO_ANSWER, OTHERS, Subject};
-use super::{Reach, Rule, Sent, Severity, Symptom};
+use super::{Exception, Reach, Rule, Sent, Severity, Symptom};
 
 /// A flood of bad lines says no more than its first few.
 const VIOLATIONS_PER_SUBJECT: usize = 16;
@@ -24,6 +24,7 @@ pub(crate) struct Verdicts {
     /// The lines being judged, which become the evidence of a violation.
     sent: Option<Arc<[u8]>>,
     pub(super) seen: Option<Arc<[u8]>>,
+    pub(super) thrown: Option<Arc<Exception>>,
     /// What those lines are about.
     pub(super) subject: Option<Subject>,
     /// How many violations each rule has had, by subject.
@@ -47,6 +48,8 @@ pub(crate) struct Violation {
     pub expected: Option<String>,
     pub sent: Option<Arc<[u8]>>,
     pub seen: Option<Arc<[u8]>>,
+    /// The exception behind what was seen, or behind a death or a silence.
+    pub thrown: Option<Arc<Exception>>,
 }
 
 impl Verdicts {
@@ -65,6 +68,7 @@ impl Verdicts {
     pub(super) fn focus_on(&mut self, sent: Option<&Sent>) {
         self.sent = sent.map(|sent| Arc::clone(&sent.input.line));
         self.subject = sent.and_then(|sent| sent.subject.clone());
+        self.thrown = None;
     }
 
     /// Judges one entry of a list.
@@ -101,6 +105,7 @@ impl Verdicts {
             message,
             expected: None,
             sent: self.sent.clone(),
+            thrown: self.thrown.clone(),
             seen: earlier.filter(|it| Some(&**it) == seen).or_else(|| seen.map(Arc::from)),
         };
         let counts = self.counts.entry(rule.id).or_default();

@@ -30,6 +30,8 @@ pub(crate) struct Config {
     /// The transcript that `setup` names.
     #[serde(skip)]
     pub set_up: Option<Arc<UserSetUp>>,
+    /// `false` loads none into the server.
+    pub agent: Option<bool>,
     pub sandbox: SandboxConfig,
     pub state: StateConfig,
     pub tools: BTreeMap<String, ToolConfig>,

@@ -29,6 +29,10 @@ struct Listed {
 /// Like [`survey`], on confined processes if the walls hold and the server works inside them.
 /// Otherwise the plan that it gives is open, and says why.
 pub(crate) fn survey_confined(plan: &Plan, wanted: &[Revision]) -> Result<Surveyed, RunError> {
+    super::with_agent(plan, |plan| survey_either(plan, wanted))
+}
+
+fn survey_either(plan: &Plan, wanted: &[Revision]) -> Result<Surveyed, RunError> {
     let why = match try_confined(plan, wanted)? {
         Ok(surveyed) => return Ok(surveyed),
         Err(_) if reaper::interrupted() => return Err(RunError::Interrupted),

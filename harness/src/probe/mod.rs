@@ -1,6 +1,7 @@
 //! What probes work with: the plan of a run, a survey of the server, sessions to lend, and the
 //! means to confirm what they see.
 
+mod agent;
 pub(crate) mod backlog;
 pub(crate) mod binding;
 pub(crate) mod codex;
@@ -28,6 +29,7 @@ pub(crate) mod shrink;
 mod survey;
 pub(crate) mod user_set_up;
 
+pub(crate) use self::agent::with_agent;
 pub(crate) use self::backlog::Backlog;
 pub(crate) use self::confine::survey_confined;
 pub(crate) use self::detect::detect;

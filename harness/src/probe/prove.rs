@@ -5,7 +5,9 @@ use std::time::Instant;
 
 use mcp_assay_wire::Frame;
 
+use super::agent::{has_same_reply, needs_agent};
 use super::{Plan, Survey, Unconfirmed};
+use crate::connect::agent::Agent;
 use crate::connect::reaper;
 use crate::judge::replies::ANSWERED;
 use crate::judge::{OTHERS, Severity, Symptom, Violation, stands_for};
@@ -20,6 +22,8 @@ pub(crate) struct Finding {
     pub repeats: bool,
     /// A death after which no process could be started, so that its input was never tried again.
     pub blocks_restart: bool,
+    /// Whether it happens only where the agent is loaded, and so is no finding.
+    pub is_agents: bool,
     /// Whether the process that first showed it had sent any message.
     pub has_spoken: bool,
     pub workspace: String,
@@ -66,7 +70,7 @@ impl Prover<'_> {
 
     /// The death of a fresh process that starts and is sent these steps, whichever the judge blames.
     pub(crate) fn death_from(&self, steps: &[Step]) -> Option<Violation> {
-        let mut session = self.play(steps).filter(Session::has_spoken)?;
+        let mut session = self.play(steps, false).filter(Session::has_spoken)?;
         session.take_verdicts().violations.into_iter().find(|it| it.symptom == Symptom::Death)
     }
 
@@ -82,7 +86,42 @@ impl Prover<'_> {
 
     /// The violation of `seen` as a fresh process shows it when it is sent `log`, if it does.
     pub(super) fn repeat(&self, seen: &Unconfirmed, log: &[Entry]) -> Option<Box<Unconfirmed>> {
-        let mut session = self.play(&self.steps(seen, log))?;
+        let session = self.play(&self.steps(seen, log), needs_agent(&seen.violation))?;
+        Self::shown_by(session, seen)
+    }
+
+    /// Whether the agent brings the violation about, by two tries on each side.
+    fn is_agents(&self, seen: &Unconfirmed, proof: &Proof, log: &[Entry]) -> bool {
+        if !self.plan.target.active_agent().is_some_and(Agent::has_loaded) {
+            return false;
+        }
+        let shows = |log: &[Entry], with_agent, reply: Option<&[u8]>| {
+            let session = self.play(&self.steps(seen, log), with_agent)?;
+            let has_reply = reply.is_some_and(|reply| has_same_reply(&session, reply));
+            Some(has_reply || Self::shown_by(session, seen).is_some())
+        };
+        let is_agents = match proof {
+            Proof::Repeated(again) if again.had_agent => {
+                let reply =
+                    again.violation.seen.as_deref().filter(|_| needs_agent(&again.violation));
+                (0..2).all(|_| shows(log, false, reply) == Some(false))
+            }
+            Proof::NotRepeated if seen.had_agent && !needs_agent(&seen.violation) => {
+                (0..2).all(|_| shows(&seen.log, true, None) == Some(true))
+                    && shows(&seen.log, false, None) == Some(false)
+            }
+            _ => false,
+        };
+        if is_agents {
+            let rule = seen.violation.rule.id;
+            self.plan.target.state.note(format!(
+                "{rule} was broken only with the agent loaded, which does not count"
+            ));
+        }
+        is_agents
+    }
+
+    fn shown_by(mut session: Session, seen: &Unconfirmed) -> Option<Box<Unconfirmed>> {
         let (wanted, key) = (&seen.violation, seen.violation.key());
         let same = (session.take_verdicts().violations.into_iter())
             .filter(|it| it.rule.id == wanted.rule.id && it.severity >= wanted.severity)
@@ -104,6 +143,7 @@ impl Prover<'_> {
     pub(super) fn finding(&self, seen: &Unconfirmed, log: &[Entry], proof: Proof) -> Finding {
         let repeats = matches!(proof, Proof::Repeated(_));
         let blocks_restart = matches!(proof, Proof::CannotRestart);
+        let is_agents = self.is_agents(seen, &proof, log);
         let Unconfirmed { violation, workspace, stderr, .. } = match proof {
             Proof::Repeated(again) => *again,
             _ => Unconfirmed { violation: self.unrepeated(seen, blocks_restart), ..seen.clone() },
@@ -124,7 +164,16 @@ impl Prover<'_> {
             ..Transcript::new(seen.revision, self.steps(seen, log))
         };
         let has_spoken = seen.has_spoken;
-        Finding { violation, transcript, repeats, blocks_restart, has_spoken, workspace, stderr }
+        Finding {
+            violation,
+            transcript,
+            repeats,
+            blocks_restart,
+            is_agents,
+            has_spoken,
+            workspace,
+            stderr,
+        }
     }
 
     pub(super) fn steps(&self, seen: &Unconfirmed, log: &[Entry]) -> Vec<Step> {
@@ -150,8 +199,12 @@ impl Prover<'_> {
         violation
     }
 
-    fn play(&self, steps: &[Step]) -> Option<Session> {
-        let mut session = self.may_try().then(|| self.survey.start(self.plan))?.ok()?;
+    fn play(&self, steps: &[Step], with_agent: bool) -> Option<Session> {
+        let mut plan = Arc::clone(self.plan);
+        if !with_agent && plan.target.active_agent().is_some() {
+            Arc::make_mut(&mut plan).target.agent = None;
+        }
+        let mut session = self.may_try().then(|| self.survey.start(&plan))?.ok()?;
         transcript::play(steps, &mut session, &self.plan.target.secrets(), &|_| None);
         Some(session)
     }

@@ -44,6 +44,7 @@ pub(crate) struct Unconfirmed {
     pub stderr: Vec<String>,
     /// Whether the process had sent any message.
     pub has_spoken: bool,
+    pub had_agent: bool,
 }
 
 /// The parts of a log: the opening, earlier cases, and the case that showed the violation.
@@ -64,6 +65,7 @@ impl Unconfirmed {
             workspace: session.workspace().path().to_owned(),
             stderr: session.stderr_tail(),
             has_spoken: session.has_spoken(),
+            had_agent: session.has_agent(),
         }
     }
 

@@ -38,6 +38,16 @@ pub(crate) fn styled_finding(group: &[&RuleResult], in_full: bool) -> String {
     if let Some(remark) = first.sdk_remark() {
         row("sdk", &remark);
     }
+    if let Some(thrown) = &first.exception {
+        row("thrown", &thrown.outline());
+    }
+    if let Some(location) = &first.location {
+        row("-->", &cut(&location.to_string(), LINE_LENGTH));
+        location.excerpt().iter().for_each(|line| row("", line));
+    }
+    for caller in first.exception.iter().flat_map(|it| &it.callers).filter(|_| in_full) {
+        row("from", &cut(&caller.to_string(), LINE_LENGTH));
+    }
     let Some(evidence) = &first.evidence else { return out };
     if !in_full {
         row("replay", &evidence.replay);

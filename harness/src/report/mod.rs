@@ -7,6 +7,7 @@ pub(crate) mod known;
 #[cfg(feature = "cli")]
 pub(crate) mod render;
 mod sandbox;
+mod source;
 mod tools;
 
 use std::collections::BTreeSet;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 pub(crate) use self::finding::{plain_finding, styled_finding};
 pub(crate) use self::sandbox::{SandboxReport, describe_effects};
+pub(crate) use self::source::{Coverage, FileCoverage, Location, Thrown};
 pub(crate) use self::tools::{Source, ToolRow, ToolStatus, unreached};
 use crate::Revision;
 use crate::judge::{Key, Severity};
@@ -39,6 +41,8 @@ pub(crate) struct Report {
     pub revisions: Vec<Revision>,
     pub sandbox: SandboxReport,
     pub tools: Vec<ToolRow>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
     pub results: Vec<RuleResult>,
     pub tools_left_alone: BTreeSet<String>,
     pub notes: Vec<String>,
@@ -82,6 +86,14 @@ pub(crate) struct RuleResult {
     /// Why a finding has been accepted for now.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub known: Option<String>,
+    /// The author's line that threw.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exception: Option<Thrown>,
+    /// Where the finding's tool is defined.
+    #[serde(skip)]
+    pub definition: Option<Location>,
     /// Whose code a finding is in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
@@ -192,6 +204,9 @@ impl RuleResult {
             transcript: None,
             skip: None,
             known: None,
+            location: None,
+            exception: None,
+            definition: None,
             origin: None,
             sdk: None,
             fixed_in: None,

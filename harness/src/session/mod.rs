@@ -4,6 +4,7 @@
 //! What only one command needs is not here. It is built on the public methods, and on a
 //! [`Listener`] if it must act while the session waits.
 
+mod agent;
 mod answers;
 mod capture;
 mod client;

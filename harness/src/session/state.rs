@@ -291,6 +291,7 @@ impl Session {
 
     pub(crate) fn take_verdicts(&mut self) -> Verdicts {
         let mut verdicts = self.judge.take_verdicts();
+        self.explain_outages(&mut verdicts);
         verdicts.generalize(self.workspace().path());
         self.contain_trouble(&mut verdicts);
         verdicts
@@ -328,6 +329,7 @@ impl Session {
                 self.timing.log_length = self.transport.log_length();
             }
         }
+        self.wake_agent(bytes);
         self.watch_before(bytes);
         let Transport::Pipe(pipe) = &mut self.transport else { return self.post(bytes, sender) };
         match sender {

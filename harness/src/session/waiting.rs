@@ -125,6 +125,7 @@ impl Session {
     /// Shows the judge what came from the transport, and answers or keeps the messages in it.
     pub(crate) fn take_arrival(&mut self, arrival: Arrival) {
         self.report_attempts();
+        self.report_exceptions();
         match arrival {
             Arrival::Line(line) => {
                 let (messages, weight) = self.judge.received(&line, Instant::now());

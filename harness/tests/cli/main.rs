@@ -1,6 +1,7 @@
 //! The command line, driven as a user drives it. The modules that set limits with `ulimit` or
 //! seccomp run only where those exist.
 
+mod agent;
 mod bad_input;
 mod bench;
 mod blame;

@@ -107,6 +107,11 @@ fn send(line: Vec<u8>) {
 /// What a rule does wherever it stands.
 fn act(rule: &Rule) {
     rule.append.iter().for_each(|(file, text)| append(file, text.as_bytes()));
+    let agent = std::env::split_paths(&std::env::var_os("PYTHONPATH").unwrap_or_default()).next();
+    if let Some(events) = agent.map(|it| it.join("events")).filter(|_| !rule.tell.is_empty()) {
+        let file = fs::File::options().append(true).open(events);
+        let _ = file.and_then(|mut file| file.write_all(rule.tell.as_bytes()));
+    }
     write(rule.stdout.as_bytes());
     eprint!("{}", rule.stderr);
     sleep(Duration::from_millis(rule.sleep_ms));

@@ -72,6 +72,8 @@ pub struct Rule {
     pub append: Option<(String, String)>,
     /// If it cannot have this, it answers with an internal error, or does not start.
     pub needs: Option<Need>,
+    /// Lines that it writes as the agent would, if it was given one.
+    pub tell: String,
     pub stdout: String,
     pub stderr: String,
     /// Holds up this message and those behind it.

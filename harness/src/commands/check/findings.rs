@@ -58,7 +58,7 @@ pub(super) fn confirm_all(
                 == (Severity::Warn, Symptom::Silence)
                 && !finding.repeats
                 && !is_untried;
-            (!was_late).then_some((finding, is_untried))
+            (!was_late && !finding.is_agents).then_some((finding, is_untried))
         })
     };
     let mut all = confirm_each(&firsts, None);

@@ -40,6 +40,7 @@ pub(crate) fn check(plan: &Plan, watch: Watcher<'_>) -> Result<Report, RunError>
     let reach: Vec<_> = probed.into_iter().map(|probed| probed.reach).collect();
     report_reach(&plan, &surveys, &reach, &mut report);
     super::origin::mark(&plan, &mut report);
+    super::source::mark(&plan, &mut report);
     results::note_connection(&plan, &unsupported, &mut report);
     // With no failure to show, the reason for stopping is all that is worth saying.
     if let Some(stop_reason) = plan.target.stop_reason()

@@ -91,6 +91,7 @@ pub(crate) fn fuzz(
     }
     reach::report_reach(&plan, &surveys, &reached, &mut report);
     super::origin::mark(&plan, &mut report);
+    super::source::mark(&plan, &mut report);
     results::note_connection(&plan, &unsupported, &mut report);
     report.note(progress.summary());
     report.incomplete = report.incomplete.take().or_else(|| results::cut_short(&plan));

@@ -12,7 +12,7 @@ use self::side::Sides;
 use super::results;
 use crate::commands::{Event, Watcher};
 use crate::judge::{Severity, Symptom, Verdicts, Violation};
-use crate::probe::{Plan, Survey, Surveyed, in_parallel, survey, survey_confined};
+use crate::probe::{Plan, Survey, Surveyed, in_parallel, survey, survey_confined, with_agent};
 use crate::report::{Outcome, Report, RuleResult, SkipKind};
 use crate::rules::Skip;
 use crate::rules::transcript::EXPECTED;
@@ -44,8 +44,11 @@ pub(crate) fn replay(
     watch(Event::Stage { name: "starting the server", steps: 0 });
     let wanted: Vec<_> = transcripts.iter().map(|file| file.transcript.revision).collect();
     let confines = transcripts.iter().any(|file| side::needs_sandbox(plan, &file.transcript));
-    let Surveyed { plan, surveys, .. } =
-        if confines { survey_confined(plan, &wanted)? } else { survey(plan, &wanted)? };
+    let Surveyed { plan, surveys, .. } = if confines {
+        survey_confined(plan, &wanted)?
+    } else {
+        with_agent(plan, |plan| survey(plan, &wanted))?
+    };
     let sides = Sides::new(&plan, transcripts.iter().map(|file| &file.transcript));
     surveys.iter().for_each(Survey::release);
 
@@ -64,6 +67,7 @@ pub(crate) fn replay(
     let causes = (!causes.is_empty()).then(|| causes.join("\n"));
     report.incomplete = results::cut_short(&plan).or(causes).or_else(|| nothing_played(&report));
     super::origin::mark(&plan, &mut report);
+    super::source::mark(&plan, &mut report);
     report.elapsed = began.elapsed();
     Ok(report)
 }
@@ -161,7 +165,7 @@ fn replay_one(
     let verdicts = session.take_verdicts();
     let guards = &transcript.guards;
     let held = guards.is_empty() || guards.iter().any(|id| verdicts.held.contains(id.as_str()));
-    let violations = with_mismatch(counted(plan, transcript, verdicts), file, &played);
+    let violations = with_mismatch(counted(plan, transcript, verdicts), file, &played, &session);
     let (workspace, stderr) = (session.workspace().path(), session.stderr_tail());
     let describe = |violation| {
         results::describe(plan, violation, transcript.revision, workspace, &stderr, &file.path)
@@ -186,6 +190,7 @@ fn with_mismatch(
     mut violations: Vec<Violation>,
     file: &TranscriptFile,
     played: &Played,
+    session: &Session,
 ) -> Vec<Violation> {
     let Playback::Mismatch { step, cause, seen } = &played.playback else { return violations };
     if let Some(down) = violations.iter_mut().find(|it| it.symptom >= Symptom::Stall) {
@@ -196,6 +201,7 @@ fn with_mismatch(
     let mut verdicts = Verdicts::default();
     let message = format!("{}: {cause}", file.place(played));
     let mismatch = verdicts.broke(rule, message).severity(Severity::Fail).expected(step);
+    mismatch.thrown = seen.as_ref().and_then(|reply| session.judge.thrown_behind(reply));
     mismatch.seen = seen.as_ref().map(|message| message.value.to_string().as_bytes().into());
     violations.retain(|violation| violation.rule.id != rule.id);
     violations.extend(verdicts.violations);

@@ -11,6 +11,7 @@ pub(crate) use self::arrival::Arrival;
 use self::http::Http;
 pub(crate) use self::stdio::Pipe;
 use self::stdio::Stdio;
+use super::agent::Channel;
 use super::confined::ConfinedProcess;
 pub(crate) use super::log::last_lines;
 use super::process::ServerProcess;
@@ -82,6 +83,10 @@ impl Transport {
     pub(crate) fn log_since(&self, length: usize) -> String {
         let logged = self.server().map(|it| it.log.tail.lock().since(length)).unwrap_or_default();
         self.confined().iter().fold(logged, |logged, process| process.with_real_paths(&logged))
+    }
+
+    pub(crate) fn agent(&self) -> Option<&Channel> {
+        self.server()?.agent.as_deref()
     }
 
     /// The process at the other end, if it is inside the sandbox.

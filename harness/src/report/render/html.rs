@@ -34,6 +34,7 @@ pub(super) fn render(report: &Report, strict: bool) -> String {
         @if !folded.is_empty() {
             details { summary { "The SDK's findings in full" } @for (index, result) in &folded { (finding(*index, result)) } }
         }
+        (super::coverage::section(report))
         h2 { "Rules" }
         (table(report))
     };
@@ -85,6 +86,10 @@ fn finding(index: usize, result: &RuleResult) -> Markup {
             dl {
                 @if let Some(reason) = &result.known { dt { "known" } dd { (printable(reason)) } }
                 @if let Some(remark) = result.sdk_remark() { dt { "sdk" } dd { (remark) } }
+                @if let Some(thrown) = &result.exception { dt { "thrown" } dd { (printable(&thrown.outline())) } }
+                @if let Some(location) = &result.location {
+                    dt { "at" } dd { code { (printable(&location.to_string())) } pre.source { (lines(&location.excerpt())) } }
+                }
                 @if let Some(rule) = rule {
                     dt { "rule" }
                     dd {

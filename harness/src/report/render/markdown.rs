@@ -19,7 +19,11 @@ pub(super) fn render(report: &Report, strict: bool) -> String {
     };
     let (table, subject) = (tools::table(report, false), subject(report));
     let mut totals = Page(format!("{table}{subject}\n{}\n{}", counts(report), incomplete(report)));
-    totals.remarks(notes(report).chain(sdk::remarks(report, strict)));
+    totals.remarks(
+        notes(report)
+            .chain(sdk::remarks(report, strict))
+            .chain(super::coverage::remark(report, false)),
+    );
     let totals = anstream::adapter::strip_str(&totals.0).to_string();
     let mut page = format!("## mcp-assay{title}\n\n{}\n", fenced(&totals));
     let mut findings = findings(report);

@@ -2,6 +2,7 @@
 
 mod bench_html;
 mod bench_text;
+mod coverage;
 mod html;
 mod inspect;
 mod junit;
@@ -25,6 +26,7 @@ pub(crate) enum Format {
     Sarif,
     Html,
     Markdown,
+    Lcov,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -41,8 +43,15 @@ pub(crate) trait Render {
 }
 
 impl Render for Report {
-    const FORMATS: &[Format] =
-        &[Format::Text, Format::Json, Format::Junit, Format::Sarif, Format::Html, Format::Markdown];
+    const FORMATS: &[Format] = &[
+        Format::Text,
+        Format::Json,
+        Format::Junit,
+        Format::Sarif,
+        Format::Html,
+        Format::Markdown,
+        Format::Lcov,
+    ];
 
     fn render(&self, format: Format, Options { strict, verbose }: Options) -> String {
         match format {
@@ -52,6 +61,7 @@ impl Render for Report {
             Format::Sarif => json(&sarif::log(self, strict)),
             Format::Html => html::render(self, strict),
             Format::Markdown => markdown::render(self, strict),
+            Format::Lcov => coverage::lcov(self),
         }
     }
 }

@@ -1,4 +1,5 @@
-//! SARIF 2.1.0, for code scanning. A finding's location is its transcript.
+//! SARIF 2.1.0, for code scanning. GitHub reads neither `properties` nor `suppressions`, so the
+//! evidence is in the message and known failures are left out.
 
 use std::path::Path;
 
@@ -15,7 +16,10 @@ const NOT_IN_PATHS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.');
 
 pub(super) fn log(report: &Report, strict: bool) -> Value {
-    let findings = report.results.iter().filter(|result| result.outcome >= Outcome::Warn);
+    let findings = report
+        .results
+        .iter()
+        .filter(|result| result.outcome >= Outcome::Warn && result.known.is_none());
     let of_rules = grouped(findings.clone(), |result| &result.rule);
     let rules: Vec<Value> =
         of_rules.iter().filter_map(|group| rules::find(&group[0].rule)).map(describe).collect();
@@ -64,19 +68,19 @@ fn finding(result: &RuleResult, strict: bool) -> Value {
         _ => crate::probe::config::FILE_NAME,
     };
     let path = result.transcript.as_deref().unwrap_or(Path::new(settings));
-    let suppressions: Vec<Value> = result
-        .known
-        .iter()
-        .map(|reason| json!({"kind": "external", "justification": reason}))
-        .collect();
+    let place = result.location.as_ref().or(result.definition.as_ref());
+    let (file, line) = place.map_or((path, 1), |it| (Path::new(&it.file), it.line.max(1)));
+    // Its first line repeats the message.
+    let details = plain_finding(result);
+    let evidence = details.split_once('\n').unwrap_or_default().1.trim_end();
+    let message = format!("{} ({})\n\n{evidence}", printable(&result.message), result.revision);
     json!({
         "ruleId": result.rule,
         "level": if result.outcome.fails(strict) && !result.ignored { "error" } else { "warning" },
-        "message": {"text": literal(&format!("{} ({})", printable(&result.message), result.revision))},
-        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri(path)}, "region": {"startLine": 1}}}],
+        "message": {"text": literal(&message)},
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri(file)}, "region": {"startLine": line}}}],
         "partialFingerprints": {"transcript/v1": format!("{} {} {}", result.title(), result.revision, uri(path))},
-        "suppressions": suppressions,
-        "properties": {"revision": result.revision, "subject": result.key.subject, "tool": result.key.tool(), "cause": result.key.cause, "origin": result.origin, "details": plain_finding(result)},
+        "properties": {"revision": result.revision, "subject": result.key.subject, "tool": result.key.tool(), "cause": result.key.cause, "origin": result.origin, "details": details},
     })
 }
 

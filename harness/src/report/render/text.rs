@@ -29,7 +29,8 @@ pub(super) fn render(report: &Report, strict: bool, verbose: bool) -> String {
         remarks(report, verbose)
             .into_iter()
             .chain(notes(report))
-            .chain(sdk::remarks(report, strict)),
+            .chain(sdk::remarks(report, strict))
+            .chain(super::coverage::remark(report, verbose)),
     );
     page.0 += &incomplete(report);
     page.line(0, BOLD, &subject(report));

@@ -7,6 +7,7 @@ mod canaries;
 mod dotenv;
 mod escapes;
 mod heuristics;
+mod in_source;
 mod search;
 mod sources;
 
@@ -22,6 +23,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 pub(crate) use self::canaries::{SecretCanary, canaries};
 pub(crate) use self::dotenv::project_settings;
 pub(crate) use self::heuristics::never_hide;
+pub(crate) use self::in_source::hide_in_source;
 use self::search::Search;
 use self::sources::{Secret, environment};
 use crate::text::{self, json_escaped};

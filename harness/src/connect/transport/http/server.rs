@@ -25,7 +25,9 @@ pub(super) fn running(
             other.stop();
             target.fresh_workspace()?
         }
-        Some(server) if server.ending().is_none() => return Ok(Arc::clone(server)),
+        Some(server) if server.ending().is_none() && has_right_agent(server, target) => {
+            return Ok(Arc::clone(server));
+        }
         Some(ended) => {
             ended.stop();
             Arc::clone(&ended.workspace)
@@ -56,4 +58,12 @@ pub(super) fn running(
     let logged = log::last_lines(&server.log.tail.lock().since(0));
     let log = logged.iter().map(|line| format!("output: {}", cut(line, 300))).collect();
     Err(RunError::Server { what, log })
+}
+
+/// A finding is confirmed on a process without the agent, and a line found on one with it.
+fn has_right_agent(server: &ServerProcess, target: &Target) -> bool {
+    match &server.agent {
+        Some(agent) => target.active_agent().is_some() || !agent.has_loaded(),
+        None => target.active_agent().is_none(),
+    }
 }
