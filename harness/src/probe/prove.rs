@@ -97,14 +97,17 @@ impl Prover<'_> {
         }
         let shows = |log: &[Entry], with_agent, reply: Option<&[u8]>| {
             let session = self.play(&self.steps(seen, log), with_agent)?;
+            // A process that never came up shows nothing either way.
+            let session = Some(session).filter(|it| it.has_spoken() || !seen.has_spoken)?;
             let has_reply = reply.is_some_and(|reply| has_same_reply(&session, reply));
             Some(has_reply || Self::shown_by(session, seen).is_some())
         };
         let is_agents = match proof {
-            Proof::Repeated(again) if again.had_agent => {
+            Proof::Repeated(again) if again.had_agent && !again.violation.timed_out() => {
                 let reply =
                     again.violation.seen.as_deref().filter(|_| needs_agent(&again.violation));
                 (0..2).all(|_| shows(log, false, reply) == Some(false))
+                    && shows(log, true, None) == Some(true)
             }
             Proof::NotRepeated if seen.had_agent && !needs_agent(&seen.violation) => {
                 (0..2).all(|_| shows(&seen.log, true, None) == Some(true))

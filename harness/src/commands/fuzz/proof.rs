@@ -89,7 +89,10 @@ impl Triage<'_> {
             || violation.symptom == Symptom::Death
             || self.signature.is_none() && reaper::interrupted();
         match unexplained {
-            Some(earlier) if !finding.repeats => self.causes.found.push(earlier),
+            Some(earlier) if !finding.repeats || finding.is_agents => {
+                self.causes.found.push(earlier)
+            }
+            _ if finding.is_agents => {}
             _ if (finding.repeats || stands) && !self.causes.absorb(&identity, None) => {
                 self.causes.add(Cause { identity, finding, also: Vec::new() });
             }
