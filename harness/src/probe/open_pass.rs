@@ -75,18 +75,21 @@ impl OpenPass {
     }
 
     /// Whether the open processes have shown that the sandbox caused this violation in a confined
-    /// one. A server that dies of a refused connection would do so in any outage, so that stands.
+    /// one. The open calls had other arguments, so they clear a death or a stall only if it met a
+    /// wall. A server that dies of a refused connection would do so in any outage, so that stands.
     pub(crate) fn clears(&self, violation: &Violation, confined: &Conduct, open: &Conduct) -> bool {
         let (Some(subject), Some(line)) = (&violation.subject, &violation.sent) else {
             return false;
         };
         let inputs = Input::read(line, Delivery::default(), Revision::MODERN);
-        let dies_offline =
-            violation.symptom == Symptom::Death && confined.has(subject, BlockedConnection);
+        let may_be_ours = violation.symptom < Symptom::Stall
+            || confined.has(subject, BlockedRead)
+            || confined.has(subject, BlockedWrite)
+            || confined.has(subject, BlockedConnection) && self.allowed.contains(subject);
         inputs.iter().any(|input| protocol::does_work(&input.method))
             && open.has_worked(subject)
             && !confined.has_worked(subject)
-            && (!dies_offline || self.allowed.contains(subject))
+            && may_be_ours
     }
 }
 

@@ -163,6 +163,17 @@ fn what_cannot_work_offline_is_no_finding_and_only_a_reader_is_let_out() {
 }
 
 #[test]
+fn a_death_that_met_no_wall_stands_although_the_tool_works_outside() {
+    // Only an open process has the real secret, which spares it.
+    let dies = json!({"when": call_of("show"), "state": "${SOME_TOKEN}", "exit": 3});
+    let arms = json!({"when": {"method": "initialize"}, "next": "${SOME_TOKEN}"});
+    let spared = json!({"when": call_of("show"), "state": REAL});
+    let project = Project::new(json!({"tools": [tool("show")], "rules": [arms, spared, dies]}));
+    let report = project.report("check --only tools/call", 1);
+    assert_eq!(row(&report, "show")["status"], "reached");
+}
+
+#[test]
 fn a_finding_from_the_sandbox_replays_only_there_unless_its_tool_is_allowed() {
     let rules = [noting("erase", json!({"exit": 3}))];
     let project =
