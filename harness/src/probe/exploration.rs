@@ -121,7 +121,8 @@ fn explore(
         let fits = |it: &&FirstCall| it.sequence.steps.iter().all(|it| is_offered(&it.call.tool));
         for call in known.calls.iter().filter(fits) {
             unknown.remove(&*call.tool);
-            found.calls.extend(attempt(prober, call.sequence.clone()).map(|(call, _)| call));
+            let again = attempt(prober, call.sequence.clone(), call.asks_for_news);
+            found.calls.extend(again.map(|(call, _)| call));
         }
         unknown.retain(|name, _| !known.spared.contains_key(*name));
         (found.feeds, found.spared) = (known.feeds.clone(), known.spared.clone());
@@ -157,7 +158,10 @@ fn search(prober: &mut Prober<'_>, tools: &[&Tool], on: OnCall<'_>, found: &mut 
     for turn in 0.. {
         let Some(call) = explorer.next() else { break };
         let began = Instant::now();
-        let Some((tried, reply)) = attempt(prober, explorer.sequence(&call)) else { break };
+        let earlier = best.get(&call.tool).map(|(_, earlier)| earlier);
+        let Some((tried, reply)) = try_out(prober, explorer.sequence(&call), earlier) else {
+            break;
+        };
         let was_within_budget = spent < budget;
         // One tool that hangs must not use up the time of the others.
         spent += if reply.is_some() { began.elapsed() } else { Duration::ZERO };
@@ -199,13 +203,30 @@ fn teach_set_up(prober: &mut Prober<'_>, explorer: &mut Explorer<'_>) {
     }
 }
 
-/// Plays a sequence as one case. `None` says that the run cannot go on.
-fn attempt(
+/// A call with its reply, if one came.
+type Attempt = (FirstCall, Option<Arc<Message>>);
+
+/// Some tools fail only when they report progress. So a refusal that may have this cause is tried
+/// without asking for any, and a tool that then works is not asked again.
+fn try_out(
     prober: &mut Prober<'_>,
     sequence: Sequence,
-) -> Option<(FirstCall, Option<Arc<Message>>)> {
+    earlier: Option<&FirstCall>,
+) -> Option<Attempt> {
+    let asks_for_news = earlier.is_none_or(|call| call.asks_for_news);
+    let (call, reply) = attempt(prober, sequence, asks_for_news)?;
+    let is_suspect = call.refusal.as_ref().is_some_and(|said| {
+        let is_cheap = earlier.is_none() && call.is_quick();
+        asks_for_news && (is_cheap || said.to_lowercase().contains("progress"))
+    });
+    let plain = is_suspect.then(|| attempt(prober, call.sequence.clone(), false)).flatten();
+    Some(plain.filter(|(plain, _)| plain.ending == CallOutcome::Worked).unwrap_or((call, reply)))
+}
+
+/// Plays a sequence as one case. `None` says that the run cannot go on.
+fn attempt(prober: &mut Prober<'_>, sequence: Sequence, asks_for_news: bool) -> Option<Attempt> {
     let tool = prober.catalog.tools.get(&sequence.steps.last()?.call.tool)?;
-    let mut call = FirstCall::new(sequence, prober.plan.permission(tool));
+    let mut call = FirstCall::new(sequence, prober.plan.permission(tool), asks_for_news);
     prober.forget_timeouts();
     if prober.should_stop() {
         return None;
@@ -221,6 +242,7 @@ fn send(session: &mut Session, call: &mut FirstCall) -> SessionResult<Option<Arc
         if session.revision().is_modern() {
             meta[meta::LOG_LEVEL] = "debug".into();
         }
+        let meta = if call.asks_for_news { meta } else { Value::Null };
         let began = Instant::now();
         let reply = ready.send(session, meta, |question| {
             call.asked = true;

@@ -1,6 +1,6 @@
 //! What the exploration showed: the best call that was found for each tool.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -19,7 +19,6 @@ const QUICK: Duration = Duration::from_millis(200);
 pub(crate) struct Exploration {
     /// In the order in which they were made.
     pub calls: Vec<FirstCall>,
-    #[allow(dead_code)]
     pub feeds: Vec<Feed>,
     /// The tools that were held back, each with the argument for which the run created nothing.
     pub spared: BTreeMap<String, String>,
@@ -42,6 +41,8 @@ pub(crate) struct FirstCall {
     pub questions: Vec<String>,
     /// What it said, if it refused.
     pub refusal: Option<String>,
+    /// Whether it asks for progress and log messages.
+    pub(super) asks_for_news: bool,
     pub progressed: bool,
     pub logged: bool,
     pub elapsed: Duration,
@@ -49,7 +50,7 @@ pub(crate) struct FirstCall {
 
 impl FirstCall {
     /// Before it is sent.
-    pub(super) fn new(sequence: Sequence, permission: Permission) -> Self {
+    pub(super) fn new(sequence: Sequence, permission: Permission, asks_for_news: bool) -> Self {
         let last = sequence.steps.last().map(|step| step.call.clone()).unwrap_or_default();
         Self {
             tool: last.tool,
@@ -60,6 +61,7 @@ impl FirstCall {
             asked: false,
             questions: Vec::new(),
             refusal: None,
+            asks_for_news,
             progressed: false,
             logged: false,
             elapsed: Duration::ZERO,
@@ -92,8 +94,11 @@ impl FirstCall {
     /// The names of its arguments that say so. The path rules keep a path inside our own tree.
     pub(super) fn aims(&self, tool: &Tool) -> Vec<String> {
         let schemas = &tool.definition["inputSchema"]["properties"];
-        let names = self.arguments.as_object().into_iter().flat_map(|it| it.keys());
-        let aims = names.filter(|it| self.is_aim(tool, it) && !is_path_input(it, &schemas[*it]));
+        let names = [schemas, &self.arguments].into_iter().filter_map(Value::as_object);
+        let names = BTreeSet::from_iter(names.flat_map(|members| members.keys()));
+        let aims = names
+            .into_iter()
+            .filter(|it| self.is_aim(tool, it) && !is_path_input(it, &schemas[*it]));
         aims.cloned().collect()
     }
 

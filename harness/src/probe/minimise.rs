@@ -51,8 +51,10 @@ pub(crate) fn minimise(prover: &Prover<'_>, seen: &Unconfirmed) -> Finding {
         log = around(&shrink::list(cases, TRIES, |kept| repeats(&around(kept))));
     }
     let exchanges = exchanges(case);
+    // Of two exchanges the first is a control, unless it is the set-up of another tool.
+    let has_spare = exchanges.len() > 2 || tools_called(case, prover.survey).len() > 1;
     // The path property has shrunk its case, and a pass on replay needs the controls in it.
-    if exchanges.len() > 2 && !matches!(case.first(), Some(Entry::Control(Control::Plant))) {
+    if has_spare && !matches!(case.first(), Some(Entry::Control(Control::Plant))) {
         let around = |kept: &[&[Entry]]| [&log[..log.len() - case.len()], &kept.concat()].concat();
         // Calls that hand on values are tried one by one, since few halves of them stand alone.
         let mut tries = if linked_replies(case).next().is_some() { TRIES } else { TRIES / 3 };

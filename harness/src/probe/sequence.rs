@@ -13,6 +13,7 @@ use super::user_set_up::{self, UserSetUp};
 use crate::explore::{Call, Sequence};
 use crate::judge::{Judge, Message};
 use crate::session::{Entry, Listener, Output, Question, Session, SessionResult, Uses};
+use crate::spec::pointer;
 
 /// A call whose set-up has been played.
 pub(crate) struct Ready {
@@ -171,8 +172,9 @@ fn prepare(session: &mut Session, params: &mut Value) -> Option<Uses> {
         return None;
     }
     for name in set_ups.aims.get(tool).into_iter().flatten() {
-        if let Some(given) = arguments.get_mut(name) {
-            given.clone_from(&explored.arguments[name]);
+        if arguments.get(name).is_some() {
+            let own = explored.arguments.get(name).cloned();
+            pointer::set(arguments, &pointer::child("", name), own);
         }
     }
     Some(binding::carry_over(explored, &call, uses, arguments))

@@ -153,7 +153,9 @@ fn export(arguments: &Value, place: fn(&str) -> Option<PathBuf>) -> Value {
 pub fn serve(name: &str) -> bool {
     let last = voting(|it| if it["votes"].is_i64() { text("Counted.") } else { refusal("No.") });
     (name == WITH_REAL_DATA)
-        .then(|| Tracker::new(Ids::Integers, last).with_real_data(50).serve())
+        .then(|| {
+            Tracker::new(Ids::Integers, last).with_real_data(50).breaking_on_progress().serve()
+        })
         .is_some()
 }
 

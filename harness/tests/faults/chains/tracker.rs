@@ -46,6 +46,7 @@ pub struct Tracker {
     next: [u64; 4],
     /// How many of each kind were there before the run. Their ids count from 1.
     real: u64,
+    breaks_on_progress: bool,
 }
 
 pub fn text(text: &str) -> Value {
@@ -62,7 +63,13 @@ fn random() -> u64 {
 
 impl Tracker {
     pub fn new(ids: Ids, last: Last) -> Self {
-        Self { ids, last, things: BTreeMap::new(), next: [200 + random() % 700; 4], real: 0 }
+        let next = [200 + random() % 700; 4];
+        Self { ids, last, things: BTreeMap::new(), next, real: 0, breaks_on_progress: false }
+    }
+
+    /// It cannot create a project when it is asked to report progress.
+    pub fn breaking_on_progress(self) -> Self {
+        Self { breaks_on_progress: true, ..self }
     }
 
     /// It exits if a call changes or deletes one of these.
@@ -78,7 +85,12 @@ impl Tracker {
             if message["result"]["tools"].is_array() {
                 message["result"]["tools"] = self.tools().into();
             } else if request["method"] == "tools/call" && self.tools().iter().any(is_own) {
-                message = self.call(params["name"].as_str().expect("a name"), &params["arguments"]);
+                let tool = params["name"].as_str().expect("a name");
+                let breaks = self.breaks_on_progress && tool == "create_project";
+                message = match params["_meta"].get("progressToken").filter(|_| breaks) {
+                    Some(_) => refusal("Something went wrong."),
+                    None => self.call(tool, &params["arguments"]),
+                };
                 (message["jsonrpc"], message["id"]) = ("2.0".into(), request["id"].clone());
                 let is_modern = params["_meta"].to_string().contains("/protocolVersion");
                 if let Some(result) = message.get_mut("result").filter(|_| is_modern) {
