@@ -1,5 +1,6 @@
 //! The order of work: which tool is next, and what must be called to prepare for it.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use super::draft::Draft;
@@ -68,9 +69,10 @@ enum Stage {
     Sweep,
 }
 
-const STAGES: [Stage; 9] = {
+/// A tool that a rehearsal made work may be the step that another needs, so there are several.
+const STAGES: [Stage; 11] = {
     use Stage::*;
-    [Survey, First, Look, Second, Destroy, Rehearse, Last, Cover, Sweep]
+    [Survey, First, Look, Second, Destroy, Rehearse, Rehearse, Rehearse, Last, Cover, Sweep]
 };
 
 #[derive(Default)]
@@ -144,7 +146,9 @@ impl Agenda {
     fn begin(&mut self, stage: Stage, studies: &[Study]) {
         let role = |tool: usize| studies[tool].subject.profile.role;
         let mut tools = Vec::from_iter(0..studies.len());
-        tools.sort_by_key(|tool| role(*tool));
+        // What belongs to something else is destroyed before that is.
+        let depth = |tool: usize| (stage == Stage::Destroy).then(|| studies[tool].subject.depth());
+        tools.sort_by_cached_key(|tool| (role(*tool), Reverse(depth(*tool))));
         let is_stuck = |it: &Study| it.is_unreached() && it.tally.calls > 0;
         let is_any_stuck = studies.iter().any(is_stuck);
         for tool in tools {
@@ -217,7 +221,7 @@ impl Agenda {
             return None;
         }
         helpers.retain(|it| creates || !adds(it));
-        helpers.sort_by_cached_key(|it| std::cmp::Reverse(relevance(*it)));
+        helpers.sort_by_cached_key(|it| Reverse(relevance(*it)));
         helpers.truncate(MOST_HELPERS);
         helpers.sort_by_key(|it| (role(*it), studies[*it].worked_at));
         Some(helpers)

@@ -5,14 +5,15 @@ use std::cmp::Reverse;
 
 use serde_json::Value;
 
-use super::call::{Call, Link, Place};
+use super::call::{Call, Link, Place, text_of};
 use super::draft::{Draft, Drafter, Wish, is_in_workspace, scalars};
-use super::label::{Kind, Label};
+use super::label::{Kind, Label, words};
 use super::matching::HINTED;
 use super::pool::{Thing, ThingId};
 use super::role::Role;
 use super::subject::Slot;
 use crate::spec::pointer;
+use crate::values::generate::WORDS;
 use crate::values::nested;
 
 /// The names of our samples, and of the tables that our statements make, start with this.
@@ -96,12 +97,32 @@ impl Binder<'_> {
         let slot = subject.slot(at);
         let chosen = || bound.things.iter().map(|it| it.1);
         let mut things: Vec<_> = pool.labelled(label).collect();
-        things.retain(|(_, thing)| self.may_use(bound, &slot, thing));
+        let is_related = |id: ThingId| chosen().any(|other| pool.are_related(id, other));
+        let is_placed =
+            |id| label.kind != Kind::Position || bound.things.is_empty() || is_related(id);
+        things.retain(|(id, thing)| is_placed(*id) && self.may_use(bound, &slot, thing));
+        let wants_parts = label.kind == Kind::Id && subject.has_position();
         things.sort_by_cached_key(|(id, thing)| {
             let is_in_focus = self.focus.is_some_and(|first| *id >= first);
             let related = chosen().filter(|other| pool.are_related(*id, *other)).count();
             let is_unused = chosen().all(|other| other != *id);
-            Reverse((is_unused, is_in_focus, !pool.is_gone(thing), related, thing.is_own, *id))
+            // `update_chart` wants the shape that `add_chart` made, in a deck that has slides.
+            let makers = words(thing.tool.as_deref().unwrap_or_default());
+            let is_kin = label.kind == Kind::Position
+                && subject.profile.nouns.iter().any(|it| makers.contains(it));
+            let parts = if wants_parts { thing.changes } else { 0 };
+            let is_live = !pool.is_gone(thing);
+            Reverse((
+                is_unused,
+                related > 0,
+                is_in_focus,
+                is_live,
+                is_kin,
+                related,
+                thing.is_own,
+                parts,
+                *id,
+            ))
         });
         let fitted = |(id, thing): (_, &Thing)| Some((id, self.drafter.fitted(at, &thing.value)?));
         let Some((id, value)) = things.into_iter().filter_map(fitted).nth(skip) else {
@@ -155,7 +176,13 @@ impl Binder<'_> {
                 // A creator may overwrite what has the same name.
                 Kind::Id | Kind::Name if slot.is_new => slot.options.is_empty(),
                 _ if role <= Role::Create => false,
-                Kind::Plain if slot.knows(value) && !subject.profile.has_verb => false,
+                // A colour or a token that we wrote, for a tool that may only compute.
+                kind if slot.knows(value)
+                    && !subject.profile.has_verb
+                    && (kind == Kind::Plain || text_of(value).len() >= UNGUESSABLE) =>
+                {
+                    false
+                }
                 _ if slot.aims => value.is_string() || slot.label.is_key() || !is_inside,
                 Kind::Position => !is_inside,
                 Kind::Text => selects && !is_inside,
@@ -190,6 +217,7 @@ impl Binder<'_> {
         let (serial, letters) = (*self.serial, letters(*self.serial));
         let choices: Vec<Value> = match bound.call.arguments.pointer(at) {
             Some(Value::String(text)) => {
+                let text = if text.is_empty() { WORDS[0] } else { text };
                 let has_ending = text.rsplit('/').next().is_some_and(|name| name.contains('.'));
                 let end = text.rfind('.').filter(|_| has_ending).unwrap_or(text.len());
                 let (stem, ending) = text.split_at(end);

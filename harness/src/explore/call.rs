@@ -65,8 +65,7 @@ pub(crate) struct Step {
 pub(crate) struct Tally {
     pub calls: usize,
     pub succeeded: usize,
-    /// What it said most often when it refused.
-    pub refusal: Option<String>,
+
     /// The argument for which this run created nothing, if the tool was held back to spare data.
     /// It is empty for a tool that destroys without being told what.
     pub spared: Option<String>,

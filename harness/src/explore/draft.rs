@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use serde_json::Value;
 
 use super::label::{Kind, Label};
-use super::matching::{HINTED, STRONG, Synonyms, matches};
+use super::matching::{EXACT, HINTED, STRONG, Synonyms, matches};
 use super::pool::Pool;
 use super::role::Role;
 use super::subject::{Slot, Subject};
@@ -141,14 +141,15 @@ impl Drafter<'_> {
     pub(super) fn draft(&self, literals: Value) -> Draft {
         let leaves = scalars(&literals);
         let has_file = leaves.iter().any(|(_, value)| is_in_workspace(value));
+        let has_id = leaves.iter().any(|(at, _)| Label::at(at, "").kind == Kind::Id);
         let wishes = leaves.into_iter().take(MOST_LEAVES).filter_map(|(at, literal)| {
-            let wish = self.wish(&at, literal, has_file)?;
+            let wish = self.wish(&at, literal, has_file, has_id)?;
             Some((at, wish))
         });
         Draft { wishes: wishes.collect(), literals }
     }
 
-    fn wish(&self, at: &str, literal: &Value, has_file: bool) -> Option<Wish> {
+    fn wish(&self, at: &str, literal: &Value, has_file: bool, has_id: bool) -> Option<Wish> {
         let (slot, role) = (self.subject.slot(at), self.subject.profile.role);
         let (is_known, kind) = (slot.knows(literal), slot.label.kind);
         if !slot.options.is_empty() || kind == Kind::Text || is_in_workspace(literal) {
@@ -156,11 +157,14 @@ impl Drafter<'_> {
         }
         let least = match kind {
             _ if slot.is_new => None,
+            // The pool cannot tell which file a position is in.
+            Kind::Position => (!has_file).then_some(EXACT),
             // What is inside one of our samples is better known than anything from a reply.
-            _ if is_known && (has_file && kind != Kind::Id || !slot.aims) => None,
+            _ if is_known && ((has_file || has_id) && kind != Kind::Id || !slot.aims) => None,
             _ if is_known => Some(STRONG),
             Kind::Id if slot.aims => Some(0),
-            Kind::Name if slot.aims && is_made_up(literal) => Some(0),
+            // A setter gets a name of its own, and not that of some other kind of thing.
+            Kind::Name if slot.aims && is_made_up(literal) && role != Role::Change => Some(0),
             _ if slot.aims => Some(HINTED),
             Kind::Plain if role > Role::Create && literal.is_string() => Some(STRONG),
             _ => None,
@@ -168,7 +172,7 @@ impl Drafter<'_> {
         let is_good = |(score, label): &(u8, Label)| {
             let is_chosen = || self.pool.shelf(label).is_some_and(|it| it.is_chosen);
             least.is_some_and(|least| *score >= least)
-                && (slot.aims || is_made_up(literal) || is_chosen())
+                && (slot.aims || kind == Kind::Position || is_made_up(literal) || is_chosen())
                 && self.may_fit(at, label)
         };
         if let Some((_, label)) = least.and_then(|_| self.matches(&slot).into_iter().find(is_good))
@@ -193,6 +197,13 @@ impl Drafter<'_> {
             _ => Some(value.to_string().into()),
         };
         std::iter::once(value.clone()).chain(other).find(|it| self.subject.admits(at, it))
+    }
+
+    /// Whether the draft has an id there that was matched by its name.
+    pub(super) fn is_sure(&self, draft: &Draft, at: &str) -> bool {
+        let Some(Wish::Pooled { label, .. }) = draft.wishes.get(at) else { return false };
+        let matches = self.matches(&self.subject.slot(at));
+        label.kind == Kind::Id && matches.iter().any(|it| it.0 >= STRONG && it.1 == *label)
     }
 
     /// What else could stand at a place, the likeliest first.
@@ -235,8 +246,15 @@ impl Drafter<'_> {
         scalars(&draft.literals).into_iter().take(MOST_LEAVES).find_map(|(at, literal)| {
             let slot = self.subject.slot(&at);
             let is_open = slot.aims && !slot.knows(literal) && !is_in_workspace(literal);
-            let is_met = || self.matches(&slot).first().is_some_and(|it| it.0 >= STRONG);
-            (is_open && !is_met()).then(|| slot.label.noun.clone())
+            // What was there before will do, but only once nothing of our own is to come.
+            let prefers_own =
+                self.subject.offer.spares_data && self.subject.profile.role != Role::Read;
+            let is_ours = |label| self.pool.labelled(label).any(|(_, thing)| thing.is_own);
+            let matches = if is_open { self.matches(&slot) } else { Vec::new() };
+            let is_met = matches
+                .iter()
+                .any(|(score, label)| *score >= STRONG && (!prefers_own || is_ours(label)));
+            (is_open && !is_met).then(|| slot.label.noun.clone())
         })
     }
 }

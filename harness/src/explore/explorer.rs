@@ -141,7 +141,10 @@ impl<'a> Explorer<'a> {
                     study.tally.succeeded += 1;
                 }
                 (_, Some(refusal)) => search.refused(subject, draft.as_ref(), sent, refusal),
-                (_, None) => study.unfinished += 1,
+                (_, None) => {
+                    draft.iter().for_each(|draft| search.release(draft));
+                    study.unfinished += 1;
+                }
             }
             study.tally.calls += 1;
             study.changes_seen = world.changes;
@@ -218,15 +221,16 @@ impl<'a> Explorer<'a> {
     }
 
     /// The first success of the tool, after the calls that it depends on.
+    #[cfg(test)]
     pub(crate) fn best(&self, tool: &str) -> Option<Sequence> {
         Some(self.study(tool)?.best.as_ref()?.sequence(None))
     }
 
     pub(crate) fn tally(&self, tool: &str) -> Tally {
         let Some(study) = self.study(tool) else { return Tally::default() };
-        let refusal = study.search.commonest_refusal().map(str::to_owned);
+
         let spared = study.tally.spared.clone().filter(|_| !study.has_worked());
-        Tally { refusal, spared, ..study.tally }
+        Tally { spared, ..study.tally }
     }
 
     pub(crate) fn feeds(&self) -> Vec<Feed> {

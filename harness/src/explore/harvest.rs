@@ -118,6 +118,11 @@ impl Harvest<'_> {
             Value::Number(_) if ["", "result"].contains(&name) => {
                 self.add(value.clone(), Label::id(&label.noun), at, None, around);
             }
+            // `created` and `updated` are no names for the thing itself.
+            _ if !around.is_listed
+                && label.kind == Kind::Plain
+                && label.noun == around.noun
+                && Label::of(name, "").noun.is_empty() => {}
             _ => self.add(value.clone(), label, at, None, around),
         }
     }

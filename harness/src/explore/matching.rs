@@ -34,6 +34,13 @@ pub(super) fn matches(
     let mut scored: Vec<(u8, Label)> = Vec::new();
     for have in labels.chain(synonyms.get(want)) {
         let score = match synonyms.get(want) {
+            // A field that a reply merely calls `project` may not be what identifies one.
+            _ if have == want
+                && want.kind == Kind::Plain
+                && !pool.shelf(have).is_some_and(|it| it.is_chosen) =>
+            {
+                78
+            }
             _ if have == want => EXACT,
             Some(learnt) if learnt == have => 95,
             _ if have.noun == want.noun => of_attributes(want.kind, have.kind),

@@ -3,13 +3,13 @@
 //!
 //! The `agenda` picks a tool, its `search` picks a `draft` of the arguments, and `bind` fills that
 //! from the `pool`. The `world` then learns from the reply, and knows what each call depends on.
-#![allow(dead_code, unused_imports)]
 
 mod agenda;
 mod anatomy;
 mod bind;
 mod call;
 mod draft;
+mod edits;
 mod explorer;
 mod harvest;
 mod label;
@@ -21,10 +21,12 @@ mod role;
 mod search;
 mod study;
 mod subject;
+#[cfg(test)]
+mod tests;
 mod trail;
 mod world;
 
 pub(crate) use anatomy::{Anatomy, Part, Role, words_of};
-pub(crate) use call::{Call, CallId, Feed, Link, Outcome, Place, Sequence, Step, Tally};
+pub(crate) use call::{Call, Feed, Link, Outcome, Sequence, Step};
 pub(crate) use explorer::Explorer;
 pub(crate) use subject::{Offer, aims, destroys};

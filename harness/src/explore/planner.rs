@@ -9,7 +9,7 @@ use super::bind::{Binder, Bound, Unbound};
 use super::call::Call;
 use super::draft::{Draft, Drafter, Wish};
 use super::label::Label;
-use super::pool::ThingId;
+use super::pool::{Thing, ThingId};
 use super::role::Role;
 use super::study::Study;
 use super::world::World;
@@ -21,7 +21,7 @@ use crate::values::generate::Generator;
 const WORN: usize = 6;
 const DEEPEST_SUPPLY: usize = 16;
 /// After this many refusals that tell nothing new, a tool is given up.
-const MOST_STALE: usize = 12;
+const MOST_STALE: usize = 10;
 
 /// A call that is about to be made.
 pub(super) struct Planned {
@@ -152,12 +152,18 @@ impl Planner<'_> {
 
     fn rehearse(&mut self, tool: usize, creates: bool) -> Option<()> {
         let study = Some(&self.studies[tool]).filter(|it| it.is_unreached())?;
-        let helpers = self.agenda.helpers(&self.studies, &self.by_name, tool, creates)?;
+        let mut helpers = self.agenda.helpers(&self.studies, &self.by_name, tool, creates)?;
         let labels = study.search.leads.last()?.draft.labels();
         let mut makers: Vec<_> =
             labels.filter_map(|it| self.supplier(it, tool)).filter(|it| it.1).collect();
         makers.sort_by_key(|(maker, _)| self.studies[*maker].worked_at);
         makers.dedup();
+        helpers.retain(|helper| makers.iter().all(|it| it.0 != *helper));
+        let mut so_far = self.studies[tool].rehearsed.iter().flatten();
+        if so_far.any(|earlier| helpers.iter().all(|it| earlier.contains(it))) {
+            return None;
+        }
+        self.studies[tool].rehearsed[usize::from(creates)] = Some(helpers.clone());
         let repeat = |helper| Job::Repeat { tool: helper, goal: Some(tool), depth: 0 };
         let mut jobs = vec![Job::Focus(true)];
         jobs.extend(makers.iter().map(|it| repeat(it.0)));
@@ -176,14 +182,19 @@ impl Planner<'_> {
     fn supply(&mut self, tool: usize, draft: Draft, is_retry: bool, depth: usize) {
         let (pool, subject) = (&self.world.pool, &self.studies[tool].subject);
         let mut suppliers = Vec::new();
+        let worn = match self.studies[tool].search.wants_unused {
+            true => 1,
+            // A new thing would have nothing at that position.
+            false if subject.has_position() => usize::MAX,
+            false => WORN,
+        };
         for label in draft.labels().filter(|_| depth < DEEPEST_SUPPLY && self.focus.is_none()) {
             let Some((supplier, creates)) = self.supplier(label, tool) else { continue };
             let mut live = pool.labelled(label).filter(|(_, thing)| !pool.is_gone(thing));
             // Both ends of a relation want a thing of their own.
             let count = draft.labels().filter(|other| *other == label).count();
-            let is_usable = |it: &super::pool::Thing| {
-                !creates || it.changes < WORN && (it.is_own || !subject.is_guarded())
-            };
+            let is_usable =
+                |it: &Thing| !creates || it.changes < worn && (it.is_own || !subject.is_guarded());
             let is_stocked = live.next().is_some_and(|it| is_usable(it.1))
                 && (count < 2 || !creates || live.next().is_some());
             if !is_stocked && !suppliers.contains(&supplier) {
@@ -238,11 +249,17 @@ impl Planner<'_> {
             let mut other = self.drafter(tool).draft(varied);
             other.wishes.retain(|_, wish| *wish != Wish::Fresh);
             let (share, old) = (self.rng.u8(1..=8), draft.clone());
-            for name in other.literals.as_object().into_iter().flat_map(|it| it.keys()) {
+            let names =
+                Vec::from_iter(other.literals.as_object().into_iter().flat_map(|it| it.keys()));
+            // The call that worked has been made often enough.
+            let surely = self.rng.choice(&names).copied();
+            for name in names {
                 let at = child("", name);
                 let is_aim = old.wishes.contains_key(&at)
                     || old.literals[name].as_str().is_some_and(|it| it.starts_with('{'));
-                if self.rng.u8(..if is_aim { 48 } else { 8 }) < share {
+                if self.rng.u8(..if is_aim { 48 } else { 8 }) < share
+                    || !is_aim && surely == Some(name)
+                {
                     // Now and then, an id that names nothing.
                     let is_bare = is_aim && self.rng.bool();
                     draft.copy(

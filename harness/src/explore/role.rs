@@ -24,7 +24,7 @@ const VERBS: &[(Role, &[&str])] = &[
         "launch", "setup", "join", "use",
     ]),
     (Role::Create, &[
-        "create", "add", "new", "make", "insert", "register", "append", "import", "post", "upload",
+        "create", "add", "new", "make", "insert", "register", "import", "post", "upload",
         "remember", "record", "mkdir", "enqueue", "schedule", "book", "push",
     ]),
     (Role::Read, &[
@@ -35,7 +35,7 @@ const VERBS: &[(Role, &[&str])] = &[
     (Role::Change, &[
         "update", "set", "edit", "write", "put", "save", "store", "modify", "change", "patch", "mark",
         "replace", "assign", "approve", "complete", "toggle", "apply", "manage", "restore", "reopen",
-        "upsert", "execute", "run", "pop", "switch",
+        "upsert", "execute", "run", "pop", "switch", "append",
     ]),
     (Role::Destroy, &[
         "delete", "remove", "destroy", "drop", "clear", "purge", "erase", "wipe", "reset", "close",
@@ -56,6 +56,8 @@ pub(super) struct Profile {
     /// What it acts on: `task` for `add_tasks_to_request`.
     pub noun: String,
     pub nouns: Vec<String>,
+    /// What a bare `id` or `name` stands for: the note in `note_add_tag(name, tag)`.
+    pub holder: String,
     /// It destroys a name, and the thing lives on.
     pub renames: bool,
 }
@@ -104,10 +106,12 @@ impl Profile {
             words.iter().take_while(|it| !is_preposition(it)).filter(is_noun).collect();
         // `create_issue_comment` makes a comment, but `request_planning` makes a request.
         let head = object.iter().rfind(|word| wanted.contains(**word)).filter(|_| verbs.is_empty());
+        let noun = head.or(object.last()).map_or(String::new(), |it| (*it).clone());
         Self {
             role: role.unwrap_or(Role::Change),
             has_verb: role.is_some(),
-            noun: head.or(object.last()).map_or(String::new(), |it| (*it).clone()),
+            holder: noun.clone(),
+            noun,
             nouns: words.iter().filter(is_noun).cloned().collect(),
             renames,
         }

@@ -1,33 +1,23 @@
 //! What has been tried on one tool, and what to try next.
 
-use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
 use super::call::text_of;
 use super::draft::{Draft, Drafter, Fill, Wish, is_within, scalars};
-use super::label::{Kind, words};
-use super::matching::{EXACT, STRONG};
+use super::edits::{Lead, MOST_PLACES, guessed, hinted, is_setback};
+use super::label::{Kind, Label, words};
+use super::matching::EXACT;
 use super::role::Role;
 use super::subject::Subject;
 use crate::spec::pointer;
 use crate::values::generate::Generator;
-use crate::values::read::Hint;
 
 const MOST_LEADS: usize = 8;
-const MOST_PLACES: usize = 16;
 const MOST_OPTIONS: usize = 12;
-const DEEPEST_ALTERNATIVE: usize = 6;
 const LONGEST_REFUSAL: usize = 2000;
 const MOST_REMEMBERED: usize = 512;
-
-/// A draft that drew a refusal of a new kind, and so may be a step nearer to a success.
-pub(super) struct Lead {
-    pub draft: Draft,
-    pub refusal: String,
-    pub hints: Vec<Hint>,
-}
 
 #[derive(Default)]
 pub(super) struct Search {
@@ -35,10 +25,12 @@ pub(super) struct Search {
     plain: Value,
     full: Value,
     pub working: Option<Draft>,
+    /// Whether it needs a thing that no call has changed.
+    pub wants_unused: bool,
     /// The nearest to a success is last.
     pub leads: Vec<Lead>,
-    /// Each kind of refusal, with an example and a count.
-    refusals: Vec<(String, String, usize)>,
+    /// Each kind of refusal that it has given.
+    refusals: Vec<String>,
     /// How many refusals in a row have told nothing new.
     pub stale: usize,
     tried: HashSet<u64>,
@@ -75,7 +67,7 @@ impl Search {
         let optional = self.full.as_object().into_iter().flatten();
         for (name, literal) in optional.filter(|(name, _)| self.plain.get(name).is_none()) {
             let at = pointer::child("", name);
-            if role == Role::Open || super::label::Label::of(name, "").kind != Kind::Id {
+            if role == Role::Open || Label::of(name, "").kind != Kind::Id {
                 continue;
             }
             let slot = drafter.subject.slot(&at);
@@ -97,6 +89,11 @@ impl Search {
     /// Whether the draft is new. From now on it is not.
     pub(super) fn claim(&mut self, draft: &Draft) -> bool {
         self.tried.len() < MOST_REMEMBERED && self.tried.insert(draft.fingerprint())
+    }
+
+    /// Lets a draft be tried again.
+    pub(super) fn release(&mut self, draft: &Draft) {
+        self.tried.remove(&draft.fingerprint());
     }
 
     fn is_new(&self, draft: &Draft) -> bool {
@@ -138,14 +135,9 @@ impl Search {
         // One call tries a new value of every enum, and those that destroy come last.
         choices.sort_by_key(|((rank, value), _)| (is_destructive(value), *rank));
         let choose = |mut draft: Draft, at: &str, value: &Value| {
-            let outer = working.lacks(&full).into_iter().find(|outer| is_within(at, outer));
-            outer
-                .iter()
-                .filter(|it| draft.literals.pointer(it).is_none())
-                .cloned()
-                .collect::<Vec<_>>()
-                .iter()
-                .for_each(|outer| draft.copy(&full, outer));
+            if let Some(outer) = draft.lacks(&full).into_iter().find(|outer| is_within(at, outer)) {
+                draft.copy(&full, &outer);
+            }
             draft.put(at, Fill::Literal(value.clone()));
             draft
         };
@@ -168,7 +160,15 @@ impl Search {
 
     pub(super) fn worked(&mut self, subject: &Subject, draft: Option<&Draft>, sent: &Value) {
         self.leads.clear();
-        self.working = self.working.take().or_else(|| draft.cloned());
+        if let Some(mut draft) = draft.filter(|_| self.working.is_none()).cloned() {
+            // The newest thing would not do, so an earlier call had probably used it up.
+            for wish in draft.wishes.values_mut() {
+                if let Wish::Pooled { skip, .. } = wish {
+                    self.wants_unused |= std::mem::take(skip) > 0;
+                }
+            }
+            self.working = Some(draft);
+        }
         for (at, value) in pointer::leaves(sent, String::new()).into_iter().take(4 * MOST_PLACES) {
             if self.covered.len() >= MOST_REMEMBERED {
                 return;
@@ -190,14 +190,13 @@ impl Search {
     ) {
         let text: String = text.chars().take(LONGEST_REFUSAL).collect();
         let kind = kind_of(&text, sent);
-        if let Some((.., count)) = self.refusals.iter_mut().find(|it| it.0 == kind) {
-            *count += 1;
+        if self.refusals.contains(&kind) {
             self.stale += 1;
             if !self.leads.is_empty() {
                 return;
             }
         } else if self.refusals.len() < 4 * MOST_LEADS {
-            self.refusals.push((kind, text.clone(), 1));
+            self.refusals.push(kind);
             self.stale = 0;
         }
         let (Some(draft), Some(usage)) = (draft, subject.usage()) else { return };
@@ -207,10 +206,6 @@ impl Search {
         if self.leads.len() > MOST_LEADS {
             self.leads.remove(0);
         }
-    }
-
-    pub(super) fn commonest_refusal(&self) -> Option<&str> {
-        self.refusals.iter().min_by_key(|it| Reverse(it.2)).map(|it| it.1.as_str())
     }
 }
 
@@ -225,108 +220,4 @@ fn kind_of(refusal: &str, sent: &Value) -> String {
     let text = texts.fold(refusal.to_owned(), |text, sent| text.replace(sent, ""));
     let words = text.split(|it: char| !it.is_alphanumeric());
     words.filter(|word| word.chars().all(char::is_alphabetic)).take(60).collect()
-}
-
-fn pointer_of(hint: &Hint) -> &str {
-    let (Hint::Try { pointer, .. }
-    | Hint::Missing { pointer }
-    | Hint::Unwanted { pointer }
-    | Hint::Blames { pointer }
-    | Hint::Exists { pointer }) = hint;
-    pointer
-}
-
-/// Whether the new refusal is about a value that was changed though nothing was said against it.
-fn is_setback(old: &Lead, new: &Lead) -> bool {
-    let blames = |lead: &Lead, at: &str| lead.hints.iter().any(|it| is_within(pointer_of(it), at));
-    scalars(&old.draft.literals).into_iter().any(|(at, value)| {
-        let wish = old.draft.wishes.get(&at);
-        let is_changed =
-            new.draft.literals.pointer(&at) != Some(value) || new.draft.wishes.get(&at) != wish;
-        is_changed && !blames(old, &at) && blames(new, &at)
-    })
-}
-
-/// First all the hints together, then each alone, with ever less likely values.
-fn hinted(drafter: Drafter, lead: &Lead, full: &Draft) -> Vec<Draft> {
-    let mut base = lead.draft.clone();
-    let mut choices: Vec<(&str, Vec<Fill>)> = Vec::new();
-    for hint in lead.hints.iter().take(MOST_PLACES) {
-        let at = pointer_of(hint);
-        let fills = match hint {
-            Hint::Try { values, .. } => values.iter().cloned().map(Fill::Literal).collect(),
-            Hint::Missing { .. } if full.literals.pointer(at).is_some() => {
-                base.copy(full, at);
-                continue;
-            }
-            Hint::Missing { .. } => {
-                let slot = drafter.subject.slot(at);
-                let guess = slot.candidates.first().map_or(json!("meadow"), |it| it.value.clone());
-                let whole = drafter.draft(base.with(at, Fill::Literal(guess)).literals);
-                base.copy(&whole, at);
-                continue;
-            }
-            Hint::Unwanted { .. } => vec![Fill::Absent],
-            Hint::Exists { .. } => vec![Fill::Wish(Wish::Fresh)],
-            Hint::Blames { .. } => drafter.alternatives(&lead.draft, at),
-        };
-        choices.push((at, fills));
-    }
-    let mut drafts = vec![base.clone()];
-    for rank in 0..DEEPEST_ALTERNATIVE {
-        let fills = choices.iter().filter_map(|(at, fills)| Some((*at, fills.get(rank)?.clone())));
-        let alone: Vec<_> = fills.clone().map(|(at, fill)| base.with(at, fill)).collect();
-        drafts.push(fills.fold(base.clone(), |draft, (at, fill)| draft.with(at, fill)));
-        drafts.extend(alone);
-    }
-    drafts
-}
-
-/// Changes to a lead that nothing asked for, those to the most doubtful places first.
-fn guessed(drafter: Drafter, lead: &Lead, full: &Draft) -> Vec<Draft> {
-    let (draft, said) = (&lead.draft, words(&lead.refusal));
-    let members = draft.literals.as_object().into_iter().flatten();
-    let wholes = members.filter(|it| it.1.is_object() || it.1.is_array());
-    let leaves = pointer::leaves(&draft.literals, String::new()).into_iter().map(|it| it.0);
-    let places = leaves.take(MOST_PLACES).chain(wholes.map(|it| pointer::child("", it.0)));
-    let mut choices: Vec<_> = (places.take(2 * MOST_PLACES))
-        .map(|at| {
-            let slot = drafter.subject.slot(&at);
-            let is_sure = match draft.wishes.get(&at) {
-                Some(Wish::Pooled { .. }) => drafter.matches(&slot).iter().any(|it| it.0 >= STRONG),
-                Some(Wish::Fresh) => false,
-                None => draft.literals.pointer(&at).is_some_and(|it| slot.knows(it)),
-            };
-            let delay = match said.contains(&slot.label.noun) {
-                true => 0,
-                false => 1 + usize::from(is_sure || slot.label.kind == Kind::Text),
-            };
-            let mut fills = drafter.alternatives(draft, &at);
-            fills.truncate(if is_sure { 2 } else { DEEPEST_ALTERNATIVE });
-            (at, fills, delay)
-        })
-        .collect();
-    choices.retain(|it| !it.1.is_empty());
-
-    let mut ranked = vec![(1, draft.filled(full))];
-    for (at, fills, delay) in &choices {
-        let each = fills.iter().enumerate();
-        ranked.extend(each.map(|(rank, fill)| (rank + delay, draft.with(at, fill.clone()))));
-    }
-    // Two wrong values may draw the same refusal as one.
-    for rank in 0..2 {
-        let doubtful = choices
-            .iter()
-            .filter(|it| it.2 < 2 && draft.literals.pointer(&it.0).is_some_and(Value::is_string));
-        let fills = doubtful.filter_map(|(at, fills, _)| Some((at, fills.get(rank)?.clone())));
-        ranked
-            .push((rank + 2, fills.fold(draft.clone(), |draft, (at, fill)| draft.with(at, fill))));
-    }
-    for at in draft.lacks(full).into_iter().take(MOST_PLACES) {
-        let (mut fuller, slot) = (draft.clone(), drafter.subject.slot(&at));
-        fuller.copy(full, &at);
-        ranked.push((if said.contains(&slot.label.noun) { 0 } else { 3 }, fuller));
-    }
-    ranked.sort_by_key(|it| it.0);
-    ranked.into_iter().map(|it| it.1).collect()
 }

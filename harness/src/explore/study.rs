@@ -22,6 +22,8 @@ pub(super) struct Study<'a> {
     pub best: Option<Trail>,
     /// When it first worked, as a count of calls.
     pub worked_at: usize,
+    /// The helpers of its last rehearsal, without creators and with them.
+    pub rehearsed: [Option<Vec<usize>>; 2],
     /// How many changes the world had seen at its last call.
     pub changes_seen: usize,
     /// It worked only after other calls, to which no value ties it.
@@ -38,6 +40,7 @@ impl<'a> Study<'a> {
             suggestions: Vec::new(),
             best: None,
             worked_at: 0,
+            rehearsed: [None, None],
             changes_seen: 0,
             follows_others: false,
         }
@@ -52,8 +55,10 @@ impl<'a> Study<'a> {
         self.unfinished < MOST_UNFINISHED && !(self.subject.offer.is_limited && is_spent)
     }
 
-    /// Whether a short run should go on trying to make it work. A call that hangs costs too much.
+    /// Whether a short run should go on trying to make it work. A crash may be the fault of earlier
+    /// calls, so that gets a second try, but a tool that hangs has been limited and gets none.
     pub(super) fn is_unreached(&self) -> bool {
-        !self.has_worked() && self.unfinished == 0 && self.may_be_called()
+        let is_dear = self.unfinished > 0 && self.subject.offer.is_limited;
+        !self.has_worked() && !is_dear && self.may_be_called()
     }
 }

@@ -87,7 +87,18 @@ impl Setting {
 
 impl<'a> Subject<'a> {
     pub(super) fn new(offer: Offer<'a>, setting: Arc<Setting>) -> Self {
-        let profile = Profile::of(offer.tool, &setting.wanted);
+        let mut profile = Profile::of(offer.tool, &setting.wanted);
+        let labels = Vec::from_iter(arguments(offer.tool).map(|name| Label::of(name, "")));
+        let is_argument = |noun: &String| labels.iter().any(|it| it.noun == *noun);
+        let adds = words(&offer.tool.name).iter().any(|it| it == "add" || it == "append");
+        let is_other =
+            |it: &&String| **it != profile.noun && setting.nouns.contains(*it) && !is_argument(it);
+        let has_bare_id = labels.iter().any(|it| it.noun.is_empty() && it.kind == Kind::Id);
+        match profile.nouns.iter().find(is_other) {
+            Some(other) if adds || is_argument(&profile.noun) => profile.holder = other.clone(),
+            None if adds && has_bare_id && is_argument(&profile.noun) => profile.holder.clear(),
+            _ => {}
+        }
         Self { offer, profile, setting, slots: Mutex::default() }
     }
 
@@ -126,6 +137,19 @@ impl<'a> Subject<'a> {
         self.profile.role == Role::Destroy && !arguments(self.offer.tool).any(is_aimed)
     }
 
+    /// Whether it takes a place inside something, as `slide_index` is.
+    pub(super) fn has_position(&self) -> bool {
+        let is_position =
+            |name| Label::of(name, "").kind == Kind::Position && self.is_required(name);
+        arguments(self.offer.tool).any(is_position)
+    }
+
+    /// How far down what it acts on is likely to be: a comment needs more ids than a project does.
+    pub(super) fn depth(&self) -> usize {
+        self.profile.nouns.len()
+            + arguments(self.offer.tool).filter(|it| self.is_required(it)).count()
+    }
+
     /// Whether it can show what the server holds before anything is changed.
     pub(super) fn surveys(&self) -> bool {
         let is_free = !arguments(self.offer.tool).any(|name| self.is_required(name));
@@ -149,17 +173,19 @@ impl<'a> Subject<'a> {
     }
 
     fn read(&self, pointer: &str) -> Slot {
-        let Profile { role, has_verb, noun, .. } = &self.profile;
+        let Profile { role, has_verb, noun, holder, .. } = &self.profile;
         let usage = self.usage();
-        let label = Label::at(pointer, noun);
+        let label = Label::at(pointer, holder);
         let name = pointer.rsplit('/').find(|it| it.parse::<usize>().is_err()).unwrap_or_default();
         let options = usage.map(|usage| usage.options(pointer)).unwrap_or_default();
         let is_end = words(name).iter().any(|word| is_end(word));
         let is_bare = Label::of(name, "").noun.is_empty();
-        let is_made = *role == Role::Create && !is_end && (label.noun == *noun || is_bare);
+        let is_inner = pointer.split('/').skip(2).any(|it| it.parse::<usize>().is_err());
+        let is_made =
+            *role == Role::Create && !is_end && (label.noun == *noun || is_bare && is_inner);
         let is_new = is_made || asks_for_new(name);
         let has_id = || {
-            let mut labels = arguments(self.offer.tool).map(|name| Label::of(name, noun));
+            let mut labels = arguments(self.offer.tool).map(|name| Label::of(name, holder));
             labels.any(|other| other.kind == Kind::Id && other.noun == label.noun)
         };
         let names_a_thing = match label.kind {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::bind::{Bound, link};
-use super::call::{Call, CallId, Feed, text_of};
+use super::call::{CallId, Feed, text_of};
 use super::draft::{is_in_workspace, scalars};
 use super::harvest::{Found, Harvest, LONGEST_VALUE};
 use super::label::{Kind, Label};
@@ -71,7 +71,7 @@ impl World {
     /// Adds the things that a call names by their values alone, as one does that we did not choose.
     pub(super) fn recognise(&self, bound: &mut Bound, profile: &Profile, links: bool) {
         for (at, value) in scalars(&bound.call.arguments).into_iter().take(MOST_SENT) {
-            let (want, text) = (Label::at(&at, &profile.noun), text_of(value));
+            let (want, text) = (Label::at(&at, &profile.holder), text_of(value));
             let linked = bound.call.links.iter().find(|link| link.pointer == at);
             let is_it = |thing: &Thing| match (&thing.origin, linked) {
                 (Some(origin), Some(link)) => origin.call == link.from,
@@ -143,7 +143,7 @@ impl World {
 
     fn used(&mut self, at: &str, id: ThingId, success: &Success, trail: &Trail) {
         let (call, profile) = (&success.bound.call, success.profile);
-        let want = Label::at(at, &profile.noun);
+        let want = Label::at(at, &profile.holder);
         let Some(thing) = self.pool.get_mut(id) else { return };
         if let Some(from) = thing.tool.clone().filter(|from| *from != call.tool) {
             let argument = pointer::split_first(at).unwrap_or_default().0;
@@ -215,7 +215,7 @@ impl World {
         let Success { bound, profile, .. } = success;
         let mut beside: Vec<(String, ThingId)> = Vec::new();
         for (at, value) in scalars(&bound.call.arguments).into_iter().take(MOST_SENT) {
-            let label = Label::at(&at, &profile.noun);
+            let label = Label::at(&at, &profile.holder);
             let (is_fresh, creates) = (bound.fresh.contains(&at), profile.role == Role::Create);
             let is_worth_it = match profile.role {
                 _ if bound.things.iter().any(|it| it.0 == at) => false,
