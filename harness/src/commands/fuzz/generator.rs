@@ -146,8 +146,9 @@ impl<'a> CaseGenerator<'a> {
 
     fn valid(&mut self, position: usize) -> Option<Call> {
         let operation = self.operations.get(position)?;
-        if operation.tool().is_some() {
-            return self.tools.varied();
+        if let Some(tool) = operation.tool() {
+            let again = (self.rng.u8(..4) > 0).then(|| self.tools.last(tool)).flatten();
+            return again.or_else(|| self.tools.varied());
         }
         let arguments = self.generator.for_tool(operation.label()).varied(&operation.schema);
         Some(Call::new(operation, arguments.filter(Value::is_object)?))

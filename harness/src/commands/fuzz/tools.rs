@@ -33,6 +33,8 @@ struct Offered {
     is_read_only: bool,
     destroys: bool,
     sent: HashSet<u64>,
+    /// The last varied call on this process, if the tool only reads.
+    last: Option<Call>,
     calls: usize,
     replies: usize,
 }
@@ -56,7 +58,15 @@ impl<'a> ToolCalls<'a> {
             let (destroys, sent) = (explore::destroys(tool), HashSet::new());
             tools.insert(
                 tool.name.clone(),
-                Offered { operation, is_read_only, destroys, sent, calls: 0, replies: 0 },
+                Offered {
+                    operation,
+                    is_read_only,
+                    destroys,
+                    sent,
+                    last: None,
+                    calls: 0,
+                    replies: 0,
+                },
             );
             listed.push(tool);
         }
@@ -88,7 +98,15 @@ impl<'a> ToolCalls<'a> {
     pub(super) fn varied(&mut self) -> Option<Call> {
         let planned = self.explorer.next_varied()?;
         let must_wait = !self.may_destroy && self.tools.get(&planned.tool)?.destroys;
-        if must_wait { None } else { self.take(planned, 0) }
+        let call = if must_wait { None } else { self.take(planned, 0) }?;
+        let tool = self.tools.get_mut(call.operation.label())?;
+        tool.last = tool.is_read_only.then(|| call.clone());
+        Some(call)
+    }
+
+    /// A call to bend again, which costs much less than having a new one chosen.
+    pub(super) fn last(&self, tool: &str) -> Option<Call> {
+        self.tools.get(tool)?.last.clone()
     }
 
     pub(super) fn destroys(&self, call: &Call) -> bool {
@@ -140,6 +158,7 @@ impl<'a> ToolCalls<'a> {
     /// The calls go to a new process from now on, which has had only the user's set-up.
     pub(super) fn move_to(&mut self, session: &Session) {
         self.explorer.restart();
+        self.tools.values_mut().for_each(|tool| tool.last = None);
         user_set_up::teach(&mut self.explorer, user_set_up::exchanges(session));
     }
 
