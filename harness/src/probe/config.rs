@@ -86,6 +86,12 @@ impl Config {
             .map_err(|cause| RunError::at_line(path, cause))?;
         let folder = path.parent().unwrap_or(Path::new(""));
         if let Some(name) = &config.setup {
+            if name.as_os_str().is_empty() {
+                return Err(RunError::at(
+                    path,
+                    "`setup` is empty; name a transcript or leave it out",
+                ));
+            }
             config.set_up = Some(Arc::new(UserSetUp::load(&folder.join(name))?));
         }
         for text in &config.sandbox.allow {

@@ -22,6 +22,8 @@ const MARGIN: Duration = Duration::from_millis(250);
 const RACE_TRIES: usize = 3;
 /// So many cases are tried alone, however short the time is.
 const LEAST_TRIES: usize = 4;
+/// The replies to so many earlier cases may still be on their way.
+const RECENT: usize = 64;
 
 impl Triage<'_> {
     /// Returns the position in `window` of the case to blame, if it was one case.
@@ -45,6 +47,9 @@ impl Triage<'_> {
             self.shrink_and_report(seen, true);
             return Some(position);
         }
+        if self.may_be_stray(history) {
+            return None;
+        }
         // Among broken lines, a reply may have been matched to the wrong one.
         if !is_unambiguous && !self.went_down() && window.len() > 1 {
             return None;
@@ -61,6 +66,18 @@ impl Triage<'_> {
             None => {}
         }
         None
+    }
+
+    /// Whether what was seen may come from a late reply to an earlier broken line. Such a reply has
+    /// no id, so it is taken for that of another request, whose own is then one too many.
+    fn may_be_stray(&self, history: &VecDeque<Case>) -> bool {
+        let violation = self.seen.violation();
+        let seen = violation.seen.as_deref().and_then(|it| serde_json::from_slice(it).ok());
+        let has_no_id =
+            seen.is_some_and(|it: serde_json::Value| it["id"].is_null() && it["error"].is_object());
+        self.signature.is_some()
+            && (has_no_id || violation.rule.area() == "jsonrpc")
+            && !history.iter().rev().take(RECENT).flatten().all(CaseStep::is_unambiguous)
     }
 
     /// The position of the case with the call that the violation is about.
