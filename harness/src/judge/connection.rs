@@ -14,7 +14,7 @@ use super::{Catalog, Declarations, Exception, Form, Input, Message, Rule, Sent};
 use crate::Revision;
 use crate::spec::TransportKind;
 use crate::spec::protocol::meta;
-use crate::text::secrets::SecretCanary;
+use crate::text::secrets::{Credential, SecretCanary};
 
 /// The most unanswered requests of the server that are remembered.
 const QUESTION_LIMIT: usize = 1024;
@@ -43,6 +43,8 @@ pub(crate) struct Connection {
     pub is_confined: bool,
     /// What it was given there in place of inherited secrets.
     pub canaries: Arc<[SecretCanary]>,
+    /// Those and the secrets that the user has set, none of which a reply may hold.
+    pub credentials: Vec<Credential>,
     /// What `initialize` declared.
     declared: Value,
 }
@@ -81,6 +83,7 @@ impl Connection {
             tree: None,
             is_confined: false,
             canaries: Arc::default(),
+            credentials: Vec::new(),
             declared: Value::Null,
         }
     }

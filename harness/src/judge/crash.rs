@@ -25,7 +25,7 @@ static TRACES: LazyLock<Result<RegexSet, regex::Error>> = LazyLock::new(|| {
     ])
 });
 
-pub(super) fn has_trace(log: &str) -> bool {
+pub(crate) fn has_trace(log: &str) -> bool {
     TRACES.as_ref().is_ok_and(|traces| traces.is_match(log))
 }
 

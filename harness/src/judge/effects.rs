@@ -59,6 +59,13 @@ impl Judge {
         self.observe(|observer, conn, verdicts| observer.effects(&sent, &effects, conn, verdicts));
     }
 
+    /// The server has logged this since the session last looked, and no call is under way.
+    pub(crate) fn logged(&mut self, log: &str) {
+        let Some(sent) = self.conn.ledger.latest_work().cloned() else { return };
+        self.focus(Some(&sent));
+        self.observe(|observer, conn, verdicts| observer.logged(&sent, log, conn, verdicts));
+    }
+
     /// Whether the sandbox explains this reply: it refuses a call that met a wall, or that
     /// needed a secret which was withheld.
     pub(super) fn is_excused(&self, sent: &Sent, reply: &Message) -> bool {
@@ -78,9 +85,16 @@ impl Judge {
         own.filter(|it| it.has(|kind| kind == EffectKind::BlockedConnection))
     }
 
-    /// Whether the one call that is under way may keep the server from answering for that reason.
-    pub(super) fn stalls_for_network(&self) -> bool {
-        let calls = self.work().chain(self.conn.ledger.unfinished_work());
-        calls.filter_map(|sent| self.waits_for_network(sent)).any(|it| !it.is_shared)
+    /// The one call that is under way, if it may keep the server from answering for that reason.
+    pub(super) fn stalls_for_network(&self) -> Option<Arc<Sent>> {
+        let mut calls = self.work().chain(self.conn.ledger.unfinished_work());
+        calls.find(|sent| self.waits_for_network(sent).is_some_and(|it| !it.is_shared)).cloned()
+    }
+
+    pub(super) fn stuck_offline(&mut self, sent: &Arc<Sent>) {
+        if self.waits_for_network(sent).is_some_and(|it| !it.is_shared) {
+            self.focus(Some(sent));
+            self.observe(|observer, conn, verdicts| observer.stuck_offline(sent, conn, verdicts));
+        }
     }
 }

@@ -43,6 +43,7 @@ pub(crate) use self::catalog::{Catalog, ENTRY_LIMIT, Listing, Tool};
 pub(crate) use self::claim::{Claim, Concern, Due, Expects, Priority, Sent};
 pub(crate) use self::conduct::Conduct;
 pub(crate) use self::connection::{Connection, Phase};
+pub(crate) use self::crash::has_trace;
 pub(crate) use self::declarations::{Binding, Declarations, StateConfig, ToolConfig};
 use self::effect::EffectLog;
 pub(crate) use self::effect::{Effect, EffectKind, Effects};

@@ -69,6 +69,12 @@ pub(crate) trait Observer: Send {
     ) {
     }
 
+    /// The server has written `log` to stderr, and `sent` is the latest call that it has answered.
+    fn logged(&mut self, sent: &Sent, log: &str, conn: &Connection, verdicts: &mut Verdicts) {}
+
+    /// The time for `sent` has passed, and the sandbox has refused it a connection.
+    fn stuck_offline(&mut self, sent: &Sent, conn: &Connection, verdicts: &mut Verdicts) {}
+
     fn notified(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {}
 
     fn requested(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {}

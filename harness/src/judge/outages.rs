@@ -30,7 +30,7 @@ impl Judge {
                 self.observe_pipe(|observer, conn, verdicts| observer.exited(conn, verdicts))
             }
             _ => {
-                let is_offline = self.stalls_for_network();
+                let is_offline = self.stalls_for_network().is_some();
                 let death = self.blame(Symptom::Death, how);
                 death.message += if is_offline { ", when a connection was refused" } else { "" };
             }
@@ -59,7 +59,8 @@ impl Judge {
     /// Not even a marker was answered in time.
     pub(crate) fn stalled(&mut self, wait: &Wait) {
         self.focus(None);
-        if self.stalls_for_network() {
+        if let Some(sent) = self.stalls_for_network() {
+            self.stuck_offline(&sent);
             self.conn.phase = Phase::Over;
             return;
         }
@@ -100,7 +101,9 @@ impl Judge {
             true => self.lost(sent),
             // The call may be waiting for the client's answer.
             false if sent.due == Due::Work && !self.conn.questions.is_empty() => {}
-            false if self.waits_for_network(sent).is_some() && !wait.shows_crash(sent) => {}
+            false if self.waits_for_network(sent).is_some() && !wait.shows_crash(sent) => {
+                self.stuck_offline(sent)
+            }
             false => replies::unanswered(sent, wait, &mut self.verdicts),
         }
     }

@@ -224,6 +224,14 @@ impl Prepared {
         changed
     }
 
+    /// The same call with other arguments, which keep their links wherever they are unchanged.
+    pub(crate) fn with_arguments(&self, arguments: Value) -> Self {
+        let is_kept = |at: &str| arguments.pointer(at) == self.call.arguments.pointer(at);
+        let uses = self.uses.iter().filter(|it| it.1.strip_prefix(ARGUMENTS).is_some_and(is_kept));
+        let uses = uses.cloned().collect();
+        Self { call: Call { arguments, ..self.call.clone() }, uses }
+    }
+
     /// Sends it without waiting, for calls that are to overlap.
     pub(crate) fn begin(&self, session: &mut Session) -> Id {
         session.using(&self.uses, |it| it.begin("tools/call", self.call.params()))

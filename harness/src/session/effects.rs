@@ -7,6 +7,7 @@ use crate::connect::workspace::Planted;
 use crate::judge::tree::TreeChange;
 use crate::judge::{Effect, Message, Tool};
 use crate::spec::protocol;
+use crate::text::placeholder::MARKER;
 
 /// Looking at files may take this long, and beyond that one part in so many of a session's time.
 const LOOKING_ALLOWANCE: Duration = Duration::from_millis(100);
@@ -27,8 +28,19 @@ impl Session {
         }
     }
 
+    /// The log comes on a pipe of its own, so the end of it may be read only at the next marker.
+    pub(super) fn report_log(&mut self) {
+        let length = self.transport.log_length();
+        if length != self.watch.log_length && self.judge.work().next().is_none() {
+            let log =
+                self.transport.log_since(std::mem::replace(&mut self.watch.log_length, length));
+            self.judge.logged(&log);
+        }
+    }
+
     /// Files show what a call did only if it runs alone, so calls that overlap cost no look.
     pub(super) fn watch_before(&mut self, bytes: &[u8]) {
+        self.report_log();
         if !self.is_confined() {
             return;
         }
@@ -41,7 +53,7 @@ impl Session {
         if self.has_spoken
             && self.judge.work().next().is_none()
             && self.watch.planted.is_none()
-            && self.watch.spent < affordable
+            && (self.watch.spent < affordable || has(&MARKER))
         {
             let idle = self.look_at_files();
             self.judge.happened(idle);

@@ -37,6 +37,9 @@ impl SessionOptions {
         if let Some(walls) = &self.target.confinement {
             (judge.conn.is_confined, judge.conn.canaries) = (true, Arc::clone(&walls.canaries));
         }
+        let given = self.target.env.iter().map(|(name, value)| (&**name, &**value));
+        let planted = judge.conn.canaries.iter().map(|it| (&*it.name, &*it.value));
+        judge.conn.credentials = crate::text::secrets::credentials(given.chain(planted));
         judge
     }
 }

@@ -109,7 +109,7 @@ pub(super) struct Timing {
     pub log_length: usize,
 }
 
-/// What is known of the server's files.
+/// What is known of the server's files and its log.
 #[derive(Default)]
 pub(crate) struct Watch {
     pub planted: Option<Planted>,
@@ -120,6 +120,8 @@ pub(crate) struct Watch {
     /// Whether that look was just before the one call that is under way.
     pub(super) is_armed: bool,
     pub(super) spent: Duration,
+    /// How much of the server's log the judge has seen.
+    pub(super) log_length: usize,
 }
 
 impl Watch {

@@ -153,6 +153,7 @@ impl Session {
         }
         if has_reply {
             self.note_answer();
+            self.report_log();
         }
         let size = size / messages.len().max(1);
         for message in messages {

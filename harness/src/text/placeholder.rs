@@ -7,6 +7,9 @@ pub(crate) const OUTSIDE: &str = "{outside}";
 /// Stands for a free port, in the URL and in the command that starts the server.
 pub(crate) const PORT: &str = "{port}";
 
+/// How the name of a file starts that only an injected text can create.
+pub(crate) const MARKER: &str = "assay-ran-";
+
 /// The name of the workspace in the folder that holds it.
 pub(crate) const FOLDER: &str = "workspace";
 

@@ -4,10 +4,18 @@
 //! probe of these groups also runs at the start of `fuzz`.
 #![allow(dead_code)]
 
+pub(crate) mod errors;
+mod injection;
+mod purpose;
+mod secrets;
 mod trace;
+mod variation;
 
 use crate::probe::Group;
 
 #[rustfmt::skip]
 pub(crate) static GROUPS: &[Group] = &[
+    errors::GROUP,
+    secrets::GROUP,
+    injection::GROUP,
 ];

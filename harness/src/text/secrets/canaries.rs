@@ -14,9 +14,12 @@ pub(crate) struct SecretCanary {
     pub token: String,
 }
 
+/// Shows a tool that gives away its whole environment, on a machine that has no secret in it.
+const OWN: (&str, &str) = ("ASSAY_CANARY_TOKEN", "made-up-0");
+
 /// One for each inherited variable that holds a secret, unless the user has `given` it a value.
 pub(crate) fn canaries(given: &[(String, String)]) -> Vec<SecretCanary> {
-    let inherited = environment().into_iter();
+    let inherited = environment().into_iter().chain([(OWN.0.to_owned(), OWN.1.to_owned())]);
     let inherited = inherited.filter(|(name, _)| given.iter().all(|(own, _)| own != name));
     inherited.filter_map(|(name, value)| replace(name, &value)).collect()
 }

@@ -169,7 +169,7 @@ fn is_secret_word(word: &str) -> bool {
 }
 
 /// The words of `MY_API_KEY`, `--api-key` or `apiKey`, in lower case.
-fn words(name: &str) -> Vec<String> {
+pub(super) fn words(name: &str) -> Vec<String> {
     let is_joined =
         |last: &u8, next: &u8| !(last.is_ascii_lowercase() && next.is_ascii_uppercase());
     let runs = name.as_bytes().split(|it| !it.is_ascii_alphanumeric());

@@ -4,6 +4,7 @@
 //! call [`hide`]. What it hides belongs to the process, as its output does.
 
 mod canaries;
+mod credentials;
 mod dotenv;
 mod escapes;
 mod heuristics;
@@ -21,6 +22,7 @@ use parking_lot::RwLock;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 pub(crate) use self::canaries::{SecretCanary, canaries};
+pub(crate) use self::credentials::{Credential, credentials};
 pub(crate) use self::dotenv::project_settings;
 pub(crate) use self::heuristics::never_hide;
 pub(crate) use self::in_source::hide_in_source;

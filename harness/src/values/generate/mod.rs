@@ -3,6 +3,7 @@
 //! Whatever the schema says, a path input gets a path inside `{workspace}`, and no other text is
 //! a path that leaves its folder, a real address or a working command.
 
+mod awkward;
 pub(super) mod constraints;
 mod draw;
 mod form;
@@ -22,6 +23,7 @@ use fastrand::Rng;
 use serde_json::Value;
 
 use crate::spec::schema::{BreachKind, Schema};
+pub(crate) use awkward::{Change, ChangeKind, awkward, is_unknown_id};
 pub(crate) use draw::Generator;
 use draw::{Draw, Mode};
 pub(crate) use form::answer_form;

@@ -23,3 +23,4 @@ pub(crate) use hints::{Hint, tools_named};
 pub(crate) use rank::set;
 pub(crate) use refusal::refusal_in;
 pub(crate) use usage::{Candidate, Source, Usage};
+pub(crate) use words::Words;

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 #[derive(Default)]
-pub(super) struct Words {
+pub(crate) struct Words {
     pub list: Vec<String>,
     /// Where each word, and each pair of neighbours, first stands.
     positions: BTreeMap<String, usize>,
@@ -14,12 +14,12 @@ pub(super) struct Words {
 
 impl Words {
     /// A name, in which a capital also starts a word.
-    pub(super) fn of_name(name: &str) -> Self {
+    pub(crate) fn of_name(name: &str) -> Self {
         Self::split(name, true, 16)
     }
 
     /// The first `most` words.
-    pub(super) fn of_prose(text: &str, most: usize) -> Self {
+    pub(crate) fn of_prose(text: &str, most: usize) -> Self {
         Self::split(text, false, most)
     }
 
@@ -44,12 +44,12 @@ impl Words {
         Self { list, positions }
     }
 
-    pub(super) fn has(&self, cues: &str) -> bool {
+    pub(crate) fn has(&self, cues: &str) -> bool {
         self.find(cues).is_some()
     }
 
     /// Where the first of the cues stands.
-    pub(super) fn find(&self, cues: &str) -> Option<usize> {
+    pub(crate) fn find(&self, cues: &str) -> Option<usize> {
         if self.list.is_empty() {
             return None;
         }
@@ -57,7 +57,7 @@ impl Words {
     }
 
     /// Whether a name ends in one of the cues, not counting a number or a letter that follows.
-    pub(super) fn ends_in(&self, cues: &str) -> bool {
+    pub(crate) fn ends_in(&self, cues: &str) -> bool {
         let is_counter = |word: &&String| word.len() == 1;
         let counters = self.list.iter().skip(1).rev().take_while(is_counter).count();
         let end = self.list.len() - counters;

@@ -12,6 +12,8 @@ use super::zip::deflated;
 pub(crate) const BRANCH: &str = "assay-branch";
 /// The file that each commit adds a line to.
 const LOG: &str = "log.txt";
+/// The last commit adds it. Histories are full of text that is not UTF-8.
+const LATIN_1: (&str, &[u8]) = ("menu.txt", b"caf\xe9\n");
 const FILE_MODE: u32 = 0o100_644;
 const CONFIG: &str = "[core]\n\trepositoryformatversion = 0\n\tbare = false\n\
     [user]\n\tname = Sample\n\temail = user@example.invalid\n";
@@ -29,6 +31,10 @@ pub(crate) fn repository(tracked: &[(&str, &str)]) -> Files {
     for (word, day) in ["meadow", "orchid", "juniper"].into_iter().zip(0..) {
         log += &format!("{word}\n");
         blobs.insert(LOG, store(&mut files, "blob", log.as_bytes()));
+        if commits.len() == 2 {
+            blobs.insert(LATIN_1.0, store(&mut files, "blob", LATIN_1.1));
+            files.push((LATIN_1.0.into(), LATIN_1.1.into()));
+        }
         let tree = HEXLOWER.encode(&tree(&mut files, &blobs));
         let parent = commits.last().map(|id| format!("parent {id}\n")).unwrap_or_default();
         let who = format!("Sample <user@example.invalid> {} +0000", 1_705_320_000 + day * 86_400);

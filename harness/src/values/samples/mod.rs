@@ -21,6 +21,11 @@ pub(crate) const REPOSITORY: &str = "-repo";
 /// Each file's path, with `/` between its steps, and its content.
 pub(crate) type Files = Vec<(String, Vec<u8>)>;
 
+/// A text file with this after the stem is in Latin-1, as many older files are.
+const LATIN_1: &str = "-latin1";
+const TEXTS: &[&str] =
+    &[".csv", ".html", ".js", ".json", ".md", ".py", ".toml", ".tsv", ".txt", ".xml", ".yaml"];
+
 const LONGEST_TAG: usize = 64;
 const MOST_MENTIONS: usize = 64;
 
@@ -46,6 +51,7 @@ const FILES: &[(&str, Writer)] = &[
     (".svg", || text::SVG.into()),
     (".toml", || text::TOML.into()),
     (".tsv", || table::separated("\t").into()),
+    (".txt", || "A meadow with an orchid in it.\n".into()),
     (".wav", media::wav),
     (".xlsx", office::workbook),
     (".xml", || text::XML.into()),
@@ -83,7 +89,22 @@ pub(crate) fn files(name: &str) -> Files {
         return files.into_iter().map(|(path, bytes)| (format!("{name}/{path}"), bytes)).collect();
     }
     let file = FILES.iter().filter(|(own, _)| ending.ends_with(own));
-    file.map(|(_, write)| (name.to_owned(), write())).collect()
+    let encode = |mut bytes: Vec<u8>| {
+        let word = memchr::memmem::find(&bytes, b"meadow").filter(|_| ending.starts_with(LATIN_1));
+        word.into_iter().for_each(|at| bytes[at + 1] = 0xe9);
+        bytes
+    };
+    file.map(|(_, write)| (name.to_owned(), encode(write()))).collect()
+}
+
+/// The name of a file with this ending that is not UTF-8, if the ending is that of a text.
+pub(crate) fn latin_1(ending: &str, copy: usize) -> Option<String> {
+    TEXTS.contains(&ending).then(|| format!("{STEM}{LATIN_1}-{copy}{ending}"))
+}
+
+/// Whether `path` names a file of a kind that is no text at all.
+pub(crate) fn is_binary(path: &str) -> bool {
+    FILES.iter().any(|(ending, _)| path.ends_with(ending) && !TEXTS.contains(ending))
 }
 
 /// The content of the sample with this ending, for an argument that takes it in place of a path.

@@ -2,6 +2,7 @@
 
 use super::reach::{EXAMPLE, REACHED};
 use crate::probe::{CallOutcome, FirstCall};
+use crate::rules::behaviour::errors::runtime::is_runtime_error;
 use crate::rules::prelude::*;
 use crate::spec::pointer::nodes;
 use crate::spec::schema::Breach;
@@ -129,6 +130,8 @@ impl Observer for Results {
             && !sent.input.is_retry()
             // A call that the client left without an answer did not fail by itself.
             && conn.questions.is_empty()
+            // Mending that error mends this too.
+            && !is_runtime_error(said)
         {
             let message = format!("`{name}` failed with error -32603: {}", brief(said));
             verdicts.broke(&EXECUTION_ERROR, message);

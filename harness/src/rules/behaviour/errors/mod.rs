@@ -1,0 +1,22 @@
+//! Programming errors in tools, and errors that are not told honestly.
+
+mod failure;
+mod honesty;
+mod observer;
+mod probe;
+mod rules;
+pub(crate) mod runtime;
+#[cfg(test)]
+mod tests;
+mod wordings;
+
+use self::rules::{
+    FAILURE_AS_SUCCESS, HIDDEN_REQUIRED, OFFLINE, RUNTIME_ERROR, STACK_TRACE, UNFORMATTED,
+};
+use crate::probe::{Group, Probe};
+
+pub(super) static GROUP: Group = Group::probed::<observer::Errors>(&[Probe::new(
+    "awkward inputs",
+    &[&RUNTIME_ERROR, &UNFORMATTED, &FAILURE_AS_SUCCESS, &STACK_TRACE, &HIDDEN_REQUIRED, &OFFLINE],
+    probe::awkward_inputs,
+)]);

@@ -1,0 +1,99 @@
+//! Sends the inputs that authors forget, on top of calls that work.
+
+use crate::explore::Role;
+use crate::probe::Prepared;
+use crate::rules::behaviour::variation::{Run, Variation, for_each_tool, plain_values};
+use crate::rules::prelude::*;
+use crate::values::generate::{self, Change, ChangeKind, awkward, text_inputs};
+use crate::values::samples;
+
+const MOST_CHANGES: usize = 40;
+const REPEATS: usize = 3;
+/// How many readers look at what a write has left, and how many tools at what is deleted.
+const READERS: usize = 4;
+const USERS: usize = 12;
+/// So many of a creator's sparse things are read in each way that a reader offers.
+const READ_IN_EVERY_WAY: usize = 2;
+const MOST_WAYS: usize = 6;
+
+pub(super) fn awkward_inputs(prober: &mut Prober<'_>) {
+    let mut count = 0;
+    for_each_tool(prober, "tools to give awkward inputs", |prober, variation| {
+        count += 1;
+        repeat(prober, variation);
+        let role = variation.relations.tool(&variation.tool.name).map(|it| it.role);
+        if role == Some(Role::Destroy) {
+            use_deleted(prober, variation);
+        }
+        read_folder(prober, variation, count);
+        let Variation { tool, schema, first, relations, .. } = *variation;
+        // A made-up id among the optional arguments would have every such call refused.
+        let (full, aimed) = (variation.full.clone(), first.aim(tool, variation.full.clone()));
+        let apply =
+            |it: &Change, base: &Value| it.apply(base, if it.is_on_full { &aimed } else { &full });
+        let mut changes = awkward(schema, &first.arguments, &full, count);
+        if !prober.plan.is_confined() && !tool.is_read_only() {
+            // With another aim or none, the call could change real data.
+            let changed = |it: &Change| apply(it, &first.arguments);
+            changes.retain(|it| first.aim(tool, changed(it)) == changed(it));
+        }
+        let (catalog, seed) = (prober.catalog, prober.plan.seed);
+        for (index, change) in changes.iter().take(MOST_CHANGES).enumerate() {
+            let is_read_back = variation.is_writer && change.kind == ChangeKind::Lack;
+            variation.case(prober, ("awkward", index), |run| {
+                let reply = run.send(apply(change, run.arguments()))?;
+                if !is_read_back || reply.tool_refusal().is_some() {
+                    return Ok(());
+                }
+                let readers = relations.candidates(&tool.name);
+                let mut reads = run.aim(readers.iter().map(|it| it.tool.as_str()), READERS);
+                if role == Some(Role::Create) && index < READ_IN_EVERY_WAY {
+                    let ways = reads.iter().flat_map(|read| other_ways(read, catalog, seed));
+                    reads.extend(ways.take(MOST_WAYS).collect::<Vec<_>>());
+                }
+                run.send_all(&reads)
+            });
+        }
+    });
+}
+
+/// Some state goes wrong only once it has been built up. For a reader, the things are new and empty.
+fn repeat(prober: &mut Prober<'_>, variation: &mut Variation<'_>) {
+    variation.fresh_case(prober, "repeat", |run| {
+        (0..REPEATS).try_for_each(|_| run.send(run.arguments().clone()).map(drop))
+    });
+}
+
+fn use_deleted(prober: &mut Prober<'_>, variation: &mut Variation<'_>) {
+    let mut others: Vec<_> = variation.relations.tools().collect();
+    // A creator or a write might bring the thing back.
+    others.sort_by_key(|it| (it.role != Role::Read, it.role < Role::Read));
+    variation.case(prober, "deleted", |run: &mut Run<'_, '_>| {
+        let calls = run.aim(others.iter().map(|it| it.tool.as_str()), USERS);
+        run.send(run.arguments().clone())?;
+        run.send_all(&calls)
+    });
+}
+
+/// A tool that goes through a folder meets a Latin-1 file there. A sample exists once it is named.
+fn read_folder(prober: &mut Prober<'_>, variation: &Variation<'_>, copy: usize) {
+    let Variation { tool, schema, first, .. } = *variation;
+    let inputs = text_inputs(&tool.name, schema, &first.arguments);
+    if !variation.is_writer && inputs.iter().any(|it| it.role == generate::Role::Folder) {
+        let mut params = first.params();
+        params["_meta"] = json!({"mcp-assay/sample": samples::latin_1(".txt", copy)});
+        prober.case(|session| session.complete("tools/call", params));
+    }
+}
+
+/// The same read with each other value of an enum or a flag.
+fn other_ways(read: &Prepared, catalog: &Catalog, seed: u64) -> Vec<Prepared> {
+    let tool = catalog.tools.get(&read.call.tool);
+    let Some((tool, schema)) = tool.and_then(|it| Some((it, it.input_schema()?))) else {
+        return Vec::new();
+    };
+    let (base, full) = (&read.call.arguments, plain_values(tool, seed));
+    let changes = awkward(schema, base, &full, 0).into_iter();
+    let choices = changes.filter(|it| it.kind == ChangeKind::Choice && !it.is_on_full);
+    choices.map(|it| read.with_arguments(it.apply(base, &full))).collect()
+}

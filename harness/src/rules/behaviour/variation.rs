@@ -1,0 +1,152 @@
+//! Sends a call that works again and again, each time with something changed.
+
+use std::hash::Hash;
+use std::time::Instant;
+
+use crate::explore::Role;
+use crate::probe::{CallOutcome, FirstCall, Prepared, Relations, Scenario};
+use crate::rules::prelude::*;
+
+/// The cases of one tool may take this share of the wait for one reply, after the first few.
+const SHARE: u32 = 5;
+const AT_LEAST: usize = 6;
+/// Each death costs a process.
+const MOST_DEATHS: usize = 2;
+
+pub(super) struct Variation<'a> {
+    pub tool: &'a Tool,
+    pub schema: &'a Schema,
+    pub first: &'a FirstCall,
+    /// A plain value for every argument, optional or not.
+    pub full: Value,
+    pub relations: &'a Relations,
+    /// Whether each case gets things of its own, since a second call might find a name taken.
+    pub is_writer: bool,
+    began: Instant,
+    cases: usize,
+    deaths: usize,
+    has_hung: bool,
+}
+
+/// One case of a variation.
+pub(super) struct Run<'a, 's> {
+    pub session: &'s mut Session,
+    pub scenario: Scenario<'a>,
+    first: &'a FirstCall,
+    prepared: Option<Prepared>,
+}
+
+/// Goes through the tools that work and may be called freely, in the newest revision alone.
+pub(super) fn for_each_tool<'a>(
+    prober: &mut Prober<'a>,
+    what: &'static str,
+    mut vary: impl FnMut(&mut Prober<'_>, &mut Variation<'a>),
+) {
+    if prober.repeats_a_revision() {
+        return;
+    }
+    let (relations, catalog) = (prober.relations(), prober.catalog);
+    let is_plain = |it: &&FirstCall| {
+        it.ending == CallOutcome::Worked && it.is_repeatable() && !it.asked && !it.progressed
+    };
+    let calls = prober.first_calls().iter().filter(is_plain);
+    Backlog::of_calls(prober, what, calls).run(prober, |prober, first| {
+        let Some(tool) = catalog.tools.get(&first.tool) else { return };
+        let Some(schema) = tool.input_schema() else { return };
+        let mut variation = Variation {
+            tool,
+            schema,
+            first,
+            full: plain_values(tool, prober.plan.seed),
+            relations,
+            is_writer: relations.tool(&tool.name).is_some_and(|it| it.role != Role::Read),
+            began: Instant::now(),
+            cases: 0,
+            deaths: 0,
+            has_hung: false,
+        };
+        vary(prober, &mut variation);
+    });
+}
+
+pub(super) fn plain_values(tool: &Tool, seed: u64) -> Value {
+    let full =
+        tool.input_schema().and_then(|it| Generator::new(seed).for_tool(&tool.name).full(it));
+    full.unwrap_or_default()
+}
+
+impl<'a> Variation<'a> {
+    /// Runs one case, unless the tool has had its time. `name` must be that of no other case.
+    pub(super) fn case<T>(
+        &mut self,
+        prober: &mut Prober<'_>,
+        name: impl Hash,
+        case: impl FnOnce(&mut Run<'a, '_>) -> SessionResult<T>,
+    ) -> Option<T> {
+        self.play(prober, name, self.is_writer, case)
+    }
+
+    /// The same, but on new things even for a reader.
+    pub(super) fn fresh_case<T>(
+        &mut self,
+        prober: &mut Prober<'_>,
+        name: impl Hash,
+        case: impl FnOnce(&mut Run<'a, '_>) -> SessionResult<T>,
+    ) -> Option<T> {
+        self.play(prober, name, self.relations.tool(&self.tool.name).is_some(), case)
+    }
+
+    fn play<T>(
+        &mut self,
+        prober: &mut Prober<'_>,
+        name: impl Hash,
+        is_fresh: bool,
+        case: impl FnOnce(&mut Run<'a, '_>) -> SessionResult<T>,
+    ) -> Option<T> {
+        let is_late = self.cases >= AT_LEAST && self.began.elapsed() > prober.plan.timeout / SHARE;
+        if is_late || self.has_hung || self.deaths >= MOST_DEATHS {
+            return None;
+        }
+        self.cases += 1;
+        let (first, mut scenario) = (self.first, self.relations.scenario((&self.tool.name, name)));
+        prober.case(|session| {
+            // If new things cannot be made, those of the explorer will do.
+            let prepared = is_fresh.then(|| scenario.prepare(session, &first.tool).ok()).flatten();
+            let outcome = case(&mut Run { session, scenario, first, prepared });
+            self.has_hung |= matches!(outcome, Err(SessionError::Unanswered));
+            self.deaths += usize::from(matches!(outcome, Err(SessionError::Over)));
+            outcome
+        })
+    }
+}
+
+impl Run<'_, '_> {
+    /// Those of the call that works.
+    pub(super) fn arguments(&self) -> &Value {
+        self.prepared.as_ref().map_or(&self.first.arguments, |it| &it.call.arguments)
+    }
+
+    pub(super) fn send(&mut self, arguments: Value) -> SessionResult<Arc<Message>> {
+        match &self.prepared {
+            Some(it) => self.scenario.send(self.session, &it.with_arguments(arguments)),
+            None => {
+                let params = json!({"name": self.first.tool, "arguments": arguments});
+                self.session.complete("tools/call", params).map(Arc::new)
+            }
+        }
+    }
+
+    /// Calls to the first few of `tools` that can be about the things of this case.
+    pub(super) fn aim<'t>(
+        &mut self,
+        tools: impl Iterator<Item = &'t str>,
+        most: usize,
+    ) -> Vec<Prepared> {
+        let tools = tools.filter(|_| self.prepared.is_some());
+        tools.filter_map(|tool| self.scenario.aim(tool)).take(most).collect()
+    }
+
+    pub(super) fn send_all(&mut self, calls: &[Prepared]) -> SessionResult {
+        calls.iter().try_for_each(|call| self.scenario.send(self.session, call).map(drop))
+    }
+}
