@@ -9,7 +9,7 @@ const path = require("node:path");
 const IDLE_MS = 20;
 const EAGER_MS = 1;
 /** Lines are also sent unasked, since a process that hangs or is killed can answer nothing. */
-const UNASKED_MS = 2000;
+const UNASKED_MS = 5000;
 
 /** @type {number | undefined} */
 let events;

@@ -243,6 +243,8 @@ fn send(session: &mut Session, call: &mut FirstCall) -> SessionResult<Option<Arc
             meta[meta::LOG_LEVEL] = "debug".into();
         }
         let meta = if call.asks_for_news { meta } else { Value::Null };
+        // That wait must not make a quick tool look slow.
+        session.wake_agent(b"tools/call");
         let began = Instant::now();
         let reply = ready.send(session, meta, |question| {
             call.asked = true;

@@ -18,7 +18,8 @@ impl Session {
         self.transport.agent().map(Channel::take_new_lines)
     }
 
-    pub(super) fn wake_agent(&self, bytes: &[u8]) {
+    /// Before the first call among `bytes`, waits for the agent to start watching.
+    pub(crate) fn wake_agent(&self, bytes: &[u8]) {
         let has = |method: &&str| memchr::memmem::find(bytes, method.as_bytes()).is_some();
         if let Some(agent) = self.transport.agent().filter(|_| protocol::WORK.iter().any(has)) {
             agent.wake();
