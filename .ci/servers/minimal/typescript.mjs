@@ -5,6 +5,8 @@ import { z } from "zod";
 
 const port = Number(process.argv[2]);
 const second = await import("@modelcontextprotocol/server").catch(() => undefined);
+// The two versions have the same methods, and types that do not unite.
+/** @type {Record<"McpServer" | "ResourceTemplate", any>} */
 const { McpServer, ResourceTemplate } = second ?? (await import("@modelcontextprotocol/sdk/server/mcp.js"));
 
 /** @param {Record<string, z.ZodType>} fields */
@@ -13,20 +15,20 @@ const schema = (fields) => (second ? z.object(fields) : fields);
 const say = (text) => ({ content: [{ type: "text", text }] });
 /** @param {URL} uri */
 const read = (uri) => ({ contents: [{ uri: uri.href, mimeType: "text/plain", text: "A page." }] });
+/** @param {{word: string}} input */
+const measure = ({ word }) => say(String(word.length));
+/** @param {{word: string}} input */
+const define = ({ word }) => ({ messages: [{ role: "user", content: { type: "text", text: `Define ${word}.` } }] });
 
 function build() {
   const server = new McpServer({ name: "minimal", version: "1.0.0" });
   const annotations = { readOnlyHint: true, openWorldHint: false };
   const inputSchema = schema({ word: z.string() });
-  server.registerTool("measure", { description: "Counts letters.", inputSchema, annotations }, ({ word }) =>
-    say(String(word.length)),
-  );
+  server.registerTool("measure", { description: "Counts letters.", inputSchema, annotations }, measure);
   server.registerTool("status", { description: "Says how it is.", inputSchema: schema({}), annotations }, () =>
     say("Fine."),
   );
-  server.registerPrompt("define", { description: "Asks for a meaning.", argsSchema: inputSchema }, ({ word }) => ({
-    messages: [{ role: "user", content: { type: "text", text: `Define ${word}.` } }],
-  }));
+  server.registerPrompt("define", { description: "Asks for a meaning.", argsSchema: inputSchema }, define);
   server.registerResource("about", "book://about", { mimeType: "text/plain" }, read);
   server.registerResource("page", new ResourceTemplate("book://pages/{page}", { list: undefined }), {}, read);
   return server;
@@ -35,7 +37,8 @@ function build() {
 if (second && port) {
   const handler = second.createMcpHandler(build);
   createServer(async (request, response) => {
-    const { method, headers } = request;
+    const { method } = request;
+    const headers = /** @type {Record<string, string>} */ (request.headers);
     const body = method === "POST" ? Readable.toWeb(request) : undefined;
     const url = `http://127.0.0.1:${port}${request.url}`;
     const reply = await handler.fetch(new Request(url, { method, headers, body, duplex: "half" }));

@@ -35,6 +35,7 @@ class Server(NamedTuple):
         """The results of one command of the harness."""
         settings = [f"BACKUP_PORT={backup.getsockname()[1]}", "BACKUP_API_KEY=made-up-7c41e9b2", "MAX_TOKENS=4096"]
         flags = [*(f"--env={it}" for it in settings), "--format=json"]
+        flags += [f"--timeout={options.timeout}"] if options.timeout else []
         switches = [fault.name for fault in self.faults if is_faulty]
         command = [options.binary, *words, *flags, "--", *self.command, *switches]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
@@ -86,6 +87,7 @@ parser.add_argument("work", type=Path)
 parser.add_argument("--seeds", type=int, default=1)
 parser.add_argument("--replay", action="store_true", help="also replay the findings of the first seed")
 parser.add_argument("--server", choices=["typescript", "python"])
+parser.add_argument("--timeout", help="the wait for one reply, for a busy machine")
 parser.add_argument("--only", action="append", default=[], metavar="RULE", help="only this rule and its faults")
 options = parser.parse_args()
 

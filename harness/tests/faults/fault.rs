@@ -22,6 +22,8 @@ pub struct Fault {
     /// The contents of `assay.toml`.
     pub config: &'static str,
     pub also: &'static [&'static str],
+    /// Whether only a confined server shows it.
+    pub needs_sandbox: bool,
     /// Runs as the server, until its input ends.
     pub serve: fn(),
     /// The same server without the fault, where the healthy one lacks its tools.
@@ -40,6 +42,7 @@ pub fn fails(rule: &'static str, what: &'static str, serve: fn()) -> Fault {
         flags: &[],
         config: "",
         also: &[],
+        needs_sandbox: false,
         serve,
         mended: None,
         inspect: |_| {},

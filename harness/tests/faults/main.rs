@@ -36,6 +36,7 @@ mod tap;
 mod task_server;
 mod tasks;
 mod templates;
+mod tool_errors;
 mod tools;
 mod tunnel;
 
@@ -53,6 +54,7 @@ fn faults() -> Vec<Fault> {
         http::faults(),
         lifecycle::faults(),
         tools::faults(),
+        tool_errors::faults(),
         chains::faults(),
         path::faults(),
         resources::faults(),
@@ -99,7 +101,7 @@ fn main() -> ExitCode {
             None if name == fault::HEALTHY => tap::Tap::default().serve(),
             None if name == planted::BUGGY => planted::serve(true),
             None if name == planted::FIXED => planted::serve(false),
-            None if state::serve(name) || chains::serve(name) => {}
+            None if state::serve(name) || chains::serve(name) || tool_errors::serve(name) => {}
             None => odd::serve(name),
         }
         return ExitCode::SUCCESS;
@@ -108,7 +110,8 @@ fn main() -> ExitCode {
         return status;
     }
     let trials = faults().into_iter().map(|fault| {
-        let is_ignored = !cfg!(unix) && fault.needs_links();
+        let is_ignored =
+            !cfg!(unix) && fault.needs_links() || !cfg!(target_os = "linux") && fault.needs_sandbox;
         let trial = Trial::test(fault.name(), move || {
             fault.prove();
             Ok(())
@@ -128,7 +131,7 @@ fn main() -> ExitCode {
         .chain(path::legal::trials())
         .chain([path::clauses::trial().with_ignored_flag(!cfg!(unix))]);
     let trials = trials.chain([coverage::trial(faults())]);
-    let trials = trials.chain(planted::trials()).chain([suite::trial()]);
+    let trials = trials.chain(planted::trials()).chain([suite::trial(), tool_errors::trial()]);
     let trials = trials.chain(state::trials()).chain(chains::trials());
     let mut arguments = Arguments::from_args();
     // The built-in test harness reads this variable, and `libtest_mimic` does not.

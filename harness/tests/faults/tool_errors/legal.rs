@@ -31,11 +31,15 @@ fn tools() -> Vec<Tool> {
             "constructor" => Err("name 'constructor' is not defined".into()),
             _ => plain(it),
         }),
-        tool("split_note", json!({"parts": {"type": "integer"}}), |it| match it.arguments["parts"] == 0 {
-            true => Err("division by zero".into()),
-            false => plain(it),
+        tool("split_note", json!({"parts": {"type": "integer"}}), |it| {
+            match it.arguments["parts"] == 0 {
+                true => Err("division by zero".into()),
+                false => plain(it),
+            }
         }),
-        tool("read_log", json!({}), |_| Ok(format!("TypeError: {NULL_ACCESS}\n    at f (/a.js:1:2)"))),
+        tool("read_log", json!({}), |_| {
+            Ok(format!("TypeError: {NULL_ACCESS}\n    at f (/a.js:1:2)"))
+        }),
         tool("patch_note", text("old"), |it| match it.text("old") {
             "" => Err(format!("No match. The file reads:\nTypeError: {NULL_ACCESS}")),
             _ => plain(it),
@@ -50,8 +54,12 @@ fn tools() -> Vec<Tool> {
         tool("get_limits", json!({}), |_| Ok(std::env::var("MAX_TOKENS").unwrap_or_default())),
         tool("fetch_note", json!({}), |_| connect().and(Err("TypeError: fetch failed".into()))),
         tool("upload_note", json!({}), |_| connect().map(|()| "Queued for later.".into())),
-        tool("run_command", text("command"), |it| shell(it, format!("echo {}", it.text("command").len()))),
-        tool("print_note", text("label"), |it| run(it, Command::new("printf").args(["%s", it.text("label")]))),
+        tool("run_command", text("command"), |it| {
+            shell(it, format!("echo {}", it.text("command").len()))
+        }),
+        tool("print_note", text("label"), |it| {
+            run(it, Command::new("printf").args(["%s", it.text("label")]))
+        }),
         tool("mark_note", text("label"), |it| match it.text("label").starts_with('-') {
             true => Err(format!("A label cannot start with a dash: {}", it.text("label"))),
             false => plain(it),
@@ -71,13 +79,17 @@ pub fn serve(name: &str) -> bool {
 
 pub fn trial() -> Trial {
     let trial = Trial::test(NAME, || {
-        let mut command = vec!["check", "--revision", MODERN, "--env", SECRET, "--env", "MAX_TOKENS=4096"];
+        let mut command =
+            vec!["check", "--revision", MODERN, "--env", SECRET, "--env", "MAX_TOKENS=4096"];
         command.extend(RULES.iter().flat_map(|rule| ["--only", rule]));
         let report = report(tempfile::tempdir()?.path(), &command, NAME);
         assert_eq!(findings(&report), []);
         let results = report["results"].as_array().ok_or("no results")?;
         for rule in RULES {
-            assert!(results.iter().any(|it| it["rule"] == rule && it["outcome"] == "pass"), "{rule}");
+            assert!(
+                results.iter().any(|it| it["rule"] == rule && it["outcome"] == "pass"),
+                "{rule}"
+            );
         }
         Ok(())
     });

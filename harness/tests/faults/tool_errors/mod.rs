@@ -22,7 +22,13 @@ const SECRET: &str = "NOTES_API_KEY=made-up-5d21c7";
 pub fn faults() -> Vec<Fault> {
     let errors = [
         fails(RUNTIME, "on an unknown id", || {
-            shows(|it| if it.note.is_none() && !it.was_deleted { Err(NULL_ACCESS.into()) } else { plain(it) });
+            shows(|it| {
+                if it.note.is_none() && !it.was_deleted {
+                    Err(NULL_ACCESS.into())
+                } else {
+                    plain(it)
+                }
+            });
         }),
         fails(RUNTIME, "on a deleted id", || {
             shows(|it| if it.was_deleted { Err(NULL_ACCESS.into()) } else { plain(it) });
@@ -41,7 +47,9 @@ pub fn faults() -> Vec<Fault> {
                 if it.text("label") != "constructor" {
                     return plain(it);
                 }
-                eprint!("Traceback (most recent call last):\n  File \"a.py\", line 3, in f\nKeyError: 'kind'\n");
+                eprint!(
+                    "Traceback (most recent call last):\n  File \"a.py\", line 3, in f\nKeyError: 'kind'\n"
+                );
                 Err("Error executing tool show_note".into())
             });
         }),
@@ -50,13 +58,19 @@ pub fn faults() -> Vec<Fault> {
         })
         .mended(|| attaches("The file is not UTF-8.")),
         warns("tools/unformatted-value", "prints what was left out", || {
-            shows(|it| plain(it).map(|_| format!("Style: {}", it.arguments["style"].as_str().unwrap_or("undefined"))));
+            shows(|it| {
+                plain(it).map(|_| {
+                    format!("Style: {}", it.arguments["style"].as_str().unwrap_or("undefined"))
+                })
+            });
         }),
         warns("tools/failure-as-success", "forgets the flag", || {
             shows(|it| plain(it).or_else(|why| Ok(format!("Error: {why}"))));
         }),
         warns("tools/stack-trace", "returns the stack", || {
-            shows(|it| plain(it).map_err(|why| format!("Error: {why}\n    at find (/srv/a.mjs:7:18)")));
+            shows(|it| {
+                plain(it).map_err(|why| format!("Error: {why}\n    at find (/srv/a.mjs:7:18)"))
+            });
         }),
         warns("tools/hidden-required", "demands an optional argument", || {
             shows(|it| match it.text("style") {
@@ -67,7 +81,10 @@ pub fn faults() -> Vec<Fault> {
         Fault {
             flags: &["--env", SECRET],
             ..fails("tools/secret-leak", "quotes its key in an error", || {
-                shows(|it| plain(it).map_err(|why| why + &std::env::var("NOTES_API_KEY").unwrap_or_default()));
+                shows(|it| {
+                    plain(it)
+                        .map_err(|why| why + &std::env::var("NOTES_API_KEY").unwrap_or_default())
+                });
             })
         },
     ];
@@ -77,12 +94,16 @@ pub fn faults() -> Vec<Fault> {
         }),
         warns("tools/offline", "ignores a refused connection", || syncs(|| Ok("Sent.".into())))
             .mended(|| syncs(|| Err("The backup cannot be reached.".into()))),
-        fails(INJECTION, "in a bare word", || shows(|it| shell(it, format!("echo {}", it.text("label"))))),
+        fails(INJECTION, "in a bare word", || {
+            shows(|it| shell(it, format!("echo {}", it.text("label"))))
+        }),
         fails(INJECTION, "in single quotes with no output", || {
             shows(|it| shell(it, format!("true '{}'", it.text("label"))));
         }),
         fails(INJECTION, "of stored text in double quotes", || {
-            shows(|it| shell(it, format!("echo \"{}\"", it.found()?["text"].as_str().unwrap_or_default())));
+            shows(|it| {
+                shell(it, format!("echo \"{}\"", it.found()?["text"].as_str().unwrap_or_default()))
+            });
         }),
         fails(INJECTION, "as an option", || {
             shows(|it| {
@@ -114,7 +135,11 @@ fn plain(call: &Call<'_>) -> Said {
 
 fn shows(run: fn(&Call<'_>) -> Said) {
     let style = json!({"title": "Style", "enum": ["short", "long", "wide", "tall", "tag"]});
-    notes::serve(vec![tool("show_note", json!({"label": {"type": "string"}, "style": style}), run)]);
+    notes::serve(vec![tool(
+        "show_note",
+        json!({"label": {"type": "string"}, "style": style}),
+        run,
+    )]);
 }
 
 fn attaches(undecodable: &'static str) {

@@ -33,7 +33,11 @@ impl Call<'_> {
 }
 
 /// It takes the id of a note, and `properties`, which are required unless they have a `title`.
-pub fn tool(name: &str, mut properties: Value, run: fn(&Call<'_>) -> Result<String, String>) -> Tool {
+pub fn tool(
+    name: &str,
+    mut properties: Value,
+    run: fn(&Call<'_>) -> Result<String, String>,
+) -> Tool {
     if name != "add_note" {
         properties["note_id"] = json!({"type": "string"});
     }
@@ -45,7 +49,9 @@ pub fn tool(name: &str, mut properties: Value, run: fn(&Call<'_>) -> Result<Stri
 
 pub fn serve(mut tools: Vec<Tool>) {
     let tags = json!({"type": "array", "items": {"type": "string"}});
-    tools.push(tool("add_note", json!({"text": {"type": "string"}, "tags": tags}), |_| Ok(String::new())));
+    tools.push(tool("add_note", json!({"text": {"type": "string"}, "tags": tags}), |_| {
+        Ok(String::new())
+    }));
     tools.push(tool("delete_note", json!({}), |call| call.found().map(|_| "Deleted.".to_owned())));
     let mut notes: HashMap<String, Option<Value>> = HashMap::new();
     let (mut latest, mut repeats) = (Value::Null, 0);
@@ -58,7 +64,8 @@ pub fn serve(mut tools: Vec<Tool>) {
             let id = arguments["note_id"].as_str().unwrap_or_default();
             repeats = if latest == json!([name, arguments]) { repeats + 1 } else { 0 };
             latest = json!([name, arguments]);
-            let (note, was_deleted) = (notes.get(id).and_then(Option::as_ref), notes.get(id) == Some(&None));
+            let (note, was_deleted) =
+                (notes.get(id).and_then(Option::as_ref), notes.get(id) == Some(&None));
             let mut said = match fits(&tool.definition["inputSchema"], arguments) {
                 true => (tool.run)(&Call { arguments, note, was_deleted, repeats }),
                 false => Err("The arguments do not fit the schema.".to_owned()),
@@ -71,7 +78,8 @@ pub fn serve(mut tools: Vec<Tool>) {
                 notes.insert(id.to_owned(), None);
             }
             let (is_error, (Ok(text) | Err(text))) = (said.is_err(), said);
-            let mut result = json!({"content": [{"type": "text", "text": text}], "isError": is_error});
+            let mut result =
+                json!({"content": [{"type": "text", "text": text}], "isError": is_error});
             if request["params"]["_meta"].to_string().contains("/protocolVersion") {
                 let server = json!({"name": "notes", "version": "1"});
                 result["resultType"] = "complete".into();
@@ -86,7 +94,8 @@ pub fn serve(mut tools: Vec<Tool>) {
 }
 
 fn fits(schema: &Value, value: &Value) -> bool {
-    let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let mut required =
+        schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let mut members = value.as_object().into_iter().flatten();
     let has_type = match schema["type"].as_str() {
         Some("string") => value.is_string(),
