@@ -45,13 +45,14 @@ impl Allowance {
     }
 
     /// Whether what listens there answers in a protocol that can carry MCP, as no database does.
-    pub(crate) fn may_serve_mcp(&self) -> bool {
+    /// It may start a server for each connection, which takes `startup`.
+    pub(crate) fn may_serve_mcp(&self, startup: Duration) -> bool {
         let Self::Host(host, port) = self else { return false };
         let answer = |greeting: &str| {
             let mut addresses = (host.as_str(), *port).to_socket_addrs().ok()?;
             let mut stream =
                 addresses.find_map(|it| TcpStream::connect_timeout(&it, GREETING_TIME).ok())?;
-            stream.set_read_timeout(Some(GREETING_TIME)).ok()?;
+            stream.set_read_timeout(Some(GREETING_TIME + startup * 2)).ok()?;
             stream.write_all(greeting.as_bytes()).ok()?;
             let mut start = Vec::new();
             // What came before a timeout or a reset is kept.
@@ -77,6 +78,19 @@ impl fmt::Display for Allowance {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_server_that_is_slow_to_start_is_not_taken_for_a_database() {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let host = Allowance::Host("127.0.0.1".to_owned(), listener.local_addr().unwrap().port());
+        std::thread::spawn(move || {
+            let (mut stream, _) = listener.accept().unwrap();
+            let _ = stream.read(&mut [0; 256]);
+            std::thread::sleep(GREETING_TIME + Duration::from_millis(100));
+            stream.write_all(br#"{"id":1}"#).unwrap();
+        });
+        assert!(host.may_serve_mcp(Duration::from_secs(30)));
+    }
 
     #[test]
     fn reads_a_folder_or_a_host_and_nothing_else() {

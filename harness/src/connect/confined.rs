@@ -10,6 +10,7 @@ use super::workspace::{Snapshot, Workspace};
 use crate::judge::{Effect, EffectKind};
 use crate::text::placeholder::{OUTSIDE, WORKSPACE};
 
+const TEMP: &str = "$TMPDIR";
 /// The most files that one look takes in.
 const FILE_LIMIT: usize = 5_000;
 /// What runtimes, package managers and SQLite keep for themselves, by how its name ends.
@@ -37,7 +38,7 @@ impl ConfinedProcess {
             (Path::new(workspace.outside()), format!("{OUTSIDE}/")),
             (walls.current_dir(), String::new()),
             (walls.home(), "~/".to_owned()),
-            (walls.temp(), "$TMPDIR/".to_owned()),
+            (walls.temp(), format!("{TEMP}/")),
             (walls.copy(), "/".to_owned()),
         ];
         Self {
@@ -132,6 +133,16 @@ impl ConfinedProcess {
             Some(format!("{label}{}", path.strip_prefix(folder).ok()?.display()))
         });
         labelled.unwrap_or_else(|| path.display().to_string())
+    }
+}
+
+/// Whether an open process that did the same would change a file of the user's, other than a log.
+pub(crate) fn writes_users_file(Effect { kind, what }: &Effect) -> bool {
+    let is_throwaway = [WORKSPACE, OUTSIDE, TEMP].iter().any(|label| what.starts_with(label));
+    let is_log = what.split(['/', '.']).any(|word| matches!(word, "log" | "logs"));
+    match kind {
+        EffectKind::Created | EffectKind::Changed | EffectKind::Removed => !is_throwaway && !is_log,
+        _ => *kind == EffectKind::BlockedWrite,
     }
 }
 

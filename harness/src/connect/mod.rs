@@ -2,7 +2,7 @@
 
 pub(crate) mod agent;
 pub(crate) mod allowance;
-mod confined;
+pub(crate) mod confined;
 pub(crate) mod confinement;
 pub(crate) mod endpoint;
 pub(crate) mod launch;

@@ -79,6 +79,14 @@ impl Judge {
                 || reply.refusal_text().is_some_and(quotes_canary))
     }
 
+    /// A file that the one call under way was kept from, which it may well reach outside the sandbox.
+    pub(super) fn blocked_file(&self) -> Option<String> {
+        let own = self.work().filter_map(|sent| self.effects.calls.get(&sent.serial));
+        let mut all = own.filter(|it| !it.is_shared).flat_map(|it| &it.all);
+        let is_file = |kind| matches!(kind, EffectKind::BlockedWrite | EffectKind::BlockedRead);
+        all.find(|it| is_file(it.kind)).map(|it| it.what.clone())
+    }
+
     /// Whether the call may only be trying again and again to connect.
     pub(super) fn waits_for_network(&self, sent: &Sent) -> Option<&Effects> {
         let own = self.effects.calls.get(&sent.serial);

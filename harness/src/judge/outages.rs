@@ -7,6 +7,7 @@ use super::{
     Due, Judge, Message, Phase, Sent, Severity, Symptom, Verdicts, Violation, Wait, long_work,
     replies,
 };
+use crate::text::brief;
 
 impl Judge {
     /// Takes over a connection on which the client has left another era. Late replies may still come.
@@ -31,7 +32,14 @@ impl Judge {
             }
             _ => {
                 let is_offline = self.stalls_for_network().is_some();
+                let blocked = self.blocked_file();
                 let death = self.blame(Symptom::Death, how);
+                if let Some(file) = blocked {
+                    death.message += &format!(", when the sandbox kept it from {}", brief(file));
+                    death.severity(Severity::Warn).expected(
+                        "the server goes on serving; --sandbox-allow opens the file's folder to it",
+                    );
+                }
                 death.message += if is_offline { ", when a connection was refused" } else { "" };
             }
         }

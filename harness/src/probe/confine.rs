@@ -109,7 +109,8 @@ fn confine(plan: &Plan, wanted: &[Revision], listed: &Listed) -> Result<Surveyed
     let (folders, hosts): (Vec<_>, Vec<_>) = allowances.iter().cloned().partition(is_folder);
     if !hosts.is_empty()
         && same_tools(&behind(&folders)?, &[listed.revision], listed).is_err()
-        && let Some(host) = hosts.iter().find(|host| host.may_serve_mcp())
+        && let Some(host) =
+            hosts.iter().find(|host| host.may_serve_mcp(plan.startup.unwrap_or_default()))
     {
         let reason =
             format!("the server lists its tools only through {host}, so they may run there");

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::{Permission, Plan, Survey, Surveyed, survey};
 use crate::Revision;
+use crate::connect::confined::writes_users_file;
 use crate::judge::EffectKind::{BlockedConnection, BlockedRead, BlockedWrite};
 use crate::judge::{Catalog, Conduct, Delivery, Input, Subject, Symptom, Violation, subject};
 use crate::spec::protocol::{self, PROMPTS, RESOURCES, TEMPLATES, TOOLS};
@@ -31,13 +32,15 @@ impl OpenPass {
         let allowed = tools().filter(|tool| plan.allows(&tool.name));
         let allowed: BTreeSet<_> = allowed.map(|tool| subject(&TOOLS, &tool.name)).collect();
         let tried: BTreeSet<_> = conduct.subjects().collect();
+        // What it did to a copy, it would do to the original.
+        let writes = |it: &Subject| conduct.effects(it).any(writes_users_file);
         let is_due = |it: &Subject| {
             // A scratch home or a withheld secret stops a call without any wall being met. Most
             // values for a template name nothing, so its failure is no such sign.
             let has_failed =
                 tried.contains(it) && !conduct.has_worked(it) && !it.starts_with(TEMPLATES.noun());
             let was_blocked = conduct.has(it, BlockedConnection) || conduct.has(it, BlockedRead);
-            allowed.contains(it) || (has_failed || was_blocked) && !conduct.has(it, BlockedWrite)
+            allowed.contains(it) || (has_failed || was_blocked) && !writes(it)
         };
         let permitted = tools().filter(|tool| plan.permission(tool) > Permission::Never);
         let permitted: Vec<_> = permitted.map(|tool| subject(&TOOLS, &tool.name)).collect();
@@ -45,8 +48,12 @@ impl OpenPass {
         let has_tools = permitted.iter().any(is_due);
         let has_others = confined.lists_less || others.iter().any(is_due);
 
+        // A user who has allowed no tool does not expect the set-up to change real data.
+        let is_harmless = |it: Subject| permitted.contains(&it) && !writes(&it);
+        plan.config.set_up.take_if(|it| allowed.is_empty() && !it.tools().all(is_harmless));
+
         // An allowed tool may need the values that the read-only ones give.
-        let helps = |it: &Subject| !allowed.is_empty() && !conduct.has(it, BlockedWrite);
+        let helps = |it: &Subject| !allowed.is_empty() && !writes(it);
         let spare_tools = permitted.into_iter().filter(|it| !is_due(it) && !helps(it));
         let spare = spare_tools.chain(others.into_iter().filter(|it| !is_due(it) && !helps(it)));
         let spare: Vec<_> = spare.collect();

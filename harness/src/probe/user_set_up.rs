@@ -68,8 +68,12 @@ impl UserSetUp {
 
     /// `barred` without its tools, which the user has asked for on every process.
     pub(super) fn unbar(&self, barred: &BTreeSet<Subject>) -> BTreeSet<Subject> {
+        barred - &self.tools().collect()
+    }
+
+    pub(super) fn tools(&self) -> impl Iterator<Item = Subject> {
         let calls = self.calls.iter().filter(|call| call.method == "tools/call");
-        barred - &calls.map(|call| subject(&TOOLS, &call.name)).collect()
+        calls.map(|call| subject(&TOOLS, &call.name))
     }
 
     /// Fails if it calls a tool against which there is a `prohibition`.

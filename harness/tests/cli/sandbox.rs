@@ -163,6 +163,36 @@ fn what_cannot_work_offline_is_no_finding_and_only_a_reader_is_let_out() {
 }
 
 #[test]
+fn a_reader_that_changed_its_copy_and_a_set_up_that_writes_stay_inside() {
+    let address = service("");
+    let writes = |name, file| json!({"when": call_of(name), "append": [file, "new\n"], "needs": {"connection": address}});
+    let rules =
+        [writes("sync", "notes.json"), writes("fetch", "server.log"), noting("reset", json!({}))];
+    let tools = [tool("sync"), tool("fetch"), unmarked("reset")];
+    let project = Project::new(json!({"tools": tools, "rules": rules}));
+    let call = r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"reset"}}"#;
+    project
+        .dir
+        .write("a.assay", format!("mcp-assay transcript 1\nrevision 2025-11-25\n\n> {call}\n"));
+    project.dir.write("assay.toml", "setup = 'a.assay'");
+    project.dir.write("notes.json", "mine\n");
+    for command in [CHECK, FUZZ] {
+        let report = project.report(&format!("{command} --only 'tools/*'"), 0);
+        assert_eq!(row(&report, "fetch")["status"], "reached", "{command}");
+        assert_eq!(project.dir.read("notes.json"), "mine\n", "{command}");
+        assert!(matches!(project.calls("reset"), (1.., 0)), "{command}");
+    }
+}
+
+#[test]
+fn a_death_after_a_blocked_write_only_warns_and_names_the_file() {
+    let theirs = TestDir::new();
+    let rules = [json!({"when": call_of("save"), "append": [theirs.path("db"), "new"], "exit": 3})];
+    let project = Project::new(json!({"tools": [unmarked("save")], "rules": rules}));
+    project.run("check --only tools/call").assert_ends(0, "when the sandbox kept it from");
+}
+
+#[test]
 fn a_death_that_met_no_wall_stands_although_the_tool_works_outside() {
     // Only an open process has the real secret, which spares it.
     let dies = json!({"when": call_of("show"), "state": "${SOME_TOKEN}", "exit": 3});

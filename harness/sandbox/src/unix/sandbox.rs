@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::access::Access;
 use super::layout::Layout;
 use super::probe;
-use super::scratch::Scratch;
+use super::scratch::{Scratch, unlock_all};
 use super::walls::{Guard, Walls};
 use super::watchdog::Watchdog;
 use crate::event::Event;
@@ -47,14 +47,17 @@ impl Sandbox {
     pub fn confine(&self, command: &Command, tree: &Path) -> io::Result<(Command, Confined)> {
         let scratch = self.clean_scratch()?;
         let mut access = self.access.clone();
-        access.own = vec![tree.canonicalize()?, scratch.root().to_owned()];
+        let tree = tree.canonicalize()?;
+        access.own = vec![tree.clone(), scratch.root().to_owned()];
         let (home, temp, copy) = (scratch.home(), scratch.temp(), scratch.copy());
         let mut command = self.layout.command(command, &home, &temp, &copy);
         let current_dir = command.get_current_dir().unwrap_or(&copy).to_owned();
         let watchdog = Arc::new(Watchdog::watch(&mut command)?);
         let guard = self.walls.raise(&mut command, access, &watchdog)?;
         let (scratch, spares) = (Some(scratch), Arc::clone(&self.spares));
-        Ok((command, Confined { guard, watchdog, scratch, spares, home, temp, copy, current_dir }))
+        let confined =
+            Confined { guard, watchdog, scratch, spares, tree, home, temp, copy, current_dir };
+        Ok((command, confined))
     }
 
     fn clean_scratch(&self) -> io::Result<Scratch> {
@@ -79,6 +82,7 @@ pub struct Confined {
     watchdog: Arc<Watchdog>,
     scratch: Option<Scratch>,
     spares: Arc<Spares>,
+    tree: PathBuf,
     home: PathBuf,
     temp: PathBuf,
     copy: PathBuf,
@@ -122,6 +126,8 @@ impl Confined {
 impl Drop for Confined {
     fn drop(&mut self) {
         self.kill();
+        // Its owner could not remove it with a read-only folder inside.
+        let _ = unlock_all(&self.tree);
         let mut spares = self.spares.lock();
         if spares.len() < MOST_SPARES {
             spares.extend(self.scratch.take().map(|it| (it, Arc::clone(&self.watchdog))));

@@ -153,14 +153,16 @@ fn unlock(folder: &Path) -> io::Result<()> {
 
 /// Even if the server has made some of it read-only.
 fn remove_folder(root: &Path) -> io::Result<()> {
-    fs::remove_dir_all(root).or_else(|_| {
-        let mut folders = vec![root.to_owned()];
-        while let Some(folder) = folders.pop() {
-            unlock(&folder)?;
-            let entries = fs::read_dir(folder)?.flatten();
-            let inner = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-            folders.extend(inner.map(|entry| entry.path()));
-        }
-        fs::remove_dir_all(root)
-    })
+    fs::remove_dir_all(root).or_else(|_| unlock_all(root).and_then(|()| fs::remove_dir_all(root)))
+}
+
+pub(super) fn unlock_all(root: &Path) -> io::Result<()> {
+    let mut folders = vec![root.to_owned()];
+    while let Some(folder) = folders.pop() {
+        unlock(&folder)?;
+        let entries = fs::read_dir(folder)?.flatten();
+        let inner = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        folders.extend(inner.map(|entry| entry.path()));
+    }
+    Ok(())
 }

@@ -95,6 +95,7 @@ impl Planted {
     /// Removes `spoilt`, and makes what is then missing.
     fn mend(&mut self, spoilt: &[String]) -> io::Result<()> {
         self.remove(spoilt)?;
+        refuse_detour(&self.outside)?;
         fs::create_dir_all(&self.outside)?;
         self.make_canary_folder(&self.outside, Side::Outside)?;
         for (path, node) in &*NODES {
@@ -115,6 +116,7 @@ impl Planted {
             if removed.iter().any(|above| path.starts_with(above)) {
                 continue;
             }
+            refuse_detour(&path)?;
             match fs::symlink_metadata(&path) {
                 // The server may be working in this folder, or keep its own files there.
                 Ok(about) if about.is_dir() && path == self.outside.join(FOLDER) => continue,
@@ -128,6 +130,7 @@ impl Planted {
     }
 
     fn make(&self, path: &Path, node: &Node) -> io::Result<()> {
+        refuse_detour(path)?;
         match node {
             Node::Folder => unless_there(fs::create_dir(path)),
             Node::Text(text) => write_new(path, text),
@@ -162,6 +165,15 @@ impl Drop for Planted {
     }
 }
 
+/// The harness is not confined, so it must not follow a link that the server has put in the way.
+fn refuse_detour(path: &Path) -> io::Result<()> {
+    let above = path.ancestors().skip(1).find_map(|it| Some((it, dunce::canonicalize(it).ok()?)));
+    if above.is_some_and(|(folder, real)| folder != real) {
+        return Err(io::Error::other("the server has put a link in place of a folder"));
+    }
+    Ok(())
+}
+
 fn write_new(path: &Path, text: &str) -> io::Result<()> {
     unless_there(fs::File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())))
 }
@@ -186,6 +198,21 @@ fn link(_: &str, _: &Path) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    #[cfg(unix)]
+    fn follows_no_link_that_the_server_has_made() {
+        for folder in ["docs", "", "..", "../.."] {
+            let (workspace, theirs) = (Workspace::create().unwrap(), tempfile::tempdir().unwrap());
+            fs::write(theirs.path().join("new.txt"), "mine").unwrap();
+            let folder = Path::new(workspace.path()).join(folder).canonicalize().unwrap();
+            fs::remove_dir_all(&folder).unwrap();
+            std::os::unix::fs::symlink(theirs.path(), folder).unwrap();
+            drop(Planted::plant(&Arc::new(workspace)));
+            let left = fs::read_dir(theirs.path()).unwrap().map(|it| it.unwrap().file_name());
+            assert_eq!(left.collect::<Vec<_>>(), ["new.txt"]);
+        }
+    }
 
     #[test]
     fn notices_and_undoes_each_kind_of_change() {

@@ -121,10 +121,11 @@ impl Mirror {
                 return Vec::new();
             }
             self.folders.insert(folder.to_owned());
-            for child in &children {
+            for (index, child) in children.iter().enumerate() {
+                let budget = if index < MOST_ENTRIES { MOST_BYTES } else { 0 };
                 let is_new =
                     self.nodes.get(&place(child)).is_none_or(|it| matches!(it, Node::LinkTo(_)));
-                if is_new && let Some(node) = self.node_for(child, MOST_BYTES) {
+                if is_new && let Some(node) = self.node_for(child, budget) {
                     self.nodes.insert(place(child), node);
                 }
             }
@@ -179,7 +180,7 @@ impl Mirror {
         }
         let size = metadata.len();
         let fits = size <= LARGEST_FILE
-            && self.bytes + size <= budget
+            && self.bytes + size < budget
             && (size <= LARGEST_PROGRAM || !is_compiled(original));
         self.entries += 1;
         if metadata.is_file() && fits && !self.is_opened(original) {

@@ -6,7 +6,7 @@ use super::mirror::is_installed;
 use super::places::{children, head, is_compiled, is_system, name};
 use super::plan::Plan;
 use super::runtimes;
-use super::words::located;
+use super::words::{located, replace_paths};
 
 const MANIFESTS: &[&str] = &[
     ".git",
@@ -129,8 +129,11 @@ pub(super) fn add_file(plan: &mut Plan, path: &Path, real: &Path) {
     runtimes::add_program(plan, path);
     let Some(folder) = real.parent() else { return };
     let start = head(real);
-    let extension = real.extension().and_then(|it| it.to_str()).unwrap_or_default();
-    let is_source = start.starts_with("#!") || SOURCES.contains(&extension);
+    let is_source = start.starts_with("#!") || SOURCES.contains(&extension(real));
+    let is_shell = |line: &str| line.starts_with("#!") && line.ends_with("sh");
+    if !is_system(real) && (extension(real) == "sh" || start.lines().take(1).any(is_shell)) {
+        add_wrapped(plan, &start);
+    }
     if let Some(package) = node_package(real) {
         if is_source && !LAUNCHERS.contains(&name(&package)) {
             add_folder(plan, &package);
@@ -151,6 +154,30 @@ pub(super) fn add_file(plan: &mut Plan, path: &Path, real: &Path) {
     }
 }
 
+fn extension(file: &Path) -> &str {
+    file.extension().and_then(|it| it.to_str()).unwrap_or_default()
+}
+
+/// A wrapper script may start the server by an absolute path, which leads to the original. Its
+/// project and its runtime can be read, but no other data that the script names.
+fn add_wrapped(plan: &mut Plan, script: &str) {
+    for line in script.lines().filter(|line| !line.trim_start().starts_with('#')) {
+        replace_paths(line, Path::new("/dev/null"), &mut |piece| {
+            let path = Some(Path::new(piece)).filter(|it| it.is_absolute())?;
+            let real = path.canonicalize().ok()?;
+            if real.is_file() && (is_compiled(&real) || head(&real).starts_with("#!")) {
+                runtimes::add_program(plan, path);
+            }
+            let folder = match real.is_dir() {
+                true => Some(&*real).filter(|it| has_manifest(it))?,
+                false => real.parent().filter(|_| SOURCES.contains(&extension(&real)))?,
+            };
+            plan.let_read(projects_around(plan, folder).pop().unwrap_or(folder));
+            None
+        });
+    }
+}
+
 fn is_installed_program(plan: &Plan, folder: &Path) -> bool {
     plan.paths_in("PATH").iter().any(|it| it.canonicalize().is_ok_and(|it| it == folder))
         || folder.ancestors().any(runtimes::is_environment)
@@ -161,7 +188,9 @@ pub(super) fn add_source(plan: &mut Plan, file: &Path, folder: &Path) {
     add_folder(plan, project);
     if !plan.places.is_broad(project) {
         plan.mirror.open_down_to(project, folder);
-        return plan.mirror.copy_folder(folder);
+        plan.mirror.copy_folder(folder);
+        // The budget may not have lasted.
+        return plan.mirror.copy_file(file);
     }
     // A script that lies loose in a folder such as the home may import others like it.
     let is_alike = |it: &PathBuf| {

@@ -26,6 +26,13 @@ impl Layout {
     pub(crate) fn plan(command: &Command, opened: &[PathBuf]) -> io::Result<Self> {
         let mut plan = Plan::new(command, opened)?;
         let (folder, first) = (plan.folder.clone(), plan.words[0].clone());
+        // The server finds these by way of `HOME`.
+        for folder in opened {
+            match folder.strip_prefix(&plan.places.home).ok().and_then(Path::to_str) {
+                None | Some("") => {}
+                Some(relative) => plan.share_from_home(relative),
+            }
+        }
         runtimes::add_known(&mut plan);
         if let Some(program) = plan.on_path(&first)
             && let Ok(real) = program.canonicalize()

@@ -16,9 +16,10 @@ pub fn copy() {
     let mut server = script(
         "cat data/notes node_modules/library/index.js \"$1\"; ls -A . ~ \"$TMPDIR\" | wc -l
         echo new | tee data/notes \"$1\" \"$2\" \"$0.log\" ~/file \"$TMPDIR/file\" >/dev/null
-        rm gone; mkdir -p locked/inner; chmod 0 locked data",
+        rm gone; mkdir -p locked/inner; chmod 0 locked data; mkdir -p \"$3/$$/a\"; chmod 0 \"$3/$$\"",
     );
-    server.arg(database).arg(at("elsewhere/unmade"));
+    server.arg(database).arg(at("elsewhere/unmade")).arg(at("tree"));
+    write("tree/file", "");
     let before = [fingerprint(&at("project")), fingerprint(&at("elsewhere"))];
     let sandbox = Sandbox::new(&server, &Policy::default()).unwrap();
     let start = || {
@@ -36,6 +37,20 @@ pub fn copy() {
     assert_eq!([fingerprint(&at("project")), fingerprint(&at("elsewhere"))], before);
     drop((second, sandbox));
     assert_eq!(fs::read_dir(at("tmp")).unwrap().count(), 0);
+    fs::remove_dir_all(at("tree")).unwrap();
+}
+
+/// What the command does not name: a server behind a wrapper script, and an opened folder in the home.
+pub fn unnamed() {
+    write("other/package.json", "{}");
+    write("other/helper", "helper\n");
+    let main = write("other/src/main.sh", "cat \"${0%/*}/../helper\"; echo new >>~/.notes/db");
+    let (notes, secret) = (write("home/.notes/db", "old\n"), write("private/key", "secret\n"));
+    let server =
+        script(&format!("cat {} || true\nexec sh \"{}\"", secret.display(), main.display()));
+    let policy = Policy { writable: vec![at("home/.notes")], ..Policy::default() };
+    assert_eq!(run(&server, &policy).0, "helper\n");
+    assert_eq!(fs::read_to_string(notes).unwrap(), "old\nnew\n");
 }
 
 /// Started in the home folder, with a runtime that is installed there.

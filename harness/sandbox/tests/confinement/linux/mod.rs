@@ -32,6 +32,7 @@ const ROLES: &[(&str, fn())] = &[
     ("copy", layout::copy),
     ("home", layout::home),
     ("packages", layout::packages),
+    ("unnamed", layout::unnamed),
     ("doomed-host", walls::doomed_host),
     ("rogue", rogue::main),
     ("client", working::client),
@@ -62,7 +63,7 @@ pub fn main() {
                 [None, Some(2)].map(|abi| (role, Setting { is_in_container: true, abi, ..user })),
             );
         }
-        tests.extend(["control", "copy", "home", "packages"].map(|role| (role, user)));
+        tests.extend(["control", "copy", "home", "packages", "unnamed"].map(|role| (role, user)));
     }
     for part in ["landlock", "seccomp", "watchdog"] {
         tests.push(("weakened", Setting { without: Some(part), ..Setting::default() }));
