@@ -4,11 +4,14 @@ use std::hash::Hash;
 use std::time::Instant;
 
 use crate::explore::Role;
+use crate::probe::backlog::some_of;
 use crate::probe::{CallOutcome, FirstCall, Prepared, Relations, Scenario};
 use crate::rules::prelude::*;
 
-/// The cases of one tool may take this share of the wait for one reply, after the first few.
+/// After the first few, the cases of one tool may take this share of the wait for one reply. A
+/// short wait does not make them fewer.
 const SHARE: u32 = 5;
+const LEAST_TIME: Duration = Duration::from_secs(2);
 const AT_LEAST: usize = 6;
 /// Each death costs a process.
 const MOST_DEATHS: usize = 2;
@@ -26,6 +29,7 @@ pub(super) struct Variation<'a> {
     cases: usize,
     deaths: usize,
     has_hung: bool,
+    is_late: bool,
 }
 
 /// One case of a variation.
@@ -50,6 +54,7 @@ pub(super) fn for_each_tool<'a>(
         it.ending == CallOutcome::Worked && it.is_repeatable() && !it.asked && !it.progressed
     };
     let calls = prober.first_calls().iter().filter(is_plain);
+    let mut late = Vec::new();
     Backlog::of_calls(prober, what, calls).run(prober, |prober, first| {
         let Some(tool) = catalog.tools.get(&first.tool) else { return };
         let Some(schema) = tool.input_schema() else { return };
@@ -64,9 +69,17 @@ pub(super) fn for_each_tool<'a>(
             cases: 0,
             deaths: 0,
             has_hung: false,
+            is_late: false,
         };
         vary(prober, &mut variation);
+        late.extend(variation.is_late.then_some(tool.name.as_str()));
     });
+    if !late.is_empty() {
+        let names = some_of(&late);
+        prober.note(format!(
+            "time ran out for some {what}, and a longer --timeout gives more: {names}"
+        ));
+    }
 }
 
 pub(super) fn plain_values(tool: &Tool, seed: u64) -> Value {
@@ -103,8 +116,9 @@ impl<'a> Variation<'a> {
         is_fresh: bool,
         case: impl FnOnce(&mut Run<'a, '_>) -> SessionResult<T>,
     ) -> Option<T> {
-        let is_late = self.cases >= AT_LEAST && self.began.elapsed() > prober.plan.timeout / SHARE;
-        if is_late || self.has_hung || self.deaths >= MOST_DEATHS {
+        let time = LEAST_TIME.max(prober.plan.timeout / SHARE);
+        self.is_late = self.cases >= AT_LEAST && self.began.elapsed() > time;
+        if self.is_late || self.has_hung || self.deaths >= MOST_DEATHS {
             return None;
         }
         self.cases += 1;
