@@ -270,3 +270,22 @@ fn the_values_in_the_projects_env_file_are_hidden() {
     ran.assert_ends(0, "cannot use {env SERVICE}");
     assert!(!ran.said().contains("orange-bicycle"));
 }
+
+#[test]
+fn so_are_those_at_the_top_of_a_workspace_that_a_script_names() {
+    let said = json!({"code": -32603, "message": "cannot use orange-bicycle"});
+    let script =
+        json!({"tools": [tool("count")], "rules": [{"when": call_of("count"), "error": said}]});
+    let (dir, other) = (TestDir::new(), TestDir::new());
+    let server = dir.mock("notes", script);
+    let source = other.path("apps/mcp/notes/dist/src");
+    std::fs::create_dir_all(&source).expect("a folder");
+    other.write("package.json", "{}");
+    other.write(".env", "SERVICE=orange-bicycle");
+    let line = format!("ls {} >&2; exec {server}", source.display());
+    dir.write("start.sh", &line);
+    for command in [format!("sh -c '{line}'"), "sh start.sh".to_owned()] {
+        let ran = dir.run(&format!("check --only tools/call --no-sandbox -- {command}"));
+        ran.assert_ends(0, "cannot use {env SERVICE}");
+    }
+}

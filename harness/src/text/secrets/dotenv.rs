@@ -7,21 +7,45 @@ use crate::text::env_file;
 
 /// How many folders above a named file may be its project, as for `dist/src/server.js`.
 const DEPTH: usize = 4;
+/// A folder with one of these is a project or a workspace, however far above it is.
+const MANIFESTS: [&str; 5] = [".git", "Cargo.toml", "go.work", "package.json", "pyproject.toml"];
+/// A longer file is no wrapper script.
+const LONGEST_SCRIPT: u64 = 16 << 10;
 /// Files with these endings show which settings there are, and hold no real ones.
 const SAMPLES: [&str; 4] = [".example", ".sample", ".template", ".dist"];
 
 /// The settings in the current folder, and in or above what the command names.
 pub(crate) fn project_settings(command: &[String], cwd: Option<&Path>) -> Vec<(String, String)> {
     let cwd = std::path::absolute(cwd.unwrap_or(Path::new("."))).unwrap_or_default();
-    let words = command.iter().filter_map(|word| word.rsplit('=').next());
-    let named = words.map(|word| cwd.join(word)).filter(|path| path.exists());
+    let named: Vec<_> = command.iter().flat_map(|word| paths_in(word, &cwd)).collect();
+    let scripts = named.iter().filter_map(|path| shell_script(path));
+    let wrapped: Vec<_> = scripts.flat_map(|script| paths_in(&script, &cwd)).collect();
     let mut folders = BTreeSet::new();
-    for start in named.chain([cwd.clone()]) {
-        folders.extend(start.ancestors().take(DEPTH).map(Path::to_owned));
+    for start in named.iter().chain(&wrapped).chain([&cwd]) {
+        let is_project = |folder: &&Path| MANIFESTS.iter().any(|it| folder.join(it).exists());
+        let far = start.ancestors().skip(DEPTH).filter(is_project);
+        folders.extend(start.ancestors().take(DEPTH).chain(far).map(Path::to_owned));
     }
     // The nearest folder first, since the first of a name counts.
     let files = folders.iter().rev().flat_map(|folder| env_files(folder));
     files.filter_map(|file| env_file::read(&file).ok()).flatten().collect()
+}
+
+/// What exists of the text itself and of its words, since it may be the script of `sh -c`.
+fn paths_in(text: &str, cwd: &Path) -> Vec<PathBuf> {
+    let words = text.split(|it: char| it.is_whitespace() || "=;&|\"'".contains(it));
+    let pieces = text.split(['"', '\'']).chain(text.rsplit('=').take(1)).chain(words);
+    let paths = pieces.map(|piece| cwd.join(piece));
+    // A link may lead from one project to another.
+    paths.filter_map(|path| Some([dunce::canonicalize(&path).ok()?, path])).flatten().collect()
+}
+
+fn shell_script(path: &Path) -> Option<String> {
+    path.metadata().ok().filter(|it| it.is_file() && it.len() <= LONGEST_SCRIPT)?;
+    let text = std::fs::read_to_string(path).ok()?;
+    let is_shell = |line: &str| line.starts_with("#!") && line.ends_with("sh");
+    let is_named = path.extension().is_some_and(|it| it == "sh");
+    (is_named || text.lines().take(1).any(is_shell)).then_some(text)
 }
 
 fn env_files(folder: &Path) -> BTreeSet<PathBuf> {

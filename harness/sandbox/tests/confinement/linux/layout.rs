@@ -100,3 +100,10 @@ pub fn packages() {
     }
     assert_eq!([fingerprint(&at("home")), fingerprint(&at("venv"))], before);
 }
+
+/// The server's own source is copied, even if it comes last.
+pub fn crowded() {
+    (0..2010).for_each(|number| _ = write(&format!("project/{number}"), ""));
+    let server = script("find . -type f | wc -l; test -f server.sh && ! test -L server.sh");
+    assert_eq!(run(&server, &Policy::default()).0, "2001\n");
+}

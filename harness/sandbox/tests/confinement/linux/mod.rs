@@ -33,6 +33,7 @@ const ROLES: &[(&str, fn())] = &[
     ("home", layout::home),
     ("packages", layout::packages),
     ("unnamed", layout::unnamed),
+    ("crowded", layout::crowded),
     ("doomed-host", walls::doomed_host),
     ("rogue", rogue::main),
     ("client", working::client),
@@ -69,7 +70,7 @@ pub fn main() {
         tests.push(("weakened", Setting { without: Some(part), ..Setting::default() }));
     }
     tests.push(("weakened", Setting { abi: Some(0), ..Setting::default() }));
-    tests.push(("bounds", Setting::default()));
+    tests.extend(["bounds", "crowded"].map(|role| (role, Setting::default())));
 
     // Another user may not be able to reach the build folder.
     let folder = tempfile::tempdir().unwrap();
