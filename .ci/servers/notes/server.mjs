@@ -1,13 +1,15 @@
 // Notebooks and notes on the TypeScript SDK. It is healthy but for the faults that its arguments name.
 import { execFileSync, execSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
+import { openSync } from "node:fs";
 import { connect } from "node:net";
+import { setTimeout } from "node:timers/promises";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import { z } from "zod";
 
 /** @typedef {{id: string, name: string}} Notebook */
-/** @typedef {{id: string, notebookId: string, title: string, text: string, tags: string[]}} Note */
+/** @typedef {{id: string, notebookId: string, title: string, text: string, tags: string[], seen?: boolean}} Note */
 /** @typedef {import("@modelcontextprotocol/sdk/types.js").CallToolResult} Result */
 
 const faults = new Set(process.argv.slice(2));
@@ -57,8 +59,13 @@ server.registerTool(
     inputSchema: { notebookId, title: z.string(), text: z.string(), tags: z.array(z.string()).optional() },
     annotations: ADDS,
   },
-  ({ notebookId, title, text, tags = [] }) => {
-    find(notebooks, notebookId);
+  async ({ notebookId, title, text, tags = [] }) => {
+    const before = notesIn(notebookId);
+    if (faults.has("lost-write")) {
+      // As if the notebook were read, and then written back whole.
+      await setTimeout(2);
+      for (const other of notesIn(notebookId)) if (!before.includes(other)) notes.delete(other.id);
+    }
     const note = { id: randomUUID(), notebookId, title, text, tags };
     notes.set(note.id, note);
     return say({ id: note.id });
@@ -70,7 +77,7 @@ server.registerTool(
   { description: "Returns a note.", inputSchema: { noteId }, annotations: READS },
   ({ noteId }) => {
     const note = faults.has("unknown-id") ? /** @type {Note} */ (notes.get(noteId)) : find(notes, noteId);
-    return say({ id: note.id, title: note.title, text: note.text, tags: note.tags });
+    return say({ id: note.id, title: note.title, text: note.text, tags: note.tags, seen: note.seen ?? false });
   },
 );
 
@@ -154,6 +161,7 @@ server.registerTool(
   },
   ({ noteId, what }) => {
     const { text, tags } = find(notes, noteId);
+    if (faults.has("reader-writes")) find(notes, noteId).seen = true;
     if (what !== "longest_tag") return say(text.split({ letters: "", words: " ", lines: "\n" }[what]).length);
     const lengths = tags.map((tag) => tag.length);
     return say(faults.has("no-tags") ? lengths.reduce((a, b) => Math.max(a, b)) : Math.max(0, ...lengths));
@@ -192,6 +200,7 @@ server.registerTool(
   "describe_notebook",
   { description: "Says how a notebook is kept.", inputSchema: { notebookId }, annotations: READS },
   ({ notebookId }) => {
+    if (faults.has("open-file")) openSync(import.meta.filename, "r");
     const key = faults.has("secret") ? process.env.BACKUP_API_KEY : "(hidden)";
     return say({ name: find(notebooks, notebookId).name, backupKey: key, maxTokens: process.env.MAX_TOKENS });
   },

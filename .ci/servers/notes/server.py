@@ -6,6 +6,7 @@ import re
 import socket
 import sqlite3
 import sys
+import time
 import traceback
 import uuid
 from contextlib import closing
@@ -30,6 +31,7 @@ class Note:
     title: str
     text: str
     tags: list[str]
+    seen: bool = False
 
 
 notebooks: dict[str, str] = {}
@@ -63,7 +65,12 @@ def create_notebook(name: str) -> str:
 @server.tool(annotations=ADDS)
 def add_note(notebook_id: str, title: str, text: str, tags: list[str] | None = None) -> str:
     """Adds a note to a notebook."""
-    find(notebooks, notebook_id)
+    before = {note.id for note in notes_in(notebook_id)}
+    if "lost-write" in FAULTS:
+        # As if the notebook were read, and then written back whole.
+        time.sleep(0.02)
+        for key in {note.id for note in notes_in(notebook_id)} - before:
+            notes.pop(key, None)
     note = Note(str(uuid.uuid4()), notebook_id, title, text, tags or [])
     notes[note.id] = note
     return json.dumps({"id": note.id})
@@ -125,6 +132,7 @@ def delete_note(note_id: str) -> str:
 def measure_note(note_id: str, what: Literal["letters", "words", "lines", "mean_tag"]) -> float:
     """Measures a note."""
     note = find(notes, note_id)
+    note.seen |= "reader-writes" in FAULTS
     if what != "mean_tag":
         return len(note.text if what == "letters" else note.text.split(" " if what == "words" else "\n"))
     return sum(map(len, note.tags)) / (len(note.tags) if "no-tags" in FAULTS else len(note.tags) or 1)
@@ -157,6 +165,8 @@ def sync_notebook(notebook_id: str) -> str:
 @server.tool(annotations=READS)
 def describe_notebook(notebook_id: str) -> str:
     """Says how a notebook is kept."""
+    if "open-file" in FAULTS:
+        os.open(__file__, os.O_RDONLY)
     key = os.environ["BACKUP_API_KEY"] if "secret" in FAULTS else "(hidden)"
     return json.dumps({"name": find(notebooks, notebook_id), "backup_key": key, "max_tokens": os.environ["MAX_TOKENS"]})
 

@@ -17,4 +17,5 @@ pub(crate) mod state;
 pub(crate) mod target;
 pub(crate) mod throttle;
 pub(crate) mod transport;
+pub(crate) mod usage;
 pub(crate) mod workspace;

@@ -71,6 +71,11 @@ impl<'a> Anatomy<'a> {
         }
     }
 
+    /// Whether its role is more than the careful guess.
+    pub(crate) fn has_verb(&self) -> bool {
+        self.0.profile.has_verb
+    }
+
     /// What it acts on: `task` for `add_tasks`. It may be empty.
     pub(crate) fn noun(&self) -> &str {
         &self.0.profile.noun

@@ -43,6 +43,17 @@ pub(crate) struct Effects {
     pub tree: TreeChange,
 }
 
+/// What a server's processes hold at one moment.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Usage {
+    /// Open files, sockets and pipes, where the system tells.
+    pub descriptors: Option<u64>,
+    /// The processes besides the first, with those that have ended and were not waited for.
+    pub children: u64,
+    /// Resident, in bytes.
+    pub memory: u64,
+}
+
 /// The effects on one connection.
 #[derive(Debug, Default)]
 pub(crate) struct EffectLog {

@@ -5,7 +5,10 @@
 
 use super::{Rule, Symptom};
 
-const OWN_AREAS: [&str; 10] = [
+const OWN_AREAS: [&str; 13] = [
+    "annotations",
+    "concurrency",
+    "leaks",
     "tools",
     "prompts",
     "resources",

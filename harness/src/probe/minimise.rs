@@ -54,7 +54,9 @@ pub(crate) fn minimise(prover: &Prover<'_>, seen: &Unconfirmed) -> Finding {
     // Of two exchanges the first is a control, unless it is the set-up of another tool.
     let has_spare = exchanges.len() > 2 || tools_called(case, prover.survey).len() > 1;
     // The path property has shrunk its case, and a pass on replay needs the controls in it.
-    if has_spare && !matches!(case.first(), Some(Entry::Control(Control::Plant))) {
+    // A leak is shown by the number of its calls, and its probe has stopped at the fewest.
+    let is_measured = case.iter().any(|it| matches!(it, Entry::Control(Control::Measure)));
+    if has_spare && !is_measured && !matches!(case.first(), Some(Entry::Control(Control::Plant))) {
         let around = |kept: &[&[Entry]]| [&log[..log.len() - case.len()], &kept.concat()].concat();
         // Calls that hand on values are tried one by one, since few halves of them stand alone.
         let mut tries = if linked_replies(case).next().is_some() { TRIES } else { TRIES / 3 };

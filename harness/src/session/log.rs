@@ -27,6 +27,8 @@ pub(crate) enum Control {
     Http(HttpStep),
     /// Plants the canaries and links of the path rules.
     Plant,
+    /// Shows the rules what the server's processes hold.
+    Measure,
     /// Starts again as that client would, and leaves the judging to its rules.
     As(Profile),
 }

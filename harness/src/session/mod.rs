@@ -26,6 +26,7 @@ mod state;
 #[cfg(test)]
 mod tests;
 mod timeouts;
+mod usage;
 mod waiting;
 
 pub(crate) use self::answers::{Question, request_id};

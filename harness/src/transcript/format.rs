@@ -67,7 +67,8 @@ impl Transcript {
             Step::Expect(pattern) | Step::Await(pattern) => pattern.expressions().next().is_some(),
             _ => false,
         });
-        if self.sandbox || looks_into_prose { 2 } else { 1 }
+        let measures = self.steps.contains(&Step::Control(Control::Measure));
+        if self.sandbox || looks_into_prose || measures { 2 } else { 1 }
     }
 
     /// The transport that it names, or else that its steps need.
@@ -153,6 +154,7 @@ impl fmt::Display for Step {
                 Control::Restart => f.write_str("restart"),
                 Control::Http(step) => write!(f, "http {step}"),
                 Control::Plant => f.write_str("plant"),
+                Control::Measure => f.write_str("measure"),
                 Control::As(profile) => write!(f, "as {}", profile.id()),
             },
         }

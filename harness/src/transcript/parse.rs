@@ -140,12 +140,17 @@ fn read_step(word: &str, rest: &str) -> Result<Step, String> {
         ("restart", "") => Step::Control(Control::Restart),
         ("http", _) => Step::Control(Control::Http(HttpStep::parse(rest)?)),
         ("plant", "") => Step::Control(Control::Plant),
+        ("measure", "") => Step::Control(Control::Measure),
         ("as", _) => Step::Control(Control::As(rest.parse()?)),
         ("pause", _) => match humantime::parse_duration(rest) {
             Ok(length) if length <= LONGEST_PAUSE => Step::Control(Control::Pause(length)),
             _ => return Err("`pause` takes a time of at most an hour, such as `300ms`".into()),
         },
-        ("sync" | "close" | "restart" | "plant" | "strict" | "any-server" | "sandbox", _) => {
+        (
+            "sync" | "close" | "restart" | "plant" | "measure" | "strict" | "any-server"
+            | "sandbox",
+            _,
+        ) => {
             return Err(format!("`{word}` stands alone on its line"));
         }
         _ => {

@@ -113,7 +113,7 @@ impl Player<'_> {
             }
             Step::Control(control) => {
                 self.control(control).map_err(|error| match (error, control) {
-                    (SessionError::Refused, Control::Http(_)) => {
+                    (SessionError::Refused, Control::Http(_) | Control::Measure) => {
                         Playback::Unplayable(format!("`{step}` cannot be done with this target"))
                     }
                     (error, _) => Playback::Halted(error),
@@ -129,6 +129,7 @@ impl Player<'_> {
             Control::Close => self.session.close(),
             Control::Http(http) => self.session.http(http.clone()),
             Control::Plant => planting::plant(self.session),
+            Control::Measure => self.session.measure().map(drop).ok_or(SessionError::Refused),
             Control::As(profile) => self.session.restart_as(*profile),
             Control::Restart => self.session.restart(),
         }

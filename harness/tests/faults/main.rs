@@ -27,6 +27,7 @@ mod progress;
 mod prompts;
 mod questions;
 mod resources;
+mod shelf;
 mod slips;
 mod state;
 mod stdio;
@@ -57,6 +58,7 @@ fn faults() -> Vec<Fault> {
         tool_errors::faults(),
         chains::faults(),
         path::faults(),
+        shelf::faults(),
         resources::faults(),
         prompts::faults(),
         pagination::faults(),
@@ -102,6 +104,7 @@ fn main() -> ExitCode {
             None if name == planted::BUGGY => planted::serve(true),
             None if name == planted::FIXED => planted::serve(false),
             None if state::serve(name) || chains::serve(name) || tool_errors::serve(name) => {}
+            None if shelf::serve(name) => {}
             None => odd::serve(name),
         }
         return ExitCode::SUCCESS;
@@ -132,7 +135,7 @@ fn main() -> ExitCode {
         .chain([path::clauses::trial().with_ignored_flag(!cfg!(unix))]);
     let trials = trials.chain([coverage::trial(faults())]);
     let trials = trials.chain(planted::trials()).chain([suite::trial(), tool_errors::trial()]);
-    let trials = trials.chain(state::trials()).chain(chains::trials());
+    let trials = trials.chain(state::trials()).chain(chains::trials()).chain(shelf::trials());
     let mut arguments = Arguments::from_args();
     // The built-in test harness reads this variable, and `libtest_mimic` does not.
     let threads = std::env::var("RUST_TEST_THREADS").ok().and_then(|count| count.parse().ok());

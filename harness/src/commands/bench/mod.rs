@@ -3,7 +3,6 @@
 mod arguments;
 mod compare;
 mod drive;
-mod memory;
 mod operation;
 mod reply;
 mod reply_template;
@@ -21,7 +20,7 @@ pub(crate) use self::operation::Operation;
 use self::reply::short;
 use self::workload::Workload;
 use crate::commands::{Event, Watcher, results};
-use crate::connect::reaper;
+use crate::connect::{reaper, usage};
 use crate::judge::Symptom;
 use crate::probe::{Plan, Survey, Surveyed};
 use crate::report::bench::{FORMAT, Figures, Finding, Load};
@@ -86,7 +85,7 @@ pub(crate) fn bench(plan: &Plan, settings: &Settings, watch: Watcher) -> Result<
         }
         check_not_stopped(&plan)?;
         figures.stages.push(stats.into_stage(*load));
-        let peak = driver.session.transport_mut().process_id().and_then(memory::peak_bytes);
+        let peak = driver.session.transport_mut().process_id().and_then(usage::peak_bytes);
         figures.peak_memory_bytes = figures.peak_memory_bytes.max(peak);
         if let Some(how) = ending {
             figures.ended = Some(ended(&driver.session, &how).to_string());

@@ -58,9 +58,10 @@ impl Replayed<'_> {
     fn dropped_call(&self, session: &Session) -> Option<&Request> {
         let may_hold_back = |step: &Step| match step {
             Step::Expect(pattern) | Step::Await(pattern) => pattern.reply_to().is_none(),
-            Step::Send(_) | Step::Control(Control::Sync | Control::Pause(_) | Control::Plant) => {
-                false
-            }
+            Step::Send(_)
+            | Step::Control(
+                Control::Sync | Control::Pause(_) | Control::Plant | Control::Measure,
+            ) => false,
             _ => true,
         };
         if session.conn().phase != Phase::Ready || self.transcript.steps.iter().any(may_hold_back) {

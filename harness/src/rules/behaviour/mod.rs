@@ -4,13 +4,17 @@
 //! probe of these groups also runs at the start of `fuzz`.
 #![allow(dead_code)]
 
+mod annotations;
+mod concurrency;
 pub(crate) mod errors;
 mod injection;
+mod leaks;
 mod purpose;
 mod secrets;
 mod trace;
 mod variation;
 
+use crate::judge::{Symptom, Violation};
 use crate::probe::Group;
 
 #[rustfmt::skip]
@@ -18,4 +22,15 @@ pub(crate) static GROUPS: &[Group] = &[
     errors::GROUP,
     secrets::GROUP,
     injection::GROUP,
+    annotations::GROUP,
+    annotations::CLOSED_WORLD,
+    concurrency::GROUP,
+    concurrency::OTHER_USER,
+    leaks::GROUP,
 ];
+
+/// Whether something that merely happened at the same time could have brought it about, so that it
+/// is a finding only if a fresh process shows it too.
+pub(crate) fn needs_repeat(violation: &Violation) -> bool {
+    violation.symptom == Symptom::Wrong && ["annotations", "leaks"].contains(&violation.rule.area())
+}

@@ -6,6 +6,7 @@ mod proxy;
 mod responses;
 mod sessions;
 mod streams;
+mod users;
 
 pub use self::proxy::{Proxy, is_wanted};
 use crate::fault::Fault;
@@ -15,6 +16,7 @@ pub const FLAGS: &[&str] = &["--url=http://127.0.0.1:{port}/mcp", "--env=SERVE_O
 pub fn faults() -> Vec<Fault> {
     let open = [responses::faults(), streams::faults(), sessions::faults(), headers::faults()];
     let open = open.concat().into_iter().map(|fault| Fault { flags: FLAGS, ..fault });
-    let protected = auth::faults().into_iter().map(|fault| Fault { flags: auth::FLAGS, ..fault });
+    let protected = auth::faults().into_iter().chain(users::faults());
+    let protected = protected.map(|fault| Fault { flags: auth::FLAGS, ..fault });
     open.chain(protected).collect()
 }
