@@ -40,6 +40,12 @@ pub(crate) fn with_agent(
     surveyed
 }
 
+pub(super) fn without_agent(plan: &Plan) -> Plan {
+    let mut plan = plan.clone();
+    plan.target.agent = None;
+    plan
+}
+
 /// Whether the agent has told what lay behind the violation, and so has to when it is repeated.
 pub(super) fn needs_agent(violation: &Violation) -> bool {
     violation.thrown.as_ref().is_some_and(|thrown| !thrown.is_logged)

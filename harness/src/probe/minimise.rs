@@ -1,8 +1,9 @@
 //! Finds the smallest part of a log that still shows its violation on a fresh process.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use super::joint::is_confirmed_jointly;
 use super::prove::{Finding, Proof, Prover, tools_called};
 use super::results::{Bounds, Unconfirmed};
 use super::shrink;
@@ -16,11 +17,32 @@ const TRIES: usize = 24;
 /// How long the server is watched after its last reply, for a death that comes late.
 const LATE_DEATH_WAIT: Duration = Duration::from_secs(1);
 
+/// What shrinking one finding may cost.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Effort {
+    pub time: Duration,
+    /// So many tries are made however long they take.
+    pub at_least: usize,
+}
+
+impl Effort {
+    fn tries(self, each: Duration) -> usize {
+        let affordable = self.time.as_millis() / each.as_millis().max(1);
+        usize::try_from(affordable).unwrap_or(usize::MAX).max(self.at_least)
+    }
+}
+
 /// The finding for `seen`, with the fewest steps that show it. The last try is its proof.
-pub(crate) fn minimise(prover: &Prover<'_>, seen: &Unconfirmed) -> Finding {
+pub(crate) fn minimise(prover: &Prover<'_>, seen: &Unconfirmed, effort: Effort) -> Finding {
     let Some(Bounds { opening_end, case_start }) = seen.bounds else { return prover.prove(seen) };
     let (opening, rest) = seen.log.split_at(opening_end);
     let (earlier, case) = rest.split_at(case_start - opening_end);
+    if is_confirmed_jointly(prover.plan, seen) {
+        let log = [opening, case].concat();
+        if let Some(again) = prover.repeat_jointly(seen, &log) {
+            return prover.finding(seen, &log, Proof::Repeated(again));
+        }
+    }
     // The modern era has no handshake, so a case stands without the opening if it sets the era.
     let any_sets_era = prover.survey.catalog.era_setter.is_none();
     let has_set_up = prover.plan.config.set_up.is_some();
@@ -28,21 +50,27 @@ pub(crate) fn minimise(prover: &Prover<'_>, seen: &Unconfirmed) -> Finding {
         && !has_set_up
         && case.first().is_some_and(|it| any_sets_era || sets_era(it));
     let mut log = [if stands_alone { &[] } else { opening }, case].concat();
+    let began = Instant::now();
     let repeated = match prover.first_try(seen, &log) {
         Proof::Repeated(again) => Some(again),
         Proof::NotRepeated => None,
         Proof::CannotRestart => return prover.finding(seen, &log, Proof::CannotRestart),
     };
-    let suspects = if repeated.is_some() { case } else { rest };
+    let mut affordable = effort.tries(began.elapsed());
+    let suspects = if repeated.is_some() { without_unanswered_end(case) } else { rest };
     if let Some(traced) = trace_late_death(prover, seen, opening, suspects) {
-        return minimise(prover, &traced);
+        return minimise(prover, &traced, effort);
     }
 
     // It may depend on something that the process was sent before the case.
     let needs_history = repeated.is_none() && log.len() < seen.log.len();
     let repeated = if needs_history { prover.repeat(seen, &seen.log) } else { repeated };
     let Some(mut again) = repeated else { return prover.finding(seen, &log, Proof::NotRepeated) };
-    let mut repeats = |log: &[Entry]| prover.repeat(seen, log).map(|it| again = it).is_some();
+    let mut repeats = |log: &[Entry]| {
+        let Some(left) = affordable.checked_sub(1) else { return false };
+        affordable = left;
+        prover.repeat(seen, log).map(|it| again = it).is_some()
+    };
     if needs_history {
         let around = |kept: &[&[Entry]]| [opening, &kept.concat(), case].concat();
         let cases = earlier
@@ -90,7 +118,6 @@ fn trace_late_death(
     }
     let mut calls = exchanges(suspects);
     calls.retain(|exchange| !tools_called(exchange, prover.survey).is_empty());
-    let is_answer = |entry: &Entry| matches!(entry, Entry::Awaited(reply) if !reply.opaque);
     if !calls.iter().any(|call| call.iter().any(is_answer)) {
         return None;
     }
@@ -108,6 +135,16 @@ fn trace_late_death(
             && attempt(kept).map(|shorter| traced = shorter).is_some()
     });
     Some(traced)
+}
+
+/// A call that the server did not live to answer has caused no late death, though an earlier may have.
+fn without_unanswered_end(case: &[Entry]) -> &[Entry] {
+    let last = exchanges(case).pop().filter(|last| !last.iter().any(is_answer));
+    &case[..case.len() - last.map_or(0, <[Entry]>::len)]
+}
+
+fn is_answer(entry: &Entry) -> bool {
+    matches!(entry, Entry::Awaited(reply) if !reply.opaque)
 }
 
 /// The replies of tools from which the calls in `log` take values.

@@ -1,7 +1,7 @@
 //! What a probe works with. A probe only decides what to send; the judge decides what it means.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Permission, Plan, ProbeResults, Survey, sequence};
@@ -43,7 +43,7 @@ pub(crate) struct Prober<'a> {
     /// Request ids start here, so that they do not depend on what the process did before.
     first_id: u64,
     rules: &'static [&'static Rule],
-    timeouts: usize,
+    pub(super) timeouts: usize,
     /// Whether the probe has looked for tools to call.
     pub(super) uses_tools: Cell<bool>,
     pub(super) results: ProbeResults,
@@ -51,6 +51,8 @@ pub(crate) struct Prober<'a> {
     kept: Option<(Session, usize)>,
     /// How many trials have failed each rule.
     failures: BTreeMap<&'static str, usize>,
+    /// The tools in which this probe has found nothing in a newer revision.
+    cleared: BTreeSet<String>,
 }
 
 /// An opened session that one probe keeps to itself, and that no other gets afterwards.
@@ -67,8 +69,9 @@ impl<'a> Prober<'a> {
         survey: &'a Survey,
         probe: &Probe,
         first_id: u64,
+        cleared: BTreeSet<String>,
     ) -> ProbeResults {
-        let mut prober = Self::new(plan, survey, probe.rules, first_id);
+        let mut prober = Self { cleared, ..Self::new(plan, survey, probe.rules, first_id) };
         (probe.run)(&mut prober);
         prober.results.tool_users.extend(prober.uses_tools.get().then_some(probe.name));
         prober.finish()
@@ -92,13 +95,14 @@ impl<'a> Prober<'a> {
             results: ProbeResults::default(),
             kept: None,
             failures: BTreeMap::new(),
+            cleared: BTreeSet::new(),
         }
     }
 
     pub(super) fn finish(mut self) -> ProbeResults {
         self.results.gave_up |= self.goes_by_subject() && self.is_out_of_timeouts();
         if let Some((session, opening)) = self.kept {
-            self.survey.give_back(session, opening);
+            self.survey.pool.give_back(session, opening);
         }
         self.results
     }
@@ -112,9 +116,9 @@ impl<'a> Prober<'a> {
         if self.should_stop() {
             return None;
         }
-        let (mut session, opening) = self.survey.borrow().or_else(|| self.open())?;
+        let (mut session, opening) = self.survey.pool.borrow(&[]).or_else(|| self.open())?;
         let outcome = self.run_case(&mut session, opening, case);
-        self.survey.give_back(session, opening);
+        self.survey.pool.give_back(session, opening);
         outcome
     }
 
@@ -129,7 +133,7 @@ impl<'a> Prober<'a> {
             return None;
         }
         let (mut session, opening) =
-            self.kept.take().or_else(|| self.survey.borrow()).or_else(|| self.open())?;
+            self.kept.take().or_else(|| self.survey.pool.borrow(&[])).or_else(|| self.open())?;
         let (start, earlier) = (session.log().len(), std::mem::take(&mut self.results.unconfirmed));
         let outcome = self.run_case(&mut session, opening, case);
         session.truncate_log(start);
@@ -151,7 +155,7 @@ impl<'a> Prober<'a> {
         case: impl FnOnce(&mut Session) -> SessionResult<T>,
     ) -> Option<T> {
         let (mut session, opening) =
-            self.kept.take().or_else(|| self.survey.borrow()).or_else(|| self.open())?;
+            self.kept.take().or_else(|| self.survey.pool.borrow(&[])).or_else(|| self.open())?;
         let outcome = self.judge_case(&mut session, opening, case);
         self.kept = session.is_usable().then_some((session, opening));
         outcome
@@ -172,41 +176,9 @@ impl<'a> Prober<'a> {
         self.failures.get(rule.id).copied().unwrap_or(0)
     }
 
-    /// Runs one case on a process of its own, which has been sent nothing.
-    pub(crate) fn alone<T>(
-        &mut self,
-        case: impl FnOnce(&mut Session) -> SessionResult<T>,
-    ) -> Option<T> {
-        if self.should_stop() {
-            return None;
-        }
-        let mut session = self.start()?;
-        self.run_case(&mut session, 0, case)
-    }
-
-    /// Runs each step that is wanted, and then `finish`, on a process of its own. Starting a process
-    /// is what takes time, so they share one unless that shows any trouble.
-    pub(crate) fn alone_after(&mut self, steps: &[(&'static Rule, Action)], finish: Action) {
-        let is_wanted = |(rule, _): &&(&'static Rule, Action)| self.wants(rule);
-        let steps: Vec<Action> = steps.iter().filter(is_wanted).map(|(_, step)| *step).collect();
-        let run = |steps: &[Action], session: &mut Session| {
-            steps.iter().chain([&finish]).try_for_each(|step| step(session))
-        };
-        let before = (self.results.clone(), self.timeouts);
-        let finished = self.alone(|session| run(&steps, session)).is_some();
-        if steps.len() > 1
-            && (!finished || self.results.unconfirmed.len() > before.0.unconfirmed.len())
-        {
-            (self.results, self.timeouts) = before;
-            for step in steps {
-                self.alone(|session| run(&[step], session));
-            }
-        }
-    }
-
     /// Takes a session for a probe that changes the workspace and keeps its own log short.
     pub(crate) fn reserve(&mut self) -> Option<ReservedSession> {
-        let (mut session, opening) = self.survey.borrow().or_else(|| self.open())?;
+        let (mut session, opening) = self.survey.pool.borrow(&[]).or_else(|| self.open())?;
         self.install_set_ups(&mut session);
         session.begin_case(self.first_id);
         Some(ReservedSession { case: session.log().len(), session, opening })
@@ -236,6 +208,12 @@ impl<'a> Prober<'a> {
     pub(crate) fn wants(&self, rule: &Rule) -> bool {
         let on_transport = rule.transport.is_none_or(|only| only == self.plan.target.transport());
         self.plan.selects(rule) && rule.covers(self.revision) && on_transport
+    }
+
+    /// Whether this probe has tried the tool in full in a newer revision, and found nothing. The
+    /// same handler serves both, so a call or two is then enough to see how its reply is sent.
+    pub(crate) fn has_cleared(&self, tool: &str) -> bool {
+        self.cleared.contains(tool)
     }
 
     /// Whether this probe has already seen the rule broken.
@@ -301,12 +279,16 @@ impl<'a> Prober<'a> {
         self.timeouts >= if self.goes_by_subject() { SUBJECT_TIMEOUT_LIMIT } else { TIMEOUT_LIMIT }
     }
 
-    fn start(&mut self) -> Option<Session> {
-        self.survey.start(self.plan).map_err(|error| self.results.error = Some(error)).ok()
+    pub(super) fn start(&mut self) -> Option<Session> {
+        self.survey.take_new(self.plan).map_err(|error| self.results.error = Some(error)).ok()
     }
 
-    fn open(&mut self) -> Option<(Session, usize)> {
-        let mut session = self.start()?;
+    pub(super) fn open(&mut self) -> Option<(Session, usize)> {
+        let session = self.start()?;
+        self.open_on(session)
+    }
+
+    pub(super) fn open_on(&mut self, mut session: Session) -> Option<(Session, usize)> {
         let opened = session.open().map(|_| self.plan.play_set_up(&mut session));
         let opened = opened.and_then(|()| session.settle());
         let opening = session.log().len();
@@ -322,7 +304,7 @@ impl<'a> Prober<'a> {
         }
     }
 
-    fn run_case<T>(
+    pub(super) fn run_case<T>(
         &mut self,
         session: &mut Session,
         opening: usize,

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use mcp_assay_wire::Frame;
 
-use super::agent::{has_same_reply, needs_agent};
+use super::agent::{has_same_reply, needs_agent, without_agent};
 use super::{Plan, Survey, Unconfirmed};
 use crate::connect::agent::Agent;
 use crate::connect::reaper;
@@ -86,8 +86,29 @@ impl Prover<'_> {
 
     /// The violation of `seen` as a fresh process shows it when it is sent `log`, if it does.
     pub(super) fn repeat(&self, seen: &Unconfirmed, log: &[Entry]) -> Option<Box<Unconfirmed>> {
-        let session = self.play(&self.steps(seen, log), needs_agent(&seen.violation))?;
-        Self::shown_by(session, seen)
+        let mut session = self.play(&self.steps(seen, log), needs_agent(&seen.violation))?;
+        Self::shown_by(&mut session, seen)
+    }
+
+    /// Like [`Self::repeat`], on the joint process.
+    pub(super) fn repeat_jointly(
+        &self,
+        seen: &Unconfirmed,
+        log: &[Entry],
+    ) -> Option<Box<Unconfirmed>> {
+        self.jointly(seen, log, |session| Self::shown_by(session, seen))
+    }
+
+    fn jointly<T>(
+        &self,
+        seen: &Unconfirmed,
+        log: &[Entry],
+        look: impl FnOnce(&mut Session) -> Option<T>,
+    ) -> Option<T> {
+        let opening = self.steps(seen, seen.log.get(..seen.bounds?.opening_end)?);
+        let steps = self.may_try().then(|| self.steps(seen, log))?;
+        let case = steps.strip_prefix(&opening[..]).unwrap_or(&steps);
+        self.survey.try_jointly(self.plan, seen, case, look)
     }
 
     /// Whether the agent brings the violation about, by two tries on each side.
@@ -95,18 +116,22 @@ impl Prover<'_> {
         if !self.plan.target.active_agent().is_some_and(Agent::has_loaded) {
             return false;
         }
+        let is_shown = |session: &mut Session, reply: Option<&[u8]>| {
+            reply.is_some_and(|reply| has_same_reply(session, reply))
+                || Self::shown_by(session, seen).is_some()
+        };
         let shows = |log: &[Entry], with_agent, reply: Option<&[u8]>| {
             let session = self.play(&self.steps(seen, log), with_agent)?;
             // A process that never came up shows nothing either way.
-            let session = Some(session).filter(|it| it.has_spoken() || !seen.has_spoken)?;
-            let has_reply = reply.is_some_and(|reply| has_same_reply(&session, reply));
-            Some(has_reply || Self::shown_by(session, seen).is_some())
+            let mut session = Some(session).filter(|it| it.has_spoken() || !seen.has_spoken)?;
+            Some(is_shown(&mut session, reply))
         };
         let is_agents = match proof {
             Proof::Repeated(again) if again.had_agent && !again.violation.timed_out() => {
                 let reply =
                     again.violation.seen.as_deref().filter(|_| needs_agent(&again.violation));
-                (0..2).all(|_| shows(log, false, reply) == Some(false))
+                self.jointly(seen, log, |session| is_shown(session, reply).then_some(())).is_none()
+                    && (0..2).all(|_| shows(log, false, reply) == Some(false))
                     && shows(log, true, None) == Some(true)
             }
             Proof::NotRepeated if seen.had_agent && !needs_agent(&seen.violation) => {
@@ -124,7 +149,7 @@ impl Prover<'_> {
         is_agents
     }
 
-    fn shown_by(mut session: Session, seen: &Unconfirmed) -> Option<Box<Unconfirmed>> {
+    fn shown_by(session: &mut Session, seen: &Unconfirmed) -> Option<Box<Unconfirmed>> {
         let (wanted, key) = (&seen.violation, seen.violation.key());
         let same = (session.take_verdicts().violations.into_iter())
             .filter(|it| it.rule.id == wanted.rule.id && it.severity >= wanted.severity)
@@ -139,7 +164,7 @@ impl Prover<'_> {
                 it.key().is_like(&key).then_some(it)
             });
         let violation = same.rev().max_by_key(Violation::seriousness)?;
-        Some(Unconfirmed::new(violation, &session, session.log().into()).into())
+        Some(Unconfirmed::new(violation, session, session.log().into()).into())
     }
 
     /// `log` is the part of the log of `seen` that `proof` is about.
@@ -203,10 +228,7 @@ impl Prover<'_> {
     }
 
     fn play(&self, steps: &[Step], with_agent: bool) -> Option<Session> {
-        let mut plan = Arc::clone(self.plan);
-        if !with_agent && plan.target.active_agent().is_some() {
-            Arc::make_mut(&mut plan).target.agent = None;
-        }
+        let plan = if with_agent { Arc::clone(self.plan) } else { without_agent(self.plan).into() };
         let mut session = self.may_try().then(|| self.survey.start(&plan))?.ok()?;
         transcript::play(steps, &mut session, &self.plan.target.secrets(), &|_| None);
         Some(session)

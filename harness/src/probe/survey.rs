@@ -2,23 +2,26 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::detect::detect;
+use super::pool::Pool;
 use super::relations::Relations;
 use super::sdk::Sdk;
 use super::{Exploration, Plan, ProbeResults, in_parallel};
 use crate::Revision;
 use crate::judge::{Catalog, Pager};
 use crate::session::{Session, SessionError, SessionResult};
+use crate::spec::TransportKind;
 use crate::spec::protocol::{self, List};
 use crate::text::RunError;
 
 /// After this many processes in a row have failed in their opening, no more are probed.
 const FAILED_OPENINGS_LIMIT: usize = 4;
+/// A server that starts faster than this is not worth starting ahead of need.
+const SLOW_START: Duration = Duration::from_millis(250);
 
 /// A server as seen in one revision.
 pub(crate) struct Survey {
@@ -31,8 +34,7 @@ pub(crate) struct Survey {
     pub(super) elder: OnceLock<Arc<Exploration>>,
     pub(super) relations: OnceLock<Relations>,
     failed_openings: AtomicUsize,
-    /// Opened sessions that nobody is using, each with the length of its opening in its log.
-    idle: Mutex<Vec<(Session, usize)>>,
+    pub(super) pool: Pool,
 }
 
 pub(crate) struct Surveyed {
@@ -149,10 +151,10 @@ impl Survey {
             elder: OnceLock::new(),
             relations: OnceLock::new(),
             failed_openings: AtomicUsize::new(0),
-            idle: Mutex::default(),
+            pool: Pool::default(),
         };
         if plan.jobs > 1 {
-            survey.give_back(session, opening);
+            survey.pool.give_back(session, opening);
         }
         Ok(survey)
     }
@@ -164,7 +166,7 @@ impl Survey {
         let _ = session.settle();
         let opening = session.log().len();
         self.results.take_from(&mut session, opening, opening);
-        self.give_back(session, opening);
+        self.pool.keep_in_reserve(session, opening);
     }
 
     /// What is known so far of the calls that work.
@@ -180,6 +182,23 @@ impl Survey {
         Session::start(plan.session_options(), self.revision, Arc::clone(&self.catalog))
     }
 
+    /// Has each of the next `count` processes that probes need start while they are busy with others.
+    pub(crate) fn start_ahead(&self, plan: &Arc<Plan>, count: usize) {
+        let is_worth = plan.jobs > 1
+            && plan.target.transport() == TransportKind::Stdio
+            && plan.startup.is_some_and(|startup| startup >= SLOW_START);
+        if is_worth && let Some(later) = count.checked_sub(1) {
+            *self.pool.ahead.lock() = self.start(plan).ok().map(|session| (session, later));
+        }
+    }
+
+    /// Like [`Self::start`], but it may have been started ahead.
+    pub(super) fn take_new(&self, plan: &Arc<Plan>) -> Result<Session, RunError> {
+        let Some((session, later)) = self.pool.ahead.lock().take() else { return self.start(plan) };
+        self.start_ahead(plan, later);
+        Ok(session)
+    }
+
     /// Whether all that the survey has found wrong shows again when the lists are asked for.
     pub(crate) fn has_sound_opening(&self) -> bool {
         self.results.unconfirmed.iter().all(|seen| {
@@ -191,14 +210,10 @@ impl Survey {
 
     /// An opened process for the caller to keep, with only the opening in its log.
     pub(crate) fn take_idle(&self) -> Option<Session> {
-        let (mut session, opening) = self.borrow()?;
+        let (mut session, opening) = self.pool.borrow(&[])?;
         session.truncate_log(opening);
         *session.catalog_mut() = Catalog::clone(&self.catalog);
         Some(session)
-    }
-
-    pub(super) fn borrow(&self) -> Option<(Session, usize)> {
-        self.idle.lock().pop()
     }
 
     pub(super) fn count_opening(&self, worked: bool) {
@@ -213,15 +228,8 @@ impl Survey {
         self.failed_openings.load(Ordering::Relaxed) >= FAILED_OPENINGS_LIMIT
     }
 
-    /// A session with a full log is stopped, since each violation would copy and replay that log.
-    pub(super) fn give_back(&self, session: Session, opening: usize) {
-        if session.is_usable() && !session.judge.is_survival_only() && !session.log_is_full() {
-            self.idle.lock().push((session, opening));
-        }
-    }
-
     /// Stops the idle processes.
     pub(crate) fn release(&self) {
-        self.idle.lock().clear();
+        self.pool.release();
     }
 }

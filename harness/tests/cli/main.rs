@@ -46,6 +46,7 @@ mod severity;
 #[cfg(unix)]
 mod shortage;
 mod stale_lock;
+mod starts;
 mod test_dir;
 mod tls;
 mod tunnel;

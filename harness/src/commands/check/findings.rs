@@ -7,13 +7,16 @@ use std::time::{Duration, Instant};
 use crate::commands::{Event, Watcher};
 use crate::judge::{MOST_KEYS, Severity, Subject, Symptom, family};
 use crate::probe::{
-    Finding, Plan, ProbeResults, Prover, Survey, Unconfirmed, in_parallel, minimise, walk,
+    DEFAULT_TIMEOUT, Effort, Finding, Plan, ProbeResults, Prover, Survey, Unconfirmed, in_parallel,
+    is_confirmed_jointly, minimise, walk,
 };
 use crate::rules;
 use crate::spec::protocol::RESOURCES;
 
 /// The findings after the first of each rule share this many timeouts.
 const TIMEOUTS_FOR_THE_REST: u32 = 4;
+/// A failure gets so many tries at shrinking, however slowly the server starts.
+const TRIES_FOR_A_FAILURE: usize = 4;
 /// Two deaths whose logs end in so many equal lines are taken to be one.
 const LOG_LINES_COMPARED: usize = 4;
 
@@ -43,11 +46,19 @@ pub(super) fn confirm_all(
     let rest: Vec<_> = rest.into_iter().map(|(_, next)| next).collect();
 
     watch(Event::Stage { name: "confirming", steps: firsts.len() + rest.len() });
+    let all = || firsts.iter().chain(&rest).map(|(_, seen)| seen);
+    for survey in surveys {
+        if all().any(|it| it.revision == survey.revision && is_confirmed_jointly(plan, it)) {
+            survey.start_joint(plan);
+        }
+    }
+    let effort = share_effort(plan, all());
     let confirm_each = |unconfirmed: &[(&Survey, Unconfirmed)], budget: Option<Duration>| {
         let until = budget.and_then(|budget| Instant::now().checked_add(budget));
         in_parallel(plan.jobs, unconfirmed, |_, (survey, unconfirmed)| {
             watch(Event::StepBegun(unconfirmed.violation.rule.id));
-            let finding = minimise(&Prover { plan, survey, until }, unconfirmed);
+            let finding =
+                minimise(&Prover { plan, survey, until }, unconfirmed, effort(unconfirmed));
             if finding.repeats && !plan.is_of_sdk(&finding.violation, survey.revision) {
                 watch(Event::Found(&finding.violation));
             }
@@ -66,6 +77,7 @@ pub(super) fn confirm_all(
     };
     let mut all = confirm_each(&firsts, None);
     all.extend(confirm_each(&rest, Some(plan.timeout.saturating_mul(TIMEOUTS_FOR_THE_REST))));
+    in_parallel(plan.jobs, surveys, |_, survey| survey.release());
     let (findings, untried): (Vec<_>, Vec<bool>) = all.into_iter().flatten().unzip();
     let untried = untried.into_iter().filter(|it| *it).count();
     let note = format!(
@@ -73,6 +85,30 @@ pub(super) fn confirm_all(
          a longer --timeout gives more"
     );
     (merge_deaths(findings), (untried > 0).then_some(note))
+}
+
+/// Each try at shrinking starts a process. The author's failures share twice the timeout for that on
+/// each lane, and the warnings half of it. Nobody will debug what is the SDK's from its transcript.
+fn share_effort<'a>(
+    plan: &Plan,
+    all: impl Iterator<Item = &'a Unconfirmed>,
+) -> impl Fn(&Unconfirmed) -> Effort {
+    let class = |seen: &Unconfirmed| {
+        (!plan.is_of_sdk(&seen.violation, seen.revision)).then_some(seen.violation.severity)
+    };
+    let classes: Vec<_> = all.filter_map(class).collect();
+    move |seen| {
+        let Some(severity) = class(seen) else { return Effort::default() };
+        let rivals = classes.iter().filter(|it| **it == severity).count();
+        let turns = u32::try_from(rivals.div_ceil(plan.jobs).max(1)).unwrap_or(u32::MAX);
+        let share = plan.timeout.max(DEFAULT_TIMEOUT) / turns;
+        match severity {
+            Severity::Fail => {
+                Effort { time: share.saturating_mul(2), at_least: TRIES_FOR_A_FAILURE }
+            }
+            Severity::Warn => Effort { time: share / 2, at_least: 0 },
+        }
+    }
 }
 
 /// One death may have been seen under several rules, before it was traced to its cause.

@@ -1,19 +1,54 @@
 //! Runs the probes of a check side by side.
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::commands::{Event, Watcher};
+use crate::judge::subject;
 use crate::probe::{
     Permission, Plan, Probe, ProbeResults, Prober, Survey, exploration, in_parallel,
 };
 use crate::rules;
+use crate::rules::transport::stdio::ends_its_process;
 use crate::spec::TransportKind;
+use crate::spec::protocol::TOOLS;
 use crate::text::RunError;
 
 /// Each probe numbers its requests from its own multiple of this.
 const IDS_PER_PROBE: u64 = 100;
+/// The probes of these rules call each tool many times.
+const THROUGH_TOOLS: [&str; 3] = ["tools/call", "tools/invalid-arguments", "path/absolute"];
+/// The fewest new processes that a whole check needs, in the modern era and in the legacy one.
+const NEW_PROCESSES: (usize, usize) = (2, 4);
+
+/// What a probe has shown, with the index of its survey and its first id.
+type Shown = (usize, u64, ProbeResults);
+
+fn goes_through_tools(probe: &Probe) -> bool {
+    probe.rules.iter().any(|rule| THROUGH_TOOLS.contains(&rule.id))
+}
+
+/// The tools in which a probe has found nothing in the newest revision. Whatever it has found there
+/// is looked for in full in the others, so that no revision passes for want of trying.
+fn cleared(plan: &Plan, newest: &Survey, shown: &[Shown], first_id: u64) -> BTreeSet<String> {
+    let own = shown.iter().find(|it| (it.0, it.1) == (0, first_id)).map(|it| &it.2);
+    let is_usual = plan.revisions.is_empty() && plan.cases.is_none();
+    let (Some(own), Some(explored), true) = (own, newest.exploration(), is_usual) else {
+        return BTreeSet::new();
+    };
+    let is_cleared = |tool: &&String| {
+        let tool = subject(&TOOLS, tool);
+        let mut found = own.unconfirmed.iter().map(|it| &it.violation);
+        !own.gave_up
+            && found.all(|it| {
+                plan.is_of_sdk(it, newest.revision)
+                    || it.subject.as_ref().is_some_and(|it| *it != tool)
+            })
+    };
+    explored.calls.iter().map(|call| &call.tool).filter(is_cleared).cloned().collect()
+}
 
 /// Its steps are the tools, and one is done when it has been reached.
 fn explore(plan: &Arc<Plan>, surveys: &[Survey], watch: Watcher<'_>) -> ProbeResults {
@@ -50,7 +85,7 @@ pub(super) fn probe(
             .zip(rules::probes())
             .filter(|(_, it)| is_due(it) && is_wanted(it, survey))
             .collect();
-        wanted.sort_by_key(|(_, probe)| rules::transport::stdio::ends_its_process(probe));
+        wanted.sort_by_key(|(_, probe)| ends_its_process(probe));
         wanted
     };
     // Over HTTP all sessions share one workspace, so it is planted only when the rest are done.
@@ -61,38 +96,56 @@ pub(super) fn probe(
     };
     let (last, queues): (Vec<Vec<_>>, Vec<Vec<_>>) =
         surveys.iter().map(|survey| queue_for(survey).into_iter().partition(waits)).unzip();
-    let taken: Vec<AtomicUsize> = surveys.iter().map(|_| AtomicUsize::new(0)).collect();
 
     // The author's tools come first. With a few rules selected, a probe explores if it needs to.
     let calls_tools =
         |(_, probe): &(u64, &Probe)| probe.rules.iter().any(|it| it.id == "tools/call");
     let explored = queues.first().is_some_and(|queue| queue.iter().any(calls_tools));
-    let explored = explored.then(|| (0, 0, explore(plan, surveys, watch)));
+    if explored && plan.only.is_empty() && rules::probes().all(is_due) {
+        let (modern, legacy) = NEW_PROCESSES;
+        for survey in surveys {
+            survey.start_ahead(plan, if survey.revision.is_modern() { modern } else { legacy });
+        }
+    }
+    let mut shown = Vec::from_iter(explored.then(|| (0, 0, explore(plan, surveys, watch))));
 
     watch(Event::Stage { name: "probing", steps: queues.iter().chain(&last).map(Vec::len).sum() });
-    let run = |which: usize, (position, probe): &(u64, &Probe)| {
+    let run = |which: usize, (position, probe): &(u64, &Probe), earlier: &[Shown]| {
         watch(Event::StepBegun(probe.name));
         let first_id = position * IDS_PER_PROBE + 1;
-        let probed = Prober::run(plan, &surveys[which], probe, first_id);
+        let cleared = cleared(plan, &surveys[0], earlier, first_id);
+        let probed = Prober::run(plan, &surveys[which], probe, first_id, cleared);
         watch(Event::StepDone);
         (which, first_id, probed)
     };
-    // A lane keeps to one revision while it can, since each process that it needs takes time to start.
-    let lanes = in_parallel(plan.jobs, &vec![(); plan.jobs], |lane, ()| {
-        let mut shown = Vec::new();
-        for which in (0..surveys.len()).map(|step| (lane + step) % surveys.len()) {
-            while let Some(next) = queues[which].get(taken[which].fetch_add(1, Ordering::Relaxed)) {
-                shown.push(run(which, next));
+    // An older revision goes through the tools when the newest has shown which of them need it.
+    let split = |(which, queue): (usize, Vec<_>)| -> (Vec<_>, Vec<_>) {
+        queue.into_iter().partition(|(_, probe): &(u64, &Probe)| {
+            let is_late = goes_through_tools(probe) || ends_its_process(probe);
+            which == 0 || plan.jobs > 1 && !is_late
+        })
+    };
+    let (early, late): (Vec<_>, Vec<_>) = queues.into_iter().enumerate().map(split).unzip();
+    for queues in [early, late] {
+        let taken: Vec<AtomicUsize> = surveys.iter().map(|_| AtomicUsize::new(0)).collect();
+        // A lane keeps to one revision while it can, since each process that it needs takes time to start.
+        let lanes = in_parallel(plan.jobs, &vec![(); plan.jobs], |lane, ()| {
+            let mut own = Vec::new();
+            for which in (0..surveys.len()).map(|step| (lane + step) % surveys.len()) {
+                let next = || queues[which].get(taken[which].fetch_add(1, Ordering::Relaxed));
+                own.extend(std::iter::from_fn(next).map(|next| run(which, next, &shown)));
+                if plan.jobs == 1 {
+                    surveys[which].release();
+                }
             }
-            if plan.jobs == 1 {
-                surveys[which].release();
-            }
-        }
-        shown
-    });
-    let mut shown: Vec<_> = lanes.into_iter().flatten().chain(explored).collect();
+            own
+        });
+        shown.extend(lanes.into_iter().flatten());
+    }
     for (which, probes) in last.iter().enumerate() {
-        shown.extend(probes.iter().map(|probe| run(which, probe)));
+        for probe in probes {
+            shown.push(run(which, probe, &shown));
+        }
         if plan.jobs == 1 {
             surveys[which].release();
         }

@@ -310,7 +310,7 @@ fn change_lists(prober: &mut Prober<'_>) {
         |name: &str| prober.catalog.tools.get(name).is_some_and(|tool| !tool.is_read_only());
     if calls.iter().any(|call| writes(&call.tool)) {
         // On a shared process, the first calls may have made the change already.
-        prober.alone(|session| session.open().and_then(|_| case(session)));
+        prober.first_case(case);
     } else if !calls.is_empty() {
         prober.case(case);
     }

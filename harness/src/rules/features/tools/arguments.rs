@@ -211,7 +211,8 @@ fn invalid_arguments(prober: &mut Prober<'_>) {
             invalid =
                 generator.full(schema).map_or(Vec::new(), |full| generator.invalid(schema, &full));
         }
-        let count = if first.permission == Permission::Unlimited { invalid.len() } else { FEW };
+        let is_full = first.permission == Permission::Unlimited && !prober.has_cleared(&first.tool);
+        let count = if is_full { invalid.len() } else { FEW };
         for (index, arguments) in
             invalid.into_iter().filter(Value::is_object).take(count).enumerate()
         {

@@ -236,7 +236,8 @@ fn further_arguments(prober: &Prober<'_>, tool: &Tool, first: &FirstCall) -> Vec
         let generator = generator.for_tool(&tool.name);
         all.extend(generator.full(schema));
         // The edge of a duration's range is a long wait.
-        if first.permission == Permission::Unlimited && super::slow::duration(schema).is_none() {
+        let is_full = first.permission == Permission::Unlimited && !prober.has_cleared(&tool.name);
+        if is_full && super::slow::duration(schema).is_none() {
             all.extend((0..VARIED_CALLS).filter_map(|_| generator.varied(schema)));
         }
     }

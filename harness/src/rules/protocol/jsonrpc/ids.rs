@@ -43,7 +43,7 @@ const INTEGERS: &[&str] = &["0", "-7", "4294967297", "9007199254740991"];
 pub(crate) const FALSY: [&str; 2] = ["0", r#""""#];
 
 /// Runs `case` with each [`FALSY`] id, until one breaks `rule`. A session may use an id only once,
-/// so this takes a process of its own.
+/// so this takes one that has had neither.
 pub(crate) fn with_falsy_ids(
     prober: &mut Prober<'_>,
     rule: &Rule,
@@ -52,9 +52,7 @@ pub(crate) fn with_falsy_ids(
     if prober.has_found(rule) {
         return;
     }
-    prober.alone(|session| {
-        session.open()?;
-        session.settle()?;
+    prober.case_with_ids(&FALSY, |session| {
         let (start, before) = (session.log().len(), session.verdicts().violations.len());
         for id in FALSY.map(Id::from_json) {
             case(session, &id)?;
@@ -91,8 +89,11 @@ impl Observer for Ids {
     }
 }
 
-fn send_each(prober: &mut Prober<'_>, ids: &[&str]) {
-    for id in ids.iter().map(|written| Id::from_json(written)) {
-        cases::send(prober, |session| cases::harmless_line_as(session, &id));
+fn send_each(prober: &mut Prober<'_>, ids: &[&'static str]) {
+    for written in ids {
+        prober.case_with_ids(&[written], |session| {
+            session.send(&cases::harmless_line_as(session, &Id::from_json(written)));
+            Ok(())
+        });
     }
 }

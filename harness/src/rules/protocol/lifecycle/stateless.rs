@@ -259,7 +259,7 @@ fn no_opening(prober: &mut Prober<'_>) {
         method => {
             let prompts = (!prober.catalog.prompts.is_empty()).then_some(PROMPTS.method);
             // Asked twice, a fresh process also shows whether its list is the same as ever.
-            prober.alone(|session| {
+            prober.before_opening(|session| {
                 for method in [Some(method), prompts].into_iter().flatten() {
                     session.result(method, json!({}))?;
                     session.result(method, json!({}))?;

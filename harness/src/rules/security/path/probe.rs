@@ -156,6 +156,8 @@ impl<'t, 'a, 'b> InputTest<'t, 'a, 'b> {
                 self.sender.fresh()?;
             }
         }
+        let tool = input.params["name"].as_str();
+        let is_cleared = tool.is_some_and(|tool| self.sender.prober.has_cleared(tool));
         let is_unlimited = input.permission == Permission::Unlimited;
         let takes_any_name =
             input.role != Role::Unknown && !matches!(input.slot, Slot::Template(..));
@@ -165,12 +167,16 @@ impl<'t, 'a, 'b> InputTest<'t, 'a, 'b> {
             forms.basic_paths()
         };
         for path in paths {
-            if self.is_worth_sending(&path) {
+            // Each rule still gets its evidence in this revision.
+            let has_held = |it: ClassifiedPath| self.sender.prober.has_held(it.rule());
+            let is_spare = is_cleared && ClassifiedPath::of(&path).is_some_and(has_held);
+            if !is_spare && self.is_worth_sending(&path) {
                 self.attempt(&path)?;
             }
         }
         let recipes = forms.recipes();
-        let mut search = Search::new(runner, if is_unlimited { cases } else { 0 }, SHRINK_STEPS);
+        let cases = if is_unlimited && !is_cleared { cases } else { 0 };
+        let mut search = Search::new(runner, cases, SHRINK_STEPS);
         while let Some((path, rule)) = search.next_failure(&recipes, |it| self.generated(&it)) {
             self.attempt(&path)?;
             self.broken.insert(rule.id);
