@@ -114,6 +114,10 @@ fn try_each(
     for round in 0..=MOST_READERS {
         for &(recipe, tool) in &tools {
             if began.elapsed() > prober.plan.timeout / if round > 1 { 2 } else { 1 } {
+                if round <= 1 {
+                    let id = rule.id;
+                    prober.note(format!("time ran out for {id}; a longer --timeout gives more"));
+                }
                 return;
             }
             let reader = round.checked_sub(1).map(|it| readers(relations, recipe).get(it).copied());

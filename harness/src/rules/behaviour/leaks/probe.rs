@@ -22,10 +22,14 @@ pub(super) fn repeat_calls(prober: &mut Prober<'_>) {
     }
     let (relations, catalog, timeout) = (prober.relations(), prober.catalog, prober.plan.timeout);
     let tools = relations.tools().map(|it| &it.tool);
-    let (began, mut kept) = (Instant::now(), None);
+    let (began, mut kept, mut unsettled) = (Instant::now(), None, Vec::new());
     for tool in tools.filter(|it| catalog.tools.get(it).is_some_and(stores_nothing)) {
-        if prober.should_stop() || began.elapsed() > timeout * 2 {
+        if prober.should_stop() {
             return;
+        }
+        if began.elapsed() > timeout * 2 {
+            unsettled.push(tool);
+            continue;
         }
         let Some(mut reserved) = kept.take().or_else(|| prober.reserve()) else { return };
         let start = reserved.session.log().len();
@@ -34,12 +38,22 @@ pub(super) fn repeat_calls(prober: &mut Prober<'_>) {
         let _ = reserved.session.settle();
         prober.collect(&mut reserved);
         reserved.session.truncate_log(start);
+        unsettled.extend(matches!(outcome, Ok(Outlook::Growing)).then_some(tool));
         match outcome {
             // A process that has leaked is near its limits.
             Ok(Outlook::Leaking) => {}
             Ok(_) | Err(SessionError::Refused) => kept = Some(reserved),
             Err(error) => prober.record_error(&error),
         }
+    }
+    if let [first, rest @ ..] = unsettled.as_slice() {
+        let others =
+            if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+        prober.note(format!(
+            "`{}`{others} could not be repeated often enough to rule out a leak; a longer \
+             --timeout gives more time",
+            brief(first)
+        ));
     }
 }
 
@@ -65,7 +79,7 @@ fn repeat(
                 !is_same_reply(first.get_or_insert_with(|| view.clone()), &view)
             };
             if is_slow || is_new {
-                return Ok(Outlook::Growing);
+                return Ok(if is_new { Outlook::Level } else { Outlook::Growing });
             }
         }
         samples.push((round * ROUND, session.measure().ok_or(SessionError::Refused)?));
