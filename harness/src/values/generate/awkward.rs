@@ -164,6 +164,9 @@ fn others(
             others.extend(is_key.then(|| (Unknown, UNKNOWN_NUMBER.into())));
         }
         (Value::String(text), _) => {
+            let is_revision = ["HEAD", samples::BRANCH].contains(&text.as_str())
+                || ["revision", "rev", "ref", "commit", "sha"].contains(&name);
+            others.extend(is_revision.then(|| (Choice, samples::LATIN_1_TAG.into())));
             let is_uuid = text.len() == UNKNOWN_UUID.len() && text.matches('-').count() == 4;
             let name = format!("{UNKNOWN_NAME}-{copy}");
             others.push((Unknown, if is_uuid { UNKNOWN_UUID } else { &name }.into()));

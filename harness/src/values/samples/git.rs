@@ -10,6 +10,8 @@ use super::zip::deflated;
 
 /// The branch beside `main`, one commit behind it.
 pub(crate) const BRANCH: &str = "assay-branch";
+/// Names the commit with the Latin-1 file, also after a tool has moved `HEAD`.
+pub(crate) const LATIN_1_TAG: &str = "assay-latin1";
 /// The file that each commit adds a line to.
 const LOG: &str = "log.txt";
 /// The last commit adds it. Histories are full of text that is not UTF-8.
@@ -46,6 +48,8 @@ pub(crate) fn repository(tracked: &[(&str, &str)]) -> Files {
     files.push((".git/index".into(), index(&blobs)));
     log += "velvet\n";
 
+    let tag = format!(".git/refs/tags/{LATIN_1_TAG}");
+    files.extend(commits.last().map(|id| (tag, format!("{id}\n").into_bytes())));
     let names = ["tags/v1.0.0".to_owned(), format!("heads/{BRANCH}"), "heads/main".to_owned()];
     let refs = names.iter().zip(commits);
     files.extend(refs.map(|(name, id)| (format!(".git/refs/{name}"), (id + "\n").into())));

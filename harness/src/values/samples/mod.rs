@@ -11,7 +11,7 @@ mod tests;
 mod text;
 mod zip;
 
-pub(crate) use git::{BRANCH, repository};
+pub(crate) use git::{BRANCH, LATIN_1_TAG, repository};
 
 /// How the name of every sample starts.
 pub(crate) const STEM: &str = "assay-sample";
