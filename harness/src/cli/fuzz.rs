@@ -31,6 +31,9 @@ pub(super) struct Fuzz {
     /// Start from the calls in this transcript, or in this folder of transcripts; may be repeated
     #[arg(long, value_name = "PATH")]
     from: Vec<PathBuf>,
+    /// Keep the calls that reach new code in this folder, and start from those that are there
+    #[arg(long, value_name = "DIR")]
+    corpus: Option<PathBuf>,
     #[command(flatten)]
     remote: RemoteOption,
     #[command(flatten)]
@@ -48,7 +51,13 @@ impl Fuzz {
         self.remote.permit(&plan)?;
         let time = Budget::Time(self.time.unwrap_or(DEFAULT_TIME));
         let budget = self.cases.map_or(time, |cases| Budget::Cases(cases.get()));
-        let settings = Settings { budget, shard: self.shard, jobs, recordings: self.from };
+        let settings = Settings {
+            budget,
+            shard: self.shard,
+            jobs,
+            recordings: self.from,
+            corpus: self.corpus,
+        };
         let apply_known = self.known.read(FoundBy::Fuzz)?;
         let mut report = progress::shown(|watch| fuzz::fuzz(&plan, &settings, watch))?;
         apply_known(&mut report, &plan)?;

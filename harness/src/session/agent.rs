@@ -13,7 +13,6 @@ impl Session {
 
     /// How many of the author's lines this process has been the first of the run to reach, since
     /// this was last asked. `None` without an agent.
-    #[expect(dead_code, reason = "it is for feedback in `fuzz`")]
     pub(crate) fn take_new_lines(&self) -> Option<usize> {
         self.transport.agent().map(Channel::take_new_lines)
     }

@@ -21,5 +21,5 @@ pub(crate) use self::pattern::Pattern;
 pub(crate) use self::play::{Playback, Played, play};
 pub(crate) use self::recording::{RECORDING_LIMIT, Recording};
 pub(crate) use self::requests::{Answer, Request, failing_tools};
-pub(crate) use self::store::{RecordingFile, find};
+pub(crate) use self::store::{RecordingFile, find, is_named_as_one, is_untouched};
 pub(crate) use self::template::{Bindings, Template};

@@ -18,13 +18,22 @@ impl Transcript {
     /// Returns where it is.
     pub(crate) fn save(&self, wanted: &Path) -> Result<PathBuf, RunError> {
         let text = sealed(&self.to_string());
-        let is_untouched =
-            |there: &str| there.rfind(SEAL).is_some_and(|end| sealed(&there[..end]) == there);
         // A finding is for sharing, so it lacks the strict permissions of a temporary file.
         let shared =
             |folder: &Path| tempfile::Builder::new().make_in(folder, |path| File::create_new(path));
         place(draft(wanted, shared)?, wanted, &text, is_untouched)
     }
+}
+
+/// Whether this is the text of a saved transcript that nobody has edited.
+pub(crate) fn is_untouched(text: &str) -> bool {
+    text.rfind(SEAL).is_some_and(|end| sealed(&text[..end]) == text)
+}
+
+/// Whether a file of this name is taken for a transcript when its folder is searched.
+pub(crate) fn is_named_as_one(path: &Path) -> bool {
+    let is_hidden = path.file_name().is_some_and(|it| it.to_string_lossy().starts_with('.'));
+    path.extension().is_some_and(|ending| ending == EXTENSION) && !is_hidden
 }
 
 /// The given files, and the transcripts below the given folders, in a stable order.
@@ -37,10 +46,8 @@ pub(crate) fn find(paths: &[PathBuf]) -> Result<Vec<PathBuf>, RunError> {
                 Some(cause) => RunError::at(error.path().unwrap_or(path), cause.to_string()),
                 None => RunError::at(path, error),
             })?;
-            let hidden = entry.file_name().to_string_lossy().starts_with('.');
-            let named =
-                entry.path().extension().is_some_and(|ending| ending == EXTENSION) && !hidden;
-            if !entry.file_type().is_dir() && (named || entry.depth() == 0) {
+            if !entry.file_type().is_dir() && (is_named_as_one(entry.path()) || entry.depth() == 0)
+            {
                 found.push(entry.into_path());
             }
         }

@@ -126,3 +126,24 @@ fn check_and_fuzz_fill_in_the_same_templates() {
         }
     }
 }
+
+#[test]
+fn a_corpus_holds_captures_and_grows_only_by_what_is_new() {
+    let dir = TestDir::new();
+    let mut show = tool("show");
+    show["inputSchema"]["properties"] = json!({"note_id": {"type": "string"}});
+    show["inputSchema"]["required"] = json!(["note_id"]);
+    let made = json!({"content": [], "structuredContent": {"count": 1, "note_id": "note_${PID}"}});
+    let rules = [json!({"when": call_of("open"), "result": made})];
+    let server = dir.mock("server", json!({"tools": [tool("open"), show], "rules": rules}));
+    let fuzz = |seed: u8| {
+        let flags = format!("--cases 20 --seed {seed} --only tools/call --no-sandbox");
+        dir.run(&format!("fuzz {flags} --corpus kept -- {server}"))
+    };
+    fuzz(1).assert_ends(0, "the corpus had 0 cases, and gained 2");
+    fuzz(2).assert_ends(0, "the corpus had 2 cases, and gained 0");
+    let files = std::fs::read_dir(dir.path("kept")).expect("a corpus").flatten();
+    let texts: String = files.flat_map(|it| std::fs::read_to_string(it.path())).collect();
+    assert!(texts.contains(r#""note_id":"{$value}""#), "{texts}");
+    dir.run(&format!("replay kept -- {server}")).assert_status(0);
+}

@@ -17,6 +17,8 @@ pub(crate) struct Settings {
     pub jobs: usize,
     /// Transcripts, or folders of them, whose calls are built on.
     pub recordings: Vec<PathBuf>,
+    /// The folder that keeps cases from run to run.
+    pub corpus: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy)]
@@ -74,6 +76,11 @@ impl JobBudget {
         let [overtime, allowance] = [OVERTIME, ALLOWANCE].map(|it| timeout.saturating_mul(it));
         let campaigns = campaigns.max(1) as u32;
         Self { left: budget, campaigns, overtime, allowance, began: None, cases: 0 }
+    }
+
+    /// No more than `most` is given back for findings.
+    pub(super) fn allowing(self, most: Duration) -> Self {
+        Self { allowance: self.allowance.min(most), ..self }
     }
 
     pub(super) fn end_campaign(&mut self) {

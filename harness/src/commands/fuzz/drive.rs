@@ -38,12 +38,14 @@ pub(super) struct Driver<'a> {
     pub session: &'a mut Session,
     /// Set while a culprit is sought, so that a message has had its effect before the next is sent.
     pub is_patient: bool,
-    /// Sees the last reply to each call.
-    pub heard: &'a mut dyn FnMut(&Call, &Message),
+    /// Sees the last reply to each call, after the case that it is part of.
+    pub heard: &'a mut dyn FnMut(&[CaseStep], &Call, &Message),
     /// Sees each recorded call with its blanks filled in, and says whether it may be sent.
     pub borrowed: &'a mut dyn FnMut(CaseStep) -> bool,
     /// Sees each call that the server was slow to answer.
     pub lagged: &'a mut dyn FnMut(&Arc<Operation>, Duration),
+    /// Work to do once the first step of each case is on its way.
+    pub meanwhile: Option<&'a mut dyn FnMut()>,
     /// What the steps have drawn that lead up to others, by their keys.
     pub answers: HashMap<usize, Answer>,
 }
@@ -51,6 +53,8 @@ pub(super) struct Driver<'a> {
 /// A case under way.
 #[derive(Default)]
 struct Lane<'a> {
+    case: &'a [CaseStep],
+    /// What is left of it.
     steps: &'a [CaseStep],
     /// The request in flight.
     awaited: Option<Id>,
@@ -87,7 +91,8 @@ impl Driver<'_> {
 
     fn overlap(&mut self, cases: &[&[CaseStep]]) -> SessionResult {
         let lanes = cases.iter().filter(|steps| !steps.is_empty());
-        let mut lanes: Vec<_> = lanes.map(|steps| Lane { steps, ..Lane::default() }).collect();
+        let mut lanes: Vec<_> =
+            lanes.map(|steps| Lane { case: steps, steps, ..Lane::default() }).collect();
         while !lanes.is_empty() {
             for lane in &mut lanes {
                 self.send(lane)?;
@@ -102,6 +107,10 @@ impl Driver<'_> {
                         self.session.pause(AFTER_CANCELLING)?;
                     }
                 }
+            }
+            if let Some(meanwhile) = self.meanwhile.take() {
+                pipelining::flush(self.session)?;
+                meanwhile();
             }
             for lag in pipelining::catch_up(self.session)? {
                 let is_its = |lane: &&Lane| lane.awaited.as_ref() == lag.sent.input.id.as_ref();
@@ -226,7 +235,7 @@ impl Driver<'_> {
                 let mut answer = |question: &Question<'_>| Some(odd_answer(call, question)?.1);
                 lane.retry = Some(rounds.retry(self.session, &mut answer));
             } else {
-                (self.heard)(lane.filled.as_ref().unwrap_or(call), reply);
+                (self.heard)(lane.case, lane.filled.as_ref().unwrap_or(call), reply);
                 for (name, at) in &call.captures {
                     let value = nested::get(&reply.value, at);
                     lane.captured.extend(value.map(|it| (name.clone(), it)));

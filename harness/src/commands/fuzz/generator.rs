@@ -5,19 +5,24 @@ use std::sync::Arc;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::case::{Call, Case, CaseStep, EXTREMES, Mutation};
+use super::bend::nudged;
+use super::case::{Call, Case, CaseStep, EXTREMES};
+use super::dictionary::Dictionary;
+use super::feedback::Feedback;
 use super::mutate;
 use super::operation::{Operation, OperationKind, Slot};
 use super::tools::ToolCalls;
 use crate::Revision;
-use crate::spec::protocol::{self, MADE_UP, meta};
-use crate::values::generate::{self, Generator};
+use crate::spec::protocol::{self, meta};
+use crate::values::generate::Generator;
 
 /// So many of the user's cases go before the search, which can then use what they have made.
 const EARLY_CASES: usize = 16;
-/// Tools that delete get their turn in one of so many windows. A chain grows by one link in each,
-/// and would otherwise be cut before its end is reached.
+/// Tools that delete get their turn once a chain could have grown by so many links, since it would
+/// otherwise be cut before its end is reached.
 const DESTROY_EVERY: usize = 5;
+/// With [`Focus::Tools`], the weight of each tool counts so many times.
+const TOOLS_FACTOR: u32 = 3;
 /// The damaged lines take their ids from here up, clear of a session's own.
 const FIRST_LINE_ID: u32 = 500_000_000;
 
@@ -32,20 +37,35 @@ pub(super) enum Mix {
     Malformed,
 }
 
+/// Which cases a campaign is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Focus {
+    All,
+    /// The well-formed ones. Another process gets the rest.
+    Tools,
+    /// The protocol's own messages, and the malformed cases.
+    Protocol,
+}
+
 pub(super) struct CaseGenerator<'a> {
     pub operations: Vec<Arc<Operation>>,
     pub tools: ToolCalls<'a>,
+    pub focus: Focus,
     revision: Revision,
     rng: Rng,
     generator: Generator,
     /// Each operation's position, as often as its weight.
     weighted: Vec<usize>,
-    /// The cases that are worth sending again with changes. Each brings all that it depends on.
+    /// The cases from the user's files, and those that have reached new lines. Both are sent again
+    /// with changes, and each brings all that it depends on.
+    recorded: Vec<Case>,
     kept: Vec<Case>,
+    dictionary: Dictionary,
     /// The parts of the opening that come before and after the search, until they are taken.
     early: Vec<Case>,
     late: Vec<Case>,
-    windows: usize,
+    /// By how many half links a chain could have grown since the last deletions.
+    growth: usize,
 }
 
 impl<'a> CaseGenerator<'a> {
@@ -55,10 +75,15 @@ impl<'a> CaseGenerator<'a> {
         recorded: Vec<Case>,
         revision: Revision,
         seed: u64,
+        focus: Focus,
     ) -> Self {
         let weighted = operations.iter().enumerate();
-        let weighted =
-            weighted.flat_map(|(position, operation)| vec![position; operation.weight as usize]);
+        let weighted = weighted.flat_map(|(position, operation)| {
+            let is_favoured = focus == Focus::Tools
+                && operation.kind == OperationKind::Usual
+                && operation.tool().is_some();
+            vec![position; (operation.weight * if is_favoured { TOOLS_FACTOR } else { 1 }) as usize]
+        });
         recorded.iter().flatten().filter_map(CaseStep::call).for_each(|call| tools.suggest(call));
         let plainest = |is_wanted: fn(&Operation) -> bool| {
             let wanted = operations.iter().filter(move |it| it.tool().is_none() && is_wanted(it));
@@ -70,22 +95,31 @@ impl<'a> CaseGenerator<'a> {
         };
         // On a slow server the time may end early, and the author's own code comes first.
         let (early, late) = recorded.split_at(recorded.len().min(EARLY_CASES));
-        let early = plainest(|it| it.slot == Slot::Meta).chain(early.to_vec()).collect();
-        let late = (plainest(|it| it.name.is_some()).chain(late.to_vec()))
-            .chain(plainest(|it| it.name.is_none() && it.slot != Slot::Meta))
-            .chain(mutate::PLAINEST_LINES.map(|line| vec![CaseStep::Line(line.to_vec())]))
-            .collect();
+        let harmless = plainest(|it| it.slot == Slot::Meta);
+        let named = plainest(|it| it.name.is_some()).chain(late.to_vec());
+        let protocol = plainest(|it| it.name.is_none() && it.slot != Slot::Meta)
+            .chain(mutate::PLAINEST_LINES.map(|line| vec![CaseStep::Line(line.to_vec())]));
+        let (early, late) = match focus {
+            Focus::All => {
+                (harmless.chain(early.to_vec()).collect(), named.chain(protocol).collect())
+            }
+            Focus::Tools => (harmless.chain(early.to_vec()).collect(), named.collect()),
+            Focus::Protocol => (harmless.chain(protocol).collect(), Vec::new()),
+        };
         Self {
             revision,
             rng: Rng::with_seed(seed),
             generator: Generator::new(!seed),
             weighted: weighted.collect(),
-            kept: recorded,
+            recorded,
+            kept: Vec::new(),
+            dictionary: Dictionary::default(),
+            focus,
             operations,
             tools,
             early,
             late,
-            windows: 0,
+            growth: 0,
         }
     }
 
@@ -100,10 +134,23 @@ impl<'a> CaseGenerator<'a> {
         if cases.is_empty() { std::mem::take(&mut self.late) } else { cases }
     }
 
-    /// At most `size` cases, to be sent together.
-    pub(super) fn window(&mut self, mix: Mix, size: usize) -> Vec<Case> {
-        self.windows += usize::from(size > 1);
-        self.tools.may_destroy = self.windows.is_multiple_of(DESTROY_EVERY);
+    /// Takes over what the feedback has, which may be from a revision with other tools.
+    pub(super) fn learn(&mut self, feedback: &Feedback<'_>) {
+        let is_offered = |call: &Call| self.operations.iter().any(|it| it.is(&call.operation));
+        let fits = |case: &&Case| case.iter().filter_map(CaseStep::call).all(is_offered);
+        self.kept = feedback.kept.iter().filter(fits).cloned().collect();
+        self.dictionary.clone_from(&feedback.dictionary);
+    }
+
+    /// At most `size` cases, to be sent together. A window that is chosen ahead cannot build on the
+    /// one before it, so it takes two of them to add a link to a chain.
+    pub(super) fn window(&mut self, mix: Mix, size: usize, is_ahead: bool) -> Vec<Case> {
+        self.tools.read_replies();
+        if size > 1 {
+            let before = if self.tools.may_destroy { 0 } else { self.growth };
+            self.growth = before + if is_ahead { 1 } else { 2 };
+            self.tools.may_destroy = self.growth >= 2 * DESTROY_EVERY;
+        }
         let mut cases: Vec<_> = (0..size).filter_map(|_| self.next_case(mix)).collect();
         // The others were chosen in the belief that what they are about still exists.
         cases.sort_by_cached_key(|case| {
@@ -113,11 +160,18 @@ impl<'a> CaseGenerator<'a> {
     }
 
     fn next_case(&mut self, mix: Mix) -> Option<Case> {
+        if mix != Mix::Malformed
+            && !self.dictionary.all.is_empty()
+            && self.rng.u8(..3) == 0
+            && let Some(case) = self.guided_case()
+        {
+            return Some(case);
+        }
         let roll = self.rng.u8(..16);
         let mut call = match (mix, roll) {
             (Mix::Malformed, 0..=3) => return self.line(),
             (Mix::Malformed, 4..=6) => self.valid(0)?,
-            (Mix::Mutated, 0) if !self.kept.is_empty() => return self.changed_case(),
+            (Mix::Mutated, 0) if !self.recorded.is_empty() => return self.changed_case(),
             _ => self.operation().and_then(|position| self.valid(position))?,
         };
         match (mix, roll) {
@@ -167,8 +221,29 @@ impl<'a> CaseGenerator<'a> {
         Some(())
     }
 
+    /// A new call with a constant from the author's code, or a change to a case that has reached new
+    /// lines. The latest of those have been changed least often.
+    fn guided_case(&mut self) -> Option<Case> {
+        let count = self.recorded.len() + self.kept.len();
+        if count == 0 || self.rng.bool() {
+            let position = self.operation().filter(|at| self.operations[*at].tool().is_some())?;
+            let mut call = self.valid(position)?;
+            self.dictionary.insert(&mut self.rng, &mut call);
+            return Some(vec![CaseStep::Call(call)]).filter(|it| it[0].is_unambiguous());
+        }
+        let position = self.rng.usize(..count).max(self.rng.usize(..count));
+        let mut case = self.recorded.iter().chain(&self.kept).nth(position)?.clone();
+        let last = case.len().checked_sub(1)?;
+        let step = if self.rng.u8(..4) == 0 { self.rng.usize(..=last) } else { last };
+        let CaseStep::Call(call) = &mut case[step] else { return None };
+        if self.rng.u8(..3) == 0 || self.dictionary.insert(&mut self.rng, call).is_none() {
+            self.change(call);
+        }
+        Some(case)
+    }
+
     fn changed_case(&mut self) -> Option<Case> {
-        let mut case = self.rng.choice(&self.kept)?.clone();
+        let mut case = self.rng.choice(&self.recorded)?.clone();
         let (one, other) = (self.rng.usize(..case.len()), self.rng.usize(..case.len()));
         match (self.rng.u8(..6), &mut case[one]) {
             (0, _) => case.swap(one, other),
@@ -230,43 +305,7 @@ impl<'a> CaseGenerator<'a> {
     }
 }
 
-impl Call {
-    /// It stays as it is if the change would aim it at something else.
-    fn change_to(&mut self, arguments: Value) {
-        if self.keeps_aim(&arguments) {
-            self.arguments = arguments;
-        }
-    }
-
-    /// The pointers of the arguments that may be given any harmless value.
-    pub(super) fn free_scalars(&self) -> Vec<String> {
-        let mut places = generate::free_scalars(&self.operation.schema, &self.arguments);
-        places.retain(|at| self.arguments.pointer(at).is_some_and(|value| value != MADE_UP));
-        places
-    }
-
-    /// Whether it asks for the server's question to be answered in some odd way.
-    pub(super) fn has_answer(&self) -> bool {
-        matches!(self.mutation, Some(Mutation::Answer(..) | Mutation::Form(_)))
-    }
-}
-
 /// Another id might be that of a request in flight, which is not this case's to cancel.
 fn keeps_request_id(operation: &Operation, arguments: &Value) -> bool {
     operation.method != "notifications/cancelled" || !arguments["requestId"].is_i64()
-}
-
-fn nudged(rng: &mut Rng, value: &Value) -> Option<Value> {
-    Some(match value {
-        Value::Bool(flag) => (!flag).into(),
-        Value::Number(number) => {
-            let number = i32::try_from(number.as_i64()?).ok().map(i64::from)?;
-            rng.choice([number + 1, number - 1, -number, number * 2, number / 2])?.into()
-        }
-        Value::String(text) if text.len() < 1024 => {
-            let tail = *rng.choice(&[text.as_str(), " ", "\n", "é", "0", "_", "\0", "'"])?;
-            Some(format!("{text}{tail}")).filter(|text| generate::is_harmless(text))?.into()
-        }
-        _ => return None,
-    })
 }

@@ -1,14 +1,19 @@
 //! `fuzz`: generated cases against any server, judged by the same rules as `check`.
 //! `docs/fuzzing.md` describes it.
 
+mod bend;
 mod budget;
 mod campaign;
 mod case;
 mod cause;
 mod chain;
+mod corpus;
 mod cost;
+mod dictionary;
 mod drive;
+mod feedback;
 mod generator;
+mod job;
 mod leads;
 mod minimise;
 mod mutate;
@@ -17,6 +22,7 @@ pub(crate) mod pipelining;
 mod progress;
 mod proof;
 mod recorded;
+mod schedule;
 mod sides;
 mod tools;
 mod triage;
@@ -28,6 +34,7 @@ use std::time::Instant;
 
 pub(crate) use self::budget::{Budget, Part, Settings};
 use self::cause::Causes;
+use self::corpus::Corpus;
 use self::progress::Progress;
 use self::sides::{Run, Totals};
 use crate::commands::{Watcher, reach, results};
@@ -50,11 +57,18 @@ pub(crate) fn fuzz(
     let paths = transcript::find(&settings.recordings)?;
     let loaded = paths.iter().map(|path| Transcript::load(path, rules::exists));
     let transcripts = loaded.collect::<Result<Vec<_>, _>>()?;
+    let corpus = settings.corpus.as_deref().map(Corpus::open).transpose()?;
     let Surveyed { plan, surveys, unsupported } =
         results::survey(probe::survey_confined, plan, &plan.revisions, watch)?;
 
     let progress = Progress::new(watch);
-    let run = Run { transcripts: &transcripts, settings, progress: &progress };
+    let run = Run {
+        transcripts: &transcripts,
+        corpus: corpus.as_ref(),
+        settings,
+        progress: &progress,
+        is_second_side: false,
+    };
     // The tools that are allowed get half of the run, on open processes.
     let is_shared =
         OpenPass::after(&plan, &surveys, &Conduct::default()).is_some_and(|it| !it.is_rationed());
@@ -65,6 +79,7 @@ pub(crate) fn fuzz(
     let mut report = results::empty_report(&plan, &surveys);
     surveys.iter().flat_map(|it| &it.results.notes).for_each(|note| report.note(note.clone()));
     totals.iter().flat_map(|total| &total.notes).for_each(|note| report.note(note.clone()));
+    corpus.into_iter().for_each(|corpus| report.note(corpus.close()));
     match error {
         Some(error) if causes.found.is_empty() => return Err(error),
         Some(error) => {

@@ -129,6 +129,22 @@ pub(super) fn operations(
 }
 
 impl Operation {
+    #[cfg(test)]
+    pub(super) fn of_tool(schema: &Value, plain: Value, aims: Option<Vec<String>>) -> Self {
+        Self {
+            method: "tools/call".to_owned(),
+            name: Some("tool".to_owned()),
+            slot: Slot::Arguments,
+            schema: Schema::compile(schema, Revision::MODERN).expect("a schema"),
+            minimal: plain.clone(),
+            full: plain,
+            kind: OperationKind::Usual,
+            weight: 1,
+            aims,
+            duration: None,
+        }
+    }
+
     /// Whether both stand for the same thing, in any revision.
     pub(super) fn is(&self, other: &Self) -> bool {
         self.name == other.name && self.method == other.method

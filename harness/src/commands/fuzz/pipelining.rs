@@ -14,6 +14,11 @@ pub(super) struct Lag {
     pub length: Duration,
 }
 
+/// Has the transport write what it holds, and waits for nothing.
+pub(super) fn flush(session: &mut Session) -> SessionResult {
+    session.pump_until(session.now(), |_| false).map(drop)
+}
+
 /// Waits for every reply that is due, oldest first, so that a server which works through a
 /// queue has the whole timeout for each request.
 pub(super) fn catch_up(session: &mut Session) -> SessionResult<Vec<Lag>> {

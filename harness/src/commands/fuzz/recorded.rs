@@ -6,6 +6,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::case::{Call, Case, CaseStep, Recorded};
+use super::corpus::Corpus;
+use super::feedback::MOST_STEPS;
 use super::operation::{Operation, OperationKind, Slot};
 use crate::probe::Plan;
 use crate::text::secrets::Secrets;
@@ -25,14 +27,7 @@ pub(super) fn cases(
     let secrets = plan.target.secrets();
     let mut cases: Vec<Case> = Vec::new();
     for transcript in transcripts {
-        let calls = transcript.calls().into_iter().filter_map(|recorded| {
-            Some(call(callable(operations, &recorded.method, &recorded.name)?, recorded, &secrets))
-        });
-        let calls: Vec<_> = calls.collect();
-        for start in (0..calls.len()).step_by(RECORDED_STEPS) {
-            let positions = with_sources(&calls, (start..calls.len()).take(RECORDED_STEPS));
-            cases.push(positions.into_iter().map(|at| CaseStep::Call(calls[at].clone())).collect());
-        }
+        cases.extend(cut(transcript, RECORDED_STEPS, operations, &secrets));
     }
     for (name, tool) in &plan.config.tools {
         let Some(operation) = callable(operations, "tools/call", name) else { continue };
@@ -40,6 +35,29 @@ pub(super) fn cases(
         cases.extend(calls.map(|arguments| vec![CaseStep::Call(Call::new(operation, arguments))]));
     }
     cases
+}
+
+/// The cases of the corpus. None that a run has put there is cut.
+pub(super) fn kept(plan: &Plan, corpus: &Corpus, operations: &[Arc<Operation>]) -> Vec<Case> {
+    let secrets = plan.target.secrets();
+    corpus.transcripts(plan).flat_map(|it| cut(it, MOST_STEPS, operations, &secrets)).collect()
+}
+
+fn cut(
+    transcript: &Transcript,
+    length: usize,
+    all: &[Arc<Operation>],
+    secrets: &Secrets,
+) -> Vec<Case> {
+    let calls = transcript.calls().into_iter().filter_map(|recorded| {
+        Some(call(callable(all, &recorded.method, &recorded.name)?, recorded, secrets))
+    });
+    let calls: Vec<_> = calls.collect();
+    let case = |start| {
+        let positions = with_sources(&calls, (start..calls.len()).take(length));
+        positions.into_iter().map(|at| CaseStep::Call(calls[at].clone())).collect()
+    };
+    (0..calls.len()).step_by(length).map(case).collect()
 }
 
 impl Recorded {

@@ -2,31 +2,30 @@
 //! open ones for what is due there.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use super::budget::{Budget, JobBudget, Part, Settings};
-use super::campaign::{self, CampaignResults, Job};
+use super::budget::{Budget, Part, Settings};
+use super::campaign::CampaignResults;
 use super::cause::Causes;
-use super::generator::CaseGenerator;
-use super::leads::Leads;
+use super::corpus::Corpus;
+use super::operation;
 use super::progress::Progress;
-use super::tools::ToolCalls;
-use super::{operation, recorded};
 use crate::commands::results;
 use crate::judge::Conduct;
 use crate::probe::{self, OpenPass, Plan, Survey, Surveyed};
 use crate::text::RunError;
 use crate::transcript::Transcript;
 
-const UNUSED: &str = "the transcripts hold no call that may be made freely";
 /// The most plain cases that one operation gets at the start of a campaign.
 const OPENING_CASES: u64 = 3;
 
 #[derive(Clone, Copy)]
 pub(super) struct Run<'a> {
     pub transcripts: &'a [Transcript],
+    pub corpus: Option<&'a Corpus>,
     pub settings: &'a Settings,
     pub progress: &'a Progress<'a>,
+    /// Whether the protocol has had its cases, on confined processes.
+    pub is_second_side: bool,
 }
 
 #[derive(Default)]
@@ -54,7 +53,7 @@ impl Run<'_> {
         totals.campaigns.resize_with(surveys.len(), CampaignResults::default);
         for (found, campaigns) in jobs {
             totals.causes.join(found);
-            campaigns.into_iter().enumerate().for_each(|(at, campaign)| totals.add(at, campaign));
+            campaigns.into_iter().for_each(|(at, campaign)| totals.add(at, campaign));
         }
         totals
     }
@@ -74,7 +73,7 @@ impl Run<'_> {
         };
         let mut totals = match pass.is_rationed() {
             true => self.handful(&plan, &open),
-            false => self.side(&plan, &open, budget),
+            false => Self { is_second_side: true, ..self }.side(&plan, &open, budget),
         };
         let outside = totals.conduct();
         all.causes.found.retain(|it| !pass.clears(&it.finding.violation, &inside, &outside));
@@ -96,51 +95,14 @@ impl Run<'_> {
         let each = (named.max().unwrap_or_default() + 1) * OPENING_CASES;
         let budget = Budget::Cases(each * surveys.len() as u64 * self.settings.shard.count);
         let progress = Progress::new(&|_| {});
-        let run = Run { transcripts: &[], settings: self.settings, progress: &progress };
+        let run = Run {
+            transcripts: &[],
+            corpus: None,
+            settings: self.settings,
+            progress: &progress,
+            is_second_side: true,
+        };
         run.side(plan, surveys, budget)
-    }
-
-    /// One `part` of the shard: a campaign for each survey, one after the other. Jobs
-    /// tell each other nothing, so what each sends does not depend on how fast the others are.
-    fn job(
-        self,
-        plan: &Arc<Plan>,
-        surveys: &[Survey],
-        budget: Budget,
-        part: Part,
-        aside: Option<Duration>,
-    ) -> (Causes, Vec<CampaignResults>) {
-        let Self { transcripts, settings: &Settings { shard, .. }, progress } = self;
-        let mut budget = JobBudget::new(budget.part(shard).part(part), plan.timeout, surveys.len());
-        let (mut causes, mut all) = (Causes::default(), Vec::<CampaignResults>::new());
-        let leads = Leads::new(plan, progress, aside);
-        leads.during(|| {
-            for (position, survey) in surveys.iter().enumerate() {
-                let operations = operation::operations(plan, &survey.catalog, survey.revision);
-                let recorded = recorded::cases(plan, transcripts, &operations);
-                let is_unused = recorded.is_empty() && !transcripts.is_empty();
-                let stream = shard.number << 32 | (part.number - 1) << 8 | position as u64;
-                let seed = fastrand::Rng::with_seed(plan.seed).u64(..) ^ stream;
-                let is_first = position == 0 && shard.number == 1 && part.number == 1;
-                let tools = ToolCalls::new(plan, &survey.catalog, &operations, seed, is_first);
-                let cases = CaseGenerator::new(operations, tools, recorded, survey.revision, seed);
-                let job = Job { causes: &mut causes, leads: &leads, budget: &mut budget, progress };
-                let mut results = campaign::run(plan, survey, cases, job);
-                // Beside a sandbox, the confined processes have had the use of them.
-                results.notes.extend(
-                    (is_unused && (plan.is_confined() || plan.barred.is_empty()))
-                        .then(|| UNUSED.to_owned()),
-                );
-                all.push(results);
-                if causes.found.len() + leads.count() == 0
-                    && all.iter().any(|it| it.error.is_some())
-                {
-                    break;
-                }
-            }
-        });
-        causes.join(leads.into_causes());
-        (causes, all)
     }
 }
 

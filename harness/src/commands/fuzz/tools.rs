@@ -24,8 +24,16 @@ pub(super) struct ToolCalls<'a> {
     explorer: Explorer<'a>,
     tools: HashMap<String, Offered>,
     is_searching: bool,
+    /// The explorer reads these when it is next asked, which is while the server has work.
+    unread: Vec<Unread>,
     /// Whether the varied calls may be ones that delete or close.
     pub may_destroy: bool,
+}
+
+struct Unread {
+    sent: explore::Call,
+    reply: Arc<Message>,
+    captures: Vec<(String, String)>,
 }
 
 struct Offered {
@@ -74,6 +82,7 @@ impl<'a> ToolCalls<'a> {
             explorer: exploration::explorer(plan, catalog, &listed, seed),
             tools,
             is_searching: true,
+            unread: Vec::new(),
             may_destroy: false,
         }
     }
@@ -84,6 +93,7 @@ impl<'a> ToolCalls<'a> {
 
     /// The next call of the search for calls that work, until that is over.
     pub(super) fn search(&mut self) -> Option<Call> {
+        self.read_replies();
         while self.is_searching {
             let Some(planned) = self.explorer.next() else { break };
             if let Some(call) = self.take(planned, LIMITED_CALLS) {
@@ -152,11 +162,18 @@ impl<'a> ToolCalls<'a> {
             None => explore::Call::new(name, call.arguments.clone()),
         };
         let reply = Arc::new(binding::portable(reply.clone(), workspace));
-        self.explorer.observe_captures(sent, Some(reply), &call.captures);
+        self.unread.push(Unread { sent, reply, captures: call.captures.clone() });
+    }
+
+    pub(super) fn read_replies(&mut self) {
+        for Unread { sent, reply, captures } in self.unread.drain(..) {
+            self.explorer.observe_captures(sent, Some(reply), &captures);
+        }
     }
 
     /// The calls go to a new process from now on, which has had only the user's set-up.
     pub(super) fn move_to(&mut self, session: &Session) {
+        self.read_replies();
         self.explorer.restart();
         self.tools.values_mut().for_each(|tool| tool.last = None);
         user_set_up::teach(&mut self.explorer, user_set_up::exchanges(session));

@@ -167,10 +167,11 @@ impl Triage<'_> {
             filled.push(step);
             !self.causes.avoids(&filled[filled.len() - 1..], self.survey.revision)
         };
-        let (heard, lagged) = (&mut |_: &_, _: &_| {}, &mut |_: &_, _| {});
+        let (heard, lagged) = (&mut |_: &_, _: &_, _: &_| {}, &mut |_: &_, _| {});
         // A pause between messages would keep them from racing.
         let (plan, is_patient, answers) = (self.plan, !script.together, HashMap::new());
-        let mut driver = Driver { plan, session, is_patient, heard, borrowed, lagged, answers };
+        let mut driver =
+            Driver { plan, session, is_patient, heard, borrowed, lagged, meanwhile: None, answers };
         if !script.together || !in_order.is_empty() {
             let _ = driver.run(&[&in_order], script.linger);
         }

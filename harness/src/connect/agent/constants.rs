@@ -13,7 +13,6 @@ const LONGEST_STRING: usize = 40;
 
 /// Those that the code compares something with come first.
 #[derive(Debug, Default)]
-#[cfg_attr(not(test), expect(dead_code, reason = "it is for feedback in `fuzz`"))]
 pub(crate) struct Constants {
     pub strings: Vec<String>,
     pub numbers: Vec<Number>,

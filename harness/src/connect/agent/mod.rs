@@ -13,6 +13,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::{Mutex, MutexGuard};
 
 pub(crate) use self::channel::{Channel, FOLDER_PREFIX};
+pub(crate) use self::constants::Constants;
 pub(crate) use self::sources::{SourceFile, Sources};
 use super::workspace::Workspace;
 
