@@ -5,24 +5,17 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::label::{Kind, asks_for_new, words};
-use super::role;
+use super::role::Role;
 use super::subject::{Offer, Setting, Subject};
 use crate::judge::Tool;
 use crate::text::placeholder::WORKSPACE;
 use crate::values::generate::WORDS;
 
+const REMARKS: &[&str] = &["tag", "label", "note", "comment", "observation"];
+const MOST_FURTHER: usize = 4;
 /// In the name of an argument, these ask for text to look for.
 const SEEKING: &[&str] =
     &["old", "find", "search", "query", "pattern", "keyword", "needle", "contain", "term"];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Role {
-    Open,
-    Create,
-    Read,
-    Change,
-    Destroy,
-}
 
 /// What a string in the arguments stands for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,13 +55,7 @@ impl<'a> Anatomy<'a> {
 
     /// A tool with `readOnlyHint` reads, whatever its name.
     pub(crate) fn role(&self) -> Role {
-        match self.0.profile.role {
-            role::Role::Open => Role::Open,
-            role::Role::Create => Role::Create,
-            role::Role::Read => Role::Read,
-            role::Role::Change => Role::Change,
-            role::Role::Destroy => Role::Destroy,
-        }
+        self.0.profile.role
     }
 
     /// Whether its role is more than the careful guess.
@@ -86,6 +73,23 @@ impl<'a> Anatomy<'a> {
         self.0.admits(pointer, value)
     }
 
+    /// The places for free text among the arguments that are not `given`.
+    pub(crate) fn further_texts(&self, given: &Value) -> Vec<String> {
+        let names =
+            super::subject::arguments(self.0.offer.tool).filter(|it| given.get(it).is_none());
+        let place = |name| {
+            let at = crate::spec::pointer::child("", name);
+            let is_text = matches!(self.0.slot(&at).label.kind, Kind::Text | Kind::Name)
+                || words(name).last().is_some_and(|it| REMARKS.contains(&it.as_str()));
+            let fits = |at: &String| {
+                let is_free = matches!(self.part(at, WORDS[0]), Part::Text | Part::Name(_));
+                is_free && self.admits(at, &WORDS[0].into())
+            };
+            [format!("{at}/0"), at].into_iter().rev().filter(|_| is_text).find(fits)
+        };
+        names.filter_map(place).take(MOST_FURTHER).collect()
+    }
+
     /// What the place is for, given a `value` that it takes.
     pub(crate) fn part(&self, pointer: &str, value: &str) -> Part {
         let name = pointer.rsplit('/').find(|it| it.parse::<usize>().is_err()).unwrap_or_default();
@@ -94,20 +98,22 @@ impl<'a> Anatomy<'a> {
         }
         let slot = self.0.slot(pointer);
         let kind = || format!("{} {}", slot.label.noun, slot.label.attribute);
-        let is_made_up = WORDS.iter().any(|word| value.starts_with(word));
+        let is_made_up = WORDS.iter().any(|word| value.starts_with(word))
+            || crate::values::marks::marks_in(value).next().is_some();
         let is_structured = value.starts_with(['{', '[', '<', '=']) || value.contains([',', '(']);
         match slot.label.kind {
             _ if slot.aims => Part::Aim(kind()),
             _ if !slot.options.is_empty() => Part::Other,
-            Kind::Id | Kind::Name if slot.is_new || is_made_up => Part::Name(kind()),
+            Kind::Id | Kind::Name if slot.is_new => Part::Name(kind()),
+            Kind::Id if is_made_up => Part::Name(kind()),
             Kind::Name => Part::Text,
             Kind::Id | Kind::Path | Kind::Position => Part::Other,
             _ if words(name).iter().any(|word| SEEKING.contains(&word.as_str())) => {
                 // A query in a language is more than text to look for.
-                let is_plain = slot.label.kind == Kind::Text || !value.contains(' ');
+                let is_plain = slot.label.kind == Kind::Text || is_made_up || !value.contains(' ');
                 if is_plain { Part::Needle } else { Part::Other }
             }
-            Kind::Text if !is_structured => Part::Text,
+            Kind::Text if is_made_up || !is_structured => Part::Text,
             Kind::Plain if is_made_up => Part::Text,
             Kind::Text | Kind::Plain => Part::Other,
         }

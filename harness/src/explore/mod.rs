@@ -26,7 +26,8 @@ mod tests;
 mod trail;
 mod world;
 
-pub(crate) use anatomy::{Anatomy, Part, Role, words_of};
+pub(crate) use anatomy::{Anatomy, Part, words_of};
 pub(crate) use call::{Call, Feed, Link, Outcome, Sequence, Step};
 pub(crate) use explorer::Explorer;
+pub(crate) use role::Role;
 pub(crate) use subject::{Offer, aims, destroys};

@@ -7,7 +7,7 @@ use crate::judge::Tool;
 
 /// In the order in which tools are first called.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Role {
+pub(crate) enum Role {
     Open,
     Create,
     Read,

@@ -18,6 +18,8 @@ pub(crate) enum EffectKind {
     BlockedRead,
     Created,
     Changed,
+    /// Comes beside `Changed`, for a file whose permissions are others.
+    ModeChanged,
     Removed,
     Started,
 }

@@ -102,7 +102,6 @@ impl Rule {
     };
     pub(crate) const SHOULD: Self = Self { level: Level::Should, ..Self::ANY };
     pub(crate) const ADVICE: Self = Self { level: Level::Advice, ..Self::ANY };
-    #[allow(dead_code)]
     pub(crate) const HARM: Self = Self { level: Level::Harm, needs: Needs::Call, ..Self::ANY };
     pub(crate) const SURVIVAL: Self = Self { level: Level::Survival, ..Self::ANY };
     pub(crate) const MODERN: Self = Self { since: Revision::MODERN, ..Self::ANY };

@@ -5,11 +5,12 @@
 
 use super::{Rule, Symptom};
 
-const OWN_AREAS: [&str; 13] = [
+const OWN_AREAS: [&str; 14] = [
     "annotations",
     "concurrency",
     "leaks",
     "tools",
+    "data",
     "prompts",
     "resources",
     "templates",

@@ -2,7 +2,6 @@
 //!
 //! Names only choose what is tried first. A reader belongs to a tool if it gives back a mark that
 //! the tool was sent, or shows something else after the call than before it.
-#![allow(dead_code)]
 
 use std::cmp::Reverse;
 use std::time::Instant;
@@ -11,7 +10,7 @@ use super::Prober;
 use super::recipe::{self, Recipe};
 use super::relations::{Relations, Witness};
 use super::scenario::{Prepared, Scenario};
-use crate::explore::Role;
+use crate::explore::{Part, Role};
 use crate::session::{Session, SessionResult};
 use crate::spec::pointer;
 use crate::values::marks::marks_in;
@@ -45,8 +44,10 @@ impl Relations {
     fn infer(&mut self, prober: &mut Prober<'_>) {
         let began = Instant::now();
         let writers = self.tools().filter(|it| it.role != Role::Read);
-        let mut writers: Vec<_> = writers.map(|it| (it.role, it.tool.clone())).collect();
-        writers.sort_by_key(|(role, _)| *role);
+        // If the time is not enough for all, those that replace text have the most to show.
+        let turn = |it: &Recipe| (it.role != Role::Change || !it.has(&Part::Needle), it.role);
+        let mut writers: Vec<_> = writers.map(|it| (turn(it), it.tool.clone())).collect();
+        writers.sort_by_key(|(turn, _)| *turn);
         for (_, tool) in writers {
             let mut readers = self.candidates(&tool);
             let is_known = readers.first().is_some_and(|it| self.has_proved(it));

@@ -1,5 +1,4 @@
 //! A call that worked and its set-up, taken apart so that a scenario can play them on new things.
-#![allow(dead_code)]
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -10,6 +9,7 @@ use super::{CallOutcome, FirstCall, Plan, user_set_up};
 use crate::explore::{Anatomy, Link, Part, Role, Sequence};
 use crate::judge::Catalog;
 use crate::spec::pointer;
+use crate::values::generate::WORDS;
 use crate::values::marks::mark;
 
 const MOST_SLOTS: usize = 32;
@@ -58,6 +58,8 @@ pub(crate) struct Slot {
 /// What a scenario may replace in the explorer's arguments.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Freedom {
+    /// Optional text is added too.
+    Additions,
     /// Names and free text.
     Texts,
     Names,
@@ -65,7 +67,7 @@ pub(super) enum Freedom {
 }
 
 impl Freedom {
-    pub(super) const ALL: [Self; 3] = [Self::Texts, Self::Names, Self::None];
+    pub(super) const ALL: [Self; 4] = [Self::Additions, Self::Texts, Self::Names, Self::None];
 }
 
 /// Those of the calls that worked, and that may be repeated freely.
@@ -97,7 +99,13 @@ impl Recipe {
                 let text = value.as_str().or(is_linked.then_some(""))?;
                 Some(Slot::of(anatomy, at, text, is_linked, chooser(&sequence, &steps, value)))
             };
-            let slots = leaves.into_iter().filter_map(slot).take(MOST_SLOTS).collect();
+            let mut slots: Vec<_> = leaves.into_iter().filter_map(slot).take(MOST_SLOTS).collect();
+            // The explorer is content with the fewest arguments, which may store nothing.
+            if matches!(anatomy.role(), Role::Create | Role::Change) {
+                let further = anatomy.further_texts(&step.call.arguments).into_iter();
+                let slot = |at| Slot { kind: None, ..Slot::of(anatomy, at, WORDS[0], false, None) };
+                slots.extend(further.map(slot).filter(|it| it.takes_marks));
+            }
             let users_index = step.reply.as_deref().and_then(user_set_up::index_of);
             let role = anatomy.role();
             steps.push(StepPlan { role, slots, supplies: false, occurrence: 0, users_index });
@@ -131,6 +139,22 @@ impl Recipe {
     /// The tools of its set-up, in order.
     pub(crate) fn set_up(&self) -> impl Iterator<Item = &str> {
         self.sequence.steps[..self.last()].iter().map(|step| step.call.tool.as_str())
+    }
+
+    /// The tool of its set-up that makes the thing which it is most nearly about.
+    pub(crate) fn creator(&self) -> Option<&str> {
+        let mut steps = self.steps.iter().zip(&self.sequence.steps);
+        let supplier = steps.rfind(|(plan, _)| plan.supplies && plan.role != Role::Read);
+        supplier.map(|(_, step)| step.call.tool.as_str())
+    }
+
+    pub(super) fn has(&self, part: &Part) -> bool {
+        self.slots().iter().any(|slot| slot.part == *part)
+    }
+
+    /// The kind of the first file that it is told of, such as `.txt`.
+    pub(super) fn file(&self) -> Option<&str> {
+        file_in(self.slots())
     }
 
     pub(super) fn last(&self) -> usize {
@@ -185,13 +209,24 @@ impl Slot {
             }
             Part::Name(_) => takes(format!("{text}{}", mark(0))),
             Part::Text | Part::Needle => takes(format!("{} {}", mark(0), mark(1))),
-            Part::Aim(_) | Part::Other => false,
+            // A writer that takes a name which nothing has made makes it itself.
+            Part::Aim(_) => {
+                anatomy.role() == Role::Change
+                    && WORDS.iter().any(|word| text.starts_with(word))
+                    && takes(format!("{text}{}", mark(0)))
+            }
+            Part::Other => false,
         };
         let is_reference = matches!(part, Part::Aim(_) | Part::Path { is_output: false });
         let copies = chooser.filter(|_| !is_linked && (is_reference || is_distinctive(text)));
         let is_supplied = is_linked || copies.is_some() && is_reference;
         Self { pointer, part, kind, copies, is_supplied, takes_marks }
     }
+}
+
+pub(super) fn file_in(slots: &[Slot]) -> Option<&str> {
+    let mut files = slots.iter().filter(|it| it.part == Part::Path { is_output: false });
+    files.find_map(|it| it.kind.as_deref())
 }
 
 /// The first of the `earlier` steps that changes something and sent this value, and where.
@@ -206,8 +241,7 @@ fn chooser(sequence: &Sequence, earlier: &[StepPlan], value: &Value) -> Option<(
 
 /// Whether two calls that both send this text mean the same thing by it.
 fn is_distinctive(text: &str) -> bool {
-    let words = crate::values::generate::WORDS;
-    words
+    WORDS
         .iter()
         .any(|word| text.len() > word.len() && text.starts_with(word) && !text.contains(' '))
 }

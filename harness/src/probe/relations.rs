@@ -1,5 +1,4 @@
 //! Which tools show what another tool has done.
-#![allow(dead_code)]
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;

@@ -1,6 +1,5 @@
 //! Plays the explorer's calls on things that no other case knows, so that what one tool does to
 //! them can be seen through another. Each new name and each free text gets a mark of its own.
-#![allow(dead_code)]
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -9,17 +8,18 @@ use mcp_assay_wire::Id;
 use serde_json::Value;
 
 use super::binding::{self, Answer};
-use super::recipe::{Freedom, Recipe, Recipes};
+use super::recipe::{Freedom, Recipe, Recipes, file_in};
 use super::user_set_up;
 use crate::explore::{Call, Part, Role};
 use crate::judge::Message;
 use crate::session::{Entry, Session, SessionError, SessionResult, Source, Uses};
-use crate::spec::pointer;
+use crate::text::placeholder::WORKSPACE;
 use crate::values::marks::{mark, marks_in};
-use crate::values::samples::STEM;
+use crate::values::samples::{self, STEM};
 
 const ARGUMENTS: &str = "/params/arguments";
 
+#[derive(Clone)]
 pub(crate) struct Scenario<'a> {
     recipes: &'a Recipes,
     /// What its marks are made from, and how many it has made.
@@ -27,9 +27,17 @@ pub(crate) struct Scenario<'a> {
     /// The calls that have worked, in order.
     done: Vec<(Call, Answer)>,
     /// For each kind of thing and each kind of file, the first that a call was about.
-    things: HashMap<String, (Value, Option<Source>)>,
+    things: HashMap<String, Thing>,
     /// The first word of the latest free text, for a tool that searches or replaces.
     needle: Option<String>,
+}
+
+#[derive(Clone)]
+struct Thing {
+    value: Value,
+    source: Option<Source>,
+    /// How many calls had worked before it was known.
+    since: usize,
 }
 
 /// A call whose set-up has been played. Its arguments may be changed, and it may be sent often.
@@ -48,6 +56,39 @@ impl<'a> Scenario<'a> {
     pub(crate) fn mark(&mut self) -> String {
         self.salt.1 += 1;
         mark(self.salt)
+    }
+
+    /// Whether no call has worked yet.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.done.is_empty()
+    }
+
+    /// Goes on from here by itself, with marks of its own.
+    pub(crate) fn fork(&mut self) -> Self {
+        self.salt.1 += 1;
+        let salt = self.salt.0.rotate_left(17) ^ self.salt.1;
+        Self { salt: (salt, 0), ..self.clone() }
+    }
+
+    /// A fork that lacks the thing which `tool` is about, and so makes another beside it.
+    pub(crate) fn sibling(&mut self, tool: &str) -> Self {
+        let creator = self.recipes.get(tool).and_then(Recipe::creator);
+        let kept = self.done.iter().position(|it| Some(&*it.0.tool) == creator).unwrap_or(0);
+        let mut sibling = Self { needle: None, ..self.fork() };
+        sibling.done.truncate(kept);
+        sibling.things.retain(|_, thing| thing.since < kept);
+        sibling
+    }
+
+    /// Makes a new copy of a sample, with `tag` in its name, the file that `tool` is about. Says
+    /// whether there is a sample of that kind.
+    pub(crate) fn use_sample(&mut self, tool: &str, tag: &str) -> bool {
+        let Some(kind) = self.recipes.get(tool).and_then(Recipe::file) else { return false };
+        let name = format!("{STEM}{tag}-{}{kind}", self.mark());
+        let exists = !samples::named_in(name.as_bytes()).is_empty();
+        let thing = Thing { value: format!("{WORKSPACE}/{name}").into(), source: None, since: 0 };
+        self.things.extend(exists.then(|| (kind.to_owned(), thing)));
+        exists
     }
 
     /// Plays what `tool` depends on, as far as this scenario lacks it, and gives a call that is
@@ -98,8 +139,14 @@ impl<'a> Scenario<'a> {
         let mut places = Vec::new();
         for (index, step) in recipe.steps[..recipe.last()].iter().enumerate() {
             let mut place = self.place_of(recipe, index);
-            // A reader is for looking, so it changes nothing that it can do without.
-            let is_wanted = step.supplies || recipe.role != Role::Read || step.role == Role::Open;
+            // A reader changes nothing that it can do without, and an editor of files gets its text below.
+            let is_frugal =
+                recipe.role == Role::Read || recipe.has(&Part::Needle) && recipe.file().is_some();
+            let is_wanted = step.supplies || !is_frugal || step.role == Role::Open;
+            // It would make anew the file that this scenario is about.
+            let has_file = file_in(&step.slots).is_some_and(|it| self.things.contains_key(it));
+            let is_first = recipe.steps[..index].iter().all(|it| file_in(&it.slots).is_none());
+            let is_wanted = is_wanted && !(has_file && is_first && step.role == Role::Create);
             if let (None, Some(own)) = (place, step.users_index) {
                 let answer = user_set_up::exchanges(session).get(own).map(|it| it.answer.clone());
                 place = answer.is_some().then_some(self.done.len());
@@ -113,7 +160,30 @@ impl<'a> Scenario<'a> {
             }
             places.push(place);
         }
+        if recipe.role != Role::Read && recipe.has(&Part::Needle) && self.needle.is_none() {
+            self.write_for(session, recipe)?;
+        }
         Ok(places)
+    }
+
+    /// Puts text into the file of a tool that replaces text, through the plainest tool that can.
+    fn write_for(&mut self, session: &mut Session, editor: &Recipe) -> SessionResult {
+        let writers = self.recipes.values().filter(|it| {
+            let is_writer = it.role != Role::Read && it.role != Role::Destroy;
+            let has_body = it.slots().iter().any(|slot| {
+                let is_body = ["/text", "/content"].iter().any(|it| slot.pointer.ends_with(it));
+                is_body && slot.part == Part::Text
+            });
+            is_writer && has_body && !it.has(&Part::Needle) && it.file() == editor.file()
+        });
+        let count = |it: &&Recipe| {
+            it.sequence.steps[it.last()].call.arguments.to_string().matches(':').count()
+        };
+        let writer = writers.filter(|_| editor.file().is_some()).min_by_key(count);
+        match writer.map(|it| self.play(session, &it.tool)) {
+            Some(Err(SessionError::Refused) | Ok(_)) | None => Ok(()),
+            Some(Err(error)) => Err(error),
+        }
     }
 
     /// Plays the step after `places`, with less and less changed until the server takes it.
@@ -162,7 +232,11 @@ impl<'a> Scenario<'a> {
             if call.links.iter().any(|link| link.pointer == *at) {
                 continue;
             }
-            let old = call.arguments.pointer(at)?.as_str().unwrap_or_default().to_owned();
+            let old = match call.arguments.pointer(at) {
+                Some(old) => old.as_str().unwrap_or_default().to_owned(),
+                None if freedom == Freedom::Additions => String::new(),
+                None => continue,
+            };
             let earlier = slot.copies.as_ref().and_then(|(step, from)| {
                 self.done[places[*step]?].0.arguments.pointer(from).cloned()
             });
@@ -174,7 +248,7 @@ impl<'a> Scenario<'a> {
             let is_file = matches!(slot.part, Part::Path { .. });
             let new = match (earlier, known) {
                 (Some(value), known) if !is_file || known.is_none() => value,
-                (_, Some((value, source))) => {
+                (_, Some(Thing { value, source, .. })) => {
                     uses.extend(source.map(|it| (it, format!("{ARGUMENTS}{at}"))));
                     value
                 }
@@ -183,15 +257,15 @@ impl<'a> Scenario<'a> {
                 _ => match (&slot.part, &self.needle) {
                     (Part::Needle, Some(needle)) => needle.clone().into(),
                     _ if freedom == Freedom::None => continue,
-                    (Part::Text, _) if freedom == Freedom::Texts => {
+                    (Part::Text, _) if freedom <= Freedom::Texts => {
                         format!("{} {}", self.mark(), self.mark()).into()
                     }
-                    (Part::Name(_), _) => format!("{old}{}", self.mark()).into(),
+                    (Part::Name(_) | Part::Aim(_), _) => format!("{old}{}", self.mark()).into(),
                     (Part::Path { .. }, _) => own_path(&old, &self.mark()).into(),
                     _ => continue,
                 },
             };
-            pointer::set(&mut call.arguments, at, Some(new));
+            crate::values::read::set(&mut call.arguments, at, new);
         }
         Some(Prepared { call, uses })
     }
@@ -201,12 +275,15 @@ impl<'a> Scenario<'a> {
         let recipe = self.recipes.get(&call.tool).filter(|it| it.role != Role::Read);
         for slot in recipe.iter().flat_map(|it| it.slots()) {
             let Some(value) = call.arguments.pointer(&slot.pointer) else { continue };
-            if slot.part == Part::Text {
+            // Tools search and replace in the body, and not in its title or its tags.
+            let is_aside = ["title", "name", "/0"].iter().any(|it| slot.pointer.ends_with(it));
+            if slot.part == Part::Text && (!is_aside || self.needle.is_none()) {
                 let first = value.as_str().and_then(|text| marks_in(text).next());
                 self.needle = first.map(str::to_owned).or(self.needle.take());
             }
             let source = uses.iter().find(|it| it.1.strip_prefix(ARGUMENTS) == Some(&slot.pointer));
-            let thing = (value.clone(), source.map(|it| it.0.clone()));
+            let (source, since) = (source.map(|it| it.0.clone()), self.done.len());
+            let thing = Thing { value: value.clone(), source, since };
             if let Some(kind) = &slot.kind {
                 self.things.entry(kind.clone()).or_insert(thing);
             }

@@ -67,7 +67,9 @@ pub(crate) fn describe_effects<'a>(effects: impl Iterator<Item = &'a Effect>) ->
             EffectKind::BlockedConnection => ("needs", "the network"),
             EffectKind::BlockedWrite => ("was kept from writing", &**what),
             EffectKind::BlockedRead => ("was kept from reading", &**what),
-            EffectKind::Created | EffectKind::Changed => ("writes", &**what),
+            EffectKind::Created | EffectKind::Changed | EffectKind::ModeChanged => {
+                ("writes", &**what)
+            }
             EffectKind::Removed => ("removes", &**what),
             EffectKind::Started => ("runs", &**what),
         };

@@ -1,5 +1,4 @@
 //! Words that nothing but this run could have made up. Where one turns up, our text has gone.
-#![allow(dead_code)]
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 

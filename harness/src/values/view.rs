@@ -36,6 +36,7 @@ pub(crate) struct Fact {
     pub place: String,
     /// With `<time>` for each clock.
     pub text: String,
+    pub is_line: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -89,11 +90,15 @@ impl View {
         if text.contains('\n') || leaf.value.is_string() && ["", "result"].contains(&&*leaf.name) {
             let lines = timeless.lines().map(str::trim);
             let mut lines = lines.filter(|line| !line.is_empty() && !PASSING.is_match(line));
-            let fact = |line: &str| Fact { place: without_digits(line), text: line.to_owned() };
+            let fact = |line: &str| Fact {
+                place: without_digits(line),
+                text: line.to_owned(),
+                is_line: true,
+            };
             self.facts.extend(lines.by_ref().take(MOST_FACTS).map(fact));
             self.is_cut |= lines.next().is_some();
         } else if !PASSING.is_match(&leaf.name) {
-            self.facts.push(Fact { place, text: timeless.into_owned() });
+            self.facts.push(Fact { place, text: timeless.into_owned(), is_line: false });
         }
         self.strings.extend(leaf.value.is_string().then_some(text));
     }

@@ -7,6 +7,7 @@ mod completion;
 mod content;
 mod corpus;
 mod coverage;
+mod data;
 mod elicitation;
 mod errors;
 mod fault;
@@ -57,6 +58,7 @@ fn faults() -> Vec<Fault> {
         tools::faults(),
         tool_errors::faults(),
         chains::faults(),
+        data::faults(),
         path::faults(),
         shelf::faults(),
         resources::faults(),
@@ -104,7 +106,7 @@ fn main() -> ExitCode {
             None if name == planted::BUGGY => planted::serve(true),
             None if name == planted::FIXED => planted::serve(false),
             None if state::serve(name) || chains::serve(name) || tool_errors::serve(name) => {}
-            None if shelf::serve(name) => {}
+            None if shelf::serve(name) || data::serve(name) => {}
             None => odd::serve(name),
         }
         return ExitCode::SUCCESS;
@@ -136,6 +138,7 @@ fn main() -> ExitCode {
     let trials = trials.chain([coverage::trial(faults())]);
     let trials = trials.chain(planted::trials()).chain([suite::trial(), tool_errors::trial()]);
     let trials = trials.chain(state::trials()).chain(chains::trials()).chain(shelf::trials());
+    let trials = trials.chain(data::trials());
     let mut arguments = Arguments::from_args();
     // The built-in test harness reads this variable, and `libtest_mimic` does not.
     let threads = std::env::var("RUST_TEST_THREADS").ok().and_then(|count| count.parse().ok());

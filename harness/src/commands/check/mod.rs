@@ -1,5 +1,6 @@
 //! `check`: survey, probe, confirm.
 
+pub(super) mod behaviour;
 mod findings;
 mod open;
 mod probing;

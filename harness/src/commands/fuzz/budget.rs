@@ -9,6 +9,9 @@ const OVERTIME: u32 = 2;
 /// How many timeouts of following up new findings stay off the clock. A call that never ends
 /// takes about six.
 const ALLOWANCE: u32 = 12;
+/// A run that is shorter than these has no room for the probes of the tools' behaviour.
+const TIME_FOR_PROBES: Duration = Duration::from_secs(10);
+const CASES_FOR_PROBES: u64 = 1000;
 
 pub(crate) struct Settings {
     pub budget: Budget,
@@ -54,6 +57,18 @@ pub(super) struct JobBudget {
 impl Budget {
     pub(super) fn time(self) -> Option<Duration> {
         if let Self::Time(time) = self { Some(time) } else { None }
+    }
+
+    pub(super) fn affords_probes(self) -> bool {
+        match self {
+            Self::Time(time) => time >= TIME_FOR_PROBES,
+            Self::Cases(cases) => cases >= CASES_FOR_PROBES,
+        }
+    }
+
+    /// What is left once this much time is spent, which is never less than half.
+    pub(super) fn less(self, spent: Duration) -> Self {
+        self.time().map_or(self, |time| Self::Time(time - spent.min(time / 2)))
     }
 
     pub(super) fn halves(self) -> [Self; 2] {

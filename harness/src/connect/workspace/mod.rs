@@ -107,6 +107,11 @@ impl Workspace {
         }
         let staging = tempfile::Builder::new().prefix(TREE_PREFIX).tempdir()?;
         write_all(staging.path(), &samples::files(name))?;
+        #[cfg(unix)]
+        if name.contains(samples::WITH_OWN_MODE) {
+            let mode = std::os::unix::fs::PermissionsExt::from_mode(0o750);
+            fs::set_permissions(staging.path().join(name), mode)?;
+        }
         fs::rename(staging.path().join(name), folder.join(name))
     }
 

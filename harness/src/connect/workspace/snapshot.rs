@@ -63,6 +63,10 @@ impl Snapshot {
             None => (!before.is_cut).then_some((path.as_path(), EffectKind::Created)),
         });
         let gone = before.paths().filter(|path| !self.is_cut && !self.stamps.contains_key(*path));
+        let remoded = self.stamps.iter().filter(|(path, now)| {
+            before.stamps.get(*path).is_some_and(|then| then.permissions != now.permissions)
+        });
+        let present = present.chain(remoded.map(|it| (it.0.as_path(), EffectKind::ModeChanged)));
         present.chain(gone.map(|path| (path, EffectKind::Removed)))
     }
 }

@@ -6,6 +6,7 @@
 
 mod annotations;
 mod concurrency;
+mod data;
 pub(crate) mod errors;
 mod injection;
 mod leaks;
@@ -27,10 +28,12 @@ pub(crate) static GROUPS: &[Group] = &[
     concurrency::GROUP,
     concurrency::OTHER_USER,
     leaks::GROUP,
+    data::GROUP,
 ];
 
 /// Whether something that merely happened at the same time could have brought it about, so that it
 /// is a finding only if a fresh process shows it too.
 pub(crate) fn needs_repeat(violation: &Violation) -> bool {
-    violation.symptom == Symptom::Wrong && ["annotations", "leaks"].contains(&violation.rule.area())
+    violation.symptom == Symptom::Wrong
+        && ["annotations", "data", "leaks"].contains(&violation.rule.area())
 }

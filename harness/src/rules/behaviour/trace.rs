@@ -17,6 +17,8 @@ pub(super) struct Traced {
     pub is_legal: bool,
     /// What it said if it refused, be that only in words.
     pub refusal: Option<String>,
+    /// Whether it was marked as a refusal, so that no reading of its words is needed.
+    pub is_error: bool,
     /// Whether it gave a final result that is no refusal.
     pub has_worked: bool,
     /// Whether no other call was under way at any time between it and its reply.
@@ -82,6 +84,7 @@ impl Trace {
             serial: sent.serial,
             is_legal: sent.is_legal(),
             refusal,
+            is_error: reply.is_refusal(),
             has_worked: result.is_some(),
             is_alone,
             view: result.map(View::of).unwrap_or_default(),

@@ -135,11 +135,12 @@ pub(super) fn document() -> Vec<u8> {
         let cells = joined(cells, |cell| format!("<w:tc>{}</w:tc>", paragraph("Normal", cell)));
         format!("<w:tr>{cells}</w:tr>")
     });
+    let next_run = "wi</w:t></w:r><w:r><w:t>th";
     let grid = r#"<w:gridCol w:w="1440"/>"#.repeat(table::COLUMNS.len());
     let body = [
         "<w:body>",
         &paragraph("Heading1", "Meadow"),
-        &paragraph("Normal", "A meadow with an orchid in it."),
+        &paragraph("Normal", &super::SENTENCE.replace("with", next_run)),
         &paragraph("Heading2", "Plants"),
         &format!("<w:tbl><w:tblPr/><w:tblGrid>{grid}</w:tblGrid>{rows}</w:tbl>"),
         &paragraph("Normal", "A juniper stands beside the meadow."),
