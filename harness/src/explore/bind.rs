@@ -1,25 +1,21 @@
 //! Turns a draft into a call on live things. Every call that the explorer makes up passes through
-//! here, which is where real data is spared.
+//! here, and so through `spare`.
 
 use std::cmp::Reverse;
 
 use serde_json::Value;
 
-use super::call::{Call, Link, Place, text_of};
-use super::draft::{Draft, Drafter, Wish, is_in_workspace, scalars};
+use super::call::{Call, Link};
+use super::draft::{Draft, Drafter, Wish};
 use super::label::{Kind, Label, words};
-use super::matching::HINTED;
 use super::pool::{Thing, ThingId};
 use super::role::Role;
-use super::subject::Slot;
 use crate::spec::pointer;
 use crate::values::generate::WORDS;
 use crate::values::nested;
 
-/// The names of our samples, and of the tables that our statements make, start with this.
-const MARK: &str = "assay";
 /// Text this long is still nobody's when only its end is changed.
-const UNGUESSABLE: usize = 24;
+pub(super) const UNGUESSABLE: usize = 24;
 /// Far from the ids that a server counts out.
 const FIRST_NUMBER: u64 = 900_000_000;
 
@@ -50,15 +46,14 @@ pub(super) struct Binder<'a> {
 /// The link to the reply that a thing came from, if it came from one.
 pub(super) fn link(at: &str, thing: &Thing) -> Option<Link> {
     let origin = thing.origin.as_ref()?;
-    let pointer = match &origin.span {
+    let source = match &origin.span {
         None => origin.pointer.clone(),
         Some(span) => {
             let text = nested::get(&thing.trail.event(origin.call)?.reply.value, &origin.pointer)?;
             nested::inside_text(&origin.pointer, text.as_str()?, span.clone())?
         }
     };
-    let place = Place { pointer, span: None };
-    Some(Link { pointer: at.to_owned(), span: None, from: origin.call, place })
+    Some(Link { pointer: at.to_owned(), span: None, from: origin.call, source })
 }
 
 impl Binder<'_> {
@@ -92,7 +87,7 @@ impl Binder<'_> {
         Ok(bound)
     }
 
-    fn take(&self, bound: &mut Bound, at: &str, label: &Label, skip: usize) -> bool {
+    pub(super) fn take(&self, bound: &mut Bound, at: &str, label: &Label, skip: usize) -> bool {
         let Drafter { subject, pool, .. } = self.drafter;
         let slot = subject.slot(at);
         let chosen = || bound.things.iter().map(|it| it.1);
@@ -133,84 +128,9 @@ impl Binder<'_> {
         true
     }
 
-    /// What was there before may be read, or hold something new.
-    fn may_use(&self, bound: &Bound, slot: &Slot, thing: &Thing) -> bool {
-        let Drafter { subject, pool, .. } = self.drafter;
-        let role = subject.profile.role;
-        let is_holder = |id: &ThingId| {
-            let holder = pool.get(*id).filter(|it| it.is_own && it.labels != thing.labels);
-            holder.is_some() && bound.things.iter().any(|it| it.1 == *id)
-        };
-        // An id may reach beyond the thing that lists it, so no destroyer gets one.
-        let is_inside = thing.is_part
-            && thing.with.iter().any(is_holder)
-            && (role != Role::Destroy || thing.labels.iter().all(|it| it.kind != Kind::Id));
-        let only_looks = role == Role::Read || role <= Role::Create && !slot.is_new;
-        !subject.offer.spares_data || thing.is_own || only_looks || is_inside
-    }
-
-    /// Points each literal that might name real data at something of our own, or at nothing.
-    fn spare(&mut self, bound: &mut Bound) -> Result<(), Unbound> {
-        let Drafter { subject, pool, .. } = self.drafter;
-        let (arguments, role) = (bound.call.arguments.clone(), subject.profile.role);
-        let leaves = scalars(&arguments);
-        let has_file = leaves.iter().any(|(_, value)| is_in_workspace(value));
-        let mut is_aimed = has_file;
-        // Positions come last, when it is known what they are positions in.
-        let (numbers, texts): (Vec<_>, Vec<_>) =
-            leaves.into_iter().partition(|it| it.1.is_number());
-        for (at, value) in texts.into_iter().chain(numbers) {
-            let slot = subject.slot(&at);
-            let is_inside = has_file
-                || bound.things.iter().any(|it| pool.get(it.1).is_some_and(|it| it.is_own));
-            let is_sample = value.as_str().is_some_and(|text| text.contains(MARK));
-            let is_bound = bound.things.iter().any(|it| it.0 == at) || bound.fresh.contains(&at);
-            if is_bound || is_sample || is_in_workspace(value) {
-                is_aimed |= !slot.is_new;
-                continue;
-            }
-            let selects = role == Role::Destroy && slot.options.is_empty();
-            let is_risky = match slot.label.kind {
-                _ if has_file && slot.label.kind != Kind::Id => false,
-                _ if slot.knows(value) && value.is_string() && is_inside => false,
-                // A creator may overwrite what has the same name.
-                Kind::Id | Kind::Name if slot.is_new => slot.options.is_empty(),
-                _ if role <= Role::Create => false,
-                // A colour or a token that we wrote, for a tool that may only compute.
-                kind if slot.knows(value)
-                    && !subject.profile.has_verb
-                    && (kind == Kind::Plain || text_of(value).len() >= UNGUESSABLE) =>
-                {
-                    false
-                }
-                _ if slot.aims => value.is_string() || slot.label.is_key() || !is_inside,
-                Kind::Position => !is_inside,
-                Kind::Text => selects && !is_inside,
-                _ => selects && (value.is_string() || !is_inside),
-            };
-            if !is_risky {
-                continue;
-            }
-            let labels = if slot.is_new { Vec::new() } else { self.drafter.matches(&slot) };
-            let mut labels = labels.into_iter().filter(|it| it.0 >= HINTED);
-            let may_make_up = slot.is_new || value.is_string() || slot.label.kind == Kind::Id;
-            if !(labels.any(|(_, label)| self.take(bound, &at, &label, 0))
-                || may_make_up && self.freshen(bound, &at, false))
-            {
-                let name = pointer::split_first(&at).unwrap_or_default().0;
-                return Err(Unbound::Spared(name));
-            }
-            is_aimed |= !slot.is_new;
-        }
-        match role == Role::Destroy && !is_aimed {
-            true => Err(Unbound::Spared(String::new())),
-            false => Ok(()),
-        }
-    }
-
     /// Makes the literal unlike any other. Changing only its end is a `gamble`, since that may
     /// give the name of something real.
-    fn freshen(&mut self, bound: &mut Bound, at: &str, gamble: bool) -> bool {
+    pub(super) fn freshen(&mut self, bound: &mut Bound, at: &str, gamble: bool) -> bool {
         let subject = self.drafter.subject;
         let gamble = gamble && !subject.offer.spares_data;
         *self.serial += 1;

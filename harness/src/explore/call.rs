@@ -27,16 +27,8 @@ pub(crate) struct Link {
     /// The bytes of the string there, if the value is only a part of it.
     pub span: Option<Range<usize>>,
     pub from: CallId,
-    pub place: Place,
-}
-
-/// Where a value stands in a reply.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Place {
-    /// Into the whole message, as in `/result/content/0/text/{json}/id`.
-    pub pointer: String,
-    /// The bytes of the string there, if the value stands in prose.
-    pub span: Option<Range<usize>>,
+    /// Into the whole reply, as in `/result/content/0/text/{json}/id`.
+    pub source: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,7 +95,7 @@ impl Sequence {
 
 impl Link {
     fn rebind(&mut self, arguments: &mut Value, replies: &[Option<Arc<Message>>]) -> Option<()> {
-        let new = nested::get(&replies.get(self.from)?.as_ref()?.value, &self.place.pointer)?;
+        let new = nested::get(&replies.get(self.from)?.as_ref()?.value, &self.source)?;
         let text = (new.is_string() || new.is_number()).then(|| text_of(&new))?;
         match (arguments.pointer_mut(&self.pointer)?, &mut self.span) {
             (Value::String(old), Some(span)) => {

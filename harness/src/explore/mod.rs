@@ -19,6 +19,7 @@ mod pool;
 mod prose;
 mod role;
 mod search;
+mod spare;
 mod study;
 mod subject;
 #[cfg(test)]
@@ -30,4 +31,5 @@ pub(crate) use anatomy::{Anatomy, Part, words_of};
 pub(crate) use call::{Call, Feed, Link, Outcome, Sequence, Step};
 pub(crate) use explorer::Explorer;
 pub(crate) use role::Role;
+pub(crate) use spare::steers;
 pub(crate) use subject::{Offer, aims, destroys};

@@ -45,6 +45,8 @@ const VERBS: &[(Role, &[&str])] = &[
     ]),
 ];
 const ALSO_NOUNS: &[&str] = &["book", "post", "record", "schedule", "list", "run", "store", "view"];
+/// The arguments that choose what a tool of many uses does.
+pub(super) const ACTIONS: &[&str] = &["action", "operation", "op"];
 const PREPOSITIONS: &[&str] = &["to", "from", "in", "for", "by", "with", "into", "of", "on", "as"];
 
 /// What a tool seems to be for.
@@ -69,7 +71,9 @@ impl Profile {
         let mut profile = Self::named(&tool.name, description, wanted);
         if tool.is_read_only() {
             profile.role = Role::Read;
-        } else if profile.role == Role::Read && tool.hint("destructiveHint") == Some(true) {
+        } else if profile.role == Role::Read && tool.hint("destructiveHint") == Some(true)
+            || profile.role < Role::Change && may_be_told_to_change(tool)
+        {
             profile.role = Role::Change;
         }
         profile
@@ -116,6 +120,14 @@ impl Profile {
             renames,
         }
     }
+}
+
+/// "List, add or delete notes" opens with a reader's verb, but its choices tell more.
+fn may_be_told_to_change(tool: &Tool) -> bool {
+    let arguments = &tool.definition["inputSchema"]["properties"];
+    let choices = ACTIONS.iter().filter_map(|name| arguments[*name]["enum"].as_array()).flatten();
+    let mut verbs = choices.filter_map(|it| Role::of_verb(words(it.as_str()?).first()?));
+    verbs.any(|role| role >= Role::Change)
 }
 
 impl Role {

@@ -10,7 +10,6 @@ use crate::session::{Source, Uses};
 use crate::spec::pointer;
 use crate::text::json_escaped;
 use crate::text::placeholder::{generalize, outside_of};
-use crate::values::nested;
 
 const ARGUMENTS: &str = "/params/arguments";
 
@@ -30,14 +29,7 @@ pub(crate) fn bind(sequence: &Sequence, answers: &[Option<Answer>]) -> (Call, Us
     let replies: Vec<_> = answers.iter().map(|it| it.as_ref().and_then(usable)).collect();
     let call = sequence.rebound(answers.len(), &replies).unwrap_or_default();
     let use_of = |link: &Link| {
-        let (answer, place) = (answers.get(link.from)?.as_ref()?, &link.place);
-        let from = match &place.span {
-            None => place.pointer.clone(),
-            Some(span) => {
-                let text = nested::get(&answer.reply.value, &place.pointer)?;
-                nested::inside_text(&place.pointer, text.as_str()?, span.clone())?
-            }
-        };
+        let (answer, from) = (answers.get(link.from)?.as_ref()?, link.source.clone());
         Some((Source::new(&answer.logged, from), format!("{ARGUMENTS}{}", link.pointer)))
     };
     let uses = call.links.iter().filter_map(use_of).collect();

@@ -227,6 +227,7 @@ fn try_out(
 fn attempt(prober: &mut Prober<'_>, sequence: Sequence, asks_for_news: bool) -> Option<Attempt> {
     let tool = prober.catalog.tools.get(&sequence.steps.last()?.call.tool)?;
     let mut call = FirstCall::new(sequence, prober.plan.permission(tool), asks_for_news);
+    call.spares_data = !prober.plan.is_confined();
     prober.forget_timeouts();
     if prober.should_stop() {
         return None;

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::Permission;
 use super::sequence::SetUps;
 pub(crate) use crate::explore::Outcome as CallOutcome;
-use crate::explore::{Feed, Sequence};
+use crate::explore::{Feed, Sequence, steers};
 use crate::judge::Tool;
 use crate::values::generate::is_path_input;
 
@@ -43,6 +43,8 @@ pub(crate) struct FirstCall {
     pub refusal: Option<String>,
     /// Whether it asks for progress and log messages.
     pub(super) asks_for_news: bool,
+    /// Whether what its tool changes may be real.
+    pub(super) spares_data: bool,
     pub progressed: bool,
     pub logged: bool,
     pub elapsed: Duration,
@@ -62,6 +64,7 @@ impl FirstCall {
             questions: Vec::new(),
             refusal: None,
             asks_for_news,
+            spares_data: true,
             progressed: false,
             logged: false,
             elapsed: Duration::ZERO,
@@ -107,11 +110,23 @@ impl FirstCall {
     pub(crate) fn aim(&self, tool: &Tool, mut arguments: Value) -> Value {
         if let (Some(members), Some(own)) = (arguments.as_object_mut(), self.arguments.as_object())
         {
-            members.retain(|name, _| !self.is_aim(tool, name));
-            let aims = own.iter().filter(|(name, _)| self.is_aim(tool, name));
+            let is_kept = |name: &str, value: &Value| {
+                self.is_aim(tool, name) || self.spares_data && steers(tool, name, value)
+            };
+            members.retain(|name, value| !is_kept(name, value));
+            let aims = own.iter().filter(|(name, value)| is_kept(name, value));
             members.extend(aims.map(|(name, value)| (name.clone(), value.clone())));
         }
         arguments
+    }
+
+    /// Whether these arguments leave real data alone as this call does. A server that does not
+    /// validate may take 7 for "7", and a missing id for all.
+    pub(crate) fn is_as_safe(&self, tool: &Tool, arguments: &Value) -> bool {
+        let members = [&self.arguments, arguments].into_iter().filter_map(Value::as_object);
+        let mut changed =
+            members.flatten().filter(|(name, _)| self.arguments.get(name) != arguments.get(name));
+        !self.spares_data || changed.all(|(name, value)| !steers(tool, name, value))
     }
 
     pub(crate) fn params(&self) -> Value {

@@ -173,7 +173,7 @@ impl Recipe {
     /// What stood in a listing, or at some place in a list, may be real data the next time.
     fn is_only_about_its_own(&self) -> bool {
         let is_own = |link: &Link| {
-            let mut path = link.place.pointer.split('/').skip(4);
+            let mut path = link.source.split('/').skip(4);
             self.steps.get(link.from).is_some_and(|from| from.role != Role::Read)
                 && path.all(|step| step.parse::<usize>().is_err())
         };

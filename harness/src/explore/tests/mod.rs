@@ -2,6 +2,7 @@
 
 mod planning;
 mod reading;
+mod sparing;
 mod tracker;
 
 use std::sync::Arc;

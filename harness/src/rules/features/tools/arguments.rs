@@ -211,6 +211,9 @@ fn invalid_arguments(prober: &mut Prober<'_>) {
             invalid =
                 generator.full(schema).map_or(Vec::new(), |full| generator.invalid(schema, &full));
         }
+        if let Some(tool) = prober.catalog.tools.get(&first.tool) {
+            invalid.retain(|arguments| first.is_as_safe(tool, arguments));
+        }
         let is_full = first.permission == Permission::Unlimited && !prober.has_cleared(&first.tool);
         let count = if is_full { invalid.len() } else { FEW };
         for (index, arguments) in

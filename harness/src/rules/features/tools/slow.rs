@@ -1,5 +1,6 @@
 //! Finds a call that takes a moment, such as one to cancel while it runs.
 
+use crate::explore::destroys;
 use crate::judge::units_per_second;
 use crate::rules::prelude::*;
 
@@ -27,7 +28,8 @@ pub(crate) fn duration(schema: &Schema) -> Option<(&String, f64)> {
 }
 
 fn call_that_lasts(prober: &mut Prober<'_>, tool: &Tool) -> Option<Value> {
-    let schema = tool.input_schema()?;
+    // For a destroyer, a duration is more likely the age of what is to go.
+    let schema = tool.input_schema().filter(|_| !destroys(tool))?;
     let (name, per_second) = duration(schema)?;
     let mut arguments =
         Generator::new(0).for_tool(&tool.name).minimal(schema).filter(Value::is_object)?;

@@ -1,6 +1,7 @@
 //! Requests and notifications whose params do not fit their method.
 
 use super::sections::ERROR_CODES;
+use crate::explore::destroys;
 use crate::rules::prelude::*;
 
 pub(super) static GROUP: Group = Group::probed::<Params>(&[
@@ -109,9 +110,9 @@ impl Observer for Params {
 }
 
 fn requests(prober: &mut Prober<'_>) {
-    // Only a tool that may be called is named, in case the server runs it regardless.
+    // Only a tool that may be called and does not destroy is named, in case the server runs it regardless.
     let tools = prober.tools(Permission::Unlimited);
-    let tool = tools.first().map_or(MADE_UP, |tool| &tool.name);
+    let tool = tools.iter().find(|tool| !destroys(tool)).map_or(MADE_UP, |tool| &tool.name);
     let cases = [
         ("tools", "tools/call", json!({})),
         ("tools", "tools/call", json!({"name": 7})),

@@ -217,6 +217,11 @@ fn params(prober: &mut Prober<'_>) {
     let backlog = Backlog::new(prober, "tools with mirrored arguments", marked).at_least(3);
     backlog.run(prober, |prober, tool| {
         let Some(arguments) = mirrored_arguments(tool, prober.plan.seed) else { return };
+        // A generated id may be that of real data.
+        let mut members = arguments.as_object().into_iter().flatten();
+        if members.any(|(name, value)| crate::explore::steers(tool, name, value)) {
+            return;
+        }
         let call = json!({"name": tool.name, "arguments": arguments});
         for (header, value) in mirror::params(&tool.definition["inputSchema"], &arguments) {
             let Some(text) = mirror::text(value) else { continue };
