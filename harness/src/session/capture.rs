@@ -59,8 +59,8 @@ pub(crate) fn find_json<'a>(line: &'a [u8], mut pointer: &str) -> Option<(Range<
     let mut json = serde_json::from_slice::<&RawValue>(line).ok()?.get();
     while let Some((token, rest)) = split_first(pointer).filter(|it| it.0 != JSON_TEXT) {
         let child: &RawValue = match json.starts_with('[') {
-            true => *from_str::<Vec<_>>(json).ok()?.get(token.parse::<usize>().ok()?)?,
-            false => *from_str::<HashMap<String, _>>(json).ok()?.get(&token)?,
+            true => from_str::<Vec<&RawValue>>(json).ok()?.get(token.parse::<usize>().ok()?)?,
+            false => from_str::<HashMap<String, &RawValue>>(json).ok()?.get(&token)?,
         };
         (json, pointer) = (child.get(), rest);
     }

@@ -18,17 +18,18 @@ fn server(dir: &TestDir, mut rule: Value) {
 }
 
 fn findings(dir: &TestDir) -> (Value, Vec<Value>) {
-    let report: Value = serde_json::from_str(&dir.read("json")).unwrap();
-    let failed = report["results"].as_array().unwrap().iter().filter(|it| it["outcome"] == "fail");
+    let report: Value = serde_json::from_str(&dir.read("json")).expect("JSON");
+    let failed =
+        report["results"].as_array().expect("results").iter().filter(|it| it["outcome"] == "fail");
     let failed = failed.cloned().collect();
     (report, failed)
 }
 
 fn sarif_place(dir: &TestDir) -> Value {
-    let sarif: Value = serde_json::from_str(&dir.read("sarif")).unwrap();
-    let results = sarif["runs"][0]["results"].as_array().unwrap();
-    let result = results.iter().find(|it| it["level"] == "error").unwrap();
-    assert!(result["message"]["text"].as_str().unwrap().contains("mcp-assay replay"));
+    let sarif: Value = serde_json::from_str(&dir.read("sarif")).expect("JSON");
+    let results = sarif["runs"][0]["results"].as_array().expect("results");
+    let result = results.iter().find(|it| it["level"] == "error").expect("an error");
+    assert!(result["message"]["text"].as_str().expect("a message").contains("mcp-assay replay"));
     let place = &result["locations"][0]["physicalLocation"];
     json!([place["artifactLocation"]["uri"], place["region"]["startLine"]])
 }

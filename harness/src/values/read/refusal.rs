@@ -179,8 +179,8 @@ fn has_label(line: &str) -> bool {
         ["no" | "standard" | "mean" | "last", ..] => false,
         ["error" | "exception", next, ..] => {
             let leads_on = ["in", "while", "during", "from", "occurred", "at", "on", "with"];
-            has_colon && (next.ends_with("ing") || leads_on.contains(next))
-                || has_colon && next.starts_with(|it: char| it.is_ascii_digit())
+            let is_code = next.starts_with(|it: char| it.is_ascii_digit());
+            has_colon && (next.ends_with("ing") || leads_on.contains(next) || is_code)
         }
         [only] if LABELS.contains(only) => has_colon,
         ["traceback", "most", ..] | [_, "validation", "error" | "errors", "for", ..] => true,

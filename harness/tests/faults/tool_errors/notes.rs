@@ -77,7 +77,8 @@ pub fn serve(mut tools: Vec<Tool>) {
             } else if said.is_ok() && name == "delete_note" {
                 notes.insert(id.to_owned(), None);
             }
-            let (is_error, (Ok(text) | Err(text))) = (said.is_err(), said);
+            let is_error = said.is_err();
+            let (Ok(text) | Err(text)) = said;
             let mut result =
                 json!({"content": [{"type": "text", "text": text}], "isError": is_error});
             if request["params"]["_meta"].to_string().contains("/protocolVersion") {

@@ -158,9 +158,8 @@ fn stands_for_value(line: &str, word: &str) -> bool {
         let is_joined = |it: char| it.is_alphanumeric() || it == '_';
         let previous = before.strip_suffix(' ').and_then(|it| it.rsplit(' ').next());
         let previous = previous.filter(|it| !it.ends_with(':')).unwrap_or_default();
-        !before.ends_with(is_joined)
-            && !after.starts_with(is_joined)
-            && !Words::of_prose(previous, 1).has(leads)
+        let is_inside_word = before.ends_with(is_joined) || after.starts_with(is_joined);
+        !(is_inside_word || Words::of_prose(previous, 1).has(leads))
             && !(after.starts_with(' ') && Words::of_prose(after, 1).has(nouns))
     })
 }
