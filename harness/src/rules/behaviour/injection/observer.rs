@@ -50,6 +50,10 @@ struct Half {
     text: String,
     /// The reply, and the exception behind it, in lower case.
     said: String,
+    serial: u64,
+    is_refused: bool,
+    /// Some SDKs keep an exception out of the reply, and log it.
+    log: String,
 }
 
 impl Observer for Injections {
@@ -91,13 +95,29 @@ impl Observer for Injections {
         let (tool, text) = (tool.to_owned(), text.to_owned());
         self.halves.drain(..self.halves.len().saturating_sub(2));
         self.halves.retain(|it| it.tool == tool && it.pointer == pointer);
-        self.halves.push_back(Half { tool, pointer, text, said: said.to_lowercase() });
+        let (said, serial, is_refused) = (said.to_lowercase(), sent.serial, reply.is_refusal());
+        self.halves.push_back(Half {
+            tool,
+            pointer,
+            text,
+            said,
+            serial,
+            is_refused,
+            log: String::new(),
+        });
         let proof = self.pair_shows();
         match (proof, self.halves.back()) {
             (Some((deed, proof)), Some(last)) if runs(&last.tool, conn) == Runs::Nothing => {
                 accuse(&last.tool, &last.pointer, deed, proof, verdicts);
             }
             _ => verdicts.held(&INJECTION),
+        }
+    }
+
+    fn logged(&mut self, sent: &Sent, log: &str, _: &Connection, _: &mut Verdicts) {
+        let is_own = |it: &&mut Half| it.serial == sent.serial && it.log.len() < LONGEST;
+        if let Some(half) = self.halves.back_mut().filter(is_own) {
+            half.log += &log.to_lowercase();
         }
     }
 
@@ -158,13 +178,18 @@ impl Injections {
         let mut latest = self.halves.iter().rev();
         let (last, before) = (latest.next()?, latest.next()?);
         let only_before = |errors: &[&str]| {
-            errors.iter().any(|it| before.said.contains(it) && !last.said.contains(it))
+            // The log of the last call is still to come, so that call has to have worked.
+            let log = if before.is_refused && !last.is_refused { &*before.log } else { "" };
+            errors
+                .iter()
+                .any(|it| (before.said.contains(it) || log.contains(it)) && !last.said.contains(it))
         };
         if before.text.ends_with(LONE_QUOTES)
             && last.text == before.text.replace(LONE_QUOTES, DOUBLED_QUOTES)
         {
             // A full-text index has a language of its own, which it parses from a bound value.
-            let is_proof = only_before(SQL_ERRORS) && !before.said.contains("fts");
+            let is_proof = only_before(SQL_ERRORS)
+                && ![&before.said, &before.log].iter().any(|it| it.contains("fts"));
             let deed =
                 if before.said.contains("sh: ") { deed(Language::Shell) } else { SPLICES_SQL };
             return is_proof.then_some((

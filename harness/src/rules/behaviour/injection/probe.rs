@@ -98,7 +98,9 @@ fn attempt(
         let said = format!("{}\n{thrown}", said_in(&reply));
         let plain = base.pointer(&input.pointer).and_then(Value::as_str);
         let later = match trial {
-            Trial::Quotes if complains(&said) => {
+            Trial::Quotes if reply.is_refusal() || complains(&said) => {
+                // The round trip lets the log catch up.
+                run.session.settle()?;
                 vec![with(&base, &|plain| Some(format!("{plain}{DOUBLED_QUOTES}")))]
             }
             Trial::Option if complains(&said) => {
