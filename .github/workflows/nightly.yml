@@ -89,3 +89,12 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: .ci/agents/run
+
+  tool-bugs:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: .ci/tool-bugs --seeds 20 --replay
