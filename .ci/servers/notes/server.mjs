@@ -119,7 +119,7 @@ server.registerTool(
   ({ noteId, title, text }) => {
     if (faults.has("failure-as-success") && !notes.has(noteId)) return say("Error: there is no such note.");
     const note = find(notes, noteId);
-    note.title = title ?? note.title;
+    note.title = title ?? (faults.has("cleared-title") ? "" : note.title);
     note.text = text ?? note.text;
     return say("Updated.");
   },
@@ -135,7 +135,8 @@ server.registerTool(
   ({ noteId, oldText, newText, dryRun }) => {
     const note = find(notes, noteId);
     if (!note.text.includes(oldText)) throw new Error("The note does not hold that text.");
-    if (!dryRun) note.text = note.text.replace(oldText, () => newText);
+    const edited = faults.has("expanded") ? note.text.replace(oldText, newText) : note.text.replace(oldText, () => newText);
+    if (!dryRun || faults.has("wet-run")) note.text = edited;
     return say(dryRun ? "It would be replaced." : "Replaced.");
   },
 );

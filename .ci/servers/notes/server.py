@@ -102,6 +102,8 @@ def update_note(note_id: str, title: str | None = None, text: str | None = None)
     if "failure-as-success" in FAULTS and note_id not in notes:
         return "Error: there is no such note."
     note = find(notes, note_id)
+    if "cleared-title" in FAULTS:
+        note.title = ""
     note.title = note.title if title is None else title
     note.text = note.text if text is None else text
     return "Updated."
@@ -113,7 +115,9 @@ def replace_text(note_id: str, old_text: str, new_text: str, dry_run: bool = Fal
     note = find(notes, note_id)
     if not old_text or old_text not in note.text:
         raise ToolError("The note does not hold that text.")
-    if not dry_run:
+    if "expanded" in FAULTS:
+        new_text = new_text.replace(r"\g<0>", old_text)  # As `re.sub` does.
+    if not dry_run or "wet-run" in FAULTS:
         note.text = note.text.replace(old_text, new_text, 1)
     return "It would be replaced." if dry_run else "Replaced."
 
