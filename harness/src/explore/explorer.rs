@@ -14,8 +14,9 @@ use super::planner::{Planned, Planner};
 use super::role::{Profile, Role};
 use super::study::Study;
 use super::subject::{Offer, Setting, Subject};
+use super::success::Success;
 use super::trail::Trail;
-use super::world::{Success, World};
+use super::world::World;
 use crate::judge::Message;
 use crate::values::generate::Generator;
 

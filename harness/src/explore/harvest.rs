@@ -29,6 +29,8 @@ pub(super) struct Found {
     pub is_listed: bool,
     /// Whether its record or line repeats text that we made up for this call.
     pub echoes: bool,
+    /// It is a number that nothing calls an id, so it may be a count.
+    pub is_bare: bool,
 }
 
 /// What is known of the call whose reply is read.
@@ -49,6 +51,7 @@ pub(super) struct Around {
     pub with: Vec<usize>,
     pub is_listed: bool,
     pub echoes: bool,
+    pub is_bare: bool,
 }
 
 impl Found {
@@ -58,7 +61,16 @@ impl Found {
         let label = Label::of(name, noun);
         let label = if label.kind == Kind::Plain { Label::id(&label.noun) } else { label };
         let (pointer, with) = (at.clone(), Vec::new());
-        Some(Self { value, label, pointer, span: None, with, is_listed: false, echoes: false })
+        Some(Self {
+            value,
+            label,
+            pointer,
+            span: None,
+            with,
+            is_listed: false,
+            echoes: false,
+            is_bare: false,
+        })
     }
 }
 
@@ -116,7 +128,8 @@ impl Harvest<'_> {
                 }
             }
             Value::Number(_) if ["", "result"].contains(&name) => {
-                self.add(value.clone(), Label::id(&label.noun), at, None, around);
+                let around = Around { is_bare: true, ..around.clone() };
+                self.add(value.clone(), Label::id(&label.noun), at, None, &around);
             }
             // `created` and `updated` are no names for the thing itself.
             _ if !around.is_listed
@@ -162,11 +175,25 @@ impl Harvest<'_> {
         };
         let alike = self.found.iter().filter(|it| it.label.is_key() == label.is_key()).count();
         let has_room = alike < if label.is_key() { MOST_KEYS } else { MOST_OTHERS };
-        let is_new = || !self.found.iter().any(|it| it.value == value && it.label == label);
+        let is_new = || {
+            !self
+                .found
+                .iter()
+                .any(|it| it.value == value && it.label == label && (around.is_bare || !it.is_bare))
+        };
         if fits && has_room && label.kind != Kind::Text && is_new() {
-            let Around { with, is_listed, echoes, .. } = around.clone();
+            let Around { with, is_listed, echoes, is_bare, .. } = around.clone();
             let pointer = at.to_owned();
-            self.found.push(Found { value, label, pointer, span, with, is_listed, echoes });
+            self.found.push(Found {
+                value,
+                label,
+                pointer,
+                span,
+                with,
+                is_listed,
+                echoes,
+                is_bare,
+            });
         }
     }
 }

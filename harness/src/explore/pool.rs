@@ -35,10 +35,18 @@ pub(super) struct Thing {
     pub with: Vec<ThingId>,
     /// This run created it.
     pub is_own: bool,
+    /// It is a number that may be only a count, until a reader shows it with one of these texts.
+    pub awaited_proof: Option<Vec<String>>,
     /// It stood in a list of what something else holds.
     pub is_part: bool,
     /// It was deleted, closed or renamed.
     pub is_ended: bool,
+}
+
+impl Thing {
+    pub(super) fn is_surely_own(&self) -> bool {
+        self.is_own && self.awaited_proof.is_none()
+    }
 }
 
 #[derive(Clone, Debug)]

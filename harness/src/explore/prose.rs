@@ -44,6 +44,7 @@ impl Harvest<'_> {
                 let next = self.found.len();
                 let repeats = self.found[first..].iter().any(|it| it.label == label);
                 here.is_listed = around.is_listed || is_row || repeats;
+                here.is_bare = may_be_count(line, &span);
                 let is_id = label.kind == Kind::Id;
                 let (value, span) =
                     (line[span.clone()].into(), span.start + offset..span.end + offset);
@@ -129,6 +130,13 @@ fn row(line: &str, header: &str, noun: &str) -> Vec<(Range<usize>, Label)> {
         text.contains(char::is_alphanumeric).then(|| (from..from + text.len(), label))
     });
     cells.collect()
+}
+
+/// A number that stands alone, or after a plural as in `Notes: 3`.
+fn may_be_count(line: &str, span: &Range<usize>) -> bool {
+    let before = line[..span.start].trim_end_matches([' ', ':', '=', '*', '(', '[']);
+    line[span.clone()].bytes().all(|it| it.is_ascii_digit())
+        && (span.len() == line.len() || before.ends_with(['s', 'S']))
 }
 
 fn has_digit(text: &str) -> bool {

@@ -215,7 +215,7 @@ pub(super) fn is_destructive(choice: &Value) -> bool {
 }
 
 /// A refusal without the values that it repeats.
-fn kind_of(refusal: &str, sent: &Value) -> String {
+pub(crate) fn kind_of(refusal: &str, sent: &Value) -> String {
     let texts = pointer::strings(sent).filter(|text| text.len() > 1).take(4 * MOST_PLACES);
     let text = texts.fold(refusal.to_owned(), |text, sent| text.replace(sent, ""));
     let words = text.split(|it: char| !it.is_alphanumeric());

@@ -31,6 +31,18 @@ fn has_word(name: &str, cues: &[&str]) -> bool {
     words(name).iter().any(|word| cues.contains(&word.as_str()))
 }
 
+fn is_wide(choice: &Value) -> bool {
+    choice.as_str().is_some_and(|it| has_word(it, WIDE))
+}
+
+/// Whether other arguments for the tool leave real data alone as those `before` do. A server that
+/// does not validate may take 7 for "7", and a missing id for all.
+pub(crate) fn is_as_safe(tool: &Tool, before: &Value, after: &Value) -> bool {
+    let members = [before, after].into_iter().filter_map(Value::as_object).flatten();
+    let mut changed = members.filter(|(name, _)| before.get(name) != after.get(name));
+    changed.all(|(name, value)| !steers(tool, name, value))
+}
+
 /// Whether a probe that puts `value` in this argument might change which data the tool changes.
 pub(crate) fn steers(tool: &Tool, argument: &str, value: &Value) -> bool {
     let offer = Offer { tool, is_limited: false, spares_data: true, examples: Vec::new() };
@@ -44,7 +56,8 @@ pub(crate) fn steers(tool: &Tool, argument: &str, value: &Value) -> bool {
         let is_free = slot.label.kind == Kind::Plain && slot.options.is_empty();
         slot.aims
             || has_word(at, WIDE)
-            || has_word(at, ACTIONS) && slot.options.iter().any(is_destructive)
+            || has_word(at, ACTIONS) && slot.options.is_empty()
+            || slot.options.iter().any(|it| is_destructive(it) || is_wide(it))
             || subject.profile.has_verb && is_free && is_suggested
     };
     match subject.profile.role {
@@ -60,7 +73,7 @@ impl Binder<'_> {
         let Drafter { subject, pool, .. } = self.drafter;
         let role = subject.profile.role;
         let is_holder = |id: &ThingId| {
-            let holder = pool.get(*id).filter(|it| it.is_own && it.labels != thing.labels);
+            let holder = pool.get(*id).filter(|it| it.is_surely_own() && it.labels != thing.labels);
             holder.is_some() && bound.things.iter().any(|it| it.1 == *id)
         };
         // An id may reach beyond the thing that lists it, so no destroyer gets one.
@@ -72,7 +85,7 @@ impl Binder<'_> {
             label.noun == slot.label.noun
                 || slot.label.noun.is_empty() && subject.setting.nouns.len() < 2
         };
-        let is_ours = thing.is_own
+        let is_ours = thing.is_surely_own()
             && (is_distinctive(&text_of(&thing.value)) || thing.labels.iter().any(is_its_kind));
         !subject.offer.spares_data || is_ours || self.only_looks(slot) || is_inside
     }
@@ -92,7 +105,7 @@ impl Binder<'_> {
     }
 
     fn has_own_thing(&self, bound: &Bound) -> bool {
-        bound.things.iter().any(|it| self.drafter.pool.get(it.1).is_some_and(|it| it.is_own))
+        bound.things.iter().any(|it| self.drafter.pool.get(it.1).is_some_and(Thing::is_surely_own))
     }
 
     /// Whether a thing of ours stands where its kind is asked for, and not as some confirmation.
@@ -100,7 +113,7 @@ impl Binder<'_> {
         let Drafter { subject, pool, .. } = self.drafter;
         bound.things.iter().any(|(at, id)| {
             let is_asked_for = |label: &Label| label.noun == subject.slot(at).label.noun;
-            pool.get(*id).is_some_and(|it| it.is_own && it.labels.iter().any(is_asked_for))
+            pool.get(*id).is_some_and(|it| it.is_surely_own() && it.labels.iter().any(is_asked_for))
         })
     }
 
@@ -108,9 +121,8 @@ impl Binder<'_> {
     fn narrow(&self, bound: &mut Bound, is_inside: bool) -> Result<(), Unbound> {
         let (subject, arguments) = (self.drafter.subject, bound.call.arguments.clone());
         let reaches_out = |choice: &Value| {
-            let is_wide = choice.as_str().is_some_and(|it| has_word(it, WIDE));
             let destroys = is_destructive(choice) && !is_inside;
-            destroys || is_wide && (subject.is_guarded() || is_destructive(choice))
+            destroys || is_wide(choice) && (subject.is_guarded() || is_destructive(choice))
         };
         for (at, value) in pointer::leaves(&arguments, String::new()) {
             let slot = subject.slot(&at);

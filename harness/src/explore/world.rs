@@ -6,17 +6,17 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::bind::{Bound, link};
-use super::call::{CallId, Feed, text_of};
+use super::call::{Feed, text_of};
 use super::draft::{is_in_workspace, scalars};
 use super::harvest::{Found, Harvest, LONGEST_VALUE};
 use super::label::{Kind, Label};
 use super::matching::Synonyms;
 use super::pool::{Origin, Pool, Thing, ThingId, is_distinctive};
+use super::proof;
 use super::role::{Profile, Role};
 use super::search::is_destructive;
-use super::subject::Setting;
+use super::success::Success;
 use super::trail::{self, Scale, Trail};
-use crate::judge::Message;
 use crate::spec::pointer;
 
 const MOST_HOLDERS: usize = 12;
@@ -39,21 +39,9 @@ pub(super) struct World {
     /// The last call that created a thing of each noun.
     created: HashMap<String, Trail>,
     recent: VecDeque<Trail>,
+    /// The latest things that await a proof of being ours.
+    unproven: VecDeque<ThingId>,
     scale: Scale,
-}
-
-/// A call that worked.
-pub(super) struct Success<'a> {
-    pub id: CallId,
-    pub bound: Bound,
-    pub reply: Arc<Message>,
-    /// The user's names for values in the reply, each with its pointer.
-    pub captures: &'a [(String, String)],
-    pub needs: Trail,
-    /// The index of its tool, if that is on offer.
-    pub tool: Option<usize>,
-    pub profile: &'a Profile,
-    pub setting: &'a Setting,
 }
 
 impl World {
@@ -135,8 +123,9 @@ impl World {
             self.keep_sent(&success, &trail, &holders, &mut labels);
             self.keep_replied(&success, &trail, &holders, &mut labels);
         }
-        if profile.role != Role::Read {
-            self.changed(&success, &trail, &holders, first);
+        match profile.role {
+            Role::Read => proof::settle(&mut self.pool, &mut self.unproven, &success),
+            _ => self.changed(&success, &trail, &holders, first),
         }
         (trail, labels.into_iter().map(|label| label.noun).collect())
     }
@@ -273,6 +262,13 @@ impl World {
             let is_echo = found.label.kind != Kind::Id
                 && pointer::strings(arguments).any(|sent| found.value == sent);
             if known.is_some() || is_echo {
+                // The same reply may go on to call its number an id.
+                if let Some(id) = known.filter(|id| ids.contains(&Some(*id)) && !found.is_bare)
+                    && is_created(&found, success, false)
+                    && let Some(thing) = self.pool.get_mut(id)
+                {
+                    thing.awaited_proof = None;
+                }
                 known.iter().for_each(|id| self.pool.file(*id, &found.label, None));
                 labels.extend(known.map(|_| found.label));
                 ids.push(known);
@@ -285,7 +281,12 @@ impl World {
             with.sort_unstable_by(|a, b| b.cmp(a));
             with.dedup();
             with.truncate(MOST_HOLDERS);
-            let Found { value, label, pointer, span, is_listed, .. } = found;
+            let Found { value, label, pointer, span, is_listed, is_bare, .. } = found;
+            let awaited_proof = (is_own && is_bare).then(|| proof::texts(bound));
+            if awaited_proof.is_some() {
+                self.unproven.push_front(self.pool.mark());
+                self.unproven.truncate(proof::MOST_UNPROVEN);
+            }
             let id = self.pool.insert(Thing {
                 value,
                 tool: Some(bound.call.tool.clone()),
@@ -293,6 +294,7 @@ impl World {
                 trail: trail.clone(),
                 with,
                 is_own,
+                awaited_proof,
                 is_part: is_listed,
                 ..Thing::default()
             });

@@ -120,13 +120,9 @@ impl FirstCall {
         arguments
     }
 
-    /// Whether these arguments leave real data alone as this call does. A server that does not
-    /// validate may take 7 for "7", and a missing id for all.
+    /// Whether these arguments leave real data alone as this call does.
     pub(crate) fn is_as_safe(&self, tool: &Tool, arguments: &Value) -> bool {
-        let members = [&self.arguments, arguments].into_iter().filter_map(Value::as_object);
-        let mut changed =
-            members.flatten().filter(|(name, _)| self.arguments.get(name) != arguments.get(name));
-        !self.spares_data || changed.all(|(name, value)| !steers(tool, name, value))
+        !self.spares_data || crate::explore::is_as_safe(tool, &self.arguments, arguments)
     }
 
     pub(crate) fn params(&self) -> Value {

@@ -95,7 +95,10 @@ impl Call {
     pub(super) fn keeps_aim(&self, arguments: &Value) -> bool {
         let Some(aims) = &self.operation.aims else { return true };
         let is_kept = |at: &String| arguments.pointer(at) == self.arguments.pointer(at);
-        aims.iter().all(is_kept) && self.ties().iter().all(is_kept)
+        let is_as_safe = |tool| explore::is_as_safe(tool, &self.arguments, arguments);
+        aims.iter().all(is_kept)
+            && self.ties().iter().all(is_kept)
+            && self.operation.guarded.as_ref().is_none_or(is_as_safe)
     }
 
     /// The plainest arguments about the same things: the required ones, and all of them.

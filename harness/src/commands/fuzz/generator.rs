@@ -188,6 +188,10 @@ impl<'a> CaseGenerator<'a> {
             }
         } else if roll == 15 && protocol::does_work(&call.operation.method) {
             call.mutation = Some(mutate::legal_mutation(&mut self.rng));
+            // A form may ask what else to delete.
+            if call.has_answer() && call.operation.aims.is_some() && self.tools.destroys(&call) {
+                call.mutation = None;
+            }
         }
         call.operation.shorten(&mut call.arguments);
         let step = CaseStep::Call(call);

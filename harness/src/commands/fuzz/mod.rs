@@ -22,6 +22,7 @@ pub(crate) mod pipelining;
 mod progress;
 mod proof;
 mod recorded;
+mod refusals;
 mod schedule;
 mod sides;
 mod tools;

@@ -34,6 +34,8 @@ pub(super) struct Operation {
     /// For a tool that could change real data, the pointers of the arguments that must stay as the
     /// explorer or the user has given them.
     pub aims: Option<Vec<String>>,
+    /// That tool. A bent call may have nested members that the plainest ones lack.
+    pub guarded: Option<Tool>,
     /// The argument that says how long a call takes, and its units per second.
     duration: Option<(String, f64)>,
 }
@@ -77,9 +79,13 @@ pub(super) fn operations(
         for (name, value) in minimal.as_object()? {
             full.as_object_mut()?.entry(name).or_insert(value.clone());
         }
-        let duration = tools::duration(&schema).map(|(name, units)| (name.clone(), units));
         let tool = name.filter(|_| method == "tools/call").and_then(|it| catalog.tools.get(it));
-        let aims = tool.and_then(|tool| aims(plan, tool));
+        let aims = tool.and_then(|tool| aims(plan, tool, &full));
+        let guarded =
+            tool.filter(|_| aims.is_some()).map(|it| Tool::new(it.definition.clone(), revision));
+        // A destroyer's seconds may be the age from which things go.
+        let duration = tools::duration(&schema).filter(|_| !guarded.iter().any(explore::destroys));
+        let duration = duration.map(|(name, units)| (name.clone(), units));
         let (method, name) = (method.to_owned(), name.map(str::to_owned));
         all.push(Operation {
             method,
@@ -91,6 +97,7 @@ pub(super) fn operations(
             kind,
             weight,
             aims,
+            guarded,
             duration,
         });
         Some(())
@@ -141,6 +148,7 @@ impl Operation {
             kind: OperationKind::Usual,
             weight: 1,
             aims,
+            guarded: None,
             duration: None,
         }
     }
@@ -247,7 +255,7 @@ fn protocol_messages(catalog: &Catalog, revision: Revision) -> Vec<(String, Oper
     all
 }
 
-fn aims(plan: &Plan, tool: &Tool) -> Option<Vec<String>> {
+fn aims(plan: &Plan, tool: &Tool, full: &Value) -> Option<Vec<String>> {
     if tool.is_read_only() || !exploration::offer(plan, tool).spares_data {
         return None;
     }
@@ -256,7 +264,8 @@ fn aims(plan: &Plan, tool: &Tool) -> Option<Vec<String>> {
         return Some(vec![String::new()]);
     }
     let names = tool.definition["inputSchema"]["properties"].as_object().into_iter().flatten();
-    let names = names.filter(|(name, _)| explore::aims(tool, name));
+    let names = names
+        .filter(|(name, _)| explore::aims(tool, name) || explore::steers(tool, name, &full[*name]));
     Some(names.map(|(name, _)| pointer::child("", name)).collect())
 }
 

@@ -31,7 +31,8 @@ pub(super) fn cases(
     }
     for (name, tool) in &plan.config.tools {
         let Some(operation) = callable(operations, "tools/call", name) else { continue };
-        let calls = tool.examples.iter().map(|it| safe(operation, &Value::Object(it.clone())));
+        let calls =
+            tool.examples.iter().filter_map(|it| safe(operation, &Value::Object(it.clone())));
         cases.extend(calls.map(|arguments| vec![CaseStep::Call(Call::new(operation, arguments))]));
     }
     cases
@@ -50,7 +51,7 @@ fn cut(
     secrets: &Secrets,
 ) -> Vec<Case> {
     let calls = transcript.calls().into_iter().filter_map(|recorded| {
-        Some(call(callable(all, &recorded.method, &recorded.name)?, recorded, secrets))
+        call(callable(all, &recorded.method, &recorded.name)?, recorded, secrets)
     });
     let calls: Vec<_> = calls.collect();
     let case = |start| {
@@ -62,7 +63,7 @@ fn cut(
 
 impl Recorded {
     /// The arguments of `call`, with each blank filled in that has a value by now. `None` if one
-    /// that says what the call is aimed at has not, since a made-up id could be that of real data.
+    /// has not and the call could change real data, since a made-up id could be that of such data.
     pub(super) fn filled(
         &self,
         call: &Call,
@@ -71,8 +72,7 @@ impl Recorded {
     ) -> Option<Value> {
         let mut arguments = call.arguments.clone();
         let (given, blanks) = arguments_of(&self.request, secrets, captured);
-        let mut aims = call.operation.aims.iter().flatten();
-        if aims.any(|aim| blanks.iter().any(|at| at.starts_with(aim))) {
+        if call.operation.aims.is_some() && !blanks.is_empty() {
             return None;
         }
         for at in self.places.iter().filter(|at| !blanks.contains(at)) {
@@ -80,12 +80,12 @@ impl Recorded {
                 place.clone_from(value);
             }
         }
-        Some(safe(&call.operation, &arguments))
+        safe(&call.operation, &arguments)
     }
 }
 
 /// Until a blank is filled in, it holds the plainest value for its place.
-fn call(operation: &Arc<Operation>, request: RecordedCall, secrets: &Secrets) -> Call {
+fn call(operation: &Arc<Operation>, request: RecordedCall, secrets: &Secrets) -> Option<Call> {
     let (mut arguments, places) = arguments_of(&request, &Secrets::default(), &Captured::new());
     for at in &places {
         if let Some((place, plain)) = arguments.pointer_mut(at).zip(operation.full.pointer(at)) {
@@ -95,7 +95,7 @@ fn call(operation: &Arc<Operation>, request: RecordedCall, secrets: &Secrets) ->
     let (captures, has_secret) =
         (request.captures.clone(), !request.secret_places(secrets).is_empty());
     let recorded = (!places.is_empty()).then(|| Arc::new(Recorded { request, places, has_secret }));
-    Call { recorded, captures, ..Call::new(operation, safe(operation, &arguments)) }
+    Some(Call { recorded, captures, ..Call::new(operation, safe(operation, &arguments)?) })
 }
 
 /// The arguments, and the pointers of those whose values are missing.
@@ -135,9 +135,11 @@ fn callable<'a>(all: &'a [Arc<Operation>], method: &str, name: &str) -> Option<&
     })
 }
 
-fn safe(operation: &Operation, arguments: &Value) -> Value {
+/// `None` if generated arguments would have to stand in, and could be aimed at real data.
+fn safe(operation: &Operation, arguments: &Value) -> Option<Value> {
     let safe = sanitized(&operation.schema, arguments, &operation.full).filter(Value::is_object);
-    let mut arguments = safe.unwrap_or_else(|| operation.minimal.clone());
+    let mut arguments =
+        safe.or_else(|| operation.aims.is_none().then(|| operation.minimal.clone()))?;
     operation.shorten(&mut arguments);
-    arguments
+    Some(arguments)
 }

@@ -28,6 +28,8 @@ pub(super) struct Schedule<'a> {
     pub pending: Vec<Case>,
     /// Of the current window. `None` during the opening.
     pub mix: Option<Mix>,
+    /// Cases to send again by themselves, once the opening and the current window are over.
+    pub alone: VecDeque<Case>,
     /// What is left of the current part of the opening.
     plainest: VecDeque<Case>,
     /// The next window, if it was chosen while the server was at work.
@@ -43,6 +45,7 @@ impl<'a> Schedule<'a> {
             generator,
             pending: Vec::new(),
             mix: None,
+            alone: VecDeque::new(),
             plainest: VecDeque::new(),
             ahead: None,
             turn: 0,
@@ -54,6 +57,9 @@ impl<'a> Schedule<'a> {
     pub(super) fn refill(&mut self, budget: &JobBudget, round_trip: Duration) {
         if self.pending.is_empty() && self.mix.is_none() {
             self.pending = self.next_plainest(budget.time_left(), round_trip);
+        }
+        if self.pending.is_empty() && self.mix.is_some() {
+            self.pending.extend(self.alone.pop_front());
         }
         if self.pending.is_empty() {
             let (mix, cases) = self.ahead.take().unwrap_or_else(|| self.choose(budget, false));
@@ -68,6 +74,7 @@ impl<'a> Schedule<'a> {
         budget.time_left().is_some()
             && self.mix.is_some_and(|mix| mix != Mix::Malformed)
             && self.pending.is_empty()
+            && self.alone.is_empty()
             && self.ahead.is_none()
             && !calls.any(|call| self.generator.tools.destroys(call))
     }
@@ -87,6 +94,7 @@ impl<'a> Schedule<'a> {
     pub(super) fn forget_process(&mut self) {
         self.pending.retain(is_independent);
         self.plainest.retain(is_independent);
+        self.alone.retain(is_independent);
         self.ahead.iter_mut().for_each(|(_, cases)| cases.retain(is_independent));
     }
 

@@ -27,6 +27,57 @@ fn a_small_id_of_ours_stands_for_no_other_kind_of_thing() {
     }
 }
 
+/// The ids that are changed or deleted among notes 1, 3 and 7. `create_note` makes note 8 and those
+/// after it, and replies with what `reply` makes of the new id.
+fn touched(reader: Option<Tool>, field: &str, reply: fn(u64) -> Value) -> Vec<u64> {
+    let users = ["update_note", "delete_note"].map(|name| tool(name, "note_id:integer"));
+    let tools = Vec::from_iter(users.into_iter().chain(reader).chain([tool("create_note", field)]));
+    let mut notes = Vec::from([1, 3, 7].map(|id| json!({"id": id, "text": "Pay the rent"})));
+    let mut server = |tool: &str, sent: &Value| {
+        let id = notes.len() as u64 + 5;
+        let note = notes.iter().find(|it| it["id"] == sent["note_id"]).ok_or("No such note");
+        Ok(match tool {
+            "create_note" => {
+                notes.push(json!({"id": id, "text": sent[field]}));
+                reply(id)
+            }
+            // It hides the real notes, as a first page may.
+            "list_notes" => text(json!(notes[3..])),
+            _ => text(json!({"text": note?["text"]})),
+        })
+    };
+    let calls = run(&mut explorer(&tools, true, 0), &mut server).into_iter();
+    let changes = calls.filter(|(call, has_worked)| *has_worked && call.tool != "get_note");
+    changes.filter_map(|it| it.0.arguments["note_id"].as_u64()).collect()
+}
+
+fn readers() -> [Tool; 2] {
+    [tool("get_note", "note_id:integer"), tool("list_notes", "")]
+}
+
+#[test]
+fn a_count_from_a_creator_is_no_id_of_ours() {
+    let counts: [fn(u64) -> Value; 3] =
+        [|_| json!({"structuredContent": {"result": 3}}), |_| text(1), |_| text("Saved. Notes: 3")];
+    for reply in counts {
+        for reader in readers().map(Some).into_iter().chain([None]) {
+            let ids = touched(reader, "title", reply);
+            assert!(ids.iter().all(|id| *id > 7), "{}: {ids:?}", reply(8));
+        }
+    }
+}
+
+#[test]
+fn a_bare_number_is_ours_once_a_reader_shows_it_with_our_text() {
+    let ids: [fn(u64) -> Value; 2] = [|id| json!({"structuredContent": {"result": id}}), text];
+    for (reply, field) in ids.into_iter().flat_map(|it| [(it, "title"), (it, "text")]) {
+        for reader in readers() {
+            let (name, ids) = (reader.name.clone(), touched(Some(reader), field, reply));
+            assert!(ids.len() > 1 && ids.iter().all(|id| *id > 7), "{name} {field}: {ids:?}");
+        }
+    }
+}
+
 #[test]
 fn a_sweep_is_not_aimed_by_a_reason_or_a_date() {
     let tools = [

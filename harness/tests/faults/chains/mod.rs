@@ -16,6 +16,7 @@ use crate::path::toy::root;
 
 const ALLOWED: &[&str] = &["--allow-tool", "*"];
 const WITH_REAL_DATA: &str = "chains::real_data";
+const WITH_WIDE_CHANGER: &str = "chains::wide_changer";
 
 pub fn faults() -> Vec<Fault> {
     let chained = |fault: Fault| Fault { flags: ALLOWED, inspect: has_only_the_chain, ..fault };
@@ -63,6 +64,10 @@ pub fn faults() -> Vec<Fault> {
             picky(Ids::NumbersInProse, miscounts)
         })
         .mended(|| picky(Ids::NumbersInProse, counts)),
+        fails("tools/runtime-error", "fuzzed chain to a masked exception", || {
+            picky(Ids::Uuids, masks)
+        })
+        .mended(|| picky(Ids::Uuids, counts)),
     ];
     let fuzzed = fuzzed.map(|fault| Fault { check: &["fuzz", "--cases", "800"], ..fault });
     faults.into_iter().chain(fuzzed).map(chained).collect()
@@ -137,6 +142,33 @@ fn throws(_: &Value) -> Value {
     json!({"error": {"code": -32603, "message": "Cannot read properties of undefined"}})
 }
 
+fn masks(_: &Value) -> Value {
+    eprint!(
+        "Traceback (most recent call last):\n  File \"a.py\", line 3, in f\nKeyError: 'down'\n"
+    );
+    refusal("Error executing tool update_comment")
+}
+
+/// Each argument but `votes` can take it beyond its comment, and it then exits.
+fn wide_changer() -> Last {
+    let id = json!({"type": "integer"});
+    let properties = json!({
+        "votes": {"type": "integer"},
+        "all": {"type": "boolean"},
+        "action": {"enum": ["count", "clear"]},
+        "scope": {"enum": ["one", "all"]},
+        "also": {"type": "object", "properties": {"issue_id": id}},
+    });
+    let run = |it: &Value| {
+        let is_real = it["also"]["issue_id"].as_u64().is_some_and(|id| (1..=50).contains(&id));
+        if is_real || it["all"] == true || it["action"] == "clear" || it["scope"] == "all" {
+            std::process::exit(3);
+        }
+        text("Counted.")
+    };
+    Last { name: "update_comment", properties, definition: json!({}), run }
+}
+
 fn inside(path: &str) -> Option<PathBuf> {
     ResolveLinks.confine(&root(), path).filter(|_| !path.starts_with('/'))
 }
@@ -151,6 +183,10 @@ fn export(arguments: &Value, place: fn(&str) -> Option<PathBuf>) -> Value {
 
 /// Says whether one of these servers has that name.
 pub fn serve(name: &str) -> bool {
+    if name == WITH_WIDE_CHANGER {
+        Tracker::new(Ids::Integers, wide_changer()).with_real_data(50).serve();
+        return true;
+    }
     let last = voting(|it| if it["votes"].is_i64() { text("Counted.") } else { refusal("No.") });
     (name == WITH_REAL_DATA)
         .then(|| {
@@ -159,7 +195,7 @@ pub fn serve(name: &str) -> bool {
         .is_some()
 }
 
-pub fn trials() -> [Trial; 3] {
+pub fn trials() -> [Trial; 4] {
     let spares = Trial::test("chains::every_tool_is_reached_and_real_data_is_spared", || {
         let folder = tempfile::tempdir()?;
         let command = [&["check", "--only", "tools/*"], ALLOWED].concat();
@@ -187,5 +223,16 @@ pub fn trials() -> [Trial; 3] {
         assert!(tools.iter().all(|tool| tool["succeeded"].as_u64() > Some(5)), "{tools:#?}");
         Ok(())
     });
-    [spares, times, fuzzes]
+    let keeps_aim = Trial::test("chains::no_argument_widens_a_changer", || {
+        let fuzz = ["fuzz", "--cases", "1500", "--only", "tools/call"];
+        for command in [&fuzz[..], &["check", "--only", "tools/call,jsonrpc/invalid-params"]] {
+            let folder = tempfile::tempdir()?;
+            let report = report(folder.path(), &[command, ALLOWED].concat(), WITH_WIDE_CHANGER);
+            assert!(!report.to_string().contains("status 3"), "{report:#}");
+            let tools = report["tools"].as_array().ok_or("no tools")?;
+            assert!(tools.iter().all(|tool| tool["succeeded"].as_u64() > Some(0)), "{tools:#?}");
+        }
+        Ok(())
+    });
+    [spares, times, fuzzes, keeps_aim]
 }

@@ -148,6 +148,10 @@ impl Tracker {
             "create" => depth.checked_sub(1).map(|above| KINDS[above]),
             _ => Some(kind),
         };
+        if self.real > 0 && verb != "create" && about.is_some() && !arguments.is_object() {
+            eprintln!("`{tool}` was aimed at everything");
+            std::process::exit(3);
+        }
         let id = about.map(|kind| &arguments[self.key(kind)]);
         if let Some((kind, id)) = about.zip(id)
             && !self.things.entry(kind).or_default().contains(id)

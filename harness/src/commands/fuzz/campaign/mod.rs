@@ -15,6 +15,7 @@ use super::feedback::Feedback;
 use super::generator::{CaseGenerator, Focus};
 use super::leads::Leads;
 use super::progress::Progress;
+use super::refusals::Refusals;
 use super::schedule::{CYCLE, Schedule};
 use super::trial::{self, Opened};
 use crate::connect::reaper;
@@ -44,6 +45,7 @@ struct Campaign<'j, 'a> {
     /// How often requests in flight together have brought the server down.
     overlap_outages: usize,
     costs: Costs,
+    refusals: Refusals,
     results: CampaignResults,
 }
 
@@ -78,6 +80,7 @@ pub(super) fn run<'a>(
         tried: HashMap::new(),
         overlap_outages: 0,
         costs: Costs::default(),
+        refusals: Refusals::default(),
         results: CampaignResults::default(),
     };
     let error = campaign.run().err();

@@ -129,6 +129,10 @@ impl Campaign<'_, '_> {
         let schedule = RefCell::new(&mut self.schedule);
         let heard = &mut |case: &[CaseStep], call: &Call, reply: &Message| {
             self.job.feedback.hear(case, call, reply, workspace.path());
+            let constants = &self.job.feedback.dictionary.all;
+            if window.len() > 1 && self.refusals.is_new(case, call, reply, constants) {
+                schedule.borrow_mut().alone.push_back(case.to_vec());
+            }
             // The steps of a kept case still hold the ids of the process that it was made for.
             if case.len() == 1 || call.explored.is_none() {
                 schedule.borrow_mut().generator.tools.hear(call, reply, workspace.path());

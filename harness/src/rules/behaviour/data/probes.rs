@@ -9,7 +9,7 @@ use super::rules::{COLLATERAL, CREATED, DELETED, DRY_RUN, EDIT, FILTER, MODE, RE
 use super::subject::Subject;
 use super::untouched::PATCHING;
 use super::{edits, text};
-use crate::explore::{Part, Role, words_of};
+use crate::explore::{Part, Role, is_as_safe, steers, words_of};
 use crate::probe::{Prepared, Recipe, Scenario};
 use crate::rules::prelude::*;
 use crate::spec::pointer;
@@ -184,7 +184,9 @@ fn spoilt(
             Part::Other if is_confined => &unknown,
             _ => continue,
         };
-        all.extend(subject.fitted(call, &slot.pointer, bad));
+        let is_safe =
+            |it: &Prepared| is_confined || is_as_safe(subject.tool, arguments, &it.call.arguments);
+        all.extend(subject.fitted(call, &slot.pointer, bad).filter(is_safe));
     }
     for (name, schema) in
         subject.properties().filter(|it| is_confined && arguments.get(it.0).is_none())
@@ -208,6 +210,7 @@ fn change(prober: &mut Prober<'_>, subject: &Subject<'_>) {
     if readers.is_empty() || subject.recipe.role < Role::Change {
         return;
     }
+    let is_confined = prober.plan.is_confined();
     prober.case(|session| {
         let (mut scenario, tool) = (subject.scenario("change"), subject.name());
         scenario.prepare(session, tool)?;
@@ -227,7 +230,7 @@ fn change(prober: &mut Prober<'_>, subject: &Subject<'_>) {
             reads.iter().try_for_each(|it| other.send(session, it).map(drop))
         };
         look(session)?;
-        for call in parts_of(subject, &call) {
+        for call in parts_of(subject, &call, is_confined) {
             scenario.send(session, &call)?;
             look(session)?;
         }
@@ -242,7 +245,7 @@ fn change(prober: &mut Prober<'_>, subject: &Subject<'_>) {
 }
 
 /// For a tool that changes fields: a call that sets its choices, and then one for each text alone.
-fn parts_of(subject: &Subject<'_>, call: &Prepared) -> Vec<Prepared> {
+fn parts_of(subject: &Subject<'_>, call: &Prepared, is_confined: bool) -> Vec<Prepared> {
     let is_optional = |name: &str| subject.is_optional(name);
     let texts = subject.places(|it| matches!(it, Part::Text | Part::Name(_)));
     let texts: Vec<_> =
@@ -262,7 +265,8 @@ fn parts_of(subject: &Subject<'_>, call: &Prepared) -> Vec<Prepared> {
     let choices = choices.filter_map(|(name, schema)| {
         let options = pointer::nodes(schema).filter_map(|it| it["enum"].as_array()).flatten();
         let option = options.filter(|it| **it != schema["default"]).last()?;
-        Some((pointer::child("", name), option.clone()))
+        let is_safe = is_confined || !steers(subject.tool, name, option);
+        is_safe.then(|| (pointer::child("", name), option.clone()))
     });
     let chosen =
         choices.fold(only(None), |call, (at, it)| subject.fitted(&call, &at, it).unwrap_or(call));

@@ -215,7 +215,7 @@ fn unwrapped(line: &str) -> &str {
 }
 
 /// Whether a refusal is only an SDK's or a catch-all's, with the cause left out.
-fn says_nothing(said: &str) -> bool {
+pub(crate) fn says_nothing(said: &str) -> bool {
     let lower = cut(said, HEADLINE).to_lowercase();
     WRAPPERS.iter().any(|it| said.starts_with(it)) && !said.contains(": ")
         || ["internal", "unexpected error", "error occurred", "went wrong"]

@@ -1,7 +1,7 @@
 //! Requests and notifications whose params do not fit their method.
 
 use super::sections::ERROR_CODES;
-use crate::explore::destroys;
+use crate::explore::{Anatomy, Role};
 use crate::rules::prelude::*;
 
 pub(super) static GROUP: Group = Group::probed::<Params>(&[
@@ -110,9 +110,11 @@ impl Observer for Params {
 }
 
 fn requests(prober: &mut Prober<'_>) {
-    // Only a tool that may be called and does not destroy is named, in case the server runs it regardless.
+    // The server may run the tool regardless, and take no arguments to mean all its data.
+    let gravest = if prober.plan.is_confined() { Role::Change } else { Role::Read };
     let tools = prober.tools(Permission::Unlimited);
-    let tool = tools.iter().find(|tool| !destroys(tool)).map_or(MADE_UP, |tool| &tool.name);
+    let tool = tools.iter().find(|tool| Anatomy::of(tool).role() <= gravest);
+    let tool = tool.map_or(MADE_UP, |tool| &tool.name);
     let cases = [
         ("tools", "tools/call", json!({})),
         ("tools", "tools/call", json!({"name": 7})),
