@@ -87,11 +87,14 @@ fn a_call_that_is_dropped_beside_a_crash_fails() {
 fn a_death_of_overlapping_cancellations_names_no_bystander() {
     let dir = TestDir::new();
     let rules = json!([
+        // The same death again, late in the run, which no try repeats, as when a race is lost.
+        {"state": "old", "once": "died", "exit": 3},
+        {"state": "", "after": 300, "next": "old"},
         {"when": {"method": "tools/call"}, "delay_ms": 30},
         {"when": {"method": "notifications/cancelled"}, "pending": 3, "exit": 3},
     ]);
     let server = server(&dir, "server", rules);
-    let found = finding(&dir, "--cases 400", &server);
+    let found = finding(&dir, "--cases 400 --sandbox-allow .", &server);
     assert_eq!((&found["rule"], &found["sent"]), (&json!("jsonrpc/answered"), &Value::Null));
     assert!(found["message"].as_str().expect("a message").ends_with("overlapped"), "{found:#}");
 }

@@ -61,9 +61,15 @@ fn a_slow_tool_is_sent_no_more_calls_than_fit_into_the_time() {
 fn a_wait_that_outlasts_the_run_is_cut_and_judges_nothing() {
     let dir = TestDir::new();
     // The tool is quick until the first full window, whose calls would take most of a minute.
-    let rules = json!([{"when": call_of("count"), "after": 1, "sleep_ms": 800}]);
-    let (status, report) = fuzz(&dir, "--time 2s --timeout 2s", json!({"rules": rules}));
-    assert!(status == 0 && calls_read(&dir) <= 16, "{report:#}");
+    let note = ["slow", "${PID} "];
+    let rules = json!([{"when": call_of("count"), "after": 1, "sleep_ms": 800, "append": note}]);
+    let flags = "--time 2s --timeout 2s --no-sandbox";
+    let (status, report) = fuzz(&dir, flags, json!({"rules": rules}));
+    // The time and two timeouts hold eight such calls, on each of the processes that run at once.
+    let slow = dir.read("slow");
+    let pids = || slow.split_whitespace();
+    let most = pids().map(|pid| pids().filter(|it| *it == pid).count()).max();
+    assert!(status == 0 && matches!(most, Some(1..=16)), "{slow}: {report:#}");
 }
 
 #[test]

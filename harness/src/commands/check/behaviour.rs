@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use super::findings::confirm_all;
 use super::probing::probe;
-use crate::judge::subject;
-use crate::probe::{Finding, Permission, Plan, Probe, ProbeResults, Survey};
+use crate::judge::{Symptom, subject};
+use crate::probe::{Finding, Permission, Plan, Probe, ProbeResults, Prover, Survey};
 use crate::rules::{Rule, behaviour};
 use crate::spec::protocol::TOOLS;
 use crate::text::RunError;
 
 /// Gives only the findings of those rules, since the campaigns trace the rest to their causes.
+/// A death that keeps the server from starting is given too, as no campaign can meet it again.
 pub(in crate::commands) fn probe_behaviour(
     plan: &Plan,
     survey: &Survey,
@@ -31,7 +32,15 @@ pub(in crate::commands) fn probe_behaviour(
     let plan = Arc::new(Plan { barred: Arc::new(barred), ..plan.clone() });
     let surveys = std::slice::from_ref(survey);
     let mut probed = probe(&plan, surveys, &is_due, &|_| {})?;
-    probed.iter_mut().for_each(|it| it.unconfirmed.retain(|seen| is_own(seen.violation.rule)));
+    let prover = Prover { plan: &plan, survey, until: None };
+    let mut seen = probed.iter().flat_map(|it| &it.unconfirmed).map(|it| &it.violation);
+    let death = seen.find(|it| it.symptom == Symptom::Death);
+    let is_blocked = death.is_some_and(|it| prover.blocks_restart(it));
+    for results in &mut probed {
+        results.unconfirmed.retain(|seen| {
+            is_own(seen.violation.rule) || is_blocked && seen.violation.symptom == Symptom::Death
+        });
+    }
     let (findings, _) = confirm_all(&plan, surveys, &probed, &|_| {});
     Ok((probed.pop().unwrap_or_default(), findings))
 }

@@ -52,6 +52,8 @@ pub(super) struct Outage {
     /// How the server ended, and what it logged meanwhile.
     ending: Option<String>,
     logged: Vec<String>,
+    /// The end of its log, whenever that was written.
+    last_line: Option<String>,
     source: Source,
 }
 
@@ -138,6 +140,17 @@ impl Cause {
 }
 
 impl Identity {
+    /// `None` for an outage that is left to the campaigns.
+    pub(super) fn of_probed(finding: &Finding) -> Option<Self> {
+        let Finding { violation, stderr, .. } = finding;
+        if !finding.blocks_restart {
+            return Signature::of(violation).map(Self::Reply);
+        }
+        let operation = violation.key().subject.unwrap_or_default();
+        let source = Source::Call { operation, places: BTreeSet::new(), kinds: BTreeSet::new() };
+        Some(Self::Outage(Outage::new(violation, None, stderr.clone(), stderr.last(), source)))
+    }
+
     fn covers(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Reply(own), Self::Reply(other)) => own == other,
@@ -189,10 +202,12 @@ impl Outage {
         violation: &Violation,
         ending: Option<String>,
         logged: Vec<String>,
+        last_line: Option<&String>,
         source: Source,
     ) -> Self {
         let key = source.key(violation).with_exception(violation.exception(&logged));
-        Self { symptom: violation.symptom, key, aliases: BTreeSet::new(), ending, logged, source }
+        let (symptom, last_line) = (violation.symptom, last_line.cloned());
+        Self { symptom, key, aliases: BTreeSet::new(), ending, logged, last_line, source }
     }
 
     fn covers(&self, other: &Self) -> bool {
@@ -218,6 +233,10 @@ impl Outage {
             ) => {
                 (operation, places) == (other_operation, other_places)
                     && (kinds == other_kinds || other_kinds.is_empty())
+            }
+            // A race may be lost in every try, and its death then seems to have no cause.
+            (Source::Overlap, Source::Accumulated) => {
+                self.ending.is_some() && ends_alike && self.last_line == other.last_line
             }
             (own, other) => own == other,
         }

@@ -34,7 +34,7 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 pub(crate) use self::budget::{Budget, Part, Settings};
-use self::cause::{Cause, Causes, Identity, Signature};
+use self::cause::{Cause, Causes, Identity};
 use self::corpus::Corpus;
 use self::progress::Progress;
 use self::sides::{Run, Totals};
@@ -82,7 +82,11 @@ pub(crate) fn fuzz(
     let mut whole = run.side(&plan, &surveys, if is_shared { inside } else { budget });
     probed.into_iter().for_each(|(results, findings)| add_probed(&mut whole, results, findings));
     run.outside(&plan, &surveys, outside, &mut whole);
-    let Totals { causes, campaigns: totals, error } = whole;
+    let Totals { mut causes, campaigns: totals, error } = whole;
+    if causes.found.iter().any(|it| it.finding.blocks_restart && it.finding.has_spoken) {
+        // The processes that failed to start after that death show no fault of their own.
+        causes.found.retain(|it| it.finding.has_spoken);
+    }
     let mut report = results::empty_report(&plan, &surveys);
     surveys.iter().flat_map(|it| &it.results.notes).for_each(|note| report.note(note.clone()));
     totals.iter().flat_map(|total| &total.notes).for_each(|note| report.note(note.clone()));
@@ -128,8 +132,8 @@ pub(crate) fn fuzz(
 fn add_probed(whole: &mut Totals, results: ProbeResults, findings: Vec<Finding>) {
     let mut probed = Causes::default();
     for finding in findings {
-        if let Some(signature) = Signature::of(&finding.violation) {
-            probed.add(Cause { identity: Identity::Reply(signature), finding, also: Vec::new() });
+        if let Some(identity) = Identity::of_probed(&finding) {
+            probed.add(Cause { identity, finding, also: Vec::new() });
         }
     }
     whole.causes.join(probed);

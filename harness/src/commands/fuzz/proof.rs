@@ -103,9 +103,12 @@ impl Triage<'_> {
 
     fn identity(&self, seen: &Observation, source: Source) -> Identity {
         let (ending, logged) = (seen.ending.clone(), seen.logged.clone());
+        let last_line = seen.unconfirmed.stderr.last();
         match &self.signature {
             Some(signature) => Identity::Reply(signature.clone()),
-            None => Identity::Outage(Outage::new(seen.violation(), ending, logged, source)),
+            None => {
+                Identity::Outage(Outage::new(seen.violation(), ending, logged, last_line, source))
+            }
         }
     }
 
