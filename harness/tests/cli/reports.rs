@@ -27,7 +27,10 @@ fn one_run_writes_every_format_and_server_text_stays_text() {
             "{markup}"
         );
     }
-    assert!(junit.contains(r#"tests="1" skipped="0" failures="1""#), "{junit}");
+    assert!(
+        junit.contains(r#"name="2026-07-28" tests="1" skipped="0" errors="0" failures="1""#),
+        "{junit}"
+    );
     assert!(markdown.contains("````text\nfail[stdio/only-messages]"), "{markdown}");
     let sarif: serde_json::Value = serde_json::from_str(&sarif).unwrap();
     let result = &sarif["runs"][0]["results"][0];

@@ -11,6 +11,7 @@ use crate::probe::{
     Permission, Plan, Probe, ProbeResults, Prober, Survey, exploration, in_parallel,
 };
 use crate::rules;
+use crate::rules::behaviour::is_behaviour;
 use crate::rules::transport::stdio::ends_its_process;
 use crate::spec::TransportKind;
 use crate::spec::protocol::TOOLS;
@@ -71,14 +72,20 @@ pub(super) fn probe(
     is_due: &dyn Fn(&Probe) -> bool,
     watch: Watcher<'_>,
 ) -> Result<Vec<ProbeResults>, RunError> {
-    let watches_all = rules::checked().any(|rule| plan.selects(rule) && rules::is_passive(rule));
+    let passive = || rules::checked().filter(|rule| plan.selects(rule) && rules::is_passive(rule));
+    let (watches_protocol, watches_tools) =
+        (passive().next().is_some(), passive().any(is_behaviour));
     let is_wanted = |probe: &Probe, survey: &Survey| {
         let mut applicable = probe.rules.iter().filter(|rule| {
             rule.covers(survey.revision)
                 && rule.transport.is_none_or(|only| only == plan.target.transport())
         });
         // A skipped rule's inputs are never sent: they may be the ones that harm the server.
-        applicable.any(|rule| plan.selects(rule) || watches_all && !plan.skip.matches(rule.id))
+        applicable.any(|rule| {
+            // The probes of tools' behaviour are long, and add no kind of message to the others'.
+            let is_watched = if is_behaviour(rule) { watches_tools } else { watches_protocol };
+            plan.selects(rule) || is_watched && !plan.skip.matches(rule.id)
+        })
     };
     let queue_for = |survey: &Survey| {
         let mut wanted: Vec<_> = (1..)

@@ -2,7 +2,6 @@
 //!
 //! The probes build on `Prober::relations` and its scenarios, and the observers on a `Trace`. Every
 //! probe of these groups also runs at the start of `fuzz`.
-#![allow(dead_code)]
 
 mod annotations;
 mod concurrency;
@@ -15,7 +14,7 @@ mod secrets;
 mod trace;
 mod variation;
 
-use crate::judge::{Symptom, Violation};
+use crate::judge::{Rule, Symptom, Violation};
 use crate::probe::Group;
 
 #[rustfmt::skip]
@@ -30,6 +29,10 @@ pub(crate) static GROUPS: &[Group] = &[
     leaks::GROUP,
     data::GROUP,
 ];
+
+pub(crate) fn is_behaviour(rule: &Rule) -> bool {
+    GROUPS.iter().flat_map(Group::all_rules).any(|own| own.id == rule.id)
+}
 
 /// Whether something that merely happened at the same time could have brought it about, so that it
 /// is a finding only if a fresh process shows it too.
