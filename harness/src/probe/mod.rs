@@ -44,7 +44,6 @@ pub(crate) use self::prober::{Action, Probe, Prober, ReservedSession};
 pub(crate) use self::prove::{Finding, Prover};
 pub(crate) use self::results::{ProbeResults, Unconfirmed};
 pub(crate) use self::survey::{Survey, Surveyed, survey, walk, walk_pages};
-#[allow(unused_imports)]
 pub(crate) use self::{
     recipe::Recipe,
     relations::{Relations, Witness},

@@ -1,6 +1,5 @@
 //! What a tool's reply says, in a form that can be compared with another without being fooled by
 //! clocks, request ids, counters or the order of a list.
-#![allow(dead_code)]
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::LazyLock;

@@ -124,26 +124,41 @@ const SERVERS: &[Odd] = &[
     }),
 ];
 
+/// The long probes of what tools do, which have legal servers of their own.
+const LONG_PROBES: [&str; 6] = [
+    "data/*",
+    "annotations/*",
+    "concurrency/*",
+    "leaks/*",
+    "tools/runtime-error",
+    "tools/injection",
+];
+
 pub fn trials() -> impl Iterator<Item = Trial> {
-    SERVERS.iter().map(|odd| {
-        Trial::test(format!("odd::{}", odd.what), || {
-            let folder = tempfile::tempdir()?;
-            let free = UdpSocket::bind("127.0.0.1:0")?.local_addr()?;
-            std::fs::write(folder.path().join(ADDRESS_FILE), free.to_string())?;
-            let report =
-                report(folder.path(), &["check", "--allow-tool", "*", "--timeout", "5s"], odd.what);
-            let mut undeserved = findings(&report);
-            undeserved.retain(|(rule, _)| !odd.deserves.contains(&rule.as_str()));
-            assert!(undeserved.is_empty(), "{undeserved:#?}");
-            assert_eq!(report["revisions"], json!(odd.speaks));
-            let results = report["results"].as_array().into_iter().flatten();
-            // Some fixtures fail on purpose, and each of those has a skip of its own.
-            let of_all = results.filter(|result| result["tool"].is_null());
-            let calls: Vec<_> = of_all.filter(|result| result["rule"] == "tools/call").collect();
-            assert!(calls.iter().all(|result| result["outcome"] == "pass"), "{calls:#?}");
-            Ok(())
-        })
+    SERVERS.iter().flat_map(|odd| {
+        let skips: Vec<_> = LONG_PROBES.iter().flat_map(|rule| ["--skip", rule]).collect();
+        let quick = Trial::test(format!("odd::{}", odd.what), move || draws_nothing(odd, &skips));
+        let whole = Trial::test(format!("alone::odd::{}", odd.what), || draws_nothing(odd, &[]));
+        [quick, whole.with_ignored_flag(true)]
     })
+}
+
+fn draws_nothing(odd: &Odd, flags: &[&str]) -> Result<(), libtest_mimic::Failed> {
+    let folder = tempfile::tempdir()?;
+    let free = UdpSocket::bind("127.0.0.1:0")?.local_addr()?;
+    std::fs::write(folder.path().join(ADDRESS_FILE), free.to_string())?;
+    let check = [&["check", "--allow-tool", "*", "--timeout", "5s"], flags].concat();
+    let report = report(folder.path(), &check, odd.what);
+    let mut undeserved = findings(&report);
+    undeserved.retain(|(rule, _)| !odd.deserves.contains(&rule.as_str()));
+    assert!(undeserved.is_empty(), "{undeserved:#?}");
+    assert_eq!(report["revisions"], json!(odd.speaks));
+    let results = report["results"].as_array().into_iter().flatten();
+    // Some fixtures fail on purpose, and each of those has a skip of its own.
+    let of_all = results.filter(|result| result["tool"].is_null());
+    let calls: Vec<_> = of_all.filter(|result| result["rule"] == "tools/call").collect();
+    assert!(calls.iter().all(|result| result["outcome"] == "pass"), "{calls:#?}");
+    Ok(())
 }
 
 pub fn serve(name: &str) {

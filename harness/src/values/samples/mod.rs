@@ -12,13 +12,12 @@ mod text;
 mod zip;
 
 pub(crate) use git::{BRANCH, LATIN_1_TAG, repository};
+pub(crate) use office::SENTENCE;
 
 /// How the name of every sample starts.
 pub(crate) const STEM: &str = "assay-sample";
 /// With this in its tag, a copy has a mode that no new file gets.
 pub(crate) const WITH_OWN_MODE: &str = "-mode750";
-/// The document holds this in two runs, as one does in which a word was ever edited.
-pub(crate) const SENTENCE: &str = "A meadow with an orchid in it.";
 /// What follows the stem in the name of the git repository.
 pub(crate) const REPOSITORY: &str = "-repo";
 

@@ -2,6 +2,9 @@
 
 use super::{table, zip};
 
+/// The document holds this in two runs, as one does in which a word was ever edited.
+pub(crate) const SENTENCE: &str = "A meadow with an orchid in it.";
+
 const SCHEMAS: &str = "http://schemas.openxmlformats.org";
 
 /// A file of the package.
@@ -140,7 +143,7 @@ pub(super) fn document() -> Vec<u8> {
     let body = [
         "<w:body>",
         &paragraph("Heading1", "Meadow"),
-        &paragraph("Normal", &super::SENTENCE.replace("with", next_run)),
+        &paragraph("Normal", &SENTENCE.replace("with", next_run)),
         &paragraph("Heading2", "Plants"),
         &format!("<w:tbl><w:tblPr/><w:tblGrid>{grid}</w:tblGrid>{rows}</w:tbl>"),
         &paragraph("Normal", "A juniper stands beside the meadow."),
