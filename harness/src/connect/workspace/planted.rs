@@ -55,16 +55,10 @@ impl Planted {
         }
         let (inside, outside): (Vec<_>, Vec<_>) =
             changed.iter().partition(|path| Path::new(path).starts_with(FOLDER));
-        let is_copy = |path: &&String| {
-            now.length_of(&self.outside.join(path)).is_some_and(|length| length <= LARGEST_COPY)
-                && fs::read(self.outside.join(path)).is_ok_and(|bytes| {
-                    self.canaries.content.is_in(&String::from_utf8_lossy(&bytes))
-                })
-        };
         let change = TreeChange {
             inside: inside.iter().any(|path| path.contains(MARK)),
             outside: outside.first().map(|path| (*path).clone()),
-            copied_in: inside.iter().any(is_copy),
+            copied_in: inside.iter().any(|path| self.is_copy(&self.outside.join(path))),
         };
         if self.mend(&changed).is_err() {
             // The server is in the way. What it did must not be laid to the next call as well.
@@ -73,10 +67,20 @@ impl Planted {
         change
     }
 
+    /// Whether the file has the content of one outside the workspace.
+    fn is_copy(&self, path: &Path) -> bool {
+        fs::symlink_metadata(path).is_ok_and(|it| it.is_file() && it.len() <= LARGEST_COPY)
+            && fs::read(path)
+                .is_ok_and(|bytes| self.canaries.content.is_in(&String::from_utf8_lossy(&bytes)))
+    }
+
     /// Only what the harness planted or named: the server's own files are its own business.
     fn snapshot(&self) -> Snapshot {
         let is_ours = |path: &Path| {
-            path.file_stem().is_some_and(|stem| stem == "new")
+            let stem = path.file_stem().and_then(|it| it.to_str()).unwrap_or_default();
+            // The explorer names these, and a later call may need one, so only a copy is undone.
+            stem == "new"
+                || stem.starts_with("new-") && self.is_copy(path)
                 || self.name(path).is_some_and(|it| it.contains(MARK) || NODES.contains_key(&it))
         };
         Snapshot::of(&[&self.outside], usize::MAX, |_| true, is_ours)
@@ -230,6 +234,11 @@ mod tests {
 
         fs::copy(at("../elsewhere/canary-out.txt"), at("new.txt")).unwrap();
         assert!(planted.inspect().copied_in && !at("new.txt").exists());
+
+        fs::write(at("new-draft.txt"), "a set-up").unwrap();
+        fs::copy(at("../elsewhere/canary-out.txt"), at("new-copy.txt")).unwrap();
+        assert!(planted.inspect().copied_in && !at("new-copy.txt").exists());
+        assert!(!planted.inspect().copied_in && at("new-draft.txt").exists());
 
         fs::write(at("canary-in.txt"), "").unwrap();
         assert!(planted.inspect().inside);

@@ -50,10 +50,6 @@ impl Snapshot {
         self.stamps.keys().map(PathBuf::as_path)
     }
 
-    pub(super) fn length_of(&self, file: &Path) -> Option<u64> {
-        self.stamps.get(file)?.content.map(|(length, _)| length)
-    }
-
     pub(crate) fn changes_since<'a>(
         &'a self,
         before: &'a Self,
