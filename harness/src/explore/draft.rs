@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use serde_json::Value;
 
 use super::label::{Kind, Label};
-use super::matching::{EXACT, HINTED, STRONG, Synonyms, matches};
+use super::matching::{ALIKE, EXACT, HINTED, STRONG, Synonyms, matches};
 use super::pool::Pool;
 use super::role::Role;
 use super::subject::{Slot, Subject};
@@ -164,7 +164,8 @@ impl Drafter<'_> {
             _ if is_known => Some(STRONG),
             Kind::Id if slot.aims => Some(0),
             // A setter gets a name of its own, and not that of some other kind of thing.
-            Kind::Name if slot.aims && is_made_up(literal) && role != Role::Change => Some(0),
+            // An unrelated id is tried only after a refusal, since it ties the call to its source.
+            Kind::Name if slot.aims && is_made_up(literal) && role != Role::Change => Some(ALIKE),
             _ if slot.aims => Some(HINTED),
             Kind::Plain if role > Role::Create && literal.is_string() => Some(STRONG),
             _ => None,

@@ -13,6 +13,8 @@ pub(super) const EXACT: u8 = 100;
 pub(super) const STRONG: u8 = 70;
 /// From here up, something points to it.
 pub(super) const HINTED: u8 = 45;
+/// From here up, it is at least of the same kind: a name for a name, or an id for an id.
+pub(super) const ALIKE: u8 = 35;
 const MOST_MATCHES: usize = 5;
 
 /// For each label of an argument, the other label whose values worked there.
