@@ -90,6 +90,15 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: .ci/agents/run
 
+  codex:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: .ci/codex/run
+
   tool-bugs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
