@@ -141,7 +141,7 @@ fn dies(_: &Value) -> Value {
 }
 
 fn throws(_: &Value) -> Value {
-    json!({"error": {"code": -32603, "message": "Cannot read properties of undefined"}})
+    json!({"error": {"code": -32603, "message": "The store is unavailable"}})
 }
 
 fn masks(_: &Value) -> Value {
