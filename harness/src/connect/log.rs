@@ -9,6 +9,8 @@ use parking_lot::Mutex;
 use crate::text::harmless_log;
 
 const BYTES_KEPT: usize = 16 << 10;
+/// So many reads of that size empty a full pipe.
+const READS_PER_PIPE: usize = 4;
 /// A longer line is passed on as several.
 const LONGEST_LINE: usize = 1 << 20;
 const LINES_SHOWN: usize = 14;
@@ -18,6 +20,8 @@ const TRACE_LINES_AT_EACH_END: usize = 4;
 #[derive(Debug)]
 pub(super) struct Log {
     pub tail: Arc<Mutex<Tail>>,
+    /// `None` if the log is passed on.
+    pipe: Option<Arc<PipeReader>>,
     reader: JoinHandle<()>,
 }
 
@@ -31,19 +35,29 @@ pub(super) struct Tail {
 impl Log {
     /// Also returns the pipe for the server to write to. A shared log is passed on and not kept.
     pub(super) fn start(is_shared: bool) -> io::Result<(Self, PipeWriter)> {
-        let (mut pipe, writer) = io::pipe()?;
+        let (pipe, writer) = io::pipe()?;
+        let pipe = Arc::new(pipe);
+        let kept = (!is_shared).then(|| Arc::clone(&pipe));
         let tail = Arc::<Mutex<Tail>>::default();
         let filled = Arc::clone(&tail);
         let reader = thread::Builder::new().spawn(move || {
             if is_shared {
-                return copy_to_stderr(pipe);
+                return copy_to_stderr(&pipe);
             }
-            let mut chunk = vec![0; BYTES_KEPT];
-            while let Ok(count @ 1..) = pipe.read(&mut chunk) {
-                filled.lock().push(&chunk[..count]);
-            }
+            keep(&pipe, &filled);
         })?;
-        Ok((Self { tail, reader }, writer))
+        Ok((Self { tail, pipe: kept, reader }, writer))
+    }
+
+    /// Of all that the server has written by now, however far behind the thread is.
+    pub(super) fn length(&self) -> usize {
+        let mut tail = self.tail.lock();
+        for _ in 0..READS_PER_PIPE {
+            if self.pipe.as_ref().and_then(|pipe| tail.take_ready(pipe)).unwrap_or(0) == 0 {
+                break;
+            }
+        }
+        tail.length
     }
 
     pub(super) fn has_ended(&self) -> bool {
@@ -52,6 +66,16 @@ impl Log {
 }
 
 impl Tail {
+    /// Reads once, unless that would wait. It gives 0 at the end of the log.
+    fn take_ready(&mut self, mut pipe: &PipeReader) -> Option<usize> {
+        is_ready(pipe, false)?.then(|| {
+            let mut chunk = vec![0; BYTES_KEPT];
+            let count = pipe.read(&mut chunk).unwrap_or(0);
+            self.push(&chunk[..count]);
+            count
+        })
+    }
+
     fn push(&mut self, bytes: &[u8]) {
         self.length += bytes.len();
         self.kept.extend_from_slice(bytes);
@@ -65,7 +89,33 @@ impl Tail {
     }
 }
 
-fn copy_to_stderr(pipe: PipeReader) {
+/// Whether a read would return at once. `None` where the system cannot tell.
+#[cfg(unix)]
+fn is_ready(pipe: &PipeReader, waits: bool) -> Option<bool> {
+    use rustix::event::{PollFd, PollFlags, Timespec, poll};
+    let timeout = (!waits).then_some(Timespec { tv_sec: 0, tv_nsec: 0 });
+    Some(poll(&mut [PollFd::new(pipe, PollFlags::IN)], timeout.as_ref()).is_ok_and(|it| it > 0))
+}
+
+#[cfg(not(unix))]
+fn is_ready(_: &PipeReader, _: bool) -> Option<bool> {
+    None
+}
+
+/// Reads only under the lock, so that no text is ever between the pipe and the tail.
+fn keep(mut pipe: &PipeReader, tail: &Mutex<Tail>) {
+    while is_ready(pipe, true).is_some() {
+        if tail.lock().take_ready(pipe) == Some(0) {
+            return;
+        }
+    }
+    let mut chunk = vec![0; BYTES_KEPT];
+    while let Ok(count @ 1..) = pipe.read(&mut chunk) {
+        tail.lock().push(&chunk[..count]);
+    }
+}
+
+fn copy_to_stderr(pipe: &PipeReader) {
     let (mut reader, mut line) = (BufReader::new(pipe), Vec::new());
     while let Ok(1..) = (&mut reader).take(LONGEST_LINE as u64).read_until(b'\n', &mut line) {
         if line.len() == LONGEST_LINE {
@@ -106,6 +156,18 @@ mod tests {
         let shown = last_lines(&log);
         assert_eq!(shown[3..6], ["out of memory", "backtrace:", "  0: call"]);
         assert_eq!((shown.len(), shown[13].as_str()), (LINES_SHOWN, "  59: call"));
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn what_was_written_is_counted_at_once() {
+        let (log, mut writer) = Log::start(false).unwrap();
+        for length in 1..=500 {
+            writer.write_all(b"x").unwrap();
+            assert_eq!(log.length(), length);
+        }
+        drop(writer);
+        log.reader.join().unwrap();
     }
 
     #[test]

@@ -76,7 +76,7 @@ impl Transport {
 
     /// How many bytes the server has logged.
     pub(crate) fn log_length(&self) -> usize {
-        self.server().map_or(0, |server| server.log.tail.lock().length)
+        self.server().map_or(0, |server| server.log.length())
     }
 
     /// The end of what the server has logged since its log had this `length`.
