@@ -64,15 +64,13 @@ pub fn faults() -> Vec<Fault> {
             picky(Ids::NumbersInProse, miscounts)
         })
         .mended(|| picky(Ids::NumbersInProse, counts)),
+        fails("tools/runtime-error", "fuzzed chain to a masked exception", || {
+            picky(Ids::Uuids, masks)
+        })
+        .mended(|| picky(Ids::Uuids, counts)),
     ];
-    let by_fuzz = |fault: Fault| Fault { check: &["fuzz", "--cases", "800"], ..fault };
-    // Its evidence is on stderr, which a busy machine may deliver too late for one try at shrinking.
-    let masked = fails("tools/runtime-error", "fuzzed chain to a masked exception", || {
-        picky(Ids::Uuids, masks)
-    })
-    .mended(|| picky(Ids::Uuids, counts));
-    let masked = by_fuzz(Fault { flags: ALLOWED, ..masked });
-    faults.into_iter().chain(fuzzed.map(by_fuzz)).map(chained).chain([masked]).collect()
+    let fuzzed = fuzzed.map(|fault| Fault { check: &["fuzz", "--cases", "800"], ..fault });
+    faults.into_iter().chain(fuzzed).map(chained).collect()
 }
 
 /// Four calls that create, and then only the last tool.
