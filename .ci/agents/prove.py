@@ -117,7 +117,7 @@ def usual_share(command: list[str]) -> float:
 def prove(server: Server) -> str:
     name = " ".join(server.command)
     report = assay("replay", "calls.assay", "--timeout=30s", "--", *server.command)
-    [finding] = [result for result in report["results"] if result["outcome"] == "fail"]
+    [finding] = [result for result in report["results"] if result["rule"] == "tools/runtime-error"]
     location, thrown, coverage = finding["location"], finding["exception"], report["coverage"]
     line = Path(location["file"]).read_text().splitlines()[location["line"] - 1]
     assert Path(location["file"]).name == server.file and "tags" in line and "[0]" in line, (name, location)

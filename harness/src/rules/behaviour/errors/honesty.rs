@@ -159,8 +159,8 @@ fn stands_for_value(line: &str, word: &str) -> bool {
         let previous = before.strip_suffix(' ').and_then(|it| it.rsplit(' ').next());
         let previous = previous.filter(|it| !it.ends_with(':')).unwrap_or_default();
         let is_inside_word = before.ends_with(is_joined) || after.starts_with(is_joined);
-        !(is_inside_word || Words::of_prose(previous, 1).has(leads))
-            && !(after.starts_with(' ') && Words::of_prose(after, 1).has(nouns))
+        let is_adjective = after.starts_with(' ') && Words::of_prose(after, 1).has(nouns);
+        !(is_inside_word || is_adjective || Words::of_prose(previous, 1).has(leads))
     })
 }
 
