@@ -7,6 +7,8 @@ pub(crate) mod confinement;
 pub(crate) mod endpoint;
 pub(crate) mod launch;
 mod log;
+mod net;
+pub(crate) mod oauth;
 pub(crate) mod pace;
 mod port;
 pub(crate) mod process;

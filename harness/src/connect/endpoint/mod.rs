@@ -1,16 +1,16 @@
 //! A server's URL and credentials: as the user wrote them, and checked.
 
-mod pinned;
-mod tls;
-
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use hyper::HeaderMap;
 use hyper::header::{AUTHORIZATION, HeaderName, HeaderValue};
-use tokio_rustls::rustls::ClientConfig;
-use url::{Host, Url};
+use url::Url;
 
+use crate::connect::net::Dialer;
+use crate::connect::net::tls::Trust;
+use crate::connect::net::zone::address;
+pub(crate) use crate::connect::net::zone::is_loopback;
+use crate::connect::oauth::Web;
 use crate::connect::port::FreePort;
 use crate::spec::http;
 
@@ -39,7 +39,9 @@ pub(crate) struct Endpoint {
     pub url: Url,
     pub first: HeaderMap,
     pub second: Option<HeaderMap>,
-    pub(super) tls: Option<Arc<ClientConfig>>,
+    #[allow(dead_code)]
+    pub web: Web,
+    pub(super) dialer: Dialer,
     _port: Option<FreePort>,
 }
 
@@ -120,16 +122,17 @@ impl Endpoint {
         if second.as_ref() == Some(&first) {
             return Err(RunError::Usage("the second credential is the same as the first"));
         }
-        let tls = (url.scheme() == "https").then(|| tls::config(access.ca.as_deref()));
-        Ok(Some(Self { tls: tls.transpose()?, url, first, second, _port: port }))
+        let trust = Trust::of(access.ca.as_deref())?;
+        let (dialer, web) = (Dialer::new(&url, &trust)?, Web::new(url.clone(), trust));
+        Ok(Some(Self { url, first, second, web, dialer, _port: port }))
     }
 
     pub(super) fn address(&self) -> (&str, u16) {
-        (self.url.host_str().unwrap_or_default().trim_matches(['[', ']']), self.port())
+        address(&self.url)
     }
 
     pub(crate) fn port(&self) -> u16 {
-        self.url.port_or_known_default().unwrap_or_default()
+        self.address().1
     }
 
     /// The first credential's bearer token.
@@ -176,15 +179,6 @@ fn token_in(variable: &str) -> String {
     let value = std::env::var(variable).unwrap_or_default();
     let value = crate::text::without_bom(&value).trim();
     value.strip_prefix("Bearer ").unwrap_or(value).to_owned()
-}
-
-pub(crate) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
-        None => false,
-    }
 }
 
 fn secret_name(prefix: &str, name: &str) -> String {

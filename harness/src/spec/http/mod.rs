@@ -2,17 +2,22 @@
 
 mod busy;
 mod challenge;
+#[allow(dead_code)]
+mod metadata;
 pub(crate) mod mirror;
 mod step;
 
 use std::sync::Arc;
 
-use hyper::header::{AsHeaderName, CONTENT_TYPE};
+use hyper::header::{AsHeaderName, CONTENT_TYPE, WWW_AUTHENTICATE};
 use hyper::{HeaderMap, Method};
 use mcp_assay_wire::Event;
 
 pub(crate) use self::challenge::{
     METADATA_PATH, challenge_parameter, metadata_paths, same_origin_path,
+};
+pub(crate) use self::metadata::{
+    ResourceMetadata, ServerMetadata, resource_metadata_urls, server_metadata_urls,
 };
 pub(crate) use self::step::{Credential, HeaderChange, HttpStep};
 
@@ -87,6 +92,13 @@ impl Head {
 
     pub(crate) fn header(&self, name: impl AsHeaderName) -> Option<&str> {
         str::from_utf8(self.headers.get(name)?.as_bytes()).ok()
+    }
+
+    /// Every `WWW-Authenticate` header, as one.
+    pub(crate) fn challenge(&self) -> Option<String> {
+        let all = self.headers.get_all(WWW_AUTHENTICATE).iter();
+        let all: Vec<_> = all.map(|value| crate::text::from_bytes(value.as_bytes())).collect();
+        (!all.is_empty()).then(|| all.join(", "))
     }
 
     /// `Content-Type` without its parameters.

@@ -5,20 +5,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use http_body_util::Full;
-use hyper::body::Bytes;
-use hyper::client::conn::http1::{self, SendRequest};
-use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
-use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::{TcpSocket, TcpStream, lookup_host};
+use tokio::net::TcpStream;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, sleep, timeout};
-use tokio_rustls::rustls::pki_types::ServerName;
-use tokio_rustls::{TlsConnector, rustls};
+use tokio_rustls::rustls;
 
 use super::queue::Queue;
 use crate::connect::endpoint::Endpoint;
+use crate::connect::net::Connection;
 use crate::connect::shortage;
 use crate::connect::state::RunState;
 
@@ -29,7 +24,6 @@ const DESCRIPTORS_SPARED: usize = 48;
 /// How often a request that this process has no socket for tries again.
 const SHORTAGE_POLL: Duration = Duration::from_millis(20);
 
-pub(super) type Connection = SendRequest<Full<Bytes>>;
 pub(super) type Connected<T> = Result<T, Unconnected>;
 
 /// Why there is no connection.
@@ -100,7 +94,7 @@ impl Pool {
     pub(super) async fn connect(&self, serial: u64) -> Connected<Connection> {
         let mut held = None;
         loop {
-            let cause = match self.dial().await {
+            let cause = match self.endpoint.dialer.dial().await {
                 Ok(socket) => {
                     drop(held);
                     return self.open(socket).await.map_err(Unconnected::Server);
@@ -119,43 +113,12 @@ impl Pool {
         }
     }
 
-    async fn dial(&self) -> io::Result<TcpStream> {
-        // A look-up that lacks a descriptor only says that the name is unknown.
-        let found = lookup_host(self.endpoint.address()).await;
-        let found = found.map_err(|cause| TcpSocket::new_v4().err().unwrap_or(cause))?;
-        let mut failure = io::Error::from(io::ErrorKind::NetworkUnreachable);
-        for address in found {
-            match TcpStream::connect(address).await {
-                Ok(socket) => return Ok(socket),
-                // What a machine without IPv6 says.
-                Err(cause)
-                    if address.is_ipv6() && cause.kind() == io::ErrorKind::AddrNotAvailable => {}
-                // The server may be at just the address that could not be tried.
-                Err(_) if shortage::explain(&failure).is_some() => {}
-                Err(cause) => failure = cause,
-            }
-        }
-        Err(failure)
-    }
-
     async fn open(&self, socket: TcpStream) -> io::Result<Connection> {
-        socket.set_nodelay(true)?;
-        let Some(tls) = &self.endpoint.tls else { return handshake(socket).await };
-        let name = ServerName::try_from(self.endpoint.address().0).map_err(io::Error::other)?;
-        let secured = TlsConnector::from(Arc::clone(tls)).connect(name.to_owned(), socket).await;
-        let cause = secured.as_ref().err().and_then(|cause| cause.get_ref()?.downcast_ref());
+        let opened = self.endpoint.dialer.open(socket).await;
+        let cause = opened.as_ref().err().and_then(|cause| cause.get_ref()?.downcast_ref());
         if let Some(rustls::Error::InvalidCertificate(_)) = cause {
             self.state.certificate_refused.store(true, Ordering::Relaxed);
         }
-        handshake(secured?).await
+        opened
     }
-}
-
-async fn handshake(
-    socket: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
-) -> io::Result<Connection> {
-    let (connection, driver) =
-        http1::handshake(TokioIo::new(socket)).await.map_err(io::Error::other)?;
-    tokio::spawn(driver);
-    Ok(connection)
 }

@@ -5,25 +5,23 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use http_body_util::Full;
-use hyper::Response;
-use hyper::body::{Bytes, Incoming};
+use hyper::body::Bytes;
 use hyper::header::{ACCEPT_ENCODING, AUTHORIZATION, HOST, HeaderValue, LOCATION, USER_AGENT};
 use url::{Position, Url, form_urlencoded};
 
 use super::body::{self, Outlet};
-use super::connection::{Connected, Connection, Pool};
+use super::connection::{Connected, Pool};
 use crate::connect::endpoint::Endpoint;
+use crate::connect::net::{self, Outgoing, Responded};
 use crate::connect::throttle::Retries;
 use crate::spec::http::{Credential, Head, Part, Request};
 
 const MOST_REDIRECTS: usize = 5;
 const REDIRECTED: &str =
     "the URL redirects within its origin, which costs each request a second round trip";
+const ONLY_HTTP2: &str = "the server speaks only HTTP/2, so a client of HTTP/1.1 cannot reach it";
 /// How long a server that has dropped a connection may take to stop listening, if it is dying.
 const DYING_TIME: Duration = Duration::from_millis(50);
-
-type Composed = hyper::Request<Full<Bytes>>;
-type Responded = (Connection, Response<Incoming>);
 
 /// Hands the response to `outlet`, part by part. Fails only if no connection can be made.
 pub(super) async fn run(pool: &Pool, request: &Request, outlet: &Outlet) -> Connected<()> {
@@ -45,7 +43,7 @@ pub(super) async fn run(pool: &Pool, request: &Request, outlet: &Outlet) -> Conn
 async fn persist(
     pool: &Pool,
     request: &Request,
-    mut composed: Composed,
+    mut composed: Outgoing,
     outlet: &Outlet,
 ) -> Connected<Option<Part>> {
     let (throttle, is_patient) = (&pool.state.throttle, pool.retries.load(Ordering::Relaxed));
@@ -86,7 +84,7 @@ async fn persist(
 }
 
 /// Points the request to where a 307 or 308 says, unless that is another origin.
-fn redirect(endpoint: &Endpoint, request: &mut Composed, head: &Head) -> Option<()> {
+fn redirect(endpoint: &Endpoint, request: &mut Outgoing, head: &Head) -> Option<()> {
     let location = head.header(LOCATION).filter(|_| matches!(head.status, 307 | 308))?;
     // A server knows itself by the `Host` that it was sent. The connection stays with the endpoint.
     let host = request.headers().get(HOST)?.to_str().ok()?;
@@ -98,23 +96,23 @@ fn redirect(endpoint: &Endpoint, request: &mut Composed, head: &Head) -> Option<
 }
 
 /// `None` if the server drops the connection instead of responding.
-async fn send(pool: &Pool, request: &Composed, serial: u64) -> Connected<Option<Responded>> {
+async fn send(pool: &Pool, request: &Outgoing, serial: u64) -> Connected<Option<Responded>> {
     // A server may close an idle connection at any moment, so only a new one is a fair test.
-    if let Some(idle) = pool.reuse()
-        && let Some(answered) = attempt(idle, request).await
+    if let Some(mut idle) = pool.reuse()
+        && let Some(response) = idle.send(request).await
     {
-        return Ok(Some(answered));
+        return Ok(Some((idle, response)));
     }
-    Ok(attempt(pool.connect(serial).await?, request).await)
-}
-
-async fn attempt(mut connection: Connection, request: &Composed) -> Option<Responded> {
-    let response = connection.send_request(request.clone()).await.ok()?;
-    Some((connection, response))
+    let dialer = &pool.endpoint.dialer;
+    let responded = dialer.send(|| pool.connect(serial), request).await;
+    if dialer.is_http2() {
+        pool.state.note(ONLY_HTTP2.to_owned());
+    }
+    responded
 }
 
 /// Adds what the judge never sees: the URL and the user's headers.
-fn compose(endpoint: &Endpoint, request: &Request) -> Option<Composed> {
+fn compose(endpoint: &Endpoint, request: &Request) -> Option<Outgoing> {
     let url = &endpoint.url;
     let own_path = &url[Position::BeforePath..Position::AfterQuery];
     let mut path = request.path.as_deref().unwrap_or(own_path).to_owned();
@@ -136,8 +134,7 @@ fn compose(endpoint: &Endpoint, request: &Request) -> Option<Composed> {
         }
     }
     headers.entry(HOST).or_insert(url[Position::BeforeHost..Position::AfterPort].parse().ok()?);
-    let agent = HeaderValue::from_static(concat!("mcp-assay/", env!("CARGO_PKG_VERSION")));
-    headers.entry(USER_AGENT).or_insert(agent);
+    headers.entry(USER_AGENT).or_insert(net::USER_AGENT);
     // Without this header, a server may choose any coding.
     headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static("identity"));
     for change in &request.changes {

@@ -1,4 +1,4 @@
-//! A server reached over HTTP/1.1. No other origin is contacted, and no proxy is used.
+//! A server reached over HTTP. Its requests go to no other origin.
 
 mod body;
 mod connection;
