@@ -7,6 +7,7 @@ mod failure;
 mod fuzz;
 mod inspect;
 mod known;
+mod login;
 mod options;
 mod output;
 mod progress;
@@ -68,6 +69,17 @@ Examples:
   mcp-assay inspect --host codex -- node server.js
   mcp-assay inspect --call add --args '{\"a\":1,\"b\":2}' -- node server.js")]
     Inspect(inspect::Inspect),
+    /// Sign in to a server with OAuth, so that the other commands can test it
+    #[command(after_help = "\
+Examples:
+  mcp-assay login --url https://mcp.example.com/mcp
+  mcp-assay login --url https://mcp.example.com/mcp --second")]
+    Login(login::Login),
+    /// Forget the tokens that `login` stored for a server
+    #[command(after_help = "\
+Examples:
+  mcp-assay logout --url https://mcp.example.com/mcp")]
+    Logout(login::Logout),
     /// Put a server behind OpenAI's Secure MCP Tunnel
     #[command(
         subcommand,
@@ -126,6 +138,8 @@ fn run(command: Command) -> Result<ExitCode, RunError> {
         Command::Replay(replay) => replay.run(),
         Command::Record(record) => record.run(),
         Command::Inspect(inspect) => inspect.run(),
+        Command::Login(login) => login.run(),
+        Command::Logout(logout) => logout.run(),
         Command::Tunnel(tunnel) => tunnel.run(),
         Command::Fuzz(fuzz) => fuzz.run(),
         Command::Bench(bench) => bench.run(),

@@ -4,6 +4,7 @@ pub(crate) mod bench;
 pub(crate) mod check;
 pub(crate) mod fuzz;
 pub(crate) mod inspect;
+pub(crate) mod login;
 pub(crate) mod reach;
 pub(crate) mod record;
 mod relay;

@@ -1,6 +1,6 @@
 //! What a run has started and learned at a server's URL. All of its sessions share this.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use super::process::ServerProcess;
 use super::throttle::Throttle;
+use crate::spec::http::Credential;
 
 #[derive(Debug, Default)]
 pub(crate) struct RunState {
@@ -18,6 +19,8 @@ pub(crate) struct RunState {
     deprecated: AtomicBool,
     stop_reason: OnceLock<String>,
     notes: Mutex<BTreeSet<String>>,
+    /// By whether it is for the second user, and by status.
+    advice: Mutex<BTreeMap<(bool, u16), String>>,
 }
 
 impl RunState {
@@ -47,7 +50,13 @@ impl RunState {
         self.notes.lock().insert(note);
     }
 
+    /// A note on the requests that were refused with this status. It replaces the one before.
+    pub(crate) fn advise(&self, credential: Credential, status: u16, note: String) {
+        self.advice.lock().insert((credential == Credential::Second, status), note);
+    }
+
     pub(crate) fn notes(&self) -> Vec<String> {
-        self.notes.lock().iter().chain(self.stop_reason.get()).cloned().collect()
+        let (notes, advice) = (self.notes.lock(), self.advice.lock());
+        notes.iter().chain(advice.values()).chain(self.stop_reason.get()).cloned().collect()
     }
 }

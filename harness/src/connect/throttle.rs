@@ -104,7 +104,7 @@ impl State {
 }
 
 /// What a server may refuse while it serves the rest: a method, or one tool or prompt.
-fn subject(request: &Request) -> String {
+pub(super) fn subject(request: &Request) -> String {
     let message = bounded_value(&request.body);
     let method = message["method"].as_str().unwrap_or(request.method.as_str());
     let name = message["params"]["name"].as_str().filter(|_| protocol::does_work(method));

@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use super::user_set_up::UserSetUp;
 use crate::connect::allowance::Allowance;
 use crate::connect::endpoint::{Access, Login};
+use crate::connect::oauth::TokenCommand;
 use crate::connect::target::Target;
 use crate::connect::workspace::UserSamples;
 use crate::judge::{Declarations, StateConfig, ToolConfig};
@@ -48,8 +49,18 @@ struct ServerConfig {
     url: Option<String>,
     headers: BTreeMap<String, String>,
     token_env: Option<String>,
+    token_command: Option<String>,
+    client_id: Option<String>,
+    client_secret_env: Option<String>,
+    client_key_env: Option<String>,
     second_headers: BTreeMap<String, String>,
     second_token_env: Option<String>,
+    second_token_command: Option<String>,
+    second_client_id: Option<String>,
+    second_client_secret_env: Option<String>,
+    second_client_key_env: Option<String>,
+    scopes: Vec<String>,
+    auth_server: Option<String>,
     ca: Option<PathBuf>,
 }
 
@@ -117,20 +128,35 @@ impl Config {
     pub(crate) fn target(&self) -> Option<Target> {
         let server = self.server.clone()?;
         let folder = self.path.as_deref().and_then(Path::parent);
-        let login = |headers: BTreeMap<_, _>, token_env| Login {
-            headers: headers.into_iter().collect(),
-            token_env,
-        };
+        let cwd = folder.filter(|folder| !folder.as_os_str().is_empty()).map(Path::to_owned);
+        let command = |line| TokenCommand { line, folder: cwd.clone() };
         Some(Target {
             access: Access {
                 url: server.url,
-                first: login(server.headers, server.token_env),
-                second: login(server.second_headers, server.second_token_env),
+                first: Login {
+                    headers: server.headers.into_iter().collect(),
+                    token_env: server.token_env,
+                    token_command: server.token_command.map(command),
+                    client_id: server.client_id,
+                    client_secret_env: server.client_secret_env,
+                    client_key_env: server.client_key_env,
+                },
+                second: Login {
+                    headers: server.second_headers.into_iter().collect(),
+                    token_env: server.second_token_env,
+                    token_command: server.second_token_command.map(command),
+                    client_id: server.second_client_id,
+                    client_secret_env: server.second_client_secret_env,
+                    client_key_env: server.second_client_key_env,
+                },
+                scopes: server.scopes,
+                auth_server: server.auth_server,
                 ca: server.ca.map(|ca| folder.unwrap_or(Path::new("")).join(ca)),
+                ..Access::default()
             },
             command: server.command,
             env: server.env.into_iter().collect(),
-            cwd: folder.filter(|folder| !folder.as_os_str().is_empty()).map(Path::to_owned),
+            cwd,
             ..Target::default()
         })
     }

@@ -282,9 +282,13 @@ fn explain(plan: &Plan, failures: &[OpenFailure]) -> RunError {
     let has_status = |statuses: &[u64]| {
         failures.iter().any(|failure| failure.status.is_some_and(|own| statuses.contains(&own)))
     };
+    let mut statuses = [401, 403].into_iter().filter(|status| has_status(&[(*status).into()]));
+    if let Some(advice) = statuses.find_map(|it| plan.target.endpoint.as_ref()?.first.advice(it)) {
+        return RunError::SignIn(format!("the server refuses the credential; {advice}"));
+    }
     let cause = match &plan.target.endpoint {
         Some(endpoint) if has_status(&[401, 403]) && endpoint.first.is_empty() => {
-            "the server wants a credential; give one with --token-env or --header"
+            "the server wants a credential; run `mcp-assay login`, or give one with --token-env or --header"
         }
         Some(_) if has_status(&[401, 403]) => "the server refuses the credential",
         Some(_) if has_status(&[301, 302, 303, 307, 308]) => {

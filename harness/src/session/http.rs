@@ -29,7 +29,7 @@ impl Session {
         let is_given = |credential| match credential {
             Credential::First => true,
             Credential::Second => endpoint.second.is_some(),
-            _ => endpoint.token().is_some(),
+            _ => endpoint.has_token(),
         };
         if matches!(step, HttpStep::Credential(credential) if !is_given(credential)) {
             return Err(SessionError::Refused);
@@ -178,19 +178,23 @@ impl Session {
             AccessRefusal::Status { status, is_total } => (status, is_total),
             AccessRefusal::Shortage(why) => return state.stop_run(why),
         };
+        let advice = endpoint.first.advice(status);
         let remedy = match status {
             429 | 503 => {
                 "waiting did not help, so lift its rate limit for the test, or wait longer with --timeout"
             }
-            _ if endpoint.first.is_empty() => "give a credential with --token-env or --header",
-            _ => "the credential may have expired, or lack a scope",
+            _ if endpoint.first.is_empty() => {
+                "run `mcp-assay login`, or pass --token-env or --header"
+            }
+            _ => advice.as_deref().unwrap_or("the credential may have expired, or lack a scope"),
         };
         if is_total {
             state.stop_run(format!(
                 "the server kept answering with status {status}, and the run ended there; {remedy}"
             ));
         } else if self.conn().catalog.marker.is_some() {
-            state.note(format!("requests that got status {status} were not judged; {remedy}"));
+            let note = format!("requests that got status {status} were not judged; {remedy}");
+            state.advise(Credential::First, status, note);
         }
     }
 

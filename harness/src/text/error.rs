@@ -40,12 +40,15 @@ pub(crate) enum RunError {
     HeaderSyntax { flag: String },
     #[error("the value for `{name}` holds a line end or control character")]
     HeaderValue { name: String },
-    /// It leaves the variable's name out, since what was given may be the token itself.
+    /// It leaves the variable's name out, since what was given may be the secret itself.
     #[error(
-        "--{prefix}token-env takes the name of a variable that holds a token, \
+        "{flag} takes the name of a variable that holds a {what}, \
          and the one named is not set or empty"
     )]
-    NoToken { prefix: &'static str },
+    NoSecret { flag: String, what: &'static str },
+    /// Why there is no token that the server takes.
+    #[error("{0}")]
+    SignIn(String),
     #[error("no rule matches `{0}`; `mcp-assay rules` lists them")]
     NoSuchRule(String),
     #[error("this command takes one server, so choose one with --name: {}", .0.join(", "))]
@@ -106,6 +109,12 @@ impl RunError {
     /// For a note in a report.
     pub(crate) fn on_one_line(&self) -> String {
         self.to_string().replace('\n', "; ")
+    }
+}
+
+impl From<RunError> for String {
+    fn from(error: RunError) -> Self {
+        error.on_one_line()
     }
 }
 

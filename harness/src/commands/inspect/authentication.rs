@@ -22,7 +22,8 @@ pub(super) fn of_opened(plan: &Plan, revision: Revision) -> Authentication {
 pub(super) fn is_demanded(plan: &Plan, revision: Revision) -> bool {
     let status = || {
         let url = Some(plan.target.endpoint.as_ref()?.url.to_string());
-        let access = Access { url, ca: plan.target.access.ca.clone(), ..Access::default() };
+        let ca = plan.target.access.ca.clone();
+        let access = Access { url, ca, is_signed_out: true, ..Access::default() };
         let target = Target { access, ..Target::default() }.resolved().ok()?;
         let plan = Arc::new(Plan { target, ..plan.clone() });
         Session::start(plan.session_options(), revision, Arc::default()).ok()?.open().ok()?.status()

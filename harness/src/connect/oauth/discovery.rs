@@ -2,21 +2,135 @@
 
 use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderValue};
 use hyper::{HeaderMap, Method, Request};
-use url::Url;
+use url::{Position, Url};
 
 use super::web::{Unfetched, Web};
+use crate::connect::net::zone::is_loopback;
 use crate::spec::http::{
-    JSON, ResourceMetadata, ServerMetadata, resource_metadata_urls, server_metadata_urls,
+    JSON, ResourceMetadata, ServerMetadata, challenge_parameter, resource_metadata_urls,
+    server_metadata_urls,
 };
+use crate::text::{brief, shell_word};
 
 /// An authorization server whose metadata has been checked, and what to ask it for.
-pub(crate) struct Authority {
+pub(super) struct Authority {
     pub issuer: String,
+    pub token_endpoint: Url,
     pub metadata: ServerMetadata,
     /// The server's name for itself, to which its tokens are bound.
     pub resource: String,
     /// Those of the challenge, or else those of the resource's metadata.
     pub scopes: Vec<String>,
+}
+
+impl Authority {
+    /// A remote server could name its own issuer in order to collect a client's secret.
+    pub(super) fn may_get_secret(&self, web: &Web) -> Result<(), String> {
+        if web.vouched.is_some() || is_loopback(&web.server) {
+            return Ok(());
+        }
+        Err(format!(
+            "a client's secret goes only to the authorization server that you name; if the client \
+             belongs to the one that the server names, pass --auth-server {}",
+            shell_word(&brief(&self.issuer))
+        ))
+    }
+}
+
+pub(super) fn discover(web: &Web, headers: &HeaderMap) -> Result<Authority, String> {
+    let challenge = challenge(web, headers)?;
+    let parameter = |name| challenge_parameter(challenge.as_deref()?, name);
+    let described = resource_metadata(web, challenge.as_deref())?;
+    let metadata = match (&described, parameter("resource_metadata")) {
+        (Some(described), _) => named_server(web, described)?,
+        (None, Some(link)) => {
+            return Err(format!(
+                "the server's challenge points to {}, which has no metadata",
+                brief(link)
+            ));
+        }
+        (None, None) => own_server(web, challenge.is_some())?,
+    };
+    let (resource, supported) =
+        described.map(|it| (it.resource, it.scopes_supported)).unwrap_or_default();
+    let asked = parameter("scope").unwrap_or_default().split_whitespace().map(str::to_owned);
+    Ok(Authority {
+        issuer: metadata.issuer.clone().unwrap_or_default(),
+        token_endpoint: url_in("token_endpoint", &metadata.token_endpoint)?,
+        metadata,
+        resource: resource.unwrap_or_else(|| canonical(&web.server)),
+        scopes: Some(Vec::from_iter(asked)).filter(|it| !it.is_empty()).unwrap_or(supported),
+    })
+}
+
+/// The authorization server that the resource names: the user's choice, or else the first.
+fn named_server(web: &Web, described: &ResourceMetadata) -> Result<ServerMetadata, String> {
+    if !described.covers(&web.server) {
+        return Err(format!(
+            "the server's metadata is for the resource `{}`, and a token for that may not go to {}",
+            brief(described.resource.as_deref().unwrap_or_default()),
+            canonical(&web.server)
+        ));
+    }
+    let named = &described.authorization_servers;
+    let first = named.first().ok_or("the server's metadata names no authorization server")?;
+    let issuer = match &web.vouched {
+        Some(own) => named.iter().find(|it| is_same(it, own)).ok_or_else(|| {
+            format!(
+                "the server takes the tokens of {}, and not of {own}",
+                brief(named.join(" or "))
+            )
+        })?,
+        None => first,
+    };
+    checked_metadata(web, issuer)?
+        .ok_or_else(|| format!("the authorization server {} has no metadata", brief(issuer)))
+}
+
+/// In 2025-03-26 a server is its own authorization server, with endpoints at fixed paths by default.
+fn own_server(web: &Web, has_challenged: bool) -> Result<ServerMetadata, String> {
+    let issuer = web.vouched.clone().unwrap_or_else(|| web.server.origin().ascii_serialization());
+    let at = |path: &str| Some(format!("{}/{path}", issuer.trim_end_matches('/')));
+    match checked_metadata(web, &issuer)? {
+        Some(metadata) => Ok(metadata),
+        None if has_challenged => Ok(ServerMetadata {
+            authorization_endpoint: at("authorize"),
+            token_endpoint: at("token"),
+            registration_endpoint: at("register"),
+            code_challenge_methods_supported: vec!["S256".to_owned()],
+            issuer: Some(issuer),
+            ..ServerMetadata::default()
+        }),
+        None => Err("the server asks for no token, and has no OAuth metadata".to_owned()),
+    }
+}
+
+fn checked_metadata(web: &Web, issuer: &str) -> Result<Option<ServerMetadata>, String> {
+    let Some(metadata) = server_metadata(web, issuer)? else { return Ok(None) };
+    match metadata.issuer.as_deref().unwrap_or_default() {
+        stated if is_same(stated, issuer) => Ok(Some(metadata)),
+        stated => Err(format!(
+            "the metadata of {} states the issuer `{}`, so it cannot be trusted",
+            brief(issuer),
+            brief(stated)
+        )),
+    }
+}
+
+/// URL libraries put a slash after a bare origin, which leaves it the same place.
+fn is_same(one: &str, other: &str) -> bool {
+    let [short, long] = if one.len() < other.len() { [one, other] } else { [other, one] };
+    one == other || long.strip_suffix('/') == Some(short) && short.matches('/').count() == 2
+}
+
+fn canonical(url: &Url) -> String {
+    url[..Position::AfterPath].trim_end_matches('/').to_owned()
+}
+
+/// The URL in this member of an authorization server's metadata.
+pub(super) fn url_in(member: &str, text: &Option<String>) -> Result<Url, String> {
+    let url = text.as_deref().and_then(|text| Url::parse(text).ok());
+    url.ok_or_else(|| format!("the authorization server's metadata has no URL in `{member}`"))
 }
 
 /// `WWW-Authenticate` of the 401 that a request with these headers and no token gets, if it does.
@@ -63,10 +177,11 @@ fn first_document<T>(
     let mut failure = None;
     for url in urls {
         match web.get(&url) {
-            Ok((head, body)) => match head.is_success().then(|| read(&body)).flatten() {
-                Some(document) => return Ok(Some(document)),
-                None => continue,
-            },
+            Ok((head, body)) => {
+                if let Some(document) = read(&body).filter(|_| head.is_success()) {
+                    return Ok(Some(document));
+                }
+            }
             Err(cause) => failure = failure.or(Some(cause)),
         }
     }

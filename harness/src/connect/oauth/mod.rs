@@ -1,8 +1,23 @@
 //! The client's side of OAuth: finding the authorization server, and getting and keeping tokens.
+//!
+//! An error here is a sentence for the user, which may quote a server.
 
-#![allow(dead_code, unused_imports)]
-
+mod assertion;
+mod bearer;
+mod client;
+pub(crate) mod code_flow;
+mod command;
 pub(crate) mod discovery;
+mod machine;
+mod redirect;
+mod registration;
+pub(crate) mod store;
 mod web;
 
-pub(crate) use self::web::{Unfetched, Web};
+pub(crate) use self::assertion::Key;
+pub(crate) use self::bearer::{Bearer, Lent, bare_token};
+pub(crate) use self::client::Secret;
+pub(crate) use self::command::TokenCommand;
+pub(crate) use self::machine::Machine;
+pub(crate) use self::redirect::Redirect;
+pub(crate) use self::web::Web;

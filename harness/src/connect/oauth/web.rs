@@ -26,8 +26,8 @@ pub(crate) struct Web {
     /// The MCP server, whose URL the user gave.
     pub server: Url,
     trust: Trust,
-    /// An authorization server that the user named, which may be anywhere.
-    vouched: Option<Url>,
+    /// The issuer of an authorization server that the user named, which may be anywhere.
+    pub(super) vouched: Option<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -39,13 +39,19 @@ pub(crate) enum Unfetched {
     Failed(String),
 }
 
+impl From<Unfetched> for String {
+    fn from(cause: Unfetched) -> Self {
+        cause.to_string()
+    }
+}
+
 impl Web {
     pub(crate) fn new(server: Url, trust: Trust) -> Self {
         Self { server, trust, vouched: None }
     }
 
-    pub(super) fn vouching_for(&self, issuer: Option<&str>) -> Self {
-        Self { vouched: issuer.and_then(|it| it.parse().ok()), ..self.clone() }
+    pub(crate) fn vouching_for(&self, issuer: Option<&str>) -> Self {
+        Self { vouched: issuer.map(|it| it.trim().to_owned()), ..self.clone() }
     }
 
     /// Gets a JSON document, and follows redirects to wherever the server could have pointed.
@@ -102,7 +108,8 @@ impl Web {
             return Err(forbidden(url, "is not HTTPS, which OAuth needs except on loopback"));
         }
         let mut dialer = self.dialer(url)?;
-        let mut given = self.vouched.iter().chain([&self.server]);
+        let mut given =
+            self.vouched.iter().flat_map(|it| Url::parse(it)).chain([self.server.clone()]);
         if is_loopback(&self.server) || given.any(|it| it.origin() == url.origin()) {
             return Ok(dialer);
         }

@@ -2,7 +2,6 @@
 
 mod busy;
 mod challenge;
-#[allow(dead_code)]
 mod metadata;
 pub(crate) mod mirror;
 mod step;

@@ -15,6 +15,7 @@ mod sources;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
@@ -37,9 +38,28 @@ static KNOWN: LazyLock<RwLock<Secrets>> = LazyLock::new(|| {
     RwLock::new(found.into())
 });
 
+/// The secrets that came about during the run, such as fresh tokens.
+static ISSUED: RwLock<Vec<Secrets>> = RwLock::new(Vec::new());
+/// How many of those share a search, which is built again for each that is added.
+const BATCH: usize = 16;
+
 /// The text with `{env NAME}` in place of each secret.
 pub(crate) fn hide(text: &str) -> String {
-    KNOWN.read().redact(text)
+    let without_issued = |text: Cow<'_, str>, batch: &Secrets| batch.redact(&text).into();
+    let text = ISSUED.read().iter().fold(text.into(), without_issued);
+    KNOWN.read().redact(&text)
+}
+
+/// Hides a value that no variable holds from now on, as if one of this name did.
+pub(crate) fn conceal(name: &str, value: &str) {
+    let (secret, mut issued) = (Secret::new(name, value), ISSUED.write());
+    if heuristics::is_evident("token", value)
+        && issued.iter().all(|it| !it.0.0.hidden.contains(&secret))
+    {
+        let open = issued.pop_if(|last| last.0.0.hidden.len() < BATCH);
+        let hidden = open.iter().flat_map(|it| it.0.0.hidden.clone()).chain([secret]).collect();
+        issued.push(Found { hidden, ..Found::default() }.into());
+    }
 }
 
 /// The values that a target was given, by the names that stand for them.
@@ -108,6 +128,13 @@ impl Secrets {
 
     /// Where a line of JSON holds secrets, each with the name that gives those bytes back.
     pub(crate) fn places(&self, line: &[u8]) -> Vec<(Range<usize>, String)> {
+        let mut places = self.own_places(line);
+        places.extend(ISSUED.read().iter().flat_map(|batch| batch.own_places(line)));
+        places.sort_by_key(|(place, _)| place.start);
+        places
+    }
+
+    fn own_places(&self, line: &[u8]) -> Vec<(Range<usize>, String)> {
         let (found, search) = &*self.0;
         let named = search.hits(line).into_iter().map(|(range, secret)| {
             let Secret { name, value, .. } = &found.hidden[secret];

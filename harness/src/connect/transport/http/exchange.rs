@@ -5,12 +5,14 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use http_body_util::Full;
+use hyper::Uri;
 use hyper::body::Bytes;
 use hyper::header::{ACCEPT_ENCODING, AUTHORIZATION, HOST, HeaderValue, LOCATION, USER_AGENT};
 use url::{Position, Url, form_urlencoded};
 
 use super::body::{self, Outlet};
 use super::connection::{Connected, Pool};
+use super::token::Carried;
 use crate::connect::endpoint::Endpoint;
 use crate::connect::net::{self, Outgoing, Responded};
 use crate::connect::throttle::Retries;
@@ -26,10 +28,7 @@ const DYING_TIME: Duration = Duration::from_millis(50);
 /// Hands the response to `outlet`, part by part. Fails only if no connection can be made.
 pub(super) async fn run(pool: &Pool, request: &Request, outlet: &Outlet) -> Connected<()> {
     let _room = pool.room(outlet.serial).await?;
-    let last = match compose(&pool.endpoint, request) {
-        Some(composed) => persist(pool, request, composed, outlet).await?,
-        None => None,
-    };
+    let last = persist(pool, request, outlet).await?;
     if last.is_none() {
         tokio::time::sleep(DYING_TIME).await;
         pool.keep(pool.connect(outlet.serial).await?);
@@ -38,20 +37,20 @@ pub(super) async fn run(pool: &Pool, request: &Request, outlet: &Outlet) -> Conn
     Ok(())
 }
 
-/// Sends the request again while it is redirected or put off, and returns the last part of the
-/// response that stands. `None` if the connection breaks.
-async fn persist(
-    pool: &Pool,
-    request: &Request,
-    mut composed: Outgoing,
-    outlet: &Outlet,
-) -> Connected<Option<Part>> {
+/// Sends the request again while it is redirected, put off or short of a fresh token, and returns
+/// the last part of the response that stands. `None` if the connection breaks.
+async fn persist(pool: &Pool, request: &Request, outlet: &Outlet) -> Connected<Option<Part>> {
     let (throttle, is_patient) = (&pool.state.throttle, pool.retries.load(Ordering::Relaxed));
     let (mut redirects, mut retries) = (0, Retries::default());
+    let (mut carried, mut moved_to) = (Carried::new(pool, request, outlet.serial), None);
     loop {
         if is_patient {
             pool.queue.await_turn(outlet.serial, throttle).await;
         }
+        let Some(mut composed) = compose(&pool.endpoint, request, carried.token().await?) else {
+            return Ok(None);
+        };
+        moved_to.iter().for_each(|uri| composed.uri_mut().clone_from(uri));
         let left = Instant::now();
         let Some((connection, response)) = send(pool, &composed, outlet.serial).await? else {
             return Ok(None);
@@ -70,29 +69,28 @@ async fn persist(
                 return Ok(last);
             }
         } else if redirects < MOST_REDIRECTS
-            && redirect(&pool.endpoint, &mut composed, head).is_some()
+            && let Some(uri) = redirect(&pool.endpoint, &composed, head)
         {
-            redirects += 1;
+            (moved_to, redirects) = (Some(uri), redirects + 1);
             if request.path.is_none() {
                 pool.state.note(REDIRECTED.to_owned());
             }
-        } else {
+        } else if !matches!(head.status, 401 | 403) || !carried.is_replaced_after(head).await {
             throttle.served();
             return Ok(last);
         }
     }
 }
 
-/// Points the request to where a 307 or 308 says, unless that is another origin.
-fn redirect(endpoint: &Endpoint, request: &mut Outgoing, head: &Head) -> Option<()> {
+/// Where a 307 or 308 sends the request, unless that is another origin.
+fn redirect(endpoint: &Endpoint, request: &Outgoing, head: &Head) -> Option<Uri> {
     let location = head.header(LOCATION).filter(|_| matches!(head.status, 307 | 308))?;
     // A server knows itself by the `Host` that it was sent. The connection stays with the endpoint.
     let host = request.headers().get(HOST)?.to_str().ok()?;
     let asked = Url::parse(&format!("{}://{host}{}", endpoint.url.scheme(), request.uri())).ok()?;
     let next = asked.join(location).ok()?;
     [asked.origin(), endpoint.url.origin()].contains(&next.origin()).then_some(())?;
-    *request.uri_mut() = next[Position::BeforePath..Position::AfterQuery].parse().ok()?;
-    Some(())
+    next[Position::BeforePath..Position::AfterQuery].parse().ok()
 }
 
 /// `None` if the server drops the connection instead of responding.
@@ -111,16 +109,18 @@ async fn send(pool: &Pool, request: &Outgoing, serial: u64) -> Connected<Option<
     responded
 }
 
-/// Adds what the judge never sees: the URL and the user's headers.
-fn compose(endpoint: &Endpoint, request: &Request) -> Option<Outgoing> {
+/// Adds what the judge never sees: the URL, the user's headers and the token that was `lent`.
+fn compose(endpoint: &Endpoint, request: &Request, lent: Option<&str>) -> Option<Outgoing> {
     let url = &endpoint.url;
     let own_path = &url[Position::BeforePath..Position::AfterQuery];
     let mut path = request.path.as_deref().unwrap_or(own_path).to_owned();
-    let mut headers = match (request.credential, &endpoint.second) {
-        (Credential::Second, Some(second)) => second.clone(),
-        _ => endpoint.first.clone(),
-    };
-    let token = || endpoint.token().unwrap_or_default();
+    let mut headers = endpoint.principal(request.credential).headers.clone();
+    if let Some(token) = lent {
+        let mut value = HeaderValue::try_from(format!("Bearer {token}")).ok()?;
+        value.set_sensitive(true);
+        headers.insert(AUTHORIZATION, value);
+    }
+    let token = || lent.or(endpoint.first.fixed_token()).unwrap_or_default();
     match request.credential {
         Credential::First | Credential::Second => {}
         Credential::None => drop(headers.remove(AUTHORIZATION)),

@@ -5,6 +5,7 @@ mod connection;
 mod exchange;
 mod queue;
 mod server;
+mod token;
 
 use std::collections::HashMap;
 use std::sync::Arc;

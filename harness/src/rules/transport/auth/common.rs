@@ -8,7 +8,7 @@ pub(super) const AUTH: Rule = Rule { since: V2025_03_26, ..HTTP };
 
 /// Whether the user gave a token. If not, these rules are skipped.
 pub(super) fn has_token(prober: &mut Prober<'_>, rules: &[&'static Rule]) -> bool {
-    let given = prober.plan.target.endpoint.as_ref().is_some_and(|at| at.token().is_some());
+    let given = prober.plan.target.endpoint.as_ref().is_some_and(|at| at.has_token());
     if !given {
         prober.skip_all(rules, &Skip::NotApplicable("no bearer token was given".into()));
     }
