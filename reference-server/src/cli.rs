@@ -10,7 +10,7 @@ use std::{env, fs, io};
 
 use clap::Parser;
 
-use crate::http::{self, Endpoint, Gate};
+use crate::http::{self, Endpoint, Gate, Issuer};
 use crate::{Config, Server};
 
 const TOKENS_VARIABLE: &str = "MCP_ASSAY_SERVER_TOKENS";
@@ -52,6 +52,15 @@ struct Arguments {
     /// Demand a bearer token; the file has a line NAME=TOKEN for each principal [default: the entries in $MCP_ASSAY_SERVER_TOKENS, if set]
     #[arg(long, value_name = "FILE", requires = "http")]
     token_file: Option<PathBuf>,
+    /// Demand an access token of this authorization server on loopback, such as `mcp-assay issuer`
+    #[arg(long, value_name = "URL", requires = "http", conflicts_with = "token_file", value_parser = parse_issuer)]
+    issuer: Option<String>,
+    /// Ask the issuer about each token, instead of checking it as a JWT
+    #[arg(long, requires = "issuer")]
+    introspect: bool,
+    /// The audience that a token has to name [default: the URL that is printed]
+    #[arg(long, value_name = "URL", requires = "issuer")]
+    resource: Option<String>,
     /// Accept this name in the Host and Origin headers, beside loopback
     #[arg(long, value_name = "NAME", requires = "http")]
     allow_host: Vec<String>,
@@ -66,8 +75,15 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
         ..Config::new()
     })?;
     if let Some(address) = arguments.http {
-        let gate = gate(arguments.token_file, arguments.allow_host)?;
         let listener = TcpListener::bind(address).map_err(|error| format!("{address}: {error}"))?;
+        let gate = match arguments.issuer {
+            Some(url) => {
+                let resource = arguments.resource.unwrap_or(http::url(&listener)?);
+                let issuer = Issuer::new(url, resource, arguments.introspect);
+                Gate::new(arguments.allow_host).with_issuer(issuer)
+            }
+            None => gate(arguments.token_file, arguments.allow_host)?,
+        };
         return Ok(http::serve_until_signal(Endpoint::new(server.0, gate), listener)?);
     }
     #[cfg(target_os = "linux")]
@@ -87,6 +103,10 @@ fn gate(token_file: Option<PathBuf>, hosts: Vec<String>) -> Result<Gate, String>
     };
     let gate = tokens.and_then(|tokens| Gate::new(hosts).with_tokens(&tokens));
     gate.map_err(|error| format!("{source}: {error}"))
+}
+
+fn parse_issuer(text: &str) -> Result<String, &'static str> {
+    http::on_loopback(text).map(|_| text.to_owned()).ok_or("expected an http:// URL on loopback")
 }
 
 fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {

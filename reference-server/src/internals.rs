@@ -11,7 +11,7 @@ use std::time::Instant;
 use tokio::sync::oneshot;
 
 pub use crate::error::RpcError;
-use crate::http::{self, Endpoint, Gate};
+use crate::http::{self, Endpoint, Gate, Issuer};
 pub use crate::json::{Json, MAX_DEPTH, MAX_MESSAGE_BYTES, Parser, Reason, Unreadable, quote};
 pub use crate::message::Message;
 pub use crate::paths::{Confiner, ResolveLinks};
@@ -78,6 +78,18 @@ impl HttpServer {
             Some(tokens) => gate.with_tokens(tokens.as_bytes())?,
             None => gate,
         };
+        Self::behind(gate, server)
+    }
+
+    /// Demands a JWT of `issuer` that names `resource`, which is the URL of a proxy in front.
+    pub fn with_issuer(server: &Server, issuer: String, resource: String) -> io::Result<Self> {
+        Self::behind(
+            Gate::new(Vec::new()).with_issuer(Issuer::new(issuer, resource, false)),
+            server,
+        )
+    }
+
+    fn behind(gate: Gate, server: &Server) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let (url, endpoint) = (http::url(&listener)?, Endpoint::new(server.0.clone(), gate));
         let (stop, stopped) = oneshot::channel();

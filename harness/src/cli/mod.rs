@@ -6,6 +6,7 @@ mod check;
 mod failure;
 mod fuzz;
 mod inspect;
+mod issuer;
 mod known;
 mod login;
 mod options;
@@ -100,6 +101,14 @@ Examples:
   mcp-assay bench -- node server.js
   mcp-assay bench --call search --concurrency 1,16,256 -- node server.js")]
     Bench(bench::Bench),
+    /// Run a small authorization server for tests, which lets anyone in, and print its URL
+    #[command(after_help = "\
+Examples:
+  mcp-assay issuer --port 9000 --lifetime 5m
+
+To test how a server checks tokens, let `check` start an issuer of its own:
+  mcp-assay check --url 'http://127.0.0.1:{port}/mcp' -- node server.js {port} {issuer}")]
+    Issuer(issuer::Issuer),
     /// List the rules, or explain one
     #[command(after_help = "\
 Examples:
@@ -143,6 +152,7 @@ fn run(command: Command) -> Result<ExitCode, RunError> {
         Command::Tunnel(tunnel) => tunnel.run(),
         Command::Fuzz(fuzz) => fuzz.run(),
         Command::Bench(bench) => bench.run(),
+        Command::Issuer(issuer) => issuer.run(),
         Command::Rules(rules) => rules.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -5,6 +5,7 @@ pub(crate) mod allowance;
 pub(crate) mod confined;
 pub(crate) mod confinement;
 pub(crate) mod endpoint;
+pub(crate) mod issuer;
 pub(crate) mod launch;
 mod log;
 mod net;

@@ -64,7 +64,7 @@ impl Endpoint {
             return metadata
                 .ok_or_else(|| Rejection::new(StatusCode::NOT_FOUND, "The endpoint is /mcp."));
         }
-        let principal = self.gate.principal(headers)?;
+        let principal = &*self.gate.principal(headers).await?;
         match (method, text(headers, SESSION)) {
             (&Method::POST, _) => {
                 require_accepted(headers, JSON)?;

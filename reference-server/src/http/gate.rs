@@ -1,5 +1,6 @@
 //! Who may come in: the `Host` and `Origin` headers, and bearer tokens.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io;
 use std::net::IpAddr;
@@ -9,25 +10,32 @@ use hyper::{HeaderMap, StatusCode};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use super::issuer::{Holder, Issuer, Unavailable};
 use super::response::{self, Rejection, Response};
 use crate::bom;
 
 pub const PATH: &str = "/mcp";
 const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 /// The metadata has to name an authorization server, and tokens from a file have none.
-const ISSUER: &str = "https://issuer.invalid";
+const NO_ISSUER: &str = "https://issuer.invalid";
 const SCOPE: &str = "mcp";
 
 pub struct Gate {
     hosts: Vec<String>,
     /// By the digest of their token, so that the time a lookup takes says nothing about a token.
     principals: HashMap<[u8; 32], String>,
+    issuer: Option<Issuer>,
 }
 
 impl Gate {
     /// `hosts` are the names that are accepted beside loopback.
     pub fn new(hosts: Vec<String>) -> Self {
-        Self { hosts, principals: HashMap::new() }
+        Self { hosts, principals: HashMap::new(), issuer: None }
+    }
+
+    /// Demands a token of this issuer.
+    pub fn with_issuer(self, issuer: Issuer) -> Self {
+        Self { issuer: Some(issuer), ..self }
     }
 
     /// Demands one of the tokens in `text`: entries `NAME=TOKEN`, on lines or between commas.
@@ -71,37 +79,66 @@ impl Gate {
         Ok(())
     }
 
-    /// The name that goes with the request's token; empty if no token is demanded.
-    pub fn principal(&self, headers: &HeaderMap) -> Result<&str, Rejection> {
-        if self.principals.is_empty() {
-            return Ok("");
+    /// The user whose token the request has; empty if no token is demanded.
+    pub async fn principal(&self, headers: &HeaderMap) -> Result<Cow<'_, str>, Rejection> {
+        if self.is_open() {
+            return Ok("".into());
         }
-        let credentials = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
-        let token = credentials.and_then(|credentials| credentials.split_once(' '));
-        let token = token.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        let digest = token.map(|(_, token)| <[u8; 32]>::from(Sha256::digest(token.trim_start())));
-        if let Some(name) = digest.and_then(|digest| self.principals.get(&digest)) {
-            return Ok(name);
+        let refuse = |status, error: Option<&str>, message| {
+            let error = error.map(|code| format!(r#"error="{code}", "#)).unwrap_or_default();
+            let resource = self.resource(headers);
+            let origin: Vec<_> = resource.split('/').take(3).collect();
+            let metadata = format!("{}{METADATA_PATH}{PATH}", origin.join("/"));
+            let challenge =
+                format!(r#"Bearer {error}resource_metadata="{metadata}", scope="{SCOPE}""#);
+            Rejection::new(status, message).with_header(WWW_AUTHENTICATE, &challenge)
+        };
+        let unknown =
+            |error| refuse(StatusCode::UNAUTHORIZED, error, "A valid bearer token is needed.");
+        let invalid = || unknown(Some("invalid_token"));
+        let token = bearer_token(headers).ok_or_else(|| unknown(None))?;
+        let Some(issuer) = &self.issuer else {
+            let name = self.principals.get(&<[u8; 32]>::from(Sha256::digest(token)));
+            return name.map(Cow::from).ok_or_else(invalid);
+        };
+        let holder = issuer.holder(token).await.map_err(|Unavailable| {
+            Rejection::new(
+                StatusCode::BAD_GATEWAY,
+                "The issuer could not be asked about the token.",
+            )
+        })?;
+        let Holder { user, scope } = holder.ok_or_else(invalid)?;
+        if !scope.split(' ').any(|own| own == SCOPE) {
+            let error = Some("insufficient_scope");
+            return Err(refuse(StatusCode::FORBIDDEN, error, "The token lacks a scope."));
         }
-        let error = if token.is_some() { r#"error="invalid_token", "# } else { "" };
-        let metadata = format!("http://{}{METADATA_PATH}{PATH}", host(headers));
-        let challenge = format!(r#"Bearer {error}resource_metadata="{metadata}", scope="{SCOPE}""#);
-        let rejection = Rejection::new(StatusCode::UNAUTHORIZED, "A valid bearer token is needed.");
-        Err(rejection.with_header(WWW_AUTHENTICATE, &challenge))
+        Ok(user.into())
     }
 
     /// The protected-resource metadata, if `path` is where it lives.
     pub fn metadata(&self, path: &str, headers: &HeaderMap) -> Option<Response> {
         let here = matches!(path.strip_prefix(METADATA_PATH), Some("" | PATH));
-        (here && !self.principals.is_empty()).then(|| {
+        (here && !self.is_open()).then(|| {
             let metadata = json!({
-                "resource": format!("http://{}{PATH}", host(headers)),
-                "authorization_servers": [ISSUER],
+                "resource": self.resource(headers),
+                "authorization_servers": [self.issuer.as_ref().map_or(NO_ISSUER, |it| &it.url)],
                 "scopes_supported": [SCOPE],
                 "bearer_methods_supported": ["header"],
             });
             response::json(StatusCode::OK, metadata.to_string())
         })
+    }
+
+    fn is_open(&self) -> bool {
+        self.principals.is_empty() && self.issuer.is_none()
+    }
+
+    /// Where it is an audience, the client's `Host` has no say in it.
+    fn resource(&self, headers: &HeaderMap) -> String {
+        match &self.issuer {
+            Some(issuer) => issuer.resource.clone(),
+            None => format!("http://{}{PATH}", host(headers)),
+        }
     }
 
     fn allows(&self, authority: &str, allows_address: fn(IpAddr) -> bool) -> bool {
@@ -116,6 +153,11 @@ impl Gate {
 
 fn host(headers: &HeaderMap) -> &str {
     headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or_default()
+}
+
+fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim_start())
 }
 
 fn is_token(text: &str) -> bool {

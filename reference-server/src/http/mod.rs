@@ -17,12 +17,14 @@ use tokio::time::{sleep, timeout};
 
 pub use self::endpoint::Endpoint;
 use self::gate::PATH;
+pub use self::issuer::{Issuer, on_loopback};
 
 mod channel;
 mod endpoint;
 mod events;
 mod gate;
 mod headers;
+mod issuer;
 mod registry;
 mod response;
 

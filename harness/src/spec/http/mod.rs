@@ -2,6 +2,7 @@
 
 mod busy;
 mod challenge;
+mod flaw;
 mod metadata;
 pub(crate) mod mirror;
 mod step;
@@ -15,6 +16,7 @@ use mcp_assay_wire::Event;
 pub(crate) use self::challenge::{
     METADATA_PATH, challenge_parameter, metadata_paths, same_origin_path,
 };
+pub(crate) use self::flaw::Flaw;
 pub(crate) use self::metadata::{
     ResourceMetadata, ServerMetadata, resource_metadata_urls, server_metadata_urls,
 };

@@ -1,0 +1,9 @@
+//! A small authorization server on loopback, for tests. It lets anyone in, as any user.
+
+mod grants;
+mod key;
+mod mint;
+mod routes;
+mod server;
+
+pub(crate) use self::server::{Issuer, USUAL_LIFETIME};
