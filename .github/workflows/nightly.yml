@@ -68,6 +68,15 @@ jobs:
           persist-credentials: false
       - run: .ci/faults ${{ matrix.part }}
 
+  oauth:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: .ci/oauth
+
   agents:
     runs-on: ubuntu-latest
     timeout-minutes: 60

@@ -124,6 +124,13 @@ impl Target {
         self.endpoint.as_ref().is_some_and(|endpoint| endpoint.second.is_some())
     }
 
+    /// Why the server answers the first credential with this status, if that is known.
+    pub(crate) fn refusal(&self, status: u64) -> Option<RunError> {
+        let status = [401, 403].into_iter().find(|it| u64::from(*it) == status)?;
+        let advice = self.endpoint.as_ref()?.first.advice(status)?;
+        Some(RunError::SignIn(format!("the server refuses the credential; {advice}")))
+    }
+
     /// Why no further session can be had, such as a rate limit or the death of a server at a URL.
     pub(crate) fn stop_reason(&self) -> Option<&str> {
         self.state.stop_reason()

@@ -282,9 +282,8 @@ fn explain(plan: &Plan, failures: &[OpenFailure]) -> RunError {
     let has_status = |statuses: &[u64]| {
         failures.iter().any(|failure| failure.status.is_some_and(|own| statuses.contains(&own)))
     };
-    let mut statuses = [401, 403].into_iter().filter(|status| has_status(&[(*status).into()]));
-    if let Some(advice) = statuses.find_map(|it| plan.target.endpoint.as_ref()?.first.advice(it)) {
-        return RunError::SignIn(format!("the server refuses the credential; {advice}"));
+    if let Some(refusal) = failures.iter().find_map(|it| plan.target.refusal(it.status?)) {
+        return refusal;
     }
     let cause = match &plan.target.endpoint {
         Some(endpoint) if has_status(&[401, 403]) && endpoint.first.is_empty() => {

@@ -24,6 +24,7 @@ mod keeping;
 mod known;
 mod long_lists;
 mod mock;
+mod networks;
 #[cfg(target_os = "linux")]
 mod no_links;
 mod pace;
@@ -45,6 +46,8 @@ mod set_up;
 mod severity;
 #[cfg(unix)]
 mod shortage;
+#[cfg(unix)]
+mod sign_in;
 mod stale_lock;
 mod starts;
 mod test_dir;

@@ -85,7 +85,10 @@ impl TestDir {
         let path = env::join_paths(own.into_iter().chain(env::split_paths(&inherited)));
         let mut command = std::process::Command::new(program);
         command.current_dir(&self.0).env("PATH", path.expect("a plain path"));
-        command.env("NO_COLOR", "1").env_remove("API_KEY");
+        command
+            .env("NO_COLOR", "1")
+            .env("XDG_STATE_HOME", self.path("state"))
+            .env_remove("API_KEY");
         command
     }
 

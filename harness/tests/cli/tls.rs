@@ -12,13 +12,16 @@ use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
 use crate::http::{QUICK, reference};
 use crate::test_dir::{Ran, TestDir};
 
-/// Checks the reference server at `host`, behind this certificate, with `ca` as the trusted file.
-fn check(host: &str, own: &Certificate, key: &KeyPair, ca: Option<&str>) -> Ran {
+pub fn server_config(own: &Certificate, key: &KeyPair) -> ServerConfig {
     let key = PrivatePkcs8KeyDer::from(key.serialize_der()).into();
     #[allow(deprecated)]
     let config = ServerConfig::builder().with_no_client_auth();
-    let config = config.with_single_cert(vec![own.der().clone()], key).expect("a matching key");
-    let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(config));
+    config.with_single_cert(vec![own.der().clone()], key).expect("a matching key")
+}
+
+/// Checks the reference server at `host`, behind this certificate, with `ca` as the trusted file.
+fn check(host: &str, own: &Certificate, key: &KeyPair, ca: Option<&str>) -> Ran {
+    let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(server_config(own, key)));
 
     let server = reference(None);
     let upstream = server.url().split('/').nth(2).expect("an address").to_owned();

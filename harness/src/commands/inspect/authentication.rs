@@ -2,9 +2,13 @@
 
 use std::sync::Arc;
 
+use hyper::header::AUTHORIZATION;
+
 use crate::Revision;
 use crate::connect::endpoint::Access;
+use crate::connect::oauth::discovery;
 use crate::connect::target::Target;
+use crate::hosts::codex::auth::{Auth, Status};
 use crate::probe::Plan;
 use crate::report::inspect::Authentication;
 use crate::session::Session;
@@ -16,6 +20,21 @@ pub(super) fn of_opened(plan: &Plan, revision: Revision) -> Authentication {
         Some(at) if !at.first.is_empty() && is_demanded(plan, revision) => Authentication::Accepted,
         Some(_) => Authentication::Open,
     }
+}
+
+/// What Codex finds when it looks for a way to sign in to the server, if that has a URL.
+pub(super) fn in_codex(target: &Target) -> Option<Auth> {
+    let endpoint = target.endpoint.as_ref()?;
+    let (web, headers) = (&endpoint.web, &endpoint.first.headers);
+    if headers.contains_key(AUTHORIZATION) {
+        return Some(Auth::without_login(Status::BearerToken, None));
+    }
+    let challenge = discovery::challenge(web, headers).ok().flatten();
+    Some(match discovery::published(web, challenge.as_deref()) {
+        Ok(Some(authority)) => Auth::with_login(target.codex.scopes.as_deref(), &authority.scopes),
+        Ok(None) => Auth::without_login(Status::Unsupported, None),
+        Err(cause) => Auth::without_login(Status::Unknown, Some(cause)),
+    })
 }
 
 /// Whether the server turns away a client that sends none of the user's headers.

@@ -1,7 +1,9 @@
 //! What a host makes of the servers that it is given together.
 
+use super::authentication;
 use super::opened::OpenServer;
 use crate::Revision;
+use crate::connect::target::Target;
 use crate::hosts::codex::catalogue;
 use crate::hosts::{Harm, Host, Listing};
 use crate::probe::codex::{self, Client};
@@ -14,9 +16,10 @@ use crate::text::RunError;
 pub(super) struct Listed {
     listing: Listing,
     failure: Option<String>,
+    outside: HostView,
 }
 
-pub(super) fn list(opened: &mut OpenServer, host: &Host) -> Result<Listed, RunError> {
+pub(super) fn list(opened: &mut OpenServer, host: &'static Host) -> Result<Listed, RunError> {
     let plan = opened.plan.clone();
     let catalog = &opened.session.conn().catalog;
     let empty = Listing::new(plan.target.name.as_deref(), &plan.target.codex, catalog);
@@ -28,6 +31,7 @@ pub(super) fn list(opened: &mut OpenServer, host: &Host) -> Result<Listed, RunEr
     } else {
         empty.clone().read(|params| opened.session.result(TOOLS.method, params))
     };
+    let outside = outside(host, &plan.target);
     Ok(match listed {
         Ok(mut listing) => {
             // Names are judged as they are.
@@ -36,14 +40,18 @@ pub(super) fn list(opened: &mut OpenServer, host: &Host) -> Result<Listed, RunEr
             for (_, member) in members.filter(|(key, _)| *key != "name") {
                 *member = opened.clean(member);
             }
-            Listed { listing, failure: None }
+            Listed { listing, failure: None, outside }
         }
         Err(error @ (SessionError::Failed(_) | SessionError::Interrupted)) => {
             return Err(opened.failure(TOOLS.method, error));
         }
         Err(error) => {
             let step = format!("{}'s first requests", host.name);
-            Listed { listing: empty, failure: Some(opened.failure(&step, error).to_string()) }
+            Listed {
+                listing: empty,
+                failure: Some(opened.failure(&step, error).to_string()),
+                outside,
+            }
         }
     })
 }
@@ -57,22 +65,32 @@ pub(super) fn start_for_codex(opened: &mut OpenServer) -> Result<(), RunError> {
     opened.start_over(plan.revisions.first().copied().unwrap_or(natural))
 }
 
+/// The view of a server whose tools are not known.
+pub(super) fn outside(host: &'static Host, target: &Target) -> HostView {
+    HostView {
+        name: host.name,
+        version: host.version,
+        evidence: host.evidence,
+        objections: Vec::new(),
+        tools: None,
+        auth: host.is_codex().then(|| authentication::in_codex(target)).flatten(),
+    }
+}
+
 /// One view for each server, in order. A name in one server can change a name in another.
 pub(super) fn views(host: &'static Host, listed: Vec<Listed>) -> Vec<HostView> {
-    let (listings, failures): (Vec<_>, Vec<_>) =
-        listed.into_iter().map(|listed| (listed.listing, listed.failure)).unzip();
+    let (listings, rest): (Vec<_>, Vec<_>) =
+        listed.into_iter().map(|listed| (listed.listing, (listed.failure, listed.outside))).unzip();
     let mut objections = (host.objections)(&listings);
     let mut catalogues = host.is_codex().then(|| catalogue::view(&listings)).into_iter().flatten();
-    let view = |(listing, failure): (&Listing, Option<String>)| {
+    let view = |(listing, (failure, outside)): (&Listing, (Option<String>, HostView))| {
         let failure = failure.map(|why| listing.objection(Harm::ServerRefused, why));
         let own = objections.extract_if(.., |objection| objection.server == listing.server);
         HostView {
-            name: host.name,
-            version: host.version,
-            evidence: host.evidence,
             objections: failure.into_iter().chain(own).collect(),
             tools: catalogues.next().map(|catalogue| catalogue.tools),
+            ..outside
         }
     };
-    listings.iter().zip(failures).map(view).collect()
+    listings.iter().zip(rest).map(view).collect()
 }

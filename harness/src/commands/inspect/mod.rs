@@ -39,7 +39,13 @@ pub(crate) fn snapshot(plans: &[Plan], host: Option<&'static Host>) -> Result<Sn
                 let name = hosts::server_name(plan.target.name.as_deref(), &Catalog::default());
                 if authentication::is_demanded(plan, Revision::NEWEST_LEGACY) {
                     let authentication = Authentication::Required;
-                    locked.push(Server { name: name.clone(), authentication, ..Server::default() });
+                    let host = host.map(|host| host_view::outside(host, &plan.target));
+                    locked.push(Server {
+                        name: name.clone(),
+                        authentication,
+                        host,
+                        ..Server::default()
+                    });
                 } else if plans.len() == 1 {
                     return Err(error);
                 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::Revision;
-use crate::judge::Catalog;
+use crate::judge::{Catalog, Message};
 use crate::probe::{Plan, detect};
 use crate::session::{Session, SessionError};
 use crate::text::placeholder::WORKSPACE;
@@ -53,10 +53,20 @@ impl OpenServer {
         Ok(())
     }
 
+    /// Fails if the reply is a refusal of the credential whose cause is known.
+    pub(super) fn check_access(&self, reply: &Message) -> Result<(), RunError> {
+        let refusal = reply.status().and_then(|status| self.plan.target.refusal(status));
+        refusal.map_or(Ok(()), Err)
+    }
+
     /// Explains why `step` did not get a result.
     pub(super) fn failure(&self, step: &str, error: SessionError) -> RunError {
         if let Some(stop_reason) = self.plan.target.stop_reason() {
             return RunError::Incomplete(stop_reason.to_owned());
+        }
+        let refusal = [401, 403].into_iter().find_map(|it| self.plan.target.refusal(it));
+        if let (SessionError::Refused, Some(refusal)) = (&error, refusal) {
+            return refusal;
         }
         let what = match (error, self.session.ending()) {
             (SessionError::Failed(error), _) => return error,

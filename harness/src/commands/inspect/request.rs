@@ -36,6 +36,7 @@ pub(crate) fn make(
         None
     });
     let reply = reply.map_err(|error| opened.failure(method, error))?;
+    opened.check_access(&reply)?;
     let asked = questions.into_iter().map(|(method, asked)| {
         let question = crate::session::Question { method: &method, params: &asked };
         let answer = json!({"result": opened.session.default_answer(&question, &params)});
@@ -71,6 +72,7 @@ pub(crate) fn call_as_codex(
         .map_err(|why| RunError::CallForbidden(opened.clean_text(&why)))?;
 
     let reply = call.ending.as_ref().ok();
+    reply.map(|reply| opened.check_access(reply)).transpose()?;
     let mut outcome = exchange(&opened, call.asked, reply);
     let model = model.calling(tool, settings);
     let failure = |cause: &str| result::failure(cause, &label, model);

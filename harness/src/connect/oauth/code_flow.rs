@@ -11,9 +11,8 @@ use super::redirect::{Parameters, Redirect};
 use super::registration::register;
 use super::store::SignIn;
 use super::web::Web;
+use crate::spec::http::OFFLINE_ACCESS;
 use crate::text::{brief, secrets};
-
-const OFFLINE_ACCESS: &str = "offline_access";
 
 pub(crate) struct CodeFlow<'a> {
     pub web: &'a Web,
@@ -42,14 +41,8 @@ impl CodeFlow<'_> {
         }
         self.web.check(&page)?;
         self.web.check(&authority.token_endpoint)?;
-        with_scopes(&self.scopes, &authority.scopes, |scopes| {
-            let mut scopes = scopes.to_vec();
-            let is_offline = |it: &String| it == OFFLINE_ACCESS;
-            // By itself it would replace the scopes that the server grants by default.
-            if !scopes.is_empty() && !scopes.iter().any(is_offline) {
-                scopes.extend(metadata.scopes_supported.iter().find(|it| is_offline(it)).cloned());
-            }
-            self.authorize(&authority, &page, scopes)
+        with_scopes(&self.scopes, authority.scopes.needed(), |scopes| {
+            self.authorize(&authority, &page, authority.scopes.with_offline_access(scopes))
         })
     }
 

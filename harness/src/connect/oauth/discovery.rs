@@ -7,23 +7,44 @@ use url::{Position, Url};
 use super::web::{Unfetched, Web};
 use crate::connect::net::zone::is_loopback;
 use crate::spec::http::{
-    JSON, ResourceMetadata, ServerMetadata, challenge_parameter, resource_metadata_urls,
+    JSON, ResourceMetadata, Scopes, ServerMetadata, challenge_parameter, resource_metadata_urls,
     server_metadata_urls,
 };
 use crate::text::{brief, shell_word};
 
 /// An authorization server whose metadata has been checked, and what to ask it for.
-pub(super) struct Authority {
+pub(crate) struct Authority {
     pub issuer: String,
     pub token_endpoint: Url,
     pub metadata: ServerMetadata,
     /// The server's name for itself, to which its tokens are bound.
     pub resource: String,
-    /// Those of the challenge, or else those of the resource's metadata.
-    pub scopes: Vec<String>,
+    pub scopes: Scopes,
 }
 
 impl Authority {
+    fn new(
+        web: &Web,
+        challenge: Option<&str>,
+        described: Option<ResourceMetadata>,
+        metadata: ServerMetadata,
+    ) -> Result<Self, String> {
+        let (resource, listed) =
+            described.map(|it| (it.resource, it.scopes_supported)).unwrap_or_default();
+        let asked = challenge.and_then(|it| challenge_parameter(it, "scope")).unwrap_or_default();
+        Ok(Self {
+            issuer: metadata.issuer.clone().unwrap_or_default(),
+            token_endpoint: url_in("token_endpoint", &metadata.token_endpoint)?,
+            resource: resource.unwrap_or_else(|| canonical(&web.server)),
+            scopes: Scopes {
+                challenge: asked.split_whitespace().map(str::to_owned).collect(),
+                resource: listed,
+                issuer: metadata.scopes_supported.clone(),
+            },
+            metadata,
+        })
+    }
+
     /// A remote server could name its own issuer in order to collect a client's secret.
     pub(super) fn may_get_secret(&self, web: &Web) -> Result<(), String> {
         if web.vouched.is_some() || is_loopback(&web.server) {
@@ -37,30 +58,31 @@ impl Authority {
     }
 }
 
+/// The authorization server to ask for a token. `headers` go to the MCP server alone.
 pub(super) fn discover(web: &Web, headers: &HeaderMap) -> Result<Authority, String> {
     let challenge = challenge(web, headers)?;
-    let parameter = |name| challenge_parameter(challenge.as_deref()?, name);
-    let described = resource_metadata(web, challenge.as_deref())?;
-    let metadata = match (&described, parameter("resource_metadata")) {
-        (Some(described), _) => named_server(web, described)?,
+    match (published(web, challenge.as_deref())?, challenge) {
+        (Some(authority), _) => Ok(authority),
+        (None, Some(challenge)) => Authority::new(web, Some(&challenge), None, fallback(web)),
+        (None, None) => Err("the server asks for no token, and has no OAuth metadata".to_owned()),
+    }
+}
+
+/// The authorization server that metadata leads to, if there is any metadata.
+pub(crate) fn published(web: &Web, challenge: Option<&str>) -> Result<Option<Authority>, String> {
+    let described = resource_metadata(web, challenge)?;
+    let link = challenge.and_then(|it| challenge_parameter(it, "resource_metadata"));
+    let metadata = match (&described, link) {
+        (Some(described), _) => Some(named_server(web, described)?),
         (None, Some(link)) => {
             return Err(format!(
                 "the server's challenge points to {}, which has no metadata",
                 brief(link)
             ));
         }
-        (None, None) => own_server(web, challenge.is_some())?,
+        (None, None) => checked_metadata(web, &own_issuer(web))?,
     };
-    let (resource, supported) =
-        described.map(|it| (it.resource, it.scopes_supported)).unwrap_or_default();
-    let asked = parameter("scope").unwrap_or_default().split_whitespace().map(str::to_owned);
-    Ok(Authority {
-        issuer: metadata.issuer.clone().unwrap_or_default(),
-        token_endpoint: url_in("token_endpoint", &metadata.token_endpoint)?,
-        metadata,
-        resource: resource.unwrap_or_else(|| canonical(&web.server)),
-        scopes: Some(Vec::from_iter(asked)).filter(|it| !it.is_empty()).unwrap_or(supported),
-    })
+    metadata.map(|metadata| Authority::new(web, challenge, described, metadata)).transpose()
 }
 
 /// The authorization server that the resource names: the user's choice, or else the first.
@@ -87,21 +109,22 @@ fn named_server(web: &Web, described: &ResourceMetadata) -> Result<ServerMetadat
         .ok_or_else(|| format!("the authorization server {} has no metadata", brief(issuer)))
 }
 
-/// In 2025-03-26 a server is its own authorization server, with endpoints at fixed paths by default.
-fn own_server(web: &Web, has_challenged: bool) -> Result<ServerMetadata, String> {
-    let issuer = web.vouched.clone().unwrap_or_else(|| web.server.origin().ascii_serialization());
+/// In 2025-03-26 a server is its own authorization server.
+fn own_issuer(web: &Web) -> String {
+    web.vouched.clone().unwrap_or_else(|| web.server.origin().ascii_serialization())
+}
+
+/// The endpoints that a server of that revision has if it publishes none.
+fn fallback(web: &Web) -> ServerMetadata {
+    let issuer = own_issuer(web);
     let at = |path: &str| Some(format!("{}/{path}", issuer.trim_end_matches('/')));
-    match checked_metadata(web, &issuer)? {
-        Some(metadata) => Ok(metadata),
-        None if has_challenged => Ok(ServerMetadata {
-            authorization_endpoint: at("authorize"),
-            token_endpoint: at("token"),
-            registration_endpoint: at("register"),
-            code_challenge_methods_supported: vec!["S256".to_owned()],
-            issuer: Some(issuer),
-            ..ServerMetadata::default()
-        }),
-        None => Err("the server asks for no token, and has no OAuth metadata".to_owned()),
+    ServerMetadata {
+        authorization_endpoint: at("authorize"),
+        token_endpoint: at("token"),
+        registration_endpoint: at("register"),
+        code_challenge_methods_supported: vec!["S256".to_owned()],
+        issuer: Some(issuer),
+        ..ServerMetadata::default()
     }
 }
 

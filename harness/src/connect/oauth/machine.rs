@@ -61,7 +61,7 @@ impl Source for Machine {
         };
         let methods = &authority.metadata.token_endpoint_auth_methods_supported;
         let client = Client::new(authority, self.id.clone(), secret, methods);
-        with_scopes(&self.chosen, &authority.scopes, |scopes| {
+        with_scopes(&self.chosen, authority.scopes.needed(), |scopes| {
             let issued = client.request(&self.web, Grant::ClientCredentials { scopes, key })?;
             *self.held.lock() = issued.scopes.unwrap_or_else(|| scopes.to_vec());
             Ok(issued.token)

@@ -1,6 +1,7 @@
 //! OpenAI's Codex.
 
 pub(crate) mod approval;
+pub(crate) mod auth;
 pub(crate) mod catalogue;
 mod fields;
 mod losses;

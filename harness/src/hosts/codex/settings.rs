@@ -20,6 +20,7 @@ pub(crate) struct Settings {
     default_tools_approval_mode: Mode,
     tool_input_schema_max_bytes: Option<usize>,
     tools: BTreeMap<String, ToolSettings>,
+    pub(crate) scopes: Option<Vec<String>>,
     #[serde(skip)]
     pub(crate) global: Global,
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::hosts::Objection;
+use crate::hosts::codex::auth::Auth;
 use crate::hosts::codex::catalogue::ToolView;
 use crate::spec::protocol::{List, PROMPTS, RESOURCES, TEMPLATES, TOOLS};
 
@@ -67,6 +68,9 @@ pub(crate) struct HostView {
     /// Known only of Codex.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) tools: Option<Vec<ToolView>>,
+    /// Known only of Codex, for a server at a URL.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) auth: Option<Auth>,
 }
 
 impl Snapshot {

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::parts::{PLAIN, Page, server_label};
 use crate::hosts::codex::approval::{Decision, Mode, Policy};
+use crate::hosts::codex::auth::{Auth, Status};
 use crate::hosts::codex::catalogue::{Approval, ToolStatus};
 use crate::hosts::codex::result::Item;
 use crate::report::finding::{BOLD, LABEL, style_of};
@@ -105,8 +106,28 @@ impl Page {
         entry["description"].as_str().iter().for_each(|text| self.line(2, PLAIN, &summary(text)));
     }
 
+    fn auth(&mut self, auth: &Auth) {
+        let status = match auth.status {
+            Status::Unsupported => "unsupported, since the server has no OAuth metadata",
+            Status::BearerToken => "bearer token",
+            Status::NotLoggedIn => "not logged in, until `codex mcp login`",
+            Status::Unknown => "unknown, and `codex mcp login` fails",
+        };
+        self.row(1, LABEL, "auth", status);
+        auth.cause.iter().for_each(|cause| self.row(1, WARNING, "cause", cause));
+        if auth.status == Status::NotLoggedIn {
+            let scopes = match auth.scopes.join(" ") {
+                scopes if scopes.is_empty() => "none".to_owned(),
+                scopes if auth.configured => format!("{scopes} (configured)"),
+                scopes => format!("{scopes} (discovered)"),
+            };
+            self.row(1, LABEL, "scopes", &scopes);
+        }
+    }
+
     fn host(&mut self, view: &HostView) {
         self.heading(&format!("In {} ({}: {})", view.name, view.version, view.evidence));
+        view.auth.iter().for_each(|auth| self.auth(auth));
         for tool in view.tools.iter().flatten() {
             self.line(1, LABEL, &tool.tool);
             match &tool.status {

@@ -6,6 +6,8 @@ use url::Url;
 use super::challenge::{challenge_parameter, metadata_paths};
 use crate::spec::json_size::bounded_value;
 
+pub(crate) const OFFLINE_ACCESS: &str = "offline_access";
+
 const OAUTH_PATH: &str = "/.well-known/oauth-authorization-server";
 const OPENID_PATH: &str = "/.well-known/openid-configuration";
 
@@ -30,6 +32,28 @@ pub(crate) struct ServerMetadata {
     pub token_endpoint_auth_methods_supported: Vec<String>,
     pub client_id_metadata_document_supported: bool,
     pub authorization_response_iss_parameter_supported: bool,
+}
+
+/// The scopes that are named on the way to a token, by where.
+pub(crate) struct Scopes {
+    pub challenge: Vec<String>,
+    pub resource: Vec<String>,
+    pub issuer: Vec<String>,
+}
+
+impl Scopes {
+    /// What a client asks for unless its user has chosen.
+    pub(crate) fn needed(&self) -> &[String] {
+        if self.challenge.is_empty() { &self.resource } else { &self.challenge }
+    }
+
+    /// Adds the scope for a refresh token, if the issuer has it. By itself it would replace the
+    /// scopes that are granted by default.
+    pub(crate) fn with_offline_access(&self, scopes: &[String]) -> Vec<String> {
+        let offline = self.issuer.iter().find(|it| *it == OFFLINE_ACCESS);
+        let offline = offline.filter(|it| !scopes.is_empty() && !scopes.contains(it));
+        scopes.iter().chain(offline).cloned().collect()
+    }
 }
 
 impl ResourceMetadata {

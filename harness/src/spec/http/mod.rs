@@ -18,7 +18,8 @@ pub(crate) use self::challenge::{
 };
 pub(crate) use self::flaw::Flaw;
 pub(crate) use self::metadata::{
-    ResourceMetadata, ServerMetadata, resource_metadata_urls, server_metadata_urls,
+    OFFLINE_ACCESS, ResourceMetadata, Scopes, ServerMetadata, resource_metadata_urls,
+    server_metadata_urls,
 };
 pub(crate) use self::step::{Credential, HeaderChange, HttpStep};
 
