@@ -116,3 +116,12 @@ jobs:
         with:
           persist-credentials: false
       - run: .ci/tool-bugs --seeds 20 --replay
+
+  compare:
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: .ci/compare/run

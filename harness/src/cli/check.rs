@@ -43,6 +43,9 @@ pub(super) struct Replay {
     /// Transcripts, or folders of them
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// Play each transcript at least twice, and write what is stable in its replies into it
+    #[arg(long)]
+    update: bool,
     #[command(flatten)]
     options: TestOptions,
 }
@@ -81,7 +84,8 @@ impl Replay {
         let TestOptions { run, output, mut target } = self.options;
         target.plays_transcripts = true;
         let plan = run.plans(target)?.only()?;
-        let report = progress::shown(|watch| replay::replay(&plan, &self.paths, watch))?;
+        let run = if self.update { replay::update } else { replay::replay };
+        let report = progress::shown(|watch| run(&plan, &self.paths, watch))?;
         if report.results.is_empty() {
             return Err(RunError::Usage("--only, --skip and --revision leave no transcript"));
         }

@@ -34,6 +34,9 @@ pub(super) struct Fuzz {
     /// Keep the calls that reach new code in this folder, and start from those that are there
     #[arg(long, value_name = "DIR")]
     corpus: Option<PathBuf>,
+    /// Then write transcripts to this folder that reach every tool and check its results
+    #[arg(long, value_name = "DIR")]
+    save_suite: Option<PathBuf>,
     #[command(flatten)]
     remote: RemoteOption,
     #[command(flatten)]
@@ -49,6 +52,10 @@ impl Fuzz {
         let jobs = run.jobs.map_or(1, NonZeroUsize::get);
         let plan = run.plans(target)?.only()?;
         self.remote.permit(&plan)?;
+        let mut above = self.save_suite.iter().flat_map(|folder| folder.ancestors());
+        if let Some(file) = above.find(|path| path.is_file()) {
+            return Err(RunError::at(file, "this is a file, and --save-suite takes a folder"));
+        }
         let time = Budget::Time(self.time.unwrap_or(DEFAULT_TIME));
         let budget = self.cases.map_or(time, |cases| Budget::Cases(cases.get()));
         let settings = Settings {
@@ -57,6 +64,7 @@ impl Fuzz {
             jobs,
             recordings: self.from,
             corpus: self.corpus,
+            suite: self.save_suite,
         };
         let apply_known = self.known.read(FoundBy::Fuzz)?;
         let mut report = progress::shown(|watch| fuzz::fuzz(&plan, &settings, watch))?;

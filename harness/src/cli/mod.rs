@@ -3,6 +3,7 @@
 mod access;
 mod bench;
 mod check;
+mod diff;
 mod failure;
 mod fuzz;
 mod inspect;
@@ -57,8 +58,15 @@ Examples:
     /// Send the messages of saved transcripts to a server, and check its replies
     #[command(after_help = "\
 Examples:
-  mcp-assay replay assay-findings -- node server.js")]
+  mcp-assay replay assay-findings -- node server.js
+  mcp-assay replay --update session.assay -- node server.js")]
     Replay(check::Replay),
+    /// Make the same calls to two builds of a server, and show where they differ
+    #[command(after_help = "\
+Examples:
+  mcp-assay diff --old 'node ../main/server.js' -- node server.js
+  mcp-assay diff --old 'npx -y my-server@1.4.0' --accept 'new in 2.0' -- node server.js")]
+    Diff(diff::Diff),
     /// Relay between a real client and the server, and save the traffic as a transcript
     #[command(after_help = "\
 Examples:
@@ -145,6 +153,7 @@ fn run(command: Command) -> Result<ExitCode, RunError> {
     match command {
         Command::Check(check) => check.run(),
         Command::Replay(replay) => replay.run(),
+        Command::Diff(diff) => diff.run(),
         Command::Record(record) => record.run(),
         Command::Inspect(inspect) => inspect.run(),
         Command::Login(login) => login.run(),

@@ -196,6 +196,26 @@ impl TargetOptions {
         Ok(Plans { usable, unusable })
     }
 
+    /// The server at the URL or with the command in `text`, reached as the flags reach `beside`.
+    pub(super) fn other(&self, text: &str, beside: &Target) -> Result<Target, RunError> {
+        let mut access = self.access.clone().access()?;
+        let mut target = Target::default();
+        if ["http://", "https://"].iter().any(|scheme| text.trim().starts_with(scheme)) {
+            access.url = Some(text.trim().to_owned());
+        } else {
+            let words = shlex::split(text).filter(|words| !words.is_empty());
+            let cause =
+                "--old takes a URL, or a command with balanced quotes such as 'node old.js'";
+            target = Target::from_command(words.ok_or(RunError::Usage(cause))?);
+            target.env.clone_from(&beside.env);
+            // A server that is started at a URL has a build that is started there too.
+            access = if beside.starts_server() { beside.access.clone() } else { Access::default() };
+        }
+        target.samples = Arc::clone(&beside.samples);
+        target.tool_filters.clone_from(&beside.tool_filters);
+        self.complete(target, access, true)
+    }
+
     /// Adds what the flags say to the target.
     fn complete(
         &self,

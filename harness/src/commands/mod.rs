@@ -2,6 +2,7 @@
 
 pub(crate) mod bench;
 pub(crate) mod check;
+pub(crate) mod diff;
 pub(crate) mod fuzz;
 pub(crate) mod inspect;
 pub(crate) mod login;
@@ -15,7 +16,9 @@ pub(crate) mod servers_file;
 #[cfg(feature = "cli")]
 pub(crate) mod tunnel;
 
+mod cases;
 mod origin;
+mod plays;
 mod progress;
 mod source;
 mod tool_table;

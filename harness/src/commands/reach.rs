@@ -28,9 +28,7 @@ pub(crate) fn report_reach(plan: &Plan, surveys: &[Survey], reach: &[Reach], rep
     let is_whole = super::results::cut_short(plan).is_none();
     let mut whole = Reach::default();
     reach.iter().cloned().for_each(|part| whole.absorb(part));
-    report.tools = tool_table::rows(plan, surveys, &whole);
-    let left_alone = report.tools.iter().filter(|row| row.status == ToolStatus::LeftAlone);
-    report.tools_left_alone = left_alone.map(|row| row.name.clone()).collect();
+    report_tools(plan, surveys, &whole, report);
     let settings =
         [(&ALLOWED, patterns(plan, surveys)), (&EXAMPLE, examples(plan, surveys, &whole))];
     let mut shortfalls = Vec::new();
@@ -63,6 +61,12 @@ pub(crate) fn report_reach(plan: &Plan, surveys: &[Survey], reach: &[Reach], rep
     if is_whole && (plan.selects(&REACHED) || plan.selects(&CALL)) {
         report.headline = headline(&shortfalls, surveys.len()).or_else(|| unreached(&report.tools));
     }
+}
+
+pub(super) fn report_tools(plan: &Plan, surveys: &[Survey], reach: &Reach, report: &mut Report) {
+    report.tools = tool_table::rows(plan, surveys, reach);
+    let left_alone = report.tools.iter().filter(|row| row.status == ToolStatus::LeftAlone);
+    report.tools_left_alone = left_alone.map(|row| row.name.clone()).collect();
 }
 
 /// What fell short in one revision, and why.

@@ -107,7 +107,7 @@ impl Relay<'_> {
                 return Ok(());
             }
             let Ok(new) = Relayed::take(&mut self.session, SERVER_TURN) else { return Ok(()) };
-            self.recording.received(new.messages, new.bytes.len());
+            self.recording.received(new.messages, new.bytes.len(), self.session.workspace().path());
             if self.time_saving < SAVING_ALLOWANCE + self.began.elapsed() / 10 {
                 self.save()?;
             }
@@ -150,7 +150,7 @@ impl Relay<'_> {
             (self.recording, self.saved_length) = (Recording::default(), 0);
         }
         let line = [line, b"\n"].concat();
-        self.recording.sent(&line, &inputs);
+        self.recording.sent(&line, inputs);
         self.session.transmit(&line, Sender::Caller);
     }
 

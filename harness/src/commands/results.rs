@@ -17,6 +17,7 @@ use crate::rules::{self, Rule, Skip};
 use crate::spec::protocol::TOOLS;
 use crate::text::placeholder::generalize;
 use crate::text::{self, RunError, shell_word};
+use crate::transcript::{Difference, EXTENSION, Transcript};
 
 const KEEPS_FAILING: &str = "the server kept failing right after its opening";
 const TIMED_OUT: &str = "so many calls ran out of time that the rest were not made";
@@ -212,6 +213,34 @@ pub(crate) fn save_finding(
     Ok(result)
 }
 
+/// Saves the transcript that shows a difference between two servers, and describes it.
+pub(super) fn save_difference(
+    plan: &Plan,
+    rule: &'static Rule,
+    key: &Key,
+    message: String,
+    transcript: Transcript,
+    difference: &Difference,
+) -> Result<RuleResult, RunError> {
+    let about = vec![format!("A later build differs in {message}")];
+    let (transcript, name) = (Transcript { about, ..transcript }, rule.id.replace('/', "-"));
+    let name = format!("{name}.{}.{}.{EXTENSION}", slug(key), transcript.revision);
+    let path = transcript.save(&plan.out.join(name))?;
+    let evidence = Evidence {
+        difference: difference.rows.clone(),
+        repeats: true,
+        replay: replay_command(plan, &path),
+        ..Evidence::default()
+    };
+    Ok(RuleResult {
+        key: stored_key(key),
+        outcome: Outcome::Fail,
+        transcript: Some(path),
+        evidence: Some(evidence),
+        ..RuleResult::passed(rule.id, transcript.revision, &message)
+    })
+}
+
 /// Describes a violation that the transcript at `path` shows.
 pub(super) fn describe(
     plan: &Plan,
@@ -222,13 +251,14 @@ pub(super) fn describe(
     path: &Path,
 ) -> RuleResult {
     let clean = |text: &str| generalize(text, workspace);
-    let line = |bytes: &[u8]| text::cut(&clean(&text::from_bytes(bytes)), EVIDENCE_LENGTH);
+    let line = |bytes: &[u8]| evidence_line(bytes, workspace);
     let went_down = violation.symptom >= Symptom::Stall;
     let evidence = Evidence {
         sent: violation.sent.as_deref().map(line),
         expected: violation.expected.as_deref().map(clean),
         seen: violation.seen.as_deref().map(line),
         stderr: stderr.iter().filter(|_| went_down).map(|logged| line(logged.as_bytes())).collect(),
+        difference: Vec::new(),
         also: Vec::new(),
         repeats: true,
         replay: replay_command(plan, path),
@@ -247,6 +277,10 @@ pub(super) fn describe(
     }
 }
 
+pub(super) fn evidence_line(bytes: &[u8], workspace: &str) -> String {
+    text::cut(&generalize(&text::from_bytes(bytes), workspace), EVIDENCE_LENGTH)
+}
+
 /// A part of a key as it is written down: without secrets, and of a bounded length.
 fn stored_text(text: &str) -> String {
     let text = crate::text::secrets::hide(text);
@@ -261,17 +295,19 @@ pub(crate) fn stored_key(key: &Key) -> Key {
     Key { subject: part(&key.subject), cause: part(&key.cause) }
 }
 
-/// Any file system takes it, and the digest tells apart the keys that it spells alike.
 pub(crate) fn file_name(finding: &Finding, key: &Key) -> String {
-    let mut name = finding.violation.rule.id.replace('/', "-");
+    let rule = finding.violation.rule.id.replace('/', "-");
+    let slug = if key.to_string().is_empty() { String::new() } else { format!(".{}", slug(key)) };
+    format!("{rule}{slug}.{}.{EXTENSION}", finding.transcript.revision)
+}
+
+/// Any file system takes it, and the digest tells apart the keys that it spells alike.
+pub(super) fn slug(key: &Key) -> String {
     let key = stored_key(key).to_string();
-    if !key.is_empty() {
-        let words = key.split(|it: char| !it.is_ascii_alphanumeric() && it != '_');
-        let mut slug = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
-        slug.truncate(SLUG_LENGTH);
-        name += &format!(".{}-{}", slug.to_ascii_lowercase(), digest(&key));
-    }
-    format!("{name}.{}.{}", finding.transcript.revision, crate::transcript::EXTENSION)
+    let words = key.split(|it: char| !it.is_ascii_alphanumeric() && it != '_');
+    let mut slug = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+    slug.truncate(SLUG_LENGTH);
+    format!("{}-{}", slug.to_ascii_lowercase(), digest(&key))
 }
 
 fn digest(text: &str) -> String {

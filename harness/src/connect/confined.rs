@@ -139,11 +139,21 @@ impl ConfinedProcess {
 /// Whether an open process that did the same would change a file of the user's, other than a log.
 pub(crate) fn writes_users_file(Effect { kind, what }: &Effect) -> bool {
     let is_throwaway = [WORKSPACE, OUTSIDE, TEMP].iter().any(|label| what.starts_with(label));
-    let is_log = what.split(['/', '.']).any(|word| matches!(word, "log" | "logs"));
     match kind {
-        EffectKind::Created | EffectKind::Changed | EffectKind::Removed => !is_throwaway && !is_log,
+        EffectKind::Created | EffectKind::Changed | EffectKind::Removed => {
+            !is_throwaway && !is_log(what)
+        }
         _ => *kind == EffectKind::BlockedWrite,
     }
+}
+
+/// Whether the file that has this label holds a server's work. What git keeps depends on the clock.
+pub(crate) fn is_data(label: &str) -> bool {
+    !label.starts_with(TEMP) && !is_log(label) && !label.split('/').any(|name| name == ".git")
+}
+
+fn is_log(label: &str) -> bool {
+    label.split(['/', '.']).any(|word| matches!(word, "log" | "logs"))
 }
 
 fn is_housekeeping(name: &std::ffi::OsStr) -> bool {

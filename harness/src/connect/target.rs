@@ -112,6 +112,11 @@ impl Target {
         self.state.server.lock().iter().for_each(|server| server.stop());
     }
 
+    /// Like [`Self::stop_server`], and the next one gets a fresh workspace.
+    pub(crate) fn discard_server(&self) {
+        self.state.server.lock().take().iter().for_each(|server| server.stop());
+    }
+
     /// Whether the server runs on this machine.
     pub(crate) fn is_loopback(&self) -> bool {
         self.endpoint.as_ref().is_none_or(|at| endpoint::is_loopback(&at.url))

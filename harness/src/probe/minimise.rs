@@ -158,7 +158,7 @@ fn linked_replies(log: &[Entry]) -> impl Iterator<Item = &Arc<Message>> {
 
 /// Whether `part` has each reply of `whole` that its calls take values from. Without it they would
 /// send the ids of a process that is gone, which work only while its data happens to be kept.
-fn keeps_its_sources(part: &[Entry], whole: &[Entry]) -> bool {
+pub(crate) fn keeps_its_sources(part: &[Entry], whole: &[Entry]) -> bool {
     let has = |log: &[Entry], reply| {
         log.iter().filter_map(Entry::message).any(|it| Arc::ptr_eq(it, reply))
     };
@@ -177,7 +177,7 @@ fn sets_era(entry: &Entry) -> bool {
 }
 
 /// Cuts a case before each request that begins something, so that every part can stand alone.
-fn exchanges(case: &[Entry]) -> Vec<&[Entry]> {
+pub(crate) fn exchanges(case: &[Entry]) -> Vec<&[Entry]> {
     let begins = |entry: &Entry| {
         let Entry::Sent(bytes, _) = entry else { return false };
         let has = |text: &str| memchr::memmem::find(bytes, text.as_bytes()).is_some();

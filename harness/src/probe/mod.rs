@@ -4,6 +4,7 @@
 mod agent;
 pub(crate) mod backlog;
 pub(crate) mod binding;
+mod case;
 pub(crate) mod codex;
 pub(crate) mod config;
 mod confine;
@@ -34,14 +35,15 @@ pub(crate) mod user_set_up;
 
 pub(crate) use self::agent::with_agent;
 pub(crate) use self::backlog::Backlog;
+pub(crate) use self::case::Case;
 pub(crate) use self::confine::survey_confined;
 pub(crate) use self::detect::detect;
 pub(crate) use self::first_call::{CallOutcome, Exploration, FirstCall};
 pub(crate) use self::joint::is_confirmed_jointly;
-pub(crate) use self::minimise::{Effort, minimise};
+pub(crate) use self::minimise::{Effort, exchanges, keeps_its_sources, minimise};
 pub(crate) use self::open_pass::OpenPass;
 pub(crate) use self::prober::{Action, Probe, Prober, ReservedSession};
-pub(crate) use self::prove::{Finding, Prover};
+pub(crate) use self::prove::{Finding, Prover, tools_called};
 pub(crate) use self::results::{ProbeResults, Unconfirmed};
 pub(crate) use self::survey::{Survey, Surveyed, survey, walk, walk_pages};
 pub(crate) use self::{

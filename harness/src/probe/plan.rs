@@ -57,6 +57,8 @@ pub(crate) struct Plan {
     pub ignores_sdk: bool,
     /// The clients that the harness also acts as.
     pub profiles: Vec<Profile>,
+    /// Whether probes hand back the cases that they have sent.
+    pub keeps_cases: bool,
     /// The folder for the transcripts of findings.
     pub out: PathBuf,
 }
@@ -91,6 +93,7 @@ impl Plan {
             sdk: None,
             ignores_sdk: false,
             profiles: Vec::new(),
+            keeps_cases: false,
             out: DEFAULT_OUT.into(),
         }
     }

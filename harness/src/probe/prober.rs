@@ -3,7 +3,9 @@
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Instant;
 
+use super::case::Case;
 use super::{Permission, Plan, ProbeResults, Survey, sequence};
 use crate::Revision;
 use crate::connect::reaper;
@@ -320,13 +322,16 @@ impl<'a> Prober<'a> {
         opening: usize,
         case: impl FnOnce(&mut Session) -> SessionResult<T>,
     ) -> Option<T> {
-        let start = session.log().len();
+        let (start, began) = (session.log().len(), Instant::now());
         session.begin_case(self.first_id);
         session.hurry();
         let outcome = case(session);
         let _ = session.settle();
         let timed_out = self.results.take_from(session, opening, start);
         self.timeouts += usize::from(timed_out);
+        if self.plan.keeps_cases && !timed_out && session.is_usable() {
+            self.results.cases.extend(Case::of(session, opening, start, began.elapsed()));
+        }
         outcome.inspect_err(|error| self.record_error(error)).ok()
     }
 }

@@ -247,7 +247,7 @@ fn listed_entry(violation: &Violation) -> Option<String> {
 }
 
 /// The listed tools that `log` calls.
-pub(super) fn tools_called(log: &[Entry], survey: &Survey) -> Vec<String> {
+pub(crate) fn tools_called(log: &[Entry], survey: &Survey) -> Vec<String> {
     let name = |entry: &Entry| {
         let Entry::Sent(bytes, _) = entry else { return None };
         let Frame::Object(envelope) = Frame::parse(bytes) else { return None };

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::case::Case;
 use crate::Revision;
 use crate::judge::{MOST_KEYS, Reach, Severity, Skip, Subject, Symptom, Violation};
 use crate::session::{Entry, Session};
@@ -29,6 +30,8 @@ pub(crate) struct ProbeResults {
     /// Whether a probe left tools, prompts or resources untried, after too many timeouts.
     pub gave_up: bool,
     pub error: Option<RunError>,
+    /// Only if the plan keeps them.
+    pub cases: Vec<Case>,
 }
 
 /// A violation, with all that is needed to bring it about again.
@@ -154,6 +157,7 @@ impl ProbeResults {
         self.unconfirmed.extend(other.unconfirmed);
         self.skips.extend(other.skips);
         self.notes.extend(other.notes);
+        self.cases.extend(other.cases);
         self.tool_users.extend(other.tool_users);
         self.error = self.error.take().or(other.error);
     }

@@ -1,9 +1,11 @@
 //! One finding as text, for a terminal, a test's output or the inside of another format.
 
+use std::cell::RefCell;
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
 
+use super::difference::{side_by_side, unified};
 use super::{Outcome, RuleResult};
 use crate::rules;
 use crate::spec::client::abridged;
@@ -25,9 +27,11 @@ pub(crate) fn styled_finding(group: &[&RuleResult], in_full: bool) -> String {
     let (style, outcome) = (style_of(first.outcome), first.outcome.as_str());
     let message = cut(&printable(&first.message), LINE_LENGTH);
     let _ = writeln!(out, "{style}{outcome}[{}]{style:#}{BOLD}: {message}{BOLD:#}", first.rule);
-    let mut row = |label: &str, text: &str| {
-        let _ = writeln!(out, "  {LABEL}{label:>8}{LABEL:#}  {}", printable(text));
+    let rows = RefCell::new(out);
+    let styled_row = |label: &str, text: &str| {
+        let _ = writeln!(rows.borrow_mut(), "  {LABEL}{label:>8}{LABEL:#}  {text}");
     };
+    let row = |label: &str, text: &str| styled_row(label, &printable(text));
     row("in", &revisions(group));
     if !first.key.is_plain() {
         row("about", &cut(&first.key.to_string(), LINE_LENGTH));
@@ -48,10 +52,10 @@ pub(crate) fn styled_finding(group: &[&RuleResult], in_full: bool) -> String {
     for caller in first.exception.iter().flat_map(|it| &it.callers).filter(|_| in_full) {
         row("from", &cut(&caller.to_string(), LINE_LENGTH));
     }
-    let Some(evidence) = &first.evidence else { return out };
+    let Some(evidence) = &first.evidence else { return rows.take() };
     if !in_full {
         row("replay", &evidence.replay);
-        return out;
+        return rows.take();
     }
     let rule = rules::find(&first.rule);
     if let Some(rule) = rule {
@@ -67,6 +71,12 @@ pub(crate) fn styled_finding(group: &[&RuleResult], in_full: bool) -> String {
             row(label, &cut(&abridged(text), LINE_LENGTH));
         }
     }
+    if !evidence.difference.is_empty() {
+        let show = if first.is_of_diff() { side_by_side } else { unified };
+        for (index, line) in show(&evidence.difference).iter().enumerate() {
+            styled_row(if index == 0 { "diff" } else { "" }, line);
+        }
+    }
     for (label, lines) in [("stderr", &evidence.stderr), ("also", &evidence.also)] {
         for (index, line) in lines.iter().enumerate() {
             row(if index == 0 { label } else { "" }, &cut(line, LINE_LENGTH / 2));
@@ -80,7 +90,7 @@ pub(crate) fn styled_finding(group: &[&RuleResult], in_full: bool) -> String {
         row("fix", rule.fix);
     }
     row("replay", &evidence.replay);
-    out
+    rows.take()
 }
 
 pub(super) fn revisions(group: &[&RuleResult]) -> String {

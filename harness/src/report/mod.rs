@@ -1,6 +1,7 @@
 //! The outcome of a run, and the forms in which it is written.
 
 pub(crate) mod bench;
+mod difference;
 mod finding;
 pub(crate) mod inspect;
 pub(crate) mod known;
@@ -25,6 +26,7 @@ use crate::judge::{Key, Severity};
 use crate::probe::sdk::{Sdk, Sign};
 use crate::rules::Skip;
 use crate::text::RunError;
+use crate::transcript::Row;
 
 const FORMAT: u32 = 1;
 
@@ -52,7 +54,10 @@ pub(crate) struct Report {
     /// Why it left things untried because of what it found, which a known failure cannot excuse.
     #[serde(skip)]
     pub gave_up: Option<String>,
-    /// How many cases `fuzz` sent.
+    /// Whether the message of a pass says more than that it passed.
+    #[serde(skip)]
+    pub tells_passes: bool,
+    /// How many cases `fuzz` sent, or how many calls `diff` compared.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cases: Option<u64>,
     #[serde(rename = "seconds", serialize_with = "as_seconds")]
@@ -151,11 +156,14 @@ pub(crate) enum SkipKind {
     Untested,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Evidence {
     pub sent: Option<String>,
     pub expected: Option<String>,
     pub seen: Option<String>,
+    /// The lines that were expected and those that were seen, around where they differ.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub difference: Vec<Row>,
     /// The server's last stderr lines, where it died or stalled.
     pub stderr: Vec<String>,
     /// Other ways in which the same rule was broken.
@@ -225,6 +233,11 @@ impl RuleResult {
             true => self.rule.clone(),
             false => format!("{} ({})", self.rule, self.key),
         }
+    }
+
+    /// Whether it compares two servers, and not a server with a transcript.
+    pub(crate) fn is_of_diff(&self) -> bool {
+        self.rule.starts_with("diff/")
     }
 
     /// For a finding of the SDK's, a sentence that says so.

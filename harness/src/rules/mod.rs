@@ -62,7 +62,7 @@ pub(crate) fn all() -> impl Iterator<Item = &'static Rule> {
 
 /// The rules that `check` gives a verdict on.
 pub(crate) fn checked() -> impl Iterator<Item = &'static Rule> {
-    all().filter(|rule| rule.id != transcript::EXPECTED.id)
+    all().filter(|rule| transcript::ALL.iter().all(|own| own.id != rule.id))
 }
 
 pub(crate) fn find(id: &str) -> Option<&'static Rule> {

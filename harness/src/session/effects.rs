@@ -53,7 +53,7 @@ impl Session {
         if self.has_spoken
             && self.judge.work().next().is_none()
             && self.watch.planted.is_none()
-            && (self.watch.spent < affordable || has(&MARKER))
+            && (self.watch.is_constant || self.watch.spent < affordable || has(&MARKER))
         {
             let idle = self.look_at_files();
             self.judge.happened(idle);
@@ -71,6 +71,9 @@ impl Session {
         let has_ended = self.watch.is_armed && self.judge.work().next().is_none();
         let files = has_ended.then(|| self.look_at_files());
         self.watch.is_armed &= !has_ended;
+        if self.watch.is_constant && has_ended {
+            self.watch.latest = reply.id.clone().zip(files.clone());
+        }
         let tree = self.inspect_tree(reply);
         self.watch.changed_inside |= tree.inside;
         self.judge.conclude_effects(files, tree);

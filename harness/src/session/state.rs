@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use mcp_assay_wire::Id;
 use serde_json::Value;
 
 use super::handles::{choices_in, handles_in};
@@ -12,7 +13,7 @@ use super::{Capture, Control, Entry, Listener, SessionOptions, Source};
 use crate::Revision;
 use crate::connect::transport::{self, Transport};
 use crate::connect::workspace::{Planted, Snapshot, Workspace};
-use crate::judge::{Catalog, Connection, Judge, Message, Phase, Verdicts};
+use crate::judge::{Catalog, Connection, Effect, Judge, Message, Phase, Verdicts};
 use crate::spec::http::{Credential, HeaderChange};
 use crate::text::RunError;
 use crate::text::placeholder::{OUTSIDE, WORKSPACE};
@@ -120,6 +121,10 @@ pub(crate) struct Watch {
     /// Whether that look was just before the one call that is under way.
     pub(super) is_armed: bool,
     pub(super) spent: Duration,
+    /// Whether it looks at every call, however long that takes.
+    pub is_constant: bool,
+    /// If so, the id of the latest reply that it could watch for, and what had changed by then.
+    pub latest: Option<(Id, Vec<Effect>)>,
     /// How much of the server's log the judge has seen.
     pub(super) log_length: usize,
 }

@@ -85,6 +85,16 @@ impl List {
         entries.into_iter().filter_map(|entry| entry[self.key].as_str())
     }
 
+    /// The entry that is called `subject`, such as `tool add`.
+    pub(crate) fn find<'a>(
+        &self,
+        entries: &'a [serde_json::Value],
+        subject: &str,
+    ) -> Option<&'a serde_json::Value> {
+        let key = subject.strip_prefix(self.noun())?.strip_prefix(' ')?;
+        entries.iter().find(|entry| entry[self.key] == key)
+    }
+
     pub(crate) fn entries<'a>(&self, result: &'a serde_json::Value) -> &'a [serde_json::Value] {
         result[self.member].as_array().map_or(&[], Vec::as_slice)
     }

@@ -56,7 +56,7 @@ impl Transcript {
                         calls[position].captures.extend(places);
                     }
                 }
-                Step::Control(_) => {}
+                Step::Reply(_) | Step::Control(_) => {}
             }
         }
         calls

@@ -1,7 +1,9 @@
 //! A transcript and its steps, and how they are written.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
+use super::expectation::Expectation;
 use super::pattern::{self, Pattern};
 use super::template::Template;
 use crate::Revision;
@@ -41,6 +43,8 @@ pub(crate) enum Step {
     Expect(Pattern),
     /// A message without which the rest cannot be played.
     Await(Pattern),
+    /// What the reply that the step before it waits for must say.
+    Reply(Expectation),
     Control(Control),
 }
 
@@ -68,7 +72,25 @@ impl Transcript {
             _ => false,
         });
         let measures = self.steps.contains(&Step::Control(Control::Measure));
-        if self.sandbox || looks_into_prose || measures { 2 } else { 1 }
+        if self.sandbox || looks_into_prose || measures || self.expects_replies() { 2 } else { 1 }
+    }
+
+    pub(crate) fn expects_replies(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Reply(_)))
+    }
+
+    /// All that it sends, as it is written.
+    pub(crate) fn sent(&self) -> String {
+        let sends = self.steps.iter().filter(|step| matches!(step, Step::Send(_)));
+        sends.map(Step::to_string).collect()
+    }
+
+    /// Puts each expectation after the step of its index.
+    pub(crate) fn expecting(mut self, all: BTreeMap<usize, Expectation>) -> Self {
+        for (step, expectation) in all.into_iter().rev() {
+            self.steps.insert(step + 1, Step::Reply(expectation));
+        }
+        self
     }
 
     /// The transport that it names, or else that its steps need.
@@ -76,6 +98,14 @@ impl Transcript {
         let has_http =
             self.steps.iter().any(|step| matches!(step, Step::Control(Control::Http(_))));
         self.transport.or(has_http.then_some(TransportKind::Http))
+    }
+}
+
+/// The line as it is, unless it is the one that names the format.
+pub(crate) fn in_newest_format(line: &str) -> String {
+    match line.split_once(SIGNATURE).filter(|it| crate::text::without_bom(it.0).trim().is_empty()) {
+        Some((before, _)) => format!("{before}{SIGNATURE} {NEWEST_FORMAT}"),
+        None => line.to_owned(),
     }
 }
 
@@ -145,6 +175,7 @@ impl fmt::Display for Step {
             },
             Self::Expect(pattern) => write!(f, "< {pattern}"),
             Self::Await(pattern) => write!(f, "await {pattern}"),
+            Self::Reply(expectation) => expectation.fmt(f),
             Self::Control(control) => match control {
                 Control::Sync => f.write_str("sync"),
                 Control::Pause(length) => {

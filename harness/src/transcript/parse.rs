@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::format::{NEWEST_FORMAT, SIGNATURE, Step, Transcript};
-use super::{Pattern, Template};
+use super::{Expectation, Pattern, Template};
 use crate::Revision;
 use crate::session::Control;
 use crate::spec::TransportKind;
@@ -86,8 +86,9 @@ struct Reader {
 
 impl Reader {
     fn read(&mut self, line: &str) -> Result<(), String> {
-        let sign =
-            [">>", ">", "<"].into_iter().find_map(|sign| Some((sign, line.strip_prefix(sign)?)));
+        let sign = [">>", ">", "<", "=", "~"]
+            .into_iter()
+            .find_map(|sign| Some((sign, line.strip_prefix(sign)?)));
         let (word, rest) = sign.or(line.split_once(char::is_whitespace)).unwrap_or((line, ""));
         let rest = rest.trim_start();
         let name = || serde_json::from_str(rest).unwrap_or(rest.to_owned());
@@ -113,10 +114,26 @@ impl Reader {
             ("any-server", "") => transcript.any_server = true,
             ("sandbox", "") => transcript.sandbox = true,
             ("strict", "") => transcript.strict = true,
+            ("=" | "~", _) => self.read_reply(rest, word == "~")?,
             _ => {
                 let step = read_step(word, rest)?;
                 self.check_captures(&step)?;
                 self.transcript.steps.push(step);
+            }
+        }
+        Ok(())
+    }
+
+    fn read_reply(&mut self, line: &str, is_recorded: bool) -> Result<(), String> {
+        let steps = &mut self.transcript.steps;
+        match steps.last_mut() {
+            Some(Step::Reply(begun)) => begun.push(line),
+            Some(Step::Expect(reply) | Step::Await(reply)) if reply.reply_to().is_some() => {
+                steps.push(Step::Reply(Expectation::begin(line, is_recorded)?));
+            }
+            _ => {
+                let cause = "an expected reply follows a step that waits for it, such as";
+                return Err(format!(r#"{cause} `await {{"id":2}}`"#));
             }
         }
         Ok(())

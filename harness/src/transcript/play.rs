@@ -1,12 +1,14 @@
 //! Plays a transcript's steps into a session.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use serde_json::Value;
 
-use super::requests::{Answer, Requests};
+use super::outline::OutlineWriter;
+use super::requests::{Answer, Drawn, Request, Requests};
 use super::template::Bindings;
-use super::{Pattern, Step, planting};
+use super::{Pattern, Step, files, planting};
 use crate::judge::Message;
 use crate::session::{Control, Session, SessionError, SessionResult};
 use crate::text::secrets::Secrets;
@@ -38,20 +40,43 @@ pub(crate) struct Played {
 /// Says why these bytes, which start at the start of a line, must not be sent.
 type Guard<'a> = &'a dyn Fn(&[u8]) -> Option<String>;
 
+/// A file that is written twice within this time may show no change.
+const FILE_CLOCK: Duration = Duration::from_millis(10);
+
+/// Asks for the outline of each reply that a step waits for.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Watching<'a> {
+    /// The one entry that counts in a list, such as `tool add`.
+    pub entry: Option<&'a str>,
+    /// Whether it leaves out the steps that lack a value, and goes on for as long as replies come.
+    pub goes_on: bool,
+}
+
 pub(crate) fn play(
     steps: &[Step],
     session: &mut Session,
     secrets: &Secrets,
     guard: Guard<'_>,
 ) -> Played {
+    play_watching(steps, session, secrets, guard, None)
+}
+
+pub(crate) fn play_watching(
+    steps: &[Step],
+    session: &mut Session,
+    secrets: &Secrets,
+    guard: Guard<'_>,
+    watching: Option<Watching<'_>>,
+) -> Played {
+    session.watch.is_constant = watching.is_some();
     let asked = steps.iter().filter_map(|step| match step {
         Step::Expect(pattern) | Step::Await(pattern) => pattern.method().map(str::to_owned),
         _ => None,
     });
     session.answer_by_hand(asked.collect());
     session.be_thorough();
-    let mut player =
-        Player { session, secrets, guard, captures: HashMap::new(), requests: Requests::default() };
+    let (captures, requests) = Default::default();
+    let mut player = Player { session, secrets, guard, watching, captures, requests };
     let mut numbered = steps.iter().enumerate();
     let stopped = numbered.find_map(|(index, step)| Some((index, player.step(index, step).err()?)));
     player.session.answer_by_hand(Vec::new());
@@ -74,6 +99,7 @@ struct Player<'a> {
     session: &'a mut Session,
     secrets: &'a Secrets,
     guard: Guard<'a>,
+    watching: Option<Watching<'a>>,
     captures: HashMap<String, Value>,
     requests: Requests,
 }
@@ -83,7 +109,20 @@ impl Player<'_> {
         if matches!(step, Step::Control(Control::As(_) | Control::Restart)) {
             self.note_unread_replies();
         }
+        let goes_on = self.watching.is_some_and(|it| it.goes_on);
         match step {
+            Step::Send(_) if goes_on && self.lacks_value(step) => Ok(()),
+            Step::Reply(_) => {
+                // Even a refusal is then what the transcript asks for.
+                let is_it =
+                    |it: &&mut Request| it.drawn.as_ref().is_some_and(|it| it.step + 1 == index);
+                self.requests
+                    .all
+                    .iter_mut()
+                    .filter(is_it)
+                    .for_each(|it| it.answer = Answer::Served);
+                Ok(())
+            }
             Step::Send(template) => {
                 let workspace = self.session.workspace();
                 let bindings =
@@ -98,9 +137,15 @@ impl Player<'_> {
                 Ok(())
             }
             Step::Expect(pattern) | Step::Await(pattern) => {
-                let Some((cause, seen)) = self.receive(pattern).map_err(Playback::Halted)? else {
+                let Some((cause, seen)) = self.receive(index, pattern).map_err(Playback::Halted)?
+                else {
                     return Ok(());
                 };
+                let is_owed =
+                    pattern.reply_to().is_some_and(|id| self.requests.latest(&id).is_some());
+                if goes_on && (seen.is_some() || !is_owed && self.session.is_usable()) {
+                    return Ok(());
+                }
                 let step_text = crate::text::brief(step);
                 Err(match step {
                     Step::Expect(_) => Playback::Mismatch {
@@ -135,6 +180,28 @@ impl Player<'_> {
         }
     }
 
+    fn lacks_value(&self, step: &Step) -> bool {
+        step.uses().iter().any(|name| !self.captures.contains_key(name))
+    }
+
+    /// Keeps the outline of the reply that the step of this index has waited for.
+    fn watch(&mut self, step: usize, pattern: &Pattern, reply: Option<&Message>) -> Option<()> {
+        let (Watching { entry, goes_on }, id) = (self.watching?, pattern.reply_to()?);
+        let request = self.requests.latest(&id).filter(|it| it.answer != Answer::RateLimited)?;
+        let effects = self.session.watch.latest.take_if(|it| it.0 == id);
+        let workspace = self.session.workspace().path();
+        let mut writer = OutlineWriter::of(&request.input, reply, entry, workspace)?;
+        if let Some((_, effects)) = effects {
+            files::describe(&mut writer, &request.input, &effects, workspace);
+            if !effects.is_empty() && !goes_on {
+                std::thread::sleep(FILE_CLOCK);
+            }
+        }
+        let has_worked = reply.is_some_and(|it| it.tool_refusal().is_none());
+        request.drawn = Some(Drawn { step, outline: writer.finish(), has_worked });
+        Some(())
+    }
+
     fn note_unread_replies(&mut self) {
         for id in self.requests.unanswered() {
             if let Some(reply) = self.session.unread_reply(&id) {
@@ -144,7 +211,11 @@ impl Player<'_> {
     }
 
     /// Waits for the message that `pattern` describes. Returns how it fell short, if it did.
-    fn receive(&mut self, pattern: &Pattern) -> SessionResult<Option<(String, Option<Message>)>> {
+    fn receive(
+        &mut self,
+        index: usize,
+        pattern: &Pattern,
+    ) -> SessionResult<Option<(String, Option<Message>)>> {
         let workspace = self.session.workspace().clone();
         let bindings =
             Bindings { workspace: &workspace, secrets: self.secrets, captures: &self.captures };
@@ -160,12 +231,14 @@ impl Player<'_> {
                 return Err(SessionError::Over);
             }
             Err(SessionError::Unanswered | SessionError::Over) => {
+                self.watch(index, pattern, None);
                 return Ok(Some(("no such message came".to_owned(), None)));
             }
             Err(halt) => return Err(halt),
         };
         let matched = pattern.matches(&message, &bindings);
         self.requests.answered(&message, Some(pattern).filter(|_| matched.is_ok()));
+        self.watch(index, pattern, Some(&message));
         match matched {
             Ok(captured) => self.captures.extend(captured),
             Err(cause) => return Ok(Some((cause, Some(message)))),

@@ -1,12 +1,13 @@
 //! Keeps what a replay needs of a real client's traffic.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use mcp_assay_wire::Id;
 use serde_json::json;
 
 use super::infer::Inference;
-use super::{Pattern, Step, Transcript, from_log};
+use super::outline::OutlineWriter;
+use super::{Expectation, Pattern, Step, Transcript, from_log};
 use crate::Revision;
 use crate::judge::{Connection, Form, Input, Message};
 use crate::session::{Entry, handles_in};
@@ -20,8 +21,10 @@ pub(crate) struct Recording {
     log: Vec<Entry>,
     inference: Inference,
     bytes: usize,
-    /// The requests whose replies a replay waits for, each with the tool that it calls.
-    awaited: HashMap<Id, Option<String>>,
+    /// The requests whose replies a replay waits for, by their ids.
+    awaited: HashMap<Id, Input>,
+    /// What each reply said, by its place in the log.
+    replies: BTreeMap<usize, Expectation>,
     /// A server pings when it likes, so its pings and their answers are left out.
     pings: HashSet<Id>,
     tools: BTreeSet<String>,
@@ -44,13 +47,12 @@ impl Recording {
     }
 
     /// The client wrote `line`, which holds `inputs`.
-    pub(crate) fn sent(&mut self, line: &[u8], inputs: &[Input]) {
+    pub(crate) fn sent(&mut self, line: &[u8], inputs: Vec<Input>) {
         let mut is_kept = true;
         for input in inputs {
             match (input.form, &input.id) {
                 (Form::Request, Some(id)) => {
-                    let tool = input.name().filter(|_| input.method == "tools/call");
-                    self.awaited.insert(id.clone(), tool.map(str::to_owned));
+                    self.awaited.insert(id.clone(), input);
                 }
                 (Form::Response, Some(id)) => is_kept = !self.pings.remove(id),
                 _ if input.notifies("notifications/cancelled") => {
@@ -67,14 +69,20 @@ impl Recording {
     }
 
     /// The server sent `messages`, in `size` bytes.
-    pub(crate) fn received(&mut self, messages: Vec<Message>, size: usize) {
+    pub(crate) fn received(&mut self, messages: Vec<Message>, size: usize, workspace: &str) {
         self.bytes += size;
         for message in messages {
             let Some(id) = message.id.clone() else { continue };
             if message.is_reply() {
-                let Some(tool) = self.awaited.remove(&id) else { continue };
+                let Some(input) = self.awaited.remove(&id) else { continue };
                 self.is_settled |= message.result().is_some();
-                self.tools.extend(tool.filter(|_| !message.is_refusal()));
+                self.tools.extend(input.tool().filter(|_| !message.is_refusal()).map(String::from));
+                let writer = OutlineWriter::of(&input, Some(&message), None, workspace);
+                if let Some(outline) = writer.filter(|_| !self.is_full()).map(OutlineWriter::finish)
+                {
+                    let sent = String::from_utf8_lossy(&input.line);
+                    self.replies.insert(self.log.len(), Expectation::recorded(&outline, &sent));
+                }
             } else if message.method() == Some("ping") {
                 self.pings.insert(id);
                 continue;
@@ -116,6 +124,7 @@ impl Recording {
             tools: self.tools.iter().cloned().collect(),
             ..Transcript::new(conn.revision, steps.collect())
         }
+        .expecting(self.replies.clone())
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use mcp_assay_wire::Id;
 
-use super::Pattern;
+use super::{Outline, Pattern};
 use crate::Revision;
 use crate::judge::{Delivery, Form, Input, Message};
 use crate::session::Entry;
@@ -21,6 +21,17 @@ pub(crate) struct Request {
     pub said: String,
     /// That of the reply, if it is an error.
     pub code: Option<i64>,
+    /// Only in a playback that watches.
+    pub drawn: Option<Drawn>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Drawn {
+    /// The index of the step that waited for it.
+    pub step: usize,
+    pub outline: Outline,
+    /// Whether it is a result whose words tell of no failure either.
+    pub has_worked: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,6 +81,7 @@ impl Requests {
                     answer: Answer::None,
                     said: String::new(),
                     code: None,
+                    drawn: None,
                 });
             }
         }
@@ -111,6 +123,15 @@ impl Requests {
             Some(id) => self.all.iter().rfind(|request| request.input.id.as_ref() == Some(&id)),
             None => self.all.last(),
         }
+    }
+
+    /// The requests whose replies were watched.
+    pub(crate) fn drawn(&self) -> impl Iterator<Item = (&Request, &Drawn)> {
+        self.all.iter().filter_map(|request| Some((request, request.drawn.as_ref()?)))
+    }
+
+    pub(super) fn latest(&mut self, id: &Id) -> Option<&mut Request> {
+        self.all.iter_mut().rfind(|request| request.input.id.as_ref() == Some(id))
     }
 
     fn open(&mut self, id: &Id) -> Option<&mut Request> {

@@ -25,6 +25,17 @@ impl Transcript {
     }
 }
 
+/// Replaces the text of a file that the user has named for that. It keeps its permissions, and is
+/// whole whenever this process is killed.
+pub(crate) fn rewrite(path: &Path, text: &str) -> Result<(), RunError> {
+    let at = |cause: io::Error| RunError::at(path, cause);
+    let real = dunce::canonicalize(path).map_err(at)?;
+    let mut draft = draft(&real, private)?;
+    draft.write_all(text.as_bytes()).map_err(at)?;
+    draft.as_file().set_permissions(real.metadata().map_err(at)?.permissions()).map_err(at)?;
+    draft.persist(&real).map(drop).map_err(|failed| at(failed.error))
+}
+
 /// Whether this is the text of a saved transcript that nobody has edited.
 pub(crate) fn is_untouched(text: &str) -> bool {
     text.rfind(SEAL).is_some_and(|end| sealed(&text[..end]) == text)

@@ -5,6 +5,7 @@ pub(crate) mod forge;
 pub(crate) mod generate;
 pub(crate) mod marks;
 pub(crate) mod nested;
+pub(crate) mod noise;
 pub(crate) mod read;
 pub(crate) mod samples;
 pub(crate) mod view;

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::marks::marks_in;
 use super::nested;
+use super::noise::{EPOCH, REQUEST_IDS, SPAN, TIMINGS};
 
 const MOST_FACTS: usize = 4096;
 const MOST_BYTES: usize = 512 << 10;
@@ -16,15 +17,11 @@ const MOST_BYTES: usize = 512 << 10;
 /// Times of day with their dates, seconds since 1970, and durations.
 static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
     let time = r"([0-9]{4}-[0-9]{2}-[0-9]{2}[T ])?[0-9]{1,2}:[0-9]{2}:[0-9]{2}([.,][0-9]+)?";
-    let epoch = r"(?-u:\b)[12][0-9]{9}([0-9]{3}){0,3}(\.[0-9]+)?(?-u:\b)";
-    let span = r"(?-u:\b)[0-9.]+ ?(ns|µs|us|ms|s|secs?|(milli)?seconds?|minutes? ago)(?-u:\b)";
-    Regex::new(&format!("{time}|{epoch}|{span}")).expect("it is valid")
+    Regex::new(&format!("{time}|{EPOCH}|{SPAN}")).expect("it is valid")
 });
 /// The names of members and labels of lines that are about the request, and not about the data.
 static PASSING: LazyLock<Regex> = LazyLock::new(|| {
-    let ids = "(request|req|trace|span|correlation|call|invocation)[ _-]?id";
-    let times = "elapsed|took|latency|uptime|(execution|response|processing|query)[ _-]?time";
-    Regex::new(&format!("(?i-u)^[ *-]*({ids}|{times})")).expect("it is valid")
+    Regex::new(&format!("(?i-u)^[ *-]*({REQUEST_IDS}|{TIMINGS})")).expect("it is valid")
 });
 
 /// One value of a reply, or one line of its prose.

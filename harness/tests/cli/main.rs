@@ -7,6 +7,7 @@ mod bench;
 mod blame;
 mod check;
 mod config;
+mod diff;
 mod failure;
 mod findings;
 mod format_1;

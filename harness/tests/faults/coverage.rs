@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use crate::fault::Fault;
 
-/// Only a replay breaks it, which the tests of the command line show.
-const OF_REPLAYS: &str = "transcript/expected";
+/// Only `replay` and `diff` break these, which the tests of the command line show.
+const OF_PLAYS: [&str; 2] = ["transcript/", "diff/"];
 /// These are about a whole run and have no transcript, so `cli/reach.rs` breaks them.
 const OF_RUNS: [&str; 3] = ["tools/reached", "tools/allowed", "tools/example"];
 /// Its fault needs two credentials, and has a test of its own in `state`.
@@ -20,7 +20,8 @@ pub fn trial(faults: Vec<Fault>) -> Trial {
         let rules = listed["rules"].as_array().ok_or("no list of rules")?;
         let ids = rules.iter().filter_map(|rule| rule["rule"].as_str());
         let is_seeded = |id: &str| {
-            [OF_REPLAYS, OF_PRINCIPALS].contains(&id)
+            id == OF_PRINCIPALS
+                || OF_PLAYS.iter().any(|area| id.starts_with(area))
                 || OF_RUNS.contains(&id)
                 || faults.iter().any(|fault| fault.rule == id)
         };

@@ -78,7 +78,8 @@ impl Script {
                         request.reply = Some(pattern.clone());
                     }
                 }
-                Step::Control(Control::Sync | Control::Pause(_) | Control::Close) => {}
+                Step::Reply(_)
+                | Step::Control(Control::Sync | Control::Pause(_) | Control::Close) => {}
                 _ => return Err(unfit()),
             }
         }

@@ -22,6 +22,8 @@ pub(crate) struct Settings {
     pub recordings: Vec<PathBuf>,
     /// The folder that keeps cases from run to run.
     pub corpus: Option<PathBuf>,
+    /// The folder for transcripts that reach every tool.
+    pub suite: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy)]

@@ -25,6 +25,7 @@ mod recorded;
 mod refusals;
 mod schedule;
 mod sides;
+mod suite;
 mod tools;
 mod triage;
 mod trial;
@@ -121,6 +122,9 @@ pub(crate) fn fuzz(
     results::note_connection(&plan, &unsupported, &mut report);
     report.note(progress.summary());
     report.incomplete = report.incomplete.take().or_else(|| results::cut_short(&plan));
+    if let Some(folder) = settings.suite.as_deref().filter(|_| report.incomplete.is_none()) {
+        suite::save(&plan, folder, &mut report, watch)?;
+    }
     let cases = progress.cases.into_inner();
     if cases == 0 {
         report.incomplete.get_or_insert_with(|| NO_CASE.to_owned());

@@ -8,9 +8,9 @@ use serde_json::Value;
 use super::case::{Call, CaseStep};
 use crate::explore::refusal_kind;
 use crate::judge::Message;
-use crate::rules::behaviour::errors::runtime::says_nothing;
 use crate::spec::pointer;
 use crate::text::cut;
+use crate::text::refusal::says_nothing;
 
 const READ_LENGTH: usize = 200;
 /// For each tool, since a refusal may quote data that differs every time.

@@ -7,15 +7,17 @@ mod narrowing;
 mod opened;
 pub(crate) mod request;
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use self::opened::OpenServer;
 use crate::Revision;
 use crate::hosts::{self, Host};
 use crate::judge::{Catalog, Listing};
-use crate::probe::{Plan, in_parallel, walk};
+use crate::probe::{Plan, Survey, in_parallel, walk};
 use crate::report::inspect::{Authentication, Server, Snapshot};
-use crate::session::SessionError;
+use crate::session::{Session, SessionError};
 use crate::spec::protocol::{LISTS, TEMPLATES};
 use crate::text::RunError;
 
@@ -26,7 +28,7 @@ pub(crate) fn snapshot(plans: &[Plan], host: Option<&'static Host>) -> Result<Sn
     let mut locked = Vec::new();
     let taken = in_parallel(jobs, plans, |_, plan| {
         let mut opened = OpenServer::open(plan, &Revision::ALL)?;
-        let server = describe(&mut opened)?;
+        let server = describe(&mut opened, true)?;
         Ok((server, host.map(|host| host_view::list(&mut opened, host)).transpose()?))
     });
     for (plan, taken) in plans.iter().zip(taken) {
@@ -63,12 +65,23 @@ pub(crate) fn snapshot(plans: &[Plan], host: Option<&'static Host>) -> Result<Sn
     Ok(snapshot)
 }
 
-fn describe(opened: &mut OpenServer) -> Result<Server, RunError> {
+/// What a fresh process offers after the user's set-up, and the session that has asked it.
+pub(super) fn offered(plan: &Arc<Plan>, survey: &Survey) -> Result<(Server, Session), RunError> {
+    let catalog = Catalog { dual_era: survey.catalog.dual_era, ..Catalog::default() };
+    let session = Session::start(plan.session_options(), survey.revision, Arc::new(catalog))?;
+    let mut opened = OpenServer { plan: Arc::clone(plan), session, revisions: Vec::new() };
+    opened.session.open().map_err(|error| opened.failure("the handshake", error))?;
+    plan.play_set_up(&mut opened.session);
+    Ok((describe(&mut opened, false)?, opened.session))
+}
+
+/// Unless it `is_strict`, a list that is refused counts as empty.
+fn describe(opened: &mut OpenServer, is_strict: bool) -> Result<Server, RunError> {
     for list in LISTS {
         if opened.session.conn().catalog.declares(list.capability) {
             // Many servers declare resources and leave out the method for templates.
             match walk(&mut opened.session, list) {
-                Err(SessionError::Refused) if *list == TEMPLATES => {}
+                Err(SessionError::Refused) if *list == TEMPLATES || !is_strict => {}
                 outcome => outcome.map_err(|error| opened.failure(list.method, error))?,
             }
         }

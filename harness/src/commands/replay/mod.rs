@@ -1,30 +1,62 @@
 //! `replay`: plays transcripts, each on a fresh process.
 
+mod file;
 mod proof;
+mod replies;
 mod side;
+mod update;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
+use self::file::TranscriptFile;
 use self::proof::Replayed;
+use self::replies::Mismatch;
 use self::side::Sides;
+use super::plays::Stage;
 use super::results;
 use crate::commands::{Event, Watcher};
 use crate::judge::{Severity, Symptom, Verdicts, Violation};
 use crate::probe::{Plan, Survey, Surveyed, in_parallel, survey, survey_confined, with_agent};
-use crate::report::{Outcome, Report, RuleResult, SkipKind};
+use crate::report::{Evidence, Outcome, Report, RuleResult, SkipKind};
 use crate::rules::Skip;
 use crate::rules::transcript::EXPECTED;
 use crate::session::{Control, Session, SessionError};
 use crate::text::RunError;
-use crate::transcript::{self, Playback, Played, Step, Transcript};
+use crate::transcript::{self, Playback, Played, Step, Transcript, Watching};
 
 /// `paths` are transcripts, or folders of them.
 pub(crate) fn replay(
     plan: &Plan,
     paths: &[PathBuf],
     watch: Watcher<'_>,
+) -> Result<Report, RunError> {
+    for_each(plan, paths, watch, replay_one)
+}
+
+/// Writes into each transcript what is stable in its replies.
+pub(crate) fn update(
+    plan: &Plan,
+    paths: &[PathBuf],
+    watch: Watcher<'_>,
+) -> Result<Report, RunError> {
+    // Open processes may share their data, and one play would then be the noise of another.
+    let mut report = for_each(&Plan { jobs: 1, ..plan.clone() }, paths, watch, |stage, file| {
+        Ok(vec![update::update(stage, file, &|| Ok(play(stage, file, true)?.0))?])
+    })?;
+    report.tells_passes = true;
+    Ok(report)
+}
+
+type Outcomes = Result<Vec<RuleResult>, RunError>;
+
+/// Gives `each` the transcripts that can be played.
+fn for_each(
+    plan: &Plan,
+    paths: &[PathBuf],
+    watch: Watcher<'_>,
+    each: fn(Stage<'_>, &TranscriptFile) -> Outcomes,
 ) -> Result<Report, RunError> {
     let began = Instant::now();
     let mut transcripts = Vec::new();
@@ -55,7 +87,10 @@ pub(crate) fn replay(
     watch(Event::Stage { name: "replaying", steps: transcripts.len() });
     let results = in_parallel(sides.jobs, &transcripts, |_, file| {
         watch(Event::StepBegun(&file.path.to_string_lossy()));
-        let results = replay_one(sides.of(&file.transcript), &surveys, file);
+        let results = match stage_for(sides.of(&file.transcript), &surveys, file) {
+            Ok(stage) => each(stage, file),
+            Err(skipped) => Ok(vec![*skipped]),
+        };
         watch(Event::StepDone);
         results
     });
@@ -90,87 +125,76 @@ fn with_path(result: &RuleResult) -> String {
     format!("{}: {}", path.display(), result.message)
 }
 
-struct TranscriptFile {
-    path: PathBuf,
-    transcript: Transcript,
-    /// The number of each step's line.
-    lines: Vec<usize>,
-}
-
-impl TranscriptFile {
-    /// The rule that stands for the whole file.
-    fn subject(&self) -> &str {
-        self.transcript.guards.first().map_or(EXPECTED.id, String::as_str)
-    }
-
-    fn passed(&self, how: &str) -> RuleResult {
-        let result = RuleResult::passed(self.subject(), self.transcript.revision, how);
-        RuleResult { transcript: Some(self.path.clone()), ..result }
-    }
-
-    fn skipped(&self, why: Skip) -> RuleResult {
-        let result = RuleResult::skipped(self.subject(), self.transcript.revision, why);
-        RuleResult { transcript: Some(self.path.clone()), ..result }
-    }
-
-    /// The server gave it no chance to show its fault. Only a file for any server expects that.
-    fn inconclusive(&self, why: &str) -> RuleResult {
-        let why = why.to_owned();
-        self.skipped(match self.transcript.any_server {
-            true => Skip::NotApplicable(why),
-            false => Skip::Untested(why),
-        })
-    }
-
-    /// Where the playback stopped, as in "line 9, `tools/call` of `add`".
-    fn place(&self, played: &Played) -> String {
-        let Some(step) = played.stop else { return "after its last line".to_owned() };
-        let request = match &self.transcript.steps[step] {
-            Step::Expect(pattern) | Step::Await(pattern) => played.requests.behind(pattern),
-            _ => None,
-        };
-        let subject = request.map(|request| format!(", {}", request.input.outline()));
-        format!("line {}{}", self.lines[step], subject.unwrap_or_default())
-    }
-}
-
-/// One result for each rule that the transcript breaks, and one if it proves nothing. Or else a pass.
-fn replay_one(
-    plan: &Arc<Plan>,
-    surveys: &[Survey],
+/// Where the transcript is played, or else its skip.
+fn stage_for<'a>(
+    plan: &'a Arc<Plan>,
+    surveys: &'a [Survey],
     file: &TranscriptFile,
-) -> Result<Vec<RuleResult>, RunError> {
+) -> Result<Stage<'a>, Box<RuleResult>> {
     let transcript = &file.transcript;
-    let survey = match fitting_survey(plan, surveys, transcript) {
-        Ok(survey) => survey,
-        Err(why) => return Ok(vec![file.skipped(Skip::NotApplicable(why))]),
-    };
+    let survey = fitting_survey(plan, surveys, transcript);
+    let survey = survey.map_err(|why| file.skipped(Skip::NotApplicable(why)))?;
     if let Some(why) = results::cut_short(plan) {
-        return Ok(vec![file.skipped(Skip::Untested(why))]);
+        return Err(file.skipped(Skip::Untested(why)).into());
     }
     let barred = |tool: &String| {
         plan.prohibition(tool)
             .or_else(|| proof::missing_tool(survey, tool))
             .or_else(|| side::objection(plan, transcript, tool))
     };
-    if let Some(why) = transcript.tools.iter().find_map(barred) {
-        return Ok(vec![file.inconclusive(&why)]);
+    match transcript.tools.iter().find_map(barred) {
+        Some(why) => Err(file.inconclusive(&why).into()),
+        None => Ok(Stage { plan, survey }),
     }
+}
 
-    let mut session = survey.start(plan)?;
+fn play(
+    stage: Stage<'_>,
+    file: &TranscriptFile,
+    watches: bool,
+) -> Result<(Played, Session), RunError> {
+    let (Stage { plan, survey }, transcript) = (stage, &file.transcript);
+    let mut session = if watches { stage.start() } else { survey.start(plan) }?;
     let guard = |lines: &[u8]| {
         plan.prohibition_in(lines).or_else(|| side::objection_to(plan, transcript, lines))
     };
-    let played = transcript::play(&transcript.steps, &mut session, &plan.target.secrets(), &guard);
+    let watching =
+        watches.then_some(Watching { entry: transcript.subject.as_deref(), goes_on: false });
+    let (steps, secrets) = (&transcript.steps, plan.target.secrets());
+    Ok((transcript::play_watching(steps, &mut session, &secrets, &guard, watching), session))
+}
+
+/// One result for each rule that the transcript breaks, and one if it proves nothing. Or else a pass.
+fn replay_one(stage: Stage<'_>, file: &TranscriptFile) -> Outcomes {
+    let (Stage { plan, survey }, transcript) = (stage, &file.transcript);
+    let (played, mut session) = play(stage, file, transcript.expects_replies())?;
     let verdicts = session.take_verdicts();
     let guards = &transcript.guards;
-    let held = guards.is_empty() || guards.iter().any(|id| verdicts.held.contains(id.as_str()));
+    let held = guards.is_empty()
+        || transcript.expects_replies()
+        || guards.iter().any(|id| verdicts.held.contains(id.as_str()));
     let violations = with_mismatch(counted(plan, transcript, verdicts), file, &played, &session);
-    let (workspace, stderr) = (session.workspace().path(), session.stderr_tail());
-    let describe = |violation| {
-        results::describe(plan, violation, transcript.revision, workspace, &stderr, &file.path)
+    let (workspace, stderr) = (session.workspace().path().to_owned(), session.stderr_tail());
+    let describe = |violation: &Violation| {
+        results::describe(plan, violation, transcript.revision, &workspace, &stderr, &file.path)
     };
     let mut results: Vec<_> = violations.iter().map(describe).collect();
+    // A death or a `<` step that was not met has been told already.
+    let is_told =
+        violations.iter().any(|it| it.symptom >= Symptom::Stall || it.rule.id == EXPECTED.id);
+    let mut again = || {
+        session.stop();
+        Ok(play(stage, file, true)?.0)
+    };
+    if !is_told
+        && let Some(Mismatch { violation, difference, also }) =
+            replies::mismatch(file, &played, &mut again)?
+    {
+        let mut result = describe(&violation);
+        result.evidence =
+            result.evidence.map(|it| Evidence { difference: difference.rows, also, ..it });
+        results.push(result);
+    }
     if results.iter().any(|result| result.outcome == Outcome::Fail) {
         return Ok(results);
     }

@@ -59,6 +59,7 @@ impl Replayed<'_> {
         let may_hold_back = |step: &Step| match step {
             Step::Expect(pattern) | Step::Await(pattern) => pattern.reply_to().is_none(),
             Step::Send(_)
+            | Step::Reply(_)
             | Step::Control(
                 Control::Sync | Control::Pause(_) | Control::Plant | Control::Measure,
             ) => false,

@@ -19,9 +19,13 @@ impl Sides {
     pub(super) fn new<'a>(plan: &Arc<Plan>, mut all: impl Iterator<Item = &'a Transcript>) -> Self {
         // The user has spelt out the calls of the other transcripts, so none is barred.
         let open = Arc::new(Plan { barred: Arc::default(), ..plan.opened() });
-        // That confined processes run side by side does not show that open ones do.
-        let is_mixed = plan.is_confined() && !all.all(|it| needs_sandbox(plan, it));
-        Self { surveyed: Arc::clone(plan), open, jobs: if is_mixed { 1 } else { plan.jobs } }
+        // That confined processes run side by side does not show that open ones do. And open ones
+        // may share their data, so that one would change the replies of another.
+        let takes_turns = all.any(|it| {
+            let is_open = !plan.is_confined() || !needs_sandbox(plan, it);
+            is_open && (plan.is_confined() || it.expects_replies())
+        });
+        Self { surveyed: Arc::clone(plan), open, jobs: if takes_turns { 1 } else { plan.jobs } }
     }
 
     pub(super) fn of(&self, transcript: &Transcript) -> &Arc<Plan> {

@@ -59,6 +59,8 @@ pub(crate) enum FoundBy {
     Check,
     /// What it finds may pass in `check`, and in its own next run.
     Fuzz,
+    /// What it finds is gone once the new server has become the old one.
+    Diff,
 }
 
 impl KnownFile {
@@ -155,6 +157,11 @@ impl KnownFailure {
 
     fn write_into(&self, table: &mut Table) {
         let text = |text: &Option<String>| text.as_deref().map(Value::from);
+        let command = match self.command {
+            FoundBy::Check => None,
+            FoundBy::Fuzz => Some("fuzz"),
+            FoundBy::Diff => Some("diff"),
+        };
         for (key, value) in [
             ("rule", Some(self.rule.as_str().into())),
             ("revision", Some(self.revision.as_str().into())),
@@ -165,7 +172,7 @@ impl KnownFailure {
             ("seed", (self.seed != 0).then(|| self.seed.into())),
             ("outcome", Some(self.outcome.as_str().into())),
             ("reason", Some(self.reason.as_str().into())),
-            ("command", (self.command == FoundBy::Fuzz).then(|| "fuzz".into())),
+            ("command", command.map(Value::from)),
         ] {
             put(table, key, value);
         }

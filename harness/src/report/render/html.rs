@@ -8,9 +8,11 @@ use super::{sdk, tools_html};
 use crate::report::{Outcome, Report, RuleResult, SkipKind};
 use crate::rules;
 use crate::text::{cut, printable};
+use crate::transcript::Row;
 
 /// How much of a transcript is shown beside its finding.
 const EXCHANGE_LENGTH: usize = 20_000;
+const CELL_LENGTH: usize = 600;
 
 pub(super) fn render(report: &Report, strict: bool) -> String {
     let (folded, findings): (Vec<_>, Vec<_>) =
@@ -102,6 +104,7 @@ fn finding(index: usize, result: &RuleResult) -> Markup {
                     @for (label, text) in [("sent", &evidence.sent), ("expected", &evidence.expected), ("seen", &evidence.seen)] {
                         @if let Some(text) = text { dt { (label) } dd { pre { (printable(text)) } } }
                     }
+                    @if !evidence.difference.is_empty() { dt { "diff" } dd { (difference(&evidence.difference, result.is_of_diff())) } }
                     @for (label, texts) in [("stderr", &evidence.stderr), ("also", &evidence.also)] {
                         @if !texts.is_empty() { dt { (label) } dd { pre { (lines(texts)) } } }
                     }
@@ -114,6 +117,25 @@ fn finding(index: usize, result: &RuleResult) -> Markup {
                 details {
                     summary { "The exchange" }
                     pre { @for line in cut(&exchange, EXCHANGE_LENGTH).lines() { (printable(line)) "\n" } }
+                }
+            }
+        }
+    }
+}
+
+fn difference(rows: &[Row], is_of_diff: bool) -> Markup {
+    let (old, new) = if is_of_diff { ("old", "new") } else { ("expected", "seen") };
+    html! {
+        table.difference {
+            thead { tr { th { (old) } th { (new) } } }
+            @for row in rows {
+                tr {
+                    @for (text, class) in row.excerpts(CELL_LENGTH / 2).into_iter().zip(["gone", "new"]) {
+                        @match text {
+                            Some(text) => td class=[(row.old != row.new).then_some(class)] { (cut(&printable(&text), CELL_LENGTH)) },
+                            None => td { @if row.old == row.new { "…" } },
+                        }
+                    }
                 }
             }
         }

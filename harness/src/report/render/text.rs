@@ -22,7 +22,10 @@ pub(super) fn render(report: &Report, strict: bool, verbose: bool) -> String {
             grouped(results, |result| (&result.rule, &result.message, distinct_file(result)));
         for (index, group) in findings.iter().enumerate() {
             let earlier = findings[..index].iter().filter(|it| it[0].rule == group[0].rule);
-            page.0 += &(styled_finding(group, verbose || earlier.count() < SHOWN_IN_FULL) + "\n");
+            page.0 += &(styled_finding(
+                group,
+                verbose || earlier.count() < SHOWN_IN_FULL || has_difference(group[0]),
+            ) + "\n");
         }
     }
     page.remarks(
@@ -38,6 +41,12 @@ pub(super) fn render(report: &Report, strict: bool, verbose: bool) -> String {
     page.0
 }
 
+/// Such a finding says little without its evidence.
+fn has_difference(result: &RuleResult) -> bool {
+    result.outcome == Outcome::Fail
+        && result.evidence.as_ref().is_some_and(|it| !it.difference.is_empty())
+}
+
 /// Known failures, passes and skips.
 fn remarks(report: &Report, verbose: bool) -> Vec<Remark> {
     let mut remarks = Vec::new();
@@ -51,7 +60,7 @@ fn remarks(report: &Report, verbose: bool) -> Vec<Remark> {
     for result in quiet().filter(|result| verbose || result.transcript.is_some()) {
         let file = result.transcript.as_ref().map(|path| path.display().to_string());
         let mut text = file.unwrap_or(format!("{} {}", result.rule, result.revision));
-        if result.outcome == Outcome::Skip {
+        if result.outcome == Outcome::Skip || report.tells_passes {
             text += &format!(": {}", result.message);
         }
         remarks.push(Remark::new(result.outcome, text));

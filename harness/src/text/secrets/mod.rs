@@ -62,6 +62,13 @@ pub(crate) fn conceal(name: &str, value: &str) {
     }
 }
 
+/// What looks like a secret in a server's text, although no variable has made it known. Each comes
+/// with whether its name says so. Hexadecimal without such a name is taken for a hash.
+pub(crate) fn suspected(text: &str) -> impl Iterator<Item = (String, bool)> + use<> {
+    let found = sources::in_text(text).into_iter().map(|it| (it.value, it.name != "SECRET"));
+    found.filter(|(value, is_named)| *is_named || !value.bytes().all(|it| it.is_ascii_hexdigit()))
+}
+
 /// The values that a target was given, by the names that stand for them.
 #[derive(Clone, Default)]
 pub(crate) struct Secrets(Arc<(Found, Search)>);

@@ -9,16 +9,13 @@ use super::wordings::{RECURSION, TYPE};
 use crate::judge::{Exception, Raiser, has_trace};
 use crate::rules::behaviour::purpose::Runs;
 use crate::spec::pointer::{nodes, strings};
+use crate::text::refusal::{HEADLINE, WRAPPERS, says_nothing, unwrapped};
 use crate::text::{brief, cut};
 use crate::values::read::Words;
 use crate::values::samples;
 
-/// An error's own words come first. What follows may quote a file or a program's output.
-const HEADLINE: usize = 300;
 /// A longer request may be nested deeply enough to exhaust any stack.
 const SHALLOW: usize = 2_000;
-/// How Python's SDKs introduce what a tool has raised.
-const WRAPPERS: [&str; 2] = ["Error executing tool ", "Error calling tool "];
 
 /// A runtime's error, as one line tells it.
 struct Sighting {
@@ -205,20 +202,4 @@ fn sure(class: &'static Class, line: &str) -> Sighting {
 fn is_key(text: &str) -> bool {
     let key = text.strip_prefix('\'').and_then(|it| it.strip_suffix('\''));
     key.is_some_and(|key| !key.contains([' ', '\'']))
-}
-
-/// Without what an SDK or a catch-all puts before any error.
-fn unwrapped(line: &str) -> &str {
-    let is_wrapped = WRAPPERS.iter().chain(&["MCP error "]).any(|it| line.starts_with(it));
-    let line = line.split_once(": ").filter(|_| is_wrapped).map_or(line, |(_, rest)| rest);
-    line.strip_prefix("Error: ").unwrap_or(line)
-}
-
-/// Whether a refusal is only an SDK's or a catch-all's, with the cause left out.
-pub(crate) fn says_nothing(said: &str) -> bool {
-    let lower = cut(said, HEADLINE).to_lowercase();
-    WRAPPERS.iter().any(|it| said.starts_with(it)) && !said.contains(": ")
-        || ["internal", "unexpected error", "error occurred", "went wrong"]
-            .iter()
-            .any(|it| lower.contains(it))
 }

@@ -1,0 +1,107 @@
+//! Calls on which no rule has a verdict, and in which two builds may yet differ.
+
+use serde_json::{Value, json};
+
+use crate::explore::{Part, Role};
+use crate::probe::{Backlog, CallOutcome, Prepared, Probe, Prober, Recipe, Relations, Scenario};
+use crate::session::{Session, SessionResult};
+use crate::text::placeholder::WORKSPACE;
+use crate::values::generate::{Generator, is_path_input};
+use crate::values::samples::{self, STEM};
+
+pub(super) static PROBE: Probe = Probe::new("further calls", &[], |prober| {
+    vary(prober);
+    let relations = prober.relations();
+    let recipes = relations.tools().map(|it| (it.tool.clone(), it));
+    Backlog::new(prober, "tools to give further calls", recipes).run(prober, |prober, recipe| {
+        // Outside the sandbox, this would fill a real store or overwrite a real file.
+        if prober.plan.is_confined() {
+            take_paths(prober, relations, recipe);
+            fill(prober, relations, recipe);
+        }
+    });
+});
+
+const VARIED: usize = 6;
+const READERS: usize = 6;
+/// More than the size of a page usually is.
+const MANY: usize = 26;
+
+/// Values from all over each schema's range.
+fn vary(prober: &mut Prober<'_>) {
+    let calls = prober.first_calls().iter();
+    let calls = calls.filter(|it| it.ending == CallOutcome::Worked && it.is_quick());
+    Backlog::of_calls(prober, "tools to give varied arguments", calls).run(
+        prober,
+        |prober, first| {
+            let Some(tool) = prober.catalog.tools.get(&first.tool) else { return };
+            let mut generator = Generator::new(prober.plan.seed);
+            let draw = |_| generator.for_tool(&tool.name).varied(tool.input_schema()?);
+            let all = (0..VARIED).filter_map(draw).map(|it| first.aim(tool, it));
+            for arguments in all.filter(|it| first.is_as_safe(tool, it)) {
+                let params = json!({"name": first.tool, "arguments": arguments});
+                if prober.case(|session| session.complete("tools/call", params)).is_none() {
+                    return;
+                }
+            }
+        },
+    );
+}
+
+/// Gives a tool that writes, for each of its paths, a file that is there already, and a folder.
+fn take_paths(prober: &mut Prober<'_>, relations: &Relations, recipe: &Recipe) {
+    let Some(tool) = prober.catalog.tools.get(&recipe.tool) else { return };
+    let is_path = |part: &Part| matches!(part, Part::Path { .. });
+    let is_named_so = |at: &str| {
+        let name = at.split('/').nth(1).unwrap_or_default();
+        is_path_input(name, &tool.definition["inputSchema"]["properties"][name])
+    };
+    let slots = recipe.slots().iter().filter(|it| is_path(&it.part) || is_named_so(&it.pointer));
+    for at in slots.filter(|_| recipe.role != Role::Read).map(|it| &it.pointer) {
+        let has_base = recipe.slots().iter().any(|it| it.pointer != *at && is_path(&it.part));
+        let folder = if has_base && at.ends_with("/0") { "." } else { WORKSPACE };
+        // One that destroys must not be given the workspace, which later cases need.
+        let folder = (recipe.role != Role::Destroy).then_some(Some(folder));
+        for folder in [None].into_iter().chain(folder) {
+            prober.case(|session| {
+                let mut scenario = relations.scenario((&recipe.tool, at, folder));
+                let call = scenario.prepare(session, &recipe.tool)?;
+                let own = call.call.arguments.pointer(at).and_then(Value::as_str);
+                let ending = own.and_then(|it| it.rsplit_once('.')).map(|it| it.1);
+                let ending = ending.filter(|it| samples::content(it).is_some()).unwrap_or("txt");
+                let file = format!("{WORKSPACE}/{STEM}-{}.{ending}", scenario.mark());
+                scenario.send(session, &call.with(at, folder.unwrap_or(&file)))?;
+                read(session, &mut scenario, relations, recipe)
+            });
+        }
+    }
+}
+
+/// Makes many things, so that a limit or an order shows in their lists.
+fn fill(prober: &mut Prober<'_>, relations: &Relations, recipe: &Recipe) {
+    if recipe.role == Role::Create && !relations.witnesses(&recipe.tool).is_empty() {
+        prober.case(|session| {
+            let mut scenario = relations.scenario((&recipe.tool, MANY));
+            (0..MANY).try_for_each(|_| scenario.play(session, &recipe.tool).map(drop))?;
+            read(session, &mut scenario, relations, recipe)
+        });
+    }
+}
+
+fn read(
+    session: &mut Session,
+    scenario: &mut Scenario<'_>,
+    relations: &Relations,
+    writer: &Recipe,
+) -> SessionResult {
+    // A name such as `status` does not say that its tool reads, but taking only a folder does.
+    let takes_only_a_path = |it: &&Recipe| {
+        it.role == Role::Change
+            && matches!(it.slots(), [only] if matches!(only.part, Part::Path { .. }))
+    };
+    let guessed = relations.tools().filter(takes_only_a_path).take(READERS / 2);
+    let readers = guessed.chain(relations.candidates(&writer.tool));
+    let reads: Vec<Prepared> =
+        readers.filter_map(|it| scenario.aim(&it.tool)).take(READERS).collect();
+    reads.iter().try_for_each(|it| scenario.send(session, it).map(drop))
+}

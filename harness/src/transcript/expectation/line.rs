@@ -1,0 +1,123 @@
+//! One expected line, which may hold wildcards.
+
+use std::sync::{LazyLock, OnceLock};
+
+use regex::Regex;
+
+use crate::transcript::outline::place_of;
+use crate::values::noise::{ANY, KINDS, NUMBER, UUID, WORD};
+
+/// What a program prints where an id is missing.
+const NOTHING: [&str; 5] = ["undefined", "null", "None", "NaN", "<nil>"];
+
+/// A wildcard or a placeholder, a word with the signs that ids and figures have, or one character.
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    let run = "[0-9A-Za-z_+/=~-]+";
+    Regex::new(&format!(r"\{{[a-z]+\}}|\{{env [^ }}]+\}}|{run}([.:,]{run})*|(?s:.)"))
+        .expect("it is valid")
+});
+
+#[derive(Clone, Debug)]
+pub(super) struct Line {
+    pub text: String,
+    regex: OnceLock<Option<Regex>>,
+}
+
+impl PartialEq for Line {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+impl Line {
+    pub(super) fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), regex: OnceLock::new() }
+    }
+
+    pub(super) fn matches(&self, seen: &str) -> bool {
+        let Some((start, _)) = self.text.split_once('{') else { return self.text == seen };
+        if self.text == seen || !seen.starts_with(start) {
+            return self.text == seen;
+        }
+        let regex = self.regex.get_or_init(|| self.compile()).as_ref();
+        let has_lost = |it: &&str| seen.contains(*it) && !self.text.contains(*it);
+        regex.is_some_and(|it| it.is_match(seen))
+            && (self.text.contains(ANY)
+                || !self.text.contains(WORD)
+                || !NOTHING.iter().any(has_lost))
+    }
+
+    fn compile(&self) -> Option<Regex> {
+        let part = |token: &str| match KINDS.iter().find(|it| it.0 == token) {
+            Some((_, kind)) => format!("(?:{kind}|{})", regex::escape(token)),
+            // Another machine may give the variable a value that is no secret.
+            None if token.starts_with("{env ") => ".+".to_owned(),
+            None => regex::escape(token),
+        };
+        Regex::new(&format!("^{}$", tokens(&self.text).into_iter().map(part).collect::<String>()))
+            .ok()
+    }
+
+    /// With a wildcard for each word of its value that has a digit.
+    pub(super) fn without_figures(&self) -> Self {
+        let (place, value) = self.text.split_at(place_of(&self.text).len());
+        let widen = |it| if str::contains(it, |it: char| it.is_ascii_digit()) { WORD } else { it };
+        Self::new(place.to_owned() + &tokens(value).into_iter().map(widen).collect::<String>())
+    }
+
+    /// How much it has in common with a line from the same place.
+    pub(super) fn likeness(&self, other: &str) -> Option<usize> {
+        (place_of(&self.text) == place_of(other)).then(|| {
+            let own = tokens(&self.text);
+            tokens(other).iter().filter(|it| own.contains(it)).map(|it| it.len()).sum()
+        })
+    }
+
+    /// A line that also matches `seen`, which is `masked` with its wildcards. Both have its place.
+    pub(super) fn widened(&self, seen: &str, masked: &str) -> Self {
+        let start = (place_of(&self.text).len() + 2).min(self.text.len());
+        let (head, own) = self.text.split_at(start);
+        let widened = masked.strip_prefix(head).map(|other| {
+            let (own, other) = (tokens(own), tokens(other));
+            let tail = by_word(&own, &other).unwrap_or_else(|| match head.ends_with('|') {
+                true => around_difference(&own, &other),
+                false if own.first() == Some(&"\"") => format!("\"{ANY}\""),
+                false => ANY.to_owned(),
+            });
+            Self::new(format!("{head}{tail}"))
+        });
+        let widest = || Self::new(format!("{}{ANY}", place_of(&self.text)));
+        widened.filter(|it| it.matches(seen)).unwrap_or_else(widest)
+    }
+}
+
+pub(super) fn tokens(text: &str) -> Vec<&str> {
+    TOKEN.find_iter(text).map(|it| it.as_str()).collect()
+}
+
+/// If the two differ only in ids and figures.
+fn by_word(own: &[&str], other: &[&str]) -> Option<String> {
+    let is_text = own.len() > 1;
+    let is_figure = |it: &str| it == NUMBER || it.parse::<f64>().is_ok_and(f64::is_finite);
+    let is_id = |it: &str| {
+        [WORD, UUID, NUMBER].contains(&it) || it.contains(|it: char| it.is_ascii_digit())
+    };
+    let is_word = |it: &str| is_id(it) || it.contains(|it: char| it.is_ascii_alphabetic());
+    let merge = |(own, other): (&&str, &&str)| match (*own, *other) {
+        (own, other) if own == other => Some(own.to_owned()),
+        // In text, an id may have only digits by chance.
+        (own, other) if is_figure(own) && is_figure(other) && !is_text => Some(NUMBER.into()),
+        (own, other) if [own, other].iter().any(|it| it.starts_with('{') && !is_id(it)) => None,
+        (own, other) => {
+            (is_word(own) && is_word(other) && (is_id(own) || is_id(other))).then(|| WORD.into())
+        }
+    };
+    own.iter().zip(other).map(merge).collect::<Option<_>>().filter(|_| own.len() == other.len())
+}
+
+fn around_difference(own: &[&str], other: &[&str]) -> String {
+    let start = own.iter().zip(other).take_while(|(own, other)| own == other).count();
+    let rests = own[start..].iter().rev().zip(other[start..].iter().rev());
+    let end = rests.take_while(|(own, other)| own == other).count();
+    [&own[..start].concat(), ANY, &own[own.len() - end..].concat()].concat()
+}

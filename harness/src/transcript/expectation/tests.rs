@@ -1,0 +1,94 @@
+use serde_json::{Value, json};
+
+use super::*;
+use crate::transcript::Outline;
+
+fn text(text: impl ToString) -> Outline {
+    Outline::of_result(json!({"content": [{"type": "text", "text": text.to_string()}]}))
+}
+
+fn learnt(plays: &[Outline]) -> Expectation {
+    let mut expected = Expectation::of(&plays[0], "");
+    plays.iter().for_each(|it| _ = expected.learn(it, ""));
+    assert!(plays.iter().all(|it| expected.is_met_by(it)), "{expected}");
+    expected
+}
+
+fn told(expected: &Expectation, seen: &Outline) -> String {
+    expected.difference(seen, "").map(|it| it.to_string()).unwrap_or_default()
+}
+
+#[test]
+fn what_varies_is_matched_by_kind() {
+    let note = |id: &str, n: Value, title: &str| text(json!({"id": id, "n": n, "title": title}));
+    let expected = learnt(&[note("1234", json!(1), "a"), note("77", json!(2.5), "a")]);
+    let written = "= result\n=   text.id: \"{word}\"\n=   text.n: {number}\n=   text.title: \"a\"";
+    assert_eq!(expected.to_string(), written);
+    assert_eq!(told(&expected, &note("fe-d_", json!(-3), "a")), "");
+    for seen in
+        [note("undefined", json!(1), "a"), note("1", json!("1"), "a"), note("1", json!(1), "b")]
+    {
+        assert!(!expected.is_met_by(&seen), "{seen:?}");
+    }
+}
+
+#[test]
+fn random_words_in_prose_leave_the_rest_expected() {
+    let expected = learnt(&[text("Named it brave otter.\nDone"), text("Named it fox.\nDone")]);
+    assert_eq!(told(&expected, &text("Named it a b c.\nDone")), "");
+    assert_eq!(
+        told(&expected, &text("Named it a.\nFailed")),
+        "`text | Failed` in place of `text | Done`"
+    );
+}
+
+#[test]
+fn an_order_counts_until_it_has_varied() {
+    let (one, other) = (text(json!(["a", "b", "c"])), text(json!(["c", "a", "b"])));
+    assert_eq!(
+        told(&learnt(std::slice::from_ref(&one)), &other),
+        "the same things in another order"
+    );
+    let expected = learnt(&[one, other]);
+    assert_eq!(told(&expected, &text(json!(["b", "c", "a"]))), "");
+    assert_eq!(told(&expected, &text(json!(["b", "c"]))), "`text[]: \"a\"` is gone");
+    assert!(
+        learnt(&[text("tags: a, b")]).difference(&text("tags: b, a"), "").unwrap().is_of_order()
+    );
+}
+
+#[test]
+fn a_list_that_grows_must_keep_what_it_had() {
+    let list =
+        |count: u64| text(Value::from_iter((1..=count).map(|id| json!({"id": id, "t": "x"}))));
+    let expected = learnt(&[list(1), list(2)]);
+    assert!(expected.is_met_by(&list(9)) && !expected.is_met_by(&list(0)));
+}
+
+#[test]
+fn the_layout_of_json_and_a_folders_order_are_no_difference() {
+    let expected = learnt(&[text("{\"b\": 1.0,\n \"a\": \"/w/x\"}")]);
+    assert_eq!(told(&expected, &text(json!({"a": "/w/x", "b": 1}))), "");
+    assert!(learnt(&[text("a.txt\nb.txt")]).portable().is_met_by(&text("b.txt\na.txt")));
+}
+
+#[test]
+fn any_text_survives_being_written_and_read() {
+    let seen = text(" a \n\n# b\r\n= c\t\n{any} \u{1b}[2J\u{a0}");
+    let written = learnt(std::slice::from_ref(&seen)).to_string();
+    let mut lines = written.lines().map(|line| line.trim()[1..].trim_start());
+    let mut read = Expectation::begin(lines.next().unwrap(), false).unwrap();
+    lines.for_each(|line| read.push(line));
+    assert!(read.is_met_by(&seen) && read.to_string() == written);
+    assert!(!read.is_met_by(&text(" a\n\n# b\r\n= c\t\n{any} \u{1b}[2J\u{a0}")));
+}
+
+#[test]
+fn a_wildcard_is_lent_to_another_call_unless_it_would_match_everything() {
+    let mut other = learnt(&[text("Rolled 3")]);
+    other.learn_from(&learnt(&[text("Rolled 1"), text("Rolled 2")]));
+    assert!(other.is_met_by(&text("Rolled 6")));
+    let mut other = learnt(&[text("Found 2")]);
+    other.learn_from(&learnt(&[text("otter\nFound 1"), text("a fox\nFound 1")]));
+    assert!(!other.is_met_by(&text("Found 0")));
+}

@@ -1,0 +1,185 @@
+//! `diff`, and the expectations that `replay --update` and `fuzz --save-suite` write.
+
+use serde_json::{Value, json};
+
+use crate::test_dir::{TestDir, as_on_windows};
+
+const DIFF: &str = "diff --old 'mock-server old'";
+
+fn says(text: impl ToString) -> Value {
+    json!({"result": {"content": [{"type": "text", "text": text.to_string()}]}})
+}
+
+fn refuses(text: &str) -> Value {
+    json!({"result": {"isError": true, "content": [{"type": "text", "text": text}]}})
+}
+
+/// Each tool always does what its rule says.
+fn serve(dir: &TestDir, script: &str, tools: &[(&str, Value)]) {
+    let hints = json!({"readOnlyHint": true, "openWorldHint": false});
+    let tool =
+        |name| json!({"name": name, "inputSchema": {"type": "object"}, "annotations": hints});
+    let rule = |(name, rule): &(&str, Value)| {
+        let mut rule = rule.clone();
+        rule["when"] = json!({"method": "tools/call", "params": {"name": name}});
+        rule
+    };
+    let (listed, rules) = (tools.iter().map(|it| tool(it.0)), tools.iter().map(rule));
+    dir.script(
+        script,
+        json!({"tools": Value::from_iter(listed), "rules": Value::from_iter(rules)}),
+    );
+}
+
+fn search(hits: &[&str]) -> (&'static str, Value) {
+    ("search", says(json!({"job": "j${PID}", "hits": hits})))
+}
+
+fn failures(dir: &TestDir, line: &str) -> Vec<Value> {
+    let ran = dir.run(line);
+    let report: Value = serde_json::from_str(&ran.stdout).expect(&ran.stderr);
+    let results = report["results"].as_array().expect("results").iter();
+    let failures: Vec<_> = results.filter(|it| it["outcome"] == "fail").cloned().collect();
+    ran.assert_status(i32::from(!failures.is_empty()));
+    failures
+}
+
+#[test]
+fn noise_and_an_sdks_words_are_no_difference() {
+    let dir = TestDir::new();
+    let wrapped = refuses("Error executing tool open: no such book");
+    serve(
+        &dir,
+        "old",
+        &[search(&["a"]), ("check", refuses("1 validation error")), ("open", wrapped)],
+    );
+    let error = json!({"error": {"code": -32602, "message": "Bad arguments"}});
+    serve(&dir, "new", &[search(&["a"]), ("check", error), ("open", refuses("no such book"))]);
+    dir.run(&format!("{DIFF} -- mock-server new")).assert_ends(0, "2 of 3 tools never succeeded");
+}
+
+#[test]
+fn each_difference_is_saved_once_and_can_be_accepted() {
+    let dir = TestDir::new();
+    let same = ("same", says("Fine."));
+    serve(
+        &dir,
+        "old",
+        &[search(&["a", "b"]), ("open", says("Open.")), ("gone", says(1)), same.clone()],
+    );
+    serve(&dir, "new", &[search(&[]), ("open", refuses("No.")), same]);
+    let found = failures(&dir, &format!("{DIFF} --format json -- mock-server new"));
+    let mut named: Vec<_> =
+        found.iter().map(|it| format!("{} {}", it["rule"], it["tool"])).collect();
+    named.sort();
+    let wanted =
+        [r#""diff/listing" "gone""#, r#""diff/outcome" "open""#, r#""diff/result" "search""#];
+    assert_eq!(named, wanted);
+    dir.run("replay assay-findings -- mock-server old").assert_ends(0, "3 passed");
+    dir.run("replay assay-findings -- mock-server new").assert_ends(1, "3 failed");
+    let accepted = dir.run(&format!("{DIFF} --accept meant -- mock-server new"));
+    accepted.assert_ends(0, "3 known");
+    dir.run("check --only tools/call -- mock-server new").assert_status(0);
+}
+
+#[test]
+fn a_server_that_dies_differs_and_its_other_tools_are_still_compared() {
+    let dir = TestDir::new();
+    serve(&dir, "old", &[("get_a", says("A")), ("get_b", says("B"))]);
+    serve(&dir, "new", &[("get_a", json!({"exit": 3})), ("get_b", says("C"))]);
+    let ran = dir.run(&format!("{DIFF} -- mock-server new"));
+    ran.assert_ends(1, "`get_a`: no reply in place of a result");
+    ran.assert_ends(1, "`get_b`: `text | C` in place of `text | B`");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_that_is_no_longer_written_is_a_difference() {
+    let dir = TestDir::new();
+    let mut saves = says("Saved.");
+    serve(&dir, "new", &[("save", saves.clone())]);
+    saves["append"] = json!(["${1}/store.txt", "a"]);
+    serve(&dir, "old", &[("save", saves)]);
+    let line = "diff --old 'mock-server old {workspace}' --format json -- mock-server new";
+    let found = failures(&dir, line);
+    assert!(found.len() == 1 && found[0]["rule"] == "diff/files", "{found:?}");
+}
+
+#[test]
+fn outside_the_sandbox_a_tool_must_be_safe_on_both_servers() {
+    let dir = TestDir::new();
+    serve(&dir, "old", &[search(&[])]);
+    let unmarked = json!({"name": "search", "inputSchema": {"type": "object"}});
+    dir.script("new", json!({"tools": [unmarked], "log": "seen"}));
+    dir.run(&format!("{DIFF} --no-sandbox -- mock-server new"))
+        .assert_ends(1, "incomplete: no call");
+    assert!(!dir.read("seen").contains("tools/call"));
+}
+
+const HANDWRITTEN: &str = r#"mcp-assay transcript 1
+revision 2025-11-25
+> {"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}
+await {"id":1}
+> {"jsonrpc":"2.0","method":"notifications/initialized"}
+> {"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"search"}}
+await {"id":2}
+# The end.
+"#;
+
+#[test]
+fn an_update_writes_what_is_stable_and_leaves_the_rest_of_the_file() {
+    let dir = TestDir::new();
+    serve(&dir, "old", &[search(&["a"])]);
+    serve(&dir, "new", &[search(&[])]);
+    dir.write("a.assay", as_on_windows(HANDWRITTEN));
+    dir.run("replay --update a.assay -- mock-server old").assert_ends(0, "updated 1 of");
+    let block = "= result\n=   text.hits[]: \"a\"\n=   text.job: \"{word}\"\n# The";
+    let wanted = HANDWRITTEN.replace("# The", block).replace("transcript 1", "transcript 2");
+    assert_eq!(dir.read("a.assay"), as_on_windows(&wanted));
+    dir.run("replay a.assay -- mock-server old").assert_status(0);
+    let ran = dir.run("replay a.assay -- mock-server new");
+    ran.assert_ends(1, "line 8, `tools/call` of `search`");
+    ran.assert_ends(1, "- text.hits[]: \"a\"");
+    ran.assert_ends(1, "+ text.hits: []");
+
+    dir.write("a.assay", wanted.replace("\"a\"", "{any}"));
+    dir.run("replay --update a.assay -- mock-server old").assert_ends(0, "up to date");
+    dir.run("replay --update a.assay -- mock-server new").assert_status(0);
+    assert_eq!(dir.read("a.assay"), wanted.replace("hits[]: \"a\"", "hits: []"));
+}
+
+#[test]
+fn an_order_fails_only_if_it_is_always_another() {
+    let dir = TestDir::new();
+    let block = "= result\n= text[]: 1\n= text[]: 2\n#";
+    dir.write("a.assay", HANDWRITTEN.replace('#', block));
+    serve(&dir, "turned", &[("search", says("[2, 1]"))]);
+    dir.run("replay a.assay -- mock-server turned").assert_ends(1, "in another order");
+    let mut once = says("[2, 1]");
+    once["once"] = "turned-once".into();
+    serve(&dir, "restless", &[("search", once), ("search", says("[1, 2]"))]);
+    dir.run("replay a.assay --only transcript/* -- mock-server restless").assert_status(0);
+}
+
+#[test]
+fn a_reply_that_was_only_recorded_warns_when_its_words_change() {
+    let dir = TestDir::new();
+    serve(&dir, "old", &[search(&["a"])]);
+    serve(&dir, "new", &[search(&[])]);
+    let sent = HANDWRITTEN.lines().filter_map(|line| line.strip_prefix("> "));
+    let input: String = sent.map(|line| format!("{line}\n")).collect();
+    dir.run_with_input("record --out a.assay -- mock-server old", input).assert_status(0);
+    dir.run("replay --strict a.assay -- mock-server old").assert_status(0);
+    dir.run("replay a.assay -- mock-server new").assert_ends(0, "warn[transcript/expected]");
+}
+
+#[test]
+fn a_saved_suite_reaches_every_tool_and_notices_a_change() {
+    let dir = TestDir::new();
+    serve(&dir, "old", &[search(&["a"]), ("get_b", says("B"))]);
+    serve(&dir, "new", &[search(&["a"]), ("get_b", says("C"))]);
+    let ran = dir.run("fuzz --cases 20 --only tools/call --save-suite suite -- mock-server old");
+    ran.assert_ends(0, "reaches 2 tools");
+    dir.run("replay suite -- mock-server old").assert_status(0);
+    dir.run("replay suite -- mock-server new").assert_ends(1, "1 failed, 0 warned, 1 passed");
+}
