@@ -12,7 +12,7 @@ use super::matching::HINTED;
 use super::pool::{Thing, ThingId, is_distinctive};
 use super::role::{ACTIONS, Role};
 use super::search::is_destructive;
-use super::subject::{Offer, Setting, Slot, Subject};
+use super::subject::{Offer, Setting, Slot, Subject, arguments};
 use crate::judge::Tool;
 use crate::spec::pointer;
 
@@ -50,21 +50,30 @@ pub(crate) fn steers(tool: &Tool, argument: &str, value: &Value) -> bool {
     let schema = &tool.definition["inputSchema"]["properties"][argument];
     // What the schema suggests for an argument that we do not know may be a real record.
     let is_suggested = schema["default"].is_string() || schema["examples"][0].is_string();
-    let leaves = pointer::leaves(value, pointer::child("", argument));
+    let is_aim = |name| {
+        let slot = subject.slot(&pointer::child("", name));
+        slot.aims || slot.label.kind == Kind::Path
+    };
+    // Where no argument is known to name the record, any that is required may do so.
+    let may_be_key = subject.is_required(argument) && !arguments(tool).any(is_aim);
     let is_steering = |at: &str| {
         let slot = subject.slot(at);
         let is_free = slot.label.kind == Kind::Plain && slot.options.is_empty();
-        slot.aims
-            || has_word(at, WIDE)
+        let widens = has_word(at, WIDE)
             || has_word(at, ACTIONS) && slot.options.is_empty()
-            || slot.options.iter().any(|it| is_destructive(it) || is_wide(it))
-            || subject.profile.has_verb && is_free && is_suggested
+            || slot.options.iter().any(|it| is_destructive(it) || is_wide(it));
+        match subject.profile.role {
+            Role::Change | Role::Destroy => {
+                let is_key = subject.profile.has_verb && is_free && (is_suggested || may_be_key);
+                widens || slot.aims || is_key
+            }
+            // A creator may overwrite what has the same name.
+            Role::Open | Role::Create => widens || slot.is_new && slot.label.is_key(),
+            Role::Read => widens && !tool.is_read_only(),
+        }
     };
-    match subject.profile.role {
-        Role::Destroy => true,
-        Role::Change => leaves.iter().any(|it| is_steering(&it.0)),
-        Role::Open | Role::Create | Role::Read => false,
-    }
+    let leaves = pointer::leaves(value, pointer::child("", argument));
+    subject.profile.role == Role::Destroy || leaves.iter().any(|it| is_steering(&it.0))
 }
 
 impl Binder<'_> {

@@ -159,7 +159,7 @@ impl<'a> Subject<'a> {
             && is_free
     }
 
-    fn is_required(&self, name: &str) -> bool {
+    pub(super) fn is_required(&self, name: &str) -> bool {
         let required = self.offer.tool.definition["inputSchema"]["required"].as_array();
         required.is_some_and(|all| all.iter().any(|it| it == name))
     }

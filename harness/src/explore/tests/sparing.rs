@@ -121,3 +121,23 @@ fn a_changer_takes_no_record_from_a_refusal() {
     assert!(calls.len() > 4);
     assert!(calls.iter().all(|it| it.arguments["sku"] != "BOLT"), "{calls:#?}");
 }
+
+#[test]
+fn a_bent_call_keeps_what_could_turn_it_on_real_data() {
+    let is_safe = |name, schema, before: Value, (argument, value): (&str, Value)| {
+        let mut after = before.clone();
+        after[argument] = value;
+        crate::explore::is_as_safe(&tool(name, schema), &before, &after)
+    };
+    let note = json!({"name": "zq7", "text": "a"});
+    assert!(!is_safe("create_note", "name text", note.clone(), ("name", json!("todo"))));
+    assert!(is_safe("create_note", "name text", note, ("text", json!("b"))));
+    let stock = json!({"sku": "zq7", "note": "a"});
+    assert!(!is_safe("update_stock", "sku note?", stock.clone(), ("sku", json!("1"))));
+    assert!(is_safe("update_stock", "sku note?", stock, ("note", json!("b"))));
+    let task = json!({"task_id": "zq7", "owner": "a"});
+    assert!(is_safe("update_task", "task_id owner", task, ("owner", json!("b"))));
+    let schema = "clear?:boolean limit?:integer";
+    assert!(!is_safe("get_log", schema, json!({}), ("clear", json!(true))));
+    assert!(is_safe("get_log", schema, json!({}), ("limit", json!(3))));
+}

@@ -219,7 +219,8 @@ fn params(prober: &mut Prober<'_>) {
         let Some(arguments) = mirrored_arguments(tool, prober.plan.seed) else { return };
         // A generated id may be that of real data.
         let mut members = arguments.as_object().into_iter().flatten();
-        if members.any(|(name, value)| crate::explore::steers(tool, name, value)) {
+        let is_open = !prober.plan.is_confined();
+        if is_open && members.any(|(name, value)| crate::explore::steers(tool, name, value)) {
             return;
         }
         let call = json!({"name": tool.name, "arguments": arguments});
