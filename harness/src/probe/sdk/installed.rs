@@ -17,6 +17,8 @@ const NPM_PACKAGES: [&str; 2] = ["@modelcontextprotocol/server", "@modelcontextp
 const SCRIPTS: [&str; 5] = ["js", "mjs", "cjs", "ts", "mts"];
 const TEXT_BYTES: u64 = 1 << 20;
 const PROGRAM_BYTES: u64 = 64 << 20;
+const PIECE_BYTES: u64 = 1 << 17;
+const VERSION_BYTES: usize = 40;
 /// How many files of a Python package are looked at, and how many of its compiled modules.
 const MOST_FILES: usize = 400;
 const MOST_COMPILED: usize = 2;
@@ -127,20 +129,27 @@ fn imports(file: &Path) -> Vec<String> {
 
 /// A Rust program keeps the paths of its crates' sources, for the messages of panics.
 fn rmcp(program: &Path) -> Found {
-    let bytes = head(program, PROGRAM_BYTES);
-    let version = memchr::memmem::find_iter(&bytes, "rmcp-").find_map(|at| {
-        let rest = &bytes[at + "rmcp-".len()..];
-        let end = rest.iter().take(40).position(|byte| b"/\\".contains(byte))?;
-        plausible(
-            str::from_utf8(&rest[..end]).ok().filter(|_| rest[end + 1..].starts_with(b"src"))?,
-        )
-    });
-    Some((Family::Rmcp, version?))
+    let mut file = File::open(program.is_file().then_some(program)?).ok()?.take(PROGRAM_BYTES);
+    // In pieces, since fresh memory for a whole program costs several times the search.
+    let mut bytes = Vec::new();
+    while file.by_ref().take(PIECE_BYTES).read_to_end(&mut bytes).ok()? > 0 {
+        let version = memchr::memmem::find_iter(&bytes, "rmcp-").find_map(|at| {
+            let rest = &bytes[at + "rmcp-".len()..];
+            let end = rest.iter().take(VERSION_BYTES).position(|byte| b"/\\".contains(byte))?;
+            let version = str::from_utf8(&rest[..end]).ok();
+            plausible(version.filter(|_| rest[end + 1..].starts_with(b"src"))?)
+        });
+        if let Some(version) = version {
+            return Some((Family::Rmcp, version));
+        }
+        bytes.drain(..bytes.len().saturating_sub(2 * VERSION_BYTES));
+    }
+    None
 }
 
 fn plausible(version: &str) -> Option<String> {
     let is_plain = version.chars().all(|it| it.is_ascii_alphanumeric() || ".-+".contains(it));
-    let is_short = version.len() <= 40;
+    let is_short = version.len() <= VERSION_BYTES;
     (is_plain && is_short && version.starts_with(|it: char| it.is_ascii_digit()))
         .then(|| version.to_owned())
 }
@@ -218,6 +227,10 @@ mod tests {
     #[test]
     fn a_rust_program_names_its_crates() {
         let program = "\0/rmcp-macros-1.0.0/src/a.rs\0/rmcp-3.5.0/src/service.rs";
-        assert_eq!(found(&[("server", program)], "server"), Some((Family::Rmcp, "3.5.0".into())));
+        for padding in [0, PIECE_BYTES as usize - 35] {
+            let program = " ".repeat(padding) + program;
+            let expected = Some((Family::Rmcp, "3.5.0".into()));
+            assert_eq!(found(&[("server", &program)], "server"), expected);
+        }
     }
 }
