@@ -6,14 +6,14 @@ use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use rustix::process::{Pid, Resource, Rlimit, getpgrp, getpid, getrlimit, setpgid, setrlimit};
+use rustix::process::{Pid, Resource, Rlimit, getpid, getrlimit, setpgid, setrlimit};
 
 use crate::event::Bound;
 
 /// The process leads a group of its own, and first writes its id as a line to each of `listeners`.
 pub(super) fn announce(command: &mut Command, listeners: [OwnedFd; 2]) {
     let announce = move || {
-        if getpgrp() != getpid() {
+        if group_of(getpid()) != Some(getpid()) {
             setpgid(None, None)?;
         }
         let mut line = Cursor::new([0; 16]);
