@@ -6,10 +6,10 @@
 use std::cmp::Reverse;
 use std::time::Instant;
 
-use super::Prober;
 use super::recipe::{self, Recipe};
 use super::relations::{Relations, Witness};
 use super::scenario::{Prepared, Scenario};
+use super::{CallOutcome, Prober};
 use crate::explore::{Part, Role};
 use crate::session::{Session, SessionResult};
 use crate::spec::pointer;
@@ -34,9 +34,15 @@ impl<'a> Prober<'a> {
         })
     }
 
-    /// Whether the tools have been explored in a newer revision.
+    /// Whether the tools have been explored in a newer revision, or all that work here have been
+    /// tested in the sandbox.
     pub(crate) fn repeats_a_revision(&self) -> bool {
-        self.survey.elder.get().is_some()
+        let inside = &self.plan.tested_inside;
+        let adds_nothing = self.survey.exploration().is_some_and(|explored| {
+            let mut working = explored.calls.iter().filter(|it| it.ending == CallOutcome::Worked);
+            !inside.is_empty() && working.all(|call| inside.contains(&call.tool))
+        });
+        self.survey.elder.get().is_some() || adds_nothing
     }
 }
 

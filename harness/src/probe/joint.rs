@@ -1,8 +1,8 @@
 //! One process without the agent, on which findings are tried one after another.
 //!
-//! It cannot show that a transcript stands alone, so it serves only where that is not in question:
-//! for a fault that a minimal server on the SDK has too, and to show that a reply is not the agent's
-//! doing. What it does not show is tried on a process of its own.
+//! It cannot show that a transcript stands alone. So it serves for a fault that a minimal server on
+//! the SDK has too, to show that a reply is not the agent's doing, and for the further findings of a
+//! rule once time is short. What it does not show is tried on a process of its own.
 
 use super::Unconfirmed;
 use super::agent::{needs_agent, without_agent};

@@ -23,6 +23,8 @@ pub(crate) struct Effort {
     pub time: Duration,
     /// So many tries are made however long they take.
     pub at_least: usize,
+    /// Whether a repeat on the joint process will do.
+    pub is_shared: bool,
 }
 
 impl Effort {
@@ -37,11 +39,10 @@ pub(crate) fn minimise(prover: &Prover<'_>, seen: &Unconfirmed, effort: Effort) 
     let Some(Bounds { opening_end, case_start }) = seen.bounds else { return prover.prove(seen) };
     let (opening, rest) = seen.log.split_at(opening_end);
     let (earlier, case) = rest.split_at(case_start - opening_end);
-    if is_confirmed_jointly(prover.plan, seen) {
-        let log = [opening, case].concat();
-        if let Some(again) = prover.repeat_jointly(seen, &log) {
-            return prover.finding(seen, &log, Proof::Repeated(again));
-        }
+    if (effort.is_shared || is_confirmed_jointly(prover.plan, seen))
+        && let Some(finding) = prover.prove_jointly(seen)
+    {
+        return finding;
     }
     // The modern era has no handshake, so a case stands without the opening if it sets the era.
     let any_sets_era = prover.survey.catalog.era_setter.is_none();

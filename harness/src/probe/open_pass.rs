@@ -59,6 +59,11 @@ impl OpenPass {
         let spare: Vec<_> = spare.collect();
         Arc::make_mut(&mut plan.barred).extend(spare);
         plan.is_rationed = allowed.is_empty();
+        let is_tested = |name: &String| {
+            conduct.has_worked(&subject(&TOOLS, name)) && !conduct.was_blocked(name)
+        };
+        let tested = tools().map(|tool| tool.name.clone()).filter(is_tested);
+        plan.tested_inside = Arc::new(tested.collect());
         (has_tools || has_others).then_some(Self { plan, allowed, has_tools, has_others })
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use wildmatch::WildMatch;
 
@@ -42,6 +42,8 @@ pub(crate) struct Plan {
     pub barred: Arc<BTreeSet<Subject>>,
     /// Whether no tool gets more than a handful of calls on an open process.
     pub is_rationed: bool,
+    /// The tools that have worked in the sandbox without meeting a wall, and were tested in full there.
+    pub tested_inside: Arc<BTreeSet<String>>,
     /// Whether the server lists fewer prompts and resources in the sandbox than outside it.
     pub lists_less: bool,
     /// How long a reply may take.
@@ -50,6 +52,8 @@ pub(crate) struct Plan {
     pub startup: Option<Duration>,
     /// How many server processes may be at work at once.
     pub jobs: usize,
+    /// After this, probes begin no case.
+    pub deadline: Option<Instant>,
     pub strict: bool,
     /// What the server's files say that it is built on, once it has been surveyed.
     pub sdk: Option<Sdk>,
@@ -85,10 +89,12 @@ impl Plan {
             unconfined: None,
             barred: Arc::default(),
             is_rationed: false,
+            tested_inside: Arc::default(),
             lists_less: false,
             timeout: DEFAULT_TIMEOUT,
             startup: None,
             jobs,
+            deadline: None,
             strict: false,
             sdk: None,
             ignores_sdk: false,

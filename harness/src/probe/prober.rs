@@ -212,10 +212,10 @@ impl<'a> Prober<'a> {
         self.plan.selects(rule) && rule.covers(self.revision) && on_transport
     }
 
-    /// Whether this probe has tried the tool in full in a newer revision, and found nothing. The
-    /// same handler serves both, so a call or two is then enough to see how its reply is sent.
+    /// Whether this probe has tried the tool in full in the sandbox, or in a newer revision where it
+    /// found nothing. The same handler serves both, so a call or two is then enough.
     pub(crate) fn has_cleared(&self, tool: &str) -> bool {
-        self.cleared.contains(tool)
+        self.cleared.contains(tool) || self.plan.tested_inside.contains(tool)
     }
 
     /// Whether this probe has already seen the rule broken.
@@ -268,6 +268,7 @@ impl<'a> Prober<'a> {
         !self.rules.is_empty() && self.rules.iter().all(has_killed)
             || self.is_out_of_timeouts()
             || self.survey.is_hopeless()
+            || self.plan.deadline.is_some_and(|deadline| Instant::now() >= deadline)
             || self.results.error.is_some()
             || self.plan.target.stop_reason().is_some()
             || reaper::interrupted()

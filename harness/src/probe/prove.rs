@@ -6,6 +6,7 @@ use std::time::Instant;
 use mcp_assay_wire::Frame;
 
 use super::agent::{has_same_reply, needs_agent, without_agent};
+use super::results::Bounds;
 use super::{Plan, Survey, Unconfirmed};
 use crate::connect::agent::Agent;
 use crate::connect::reaper;
@@ -90,13 +91,18 @@ impl Prover<'_> {
         Self::shown_by(&mut session, seen)
     }
 
-    /// Like [`Self::repeat`], on the joint process.
-    pub(super) fn repeat_jointly(
-        &self,
-        seen: &Unconfirmed,
-        log: &[Entry],
-    ) -> Option<Box<Unconfirmed>> {
-        self.jointly(seen, log, |session| Self::shown_by(session, seen))
+    /// The finding for `seen` as it stands, if the joint process shows it or gives the same reply.
+    pub(crate) fn prove_jointly(&self, seen: &Unconfirmed) -> Option<Finding> {
+        let Bounds { opening_end, case_start } = seen.bounds?;
+        let log = [&seen.log[..opening_end], &seen.log[case_start..]].concat();
+        let reply = seen.violation.seen.as_deref().filter(|_| needs_agent(&seen.violation));
+        let again = self.jointly(seen, &log, |session| match reply {
+            // Only the first sighting has the exception.
+            Some(reply) => has_same_reply(session, reply)
+                .then(|| Box::new(Unconfirmed { had_agent: false, ..seen.clone() })),
+            None => Self::shown_by(session, seen),
+        })?;
+        Some(self.finding(seen, &log, Proof::Repeated(again)))
     }
 
     fn jointly<T>(

@@ -85,6 +85,28 @@ pub(crate) fn walk_pages(
 }
 
 impl Survey {
+    fn new(revision: Revision, catalog: Arc<Catalog>, results: ProbeResults) -> Self {
+        Self {
+            revision,
+            catalog,
+            results,
+            exploration: OnceLock::new(),
+            elder: OnceLock::new(),
+            relations: OnceLock::new(),
+            failed_openings: AtomicUsize::new(0),
+            pool: Pool::default(),
+        }
+    }
+
+    /// A copy for work that goes on beside the probes. It takes one idle process, and shares none.
+    pub(crate) fn split(&self) -> Self {
+        let other = Self::new(self.revision, Arc::clone(&self.catalog), self.results.clone());
+        if let Some((session, opening)) = self.pool.borrow(&[]) {
+            other.pool.give_back(session, opening);
+        }
+        other
+    }
+
     fn take(plan: &Arc<Plan>, mut session: Session, dual_era: bool) -> Result<Self, RunError> {
         let revision = session.revision();
         let mut results = ProbeResults::default();
@@ -143,16 +165,7 @@ impl Survey {
         }
         let mut catalog = Arc::clone(&session.conn().catalog);
         Arc::make_mut(&mut catalog).generalize(session.workspace().path());
-        let survey = Self {
-            revision,
-            catalog,
-            results,
-            exploration: OnceLock::new(),
-            elder: OnceLock::new(),
-            relations: OnceLock::new(),
-            failed_openings: AtomicUsize::new(0),
-            pool: Pool::default(),
-        };
+        let survey = Self::new(revision, catalog, results);
         if plan.jobs > 1 {
             survey.pool.give_back(session, opening);
         }

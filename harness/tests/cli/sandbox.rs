@@ -108,6 +108,16 @@ fn an_unmarked_tool_is_called_only_in_the_sandbox_unless_it_is_allowed() {
 }
 
 #[test]
+fn an_allowed_tool_that_works_in_the_sandbox_gets_few_open_calls() {
+    let names = ["find", "other"];
+    let rules = names.map(|name| noting(name, json!({})));
+    let project = Project::new(json!({"tools": names.map(unmarked), "rules": rules}));
+    project.report(&format!("{CHECK} --allow-tool find"), 0);
+    let (confined, open) = project.calls("find");
+    assert!(open > 0 && open * 2 < confined, "{confined} {open}");
+}
+
+#[test]
 fn no_unmarked_tool_is_called_if_a_wall_does_not_hold() {
     let script = json!({"tools": [unmarked("erase")], "rules": [noting("erase", json!({}))]});
     let mut project = Project::new(script);

@@ -80,3 +80,15 @@ fn a_death_in_a_call_is_saved_without_a_pause() {
     let transcript = dir.read(failures[0]["transcript"].as_str().unwrap());
     assert!(!transcript.contains("pause"), "{transcript}");
 }
+
+#[test]
+fn many_findings_of_one_rule_are_all_confirmed_without_a_start_for_each() {
+    let dir = TestDir::new();
+    let tools: Vec<_> = (0..80).map(|number| tool(&format!("tool {number}"))).collect();
+    let server = dir.mock("server", json!({"tools": tools, "start_ms": 500, "log": "log"}));
+    let flags = "--no-sandbox --jobs 2 --only tools/name --skip tools/call --format json";
+    let found = dir.run(&format!("check {flags} -- {server}")).findings();
+    assert_eq!(found.iter().filter(|it| it["repeats"] == true).count(), 80);
+    let starts = sent(&dir).iter().filter(|it| it["method"] == "initialize").count();
+    assert!(starts < 50, "{starts}");
+}

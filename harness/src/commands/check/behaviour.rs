@@ -2,8 +2,9 @@
 //! on things of their own, which generated cases in flight together never give.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use super::findings::confirm_all;
+use super::findings::{confirm_all, usual_span};
 use super::probing::probe;
 use crate::judge::{Symptom, subject};
 use crate::probe::{Finding, Permission, Plan, Probe, ProbeResults, Prover, Survey};
@@ -11,11 +12,16 @@ use crate::rules::{Rule, behaviour};
 use crate::spec::protocol::TOOLS;
 use crate::text::RunError;
 
-/// Gives only the findings of those rules, since the campaigns trace the rest to their causes.
-/// A death that keeps the server from starting is given too, as no campaign can meet it again.
+/// Confirming takes about this fraction of the probes' time, twice over for shrinking failures.
+const CONFIRMING_SHARE: u32 = 5;
+
+/// The probes stop after `time`. Gives only the findings of those rules, since the campaigns trace
+/// the rest to their causes. A death that keeps the server from starting is given too, as no
+/// campaign can meet it again.
 pub(in crate::commands) fn probe_behaviour(
     plan: &Plan,
     survey: &Survey,
+    time: Option<Duration>,
 ) -> Result<(ProbeResults, Vec<Finding>), RunError> {
     let is_own = |rule: &Rule| {
         behaviour::GROUPS.iter().flat_map(|group| group.all_rules()).any(|it| it.id == rule.id)
@@ -29,7 +35,8 @@ pub(in crate::commands) fn probe_behaviour(
     let limited = tools().filter(|tool| plan.permission(tool) == Permission::Limited);
     let mut barred = (*plan.barred).clone();
     barred.extend(limited.map(|tool| subject(&TOOLS, &tool.name)));
-    let plan = Arc::new(Plan { barred: Arc::new(barred), ..plan.clone() });
+    let deadline = time.and_then(|time| Instant::now().checked_add(time));
+    let plan = Arc::new(Plan { barred: Arc::new(barred), deadline, ..plan.clone() });
     let surveys = std::slice::from_ref(survey);
     let mut probed = probe(&plan, surveys, &is_due, &|_| {})?;
     let prover = Prover { plan: &plan, survey, until: None };
@@ -41,6 +48,7 @@ pub(in crate::commands) fn probe_behaviour(
             is_own(seen.violation.rule) || is_blocked && seen.violation.symptom == Symptom::Death
         });
     }
-    let (findings, _) = confirm_all(&plan, surveys, &probed, &|_| {});
+    let span = usual_span(&plan).min(time.unwrap_or(Duration::MAX) / CONFIRMING_SHARE);
+    let (findings, _) = confirm_all(&plan, surveys, &probed, span, &|_| {});
     Ok((probed.pop().unwrap_or_default(), findings))
 }

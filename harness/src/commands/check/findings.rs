@@ -15,25 +15,32 @@ use crate::spec::protocol::RESOURCES;
 
 /// The findings after the first of each rule share this many timeouts.
 const TIMEOUTS_FOR_THE_REST: u32 = 4;
-/// A failure gets so many tries at shrinking, however slowly the server starts.
-const TRIES_FOR_A_FAILURE: usize = 4;
+/// The first failure of a rule gets so many tries at shrinking, however slowly the server starts.
+const TRIES_FOR_A_FAILURE: usize = 2;
 /// Two deaths whose logs end in so many equal lines are taken to be one.
 const LOG_LINES_COMPARED: usize = 4;
 
-/// Also gives a note, if time ran out.
+/// The time for shrinking and for fresh processes is reckoned in this. A short wait does not cut it.
+pub(super) fn usual_span(plan: &Plan) -> Duration {
+    plan.timeout.max(DEFAULT_TIMEOUT)
+}
+
+/// After one `span`, the further findings of a rule share a process. Also gives a note, if time ran out.
 pub(super) fn confirm_all(
     plan: &Arc<Plan>,
     surveys: &[Survey],
     probed: &[ProbeResults],
+    span: Duration,
     watch: Watcher<'_>,
 ) -> (Vec<Finding>, Option<String>) {
-    let (mut firsts, mut rest) = (Vec::new(), Vec::new());
+    let (mut firsts, mut rest) = (Vec::<(_, Unconfirmed)>::new(), Vec::new());
     for (survey, probed) in surveys.iter().zip(probed) {
         let lasting = lasting_resources(plan, survey, probed);
         for rule in rules::checked().filter(|rule| plan.selects(rule)) {
             let mut chosen =
                 gravest(probed, rule.id, lasting.as_ref()).into_iter().map(|it| (survey, it));
-            firsts.extend(chosen.next());
+            let is_new = firsts.iter().all(|(_, first)| first.violation.rule.id != rule.id);
+            firsts.extend(chosen.by_ref().take(usize::from(is_new)));
             // Only its repeat lets a wait fail, and the probes have met few, at a timeout each.
             let (waits, quick): (Vec<_>, Vec<_>) =
                 chosen.partition(|(_, it)| it.violation.timed_out());
@@ -52,13 +59,17 @@ pub(super) fn confirm_all(
             survey.start_joint(plan);
         }
     }
-    let effort = share_effort(plan, all());
+    let (effort, began) = (share_effort(plan, span, all()), Instant::now());
     let confirm_each = |unconfirmed: &[(&Survey, Unconfirmed)], budget: Option<Duration>| {
         let until = budget.and_then(|budget| Instant::now().checked_add(budget));
         in_parallel(plan.jobs, unconfirmed, |_, (survey, unconfirmed)| {
             watch(Event::StepBegun(unconfirmed.violation.rule.id));
-            let finding =
-                minimise(&Prover { plan, survey, until }, unconfirmed, effort(unconfirmed));
+            let mut effort = effort(unconfirmed);
+            if budget.is_some() {
+                effort.at_least = 0;
+                effort.is_shared = began.elapsed() > span;
+            }
+            let finding = minimise(&Prover { plan, survey, until }, unconfirmed, effort);
             if finding.repeats && !plan.is_of_sdk(&finding.violation, survey.revision) {
                 watch(Event::Found(&finding.violation));
             }
@@ -87,10 +98,11 @@ pub(super) fn confirm_all(
     (merge_deaths(findings), (untried > 0).then_some(note))
 }
 
-/// Each try at shrinking starts a process. The author's failures share twice the timeout for that on
+/// Each try at shrinking starts a process. The author's failures share twice the `span` for that on
 /// each lane, and the warnings half of it. Nobody will debug what is the SDK's from its transcript.
 fn share_effort<'a>(
     plan: &Plan,
+    span: Duration,
     all: impl Iterator<Item = &'a Unconfirmed>,
 ) -> impl Fn(&Unconfirmed) -> Effort {
     let class = |seen: &Unconfirmed| {
@@ -101,13 +113,12 @@ fn share_effort<'a>(
         let Some(severity) = class(seen) else { return Effort::default() };
         let rivals = classes.iter().filter(|it| **it == severity).count();
         let turns = u32::try_from(rivals.div_ceil(plan.jobs).max(1)).unwrap_or(u32::MAX);
-        let share = plan.timeout.max(DEFAULT_TIMEOUT) / turns;
-        match severity {
-            Severity::Fail => {
-                Effort { time: share.saturating_mul(2), at_least: TRIES_FOR_A_FAILURE }
-            }
-            Severity::Warn => Effort { time: share / 2, at_least: 0 },
-        }
+        let share = span / turns;
+        let (time, at_least) = match severity {
+            Severity::Fail => (share.saturating_mul(2), TRIES_FOR_A_FAILURE),
+            Severity::Warn => (share / 2, 0),
+        };
+        Effort { time, at_least, is_shared: false }
     }
 }
 

@@ -32,7 +32,7 @@ fn goes_through_tools(probe: &Probe) -> bool {
 }
 
 /// The tools in which a probe has found nothing in the newest revision. Whatever it has found there
-/// is looked for in full in the others, so that no revision passes for want of trying.
+/// about the protocol is looked for in full in the others, so that none passes for want of trying.
 fn cleared(plan: &Plan, newest: &Survey, shown: &[Shown], first_id: u64) -> BTreeSet<String> {
     let own = shown.iter().find(|it| (it.0, it.1) == (0, first_id)).map(|it| &it.2);
     let is_usual = plan.revisions.is_empty() && plan.cases.is_none();
@@ -45,6 +45,7 @@ fn cleared(plan: &Plan, newest: &Survey, shown: &[Shown], first_id: u64) -> BTre
         !own.gave_up
             && found.all(|it| {
                 plan.is_of_sdk(it, newest.revision)
+                    || is_behaviour(it.rule)
                     || it.subject.as_ref().is_some_and(|it| *it != tool)
             })
     };
@@ -92,6 +93,10 @@ pub(super) fn probe(
             .zip(rules::probes())
             .filter(|(_, it)| is_due(it) && is_wanted(it, survey))
             .collect();
+        if plan.deadline.is_some() {
+            // The first go through every argument, and might leave no time for the short ones.
+            wanted.reverse();
+        }
         wanted.sort_by_key(|(_, probe)| ends_its_process(probe));
         wanted
     };

@@ -113,7 +113,7 @@ impl<'a> Run<'a> {
 }
 
 /// Whether there are tools to hold up, and two processes cannot trip over each other's data.
-fn may_split(plan: &Plan, surveys: &[Survey]) -> bool {
+pub(super) fn may_split(plan: &Plan, surveys: &[Survey]) -> bool {
     let tools = surveys.iter().flat_map(|survey| survey.catalog.tools.iter());
     let mut free = tools.filter(|tool| plan.permission(tool) > Permission::Limited).peekable();
     free.peek().is_some() && (plan.is_confined() || free.all(Tool::is_read_only))

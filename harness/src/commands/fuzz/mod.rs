@@ -19,6 +19,7 @@ mod minimise;
 mod mutate;
 mod operation;
 pub(crate) mod pipelining;
+mod probes;
 mod progress;
 mod proof;
 mod recorded;
@@ -35,14 +36,13 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 pub(crate) use self::budget::{Budget, Part, Settings};
-use self::cause::{Cause, Causes, Identity};
+use self::cause::Causes;
 use self::corpus::Corpus;
 use self::progress::Progress;
 use self::sides::{Run, Totals};
-use crate::commands::check::behaviour::probe_behaviour;
 use crate::commands::{Watcher, reach, results};
 use crate::judge::Conduct;
-use crate::probe::{self, Finding, OpenPass, Permission, Plan, ProbeResults, Survey, Surveyed};
+use crate::probe::{self, OpenPass, Permission, Plan, Survey, Surveyed};
 use crate::report::{Report, RuleResult};
 use crate::rules;
 use crate::text::{RunError, brief};
@@ -75,13 +75,9 @@ pub(crate) fn fuzz(
     // The tools that are allowed get half of the run, on open processes.
     let is_shared =
         OpenPass::after(&plan, &surveys, &Conduct::default()).is_some_and(|it| !it.is_rationed());
-    let probing = Instant::now();
-    let newest = surveys.first().filter(|_| settings.budget.affords_probes());
-    let probed = newest.map(|survey| probe_behaviour(&plan, survey)).transpose()?;
-    let budget = settings.budget.less(probing.elapsed());
-    let [inside, outside] = budget.halves();
-    let mut whole = run.side(&plan, &surveys, if is_shared { inside } else { budget });
-    probed.into_iter().for_each(|(results, findings)| add_probed(&mut whole, results, findings));
+    let [inside, outside] = settings.budget.halves();
+    let mut whole =
+        run.side_with_probes(&plan, &surveys, if is_shared { inside } else { settings.budget })?;
     run.outside(&plan, &surveys, outside, &mut whole);
     let Totals { mut causes, campaigns: totals, error } = whole;
     if causes.found.iter().any(|it| it.finding.blocks_restart && it.finding.has_spoken) {
@@ -131,20 +127,6 @@ pub(crate) fn fuzz(
     }
     (report.cases, report.elapsed) = (Some(cases), began.elapsed());
     Ok(report)
-}
-
-fn add_probed(whole: &mut Totals, results: ProbeResults, findings: Vec<Finding>) {
-    let mut probed = Causes::default();
-    for finding in findings {
-        if let Some(identity) = Identity::of_probed(&finding) {
-            probed.add(Cause { identity, finding, also: Vec::new() });
-        }
-    }
-    whole.causes.join(probed);
-    if let Some(newest) = whole.campaigns.first_mut() {
-        newest.held.extend(results.held);
-        newest.reach.absorb(results.reach);
-    }
 }
 
 fn add_findings(

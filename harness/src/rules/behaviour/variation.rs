@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use crate::explore::Role;
 use crate::probe::backlog::some_of;
-use crate::probe::{CallOutcome, FirstCall, Prepared, Relations, Scenario};
+use crate::probe::{CallOutcome, DEFAULT_TIMEOUT, FirstCall, Prepared, Relations, Scenario};
 use crate::rules::prelude::*;
 
 /// After the first few, the cases of one tool may take this share of the wait for one reply. A
@@ -26,6 +26,8 @@ pub(super) struct Variation<'a> {
     /// Whether each case gets things of its own, since a second call might find a name taken.
     pub is_writer: bool,
     began: Instant,
+    /// How many cases it may have once the time is past.
+    ration: Option<(usize, Instant)>,
     cases: usize,
     deaths: usize,
     has_hung: bool,
@@ -40,10 +42,13 @@ pub(super) struct Run<'a, 's> {
     prepared: Option<Prepared>,
 }
 
-/// Goes through the tools that work and may be called freely, in the newest revision alone.
+/// Goes through the tools that work and may be called freely, in the newest revision alone. In a
+/// whole check they share `cases`, and one gets more than its part only while the probe is within
+/// its time, which is half the wait for one reply.
 pub(super) fn for_each_tool<'a>(
     prober: &mut Prober<'a>,
     what: &'static str,
+    cases: usize,
     mut vary: impl FnMut(&mut Prober<'_>, &mut Variation<'a>),
 ) {
     if prober.repeats_a_revision() {
@@ -54,10 +59,14 @@ pub(super) fn for_each_tool<'a>(
         it.ending == CallOutcome::Worked && it.is_repeatable() && !it.asked && !it.progressed
     };
     let calls = prober.first_calls().iter().filter(is_plain);
-    let mut late = Vec::new();
+    let (plan, began, count) = (prober.plan, Instant::now(), calls.clone().count().max(1));
+    let (mut late, mut turn) = (Vec::new(), 0);
     Backlog::of_calls(prober, what, calls).run(prober, |prober, first| {
         let Some(tool) = catalog.tools.get(&first.tool) else { return };
         let Some(schema) = tool.input_schema() else { return };
+        turn += 1;
+        let due = (plan.timeout.max(DEFAULT_TIMEOUT) / 2).mul_f64(f64::from(turn) / count as f64);
+        let until = began.checked_add(due).filter(|_| plan.only.is_empty());
         let mut variation = Variation {
             tool,
             schema,
@@ -66,6 +75,7 @@ pub(super) fn for_each_tool<'a>(
             relations,
             is_writer: relations.tool(&tool.name).is_some_and(|it| it.role != Role::Read),
             began: Instant::now(),
+            ration: until.map(|until| (cases.div_ceil(count), until)),
             cases: 0,
             deaths: 0,
             has_hung: false,
@@ -117,7 +127,9 @@ impl<'a> Variation<'a> {
         case: impl FnOnce(&mut Run<'a, '_>) -> SessionResult<T>,
     ) -> Option<T> {
         let time = LEAST_TIME.max(prober.plan.timeout / SHARE);
-        self.is_late = self.cases >= AT_LEAST && self.began.elapsed() > time;
+        let has_had_part = |(cases, until)| self.cases >= cases && Instant::now() > until;
+        self.is_late = self.cases >= AT_LEAST && self.began.elapsed() > time
+            || self.ration.is_some_and(has_had_part);
         if self.is_late || self.has_hung || self.deaths >= MOST_DEATHS {
             return None;
         }

@@ -8,6 +8,7 @@ use crate::values::generate::{self, Change, ChangeKind, awkward, text_inputs};
 use crate::values::samples;
 
 const MOST_CHANGES: usize = 40;
+const SHARED_CASES: usize = 180;
 const REPEATS: usize = 3;
 /// How many readers look at what a write has left, and how many tools at what is deleted.
 const READERS: usize = 4;
@@ -18,7 +19,7 @@ const MOST_WAYS: usize = 6;
 
 pub(super) fn awkward_inputs(prober: &mut Prober<'_>) {
     let mut count = 0;
-    for_each_tool(prober, "tools to give awkward inputs", |prober, variation| {
+    for_each_tool(prober, "tools to give awkward inputs", SHARED_CASES, |prober, variation| {
         count += 1;
         repeat(prober, variation);
         let role = variation.relations.tool(&variation.tool.name).map(|it| it.role);
@@ -37,6 +38,7 @@ pub(super) fn awkward_inputs(prober: &mut Prober<'_>) {
             let changed = |it: &Change| apply(it, &first.arguments);
             changes.retain(|it| first.aim(tool, changed(it)) == changed(it));
         }
+        let changes = in_turns(changes);
         let (catalog, seed) = (prober.catalog, prober.plan.seed);
         for (index, change) in changes.iter().take(MOST_CHANGES).enumerate() {
             let is_read_back = variation.is_writer && change.kind == ChangeKind::Lack;
@@ -55,6 +57,14 @@ pub(super) fn awkward_inputs(prober: &mut Prober<'_>) {
             });
         }
     });
+}
+
+/// The kinds take turns, so that a tool with little time still gets one of each. Two lacks go first.
+fn in_turns(changes: Vec<Change>) -> Vec<Change> {
+    let kinds = changes.chunk_by(|one, next| one.kind == next.kind);
+    let mut ranked: Vec<_> = kinds.flat_map(|kind| kind.iter().enumerate()).collect();
+    ranked.sort_by_key(|(rank, it)| rank.saturating_sub(usize::from(it.kind == ChangeKind::Lack)));
+    ranked.into_iter().map(|(_, change)| change.clone()).collect()
 }
 
 /// Some state goes wrong only once it has been built up. For a reader, the things are new and empty.
@@ -96,4 +106,22 @@ fn other_ways(read: &Prepared, catalog: &Catalog, seed: u64) -> Vec<Prepared> {
     let changes = awkward(schema, base, &full, 0).into_iter();
     let choices = changes.filter(|it| it.kind == ChangeKind::Choice && !it.is_on_full);
     choices.map(|it| read.with_arguments(it.apply(base, &full))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_few_changes_are_of_every_kind() {
+        let text = json!({"type": "string"});
+        let properties = json!({"a": text, "b": text, "c": text, "d": {"enum": [1, 2, 3]}});
+        let schema = json!({"type": "object", "properties": properties});
+        let schema = Schema::compile(&schema, Revision::MODERN).unwrap();
+        let full = json!({"a": "x", "b": "x", "c": "x", "d": 1});
+        let changes = in_turns(awkward(&schema, &full, &full, 0));
+        let kinds: Vec<_> = changes.iter().take(6).map(|it| it.kind).collect();
+        assert_eq!(kinds[..2], [ChangeKind::Lack; 2]);
+        assert!(kinds.contains(&ChangeKind::Choice) && kinds.contains(&ChangeKind::Odd(0)));
+    }
 }

@@ -11,6 +11,7 @@ use crate::spec::pointer;
 use crate::values::generate::{self, TextInput, text_inputs};
 
 const MOST_ARGUMENTS: usize = 6;
+const SHARED_CASES: usize = 100;
 /// How many other tools get to work on a text that has been stored.
 const USERS: usize = 5;
 
@@ -39,7 +40,7 @@ pub(super) fn inject(prober: &mut Prober<'_>) {
         return prober.not_applicable(&INJECTION, "the tools were tested in a newer revision");
     }
     let mut salt = 0;
-    for_each_tool(prober, "tools to try injections on", |prober, variation| {
+    for_each_tool(prober, "tools to try injections on", SHARED_CASES, |prober, variation| {
         let Variation { tool, schema, first, .. } = *variation;
         if Purpose::of(tool).runs() != Runs::Nothing {
             return;
