@@ -10,11 +10,12 @@ import { scratch } from "./codex.mjs";
 // The scopes in the challenge, in the resource's metadata and in the issuer's, and a line of config.toml.
 const CASES = [
   { challenge: "c1 c2", resource: ["r"], issuer: ["i"] },
-  { resource: ["r"], issuer: ["i", "offline_access"] },
+  { resource: ["r"], issuer: ["i", "offline_access"], hasLink: true },
   { issuer: ["i", "offline_access"] },
   { issuer: ["offline_access"] },
   {},
   { challenge: "c", issuer: ["offline_access"], config: 'scopes = ["k"]' },
+  { challenge: "c", resource: ["r"], issuer: ["i"], config: "scopes = []", hasLink: true },
   { challenge: "c", resource: ["r"], issuer: ["i"], config: "scopes = []" },
   { issuer: ["i"], config: "scopes = []" },
   { issuer: ["i"], lacks: /protected-resource/ },
@@ -25,7 +26,7 @@ const CASES = [
   { resource: ["r"], config: 'http_headers = { X-Key = "abc" }' },
 ];
 
-function serve({ challenge, resource, issuer, issuerPath = "", lacks }) {
+function serve({ challenge, resource, issuer, issuerPath = "", lacks, hasLink }) {
   return http.createServer(({ url, headers }, response) => {
     const origin = `http://${headers.host}`;
     const body = {
@@ -40,7 +41,8 @@ function serve({ challenge, resource, issuer, issuerPath = "", lacks }) {
       "/register": { client_id: "codex", redirect_uris: [] },
     }[url];
     const scope = challenge ? `, scope="${challenge}"` : "";
-    if (url === "/mcp") response.writeHead(401, { "www-authenticate": `Bearer realm="a"${scope}` }).end();
+    const link = hasLink ? `, resource_metadata="${origin}/.well-known/oauth-protected-resource/mcp"` : "";
+    if (url === "/mcp") response.writeHead(401, { "www-authenticate": `Bearer realm="a"${scope}${link}` }).end();
     else if (!body || lacks?.test(url)) response.writeHead(404).end();
     else response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(body));
   });

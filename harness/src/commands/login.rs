@@ -1,19 +1,16 @@
 //! Signs a user in to a server and out again.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
-use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use serde_json::Value;
 use url::Url;
 
 use crate::connect::endpoint::{Access, Endpoint, Login};
 use crate::connect::oauth::code_flow::CodeFlow;
 use crate::connect::oauth::store::{SignIn, Slot};
-use crate::connect::oauth::{Redirect, Secret};
+use crate::connect::oauth::{Redirect, Secret, is_one_user};
 use crate::connect::target::Target;
-use crate::spec::json_size::bounded_value;
 use crate::text::RunError;
 use crate::text::placeholder::PORT;
 
@@ -34,13 +31,13 @@ pub(crate) fn login(
     options: Options,
     open: &dyn Fn(&Url),
 ) -> Result<SignedIn, RunError> {
-    let (prefix, own) = access.logins()[usize::from(options.is_second)];
+    let own = if options.is_second { &access.second } else { &access.first };
     let mut headers = access.first.headers.clone();
     headers.extend(options.is_second.then(|| own.headers.clone()).into_iter().flatten());
     let endpoint = endpoint(access, Login { headers, ..Login::default() })?;
     // Two people usually sign in with one client.
     let client = if own.client_id.is_some() { own } else { &access.first };
-    let client_secret = match client.secret(prefix)? {
+    let client_secret = match client.secret("")? {
         Some(Secret::Shared(secret)) => Some(secret),
         Some(Secret::Key(_)) => {
             return Err(RunError::Usage("`login` takes a client's secret, and not its key"));
@@ -62,7 +59,7 @@ pub(crate) fn login(
     };
     let sign_in = flow.run().map_err(RunError::SignIn)?;
     // The rules for two users would take one person's access for a fault.
-    if user(&sign_in).is_some_and(|it| Some(it) == other.as_ref().and_then(user)) {
+    if other.is_some_and(|other| is_one_user(&other.token.value, &sign_in.token.value)) {
         return Err(RunError::Usage(
             "the first and the second user would be the same person; open the link in a private \
              window and sign in as someone else, or run `mcp-assay logout`",
@@ -80,7 +77,7 @@ pub(crate) fn logout(access: &Access, only_second: bool) -> Result<usize, RunErr
 }
 
 /// The server as it is reached with nothing but `first`.
-fn endpoint(access: &Access, first: Login) -> Result<std::sync::Arc<Endpoint>, RunError> {
+fn endpoint(access: &Access, first: Login) -> Result<Arc<Endpoint>, RunError> {
     if access.url.as_ref().is_some_and(|url| url.contains(PORT)) {
         return Err(RunError::Usage("a sign-in is for one URL, so give it with a fixed port"));
     }
@@ -88,11 +85,4 @@ fn endpoint(access: &Access, first: Login) -> Result<std::sync::Arc<Endpoint>, R
     let target = access.url.is_some().then(|| Target { access, ..Target::default() }.resolved());
     let endpoint = target.transpose()?.and_then(|target| target.endpoint);
     endpoint.ok_or(RunError::Usage("give the server's --url, or its `url` in assay.toml"))
-}
-
-/// Whom a token is for, if it is a JWT.
-fn user(sign_in: &SignIn) -> Option<[Value; 2]> {
-    let claims = BASE64_URL_SAFE_NO_PAD.decode(sign_in.token.value.split('.').nth(1)?).ok()?;
-    let claims = bounded_value(&claims);
-    Some([claims["iss"].clone(), claims.get("sub")?.clone()])
 }

@@ -99,8 +99,9 @@ async fn serve_http2(
     let forward = service_fn(move |mut request: Request<Incoming>| {
         let address = url.split('/').nth(2).expect("an address").to_owned();
         async move {
+            let host = request.uri().host().expect("a host").replace("mcp.invalid", &address);
             *request.uri_mut() = request.uri().path().parse().expect("a path");
-            request.headers_mut().insert("host", address.parse().expect("a host"));
+            request.headers_mut().insert("host", host.parse().expect("a host"));
             let server = TokioIo::new(TcpStream::connect(address).await.expect("a server"));
             let (mut sender, driver) = hyper::client::conn::http1::handshake(server).await?;
             tokio::spawn(driver);

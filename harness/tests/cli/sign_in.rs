@@ -24,6 +24,8 @@ struct Protected {
 struct State {
     issued: usize,
     is_revoked: bool,
+    /// Whether another server, which wants no token, has taken its place.
+    is_open: bool,
     /// Added to the authorization server's metadata.
     metadata: Value,
 }
@@ -80,6 +82,10 @@ impl State {
         let offered = header("authorization: Bearer ");
         let tool = request["params"]["name"].as_str().unwrap_or_default();
         let body = match head[0].split(' ').nth(1).unwrap_or_default() {
+            _ if self.is_open => {
+                assert_eq!(offered, None);
+                return ("404 Not Found", String::new());
+            }
             "/.well-known/oauth-protected-resource" => {
                 json!({"resource": origin, "authorization_servers": [origin], "scopes_supported": ["read"]})
             }
@@ -169,6 +175,9 @@ fn a_sign_in_is_private_renewed_kept_to_its_url_and_forgotten() {
     }
     *server.state() = State { is_revoked: true, ..State::default() };
     server.call(&dir, "echo", "").assert_ends(2, "`invalid_grant`; run `mcp-assay login` again");
+
+    *server.state() = State { is_open: true, ..State::default() };
+    server.call(&dir, "echo", "").assert_ends(2, "now asks for no token; run `mcp-assay logout`");
 
     std::fs::write(file, r#"{"format": 2}"#).unwrap();
     server.call(&dir, "echo", "").assert_ends(2, "format 2 is unknown");

@@ -12,6 +12,7 @@ use crate::hosts::codex::auth::{Auth, Status};
 use crate::probe::Plan;
 use crate::report::inspect::Authentication;
 use crate::session::Session;
+use crate::spec::http::challenge_parameter;
 
 /// The status of a server that has been opened with the plan's credentials, if it has any.
 pub(super) fn of_opened(plan: &Plan, revision: Revision) -> Authentication {
@@ -30,8 +31,11 @@ pub(super) fn in_codex(target: &Target) -> Option<Auth> {
         return Some(Auth::without_login(Status::BearerToken, None));
     }
     let challenge = discovery::challenge(web, headers).ok().flatten();
+    let has_link =
+        challenge.iter().any(|it| challenge_parameter(it, "resource_metadata").is_some());
+    let configured = target.codex.scopes.as_deref();
     Some(match discovery::published(web, challenge.as_deref()) {
-        Ok(Some(authority)) => Auth::with_login(target.codex.scopes.as_deref(), &authority.scopes),
+        Ok(Some(authority)) => Auth::with_login(configured, &authority.scopes, has_link),
         Ok(None) => Auth::without_login(Status::Unsupported, None),
         Err(cause) => Auth::without_login(Status::Unknown, Some(cause)),
     })

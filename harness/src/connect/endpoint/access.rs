@@ -101,7 +101,7 @@ impl Access {
     }
 
     /// Each with the prefix of its flags.
-    pub(crate) fn logins(&self) -> [(&'static str, &Login); 2] {
+    pub(super) fn logins(&self) -> [(&'static str, &Login); 2] {
         [("", &self.first), ("second-", &self.second)]
     }
 }

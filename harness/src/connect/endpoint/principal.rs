@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::access::{Access, Login, secret_in};
 use crate::connect::oauth::store::{Refresher, Slot};
-use crate::connect::oauth::{Bearer, Key, Machine, Secret, Web};
+use crate::connect::oauth::{Bearer, Key, Machine, Secret, Web, is_one_user};
 use crate::spec::http::{Head, challenge_parameter};
 use crate::text::{RunError, brief};
 
@@ -65,8 +65,7 @@ impl Principal {
 
     /// The bearer token among its headers.
     pub(crate) fn fixed_token(&self) -> Option<&str> {
-        let (scheme, token) = self.headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-        scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+        bearer_token(&self.headers)
     }
 
     /// Remembers what a refusal asks for, if that is more scope.
@@ -126,8 +125,12 @@ fn bearer(
         // The secret of the client that a person signed in with is not for another grant.
         && (secret.is_none() || login.client_id.as_ref() == Some(&stored.client.id))
     {
-        let source = Refresher { slot, web: web.clone() };
-        return Ok(Some(Bearer::new(name, source, Some(stored.token)).into()));
+        // The person who is stored as the second user may be this run's first.
+        if bearer_token(headers).is_some_and(|first| is_one_user(first, &stored.token.value)) {
+            return Ok(None);
+        }
+        let source = Refresher { slot, web: web.clone(), headers: headers.clone() };
+        return Ok(Some(Bearer::new(name, source, None).into()));
     }
     Ok(secret.zip(login.client_id.clone()).map(|(secret, id)| {
         let source = Machine::new(web.clone(), headers.clone(), id, secret, access.scopes());
@@ -177,6 +180,11 @@ impl Login {
         }
         Ok(headers)
     }
+}
+
+fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
 fn read(variable: &str, prefix: &str, flag: &str, what: &'static str) -> Result<String, RunError> {

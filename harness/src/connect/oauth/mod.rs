@@ -12,6 +12,7 @@ mod machine;
 mod redirect;
 mod registration;
 pub(crate) mod store;
+mod subject;
 mod web;
 
 pub(crate) use self::assertion::Key;
@@ -20,4 +21,5 @@ pub(crate) use self::client::Secret;
 pub(crate) use self::command::TokenCommand;
 pub(crate) use self::machine::Machine;
 pub(crate) use self::redirect::Redirect;
+pub(crate) use self::subject::is_one_user;
 pub(crate) use self::web::Web;

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use etcetera::BaseStrategy;
+use hyper::HeaderMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha1::{Digest, Sha1};
@@ -13,8 +14,9 @@ use url::{Position, Url};
 
 use super::bearer::{Source, Token, scope_flag};
 use super::client::{Client, Grant, Issued};
+use super::discovery;
 use super::web::Web;
-use crate::text::RunError;
+use crate::text::{RunError, brief};
 
 const FORMAT: u64 = 1;
 
@@ -42,6 +44,7 @@ pub(crate) struct Slot {
 pub(crate) struct Refresher {
     pub slot: Slot,
     pub web: Web,
+    pub headers: HeaderMap,
 }
 
 impl SignIn {
@@ -133,10 +136,39 @@ impl Slot {
 }
 
 impl Refresher {
-    fn refresh(&self, old: Option<&str>) -> Result<Token, String> {
-        let mut stored = self.slot.read()?.ok_or("the sign-in has been removed")?;
+    /// Another server may have taken the URL since the sign-in, as happens on loopback.
+    fn first_token(&self) -> Result<Token, String> {
+        let stored = self.stored()?;
+        let web = self.web.vouching_for(stored.vouched.as_deref());
+        // A server that is down or has faulty metadata is for the run to report.
+        let found = discovery::challenge(&web, &self.headers).ok().and_then(|challenge| {
+            Some((discovery::published(&web, challenge.as_deref()).ok()?, challenge))
+        });
+        let change = match found {
+            Some((None, None)) => "asks for no token".to_owned(),
+            Some((Some(now), _)) if now.issuer != stored.client.issuer => {
+                format!("takes the tokens of {}", brief(now.issuer))
+            }
+            _ if stored.token.is_due() => {
+                return Ok(self.issue(Some(&stored.token.value)).unwrap_or(stored.token));
+            }
+            _ => return Ok(stored.token),
+        };
+        Err(format!(
+            "you signed in at {}, and the server now {change}; run `mcp-assay logout`, or {} again",
+            brief(stored.client.issuer),
+            self.slot.login()
+        ))
+    }
+
+    fn stored(&self) -> Result<SignIn, String> {
+        Ok(self.slot.read()?.ok_or("the sign-in has been removed")?)
+    }
+
+    fn refresh(&self, old: &str) -> Result<Token, String> {
+        let mut stored = self.stored()?;
         // Another run has been here first.
-        if Some(&*stored.token.value) != old && !stored.token.is_due() {
+        if stored.token.value != old && !stored.token.is_due() {
             return Ok(stored.token);
         }
         let refresh_token = stored.refresh_token.as_ref().ok_or("there is no refresh token")?;
@@ -151,12 +183,13 @@ impl Refresher {
 
 impl Source for Refresher {
     fn issue(&self, old: Option<&str>) -> Result<Token, String> {
+        let Some(old) = old else { return self.first_token() };
         let outcome = self.slot.locked(|| self.refresh(old))?;
         outcome.map_err(|why| format!("{why}; run {} again", self.slot.login()))
     }
 
     fn widening(&self, wanted: &BTreeSet<String>) -> Option<String> {
-        let held = self.slot.read().ok()??.scopes;
+        let held = self.stored().ok()?.scopes;
         Some(format!("run {} again with {}", self.slot.login(), scope_flag(&held, wanted)))
     }
 }

@@ -31,9 +31,15 @@ impl Auth {
         Self { status, scopes: Vec::new(), configured: false, cause }
     }
 
-    pub(crate) fn with_login(configured: Option<&[String]>, named: &Scopes) -> Self {
+    /// `has_link` says whether the challenge leads to the metadata.
+    pub(crate) fn with_login(
+        configured: Option<&[String]>,
+        named: &Scopes,
+        has_link: bool,
+    ) -> Self {
         let from_server = match configured {
-            Some([]) => [&named.challenge[..], &named.resource].concat(),
+            Some([]) if has_link => [&named.challenge[..], &named.resource].concat(),
+            Some([]) => named.resource.clone(),
             _ => named.needed().to_vec(),
         };
         let choices = [configured.unwrap_or_default(), &from_server, &named.issuer];
