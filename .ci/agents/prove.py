@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 MOST_POINTS_APART = 5
+WHEEL = "notes_mcp-1-py3-none-any.whl"
 CLIENT = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "prove", "version": "1"}}
 CALLS = [("count", {"mode": "a"}), ("refuse", {}), ("load", {}), ("tag", {})]
 MESSAGES: list[dict[str, Any]] = [
@@ -34,6 +35,7 @@ class Server(NamedTuple):
     thrown: str
     # The same server under the usual coverage tool, if they are to be compared.
     measured: list[str] | None = None
+    transcript: str = "calls.assay"
 
 
 def node(command: list[str], file: str) -> Server:
@@ -71,6 +73,24 @@ def build() -> None:
         lines += [f"> {json.dumps(message)}", *([f'await {{"id":{message["id"]}}}'] if "id" in message else [])]
     lines[-1] = f'< {{"id":{len(CALLS)},"result":{{"isError":false}}}}'
     Path("calls.assay").write_text("\n".join(lines) + "\n")
+    Path("confined.assay").write_text("\n".join(["mcp-assay transcript 2", "sandbox", *lines[1:]]) + "\n")
+
+
+def confined() -> Server:
+    """The Python server as a package of this environment, which the sandbox runs from a copy."""
+    files = {
+        "notes_mcp/__init__.py": Path("notes.py").read_text().replace("server.run()", "main = server.run"),
+        "notes_mcp-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: notes-mcp\nVersion: 1\n"
+        "Requires-Dist: mcp==2.4.1\n",
+        "notes_mcp-1.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        "notes_mcp-1.dist-info/entry_points.txt": "[console_scripts]\nnotes-mcp = notes_mcp:main\n",
+    }
+    with zipfile.ZipFile(WHEEL, "w") as wheel:
+        for name, text in files.items():
+            wheel.writestr(name, text)
+        wheel.writestr("notes_mcp-1.dist-info/RECORD", "".join(f"{name},,\n" for name in files))
+    run("pip", "install", "--quiet", "--disable-pip-version-check", "--no-deps", "--force-reinstall", WHEEL)
+    return Server(["notes-mcp"], "__init__.py", "KeyError", transcript="confined.assay")
 
 
 def installed() -> list[Server]:
@@ -81,22 +101,11 @@ def installed() -> list[Server]:
     (package / "package.json").write_text(json.dumps(manifest))
     (package / "index.js").write_text("#!/usr/bin/env node\n" + Path("plain.js").read_text())
     run("npm", "rebuild", "--silent", "notes-mcp")
-    files = {
-        "notes_mcp.py": Path("notes.py").read_text().replace("server.run()", "main = server.run"),
-        "notes_mcp-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: notes-mcp\nVersion: 1\n"
-        "Requires-Dist: mcp==2.4.1\n",
-        "notes_mcp-1.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-        "notes_mcp-1.dist-info/entry_points.txt": "[console_scripts]\nnotes-mcp = notes_mcp:main\n",
-    }
-    with zipfile.ZipFile("notes_mcp-1-py3-none-any.whl", "w") as wheel:
-        for name, text in files.items():
-            wheel.writestr(name, text)
-        wheel.writestr("notes_mcp-1.dist-info/RECORD", "".join(f"{name},,\n" for name in files))
-    uvx = ["uvx", "--quiet", "--from", "./notes_mcp-1-py3-none-any.whl"]
+    uvx = ["uvx", "--quiet", "--from", f"./{WHEEL}"]
     run(*uvx, "python", "-c", "")
     return [
         Server(["npx", "--no", "notes-mcp"], "index.js", "TypeError"),
-        Server([*uvx, "notes-mcp"], "notes_mcp.py", "KeyError"),
+        Server([*uvx, "notes-mcp"], "__init__.py", "KeyError"),
     ]
 
 
@@ -116,7 +125,7 @@ def usual_share(command: list[str]) -> float:
 
 def prove(server: Server) -> str:
     name = " ".join(server.command)
-    report = assay("replay", "calls.assay", "--timeout=30s", "--", *server.command)
+    report = assay("replay", server.transcript, "--timeout=30s", "--", *server.command)
     [finding] = [result for result in report["results"] if result["rule"] == "tools/runtime-error"]
     location, thrown, coverage = finding["location"], finding["exception"], report["coverage"]
     line = Path(location["file"]).read_text().splitlines()[location["line"] - 1]
@@ -162,7 +171,7 @@ def main() -> None:
     others += [Server(["node", "out/minified.js"], "notes.ts", "TypeError")]
     is_quick = "--quick" in sys.argv
     with ThreadPoolExecutor(2) as pool:
-        for line in pool.map(prove, servers if is_quick else servers + others + installed()):
+        for line in pool.map(prove, [*servers, confined(), *([] if is_quick else others + installed())]):
             print(line, flush=True)
     for server in [] if is_quick else servers:
         print(compare_checks(server), flush=True)

@@ -43,7 +43,8 @@ class Author:
         if any(folder in path for folder in INSTALLED):
             if self.installed is None:
                 self.installed = self.distribution()
-            return path if path in self.installed else None
+            # In the sandbox, the package runs from a copy of its folder.
+            return path if path.rpartition("-packages" + os.sep)[2] in self.installed else None
         if path.startswith(self.foreign):
             return None
         path = os.path.realpath(path)
@@ -61,7 +62,7 @@ class Author:
         return re.findall(r"(?m)(?:^|;)\s*(?:from|import) +([\w.]+)", code) + named
 
     def distribution(self) -> set[str]:
-        """The files of the installed distribution that the command runs."""
+        """The files of the installed distribution that the command runs, named from the folder of packages."""
         modules = [name for name in self.entry_modules() if name.split(".")[0] not in sys.stdlib_module_names]
         stems = [name.replace(".", "/") for name in modules if name.split(".")[0] not in SDKS]
         wanted = [f"\n{stem}{end}," for stem in stems for end in (".py", "/__init__.py", "/__main__.py")]
@@ -74,8 +75,7 @@ class Author:
                 if any(line in record for line in wanted) and re.search(
                     r"(?i)mcp|model context protocol", read(os.path.join(folder, name, "METADATA"))
                 ):
-                    files = (line.split(",")[0] for line in record.splitlines())
-                    return {os.path.normpath(os.path.join(folder, file)) for file in files}
+                    return {os.path.normpath(line.split(",")[0]) for line in record.splitlines()}
         return set()
 
 
