@@ -31,6 +31,8 @@ pub(crate) fn report_reach(plan: &Plan, surveys: &[Survey], reach: &[Reach], rep
     report_tools(plan, surveys, &whole, report);
     let settings =
         [(&ALLOWED, patterns(plan, surveys)), (&EXAMPLE, examples(plan, surveys, &whole))];
+    let way_on =
+        tool_table::way_on(report.tools.iter().filter(|it| it.status < ToolStatus::Reached));
     let mut shortfalls = Vec::new();
     for (survey, reach) in surveys.iter().zip(reach) {
         let shortfall = shortfall(plan, survey, reach);
@@ -52,7 +54,7 @@ pub(crate) fn report_reach(plan: &Plan, surveys: &[Survey], reach: &[Reach], rep
         for result in &mut report.results {
             let is_own = result.rule == CALL.id && result.revision == survey.revision;
             if is_own && result.outcome == Outcome::Pass {
-                let why = format!("{what}; give example arguments in assay.toml");
+                let why = format!("{what}; {way_on}");
                 *result = RuleResult::skipped(CALL.id, survey.revision, Skip::Untested(why));
             }
         }
@@ -64,7 +66,7 @@ pub(crate) fn report_reach(plan: &Plan, surveys: &[Survey], reach: &[Reach], rep
 }
 
 pub(super) fn report_tools(plan: &Plan, surveys: &[Survey], reach: &Reach, report: &mut Report) {
-    report.tools = tool_table::rows(plan, surveys, reach);
+    report.tools = tool_table::rows(plan, surveys, reach, &report.results);
     let left_alone = report.tools.iter().filter(|row| row.status == ToolStatus::LeftAlone);
     report.tools_left_alone = left_alone.map(|row| row.name.clone()).collect();
 }

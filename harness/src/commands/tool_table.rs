@@ -9,20 +9,30 @@ use super::results::stored_key;
 use crate::judge::{self, Key, Reach, Symptom, Tool};
 use crate::probe::{Permission, Plan, Survey};
 use crate::report::{Outcome, Report, RuleResult, Source, ToolRow, ToolStatus, describe_effects};
+use crate::rules::behaviour::errors::RUNTIME_ERROR;
 use crate::rules::features::tools::{ALLOWED, CALL, REACHED};
 use crate::rules::{self, Needs, Rule, Skip};
 use crate::spec::protocol::TOOLS;
-use crate::text::{brief, cut, secrets};
+use crate::text::{brief, cut, json_escaped, secrets};
 
 const WHY_LENGTH: usize = 300;
+/// A finding shows only the start of a reply.
+const WHY_COMPARED: usize = 60;
 /// How many arguments the outline of an example names.
 const ARGUMENTS_SHOWN: usize = 12;
 pub(super) const LET_OUT: &str =
     "open the sandbox with --sandbox-allow, or name tools with --allow-tool";
 const UNLOCK: &str = "give example arguments in assay.toml";
+const FIX_FIRST: &str = "fix the reported failure first";
+const NO_RESULT: &str = "no call gave a result";
 
 /// A row for each tool, in the server's order.
-pub(super) fn rows(plan: &Plan, surveys: &[Survey], reach: &Reach) -> Vec<ToolRow> {
+pub(super) fn rows(
+    plan: &Plan,
+    surveys: &[Survey],
+    reach: &Reach,
+    results: &[RuleResult],
+) -> Vec<ToolRow> {
     // A tool may be annotated differently in each revision, and the freest use of it counts.
     let mut tools: BTreeMap<&str, (usize, &Tool)> = BTreeMap::new();
     for (position, tool) in surveys.iter().flat_map(|it| it.catalog.tools.iter()).enumerate() {
@@ -42,7 +52,9 @@ pub(super) fn rows(plan: &Plan, surveys: &[Survey], reach: &Reach) -> Vec<ToolRo
     let rows = tools.into_iter().map(|(_, tool)| {
         let spared = explorations().find_map(|it| it.spared.get(&tool.name));
         let fed_by = sources.remove(tool.name.as_str()).into_iter().flatten().collect();
-        ToolRow { fed_by, ..row(plan, tool, reach, spared) }
+        let row = row(plan, tool, reach, spared);
+        let is_broken = is_broken(&row, results);
+        ToolRow { fed_by, is_broken, help: row.help.filter(|_| !is_broken), ..row }
     });
     // Other rules than these have no need to call every tool.
     let is_about_tools = plan.selects(&CALL) || plan.selects(&REACHED);
@@ -63,7 +75,7 @@ fn row(plan: &Plan, tool: &Tool, reach: &Reach, spared: Option<&String>) -> Tool
     let (status, why, help) = if calls.succeeded > 0 {
         (ToolStatus::Reached, None, None)
     } else if calls.made > 0 {
-        let why = calls.refusal().unwrap_or("no call gave a result");
+        let why = calls.refusal().unwrap_or(NO_RESULT);
         let help = if is_walled_in && !plan.allows(&tool.name) { allow() } else { example() };
         (ToolStatus::NeverSucceeded, Some(cut(secrets::hide(why).trim(), WHY_LENGTH)), help)
     } else if let Some(prohibition) = plan.prohibition(&tool.name) {
@@ -85,6 +97,7 @@ fn row(plan: &Plan, tool: &Tool, reach: &Reach, spared: Option<&String>) -> Tool
         why,
         effects: describe_effects(reach.conduct.effects(&judge::subject(&TOOLS, &tool.name))),
         is_walled_in: is_walled_in && !plan.allows(&tool.name),
+        is_broken: false,
         help,
         fed_by: Vec::new(),
     }
@@ -112,13 +125,41 @@ fn outline(schema: &Value) -> Option<InlineTable> {
     Some(fields.collect::<InlineTable>()).filter(|table| !table.is_empty())
 }
 
+/// Whether what the tool mostly said, or its silence, is a failure of the report.
+fn is_broken(row: &ToolRow, results: &[RuleResult]) -> bool {
+    let why = row.why.as_deref().filter(|_| row.status == ToolStatus::NeverSucceeded);
+    let Some(why) = why else { return false };
+    let opening: String = why.chars().take(WHY_COMPARED).collect();
+    let (subject, opening) = (key_of(&row.name).subject, json_escaped(&opening));
+    let failures = results.iter().filter(|it| it.outcome == Outcome::Fail);
+    failures.filter(|it| it.key.subject == subject).any(|failure| {
+        let seen = failure.evidence.as_ref().and_then(|it| it.seen.as_deref());
+        failure.rule == CALL.id && why == NO_RESULT
+            || failure.rule == RUNTIME_ERROR.id && seen.is_some_and(|it| it.contains(&opening))
+    })
+}
+
+fn key_of(tool: &str) -> Key {
+    stored_key(&Key { subject: Some(judge::subject(&TOOLS, tool).to_string()), cause: None })
+}
+
+/// What would get further with these tools, which never succeeded.
+pub(super) fn way_on<'a>(rows: impl Iterator<Item = &'a ToolRow> + Clone) -> &'static str {
+    let all =
+        |is_so: fn(&ToolRow) -> bool| rows.clone().next().is_some() && rows.clone().all(is_so);
+    if all(|row| row.is_broken) {
+        FIX_FIRST
+    } else if all(|row| row.is_broken || row.is_walled_in) {
+        LET_OUT
+    } else {
+        UNLOCK
+    }
+}
+
 /// A tool that refuses everything also refuses what it should, so that shows nothing.
 pub(super) fn mark_untested(plan: &Plan, surveys: &[Survey], report: &mut Report) {
-    let key = |name: &str| {
-        stored_key(&Key { subject: Some(judge::subject(&TOOLS, name).to_string()), cause: None })
-    };
     let unreached = report.tools.iter().filter(|row| row.status < ToolStatus::Reached);
-    let unreached: Vec<_> = unreached.map(|row| (row, key(&row.name))).collect();
+    let unreached: Vec<_> = unreached.map(|row| (row, key_of(&row.name))).collect();
     let subjects: BTreeSet<_> = unreached.iter().flat_map(|(_, key)| &key.subject).collect();
     let has_success = report.tools.iter().any(|row| row.succeeded > 0);
     let judges_calls =
@@ -131,7 +172,8 @@ pub(super) fn mark_untested(plan: &Plan, surveys: &[Survey], report: &mut Report
             false => tried.iter().all(|it| subjects.contains(it)),
         };
         if is_unproven && rules::find(&result.rule).is_some_and(judges_calls) {
-            let why = format!("it was tried only on tools that never succeeded; {UNLOCK}");
+            let way_on = way_on(unreached.iter().map(|(row, _)| *row));
+            let why = format!("it was tried only on tools that never succeeded; {way_on}");
             let skipped = RuleResult::skipped(&result.rule, result.revision, Skip::Untested(why));
             *result = RuleResult { exercised: std::mem::take(&mut result.exercised), ..skipped };
         }
@@ -145,7 +187,7 @@ pub(super) fn mark_untested(plan: &Plan, surveys: &[Survey], report: &mut Report
             survey.catalog.tools.get(&row.name).is_some() && !judged.contains(&key.subject)
         });
         let skips = untested.map(|(row, key)| {
-            let unlock = if row.is_walled_in { LET_OUT } else { UNLOCK };
+            let unlock = way_on([*row].into_iter());
             let why = Skip::Untested(format!("`{}` never succeeded; {unlock}", brief(&row.name)));
             RuleResult { key: key.clone(), ..RuleResult::skipped(CALL.id, survey.revision, why) }
         });

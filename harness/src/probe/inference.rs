@@ -11,6 +11,7 @@ use super::relations::{Relations, Witness};
 use super::scenario::{Prepared, Scenario};
 use super::{CallOutcome, Prober};
 use crate::explore::{Part, Role};
+use crate::judge::Rule;
 use crate::session::{Session, SessionResult};
 use crate::spec::pointer;
 use crate::values::marks::marks_in;
@@ -43,6 +44,14 @@ impl<'a> Prober<'a> {
             !inside.is_empty() && working.all(|call| inside.contains(&call.tool))
         });
         self.survey.elder.get().is_some() || adds_nothing
+    }
+
+    /// The same, and if so gives that as the reason why these rules have no verdict.
+    pub(crate) fn leaves_to_newer_revision(&mut self, rules: &[&'static Rule]) -> bool {
+        let why = "the tools were tested in a newer revision";
+        let is_repeat = self.repeats_a_revision();
+        rules.iter().filter(|_| is_repeat).for_each(|rule| self.not_applicable(rule, why));
+        is_repeat
     }
 }
 

@@ -20,6 +20,9 @@ pub(crate) struct ToolRow {
     /// Whether it never succeeded and met a wall, so that no example would help.
     #[serde(skip)]
     pub is_walled_in: bool,
+    /// Whether it never succeeded because of a failure in the report, so that none would either.
+    #[serde(skip)]
+    pub is_broken: bool,
     /// The lines of `assay.toml` that would help.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub help: Option<String>,

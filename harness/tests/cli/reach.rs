@@ -224,3 +224,49 @@ fn an_accepted_example_excuses_no_other() {
     assert_eq!(status("{ query = 1 }", ""), 0);
     assert_eq!(status("{ query = 1 }, { query = 2 }", ""), 1);
 }
+
+#[test]
+fn no_example_is_asked_of_a_tool_that_a_reported_bug_keeps_from_working() {
+    let dir = TestDir::new();
+    let mut throwing = refusing(call_of("broken"));
+    throwing["result"]["content"][0]["text"] =
+        "Cannot read properties of null (reading 'a')".into();
+    let tools = [tool("broken"), tool("locked"), tool("good")];
+    let rules = [throwing, refusing(call_of("locked"))];
+    let server = dir.mock("server", json!({"tools": tools, "rules": rules}));
+    let report = dir.run(&format!("check {ONLY} --format json -- {server}")).json();
+    assert_eq!(report["tools"][0].get("help"), None, "{report:#}");
+    assert!(report["tools"][1]["help"].is_string());
+    let calls = results(&report, "tools/call");
+    for skip in [
+        "skip: `broken` never succeeded; fix the reported failure first",
+        "skip: `locked` never succeeded; give example arguments in assay.toml",
+    ] {
+        assert!(calls.iter().any(|it| it == skip), "{calls:?}");
+    }
+}
+
+#[test]
+fn a_refusal_in_words_is_one_finding_and_no_acceptance() {
+    let dir = TestDir::new();
+    let content = json!([{"type": "text", "text": "Error: the query is no text"}]);
+    let rule = json!({"line": r#"*"query":{*"#, "result": {"content": content}});
+    let server = dir.mock("server", json!({"tools": [tool("find")], "rules": [rule]}));
+    let only = "--only tools/invalid-arguments --only tools/failure-as-success";
+    let report = report(&dir, &format!("check {only} --no-sandbox"), &server);
+    let accepted = results(&report, "tools/invalid-arguments");
+    assert!(accepted.iter().all(|it| !it.contains("not of type")), "{accepted:?}");
+    let told = "warn: `find` failed without `isError`: Error: the query is no text";
+    assert_eq!(results(&report, "tools/failure-as-success"), [told]);
+}
+
+#[test]
+fn a_rule_that_no_working_tool_suits_does_not_ask_for_examples() {
+    let dir = TestDir::new();
+    let server = dir.mock("server", json!({"tools": [tool("find")]}));
+    let report = report(&dir, "check --only 'concurrency/*' --no-sandbox", &server);
+    for rule in ["concurrency/lost-write", "concurrency/crossed-reply"] {
+        let told = &results(&report, rule)[0];
+        assert!(told.starts_with("skip") && told.contains("the server never"), "{told}");
+    }
+}

@@ -92,3 +92,21 @@ fn many_findings_of_one_rule_are_all_confirmed_without_a_start_for_each() {
     let starts = sent(&dir).iter().filter(|it| it["method"] == "initialize").count();
     assert!(starts < 50, "{starts}");
 }
+
+#[test]
+fn a_server_that_missed_its_first_handshake_may_take_the_next_and_keep_to_that_era() {
+    let dir = TestDir::new();
+    let (handshake, error) =
+        (json!({"method": "initialize"}), json!({"code": -32600, "message": "No."}));
+    let rules = json!([
+        {"when": handshake, "once": "missed", "error": error},
+        {"when": handshake, "next": "legacy"},
+        {"state": "legacy", "line": "*/protocolVersion*", "error": error},
+    ]);
+    let wrap = [crate::test_dir::PROGRAM, "reference-server"];
+    let server = dir.mock("server", json!({"wrap": wrap, "rules": rules}));
+    let flags = "--no-sandbox --only lifecycle/names-versions --format json";
+    let report = dir.run(&format!("check {flags} -- {server}")).json();
+    assert_eq!(report["revisions"], json!(["2026-07-28"]));
+    assert_eq!(report["results"][0]["message"], "the server accepts `initialize`", "{report:#}");
+}

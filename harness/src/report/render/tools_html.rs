@@ -173,6 +173,7 @@ mod tests {
             why: None,
             effects: Vec::new(),
             is_walled_in: false,
+            is_broken: false,
             help: None,
             fed_by: sources.iter().map(source).collect(),
         }

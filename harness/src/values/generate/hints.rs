@@ -83,7 +83,7 @@ const NAMES: &[(&[&str], Purpose)] = &[
     (&["phone", "telephone", "mobile"], PHONE),
     (&["command", "cmd", "script", "shell", "sql", "executable", "program", "argv"], COMMAND),
     (&["timezone", "tz", "zone"], ZONE),
-    (&["time"], Formatted(&["12:00", "00:00", "23:59", "12:00:00"])),
+    (&["time"], Formatted(&["12:00", "2024-01-15T12:00:00Z", "00:00", "23:59", "12:00:00"])),
     (&["date", "day", "birthday"], DATE),
     (&["datetime", "timestamp", "at", "since", "until"], INSTANT),
     (&["uuid", "guid"], UUID),

@@ -162,8 +162,15 @@ fn prose_refuses(text: &str) -> bool {
                     && !SOUGHT.iter().any(|it| before.starts_with(it))
             })
     };
+    // A tool may put its own name first.
+    let lacks_argument = first.split_once(": missing required ").is_some_and(|(name, what)| {
+        !name.contains(' ') && ["argument", "parameter"].iter().any(|it| what.starts_with(it))
+    });
     goes_on == 0
-        && (is_marked || OPENINGS.iter().any(|it| first.starts_with(it)) || mentions_failure())
+        && (is_marked
+            || lacks_argument
+            || OPENINGS.iter().any(|it| first.starts_with(it))
+            || mentions_failure())
 }
 
 /// Such as `Error:`, `Database error:`, `KeyError:` and `Error reading the file:`.
@@ -214,6 +221,7 @@ mod tests {
             "Failed to open the book",
             "Invalid colour: x\nValid colours: red, blue",
             "Task 7 not found.",
+            "find_page: missing required argument `query`.",
             "Document a.docx does not exist",
             r#"{"success": false}"#,
             r#"{"ok": false, "id": 4, "name": "a"}"#,
@@ -235,6 +243,7 @@ mod tests {
             "# Error: a short history",
             "Error: disk full\nRetrying in 5 s\nWritten",
             "Errors: 0",
+            "page.md: missing required field `title`",
             "Error: none",
             "Standard error: 0.25",
             "No results found",

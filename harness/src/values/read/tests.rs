@@ -87,6 +87,12 @@ fn knows_little_languages() {
 }
 
 #[test]
+fn a_time_may_be_a_moment() {
+    let values = tool("compare", "", json!({"time_a": "The first time."})).values("/time_a");
+    assert_eq!(values[..2], ["12:00", "2024-01-15T12:00:00Z"]);
+}
+
+#[test]
 fn chooses_the_kind_of_file() {
     for (name, about, argument, expected) in [
         ("read_cells", "Reads an Excel workbook", "path", "assay-sample.xlsx"),

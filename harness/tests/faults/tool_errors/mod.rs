@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 
 pub use self::legal::{serve, trial};
-use self::notes::{Call, tool};
+use self::notes::{Call, UNCAUGHT, tool};
 use crate::fault::{Fault, fails, warns};
 
 type Said = Result<String, String>;
@@ -94,6 +94,10 @@ pub fn faults() -> Vec<Fault> {
         }),
         warns("tools/offline", "ignores a refused connection", || syncs(|| Ok("Sent.".into())))
             .mended(|| syncs(|| Err("The backup cannot be reached.".into()))),
+        warns("tools/stack-trace", "throws a refused connection", || {
+            syncs(|| Err(format!("{UNCAUGHT}fetch failed\n    at send (/srv/a.mjs:7:18)")));
+        })
+        .mended(|| syncs(|| Err("The backup cannot be reached.".into()))),
         fails(INJECTION, "in a bare word", || {
             shows(|it| shell(it, format!("echo {}", it.text("label"))))
         }),

@@ -8,6 +8,9 @@ use serde_json::{Value, json};
 
 use crate::tap::{Tap, write};
 
+/// What starts with this is sent as a JSON-RPC error.
+pub const UNCAUGHT: &str = "Uncaught ";
+
 pub struct Tool {
     pub definition: Value,
     run: fn(&Call<'_>) -> Result<String, String>,
@@ -86,7 +89,11 @@ pub fn serve(mut tools: Vec<Tool>) {
                 result["resultType"] = "complete".into();
                 result["_meta"] = json!({"io.modelcontextprotocol/serverInfo": server});
             }
-            message = json!({"jsonrpc": "2.0", "id": request["id"], "result": result});
+            let (member, value) = match text.strip_prefix(UNCAUGHT) {
+                Some(thrown) => ("error", json!({"code": -32603, "message": thrown})),
+                None => ("result", result),
+            };
+            message = json!({"jsonrpc": "2.0", "id": request["id"], member: value});
         }
         write(&message);
     });

@@ -55,8 +55,11 @@ impl Files {
             && self.of(call, EffectKind::Created).next().is_none()
             && let Some(file) = self.of(call, EffectKind::Removed).find(|it| names(call, it))
         {
-            let message =
-                format!("it says `destructiveHint: false`, and removed `{}`", brief(file));
+            let deed = match self.of(call, EffectKind::Changed).find(|it| names(call, it)) {
+                Some(target) => format!("wrote over `{}` and removed", brief(target)),
+                None => "removed".to_owned(),
+            };
+            let message = format!("it says `destructiveHint: false`, and {deed} `{}`", brief(file));
             verdicts.broke(&DESTRUCTIVE, message);
         }
         self.judge_overwrite(tool, call, earlier, verdicts);

@@ -107,14 +107,21 @@ fn try_each(
     if !catalog.tools.iter().any(claims) {
         return prober.not_applicable(rule, &format!("no tool {claim}"));
     }
+    if prober.leaves_to_newer_revision(&[rule]) {
+        return;
+    }
     let (relations, began) = (prober.relations(), Instant::now());
     let tools = relations.tools().filter_map(|it| Some((it, catalog.tools.get(&it.tool)?)));
     let tools: Vec<_> = tools.filter(|(_, tool)| claims(tool)).collect();
+    if !tools.is_empty() {
+        prober.untested(rule, "no reader showed the work of the tools that make the claim");
+    }
     // Every tool gets its likeliest reader before any gets its second.
     for round in 0..=MOST_READERS {
         for &(recipe, tool) in &tools {
             if began.elapsed() > prober.plan.timeout / if round > 1 { 2 } else { 1 } {
                 if round <= 1 {
+                    prober.untested(rule, "time ran out; a longer --timeout gives more");
                     let id = rule.id;
                     prober.note(format!("time ran out for {id}; a longer --timeout gives more"));
                 }

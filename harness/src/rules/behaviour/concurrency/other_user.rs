@@ -59,6 +59,9 @@ fn look_as_second(prober: &mut Prober<'_>) {
     if !prober.plan.target.has_second_credential() {
         return prober.not_applicable(&OTHER_USER, "no second credential was given");
     }
+    if prober.leaves_to_newer_revision(&[&OTHER_USER]) {
+        return;
+    }
     let (relations, began) = (prober.relations(), Instant::now());
     for writer in relations.tools().filter(|it| it.role != Role::Destroy) {
         let witnesses = relations.witnesses(&writer.tool).iter().filter(|it| !it.shows.is_empty());

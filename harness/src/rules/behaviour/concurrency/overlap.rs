@@ -15,6 +15,7 @@ pub(super) static LOST_WRITE: Rule = Rule {
     id: "concurrency/lost-write",
     summary: "Writes that overlap and all succeed are all kept, where the same writes are kept one by one.",
     fix: "Hold a lock from reading the data to writing it back, or use a transaction. Models call tools in parallel.",
+    needs: Needs::BehaviourInCall("showed several writes of one tool side by side"),
     ..Rule::HARM
 };
 
@@ -22,6 +23,7 @@ pub(super) static CROSSED_REPLY: Rule = Rule {
     id: "concurrency/crossed-reply",
     summary: "A reply holds no data of another request that was under way with it.",
     fix: "Keep what belongs to one request in local variables, and not in the server or the module.",
+    needs: Needs::BehaviourInCall("gave overlapping calls replies that could be told apart"),
     ..Rule::HARM
 };
 

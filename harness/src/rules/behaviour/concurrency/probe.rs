@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::overlap::answers_for_itself;
+use super::overlap::{CROSSED_REPLY, LOST_WRITE, answers_for_itself};
 use crate::explore::Role;
 use crate::probe::{Prepared, Recipe, Scenario};
 use crate::rules::prelude::*;
@@ -13,8 +13,12 @@ use crate::values::view::View;
 const WRITES: usize = 4;
 const REPLIES: usize = 3;
 const MOST_READERS: usize = 2;
+const LATE: &str = "time ran out; a longer --timeout gives more";
 
 pub(super) fn overlap_writes(prober: &mut Prober<'_>) {
+    if prober.leaves_to_newer_revision(&[&LOST_WRITE]) {
+        return;
+    }
     let (relations, began) = (prober.relations(), Instant::now());
     let mut writers: Vec<_> = relations.tools().filter(|it| it.role != Role::Destroy).collect();
     writers.sort_by_key(|it| it.role);
@@ -25,9 +29,10 @@ pub(super) fn overlap_writes(prober: &mut Prober<'_>) {
         readers.sort_by_key(|it| it.set_up().any(|step| step == tool));
         for reader in readers.into_iter().take(MOST_READERS) {
             let mut scenario = relations.scenario(("overlapping writes", tool, &reader.tool));
-            if began.elapsed() > prober.plan.timeout
-                || prober.case(|it| write(it, &mut scenario, tool, &reader.tool)) != Some(false)
-            {
+            if began.elapsed() > prober.plan.timeout {
+                return prober.untested(&LOST_WRITE, LATE);
+            }
+            if prober.case(|it| write(it, &mut scenario, tool, &reader.tool)) != Some(false) {
                 break;
             }
         }
@@ -62,10 +67,13 @@ fn write(
 }
 
 pub(super) fn overlap_replies(prober: &mut Prober<'_>) {
+    if prober.leaves_to_newer_revision(&[&CROSSED_REPLY]) {
+        return;
+    }
     let (relations, began, catalog) = (prober.relations(), Instant::now(), prober.catalog);
     for Recipe { tool, role, .. } in relations.tools().filter(|it| !it.slots().is_empty()) {
         if began.elapsed() > prober.plan.timeout {
-            return;
+            return prober.untested(&CROSSED_REPLY, LATE);
         }
         if !catalog.tools.get(tool).is_some_and(answers_for_itself) {
             continue;

@@ -31,7 +31,6 @@ pub(super) static ALL: &[Probe] = &[
 
 const MOST_VARIANTS: usize = 4;
 const MOST_FILE_WRITERS: usize = 24;
-const TESTED_ELSEWHERE: &str = "the tools were tested in a newer revision";
 
 /// Gives each tool to `probe`, for twice as long as one reply may take. Those that edit go first.
 fn each(
@@ -39,8 +38,8 @@ fn each(
     rules: &[&'static Rule],
     probe: fn(&mut Prober<'_>, &Subject<'_>),
 ) {
-    if prober.repeats_a_revision() {
-        return rules.iter().for_each(|rule| prober.not_applicable(rule, TESTED_ELSEWHERE));
+    if prober.leaves_to_newer_revision(rules) {
+        return;
     }
     let (relations, began) = (prober.relations(), Instant::now());
     let mut recipes: Vec<_> = relations.tools().collect();
@@ -48,6 +47,7 @@ fn each(
     for recipe in recipes {
         if began.elapsed() > prober.plan.timeout * 2 {
             let note = "time ran out for testing stored data; a longer --timeout gives more";
+            prober.skip_all(rules, &Skip::Untested(note.to_owned()));
             return prober.note(note.to_owned());
         }
         if let Some(tool) = prober.catalog.tools.get(&recipe.tool) {
@@ -277,8 +277,8 @@ fn parts_of(subject: &Subject<'_>, call: &Prepared, is_confined: bool) -> Vec<Pr
 
 /// Has each tool that writes text into a file do so to a sample whose mode no new file gets.
 fn keep_modes(prober: &mut Prober<'_>) {
-    if prober.repeats_a_revision() {
-        return prober.not_applicable(&MODE, TESTED_ELSEWHERE);
+    if prober.leaves_to_newer_revision(&[&MODE]) {
+        return;
     }
     let (relations, plan) = (prober.relations(), prober.plan);
     let aimed = |recipe: &Recipe| {

@@ -96,12 +96,12 @@ fn author_demands(said: &str, name: &str) -> bool {
 }
 
 /// `said` is a failure that a result without `isError` tells in words, and `text` is that result.
-/// `was_blocked` shows that the call really met a wall.
+/// It `had_cause` if the call met a wall or broke the schema.
 pub(super) fn failure_as_success(
     case: &Case<'_>,
     said: &str,
     text: &str,
-    was_blocked: bool,
+    had_cause: bool,
 ) -> Option<Fault> {
     let (purpose, opening) = (case.purpose(), Words::of_prose(said, 3));
     let is_plain = opening.has("error exception failed failure unable could_not cannot")
@@ -111,8 +111,7 @@ pub(super) fn failure_as_success(
     // For a reader, "not found" is an answer, and other words may be those of what it has read.
     let is_failure = match purpose.reads() {
         true => {
-            is_plain
-                && (was_blocked || case.thrown.is_some() || quotes_input || names_nothing(case))
+            is_plain && (had_cause || case.thrown.is_some() || quotes_input || names_nothing(case))
         }
         false => is_plain || !said.contains("already"),
     };

@@ -10,9 +10,8 @@ pub(crate) mod runtime;
 mod tests;
 mod wordings;
 
-use self::rules::{
-    FAILURE_AS_SUCCESS, HIDDEN_REQUIRED, OFFLINE, RUNTIME_ERROR, STACK_TRACE, UNFORMATTED,
-};
+pub(crate) use self::rules::RUNTIME_ERROR;
+use self::rules::{FAILURE_AS_SUCCESS, HIDDEN_REQUIRED, OFFLINE, STACK_TRACE, UNFORMATTED};
 use crate::probe::{Group, Probe};
 
 pub(super) static GROUP: Group = Group::probed::<observer::Errors>(&[Probe::new(

@@ -32,7 +32,7 @@ struct Answered {
     /// What it said, if it failed.
     said: Option<String>,
     is_flagged: bool,
-    /// A trace in a JSON-RPC error has a rule of its own.
+    /// A trace in a JSON-RPC error has a rule of its own, but not if the sandbox caused the error.
     is_result: bool,
     log: String,
     /// Whether its cause is known, so that the log can add nothing.
@@ -51,8 +51,11 @@ impl Observer for Errors {
     fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         let Some(tool) = called(sent, conn) else { return };
         if !sent.is_legal() && reply.is_refusal() {
-            // A narrower schema is one way to mend either.
-            [&RUNTIME_ERROR, &HIDDEN_REQUIRED].into_iter().for_each(|rule| verdicts.held(rule));
+            // A narrower schema is one way to mend the first two.
+            let mended = [&RUNTIME_ERROR, &HIDDEN_REQUIRED, &FAILURE_AS_SUCCESS];
+            mended.into_iter().for_each(|rule| verdicts.held(rule));
+        } else if !sent.is_legal() {
+            return self.judge_invalid(tool, sent, reply, verdicts);
         }
         let is_final = reply.is_refusal() || reply.final_result().is_some();
         // What an injected text brings about is that rule's finding.
@@ -118,6 +121,22 @@ impl Observer for Errors {
 }
 
 impl Errors {
+    /// What a result without `isError` says of arguments that break the schema.
+    fn judge_invalid(&self, tool: &Tool, sent: &Sent, reply: &Message, verdicts: &mut Verdicts) {
+        let Some(said) = reply.tool_refusal() else { return };
+        let case = Case {
+            tool,
+            input: &sent.input,
+            is_flagged: false,
+            thrown: None,
+            known: &self.known,
+            purpose: OnceCell::new(),
+        };
+        let (said, text) = (cut(&said, LONGEST), cut(&said_in(reply), LONGEST));
+        let fault = honesty::failure_as_success(&case, &said, &text, true);
+        fault.into_iter().for_each(|fault| fault.record(verdicts));
+    }
+
     fn conclude(&mut self, sent: &Sent, effects: &Effects, conn: &Connection, out: &mut Verdicts) {
         let latest = self.latest.as_mut().filter(|it| it.serial == sent.serial);
         let (Some(latest), Some(tool)) = (latest, called(sent, conn)) else { return };
@@ -137,7 +156,9 @@ impl Errors {
             Some(said) => (!was_blocked)
                 .then(|| runtime::in_reply(&case, said))
                 .flatten()
-                .or_else(|| honesty::stack_trace(&case, text).filter(|_| latest.is_result))
+                .or_else(|| {
+                    honesty::stack_trace(&case, text).filter(|_| latest.is_result || was_blocked)
+                })
                 .or_else(|| {
                     honesty::hidden_required(&case, said, self.always_given.get(&tool.name))
                 })

@@ -8,7 +8,7 @@ const ERRORS: Rule = Rule {
     ..Rule::ADVICE
 };
 
-pub(super) static RUNTIME_ERROR: Rule = Rule {
+pub(crate) static RUNTIME_ERROR: Rule = Rule {
     id: "tools/runtime-error",
     level: Level::Harm,
     summary: "No call that fits the schema draws an error of the language's runtime, such as a null access, a missing key, a bad index, a division by zero, a bad regular expression, a codec error or a panic.",

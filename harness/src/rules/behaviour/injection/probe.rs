@@ -36,8 +36,8 @@ pub(super) fn inject(prober: &mut Prober<'_>) {
     if !prober.plan.is_confined() {
         return prober.untested(&INJECTION, "its texts are sent only to a server in the sandbox");
     }
-    if prober.repeats_a_revision() {
-        return prober.not_applicable(&INJECTION, "the tools were tested in a newer revision");
+    if prober.leaves_to_newer_revision(&[&INJECTION]) {
+        return;
     }
     let mut salt = 0;
     for_each_tool(prober, "tools to try injections on", SHARED_CASES, |prober, variation| {

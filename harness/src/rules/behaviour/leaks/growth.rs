@@ -4,7 +4,10 @@ use crate::explore::{Anatomy, Role, words_of};
 use crate::judge::Usage;
 use crate::rules::prelude::*;
 
-const LEAK: Rule = Rule { needs: Needs::Call, ..Rule::ADVICE };
+const LEAK: Rule = Rule {
+    needs: Needs::BehaviourInCall("gave the same reply again to a call that stores nothing"),
+    ..Rule::ADVICE
+};
 
 pub(super) static DESCRIPTORS: Rule = Rule {
     id: "leaks/descriptors",

@@ -20,6 +20,9 @@ pub(super) fn repeat_calls(prober: &mut Prober<'_>) {
         let why = "only a server that the harness starts can be measured";
         return prober.skip_all(&rules, &Skip::NotApplicable(why.to_owned()));
     }
+    if prober.leaves_to_newer_revision(&rules) {
+        return;
+    }
     let (relations, catalog, timeout) = (prober.relations(), prober.catalog, prober.plan.timeout);
     let tools = relations.tools().map(|it| &it.tool);
     let (began, mut kept, mut unsettled) = (Instant::now(), None, Vec::new());
@@ -47,6 +50,8 @@ pub(super) fn repeat_calls(prober: &mut Prober<'_>) {
         }
     }
     if let [first, rest @ ..] = unsettled.as_slice() {
+        let why = "no call could be repeated often enough; a longer --timeout gives more time";
+        prober.skip_all(&rules, &Skip::Untested(why.to_owned()));
         let others =
             if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
         prober.note(format!(

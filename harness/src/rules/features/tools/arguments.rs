@@ -129,6 +129,8 @@ impl Arguments {
             Some(code::INTERNAL_ERROR) => {
                 format!("`{name}` answered invalid arguments with error -32603")
             }
+            // A refusal in words alone is for `tools/failure-as-success`.
+            _ if !reply.is_refusal() && reply.tool_refusal().is_some() => return,
             // A question may come before the arguments are looked at.
             _ if reply.final_result().is_some() && !reply.is_refusal() => {
                 format!("`{name}` accepted arguments that break its schema: {}", breach.message)

@@ -274,7 +274,16 @@ fn legacy_handshake(prober: &mut Prober<'_>) {
     if prober.catalog.dual_era {
         return prober.not_applicable(&NAMES_VERSIONS, "the server accepts `initialize`");
     }
-    prober.alone(|session| {
-        session.initialize(Revision::NEWEST_LEGACY.as_str(), Value::Object(Default::default()))
+    let is_accepted = prober.alone(|session| {
+        let reply = session.initialize(Revision::NEWEST_LEGACY.as_str(), json!({}))?;
+        // Its first handshake may have been too slow. It can now refuse this era's markers.
+        let is_accepted = reply.result().is_some();
+        if is_accepted {
+            session.close()?;
+        }
+        Ok(is_accepted)
     });
+    if is_accepted == Some(true) {
+        prober.not_applicable(&NAMES_VERSIONS, "the server accepts `initialize`");
+    }
 }
