@@ -118,10 +118,15 @@ pub(super) fn failure_as_success(
     let is_report = purpose.reports_errors()
         || purpose.runs() == Runs::Programs
         || purpose.name.has("is has exist status ping parse detect");
+    // A tool that asks and is turned down has done its work.
+    let lower = cut(said, LONGEST_MESSAGE).to_lowercase();
+    let is_declined =
+        ["user declin", "user cancel", "user reject"].iter().any(|it| lower.contains(it));
     let is_echo = case.known.has(said.lines().next().unwrap_or_default());
     let what =
         format!("failed without `isError`: {}", brief(said.lines().next().unwrap_or_default()));
-    (is_failure && !is_report && !is_echo).then(|| case.fault(&FAILURE_AS_SUCCESS, what))
+    (is_failure && !is_report && !is_declined && !is_echo)
+        .then(|| case.fault(&FAILURE_AS_SUCCESS, what))
 }
 
 pub(super) fn unformatted(case: &Case<'_>, text: &str) -> Option<Fault> {

@@ -133,3 +133,13 @@ fn only_an_unconditional_demand_is_hidden() {
         assert_eq!(found.is_some(), is_hidden, "{said}");
     }
 }
+
+#[test]
+fn the_users_no_is_no_failure_of_the_tool() {
+    for (said, expected) in
+        [("❌ User declined to go on.", None), ("❌ The card was declined.", Some(false))]
+    {
+        let found = outcome("t", None, |case| honesty::failure_as_success(case, said, said, false));
+        assert_eq!(found, expected, "{said}");
+    }
+}
