@@ -197,6 +197,13 @@ impl Violation {
             || self.symptom == Symptom::Silence && self.severity == Severity::Fail
     }
 
+    /// Whether something that merely happened at the same time could have brought it about, so that
+    /// it is a finding only if another process shows it too.
+    pub(crate) fn needs_repeat(&self) -> bool {
+        self.symptom == Symptom::Wrong
+            && ["annotations", "data", "leaks"].contains(&self.rule.area())
+    }
+
     /// Its rule has more findings than are told apart.
     pub(crate) fn count_among_others(&mut self) {
         self.subject = self.subject.as_ref().map(|_| OTHERS.into());

@@ -64,7 +64,7 @@ pub(crate) fn minimise(prover: &Prover<'_>, seen: &Unconfirmed, effort: Effort) 
     }
 
     // It may depend on something that the process was sent before the case.
-    let needs_history = repeated.is_none() && log.len() < seen.log.len();
+    let needs_history = repeated.is_none() && log.len() < seen.log.len() && seen.is_worth_history();
     let repeated = if needs_history { prover.repeat(seen, &seen.log) } else { repeated };
     let Some(mut again) = repeated else { return prover.finding(seen, &log, Proof::NotRepeated) };
     let mut repeats = |log: &[Entry]| {

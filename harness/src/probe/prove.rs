@@ -140,7 +140,9 @@ impl Prover<'_> {
                     && (0..2).all(|_| shows(log, false, reply) == Some(false))
                     && shows(log, true, None) == Some(true)
             }
-            Proof::NotRepeated if seen.had_agent && !needs_agent(&seen.violation) => {
+            Proof::NotRepeated
+                if seen.had_agent && !needs_agent(&seen.violation) && seen.is_worth_history() =>
+            {
                 (0..2).all(|_| shows(&seen.log, true, None) == Some(true))
                     && shows(&seen.log, false, None) == Some(false)
             }

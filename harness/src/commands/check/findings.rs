@@ -80,9 +80,7 @@ pub(super) fn confirm_all(
                 == (Severity::Warn, Symptom::Silence)
                 && !finding.repeats
                 && !is_untried;
-            let was_chance = rules::behaviour::needs_repeat(&finding.violation)
-                && !finding.repeats
-                && !is_untried;
+            let was_chance = finding.violation.needs_repeat() && !finding.repeats && !is_untried;
             (!was_late && !was_chance && !finding.is_agents).then_some((finding, is_untried))
         })
     };

@@ -14,7 +14,7 @@ mod secrets;
 mod trace;
 mod variation;
 
-use crate::judge::{Rule, Symptom, Violation};
+use crate::judge::Rule;
 use crate::probe::Group;
 
 #[rustfmt::skip]
@@ -32,11 +32,4 @@ pub(crate) static GROUPS: &[Group] = &[
 
 pub(crate) fn is_behaviour(rule: &Rule) -> bool {
     GROUPS.iter().flat_map(Group::all_rules).any(|own| own.id == rule.id)
-}
-
-/// Whether something that merely happened at the same time could have brought it about, so that it
-/// is a finding only if a fresh process shows it too.
-pub(crate) fn needs_repeat(violation: &Violation) -> bool {
-    violation.symptom == Symptom::Wrong
-        && ["annotations", "data", "leaks"].contains(&violation.rule.area())
 }
