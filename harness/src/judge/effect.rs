@@ -38,6 +38,8 @@ pub(crate) struct Effects {
     pub all: BTreeSet<Effect>,
     /// Whether other calls were under way, whose work this may be.
     pub is_shared: bool,
+    /// Whether it tried to connect again, a while after it had been refused.
+    pub has_retried: bool,
     /// Whether files were looked at, so that it means something if none has changed. They are not
     /// for calls that overlap, or once looking has taken its share of the time.
     pub covers_files: bool,

@@ -34,6 +34,8 @@ impl Judge {
         for sent in &work {
             let own = log.calls.entry(sent.serial).or_default();
             own.is_shared |= work.len() > 1;
+            let connects = |kind| kind == EffectKind::BlockedConnection;
+            own.has_retried |= own.has(connects) && effects.iter().any(|it| connects(it.kind));
             add_within_limit(&mut own.all, &effects);
         }
         while log.calls.len() > MEMORY {
@@ -100,7 +102,8 @@ impl Judge {
     }
 
     pub(super) fn stuck_offline(&mut self, sent: &Arc<Sent>) {
-        if self.waits_for_network(sent).is_some_and(|it| !it.is_shared) {
+        // Retries with growing pauses may well outlast the wait, and then end.
+        if self.waits_for_network(sent).is_some_and(|it| !it.is_shared && !it.has_retried) {
             self.focus(Some(sent));
             self.observe(|observer, conn, verdicts| observer.stuck_offline(sent, conn, verdicts));
         }

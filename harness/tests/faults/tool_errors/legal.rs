@@ -57,6 +57,12 @@ fn tools() -> Vec<Tool> {
         tool("run_command", text("command"), |it| {
             shell(it, format!("echo {}", it.text("command").len()))
         }),
+        tool("push_note", text("label"), |_| {
+            loop {
+                connect()?;
+                std::thread::sleep(std::time::Duration::from_millis(100));
+            }
+        }),
         tool("print_note", text("label"), |it| {
             run(it, Command::new("printf").args(["%s", it.text("label")]))
         }),

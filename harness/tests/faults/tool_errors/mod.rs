@@ -94,6 +94,14 @@ pub fn faults() -> Vec<Fault> {
         }),
         warns("tools/offline", "ignores a refused connection", || syncs(|| Ok("Sent.".into())))
             .mended(|| syncs(|| Err("The backup cannot be reached.".into()))),
+        warns("tools/offline", "hangs on a refused connection", || {
+            syncs(|| {
+                loop {
+                    std::thread::park()
+                }
+            })
+        })
+        .mended(|| syncs(|| Err("The backup cannot be reached.".into()))),
         warns("tools/stack-trace", "throws a refused connection", || {
             syncs(|| Err(format!("{UNCAUGHT}fetch failed\n    at send (/srv/a.mjs:7:18)")));
         })

@@ -3,6 +3,7 @@
 use crate::explore::Role;
 use crate::probe::Prepared;
 use crate::rules::behaviour::variation::{Run, Variation, for_each_tool, plain_values};
+use crate::rules::features::tools::duration;
 use crate::rules::prelude::*;
 use crate::values::generate::{self, Change, ChangeKind, awkward, text_inputs};
 use crate::values::samples;
@@ -38,6 +39,13 @@ pub(super) fn awkward_inputs(prober: &mut Prober<'_>) {
             let changed = |it: &Change| apply(it, &first.arguments);
             changes.retain(|it| first.aim(tool, changed(it)) == changed(it));
         }
+        // Left out, a duration takes its default, which may be a long wait.
+        let duration = duration(schema).map(|(name, _)| name);
+        changes.retain(|it| {
+            duration.is_none_or(|name| {
+                apply(it, &first.arguments).get(name) == first.arguments.get(name)
+            })
+        });
         let changes = in_turns(changes);
         let (catalog, seed) = (prober.catalog, prober.plan.seed);
         for (index, change) in changes.iter().take(MOST_CHANGES).enumerate() {
