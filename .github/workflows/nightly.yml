@@ -108,6 +108,15 @@ jobs:
           persist-credentials: false
       - run: .ci/codex/run
 
+  token-checks:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: .ci/token-checks
+
   tool-bugs:
     runs-on: ubuntu-latest
     timeout-minutes: 60

@@ -195,6 +195,7 @@ fn absorb(whole: &mut Report, name: &str, report: Report) {
     whole.coverage = coverages.reduce(|all, own| all.files.into_iter().chain(own.files).collect());
     whole.notes.extend(report.notes.iter().map(named));
     whole.incomplete = whole.incomplete.take().or(report.incomplete.as_ref().map(named));
+    whole.lacks_credential |= report.lacks_credential;
     whole.gave_up = whole.gave_up.take().or(report.gave_up.as_ref().map(named));
     whole.revisions.extend(report.revisions);
     whole.revisions.sort_by(|one, other| other.cmp(one));

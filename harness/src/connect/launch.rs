@@ -1,5 +1,6 @@
 //! The one place that turns a target into a running process, for stdio and HTTP alike.
 
+use std::net::Ipv4Addr;
 use std::process::Command;
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use super::shortage;
 use super::target::Target;
 use super::workspace::Workspace;
 use crate::text::RunError;
-use crate::text::placeholder::PORT;
+use crate::text::placeholder::{ISSUER, PORT};
 use crate::text::secrets::canaries;
 
 /// Builds the walls for this target, and proves them from inside.
@@ -20,16 +21,21 @@ pub(crate) fn prove_walls(
 ) -> Result<Confinement, Unconfined> {
     let command = command(target, String::clone);
     let command = command.map_err(|error| Unconfined::failed(&error.to_string(), None))?;
-    Confinement::prove(&command, allowances, canaries(&target.env))
+    let issuer =
+        target.issuer().map(|it| Allowance::Host(Ipv4Addr::LOCALHOST.to_string(), it.port()));
+    let allowances: Vec<_> = allowances.iter().cloned().chain(issuer).collect();
+    Confinement::prove(&command, &allowances, canaries(&target.env))
 }
 
 pub(super) fn launch(
     target: &Target,
     workspace: Arc<Workspace>,
 ) -> Result<ServerProcess, RunError> {
-    let fill_in = |text: &String| match &target.endpoint {
-        Some(endpoint) => workspace.substitute(text).replace(PORT, &endpoint.port().to_string()),
-        None => workspace.substitute(text),
+    let port = target.endpoint.as_ref().map(|at| (PORT, at.port().to_string()));
+    let issuer = target.issuer().map(|issuer| (ISSUER, issuer.url().to_owned()));
+    let fill_in = |text: &String| {
+        let known = port.iter().chain(&issuer);
+        known.fold(workspace.substitute(text), |text, (name, value)| text.replace(name, value))
     };
     let mut command = command(target, fill_in)?;
     // Without its files the server runs as it would anyway.

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use crate::connect::agent::Agent;
 use crate::connect::confinement::Confinement;
 use crate::connect::endpoint::{self, Access, Endpoint};
+use crate::connect::issuer::TestIssuer;
 use crate::connect::pace::Pace;
 use crate::connect::state::RunState;
 use crate::connect::workspace::{UserSamples, Workspace};
 use crate::hosts::tool_filter::ToolFilter;
 use crate::spec::TransportKind;
 use crate::text::RunError;
-use crate::text::placeholder::WORKSPACE;
+use crate::text::placeholder::{ISSUER, WORKSPACE};
 use crate::text::secrets::{Given, Secrets, project_settings};
 
 #[derive(Clone, Debug, Default)]
@@ -64,9 +65,11 @@ impl Target {
     }
 
     /// Checks the URL, and reads the tokens and certificates that go with it.
-    pub(crate) fn resolved(self) -> Result<Self, RunError> {
+    pub(crate) fn resolved(mut self) -> Result<Self, RunError> {
         // First, since an error may quote them.
         let secrets = Secrets::learn(self.given());
+        let wants_issuer = self.starts_server() && self.values().any(|it| it.contains(ISSUER));
+        self.access.wants_issuer = wants_issuer;
         let endpoint = Endpoint::new(&self.access, self.starts_server())?.map(Arc::new);
         if endpoint.is_some() && !self.starts_server() && !self.env.is_empty() {
             return Err(RunError::Usage(
@@ -100,6 +103,16 @@ impl Target {
             command: self.command.clone(),
             is_local: self.starts_server() || self.access.is_loopback(),
         }
+    }
+
+    /// Where placeholders may stand.
+    fn values(&self) -> impl Iterator<Item = &String> {
+        self.command.iter().chain(self.env.iter().map(|(_, value)| value))
+    }
+
+    /// What `{issuer}` has started.
+    pub(crate) fn issuer(&self) -> Option<&TestIssuer> {
+        self.endpoint.as_ref()?.issuer.as_ref()
     }
 
     /// Whether the harness runs the server, and so can restart it and give it a workspace.
@@ -143,8 +156,7 @@ impl Target {
 
     /// Whether `{workspace}` is a whole value, which says that the server stays inside it.
     pub(crate) fn claims_workspace(&self) -> bool {
-        let mut values = self.command.iter().chain(self.env.iter().map(|(_, value)| value));
-        values.any(|value| {
+        self.values().any(|value| {
             value.rsplit('=').next().is_some_and(|it| it.trim_end_matches('/') == WORKSPACE)
         })
     }
@@ -152,7 +164,7 @@ impl Target {
     /// A workspace with what the server is to find there when it starts.
     pub(super) fn fresh_workspace(&self) -> Result<Arc<Workspace>, RunError> {
         let workspace = Workspace::fresh(&self.samples, self.takes_repository())?;
-        for value in self.command.iter().chain(self.env.iter().map(|(_, value)| value)) {
+        for value in self.values() {
             workspace.provide(value.as_bytes());
         }
         Ok(workspace)

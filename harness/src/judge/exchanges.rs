@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use hyper::Method;
 use hyper::header::HeaderValue;
+use url::Url;
 
 use super::Sent;
 use super::ledger::Ledger;
@@ -13,6 +14,7 @@ use crate::spec::http::{Credential, Head, Request};
 
 #[derive(Debug, Default)]
 pub(crate) struct Exchanges {
+    pub url: Option<Url>,
     /// Whether the server runs on the harness's machine.
     pub is_loopback: bool,
     /// Whether this is the HTTP+SSE transport of 2024-11-05, where replies come on one stream.

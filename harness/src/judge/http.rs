@@ -154,8 +154,7 @@ impl Judge {
     /// `body` is `None` for an event stream.
     fn take_head(&mut self, exchange: &Exchange, head: &Head, body: Option<&[u8]>) {
         let (request, http) = (&exchange.request, &mut self.conn.http);
-        let seeks_metadata = request.method == Method::GET && request.path.is_some();
-        if seeks_metadata {
+        if request.seeks_metadata() {
             let metadata = bounded_value(body.unwrap_or_default());
             http.has_metadata = head.is_success() && metadata["resource"].is_string();
         } else if head.status == 401 {

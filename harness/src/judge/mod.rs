@@ -4,6 +4,7 @@
 //! line was meant to test: a probe, a transcript, a fuzzer and a real client are judged alike.
 
 mod attribution;
+mod authority;
 mod catalog;
 mod claim;
 mod conduct;
@@ -40,6 +41,7 @@ use std::time::Instant;
 
 use mcp_assay_wire::{Frame, Line, LineSplitter};
 
+pub(crate) use self::authority::Authority;
 pub(crate) use self::catalog::{Catalog, ENTRY_LIMIT, Listing, Tool};
 pub(crate) use self::claim::{Claim, Concern, Due, Expects, Priority, Sent};
 pub(crate) use self::conduct::Conduct;

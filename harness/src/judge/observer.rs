@@ -5,7 +5,9 @@ use std::sync::Arc;
 use mcp_assay_wire::{Event, Frame};
 use serde_json::Value;
 
-use super::{Claim, Connection, Effects, Exchange, Input, Message, Sent, Usage, Verdicts};
+use super::{
+    Authority, Claim, Connection, Effects, Exchange, Input, Message, Sent, Usage, Verdicts,
+};
 use crate::spec::http::Head;
 
 /// A request or notification of the server.
@@ -81,6 +83,9 @@ pub(crate) trait Observer: Send {
 
     /// The session has measured what the server's processes hold.
     fn measured(&mut self, usage: Usage, conn: &Connection, verdicts: &mut Verdicts) {}
+
+    /// The session has looked up the authorization server.
+    fn looked_up(&mut self, authority: &Authority, conn: &Connection, verdicts: &mut Verdicts) {}
 
     /// An HTTP response has come.
     fn responded(&mut self, response: Response<'_>, conn: &Connection, verdicts: &mut Verdicts) {}

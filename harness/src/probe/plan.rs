@@ -46,6 +46,8 @@ pub(crate) struct Plan {
     pub tested_inside: Arc<BTreeSet<String>>,
     /// Whether the server lists fewer prompts and resources in the sandbox than outside it.
     pub lists_less: bool,
+    /// Whether the server wants a credential and the run has none.
+    pub is_locked_out: bool,
     /// How long a reply may take.
     pub timeout: Duration,
     /// How long the server took to start, once that is known.
@@ -91,6 +93,7 @@ impl Plan {
             is_rationed: false,
             tested_inside: Arc::default(),
             lists_less: false,
+            is_locked_out: false,
             timeout: DEFAULT_TIMEOUT,
             startup: None,
             jobs,
@@ -143,6 +146,7 @@ impl Plan {
             timeouts: self.timeouts(),
             declarations: Arc::new(self.config.declarations()),
             observers: self.observers,
+            is_locked_out: self.is_locked_out,
             barred: match &self.config.set_up {
                 Some(set_up) => Arc::new(set_up.unbar(&self.barred)),
                 None => Arc::clone(&self.barred),

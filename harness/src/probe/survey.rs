@@ -85,7 +85,7 @@ pub(crate) fn walk_pages(
 }
 
 impl Survey {
-    fn new(revision: Revision, catalog: Arc<Catalog>, results: ProbeResults) -> Self {
+    pub(super) fn new(revision: Revision, catalog: Arc<Catalog>, results: ProbeResults) -> Self {
         Self {
             revision,
             catalog,

@@ -51,6 +51,9 @@ pub(crate) struct Report {
     /// Why the run did not test all that it was asked to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub incomplete: Option<String>,
+    /// Whether that was for want of a credential, which no failure may hide.
+    #[serde(skip)]
+    pub lacks_credential: bool,
     /// Why it left things untried because of what it found, which a known failure cannot excuse.
     #[serde(skip)]
     pub gave_up: Option<String>,
@@ -195,7 +198,9 @@ impl Report {
     /// Whether the run failed. One that was cut short must not pass for a clean one.
     pub(crate) fn verdict(&self, strict: bool) -> Result<bool, RunError> {
         match (self.results.iter().any(|result| result.fails(strict)), &self.incomplete) {
-            (false, Some(cause)) => Err(RunError::Incomplete(cause.clone())),
+            (has_failed, Some(cause)) if !has_failed || self.lacks_credential => {
+                Err(RunError::Incomplete(cause.clone()))
+            }
             (has_failed, _) => Ok(has_failed),
         }
     }

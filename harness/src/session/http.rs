@@ -29,7 +29,9 @@ impl Session {
         let is_given = |credential| match credential {
             Credential::First => true,
             Credential::Second => endpoint.second.is_some(),
-            _ => endpoint.has_token(),
+            Credential::None => endpoint.has_token() || endpoint.first.is_empty(),
+            Credential::Garbled | Credential::Query => endpoint.has_token(),
+            Credential::Flawed(_) => endpoint.issuer.is_some(),
         };
         if matches!(step, HttpStep::Credential(credential) if !is_given(credential)) {
             return Err(SessionError::Refused);
@@ -48,6 +50,9 @@ impl Session {
                         break;
                     }
                 }
+            }
+            HttpStep::AuthorizationServer => {
+                self.ask_authority().map_err(|_| SessionError::Refused)?
             }
             HttpStep::Disconnect => self.break_connection()?,
             HttpStep::Drain => {

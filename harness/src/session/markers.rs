@@ -122,6 +122,9 @@ impl Session {
 
     /// One marker round trip, cut short if `enough` holds.
     fn mark(&mut self, least: Duration, enough: impl Fn(&Self) -> bool) -> SessionResult {
+        if self.options.is_locked_out {
+            return Ok(());
+        }
         let began = self.now();
         let mut markers = vec![self.send_marker()];
         let deadline = began + self.patience().max(least);

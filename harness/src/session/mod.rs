@@ -6,6 +6,7 @@
 
 mod agent;
 mod answers;
+mod authority;
 mod capture;
 mod client;
 mod effects;

@@ -17,6 +17,8 @@ pub(crate) struct SessionOptions {
     pub observers: ObserverFactory,
     /// What must not be sent to an open process.
     pub barred: Arc<BTreeSet<Subject>>,
+    /// Whether the server wants a credential that the run lacks, and so would answer no marker.
+    pub is_locked_out: bool,
 }
 
 /// Makes the observers of each new connection, so that a session needs to know no rule.
@@ -33,6 +35,7 @@ impl SessionOptions {
         let mut judge = Judge::new(revision, transport, catalog, observers, Instant::now());
         judge.conn.declarations = Arc::clone(&self.declarations);
         judge.conn.http.deprecated = self.target.state.is_deprecated();
+        judge.conn.http.url = self.target.endpoint.as_ref().map(|at| at.url.clone());
         judge.conn.http.is_loopback = self.target.is_loopback();
         if let Some(walls) = &self.target.confinement {
             (judge.conn.is_confined, judge.conn.canaries) = (true, Arc::clone(&walls.canaries));

@@ -6,6 +6,8 @@ pub(crate) const WORKSPACE: &str = "{workspace}";
 pub(crate) const OUTSIDE: &str = "{outside}";
 /// Stands for a free port, in the URL and in the command that starts the server.
 pub(crate) const PORT: &str = "{port}";
+/// Stands for the URL of the test issuer, in the command that starts the server.
+pub(crate) const ISSUER: &str = "{issuer}";
 
 /// How the name of a file starts that only an injected text can create.
 pub(crate) const MARKER: &str = "assay-ran-";

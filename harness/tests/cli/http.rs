@@ -85,7 +85,10 @@ fn the_reference_server_draws_no_warning_with_tokens_from_the_configuration() {
     for result in ran.results() {
         let rule = result["rule"].as_str().unwrap();
         let is_ours = rule.starts_with("auth/") || rule.starts_with("http/");
-        assert!(!is_ours || result["outcome"] == "pass" || rule == "http/sessionless", "{result}");
+        let needs_issuer =
+            rule.starts_with("auth/token-") || crate::issuer::OF_AUTHORITY.contains(&rule);
+        let is_exempt = needs_issuer || rule == "http/sessionless";
+        assert!(!is_ours || is_exempt || result["outcome"] == "pass", "{result}");
     }
 }
 

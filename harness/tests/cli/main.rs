@@ -21,6 +21,7 @@ mod gateways;
 mod hostile;
 mod http;
 mod inspect;
+mod issuer;
 mod keeping;
 mod known;
 mod long_lists;

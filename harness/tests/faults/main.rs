@@ -136,7 +136,8 @@ fn main() -> ExitCode {
         .chain(path::legal::trials())
         .chain([path::clauses::trial().with_ignored_flag(!cfg!(unix))]);
     let trials = trials.chain([coverage::trial(faults())]);
-    let trials = trials.chain(planted::trials()).chain([suite::trial(), tool_errors::trial()]);
+    let trials =
+        trials.chain(planted::trials()).chain(suite::trials()).chain([tool_errors::trial()]);
     let trials = trials.chain(state::trials()).chain(chains::trials()).chain(shelf::trials());
     let trials = trials.chain(data::trials());
     let mut arguments = Arguments::from_args();

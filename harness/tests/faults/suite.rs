@@ -18,10 +18,15 @@ await {"id":2}
 "#;
 
 pub fn run_if_wanted() -> Option<ExitCode> {
-    std::env::var_os(VARIABLE)?;
+    let filter = std::env::var(VARIABLE).ok()?;
     let program = std::env::current_exe().expect("the path of this program");
     let server = [&program.to_string_lossy(), "--serve", HEALTHY, "{workspace}"];
-    Some(Suite::new(server).transcripts("saved").run())
+    let mut suite = Suite::new(server);
+    if filter.starts_with("auth/") {
+        suite = suite.url("http://127.0.0.1:{port}/mcp").env("SERVE_ON_PORT", "{port}");
+        suite = suite.env("SERVE_ISSUER", "{issuer}");
+    }
+    Some(suite.transcripts("saved").run())
 }
 
 /// Runs the tests that `filter` picks, of one greeting for each of these further header lines.
@@ -37,18 +42,23 @@ fn assert_counts(headers: &[&str], config: &str, filter: &str, counts: &str) {
     }
     let mut target = Command::new(std::env::current_exe().expect("the path of this program"));
     let output =
-        target.arg(filter).env(VARIABLE, "1").current_dir(&folder).output().expect("it runs");
+        target.arg(filter).env(VARIABLE, filter).current_dir(&folder).output().expect("it runs");
     let shown = String::from_utf8_lossy(&output.stdout);
     assert!(shown.contains(counts), "{headers:?}: {shown}");
 }
 
-pub fn trial() -> Trial {
-    Trial::test("suite::a_transcript_that_proves_nothing_fails", || {
+pub fn trials() -> [Trial; 2] {
+    let protected = Trial::test("suite::a_server_gets_the_test_issuer", || {
+        assert_counts(&[""], "", "auth/token-", "5 passed; 0 failed; 0 ignored");
+        Ok(())
+    });
+    let unproven = Trial::test("suite::a_transcript_that_proves_nothing_fails", || {
         let mixed = ["", "tool gone", "tool gone\nany-server", "transport http"];
         assert_counts(&mixed, "", "saved/", "1 passed; 1 failed; 2 ignored");
         assert_counts(&mixed, "", "saved/3", "0 passed; 0 failed; 1 ignored");
         assert_counts(&["transport http"], "", "saved/", "0 passed; 1 failed");
         assert_counts(&[""], "tools.greet.allow = false", "saved/", "forbids calling `greet`");
         Ok(())
-    })
+    });
+    [protected, unproven]
 }

@@ -2,6 +2,7 @@
 
 pub(super) mod behaviour;
 mod findings;
+mod locked_out;
 mod open;
 mod probing;
 
@@ -28,7 +29,14 @@ pub(crate) fn check(plan: &Plan, watch: Watcher<'_>) -> Result<Report, RunError>
         return Err(RunError::Usage(cause));
     }
     let Surveyed { plan, surveys, unsupported } =
-        results::survey(survey_confined, plan, &plan.revisions, watch)?;
+        match results::survey(survey_confined, plan, &plan.revisions, watch) {
+            Ok(surveyed) => surveyed,
+            Err(error) => {
+                let mut report = locked_out::check(plan, error, watch)?;
+                report.elapsed = began.elapsed();
+                return Ok(report);
+            }
+        };
 
     let mut probed = probe(&plan, &surveys, &|_| true, watch)?;
     let open = open::check(&plan, &surveys, &mut probed, watch)?;

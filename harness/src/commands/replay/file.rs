@@ -5,6 +5,9 @@ use std::path::PathBuf;
 use crate::report::RuleResult;
 use crate::rules::Skip;
 use crate::rules::transcript::EXPECTED;
+use crate::rules::transport::auth::needs_no_credential;
+use crate::session::Control;
+use crate::spec::http::{Credential, HttpStep};
 use crate::transcript::{Played, Step, Transcript};
 
 pub(super) struct TranscriptFile {
@@ -18,6 +21,18 @@ impl TranscriptFile {
     /// The rule that stands for the whole file.
     pub(super) fn subject(&self) -> &str {
         self.transcript.guards.first().map_or(EXPECTED.id, String::as_str)
+    }
+
+    /// Whether it is about the way in, and sends no token from its first step on.
+    pub(super) fn needs_no_credential(&self) -> bool {
+        let credential = |step: &Step| match step {
+            Step::Control(Control::Http(HttpStep::Credential(credential))) => Some(*credential),
+            _ => None,
+        };
+        let steps = &self.transcript.steps;
+        needs_no_credential(self.subject())
+            && steps.first().and_then(credential).is_some()
+            && steps.iter().filter_map(credential).all(|it| it == Credential::None)
     }
 
     pub(super) fn passed(&self, how: &str) -> RuleResult {

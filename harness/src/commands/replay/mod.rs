@@ -18,7 +18,9 @@ use super::plays::Stage;
 use super::results;
 use crate::commands::{Event, Watcher};
 use crate::judge::{Severity, Symptom, Verdicts, Violation};
-use crate::probe::{Plan, Survey, Surveyed, in_parallel, survey, survey_confined, with_agent};
+use crate::probe::{
+    Plan, Survey, Surveyed, in_parallel, survey, survey_confined, survey_locked_out, with_agent,
+};
 use crate::report::{Evidence, Outcome, Report, RuleResult, SkipKind};
 use crate::rules::Skip;
 use crate::rules::transcript::EXPECTED;
@@ -76,10 +78,16 @@ fn for_each(
     watch(Event::Stage { name: "starting the server", steps: 0 });
     let wanted: Vec<_> = transcripts.iter().map(|file| file.transcript.revision).collect();
     let confines = transcripts.iter().any(|file| side::needs_sandbox(plan, &file.transcript));
-    let Surveyed { plan, surveys, .. } = if confines {
-        survey_confined(plan, &wanted)?
+    let surveyed = if confines {
+        survey_confined(plan, &wanted)
     } else {
-        with_agent(plan, |plan| survey(plan, &wanted))?
+        with_agent(plan, |plan| survey(plan, &wanted))
+    };
+    let Surveyed { plan, surveys, .. } = match surveyed {
+        Err(error) if transcripts.iter().all(TranscriptFile::needs_no_credential) => {
+            survey_locked_out(plan, &wanted, &error)?
+        }
+        other => other?,
     };
     let sides = Sides::new(&plan, transcripts.iter().map(|file| &file.transcript));
     surveys.iter().for_each(Survey::release);
@@ -259,6 +267,9 @@ fn conclude(
             Some(why) => file.skipped(Skip::Untested(why)),
             None => stopped("it could not be played to its end"),
         },
+        Playback::Complete if plan.is_locked_out && !held => {
+            file.inconclusive("the rule was not exercised")
+        }
         Playback::Complete => match replayed.gap(session)? {
             Some((step, why)) => file.inconclusive(&format!("line {}: {why}", file.lines[step])),
             None => file.passed("played to its end"),

@@ -22,6 +22,8 @@ pub(crate) struct Access {
     pub ca: Option<PathBuf>,
     /// Whether what `login` has stored is left unused.
     pub is_signed_out: bool,
+    /// Whether the server's command or variables hold `{issuer}`.
+    pub wants_issuer: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

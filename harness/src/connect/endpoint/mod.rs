@@ -3,15 +3,18 @@
 mod access;
 mod principal;
 
+use std::sync::Arc;
+
 use url::Url;
 
 pub(crate) use self::access::{Access, Login};
 pub(crate) use self::principal::Principal;
+use crate::connect::issuer::TestIssuer;
 use crate::connect::net::Dialer;
 use crate::connect::net::tls::Trust;
 use crate::connect::net::zone::address;
 pub(crate) use crate::connect::net::zone::is_loopback;
-use crate::connect::oauth::Web;
+use crate::connect::oauth::{Bearer, Web};
 use crate::connect::port::FreePort;
 use crate::spec::http::{self, Credential};
 use crate::text::placeholder::PORT;
@@ -23,6 +26,7 @@ pub(crate) struct Endpoint {
     pub first: Principal,
     pub second: Option<Principal>,
     pub web: Web,
+    pub issuer: Option<TestIssuer>,
     pub(super) dialer: Dialer,
     _port: Option<FreePort>,
 }
@@ -31,6 +35,11 @@ impl Endpoint {
     /// `None` if `access` says nothing at all.
     pub(crate) fn new(access: &Access, starts_server: bool) -> Result<Option<Self>, RunError> {
         let Some(url) = &access.url else {
+            if access.wants_issuer {
+                return Err(RunError::Usage(
+                    "{issuer} needs a URL, since only a server on HTTP is sent tokens",
+                ));
+            }
             let unused = !access.shell_words().is_empty();
             let error = RunError::Usage("headers, tokens and a CA are for HTTP, and need a URL");
             return if unused { Err(error) } else { Ok(None) };
@@ -42,9 +51,12 @@ impl Endpoint {
         let trust = Trust::of(access.ca.as_deref())?;
         let dialer = Dialer::new(&url, &trust)?;
         let web = Web::new(url.clone(), trust).vouching_for(access.auth_server.as_deref());
-        let first = Principal::first(access, &web)?;
-        let second = first.second(access, &web)?;
-        Ok(Some(Self { url, first, second, web, dialer, _port: port }))
+        let start =
+            || TestIssuer::start(web.clone(), access.first.header_map("")?, access.scopes());
+        let issuer = access.wants_issuer.then(start).transpose()?;
+        let first = Principal::first(access, &web, issuer.as_ref())?;
+        let second = first.second(access, &web, issuer.as_ref())?;
+        Ok(Some(Self { url, first, second, web, issuer, dialer, _port: port }))
     }
 
     pub(super) fn address(&self) -> (&str, u16) {
@@ -58,6 +70,15 @@ impl Endpoint {
     /// The user whose headers go with this credential.
     pub(super) fn principal(&self, credential: Credential) -> &Principal {
         self.second.as_ref().filter(|_| credential == Credential::Second).unwrap_or(&self.first)
+    }
+
+    /// What gives the tokens of this credential, if they are not fixed.
+    pub(super) fn bearer(&self, credential: Credential) -> Option<&Arc<Bearer>> {
+        match credential {
+            Credential::None => None,
+            Credential::Flawed(flaw) => self.issuer.as_ref()?.flawed(flaw),
+            _ => self.principal(credential).bearer.as_ref(),
+        }
     }
 
     /// Whether the first credential has a bearer token, or a way to get one.

@@ -8,6 +8,7 @@ use hyper::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use parking_lot::Mutex;
 
 use super::access::{Access, Login, secret_in};
+use crate::connect::issuer::TestIssuer;
 use crate::connect::oauth::store::{Refresher, Slot};
 use crate::connect::oauth::{Bearer, Key, Machine, Secret, Web, is_one_user};
 use crate::spec::http::{Head, challenge_parameter};
@@ -26,19 +27,28 @@ pub(crate) struct Principal {
 }
 
 impl Principal {
-    pub(super) fn first(access: &Access, web: &Web) -> Result<Self, RunError> {
+    pub(super) fn first(
+        access: &Access,
+        web: &Web,
+        issuer: Option<&TestIssuer>,
+    ) -> Result<Self, RunError> {
         let headers = access.first.header_map("")?;
-        let bearer = bearer(access, false, web, &headers)?;
+        let bearer = bearer(access, false, web, issuer, &headers)?;
         Ok(Self { headers, bearer, wanted: Mutex::default() })
     }
 
     /// The second user, who has all that the first has unless it is replaced.
-    pub(super) fn second(&self, access: &Access, web: &Web) -> Result<Option<Self>, RunError> {
+    pub(super) fn second(
+        &self,
+        access: &Access,
+        web: &Web,
+        issuer: Option<&TestIssuer>,
+    ) -> Result<Option<Self>, RunError> {
         let own = access.second.header_map("second-")?;
         let (adds_headers, adds_token) = (!own.is_empty(), own.contains_key(AUTHORIZATION));
         let mut headers = self.headers.clone();
         headers.extend(own);
-        let bearer = bearer(access, true, web, &headers)?;
+        let bearer = bearer(access, true, web, issuer, &headers)?;
         if bearer.is_none() && !adds_headers {
             return Ok(None);
         }
@@ -80,13 +90,24 @@ impl Principal {
         }
     }
 
+    /// Whether its next token will have the scopes that the server has asked for.
+    pub(crate) fn widen(&self) -> bool {
+        let wanted = self.wanted.lock().clone();
+        self.bearer
+            .as_ref()
+            .zip(wanted)
+            .is_some_and(|(bearer, wanted)| bearer.source.widen(&wanted))
+    }
+
     /// Why the server refuses it with this status and what to do, if that is known.
     pub(crate) fn advice(&self, status: u16) -> Option<String> {
         let failure = self.bearer.as_ref().and_then(|it| it.failure()).filter(|_| status == 401);
         if let Some(why) = failure {
             return Some(format!("the token could not be renewed: {why}"));
         }
-        let wanted = self.wanted.lock().clone()?;
+        let Some(wanted) = self.wanted.lock().clone() else {
+            return self.bearer.as_ref().filter(|_| status == 401)?.source.refused();
+        };
         if wanted.is_empty() {
             return Some("the token lacks a scope, which the server does not name".to_owned());
         }
@@ -99,11 +120,12 @@ impl Principal {
     }
 }
 
-/// The tokens that the user's settings lead to, or else those that `login` has stored.
+/// The tokens that the user's settings lead to, or else the test issuer's or those of `login`.
 fn bearer(
     access: &Access,
     is_second: bool,
     web: &Web,
+    issuer: Option<&TestIssuer>,
     headers: &HeaderMap,
 ) -> Result<Option<Arc<Bearer>>, RunError> {
     let (prefix, login) = access.logins()[usize::from(is_second)];
@@ -118,6 +140,9 @@ fn bearer(
     }
     let secret = login.secret(prefix)?;
     let has_own = secret.is_none() && login.header_map(prefix)?.contains_key(AUTHORIZATION);
+    if let Some(issuer) = issuer.filter(|_| secret.is_none() && !has_own) {
+        return Ok(Some(Bearer::new(name, issuer.good(is_second), None).into()));
+    }
     // Without a home there is nothing stored.
     let slot = Slot::of(&web.server, is_second).ok().filter(|_| !has_own && !access.is_signed_out);
     if let Some(slot) = slot
@@ -157,7 +182,7 @@ impl Login {
     }
 
     /// No error shows a value, which may be a secret.
-    fn header_map(&self, prefix: &'static str) -> Result<HeaderMap, RunError> {
+    pub(super) fn header_map(&self, prefix: &'static str) -> Result<HeaderMap, RunError> {
         let mut headers = HeaderMap::new();
         let mut insert = |name: &str, value: &str| {
             let known = HeaderName::try_from(name).map_err(|_| {

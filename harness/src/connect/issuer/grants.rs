@@ -15,7 +15,7 @@ use crate::connect::net::zone::is_loopback;
 use crate::spec::http::Flaw;
 
 /// The user whom a browser is signed in as, unless `login_hint` names another.
-pub(crate) const FIRST_USER: &str = "ann";
+pub(super) const FIRST_USER: &str = "ann";
 /// Past so many unused codes or refresh tokens, the oldest is forgotten.
 const MOST_KEPT: usize = 1_000;
 

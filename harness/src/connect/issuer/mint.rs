@@ -15,7 +15,7 @@ const LONG_TIME: u64 = 24 * 3600;
 
 /// Who may do what, and where.
 #[derive(Clone, Debug)]
-pub(crate) struct Grant {
+pub(super) struct Grant {
     pub user: String,
     pub client: String,
     pub resource: Option<String>,
@@ -35,7 +35,7 @@ impl Mint {
         Ok(Self { url, lifetime, key: Key::generate()?, key_id: random_id()? })
     }
 
-    pub(crate) fn token(&self, grant: &Grant, flaw: Option<Flaw>) -> io::Result<String> {
+    pub(super) fn token(&self, grant: &Grant, flaw: Option<Flaw>) -> io::Result<String> {
         let (now, lifetime) = (now(), self.lifetime.as_secs());
         let (issued, valid) = match flaw {
             Some(Flaw::Expired) => {

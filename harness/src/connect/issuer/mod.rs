@@ -5,5 +5,7 @@ mod key;
 mod mint;
 mod routes;
 mod server;
+mod users;
 
 pub(crate) use self::server::{Issuer, USUAL_LIFETIME};
+pub(crate) use self::users::TestIssuer;

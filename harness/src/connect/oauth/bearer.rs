@@ -23,6 +23,16 @@ pub(crate) trait Source: Send + Sync {
     /// Blocks until it has a token to replace `old`.
     fn issue(&self, old: Option<&str>) -> Result<Token, String>;
 
+    /// Has its next tokens carry these scopes too, if it can do that by itself.
+    fn widen(&self, _wanted: &BTreeSet<String>) -> bool {
+        false
+    }
+
+    /// What the user should know if the server does not take its tokens.
+    fn refused(&self) -> Option<String> {
+        None
+    }
+
     /// What the user can do to get a token with these scopes too.
     fn widening(&self, _wanted: &BTreeSet<String>) -> Option<String> {
         None

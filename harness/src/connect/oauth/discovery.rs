@@ -146,7 +146,7 @@ fn is_same(one: &str, other: &str) -> bool {
     one == other || long.strip_suffix('/') == Some(short) && short.matches('/').count() == 2
 }
 
-fn canonical(url: &Url) -> String {
+pub(crate) fn canonical(url: &Url) -> String {
     url[..Position::AfterPath].trim_end_matches('/').to_owned()
 }
 
@@ -200,6 +200,10 @@ fn first_document<T>(
     let mut failure = None;
     for url in urls {
         match web.get(&url) {
+            Ok((head, _)) if head.status == 429 || head.status >= 500 => {
+                let why = format!("{} answered with status {}", brief(&url), head.status);
+                failure = failure.or(Some(Unfetched::Failed(why)));
+            }
             Ok((head, body)) => {
                 if let Some(document) = read(&body).filter(|_| head.is_success()) {
                     return Ok(Some(document));

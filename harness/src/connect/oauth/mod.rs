@@ -16,10 +16,10 @@ mod subject;
 mod web;
 
 pub(crate) use self::assertion::Key;
-pub(crate) use self::bearer::{Bearer, Lent, bare_token};
+pub(crate) use self::bearer::{Bearer, Lent, Source, Token, bare_token};
 pub(crate) use self::client::Secret;
 pub(crate) use self::command::TokenCommand;
 pub(crate) use self::machine::Machine;
 pub(crate) use self::redirect::Redirect;
 pub(crate) use self::subject::is_one_user;
-pub(crate) use self::web::Web;
+pub(crate) use self::web::{Unfetched, Web, is_secure};

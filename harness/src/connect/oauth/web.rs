@@ -104,7 +104,7 @@ impl Web {
 
     /// A dialer that connects to just the addresses that were checked.
     async fn admit(&self, url: &Url) -> Result<Dialer, Unfetched> {
-        if url.scheme() != "https" && !(url.scheme() == "http" && is_loopback(url)) {
+        if !is_secure(url) {
             return Err(forbidden(url, "is not HTTPS, which OAuth needs except on loopback"));
         }
         let mut dialer = self.dialer(url)?;
@@ -145,6 +145,11 @@ impl Web {
         let trust = if is_server { &self.trust } else { &self.trust.and_system() };
         Dialer::new(url, trust).map_err(|cause| failed(url, cause))
     }
+}
+
+/// Whether OAuth allows an endpoint there.
+pub(crate) fn is_secure(url: &Url) -> bool {
+    url.scheme() == "https" || url.scheme() == "http" && is_loopback(url)
 }
 
 async fn exchange(

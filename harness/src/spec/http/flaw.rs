@@ -42,4 +42,18 @@ impl Flaw {
             Self::ShortOfScope => "short-of-scope",
         }
     }
+
+    /// To follow a request in a sentence.
+    pub(super) fn outline(self) -> &'static str {
+        match self {
+            Self::Expired => " with an expired token",
+            Self::NotYetValid => " with a token that is not valid yet",
+            Self::OtherAudience => " with a token for another audience",
+            Self::NoAudience => " with a token that names no audience",
+            Self::OtherIssuer => " with a token from another issuer",
+            Self::OtherKey => " with a token that another key has signed",
+            Self::Unsigned => " with an unsigned token",
+            Self::ShortOfScope => " with a token that has none of the server's scopes",
+        }
+    }
 }

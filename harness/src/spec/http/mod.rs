@@ -72,6 +72,11 @@ impl Request {
         change.map(|change| change.value.as_deref())
     }
 
+    /// Whether it asks for the protected-resource metadata.
+    pub(crate) fn seeks_metadata(&self) -> bool {
+        self.method == Method::GET && self.path.is_some()
+    }
+
     /// Whether it is what any client with the user's first credential sends.
     pub(crate) fn is_usual(&self) -> bool {
         self.changes.is_empty() && self.credential == Credential::First

@@ -4,6 +4,8 @@ use std::fmt;
 
 use hyper::header::{HeaderName, HeaderValue};
 
+use super::Flaw;
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum HttpStep {
     /// Holds for the next request only.
@@ -14,6 +16,8 @@ pub(crate) enum HttpStep {
     Delete,
     /// Looks for the protected-resource metadata, as a client does after a 401.
     Metadata,
+    /// Looks up the authorization server that the metadata names.
+    AuthorizationServer,
     /// Drops the connection of the latest unanswered request.
     Disconnect,
     /// Gives the server a moment to end the streams that have carried their replies.
@@ -38,6 +42,8 @@ pub(crate) enum Credential {
     Garbled,
     /// The first token in the query string instead of the header.
     Query,
+    /// A bad token of the test issuer.
+    Flawed(Flaw),
 }
 
 const CREDENTIALS: [(&str, Credential); 5] = [
@@ -48,10 +54,11 @@ const CREDENTIALS: [(&str, Credential); 5] = [
     ("query", Credential::Query),
 ];
 
-const ACTIONS: [(&str, HttpStep); 5] = [
+const ACTIONS: [(&str, HttpStep); 6] = [
     ("get", HttpStep::Get),
     ("delete", HttpStep::Delete),
     ("metadata", HttpStep::Metadata),
+    ("authorization-server", HttpStep::AuthorizationServer),
     ("disconnect", HttpStep::Disconnect),
     ("drain", HttpStep::Drain),
 ];
@@ -78,13 +85,19 @@ impl HttpStep {
             ("without", name) if is_name(name) => Ok(Self::without(name)),
             ("without", _) => Err("`http without` takes the name of a header".into()),
             ("credential", name) => (CREDENTIALS.iter().find(|(known, _)| *known == name))
-                .map(|(_, credential)| Self::Credential(*credential))
-                .ok_or("the credential is `first`, `second`, `none`, `garbled` or `query`".into()),
+                .map(|(_, credential)| *credential)
+                .or(Flaw::named(name).map(Credential::Flawed))
+                .map(Self::Credential)
+                .ok_or_else(|| {
+                    let names = CREDENTIALS.map(|(name, _)| name).join("`, `");
+                    let flaws = Flaw::ALL.map(Flaw::name).join("`, `");
+                    format!("the credential is one of `{names}`, `{flaws}`")
+                }),
             _ => (ACTIONS.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(text)))
                 .map(|(_, step)| step)
                 .ok_or(
                     "after `http` comes `header`, `without`, `credential`, `get`, `delete`, \
-                     `metadata`, `disconnect` or `drain`"
+                     `metadata`, `authorization-server`, `disconnect` or `drain`"
                         .into(),
                 ),
         }
@@ -98,6 +111,7 @@ impl fmt::Display for HttpStep {
                 write!(f, "header {name}: {value}")
             }
             Self::HeaderChange(HeaderChange { name, value: None }) => write!(f, "without {name}"),
+            Self::Credential(Credential::Flawed(flaw)) => write!(f, "credential {}", flaw.name()),
             Self::Credential(credential) => {
                 let mut named = CREDENTIALS.iter().filter(|(_, known)| known == credential);
                 named.try_for_each(|(name, _)| write!(f, "credential {name}"))
@@ -118,6 +132,7 @@ impl Credential {
             Self::None => " without a token",
             Self::Garbled => " with a garbled token",
             Self::Query => " with its token in the query string",
+            Self::Flawed(flaw) => flaw.outline(),
         }
     }
 }
@@ -128,8 +143,13 @@ mod tests {
 
     #[test]
     fn writes_back_what_it_read() {
-        for text in ["header Origin: https://a.invalid", "without Accept", "credential none", "get"]
-        {
+        for text in [
+            "header Origin: https://a.invalid",
+            "without Accept",
+            "credential none",
+            "credential expired",
+            "get",
+        ] {
             assert_eq!(HttpStep::parse(text).unwrap().to_string(), text);
         }
         for text in ["header Origin", "header a b: c", "without", "credential third", "get /x"] {

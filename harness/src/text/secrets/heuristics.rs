@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::OnceLock;
 
-use crate::text::placeholder::{PORT, WORKSPACE};
+use crate::text::placeholder::{ISSUER, PORT, WORKSPACE};
 
 /// A shorter value would match everywhere, so it is hidden only behind its name.
 pub(super) const SHORTEST_SECRET: usize = 4;
@@ -99,8 +99,8 @@ pub(super) fn names_secret(name: &str) -> bool {
 
 /// What reports are full of anyway, a place of ours, or a reference to a variable.
 pub(super) fn is_ordinary(value: &str) -> bool {
-    let is_place =
-        (value.contains(WORKSPACE) || value.contains(PORT)) && !value.contains(['@', '=']);
+    let is_place = [WORKSPACE, PORT, ISSUER].iter().any(|it| value.contains(it))
+        && !value.contains(['@', '=']);
     let is_reference = value.strip_prefix('$').is_some_and(|name| {
         name.starts_with(['{', '(']) || name.bytes().all(|it| it.is_ascii_uppercase() || it == b'_')
     });

@@ -1,7 +1,9 @@
 //! Faults of servers on HTTP.
 
 mod auth;
+mod authority;
 mod headers;
+mod issuer;
 mod proxy;
 mod responses;
 mod sessions;
@@ -18,5 +20,7 @@ pub fn faults() -> Vec<Fault> {
     let open = open.concat().into_iter().map(|fault| Fault { flags: FLAGS, ..fault });
     let protected = auth::faults().into_iter().chain(users::faults());
     let protected = protected.map(|fault| Fault { flags: auth::FLAGS, ..fault });
-    open.chain(protected).collect()
+    let locked = authority::faults().into_iter().map(|it| Fault { flags: authority::FLAGS, ..it });
+    let issued = issuer::faults().into_iter().map(|it| Fault { flags: issuer::FLAGS, ..it });
+    open.chain(protected).chain(locked).chain(issued).collect()
 }

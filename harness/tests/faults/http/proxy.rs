@@ -38,6 +38,11 @@ pub fn is_wanted() -> bool {
     std::env::var_os("SERVE_ON_PORT").is_some()
 }
 
+/// The URL of this process.
+pub fn resource() -> String {
+    format!("http://127.0.0.1:{}/mcp", std::env::var("SERVE_ON_PORT").expect("a port"))
+}
+
 impl Proxy {
     pub const HEALTHY: Self = Self {
         on_request: |_| None,
@@ -49,7 +54,11 @@ impl Proxy {
     pub fn serve(self) {
         let server = Server::new(crate::tap::config().fixtures(true)).expect("a server");
         let tokens = std::env::var("SERVE_TOKENS").ok();
-        let server = HttpServer::start(&server, tokens.as_deref()).expect("a free port");
+        let server = match std::env::var("SERVE_ISSUER") {
+            Ok(issuer) => HttpServer::with_issuer(&server, issuer, resource()),
+            Err(_) => HttpServer::start(&server, tokens.as_deref()),
+        };
+        let server = server.expect("a free port");
         let upstream = server.url().split('/').nth(2).expect("an address");
         let port = std::env::var("SERVE_ON_PORT").expect("a port");
         let listener = TcpListener::bind(format!("127.0.0.1:{port}")).expect("a free port");

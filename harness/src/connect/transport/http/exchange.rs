@@ -122,7 +122,7 @@ fn compose(endpoint: &Endpoint, request: &Request, lent: Option<&str>) -> Option
     }
     let token = || lent.or(endpoint.first.fixed_token()).unwrap_or_default();
     match request.credential {
-        Credential::First | Credential::Second => {}
+        Credential::First | Credential::Second | Credential::Flawed(_) => {}
         Credential::None => drop(headers.remove(AUTHORIZATION)),
         Credential::Garbled => {
             headers.insert(AUTHORIZATION, format!("Bearer {}", garble(token())).parse().ok()?);

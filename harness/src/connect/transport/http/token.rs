@@ -8,7 +8,7 @@ use super::connection::{Connected, Pool, Unconnected};
 use crate::connect::endpoint::Principal;
 use crate::connect::oauth::{Bearer, Lent};
 use crate::connect::throttle::subject;
-use crate::spec::http::{Credential, Head, Request};
+use crate::spec::http::{Credential, Flaw, Head, Request};
 
 pub(super) struct Carried<'a> {
     pool: &'a Pool,
@@ -27,8 +27,7 @@ impl<'a> Carried<'a> {
 
     /// The token of the request's user, if that user's tokens are renewed.
     pub(super) async fn token(&mut self) -> Connected<Option<&str>> {
-        let needs_one = self.request.credential != Credential::None;
-        let Some(bearer) = self.principal.bearer.as_ref().filter(|_| needs_one) else {
+        let Some(bearer) = self.pool.endpoint.bearer(self.request.credential) else {
             return Ok(None);
         };
         self.lent = bearer.lend();
@@ -42,16 +41,21 @@ impl<'a> Carried<'a> {
     /// Says whether to send the request again after this 401 or 403.
     pub(super) async fn is_replaced_after(&mut self, refusal: &Head) -> bool {
         let Request { credential, .. } = self.request;
-        if !matches!(credential, Credential::First | Credential::Second)
-            || self.request.changed(AUTHORIZATION.as_str()).is_some()
-        {
+        let is_renewed = match *credential {
+            Credential::First | Credential::Second => true,
+            // It must not be refused for a lack of scope, unless that is its flaw.
+            Credential::Flawed(flaw) => flaw != Flaw::ShortOfScope && refusal.status == 403,
+            _ => false,
+        };
+        if !is_renewed || self.request.changed(AUTHORIZATION.as_str()).is_some() {
             return false;
         }
         self.principal.hear(refusal);
         // A server may refuse a tool or a forged header under any token.
         let kind = subject(self.request) + &self.request.outline();
-        let bearer = self.principal.bearer.as_ref();
-        if let Some(bearer) = bearer.filter(|it| refusal.status == 401 && it.may_help(&kind)) {
+        let bearer = self.pool.endpoint.bearer(*credential);
+        let is_curable = refusal.status == 401 || self.principal.widen();
+        if let Some(bearer) = bearer.filter(|it| is_curable && it.may_help(&kind)) {
             let refused = self.lent.token.clone();
             if !std::mem::replace(&mut self.was_refused, true) {
                 self.renew(bearer).await;

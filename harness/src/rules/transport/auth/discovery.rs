@@ -1,11 +1,13 @@
 //! How a client that was turned away learns where to get a token.
 
-use super::common::{AUTH, first_request, has_token, is_metadata, names_metadata};
+use url::Url;
+
+use super::common::{AUTH, after_challenge, names_metadata};
 use crate::rules::prelude::*;
-use crate::spec::http::{METADATA_PATH, challenge_parameter};
+use crate::spec::http::{METADATA_PATH, ResourceMetadata, challenge_parameter};
 use crate::spec::json_size::bounded_value;
 
-const RULES: &[&Rule] = &[&CHALLENGE, &METADATA, &SCOPE, &OFFLINE_ACCESS];
+pub(super) const RULES: &[&Rule] = &[&CHALLENGE, &METADATA, &RESOURCE, &SCOPE, &OFFLINE_ACCESS];
 
 pub(super) static GROUP: Group =
     Group::probed::<Discovery>(&[Probe::new("the way to a token", RULES, discover)]);
@@ -33,6 +35,16 @@ static METADATA: Rule = Rule {
     fix: "Serve `resource` and `authorization_servers` as JSON at `/.well-known/oauth-protected-resource`, outside the token check.",
     since: V2025_06_18,
     needs: Needs::Behaviour("demanded a token and kept its metadata on its own origin"),
+    ..AUTH
+};
+
+static RESOURCE: Rule = Rule {
+    id: "auth/resource",
+    section: LOCATION,
+    summary: "The metadata's `resource` is the server's URL, or a parent of it. Another origin is only a warning, and is not judged on loopback, since it may be the server's public one.",
+    fix: "Set `resource` to the URL that users give their hosts, with the endpoint's path.",
+    since: V2025_06_18,
+    needs: Needs::Behaviour("served metadata for the origin under test"),
     ..AUTH
 };
 
@@ -65,8 +77,8 @@ impl Observer for Discovery {
     fn responded(&mut self, response: Response<'_>, conn: &Connection, verdicts: &mut Verdicts) {
         let Some(challenge) = conn.http.challenge.as_deref() else { return };
         let request = &response.exchange.request;
-        if request.method == Method::GET && request.path.is_some() {
-            judge_metadata(response, challenge, verdicts);
+        if request.seeks_metadata() {
+            judge_metadata(response, challenge, conn, verdicts);
         } else if response.head.status == 401 && request.credential == Credential::None {
             let is_bearer = challenge.split([' ', ',']).any(|it| it.eq_ignore_ascii_case("bearer"));
             verdicts
@@ -79,12 +91,19 @@ impl Observer for Discovery {
     }
 }
 
-fn judge_metadata(response: Response<'_>, challenge: &str, verdicts: &mut Verdicts) {
+fn judge_metadata(
+    response: Response<'_>,
+    challenge: &str,
+    conn: &Connection,
+    verdicts: &mut Verdicts,
+) {
     let Response { exchange, head, body } = response;
     let subject = exchange.sent.input.outline();
     let metadata = bounded_value(body.unwrap_or_default());
-    let is_meant = is_metadata(&metadata) || metadata.is_object() && names_metadata(challenge);
+    let described = body.and_then(ResourceMetadata::read);
+    let is_meant = described.is_some() || metadata.is_object() && names_metadata(challenge);
     if head.is_success() && is_meant {
+        described.inspect(|it| judge_resource(it, conn, verdicts));
         let has_server = metadata["authorization_servers"][0].is_string();
         verdicts.require(&METADATA, has_server && metadata["resource"].is_string(), || {
             let lacking = if has_server { "resource" } else { "authorization_servers" };
@@ -114,11 +133,19 @@ fn judge_scopes(place: &str, scopes: Vec<&str>, verdicts: &mut Verdicts) {
     });
 }
 
-fn discover(prober: &mut Prober<'_>) {
-    if has_token(prober, RULES) {
-        prober.alone(|session| match first_request(session, Credential::None)?.status() {
-            Some(401) => session.http(HttpStep::Metadata),
-            _ => Ok(()),
-        });
+/// Hosts refuse metadata for another resource, since its tokens could be stolen that way.
+fn judge_resource(metadata: &ResourceMetadata, conn: &Connection, verdicts: &mut Verdicts) {
+    let (Some(resource), Some(url)) = (&metadata.resource, &conn.http.url) else { return };
+    let is_elsewhere =
+        Url::parse(resource).is_ok_and(|it| it.origin().is_tuple() && it.origin() != url.origin());
+    if metadata.covers(url) {
+        verdicts.held(&RESOURCE);
+    } else if !(is_elsewhere && conn.http.is_loopback) {
+        let message = format!("the metadata is for the resource `{}`", brief(resource));
+        verdicts.broke(&RESOURCE, message).fails_if(!is_elsewhere).expected("the server's own URL");
     }
+}
+
+fn discover(prober: &mut Prober<'_>) {
+    after_challenge(prober, RULES, |session| session.http(HttpStep::Metadata));
 }

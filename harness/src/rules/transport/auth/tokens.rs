@@ -1,14 +1,16 @@
 //! Requests with no token, a wrong one, or another user's.
 
-use super::common::{AUTH, first_request, has_token, is_metadata, names_metadata, open_with_token};
+use super::common::{
+    AUTH, PROTECTED, TOKEN, after_challenge, first_request, has_token, names_metadata,
+    open_with_token,
+};
 use crate::judge::Severity::{Fail, Warn};
 use crate::rules::prelude::*;
 use crate::rules::transport::http::common::ask_in_session;
-use crate::spec::http::SESSION_ID;
-use crate::spec::json_size::bounded_value;
+use crate::spec::http::{ResourceMetadata, SESSION_ID};
 
 pub(super) static GROUP: Group = Group::probed::<Tokens>(&[
-    Probe::new("no token", &[&MISSING], |it| try_credential(it, &MISSING, Credential::None)),
+    Probe::new("no token", &[&MISSING], no_token),
     Probe::new("a garbled token", &[&INVALID], |it| {
         try_credential(it, &INVALID, Credential::Garbled)
     }),
@@ -16,18 +18,14 @@ pub(super) static GROUP: Group = Group::probed::<Tokens>(&[
     Probe::new("another user's session", &[&SESSION_OWNER], other_user),
 ]);
 
-const USAGE: Section = &[(V2025_03_26, "basic/authorization#access-token-usage")];
-const PROTECTED: Needs = Needs::Behaviour("demanded a token");
-const TOKEN: Rule = Rule { section: USAGE, ..AUTH };
-
-static MISSING: Rule = Rule {
+pub(super) static MISSING: Rule = Rule {
     id: "auth/missing-token",
     summary: "A request without a token gets status 401, even inside a session. For a server without OAuth metadata this is only a warning, since it may be open or use another scheme.",
     fix: "Check the token on every request, and never take a session id for proof of who is asking.",
     ..TOKEN
 };
 
-static INVALID: Rule = Rule {
+pub(super) static INVALID: Rule = Rule {
     id: "auth/invalid-token",
     summary: "A request with an invalid token gets status 401. For a server without OAuth metadata, another error status is only a warning.",
     fix: "Verify the whole token, including its signature, and answer 401 whenever that fails.",
@@ -80,6 +78,7 @@ impl Observer for Tokens {
                 Claim::status(&INVALID, 401, is_protected.then_some(Fail), other_status)
             }
             Credential::Query => Claim::status(&IN_QUERY, 401, is_protected.then_some(Warn), None),
+            Credential::Flawed(_) => return None,
             own if in_session && own != conn.http.owner && conn.http.owner != Credential::None => {
                 Claim::status(&SESSION_OWNER, 404, Some(Warn), None)
             }
@@ -87,15 +86,25 @@ impl Observer for Tokens {
         })
     }
 
-    fn responded(&mut self, response: Response<'_>, conn: &Connection, _: &mut Verdicts) {
+    fn responded(&mut self, response: Response<'_>, conn: &Connection, verdicts: &mut Verdicts) {
         let Response { exchange, head, body } = response;
         let Some(challenge) = &conn.http.challenge else { return };
         let request = &exchange.request;
-        let got_metadata = request.method == Method::GET
-            && request.path.is_some()
+        // A run without a credential has no acceptance to set beside it.
+        if head.status == 401 && exchange.sent.tests(&MISSING) {
+            verdicts.held(&MISSING);
+        }
+        let got_metadata = request.seeks_metadata()
             && head.is_success()
-            && is_metadata(&bounded_value(body.unwrap_or_default()));
+            && body.and_then(ResourceMetadata::read).is_some();
         self.follows_oauth |= got_metadata || names_metadata(challenge);
+    }
+}
+
+fn no_token(prober: &mut Prober<'_>) {
+    match prober.plan.is_locked_out {
+        true => _ = after_challenge(prober, &[&MISSING], |_| Ok(())),
+        false => try_credential(prober, &MISSING, Credential::None),
     }
 }
 
