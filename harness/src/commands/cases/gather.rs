@@ -23,7 +23,7 @@ const OF_PLAIN_CLIENTS: [&str; 9] = [
     "templates/read",
     "prompts/get",
 ];
-/// A case that takes this share of the timeout would cost too much to play often.
+/// Calls that each take this share of the timeout would cost too much to play often.
 const SLOW_SHARE: u32 = 2;
 
 /// The cases of the results are in the order in which they were sent.
@@ -45,7 +45,11 @@ pub(in crate::commands) fn gather(
     }
     stage.survey.release();
     plan.target.discard_server();
-    all.cases.retain(|case| case.elapsed < plan.timeout / SLOW_SHARE);
+    let (count, limit) = (all.cases.len(), plan.timeout / SLOW_SHARE);
+    all.cases.retain(|case| case.elapsed < limit.mul_f64(case.calls.len() as f64));
+    if all.cases.len() < count {
+        all.notes.push("slow calls were not played again; a longer --timeout includes them".into());
+    }
     all.error.take().map_or(Ok(all), Err)
 }
 
