@@ -122,15 +122,20 @@ impl<'a> OutlineWriter<'a> {
     }
 
     fn result(&mut self, result: &Value) {
+        // For an empty list, one SDK sends this text and another no content.
+        let is_empty = result["content"][0]["text"] == "[]" && result["content"][1].is_null();
         let items = |name: &str| result[name].as_array().into_iter().flatten();
-        items("content").chain(items("contents")).for_each(|block| self.block(block));
+        items("content")
+            .filter(|_| !is_empty)
+            .chain(items("contents"))
+            .for_each(|block| self.block(block));
         for message in items("messages") {
             self.value("role", &message["role"]);
             self.block(&message["content"]);
         }
         let text = &result["content"][0]["text"];
         let parsed = text.as_str().and_then(|it| serde_json::from_str::<Value>(it).ok());
-        let repeats = |it: &Value| it == text || Some(it) == parsed.as_ref();
+        let repeats = |it: &Value| !is_empty && (it == text || Some(it) == parsed.as_ref());
         let own = &result["structuredContent"];
         let only = own.as_object().filter(|it| it.len() == 1).and_then(|it| it.iter().next());
         match only.filter(|it| !it.1.is_null() && repeats(it.1)) {

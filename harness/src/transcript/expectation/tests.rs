@@ -92,3 +92,11 @@ fn a_wildcard_is_lent_to_another_call_unless_it_would_match_everything() {
     other.learn_from(&learnt(&[text("otter\nFound 1"), text("a fox\nFound 1")]));
     assert!(!other.is_met_by(&text("Found 0")));
 }
+
+#[test]
+fn an_empty_list_is_the_same_with_or_without_its_text() {
+    let with = |content: Value| {
+        Outline::of_result(json!({"content": content, "structuredContent": {"result": []}}))
+    };
+    assert_eq!(with(json!([])), with(json!([{"type": "text", "text": "[]"}])));
+}
