@@ -136,12 +136,12 @@ fn bearer(
         ));
     }
     if let Some(command) = &login.token_command {
-        return Ok(Some(Bearer::new(name, command.clone(), None).into()));
+        return Ok(Some(Bearer::new(name, command.clone()).into()));
     }
     let secret = login.secret(prefix)?;
     let has_own = secret.is_none() && login.header_map(prefix)?.contains_key(AUTHORIZATION);
     if let Some(issuer) = issuer.filter(|_| secret.is_none() && !has_own) {
-        return Ok(Some(Bearer::new(name, issuer.good(is_second), None).into()));
+        return Ok(Some(Bearer::new(name, issuer.good(is_second)).into()));
     }
     // Without a home there is nothing stored.
     let slot = Slot::of(&web.server, is_second).ok().filter(|_| !has_own && !access.is_signed_out);
@@ -155,11 +155,11 @@ fn bearer(
             return Ok(None);
         }
         let source = Refresher { slot, web: web.clone(), headers: headers.clone() };
-        return Ok(Some(Bearer::new(name, source, None).into()));
+        return Ok(Some(Bearer::new(name, source).into()));
     }
     Ok(secret.zip(login.client_id.clone()).map(|(secret, id)| {
         let source = Machine::new(web.clone(), headers.clone(), id, secret, access.scopes());
-        Bearer::new(name, source, None).into()
+        Bearer::new(name, source).into()
     }))
 }
 

@@ -59,7 +59,7 @@ impl TestIssuer {
         let shared = Arc::new(Shared { issuer, web, headers, chosen, asked: Mutex::default() });
         let flawed = Flaw::ALL.map(|flaw| {
             let tokens = Tokens { shared: Arc::clone(&shared), user: FIRST_USER, flaw: Some(flaw) };
-            (flaw, Bearer::new("BAD_TOKEN", tokens, None).into())
+            (flaw, Bearer::new("BAD_TOKEN", tokens).into())
         });
         Ok(Self { shared, flawed })
     }

@@ -80,15 +80,9 @@ impl Token {
 }
 
 impl Bearer {
-    /// Without a first token, it asks the source when one is needed.
-    pub(crate) fn new(
-        name: &'static str,
-        source: impl Source + 'static,
-        token: Option<Token>,
-    ) -> Self {
-        token.iter().for_each(|token| secrets::conceal(name, &token.value));
-        let state = Mutex::new(State { token, ..State::default() });
-        Self { name, source: Box::new(source), renewal: Mutex::default(), state }
+    /// It asks the source when a token is first needed.
+    pub(crate) fn new(name: &'static str, source: impl Source + 'static) -> Self {
+        Self { name, source: Box::new(source), renewal: Mutex::default(), state: Mutex::default() }
     }
 
     pub(crate) fn lend(&self) -> Lent {
@@ -173,10 +167,16 @@ mod tests {
         Token { value: value.to_owned(), renew_at: is_due.then_some(SystemTime::UNIX_EPOCH) }
     }
 
+    fn with_due_token(mut later: Vec<Result<Token, String>>) -> Bearer {
+        later.insert(0, Ok(token("a", true)));
+        let bearer = Bearer::new("A", Scripted(Mutex::new(later)));
+        bearer.renew(&bearer.lend());
+        bearer
+    }
+
     #[test]
     fn requests_that_held_one_token_share_its_renewal() {
-        let source = Scripted(Mutex::new(vec![Ok(token("b", false))]));
-        let bearer = Bearer::new("A", source, Some(token("a", true)));
+        let bearer = with_due_token(vec![Ok(token("b", false))]);
         let old = bearer.lend();
         assert!(old.is_due);
         for new in [bearer.renew(&old), bearer.renew(&old)] {
@@ -186,8 +186,7 @@ mod tests {
 
     #[test]
     fn a_token_outlives_a_failed_renewal() {
-        let source = Scripted(Mutex::new(vec![Err("down".into()), Ok(token("b", false))]));
-        let bearer = Bearer::new("A", source, Some(token("a", true)));
+        let bearer = with_due_token(vec![Err("down".into()), Ok(token("b", false))]);
         let kept = bearer.renew(&bearer.lend());
         assert_eq!((kept.token.as_deref(), kept.is_due), (Some("a"), false));
         assert_eq!(bearer.failure().as_deref(), Some("down"));
