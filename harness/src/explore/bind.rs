@@ -81,6 +81,8 @@ impl Binder<'_> {
         }
         if subject.offer.spares_data && subject.profile.role != Role::Read {
             self.spare(&mut bound)?;
+        } else if subject.offer.spares_data && !subject.offer.tool.is_read_only() {
+            self.narrow(&mut bound, false)?;
         }
         let links = bound.things.iter().filter_map(|(at, id)| link(at, pool.get(*id)?));
         bound.call.links = links.collect();

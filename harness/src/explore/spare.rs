@@ -127,7 +127,7 @@ impl Binder<'_> {
     }
 
     /// Turns off each flag and each choice that would take the call beyond what is ours.
-    fn narrow(&self, bound: &mut Bound, is_inside: bool) -> Result<(), Unbound> {
+    pub(super) fn narrow(&self, bound: &mut Bound, is_inside: bool) -> Result<(), Unbound> {
         let (subject, arguments) = (self.drafter.subject, bound.call.arguments.clone());
         let reaches_out = |choice: &Value| {
             let destroys = is_destructive(choice) && !is_inside;

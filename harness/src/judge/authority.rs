@@ -1,7 +1,7 @@
 //! What a client finds out about an authorization server, on connections of its own.
 
 use super::Judge;
-use crate::spec::http::ServerMetadata;
+use crate::spec::http::{ResourceMetadata, ServerMetadata};
 
 pub(crate) struct Authority {
     /// As the protected-resource metadata spells it.
@@ -11,6 +11,11 @@ pub(crate) struct Authority {
 }
 
 impl Judge {
+    pub(crate) fn described(&mut self, metadata: Option<&ResourceMetadata>) {
+        self.focus(None);
+        self.observe(|observer, conn, verdicts| observer.described(metadata, conn, verdicts));
+    }
+
     pub(crate) fn looked_up(&mut self, authority: &Authority) {
         self.focus(None);
         self.observe(|observer, conn, verdicts| observer.looked_up(authority, conn, verdicts));

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{
     Authority, Claim, Connection, Effects, Exchange, Input, Message, Sent, Usage, Verdicts,
 };
-use crate::spec::http::Head;
+use crate::spec::http::{Head, ResourceMetadata};
 
 /// A request or notification of the server.
 pub(crate) struct Call<'a> {
@@ -83,6 +83,15 @@ pub(crate) trait Observer: Send {
 
     /// The session has measured what the server's processes hold.
     fn measured(&mut self, usage: Usage, conn: &Connection, verdicts: &mut Verdicts) {}
+
+    /// The session has looked for the protected-resource metadata, as a client would.
+    fn described(
+        &mut self,
+        metadata: Option<&ResourceMetadata>,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+    }
 
     /// The session has looked up the authorization server.
     fn looked_up(&mut self, authority: &Authority, conn: &Connection, verdicts: &mut Verdicts) {}

@@ -223,6 +223,7 @@ impl Prover<'_> {
             Symptom::Stall if target.stop_reason().is_some() => {}
             // A wait that ran out once may only show a busy machine.
             Symptom::Silence | Symptom::Stall => violation.severity = Severity::Warn,
+            Symptom::Wrong if violation.needs_repeat() => violation.severity = Severity::Warn,
             Symptom::Death if blocks_restart => {
                 violation.message += ", and could not be started again to confirm the cause"
             }

@@ -20,8 +20,13 @@ impl Session {
         let web = &self.options.target.endpoint.as_ref().ok_or_else(unnamed)?.web;
         let described = resource_metadata(web, self.conn().http.challenge.as_deref());
         let described = described.map_err(|why| Skip::Untested(why.to_string()))?;
+        self.judge.described(described.as_ref());
         let mut issuers = described.into_iter().flat_map(|it| it.authorization_servers);
-        let issuer = issuers.next().filter(|it| !is_placeholder(it)).ok_or_else(unnamed)?;
+        let issuer = issuers.next().ok_or_else(unnamed)?;
+        if is_placeholder(&issuer) {
+            let why = "the authorization server's name ends in `.invalid`";
+            return Err(Skip::NotApplicable(why.into()));
+        }
         let metadata = server_metadata(web, &issuer).map_err(|why| why.to_string());
         let authority = Authority { issuer, metadata };
         self.judge.looked_up(&authority);

@@ -207,6 +207,7 @@ fn a_run_that_the_issuer_cannot_serve_says_why() {
             format!("--env MCP_ASSAY_SERVER_TOKENS=a=other --env A={{issuer}} {SERVER}"),
             "for the audience",
         ),
+        (format!("--only auth/token-* --env A={{issuer}} {SERVER}"), "demanded no token"),
         (format!("--scope other {SERVER} --issuer {{issuer}}"), "with the scope `mcp`"),
     ] {
         dir.run(&format!("check {flags}")).assert_ends(2, cause);

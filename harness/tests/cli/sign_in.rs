@@ -167,6 +167,9 @@ fn a_sign_in_is_private_renewed_kept_to_its_url_and_forgotten() {
     dir.run(&format!("inspect --url {}/other", server.url)).assert_ends(2, "wants a credential");
     server.call(&dir, "echo", "--header 'Authorization: Bearer own'").assert_ends(2, "refuses");
     server.call(&dir, "write", "").assert_ends(2, "login` again with --scope 'read write'");
+    for other in ["--scope other", "--auth-server https://other.invalid"] {
+        server.call(&dir, "echo", other).assert_ends(2, "another issuer or a wider scope");
+    }
 
     server.state().issued += 1;
     for _ in 0..2 {

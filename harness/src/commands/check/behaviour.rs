@@ -14,6 +14,8 @@ use crate::text::RunError;
 
 /// Confirming takes about this fraction of the probes' time, twice over for shrinking failures.
 const CONFIRMING_SHARE: u32 = 5;
+const CUT_SHORT: &str =
+    "time ran out before every tool was probed for bugs; a longer --time gives more";
 
 /// The probes stop after `time`. Gives only the findings of those rules, since the campaigns trace
 /// the rest to their causes. A death that keeps the server from starting is given too, as no
@@ -39,6 +41,7 @@ pub(in crate::commands) fn probe_behaviour(
     let plan = Arc::new(Plan { barred: Arc::new(barred), deadline, ..plan.clone() });
     let surveys = std::slice::from_ref(survey);
     let mut probed = probe(&plan, surveys, &is_due, &|_| {})?;
+    let ended = Instant::now();
     let prover = Prover { plan: &plan, survey, until: None };
     let mut seen = probed.iter().flat_map(|it| &it.unconfirmed).map(|it| &it.violation);
     let death = seen.find(|it| it.symptom == Symptom::Death);
@@ -49,6 +52,12 @@ pub(in crate::commands) fn probe_behaviour(
         });
     }
     let span = usual_span(&plan).min(time.unwrap_or(Duration::MAX) / CONFIRMING_SHARE);
-    let (findings, _) = confirm_all(&plan, surveys, &probed, span, &|_| {});
-    Ok((probed.pop().unwrap_or_default(), findings))
+    let is_cut_short = deadline.is_some_and(|deadline| ended >= deadline);
+    let (findings, untried) = confirm_all(&plan, surveys, &probed, span, &|_| {});
+    let mut results = probed.pop().unwrap_or_default();
+    if is_cut_short {
+        results.notes = vec![CUT_SHORT.to_owned()];
+    }
+    results.notes.extend(untried);
+    Ok((results, findings))
 }

@@ -4,7 +4,7 @@ use super::findings::{confirm_all, usual_span};
 use super::probing::probe;
 use crate::commands::{Watcher, results};
 use crate::probe::{Plan, Probe, Surveyed, survey_locked_out};
-use crate::report::Report;
+use crate::report::{Outcome, Report};
 use crate::rules::transport::auth::needs_no_credential;
 use crate::rules::{self, Rule, Skip};
 use crate::text::RunError;
@@ -36,7 +36,8 @@ pub(super) fn check(plan: &Plan, error: RunError, watch: Watcher<'_>) -> Result<
     let is_missed = |rule: &&Rule| plan.selects(rule) && !(takes_area && rule.area() == "auth");
     // A 403 may come from a firewall, and then nothing of the server was tested.
     let has_401 = probed.iter().any(|probed| !probed.held.is_empty());
-    report.lacks_credential = !has_401 || barred.iter().any(is_missed);
+    let has_verdict = report.results.iter().any(|it| it.outcome != Outcome::Skip);
+    report.lacks_credential = !has_401 || !has_verdict || barred.iter().any(is_missed);
     let wanting = error.to_string().lines().next().map(str::to_owned);
     report.incomplete = results::cut_short(&plan).or(wanting.filter(|_| report.lacks_credential));
     Ok(report)

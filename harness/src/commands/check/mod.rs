@@ -14,9 +14,11 @@ use super::reach::report_reach;
 use super::results;
 use crate::commands::Watcher;
 use crate::probe::{Plan, Surveyed, survey_confined};
-use crate::report::Report;
+use crate::report::{Outcome, Report};
 use crate::rules;
 use crate::text::RunError;
+
+const NO_TOKEN_DEMANDED: &str = "the server was given {issuer} and demanded no token";
 
 pub(crate) fn check(plan: &Plan, watch: Watcher<'_>) -> Result<Report, RunError> {
     let began = Instant::now();
@@ -58,5 +60,19 @@ pub(crate) fn check(plan: &Plan, watch: Watcher<'_>) -> Result<Report, RunError>
         return Err(RunError::Incomplete(stop_reason.to_owned()));
     }
     (report.incomplete, report.elapsed) = (results::cut_short(&plan), began.elapsed());
+    if report.incomplete.is_none() && takes_no_token(&plan, &report) {
+        report.incomplete = Some(NO_TOKEN_DEMANDED.to_owned());
+    }
     Ok(report)
+}
+
+/// Whether a server that was given the test issuer has left every selected rule about tokens idle.
+fn takes_no_token(plan: &Plan, report: &Report) -> bool {
+    // A server need not have scopes.
+    let is_about_tokens =
+        |rule: &str| rule.starts_with("auth/token-") && rule != "auth/token-scope";
+    let mut results = report.results.iter().filter(|it| is_about_tokens(&it.rule)).peekable();
+    plan.target.issuer().is_some()
+        && results.peek().is_some()
+        && results.all(|it| it.outcome == Outcome::Skip)
 }

@@ -26,7 +26,8 @@ pub(super) fn cases(
 ) -> Vec<Case> {
     let secrets = plan.target.secrets();
     let mut cases: Vec<Case> = Vec::new();
-    for transcript in transcripts {
+    // Its ids and names may be those of real data.
+    for transcript in transcripts.iter().filter(|it| plan.is_confined() || !it.sandbox) {
         cases.extend(cut(transcript, RECORDED_STEPS, operations, &secrets));
     }
     for (name, tool) in &plan.config.tools {

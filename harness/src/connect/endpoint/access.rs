@@ -126,6 +126,10 @@ impl Login {
 
     fn overlay(&mut self, mut other: Self) {
         self.headers.append(&mut other.headers);
+        if self.client_id.iter().zip(&other.client_id).any(|(old, new)| old != new) {
+            // They belong to the other client.
+            (self.client_secret_env, self.client_key_env) = (None, None);
+        }
         self.client_id = other.client_id.take().or(self.client_id.take());
         if other.sources() > 0 {
             let (headers, client_id) = (std::mem::take(&mut self.headers), self.client_id.take());

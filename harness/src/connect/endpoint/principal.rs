@@ -154,6 +154,11 @@ fn bearer(
         if bearer_token(headers).is_some_and(|first| is_one_user(first, &stored.token.value)) {
             return Ok(None);
         }
+        if !stored.fits(access.auth_server.as_deref(), &access.scopes()) {
+            return Err(RunError::Usage(
+                "the stored sign-in has another issuer or a wider scope; run `mcp-assay login` again",
+            ));
+        }
         let source = Refresher { slot, web: web.clone(), headers: headers.clone() };
         return Ok(Some(Bearer::new(name, source).into()));
     }

@@ -110,7 +110,7 @@ fn named_server(web: &Web, described: &ResourceMetadata) -> Result<ServerMetadat
 }
 
 /// In 2025-03-26 a server is its own authorization server.
-fn own_issuer(web: &Web) -> String {
+pub(super) fn own_issuer(web: &Web) -> String {
     web.vouched.clone().unwrap_or_else(|| web.server.origin().ascii_serialization())
 }
 
@@ -141,7 +141,7 @@ fn checked_metadata(web: &Web, issuer: &str) -> Result<Option<ServerMetadata>, S
 }
 
 /// URL libraries put a slash after a bare origin, which leaves it the same place.
-fn is_same(one: &str, other: &str) -> bool {
+pub(super) fn is_same(one: &str, other: &str) -> bool {
     let [short, long] = if one.len() < other.len() { [one, other] } else { [other, one] };
     one == other || long.strip_suffix('/') == Some(short) && short.matches('/').count() == 2
 }

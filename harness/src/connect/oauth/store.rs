@@ -33,6 +33,17 @@ pub(crate) struct SignIn {
     pub refresh_token: Option<String>,
 }
 
+impl SignIn {
+    /// Whether it is from the issuer and within the scopes that a run asks for, if it asks for any.
+    pub(crate) fn fits(&self, issuer: Option<&str>, scopes: &[String]) -> bool {
+        // These say who the user is and how long the sign-in lasts, and open nothing.
+        let is_asked_for =
+            |it: &String| scopes.contains(it) || ["openid", "offline_access"].contains(&&**it);
+        issuer.is_none_or(|it| discovery::is_same(it, &self.client.issuer))
+            && (scopes.is_empty() || self.scopes.iter().all(is_asked_for))
+    }
+}
+
 /// The place of one user's sign-in to one server.
 pub(crate) struct Slot {
     pub path: PathBuf,
@@ -142,12 +153,18 @@ impl Refresher {
         let web = self.web.vouching_for(stored.vouched.as_deref());
         // A server that is down or has faulty metadata is for the run to report.
         let found = discovery::challenge(&web, &self.headers).ok().and_then(|challenge| {
-            Some((discovery::published(&web, challenge.as_deref()).ok()?, challenge))
+            Some((discovery::resource_metadata(&web, challenge.as_deref()).ok()?, challenge))
         });
+        let is_known = |issuer: &String| discovery::is_same(issuer, &stored.client.issuer);
         let change = match found {
-            Some((None, None)) => "asks for no token".to_owned(),
-            Some((Some(now), _)) if now.issuer != stored.client.issuer => {
-                format!("takes the tokens of {}", brief(now.issuer))
+            Some((None, None)) if !matches!(discovery::published(&web, None), Ok(Some(_))) => {
+                "asks for no token".to_owned()
+            }
+            Some((None, _)) if !is_known(&discovery::own_issuer(&web)) => {
+                "names no authorization server".to_owned()
+            }
+            Some((Some(now), _)) if !now.authorization_servers.iter().any(is_known) => {
+                format!("takes the tokens of {}", brief(now.authorization_servers.join(" or ")))
             }
             _ if stored.token.is_due() => {
                 return Ok(self.issue(Some(&stored.token.value)).unwrap_or(stored.token));

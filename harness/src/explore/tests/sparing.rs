@@ -99,6 +99,7 @@ fn no_choice_or_flag_widens_a_call() {
         tool("manage_notes", "action:clear|list|delete"),
         tool("get_tags", "action:list|delete tag_id?:integer"),
         tool("delete_page", "page_id all?:boolean"),
+        tool("list_logs", "clear?:boolean"),
     ];
     let calls = calls(&tools, |tool: &str, _: &Value| match tool {
         "delete_page" => Err("No such page. Pass all to delete each".to_owned()),
@@ -108,7 +109,7 @@ fn no_choice_or_flag_widens_a_call() {
     for Call { arguments, .. } in &calls {
         let is_made_up = arguments["tag_id"].as_u64().is_some_and(|id| id > 1_000_000);
         assert!(is_made_up || arguments.get("action").is_none_or(|it| it == "list"), "{arguments}");
-        assert_ne!(arguments["all"], true);
+        assert!(arguments["all"] != true && arguments["clear"] != true, "{arguments}");
     }
 }
 

@@ -1,7 +1,7 @@
 //! Sends the inputs that authors forget, on top of calls that work.
 
-use crate::explore::Role;
-use crate::probe::Prepared;
+use crate::explore::{Role, is_as_safe};
+use crate::probe::{Plan, Prepared};
 use crate::rules::behaviour::variation::{Run, Variation, for_each_tool, plain_values};
 use crate::rules::features::tools::duration;
 use crate::rules::prelude::*;
@@ -41,13 +41,11 @@ pub(super) fn awkward_inputs(prober: &mut Prober<'_>) {
         }
         // Left out, a duration takes its default, which may be a long wait.
         let duration = duration(schema).map(|(name, _)| name);
-        changes.retain(|it| {
-            duration.is_none_or(|name| {
-                apply(it, &first.arguments).get(name) == first.arguments.get(name)
-            })
-        });
+        if let Some(name) = duration.filter(|name| first.arguments.get(name).is_some()) {
+            changes.retain(|it| apply(it, &first.arguments).get(name).is_some());
+        }
         let changes = in_turns(changes);
-        let (catalog, seed) = (prober.catalog, prober.plan.seed);
+        let (catalog, plan) = (prober.catalog, prober.plan);
         for (index, change) in changes.iter().take(MOST_CHANGES).enumerate() {
             let is_read_back = variation.is_writer && change.kind == ChangeKind::Lack;
             variation.case(prober, ("awkward", index), |run| {
@@ -58,7 +56,7 @@ pub(super) fn awkward_inputs(prober: &mut Prober<'_>) {
                 let readers = relations.candidates(&tool.name);
                 let mut reads = run.aim(readers.iter().map(|it| it.tool.as_str()), READERS);
                 if role == Some(Role::Create) && index < READ_IN_EVERY_WAY {
-                    let ways = reads.iter().flat_map(|read| other_ways(read, catalog, seed));
+                    let ways = reads.iter().flat_map(|read| other_ways(read, catalog, plan));
                     reads.extend(ways.take(MOST_WAYS).collect::<Vec<_>>());
                 }
                 run.send_all(&reads)
@@ -105,15 +103,17 @@ fn read_folder(prober: &mut Prober<'_>, variation: &Variation<'_>, copy: usize) 
 }
 
 /// The same read with each other value of an enum or a flag.
-fn other_ways(read: &Prepared, catalog: &Catalog, seed: u64) -> Vec<Prepared> {
+fn other_ways(read: &Prepared, catalog: &Catalog, plan: &Plan) -> Vec<Prepared> {
     let tool = catalog.tools.get(&read.call.tool);
     let Some((tool, schema)) = tool.and_then(|it| Some((it, it.input_schema()?))) else {
         return Vec::new();
     };
-    let (base, full) = (&read.call.arguments, plain_values(tool, seed));
+    let (base, full) = (&read.call.arguments, plain_values(tool, plan.seed));
     let changes = awkward(schema, base, &full, 0).into_iter();
     let choices = changes.filter(|it| it.kind == ChangeKind::Choice && !it.is_on_full);
-    choices.map(|it| read.with_arguments(it.apply(base, &full))).collect()
+    let ways = choices.map(|it| it.apply(base, &full));
+    let safe = ways.filter(|it| plan.is_confined() || is_as_safe(tool, base, it));
+    safe.map(|it| read.with_arguments(it)).collect()
 }
 
 #[cfg(test)]

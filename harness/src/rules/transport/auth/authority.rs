@@ -68,7 +68,9 @@ impl Observer for Authorities {
             _ if !is_secure(issuer) => {
                 // On a developer's machine, it may be a stand-in.
                 let message = format!("{named} is not an HTTPS URL");
-                verdicts.broke(&ISSUER, message).fails_if(!conn.http.is_loopback);
+                verdicts
+                    .broke(&ISSUER, message)
+                    .fails_if(!conn.http.is_loopback || !issuer.starts_with("http://"));
                 return;
             }
             Err(_) => return,

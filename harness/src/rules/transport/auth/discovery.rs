@@ -74,6 +74,23 @@ static OFFLINE_ACCESS: Rule = Rule {
 struct Discovery;
 
 impl Observer for Discovery {
+    // A probe's own request follows no link to another origin, and no redirect.
+    fn described(
+        &mut self,
+        metadata: Option<&ResourceMetadata>,
+        conn: &Connection,
+        verdicts: &mut Verdicts,
+    ) {
+        match metadata {
+            Some(metadata) => judge_resource(metadata, conn, verdicts),
+            None if conn.http.challenge.as_deref().is_some_and(names_metadata) => {
+                let message = "the challenge points to metadata, and a client finds none there";
+                verdicts.broke(&METADATA, message.to_owned());
+            }
+            None => {}
+        }
+    }
+
     fn responded(&mut self, response: Response<'_>, conn: &Connection, verdicts: &mut Verdicts) {
         let Some(challenge) = conn.http.challenge.as_deref() else { return };
         let request = &response.exchange.request;
