@@ -19,6 +19,7 @@ mod lifecycle;
 mod lists;
 mod logging;
 mod meta;
+mod nextest;
 mod notifications;
 mod odd;
 mod pagination;
@@ -90,6 +91,7 @@ fn main() -> ExitCode {
     if let [_, flag, name, ..] = std::env::args().collect::<Vec<_>>().as_slice()
         && flag == "--serve"
     {
+        nextest::count_start();
         let mut mended = faults().into_iter().filter(|it| it.mended_name().as_ref() == Some(name));
         if let Some(serve) = mended.find_map(|fault| fault.mended) {
             serve();
@@ -111,7 +113,7 @@ fn main() -> ExitCode {
         }
         return ExitCode::SUCCESS;
     }
-    if let Some(status) = suite::run_if_wanted() {
+    if let Some(status) = suite::run_if_wanted().or_else(nextest::run_if_wanted) {
         return status;
     }
     let trials = faults().into_iter().map(|fault| {
@@ -139,7 +141,7 @@ fn main() -> ExitCode {
     let trials =
         trials.chain(planted::trials()).chain(suite::trials()).chain([tool_errors::trial()]);
     let trials = trials.chain(state::trials()).chain(chains::trials()).chain(shelf::trials());
-    let trials = trials.chain(data::trials());
+    let trials = trials.chain(data::trials()).chain(nextest::trials());
     let mut arguments = Arguments::from_args();
     // The built-in test harness reads this variable, and `libtest_mimic` does not.
     let threads = std::env::var("RUST_TEST_THREADS").ok().and_then(|count| count.parse().ok());
