@@ -105,7 +105,7 @@ def installed() -> list[Server]:
     run(*uvx, "python", "-c", "")
     return [
         Server(["npx", "--no", "notes-mcp"], "index.js", "TypeError"),
-        Server([*uvx, "notes-mcp"], "__init__.py", "KeyError"),
+        Server([*uvx, "notes-mcp"], "__init__.py", "KeyError", transcript="confined.assay"),
     ]
 
 

@@ -1,7 +1,8 @@
 //! `uvx`, `uv run` and `cargo run` start offline, from the cache that an open start filled.
 //! Each writes locks and logs even then, so it gets a copy of the top of that cache.
 
-use std::path::Path;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use super::super::scratch::Node;
 use super::places::{children, head, name};
@@ -9,6 +10,16 @@ use super::plan::{Plan, Value};
 use super::{npm, runtimes};
 
 const TOOLS: &str = ".cache/uv-tools";
+/// The flags of `uvx` that name a package.
+const UVX_PACKAGES: &[&str] = &["--from", "--with", "-w", "--with-editable"];
+/// Those, and the others that take a value.
+#[rustfmt::skip]
+const UVX_VALUES: &[&str] = &[
+    "--from", "--with", "-w", "--with-editable", "--with-requirements", "--constraints", "-c",
+    "--overrides", "--python", "-p", "--index", "--default-index", "--index-url", "-i",
+    "--extra-index-url", "--find-links", "-f", "--prerelease", "--exclude-newer", "--cache-dir",
+    "--config-file", "--env-file", "--directory", "--project", "--refresh-package",
+];
 
 pub(super) fn add(plan: &mut Plan) {
     let words = plan.words.iter().flat_map(|word| word.split_whitespace());
@@ -17,7 +28,8 @@ pub(super) fn add(plan: &mut Plan) {
     if uses(&["npx", "npm", "pnpm", "yarn"]) {
         npm::add(plan);
     }
-    if uses(&["uv", "uvx"]) {
+    // Another environment may have a program of the same name, which is not the one to copy.
+    if uses(&["uv", "uvx"]) && add_local_tool(plan).is_none() {
         add_uv(plan, &words);
     }
     if uses(&["uv"]) && uses(&["run"]) && !uses(&["tool"]) {
@@ -26,6 +38,7 @@ pub(super) fn add(plan: &mut Plan) {
         }
     }
     add_uv_script(plan);
+    add_poetry(plan);
     if uses(&["cargo"]) {
         add_cargo(plan);
     }
@@ -118,9 +131,62 @@ fn add_uv_script(plan: &mut Plan) -> Option<()> {
     let uv = plan.on_path(uv).unwrap_or_else(|| plan.folder.join(uv));
     let python =
         plan.ask(&uv, &["python", "find", "--offline", "--script", &plan.words[script]])?;
-    runtimes::add_program(plan, &python);
-    plan.shortcut = Some((start..script, python));
-    Some(())
+    start_directly(plan, start..script, python)
+}
+
+/// A tool from a file, a folder or a URL is cached by its place, which the copy does not share, and
+/// is locked there. So the program in its environment takes the place of `uvx`.
+fn add_local_tool(plan: &mut Plan) -> Option<()> {
+    let words = Vec::from_iter(plan.words.iter().map(String::as_str));
+    let start = words.iter().position(|word| matches!(name(Path::new(word)), "uv" | "uvx"))?;
+    let first = match words[start + 1..] {
+        _ if name(Path::new(words[start])) == "uvx" => start + 1,
+        ["tool", "run", ..] => start + 3,
+        _ => return None,
+    };
+    let is_tool = |at: &usize| !words[*at].starts_with('-') && !UVX_VALUES.contains(&words[at - 1]);
+    let at = (first..words.len()).find(is_tool)?;
+    let has = |flag: &str| words[first..at].iter().any(|it| it.split('=').next() == Some(flag));
+    let is_place = |(before, word): (&&str, &&str)| {
+        let (flag, value) =
+            word.split_once('=').filter(|it| it.0.starts_with('-')).unwrap_or((before, word));
+        let is_package = UVX_PACKAGES.contains(&flag) || !UVX_VALUES.contains(&flag);
+        is_package && (value.contains('/') || value.starts_with('.') || value.ends_with(".whl"))
+    };
+    // The program would not get what these two set.
+    if !words[first - 1..].iter().zip(&words[first..=at]).any(is_place)
+        || has("--env-file")
+        || has("--directory")
+    {
+        return None;
+    }
+    let from: &[&str] = if has("--from") { &[] } else { &["--from", words[at]] };
+    let question = ["python", "-I", "-c", "import sys; print(sys.executable)"];
+    let arguments = [&words[start + 1..at], &["--offline"], from, &question].concat();
+    let uv = plan.on_path(words[start]).unwrap_or_else(|| plan.folder.join(words[start]));
+    let python = plan.ask(&uv, &arguments)?;
+    let tool = match name(Path::new(words[at])) {
+        wheel if wheel.ends_with(".whl") => wheel.split('-').next()?.replace('_', "-"),
+        package => package.split(['@', '=', '[']).next()?.to_owned(),
+    };
+    start_directly(plan, start..at + 1, python.with_file_name(tool))
+}
+
+/// Poetry names an environment after the path of its project, which the copy does not share.
+fn add_poetry(plan: &mut Plan) -> Option<()> {
+    let is_run = |it: &[String]| name(Path::new(&it[0])) == "poetry" && it[1] == "run";
+    let start = plan.words.windows(3).position(is_run)?;
+    let (poetry, program) = (&plan.words[start], &plan.words[start + 2]);
+    let poetry = plan.on_path(poetry).unwrap_or_else(|| plan.folder.join(poetry));
+    let python = plan.ask(&poetry, &["env", "info", "--executable"])?;
+    start_directly(plan, start..start + 3, python.with_file_name(program))
+}
+
+fn start_directly(plan: &mut Plan, launcher: Range<usize>, program: PathBuf) -> Option<()> {
+    program.is_file().then(|| {
+        runtimes::add_program(plan, &program);
+        plan.shortcut = Some((launcher, program));
+    })
 }
 
 fn add_cargo(plan: &mut Plan) {

@@ -53,6 +53,35 @@ pub fn unnamed() {
     assert_eq!(fs::read_to_string(notes).unwrap(), "old\nnew\n");
 }
 
+/// These launchers cannot find their environment from a copy, so its program is started instead.
+pub fn launchers() {
+    write("cache/environment/pyvenv.cfg", "");
+    write("cache/environment/lib/library", "library\n");
+    let python = write("cache/environment/bin/python", "");
+    write(
+        "cache/environment/bin/my-server",
+        "#!/bin/sh\ncat \"${0%/*}/../lib/library\"; echo \"$@\"",
+    );
+    let answer = format!("echo {}", python.display());
+    for launcher in ["poetry", "uv", "uvx"] {
+        let text = format!("#!/bin/sh\ncase \"$*\" in *executable*) {answer};; *) exit 1;; esac");
+        write(&format!("tools/{launcher}"), &text);
+    }
+    write("project/my_server-1-py3-none-any.whl", "");
+    for line in [
+        "poetry run my-server",
+        "uvx --from ./my_server-1-py3-none-any.whl my-server",
+        "uvx -q --python 3.12 --from=. --with python my-server",
+        "uv tool run my_server-1-py3-none-any.whl",
+        "uvx --with ../library my-server@1",
+    ] {
+        let mut words = line.split(' ');
+        let mut server = Command::new(at("tools").join(words.next().unwrap()));
+        server.args(words).arg("--flag").current_dir(at("project"));
+        assert_eq!(run(&server, &Policy::default()).0, "library\n--flag\n", "{line}");
+    }
+}
+
 /// Started in the home folder, with a runtime that is installed there.
 pub fn home() {
     let secrets = ["home/notes.txt", "home/.ssh/key", "home/.runtime/credentials"];

@@ -33,6 +33,7 @@ const ROLES: &[(&str, fn())] = &[
     ("home", layout::home),
     ("packages", layout::packages),
     ("unnamed", layout::unnamed),
+    ("launchers", layout::launchers),
     ("crowded", layout::crowded),
     ("doomed-host", walls::doomed_host),
     ("rogue", rogue::main),
@@ -64,7 +65,10 @@ pub fn main() {
                 [None, Some(2)].map(|abi| (role, Setting { is_in_container: true, abi, ..user })),
             );
         }
-        tests.extend(["control", "copy", "home", "packages", "unnamed"].map(|role| (role, user)));
+        tests.extend(
+            ["control", "copy", "home", "launchers", "packages", "unnamed"]
+                .map(|role| (role, user)),
+        );
     }
     for part in ["landlock", "seccomp", "watchdog"] {
         tests.push(("weakened", Setting { without: Some(part), ..Setting::default() }));
