@@ -8,7 +8,11 @@ const QUOTES: [char; 3] = ['"', '\'', '`'];
 
 pub(crate) fn read(path: &Path) -> Result<BTreeMap<String, String>, String> {
     let text = crate::text::read_typed(path).map_err(|error| error.to_string())?;
-    Ok(text.split(['\n', '\r']).filter_map(setting).collect())
+    Ok(parse(&text))
+}
+
+pub(super) fn parse(text: &str) -> BTreeMap<String, String> {
+    text.split(['\n', '\r']).filter_map(setting).collect()
 }
 
 /// The host passes over a line that sets nothing.

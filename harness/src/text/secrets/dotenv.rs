@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::text::env_file;
+use crate::text::{env_file, without_bom};
 
 /// How many folders above a named file may be its project, as for `dist/src/server.js`.
 const DEPTH: usize = 4;
@@ -28,7 +28,9 @@ pub(crate) fn project_settings(command: &[String], cwd: Option<&Path>) -> Vec<(S
     }
     // The nearest folder first, since the first of a name counts.
     let files = folders.iter().rev().flat_map(|folder| env_files(folder));
-    files.filter_map(|file| env_file::read(&file).ok()).flatten().collect()
+    // Node reads past a byte that is not UTF-8, so the secrets of such a file are in use.
+    let settings = |bytes: Vec<u8>| env_file::parse(without_bom(&String::from_utf8_lossy(&bytes)));
+    files.flat_map(std::fs::read).flat_map(settings).collect()
 }
 
 /// What exists of the text itself and of its words, since it may be the script of `sh -c`.
@@ -56,4 +58,15 @@ fn env_files(folder: &Path) -> BTreeSet<PathBuf> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
     let named = entries.filter(|entry| entry.file_name().to_str().is_some_and(is_env));
     named.map(|entry| entry.path()).filter(|path| path.is_file()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_comment_in_another_encoding_hides_no_setting() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join(".env"), b"# cl\xe9\r\nAPI_KEY=made-up\r\n").unwrap();
+        let settings = super::project_settings(&[], Some(folder.path()));
+        assert_eq!(settings[0], ("API_KEY".to_owned(), "made-up".to_owned()));
+    }
 }
