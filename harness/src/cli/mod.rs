@@ -6,6 +6,7 @@ mod check;
 mod diff;
 mod failure;
 mod fuzz;
+mod init;
 mod inspect;
 mod issuer;
 mod known;
@@ -33,6 +34,7 @@ use crate::text::RunError;
     version,
     after_help = "\
 Examples:
+  mcp-assay init
   mcp-assay check -- node server.js
   mcp-assay check --url http://127.0.0.1:3000/mcp
   mcp-assay check --reference
@@ -47,6 +49,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Find the server in this project, and write assay.toml and a GitHub workflow for it
+    #[command(after_help = "\
+Examples:
+  mcp-assay init
+  mcp-assay init -- node dist/cli.js serve {workspace}")]
+    Init(init::Init),
     /// Test a server against every rule
     #[command(after_help = "\
 Examples:
@@ -151,6 +159,7 @@ pub fn main() -> ExitCode {
 /// An error replaces the reports, so a command that has written its own returns a status.
 fn run(command: Command) -> Result<ExitCode, RunError> {
     match command {
+        Command::Init(init) => init.run(),
         Command::Check(check) => check.run(),
         Command::Replay(replay) => replay.run(),
         Command::Diff(diff) => diff.run(),

@@ -164,14 +164,13 @@ impl TargetOptions {
             vec![Target::from_command(self.command.clone())]
         } else if access.url.is_some() {
             vec![Target::default()]
-        } else if let (Some(target), Some(path)) = (config.target(), &config.path)
-            && !target.starts_server()
-            && target.access.url.is_none()
+        } else if let Some(path) = &config.path
+            && config.target().is_none_or(|it| !it.starts_server() && it.access.url.is_none())
         {
             let cause = r#"[server] needs a `url`, or a `command` such as ["node", "server.js"]"#;
             return Err(RunError::at(path, cause));
         } else {
-            vec![config.target().ok_or(RunError::Usage("no server to test: give its --url, or put its command after `--`, as in `mcp-assay check -- node server.js`"))?]
+            vec![config.target().ok_or(RunError::Usage("no server to test: run `mcp-assay init` in its project, give its --url, or put its command after `--`, as in `mcp-assay check -- node server.js`"))?]
         };
         let is_alone = targets.len() + unusable.len() == 1;
         if !is_alone && !access.shell_words().is_empty() {

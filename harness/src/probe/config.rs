@@ -45,6 +45,7 @@ pub(crate) struct Config {
 #[serde(default, deny_unknown_fields)]
 struct ServerConfig {
     command: Vec<String>,
+    cwd: Option<PathBuf>,
     env: BTreeMap<String, String>,
     url: Option<String>,
     headers: BTreeMap<String, String>,
@@ -124,7 +125,7 @@ impl Config {
         Ok(Arc::new(samples.unwrap_or_default()))
     }
 
-    /// The server that the file names. It runs in the file's folder.
+    /// The server that the file names. It runs in the file's folder, or in `cwd` from there.
     pub(crate) fn target(&self) -> Option<Target> {
         let server = self.server.clone()?;
         let folder = self.path.as_deref().and_then(Path::parent);
@@ -156,13 +157,13 @@ impl Config {
             },
             command: server.command,
             env: server.env.into_iter().collect(),
-            cwd,
+            cwd: server.cwd.map(|own| folder.unwrap_or(Path::new("")).join(own)).or(cwd),
             ..Target::default()
         })
     }
 }
 
-/// Errors carry a line number and never the line itself, which may hold a secret.
+/// Like [`parse`], for a file with a `format` of at most `readable`.
 pub(crate) fn parse_versioned<T: DeserializeOwned>(
     source: &str,
     readable: i64,
@@ -172,29 +173,56 @@ pub(crate) fn parse_versioned<T: DeserializeOwned>(
         format: Option<toml::Spanned<i64>>,
     }
 
-    let line_at = |offset: usize| source.bytes().take(offset).filter(|b| *b == b'\n').count() + 1;
-    let located = |error: toml::de::Error| {
+    // The version is read first, since a later format may have keys that this one rejects.
+    match parse::<Versioned>(source)?.format {
+        Some(format) if !(1..=readable).contains(format.get_ref()) => Err((
+            line_at(source, format.span().start),
+            format!(
+                "format {format} is unknown to this release, which reads up to format {readable}"
+            ),
+        )),
+        _ => parse(source),
+    }
+}
+
+/// Errors carry a line number and never the line itself, which may hold a secret.
+pub(crate) fn parse<T: DeserializeOwned>(source: &str) -> Result<T, (usize, String)> {
+    toml::from_str(source).map_err(|error| {
         // The message for a wrong type quotes the value, which may be a secret.
         let message = error.message();
         let wrong_type =
             message.rsplit_once(", expected ").filter(|_| message.starts_with("invalid type"));
+        let start = error.span().map_or(0, |span| span.start);
         let cause = match wrong_type {
             Some((_, "i64")) => "expected a whole number, without quotes".to_owned(),
             Some((_, what)) => format!("expected {what}"),
             None => message.to_owned(),
         };
-        (line_at(error.span().map_or(0, |span| span.start)), cause)
-    };
-    // The version is read first, since a later format may have keys that this one rejects.
-    match toml::from_str::<Versioned>(source).map_err(located)?.format {
-        Some(format) if !(1..=readable).contains(format.get_ref()) => Err((
-            line_at(format.span().start),
-            format!(
-                "format {format} is unknown to this release, which reads up to format {readable}"
-            ),
-        )),
-        _ => toml::from_str(source).map_err(located),
-    }
+        let line = line_at(source, start);
+        match source.lines().nth(line - 1).and_then(lookalike) {
+            Some(what) if source.parse::<toml::Table>().is_err() => {
+                (line, format!("{cause}; this line has {what}"))
+            }
+            _ => (line, cause),
+        }
+    })
+}
+
+/// What copying from a web page leaves in a line, and the eye does not see.
+fn lookalike(line: &str) -> Option<String> {
+    line.chars().find_map(|it| match it {
+        '“' | '”' | '‘' | '’' => {
+            Some("a curly quote, where TOML needs a straight one".to_owned())
+        }
+        _ if !it.is_ascii() && (it.is_whitespace() || text::is_unprintable(it)) => {
+            Some(format!("the invisible character U+{:04X}", u32::from(it)))
+        }
+        _ => None,
+    })
+}
+
+fn line_at(source: &str, offset: usize) -> usize {
+    source.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1
 }
 
 #[cfg(test)]
@@ -258,6 +286,14 @@ mod tests {
     fn says_what_is_wrong_with_a_quoted_number() {
         let (_, cause) = parse_versioned::<Config>("format = '1'", FORMAT).unwrap_err();
         assert_eq!(cause, "expected a whole number, without quotes");
+    }
+
+    #[test]
+    fn names_a_character_that_only_looks_right() {
+        let cause = |source| parse_versioned::<Config>(source, FORMAT).unwrap_err().1;
+        assert!(cause("format\u{a0}= 1").ends_with("the invisible character U+00A0"));
+        assert!(cause("setup = “a”").contains("a curly quote"));
+        assert_eq!(cause("agent = 'it’s'"), "expected a boolean");
     }
 
     #[test]

@@ -53,6 +53,9 @@ pub(crate) enum RunError {
     NoSuchRule(String),
     #[error("this command takes one server, so choose one with --name: {}", .0.join(", "))]
     SeveralServers(Vec<String>),
+    /// It holds the command that chooses each.
+    #[error("found several programs that may be the server; choose one:{}", indented(.0))]
+    SeveralCandidates(Vec<String>),
 
     #[error("cannot start `{program}`: {source}")]
     Spawn { program: String, source: Cause },

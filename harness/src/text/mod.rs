@@ -22,6 +22,11 @@ pub(crate) fn read_typed(path: &Path) -> Result<String, RunError> {
     Ok(without_bom(&text).to_owned())
 }
 
+/// The top of the git repository that holds the folder, or else the folder itself.
+pub(crate) fn repository_of(folder: &Path) -> &Path {
+    folder.ancestors().find(|it| it.join(".git").exists()).unwrap_or(folder)
+}
+
 /// For text that came from such a file, also by way of a variable.
 pub(crate) fn without_bom(text: &str) -> &str {
     text.trim_start_matches('\u{feff}')

@@ -20,6 +20,7 @@ mod gateways;
 #[cfg(unix)]
 mod hostile;
 mod http;
+mod init;
 mod inspect;
 mod issuer;
 mod keeping;

@@ -44,6 +44,20 @@ fn one_run_writes_every_format_and_server_text_stays_text() {
 }
 
 #[test]
+fn sarif_counts_paths_from_the_top_of_the_repository() {
+    let dir = TestDir::new();
+    std::fs::create_dir_all(dir.path("inner")).unwrap();
+    dir.write(".git", "");
+    let line = "check --revision 2026-07-28 --only stdio/only-messages --format sarif \
+        -- mock-server ../banner";
+    let output = dir.command(line).current_dir(dir.path("inner")).output().unwrap();
+    let sarif: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    let place = &sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"];
+    let path = place["artifactLocation"]["uri"].as_str().unwrap();
+    assert!(path.starts_with("inner/") && dir.path(path).is_file(), "{path}");
+}
+
+#[test]
 fn a_report_without_a_format_is_refused_before_the_run() {
     let ran = TestDir::new().run("check --report out.xml -- mock-server healthy");
     assert!(ran.status == 2 && ran.stderr.contains("junit"), "{}", ran.stderr);

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::listed::{ListedServer, Servers, Variables, at_url, fields};
 use crate::connect::target::Target;
 use crate::hosts::codex::settings::{Global, Settings};
+use crate::probe::config;
 
 #[derive(Deserialize)]
 struct File {
@@ -36,10 +37,8 @@ struct Server {
 
 pub(super) fn read(text: &str, variables: Variables) -> Servers {
     // The parser's own rendering quotes the line, which may hold a secret.
-    let file: File = toml::from_str(text).map_err(|error| {
-        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        format!("line {}: {}", before.split('\n').count(), error.message())
-    })?;
+    let file: File =
+        config::parse(text).map_err(|(line, cause)| format!("line {line}: {cause}"))?;
     let listed = |(name, table): (&String, &Value)| ListedServer {
         name: name.clone(),
         enabled: table["enabled"] != false,

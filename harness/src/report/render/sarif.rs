@@ -1,7 +1,7 @@
 //! SARIF 2.1.0, for code scanning. GitHub reads neither `properties` nor `suppressions`, so the
 //! evidence is in the message and known failures are left out.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use super::parts::grouped;
 use crate::judge::Severity;
 use crate::report::{Outcome, Report, RuleResult, plain_finding};
 use crate::rules::{self, Rule};
-use crate::text::{printable, printable_lines};
+use crate::text::{printable, printable_lines, repository_of};
 
 const NOT_IN_PATHS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.');
@@ -78,7 +78,7 @@ fn finding(result: &RuleResult, strict: bool) -> Value {
         "ruleId": result.rule,
         "level": if result.outcome.fails(strict) && !result.ignored { "error" } else { "warning" },
         "message": {"text": literal(&message)},
-        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri(file)}, "region": {"startLine": line}}}],
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri(&in_repository(file))}, "region": {"startLine": line}}}],
         "partialFingerprints": {"transcript/v1": format!("{} {} {}", result.title(), result.revision, uri(path))},
         "properties": {"revision": result.revision, "subject": result.key.subject, "tool": result.key.tool(), "cause": result.key.cause, "origin": result.origin, "details": details},
     })
@@ -91,6 +91,13 @@ fn literal(text: &str) -> String {
         .replace(']', r"\]")
         .replace('{', "{{")
         .replace('}', "}}")
+}
+
+/// Code scanning counts a path from the top of the repository, wherever the run was made.
+fn in_repository(path: &Path) -> PathBuf {
+    let here = dunce::canonicalize(".").unwrap_or_default();
+    let whole = here.join(path);
+    whole.strip_prefix(repository_of(&here)).unwrap_or(path).to_owned()
 }
 
 fn uri(path: &Path) -> String {
