@@ -134,3 +134,14 @@ jobs:
         with:
           persist-credentials: false
       - run: .ci/compare/run
+
+  action:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: ./
+        with:
+          run: --reference --strict

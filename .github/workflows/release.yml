@@ -75,12 +75,10 @@ jobs:
           version=${GITHUB_REF_NAME#v}
           builds=()
           for binary in ./*-*/mcp-assay*; do
-            platform=$(basename "$(dirname "$binary")")
-            chmod +x "$binary"
-            tar -czf "mcp-assay-$version-$platform.tar.gz" -C "$platform" .
-            builds+=("$platform=$binary")
+            builds+=("$(basename "$(dirname "$binary")")=$binary")
           done
+          "$GITHUB_WORKSPACE/action/pack" "$version" "$(git -C "$GITHUB_WORKSPACE" rev-parse HEAD)" archives "${builds[@]}"
           node "$GITHUB_WORKSPACE/harness/npm/pack.mjs" "$version" npm "${builds[@]}"
           npm config set "$(npm config get registry | cut -d: -f2-):_authToken" "$NPM_TOKEN"
           for package in npm/mcp-assay-*-*-*.tgz "npm/mcp-assay-$version.tgz"; do npm publish "./$package"; done
-          gh release create "$GITHUB_REF_NAME" --generate-notes ./*.tar.gz
+          gh release create "$GITHUB_REF_NAME" --generate-notes archives/*
