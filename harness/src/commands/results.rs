@@ -273,7 +273,7 @@ pub(super) fn describe(
         transcript: Some(path.to_owned()),
         evidence: Some(evidence),
         signs: Vec::from_iter(Sign::of(violation, revision, plan.target.transport())),
-        ..RuleResult::passed(violation.rule.id, revision, &clean(&violation.message))
+        ..RuleResult::passed(violation.rule.id, revision, &violation.headline(workspace))
     }
 }
 

@@ -16,6 +16,19 @@ pub(crate) struct Claim {
     pub priority: Priority,
     pub expects: Expects,
     pub concern: Concern,
+    pub oddity: Oddity,
+}
+
+/// What sets an input apart from an ordinary one, for the message of a finding.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Oddity {
+    /// Nothing does, or its outline shows it.
+    Evident,
+    Id,
+    /// This member of its params, or the lack of it.
+    Param(&'static str),
+    /// They follow the outline, as in "in a batch".
+    Words(&'static str),
 }
 
 /// What an input tests, where that changes how the judge reads a reply or the lack of one.
@@ -101,7 +114,7 @@ pub(crate) struct Sent {
 
 impl Claim {
     pub(crate) const fn new(rule: &'static Rule, priority: Priority, expects: Expects) -> Self {
-        Self { rule, priority, expects, concern: Concern::General }
+        Self { rule, priority, expects, concern: Concern::General, oddity: Oddity::Evident }
     }
 
     pub(crate) const fn survival(rule: &'static Rule, priority: Priority) -> Self {
@@ -122,6 +135,14 @@ impl Claim {
 
     pub(crate) const fn about(self, concern: Concern) -> Self {
         Self { concern, ..self }
+    }
+
+    pub(crate) const fn odd_in(self, oddity: Oddity) -> Self {
+        Self { oddity, ..self }
+    }
+
+    pub(crate) const fn described(self, words: &'static str) -> Self {
+        self.odd_in(Oddity::Words(words))
     }
 
     /// Expects one of `codes`, and warns of any other.

@@ -146,7 +146,7 @@ impl Judge {
         if sent.input.form != Form::Request {
             return replies::unanswered(sent, &super::Wait::default(), &mut self.verdicts);
         }
-        let message = format!("the response to {} ended without a reply", sent.input.outline());
+        let message = format!("the response to {} ended without a reply", sent.outline());
         let severity = if sent.due == Due::Courtesy { Severity::Warn } else { Severity::Fail };
         self.verdicts.broke(sent.claim.rule, message).severity(severity).expected("a reply");
     }
@@ -377,7 +377,7 @@ impl Judge {
     fn server_error(&mut self, sent: &Sent, status: u16) {
         let is_owed = matches!(sent.due, Due::Reply | Due::Work) && !sent.input.is_huge();
         if sent.due != Due::Silence {
-            let message = format!("{} got status {status} and no reply", sent.input.outline());
+            let message = format!("{} got status {status} and no reply", sent.outline());
             let violation = self.verdicts.broke(sent.claim.rule, message);
             match is_owed {
                 true => violation.severity(Severity::Fail).expected("a result or an error"),

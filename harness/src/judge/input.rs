@@ -160,7 +160,13 @@ impl Input {
             (Form::Malformed(Defect::Method), _) if self.method.is_empty() => "method",
             (Form::Malformed(Defect::Id), _) => "id",
             (Form::Malformed(Defect::Params), _) => "params",
-            (Form::Opaque, _) => return "a message with extreme JSON".to_owned(),
+            (Form::Malformed(Defect::DuplicateKey), Frame::Object(envelope)) => {
+                return format!(
+                    "a message with `{}` twice",
+                    brief(envelope.duplicate().unwrap_or_default())
+                );
+            }
+            (Form::Opaque, _) => return format!("a message with {}", extreme_in(&self.line)),
             (Form::IllegalBatch, Frame::Batch(elements)) if elements.len() > 1 => {
                 return "a batch".to_owned();
             }
@@ -238,6 +244,16 @@ fn defect(envelope: &Envelope<'_>, id: Option<&Id>, has_method: bool) -> Option<
     }
 }
 
+/// What keeps a parser from reading this valid JSON. `serde_json` tells that only in words.
+fn extreme_in(line: &[u8]) -> &'static str {
+    match serde_json::from_slice::<Value>(line).map_err(|error| error.to_string()) {
+        Err(why) if why.starts_with("recursion limit") => "very deep nesting",
+        Err(why) if why.starts_with("number out of range") => "a huge number",
+        Err(why) if why.contains("hex escape") => "a lone surrogate",
+        _ => "extreme JSON",
+    }
+}
+
 /// SDKs check this with the envelope, and drop what fails as they drop any malformed line.
 fn has_bad_meta(params: &Value) -> bool {
     params.get("_meta").is_some_and(|meta| {
@@ -249,6 +265,22 @@ fn has_bad_meta(params: &Value) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_outline_says_what_is_extreme() {
+        let deep = "[".repeat(200) + &"]".repeat(200);
+        for (value, words) in [
+            (deep.as_str(), "very deep nesting"),
+            ("1e999", "a huge number"),
+            (r#""\ud800""#, "a lone surrogate"),
+            (r#""\udc00""#, "a lone surrogate"),
+        ] {
+            let line =
+                format!(r#"{{"jsonrpc":"2.0","id":1,"method":"x","params":{{"a":{value}}}}}"#);
+            let inputs = Input::read(line.as_bytes(), Delivery::default(), Revision::MODERN);
+            assert_eq!(inputs[0].outline(), format!("a message with {words}"));
+        }
+    }
 
     #[test]
     fn classifies_what_was_sent() {

@@ -15,6 +15,7 @@ mod effect;
 mod effects;
 mod exception;
 mod exchanges;
+mod headline;
 mod http;
 mod input;
 mod key;
@@ -43,7 +44,7 @@ use mcp_assay_wire::{Frame, Line, LineSplitter};
 
 pub(crate) use self::authority::Authority;
 pub(crate) use self::catalog::{Catalog, ENTRY_LIMIT, Listing, Tool};
-pub(crate) use self::claim::{Claim, Concern, Due, Expects, Priority, Sent};
+pub(crate) use self::claim::{Claim, Concern, Due, Expects, Oddity, Priority, Sent};
 pub(crate) use self::conduct::Conduct;
 pub(crate) use self::connection::{Connection, Phase};
 pub(crate) use self::crash::has_trace;

@@ -153,7 +153,6 @@ fn lay_blame<'v>(
     out: &'v mut Verdicts,
 ) -> &'v mut Violation {
     out.focus_on(Some(on));
-    let violation =
-        out.broke(on.claim.rule, format!("the server {how} after {}", on.input.outline()));
+    let violation = out.broke(on.claim.rule, format!("the server {how} after {}", on.outline()));
     violation.symptom(symptom).severity(Severity::Fail).expected("the server goes on serving")
 }

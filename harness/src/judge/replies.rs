@@ -114,7 +114,7 @@ pub(super) fn matched(sent: &Sent, verdicts: &mut Verdicts) {
 /// Holds a reply to what the claim on its input expects.
 pub(super) fn judge_expected(sent: &Sent, reply: &Message, verdicts: &mut Verdicts) {
     let Sent { input, claim, .. } = sent;
-    let got = || input.got(reply);
+    let got = || format!("{} got {}", sent.outline(), reply.outline());
     // Over HTTP, the status is all that is asked of the refusal of what is no message.
     let refused_early = matches!(reply.status(), Some(400..500)) && !input.is_well_formed();
     match claim.expects {
@@ -165,7 +165,7 @@ pub(super) fn id_altered(sent: &Sent, reply: &Message, verdicts: &mut Verdicts) 
     let was_unreadable = matches!(reply.code(), Some(code::PARSE_ERROR | code::INVALID_REQUEST));
     if echo.is_none() && was_unreadable && sent.claim.priority == Priority::Unusual {
         // The id was lost with the rest, so the cause is whatever set the request apart.
-        let message = format!("{} is legal, and got {}", sent.input.outline(), reply.outline());
+        let message = format!("{} is legal, and got {}", sent.outline(), reply.outline());
         verdicts
             .broke(sent.claim.rule, message)
             .expected(format!("a reply with the id {}", brief(id)));
@@ -175,17 +175,17 @@ pub(super) fn id_altered(sent: &Sent, reply: &Message, verdicts: &mut Verdicts) 
     let rule = if is_under_test { sent.claim.rule } else { &ID_ECHOED };
     let message = match echo {
         Some(echo) => format!("the id {} came back as {}", brief(id), brief(echo)),
-        None => format!("the reply to {} has no id", sent.input.outline()),
+        None => format!("the reply to {} has no id", sent.outline()),
     };
     verdicts.broke(rule, message).expected(format!("the id {}", brief(id)));
 }
 
 pub(super) fn answered_again(sent: &Sent, verdicts: &mut Verdicts) {
-    verdicts.broke(&SINGLE_REPLY, format!("{} was answered twice", sent.input.outline()));
+    verdicts.broke(&SINGLE_REPLY, format!("{} was answered twice", sent.outline()));
 }
 
 pub(super) fn answered_notification(sent: &Sent, verdicts: &mut Verdicts) {
-    let message = format!("the notification {} got a reply", sent.input.outline());
+    let message = format!("the notification {} got a reply", sent.outline());
     verdicts.broke(&NOTIFICATION_SILENT, message).expected("nothing");
 }
 
@@ -197,13 +197,13 @@ pub(super) fn stray(reply: &Message, verdicts: &mut Verdicts) {
 pub(super) fn unanswered(sent: &Sent, wait: &Wait, verdicts: &mut Verdicts) {
     if wait.shows_crash(sent) {
         let message =
-            format!("{} was never answered, and the server logged a crash", sent.input.outline());
+            format!("{} was never answered, and the server logged a crash", sent.outline());
         verdicts.broke(&ANSWERED, message).symptom(Symptom::Silence).expected("a reply");
         return;
     }
     if sent.due == Due::Work && protocol::does_work(&sent.input.method) {
         // It may be honest work, so it only warns; but nothing shows that a reply would come.
-        let message = format!("{} got no reply in time", sent.input.outline());
+        let message = format!("{} got no reply in time", sent.outline());
         verdicts
             .warn(&ANSWERED, message)
             .symptom(Symptom::Silence)
@@ -227,6 +227,6 @@ pub(super) fn unanswered(sent: &Sent, wait: &Wait, verdicts: &mut Verdicts) {
         (Due::Courtesy, _) => (&MALFORMED_ANSWERED, Severity::Warn),
         _ => return,
     };
-    let message = format!("{} was never answered", sent.input.outline());
+    let message = format!("{} was never answered", sent.outline());
     verdicts.broke(rule, message).severity(severity).symptom(Symptom::Silence).expected("a reply");
 }

@@ -14,8 +14,8 @@ pub(super) use crate::Revision::{
 };
 pub(super) use crate::judge::{
     self, Call, Catalog, Claim, Connection, Exchange, Expects, Form, Input, Level, Message, Needs,
-    Observer, Phase, Piece, Priority, Response, Rule, Section, Sent, Severity, Skip, Symptom, Tool,
-    Verdicts, id_of,
+    Observer, Oddity, Phase, Piece, Priority, Response, Rule, Section, Sent, Severity, Skip,
+    Symptom, Tool, Verdicts, id_of,
 };
 pub(super) use crate::probe::{Backlog, Group, Permission, Probe, Prober, observer};
 pub(super) use crate::session::{Session, SessionError, SessionResult};

@@ -1,6 +1,9 @@
 //! The text of what the harness sends as a client.
 
+use std::sync::LazyLock;
+
 use mcp_assay_wire::Id;
+use regex::Regex;
 use serde_json::{Value, json};
 
 use super::protocol::{code, meta};
@@ -20,11 +23,17 @@ pub(crate) fn envelope(id: Option<&Id>, method: &str, params: &Value) -> String 
         .concat()
 }
 
-/// A line for people to read, without the metadata that is the same in every modern request.
+/// A line for people to read, without the metadata that is alike in every request.
 pub(crate) fn abridged(line: &str) -> String {
+    static IDS: LazyLock<Regex> = LazyLock::new(|| {
+        let ids = r#""callId":"call-\d+"|"itemId":"item-\d+"|"sessionId":"session-1"|"threadId":"thread-1""#;
+        Regex::new(&format!("(?:{ids})(?:,(?:{ids}|…))*")).expect("a valid pattern")
+    });
     let capabilities =
         format!(r#""{}":{},"#, meta::CLIENT_CAPABILITIES, full_capabilities(Revision::MODERN));
-    line.replace(&format!(r#"{capabilities}"{}":{}"#, meta::CLIENT_INFO, client_info()), "…")
+    let line =
+        line.replace(&format!(r#"{capabilities}"{}":{}"#, meta::CLIENT_INFO, client_info()), "…");
+    IDS.replace_all(&line, "…").into_owned()
 }
 
 pub(crate) fn full_capabilities(revision: Revision) -> Value {

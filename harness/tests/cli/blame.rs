@@ -42,7 +42,10 @@ fn a_death_after_the_reply_is_one_finding_of_the_tool_that_caused_it() {
         assert!(!failed.is_empty());
         for result in failed {
             let message = result["message"].as_str().expect("a message");
-            assert!(message.ends_with("after `tools/call` of `second`"), "{exit_ms}: {message}");
+            assert!(
+                message.contains("after `tools/call` of `second` with `{"),
+                "{exit_ms}: {message}"
+            );
             let replay = format!("replay {} -- {server}", result["transcript"]);
             assert_eq!(dir.run(&replay).status, 1);
         }

@@ -15,8 +15,11 @@ fn with_rules(dir: &TestDir, rules: Value) -> String {
 }
 
 /// The outcome and message of each result that fails or warns.
+/// Without the arguments of calls, which are generated.
 fn findings(ran: &Ran) -> Vec<String> {
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let arguments = regex::Regex::new(r" with `\{.*\}`").expect("a valid pattern");
+    let text =
+        |value: &Value| arguments.replace(value.as_str().unwrap_or_default(), "").into_owned();
     ran.findings()
         .iter()
         .map(|it| [&it["outcome"], &it["rule"], &it["message"]].map(text).join(" "))

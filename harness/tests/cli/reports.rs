@@ -1,3 +1,7 @@
+use serde_json::json;
+
+use crate::mock::{call_of, tool};
+use crate::report::each;
 use crate::test_dir::TestDir;
 
 /// Its banner is markup of every kind that a report is written in.
@@ -7,7 +11,7 @@ const HOSTILE: &str =
 #[test]
 fn one_run_writes_every_format_and_server_text_stays_text() {
     let dir = TestDir::new();
-    dir.wrap("hostile", serde_json::json!({"start": {"stdout": HOSTILE}}));
+    dir.wrap("hostile", json!({"start": {"stdout": HOSTILE}}));
     let formats = ["text", "json", "junit", "sarif", "html", "markdown"];
     let reports = formats.map(|format| format!("--report {format}=out/{format}")).join(" ");
     let ran = dir.run(&format!(
@@ -66,4 +70,35 @@ fn a_report_without_a_format_is_refused_before_the_run() {
 #[test]
 fn completions_know_the_flags() {
     assert!(TestDir::new().run("completions bash").stdout.contains("--allow-tool"));
+}
+
+#[test]
+fn a_death_or_silence_is_headed_by_its_input() {
+    let dir = TestDir::new();
+    let rules = json!([
+        {"line": "*\"id\":9007199254740993*", "silent": true},
+        {"when": {"method": "tools/list", "params": {"cursor": "mcp-assay-unknown cursor"}}, "exit": 1},
+        {"when": call_of("a`<b>"), "exit": 1},
+    ]);
+    let mut odd = tool("a`<b>");
+    odd["inputSchema"]["properties"]["query"] = json!({"const": "x"});
+    let server = dir.mock("notes", json!({"tools": [odd], "rules": rules}));
+    let only = "--only jsonrpc/large-id --only pagination/invalid-cursor --only tools/call";
+    let reports = "--report html=html --report markdown=markdown --format json";
+    let ran = dir.run(&format!("check {only} --timeout 1s {reports} -- {server}"));
+    assert_eq!(
+        each(&ran.findings(), "message"),
+        [
+            "`ping` with the id 9007199254740993 was never answered",
+            r#"the server exited with status 1 after `tools/list` with `"mcp-assay-unknown cursor"` as `cursor`"#,
+            r#"the server exited with status 1 after `tools/call` of `a`<b>` with `{"query":"x"}`"#,
+        ]
+    );
+    for page in [dir.read("html"), dir.read("markdown")] {
+        assert!(page.contains("<code>ping</code> with the id 9007199254740993"), "{page}");
+        assert!(
+            page.contains("<code>tools/call</code> of <code>a`&lt;b&gt;</code> with"),
+            "{page}"
+        );
+    }
 }

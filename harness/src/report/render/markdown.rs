@@ -1,10 +1,12 @@
 //! A short summary in Markdown, for a CI job's page.
 
 use super::parts::{Page, findings};
+use super::prose::of_result;
 use super::text::{counts, incomplete, notes, subject};
 use super::{sdk, tools};
+use crate::report::finding::LINE_LENGTH;
 use crate::report::{Report, plain_finding};
-use crate::text::printable;
+use crate::text::{cut, printable};
 
 /// GitHub drops a summary over 1 MiB.
 const MOST_FINDINGS: usize = 100;
@@ -21,17 +23,20 @@ pub(super) fn render(report: &Report, strict: bool) -> String {
     let mut totals = Page(format!("{table}{subject}\n{}\n{}", counts(report), incomplete(report)));
     totals.remarks(
         notes(report)
-            .chain(sdk::remarks(report, strict))
+            .chain(sdk::remarks(report, strict, sdk::VERBOSE))
             .chain(super::coverage::remark(report, false)),
     );
     let totals = anstream::adapter::strip_str(&totals.0).to_string();
     let mut page = format!("## mcp-assay{title}\n\n{}\n", fenced(&totals));
     let mut findings = findings(report);
-    findings.retain(|(_, result)| !sdk::is_folded(result, strict));
-    for (_, result) in findings.iter().take(MOST_FINDINGS) {
+    findings.retain(|result| !sdk::is_folded(result, strict));
+    for result in findings.iter().take(MOST_FINDINGS) {
         let label = if result.known.is_some() { "known" } else { result.outcome.as_str() };
         let summary = maud::html! {
-            summary { (label) ": " code { (printable(&result.title())) } " in " (result.revision) }
+            summary {
+                (label) ": " (of_result(result, &cut(&result.message, LINE_LENGTH)))
+                " (" code { (printable(&result.title())) } " in " (result.revision) ")"
+            }
         };
         let open = if result.fails(strict) { " open" } else { "" };
         let (summary, text) = (summary.into_string(), fenced(&plain_finding(result)));

@@ -3,11 +3,13 @@
 mod bench_html;
 mod bench_text;
 mod coverage;
+mod finding_html;
 mod html;
 mod inspect;
 mod junit;
 mod markdown;
 mod parts;
+mod prose;
 mod sarif;
 mod sdk;
 mod text;

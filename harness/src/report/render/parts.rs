@@ -1,5 +1,7 @@
 //! What the reports of every command are made of.
 
+use std::cmp::Reverse;
+
 use anstyle::Style;
 
 use crate::report::finding::{BOLD, style_of};
@@ -74,12 +76,29 @@ pub(super) fn server_label(server: &Server) -> String {
     parts.map(|part| cut(&printable(part), 60)).collect::<Vec<_>>().join(" ")
 }
 
-/// Each with its position among the results: failures, then warnings, then the known ones.
-pub(super) fn findings(report: &Report) -> Vec<(usize, &RuleResult)> {
-    let all = report.results.iter().enumerate();
-    let mut findings: Vec<_> = all.filter(|(_, it)| it.outcome >= Outcome::Warn).collect();
-    findings.sort_by_key(|(_, it)| (it.known.is_some(), std::cmp::Reverse(it.outcome)));
+/// Failures, then warnings, then the known ones. Those in the author's own code lead each kind.
+pub(super) fn findings(report: &Report) -> Vec<&RuleResult> {
+    let mut findings =
+        Vec::from_iter(report.results.iter().filter(|it| it.outcome >= Outcome::Warn));
+    findings.sort_by_key(|it| (it.known.is_some(), Reverse(it.outcome), it.key.subject.is_none()));
     findings
+}
+
+/// Each finding with its twins in other revisions.
+pub(super) fn across_revisions<'a>(
+    findings: impl Iterator<Item = &'a RuleResult>,
+) -> Vec<Vec<&'a RuleResult>> {
+    grouped(findings, |it| {
+        let file = it.transcript.as_ref().map(|path| path.to_string_lossy());
+        let file = file.map(|name| name.replace(it.revision.as_str(), ""));
+        // The message of a tool's outage has arguments, which each revision draws for itself.
+        let message = (!it.key.is_outage() || it.key.subject.is_none()).then_some(&it.message);
+        (&it.server, &it.rule, &it.key, it.outcome, &it.known, message, file)
+    })
+}
+
+pub(super) fn lines(lines: &[String]) -> String {
+    lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")
 }
 
 pub(super) fn names(names: Vec<&str>) -> String {

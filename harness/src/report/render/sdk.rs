@@ -3,19 +3,22 @@
 use super::parts::{Remark, grouped};
 use crate::report::{Outcome, Report, RuleResult};
 
+pub(super) const VERBOSE: &str = "--verbose shows them";
+
 /// One that fails the run is shown in full, since the reader has to act on it.
 pub(super) fn is_folded(result: &RuleResult, strict: bool) -> bool {
     result.sdk.is_some() && result.known.is_none() && !result.fails(strict)
 }
 
-/// A remark for each server, with a line for each release that would help.
-pub(super) fn remarks(report: &Report, strict: bool) -> Vec<Remark> {
+/// A remark for each server, with a line for each release that would help. `whereabouts` says
+/// where to read the folded findings.
+pub(super) fn remarks(report: &Report, strict: bool, whereabouts: &str) -> Vec<Remark> {
     let all = report.results.iter().filter(|it| it.sdk.is_some() && it.known.is_none());
     let remark = |own: Vec<&RuleResult>| {
         let server = own[0].server.as_ref().map_or(String::new(), |name| format!("{name}: "));
         let advice = match own.iter().any(|result| result.fails(strict)) {
             true => "--ignore-sdk keeps them from failing the run",
-            false => "--verbose shows them",
+            false => whereabouts,
         };
         let sdk = own[0].sdk.as_deref().unwrap_or_default();
         let text = format!("{server}a minimal server on {sdk} has these findings too; {advice}");

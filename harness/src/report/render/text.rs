@@ -1,6 +1,6 @@
 //! The report of `check`, `fuzz` or `replay` for a terminal, and the wording that other formats share.
 
-use super::parts::{Page, Remark, grouped, names, server_label};
+use super::parts::{Page, Remark, across_revisions, grouped, names, server_label};
 use super::{sdk, tools};
 use crate::report::finding::{BOLD, LINE_LENGTH, revisions, style_of};
 use crate::report::{Outcome, Report, RuleResult, SkipKind, styled_finding};
@@ -18,8 +18,7 @@ pub(super) fn render(report: &Report, strict: bool, verbose: bool) -> String {
             .iter()
             .filter(|result| result.outcome == outcome && result.known.is_none())
             .filter(|result| verbose || !sdk::is_folded(result, strict));
-        let findings =
-            grouped(results, |result| (&result.rule, &result.message, distinct_file(result)));
+        let findings = across_revisions(results);
         for (index, group) in findings.iter().enumerate() {
             let earlier = findings[..index].iter().filter(|it| it[0].rule == group[0].rule);
             page.0 += &(styled_finding(
@@ -32,7 +31,7 @@ pub(super) fn render(report: &Report, strict: bool, verbose: bool) -> String {
         remarks(report, verbose)
             .into_iter()
             .chain(notes(report))
-            .chain(sdk::remarks(report, strict))
+            .chain(sdk::remarks(report, strict, sdk::VERBOSE))
             .chain(super::coverage::remark(report, verbose)),
     );
     page.0 += &incomplete(report);
@@ -130,9 +129,4 @@ pub(super) fn counts(report: &Report) -> String {
         skipped(SkipKind::Untested),
         skipped(SkipKind::NotApplicable),
     )
-}
-
-/// The transcript's name without its revision: findings merge only if they are files of one kind.
-fn distinct_file(result: &RuleResult) -> Option<String> {
-    Some(result.transcript.as_ref()?.to_string_lossy().replace(result.revision.as_str(), ""))
 }

@@ -4,12 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use maud::{Markup, html};
 
+use super::finding_html::link;
+use super::parts::{across_revisions, findings};
 use super::tools::by_urgency;
-use crate::report::{Report, ToolRow, ToolStatus};
+use crate::report::{Report, RuleResult, ToolRow, ToolStatus};
 use crate::text::{cut, printable};
 
 /// Later rows are folded away.
 const ROWS_SHOWN: usize = 40;
+/// How many of a tool's findings its row leads to.
+const LINKS_SHOWN: usize = 5;
 /// A larger drawing could not be read. The table names every tool's sources.
 const MOST_DRAWN: usize = 40;
 const LABEL_LENGTH: usize = 28;
@@ -23,13 +27,18 @@ pub(super) fn section(report: &Report) -> Markup {
     let rows = by_urgency(report);
     let (shown, rest) = rows.split_at(rows.len().min(ROWS_SHOWN));
     html! {
-        @if !rows.is_empty() { h2 { "Tools" } (table(shown)) }
-        @if !rest.is_empty() { details { summary { (rest.len()) " more tools" } (table(rest)) } }
+        @if !rows.is_empty() { h2 { "Tools" } (table(report, shown)) }
+        @if !rest.is_empty() { details { summary { (rest.len()) " more tools" } (table(report, rest)) } }
         (drawing(&report.tools))
     }
 }
 
-fn table(rows: &[&ToolRow]) -> Markup {
+fn table(report: &Report, rows: &[&ToolRow]) -> Markup {
+    let findings =
+        Vec::from_iter(across_revisions(findings(report).into_iter()).iter().map(|it| it[0]));
+    let is_about = |it: &RuleResult, row: &ToolRow| {
+        it.key.tool() == Some(&row.name) && it.server == row.server
+    };
     html! {
         table.tools {
             thead { tr { th { "Tool" } th { "Calls" } th { "Succeeded" } } }
@@ -39,7 +48,8 @@ fn table(rows: &[&ToolRow]) -> Markup {
                     tr {
                         th {
                             code { (printable(&row.title())) } " " span class={ "badge " (class) } { (label) }
-                            @if !row.effects.is_empty() { p { (printable(&row.effects.join(", "))) } }
+                            @for finding in findings.iter().filter(|it| is_about(it, row)).take(LINKS_SHOWN) { " " (link(report, finding)) }
+                            @if !row.effects.is_empty() { small { (printable(&row.effects.join(", "))) } }
                             @if let Some(why) = &row.why { p { (printable(why)) } }
                             @if let Some(help) = &row.help { pre title="For assay.toml" { @for line in help.lines() { (printable(line)) "\n" } } }
                             @for source in &row.fed_by { small { (printable(&source.argument)) " from " (printable(&source.tool)) } }

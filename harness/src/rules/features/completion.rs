@@ -97,7 +97,8 @@ impl Observer for Completion {
             }
             Some(_) => (&COMPLETE, Priority::Plain, Expects::Observation),
         };
-        Some(Claim::new(rule, priority, expects))
+        let odd = if target.is_some() && !is_whole { "argument" } else { "ref" };
+        Some(Claim::new(rule, priority, expects).odd_in(Oddity::Param(odd)))
     }
 
     fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {

@@ -75,7 +75,7 @@ impl Observer for Prompts {
             Some(prompt)
                 if required(prompt).any(|name| input.params["arguments"].get(name).is_none()) =>
             {
-                Some(refused(&MISSING_ARGUMENT))
+                Some(refused(&MISSING_ARGUMENT).described("without a required argument"))
             }
             Some(prompt) => {
                 let is_given_none = input.params["arguments"].as_object().is_none_or(Map::is_empty);

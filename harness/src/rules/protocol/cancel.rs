@@ -56,14 +56,14 @@ struct Cancellations {
 impl Observer for Cancellations {
     fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
         let id = input.cancelled_id()?;
-        let rule = match conn.ledger.waiting(&id) {
-            Some(_) => &RUNNING,
+        let (rule, words) = match conn.ledger.waiting(&id) {
+            Some(_) => (&RUNNING, "for a running request"),
             None if conn.ledger.finished().any(|sent| sent.input.id.as_ref() == Some(&id)) => {
-                &FINISHED
+                (&FINISHED, "for a finished request")
             }
-            None => &UNKNOWN,
+            None => (&UNKNOWN, "for an unknown request"),
         };
-        Some(Claim::survival(rule, Priority::Unusual))
+        Some(Claim::survival(rule, Priority::Unusual).described(words))
     }
 
     fn sent(&mut self, sent: &Arc<Sent>, _: &Connection) {

@@ -92,10 +92,13 @@ struct Logs {
 
 impl Observer for Logs {
     fn claim(&self, input: &Input, conn: &Connection) -> Option<Claim> {
+        const UNKNOWN_LEVEL: &str = "with an unknown log level";
         let level = requested(input, conn).filter(|_| input.form == Form::Request)?;
         Some(match (rank(level), conn.catalog.declares("logging")) {
-            (None, true) => Claim::observation(&INVALID_LEVEL, Priority::Wrong),
-            (None, false) => Claim::reply(&INVALID_LEVEL, Priority::Wrong),
+            (None, true) => {
+                Claim::observation(&INVALID_LEVEL, Priority::Wrong).described(UNKNOWN_LEVEL)
+            }
+            (None, false) => Claim::reply(&INVALID_LEVEL, Priority::Wrong).described(UNKNOWN_LEVEL),
             (Some(_), true) => Claim::result(&SET_LEVEL, Priority::Plain),
             (Some(_), false) => return None,
         })

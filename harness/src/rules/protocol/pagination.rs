@@ -83,7 +83,7 @@ impl Observer for Pages {
     fn claim(&self, input: &Input, _: &Connection) -> Option<Claim> {
         let list = List::of(&input.method).filter(|_| input.form == Form::Request)?;
         let cursor = input.params["cursor"].as_str()?;
-        Some(match self.listings.get(list.method) {
+        let claim = match self.listings.get(list.method) {
             Some(listing) if listing.next.as_deref() == Some(cursor) => {
                 Claim::result(&NEXT_PAGE, Priority::Plain)
             }
@@ -93,7 +93,8 @@ impl Observer for Pages {
             // It may be taken for no cursor, or refused.
             _ if cursor.is_empty() => Claim::reply(&INVALID_CURSOR, Priority::Wrong),
             _ => Claim::observation(&INVALID_CURSOR, Priority::Wrong),
-        })
+        };
+        Some(claim.odd_in(Oddity::Param("cursor")))
     }
 
     fn reply(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {

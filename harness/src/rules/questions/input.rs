@@ -113,17 +113,20 @@ impl Observer for Rounds {
             Some(Some(answers)) if answers.values().all(Value::is_object) => answers,
             None => &none,
             Some(_) => {
-                return Some(Claim::reply(&MALFORMED_ANSWERS, Priority::Wrong));
+                return Some(
+                    Claim::reply(&MALFORMED_ANSWERS, Priority::Wrong)
+                        .odd_in(Oddity::Param("inputResponses")),
+                );
             }
         };
-        let rule = if !asked.keys.iter().all(|key| answers.contains_key(key)) {
-            &MISSING_ANSWER
+        let (rule, words) = if !asked.keys.iter().all(|key| answers.contains_key(key)) {
+            (&MISSING_ANSWER, "as a retry that lacks an answer")
         } else if answers.len() > asked.keys.len() {
-            &EXTRA_ANSWER
+            (&EXTRA_ANSWER, "as a retry with an extra answer")
         } else {
-            &RETRY
+            (&RETRY, "as a retry")
         };
-        Some(Claim::observation(rule, Priority::Unusual))
+        Some(Claim::observation(rule, Priority::Unusual).described(words))
     }
 
     fn line(&mut self, frame: &Frame<'_>, _: &Connection, verdicts: &mut Verdicts) {

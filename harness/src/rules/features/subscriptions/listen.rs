@@ -102,11 +102,12 @@ impl Observer for Streams {
         if input.requests(METHOD) {
             return Some(match is_filter(&input.params["notifications"]) {
                 true => Claim::observation(&ACKNOWLEDGED, Priority::Plain),
-                false => Claim::survival(&INVALID_FILTER, Priority::Wrong),
+                false => Claim::survival(&INVALID_FILTER, Priority::Wrong)
+                    .odd_in(Oddity::Param("notifications")),
             });
         }
         self.cancelled_by(input)?;
-        Some(Claim::observation(&CANCELLED, Priority::Unusual))
+        Some(Claim::observation(&CANCELLED, Priority::Unusual).described("for a subscription"))
     }
 
     fn sent(&mut self, sent: &Arc<Sent>, _: &Connection) {

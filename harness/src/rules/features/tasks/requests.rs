@@ -97,14 +97,17 @@ impl Observer for Requests {
             "tasks/result" if is_modern => refused(&EXTENSION_NEEDED, &[code::METHOD_NOT_FOUND]),
             // A server need not have subscriptions for tasks, or any at all.
             _ if watches && client_accepts_task(input, conn) => return None,
-            _ if watches => Claim::survival(&EXTENSION_NEEDED, Priority::Wrong),
+            _ if watches => Claim::survival(&EXTENSION_NEEDED, Priority::Wrong)
+                .described("for tasks, without their extension"),
             "tasks/get" | "tasks/update" | "tasks/cancel"
                 if is_modern && !client_accepts_task(input, conn) =>
             {
                 refused(&EXTENSION_NEEDED, &[code::MISSING_CAPABILITY])
+                    .described("without the extension for tasks")
             }
             _ if is_made_up("taskId") || is_made_up("cursor") => {
                 Claim::observation(&UNKNOWN, Priority::Wrong)
+                    .described("for an unknown task or cursor")
             }
             _ => return None,
         })
@@ -170,9 +173,11 @@ fn claim_call(input: &Input, is_offered: bool, conn: &Connection) -> Option<Clai
     let tool = conn.catalog.tools.get(input.name()?).filter(|_| conn.revision == V2025_11_25)?;
     let refused = |rule| Claim::error(rule, Priority::Wrong, &[code::METHOD_NOT_FOUND]);
     match (client_accepts_task(input, conn), is_offered, support(tool)) {
-        (true, false, _) => Some(Claim::observation(&IGNORED, Priority::Wrong)),
-        (true, true, "forbidden") => Some(refused(&FORBIDDEN)),
-        (false, true, "required") => Some(refused(&REQUIRED)),
+        (true, false, _) => {
+            Some(Claim::observation(&IGNORED, Priority::Wrong).described("as a task"))
+        }
+        (true, true, "forbidden") => Some(refused(&FORBIDDEN).described("as a task")),
+        (false, true, "required") => Some(refused(&REQUIRED).described("without `task`")),
         _ => None,
     }
 }

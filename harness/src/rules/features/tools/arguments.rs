@@ -78,7 +78,10 @@ impl Observer for Arguments {
             return Some(claim.about(Concern::BadArguments));
         }
         let omitted = input.params.get("arguments").is_none();
-        omitted.then_some(Claim::observation(&OMITTED_ARGUMENTS, Priority::Unusual))
+        omitted.then_some(
+            Claim::observation(&OMITTED_ARGUMENTS, Priority::Unusual)
+                .odd_in(Oddity::Param("arguments")),
+        )
     }
 
     fn requested(&mut self, _: &Call<'_>, conn: &Connection, _: &mut Verdicts) {

@@ -37,7 +37,7 @@ impl Observer for Batches {
                 let known_to_work =
                     conn.catalog.marker == Some(input.method.as_str()) && input.params.is_null();
                 let expects = if known_to_work { Expects::Result } else { Expects::Reply };
-                Some(Claim::new(&BATCH, Priority::Unusual, expects))
+                Some(Claim::new(&BATCH, Priority::Unusual, expects).described("in a batch"))
             }
             _ => None,
         }

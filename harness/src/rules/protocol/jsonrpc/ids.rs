@@ -85,7 +85,7 @@ impl Observer for Ids {
             }
             _ => return None,
         };
-        Some(Claim::reply(rule, Priority::Unusual).about(Concern::Id))
+        Some(Claim::reply(rule, Priority::Unusual).about(Concern::Id).odd_in(Oddity::Id))
     }
 }
 

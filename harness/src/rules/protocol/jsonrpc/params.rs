@@ -80,11 +80,15 @@ struct Params;
 
 impl Observer for Params {
     fn claim(&self, input: &Input, _: &Connection) -> Option<Claim> {
-        misfit(input)?;
+        let oddity = Oddity::Param(misfit(input)?.name);
         // It is odder than an unknown name or a wrong value, which are looked at afterwards.
         match input.form {
-            Form::Request => Some(Claim::observation(&INVALID_PARAMS, Priority::Misplaced)),
-            Form::Notification => Some(Claim::survival(&INVALID_NOTIFICATION, Priority::Wrong)),
+            Form::Request => {
+                Some(Claim::observation(&INVALID_PARAMS, Priority::Misplaced).odd_in(oddity))
+            }
+            Form::Notification => {
+                Some(Claim::survival(&INVALID_NOTIFICATION, Priority::Wrong).odd_in(oddity))
+            }
             _ => None,
         }
     }

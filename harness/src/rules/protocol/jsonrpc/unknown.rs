@@ -81,6 +81,7 @@ impl Observer for Unknown {
             }
             Form::Request if conn.catalog.marker == Some(method) && has_unknown_meta() => {
                 Claim::result(&UNKNOWN_META, Priority::Unusual)
+                    .described("with an unknown key in `_meta`")
             }
             _ => return None,
         })

@@ -120,24 +120,30 @@ impl Observer for Handshake {
         let version = input.params["protocolVersion"].as_str();
         Some(match input.method.as_str() {
             "initialize" if !is_first => Claim::survival(&SECOND_INITIALIZE, Priority::Misplaced)
-                .about(Concern::SecondHandshake),
+                .about(Concern::SecondHandshake)
+                .described("for the second time"),
             "initialize" if version.is_some_and(protocol::is_impossible_version) => {
                 Claim::observation(&VERSION_NEGOTIATION, Priority::Misplaced)
+                    .odd_in(Oddity::Param("protocolVersion"))
             }
             "initialize" if input.params["capabilities"].get(MADE_UP).is_some() => {
                 Claim::result(&UNKNOWN_CAPABILITIES, Priority::Unusual)
+                    .described("with an unknown capability")
             }
             "initialize" => Claim::reply(&INITIALIZE, Priority::Plain),
             // Some servers refuse or hold back everything until the handshake is complete.
             "ping" if conn.phase == Phase::Agreed => {
                 Claim::survival(&EARLY_REQUEST, Priority::Unusual)
+                    .described("ahead of `notifications/initialized`")
             }
             "ping" if !is_first => Claim::result(&PING, Priority::Plain),
-            "server/discover" if is_first => Claim::survival(&DISCOVER_FIRST, Priority::Misplaced),
+            "server/discover" if is_first => Claim::survival(&DISCOVER_FIRST, Priority::Misplaced)
+                .described("ahead of `initialize`"),
             _ if is_first
                 && conn.ledger.in_flight().all(|sent| sent.input.method != "initialize") =>
             {
                 Claim::survival(&EARLY_REQUEST, Priority::Misplaced)
+                    .described("ahead of `initialize`")
             }
             _ => return None,
         })

@@ -126,29 +126,41 @@ impl Observer for Stateless {
         let is_minimal =
             || input.meta().get(meta::CLIENT_INFO).is_none() || capabilities.get(MADE_UP).is_some();
         let refused = |rule, codes| Claim::exact_error(rule, Priority::Misplaced, codes);
+        let observed =
+            |words| Claim::observation(&REQUIRED_META, Priority::Misplaced).described(words);
         Some(match input.method.as_str() {
             "initialize" => Claim::observation(&NAMES_VERSIONS, Priority::Misplaced),
             // A null is as much an unsupported version as a missing one.
             _ if input.meta().get(meta::PROTOCOL_VERSION).is_some_and(|it| it.is_null()) => {
-                Claim::observation(&REQUIRED_META, Priority::Misplaced)
+                observed("with a null version in `_meta`")
             }
             // With no version, a server of both eras may take it for a legacy request.
             _ if version.is_null() && conn.catalog.dual_era => {
-                Claim::observation(&REQUIRED_META, Priority::Misplaced)
+                observed("without a version in `_meta`")
             }
             _ if version.as_str().is_some_and(protocol::is_impossible_version) => {
                 refused(&UNSUPPORTED_VERSION, &[code::UNSUPPORTED_VERSION])
+                    .described("with an unknown version")
             }
             _ if version.is_null() || capabilities.is_null() => {
-                refused(&REQUIRED_META, &[code::INVALID_PARAMS])
+                refused(&REQUIRED_META, &[code::INVALID_PARAMS]).described(if version.is_null() {
+                    "without a version in `_meta`"
+                } else {
+                    "without capabilities in `_meta`"
+                })
             }
             _ if version != conn.revision.as_str() || !is_sound(input.meta()) => {
-                Claim::observation(&REQUIRED_META, Priority::Misplaced)
+                observed("with a wrong value in `_meta`")
             }
-            _ if known_to_work && is_minimal() => Claim::result(&OPTIONAL_META, Priority::Unusual),
+            _ if known_to_work && is_minimal() => Claim::result(&OPTIONAL_META, Priority::Unusual)
+                .described(if capabilities.get(MADE_UP).is_some() {
+                    "with an unknown capability"
+                } else {
+                    "without `clientInfo`"
+                }),
             "server/discover" => Claim::result(&DISCOVER, Priority::Plain),
             _ if known_to_work && !self.has_been_asked => {
-                Claim::result(&NO_OPENING, Priority::Unusual)
+                Claim::result(&NO_OPENING, Priority::Unusual).described("as the first request")
             }
             _ => return None,
         })

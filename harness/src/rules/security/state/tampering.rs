@@ -122,6 +122,10 @@ impl Tampering {
             Self::Withheld(_) => return None,
             _ => Expects::Observation,
         };
-        Some(Claim::new(self.rule()?, Priority::Wrong, expects))
+        let oddity = match self {
+            Self::Withheld(_) => "inputResponses",
+            _ => "requestState",
+        };
+        Some(Claim::new(self.rule()?, Priority::Wrong, expects).odd_in(Oddity::Param(oddity)))
     }
 }

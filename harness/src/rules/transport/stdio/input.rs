@@ -82,7 +82,7 @@ impl Observer for Lines {
     }
 
     fn claim(&self, input: &Input, _: &Connection) -> Option<Claim> {
-        let rule = match input.form {
+        let (rule, words) = match input.form {
             Form::Blank => {
                 return Some(Claim::survival(&BLANK_LINE, Priority::Malformed));
             }
@@ -91,21 +91,25 @@ impl Observer for Lines {
             }
             // In a call, the server's own code is the likelier cause of trouble.
             Form::Request if protocol::does_work(&input.method) => return None,
-            Form::Request if input.is_huge() => &LONG_LINE,
-            Form::Request if input.delivery.split => &SPLIT_LINE,
-            Form::Request if input.delivery.joined => &JOINED_LINES,
-            Form::Request if !input.line.is_ascii() => &NON_ASCII,
-            Form::Request if input.line.trim_ascii().len() < input.line.len() => &WHITE_SPACE,
+            Form::Request if input.is_huge() => (&LONG_LINE, "on a very long line"),
+            Form::Request if input.delivery.split => (&SPLIT_LINE, "written in pieces"),
+            Form::Request if input.delivery.joined => {
+                (&JOINED_LINES, "in one write with another line")
+            }
+            Form::Request if !input.line.is_ascii() => (&NON_ASCII, "with text beyond ASCII"),
+            Form::Request if input.line.trim_ascii().len() < input.line.len() => {
+                (&WHITE_SPACE, "with white space or CRLF around it")
+            }
             _ => return None,
         };
-        Some(Claim::reply(rule, Priority::Unusual))
+        Some(Claim::reply(rule, Priority::Unusual).described(words))
     }
 
     fn reply(&mut self, sent: &Sent, reply: &Message, _: &Connection, verdicts: &mut Verdicts) {
         // A server may find the id in a line that it has mangled, and answer under it.
         let must_be_read = [&SPLIT_LINE, &JOINED_LINES, &NON_ASCII, &WHITE_SPACE];
         if reply.code() == Some(code::PARSE_ERROR) && must_be_read.iter().any(|it| sent.tests(it)) {
-            let message = format!("{} is valid JSON, and got a parse error", sent.input.outline());
+            let message = format!("{} is valid JSON, and got a parse error", sent.outline());
             verdicts.broke(sent.claim.rule, message).expected("a result");
         }
     }
