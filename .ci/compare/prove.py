@@ -59,8 +59,6 @@ PAIRS = [
     ),
     (*LATER_GIT, GIT, [["git_log", "_timestamp"], ["git_show", "codec"]]),
 ]
-# These are tried and printed, and do not fail the run.
-NOT_YET_SHOWN = ["git_add", "git_log"]
 
 
 def install(packages: str) -> Path:
@@ -143,7 +141,7 @@ def pairs() -> bool:
             found = [json.dumps(it) for it in diff((old, command), (new, command))]
             for texts in changes:
                 is_shown = any(all(text in it for text in texts) for it in found)
-                shown.append(is_shown or texts[0] in NOT_YET_SHOWN)
+                shown.append(is_shown)
                 print(f"pairs: {texts[0]} is {'shown' if is_shown else 'missed'}, among {len(found)} findings")
     return all(shown)
 

@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 use crate::explore::words_of;
 use crate::probe::{Plan, Survey};
 use crate::session::{Session, SessionError};
+use crate::spec::protocol::does_work;
 use crate::text::RunError;
-use crate::transcript::{self, Expectation, Playback, Played, Transcript, Watching};
+use crate::transcript::{self, Ending, Expectation, Playback, Played, Transcript, Watching};
 
 /// After this long, a clock that counts seconds shows another time.
 const TICK: Duration = Duration::from_millis(1_100);
@@ -49,6 +50,16 @@ impl Stage<'_> {
 
     /// The caller has seen to it that the transcript's tools may be called.
     pub(super) fn play(self, transcript: &Transcript, goes_on: bool) -> Result<Played, RunError> {
+        let played = self.play_once(transcript, goes_on)?;
+        let has_called = played.requests.all.iter().any(|it| does_work(&it.input.method));
+        // It has opened before, so this start was slow by chance. No call is made twice.
+        if played.stop.is_some() && !has_called {
+            return self.play_once(transcript, goes_on);
+        }
+        Ok(played)
+    }
+
+    fn play_once(self, transcript: &Transcript, goes_on: bool) -> Result<Played, RunError> {
         let watching = Some(Watching { entry: transcript.subject.as_deref(), goes_on });
         let (secrets, guard) = (self.plan.target.secrets(), |_: &[u8]| None);
         let played = transcript::play_watching(
@@ -124,6 +135,8 @@ impl Stable {
         let mut varied = Vec::new();
         for (request, drawn) in played.requests.drawn() {
             if let Some(own) = self.expectations.get_mut(&drawn.step)
+                // A reply that came too late for a busy machine is no noise of the server's.
+                && drawn.outline.ending != Ending::Silence
                 && own.learn(&drawn.outline, &self.sent)
             {
                 varied.push((request.input.outline(), own.clone()));

@@ -204,7 +204,7 @@ fn set(plan: &Plan, report: &mut Report, rule: &Rule, revision: Revision, verdic
 
 impl Survey {
     /// Whether the server declares tools, and gave no list of them.
-    fn is_unlisted(&self) -> bool {
+    pub(super) fn is_unlisted(&self) -> bool {
         let has_list = self.results.held.contains(crate::rules::features::tools::LIST_SHAPE.id);
         self.catalog.declares("tools") && self.catalog.tools.is_empty() && !has_list
     }

@@ -165,7 +165,8 @@ fn sandbox_report(plan: &Plan) -> SandboxReport {
         return SandboxReport { active: true, allowed, ..SandboxReport::default() };
     }
     let unneeded = || Unconfined::chosen("no transcript needs it", None);
-    let Unconfined { reason, help, has_failed } = plan.unconfined.clone().unwrap_or_else(unneeded);
+    let Unconfined { reason, help, has_failed, .. } =
+        plan.unconfined.clone().unwrap_or_else(unneeded);
     SandboxReport { reason: Some(reason), help, has_failed, ..SandboxReport::default() }
 }
 

@@ -25,6 +25,8 @@ pub(crate) struct Unconfined {
     pub help: Option<String>,
     /// Whether one was wanted and could not be had.
     pub has_failed: bool,
+    /// Whether the walls may hold, and the server did not come up behind them.
+    pub is_of_start: bool,
 }
 
 impl Confinement {
@@ -64,10 +66,15 @@ impl Confinement {
 
 impl Unconfined {
     pub(crate) fn chosen(reason: &str, help: Option<&str>) -> Self {
-        Self { reason: reason.to_owned(), help: help.map(str::to_owned), has_failed: false }
+        let (reason, help) = (reason.to_owned(), help.map(str::to_owned));
+        Self { reason, help, has_failed: false, is_of_start: false }
     }
 
     pub(crate) fn failed(reason: &str, help: Option<&str>) -> Self {
         Self { has_failed: true, ..Self::chosen(reason, help) }
+    }
+
+    pub(crate) fn of_start(reason: &str, help: Option<&str>) -> Self {
+        Self { is_of_start: true, ..Self::failed(reason, help) }
     }
 }

@@ -19,16 +19,17 @@ pub(crate) struct Case {
 }
 
 impl Case {
-    /// The log from `start` on. `None` unless it is nothing but answered calls of a correct client.
+    /// The log from `start` up to the first call that went unanswered. `None` unless it is nothing
+    /// but calls of a correct client.
     pub(super) fn of(
         session: &Session,
         opening: usize,
         start: usize,
-        elapsed: Duration,
+        mut elapsed: Duration,
     ) -> Option<Self> {
         let mut entries = session.log().get(start..)?.to_vec();
         entries.retain(|entry| !matches!(entry, Entry::Control(Control::Sync)));
-        let mut calls = Vec::new();
+        let (mut calls, mut end) = (Vec::new(), entries.len());
         for (at, entry) in entries.iter().enumerate() {
             let line = match entry {
                 Entry::Sent(line, _) => line.trim_ascii_end(),
@@ -40,11 +41,15 @@ impl Case {
                 let is_work = input.form == Form::Request && protocol::does_work(&input.method);
                 let id = input.id.as_ref().filter(|_| is_work)?;
                 let mut later = entries[at..].iter().filter_map(Entry::message);
-                let reply =
-                    Arc::clone(later.find(|it| it.id.as_ref() == Some(id) && it.is_reply())?);
-                calls.push((Arc::new(input), reply));
+                let Some(reply) = later.find(|it| it.id.as_ref() == Some(id) && it.is_reply())
+                else {
+                    (end, elapsed) = (at, elapsed.saturating_sub(session.patience()));
+                    break;
+                };
+                calls.push((Arc::new(input), Arc::clone(reply)));
             }
         }
+        entries.truncate(end);
         let (opening, workspace) = (&session.log()[..opening], session.workspace().path().into());
         let opening = opening.to_vec();
         (!calls.is_empty()).then_some(Self { opening, entries, calls, workspace, elapsed })
@@ -58,6 +63,11 @@ impl Case {
     pub(crate) fn is_beside(&self, other: &Self) -> bool {
         let first = |case: &Self| case.opening.iter().find_map(Entry::message).map(Arc::as_ptr);
         first(self) == first(other) && self.workspace == other.workspace
+    }
+
+    /// The arguments of all its calls, as text.
+    pub(crate) fn arguments(&self) -> String {
+        self.calls.iter().map(|(input, _)| input.params["arguments"].to_string()).collect()
     }
 
     /// How many bytes it sends.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::detect::open_any;
 use super::{Permission, Plan, Surveyed, survey, walk};
@@ -20,10 +20,13 @@ const USE_ALLOW_TOOL: &str =
 const OPEN_A_WALL: &str =
     "--sandbox-allow opens a folder or a host to it, and --env gives it a secret";
 
+type Attempt = Result<Result<Surveyed, Unconfined>, RunError>;
+
 /// What an open process has listed.
 struct Listed {
     revision: Revision,
     catalog: Arc<Catalog>,
+    startup: Duration,
 }
 
 /// Like [`survey`], on confined processes if the walls hold and the server works inside them.
@@ -41,23 +44,35 @@ fn survey_either(plan: &Plan, wanted: &[Revision]) -> Result<Surveyed, RunError>
     survey(&Plan { unconfined: Some(why), ..plan.clone() }, wanted)
 }
 
-fn try_confined(
-    plan: &Plan,
-    wanted: &[Revision],
-) -> Result<Result<Surveyed, Unconfined>, RunError> {
+/// The confined survey, or why there is none. An open process is sent no call.
+pub(crate) fn try_confined(plan: &Plan, wanted: &[Revision]) -> Attempt {
     if let Some(why) = ruled_out(plan) {
         return Ok(Err(why));
     }
-    plan.target.stop_server();
     let began = Instant::now();
+    match attempt(plan, wanted, false)? {
+        // A wait may have run out only because the machine was busy just then.
+        Err(why)
+            if why.is_of_start && began.elapsed() >= plan.timeout && !reaper::interrupted() =>
+        {
+            attempt(plan, wanted, true)
+        }
+        settled => Ok(settled),
+    }
+}
+
+/// Unless it `is_patient`, a confined start may take only a few times as long as the open one.
+fn attempt(plan: &Plan, wanted: &[Revision], is_patient: bool) -> Attempt {
+    plan.target.stop_server();
     let Some(listed) = warm_up(plan, wanted)? else {
-        return Ok(Err(Unconfined::failed("the server did not open at the first try", None)));
+        return Ok(Err(Unconfined::of_start("the server did not open at the first try", None)));
     };
     let callable = || listed.catalog.tools.iter().filter(|it| plan.prohibition(&it.name).is_none());
     if callable().next().is_some() && callable().all(|tool| plan.allows(&tool.name)) {
         return Ok(Err(all_allowed()));
     }
-    Ok(confine(&Plan { startup: Some(began.elapsed()), ..plan.clone() }, wanted, &listed))
+    let startup = (!is_patient).then_some(listed.startup);
+    Ok(confine(&Plan { startup, ..plan.clone() }, wanted, &listed))
 }
 
 /// Why there is no sandbox, where that is known before anything is started.
@@ -86,6 +101,7 @@ fn all_allowed() -> Unconfined {
 /// One open start, which fills the cache of a launcher such as `npx` and calls nothing.
 fn warm_up(plan: &Plan, wanted: &[Revision]) -> Result<Option<Listed>, RunError> {
     let plan = Arc::new(Plan { target: plan.target.afresh(None), ..plan.clone() });
+    let began = Instant::now();
     let Some(mut session) = open_any(&plan, wanted)? else { return Ok(None) };
     for list in LISTS {
         let catalog = &session.conn().catalog;
@@ -94,7 +110,9 @@ fn warm_up(plan: &Plan, wanted: &[Revision]) -> Result<Option<Listed>, RunError>
             let _ = walk(&mut session, list);
         }
     }
-    Ok(Some(Listed { revision: session.revision(), catalog: Arc::clone(&session.conn().catalog) }))
+    let (revision, catalog) = (session.revision(), Arc::clone(&session.conn().catalog));
+    drop(session);
+    Ok(Some(Listed { revision, catalog, startup: began.elapsed() }))
 }
 
 fn confine(plan: &Plan, wanted: &[Revision], listed: &Listed) -> Result<Surveyed, Unconfined> {
@@ -109,8 +127,7 @@ fn confine(plan: &Plan, wanted: &[Revision], listed: &Listed) -> Result<Surveyed
     let (folders, hosts): (Vec<_>, Vec<_>) = allowances.iter().cloned().partition(is_folder);
     if !hosts.is_empty()
         && same_tools(&behind(&folders)?, &[listed.revision], listed).is_err()
-        && let Some(host) =
-            hosts.iter().find(|host| host.may_serve_mcp(plan.startup.unwrap_or_default()))
+        && let Some(host) = hosts.iter().find(|host| host.may_serve_mcp(listed.startup))
     {
         let reason =
             format!("the server lists its tools only through {host}, so they may run there");
@@ -135,7 +152,7 @@ fn same_tools(plan: &Plan, wanted: &[Revision], listed: &Listed) -> Result<Surve
         // The last line is the server's own last word.
         let last = said.lines().next_back().unwrap_or_default().trim();
         let reason = format!("the server does not start in the sandbox ({})", cut(last, 200));
-        Unconfined::failed(&reason, Some(OPEN_A_WALL))
+        Unconfined::of_start(&reason, Some(OPEN_A_WALL))
     })?;
     fn names(catalog: &Catalog) -> BTreeSet<&str> {
         catalog.tools.iter().map(|tool| tool.name.as_str()).collect()
@@ -149,7 +166,7 @@ fn same_tools(plan: &Plan, wanted: &[Revision], listed: &Listed) -> Result<Surve
         Some(own) if agrees(names(&own.catalog), names(&listed.catalog)) => Ok(surveyed),
         _ => {
             let reason = "the server does not list the same tools in the sandbox";
-            Err(Unconfined::failed(reason, Some(OPEN_A_WALL)))
+            Err(Unconfined::of_start(reason, Some(OPEN_A_WALL)))
         }
     }
 }

@@ -37,7 +37,7 @@ pub(crate) mod user_set_up;
 pub(crate) use self::agent::with_agent;
 pub(crate) use self::backlog::Backlog;
 pub(crate) use self::case::Case;
-pub(crate) use self::confine::survey_confined;
+pub(crate) use self::confine::{survey_confined, try_confined};
 pub(crate) use self::detect::detect;
 pub(crate) use self::first_call::{CallOutcome, Exploration, FirstCall};
 pub(crate) use self::joint::is_confirmed_jointly;

@@ -330,7 +330,7 @@ impl<'a> Prober<'a> {
         let _ = session.settle();
         let timed_out = self.results.take_from(session, opening, start);
         self.timeouts += usize::from(timed_out);
-        if self.plan.keeps_cases && !timed_out && session.is_usable() {
+        if self.plan.keeps_cases {
             self.results.cases.extend(Case::of(session, opening, start, began.elapsed()));
         }
         outcome.inspect_err(|error| self.record_error(error)).ok()

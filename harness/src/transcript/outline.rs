@@ -191,14 +191,20 @@ impl<'a> OutlineWriter<'a> {
             Value::Object(members) if !members.is_empty() => {
                 members.iter().for_each(|(name, it)| self.value(&format!("{place}.{name}"), it));
             }
+            // A row of a table stays together, so that the ends of the rows show.
+            Value::Array(items) if place.ends_with("[]") && items.iter().all(is_cell) => {
+                let cells: Vec<_> = items.iter().map(scalar).collect();
+                self.push(format!("{place}: [{}]", cells.join(", ")));
+            }
             Value::Array(items) if !items.is_empty() => {
                 items.iter().for_each(|it| self.value(&format!("{place}[]"), it));
             }
-            Value::String(text) if text.contains('\n') || nested::parse_text(value).is_some() => {
+            Value::String(text) if nested::parse_text(value).is_some() => {
+                self.push(format!("{place}: JSON in a string"));
                 self.text(place, text);
             }
-            // One language writes 1.0 where another writes 1.
-            _ => self.push(format!("{place}: {}", json_text(value).trim_end_matches(".0"))),
+            Value::String(text) if text.contains('\n') => self.prose(place, text),
+            _ => self.push(format!("{place}: {}", scalar(value))),
         }
     }
 
@@ -219,6 +225,15 @@ impl<'a> OutlineWriter<'a> {
             line[kept.len()..].chars().try_for_each(|it| write!(kept, "{}", it.escape_unicode()));
         self.outline.lines.push(kept);
     }
+}
+
+fn is_cell(value: &Value) -> bool {
+    !value.is_array() && !value.is_object()
+}
+
+/// One language writes 1.0 where another writes 1.
+fn scalar(value: &Value) -> String {
+    json_text(value).trim_end_matches(".0").to_owned()
 }
 
 /// Where in the reply a line is from.

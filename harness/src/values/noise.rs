@@ -1,6 +1,7 @@
 //! What depends on the clock, the machine or the process, and may yet be the same in two plays.
 //! Each such value gives way to a wildcard for its kind.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -21,9 +22,9 @@ pub(super) const REQUEST_IDS: &str = "(request|req|trace|span|correlation|call|i
 pub(super) const TIMINGS: &str =
     "elapsed|took|latency|uptime|(execution|response|processing|query)[ _-]?time";
 
-const GAUGES: &str = "time_?ms|duration_?ms|process[ _]?id|rss|heap|memory_?(us|mb)|cpu\
-    |age_?(in_?)?(days|hours|sec)|days_?(old|ago|since|until|left|remaining)";
-const CALENDAR: &str = "year|month|week|day|hour|minute|second|quarter|offset";
+const GAUGES: &str = "(run)?time_?ms|duration_?ms|process[ _]?id|rss|heap|memory_?(usage|used|mb)|cpu\
+    |age_?(in_?)?(days|hours|secs?|seconds)|days_?(old|ago|since|until|left|remaining)";
+const CALENDAR: &str = "year|month|week|(week)?day|hour|minute|(milli|micro)?second|quarter";
 const WEEKDAY: &str = "(Mon|Tues?|Wed(nes)?|Thu(rs)?|Fri|Sat(ur)?|Sun)(day)?";
 const MONTH: &str = "(Jan(uary)?|Feb(ruary)?|Mar(ch)?|Apr(il)?|May|June?|July?|Aug(ust)?\
     |Sep(tember)?|Oct(ober)?|Nov(ember)?|Dec(ember)?)";
@@ -34,6 +35,8 @@ const HEX_UUID: &str = "[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}";
 const IN_PATH: &str = r#"[^ "'`,;)\]]"#;
 const ROOTS: &str = "tmp|var|private|home|Users|root|opt|usr|nix|srv|mnt|run";
 const SECONDS_A_YEAR: u64 = 31_556_952;
+/// Ten digits further from now than this are more likely a telephone number than a time.
+const NEAR_SECONDS: u64 = SECONDS_A_YEAR + SECONDS_A_YEAR / 10;
 /// A date may be counted from today if it is at most so many years back, or ahead.
 const NEAR: (u64, u64) = (1, 10);
 
@@ -74,9 +77,9 @@ fn mask(pattern: &str, wildcard: fn(&str) -> Option<&'static str>) -> Mask {
     Mask { regex: Regex::new(pattern).expect("it is valid"), wildcard }
 }
 
-/// A value after a name that holds one of `names`.
+/// A value after a name that has one of `names` among its words.
 fn named(names: &str, value: &str) -> String {
-    format!(r#"(?i-u:(?:{names})[a-z_]*["'*]*[ :=]+["'*]* ?)(?<it>{value})"#)
+    format!(r#"(?i-u:(?<name>{names})[a-z_]*["'*]*[ :=]+["'*]* ?)(?<it>{value})"#)
 }
 
 static MASKS: LazyLock<[Mask; 11]> = LazyLock::new(|| {
@@ -96,12 +99,12 @@ static MASKS: LazyLock<[Mask; 11]> = LazyLock::new(|| {
             year_in(it).is_none_or(is_near).then_some(kind)
         }),
         mask(&format!("(?<it>{EPOCH})"), |it| {
-            is_near(year_of(it.get(..10)?.parse().ok()?)).then_some(NUMBER)
+            (now().abs_diff(it.get(..10)?.parse().ok()?) < NEAR_SECONDS).then_some(NUMBER)
         }),
         mask(&format!("(?<it>{})", duration()), |_| Some("{duration}")),
         mask(&named(REQUEST_IDS, r"[0-9A-Za-z_-]+"), |_| Some(WORD)),
         mask(&named(&format!("{TIMINGS}|{GAUGES}"), FIGURE), number),
-        mask(&named(r"(\b|_)(p?pid|port)\b", FIGURE), number),
+        mask(&named(r"(p?pid|port)\b", FIGURE), number),
         // A round figure is more likely the length of a meeting than a measurement.
         mask(&named("duration", FIGURE), |it| {
             it.parse::<u64>().ok().is_none_or(|it| it < 15 || it % 5 > 0).then_some(NUMBER)
@@ -113,8 +116,11 @@ static MASKS: LazyLock<[Mask; 11]> = LazyLock::new(|| {
 
 /// Beside a date of these days, these are likely its parts.
 static PARTS_OF_TODAY: LazyLock<[Mask; 3]> = LazyLock::new(|| {
+    // The whole name, since `price_per_month` and `hourly_rate` are data.
+    let (before, after) = ("((iso|utc|local|current)_?)?", "(_?(of_?[a-z]+|number|num|no))?");
+    let whole = format!(r"\b({before}({CALENDAR}){after}|(utc|tz|timezone)_?offset[a-z_]*)\b");
     [
-        mask(&named(CALENDAR, FIGURE), |_| Some(NUMBER)),
+        mask(&named(&whole, FIGURE), |_| Some(NUMBER)),
         mask(&format!(r"(?-u:\b)(?<it>{WEEKDAY}|{MONTH})(?-u:\b)"), |_| Some(WORD)),
         mask(r"(?-u:\b)(?<it>20[0-9]{2})(?-u:\b)", |it| {
             is_near(it.parse().ok()?).then_some(NUMBER)
@@ -135,11 +141,26 @@ pub(crate) fn masked<'a>(lines: impl Iterator<Item = &'a str>, sent: &str) -> Ve
 }
 
 fn without_keys(line: String, sent: &str) -> String {
-    let unsent = suspected(&line).filter(|(key, _)| !sent.contains(key) && !key.starts_with('{'));
+    let unsent = suspected(&line)
+        .chain(under_secret_names(&line))
+        .filter(|(key, _)| !sent.contains(key) && !key.starts_with('{'));
     unsent.fold(line, |line, (key, is_named)| match line.rsplit_once(&key) {
         Some((before, after)) => [before, if is_named { "{secret}" } else { WORD }, after].concat(),
         None => line,
     })
+}
+
+/// The value of a line, if a name anywhere in its place says that it is a secret.
+fn under_secret_names(line: &str) -> Option<(String, bool)> {
+    let (place, rest) = line.split_once(' ').filter(|it| it.0.contains('.'))?;
+    let value = rest.strip_prefix("| ").or_else(|| rest.strip_prefix('"')?.strip_suffix('"'))?;
+    let names = place.split(['.', '[', ']', ':']).skip(1).filter(|it| !it.is_empty());
+    // A bare `keys` is what a store lists, and `tokens` of letters alone are words of a text.
+    let names = names.filter(|it| !["key", "keys"].contains(it));
+    let has_digit = value.contains(|it: char| it.is_ascii_digit());
+    let mut fields = names.map(|it| if has_digit { it.trim_end_matches('s') } else { it });
+    let says_so = |name| suspected(&format!("{name}: \"{value}\"")).any(|it| it.1 && it.0 == value);
+    fields.any(says_so).then(|| (value.to_owned(), true))
 }
 
 impl Mask {
@@ -151,12 +172,34 @@ impl Mask {
             let (whole, Some(it)) = (found.get_match(), found.name("it")) else {
                 return found[0].to_owned();
             };
-            let is_data = it.len() >= "2000-01-01".len() && sent.contains(it.as_str());
+            let is_data = was_sent(it.as_str(), sent)
+                || found.name("name").is_some_and(|name| !is_whole_words(&line, name.range()));
             let wildcard = (self.wildcard)(it.as_str()).filter(|_| !is_data);
             [&line[whole.start()..it.start()], wildcard.unwrap_or(it.as_str())].concat()
         };
         self.regex.replace_all(&line, replace).into_owned()
     }
+}
+
+/// A short value may stand in what was sent by chance, unless it is a whole string there.
+fn was_sent(value: &str, sent: &str) -> bool {
+    match value.len() >= "2000-01-01".len() {
+        true => sent.contains(value),
+        false => value.parse::<f64>().is_err() && sent.contains(&format!("\"{value}\"")),
+    }
+}
+
+/// `heap` is a word of `heapUsed`, and none of `cheapest`.
+fn is_whole_words(line: &str, span: Range<usize>) -> bool {
+    let is_edge = |at: usize| {
+        let (last, next) = (line[..at].chars().next_back(), line[at..].chars().next());
+        last.zip(next).is_none_or(|(last, next)| {
+            !last.is_alphabetic()
+                || !next.is_alphabetic()
+                || last.is_lowercase() && next.is_uppercase()
+        })
+    };
+    is_edge(span.start) && is_edge(span.end)
 }
 
 fn year_in(moment: &str) -> Option<u64> {
@@ -200,6 +243,11 @@ mod tests {
             ("pid 2 on 127.0.0.1:8080", "pid {number} on 127.0.0.1:{number}"),
             ("saved '/tmp/a1/b.txt'", "saved '{path}'"),
             ("id: \"3f2b8c1e-5d4a-4e6f-9a7b-0c1d2e3f4a5b\"", "id: \"{uuid}\""),
+            ("text.heapUsed: 7, server_port: 80", "text.heapUsed: {number}, server_port: {number}"),
+            ("YEAR-03-04 dayOfYear: 63", "{date} dayOfYear: {number}"),
+            ("text.api_keys[]: \"made-up-77c1\"", "text.api_keys[]: \"{secret}\""),
+            ("text.tokens.github: \"madeup-88d2x\"", "text.tokens.github: \"{secret}\""),
+            ("text.private_key | TWFkZVVwTGluZU9uZQ", "text.private_key | {secret}"),
             ("text.api_key: \"made-up-77c1\"", "text.api_key: \"{secret}\""),
         ] {
             let line = line.replace("YEAR", &year_of(now()).to_string());
@@ -215,9 +263,15 @@ mod tests {
             "duration: 30, report: 7, limit: 10, days: 7",
             "{workspace}/tmp/a.txt and /api/notes",
             "md5: 3f2b8c1e5d4a4e6f9a7b0c1d2e3f4a5b",
+            "cheapest_price: 120, average_hours: 37.5, phone: \"2525550123\"",
+            "text.keys[]: \"user-1\"",
+            "text.tokens[]: \"meadow\"",
             &due,
         ] {
             assert_eq!(one(line, &due), line);
         }
+        let rates = "monthly_payment: 1200, price_per_hour: 55, offset: 20";
+        assert_eq!(one(&format!("{due} {rates}"), ""), format!("due {{date}} {rates}"));
+        assert_eq!(one("at 14:30", r#"{"at":"14:30"}"#), "at 14:30");
     }
 }

@@ -55,7 +55,7 @@ fn noise_and_an_sdks_words_are_no_difference() {
     );
     let error = json!({"error": {"code": -32602, "message": "Bad arguments"}});
     serve(&dir, "new", &[search(&["a"]), ("check", error), ("open", refuses("no such book"))]);
-    dir.run(&format!("{DIFF} -- mock-server new")).assert_ends(0, "2 of 3 tools never succeeded");
+    dir.run(&format!("{DIFF} -- mock-server new")).assert_ends(0, "2 of 3 tools were not compared");
 }
 
 #[test]
@@ -106,6 +106,64 @@ fn a_file_that_is_no_longer_written_is_a_difference() {
 }
 
 #[test]
+fn a_run_that_has_compared_no_tool_is_no_pass() {
+    let dir = TestDir::new();
+    let unmarked = json!({"name": "erase", "inputSchema": {"type": "object"}});
+    let resources = json!([{"uri": "note://a", "name": "a"}]);
+    dir.script("old", json!({"tools": [unmarked], "resources": resources}));
+    let line = format!("{DIFF} --no-sandbox -- mock-server old");
+    dir.run(&line).assert_ends(2, "no tool was compared");
+    dir.run(&format!("{DIFF} --only tools/* -- mock-server old")).assert_ends(2, "no `diff/` rule");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn tools_that_are_left_alone_since_a_server_lost_its_sandbox_are_no_pass() {
+    let (dir, beyond) = (TestDir::new(), TestDir::new());
+    let tools =
+        json!([crate::mock::tool("count"), {"name": "erase", "inputSchema": {"type": "object"}}]);
+    dir.script("old", json!({"tools": tools}));
+    dir.script("new", json!({"tools": tools, "start": {"needs": {"write": beyond.path("lock")}}}));
+    let ran = dir.run(&format!("{DIFF} -- mock-server new"));
+    ran.assert_ends(2, "1 of 2 tools was not compared");
+    ran.assert_ends(2, "did not come up in the sandbox");
+    dir.run(&format!("{DIFF} --no-sandbox -- mock-server new")).assert_status(0);
+}
+
+#[test]
+fn a_change_of_wording_hides_no_change_that_needs_an_argument() {
+    let dir = TestDir::new();
+    let mut tool = crate::mock::tool("get_log");
+    tool["inputSchema"] = json!({"type": "object", "properties": {"brief": {"type": "boolean"}}});
+    for (script, plain, brief) in
+        [("old", "Log\nfirst", "Log\nfirst"), ("new", "History\nfirst", "History\nnothing")]
+    {
+        let (mut plain, mut brief) = (says(plain), says(brief));
+        plain["when"] = json!({"method": "tools/call"});
+        brief["line"] = r#"*"brief":*"#.into();
+        brief["when"] = plain["when"].clone();
+        dir.script(script, json!({"tools": [tool], "rules": [brief, plain]}));
+    }
+    let found = failures(&dir, &format!("{DIFF} --format json -- mock-server new"));
+    let shows_it = |it: &&Value| it.to_string().contains("text | nothing");
+    assert_eq!((found.len(), found.iter().filter(shows_it).count()), (2, 1), "{found:?}");
+    dir.run(&format!("{DIFF} --accept meant -- mock-server new")).assert_ends(0, "2 known");
+}
+
+#[test]
+fn a_change_that_breaks_clients_is_no_noise_whatever_it_looks_like() {
+    let dir = TestDir::new();
+    for (script, choices) in [("old", ["30s", "60s"]), ("new", ["5s", "10s"])] {
+        let mut tool = crate::mock::tool("get_a");
+        tool["inputSchema"] = json!({"type": "object", "properties": {"every": {"enum": choices}}});
+        dir.script(script, json!({"tools": [tool]}));
+    }
+    let found = failures(&dir, &format!("{DIFF} --format json -- mock-server new"));
+    let is_it = |it: &Value| it["rule"] == "diff/listing" && it["transcript"].is_string();
+    assert!(found.iter().any(is_it), "{found:?}");
+}
+
+#[test]
 fn outside_the_sandbox_a_tool_must_be_safe_on_both_servers() {
     let dir = TestDir::new();
     serve(&dir, "old", &[search(&[])]);
@@ -116,7 +174,7 @@ fn outside_the_sandbox_a_tool_must_be_safe_on_both_servers() {
     assert!(!dir.read("seen").contains("tools/call"));
 }
 
-const HANDWRITTEN: &str = r#"mcp-assay transcript 1
+pub const HANDWRITTEN: &str = r#"mcp-assay transcript 1
 revision 2025-11-25
 > {"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}
 await {"id":1}
@@ -146,6 +204,25 @@ fn an_update_writes_what_is_stable_and_leaves_the_rest_of_the_file() {
     dir.run("replay --update a.assay -- mock-server old").assert_ends(0, "up to date");
     dir.run("replay --update a.assay -- mock-server new").assert_status(0);
     assert_eq!(dir.read("a.assay"), wanted.replace("hits[]: \"a\"", "hits: []"));
+}
+
+#[test]
+fn an_update_keeps_the_wildcards_and_comments_beside_a_line_that_changes() {
+    let dir = TestDir::new();
+    serve(&dir, "new", &[("search", says(json!({"build": "abc", "count": 2, "host": "mine"})))]);
+    let block = "= result\n= text.build: {any}\n# Counted.\n=   text.count: 1\n# Mine.\n=   text.host: {any}\n#";
+    let text = HANDWRITTEN.replace('#', block).replace("transcript 1", "transcript 2");
+    dir.write("a.assay", &text);
+    dir.run("replay --update a.assay -- mock-server new").assert_ends(0, "updated 1 of");
+    assert_eq!(dir.read("a.assay"), text.replace("count: 1", "count: 2"));
+}
+
+#[test]
+fn an_expectation_that_no_reply_is_held_to_is_no_pass() {
+    let dir = TestDir::new();
+    serve(&dir, "old", &[search(&[])]);
+    dir.write("a.assay", HANDWRITTEN.replace("await {\"id\":1}", "await {\"id\":1}\n= refusal"));
+    dir.run("replay a.assay -- mock-server old").assert_ends(2, "line 5: `=` lines check only");
 }
 
 #[test]

@@ -261,6 +261,38 @@ fn a_server_that_needs_a_host_to_start_is_confined_only_if_that_is_a_database() 
 }
 
 #[test]
+fn one_slow_start_does_not_cost_the_sandbox() {
+    let opening = |file: &str, hang: bool| json!({"when": {"method": "initialize"}, "once": format!("${{LOGS}}/{file}"), "hang": hang});
+    // The first start is open, and the second is confined.
+    for rules in [vec![opening("a", true)], vec![opening("a", false), opening("b", true)]] {
+        let project = Project::new(json!({"tools": [unmarked("erase")], "rules": rules}));
+        project.run("check --only tools/call --timeout 600ms").assert_ends(0, "sandbox: on");
+    }
+}
+
+#[test]
+fn diff_lets_only_the_allowed_tools_out() {
+    let rules = [noting("count", json!({})), noting("send", json!({}))];
+    let project =
+        Project::new(json!({"tools": [unmarked("send"), tool("count")], "rules": rules}));
+    project.run("diff --allow-tool send --old 'mock-server notes'").assert_status(0);
+    assert!(matches!((project.calls("count"), project.calls("send")), ((1.., 0), (_, 1..))));
+}
+
+#[test]
+fn a_real_call_is_not_made_again_to_rule_out_chance_in_an_order() {
+    let listed = json!({"result": {"content": [{"type": "text", "text": "[2, 1]"}]}});
+    let project =
+        Project::new(json!({"tools": [unmarked("search")], "rules": [noting("search", listed)]}));
+    let block = "= result\n= text[]: 1\n= text[]: 2\n#";
+    project.dir.write("a.assay", crate::diff::HANDWRITTEN.replace('#', block));
+    for (flag, said) in [("", "in another order"), ("--no-sandbox", "were not made again")] {
+        project.run(&format!("replay a.assay {flag}")).assert_ends(1, said);
+        assert_eq!(project.calls("search"), (0, 1));
+    }
+}
+
+#[test]
 fn a_server_on_http_is_confined_if_the_run_starts_it() {
     let line = "check --only tools/call --format json --url http://127.0.0.1:{port}/mcp";
     let server = "mcp-assay reference-server --fixtures --http {port}";

@@ -1,10 +1,12 @@
 //! Calls on which no rule has a verdict, and in which two builds may yet differ.
 
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use crate::explore::{Part, Role};
 use crate::probe::{Backlog, CallOutcome, Prepared, Probe, Prober, Recipe, Relations, Scenario};
 use crate::session::{Session, SessionResult};
+use crate::spec::pointer;
 use crate::text::placeholder::WORKSPACE;
 use crate::values::generate::{Generator, is_path_input};
 use crate::values::samples::{self, STEM};
@@ -13,15 +15,20 @@ pub(super) static PROBE: Probe = Probe::new("further calls", &[], |prober| {
     vary(prober);
     let relations = prober.relations();
     let recipes = relations.tools().map(|it| (it.tool.clone(), it));
-    Backlog::new(prober, "tools to give further calls", recipes).run(prober, |prober, recipe| {
-        // Outside the sandbox, this would fill a real store or overwrite a real file.
-        if prober.plan.is_confined() {
-            take_paths(prober, relations, recipe);
-            fill(prober, relations, recipe);
-        }
-    });
+    Backlog::new(prober, "tools to give further calls", recipes).at_least(TOOLS).run(
+        prober,
+        |prober, recipe| {
+            // Outside the sandbox, this would fill a real store or overwrite a real file.
+            if prober.plan.is_confined() {
+                take_paths(prober, relations, recipe);
+                fill(prober, relations, recipe);
+            }
+        },
+    );
 });
 
+/// So many get their calls however busy the machine is.
+const TOOLS: usize = 48;
 const VARIED: usize = 6;
 const READERS: usize = 6;
 /// More than the size of a page usually is.
@@ -31,7 +38,7 @@ const MANY: usize = 26;
 fn vary(prober: &mut Prober<'_>) {
     let calls = prober.first_calls().iter();
     let calls = calls.filter(|it| it.ending == CallOutcome::Worked && it.is_quick());
-    Backlog::of_calls(prober, "tools to give varied arguments", calls).run(
+    Backlog::of_calls(prober, "tools to give varied arguments", calls).at_least(TOOLS).run(
         prober,
         |prober, first| {
             let Some(tool) = prober.catalog.tools.get(&first.tool) else { return };
@@ -51,14 +58,17 @@ fn vary(prober: &mut Prober<'_>) {
 /// Gives a tool that writes, for each of its paths, a file that is there already, and a folder.
 fn take_paths(prober: &mut Prober<'_>, relations: &Relations, recipe: &Recipe) {
     let Some(tool) = prober.catalog.tools.get(&recipe.tool) else { return };
-    let is_path = |part: &Part| matches!(part, Part::Path { .. });
-    let is_named_so = |at: &str| {
-        let name = at.split('/').nth(1).unwrap_or_default();
-        is_path_input(name, &tool.definition["inputSchema"]["properties"][name])
-    };
-    let slots = recipe.slots().iter().filter(|it| is_path(&it.part) || is_named_so(&it.pointer));
-    for at in slots.filter(|_| recipe.role != Role::Read).map(|it| &it.pointer) {
-        let has_base = recipe.slots().iter().any(|it| it.pointer != *at && is_path(&it.part));
+    let slots = recipe.slots().iter().filter(|it| matches!(it.part, Part::Path { .. }));
+    let mut paths: IndexSet<_> = slots.map(|it| it.pointer.clone()).collect();
+    let known = paths.clone();
+    // The explorer may have left one out, or got by with an empty list.
+    let inputs = tool.definition["inputSchema"]["properties"].as_object().into_iter().flatten();
+    for (name, schema) in inputs.filter(|(name, schema)| is_path_input(name, schema)) {
+        let is_list = pointer::strings(schema).any(|it| it == "array");
+        paths.insert(pointer::child("", name) + if is_list { "/0" } else { "" });
+    }
+    for at in paths.iter().filter(|_| recipe.role != Role::Read) {
+        let has_base = known.iter().any(|it| it != at);
         let folder = if has_base && at.ends_with("/0") { "." } else { WORKSPACE };
         // One that destroys must not be given the workspace, which later cases need.
         let folder = (recipe.role != Role::Destroy).then_some(Some(folder));

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use super::further;
 use crate::commands::plays::Stage;
 use crate::commands::{Event, Watcher};
-use crate::probe::{Case, Globs, Plan, Probe, ProbeResults, Prober};
+use crate::judge::subject;
+use crate::probe::{Case, Globs, Plan, Probe, ProbeResults, Prober, Surveyed};
 use crate::rules::{self, transcript::EXPECTED};
 use crate::session::Entry;
+use crate::spec::protocol::TOOLS;
 use crate::text::RunError;
 use crate::transcript::{Transcript, steps_from_log};
 
@@ -56,6 +58,21 @@ pub(in crate::commands) fn gather(
 /// After confined processes, open ones are due for the tools that the user has let out.
 pub(in crate::commands) fn has_open_pass(Stage { plan, survey }: Stage<'_>) -> bool {
     plan.is_confined() && survey.catalog.tools.iter().any(|tool| plan.allows(&tool.name))
+}
+
+/// Leaves the open pass only those tools. Any other call has been made in the sandbox, where it
+/// may have shown that it writes, whatever its annotations say.
+pub(in crate::commands) fn keep_to_allowed(open: &mut Surveyed) {
+    let mut plan = Plan::clone(&open.plan);
+    for survey in &mut open.surveys {
+        let catalog = Arc::make_mut(&mut survey.catalog);
+        (catalog.prompts, catalog.resources, catalog.templates) = Default::default();
+        let others = catalog.tools.iter().filter(|tool| !open.plan.allows(&tool.name));
+        Arc::make_mut(&mut plan.barred).extend(others.map(|tool| subject(&TOOLS, &tool.name)));
+        // Its idle processes were started without that bar.
+        survey.release();
+    }
+    open.plan = Arc::new(plan);
 }
 
 /// `entries` after the opening of `case`, on whose connection they were sent.

@@ -3,4 +3,4 @@
 mod further;
 mod gather;
 
-pub(super) use self::gather::{gather, has_open_pass, transcript_of};
+pub(super) use self::gather::{gather, has_open_pass, keep_to_allowed, transcript_of};

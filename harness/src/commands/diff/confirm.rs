@@ -1,13 +1,15 @@
 //! Shrinks the calls that show a difference, and makes sure that it is no chance.
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
+use super::change::Change;
 use super::pair::Pair;
 use super::sweep::Suspect;
 use crate::commands::cases::transcript_of;
-use crate::commands::plays::{PLAYS_FOR_CHANCE, Stable};
+use crate::commands::plays::{PLAYS_FOR_CHANCE, Stable, Stage};
 use crate::commands::results::evidence_line;
-use crate::probe::{exchanges, keeps_its_sources, shrink};
+use crate::probe::{Permission, exchanges, keeps_its_sources, shrink};
 use crate::session::{Entry, find_json};
 use crate::spec::pointer;
 use crate::text::{RunError, json_text};
@@ -16,11 +18,14 @@ use crate::transcript::{Difference, Drawn, Playback, Played, Transcript};
 /// How often each server is played for a difference in a tool that has shown no noise.
 const PLAYS: usize = 3;
 const MOST_TRIES: usize = 24;
+/// So many tries are made at leaving arguments out, however slowly the servers start.
+const LEAST_TRIES: usize = 4;
 
 pub(super) struct Confirmed {
     /// It passes on the old server and fails on the new one.
     pub transcript: Transcript,
     pub difference: Difference,
+    pub change: Change,
     /// The call that shows it.
     pub sent: String,
 }
@@ -30,7 +35,9 @@ pub(super) struct Confirmer<'a> {
     pub suspect: &'a Suspect<'a>,
     /// The place in the reply that must still differ.
     pub place: &'a str,
-    /// Nothing is shrunk after this.
+    /// The changes that have been found there, which it must not turn into.
+    pub known: &'a [Change],
+    /// Little is shrunk after this.
     pub until: Instant,
 }
 
@@ -60,20 +67,32 @@ impl Confirmer<'_> {
         };
         let mut small = [&kept.concat(), last].concat();
         let call = small.len() - last.len();
-        let names = input.params["arguments"].as_object().into_iter().flat_map(|it| it.keys());
-        for name in names.filter(|name| !self.is_required(name)) {
-            let mut plainer = small.clone();
-            if self.has_time()
-                && leave_out(&mut plainer[call], name).is_some()
-                && self.shows(&plainer)
-            {
-                small = plainer;
-            }
-        }
-        match self.prove(&small)? {
-            None if kept.len() < before.len() => self.prove(&whole),
+        let options = self.leave_out_options(&mut small, call);
+        match self.prove(&small, options)? {
+            None if kept.len() < before.len() => self.prove(&whole, self.pair.options(input)),
             proved => Ok(proved),
         }
+    }
+
+    /// Gives the optional arguments that stay in the `call`, which is the last of the entries.
+    fn leave_out_options(&self, entries: &mut Vec<Entry>, call: usize) -> BTreeSet<String> {
+        let mut kept = self.pair.options(&self.suspect.input);
+        let all = Vec::from_iter(kept.clone());
+        // Most differences need none of them.
+        let groups = [&all[..]].into_iter().filter(|it| it.len() > 1).chain(all.chunks(1));
+        for (tried, names) in groups.enumerate() {
+            if kept.is_empty() || self.is_rationed() || tried >= LEAST_TRIES && !self.has_time() {
+                break;
+            }
+            let mut plainer = entries.clone();
+            if names.iter().all(|name| leave_out(&mut plainer[call], name).is_some())
+                && self.shows(&plainer)
+            {
+                *entries = plainer;
+                kept.retain(|it| !names.contains(it));
+            }
+        }
+        kept
     }
 
     /// By one play on each side, with the noise that is known already.
@@ -85,15 +104,20 @@ impl Confirmer<'_> {
     }
 
     /// No play on the new server may meet what all those on the old one have in common.
-    fn prove(&self, entries: &[Entry]) -> Result<Option<Confirmed>, RunError> {
+    fn prove(
+        &self,
+        entries: &[Entry],
+        options: BTreeSet<String>,
+    ) -> Result<Option<Confirmed>, RunError> {
         let transcript = transcript_of(self.pair.old, self.suspect.case, entries);
         let (old, new) = self.pair.play(&transcript)?;
         let (mut stable, mut seen) = (self.stable(&transcript, &old), vec![new]);
         loop {
             let all: Option<Vec<_>> = seen.iter().map(|it| self.difference(&stable, it)).collect();
             let Some(difference) = all.and_then(|mut all| all.pop()) else { return Ok(None) };
-            let is_doubtful =
-                self.suspect.is_restless || !stable.restless.is_empty() || difference.is_of_order();
+            let is_doubtful = self.suspect.is_restless || !stable.restless.is_empty() || difference.is_of_order()
+                // A write in the background may fall on this call or on the next.
+                || difference.is_of_files();
             if seen.len() >= if is_doubtful { PLAYS_FOR_CHANCE } else { PLAYS } {
                 let sent = match exchanges(entries).last().and_then(|it| it.first()) {
                     Some(Entry::Sent(line, _)) => {
@@ -102,7 +126,10 @@ impl Confirmer<'_> {
                     _ => String::new(),
                 };
                 let transcript = transcript.expecting(stable.expectations);
-                return Ok(Some(Confirmed { transcript, difference, sent }));
+                // A replay outside the sandbox cannot play it again to rule out chance in an order.
+                let transcript = Transcript { strict: difference.is_of_order(), ..transcript };
+                let change = self.change(&difference, options);
+                return Ok(Some(Confirmed { transcript, difference, change, sent }));
             }
             stable.let_clocks_tick();
             let (old, new) = self.pair.play(&transcript)?;
@@ -124,23 +151,28 @@ impl Confirmer<'_> {
     fn difference(&self, stable: &Stable, new: &Played) -> Option<Difference> {
         let Drawn { step, outline, .. } = self.drawn(new)?;
         let difference = stable.expectations.get(step)?.difference(outline, &stable.sent)?;
-        difference.places().iter().any(|it| it == self.place).then_some(difference)
+        let change = self.change(&difference, BTreeSet::new());
+        let is_new = self.known.iter().all(|it| !it.is_worded_as(&change));
+        (is_new && difference.places().iter().any(|it| it == self.place)).then_some(difference)
     }
 
     fn drawn<'p>(&self, played: &'p Played) -> Option<&'p Drawn> {
         played.requests.drawn().find(|it| it.0.input.id == self.suspect.input.id).map(|it| it.1)
     }
 
-    fn is_required(&self, name: &str) -> bool {
-        let tool =
-            self.suspect.input.tool().and_then(|it| self.pair.old.survey.catalog.tools.get(it));
-        tool.is_none_or(|it| {
-            pointer::strings(&it.definition["inputSchema"]["required"]).any(|it| it == name)
-        })
+    fn change(&self, difference: &Difference, options: BTreeSet<String>) -> Change {
+        Change::new(difference, &self.suspect.case.arguments(), options)
+    }
+
+    /// Whether the tool may reach a paid service.
+    fn is_rationed(&self) -> bool {
+        let Stage { plan, survey } = self.pair.old;
+        let mut tools = self.suspect.case.tools().filter_map(|it| survey.catalog.tools.get(it));
+        tools.any(|tool| plan.permission(tool) == Permission::Limited)
     }
 
     fn has_time(&self) -> bool {
-        Instant::now() < self.until
+        Instant::now() < self.until && !self.is_rationed()
     }
 }
 

@@ -3,36 +3,35 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
+use super::change::Change;
 use super::confirm::{Confirmed, Confirmer};
 use super::pair::Pair;
 use super::sweep::{Suspect, Swept};
-use crate::Revision;
+use super::tally::Tally;
 use crate::commands::{Event, Watcher, results};
 use crate::judge::{self, Input, Key};
 use crate::probe::DEFAULT_TIMEOUT;
 use crate::report::{Report, RuleResult};
-use crate::rules::Skip;
 use crate::rules::transcript::{FILES, OUTCOME, RESULT};
 use crate::spec::protocol::{PROMPTS, RESOURCES, TOOLS};
-use crate::text::{RunError, brief};
+use crate::text::RunError;
 
 /// So many calls are tried alone for one place in one tool, and then one after its history.
 const TRIES_ALONE: usize = 2;
 /// Shrinking one difference may take a timeout, and all of them so many.
 const TIMEOUTS_FOR_SHRINKING: u32 = 12;
+/// So many calls are tried for further changes at a place that has a finding, and so many are kept.
+const TRIES_FOR_MORE: usize = 4;
+const MOST_AT_A_PLACE: usize = 3;
 const MOST_FINDINGS: usize = 64;
 const OTHERS_NAMED: usize = 5;
 const KEPT_STOPPING: &str = "a server kept stopping, so the rest of the calls were not compared";
 const TOO_MANY: &str = "there are so many differences that the rest were not confirmed";
-const NOTHING: &str = "no call worked on the old server and was compared";
 
+#[derive(Default)]
 pub(super) struct Findings {
-    revision: Revision,
     found: Vec<Found>,
-    /// For each subject, how many calls were compared, and whether one of them worked.
-    compared: BTreeMap<String, (usize, bool)>,
-    /// The subjects with a difference that did not come back.
-    unconfirmed: BTreeSet<String>,
+    tally: Tally,
     gave_up: Option<&'static str>,
 }
 
@@ -40,25 +39,22 @@ struct Found {
     subject: String,
     places: Vec<String>,
     words: [BTreeSet<String>; 2],
+    /// Its own change, and those that have turned out to be the same.
+    changes: Vec<Change>,
     result: RuleResult,
 }
 
 impl Findings {
-    pub(super) fn new(revision: Revision) -> Self {
-        let (found, compared, unconfirmed) = Default::default();
-        Self { revision, found, compared, unconfirmed, gave_up: None }
-    }
-
     pub(super) fn follow_up(
         &mut self,
         pair: Pair<'_>,
         swept: Swept<'_>,
         watch: Watcher<'_>,
     ) -> Result<(), RunError> {
-        let Swept { suspects, compared, gave_up } = swept;
+        let Swept { suspects, compared, fitful, gave_up } = swept;
+        self.tally.unconfirmed.extend(fitful.iter().map(|it| subject_of(it)));
         for (input, has_worked) in compared {
-            let known = self.compared.entry(subject_of(&input)).or_default();
-            *known = (known.0 + 1, known.1 || has_worked);
+            self.tally.count(subject_of(&input), has_worked);
         }
         self.gave_up = self.gave_up.or(gave_up.then_some(KEPT_STOPPING));
         // A cause comes before what follows from it, and a small case before a large one.
@@ -72,9 +68,15 @@ impl Findings {
         for (suspect, with_history) in queue {
             let subject = subject_of(&suspect.input);
             let Some(place) = self.news(&subject, suspect) else { continue };
-            let tried = tries.entry((subject.clone(), place.clone(), with_history)).or_insert(0);
+            let known = self.changes_at(&subject, &place);
+            let most = match (with_history, known.is_empty()) {
+                (false, true) => TRIES_ALONE,
+                (false, false) => TRIES_FOR_MORE,
+                (true, is_first) => usize::from(is_first),
+            };
+            let tried = tries.entry((subject.clone(), place.clone(), most)).or_insert(0);
             *tried += 1;
-            if *tried > if with_history { 1 } else { TRIES_ALONE } {
+            if *tried > most {
                 continue;
             } else if self.found.len() == MOST_FINDINGS {
                 self.gave_up = Some(TOO_MANY);
@@ -82,19 +84,42 @@ impl Findings {
             }
             watch(Event::StepBegun(&subject));
             let until = end.min(Instant::now() + timeout);
-            match (Confirmer { pair, suspect, place: &place, until }).confirm(with_history)? {
-                Some(confirmed) => self.found.push(found(pair, suspect, place, confirmed)?),
-                None => _ = self.unconfirmed.insert(subject),
+            let confirmer = Confirmer { pair, suspect, place: &place, known: &known, until };
+            match confirmer.confirm(with_history)? {
+                Some(it) if known.iter().all(|known| it.change.is_apart_from(known)) => {
+                    let cause = match self.at(&subject, &place).count() {
+                        0 => place,
+                        earlier => format!("{place}, change {}", earlier + 1),
+                    };
+                    self.found.push(found(pair, suspect, cause, it)?);
+                }
+                Some(same) => {
+                    let mut own = self.found.iter_mut().filter(|it| it.is_at(&subject, &place));
+                    own.next().into_iter().for_each(|it| it.changes.push(same.change.clone()));
+                }
+                None => _ = self.tally.unconfirmed.insert(subject),
             }
         }
         Ok(())
     }
 
+    fn at(&self, subject: &str, place: &str) -> impl Iterator<Item = &Found> {
+        self.found.iter().filter(move |it| it.is_at(subject, place))
+    }
+
+    fn changes_at(&self, subject: &str, place: &str) -> Vec<Change> {
+        self.at(subject, place).flat_map(|it| it.changes.clone()).collect()
+    }
+
     /// The first place of the suspect's that no finding accounts for.
     fn news(&mut self, subject: &str, suspect: &Suspect<'_>) -> Option<String> {
         let mut places = suspect.difference.places().into_iter();
-        let own = || self.found.iter().filter(|it| it.subject == subject);
-        let place = places.find(|place| !own().any(|it| it.places.contains(place)))?;
+        let is_apart = |place: &String| {
+            self.at(subject, place).count() < MOST_AT_A_PLACE
+                && self.changes_at(subject, place).iter().all(|it| suspect.change.is_apart_from(it))
+        };
+        let unknown = places.clone().find(|place| self.at(subject, place).next().is_none());
+        let place = unknown.or_else(|| places.next().filter(is_apart))?;
         let words = suspect.difference.words();
         let is_telling = |word: &String| {
             word.parse::<serde_json::Value>().is_err() && word.contains(char::is_alphabetic)
@@ -115,72 +140,40 @@ impl Findings {
         None
     }
 
-    /// With a pass for each subject that has worked and is the same, and a skip for any other tool.
-    pub(super) fn add_to(self, report: &mut Report) {
-        let about = |subject: &str, result| RuleResult {
-            key: results::stored_key(&Key { subject: Some(subject.to_owned()), cause: None }),
-            ..result
-        };
-        let is_found = |subject: &str| self.found.iter().any(|it| it.subject == subject);
-        let has_worked = |subject: &str| self.compared.get(subject).is_some_and(|it| it.1);
-        let mut rest = Vec::new();
-        for (subject, (calls, _)) in self.compared.iter().filter(|it| it.1.1 && !is_found(it.0)) {
-            let message =
-                format!("{} has no difference of its own in {calls} calls", brief(subject));
-            rest.push(about(subject, RuleResult::passed(RESULT.id, self.revision, &message)));
-        }
-        let mut missed = Vec::new();
-        for row in &report.tools {
-            let subject = judge::subject(&TOOLS, &row.name);
-            if !has_worked(&subject) && !is_found(&subject) {
-                let why = Skip::Untested(format!(
-                    "no call to `{}` worked and was compared",
-                    brief(&row.name)
-                ));
-                rest.push(about(&subject, RuleResult::skipped(RESULT.id, self.revision, why)));
-                missed.extend((row.succeeded > 0).then(|| row.name.clone()));
-            }
-        }
-        if !missed.is_empty() {
-            report.note(format!(
-                "these work on the old server, and could not be compared: {}",
-                missed.join(", ")
-            ));
-        }
-        let unconfirmed: Vec<_> =
-            self.unconfirmed.iter().filter(|it| !is_found(it)).cloned().collect();
-        if !unconfirmed.is_empty() {
-            report.note(format!(
-                "a difference did not come back, and is taken for noise: {}",
-                unconfirmed.join(", ")
-            ));
-        }
-        let is_void = !report.tools.is_empty() && !self.compared.values().any(|it| it.1);
-        report.incomplete = self.gave_up.or(is_void.then_some(NOTHING)).map(str::to_owned);
-        report.cases = Some(self.compared.values().map(|it| it.0 as u64).sum());
-        report.results.extend(self.found.into_iter().map(|it| it.result).chain(rest));
+    pub(super) fn add_to(mut self, pair: Pair<'_>, report: &mut Report) {
+        self.tally.differing = self.found.iter().map(|it| it.subject.clone()).collect();
+        report.incomplete = self.gave_up.map(str::to_owned);
+        report.results.extend(self.found.into_iter().map(|it| it.result));
+        self.tally.add_to(pair, report);
+    }
+}
+
+impl Found {
+    fn is_at(&self, subject: &str, place: &str) -> bool {
+        self.subject == subject && self.places.iter().any(|it| it == place)
     }
 }
 
 fn found(
     pair: Pair<'_>,
     suspect: &Suspect<'_>,
-    place: String,
+    cause: String,
     confirmed: Confirmed,
 ) -> Result<Found, RunError> {
-    let Confirmed { transcript, difference, sent } = confirmed;
+    let Confirmed { transcript, difference, change, sent } = confirmed;
     let rule = match () {
         () if difference.endings.is_some() => &OUTCOME,
         () if difference.is_of_files() => &FILES,
         () => &RESULT,
     };
     let subject = subject_of(&suspect.input);
-    let key = Key { subject: Some(subject.clone()), cause: Some(place) };
+    let key = Key { subject: Some(subject.clone()), cause: Some(cause) };
     let message = format!("{}: {difference}", suspect.input.outline());
     let mut result =
         results::save_difference(pair.new.plan, rule, &key, message, transcript, &difference)?;
     result.evidence.iter_mut().for_each(|it| it.sent = Some(sent.clone()));
-    Ok(Found { subject, places: difference.places(), words: difference.words(), result })
+    let (places, words) = (difference.places(), difference.words());
+    Ok(Found { subject, places, words, changes: vec![change], result })
 }
 
 fn subject_of(input: &Input) -> String {

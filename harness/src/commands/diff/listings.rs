@@ -8,7 +8,7 @@ use super::pair::Pair;
 use crate::commands::inspect::{self, compare::changes};
 use crate::commands::plays::Stage;
 use crate::commands::{Event, Watcher, results};
-use crate::judge::{self, Key};
+use crate::judge::{self, Catalog, Key};
 use crate::report::inspect::{Snapshot, SnapshotChange};
 use crate::report::{Outcome, RuleResult};
 use crate::rules::transcript::{EXPECTED, LISTING};
@@ -31,16 +31,26 @@ pub(super) fn compare(
     watch: Watcher<'_>,
 ) -> Result<Vec<RuleResult>, RunError> {
     watch(Event::Stage { name: "comparing the lists", steps: 0 });
-    let (old, new) = (list(pair.old, &revisions[0])?, list(pair.new, &revisions[1])?);
+    let same = || RuleResult::passed(LISTING.id, pair.old.survey.revision, LISTING.summary);
+    if revisions[0] == revisions[1] && have_listed_alike(pair) {
+        return Ok(vec![same()]);
+    }
+    let list_both = || pair.each(|side, stage| list(stage, &revisions[side]));
+    let (old, new) = list_both()?;
     let mut all = changes(&old.snapshot, &new.snapshot);
     // Each build has its own version.
     all.retain(|it| it.subject != "info");
     if !all.is_empty() {
-        let noise = changes(&old.snapshot, &list(pair.old, &revisions[0])?.snapshot);
+        let again = list_both()?;
+        let noise = changes(&old.snapshot, &again.0.snapshot);
+        let repeated = changes(&old.snapshot, &again.1.snapshot);
         let kind = |it: &SnapshotChange| {
             (judge::family(&it.subject).unwrap_or((*it.subject).into()), it.message.clone())
         };
-        all.retain(|own| noise.iter().all(|it| kind(it) != kind(own)));
+        all.retain(|own| {
+            noise.iter().all(|it| kind(it) != kind(own))
+                && repeated.iter().any(|it| kind(it).0 == kind(own).0)
+        });
     }
     let mut by_subject: BTreeMap<&str, Vec<&SnapshotChange>> = BTreeMap::new();
     all.iter().for_each(|it| by_subject.entry(&it.subject).or_default().push(it));
@@ -49,14 +59,24 @@ pub(super) fn compare(
         let told = changes.iter().map(|it| it.message.as_str()).collect::<Vec<_>>().join("; ");
         let message = format!("{}: {told}", brief(subject));
         let key = Key { subject: Some(subject.to_owned()), cause: Some(told) };
+        let is_breaking = changes.iter().any(|it| it.breaking);
         let entries = [&old, &new].map(|it| it.entry(subject));
         let mut result = RuleResult::passed(LISTING.id, revision, &message);
         if let Some((list, _)) = entries.iter().flatten().next() {
             let [before, after] = entries.map(|it| Outline::of_entry(it.map(|it| it.1)));
-            let expected = Expectation::of(&before, "");
+            // What the old entry says counts as data in a change that breaks clients.
+            let own = entries[0].filter(|_| is_breaking).map(|it| it.1.to_string());
+            let shown = ["", own.as_deref().unwrap_or_default()].into_iter().find_map(|sent| {
+                let expected = Expectation::of(&before, sent);
+                Some((expected.difference(&after, sent)?, expected))
+            });
             // It may be only a date or a path.
-            let Some(difference) = expected.difference(&after, "") else { continue };
-            if let Some(transcript) = old.transcript(pair.old, list, subject, expected) {
+            if shown.is_none() && !is_breaking {
+                continue;
+            }
+            if let Some((difference, expected)) = shown
+                && let Some(transcript) = old.transcript(pair.old, list, subject, expected)
+            {
                 let plan = pair.new.plan;
                 result = results::save_difference(
                     plan,
@@ -68,18 +88,38 @@ pub(super) fn compare(
                 )?;
             }
         }
-        let outcome =
-            if changes.iter().any(|it| it.breaking) { Outcome::Fail } else { Outcome::Warn };
+        let outcome = if is_breaking { Outcome::Fail } else { Outcome::Warn };
         found.push(RuleResult { outcome, key: results::stored_key(&key), ..result });
     }
     if found.is_empty() {
-        found.push(RuleResult::passed(LISTING.id, revision, LISTING.summary));
+        found.push(same());
     }
     Ok(found)
 }
 
+/// Whether the surveys leave nothing to look for, which saves a start of each server. What a URL
+/// asks of a client is not in them.
+fn have_listed_alike(Pair { old, new }: Pair<'_>) -> bool {
+    fn entries(catalog: &Catalog) -> [Vec<&Value>; 4] {
+        let tools = catalog.tools.iter().map(|tool| &tool.definition).collect();
+        let [resources, templates, prompts] =
+            [&catalog.resources, &catalog.templates, &catalog.prompts]
+                .map(|it| it.iter().collect());
+        [tools, resources, templates, prompts]
+    }
+    let (before, now) = (&old.survey.catalog, &new.survey.catalog);
+    [old, new].iter().all(|it| it.plan.target.endpoint.is_none() && !it.survey.catalog.is_cut)
+        && (&before.capabilities, &before.instructions) == (&now.capabilities, &now.instructions)
+        && entries(before) == entries(now)
+}
+
 fn list(stage: Stage<'_>, revisions: &[String]) -> Result<Listed, RunError> {
-    let (mut server, session) = inspect::offered(stage.plan, stage.survey)?;
+    let offered = || inspect::offered(stage.plan, stage.survey);
+    // It has listed all this once, so a failure is likely that of a busy machine.
+    let (mut server, session) = offered().or_else(|error| match error {
+        RunError::Interrupted => Err(error),
+        _ => offered(),
+    })?;
     let (log, workspace) = (session.log().to_vec(), session.workspace().path().to_owned());
     drop(session);
     stage.plan.target.discard_server();

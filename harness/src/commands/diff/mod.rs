@@ -1,11 +1,13 @@
 //! `diff`: the same calls on two builds of a server. `docs/comparing.md` describes it.
 
+mod change;
 mod confirm;
 mod findings;
 mod listings;
 mod pair;
 mod servers;
 mod sweep;
+mod tally;
 
 use std::time::Instant;
 
@@ -16,26 +18,29 @@ use super::cases::{gather, has_open_pass};
 use super::{Watcher, reach, results};
 use crate::judge::Reach;
 use crate::probe::Plan;
-use crate::report::{Report, unreached};
+use crate::report::Report;
 use crate::rules;
+use crate::rules::transcript::{FILES, LISTING, OUTCOME, RESULT};
 use crate::text::RunError;
 
 pub(crate) fn diff(old: &Plan, new: &Plan, watch: Watcher<'_>) -> Result<Report, RunError> {
     let began = Instant::now();
+    if ![&LISTING, &OUTCOME, &RESULT, &FILES].into_iter().any(|rule| new.admits(rule)) {
+        return Err(RunError::Incomplete("--only and --skip leave no `diff/` rule".to_owned()));
+    }
     let servers = Servers::survey(old, new, watch)?;
     let pair = servers.pair();
     let mut report = results::empty_report(pair.new.plan, std::slice::from_ref(pair.new.survey));
     report.results = listings::compare(pair, &servers.eras, watch)?;
 
-    let mut findings = Findings::new(pair.old.survey.revision);
+    let mut findings = Findings::default();
     let mut reach = compare_calls(pair, &mut findings, &mut report, watch)?;
     if has_open_pass(pair.old) {
-        let open = servers.opened(watch)?;
+        let open = servers.opened(true, watch)?;
         reach.absorb(compare_calls(open.pair(), &mut findings, &mut report, watch)?);
     }
     reach::report_tools(pair.old.plan, std::slice::from_ref(pair.old.survey), &reach, &mut report);
-    report.headline = unreached(&report.tools);
-    findings.add_to(&mut report);
+    findings.add_to(pair, &mut report);
     report.tells_passes = true;
     report.results.retain(|it| rules::find(&it.rule).is_some_and(|it| new.admits(it)));
     results::note_connection(pair.new.plan, &[], &mut report);

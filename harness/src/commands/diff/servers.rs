@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::pair::Pair;
 use crate::Revision;
+use crate::commands::cases::keep_to_allowed;
 use crate::commands::plays::Stage;
 use crate::commands::{Watcher, results};
 use crate::judge::subject;
@@ -32,6 +33,8 @@ impl Servers {
             survey(probe::survey_confined, &plan, &plan.revisions, watch)
         };
         let (mut old, mut new) = (confined(old).map_err(of_old)?, confined(new)?);
+        look_again(&mut old, &new, watch).map_err(of_old)?;
+        look_again(&mut new, &old, watch)?;
         let shared = revisions(&old).find(|own| revisions(&new).any(|it| it == *own));
         let oldest = revisions(&old).chain(revisions(&new)).min();
         let revision = shared.or(oldest).unwrap_or(Revision::MODERN);
@@ -46,36 +49,45 @@ impl Servers {
         let eras =
             [&old, &new].map(|it| revisions(it).filter_map(era).map(|it| it.to_string()).collect());
         let servers = Self { old, new, revision, eras };
-        match servers.old.plan.is_confined() && servers.new.plan.is_confined() {
+        let is_confined = servers.old.plan.is_confined() && servers.new.plan.is_confined();
+        // The explorer goes on with the process that has been surveyed.
+        let is_spare = |it: &&Survey| !is_confined || it.revision != revision;
+        let spare = servers.old.surveys.iter().filter(is_spare).chain(&servers.new.surveys);
+        spare.for_each(Survey::release);
+        match is_confined {
             true => Ok(servers),
-            false => servers.opened(watch),
+            false => servers.opened(false, watch),
         }
     }
 
     /// Both outside the sandbox, without the tools that the new one permits less than the old.
-    pub(super) fn opened(&self, watch: Watcher<'_>) -> Result<Self, RunError> {
-        let Pair { old, new } = self.pair();
-        let plans = [old, new].map(|it| it.plan.opened());
+    pub(super) fn opened(&self, is_open_pass: bool, watch: Watcher<'_>) -> Result<Self, RunError> {
+        let sides = [&self.old, &self.new];
+        let reasons = sides.into_iter().filter_map(|it| it.plan.unconfined.clone());
+        // If one has no sandbox by its nature, nothing is lost with that of the other.
+        let unconfined = reasons.max_by_key(|it| !it.is_of_start);
+        let [old, new] = sides.map(|side| {
+            let plan = Plan { unconfined: unconfined.clone(), ..side.plan.opened() };
+            survey(probe::survey, &plan, &[self.revision], watch)
+        });
+        let (old, new) = (old.map_err(of_old)?, new?);
+        let mut open = Self { old, new, revision: self.revision, eras: self.eras.clone() };
+
+        let Pair { old, new } = open.pair();
         let is_barred = |name: &&String| {
-            let permission = |at: usize, stage: Stage<'_>| {
-                stage.survey.catalog.tools.get(name).map(|tool| plans[at].permission(tool))
-            };
-            let (before, now) = (permission(0, old), permission(1, new));
+            let [before, now] = [old, new]
+                .map(|it| it.survey.catalog.tools.get(name).map(|tool| it.plan.permission(tool)));
             before == Some(Permission::Never) || now.is_some() && now < before
         };
         let names = old.survey.catalog.tools.iter().map(|tool| &tool.name).filter(is_barred);
         let barred: Arc<BTreeSet<_>> = Arc::new(names.map(|name| subject(&TOOLS, name)).collect());
-        let unconfined = new.plan.unconfined.clone().or_else(|| old.plan.unconfined.clone());
-        let [old, new] = plans.map(|plan| {
-            let plan = Plan { barred: Arc::clone(&barred), unconfined: unconfined.clone(), ..plan };
-            survey(probe::survey, &plan, &[self.revision], watch)
-        });
-        Ok(Self {
-            old: old.map_err(of_old)?,
-            new: new?,
-            revision: self.revision,
-            eras: self.eras.clone(),
-        })
+        for side in [&mut open.old, &mut open.new] {
+            side.plan = Arc::new(Plan { barred: Arc::clone(&barred), ..Plan::clone(&side.plan) });
+            if is_open_pass {
+                keep_to_allowed(side);
+            }
+        }
+        Ok(open)
     }
 
     pub(super) fn pair(&self) -> Pair<'_> {
@@ -87,12 +99,24 @@ impl Servers {
     }
 }
 
+/// An era that only the `other` server has opened in may have been missed in a slow start.
+fn look_again(side: &mut Surveyed, other: &Surveyed, watch: Watcher<'_>) -> Result<(), RunError> {
+    if side.surveys.len() < other.surveys.len() {
+        let plan = Plan { startup: None, ..Plan::clone(&side.plan) };
+        let again = survey(probe::survey, &plan, &plan.revisions, watch)?;
+        if again.surveys.len() > side.surveys.len() {
+            *side = again;
+        }
+    }
+    Ok(())
+}
+
 /// Newest first.
 fn revisions(side: &Surveyed) -> impl Iterator<Item = Revision> {
     side.surveys.iter().map(|survey| survey.revision)
 }
 
-/// Leaves no process running, since the other server may need the same port or lock.
+/// Leaves no process running that may hold a port or a lock which the other server needs.
 fn survey(
     how: How,
     plan: &Plan,
@@ -100,7 +124,9 @@ fn survey(
     watch: Watcher<'_>,
 ) -> Result<Surveyed, RunError> {
     let surveyed = results::survey(how, plan, wanted, watch)?;
-    surveyed.surveys.iter().for_each(Survey::release);
+    if !surveyed.plan.is_confined() || surveyed.plan.jobs == 1 {
+        surveyed.surveys.iter().for_each(Survey::release);
+    }
     surveyed.plan.target.discard_server();
     Ok(surveyed)
 }

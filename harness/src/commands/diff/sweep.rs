@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use mcp_assay_wire::Id;
 
+use super::change::Change;
 use super::pair::Pair;
 use crate::commands::cases::transcript_of;
 use crate::commands::plays::Stable;
@@ -12,12 +13,16 @@ use crate::commands::{Event, Watcher};
 use crate::judge::Input;
 use crate::probe::Case;
 use crate::text::RunError;
-use crate::transcript::{Difference, Drawn, Ending, Expectation, Outline, Played, Request};
+use crate::transcript::{
+    Difference, Drawn, Ending, Expectation, Outline, Played, Request, Transcript,
+};
 
 /// Each death or stall costs new processes, and perhaps a timeout.
 const MOST_STOPS: usize = 8;
+/// How often all the cases are played again, to thin out what differs by chance.
+const MOST_REPEATS: usize = 3;
 
-/// A call whose reply on the new server did not meet what two plays on the old one had in common.
+/// A call whose reply on the new server did not meet what the plays on the old one had in common.
 pub(super) struct Suspect<'a> {
     pub input: Arc<Input>,
     /// The first case that has it, and the earlier ones of that process in which nothing differed.
@@ -27,6 +32,7 @@ pub(super) struct Suspect<'a> {
     pub after: Vec<Arc<Input>>,
     pub expected: Expectation,
     pub difference: Difference,
+    pub change: Change,
     pub is_restless: bool,
 }
 
@@ -35,6 +41,8 @@ pub(super) struct Swept<'a> {
     pub suspects: Vec<Suspect<'a>>,
     /// The calls that were compared, and whether each worked on the old server.
     pub compared: Vec<(Arc<Input>, bool)>,
+    /// Those that differed only in some plays, in a tool that the old server has shown no noise in.
+    pub fitful: Vec<Arc<Input>>,
     /// Whether cases were left unplayed, since a server kept stopping.
     pub gave_up: bool,
 }
@@ -82,10 +90,7 @@ fn play<'a>(
     let (first, seen) = (outlines(&old), outlines(&new));
     let differs = |step: usize| seen.get(&step).is_some_and(|it| first.get(&step) != Some(it));
     let mut stable = Stable::of_steps(pair.old, &transcript, &old, differs);
-    if stable.expectations.iter().any(|(step, it)| !it.is_met_by(seen[step])) {
-        stable.let_clocks_tick();
-        stable.learn(&pair.old.play(&transcript, true)?);
-    }
+    let unmet = thin_out(pair, &transcript, &mut stable, &new)?;
 
     let of_id = |(request, drawn): (&Request, &Drawn)| {
         Some((request.input.id.clone()?, (drawn.step, drawn.has_worked)))
@@ -104,11 +109,17 @@ fn play<'a>(
                 continue;
             };
             let expected = stable.expectations.get(&step);
-            let difference = differences
-                .entry(step)
-                .or_insert_with(|| expected?.difference(outline, &stable.sent));
+            let difference = differences.entry(step).or_insert_with(|| {
+                expected.filter(|_| unmet.contains(&step))?.difference(outline, &stable.sent)
+            });
             if met.insert(step) {
-                swept.compared.push((Arc::clone(input), has_worked));
+                let is_held = !expected.is_some_and(Expectation::is_void);
+                swept.compared.extend(is_held.then(|| (Arc::clone(input), has_worked)));
+                let is_fitful = difference.is_none()
+                    && after.is_empty()
+                    && !stable.restless.contains(&step)
+                    && expected.is_some_and(|it| !it.is_met_by(outline));
+                swept.fitful.extend(is_fitful.then(|| Arc::clone(input)));
                 swept.suspects.extend(expected.zip(difference.clone()).map(
                     |(expected, difference)| Suspect {
                         input: Arc::clone(input),
@@ -116,6 +127,7 @@ fn play<'a>(
                         history: history.clone(),
                         after: after.clone(),
                         expected: expected.clone(),
+                        change: Change::new(&difference, &case.arguments(), pair.options(input)),
                         difference,
                         is_restless: stable.restless.contains(&step),
                     },
@@ -135,6 +147,47 @@ fn play<'a>(
     // One that stops in its opening stops at the first call.
     let stopper = last.map(|id| calls.find(|it| it.id == *id).unwrap_or(&script[0].calls[0].0));
     Ok(stopper.cloned())
+}
+
+/// The steps in which every play of the new server misses what is stable on the old one. Playing
+/// them all again costs about as much as confirming one, so it goes on while it clears any.
+fn thin_out(
+    pair: Pair<'_>,
+    transcript: &Transcript,
+    stable: &mut Stable,
+    first: &Played,
+) -> Result<HashSet<usize>, RunError> {
+    let mut unmet: HashSet<_> = stable.expectations.keys().copied().collect();
+    let clear = |unmet: &mut HashSet<usize>, stable: &Stable, new: &Played| {
+        let seen = outlines(new);
+        unmet.retain(|step| {
+            seen.get(step).is_none_or(|it| !stable.expectations[step].is_met_by(it))
+        });
+    };
+    clear(&mut unmet, stable, first);
+    // Outside the sandbox the calls are real, and a server that stops may cost a timeout each time.
+    let is_cheap = pair.new.plan.is_confined() && first.stop.is_none();
+    let mut later = Vec::new();
+    for repeat in 0..if is_cheap { MOST_REPEATS } else { 1 } {
+        let count = unmet.len();
+        if count == 0 {
+            break;
+        }
+        stable.let_clocks_tick();
+        // Most noise shows in a second play of the old server.
+        if repeat == 0 {
+            stable.learn(&pair.old.play(transcript, true)?);
+        } else {
+            let (old, new) = pair.play(transcript)?;
+            stable.learn(&old);
+            later.push(new);
+        }
+        later.iter().chain([first]).for_each(|new| clear(&mut unmet, stable, new));
+        if unmet.len() == count {
+            break;
+        }
+    }
+    Ok(unmet)
 }
 
 fn has(case: &Case, call: &Input) -> bool {

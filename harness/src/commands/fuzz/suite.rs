@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use crate::commands::cases::{gather, has_open_pass, transcript_of};
+use crate::commands::cases::{gather, has_open_pass, keep_to_allowed, transcript_of};
 use crate::commands::plays::Stage;
 use crate::commands::{Event, Watcher, results};
 use crate::judge::Key;
@@ -40,14 +40,24 @@ pub(super) fn save(
     let reached = report.tools.iter().filter(|row| row.succeeded > 0);
     let mut missing: BTreeSet<_> = reached.map(|row| row.name.clone()).collect();
     let (wanted, mut saved, mut next) = (missing.len(), 0, Some(plan.clone()));
+    let was_confined = plan.is_confined();
     while let Some(mut plan) = next.take().filter(|_| !missing.is_empty()) {
         plan.target.agent = None;
-        let Surveyed { plan, surveys, .. } = probe::survey(&plan, &report.revisions[..1])?;
+        let mut surveyed = probe::survey(&plan, &report.revisions[..1])?;
+        if was_confined && !plan.is_confined() {
+            keep_to_allowed(&mut surveyed);
+        }
+        let Surveyed { plan, surveys, .. } = surveyed;
         let Some(survey) = surveys.first() else { break };
         let stage = Stage { plan: &plan, survey };
         for (tool, transcript) in cover(stage, &mut missing, watch)? {
             let name = results::slug(&Key { subject: Some(tool), cause: None });
-            transcript.save(&folder.join(format!("{name}.{EXTENSION}")))?;
+            let wanted = folder.join(format!("{name}.{EXTENSION}"));
+            let path = transcript.save(&wanted)?;
+            if path != wanted {
+                let (wanted, path) = (wanted.display(), path.display());
+                report.note(format!("{wanted} has been edited, so {path} was saved beside it"));
+            }
             saved += 1;
         }
         next = has_open_pass(stage).then(|| plan.opened());

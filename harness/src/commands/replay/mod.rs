@@ -1,5 +1,6 @@
 //! `replay`: plays transcripts, each on a fresh process.
 
+mod again;
 mod file;
 mod proof;
 mod replies;
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
+use self::again::Again;
 use self::file::TranscriptFile;
 use self::proof::Replayed;
 use self::replies::Mismatch;
@@ -190,9 +192,14 @@ fn replay_one(stage: Stage<'_>, file: &TranscriptFile) -> Outcomes {
     // A death or a `<` step that was not met has been told already.
     let is_told =
         violations.iter().any(|it| it.symptom >= Symptom::Stall || it.rule.id == EXPECTED.id);
+    let mut place = None;
     let mut again = || {
         session.stop();
-        Ok(play(stage, file, true)?.0)
+        let place = match &mut place {
+            Some(known) => known,
+            unknown => unknown.insert(Again::of(stage, file, &played)?),
+        };
+        place.as_ref().map(|it| Ok(play(it.stage(stage), file, true)?.0)).transpose()
     };
     if !is_told
         && let Some(Mismatch { violation, difference, also }) =
@@ -270,7 +277,7 @@ fn conclude(
         Playback::Complete if plan.is_locked_out && !held => {
             file.inconclusive("the rule was not exercised")
         }
-        Playback::Complete => match replayed.gap(session)? {
+        Playback::Complete => match replayed.gap(session)?.or(replies::unchecked(file, played)) {
             Some((step, why)) => file.inconclusive(&format!("line {}: {why}", file.lines[step])),
             None => file.passed("played to its end"),
         },

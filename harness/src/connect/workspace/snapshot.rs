@@ -1,15 +1,17 @@
 //! The state of some folders at one moment, and what differs between two such moments.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::SystemTime;
 
 use crate::judge::EffectKind;
 
 #[derive(Default)]
 pub(crate) struct Snapshot {
-    stamps: BTreeMap<PathBuf, Stamp>,
+    /// By their paths as text, which is much quicker to compare than a path is.
+    stamps: BTreeMap<OsString, Stamp>,
     /// Whether there were more entries than it holds, so that a missing one shows nothing.
     is_cut: bool,
 }
@@ -39,7 +41,7 @@ impl Snapshot {
             let content = about.is_file().then(|| (about.len(), about.modified().ok()));
             let stamp =
                 Stamp { kind: about.file_type(), permissions: about.permissions(), content };
-            Some((entry.into_path(), stamp))
+            Some((entry.into_path().into_os_string(), stamp))
         });
         let stamps: BTreeMap<_, _> = stamps.collect();
         Self { is_cut: stamps.len() == limit, stamps }
@@ -47,22 +49,27 @@ impl Snapshot {
 
     /// Each folder comes before what it holds.
     pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.stamps.keys().map(PathBuf::as_path)
+        self.stamps.keys().map(Path::new)
     }
 
     pub(crate) fn changes_since<'a>(
         &'a self,
         before: &'a Self,
     ) -> impl Iterator<Item = (&'a Path, EffectKind)> {
-        let present = self.stamps.iter().filter_map(|(path, now)| match before.stamps.get(path) {
-            Some(then) => (then != now).then_some((path.as_path(), EffectKind::Changed)),
-            None => (!before.is_cut).then_some((path.as_path(), EffectKind::Created)),
+        // Most calls change nothing.
+        let count = if self.stamps == before.stamps { 0 } else { usize::MAX };
+        let all = move || self.stamps.iter().take(count);
+        let present = all().filter_map(|(path, now)| match before.stamps.get(path) {
+            Some(then) => (then != now).then_some((path, EffectKind::Changed)),
+            None => (!before.is_cut).then_some((path, EffectKind::Created)),
         });
-        let gone = before.paths().filter(|path| !self.is_cut && !self.stamps.contains_key(*path));
-        let remoded = self.stamps.iter().filter(|(path, now)| {
+        let known = before.stamps.keys().take(count);
+        let gone = known.filter(|path| !self.is_cut && !self.stamps.contains_key(*path));
+        let remoded = all().filter(|(path, now)| {
             before.stamps.get(*path).is_some_and(|then| then.permissions != now.permissions)
         });
-        let present = present.chain(remoded.map(|it| (it.0.as_path(), EffectKind::ModeChanged)));
-        present.chain(gone.map(|path| (path, EffectKind::Removed)))
+        let present = present.chain(remoded.map(|it| (it.0, EffectKind::ModeChanged)));
+        let changes = present.chain(gone.map(|path| (path, EffectKind::Removed)));
+        changes.map(|(path, kind)| (Path::new(path), kind))
     }
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::line::tokens;
 use super::stable::{Expectation, Pairing};
 use crate::text::brief;
-use crate::transcript::outline::{Ending, FILE, OTHER_FILES, Outline, place_of};
+use crate::transcript::outline::{Ending, FILE, OTHER_FILES, Outline, SAID, place_of};
 use crate::values::noise::masked;
 
 /// How many equal lines are shown on each side of a change, and how many rows in all.
@@ -108,6 +108,21 @@ impl Difference {
             named.collect()
         };
         let (gone, new) = (of(&self.gone), of(&self.new));
+        [&gone - &new, &new - &gone]
+    }
+
+    /// The same for what tells two changes at one place apart: prose, and the words of a refusal.
+    pub(crate) fn wording(&self) -> [BTreeSet<String>; 2] {
+        let is_prose = |line: &&String| line[place_of(line).len()..].starts_with(" |");
+        let words = |line: &String| sorted_words(&line[place_of(line).len()..]);
+        let [gone, new]: [BTreeSet<_>; 2] = match self.endings {
+            Some(_) => [0, 1].map(|side| {
+                let lines = self.rows.iter().filter_map(|it| [&it.old, &it.new][side].as_ref());
+                lines.filter(|it| it.starts_with(SAID)).flat_map(words).collect()
+            }),
+            None => [&self.gone, &self.new]
+                .map(|lines| lines.iter().filter(is_prose).flat_map(words).collect()),
+        };
         [&gone - &new, &new - &gone]
     }
 

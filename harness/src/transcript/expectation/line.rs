@@ -1,5 +1,7 @@
 //! One expected line, which may hold wildcards.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
 use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
@@ -67,16 +69,18 @@ impl Line {
 
     /// How much it has in common with a line from the same place.
     pub(super) fn likeness(&self, other: &str) -> Option<usize> {
-        (place_of(&self.text) == place_of(other)).then(|| {
-            let own = tokens(&self.text);
-            tokens(other).iter().filter(|it| own.contains(it)).map(|it| it.len()).sum()
+        shared_place(&self.text, other).map(|_| {
+            let own: HashSet<_> = tokens(&self.text).into_iter().collect();
+            tokens(other).iter().filter(|it| own.contains(*it)).map(|it| it.len()).sum()
         })
     }
 
     /// A line that also matches `seen`, which is `masked` with its wildcards. Both have its place.
     pub(super) fn widened(&self, seen: &str, masked: &str) -> Self {
-        let start = (place_of(&self.text).len() + 2).min(self.text.len());
-        let (head, own) = self.text.split_at(start);
+        let place = shared_place(&self.text, masked).unwrap_or(place_of(&self.text).into());
+        let [own, masked] =
+            [&self.text, masked].map(|it| [&place, &it[place_of(it).len()..]].concat());
+        let (head, own) = own.split_at((place.len() + 2).min(own.len()));
         let widened = masked.strip_prefix(head).map(|other| {
             let (own, other) = (tokens(own), tokens(other));
             let tail = by_word(&own, &other).unwrap_or_else(|| match head.ends_with('|') {
@@ -86,13 +90,35 @@ impl Line {
             });
             Self::new(format!("{head}{tail}"))
         });
-        let widest = || Self::new(format!("{}{ANY}", place_of(&self.text)));
+        let widest = || Self::new(format!("{place}{ANY}"));
         widened.filter(|it| it.matches(seen)).unwrap_or_else(widest)
     }
 }
 
 pub(super) fn tokens(text: &str) -> Vec<&str> {
     TOKEN.find_iter(text).map(|it| it.as_str()).collect()
+}
+
+/// The place of both lines, with a wildcard for each member that is named by an id.
+fn shared_place<'a>(own: &'a str, other: &str) -> Option<Cow<'a, str>> {
+    let (own, other) = (place_of(own), place_of(other));
+    if own == other {
+        return Some(own.into());
+    }
+    let is_id = |it: &str| it.starts_with('{') || it.contains(|it: char| it.is_ascii_digit());
+    let merge = |(own, other): (&str, &str)| {
+        let [name, other_name] = [own, other].map(|it| it.trim_end_matches("[]"));
+        let is_alike =
+            own[name.len()..] == other[other_name.len()..] && !other.contains([' ', '"']);
+        match own == other {
+            true => Some(own.to_owned()),
+            false => (is_alike && (is_id(own) || is_id(other)))
+                .then(|| [WORD, &own[name.len()..]].concat()),
+        }
+    };
+    let is_as_deep = own.matches('.').count() == other.matches('.').count();
+    let names = own.split('.').zip(other.split('.')).map(merge);
+    Some(is_as_deep.then(|| names.collect::<Option<Vec<_>>>())??.join(".").into())
 }
 
 /// If the two differ only in ids and figures.

@@ -7,11 +7,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::line::Line;
-use crate::transcript::outline::{Ending, FILE, OTHER_FILES, Outline, SAID};
+use crate::transcript::outline::{Ending, FILE, OTHER_FILES, Outline, SAID, place_of};
 use crate::values::noise::{ANY, masked};
 
+/// A file that people read holds so many lines of a reply, and so many are widened in one play.
 const MOST_LINES: usize = 400;
-/// Of a longer line, only so many characters at its start are expected.
+/// Of a longer line, it holds only so many characters at its start.
 const LONGEST_LINE: (usize, usize) = (8_000, 200);
 const ANY_ORDER: &str = "in any order";
 const MORE: &str = "and more";
@@ -40,22 +41,28 @@ pub(super) struct Pairing<'a> {
 impl Expectation {
     /// From one play, in which the client has `sent` this text.
     pub(crate) fn of(outline: &Outline, sent: &str) -> Self {
-        let lines = masked(outline.lines.iter().take(MOST_LINES).map(String::as_str), sent);
-        let line = |text: String| match text.chars().nth(LONGEST_LINE.0) {
-            Some(_) => Line::new(text.chars().take(LONGEST_LINE.1).collect::<String>() + ANY),
-            None => Line::new(text),
-        };
+        let lines = masked(outline.lines.iter().map(String::as_str), sent);
         Self {
             ending: Some(outline.ending),
-            lines: lines.into_iter().map(line).collect(),
+            lines: lines.into_iter().map(Line::new).collect(),
             any_order: false,
-            is_open: outline.is_cut || outline.lines.len() > MOST_LINES,
+            is_open: outline.is_cut,
             is_recorded: false,
         }
     }
 
     pub(in crate::transcript) fn recorded(outline: &Outline, sent: &str) -> Self {
-        Self { is_recorded: true, ..Self::of(outline, sent) }
+        Self { is_recorded: true, ..Self::of(outline, sent).shortened() }
+    }
+
+    fn shortened(mut self) -> Self {
+        self.is_open |= self.lines.len() > MOST_LINES;
+        self.lines.truncate(MOST_LINES);
+        for line in self.lines.iter_mut().filter(|it| it.text.chars().nth(LONGEST_LINE.0).is_some())
+        {
+            *line = Line::new(line.text.chars().take(LONGEST_LINE.1).collect::<String>() + ANY);
+        }
+        self
     }
 
     /// Widens it until `seen` meets it too. Says whether that took anything.
@@ -112,17 +119,51 @@ impl Expectation {
         static FILE_NAME: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r#"[0-9A-Za-z]\.[a-z]{2,4}("|$| [^|])"#).expect("valid"));
         self.lines.retain(|line| !line.text.starts_with(OTHER_FILES));
+        let is_address =
+            |line: &str| line.contains('@') || line.contains("http") && line.contains("://");
+        let is_name = |line: &&String| FILE_NAME.is_match(line) && !is_address(line);
         let values = self.lines.iter().filter(|line| !line.text.starts_with(FILE));
-        let names: HashSet<_> =
-            values.map(|line| &line.text).filter(|it| FILE_NAME.is_match(it)).collect();
+        let names: HashSet<_> = values.map(|line| &line.text).filter(is_name).collect();
         self.any_order |= names.len() > 1;
-        self
+        self.shortened()
     }
 
     /// For a reply that was seen once: any word with a digit may be noise, and so may the order.
     pub(crate) fn loosened(&self) -> Self {
         let lines = self.lines.iter().map(Line::without_figures).collect();
         Self { lines, any_order: true, ..self.clone() }
+    }
+
+    /// With what the user has written in `old` wherever that still holds: wildcards, flags, and
+    /// the lines that were left out.
+    pub(crate) fn keeping(mut self, old: &Self) -> Self {
+        if old.is_recorded || old.ending != self.ending {
+            return self;
+        }
+        let lines = self.lines.iter().map(|it| it.text.clone()).collect();
+        let learnt = Outline { lines, is_cut: false, ending: Ending::Result };
+        let Pairing { own, seen, partners, .. } = old.pair(&learnt);
+        let kept = |text: &str| {
+            let at = seen.iter().position(|it| std::ptr::eq(*it, text))?;
+            Some(own[partners.iter().position(|it| *it == Some(at))?].clone())
+        };
+        let unmet = own.iter().zip(&partners).filter(|it| it.1.is_none());
+        let stale: HashSet<_> = unmet.map(|it| place_of(&it.0.text)).collect();
+        let is_bare = partners.iter().all(Option::is_none);
+        let line = |text: &String| {
+            let is_wanted = !old.is_open || is_bare || stale.contains(place_of(text));
+            kept(text).or_else(|| is_wanted.then(|| Line::new(text)))
+        };
+        self.lines = learnt.lines.iter().filter_map(line).collect();
+        self.any_order |= old.any_order;
+        self.is_open |= old.is_open;
+        self
+    }
+
+    /// Whether a reply meets it whatever it holds.
+    pub(crate) fn is_void(&self) -> bool {
+        let is_of_file = |it: &Line| it.text.starts_with(FILE) || it.text.starts_with(OTHER_FILES);
+        self.ending.is_none() || self.is_open && self.lines.iter().all(is_of_file)
     }
 
     pub(crate) fn is_met_by(&self, seen: &Outline) -> bool {

@@ -100,3 +100,30 @@ fn an_empty_list_is_the_same_with_or_without_its_text() {
     };
     assert_eq!(with(json!([])), with(json!([{"type": "text", "text": "[]"}])));
 }
+
+#[test]
+fn members_that_are_named_by_random_ids_are_still_expected() {
+    let by = |one: &str, other: &str| text(json!({one: {"title": "a"}, other: {"title": "b"}}));
+    let expected = learnt(&[by("k1f", "k2e"), by("k9a", "k3c")]);
+    assert!(expected.is_met_by(&by("k00", "k77")) && !expected.is_met_by(&text(json!({}))));
+    assert!(learnt(&[text(json!({"a": 1})), text(json!({"b": 1}))]).is_void());
+}
+
+#[test]
+fn a_change_of_shape_or_far_into_a_reply_is_a_difference() {
+    let long = |last: u8| Value::from_iter((0..500).map(|_| 0).chain([last]));
+    for (old, new) in [
+        (json!({"items": [1, 2]}), json!({"items": "[1, 2]"})),
+        (json!([[1, 2], [3, 4]]), json!([[1], [2, 3, 4]])),
+        (long(1), long(2)),
+        (json!(["a ".repeat(5_000) + "b"]), json!(["a ".repeat(5_000) + "c"])),
+    ] {
+        assert!(!learnt(&[text(&old)]).is_met_by(&text(new)), "{old}");
+    }
+}
+
+#[test]
+fn addresses_are_no_names_of_files_whose_order_is_chance() {
+    let expected = learnt(&[text("a@x.com\nb@x.com")]).portable();
+    assert!(!expected.is_met_by(&text("b@x.com\na@x.com")));
+}
