@@ -89,7 +89,7 @@ def target(packages: str, command: str) -> tuple[list[str], list[str]]:
 def assay(folder: str, *arguments: str) -> Any:
     Path(folder, "specs").mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as home:
-        command = [ASSAY, arguments[0], "--format=json", "--timeout=20s", *arguments[1:]]
+        command = [ASSAY, arguments[0], "--format=json", *arguments[1:]]
         ran = subprocess.run(
             command, cwd=folder, env={"HOME": home, "PATH": os.environ["PATH"]}, stdout=subprocess.PIPE
         )
