@@ -273,8 +273,7 @@ fn one_slow_start_does_not_cost_the_sandbox() {
 #[test]
 fn diff_lets_only_the_allowed_tools_out() {
     let rules = [noting("count", json!({})), noting("send", json!({}))];
-    let project =
-        Project::new(json!({"tools": [unmarked("send"), tool("count")], "rules": rules}));
+    let project = Project::new(json!({"tools": [unmarked("send"), tool("count")], "rules": rules}));
     project.run("diff --allow-tool send --old 'mock-server notes'").assert_status(0);
     assert!(matches!((project.calls("count"), project.calls("send")), ((1.., 0), (_, 1..))));
 }

@@ -1,9 +1,10 @@
 //! One expected line, which may hold wildcards.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
-use std::sync::{LazyLock, OnceLock};
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, LazyLock, OnceLock};
 
+use parking_lot::Mutex;
 use regex::Regex;
 
 use crate::transcript::outline::place_of;
@@ -19,10 +20,15 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
         .expect("it is valid")
 });
 
+/// A line with a time in it comes in reply after reply, and its expression is slow to compile.
+static COMPILED: LazyLock<Mutex<HashMap<String, Option<Arc<Regex>>>>> =
+    LazyLock::new(Mutex::default);
+const MOST_COMPILED: usize = 256;
+
 #[derive(Clone, Debug)]
 pub(super) struct Line {
     pub text: String,
-    regex: OnceLock<Option<Regex>>,
+    regex: OnceLock<Option<Arc<Regex>>>,
 }
 
 impl PartialEq for Line {
@@ -41,12 +47,20 @@ impl Line {
         if self.text == seen || !seen.starts_with(start) {
             return self.text == seen;
         }
-        let regex = self.regex.get_or_init(|| self.compile()).as_ref();
+        let regex = self.regex.get_or_init(|| self.compiled()).as_ref();
         let has_lost = |it: &&str| seen.contains(*it) && !self.text.contains(*it);
         regex.is_some_and(|it| it.is_match(seen))
             && (self.text.contains(ANY)
                 || !self.text.contains(WORD)
                 || !NOTHING.iter().any(has_lost))
+    }
+
+    fn compiled(&self) -> Option<Arc<Regex>> {
+        let mut known = COMPILED.lock();
+        if known.len() == MOST_COMPILED {
+            known.clear();
+        }
+        known.entry(self.text.clone()).or_insert_with(|| self.compile().map(Arc::new)).clone()
     }
 
     fn compile(&self) -> Option<Regex> {
