@@ -1,4 +1,4 @@
-"""Checks that a report's page fits the window, and shows a server's markup as text.
+"""Checks that a report's page fits the window, shows a server's markup as text, and opens a linked finding.
 
 usage: pages.py MCP_ASSAY CHROMIUM
 """
@@ -29,6 +29,11 @@ def look(browser: Browser, file: Path, shown: str, width: int) -> None:
     assert page.locator("script, img").count() == 0, f"{where} has the server's elements"
     assert shown in page.inner_text("body"), f"{where} does not show the server's text"
     assert page.evaluate("document.documentElement.scrollWidth") <= width, f"{where} overflows"
+    for link in page.locator("a[href^='#']:visible").all():
+        page.evaluate("document.querySelectorAll('.finding').forEach(card => card.open = false)")
+        link.click()
+        assert page.locator(".finding[open]:has(:target)").count() == 1, f"{where} has a link that opens no finding"
+        page.evaluate("location.hash = ''")
     print(f"{where}: ok")
 
 

@@ -90,8 +90,8 @@ fn a_death_or_silence_is_headed_by_its_input() {
         each(&ran.findings(), "message"),
         [
             "`ping` with the id 9007199254740993 was never answered",
-            r#"the server exited with status 1 after `tools/list` with `"mcp-assay-unknown cursor"` as `cursor`"#,
             r#"the server exited with status 1 after `tools/call` of `a`<b>` with `{"query":"x"}`"#,
+            r#"the server exited with status 1 after `tools/list` with `"mcp-assay-unknown cursor"` as `cursor`"#,
         ]
     );
     for page in [dir.read("html"), dir.read("markdown")] {

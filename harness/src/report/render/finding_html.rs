@@ -80,9 +80,9 @@ fn source(result: &RuleResult) -> Markup {
         @if let Some(location) = &result.location {
             dt { "at" }
             dd {
-                code { (printable(&location.to_string())) }
+                code.place { (printable(&location.to_string())) }
                 @if location.source.is_some() { pre.source { (lines(&location.excerpt())) } }
-                @for caller in result.exception.iter().flat_map(|it| &it.callers) { small.caller { "from " (printable(&caller.to_string())) } }
+                @for caller in result.exception.iter().flat_map(|it| &it.callers) { small { "from " (printable(&caller.to_string())) } }
             }
         }
     }

@@ -153,7 +153,9 @@ fn judge_unknown(sent: &Sent, reply: &Message, verdicts: &mut Verdicts) {
     if reply.result().is_none() {
         return verdicts.held(&UNKNOWN_TOOL);
     }
-    verdicts.broke(&UNKNOWN_TOOL, sent.input.got(reply)).expected("error -32602");
+    let name = brief(sent.input.name().unwrap_or_default());
+    let message = format!("a call to the unknown tool `{name}` got {}", reply.outline());
+    verdicts.broke(&UNKNOWN_TOOL, message).expected("error -32602");
 }
 
 fn judge_undeclared(name: &str, reply: &Message, verdicts: &mut Verdicts) {
