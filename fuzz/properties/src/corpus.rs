@@ -12,7 +12,19 @@ macro_rules! replay {
     )*};
 }
 
-replay!(agreement, conversation, framing, jsonrpc, sse, state, transcript);
+replay!(
+    agent,
+    agreement,
+    conversation,
+    framing,
+    jsonrpc,
+    oauth,
+    refusals,
+    replies,
+    sse,
+    state,
+    transcript
+);
 #[cfg(unix)]
 replay!(paths);
 

@@ -74,6 +74,15 @@ impl Found {
     }
 }
 
+/// Each value in a result of a tool about notes, with its pointer and its span there.
+#[cfg(feature = "internals")]
+pub(crate) fn values_in(result: &Value) -> Vec<(Value, String, Option<Range<usize>>)> {
+    let nouns = HashSet::from(["note", "tag"].map(str::to_owned));
+    let harvest =
+        Harvest { noun: "note", nouns: &nouns, sent: &["meadow"], found: Vec::new(), nodes: 0 };
+    harvest.read(result).into_iter().map(|it| (it.value, it.pointer, it.span)).collect()
+}
+
 impl Harvest<'_> {
     pub(super) fn read(mut self, result: &Value) -> Vec<Found> {
         let around = Around { noun: self.noun.to_owned(), ..Around::default() };

@@ -40,6 +40,30 @@ impl Agent {
         Ok(channel)
     }
 
+    /// Listens to a process that writes these chunks to its channel. Gives how many lines that
+    /// process was the first to run, and its exceptions.
+    #[cfg(feature = "internals")]
+    pub(crate) fn hear(
+        &self,
+        chunks: &[&[u8]],
+    ) -> io::Result<(usize, Vec<crate::judge::Exception>)> {
+        use std::io::Write;
+
+        let mut command = Command::new("none");
+        command.env_remove("PYTHONPATH");
+        let channel =
+            Channel::open(&mut command, &std::env::temp_dir(), Arc::clone(&self.sources))?;
+        let folder = command.get_envs().find(|(name, _)| *name == "PYTHONPATH").and_then(|it| it.1);
+        let events = std::path::Path::new(folder.unwrap_or_default()).join("events");
+        let mut events = std::fs::File::options().append(true).open(events)?;
+        for chunk in chunks {
+            events.write_all(chunk)?;
+            channel.read();
+        }
+        channel.close(false);
+        Ok((channel.take_new_lines(), channel.take_exceptions()))
+    }
+
     /// The author's files, as far as they have been told of.
     pub(crate) fn sources(&self) -> MutexGuard<'_, Sources> {
         self.sources.lock()

@@ -20,7 +20,9 @@ pub(crate) fn challenge_parameter<'a>(challenge: &'a str, name: &str) -> Option<
 
 /// The path and query of a link from the server at `base`, unless it leads to another origin.
 pub(crate) fn same_origin_path(base: &Url, link: &str) -> Option<String> {
-    let url = base.join(link).ok().filter(|url| url.origin() == base.origin())?;
+    // A `blob:` URL has the origin of the URL inside it, and that URL for its path.
+    let is_own = |url: &Url| url.scheme() == base.scheme() && url.origin() == base.origin();
+    let url = base.join(link).ok().filter(is_own)?;
     Some(url[Position::BeforePath..Position::AfterQuery].to_owned())
 }
 

@@ -115,6 +115,9 @@ pub(crate) fn resource_metadata_urls(challenge: Option<&str>, server: &Url) -> V
 
 /// Where a client looks for the metadata of an authorization server, in order.
 pub(crate) fn server_metadata_urls(issuer: &Url) -> Vec<Url> {
+    if !matches!(issuer.scheme(), "http" | "https") {
+        return Vec::new();
+    }
     let own = issuer.path().trim_end_matches('/');
     let mut paths = vec![[OAUTH_PATH, own], [OPENID_PATH, own]];
     paths.extend((!own.is_empty()).then_some([own, OPENID_PATH]));

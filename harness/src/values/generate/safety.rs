@@ -34,7 +34,13 @@ pub(crate) fn is_harmless(text: &str) -> bool {
     let is_harmless_word = |word: &str| {
         !is_rooted(word) && !word.split(['/', '\\']).any(|step| step == "..") && !is_address(word)
     };
-    text.split_whitespace().all(is_harmless_word)
+    // URL parsers find a host in `http:a.com` too, and read past tabs and line ends.
+    let reaches_host = |text: &str| {
+        text.contains(':')
+            && url::Url::parse(text).is_ok_and(|url| url.is_special() && is_address(url.as_str()))
+    };
+    text.split_whitespace().all(|word| is_harmless_word(word) && !reaches_host(word))
+        && !reaches_host(text)
         && !["`", "$(", "&&", " | ", " -"].iter().any(|shell| text.contains(shell))
 }
 

@@ -127,6 +127,10 @@ fn retyped(place: &Place, words: &Words, old: &Value) -> Option<Value> {
         "object" | "dict" if !old.is_object() => Some(json!({})),
         _ => None,
     }?;
-    // What is to be text holds the value as JSON.
-    Some(if place.fits(&value) { value } else { value.to_string().into() })
+    if place.fits(&value) {
+        return Some(value);
+    }
+    // What is to be text holds the value as JSON. Taken for a path, that lies in the server's own folder.
+    let is_path = place.at.is_path() || place.is_described_as_path();
+    (!is_path || place.tool.usage.is_confined).then(|| value.to_string().into())
 }

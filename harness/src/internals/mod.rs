@@ -2,6 +2,8 @@
 //!
 //! **Unstable**: any release may change or remove anything here.
 
+pub mod readers;
+
 use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
