@@ -52,7 +52,6 @@ fn quoted(json: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use crate::judge::Verdicts;
 
     #[test]
