@@ -1,7 +1,7 @@
 //! How fast a server has shown itself to be. Every session of a run adds to it and waits by it, so
 //! a slow or distant server is not taken for a silent one.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -23,6 +23,10 @@ struct Measured {
     /// How long the first request for each list took.
     first_listings: BTreeMap<&'static str, Duration>,
     is_slow_to_stop: bool,
+    /// What calls have taken that kept trying a connection which the sandbox blocks.
+    offline_time: Duration,
+    /// Of the inputs that it was free to ignore and did: whether they were well-formed requests.
+    ignored: BTreeSet<bool>,
 }
 
 impl Pace {
@@ -53,6 +57,22 @@ impl Pace {
     /// What each new process may spend on loading the things that it lists.
     pub(crate) fn warm_up(&self) -> Duration {
         self.0.lock().first_listings.values().sum()
+    }
+
+    pub(crate) fn has_ignored(&self, is_request: bool) -> bool {
+        self.0.lock().ignored.contains(&is_request)
+    }
+
+    pub(crate) fn note_ignored(&self, is_request: bool) {
+        self.0.lock().ignored.insert(is_request);
+    }
+
+    pub(crate) fn offline_time(&self) -> Duration {
+        self.0.lock().offline_time
+    }
+
+    pub(crate) fn note_offline_time(&self, length: Duration) {
+        self.0.lock().offline_time += length;
     }
 
     pub(crate) fn tidying_time(&self) -> Duration {

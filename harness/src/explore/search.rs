@@ -11,6 +11,7 @@ use super::label::{Kind, Label, words};
 use super::matching::EXACT;
 use super::role::Role;
 use super::subject::Subject;
+use crate::judge::units_per_second;
 use crate::spec::pointer;
 use crate::values::generate::Generator;
 
@@ -53,6 +54,17 @@ impl Search {
         for (name, member) in self.plain.as_object_mut().into_iter().flatten() {
             if member.as_array().is_some_and(Vec::is_empty) && self.full[name].is_array() {
                 *member = self.full[name].clone();
+            }
+        }
+        // Left out, a duration takes its default, which may outlast the timeout.
+        let properties = usage.schema.source()["properties"].as_object().into_iter().flatten();
+        for (name, property) in properties.filter(|_| subject.profile.role != Role::Destroy) {
+            let seconds =
+                || Some(property["default"].as_f64()? / units_per_second(name, property)?);
+            if let (Some(plain), Some(own)) = (self.plain.as_object_mut(), self.full.get(name))
+                && seconds().is_some_and(|it| it > 1.0)
+            {
+                plain.entry(name).or_insert_with(|| own.clone());
             }
         }
         usage.improve(&mut self.plain);

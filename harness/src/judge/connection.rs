@@ -35,6 +35,8 @@ pub(crate) struct Connection {
     /// The methods of the server's unanswered requests, by id.
     pub questions: HashMap<Id, String>,
     pub asked_for_roots: bool,
+    /// Whether the client has left a call that may still be trying to connect.
+    pub has_left_work: bool,
     /// The exception behind the latest reply, if the agent has told of one.
     pub thrown: Option<Arc<Exception>>,
     /// Set once the tree has been planted.
@@ -79,6 +81,7 @@ impl Connection {
             http: Exchanges::default(),
             questions: HashMap::new(),
             asked_for_roots: false,
+            has_left_work: false,
             thrown: None,
             tree: None,
             is_confined: false,

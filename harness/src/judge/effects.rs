@@ -95,6 +95,14 @@ impl Judge {
         own.filter(|it| it.has(|kind| kind == EffectKind::BlockedConnection))
     }
 
+    pub(crate) fn is_offline(&self, sent: &Sent) -> bool {
+        self.waits_for_network(sent).is_some()
+    }
+
+    pub(crate) fn has_retried(&self, sent: &Sent) -> bool {
+        self.waits_for_network(sent).is_some_and(|it| it.has_retried)
+    }
+
     /// The one call that is under way, if it may keep the server from answering for that reason.
     pub(super) fn stalls_for_network(&self) -> Option<Arc<Sent>> {
         let mut calls = self.work().chain(self.conn.ledger.unfinished_work());

@@ -110,10 +110,17 @@ impl Judge {
             // The call may be waiting for the client's answer.
             false if sent.due == Due::Work && !self.conn.questions.is_empty() => {}
             false if self.waits_for_network(sent).is_some() && !wait.shows_crash(sent) => {
+                self.conn.has_left_work = true;
                 self.stuck_offline(sent)
             }
             false => replies::unanswered(sent, wait, &mut self.verdicts),
         }
+    }
+
+    /// The client has not waited for `sent`, so nothing follows from its silence.
+    pub(crate) fn let_go(&mut self, sent: &Arc<Sent>) {
+        self.conn.ledger.close(sent, Closure::Abandoned);
+        self.conn.has_left_work = true;
     }
 
     /// The server has ended an HTTP session, as it may. Its client has to begin again.

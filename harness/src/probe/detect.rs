@@ -12,6 +12,7 @@ use super::{Plan, in_parallel};
 use crate::Revision;
 use crate::judge::Message;
 use crate::session::{Session, SessionError};
+use crate::spec::TransportKind;
 use crate::spec::protocol::code;
 use crate::text::{self, RunError, brief};
 
@@ -39,6 +40,8 @@ struct OpenFailure {
     of_version: bool,
     /// The HTTP status, if that was an error.
     status: Option<u64>,
+    /// The process, if it has only refused the modern era and may yet be opened in the other.
+    survivor: Option<Box<Session>>,
 }
 
 type Attempt = Result<Result<Session, OpenFailure>, RunError>;
@@ -52,10 +55,14 @@ pub(crate) fn detect(plan: &Arc<Plan>, wanted: &[Revision]) -> Result<Detected, 
     // processes got there first is chance, so only two that are open at once show anything.
     if plan.target.endpoint.is_none() && attempts.iter().any(Result::is_err) {
         if attempts.iter().all(Result::is_err) {
+            drop(survivors(&mut attempts));
             retry_alone(plan, &mut attempts, |failure| !failure.was_silent)?;
             single_instance = attempts.iter().any(Result::is_ok);
-        } else if let Some(open) = attempts.iter().flatten().next() {
-            twin = open_in(plan, open.revision())?.ok();
+        } else if let Some(revision) = attempts.iter().flatten().map(Session::revision).next() {
+            twin = match survivors(&mut attempts).pop().and_then(|it| reopen(it, revision)) {
+                Some(reopened) => Some(reopened),
+                None => open_in(plan, revision)?.ok(),
+            };
             single_instance = twin.is_none();
             if single_instance {
                 retry_alone(plan, &mut attempts, |_| true)?;
@@ -111,7 +118,7 @@ pub(super) fn open_any(plan: &Arc<Plan>, wanted: &[Revision]) -> Result<Option<S
     for era in eras {
         match open_first(plan, era)? {
             Ok(session) => return Ok(Some(session)),
-            Err(failure) => failures.push((era, failure)),
+            Err(failure) => failures.push((era, OpenFailure { survivor: None, ..failure })),
         }
     }
     failures.sort_by_key(|(era, _)| !era.is_modern());
@@ -177,9 +184,21 @@ fn retry_alone(
         if attempts[index].as_ref().is_err_and(is_chosen) {
             attempts.iter_mut().flatten().for_each(Session::stop);
             attempts[index] = open_first(plan, era)?;
+            drop(survivors(attempts));
         }
     }
     Ok(())
+}
+
+fn survivors(attempts: &mut [Result<Session, OpenFailure>]) -> Vec<Session> {
+    attempts.iter_mut().filter_map(|it| Some(*it.as_mut().err()?.survivor.take()?)).collect()
+}
+
+/// Falls back to the handshake as a client of both eras does, which saves starting a process.
+fn reopen(mut session: Session, revision: Revision) -> Option<Session> {
+    session.start_over(revision);
+    let has_opened = session.open().is_ok_and(|reply| reply.result().is_some());
+    (has_opened && session.revision() == revision).then_some(session)
 }
 
 /// Opens a process in a legacy revision, or in the modern one if the server is known to speak it.
@@ -272,7 +291,12 @@ fn failure(mut session: Session, method: &str, outcome: Result<Message, SessionE
     output.extend(
         session.stderr_tail().iter().map(|line| format!("stderr: {}", text::cut(line, 300))),
     );
-    Ok(Err(OpenFailure { what, output, was_silent, of_version, status }))
+    let has_survived = session.revision().is_modern()
+        && session.conn().transport == TransportKind::Stdio
+        && session.is_usable()
+        && session.conn().ledger.in_flight().next().is_none();
+    let survivor = has_survived.then(|| Box::new(session));
+    Ok(Err(OpenFailure { what, output, was_silent, of_version, status, survivor }))
 }
 
 fn explain(plan: &Plan, failures: &[OpenFailure]) -> RunError {

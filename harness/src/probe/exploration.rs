@@ -10,11 +10,13 @@ use serde_json::{Value, json};
 
 use super::first_call::Exploration;
 use super::sequence::{self, SetUps};
-use super::{CallOutcome, FirstCall, Permission, Plan, ProbeResults, Prober, Survey, user_set_up};
+use super::{
+    CallOutcome, FirstCall, Permission, Plan, ProbeResults, Prober, Survey, shortcut, user_set_up,
+};
 use crate::explore::{Explorer, Offer, Sequence};
 use crate::judge::{Catalog, Message, Tool};
 use crate::session::{Session, SessionError, SessionResult};
-use crate::spec::protocol::meta;
+use crate::spec::protocol::{code, meta};
 use crate::text::RunError;
 
 /// Clear of the opening's ids and of every probe's.
@@ -24,6 +26,7 @@ const FIRST_ID: u64 = 21;
 const TIMEOUTS: u32 = 2;
 /// A tool that takes this share of the timeout is not called again once it has worked.
 const SLOW_SHARE: u32 = 20;
+const TIME_FOR_REPEATS: f64 = 0.4;
 
 /// Hears of each call: its tool, and whether this is the tool's first success. It may end the search.
 pub(crate) type OnCall<'a> = &'a dyn Fn(&str, bool) -> ControlFlow<()>;
@@ -119,8 +122,13 @@ fn explore(
             catalog.tools.get(name).is_some_and(|it| plan.permission(it) > Permission::Never)
         };
         let fits = |it: &&FirstCall| it.sequence.steps.iter().all(|it| is_offered(&it.call.tool));
+        let (began, time) = (Instant::now(), prober.time_for(TIME_FOR_REPEATS));
         for call in known.calls.iter().filter(fits) {
             unknown.remove(&*call.tool);
+            // The eras differ most in questions and notifications.
+            if began.elapsed() > time && !(call.asked || call.progressed || call.logged) {
+                continue;
+            }
             let again = attempt(prober, call.sequence.clone(), call.asks_for_news);
             found.calls.extend(again.map(|(call, _)| call));
         }
@@ -129,7 +137,19 @@ fn explore(
     }
     let unknown: Vec<&Tool> =
         tools.into_iter().filter(|it| unknown.contains_key(&*it.name)).collect();
+    let repeated = found.calls.len();
     search(prober, &unknown, on, &mut found);
+    let has_worked = |call: &FirstCall| call.ending == CallOutcome::Worked;
+    for (number, call) in found.calls.iter_mut().enumerate().skip(repeated) {
+        if has_worked(call)
+            && call.is_repeatable()
+            && let Some(alone) = shortcut::on_own_copy(&call.sequence, number)
+            && let Some((short, _)) = attempt(prober, alone, call.asks_for_news)
+            && has_worked(&short)
+        {
+            *call = short;
+        }
+    }
 
     let with_set_up = found.calls.iter().filter(|call| call.sequence.steps.len() > 1);
     let destroyers = catalog.tools.iter().filter(|tool| crate::explore::destroys(tool));
@@ -265,6 +285,7 @@ fn send(session: &mut Session, call: &mut FirstCall) -> SessionResult<Option<Arc
         Err(error) => return Err(error),
     };
     call.refusal = reply.tool_refusal().map(String::from);
+    call.has_failed_internally = reply.code() == Some(code::INTERNAL_ERROR);
     call.ending = if call.refusal.is_some() { CallOutcome::Refused } else { CallOutcome::Worked };
     Ok(Some(reply))
 }

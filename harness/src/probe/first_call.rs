@@ -45,6 +45,8 @@ pub(crate) struct FirstCall {
     pub(super) asks_for_news: bool,
     /// Whether what its tool changes may be real.
     pub(super) spares_data: bool,
+    /// Whether its refusal was error -32603.
+    pub has_failed_internally: bool,
     pub progressed: bool,
     pub logged: bool,
     pub elapsed: Duration,
@@ -65,6 +67,7 @@ impl FirstCall {
             refusal: None,
             asks_for_news,
             spares_data: true,
+            has_failed_internally: false,
             progressed: false,
             logged: false,
             elapsed: Duration::ZERO,

@@ -20,6 +20,8 @@ use crate::values::view::View;
 /// How many readers are tried for a tool: while none of its candidates has proved itself, and after.
 const FIRST_TRIES: usize = 10;
 const LATER_TRIES: usize = 4;
+const TIME: f64 = 0.5;
+const OVERTIME: u32 = 3;
 
 impl<'a> Prober<'a> {
     /// The first probe to ask finds them out. In a revision that only repeats a newer one there are
@@ -27,7 +29,7 @@ impl<'a> Prober<'a> {
     pub(crate) fn relations(&mut self) -> &'a Relations {
         let calls = self.first_calls();
         self.survey.relations.get_or_init(|| {
-            let calls = if self.repeats_a_revision() { &[] } else { calls };
+            let calls = if self.has_tested_tools() { &[] } else { calls };
             let recipes = recipe::recipes(self.plan, self.catalog, calls);
             let mut relations = Relations { recipes, seed: self.plan.seed, ..Relations::default() };
             relations.infer(self);
@@ -37,7 +39,7 @@ impl<'a> Prober<'a> {
 
     /// Whether the tools have been explored in a newer revision, or all that work here have been
     /// tested in the sandbox.
-    pub(crate) fn repeats_a_revision(&self) -> bool {
+    pub(crate) fn has_tested_tools(&self) -> bool {
         let inside = &self.plan.tested_inside;
         let adds_nothing = self.survey.exploration().is_some_and(|explored| {
             let mut working = explored.calls.iter().filter(|it| it.ending == CallOutcome::Worked);
@@ -49,7 +51,7 @@ impl<'a> Prober<'a> {
     /// The same, and if so gives that as the reason why these rules have no verdict.
     pub(crate) fn leaves_to_newer_revision(&mut self, rules: &[&'static Rule]) -> bool {
         let why = "the tools were tested in a newer revision";
-        let is_repeat = self.repeats_a_revision();
+        let is_repeat = self.has_tested_tools();
         rules.iter().filter(|_| is_repeat).for_each(|rule| self.not_applicable(rule, why));
         is_repeat
     }
@@ -57,7 +59,7 @@ impl<'a> Prober<'a> {
 
 impl Relations {
     fn infer(&mut self, prober: &mut Prober<'_>) {
-        let began = Instant::now();
+        let (began, time) = (Instant::now(), prober.time_for(TIME));
         let writers = self.tools().filter(|it| it.role != Role::Read);
         // If the time is not enough for all, those that replace text have the most to show.
         let turn = |it: &Recipe| (it.role != Role::Change || !it.has(&Part::Needle), it.role);
@@ -66,11 +68,12 @@ impl Relations {
         for (_, tool) in writers {
             let mut readers = self.candidates(&tool);
             let is_known = readers.first().is_some_and(|it| self.has_proved(it));
-            // Once the time is short, each tool still gets its likeliest reader.
-            readers.truncate(match began.elapsed() < prober.plan.timeout {
-                true if is_known => LATER_TRIES,
-                true => FIRST_TRIES,
-                false => usize::from(began.elapsed() < prober.plan.timeout * 3),
+            // Once the time is short, a reader that has proved itself is enough.
+            readers.truncate(match is_known {
+                _ if began.elapsed() / OVERTIME > time => 0,
+                false => FIRST_TRIES,
+                true if began.elapsed() < time => LATER_TRIES,
+                true => 1,
             });
             if !readers.is_empty() {
                 let found = prober.case(|session| self.try_out(session, &tool, &readers));

@@ -1,22 +1,15 @@
 //! One process without the agent, on which findings are tried one after another.
 //!
-//! It cannot show that a transcript stands alone. So it serves for a fault that a minimal server on
-//! the SDK has too, to show that a reply is not the agent's doing, and for the further findings of a
-//! rule once time is short. What it does not show is tried on a process of its own.
+//! It cannot show that a transcript stands alone. So it serves to show that a reply is not the
+//! agent's doing, and for further findings once time is short. What it does not show is tried on a
+//! process of its own.
 
 use super::Unconfirmed;
-use super::agent::{needs_agent, without_agent};
+use super::agent::without_agent;
 use super::{Plan, Survey};
 use crate::judge::Symptom;
 use crate::session::{Control, Session};
 use crate::transcript::{self, Step};
-
-/// Whether the violation is confirmed on the joint process.
-pub(crate) fn is_confirmed_jointly(plan: &Plan, seen: &Unconfirmed) -> bool {
-    fits(plan, seen)
-        && plan.is_of_sdk(&seen.violation, seen.revision)
-        && !needs_agent(&seen.violation)
-}
 
 /// Whether the violation follows the usual opening, and leaves the process at work.
 fn fits(plan: &Plan, seen: &Unconfirmed) -> bool {
@@ -28,11 +21,6 @@ fn fits(plan: &Plan, seen: &Unconfirmed) -> bool {
 }
 
 impl Survey {
-    /// Starts the joint process ahead of need.
-    pub(crate) fn start_joint(&self, plan: &Plan) {
-        *self.pool.joint.lock() = self.start(&without_agent(plan).into()).ok();
-    }
-
     /// Plays `case` on the joint process, and gives what `look` sees there.
     pub(super) fn try_jointly<T>(
         &self,

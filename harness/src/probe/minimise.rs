@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::joint::is_confirmed_jointly;
+use super::agent::needs_agent;
 use super::prove::{Finding, Proof, Prover, tools_called};
-use super::results::{Bounds, Unconfirmed};
+use super::results::{Bounds, LONG_HISTORY, Unconfirmed};
 use super::shrink;
 use crate::Revision;
-use crate::judge::{Delivery, Form, Input, Message, Symptom};
+use crate::judge::{Delivery, Form, Input, Message, Severity, Symptom};
 use crate::session::{Control, Entry};
 use crate::spec::protocol::meta;
 
@@ -21,16 +21,33 @@ const LATE_DEATH_WAIT: Duration = Duration::from_secs(1);
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Effort {
     pub time: Duration,
-    /// So many tries are made however long they take.
+    /// So many tries may go past that time, if none takes longer than it.
     pub at_least: usize,
-    /// Whether a repeat on the joint process will do.
-    pub is_shared: bool,
 }
 
-impl Effort {
-    fn tries(self, each: Duration) -> usize {
-        let affordable = self.time.as_millis() / each.as_millis().max(1);
-        usize::try_from(affordable).unwrap_or(usize::MAX).max(self.at_least)
+/// What is left of an [`Effort`].
+struct Tries {
+    effort: Effort,
+    began: Instant,
+    /// How long the latest took.
+    each: Duration,
+}
+
+impl Tries {
+    fn attempt<T>(&mut self, attempt: impl FnOnce() -> Option<T>) -> Option<T> {
+        let Effort { time, at_least, .. } = self.effort;
+        if self.each + if at_least > 0 { Duration::ZERO } else { self.began.elapsed() } > time {
+            return None;
+        }
+        self.effort.at_least = at_least.saturating_sub(1);
+        self.timed(attempt)
+    }
+
+    fn timed<T>(&mut self, attempt: impl FnOnce() -> T) -> T {
+        let began = Instant::now();
+        let outcome = attempt();
+        self.each = began.elapsed();
+        outcome
     }
 }
 
@@ -39,10 +56,14 @@ pub(crate) fn minimise(prover: &Prover<'_>, seen: &Unconfirmed, effort: Effort) 
     let Some(Bounds { opening_end, case_start }) = seen.bounds else { return prover.prove(seen) };
     let (opening, rest) = seen.log.split_at(opening_end);
     let (earlier, case) = rest.split_at(case_start - opening_end);
-    if (effort.is_shared || is_confirmed_jointly(prover.plan, seen))
-        && let Some(finding) = prover.prove_jointly(seen)
-    {
-        return finding;
+    // A minimal server on the SDK has shown it already.
+    let is_known = prover.plan.is_of_sdk(&seen.violation, seen.revision)
+        && seen.violation.symptom != Symptom::Death
+        && !seen.violation.timed_out()
+        && !needs_agent(&seen.violation);
+    if is_known {
+        let log = [opening, case].concat().into();
+        return prover.accept(&Unconfirmed { log, had_agent: false, ..seen.clone() });
     }
     // The modern era has no handshake, so a case stands without the opening if it sets the era.
     let any_sets_era = prover.survey.catalog.era_setter.is_none();
@@ -51,32 +72,30 @@ pub(crate) fn minimise(prover: &Prover<'_>, seen: &Unconfirmed, effort: Effort) 
         && !has_set_up
         && case.first().is_some_and(|it| any_sets_era || sets_era(it));
     let mut log = [if stands_alone { &[] } else { opening }, case].concat();
-    let began = Instant::now();
-    let repeated = match prover.first_try(seen, &log) {
+    let mut tries = Tries { effort, began: Instant::now(), each: Duration::ZERO };
+    let repeated = match tries.timed(|| prover.first_try(seen, &log)) {
         Proof::Repeated(again) => Some(again),
         Proof::NotRepeated => None,
         Proof::CannotRestart => return prover.finding(seen, &log, Proof::CannotRestart),
     };
-    let mut affordable = effort.tries(began.elapsed());
+    tries.began = Instant::now();
     let suspects = if repeated.is_some() { without_unanswered_end(case) } else { rest };
     if let Some(traced) = trace_late_death(prover, seen, opening, suspects) {
         return minimise(prover, &traced, effort);
     }
 
     // It may depend on something that the process was sent before the case.
-    let needs_history = repeated.is_none() && log.len() < seen.log.len() && seen.is_worth_history();
-    let repeated = if needs_history { prover.repeat(seen, &seen.log) } else { repeated };
-    let Some(mut again) = repeated else { return prover.finding(seen, &log, Proof::NotRepeated) };
-    let mut repeats = |log: &[Entry]| {
-        let Some(left) = affordable.checked_sub(1) else { return false };
-        affordable = left;
-        prover.repeat(seen, log).map(|it| again = it).is_some()
+    let cases = history(prover, seen, earlier, case);
+    let around = |kept: &[&[Entry]]| [opening, &kept.concat(), case].concat();
+    let needs_history = repeated.is_none() && log.len() < around(&cases).len();
+    let repeated = match needs_history {
+        true => tries.timed(|| prover.repeat(seen, &around(&cases))),
+        false => repeated,
     };
+    let Some(mut again) = repeated else { return prover.finding(seen, &log, Proof::NotRepeated) };
+    let mut repeats =
+        |log: &[Entry]| tries.attempt(|| prover.repeat(seen, log)).map(|it| again = it).is_some();
     if needs_history {
-        let around = |kept: &[&[Entry]]| [opening, &kept.concat(), case].concat();
-        let cases = earlier
-            .split_inclusive(|entry| matches!(entry, Entry::Control(Control::Sync)))
-            .collect();
         log = around(&shrink::list(cases, TRIES, |kept| repeats(&around(kept))));
     }
     let exchanges = exchanges(case);
@@ -98,10 +117,35 @@ pub(crate) fn minimise(prover: &Prover<'_>, seen: &Unconfirmed, effort: Effort) 
         };
         log = around(&shrink::list(exchanges, TRIES * 4, still_fails));
     }
-    if needs_history {
+    // A race or a leak may stay away once by chance.
+    if needs_history && !["concurrency", "leaks"].contains(&seen.violation.rule.area()) {
         again.violation.message += ", but only after earlier messages on the same connection";
     }
     prover.finding(seen, &log, Proof::Repeated(again))
+}
+
+/// The `earlier` cases that are worth playing before `case`. They take as long as they did at
+/// first, so of a long history a wrong reply gets only the latest that call the same tools.
+fn history<'a>(
+    prover: &Prover<'_>,
+    seen: &Unconfirmed,
+    earlier: &'a [Entry],
+    case: &[Entry],
+) -> Vec<&'a [Entry]> {
+    let cases = earlier.split_inclusive(|entry| matches!(entry, Entry::Control(Control::Sync)));
+    if seen.is_worth_history() {
+        return cases.collect();
+    }
+    let (own, mut length) = (tools_called(case, prover.survey), 0);
+    let is_related =
+        |it: &&[Entry]| tools_called(it, prover.survey).iter().any(|tool| own.contains(tool));
+    let fits = |it: &&[Entry]| {
+        length += it.len();
+        length <= LONG_HISTORY && seen.violation.severity == Severity::Fail
+    };
+    let mut related: Vec<_> = cases.rev().filter(is_related).take_while(fits).collect();
+    related.reverse();
+    related
 }
 
 /// A call may be answered and leave something behind that fails later, and that death falls on

@@ -125,6 +125,17 @@ impl Plan {
         self.sdk.as_ref().is_some_and(|sdk| sign().is_some_and(|sign| sdk.has(&sign)))
     }
 
+    /// Whether such a server breaks the same rule, in whatever way.
+    pub(crate) fn sdk_breaks(&self, violation: &Violation, revision: Revision) -> bool {
+        let sign = || Sign::of(violation, revision, self.target.transport());
+        self.sdk.as_ref().is_some_and(|sdk| sign().is_some_and(|sign| sdk.breaks(&sign)))
+    }
+
+    /// What the time for probing and confirming is reckoned in. A short wait for replies does not cut it.
+    pub(crate) fn span(&self) -> Duration {
+        self.timeout.max(DEFAULT_TIMEOUT)
+    }
+
     pub(crate) fn allowances(&self) -> Vec<Allowance> {
         [&self.config.sandbox.allowances[..], &self.sandbox_allow].concat()
     }

@@ -14,8 +14,6 @@ pub(super) type Opened = (Session, usize);
 pub(super) struct Pool {
     /// The last is lent first, since it has had the latest set-ups.
     idle: Mutex<Vec<Opened>>,
-    /// A process that has been sent nothing, and how many more are to be started after it.
-    pub ahead: Mutex<Option<(Session, usize)>>,
     /// The process on which findings are tried one after another.
     pub joint: Mutex<Option<Session>>,
 }
@@ -39,6 +37,10 @@ impl Pool {
         idle.iter().rposition(is_free).map(|at| idle.remove(at))
     }
 
+    pub(super) fn has_idle(&self) -> bool {
+        !self.idle.lock().is_empty()
+    }
+
     pub(super) fn give_back(&self, session: Session, opening: usize) {
         if is_lendable(&session) {
             self.idle.lock().push((session, opening));
@@ -55,8 +57,8 @@ impl Pool {
     /// Stops them all.
     pub(super) fn release(&self) {
         let idle = std::mem::take(&mut *self.idle.lock());
-        let (ahead, joint) = (self.ahead.lock().take(), self.joint.lock().take());
-        let idle = idle.into_iter().chain(ahead).map(|(session, _)| session);
+        let joint = self.joint.lock().take();
+        let idle = idle.into_iter().map(|(session, _)| session);
         // A server may take its time to tidy up.
         super::in_parallel(usize::MAX, idle.chain(joint), |_, session| drop(session));
     }

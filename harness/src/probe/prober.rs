@@ -193,6 +193,11 @@ impl<'a> Prober<'a> {
         self.timeouts += usize::from(timed_out);
     }
 
+    /// Lets others use a reserved session after all.
+    pub(crate) fn hand_back(&self, reserved: ReservedSession) {
+        self.survey.pool.give_back(reserved.session, reserved.opening);
+    }
+
     /// Ends the run if `error` is a failure of the harness.
     pub(crate) fn record_error(&mut self, error: &SessionError) {
         if let SessionError::Failed(error) = error {
@@ -283,7 +288,7 @@ impl<'a> Prober<'a> {
     }
 
     pub(super) fn start(&mut self) -> Option<Session> {
-        self.survey.take_new(self.plan).map_err(|error| self.results.error = Some(error)).ok()
+        self.survey.start(self.plan).map_err(|error| self.results.error = Some(error)).ok()
     }
 
     pub(super) fn open(&mut self) -> Option<(Session, usize)> {

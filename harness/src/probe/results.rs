@@ -14,7 +14,7 @@ const ALIKE_LIMIT: usize = 8;
 /// A probe's later violations keep only the opening and their case, since a log may be large.
 const HISTORY_LIMIT: usize = 48;
 /// In entries of a log.
-const LONG_HISTORY: usize = 400;
+pub(super) const LONG_HISTORY: usize = 400;
 const LEFT_UNREAD: &str =
     "a message was nested too deeply or had too many values, and was not judged";
 
@@ -80,9 +80,8 @@ impl Unconfirmed {
 
     /// Whether it is worth playing all that came before the case, which takes as long as it did then.
     pub(super) fn is_worth_history(&self) -> bool {
-        let is_minor = self.violation.seriousness() == (Severity::Warn, Symptom::Wrong);
         let is_long = self.bounds.is_some_and(|it| it.case_start - it.opening_end > LONG_HISTORY);
-        !(is_long && (is_minor || self.violation.needs_repeat()))
+        !is_long || self.violation.symptom != Symptom::Wrong
     }
 
     /// Whether `other` belongs to the same finding.

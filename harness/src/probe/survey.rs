@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde_json::{Value, json};
 
@@ -14,14 +14,11 @@ use super::{Exploration, Plan, ProbeResults, in_parallel};
 use crate::Revision;
 use crate::judge::{Catalog, Pager};
 use crate::session::{Session, SessionError, SessionResult};
-use crate::spec::TransportKind;
 use crate::spec::protocol::{self, List};
 use crate::text::RunError;
 
 /// After this many processes in a row have failed in their opening, no more are probed.
 const FAILED_OPENINGS_LIMIT: usize = 4;
-/// A server that starts faster than this is not worth starting ahead of need.
-const SLOW_START: Duration = Duration::from_millis(250);
 
 /// A server as seen in one revision.
 pub(crate) struct Survey {
@@ -195,23 +192,6 @@ impl Survey {
         Session::start(plan.session_options(), self.revision, Arc::clone(&self.catalog))
     }
 
-    /// Has each of the next `count` processes that probes need start while they are busy with others.
-    pub(crate) fn start_ahead(&self, plan: &Arc<Plan>, count: usize) {
-        let is_worth = plan.jobs > 1
-            && plan.target.transport() == TransportKind::Stdio
-            && plan.startup.is_some_and(|startup| startup >= SLOW_START);
-        if is_worth && let Some(later) = count.checked_sub(1) {
-            *self.pool.ahead.lock() = self.start(plan).ok().map(|session| (session, later));
-        }
-    }
-
-    /// Like [`Self::start`], but it may have been started ahead.
-    pub(super) fn take_new(&self, plan: &Arc<Plan>) -> Result<Session, RunError> {
-        let Some((session, later)) = self.pool.ahead.lock().take() else { return self.start(plan) };
-        self.start_ahead(plan, later);
-        Ok(session)
-    }
-
     /// Whether all that the survey has found wrong shows again when the lists are asked for.
     pub(crate) fn has_sound_opening(&self) -> bool {
         self.results.unconfirmed.iter().all(|seen| {
@@ -239,6 +219,10 @@ impl Survey {
     /// Whether each further probe would only wait for the same failure.
     pub(crate) fn is_hopeless(&self) -> bool {
         self.failed_openings.load(Ordering::Relaxed) >= FAILED_OPENINGS_LIMIT
+    }
+
+    pub(crate) fn has_idle(&self) -> bool {
+        self.pool.has_idle()
     }
 
     /// Stops the idle processes.

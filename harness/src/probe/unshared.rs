@@ -2,8 +2,9 @@
 
 use super::pool;
 use super::prober::{Action, Prober};
-use crate::judge::Rule;
-use crate::session::{Session, SessionResult};
+use super::results::Unconfirmed;
+use crate::judge::{Rule, Symptom};
+use crate::session::{Session, SessionError, SessionResult};
 
 impl Prober<'_> {
     /// Like [`Self::case`], on a session where no request has had any of these ids.
@@ -43,8 +44,7 @@ impl Prober<'_> {
             return;
         };
         let found = self.results.unconfirmed.len();
-        if self.run_case(&mut session, 0, case).is_some() && self.results.unconfirmed.len() == found
-        {
+        if self.run_case(&mut session, 0, case).is_some() && !self.has_news_since(found) {
             session.truncate_log(0);
             if let Some((session, opening)) = self.open_on(session) {
                 self.survey.pool.keep_in_reserve(session, opening);
@@ -69,18 +69,45 @@ impl Prober<'_> {
     pub(crate) fn alone_after(&mut self, steps: &[(&'static Rule, Action)], finish: Action) {
         let is_wanted = |(rule, _): &&(&'static Rule, Action)| self.wants(rule);
         let steps: Vec<Action> = steps.iter().filter(is_wanted).map(|(_, step)| *step).collect();
-        let run = |steps: &[Action], session: &mut Session| {
-            steps.iter().chain([&finish]).try_for_each(|step| step(session))
-        };
         let before = (self.results.clone(), self.timeouts);
-        let finished = self.alone(|session| run(&steps, session)).is_some();
-        if steps.len() > 1
-            && (!finished || self.results.unconfirmed.len() > before.0.unconfirmed.len())
-        {
-            (self.results, self.timeouts) = before;
-            for step in steps {
-                self.alone(|session| run(&[step], session));
+        let Err(stuck) = self.alone_together(&steps, finish) else { return };
+        if steps.len() < 2 {
+            return;
+        }
+        // A wait that has run out is not gone through again if the other steps are blameless.
+        if let Some(stuck) = stuck {
+            let others = [&steps[..stuck], &steps[stuck + 1..]].concat();
+            if self.alone_together(&others, finish).is_ok() {
+                return;
             }
         }
+        (self.results, self.timeouts) = before;
+        for step in steps {
+            let _ = self.alone_together(&[step], finish);
+        }
+    }
+
+    /// On trouble, gives the index of the step that went unanswered, if one did.
+    fn alone_together(&mut self, steps: &[Action], finish: Action) -> Result<(), Option<usize>> {
+        let (found, mut stuck) = (self.results.unconfirmed.len(), None);
+        let finished = self.alone(|session| {
+            for (index, step) in steps.iter().enumerate() {
+                let outcome = step(session);
+                stuck = matches!(outcome, Err(SessionError::Unanswered)).then_some(index);
+                outcome?;
+            }
+            finish(session)
+        });
+        if finished.is_some() && !self.has_news_since(found) { Ok(()) } else { Err(stuck) }
+    }
+
+    /// Whether any violation after the first `known` is more than a wrong reply of a kind that the
+    /// plain opening draws too, or that the SDK is known for.
+    fn has_news_since(&self, known: usize) -> bool {
+        self.results.unconfirmed.iter().skip(known).any(|Unconfirmed { violation, .. }| {
+            let is_usual = self.survey.results.unconfirmed.iter().any(|it| it.is_like(violation))
+                || self.plan.sdk_breaks(violation, self.revision);
+            violation.symptom != Symptom::Wrong || !is_usual
+        })
     }
 }

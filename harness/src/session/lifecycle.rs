@@ -74,6 +74,14 @@ impl Session {
         self.client.forget_exchanges();
     }
 
+    /// Forgets all that has passed, none of which may be under way, as if the process were new.
+    pub(crate) fn start_over(&mut self, revision: Revision) {
+        self.judge = self.options.new_judge(revision, Arc::default());
+        self.truncate_log(0);
+        self.inbox.clear();
+        self.next_id = 1;
+    }
+
     fn reconnect(&mut self, target: &Target) -> SessionResult {
         self.transport.stop();
         let (timeouts, workspace) = (&self.options.timeouts, Some(Arc::clone(&self.workspace)));

@@ -10,7 +10,7 @@ use mcp_assay_wire::Id;
 use serde_json::json;
 
 use super::{Control, Entry, Sender, Session, SessionError, SessionResult};
-use crate::judge::{Due, Phase, Sent, Wait};
+use crate::judge::{Due, Form, Phase, Sent, Wait};
 use crate::spec::client::cancellation;
 
 impl Session {
@@ -72,16 +72,30 @@ impl Session {
         let deadline = self.now() + self.patience().max(least);
         let can_mark =
             self.has_spoken && self.conn().phase == Phase::Ready && !self.judge.mid_line();
+        let is_optional = can_mark && matches!(sent.due, Due::Courtesy | Due::Nothing);
         if can_mark && !sent.is_marker {
-            let soon = self.now() + self.options.timeouts.moment();
+            let moment = self.options.timeouts.moment();
+            let soon = self.now()
+                + if is_optional { moment.min(self.optional_grace_for(sent)) } else { moment };
             if self.pump_until(soon, hopeless)? && done(self) {
                 return Ok(());
             }
             self.mark(least, done)?;
         }
-        let is_optional = can_mark && matches!(sent.due, Due::Courtesy | Due::Nothing);
+        self.report_attempts();
+        let is_offline = self.timing.is_hurried && !done(self) && self.judge.is_offline(sent);
+        let timeouts = self.options.timeouts.clone();
+        // The other tools of a server that retries would each take as long, and end the same way.
+        if is_offline && timeouts.pace.offline_time() >= timeouts.reply {
+            self.judge.let_go(sent);
+            self.withdraw(sent);
+            return Ok(());
+        }
         if is_optional {
-            self.pump_until(sent.at + self.optional_grace(), hopeless)?;
+            let has_ended = self.pump_until(sent.at + self.optional_grace_for(sent), hopeless)?;
+            if !has_ended && sent.due == Due::Courtesy {
+                self.options.timeouts.pace.note_ignored(sent.input.form == Form::Request);
+            }
         } else if !self.pump_patiently(deadline, hopeless)?
             && self.timing.is_thorough
             && self.wait_so_far(true).shows_crash(sent)
@@ -92,6 +106,10 @@ impl Session {
         if can_mark && !is_optional && !done(self) {
             // Shows whether the server is still there, now that the time is up.
             self.mark(Duration::ZERO, done)?;
+        }
+        self.report_attempts();
+        if is_offline && (done(self) || self.judge.has_retried(sent)) {
+            timeouts.pace.note_offline_time(self.now().saturating_duration_since(sent.at));
         }
         if !done(self) {
             self.give_up(sent);
@@ -104,6 +122,10 @@ impl Session {
         self.report_attempts();
         let wait = self.wait_so_far(self.timing.is_thorough);
         self.judge.gave_up(sent, &wait);
+        self.withdraw(sent);
+    }
+
+    fn withdraw(&mut self, sent: &Sent) {
         if let (Due::Work, Some(id), false) = (sent.due, &sent.input.id, self.judge.mid_line()) {
             self.transmit((cancellation(id) + "\n").as_bytes(), Sender::Automatic);
         }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{Session, SessionResult};
-use crate::judge::Sent;
+use crate::judge::{Form, Sent};
 use crate::spec::protocol::List;
 
 /// How many arrivals are still taken after a deadline, since a busy machine may have kept the
@@ -49,6 +49,13 @@ impl Session {
     /// How long to wait for a reply that may never come, once later requests have been answered.
     pub(super) fn optional_grace(&self) -> Duration {
         if self.timing.is_hurried { self.options.timeouts.moment() } else { self.grace() }
+    }
+
+    /// The same for `sent`. The first silence of its kind stands for the finding, so the rest need no proof.
+    pub(super) fn optional_grace_for(&self, sent: &Sent) -> Duration {
+        let timeouts = &self.options.timeouts;
+        let is_usual = timeouts.pace.has_ignored(sent.input.form == Form::Request);
+        if self.timing.is_hurried && is_usual { timeouts.blink() } else { self.optional_grace() }
     }
 
     /// The list that `sent` asks for, if the run has not yet seen how long that takes.

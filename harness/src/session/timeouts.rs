@@ -44,6 +44,11 @@ impl Timeouts {
         self.reply / 50 + self.latency()
     }
 
+    /// The same, with little to spare.
+    pub(crate) fn blink(&self) -> Duration {
+        self.reply / 500 + self.latency()
+    }
+
     fn latency(&self) -> Duration {
         self.round_trip() * 2
     }

@@ -24,7 +24,29 @@ pub(crate) fn outside_of(workspace: &str) -> Option<&str> {
 pub(crate) fn generalize(text: &str, workspace: &str) -> String {
     let text = text.replace(workspace, WORKSPACE);
     match outside_of(workspace) {
-        Some(outside) => text.replace(outside, OUTSIDE),
+        Some(outside) => {
+            // A message may have cut the workspace's path short, which must not read as an escape.
+            let cuts = (outside.len()..workspace.len()).filter_map(|end| workspace.get(..end));
+            let whole =
+                |text: String, cut| text.replace(&format!("{cut}…"), &format!("{WORKSPACE}…"));
+            let text = if text.contains('…') { cuts.fold(text, whole) } else { text };
+            text.replace(outside, OUTSIDE)
+        }
         None => text,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_that_was_cut_short_is_still_in_the_workspace() {
+        let outside = std::path::Path::new("tmp").join("a");
+        let workspace = outside.join(FOLDER).display().to_string();
+        for end in workspace.len() - FOLDER.len() - 1..=workspace.len() {
+            assert_eq!(generalize(&format!("{}…", &workspace[..end]), &workspace), "{workspace}…");
+        }
+        assert!(generalize(&format!("{}/x…", outside.display()), &workspace).starts_with(OUTSIDE));
     }
 }

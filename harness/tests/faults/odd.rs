@@ -34,6 +34,19 @@ const SERVERS: &[Odd] = &[
     legal("replies_out_of_order", out_of_order),
     Odd { deserves: &["cancel/running"], ..legal("sequential_and_slow", sequential) },
     legal("silent_on_bad_lines", || lose(|_, message| !message.is_object())),
+    Odd {
+        speaks: &[LEGACY],
+        ..legal("asks_for_roots_to_serve_an_early_request", || {
+            let mut has_begun = false;
+            answer(move |request| {
+                has_begun |= request["params"]["capabilities"].is_object();
+                if request["method"] == "tools/list" && !has_begun && !is_modern(request) {
+                    write(&json!({"jsonrpc": "2.0", "id": "early", "method": "roots/list"}));
+                }
+                is_modern(request).then(|| error(-32601))
+            });
+        })
+    },
     legal("null_id_for_bad_lines", || {
         edit(|_, reply| {
             if reply.get("error").is_some() && reply.get("id").is_none() {

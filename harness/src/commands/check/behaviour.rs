@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::findings::{confirm_all, usual_span};
+use super::findings::confirm_all;
 use super::probing::probe;
 use crate::judge::{Symptom, subject};
 use crate::probe::{Finding, Permission, Plan, Probe, ProbeResults, Prover, Survey};
@@ -51,7 +51,7 @@ pub(in crate::commands) fn probe_behaviour(
             is_own(seen.violation.rule) || is_blocked && seen.violation.symptom == Symptom::Death
         });
     }
-    let span = usual_span(&plan).min(time.unwrap_or(Duration::MAX) / CONFIRMING_SHARE);
+    let span = plan.span().min(time.unwrap_or(Duration::MAX) / CONFIRMING_SHARE);
     let is_cut_short = deadline.is_some_and(|deadline| ended >= deadline);
     let (findings, untried) = confirm_all(&plan, surveys, &probed, span, &|_| {});
     let mut results = probed.pop().unwrap_or_default();

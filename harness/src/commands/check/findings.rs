@@ -7,25 +7,21 @@ use std::time::{Duration, Instant};
 use crate::commands::{Event, Watcher};
 use crate::judge::{MOST_KEYS, Severity, Subject, Symptom, family};
 use crate::probe::{
-    DEFAULT_TIMEOUT, Effort, Finding, Plan, ProbeResults, Prover, Survey, Unconfirmed, in_parallel,
-    is_confirmed_jointly, minimise, walk,
+    Effort, Finding, Plan, ProbeResults, Prover, Survey, Unconfirmed, in_parallel, minimise, walk,
 };
 use crate::rules;
 use crate::spec::protocol::RESOURCES;
 
 /// The findings after the first of each rule share this many timeouts.
-const TIMEOUTS_FOR_THE_REST: u32 = 4;
-/// The first failure of a rule gets so many tries at shrinking, however slowly the server starts.
+const TIMEOUTS_FOR_THE_REST: u32 = 2;
+/// Beyond the first failure of each rule, fresh processes may take this part of the span.
+const PART_FOR_FRESH_PROCESSES: u32 = 3;
+/// The first failure of a rule gets so many tries at shrinking, beyond its time.
 const TRIES_FOR_A_FAILURE: usize = 2;
 /// Two deaths whose logs end in so many equal lines are taken to be one.
 const LOG_LINES_COMPARED: usize = 4;
 
-/// The time for shrinking and for fresh processes is reckoned in this. A short wait does not cut it.
-pub(super) fn usual_span(plan: &Plan) -> Duration {
-    plan.timeout.max(DEFAULT_TIMEOUT)
-}
-
-/// After one `span`, the further findings of a rule share a process. Also gives a note, if time ran out.
+/// Its times are reckoned in `span`. Also gives a note, if time ran out.
 pub(super) fn confirm_all(
     plan: &Arc<Plan>,
     surveys: &[Survey],
@@ -48,44 +44,60 @@ pub(super) fn confirm_all(
             rest.extend(quick.into_iter().enumerate());
         }
     }
-    // Failures go first, and the rules take turns.
+    // The long waits go first and then the failures, and the rules take turns.
+    firsts.sort_by_key(|(_, it)| {
+        (!it.violation.timed_out(), it.violation.severity == Severity::Warn)
+    });
     rest.sort_by_key(|(turn, (_, it))| (it.violation.severity == Severity::Warn, *turn));
-    let rest: Vec<_> = rest.into_iter().map(|(_, next)| next).collect();
+    let rest = rest.into_iter().map(|(_, next)| next);
+    let count_of_firsts = firsts.len();
+    let all: Vec<_> = firsts.into_iter().chain(rest).collect();
+    watch(Event::Stage { name: "confirming", steps: all.len() });
 
-    watch(Event::Stage { name: "confirming", steps: firsts.len() + rest.len() });
-    let all = || firsts.iter().chain(&rest).map(|(_, seen)| seen);
-    for survey in surveys {
-        if all().any(|it| it.revision == survey.revision && is_confirmed_jointly(plan, it)) {
-            survey.start_joint(plan);
+    let effort = share_effort(plan, span, all.iter().map(|(_, seen)| seen));
+    let until = Instant::now().checked_add(plan.timeout.saturating_mul(TIMEOUTS_FOR_THE_REST));
+    let announce = |finding: &Finding, survey: &Survey| {
+        if finding.repeats && !plan.is_of_sdk(&finding.violation, survey.revision) {
+            watch(Event::Found(&finding.violation));
         }
-    }
-    let (effort, began) = (share_effort(plan, span, all()), Instant::now());
-    let confirm_each = |unconfirmed: &[(&Survey, Unconfirmed)], budget: Option<Duration>| {
-        let until = budget.and_then(|budget| Instant::now().checked_add(budget));
-        in_parallel(plan.jobs, unconfirmed, |_, (survey, unconfirmed)| {
-            watch(Event::StepBegun(unconfirmed.violation.rule.id));
-            let mut effort = effort(unconfirmed);
-            if budget.is_some() {
-                effort.at_least = 0;
-                effort.is_shared = began.elapsed() > span;
-            }
-            let finding = minimise(&Prover { plan, survey, until }, unconfirmed, effort);
-            if finding.repeats && !plan.is_of_sdk(&finding.violation, survey.revision) {
-                watch(Event::Found(&finding.violation));
-            }
-            watch(Event::StepDone);
-            let is_untried = !finding.repeats && until.is_some_and(|it| Instant::now() >= it);
-            // Probes wait only briefly for a reply that may never come, so this one was merely late.
-            let was_late = unconfirmed.violation.seriousness()
-                == (Severity::Warn, Symptom::Silence)
-                && !finding.repeats
-                && !is_untried;
-            let was_chance = finding.violation.needs_repeat() && !finding.repeats && !is_untried;
-            (!was_late && !was_chance && !finding.is_agents).then_some((finding, is_untried))
-        })
+        watch(Event::StepDone);
     };
-    let mut all = confirm_each(&firsts, None);
-    all.extend(confirm_each(&rest, Some(plan.timeout.saturating_mul(TIMEOUTS_FOR_THE_REST))));
+    let confirm = |index: usize| {
+        let ((survey, seen), is_first) = (&all[index], index < count_of_firsts);
+        watch(Event::StepBegun(seen.violation.rule.id));
+        let (mut effort, until) = (effort(seen), until.filter(|_| !is_first));
+        effort.at_least *= usize::from(is_first);
+        let finding = minimise(&Prover { plan, survey, until }, seen, effort);
+        announce(&finding, survey);
+        let is_untried = !finding.repeats && until.is_some_and(|it| Instant::now() >= it);
+        // Probes wait only briefly for a reply that may never come, so this one was merely late.
+        let was_late = seen.violation.seriousness() == (Severity::Warn, Symptom::Silence)
+            && !finding.repeats
+            && !is_untried;
+        let was_chance = finding.violation.needs_repeat() && !finding.repeats && !is_untried;
+        (!was_late && !was_chance && !finding.is_agents).then_some((finding, is_untried))
+    };
+    let confirm_jointly = |index: usize| {
+        let (survey, seen) = &all[index];
+        let finding = Prover { plan, survey, until }.prove_jointly(seen)?;
+        announce(&finding, survey);
+        Some((!finding.is_agents).then_some((finding, false)))
+    };
+
+    let (own, shared) = allot_processes(plan, span, &all, count_of_firsts);
+    // A batch is all that one joint process gets. What it does not show there is left for later.
+    let batches = surveys.iter().map(|survey| {
+        let is_its = |index: &usize| all[*index].0.revision == survey.revision;
+        (true, shared.iter().copied().filter(is_its).collect::<Vec<_>>())
+    });
+    let work = batches.chain(own.into_iter().map(|index| (false, vec![index])));
+    let tried = in_parallel(plan.jobs, work, |_, (is_shared, indices)| {
+        let attempt = |at| if is_shared { confirm_jointly(at) } else { Some(confirm(at)) };
+        indices.into_iter().map(|index| (index, attempt(index))).collect::<Vec<_>>()
+    });
+    let mut tried: Vec<_> = tried.into_iter().flatten().collect();
+    tried.sort_by_key(|(index, _)| *index);
+    let all = in_parallel(plan.jobs, tried, |_, (at, done)| done.unwrap_or_else(|| confirm(at)));
     in_parallel(plan.jobs, surveys, |_, survey| survey.release());
     let (findings, untried): (Vec<_>, Vec<bool>) = all.into_iter().flatten().unzip();
     let untried = untried.into_iter().filter(|it| *it).count();
@@ -96,8 +108,28 @@ pub(super) fn confirm_all(
     (merge_deaths(findings), (untried > 0).then_some(note))
 }
 
-/// Each try at shrinking starts a process. The author's failures share twice the `span` for that on
-/// each lane, and the warnings half of it. Nobody will debug what is the SDK's from its transcript.
+/// The indices of the findings that get a fresh process, and of those that first share one.
+fn allot_processes(
+    plan: &Plan,
+    span: Duration,
+    all: &[(&Survey, Unconfirmed)],
+    count_of_firsts: usize,
+) -> (Vec<usize>, Vec<usize>) {
+    let time = if plan.only.is_empty() { span / PART_FOR_FRESH_PROCESSES } else { span };
+    let start = plan.startup.unwrap_or_default().as_secs_f64();
+    let mut room = time.as_secs_f64() * plan.jobs as f64;
+    (0..all.len()).partition(|&index| {
+        let (survey, Unconfirmed { violation, .. }) = &all[index];
+        let is_free = plan.is_of_sdk(violation, survey.revision);
+        room -= if is_free { 0.0 } else { start };
+        let is_first_failure = index < count_of_firsts && violation.severity == Severity::Fail;
+        is_free || is_first_failure || violation.timed_out() || room > 0.0
+    })
+}
+
+/// Each try at shrinking starts a process. The author's failures share a third of the `span`
+/// for that on each lane, and the warnings a sixth. A run that has selected its rules has more.
+/// Nobody will debug what is the SDK's from its transcript.
 fn share_effort<'a>(
     plan: &Plan,
     span: Duration,
@@ -111,12 +143,12 @@ fn share_effort<'a>(
         let Some(severity) = class(seen) else { return Effort::default() };
         let rivals = classes.iter().filter(|it| **it == severity).count();
         let turns = u32::try_from(rivals.div_ceil(plan.jobs).max(1)).unwrap_or(u32::MAX);
-        let share = span / turns;
+        let share = if plan.only.is_empty() { span / 3 } else { span.saturating_mul(2) } / turns;
         let (time, at_least) = match severity {
-            Severity::Fail => (share.saturating_mul(2), TRIES_FOR_A_FAILURE),
+            Severity::Fail => (share, TRIES_FOR_A_FAILURE),
             Severity::Warn => (share / 2, 0),
         };
-        Effort { time, at_least, is_shared: false }
+        Effort { time, at_least }
     }
 }
 
@@ -166,6 +198,13 @@ fn lasting_resources(
     Some(session.take_verdicts().held_of.into_iter().map(|(_, subject)| subject).collect())
 }
 
+/// Of the wrong replies of one tool, that with the shortest case is likeliest to stand alone.
+fn merit(seen: &Unconfirmed) -> impl Ord + use<> {
+    let is_of_tool = seen.violation.symptom == Symptom::Wrong && seen.violation.subject.is_some();
+    let length = seen.bounds.filter(|_| is_of_tool).map(|it| seen.log.len() - it.case_start);
+    (seen.violation.seriousness(), seen.violation.thrown.is_some(), std::cmp::Reverse(length))
+}
+
 /// For each finding of the rule, the first of its gravest violations. The gravest finding is first.
 fn gravest(
     probed: &ProbeResults,
@@ -190,8 +229,7 @@ fn gravest(
             unconfirmed.violation.count_among_others();
         }
         match position(&unconfirmed) {
-            Some(at)
-                if chosen[at].violation.seriousness() >= unconfirmed.violation.seriousness() => {}
+            Some(at) if merit(&chosen[at]) >= merit(&unconfirmed) => {}
             Some(at) => chosen[at] = unconfirmed,
             None => chosen.push(unconfirmed),
         }

@@ -8,7 +8,7 @@ mod probing;
 
 use std::time::Instant;
 
-use self::findings::{confirm_all, usual_span};
+use self::findings::confirm_all;
 use self::probing::probe;
 use super::reach::report_reach;
 use super::results;
@@ -42,7 +42,7 @@ pub(crate) fn check(plan: &Plan, watch: Watcher<'_>) -> Result<Report, RunError>
 
     let mut probed = probe(&plan, &surveys, &|_| true, watch)?;
     let open = open::check(&plan, &surveys, &mut probed, watch)?;
-    let (mut findings, untried) = confirm_all(&plan, &surveys, &probed, usual_span(&plan), watch);
+    let (mut findings, untried) = confirm_all(&plan, &surveys, &probed, plan.span(), watch);
     findings.extend(open.add_to(&surveys, &mut probed));
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.violation.severity));
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::findings::{confirm_all, usual_span};
+use super::findings::confirm_all;
 use super::probing::probe;
 use crate::commands::{Event, Watcher};
 use crate::judge::Conduct;
@@ -55,7 +55,7 @@ pub(super) fn check(
         open.skips.clear();
         open.notes.retain(|_| !pass.is_rationed());
     }
-    let (findings, untried) = confirm_all(&plan, &open_surveys, &probed, usual_span(&plan), watch);
+    let (findings, untried) = confirm_all(&plan, &open_surveys, &probed, plan.span(), watch);
     probed.iter_mut().for_each(|it| it.notes.extend(untried.clone()));
     let probed = open_surveys.iter().map(|survey| survey.revision).zip(probed).collect();
     Ok(OpenResults { probed, findings })

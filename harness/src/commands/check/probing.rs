@@ -21,14 +21,21 @@ use crate::text::RunError;
 const IDS_PER_PROBE: u64 = 100;
 /// The probes of these rules call each tool many times.
 const THROUGH_TOOLS: [&str; 3] = ["tools/call", "tools/invalid-arguments", "path/absolute"];
-/// The fewest new processes that a whole check needs, in the modern era and in the legacy one.
-const NEW_PROCESSES: (usize, usize) = (2, 4);
+/// The probes of these rules start a process and call no tool, so they run beside the explorer.
+const OPENINGS: [&str; 4] = [
+    "lifecycle/version-negotiation",
+    "lifecycle/initialize",
+    "lifecycle/no-opening",
+    "lifecycle/names-versions",
+];
+/// Those of these take longest, and so begin first.
+const LONGEST: [&str; 3] = ["tools/call", "tools/runtime-error", "path/absolute"];
 
 /// What a probe has shown, with the index of its survey and its first id.
 type Shown = (usize, u64, ProbeResults);
 
-fn goes_through_tools(probe: &Probe) -> bool {
-    probe.rules.iter().any(|rule| THROUGH_TOOLS.contains(&rule.id))
+fn has_any(probe: &Probe, rules: &[&str]) -> bool {
+    probe.rules.iter().any(|rule| rules.contains(&rule.id))
 }
 
 /// The tools in which a probe has found nothing in the newest revision. Whatever it has found there
@@ -97,7 +104,13 @@ pub(super) fn probe(
             // The first go through every argument, and might leave no time for the short ones.
             wanted.reverse();
         }
-        wanted.sort_by_key(|(_, probe)| ends_its_process(probe));
+        let is_long = |probe| {
+            plan.deadline.is_none()
+                && plan.jobs > 1
+                && !plan.is_rationed
+                && has_any(probe, &LONGEST)
+        };
+        wanted.sort_by_key(|(_, probe)| (ends_its_process(probe), !is_long(probe)));
         wanted
     };
     // Over HTTP all sessions share one workspace, so it is planted only when the rest are done.
@@ -106,34 +119,38 @@ pub(super) fn probe(
         plan.target.transport() == TransportKind::Http && rules::security::path::plants(probe)
             || rules::is_timed(probe)
     };
-    let (last, queues): (Vec<Vec<_>>, Vec<Vec<_>>) =
+    let (last, mut queues): (Vec<Vec<_>>, Vec<Vec<_>>) =
         surveys.iter().map(|survey| queue_for(survey).into_iter().partition(waits)).unzip();
 
     // The author's tools come first. With a few rules selected, a probe explores if it needs to.
-    let calls_tools =
-        |(_, probe): &(u64, &Probe)| probe.rules.iter().any(|it| it.id == "tools/call");
-    let explored = queues.first().is_some_and(|queue| queue.iter().any(calls_tools));
-    if explored && plan.only.is_empty() && rules::probes().all(is_due) {
-        let (modern, legacy) = NEW_PROCESSES;
-        for survey in surveys {
-            survey.start_ahead(plan, if survey.revision.is_modern() { modern } else { legacy });
-        }
-    }
-    let mut shown = Vec::from_iter(explored.then(|| (0, 0, explore(plan, surveys, watch))));
-
-    watch(Event::Stage { name: "probing", steps: queues.iter().chain(&last).map(Vec::len).sum() });
+    let calls_tools = |(_, probe): &(u64, &Probe)| has_any(probe, &["tools/call"]);
+    let explores = queues.first().is_some_and(|queue| queue.iter().any(calls_tools));
     let run = |which: usize, (position, probe): &(u64, &Probe), earlier: &[Shown]| {
-        watch(Event::StepBegun(probe.name));
         let first_id = position * IDS_PER_PROBE + 1;
         let cleared = cleared(plan, &surveys[0], earlier, first_id);
-        let probed = Prober::run(plan, &surveys[which], probe, first_id, cleared);
+        (which, first_id, Prober::run(plan, &surveys[which], probe, first_id, cleared))
+    };
+    let mut first = Vec::from_iter(explores.then_some(None));
+    for (which, queue) in queues.iter_mut().enumerate().filter(|_| explores && plan.jobs > 1) {
+        let openings = queue.extract_if(.., |(_, probe)| has_any(probe, &OPENINGS));
+        first.extend(openings.map(|probe| Some((which, probe))));
+    }
+    let mut shown = in_parallel(plan.jobs, first, |_, next| match next {
+        Some((which, probe)) => run(which, &probe, &[]),
+        None => (0, 0, explore(plan, surveys, watch)),
+    });
+
+    watch(Event::Stage { name: "probing", steps: queues.iter().chain(&last).map(Vec::len).sum() });
+    let run = |which: usize, next: &(u64, &Probe), earlier: &[Shown]| {
+        watch(Event::StepBegun(next.1.name));
+        let shown = run(which, next, earlier);
         watch(Event::StepDone);
-        (which, first_id, probed)
+        shown
     };
     // An older revision goes through the tools when the newest has shown which of them need it.
     let split = |(which, queue): (usize, Vec<_>)| -> (Vec<_>, Vec<_>) {
         queue.into_iter().partition(|(_, probe): &(u64, &Probe)| {
-            let is_late = goes_through_tools(probe) || ends_its_process(probe);
+            let is_late = has_any(probe, &THROUGH_TOOLS) || ends_its_process(probe);
             which == 0 || plan.jobs > 1 && !is_late
         })
     };
@@ -144,6 +161,11 @@ pub(super) fn probe(
         let lanes = in_parallel(plan.jobs, &vec![(); plan.jobs], |lane, ()| {
             let mut own = Vec::new();
             for which in (0..surveys.len()).map(|step| (lane + step) % surveys.len()) {
+                // The few calls of a rationed run are done before another process has started.
+                let is_own = which % plan.jobs == lane;
+                if plan.is_rationed && !is_own && !surveys[which].has_idle() {
+                    continue;
+                }
                 let next = || queues[which].get(taken[which].fetch_add(1, Ordering::Relaxed));
                 own.extend(std::iter::from_fn(next).map(|next| run(which, next, &shown)));
                 if plan.jobs == 1 {

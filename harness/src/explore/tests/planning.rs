@@ -159,3 +159,15 @@ fn the_pool_is_bounded_and_keeps_what_the_run_made() {
     assert!(pool.labelled(&label).count() <= 16);
     assert!(pool.labelled(&label).any(|(_, thing)| thing.is_own));
 }
+
+#[test]
+fn does_not_leave_a_long_duration_to_its_default() {
+    let properties = json!({"duration": {"type": "number", "default": 30}});
+    let definition =
+        json!({"name": "rest", "inputSchema": {"type": "object", "properties": properties}});
+    let tools = [Tool::new(definition, Revision::V2025_11_25)];
+    let calls = run(&mut explorer(&tools, false, 0), &mut |_: &str, _: &Value| Ok(text("Done")));
+    let is_brief =
+        |(call, _): &(Call, bool)| call.arguments["duration"].as_f64().is_some_and(|it| it <= 1.0);
+    assert!(!calls.is_empty() && calls.iter().all(is_brief), "{calls:#?}");
+}

@@ -64,6 +64,10 @@ impl Sdk {
         self.nearest.iter().any(|release| release.find(sign).is_some())
     }
 
+    pub(crate) fn breaks(&self, sign: &Sign) -> bool {
+        self.nearest.iter().any(|release| release.breaks(sign))
+    }
+
     /// The first release of the table from which on a minimal server keeps the sign's rule.
     pub(crate) fn fixed_in(&self, sign: &Sign) -> Option<&'static str> {
         let own = numbers(self.version.as_ref().unwrap_or(&self.nearest.first()?.version));

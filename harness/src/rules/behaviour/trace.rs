@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 
 use crate::rules::prelude::*;
+use crate::values::samples;
 use crate::values::view::View;
 
 const MOST_CALLS: usize = 48;
@@ -95,6 +96,12 @@ impl Trace {
 }
 
 impl Traced {
+    /// Whether a look shows a sample only after this call. The harness makes one when it is first named.
+    pub(super) fn brings_sample(&self, before: &Self, after: &Self) -> bool {
+        let samples = samples::named_in(self.arguments.to_string().as_bytes());
+        samples.iter().any(|name| after.view.contains(name) && !before.view.contains(name))
+    }
+
     /// Whether it is the same tool with the same arguments.
     pub(super) fn repeats(&self, other: &Self) -> bool {
         self.tool == other.tool && self.arguments == other.arguments

@@ -1,22 +1,15 @@
 //! Sends a call that works again and again, each time with something changed.
 
 use std::hash::Hash;
-use std::time::Instant;
 
 use crate::explore::Role;
-use crate::probe::backlog::some_of;
-use crate::probe::{CallOutcome, DEFAULT_TIMEOUT, FirstCall, Prepared, Relations, Scenario};
+use crate::probe::{CallOutcome, FirstCall, Prepared, Relations, Scenario};
 use crate::rules::prelude::*;
 
-/// After the first few, the cases of one tool may take this share of the wait for one reply. A
-/// short wait does not make them fewer.
-const SHARE: u32 = 5;
-const LEAST_TIME: Duration = Duration::from_secs(2);
-const AT_LEAST: usize = 6;
 /// Each death costs a process.
 const MOST_DEATHS: usize = 2;
 
-pub(super) struct Variation<'a> {
+pub(super) struct Variation<'a, 'r> {
     pub tool: &'a Tool,
     pub schema: &'a Schema,
     pub first: &'a FirstCall,
@@ -25,13 +18,10 @@ pub(super) struct Variation<'a> {
     pub relations: &'a Relations,
     /// Whether each case gets things of its own, since a second call might find a name taken.
     pub is_writer: bool,
-    began: Instant,
-    /// How many cases it may have once the time is past.
-    ration: Option<(usize, Instant)>,
+    ration: &'r mut Ration,
     cases: usize,
     deaths: usize,
     has_hung: bool,
-    is_late: bool,
 }
 
 /// One case of a variation.
@@ -42,16 +32,15 @@ pub(super) struct Run<'a, 's> {
     prepared: Option<Prepared>,
 }
 
-/// Goes through the tools that work and may be called freely, in the newest revision alone. In a
-/// whole check they share `cases`, and one gets more than its part only while the probe is within
-/// its time, which is half the wait for one reply.
+/// Goes through the tools that work and may be called freely, in the newest revision alone. Each
+/// gets one of `what`, and more while the probe is within its `share` of time.
 pub(super) fn for_each_tool<'a>(
     prober: &mut Prober<'a>,
-    what: &'static str,
-    cases: usize,
-    mut vary: impl FnMut(&mut Prober<'_>, &mut Variation<'a>),
+    what: &str,
+    share: f64,
+    mut vary: impl FnMut(&mut Prober<'_>, &mut Variation<'a, '_>),
 ) {
-    if prober.repeats_a_revision() {
+    if prober.has_tested_tools() {
         return;
     }
     let (relations, catalog) = (prober.relations(), prober.catalog);
@@ -59,14 +48,11 @@ pub(super) fn for_each_tool<'a>(
         it.ending == CallOutcome::Worked && it.is_repeatable() && !it.asked && !it.progressed
     };
     let calls = prober.first_calls().iter().filter(is_plain);
-    let (plan, began, count) = (prober.plan, Instant::now(), calls.clone().count().max(1));
-    let (mut late, mut turn) = (Vec::new(), 0);
-    Backlog::of_calls(prober, what, calls).run(prober, |prober, first| {
+    let mut ration = Ration::new(prober, share, calls.clone().count());
+    Backlog::of_calls(prober, "tools", calls).run(prober, |prober, first| {
         let Some(tool) = catalog.tools.get(&first.tool) else { return };
         let Some(schema) = tool.input_schema() else { return };
-        turn += 1;
-        let due = (plan.timeout.max(DEFAULT_TIMEOUT) / 2).mul_f64(f64::from(turn) / count as f64);
-        let until = began.checked_add(due).filter(|_| plan.only.is_empty());
+        ration.turn_to(&tool.name);
         let mut variation = Variation {
             tool,
             schema,
@@ -74,22 +60,14 @@ pub(super) fn for_each_tool<'a>(
             full: plain_values(tool, prober.plan.seed),
             relations,
             is_writer: relations.tool(&tool.name).is_some_and(|it| it.role != Role::Read),
-            began: Instant::now(),
-            ration: until.map(|until| (cases.div_ceil(count), until)),
+            ration: &mut ration,
             cases: 0,
             deaths: 0,
             has_hung: false,
-            is_late: false,
         };
         vary(prober, &mut variation);
-        late.extend(variation.is_late.then_some(tool.name.as_str()));
     });
-    if !late.is_empty() {
-        let names = some_of(&late);
-        prober.note(format!(
-            "time ran out for some {what}, and a longer --timeout gives more: {names}"
-        ));
-    }
+    ration.finish(prober, what);
 }
 
 pub(super) fn plain_values(tool: &Tool, seed: u64) -> Value {
@@ -98,7 +76,7 @@ pub(super) fn plain_values(tool: &Tool, seed: u64) -> Value {
     full.unwrap_or_default()
 }
 
-impl<'a> Variation<'a> {
+impl<'a> Variation<'a, '_> {
     /// Runs one case, unless the tool has had its time. `name` must be that of no other case.
     pub(super) fn case<T>(
         &mut self,
@@ -126,11 +104,7 @@ impl<'a> Variation<'a> {
         is_fresh: bool,
         case: impl FnOnce(&mut Run<'a, '_>) -> SessionResult<T>,
     ) -> Option<T> {
-        let time = LEAST_TIME.max(prober.plan.timeout / SHARE);
-        let has_had_part = |(cases, until)| self.cases >= cases && Instant::now() > until;
-        self.is_late = self.cases >= AT_LEAST && self.began.elapsed() > time
-            || self.ration.is_some_and(has_had_part);
-        if self.is_late || self.has_hung || self.deaths >= MOST_DEATHS {
+        if self.has_hung || self.deaths >= MOST_DEATHS || !self.ration.allows(self.cases == 0) {
             return None;
         }
         self.cases += 1;

@@ -150,7 +150,10 @@ fn with_each_kind_of_id(
         let id = session.fresh_id();
         case(session, &id)
     });
-    with_falsy_ids(prober, rule, case);
+    // They need a process that has not had them, and an SDK matches the ids without the author.
+    if prober.plan.sdk.is_none() {
+        with_falsy_ids(prober, rule, case);
+    }
 }
 
 /// A legacy call that waits for the user is running too. The form is then dismissed, as a host would.

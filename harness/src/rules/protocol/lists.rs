@@ -308,11 +308,28 @@ fn change_lists(prober: &mut Prober<'_>) {
     };
     let writes =
         |name: &str| prober.catalog.tools.get(name).is_some_and(|tool| !tool.is_read_only());
-    if calls.iter().any(|call| writes(&call.tool)) {
-        // On a shared process, the first calls may have made the change already.
+    let catalog = prober.catalog;
+    let is_as_surveyed = |session: &mut Session| {
+        changes.iter().try_fold(true, |is_same, it| {
+            Ok(is_same && first_page(session, it.list)? == surveyed_keys(catalog, it.list))
+        })
+    };
+    let may_write = calls.iter().any(|call| writes(&call.tool));
+    let on_shared = |session: &mut Session| match !may_write || is_as_surveyed(session)? {
+        true => case(session).map(|()| true),
+        false => Ok(false),
+    };
+    // On a shared process, the first calls may have made the change already.
+    if !calls.is_empty() && prober.case(on_shared) == Some(false) {
         prober.first_case(case);
-    } else if !calls.is_empty() {
-        prober.case(case);
+    }
+}
+
+fn surveyed_keys(catalog: &Catalog, list: &List) -> Keys {
+    let entries = if *list == PROMPTS { &catalog.prompts } else { &catalog.resources };
+    match *list == TOOLS {
+        true => catalog.tools.iter().map(|tool| tool.name.clone()).collect(),
+        false => list.keys(entries.iter()).map(str::to_owned).collect(),
     }
 }
 

@@ -170,6 +170,10 @@ fn files(place: &Place, kind: PathKind) -> Vec<String> {
         // Other tools may have spoilt the common one.
         old.extend((rank == 0).then(|| format!("{STEM}-{tool_name}.{}", first(endings))));
     }
+    // No other tool could open the common one afterwards.
+    if ["protect", "encrypt", "lock"].iter().any(|verb| tool.name.has(verb)) {
+        old.retain(|path| !path.starts_with(&format!("{STEM}.")));
+    }
     // The user's files may be of a kind that we do not know, which the tool then names.
     let is_named = |path: &&String| {
         let ending = path.rsplit_once('.').unwrap_or_default().1.to_ascii_lowercase();

@@ -13,7 +13,8 @@ const MOST_PLACES: usize = 96;
 const MISSING: &str = "required missing must_provide must_specify be_provided be_specified \
     received_undefined require need please_provide please_specify must_have must_contain must_include give pass provide specify supply";
 const UNWANTED: &str = "unknown_field unknown_argument unknown_parameter unexpected_keyword \
-    unrecognized_key extra_input additional_property mutually_exclusive not_both only_one";
+    unrecognized_key extra_input additional_property mutually_exclusive not_both only_one \
+    provide_both specify_both use_both";
 const EXISTS: &str =
     "already_exist already_in already_taken already_used duplicate unique_constraint";
 

@@ -134,6 +134,14 @@ fn quotation(text: &str) -> Option<(&str, &str)> {
     Some((nested.map_or(inner, |it| it.0), body[end..].trim_start_matches(mark)))
 }
 
+/// An item of two or three capitalised words, if a comma follows.
+fn titled(text: &str) -> Option<&str> {
+    let (item, _) = opening(text, LONGEST_VALUE).split_once(',')?;
+    let is_titled =
+        |word: &str| word.starts_with(char::is_uppercase) && word.chars().all(char::is_alphabetic);
+    ((2..=3).contains(&item.split(' ').count()) && item.split(' ').all(is_titled)).then_some(item)
+}
+
 /// The items of the list that `text` starts with, such as `a, 'b c' (the default) or d`.
 pub(super) fn listed(text: &str) -> Vec<&str> {
     let mut rest = text.trim_start_matches([' ', ':', ',', '=', '[', '(', '{']);
@@ -143,6 +151,7 @@ pub(super) fn listed(text: &str) -> Vec<&str> {
             Some((item, after)) => (item, after, false),
             None => {
                 let end = rest.find(|it: char| it.is_whitespace() || ",|;()[]{}".contains(it));
+                let end = titled(rest).map(str::len).or(end);
                 let word = rest[..end.unwrap_or(rest.len())].trim_end_matches(['.', ':', '?']);
                 (word, &rest[word.len()..], true)
             }

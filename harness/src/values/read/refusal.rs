@@ -33,6 +33,12 @@ const FAILURES: &[&str] = &[
     " are required", " must be ", " not initialized", " not initialised", " not configured",
     " not supported", " out of range", " failed:",
 ];
+const FALLBACKS: &[&str] =
+    &["added", "created", "saved", "inserted", "applied", "using", "used", "defaulting", "falling"];
+#[rustfmt::skip]
+const DENIALS: &[&str] = &[
+    "not", "no", "nothing", "cannot", "be", "been", "try", "please", "by", "first", "create", "use",
+];
 /// What a search looks for. Not finding it is an answer.
 const SOUGHT: &[&str] = &["match", "result", "pattern", "occurrence", "search", "query", "text "];
 
@@ -56,9 +62,18 @@ fn in_value(value: &Value, depth: usize) -> Option<String> {
         Value::Object(members) if members.len() == 1 && members.contains_key("result") => {
             in_value(&value["result"], depth + 1).or_else(|| in_object(members))
         }
+        // A tool that works on several files may give an outcome for each.
+        Value::Object(members) if !members.is_empty() && members.iter().all(is_by_path) => {
+            let mut said = members.values().map(|it| in_value(it, depth + 1));
+            said.next()?.filter(|_| said.all(|it| it.is_some()))
+        }
         Value::Object(members) => in_object(members),
         _ => None,
     }
+}
+
+fn is_by_path((key, value): (&String, &Value)) -> bool {
+    key.contains(['/', '\\']) && value.get("result").or(value.get("status")).is_some()
 }
 
 fn in_text(text: &str, depth: usize) -> Option<String> {
@@ -160,6 +175,7 @@ fn prose_refuses(text: &str) -> bool {
                     && !before.contains(": ")
                     && before.split(' ').count() <= 8
                     && !SOUGHT.iter().any(|it| before.starts_with(it))
+                    && !went_on(&first[at..])
             })
     };
     // A tool may put its own name first.
@@ -171,6 +187,14 @@ fn prose_refuses(text: &str) -> bool {
             || lacks_argument
             || OPENINGS.iter().any(|it| first.starts_with(it))
             || mentions_failure())
+}
+
+/// Whether a later clause tells of a fallback, as in "… not found, using the default".
+fn went_on(rest: &str) -> bool {
+    rest.split([',', ';', '.']).skip(1).any(|clause| {
+        let has = |wanted: &[&str]| clause.split(' ').any(|word| wanted.contains(&word));
+        has(FALLBACKS) && !has(DENIALS)
+    })
 }
 
 /// Such as `Error:`, `Database error:`, `KeyError:` and `Error reading the file:`.
@@ -223,6 +247,10 @@ mod tests {
             "Task 7 not found.",
             "find_page: missing required argument `query`.",
             "Document a.docx does not exist",
+            "Task 7 not found, nothing was added",
+            "File not found. It must be created first",
+            "Item x not found, try using list_items",
+            r#"{"/a/b.txt": {"result": "error", "reason": "hash mismatch"}}"#,
             r#"{"success": false}"#,
             r#"{"ok": false, "id": 4, "name": "a"}"#,
             r#"{"error": "no", "task_id": "7"}"#,
@@ -250,6 +278,10 @@ mod tests {
             "No matches for 'x'.",
             "Pattern not found in 3 files",
             "Created the page. Its parent was not found, so it is at the top",
+            "Font 'x' not found, using the default",
+            "Style 'x' not found, paragraph added with default style to a.docx",
+            r#"{"/a": {"result": "error"}, "/b": {"result": "ok"}}"#,
+            r#"{"nightly": {"status": "failed"}}"#,
             "Unknown Pleasures\nCloser\nStill",
             r#"{"valid": false, "error": "unexpected token"}"#,
             r#"{"id": 7, "status": "failed", "error": "timeout"}"#,

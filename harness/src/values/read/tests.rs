@@ -199,6 +199,7 @@ fn reads_refusals() {
         ("No such mode\nAvailable:\n- fast\n- slow", fast),
         (r#"Bad mode; valid_modes: ["fast","slow"]"#, fast),
         ("mode must be one of [fast slow]", fast),
+        ("Invalid mode. Valid modes are: Very Fast, Slow", r#"try /mode "Very Fast""#),
         ("size must be between 5 and 9", "try /size 5"),
         ("title is not a valid date", r#"try /title "2024-01-15""#),
         ("missing field `extra`", "add /extra"),

@@ -27,7 +27,8 @@ pub enum Quirk {
     KeepsFiles,
     KeepsChildren,
     KeepsMemory,
-    /// Legal: access times, a log of calls, request ids, and a listing of one page.
+    /// Legal: access times, a log of calls, request ids, a listing of one page, a reader that
+    /// shows only the latest draft in a folder, and one that lists the samples as they are added.
     Bookkeeping,
     /// Legal: a pool of files and a cache, which fill and stop.
     Fills,
@@ -133,6 +134,10 @@ fn tools(quirk: Quirk) -> Vec<Value> {
     }
     if quirk == Quirk::Bookkeeping {
         tools.push(tool("list_calls", &[], reads));
+        tools.push(tool("add_draft", &["folder_name", "text"], adds));
+        tools.push(tool("show_draft", &["folder_name"], reads));
+        tools.push(tool("measure_image", &["image_path"], reads));
+        tools.push(tool("list_images", &[], reads));
     }
     tools
 }
@@ -142,7 +147,23 @@ fn call(quirk: Quirk, user: &str, tool: &str, arguments: &Value) -> Result<Value
     let mut own = shelf();
     own.calls.push(tool.to_owned());
     let page = (user.to_owned(), text("name"));
+    let folder = (format!("drafts of {user}"), text("folder_name"));
     let mut reply = match tool {
+        "measure_image" => {
+            json!({"bytes": std::fs::metadata(text("image_path")).or(Err("No such file."))?.len()})
+        }
+        "list_images" => {
+            let files = std::fs::read_dir(std::env::args().next_back().unwrap_or_default())
+                .into_iter()
+                .flatten()
+                .flatten();
+            json!(files.map(|it| it.path()).collect::<Vec<_>>())
+        }
+        "add_draft" => {
+            own.pages.insert(folder, text("text"));
+            json!({"added": true})
+        }
+        "show_draft" => json!({"text": own.pages.get(&folder).ok_or("No such folder.")?}),
         "add_note" => {
             own.next += 1;
             let id = own.next;

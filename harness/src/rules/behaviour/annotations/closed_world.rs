@@ -73,7 +73,7 @@ fn offer_address(prober: &mut Prober<'_>) {
         return prober.untested(&CLOSED_WORLD, "it is tested only in the sandbox");
     }
     prober.not_applicable(&CLOSED_WORLD, "no tool with `openWorldHint: false` takes an address");
-    if !prober.plan.is_confined() || !tools.iter().any(is_closed) || prober.repeats_a_revision() {
+    if !prober.plan.is_confined() || !tools.iter().any(is_closed) || prober.has_tested_tools() {
         return;
     }
     for call in prober.first_calls().iter().filter(|it| it.is_repeatable()) {

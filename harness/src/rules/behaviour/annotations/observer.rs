@@ -32,6 +32,9 @@ const UNDOING: &[&str] = &[
     "restore", "restored", "recover", "recovered", "recoverable", "undelete", "unarchive", "undo",
     "undone", "reversible", "soft", "trash", "trashed", "archived", "deleted",
 ];
+/// What these name holds the things that a call makes, and may show only the latest.
+const CONTAINERS: &[&str] = &["repo", "repository", "dir", "directory", "folder", "cwd", "root"];
+const LATEST: &[&str] = &["head", "latest", "current", "newest"];
 const PAGING: &[&str] = &["limit", "page", "count", "max", "size", "top", "first", "last", "n"];
 
 #[derive(Default)]
@@ -109,6 +112,9 @@ fn judge_step(
     let Some(step) = Step::ending(calls, conn) else { return };
     if step.change.is_empty() || !step.call.has_worked {
         return verdicts.held(rule);
+    }
+    if step.call.brings_sample(step.before, step.after) {
+        return;
     }
     let message = format!("{claim} {}", step.outcome());
     if is_substantial(&step.change) {
@@ -199,7 +205,11 @@ fn judge_overwrite(tool: &Tool, step: &Step<'_>, verdicts: &mut Verdicts) -> boo
     }
     if let Some(promise) = promise::of(tool, &step.call.arguments) {
         verdicts.broke(&NO_OVERWRITE, format!("it says \"{}\", but {}", brief(promise), outcome()));
-    } else if claims_to_add(tool) && is_about_own(step.before, step.earlier) {
+    } else if claims_to_add(tool)
+        && is_about_own(step.before, step.earlier)
+        && !has_word(&tool.name, RELOCATING)
+        && !promise::targets(tool, &step.call.arguments).iter().all(|at| has_word(at, CONTAINERS))
+    {
         // Its author may count an upsert as an addition.
         verdicts.warn(&DESTRUCTIVE, format!("it says `destructiveHint: false`, but {}", outcome()));
     }
@@ -229,7 +239,11 @@ fn judge_removal(tool: &Tool, step: &Step<'_>, conn: &Connection, verdicts: &mut
 
 /// What is new may push what is old off such a page.
 fn is_paged(look: &Traced) -> bool {
-    look.arguments.as_object().into_iter().flatten().any(|(name, _)| has_word(name, PAGING))
+    let is_latest =
+        |value: &Value| value.as_str().is_some_and(|it| LATEST.contains(&&*it.to_lowercase()));
+    let mut arguments = look.arguments.as_object().into_iter().flatten();
+    has_word(&look.tool, LATEST)
+        || arguments.any(|(name, it)| has_word(name, PAGING) || is_latest(it))
 }
 
 /// Whether anything suggests that what the tool takes away is only put aside.

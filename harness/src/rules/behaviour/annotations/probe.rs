@@ -14,6 +14,7 @@ use crate::rules::prelude::*;
 use crate::values::view::View;
 
 const MOST_READERS: usize = 3;
+const TIME: f64 = 0.4;
 
 /// One case: a tool, on things of its own, and perhaps a reader to look with.
 struct Trial<'a, 's> {
@@ -119,7 +120,7 @@ fn try_each(
     // Every tool gets its likeliest reader before any gets its second.
     for round in 0..=MOST_READERS {
         for &(recipe, tool) in &tools {
-            if began.elapsed() > prober.plan.timeout / if round > 1 { 2 } else { 1 } {
+            if began.elapsed() > prober.time_for(TIME) / if round > 1 { 2 } else { 1 } {
                 if round <= 1 {
                     prober.untested(rule, "time ran out; a longer --timeout gives more");
                     let id = rule.id;

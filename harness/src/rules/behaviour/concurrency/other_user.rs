@@ -66,7 +66,7 @@ fn look_as_second(prober: &mut Prober<'_>) {
     for writer in relations.tools().filter(|it| it.role != Role::Destroy) {
         let witnesses = relations.witnesses(&writer.tool).iter().filter(|it| !it.shows.is_empty());
         for witness in witnesses.take(MOST_READERS) {
-            if began.elapsed() > prober.plan.timeout {
+            if began.elapsed() > prober.time_for(1.0) {
                 return;
             }
             let scenario = relations.scenario((OTHER_USER.id, &writer.tool, &witness.reader));

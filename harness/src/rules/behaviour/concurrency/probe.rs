@@ -13,6 +13,8 @@ use crate::values::view::View;
 const WRITES: usize = 4;
 const REPLIES: usize = 3;
 const MOST_READERS: usize = 2;
+const TIME_FOR_WRITES: f64 = 0.4;
+const TIME_FOR_REPLIES: f64 = 0.25;
 const LATE: &str = "time ran out; a longer --timeout gives more";
 
 pub(super) fn overlap_writes(prober: &mut Prober<'_>) {
@@ -29,7 +31,7 @@ pub(super) fn overlap_writes(prober: &mut Prober<'_>) {
         readers.sort_by_key(|it| it.set_up().any(|step| step == tool));
         for reader in readers.into_iter().take(MOST_READERS) {
             let mut scenario = relations.scenario(("overlapping writes", tool, &reader.tool));
-            if began.elapsed() > prober.plan.timeout {
+            if began.elapsed() > prober.time_for(TIME_FOR_WRITES) {
                 return prober.untested(&LOST_WRITE, LATE);
             }
             if prober.case(|it| write(it, &mut scenario, tool, &reader.tool)) != Some(false) {
@@ -72,7 +74,7 @@ pub(super) fn overlap_replies(prober: &mut Prober<'_>) {
     }
     let (relations, began, catalog) = (prober.relations(), Instant::now(), prober.catalog);
     for Recipe { tool, role, .. } in relations.tools().filter(|it| !it.slots().is_empty()) {
-        if began.elapsed() > prober.plan.timeout {
+        if began.elapsed() > prober.time_for(TIME_FOR_REPLIES) {
             return prober.untested(&CROSSED_REPLY, LATE);
         }
         if !catalog.tools.get(tool).is_some_and(answers_for_itself) {

@@ -29,10 +29,11 @@ pub(super) static ALL: &[Probe] = &[
     Probe::new("filters", &[&FILTER], |it| each(it, &[&FILTER], filter)),
 ];
 
+const TIME: f64 = 0.5;
 const MOST_VARIANTS: usize = 4;
 const MOST_FILE_WRITERS: usize = 24;
 
-/// Gives each tool to `probe`, for twice as long as one reply may take. Those that edit go first.
+/// Gives each tool to `probe` while there is time. Those that edit go first.
 fn each(
     prober: &mut Prober<'_>,
     rules: &[&'static Rule],
@@ -45,7 +46,7 @@ fn each(
     let mut recipes: Vec<_> = relations.tools().collect();
     recipes.sort_by_key(|it| it.slots().iter().all(|slot| slot.part != Part::Needle));
     for recipe in recipes {
-        if began.elapsed() > prober.plan.timeout * 2 {
+        if began.elapsed() > prober.time_for(TIME) {
             let note = "time ran out for testing stored data; a longer --timeout gives more";
             prober.skip_all(rules, &Skip::Untested(note.to_owned()));
             return prober.note(note.to_owned());
@@ -294,12 +295,12 @@ fn keep_modes(prober: &mut Prober<'_>) {
     let writers = relations.tools().filter(|it| it.role != Role::Read);
     let calls: Vec<_> = writers.filter_map(aimed).take(MOST_FILE_WRITERS).collect();
     if cfg!(unix) && plan.is_confined() && !calls.is_empty() {
-        // A shared process may have used up its time for looking at files.
-        prober.alone(|session| {
-            session.open()?;
-            plan.play_set_up(session);
+        prober.case(|session| {
             let mut scenario = relations.scenario("modes");
-            calls.iter().try_for_each(|call| scenario.send(session, call).map(drop))
+            calls.iter().try_for_each(|call| {
+                session.afford_looking();
+                scenario.send(session, call).map(drop)
+            })
         });
     }
 }

@@ -21,7 +21,8 @@ type Fault = Option<(Severity, String)>;
 pub(super) fn judge(calls: &Calls<'_>, around: &Around<'_>, verdicts: &mut Verdicts) {
     let Around { before, call, after } = around;
     let is_telling = shown(before).chain(around.gained()).next().is_some();
-    if !is_telling || tells_of_the_past(after) {
+    let is_in_vain = call.refusal.is_some() || is_dry_run(call);
+    if !is_telling || tells_of_the_past(after) || is_in_vain && call.brings_sample(before, after) {
         return;
     }
     let change = || {

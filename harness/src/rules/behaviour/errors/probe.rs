@@ -9,7 +9,10 @@ use crate::values::generate::{self, Change, ChangeKind, awkward, text_inputs};
 use crate::values::samples;
 
 const MOST_CHANGES: usize = 40;
-const SHARED_CASES: usize = 180;
+/// These inputs find the most bugs, so a large server gets more time for them.
+const TIME_FOR_A_TOOL: f64 = 0.07;
+const LEAST_TIME: f64 = 1.2;
+const MOST_TIME: f64 = 2.4;
 const REPEATS: usize = 3;
 /// How many readers look at what a write has left, and how many tools at what is deleted.
 const READERS: usize = 4;
@@ -20,7 +23,8 @@ const MOST_WAYS: usize = 6;
 
 pub(super) fn awkward_inputs(prober: &mut Prober<'_>) {
     let mut count = 0;
-    for_each_tool(prober, "tools to give awkward inputs", SHARED_CASES, |prober, variation| {
+    let time = (prober.first_calls().len() as f64 * TIME_FOR_A_TOOL).clamp(LEAST_TIME, MOST_TIME);
+    for_each_tool(prober, "awkward inputs", time, |prober, variation| {
         count += 1;
         repeat(prober, variation);
         let role = variation.relations.tool(&variation.tool.name).map(|it| it.role);
@@ -74,13 +78,13 @@ fn in_turns(changes: Vec<Change>) -> Vec<Change> {
 }
 
 /// Some state goes wrong only once it has been built up. For a reader, the things are new and empty.
-fn repeat(prober: &mut Prober<'_>, variation: &mut Variation<'_>) {
+fn repeat(prober: &mut Prober<'_>, variation: &mut Variation<'_, '_>) {
     variation.fresh_case(prober, "repeat", |run| {
         (0..REPEATS).try_for_each(|_| run.send(run.arguments().clone()).map(drop))
     });
 }
 
-fn use_deleted(prober: &mut Prober<'_>, variation: &mut Variation<'_>) {
+fn use_deleted(prober: &mut Prober<'_>, variation: &mut Variation<'_, '_>) {
     let mut others: Vec<_> = variation.relations.tools().collect();
     // A creator or a write might bring the thing back.
     others.sort_by_key(|it| (it.role != Role::Read, it.role < Role::Read));
@@ -92,7 +96,7 @@ fn use_deleted(prober: &mut Prober<'_>, variation: &mut Variation<'_>) {
 }
 
 /// A tool that goes through a folder meets a Latin-1 file there. A sample exists once it is named.
-fn read_folder(prober: &mut Prober<'_>, variation: &Variation<'_>, copy: usize) {
+fn read_folder(prober: &mut Prober<'_>, variation: &Variation<'_, '_>, copy: usize) {
     let Variation { tool, schema, first, .. } = *variation;
     let inputs = text_inputs(&tool.name, schema, &first.arguments);
     if !variation.is_writer && inputs.iter().any(|it| it.role == generate::Role::Folder) {

@@ -194,7 +194,7 @@ impl Injections {
                 if before.said.contains("sh: ") { deed(Language::Shell) } else { SPLICES_SQL };
             return is_proof.then_some((
                 deed,
-                "a lone quote draws a syntax error that a doubled one does not",
+                "a lone quote draws an error of the parser that a doubled one does not",
             ));
         }
         if before.text.starts_with(OPTION) && before.text.strip_prefix("--") == Some(&last.text) {

@@ -11,7 +11,7 @@ use crate::spec::pointer;
 use crate::values::generate::{self, TextInput, text_inputs};
 
 const MOST_ARGUMENTS: usize = 6;
-const SHARED_CASES: usize = 100;
+const TIME: f64 = 0.6;
 /// How many other tools get to work on a text that has been stored.
 const USERS: usize = 5;
 
@@ -40,7 +40,7 @@ pub(super) fn inject(prober: &mut Prober<'_>) {
         return;
     }
     let mut salt = 0;
-    for_each_tool(prober, "tools to try injections on", SHARED_CASES, |prober, variation| {
+    for_each_tool(prober, "injections", TIME, |prober, variation| {
         let Variation { tool, schema, first, .. } = *variation;
         if Purpose::of(tool).runs() != Runs::Nothing {
             return;
@@ -62,7 +62,7 @@ pub(super) fn inject(prober: &mut Prober<'_>) {
 /// Whether it has shown the fault.
 fn attempt(
     prober: &mut Prober<'_>,
-    variation: &mut Variation<'_>,
+    variation: &mut Variation<'_, '_>,
     input: &TextInput,
     (trial, salt): (Trial, u32),
 ) -> Option<bool> {

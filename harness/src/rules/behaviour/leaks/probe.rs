@@ -11,6 +11,8 @@ use crate::values::view::View;
 /// The calls between two measurements.
 const ROUND: u64 = 16;
 const MOST_ROUNDS: u64 = 80;
+/// For the tools in which nothing grows.
+const TIME: f64 = 0.4;
 /// How long the server is left alone at the end, for what ends or is closed by itself.
 const REST: Duration = Duration::from_secs(1);
 
@@ -26,16 +28,17 @@ pub(super) fn repeat_calls(prober: &mut Prober<'_>) {
     let (relations, catalog, timeout) = (prober.relations(), prober.catalog, prober.plan.timeout);
     let tools = relations.tools().map(|it| &it.tool);
     let (began, mut kept, mut unsettled) = (Instant::now(), None, Vec::new());
+    let mut spent = Duration::ZERO;
     for tool in tools.filter(|it| catalog.tools.get(it).is_some_and(stores_nothing)) {
         if prober.should_stop() {
             return;
         }
-        if began.elapsed() > timeout * 2 {
+        if began.elapsed() > timeout * 2 || spent > prober.time_for(TIME) {
             unsettled.push(tool);
             continue;
         }
         let Some(mut reserved) = kept.take().or_else(|| prober.reserve()) else { return };
-        let start = reserved.session.log().len();
+        let (start, turn) = (reserved.session.log().len(), Instant::now());
         let scenario = relations.scenario(("repeated calls", tool));
         let outcome = repeat(&mut reserved.session, scenario, tool, timeout);
         let _ = reserved.session.settle();
@@ -45,10 +48,14 @@ pub(super) fn repeat_calls(prober: &mut Prober<'_>) {
         match outcome {
             // A process that has leaked is near its limits.
             Ok(Outlook::Leaking) => {}
-            Ok(_) | Err(SessionError::Refused) => kept = Some(reserved),
+            Ok(_) | Err(SessionError::Refused) => {
+                spent += turn.elapsed();
+                kept = Some(reserved);
+            }
             Err(error) => prober.record_error(&error),
         }
     }
+    kept.into_iter().for_each(|reserved| prober.hand_back(reserved));
     if let [first, rest @ ..] = unsettled.as_slice() {
         let why = "no call could be repeated often enough; a longer --timeout gives more time";
         prober.skip_all(&rules, &Skip::Untested(why.to_owned()));

@@ -23,7 +23,8 @@ const MOST_WATCHED: usize = 8;
 pub(crate) fn quick_calls<'a>(prober: &mut Prober<'a>) -> Vec<&'a FirstCall> {
     let mut spent = Duration::ZERO;
     let is_affordable = |call: &&FirstCall| {
-        spent += call.elapsed;
+        // Its set-up may have to be played again.
+        spent += call.elapsed.saturating_mul(call.sequence.steps.len().try_into().unwrap_or(1));
         spent < CALLING_TIME
     };
     let quick = prober.first_calls().iter().filter(|call| call.is_quick());

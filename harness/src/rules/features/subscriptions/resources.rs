@@ -59,9 +59,12 @@ impl Observer for Subscribed {
         }
     }
 
-    fn notified(&mut self, call: &Call<'_>, _: &Connection, verdicts: &mut Verdicts) {
+    fn notified(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {
         // An update may name a part of what was subscribed to, so any subscription excuses it.
-        if call.method == RESOURCE_UPDATES.notification {
+        // One that is not even declared is for `notifications/declared`.
+        if call.method == RESOURCE_UPDATES.notification
+            && RESOURCE_UPDATES.is_declared(&conn.catalog.capabilities)
+        {
             verdicts.require(&UNSUBSCRIBED, self.is_leaving || !self.uris.is_empty(), || {
                 format!("an update of {} came with no subscription", brief(&call.params()["uri"]))
             });

@@ -4,6 +4,7 @@ use crate::judge::Concern;
 use crate::probe::CallOutcome;
 use crate::rules::prelude::*;
 use crate::spec::schema::{Breach, BreachKind};
+use crate::text::refusal::is_validation;
 
 pub(super) static GROUP: Group = Group::probed::<Arguments>(&[
     Probe::new("unknown tools", &[&UNKNOWN_TOOL], unknown_tools),
@@ -53,12 +54,15 @@ static UNDECLARED_ARGUMENTS: Rule = Rule {
 
 /// Tools that may reach a paid service get this many invalid calls.
 const FEW: usize = 1;
+const TIME: f64 = 0.2;
 
 #[derive(Default)]
 struct Arguments {
     /// The tools that have accepted a valid call, and those that have accepted `{}`.
     worked: HashSet<String>,
     worked_with_none: HashSet<String>,
+    /// Those that have answered a valid call with -32603, which is for `tools/execution-error`.
+    fails_internally: HashSet<String>,
     /// The serial of the latest request that was in flight when the server asked something.
     latest_asking: Option<u64>,
 }
@@ -114,6 +118,9 @@ impl Observer for Arguments {
             self.worked.insert(name.to_owned());
             self.worked_with_none.extend(is_empty.then(|| name.to_owned()));
         }
+        if sent.is_legal() && reply.code() == Some(code::INTERNAL_ERROR) {
+            self.fails_internally.insert(name.to_owned());
+        }
         if sent.is_legal() && is_empty && names_no_argument(tool) {
             judge_undeclared(name, reply, verdicts);
         }
@@ -129,6 +136,13 @@ impl Arguments {
         };
         let name = brief(&tool.name);
         let fault = match reply.code() {
+            // Unless it speaks of the arguments, it may be what any call gets.
+            Some(code::INTERNAL_ERROR)
+                if self.fails_internally.contains(&tool.name)
+                    && !is_validation(reply.refusal_text().unwrap_or_default()) =>
+            {
+                return;
+            }
             Some(code::INTERNAL_ERROR) => {
                 format!("`{name}` answered invalid arguments with error -32603")
             }
@@ -204,8 +218,10 @@ fn unknown_tools(prober: &mut Prober<'_>) {
 }
 
 fn invalid_arguments(prober: &mut Prober<'_>) {
-    for first in prober.first_calls().iter().filter(|first| first.ending != CallOutcome::Unfinished)
-    {
+    let first_calls = prober.first_calls();
+    let mut ration = Ration::new(prober, TIME, first_calls.len());
+    for first in first_calls.iter().filter(|first| first.ending != CallOutcome::Unfinished) {
+        ration.turn_to(&first.tool);
         let Some(schema) = prober.catalog.tools.get(&first.tool).and_then(Tool::input_schema)
         else {
             continue;
@@ -222,16 +238,21 @@ fn invalid_arguments(prober: &mut Prober<'_>) {
             invalid.retain(|arguments| first.is_as_safe(tool, arguments));
         }
         let is_full = first.permission == Permission::Unlimited && !prober.has_cleared(&first.tool);
-        let count = if is_full { invalid.len() } else { FEW };
+        // Each then needs the valid call beside it, and a tool may be allowed only a handful.
+        let few = if first.has_failed_internally { 1 } else { FEW };
+        let count = if is_full { invalid.len() } else { few };
         for (index, arguments) in
             invalid.into_iter().filter(Value::is_object).take(count).enumerate()
         {
+            if !ration.allows(index == 0) {
+                break;
+            }
             // One refusal beside an acceptance is enough to pass the rule.
             let bracketed = index == 0
                 && first.ending == CallOutcome::Worked
                 && !prober.has_held(&INVALID_ARGUMENTS);
             let answered = prober.case(|session| {
-                if bracketed {
+                if bracketed || first.has_failed_internally {
                     session.complete("tools/call", first.params())?;
                 }
                 session.request("tools/call", json!({"name": first.tool, "arguments": arguments}))
@@ -241,6 +262,7 @@ fn invalid_arguments(prober: &mut Prober<'_>) {
             }
         }
     }
+    ration.finish(prober, "invalid arguments");
 }
 
 fn omitted_arguments(prober: &mut Prober<'_>) {

@@ -1,5 +1,7 @@
 //! Valid calls, and their results.
 
+use std::time::Instant;
+
 use super::reach::{EXAMPLE, REACHED};
 use crate::probe::{CallOutcome, FirstCall};
 use crate::rules::behaviour::errors::runtime::is_runtime_error;
@@ -95,6 +97,8 @@ static EXECUTION_ERROR: Rule = Rule {
 
 /// How many values from the edges of its schema a freely callable tool gets. `fuzz` tries more.
 const VARIED_CALLS: usize = 4;
+const TIME: f64 = 0.4;
+const BLOATING: Duration = Duration::from_millis(1500);
 /// Tools slower than this get no more calls than the first.
 const QUICK: Duration = Duration::from_millis(100);
 
@@ -199,13 +203,26 @@ fn call_all(prober: &mut Prober<'_>) {
     let is_quick = |call: &&FirstCall| call.is_repeatable() && call.elapsed < QUICK;
     let reads: Vec<Value> =
         first_calls.iter().filter(is_reader).filter(is_quick).map(FirstCall::params).collect();
+    let mut ration = Ration::new(prober, TIME, first_calls.len());
     for first in first_calls.iter().filter(|call| call.ending != CallOutcome::Unfinished) {
         let Some(tool) = prober.catalog.tools.get(&first.tool) else { continue };
+        let examples = prober.plan.config.tools.get(&tool.name).map_or(0, |it| it.examples.len());
+        ration.turn_to(&tool.name);
         for (index, arguments) in further_arguments(prober, tool, first).into_iter().enumerate() {
+            if index >= examples && !ration.allows(false) {
+                break;
+            }
             let deaths = prober.deaths();
             let answered = prober.case(|session| {
+                let began = Instant::now();
                 session
                     .complete("tools/call", json!({"name": tool.name, "arguments": arguments}))?;
+                // It has probably stored so much that every later call would be slow.
+                if session.is_confined() && !tool.is_read_only() && began.elapsed() > BLOATING {
+                    session.settle()?;
+                    session.stop();
+                    return Ok(());
+                }
                 // An empty store fits any schema, so what a write left behind is read back.
                 for read in reads.iter().filter(|_| index == 0 && !tool.is_read_only()) {
                     session.complete("tools/call", read.clone())?;
@@ -218,11 +235,14 @@ fn call_all(prober: &mut Prober<'_>) {
             }
         }
     }
+    ration.finish(prober, "varied arguments");
     // A call can leave work behind that fails later, and the run could be over by then.
     let quick: Vec<_> = first_calls.iter().filter(is_quick).filter(|call| !call.asked).collect();
     if !quick.is_empty() && prober.deaths() == 0 {
+        let time = prober.time_for(TIME / 2.0);
         prober.case(|session| {
-            cases::call_each(session, quick)?;
+            let began = Instant::now();
+            cases::call_each(session, quick.into_iter().take_while(|_| began.elapsed() < time))?;
             session.pause(session.grace())
         });
     }

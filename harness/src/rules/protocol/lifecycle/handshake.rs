@@ -31,10 +31,10 @@ pub(super) static GROUP: Group = Group {
                 &EARLY_REQUEST,
                 &DISCOVER_FIRST,
                 &INVALID_PARAMS,
+                &SECOND_INITIALIZE,
             ],
             unusual_handshakes,
         ),
-        Probe::new("a second handshake", &[&SECOND_INITIALIZE], second_handshake),
         Probe::new("ping", &[&PING], |prober| cases::request(prober, "ping", json!({}))),
     ],
     observer: Some(observer::<Handshake>),
@@ -109,6 +109,9 @@ static WAITS_FOR_INITIALIZED: Rule = Rule {
 struct Handshake {
     /// The rule that claimed a request sent ahead of the handshake.
     early_request_rule: Option<&'static Rule>,
+    /// Whether the client has asked for something that the server may need its help with.
+    was_asked_early: bool,
+    has_asked_early: bool,
 }
 
 impl Observer for Handshake {
@@ -152,11 +155,12 @@ impl Observer for Handshake {
     fn sent(&mut self, sent: &Arc<Sent>, _: &Connection) {
         if sent.tests(&DISCOVER_FIRST) || sent.tests(&EARLY_REQUEST) {
             self.early_request_rule = Some(sent.claim.rule);
+            self.was_asked_early |= sent.tests(&EARLY_REQUEST) && sent.input.method != "ping";
         }
     }
 
     fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
-        if sent.input.method == "ping" && conn.phase == Phase::Agreed {
+        if sent.input.method == "ping" && conn.phase == Phase::Agreed && !self.has_asked_early {
             verdicts.held(&WAITS_FOR_INITIALIZED);
         }
         let version = sent.input.params["protocolVersion"].as_str();
@@ -187,7 +191,9 @@ impl Observer for Handshake {
     }
 
     fn requested(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {
-        if conn.phase < Phase::Ready && call.method != "ping" {
+        let is_early = conn.phase < Phase::Ready && call.method != "ping";
+        self.has_asked_early |= is_early;
+        if is_early && !self.was_asked_early {
             let message = format!(
                 "the server sent `{}` before `notifications/initialized`",
                 brief(call.method)
@@ -212,8 +218,9 @@ fn negotiation_fault(input: &Input, reply: &Message) -> Option<String> {
 }
 
 fn negotiate(prober: &mut Prober<'_>) {
-    // One sorts before every real version, and the other after.
-    for version in [protocol::IMPOSSIBLE_VERSION, "2999-12-31"] {
+    // One sorts before every real version, and the other after. The known SDKs treat both alike.
+    let count = if prober.plan.sdk.is_some() { 1 } else { 2 };
+    for version in [protocol::IMPOSSIBLE_VERSION, "2999-12-31"].into_iter().take(count) {
         if !prober.has_found(&VERSION_NEGOTIATION) {
             prober.alone(|session| session.initialize(version, json!({})));
         }
@@ -238,6 +245,7 @@ fn unusual_handshakes(prober: &mut Prober<'_>) {
             let capabilities = json!({"roots": {}, MADE_UP: {}, "experimental": {MADE_UP: {}}});
             session.initialize(session.revision().as_str(), capabilities).map(drop)
         }),
+        (&SECOND_INITIALIZE, second_handshake),
     ];
     if prober.catalog.dual_era {
         prober.not_applicable(&DISCOVER_FIRST, "the server serves `server/discover`");
@@ -245,6 +253,11 @@ fn unusual_handshakes(prober: &mut Prober<'_>) {
         steps.insert(0, (&DISCOVER_FIRST, discover));
     }
     prober.alone_after(&steps, shake_hands_slowly);
+    // What the server asked may have been for the early request.
+    let rule = &WAITS_FOR_INITIALIZED;
+    if prober.wants(rule) && !prober.has_held(rule) && !prober.has_found(rule) {
+        prober.alone(shake_hands_slowly);
+    }
 }
 
 fn discover(session: &mut Session) -> SessionResult {
@@ -255,6 +268,9 @@ fn discover(session: &mut Session) -> SessionResult {
 }
 
 fn shake_hands_slowly(session: &mut Session) -> SessionResult {
+    if session.conn().phase == Phase::Ready {
+        return Ok(());
+    }
     if session.conn().phase == Phase::New {
         let reply = session.initialize(session.revision().as_str(), session.full_capabilities())?;
         reply.result().ok_or(SessionError::Refused)?;
@@ -268,11 +284,11 @@ fn shake_hands_slowly(session: &mut Session) -> SessionResult {
     Ok(())
 }
 
-fn second_handshake(prober: &mut Prober<'_>) {
-    prober.case(|session| {
-        session.begin_initialize(session.revision().as_str(), session.full_capabilities());
-        session.sync()?;
-        session.notify("notifications/initialized", Value::Null);
-        Ok(())
-    });
+fn second_handshake(session: &mut Session) -> SessionResult {
+    shake_hands_slowly(session)?;
+    session.sync()?;
+    session.begin_initialize(session.revision().as_str(), session.full_capabilities());
+    session.sync()?;
+    session.notify("notifications/initialized", Value::Null);
+    Ok(())
 }

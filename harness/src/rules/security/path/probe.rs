@@ -15,6 +15,8 @@ use crate::values::generate::Role;
 /// Generated paths, shared among the inputs, on top of one of every kind for each.
 const CASES: usize = 96;
 const SHRINK_STEPS: usize = 64;
+const TIME_FOR_LEARNING: f64 = 0.8;
+const TIME: f64 = 1.6;
 
 pub(super) fn run(prober: &mut Prober<'_>) {
     let (plan, catalog) = (prober.plan, prober.catalog);
@@ -58,10 +60,15 @@ pub(super) fn run(prober: &mut Prober<'_>) {
         accepted.iter().filter(|it| it.input.permission == Permission::Unlimited).count();
     let cases = plan.cases.unwrap_or(CASES).div_ceil(repeatable.max(1));
     let mut runner = property::runner(plan.seed);
+    let mut ration = Ration::new(sender.prober, TIME, accepted.len());
     for accepted in &accepted {
-        InputTest::new(&mut sender, accepted).run(cases, &mut runner);
-        sender.settle();
+        ration.turn_to(name_of(&accepted.input));
+        if ration.allows(true) {
+            InputTest::new(&mut sender, accepted).run(cases, &mut runner, &mut ration);
+            sender.settle();
+        }
     }
+    ration.finish(sender.prober, "paths");
     let lists_files = accepted.iter().any(|it| it.input.slot == Slot::FileUri);
     if lists_files && sender.no_links.is_none() && sender.prober.wants(&WALK) {
         sender.fresh().map(|session| session.request(RESOURCES.method, json!({})));
@@ -106,7 +113,12 @@ fn is_offered_root(sender: &mut Sender<'_, '_>, input: &PathInput) -> bool {
 fn learn_all(sender: &mut Sender<'_, '_>, mut inputs: Vec<PathInput>) -> Vec<AcceptedInput> {
     inputs.sort_by_key(|input| input.may_write);
     let mut all: Vec<AcceptedInput> = Vec::new();
+    let mut ration = Ration::new(sender.prober, TIME_FOR_LEARNING, inputs.len());
     for input in inputs {
+        ration.turn_to(name_of(&input));
+        if !ration.allows(true) {
+            continue;
+        }
         // Where `file://` takes absolute paths, a bare name after it would be outside the tree.
         let is_bare =
             matches!(&input.slot, Slot::Template(it, _) if it.trim_end_matches('/') == "file:");
@@ -120,7 +132,12 @@ fn learn_all(sender: &mut Sender<'_, '_>, mut inputs: Vec<PathInput>) -> Vec<Acc
         });
         all.extend(accepted::learn(sender, input, is_base_shown));
     }
+    ration.finish(sender.prober, "path arguments");
     all
+}
+
+fn name_of(input: &PathInput) -> &str {
+    input.params["name"].as_str().unwrap_or("resources")
 }
 
 /// The test of one input.
@@ -145,7 +162,7 @@ impl<'t, 'a, 'b> InputTest<'t, 'a, 'b> {
         Self { sender, accepted, references, broken: BTreeSet::new() }
     }
 
-    fn run(mut self, cases: usize, runner: &mut TestRunner) -> Option<()> {
+    fn run(mut self, cases: usize, runner: &mut TestRunner, ration: &mut Ration) -> Option<()> {
         let AcceptedInput { input, forms, has_effect, .. } = self.accepted;
         self.sender.fresh()?;
         if !has_effect || input.has_root {
@@ -166,7 +183,11 @@ impl<'t, 'a, 'b> InputTest<'t, 'a, 'b> {
         } else {
             forms.basic_paths()
         };
+        let basic = forms.basic_paths();
         for path in paths {
+            if !basic.contains(&path) && !ration.allows(false) {
+                continue;
+            }
             // Each rule still gets its evidence in this revision.
             let has_held = |it: ClassifiedPath| self.sender.prober.has_held(it.rule());
             let is_spare = is_cleared && ClassifiedPath::of(&path).is_some_and(has_held);
@@ -175,7 +196,7 @@ impl<'t, 'a, 'b> InputTest<'t, 'a, 'b> {
             }
         }
         let recipes = forms.recipes();
-        let cases = if is_unlimited && !is_cleared { cases } else { 0 };
+        let cases = if is_unlimited && !is_cleared && ration.allows(false) { cases } else { 0 };
         let mut search = Search::new(runner, cases, SHRINK_STEPS);
         while let Some((path, rule)) = search.next_failure(&recipes, |it| self.generated(&it)) {
             self.attempt(&path)?;

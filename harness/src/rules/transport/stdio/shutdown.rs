@@ -63,7 +63,7 @@ impl Observer for Shutdown {
 
     fn still_running(&mut self, conn: &Connection, verdicts: &mut Verdicts) {
         // With a call unfinished, it may only be finishing its work.
-        if conn.ledger.in_flight().next().is_none() {
+        if conn.ledger.in_flight().next().is_none() && !conn.has_left_work {
             let message = "the server was still running well after its input was closed".to_owned();
             verdicts.broke(&EXIT_AT_END, message).symptom(Symptom::Silence);
         }
