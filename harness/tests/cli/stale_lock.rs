@@ -22,7 +22,8 @@ fn assert_blames_the_call(command: &str, query: &str) {
     let [crash] = &failed[..] else { panic!("{failed:#?}") };
     assert_eq!((ran.status, &crash["rule"]), (1, &json!("tools/call")), "{crash}");
     let message = crash["message"].as_str().expect("a message");
-    assert!(message.contains("of `first`, and could not be started again"), "{message}");
+    let cause = format!("of `first` with `{}`, and could not be started", json!({"query": query}));
+    assert!(message.contains(&cause), "{message}");
     assert_eq!(crash["subject"], "tool first");
 
     std::fs::remove_file(dir.path("stale")).expect("a stale lock");
