@@ -126,7 +126,11 @@ fn explore(
         for call in known.calls.iter().filter(fits) {
             unknown.remove(&*call.tool);
             // The eras differ most in questions and notifications.
-            if began.elapsed() > time && !(call.asked || call.progressed || call.logged) {
+            let is_needed = call.asked
+                || call.progressed
+                || call.logged
+                || has_worked(call) && !found.calls.iter().any(has_worked);
+            if began.elapsed() > time && !is_needed {
                 continue;
             }
             let again = attempt(prober, call.sequence.clone(), call.asks_for_news);
@@ -139,7 +143,6 @@ fn explore(
         tools.into_iter().filter(|it| unknown.contains_key(&*it.name)).collect();
     let repeated = found.calls.len();
     search(prober, &unknown, on, &mut found);
-    let has_worked = |call: &FirstCall| call.ending == CallOutcome::Worked;
     for (number, call) in found.calls.iter_mut().enumerate().skip(repeated) {
         if has_worked(call)
             && call.is_repeatable()
@@ -197,7 +200,6 @@ fn search(prober: &mut Prober<'_>, tools: &[&Tool], on: OnCall<'_>, found: &mut 
         }
 
         let known = best.get(&tried.tool).map(|(_, known)| known);
-        let has_worked = |call: &FirstCall| call.ending == CallOutcome::Worked;
         let flow = on(&tried.tool, has_worked(&tried) && !known.is_some_and(has_worked));
         if known.is_none_or(|known| tried.is_better_than(known)) {
             best.insert(tried.tool.clone(), (turn, tried));
@@ -213,6 +215,10 @@ fn search(prober: &mut Prober<'_>, tools: &[&Tool], on: OnCall<'_>, found: &mut 
     best.sort_by_key(|(turn, _)| *turn);
     found.calls.extend(best.into_iter().map(|(_, call)| call));
     found.feeds.extend(explorer.feeds());
+}
+
+fn has_worked(call: &FirstCall) -> bool {
+    call.ending == CallOutcome::Worked
 }
 
 /// Shows the explorer what the user's set-up has drawn from the process that gets the next call.
