@@ -123,7 +123,8 @@ pub(super) fn walk(
     let entries = WalkDir::new(folder).min_depth(1).max_depth(DEEPEST).sort_by_file_name();
     let is_own = move |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
-        !(name.starts_with('.') || PASSED_OVER.contains(&&*name))
+        !name.starts_with('.')
+            && !PASSED_OVER.contains(&&*name)
             && !entry.path().join("pyvenv.cfg").exists()
             && is_wanted(entry.path())
     };

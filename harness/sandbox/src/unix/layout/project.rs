@@ -120,7 +120,9 @@ pub(super) fn add_named(plan: &mut Plan, piece: &str) {
     }
     // A relative path must still lead somewhere from the copy.
     if !is_absolute {
-        plan.mirror.link(&path);
+        // Python looks for its environment around the path by which it was started.
+        let environment = path.ancestors().nth(2).filter(|it| runtimes::is_environment(it));
+        plan.mirror.link(environment.unwrap_or(&path));
     }
 }
 

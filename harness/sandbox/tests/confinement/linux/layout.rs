@@ -53,6 +53,17 @@ pub fn unnamed() {
     assert_eq!(fs::read_to_string(notes).unwrap(), "old\nnew\n");
 }
 
+/// A Python that is named by a relative path finds the rest of its virtual environment.
+pub fn environment() {
+    write("project/.venv/pyvenv.cfg", "settings\n");
+    write("project/.venv/lib/library", "library\n");
+    write("project/.venv/bin/python", "#!/bin/sh\ncd \"${0%/*}/..\"; cat pyvenv.cfg lib/library");
+    write("project/server.py", "");
+    let mut server = Command::new(".venv/bin/python");
+    server.arg("server.py").current_dir(at("project"));
+    assert_eq!(run(&server, &Policy::default()).0, "settings\nlibrary\n");
+}
+
 /// These launchers cannot find their environment from a copy, so its program is started instead.
 pub fn launchers() {
     write("cache/environment/pyvenv.cfg", "");

@@ -34,6 +34,7 @@ const ROLES: &[(&str, fn())] = &[
     ("packages", layout::packages),
     ("unnamed", layout::unnamed),
     ("launchers", layout::launchers),
+    ("environment", layout::environment),
     ("crowded", layout::crowded),
     ("doomed-host", walls::doomed_host),
     ("rogue", rogue::main),
@@ -66,7 +67,7 @@ pub fn main() {
             );
         }
         tests.extend(
-            ["control", "copy", "home", "launchers", "packages", "unnamed"]
+            ["control", "copy", "environment", "home", "launchers", "packages", "unnamed"]
                 .map(|role| (role, user)),
         );
     }
