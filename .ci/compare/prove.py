@@ -57,7 +57,7 @@ PAIRS = [
         GIT,
         [["git_add", ".git/"]],
     ),
-    (*LATER_GIT, GIT, [["git_log", "_timestamp"], ["git_show", "codec"]]),
+    (*LATER_GIT, GIT, [["git_log", "_timestamp", "Date: Sample"], ["git_show", "codec"]]),
 ]
 
 
