@@ -122,7 +122,7 @@ fn explore(
             catalog.tools.get(name).is_some_and(|it| plan.permission(it) > Permission::Never)
         };
         let fits = |it: &&FirstCall| it.sequence.steps.iter().all(|it| is_offered(&it.call.tool));
-        let (began, time) = (Instant::now(), prober.time_for(TIME_FOR_REPEATS));
+        let (began, mut is_past) = (prober.now(), false);
         for call in known.calls.iter().filter(fits) {
             unknown.remove(&*call.tool);
             // The eras differ most in questions and notifications.
@@ -130,7 +130,8 @@ fn explore(
                 || call.progressed
                 || call.logged
                 || has_worked(call) && !found.calls.iter().any(has_worked);
-            if began.elapsed() > time && !is_needed {
+            is_past = is_past || prober.is_past(began, TIME_FOR_REPEATS, "the older revision");
+            if is_past && !is_needed {
                 continue;
             }
             let again = attempt(prober, call.sequence.clone(), call.asks_for_news);

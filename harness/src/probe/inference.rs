@@ -4,7 +4,6 @@
 //! the tool was sent, or shows something else after the call than before it.
 
 use std::cmp::Reverse;
-use std::time::Instant;
 
 use super::recipe::{self, Recipe};
 use super::relations::{Relations, Witness};
@@ -21,7 +20,7 @@ use crate::values::view::View;
 const FIRST_TRIES: usize = 10;
 const LATER_TRIES: usize = 4;
 const TIME: f64 = 0.5;
-const OVERTIME: u32 = 3;
+const OVERTIME: f64 = 3.0;
 
 impl<'a> Prober<'a> {
     /// The first probe to ask finds them out. In a revision that only repeats a newer one there are
@@ -59,20 +58,22 @@ impl<'a> Prober<'a> {
 
 impl Relations {
     fn infer(&mut self, prober: &mut Prober<'_>) {
-        let (began, time) = (Instant::now(), prober.time_for(TIME));
+        let (began, time) = (prober.now(), prober.time_for(TIME));
         let writers = self.tools().filter(|it| it.role != Role::Read);
         // If the time is not enough for all, those that replace text have the most to show.
         let turn = |it: &Recipe| (it.role != Role::Change || !it.has(&Part::Needle), it.role);
         let mut writers: Vec<_> = writers.map(|it| (turn(it), it.tool.clone())).collect();
         writers.sort_by_key(|(turn, _)| *turn);
         for (_, tool) in writers {
+            if prober.is_past(began, TIME * OVERTIME, "finding the readers") {
+                break;
+            }
             let mut readers = self.candidates(&tool);
             let is_known = readers.first().is_some_and(|it| self.has_proved(it));
             // Once the time is short, a reader that has proved itself is enough.
             readers.truncate(match is_known {
-                _ if began.elapsed() / OVERTIME > time => 0,
                 false => FIRST_TRIES,
-                true if began.elapsed() < time => LATER_TRIES,
+                true if prober.now() - began < time => LATER_TRIES,
                 true => 1,
             });
             if !readers.is_empty() {

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::case::Case;
 use super::{Permission, Plan, ProbeResults, Survey, sequence};
@@ -46,6 +46,8 @@ pub(crate) struct Prober<'a> {
     first_id: u64,
     rules: &'static [&'static Rule],
     pub(super) timeouts: usize,
+    /// What starts, and waits that ran out, have taken.
+    pub(super) lost_time: Duration,
     /// Whether the probe has looked for tools to call.
     pub(super) uses_tools: Cell<bool>,
     pub(super) results: ProbeResults,
@@ -93,6 +95,7 @@ impl<'a> Prober<'a> {
             first_id,
             rules,
             timeouts: 0,
+            lost_time: Duration::ZERO,
             uses_tools: Cell::new(false),
             results: ProbeResults::default(),
             kept: None,
@@ -292,8 +295,10 @@ impl<'a> Prober<'a> {
     }
 
     pub(super) fn open(&mut self) -> Option<(Session, usize)> {
-        let session = self.start()?;
-        self.open_on(session)
+        let (began, session) = (Instant::now(), self.start()?);
+        let opened = self.open_on(session);
+        self.lost_time += began.elapsed();
+        opened
     }
 
     pub(super) fn open_on(&mut self, mut session: Session) -> Option<(Session, usize)> {
@@ -335,6 +340,9 @@ impl<'a> Prober<'a> {
         let _ = session.settle();
         let timed_out = self.results.take_from(session, opening, start);
         self.timeouts += usize::from(timed_out);
+        if timed_out || matches!(outcome, Err(SessionError::Unanswered | SessionError::Over)) {
+            self.lost_time += began.elapsed();
+        }
         if self.plan.keeps_cases {
             self.results.cases.extend(Case::of(session, opening, start, began.elapsed()));
         }

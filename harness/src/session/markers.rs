@@ -4,7 +4,7 @@
 //! nudge, and no loop takes up what was sent after it began.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use mcp_assay_wire::Id;
 use serde_json::json;
@@ -82,11 +82,10 @@ impl Session {
             }
             self.mark(least, done)?;
         }
-        self.report_attempts();
-        let is_offline = self.timing.is_hurried && !done(self) && self.judge.is_offline(sent);
+        let is_retrying = self.timing.is_hurried && self.is_seen_to_retry(sent, deadline, done)?;
         let timeouts = self.options.timeouts.clone();
         // The other tools of a server that retries would each take as long, and end the same way.
-        if is_offline && timeouts.pace.offline_time() >= timeouts.reply {
+        if is_retrying && timeouts.pace.offline_time() >= timeouts.reply {
             self.judge.let_go(sent);
             self.withdraw(sent);
             return Ok(());
@@ -107,14 +106,31 @@ impl Session {
             // Shows whether the server is still there, now that the time is up.
             self.mark(Duration::ZERO, done)?;
         }
-        self.report_attempts();
-        if is_offline && (done(self) || self.judge.has_retried(sent)) {
+        if is_retrying {
             timeouts.pace.note_offline_time(self.now().saturating_duration_since(sent.at));
         }
         if !done(self) {
             self.give_up(sent);
         }
         Ok(())
+    }
+
+    /// If the sandbox has blocked a connection of the call, waits for it to try a second time.
+    fn is_seen_to_retry(
+        &mut self,
+        sent: &Sent,
+        deadline: Instant,
+        done: impl Fn(&Self) -> bool,
+    ) -> SessionResult<bool> {
+        self.report_attempts();
+        while !done(self) && self.judge.is_offline(sent) && self.now() < deadline {
+            if self.judge.has_retried(sent) {
+                return Ok(true);
+            }
+            self.pump_until(self.now() + self.options.timeouts.moment(), &done)?;
+            self.report_attempts();
+        }
+        Ok(false)
     }
 
     /// Tells the judge that `sent` is no longer waited for, and cancels it if it does work.

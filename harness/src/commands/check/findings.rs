@@ -1,7 +1,7 @@
 //! Chooses the violation that stands for each finding, and confirms them in bounded time.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use crate::commands::{Event, Watcher};
@@ -55,7 +55,13 @@ pub(super) fn confirm_all(
     watch(Event::Stage { name: "confirming", steps: all.len() });
 
     let effort = share_effort(plan, span, all.iter().map(|(_, seen)| seen));
-    let until = Instant::now().checked_add(plan.timeout.saturating_mul(TIMEOUTS_FOR_THE_REST));
+    // Each kind of work has a clock of its own, which starts when the first finding needs it.
+    let until = |clock: &OnceLock<Instant>| {
+        clock
+            .get_or_init(Instant::now)
+            .checked_add(plan.timeout.saturating_mul(TIMEOUTS_FOR_THE_REST))
+    };
+    let (fresh, joint) = (OnceLock::new(), OnceLock::new());
     let announce = |finding: &Finding, survey: &Survey| {
         if finding.repeats && !plan.is_of_sdk(&finding.violation, survey.revision) {
             watch(Event::Found(&finding.violation));
@@ -65,7 +71,7 @@ pub(super) fn confirm_all(
     let confirm = |index: usize| {
         let ((survey, seen), is_first) = (&all[index], index < count_of_firsts);
         watch(Event::StepBegun(seen.violation.rule.id));
-        let (mut effort, until) = (effort(seen), until.filter(|_| !is_first));
+        let (mut effort, until) = (effort(seen), (!is_first).then(|| until(&fresh)).flatten());
         effort.at_least *= usize::from(is_first);
         let finding = minimise(&Prover { plan, survey, until }, seen, effort);
         announce(&finding, survey);
@@ -79,7 +85,7 @@ pub(super) fn confirm_all(
     };
     let confirm_jointly = |index: usize| {
         let (survey, seen) = &all[index];
-        let finding = Prover { plan, survey, until }.prove_jointly(seen)?;
+        let finding = Prover { plan, survey, until: until(&joint) }.prove_jointly(seen)?;
         announce(&finding, survey);
         Some((!finding.is_agents).then_some((finding, false)))
     };
@@ -123,7 +129,12 @@ fn allot_processes(
         let is_free = plan.is_of_sdk(violation, survey.revision);
         room -= if is_free { 0.0 } else { start };
         let is_first_failure = index < count_of_firsts && violation.severity == Severity::Fail;
-        is_free || is_first_failure || violation.timed_out() || room > 0.0
+        // What depends on stored data may repeat on a used process and on no other.
+        is_free
+            || is_first_failure
+            || violation.timed_out()
+            || violation.needs_repeat()
+            || room > 0.0
     })
 }
 

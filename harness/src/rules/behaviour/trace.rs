@@ -97,9 +97,18 @@ impl Trace {
 
 impl Traced {
     /// Whether a look shows a sample only after this call. The harness makes one when it is first named.
-    pub(super) fn brings_sample(&self, before: &Self, after: &Self) -> bool {
-        let samples = samples::named_in(self.arguments.to_string().as_bytes());
-        samples.iter().any(|name| after.view.contains(name) && !before.view.contains(name))
+    pub(super) fn brings_sample<'a>(
+        &self,
+        earlier: impl Iterator<Item = &'a Self>,
+        after: &Self,
+    ) -> bool {
+        let named = |call: &Self| samples::named_in(call.arguments.to_string().as_bytes());
+        let mut own = named(self);
+        own.retain(|name| after.view.contains(name));
+        for call in earlier.take(if own.is_empty() { 0 } else { MOST_CALLS }) {
+            own.retain(|name| !call.view.contains(name) && !named(call).contains(name));
+        }
+        !own.is_empty()
     }
 
     /// Whether it is the same tool with the same arguments.

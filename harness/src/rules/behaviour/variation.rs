@@ -49,7 +49,7 @@ pub(super) fn for_each_tool<'a>(
     };
     let calls = prober.first_calls().iter().filter(is_plain);
     let mut ration = Ration::new(prober, share, calls.clone().count());
-    Backlog::of_calls(prober, "tools", calls).run(prober, |prober, first| {
+    Backlog::of_calls(prober, "tools", calls).at_least(usize::MAX).run(prober, |prober, first| {
         let Some(tool) = catalog.tools.get(&first.tool) else { return };
         let Some(schema) = tool.input_schema() else { return };
         ration.turn_to(&tool.name);
@@ -104,7 +104,10 @@ impl<'a> Variation<'a, '_> {
         is_fresh: bool,
         case: impl FnOnce(&mut Run<'a, '_>) -> SessionResult<T>,
     ) -> Option<T> {
-        if self.has_hung || self.deaths >= MOST_DEATHS || !self.ration.allows(self.cases == 0) {
+        if self.has_hung
+            || self.deaths >= MOST_DEATHS
+            || !self.ration.allows(prober, self.cases == 0)
+        {
             return None;
         }
         self.cases += 1;

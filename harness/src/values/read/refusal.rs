@@ -5,6 +5,8 @@
 
 use serde_json::{Map, Value};
 
+use crate::text::placeholder::WORKSPACE;
+
 /// Longer text is content, and is not parsed.
 const LONGEST: usize = 16 << 10;
 const LONGEST_PROSE: usize = 4_000;
@@ -73,7 +75,8 @@ fn in_value(value: &Value, depth: usize) -> Option<String> {
 }
 
 fn is_by_path((key, value): (&String, &Value)) -> bool {
-    key.contains(['/', '\\']) && value.get("result").or(value.get("status")).is_some()
+    (key.starts_with(WORKSPACE) || std::path::Path::new(key).has_root())
+        && value.get("result").or(value.get("status")).is_some()
 }
 
 fn in_text(text: &str, depth: usize) -> Option<String> {
@@ -281,7 +284,7 @@ mod tests {
             "Font 'x' not found, using the default",
             "Style 'x' not found, paragraph added with default style to a.docx",
             r#"{"/a": {"result": "error"}, "/b": {"result": "ok"}}"#,
-            r#"{"nightly": {"status": "failed"}}"#,
+            r#"{"org/repo": {"status": "failed"}}"#,
             "Unknown Pleasures\nCloser\nStill",
             r#"{"valid": false, "error": "unexpected token"}"#,
             r#"{"id": 7, "status": "failed", "error": "timeout"}"#,

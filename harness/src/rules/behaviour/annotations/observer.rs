@@ -113,7 +113,7 @@ fn judge_step(
     if step.change.is_empty() || !step.call.has_worked {
         return verdicts.held(rule);
     }
-    if step.call.brings_sample(step.before, step.after) {
+    if step.call.brings_sample(step.earlier.iter().chain([step.before]), step.after) {
         return;
     }
     let message = format!("{claim} {}", step.outcome());

@@ -1,7 +1,5 @@
 //! Calls each tool that makes a claim between looks at what it might change.
 
-use std::time::Instant;
-
 use super::evidence::is_record;
 use super::promise;
 use super::rules::{
@@ -111,7 +109,7 @@ fn try_each(
     if prober.leaves_to_newer_revision(&[rule]) {
         return;
     }
-    let (relations, began) = (prober.relations(), Instant::now());
+    let (relations, began) = (prober.relations(), prober.now());
     let tools = relations.tools().filter_map(|it| Some((it, catalog.tools.get(&it.tool)?)));
     let tools: Vec<_> = tools.filter(|(_, tool)| claims(tool)).collect();
     if !tools.is_empty() {
@@ -120,7 +118,7 @@ fn try_each(
     // Every tool gets its likeliest reader before any gets its second.
     for round in 0..=MOST_READERS {
         for &(recipe, tool) in &tools {
-            if began.elapsed() > prober.time_for(TIME) / if round > 1 { 2 } else { 1 } {
+            if prober.now() - began > prober.time_for(TIME) / if round > 1 { 2 } else { 1 } {
                 if round <= 1 {
                     prober.untested(rule, "time ran out; a longer --timeout gives more");
                     let id = rule.id;

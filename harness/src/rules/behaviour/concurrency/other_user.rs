@@ -1,7 +1,5 @@
 //! What one user has just stored is not shown to another.
 
-use std::time::Instant;
-
 use crate::explore::Role;
 use crate::probe::Scenario;
 use crate::rules::prelude::*;
@@ -62,11 +60,11 @@ fn look_as_second(prober: &mut Prober<'_>) {
     if prober.leaves_to_newer_revision(&[&OTHER_USER]) {
         return;
     }
-    let (relations, began) = (prober.relations(), Instant::now());
+    let (relations, began) = (prober.relations(), prober.now());
     for writer in relations.tools().filter(|it| it.role != Role::Destroy) {
         let witnesses = relations.witnesses(&writer.tool).iter().filter(|it| !it.shows.is_empty());
         for witness in witnesses.take(MOST_READERS) {
-            if began.elapsed() > prober.time_for(1.0) {
+            if prober.is_past(began, 1.0, "the second user's look at the data") {
                 return;
             }
             let scenario = relations.scenario((OTHER_USER.id, &writer.tool, &witness.reader));

@@ -1,7 +1,5 @@
 //! Sends calls of one tool without waiting, and then the like calls one by one.
 
-use std::time::Instant;
-
 use super::overlap::{CROSSED_REPLY, LOST_WRITE, answers_for_itself};
 use crate::explore::Role;
 use crate::probe::{Prepared, Recipe, Scenario};
@@ -21,7 +19,7 @@ pub(super) fn overlap_writes(prober: &mut Prober<'_>) {
     if prober.leaves_to_newer_revision(&[&LOST_WRITE]) {
         return;
     }
-    let (relations, began) = (prober.relations(), Instant::now());
+    let (relations, began) = (prober.relations(), prober.now());
     let mut writers: Vec<_> = relations.tools().filter(|it| it.role != Role::Destroy).collect();
     writers.sort_by_key(|it| it.role);
     for tool in writers.into_iter().map(|it| &it.tool) {
@@ -31,7 +29,7 @@ pub(super) fn overlap_writes(prober: &mut Prober<'_>) {
         readers.sort_by_key(|it| it.set_up().any(|step| step == tool));
         for reader in readers.into_iter().take(MOST_READERS) {
             let mut scenario = relations.scenario(("overlapping writes", tool, &reader.tool));
-            if began.elapsed() > prober.time_for(TIME_FOR_WRITES) {
+            if prober.is_past(began, TIME_FOR_WRITES, "the overlapping writes") {
                 return prober.untested(&LOST_WRITE, LATE);
             }
             if prober.case(|it| write(it, &mut scenario, tool, &reader.tool)) != Some(false) {
@@ -72,9 +70,9 @@ pub(super) fn overlap_replies(prober: &mut Prober<'_>) {
     if prober.leaves_to_newer_revision(&[&CROSSED_REPLY]) {
         return;
     }
-    let (relations, began, catalog) = (prober.relations(), Instant::now(), prober.catalog);
+    let (relations, began, catalog) = (prober.relations(), prober.now(), prober.catalog);
     for Recipe { tool, role, .. } in relations.tools().filter(|it| !it.slots().is_empty()) {
-        if began.elapsed() > prober.time_for(TIME_FOR_REPLIES) {
+        if prober.is_past(began, TIME_FOR_REPLIES, "the overlapping calls") {
             return prober.untested(&CROSSED_REPLY, LATE);
         }
         if !catalog.tools.get(tool).is_some_and(answers_for_itself) {

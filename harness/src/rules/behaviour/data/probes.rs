@@ -1,7 +1,5 @@
 //! Writes, changes and deletes things of its own, and reads them before and after.
 
-use std::time::Instant;
-
 use super::calls::{has_word, is_dry_run_flag, name_at};
 use super::existence::DELETING;
 use super::filters::{LIMITS, SELECTING, SINCE, TIMES, UNTIL};
@@ -42,11 +40,11 @@ fn each(
     if prober.leaves_to_newer_revision(rules) {
         return;
     }
-    let (relations, began) = (prober.relations(), Instant::now());
+    let (relations, began) = (prober.relations(), prober.now());
     let mut recipes: Vec<_> = relations.tools().collect();
     recipes.sort_by_key(|it| it.slots().iter().all(|slot| slot.part != Part::Needle));
     for recipe in recipes {
-        if began.elapsed() > prober.time_for(TIME) {
+        if prober.now() - began > prober.time_for(TIME) {
             let note = "time ran out for testing stored data; a longer --timeout gives more";
             prober.skip_all(rules, &Skip::Untested(note.to_owned()));
             return prober.note(note.to_owned());

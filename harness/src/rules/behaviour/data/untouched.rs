@@ -22,7 +22,10 @@ pub(super) fn judge(calls: &Calls<'_>, around: &Around<'_>, verdicts: &mut Verdi
     let Around { before, call, after } = around;
     let is_telling = shown(before).chain(around.gained()).next().is_some();
     let is_in_vain = call.refusal.is_some() || is_dry_run(call);
-    if !is_telling || tells_of_the_past(after) || is_in_vain && call.brings_sample(before, after) {
+    if !is_telling
+        || tells_of_the_past(after)
+        || is_in_vain && call.brings_sample(calls.before(call), after)
+    {
         return;
     }
     let change = || {

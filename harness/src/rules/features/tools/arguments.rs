@@ -238,13 +238,11 @@ fn invalid_arguments(prober: &mut Prober<'_>) {
             invalid.retain(|arguments| first.is_as_safe(tool, arguments));
         }
         let is_full = first.permission == Permission::Unlimited && !prober.has_cleared(&first.tool);
-        // Each then needs the valid call beside it, and a tool may be allowed only a handful.
-        let few = if first.has_failed_internally { 1 } else { FEW };
-        let count = if is_full { invalid.len() } else { few };
+        let count = if is_full { invalid.len() } else { FEW };
         for (index, arguments) in
             invalid.into_iter().filter(Value::is_object).take(count).enumerate()
         {
-            if !ration.allows(index == 0) {
+            if !ration.allows(prober, index == 0) {
                 break;
             }
             // One refusal beside an acceptance is enough to pass the rule.

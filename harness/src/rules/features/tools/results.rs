@@ -209,7 +209,7 @@ fn call_all(prober: &mut Prober<'_>) {
         let examples = prober.plan.config.tools.get(&tool.name).map_or(0, |it| it.examples.len());
         ration.turn_to(&tool.name);
         for (index, arguments) in further_arguments(prober, tool, first).into_iter().enumerate() {
-            if index >= examples && !ration.allows(false) {
+            if index >= examples && !ration.allows(prober, false) {
                 break;
             }
             let deaths = prober.deaths();

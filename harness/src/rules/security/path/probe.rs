@@ -63,7 +63,7 @@ pub(super) fn run(prober: &mut Prober<'_>) {
     let mut ration = Ration::new(sender.prober, TIME, accepted.len());
     for accepted in &accepted {
         ration.turn_to(name_of(&accepted.input));
-        if ration.allows(true) {
+        if ration.allows(sender.prober, true) {
             InputTest::new(&mut sender, accepted).run(cases, &mut runner, &mut ration);
             sender.settle();
         }
@@ -116,7 +116,7 @@ fn learn_all(sender: &mut Sender<'_, '_>, mut inputs: Vec<PathInput>) -> Vec<Acc
     let mut ration = Ration::new(sender.prober, TIME_FOR_LEARNING, inputs.len());
     for input in inputs {
         ration.turn_to(name_of(&input));
-        if !ration.allows(true) {
+        if !ration.allows(sender.prober, true) {
             continue;
         }
         // Where `file://` takes absolute paths, a bare name after it would be outside the tree.
@@ -185,7 +185,7 @@ impl<'t, 'a, 'b> InputTest<'t, 'a, 'b> {
         };
         let basic = forms.basic_paths();
         for path in paths {
-            if !basic.contains(&path) && !ration.allows(false) {
+            if !basic.contains(&path) && !ration.allows(self.sender.prober, false) {
                 continue;
             }
             // Each rule still gets its evidence in this revision.
@@ -196,7 +196,11 @@ impl<'t, 'a, 'b> InputTest<'t, 'a, 'b> {
             }
         }
         let recipes = forms.recipes();
-        let cases = if is_unlimited && !is_cleared && ration.allows(false) { cases } else { 0 };
+        let cases = if is_unlimited && !is_cleared && ration.allows(self.sender.prober, false) {
+            cases
+        } else {
+            0
+        };
         let mut search = Search::new(runner, cases, SHRINK_STEPS);
         while let Some((path, rule)) = search.next_failure(&recipes, |it| self.generated(&it)) {
             self.attempt(&path)?;
