@@ -141,8 +141,7 @@ pub(crate) fn masked<'a>(lines: impl Iterator<Item = &'a str>, sent: &str) -> Ve
 }
 
 fn without_keys(line: String, sent: &str) -> String {
-    let unsent = suspected(&line)
-        .chain(under_secret_names(&line))
+    let unsent = (under_secret_names(&line).into_iter().chain(suspected(&line)))
         .filter(|(key, _)| !sent.contains(key) && !key.starts_with('{'));
     unsent.fold(line, |line, (key, is_named)| match line.rsplit_once(&key) {
         Some((before, after)) => [before, if is_named { "{secret}" } else { WORD }, after].concat(),
