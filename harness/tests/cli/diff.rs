@@ -116,6 +116,18 @@ fn a_run_that_has_compared_no_tool_is_no_pass() {
     dir.run(&format!("{DIFF} --only tools/* -- mock-server old")).assert_ends(2, "no `diff/` rule");
 }
 
+#[test]
+fn an_era_in_which_no_tool_works_gives_way_to_the_other() {
+    let dir = TestDir::new();
+    let modern = json!({"_meta": {"io.modelcontextprotocol/protocolVersion": "2026-07-28"}});
+    let mut works = says("Done.");
+    works["when"] = json!({"method": "tools/call"});
+    let error = json!({"code": -32600, "message": "Shake hands first"});
+    let refuses = json!({"when": {"method": "tools/call", "params": modern}, "error": error});
+    dir.wrap("old", json!({"rules": [refuses, works]}));
+    dir.run(&format!("{DIFF} -- mock-server old")).assert_ends(0, "so 2025-11-25 was compared");
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn tools_that_are_left_alone_since_a_server_lost_its_sandbox_are_no_pass() {

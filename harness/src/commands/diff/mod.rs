@@ -45,6 +45,18 @@ pub(crate) fn diff(old: &Plan, new: &Plan, watch: Watcher<'_>) -> Result<Report,
     report.results.retain(|it| rules::find(&it.rule).is_some_and(|it| new.admits(it)));
     results::note_connection(pair.new.plan, &[], &mut report);
     let cut_short = [pair.old, pair.new].into_iter().find_map(|it| results::cut_short(it.plan));
+    // A server may offer a revision in which none of its tools works.
+    let is_idle = report.incomplete.is_some() && report.results.iter().all(|it| !it.fails(true));
+    if let Some(older) = servers.older().filter(|_| is_idle && cut_short.is_none()) {
+        let note =
+            format!("no tool worked in {}, so {older} was compared", pair.old.survey.revision);
+        drop(servers);
+        let [old, new] = [old, new].map(|plan| Plan { revisions: vec![older], ..plan.clone() });
+        report = diff(&old, &new, watch)?;
+        report.note(note);
+        report.elapsed = began.elapsed();
+        return Ok(report);
+    }
     (report.incomplete, report.elapsed) = (cut_short.or(report.incomplete), began.elapsed());
     Ok(report)
 }

@@ -90,6 +90,12 @@ impl Servers {
         Ok(open)
     }
 
+    /// A revision that both speak, older than the one that is compared.
+    pub(super) fn older(&self) -> Option<Revision> {
+        let is_shared = |own: &Revision| revisions(&self.new).any(|it| it == *own);
+        revisions(&self.old).filter(is_shared).find(|own| *own < self.revision)
+    }
+
     pub(super) fn pair(&self) -> Pair<'_> {
         let [old, new] = [&self.old, &self.new].map(|side| {
             let own = side.surveys.iter().find(|it| it.revision == self.revision);
