@@ -24,6 +24,9 @@ impl Judge {
         effects.dedup();
         effects.retain(|effect| !log.is_idle(effect));
         if work.is_empty() {
+            // A call that was left may still be trying, which is no habit of the idle server.
+            effects
+                .retain(|it| !self.conn.has_left_work || it.kind != EffectKind::BlockedConnection);
             for effect in effects.into_iter().take(MEMORY.saturating_sub(log.idle.len())) {
                 let seen = log.idle.entry(effect.clone()).or_default();
                 *seen += 1;
