@@ -9,8 +9,7 @@ pub enum Event {
     BlockedRead(PathBuf),
     /// An address with its port, the path of a Unix socket, or "DNS or UDP".
     BlockedConnect(String),
-    /// To a host that the policy allows.
-    Connected(String),
+
     Started(PathBuf),
     /// The sandbox killed the server for this.
     Exceeded(Bound),

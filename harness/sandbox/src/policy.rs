@@ -8,7 +8,6 @@ use std::path::PathBuf;
 pub struct Policy {
     /// The server changes these folders themselves, and not a copy.
     pub writable: Vec<PathBuf>,
-    pub readable: Vec<PathBuf>,
     /// Names or addresses, each with one TCP port.
     pub hosts: Vec<(String, u16)>,
 }

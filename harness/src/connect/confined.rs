@@ -119,7 +119,6 @@ impl ConfinedProcess {
             Event::Started(path) => {
                 (EffectKind::Started, path.file_name()?.to_string_lossy().into_owned())
             }
-            Event::Connected(_) => return None,
             Event::Exceeded(bound) => {
                 self.exceeded.get_or_init(|| bound.to_string());
                 return None;

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::label::{Kind, asks_for_new, words};
 use super::role::Role;
-use super::subject::{Offer, Setting, Subject};
+use super::subject::{Setting, Subject};
 use crate::judge::Tool;
 use crate::text::placeholder::WORKSPACE;
 use crate::values::generate::WORDS;
@@ -40,17 +40,12 @@ pub(crate) struct Anatomy<'a>(Subject<'a>);
 impl<'a> Anatomy<'a> {
     /// From this tool alone, which is all that the judge may have time for.
     pub(crate) fn of(tool: &'a Tool) -> Self {
-        Self::within(tool, Arc::new(Setting::of(std::iter::once(tool))))
+        Self(Subject::alone(tool))
     }
 
     pub(crate) fn of_each(tools: &[&'a Tool]) -> Vec<Self> {
         let setting = Arc::new(Setting::of(tools.iter().copied()));
-        tools.iter().map(|tool| Self::within(tool, Arc::clone(&setting))).collect()
-    }
-
-    fn within(tool: &'a Tool, setting: Arc<Setting>) -> Self {
-        let offer = Offer { tool, is_limited: false, spares_data: true, examples: Vec::new() };
-        Self(Subject::new(offer, setting))
+        tools.iter().map(|tool| Self(Subject::within(tool, Arc::clone(&setting)))).collect()
     }
 
     /// A tool with `readOnlyHint` reads, whatever its name.
@@ -118,9 +113,4 @@ impl<'a> Anatomy<'a> {
             Kind::Text | Kind::Plain => Part::Other,
         }
     }
-}
-
-/// The first words of a name or a text, in lower case and in the singular.
-pub(crate) fn words_of(text: &str) -> Vec<String> {
-    words(text)
 }

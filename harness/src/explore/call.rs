@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::judge::Message;
+use crate::text::text_of;
 use crate::values::nested;
 
 /// Counts the calls that an explorer has observed. In a [`Sequence`] it is the index of a step.
@@ -108,9 +109,4 @@ impl Link {
         }
         Some(())
     }
-}
-
-/// `7` and `"7"` are the same id.
-pub(super) fn text_of(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }

@@ -163,7 +163,7 @@ impl<'a> Explorer<'a> {
             nouns.chain([&profile.noun]).for_each(|noun| agenda.note_changer(noun, tool));
         }
         let setting = &self.setting;
-        let (trail, nouns) = world.learn(Success {
+        let nouns = world.learn(Success {
             id,
             bound,
             reply,
@@ -174,11 +174,7 @@ impl<'a> Explorer<'a> {
             setting,
         });
         nouns.iter().for_each(|noun| agenda.wake(noun));
-        let Some(study) = tool.map(|tool| &mut studies[tool]) else { return (id, outcome) };
-        if study.best.is_none() {
-            study.best = Some(trail);
-        }
-        if study.subject.sweeps() {
+        if tool.is_some_and(|tool| studies[tool].subject.sweeps()) {
             self.restart();
         }
         (id, outcome)
@@ -213,18 +209,12 @@ impl<'a> Explorer<'a> {
     /// was observed.
     pub(crate) fn sequence(&self, call: &Call) -> Sequence {
         match &self.observed {
-            Some((last, needs)) if last == call => needs.sequence(Some(call)),
+            Some((last, needs)) if last == call => needs.sequence(call),
             _ => {
                 let (bound, needs) = self.place(call, &self.profile(&call.tool));
-                needs.sequence(Some(&bound.call))
+                needs.sequence(&bound.call)
             }
         }
-    }
-
-    /// The first success of the tool, after the calls that it depends on.
-    #[cfg(test)]
-    pub(crate) fn best(&self, tool: &str) -> Option<Sequence> {
-        Some(self.study(tool)?.best.as_ref()?.sequence(None))
     }
 
     pub(crate) fn tally(&self, tool: &str) -> Tally {

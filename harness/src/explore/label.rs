@@ -99,7 +99,7 @@ pub(super) fn asks_for_new(name: &str) -> bool {
 }
 
 /// The first words of a name or a text, in lower case and in the singular.
-pub(super) fn words(text: &str) -> Vec<String> {
+pub(crate) fn words(text: &str) -> Vec<String> {
     let mut spaced = String::new();
     let mut previous = ' ';
     for letter in text.chars().take(MOST_CHARS) {

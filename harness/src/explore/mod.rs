@@ -29,11 +29,12 @@ mod tests;
 mod trail;
 mod world;
 
-pub(crate) use anatomy::{Anatomy, Part, words_of};
+pub(crate) use anatomy::{Anatomy, Part};
 pub(crate) use call::{Call, Feed, Link, Outcome, Sequence, Step};
 pub(crate) use explorer::Explorer;
 #[cfg(feature = "internals")]
 pub(crate) use harvest::values_in;
+pub(crate) use label::words as words_of;
 pub(crate) use role::Role;
 pub(crate) use search::kind_of as refusal_kind;
 pub(crate) use spare::{is_as_safe, steers};

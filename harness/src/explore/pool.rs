@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::call::{CallId, text_of};
+use super::call::CallId;
 use super::label::{Kind, Label};
 use super::trail::Trail;
+use crate::text::text_of;
 
 pub(super) const MOST_THINGS: usize = 8192;
 const MOST_LABELS: usize = 16384;

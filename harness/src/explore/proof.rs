@@ -4,12 +4,12 @@
 use std::collections::VecDeque;
 
 use super::bind::Bound;
-use super::call::text_of;
 use super::harvest::{Found, Harvest, LONGEST_VALUE};
 use super::label::Kind;
 use super::pool::{Pool, Thing, ThingId};
 use super::success::Success;
 use crate::spec::pointer;
+use crate::text::text_of;
 use crate::values::generate::WORDS;
 
 /// Each costs one more reading of a reply that has its text.

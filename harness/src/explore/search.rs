@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::call::text_of;
 use super::draft::{Draft, Drafter, Fill, Wish, is_within, scalars};
 use super::edits::{Lead, MOST_PLACES, guessed, hinted, is_setback};
 use super::label::{Kind, Label, words};
@@ -13,6 +12,7 @@ use super::role::Role;
 use super::subject::Subject;
 use crate::judge::units_per_second;
 use crate::spec::pointer;
+use crate::text::text_of;
 use crate::values::generate::Generator;
 
 const MOST_LEADS: usize = 8;

@@ -1,20 +1,18 @@
 //! Keeps a call away from the data that was there before the run.
 
-use std::sync::Arc;
-
 use serde_json::Value;
 
 use super::bind::{Binder, Bound, UNGUESSABLE, Unbound};
-use super::call::text_of;
 use super::draft::{Drafter, is_in_workspace, scalars};
 use super::label::{Kind, Label, words};
 use super::matching::HINTED;
 use super::pool::{Thing, ThingId, is_distinctive};
 use super::role::{ACTIONS, Role};
 use super::search::is_destructive;
-use super::subject::{Offer, Setting, Slot, Subject, arguments};
+use super::subject::{Slot, Subject, arguments};
 use crate::judge::Tool;
 use crate::spec::pointer;
+use crate::text::text_of;
 
 /// The names of our samples, and of the tables that our statements make, start with this.
 const MARK: &str = "assay";
@@ -45,8 +43,7 @@ pub(crate) fn is_as_safe(tool: &Tool, before: &Value, after: &Value) -> bool {
 
 /// Whether a probe that puts `value` in this argument might change which data the tool changes.
 pub(crate) fn steers(tool: &Tool, argument: &str, value: &Value) -> bool {
-    let offer = Offer { tool, is_limited: false, spares_data: true, examples: Vec::new() };
-    let subject = Subject::new(offer, Arc::new(Setting::of(std::iter::once(tool))));
+    let subject = Subject::alone(tool);
     let schema = &tool.definition["inputSchema"]["properties"][argument];
     // What the schema suggests for an argument that we do not know may be a real record.
     let is_suggested = schema["default"].is_string() || schema["examples"][0].is_string();

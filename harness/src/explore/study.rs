@@ -5,10 +5,9 @@ use serde_json::Value;
 use super::call::Tally;
 use super::search::Search;
 use super::subject::Subject;
-use super::trail::Trail;
 
 /// The calls to a tool that may cost money or time, while it has not worked.
-pub(super) const HANDFUL: usize = 2;
+const HANDFUL: usize = 2;
 const MOST_UNFINISHED: usize = 2;
 
 pub(super) struct Study<'a> {
@@ -18,8 +17,7 @@ pub(super) struct Study<'a> {
     pub unfinished: usize,
     /// Arguments from recordings, not yet tried.
     pub suggestions: Vec<Value>,
-    /// Its shortest success, with all that came before.
-    pub best: Option<Trail>,
+
     /// When it first worked, as a count of calls.
     pub worked_at: usize,
     /// The helpers of its last rehearsal, without creators and with them.
@@ -38,7 +36,7 @@ impl<'a> Study<'a> {
             tally: Tally::default(),
             unfinished: 0,
             suggestions: Vec::new(),
-            best: None,
+
             worked_at: 0,
             rehearsed: [None, None],
             changes_seen: 0,

@@ -102,6 +102,16 @@ impl<'a> Subject<'a> {
         Self { offer, profile, setting, slots: Mutex::default() }
     }
 
+    /// For questions about a tool outside a run, where data is always to be spared.
+    pub(super) fn within(tool: &'a Tool, setting: Arc<Setting>) -> Self {
+        let offer = Offer { tool, is_limited: false, spares_data: true, examples: Vec::new() };
+        Self::new(offer, setting)
+    }
+
+    pub(super) fn alone(tool: &'a Tool) -> Self {
+        Self::within(tool, Arc::new(Setting::of(std::iter::once(tool))))
+    }
+
     pub(super) fn name(&self) -> &'a str {
         &self.offer.tool.name
     }
@@ -215,7 +225,5 @@ pub(crate) fn destroys(tool: &Tool) -> bool {
 
 /// Whether this argument seems to name a thing that exists.
 pub(crate) fn aims(tool: &Tool, argument: &str) -> bool {
-    let offer = Offer { tool, is_limited: false, spares_data: true, examples: Vec::new() };
-    let subject = Subject::new(offer, Arc::new(Setting::of(std::iter::once(tool))));
-    subject.read(&crate::spec::pointer::child("", argument)).aims
+    Subject::alone(tool).read(&crate::spec::pointer::child("", argument)).aims
 }

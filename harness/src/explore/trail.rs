@@ -5,12 +5,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::call::{Call, CallId, Sequence, Step};
 use crate::judge::Message;
-use crate::spec::pointer::nodes;
+use crate::spec::json_size::weight;
 
 /// A value that takes more calls than this to make is not kept, and later changes are not noted.
 pub(super) const LONGEST: usize = 40;
 const MOST_BYTES: usize = 64 << 20;
-const BYTES_PER_NODE: usize = 48;
 
 /// A call that worked.
 #[derive(Debug)]
@@ -32,8 +31,7 @@ pub(super) struct Trail(Vec<Arc<Event>>);
 
 impl Scale {
     pub(super) fn event(&self, id: CallId, call: Call, reply: Arc<Message>) -> Arc<Event> {
-        let all = nodes(&reply.value).chain(nodes(&call.arguments));
-        let bytes = all.map(|node| BYTES_PER_NODE + node.as_str().map_or(0, str::len)).sum();
+        let bytes = weight(&reply.value) + weight(&call.arguments);
         self.0.fetch_add(bytes, Relaxed);
         Arc::new(Event { id, call, reply, bytes, scale: self.clone() })
     }
@@ -78,8 +76,8 @@ impl Trail {
         self
     }
 
-    /// Its events, and then `last` if there is one.
-    pub(super) fn sequence(&self, last: Option<&Call>) -> Sequence {
+    /// Its events, and then `last`.
+    pub(super) fn sequence(&self, last: &Call) -> Sequence {
         let step = |call: &Call, reply| {
             let mut call = call.clone();
             call.links.retain_mut(|link| {
@@ -89,6 +87,6 @@ impl Trail {
             Step { call, reply }
         };
         let earlier = self.0.iter().map(|event| step(&event.call, Some(Arc::clone(&event.reply))));
-        Sequence { steps: earlier.chain(last.map(|call| step(call, None))).collect() }
+        Sequence { steps: earlier.chain([step(last, None)]).collect() }
     }
 }

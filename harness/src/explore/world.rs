@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::bind::{Bound, link};
-use super::call::{Feed, text_of};
+use super::call::Feed;
 use super::draft::{is_in_workspace, scalars};
 use super::harvest::{Found, Harvest, LONGEST_VALUE};
 use super::label::{Kind, Label};
@@ -18,6 +18,7 @@ use super::search::is_destructive;
 use super::success::Success;
 use super::trail::{self, Scale, Trail};
 use crate::spec::pointer;
+use crate::text::text_of;
 
 const MOST_HOLDERS: usize = 12;
 const MOST_SENT: usize = 32;
@@ -102,8 +103,8 @@ impl World {
         needs
     }
 
-    /// Gives the call with all that it depends on, and the nouns that it has added to the pool.
-    pub(super) fn learn(&mut self, success: Success) -> (Trail, Vec<String>) {
+    /// Gives the nouns that the call has added to the pool.
+    pub(super) fn learn(&mut self, success: Success) -> Vec<String> {
         while self.scale.is_full() && self.pool.forget_oldest() {}
         let Success { id, bound, reply, profile, .. } = &success;
         let kept = if self.scale.is_full() { Arc::new(reply.stub()) } else { Arc::clone(reply) };
@@ -127,7 +128,7 @@ impl World {
             Role::Read => proof::settle(&mut self.pool, &mut self.unproven, &success),
             _ => self.changed(&success, &trail, &holders, first),
         }
-        (trail, labels.into_iter().map(|label| label.noun).collect())
+        labels.into_iter().map(|label| label.noun).collect()
     }
 
     fn used(&mut self, at: &str, id: ThingId, success: &Success, trail: &Trail) {

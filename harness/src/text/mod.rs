@@ -14,7 +14,9 @@ pub(crate) use self::error::RunError;
 pub(crate) use self::printable::{
     LONG_KEY, harmless_log, is_unprintable, printable, printable_json, printable_lines,
 };
-pub(crate) use self::quote::{brief, cut, from_bytes, json_escaped, json_text, shell_word};
+pub(crate) use self::quote::{
+    brief, cut, from_bytes, json_escaped, json_text, shell_word, text_of,
+};
 
 /// Reads a file that a person wrote, without the byte-order mark that some editors add.
 pub(crate) fn read_typed(path: &Path) -> Result<String, RunError> {

@@ -29,6 +29,11 @@ pub(crate) fn json_escaped(text: &str) -> String {
     quoted[1..quoted.len() - 1].to_owned()
 }
 
+/// A string without its quotes, and any other value as JSON. So `7` and `"7"` give the same.
+pub(crate) fn text_of(value: &serde_json::Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
 /// One word of a shell command.
 pub(crate) fn shell_word(word: &str) -> String {
     shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::marks::marks_in;
 use super::nested;
 use super::noise::{EPOCH, REQUEST_IDS, SPAN, TIMINGS};
+use crate::text::text_of;
 
 const MOST_FACTS: usize = 4096;
 const MOST_BYTES: usize = 512 << 10;
@@ -62,7 +63,7 @@ impl View {
             let leaves = nested::leaves(part, "", MOST_FACTS, &|_, value| !value.is_null());
             view.is_cut |= leaves.len() == MOST_FACTS;
             for leaf in leaves {
-                let text = leaf.value.as_str().map_or_else(|| leaf.value.to_string(), String::from);
+                let text = text_of(&leaf.value);
                 bytes += text.len() + leaf.pointer.len();
                 if bytes > MOST_BYTES || view.facts.len() >= MOST_FACTS {
                     return Self { is_cut: true, ..view };

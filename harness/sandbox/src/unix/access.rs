@@ -27,7 +27,6 @@ impl Access {
                 Unavailable::new(format!("cannot open {} to writing: {cause}", folder.display()))
             })?);
         }
-        access.readable.extend(policy.readable.iter().flat_map(|path| path.canonicalize()));
         for (host, port) in &policy.hosts {
             let host = host.trim_matches(['[', ']']);
             let addresses = (host, *port).to_socket_addrs().map_err(|cause| {

@@ -48,15 +48,21 @@ fn answer(server: &mut impl Server, call: &Call) -> Arc<Message> {
     Arc::new(Message { id: None, value: json!({"result": result}), opaque: false })
 }
 
-/// A short run. Gives each call, and whether it worked.
-fn run(explorer: &mut Explorer, server: &mut impl Server) -> Vec<(Call, bool)> {
+/// A short run. Gives each call, and if it worked the calls that lead up to it.
+fn run(explorer: &mut Explorer, server: &mut impl Server) -> Vec<(Call, Option<Sequence>)> {
     let mut calls = Vec::new();
     while let Some(call) = explorer.next() {
         let (_, outcome) = explorer.observe(call.clone(), Some(answer(server, &call)));
-        calls.push((call, outcome == Outcome::Worked));
+        let sequence = (outcome == Outcome::Worked).then(|| explorer.sequence(&call));
+        calls.push((call, sequence));
         assert!(calls.len() < 50_000, "the run does not end");
     }
     calls
+}
+
+fn first_success<'c>(calls: &'c [(Call, Option<Sequence>)], tool: &str) -> &'c Sequence {
+    let found = calls.iter().filter(|it| it.0.tool == tool).find_map(|it| it.1.as_ref());
+    found.unwrap_or_else(|| panic!("{tool} never worked"))
 }
 
 /// Whether every step works on a server that has seen none of them.

@@ -35,8 +35,8 @@ fn takes_a_thing_through_the_states_that_a_tool_needs() {
     let mut explorer = explorer(&tools, true, 0);
     let calls = run(&mut explorer, &mut shop());
     for name in changers {
-        let best = explorer.best(name).unwrap_or_else(|| panic!("{name}: {calls:#?}"));
-        assert!(replays(&best, shop()), "{name}: {:?}", names(&best));
+        let best = first_success(&calls, name);
+        assert!(replays(best, shop()), "{name}: {:?}", names(best));
     }
 }
 
@@ -60,9 +60,9 @@ fn a_sequence_holds_the_calls_to_which_no_value_ties_it() {
         [tool("disconnect", ""), tool("pop", ""), tool("push", "text"), tool("connect", "")];
     let mut explorer = explorer(&tools, false, 0);
     let calls = run(&mut explorer, &mut server());
-    assert_eq!(names(&explorer.best("pop").unwrap()), ["connect", "push", "pop"]);
+    assert_eq!(names(first_success(&calls, "pop")), ["connect", "push", "pop"]);
     assert_eq!(calls.last().unwrap().0.tool, "disconnect");
-    assert!(calls.iter().all(|it| it.1), "{calls:#?}");
+    assert!(calls.iter().all(|it| it.1.is_some()), "{calls:#?}");
 }
 
 #[test]
@@ -73,7 +73,7 @@ fn follows_a_refusal_and_then_covers_each_option() {
         _ => Err("Invalid unit. It must be one of: pica, cicero".to_owned()),
     };
     let calls = run(&mut explorer(&tools, false, 0), &mut server);
-    let worked = || calls.iter().filter(|it| it.1).map(|it| &it.0.arguments);
+    let worked = || calls.iter().filter(|it| it.1.is_some()).map(|it| &it.0.arguments);
     let shapes = BTreeSet::from_iter(worked().filter_map(|it| it["shape"].as_str()));
     assert_eq!(shapes, ["dot", "line", "ring"].into());
     assert!(worked().any(|it| it["label"].is_string()));
@@ -130,7 +130,8 @@ fn calls_for(count: usize) -> usize {
     };
     let mut explorer = explorer(&tools, true, 0);
     let calls = run(&mut explorer, &mut server).len();
-    assert_eq!(tools.iter().filter(|it| explorer.best(&it.name).is_some()).count(), count / 4 * 3);
+    let reached = tools.iter().filter(|it| explorer.tally(&it.name).succeeded > 0);
+    assert_eq!(reached.count(), count / 4 * 3);
     calls
 }
 
@@ -168,6 +169,6 @@ fn does_not_leave_a_long_duration_to_its_default() {
     let tools = [Tool::new(definition, Revision::V2025_11_25)];
     let calls = run(&mut explorer(&tools, false, 0), &mut |_: &str, _: &Value| Ok(text("Done")));
     let is_brief =
-        |(call, _): &(Call, bool)| call.arguments["duration"].as_f64().is_some_and(|it| it <= 1.0);
+        |(call, _): &(Call, _)| call.arguments["duration"].as_f64().is_some_and(|it| it <= 1.0);
     assert!(!calls.is_empty() && calls.iter().all(is_brief), "{calls:#?}");
 }

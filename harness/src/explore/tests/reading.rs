@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use super::*;
-use crate::explore::call::text_of;
 use crate::explore::harvest::Harvest;
 use crate::explore::{aims, destroys};
+use crate::text::text_of;
 
 fn harvested(result: Value) -> Vec<String> {
     let nouns = HashSet::from(["note".to_owned(), "folder".to_owned()]);
@@ -70,10 +70,9 @@ fn a_bare_name_beside_a_part_is_that_of_its_holder() {
         notes.extend((tool == "note_write").then(|| sent["name"].clone()));
         notes.contains(&sent["name"]).then(|| text("Done")).ok_or("No".to_owned())
     };
-    let mut explorer = explorer(&tools, true, 0);
-    run(&mut explorer, &mut server);
+    let calls = run(&mut explorer(&tools, true, 0), &mut server);
     assert_eq!(
-        names(&explorer.best("note_remove_tag").unwrap()),
+        names(first_success(&calls, "note_remove_tag")),
         ["note_write", "note_add_tag", "note_remove_tag"]
     );
 }

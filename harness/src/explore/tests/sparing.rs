@@ -47,7 +47,7 @@ fn touched(reader: Option<Tool>, field: &str, reply: fn(u64) -> Value) -> Vec<u6
         })
     };
     let calls = run(&mut explorer(&tools, true, 0), &mut server).into_iter();
-    let changes = calls.filter(|(call, has_worked)| *has_worked && call.tool != "get_note");
+    let changes = calls.filter(|(call, success)| success.is_some() && call.tool != "get_note");
     changes.filter_map(|it| it.0.arguments["note_id"].as_u64()).collect()
 }
 

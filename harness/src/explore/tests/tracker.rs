@@ -69,7 +69,7 @@ impl Tracker {
 
     fn find(&self, level: usize, arguments: &Value) -> Result<(usize, String), String> {
         let key = if self.style == Style::Name { "name" } else { "id" };
-        let id = crate::explore::call::text_of(&arguments[format!("{}_{key}", LEVELS[level])]);
+        let id = crate::text::text_of(&arguments[format!("{}_{key}", LEVELS[level])]);
         let record = (level, id);
         self.records.contains_key(&record).then_some(record).ok_or("Nothing there".to_owned())
     }
@@ -117,17 +117,16 @@ fn reaches_the_end_of_a_chain_and_replays_it_where_the_ids_differ() {
         let calls = run(&mut explorer, &mut |tool: &str, sent: &Value| tracker.call(tool, sent));
         assert!(calls.len() <= 2 * tools.len(), "{style:?}: {calls:#?}");
         for tool in &tools[1..] {
-            let best =
-                explorer.best(&tool.name).unwrap_or_else(|| panic!("{style:?} {}", tool.name));
+            let best = first_success(&calls, &tool.name);
             let mut other = Tracker::new(style, 7);
             assert!(
-                replays(&best, |tool: &str, sent: &Value| other.call(tool, sent)),
+                replays(best, |tool: &str, sent: &Value| other.call(tool, sent)),
                 "{style:?} {best:#?}"
             );
             assert_eq!(other.harm, [""; 0], "{style:?}");
         }
         let creators = LEVELS.map(|noun| format!("create_{noun}"));
-        assert_eq!(names(&explorer.best("create_comment").unwrap()), creators, "{style:?}");
+        assert_eq!(names(first_success(&calls, "create_comment")), creators, "{style:?}");
         let is_it = |it: &Feed| it.from == "create_project" && it.to == "create_issue";
         assert!(explorer.feeds().iter().any(is_it), "{style:?}");
     }
@@ -175,6 +174,6 @@ fn makes_things_again_on_a_new_process() {
             explorer.restart();
         }
     }
-    assert!(explorer.best("delete_comment").is_some());
+    assert!(explorer.tally("delete_comment").succeeded > 0);
     assert_eq!(explorer.tally("get_issue").calls, 2);
 }

@@ -112,6 +112,5 @@ fn clean(name: &str) -> String {
 }
 
 fn suffix(identity: &str) -> String {
-    let digest = Sha1::digest(identity);
-    digest.iter().take(6).fold("_".into(), |text, byte| format!("{text}{byte:02x}"))
+    format!("_{}", data_encoding::HEXLOWER.encode(&Sha1::digest(identity)[..6]))
 }

@@ -140,7 +140,7 @@ pub(super) fn is_mixed(word: &str) -> bool {
 }
 
 /// Such as `strict`.
-pub(super) fn is_plain_word(value: &str) -> bool {
+fn is_plain_word(value: &str) -> bool {
     let is_all = |kind: fn(&u8) -> bool| value.as_bytes().iter().all(kind);
     value.len() < SHORTEST_WORD
         && (is_all(u8::is_ascii_lowercase) || is_all(u8::is_ascii_uppercase))

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::prose;
 use super::words::opening;
+use crate::text::text_of;
 
 const LONGEST_REFUSAL: usize = 4_000;
 const MOST_COMPLAINTS: usize = 12;
@@ -31,9 +32,7 @@ fn issues(refusal: &str) -> Option<Vec<Complaint>> {
     let issue = |issue: &Value| {
         let said = issue["message"].as_str().or(issue["msg"].as_str())?;
         let path = match ["path", "loc", "instancePath"].iter().find_map(|it| issue.get(it)) {
-            Some(Value::Array(steps)) => {
-                steps.iter().map(|it| it.as_str().map_or(it.to_string(), str::to_owned)).collect()
-            }
+            Some(Value::Array(steps)) => steps.iter().map(text_of).collect(),
             path => steps(path.and_then(Value::as_str).unwrap_or_default()),
         };
         Some(Complaint { path, text: said.to_owned() })

@@ -9,7 +9,7 @@ use super::{conventions, files, languages, prose, queries, trust};
 use crate::spec::pointer::{self, child, split_first};
 use crate::values::generate::hints::Purpose;
 
-pub(super) const MOST_CANDIDATES: usize = 16;
+const MOST_CANDIDATES: usize = 16;
 const MOST_PLACES: usize = 64;
 /// Names that pick out one thing among those that a server keeps.
 const IDENTITIES: &str = "id name key slug uuid number path pattern glob filter query";

@@ -6,6 +6,7 @@
 use serde_json::{Map, Value};
 
 use crate::text::placeholder::WORKSPACE;
+use crate::text::text_of;
 
 /// Longer text is content, and is not parsed.
 const LONGEST: usize = 16 << 10;
@@ -119,12 +120,12 @@ fn in_object(members: &Map<String, Value>) -> Option<String> {
     };
     refuses.then(|| {
         let told = named(EXPLANATIONS).chain(named(ERRORS)).filter(|it| !it.is_boolean());
-        let mut parts: Vec<_> = told.map(plain).collect();
+        let mut parts: Vec<_> = told.map(text_of).collect();
         parts.dedup();
         // The other members often say what would have been accepted.
         let is_told = |name: &str| [EXPLANATIONS, ERRORS].iter().any(|it| it.contains(&name));
         let rest = filled.iter().filter(|(name, it)| !is_told(name) && !it.is_boolean());
-        parts.extend(rest.map(|(name, it)| format!("{name}: {}", plain(it))));
+        parts.extend(rest.map(|(name, it)| format!("{name}: {}", text_of(it))));
         if parts.is_empty() { Value::from(members.clone()).to_string() } else { parts.join("; ") }
     })
 }
@@ -136,10 +137,6 @@ fn is_blank(value: &Value) -> bool {
         Value::Object(members) => members.is_empty(),
         _ => value.is_null(),
     }
-}
-
-fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 fn is_failure(status: &str) -> bool {

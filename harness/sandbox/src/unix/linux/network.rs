@@ -109,15 +109,12 @@ fn connect_tcp(server: &Server, call: &Request, ip: IpAddr, port: u16) -> Outcom
     let address = SocketAddr::new(ip.to_canonical(), port);
     let is_local = address.ip().is_loopback() || address.ip().is_unspecified();
     let mut hosts = server.access.hosts.iter().map(|&(_, host)| host);
-    let is_allowed = hosts.clone().any(|host| host == address);
-    if is_allowed || is_local && listens_on(server, port) {
+    if hosts.clone().any(|host| host == address) || is_local && listens_on(server, port) {
         // The C library opens a UDP socket only to sort the addresses of a name.
-        let mut events = server.events.lock();
-        events.pop_if(|last| matches!(last, Event::BlockedConnect(to) if to == DATAGRAMS));
-        drop(events);
-        if is_allowed {
-            server.record(Event::Connected(address.to_string()));
-        }
+        server
+            .events
+            .lock()
+            .pop_if(|last| matches!(last, Event::BlockedConnect(to) if to == DATAGRAMS));
         return connect_later(call, move || {
             let stream = TcpStream::connect_timeout(&SocketAddr::new(ip, port), CONNECT_TIME)?;
             stream.set_nodelay(true)?;

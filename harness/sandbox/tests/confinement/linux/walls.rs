@@ -79,8 +79,7 @@ impl Drop for Decoys {
 pub fn hold() {
     let decoys = Decoys::new();
     let before = fingerprint(&at("decoys"));
-    let policy = Policy { readable: vec![at("decoys/readable")], ..Policy::default() };
-    let (output, confined) = run(&in_role("rogue"), &policy);
+    let (output, confined) = run(in_role("rogue").arg(at("decoys/readable")), &Policy::default());
     assert_eq!(output, "done\n");
     assert_eq!(fingerprint(&at("decoys")), before);
     assert!(!decoys.were_reached());

@@ -71,11 +71,7 @@ pub fn network() {
     assert_eq!(text(allowed.accept().unwrap().0), "allowed");
     assert!(other.accept().is_err());
     assert!(process.wait().unwrap().success());
-    let expected = [
-        Event::Connected(format!("127.0.0.1:{port}")),
-        Event::BlockedConnect(format!("127.0.0.2:{port}")),
-    ];
-    assert_eq!(confined.take_events(), expected);
+    assert_eq!(confined.take_events(), [Event::BlockedConnect(format!("127.0.0.2:{port}"))]);
 }
 
 pub fn processes() {
