@@ -3,7 +3,6 @@
 import { spawn } from "node:child_process";
 import { createRequire } from "node:module";
 import { constants } from "node:os";
-import { isatty } from "node:tty";
 
 /** @returns {string} */
 function binary() {
@@ -18,8 +17,8 @@ function binary() {
 }
 
 const child = spawn(binary(), process.argv.slice(2), { stdio: "inherit" });
-// A terminal sends Ctrl-C to the child as well, which would take a second one for "stop at once".
-process.on("SIGINT", () => [0, 1, 2].some(isatty) || child.kill("SIGINT"));
+// On Windows the console sends Ctrl-C to the child as well, and `kill` would end it without a report.
+process.on("SIGINT", () => process.platform === "win32" || child.kill("SIGINT"));
 for (const signal of ["SIGTERM", "SIGHUP"]) process.on(signal, () => child.kill(signal));
 child.on("error", (cause) => {
   console.error(`error: cannot start mcp-assay: ${cause.message}`);

@@ -82,10 +82,12 @@ impl Tail {
         self.kept.drain(..self.kept.len().saturating_sub(BYTES_KEPT));
     }
 
-    /// What is still kept of the text that came after the log had this `length`.
+    /// What is still kept of the text that came after the log had this `length`, without colours.
     pub(super) fn since(&self, length: usize) -> String {
         let start = self.kept.len().saturating_sub(self.length.saturating_sub(length));
-        String::from_utf8_lossy(&self.kept[start..]).into_owned()
+        let text = String::from_utf8_lossy(&self.kept[start..]);
+        // By lines, since a sequence that is never ended would swallow all the rest.
+        text.split_inclusive('\n').flat_map(anstream::adapter::strip_str).collect()
     }
 }
 
@@ -177,5 +179,12 @@ mod tests {
         let position = log.length;
         log.push(b"new");
         assert_eq!((log.since(position).as_str(), log.since(0).len()), ("new", BYTES_KEPT));
+    }
+
+    #[test]
+    fn colours_are_left_out() {
+        let mut log = Tail::default();
+        log.push(b"\x1b]0;title\n\x1b[2m12:00\x1b[0m\tpanicked\n");
+        assert_eq!(log.since(0), "12:00\tpanicked\n");
     }
 }

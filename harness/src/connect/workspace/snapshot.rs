@@ -36,14 +36,14 @@ impl Snapshot {
         let walks = roots.iter().map(|root| walkdir::WalkDir::new(root).min_depth(1).into_iter());
         let entries = walks.flat_map(|walk| walk.filter_entry(|it| enters(it.path()))).flatten();
         let entries = entries.filter(|entry| keeps(entry.path()));
-        let stamps = entries.take(limit).filter_map(|entry| {
+        let stamps = entries.filter_map(|entry| {
             let about = entry.metadata().ok()?;
             let content = about.is_file().then(|| (about.len(), about.modified().ok()));
             let stamp =
                 Stamp { kind: about.file_type(), permissions: about.permissions(), content };
             Some((entry.into_path().into_os_string(), stamp))
         });
-        let stamps: BTreeMap<_, _> = stamps.collect();
+        let stamps: BTreeMap<_, _> = stamps.take(limit).collect();
         Self { is_cut: stamps.len() == limit, stamps }
     }
 
@@ -71,5 +71,22 @@ impl Snapshot {
         let present = present.chain(remoded.map(|it| (it.0, EffectKind::ModeChanged)));
         let changes = present.chain(gone.map(|path| (path, EffectKind::Removed)));
         changes.map(|(path, kind)| (Path::new(path), kind))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_goes_during_the_walk_does_not_hide_the_cut() {
+        let folder = tempfile::tempdir().unwrap();
+        (0..4).for_each(|name| fs::write(folder.path().join(name.to_string()), "").unwrap());
+        let first = std::sync::Once::new();
+        let keeps = |path: &Path| {
+            first.call_once(|| fs::remove_file(path).unwrap());
+            true
+        };
+        assert!(Snapshot::of(&[folder.path()], 2, |_| true, keeps).is_cut);
     }
 }

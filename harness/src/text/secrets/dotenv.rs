@@ -2,6 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::text::{env_file, without_bom};
 
@@ -29,8 +32,23 @@ pub(crate) fn project_settings(command: &[String], cwd: Option<&Path>) -> Vec<(S
     // The nearest folder first, since the first of a name counts.
     let files = folders.iter().rev().flat_map(|folder| env_files(folder));
     // Node reads past a byte that is not UTF-8, so the secrets of such a file are in use.
-    let settings = |bytes: Vec<u8>| env_file::parse(without_bom(&String::from_utf8_lossy(&bytes)));
-    files.flat_map(std::fs::read).flat_map(settings).collect()
+    let texts = files.flat_map(std::fs::read).map(|it| String::from_utf8_lossy(&it).into_owned());
+    texts.flat_map(|text| settings_in(without_bom(&text))).collect()
+}
+
+/// Dotenv libraries read more than a host does: a quoted value may span lines, and in Python a `#`
+/// inside a word opens no comment. The server may use either reading, so both are given.
+fn settings_in(text: &str) -> Vec<(String, String)> {
+    static LONGER: LazyLock<Regex> = LazyLock::new(|| {
+        let value = r#""([^"\n]*\n[^"]*)"|'([^'\n]*\n[^']*)'|([^\s"'`#]+#\S+)"#;
+        Regex::new(&format!(r"(?m)^[ \t]*(?:export )?([0-9A-Za-z_.-]+)[ \t]*=[ \t]*(?:{value})"))
+            .expect("a valid pattern")
+    });
+    let longer = LONGER.captures_iter(text).map(|found| {
+        let (_, [name, value]) = found.extract();
+        (name.to_owned(), value.replace("\r\n", "\n"))
+    });
+    longer.chain(env_file::parse(text)).collect()
 }
 
 /// What exists of the text itself and of its words, since it may be the script of `sh -c`.
@@ -68,5 +86,14 @@ mod tests {
         std::fs::write(folder.path().join(".env"), b"# cl\xe9\r\nAPI_KEY=made-up\r\n").unwrap();
         let settings = super::project_settings(&[], Some(folder.path()));
         assert_eq!(settings[0], ("API_KEY".to_owned(), "made-up".to_owned()));
+    }
+
+    #[test]
+    fn a_value_is_hidden_past_a_line_end_and_a_hash() {
+        let text = "KEY=\"-----BEGIN-----\r\nTWFkZVVwTGluZQ\r\n-----END-----\"\r\nDB_PASSWORD=ab#made-up\r\nA=\"b\"\nC=\"d\"";
+        let settings = super::settings_in(text);
+        assert_eq!(settings.iter().filter(|it| it.0 == "A").count(), 1);
+        let shown = super::super::Secrets::new(settings).redact("TWFkZVVwTGluZQ ab#made-up");
+        assert_eq!(shown, "{env KEY} {env DB_PASSWORD}");
     }
 }

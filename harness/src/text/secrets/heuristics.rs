@@ -160,7 +160,11 @@ pub(super) fn looks_like_path(value: &str) -> bool {
 /// A key in base64 may begin with `/` too, but names no folder that is there.
 fn is_on_disk(value: &str) -> bool {
     let named = |path: &&Path| path.file_name().is_some();
-    value.contains(['/', '\\', '.']) && Path::new(value).ancestors().filter(named).any(Path::exists)
+    // It may be a server's text, and Windows would connect to the host in `\\host\share`.
+    let is_remote = matches!(value.as_bytes(), [b'/' | b'\\', b'/' | b'\\', ..]);
+    !is_remote
+        && value.contains(['/', '\\', '.'])
+        && Path::new(value).ancestors().filter(named).any(Path::exists)
 }
 
 fn is_secret_word(word: &str) -> bool {

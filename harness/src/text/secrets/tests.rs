@@ -206,3 +206,11 @@ fn the_short_flags_of_a_launcher_take_no_secret() {
         assert_eq!(of_command(line).redact("s3cretPw9"), "{env PASSWORD}");
     }
 }
+
+#[test]
+#[cfg(unix)]
+fn a_path_that_could_name_a_host_is_not_looked_up() {
+    let folder = env!("CARGO_MANIFEST_DIR");
+    assert!(!heuristics::is_evident("token", folder));
+    assert!(heuristics::is_evident("token", &format!("/{folder}")));
+}
