@@ -29,7 +29,7 @@ pub(in crate::values) enum PathKind {
 
 use Purpose::{Effort, Formatted, Process, Sensitive};
 
-const URL: Purpose = Sensitive(&[
+pub(in crate::values) const URL: Purpose = Sensitive(&[
     "https://example.invalid/",
     "https://example.invalid/a/b?c=d#e",
     "http://host.example.invalid:8080/%C3%A9",

@@ -2,12 +2,10 @@
 
 use serde_json::Value;
 
-use super::hints::Purpose;
 use super::position::Position;
-use super::safety::is_harmless;
+use super::safety::{is_harmless, is_inside};
 use crate::spec::pointer::child;
 use crate::spec::schema::Schema;
-use crate::text::placeholder::WORKSPACE;
 
 /// The pointers of the scalars in `value` that may hold any harmless scalar: those that are no
 /// path, address, command or process id.
@@ -36,11 +34,6 @@ fn collect(at: &Position<'_>, value: &Value, pointer: &str, found: &mut Vec<Stri
 }
 
 fn sanitize(at: &Position<'_>, value: &Value, plain: Option<&Value>) -> Option<Value> {
-    let stays_inside = |text: &str| {
-        let tail = text.strip_prefix(WORKSPACE);
-        tail.is_some_and(|tail| !tail.contains("..") && !tail.contains('%') && !tail.contains(' '))
-            && tail.is_some_and(|tail| tail.is_empty() || tail.starts_with('/'))
-    };
     match value {
         Value::Object(members) => {
             let kept = members.iter().filter(|(name, _)| is_harmless(name));
@@ -55,9 +48,7 @@ fn sanitize(at: &Position<'_>, value: &Value, plain: Option<&Value>) -> Option<V
             let kept = items.iter().enumerate();
             Some(kept.filter_map(|(index, item)| sanitize(&at.item(index), item, plain)).collect())
         }
-        Value::String(text) if matches!(at.purpose, Purpose::Path(_)) && stays_inside(text) => {
-            Some(value.clone())
-        }
+        Value::String(text) if at.purpose.is_path() && is_inside(text) => Some(value.clone()),
         _ if at.purpose.is_sensitive() => plain.cloned(),
         Value::String(text) if !is_harmless(text) => plain.cloned(),
         _ => Some(value.clone()),

@@ -5,6 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use serde_json::Value;
 
 use super::position::Position;
+use crate::text::placeholder::WORKSPACE;
 
 /// Endings that make a dotted word a host rather than a file or a field.
 #[rustfmt::skip]
@@ -42,6 +43,16 @@ pub(crate) fn is_harmless(text: &str) -> bool {
     text.split_whitespace().all(|word| is_harmless_word(word) && !reaches_host(word))
         && !reaches_host(text)
         && !["`", "$(", "&&", " | ", " -"].iter().any(|shell| text.contains(shell))
+}
+
+/// A path in the workspace, which stays there even if it is decoded or given to a shell.
+pub(in crate::values) fn is_inside(path: &str) -> bool {
+    path.strip_prefix(WORKSPACE).is_some_and(|tail| {
+        (tail.is_empty() || tail.starts_with('/'))
+            && !tail.contains("..")
+            && !tail.contains(['%', '\\', '$', '`', ';', '|', '&', '\n', '{'])
+            && is_harmless(&format!("a{tail}"))
+    })
 }
 
 fn is_address(word: &str) -> bool {

@@ -60,7 +60,11 @@ impl Usage<'_> {
             if is_named {
                 blamed = named;
             }
-            let suspects = if blamed.is_empty() { call.texts() } else { blamed.clone() };
+            let suspects = match blamed.is_empty() {
+                true if words.has("at_least") => [call.lists(), call.texts()].concat(),
+                true => call.texts(),
+                false => blamed.clone(),
+            };
             for pointer in suspects {
                 let Some((place, old)) = tool.place(&pointer).zip(sent.pointer(&pointer)) else {
                     continue;
@@ -194,6 +198,15 @@ impl<'a> Call<'a> {
             |it: &&str| it.len() < 40 && it.chars().all(|it| it.is_alphanumeric() || it == '_');
         let keys = keys.into_iter().filter(is_key).take(4);
         keys.filter_map(|key| Some(child(self.open.last()?, key))).filter(absent).collect()
+    }
+
+    fn lists(&self) -> Vec<String> {
+        let places = self.members.iter().map(|(at, _)| at);
+        places
+            .filter(|at| self.sent.pointer(at).is_some_and(Value::is_array))
+            .take(4)
+            .cloned()
+            .collect()
     }
 
     /// The places with free text, if they are few enough to suspect them all.

@@ -6,6 +6,7 @@ use super::words::{Words, mentions, opening};
 
 const MOST_VALUES: usize = 24;
 const LONGEST_VALUE: usize = 400;
+const LONGEST_LITERAL: usize = 1_000;
 /// What follows one of these is a value, even if it stands alone.
 const EXAMPLE_CUES: &[&str] =
     &["e.g.", "eg.", "example", "examples", "such as", "defaults to", "default is", "default:"];
@@ -188,7 +189,7 @@ pub(super) fn literals(text: &str) -> Vec<Value> {
     let (mut found, mut end) = (Vec::new(), 0);
     for (start, _) in text.match_indices(['[', '{']).take(MOST_VALUES) {
         if start >= end
-            && let Some((value, length)) = literal(opening(&text[start..], LONGEST_VALUE))
+            && let Some((value, length)) = literal(opening(&text[start..], LONGEST_LITERAL))
         {
             found.push(value);
             end = start + length;

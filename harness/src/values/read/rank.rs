@@ -201,7 +201,10 @@ fn described(place: &Place) -> Vec<Value> {
 pub(super) fn quoted(place: &Place, values: impl IntoIterator<Item = Value>) -> Vec<Candidate> {
     let typed = values.into_iter().map(|value| match value.as_str() {
         Some(text) if !place.takes("string") => serde_json::from_str(text).unwrap_or(value),
-        None if place.is_typed("string") && !place.fits(&value) && value.is_object() => {
+        None if place.is_typed("string")
+            && !place.fits(&value)
+            && (value.is_object() || value[0].is_object()) =>
+        {
             // It is judged before it is hidden in text.
             if trust::is_safe(place, &value) { value.to_string().into() } else { value }
         }

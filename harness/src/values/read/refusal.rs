@@ -87,7 +87,7 @@ fn in_text(text: &str, depth: usize) -> Option<String> {
     }
     match text.starts_with(['{', '[', '"']).then(|| serde_json::from_str(text)) {
         Some(Ok(value)) => in_value(&value, depth + 1),
-        _ => prose_refuses(text).then(|| text.to_owned()),
+        _ => (prose_refuses(text) || passes_on_complaint(text)).then(|| text.to_owned()),
     }
 }
 
@@ -189,6 +189,23 @@ fn prose_refuses(text: &str) -> bool {
             || mentions_failure())
 }
 
+/// One sentence in a language that the words above do not cover, and then the complaint of V8's JSON
+/// parser or of zod, which is in English whatever the server speaks.
+fn passes_on_complaint(text: &str) -> bool {
+    let start = text.find("Unexpected token ").filter(|_| text.ends_with(" is not valid JSON"));
+    let is_issue =
+        |it: &Value| it["code"].is_string() && it["path"].is_array() && it["message"].is_string();
+    let issues = || {
+        let at = text.find('[')?;
+        let list: Vec<Value> = serde_json::from_str(&text[at..]).ok()?;
+        (!list.is_empty() && list.iter().all(is_issue)).then_some(at)
+    };
+    let lead = text[..start.or_else(issues).unwrap_or(0)].trim_end();
+    lead.ends_with([':', '：'])
+        && !lead.contains('\n')
+        && lead.contains(|it: char| it.is_alphabetic() && !it.is_ascii())
+}
+
 /// Whether a later clause tells of a fallback, as in "… not found, using the default".
 fn went_on(rest: &str) -> bool {
     rest.split([',', ';', '.']).skip(1).any(|clause| {
@@ -259,6 +276,8 @@ mod tests {
             r#"{"status": "error", "message": "no"}"#,
             r#"{"message": "Note not found"}"#,
             r#"{"result": "Error: no"}"#,
+            "参数有误：Unexpected token 'm', \"meadow\" is not valid JSON",
+            r#"Ungültig: [{"code": "invalid_type", "path": [0], "message": "Required"}]"#,
         ] {
             assert!(said(text).is_some(), "{text}");
         }
@@ -290,6 +309,10 @@ mod tests {
             r#"{"errors": ["line 2"], "checked": 4}"#,
             r#"{"error": 0.02, "mean": 3}"#,
             r#"[{"error": "in a row"}]"#,
+            r#"Issues: [{"code": "invalid_type", "path": [0], "message": "Required"}]"#,
+            r#"结果：[{"code": "E1", "path": "a.py", "message": "unused"}]"#,
+            "结果：[]",
+            "日志\n第一行：Unexpected token 'm', \"meadow\" is not valid JSON",
             "",
         ] {
             assert_eq!(said(text), None, "{text}");

@@ -288,3 +288,43 @@ fn no_text_makes_it_panic() {
         super::refusal_in(&json!({"content": [{"text": text}]}));
     }
 }
+
+#[test]
+fn a_list_is_lengthened_for_a_refusal_that_does_not_name_it() {
+    let tool = tool("merge", "", json!({"paths": {"type": "array", "items": {"type": "string"}}}));
+    let path = "{workspace}/a.pdf";
+    let hints = tool.usage().hints("At least 2 documents are required", &json!({"paths": [path]}));
+    assert!(
+        matches!(&hints[..], [Hint::Try { values, .. }] if values[0] == json!([path, path])),
+        "{hints:?}"
+    );
+}
+
+#[test]
+fn only_a_confined_server_is_sent_a_uri_of_its_own() {
+    let tool = tool("read", "", json!({"uri": ""}));
+    let confined = Usage { is_confined: true, ..tool.usage() };
+    let (refusal, sent) =
+        ("Unknown uri. Available: docs://guide, notes:first", json!({"uri": "x"}));
+    let values = vec![json!("docs://guide"), json!("notes:first")];
+    assert_eq!(confined.hints(refusal, &sent), [Hint::Try { pointer: "/uri".into(), values }]);
+    assert!(!tool.usage().admits("/uri", &"docs://guide".into()));
+    for uri in [
+        "http://db",
+        "file:///a",
+        "db://a.example.com",
+        "db://localhost",
+        "db://[::1]",
+        "c:/a",
+        "db",
+    ] {
+        assert!(!confined.admits("/uri", &uri.into()), "{uri}");
+    }
+}
+
+#[test]
+fn a_long_example_of_a_list_is_sent_as_the_text_that_the_schema_asks_for() {
+    let note = "word ".repeat(100);
+    let tool = tool("add_steps", "", json!({"steps": format!("Such as [{{note: '{note}'}}]")}));
+    assert_eq!(tool.call()["steps"], json!([{"note": note}]).to_string());
+}

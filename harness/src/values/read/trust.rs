@@ -5,10 +5,11 @@ use serde_json::Value;
 use super::place::Place;
 use super::queries;
 use super::words::Words;
+use crate::spec::uri_template;
 use crate::text::placeholder::WORKSPACE;
-use crate::values::generate::hints::Purpose;
+use crate::values::generate::hints::{Purpose, URL};
 use crate::values::generate::position::Position;
-use crate::values::generate::safety::is_harmless;
+use crate::values::generate::safety::{is_harmless, is_inside};
 
 const MOST_EFFORT: f64 = 2.0;
 /// Words that open a statement or a command line which changes something.
@@ -28,6 +29,9 @@ pub(super) fn is_safe(place: &Place, value: &Value) -> bool {
         // The schema's own options are as safe here as they are in the generator.
         Value::String(text) if place.options().any(|it| it == value) => is_harmless(text),
         Value::String(_) if queries::is_program(place) => false,
+        Value::String(text) if place.at.purpose == URL && place.tool.usage.is_confined => {
+            is_own_uri(text)
+        }
         _ => is_safe_at(&place.at, value),
     }
 }
@@ -47,13 +51,12 @@ fn is_safe_at(at: &Position, value: &Value) -> bool {
     }
 }
 
-fn is_inside(path: &str) -> bool {
-    path.strip_prefix(WORKSPACE).is_some_and(|tail| {
-        (tail.is_empty() || tail.starts_with('/'))
-            && !tail.contains("..")
-            && !tail.contains(['%', '\\', '$', '`', ';', '|', '&', '\n', '{'])
-            && is_harmless(&format!("a{tail}"))
-    })
+/// Such as `docs://guide`: the scheme is none for files or networks, and no host can be told in it.
+fn is_own_uri(text: &str) -> bool {
+    uri_template::is_safe(text)
+        && !text.contains(['.', '[', '@', ' '])
+        && !text.to_ascii_lowercase().contains("localhost")
+        && is_inert(&text.replacen("://", ":", 1))
 }
 
 /// Stricter than for a schema's defaults, since prose also puts addresses in brackets and lists.

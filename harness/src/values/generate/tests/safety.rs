@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::{compile, requiring};
 use crate::spec::pointer::{nodes, strings};
 use crate::spec::schema::Schema;
-use crate::values::generate::{Generator, is_path_input};
+use crate::values::generate::{Generator, is_path_input, sanitized};
 
 /// What every mode makes of a schema.
 fn everything(schema: &Schema) -> Vec<Value> {
@@ -150,5 +150,17 @@ fn addresses_and_processes_are_never_real() {
         for pid in ["pid", "childPids"].iter().filter_map(|it| value.get(it)).flat_map(scalars) {
             assert_eq!(pid.to_string().trim_matches('"'), "2000000001");
         }
+    }
+}
+
+#[test]
+fn a_recorded_path_is_kept_only_if_no_shell_would_obey_it() {
+    let schema = requiring(json!({"path": {"type": "string"}}));
+    let plain = json!({"path": "{workspace}/notes.txt"});
+    for (tail, is_kept) in [("/a b.txt", true), ("/a;b", false), ("/`b`", false), ("/../b", false)]
+    {
+        let recorded = json!({"path": format!("{{workspace}}{tail}")});
+        let expected = if is_kept { &recorded } else { &plain };
+        assert_eq!(sanitized(&schema, &recorded, &plain).as_ref(), Some(expected));
     }
 }
