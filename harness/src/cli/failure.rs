@@ -4,6 +4,8 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
+use clap::error::{ContextKind, ContextValue, ErrorKind};
+
 use super::output::{self, complain};
 use crate::report::bench::{self, Figures};
 use crate::report::render::{Options, Render};
@@ -12,7 +14,12 @@ use crate::text::secrets::{Given, Secrets};
 use crate::text::{RunError, harmless_log};
 
 /// Tells of arguments that could not be parsed, and returns the exit status for that.
-pub(super) fn refuse(arguments: &[OsString], error: &clap::Error) -> ExitCode {
+pub(super) fn refuse(arguments: &[OsString], mut error: clap::Error) -> ExitCode {
+    let stray = error.get(ContextKind::InvalidArg).map(ToString::to_string);
+    if error.kind() == ErrorKind::UnknownArgument && stray.is_some_and(|it| !it.starts_with('-')) {
+        let tip = "a server's command goes after `--`, as in `mcp-assay check -- node server.js`";
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
     // The message may quote a word that was meant for the server.
     let words = arguments.iter().map(|word| word.to_string_lossy().into_owned());
     Secrets::learn(Given { command: words.collect(), ..Given::default() });

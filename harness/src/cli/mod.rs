@@ -38,7 +38,7 @@ Examples:
   mcp-assay check -- node server.js
   mcp-assay check --url http://127.0.0.1:3000/mcp
   mcp-assay check --reference
-  mcp-assay replay assay-findings -- node server.js
+  mcp-assay replay --ignore-sdk assay-findings -- node server.js
 
 Exit status: 0 if nothing failed, 1 if something did, 2 if the run could not be made."
 )]
@@ -66,7 +66,7 @@ Examples:
     /// Send the messages of saved transcripts to a server, and check its replies
     #[command(after_help = "\
 Examples:
-  mcp-assay replay assay-findings -- node server.js
+  mcp-assay replay --ignore-sdk assay-findings -- node server.js
   mcp-assay replay --update session.assay -- node server.js")]
     Replay(check::Replay),
     /// Make the same calls to two builds of a server, and show where they differ
@@ -144,7 +144,7 @@ pub fn main() -> ExitCode {
     crate::commands::never_hide_names();
     let command = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli.command,
-        Err(error) if error.use_stderr() => return failure::refuse(&arguments, &error),
+        Err(error) if error.use_stderr() => return failure::refuse(&arguments, error),
         Err(help) => help.exit(),
     };
     reaper::watch_for_interrupt();

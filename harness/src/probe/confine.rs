@@ -149,9 +149,8 @@ fn confine(plan: &Plan, wanted: &[Revision], listed: &Listed) -> Result<Surveyed
 fn same_tools(plan: &Plan, wanted: &[Revision], listed: &Listed) -> Result<Surveyed, Unconfined> {
     let surveyed = survey(plan, wanted).map_err(|error| {
         let said = error.to_string();
-        // The last line is the server's own last word.
-        let last = said.lines().next_back().unwrap_or_default().trim();
-        let reason = format!("the server does not start in the sandbox ({})", cut(last, 200));
+        let cause = super::detect::telling_line(said.lines()).unwrap_or_default();
+        let reason = format!("the server does not start in the sandbox ({})", cut(cause, 200));
         Unconfined::of_start(&reason, Some(OPEN_A_WALL))
     })?;
     fn names(catalog: &Catalog) -> BTreeSet<&str> {

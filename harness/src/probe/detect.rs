@@ -3,9 +3,10 @@
 //! Each era gets a process of its own, because a server may tie a process to the era of its first
 //! message, ignore the other era's opening, or die on it.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 
+use regex::Regex;
 use serde_json::json;
 
 use super::{Plan, in_parallel};
@@ -32,6 +33,8 @@ pub(crate) struct Detected {
 struct OpenFailure {
     /// Completes the sentence "the server …".
     what: String,
+    /// How it ended, if it did so without an answer.
+    ending: Option<String>,
     /// What it wrote instead, and its last stderr lines.
     output: Vec<String>,
     /// Whether it neither answered nor ended.
@@ -267,7 +270,8 @@ fn failure(mut session: Session, method: &str, outcome: Result<Message, SessionE
     let of_version =
         error.to_lowercase().contains("version") && !error.contains(Revision::MODERN.as_str());
     let status = reply.and_then(Message::status);
-    let was_silent = outcome.is_err() && session.ending().is_none();
+    let ending = session.ending().filter(|_| outcome.is_err()).map(str::to_owned);
+    let was_silent = outcome.is_err() && ending.is_none();
     let what = match (outcome, session.ending()) {
         (Err(SessionError::Failed(error)), _) => return Err(error),
         (Err(SessionError::Interrupted), _) => return Err(RunError::Interrupted),
@@ -296,7 +300,7 @@ fn failure(mut session: Session, method: &str, outcome: Result<Message, SessionE
         && session.is_usable()
         && session.conn().ledger.in_flight().next().is_none();
     let survivor = has_survived.then(|| Box::new(session));
-    Ok(Err(OpenFailure { what, output, was_silent, of_version, status, survivor }))
+    Ok(Err(OpenFailure { what, ending, output, was_silent, of_version, status, survivor }))
 }
 
 fn explain(plan: &Plan, failures: &[OpenFailure]) -> RunError {
@@ -308,6 +312,16 @@ fn explain(plan: &Plan, failures: &[OpenFailure]) -> RunError {
     };
     if let Some(refusal) = failures.iter().find_map(|it| plan.target.refusal(it.status?)) {
         return refusal;
+    }
+    let output = failures.last().into_iter().flat_map(|last| &last.output);
+    // A line end in what the server sent must not pass for one of the message's own.
+    let output: Vec<_> = output.map(|line| text::printable(line)).collect();
+    let endings: Option<Vec<_>> = failures.iter().map(|it| it.ending.as_ref()).collect();
+    if let (None, Some([.., how])) = (&plan.target.endpoint, endings.as_deref()) {
+        let said = telling_line(output.iter().map(String::as_str));
+        let said = said.map(|line| format!(" ({line})")).unwrap_or_default();
+        let log = if output.len() > 1 { output } else { Vec::new() };
+        return RunError::Server { what: format!("{how} before its first answer{said}"), log };
     }
     let cause = match &plan.target.endpoint {
         Some(endpoint) if has_status(&[401, 403]) && endpoint.first.is_empty() => {
@@ -321,11 +335,19 @@ fn explain(plan: &Plan, failures: &[OpenFailure]) -> RunError {
             "the server's certificate is not trusted; --ca names it or its authority"
         }
         Some(_) => "no MCP server answers at this URL",
+        None if failures.iter().all(|failure| failure.was_silent) => {
+            "the server answers nothing on stdio; if it serves HTTP, add its --url"
+        }
         None => "the server speaks no revision of MCP that mcp-assay knows",
     };
-    let answers = failures.iter().map(|failure| format!("it {}", failure.what));
-    let output = failures.last().into_iter().flat_map(|last| last.output.clone());
-    // A line end in what the server sent must not pass for one of the message's own.
-    let attempts = answers.chain(output).map(|line| text::printable(&line)).collect();
-    RunError::Handshake { summary: cause, attempts }
+    let answers = failures.iter().map(|failure| text::printable(&format!("it {}", failure.what)));
+    RunError::Handshake { summary: cause, attempts: answers.chain(output).collect() }
+}
+
+/// The line of a log that best says what went wrong. Runtimes print a stack or a version after it.
+pub(super) fn telling_line<'a>(lines: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    static ERROR: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)(error|exception|fatal|panic)( \[\w+\])?: ").expect("a valid pattern")
+    });
+    lines.max_by_key(|line| ERROR.is_match(line)).map(str::trim)
 }

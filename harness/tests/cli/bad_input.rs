@@ -15,6 +15,8 @@ fn refused(dir: &TestDir, line: &str) -> String {
 fn servers() {
     let dir = TestDir::new();
     dir.script("broken", json!({"start": {"stderr": "No module named mcp\n", "exit": 7}}));
+    let trace = "throw err;\nError: Cannot find module 'a'\n    at load (node:1:2)\nNode.js v20\n";
+    dir.script("missing", json!({"start": {"stderr": trace, "exit": 1}}));
     dir.script("asleep", json!({"start": {"hang": true}}));
     dir.script("usage", json!({"start": {"stdout": "Usage: server FOLDER\n", "exit": 0}}));
     let lines = [
@@ -22,6 +24,7 @@ fn servers() {
         "check -- no-such-program",
         "check -- ./healthy",
         "check -- mock-server broken",
+        "check -- mock-server missing",
         "check --timeout 100ms -- mock-server asleep",
         "check -- mock-server usage",
     ];
@@ -32,6 +35,7 @@ fn servers() {
 fn flags() {
     let dir = TestDir::new();
     let lines = [
+        "check node server.js",
         "check --revision 2025 --reference",
         "check --timeout 5 --reference",
         "check --only tool/call --reference",
