@@ -31,6 +31,10 @@ impl Init {
         lines.extend([String::new(), "Next, run:".to_owned()]);
         lines.extend(due.iter().map(|line| format!("  {line}")));
         lines.push("  mcp-assay check".to_owned());
+        if let [_, (workflow, true)] = &files {
+            lines.push(String::new());
+            lines.push(format!("Before you push {workflow}, fill in the two values at its top."));
+        }
         output::print(&String::from_iter(lines.iter().map(|line| printable(line) + "\n")))?;
         Ok(ExitCode::SUCCESS)
     }

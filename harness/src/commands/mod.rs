@@ -24,6 +24,8 @@ mod plays;
 mod progress;
 mod source;
 mod tool_table;
+#[cfg(feature = "cli")]
+mod yaml;
 
 pub(crate) use self::progress::{Event, Watcher};
 

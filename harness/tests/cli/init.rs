@@ -30,7 +30,7 @@ fn run_in(dir: &TestDir, folder: &str, line: &str) -> Ran {
     Ran::of(Command::from_std(dir.command(line)).current_dir(dir.path(folder)))
 }
 
-/// `steps` are the shell lines of the workflow between installing mcp-assay and running it.
+/// `steps` are the shell lines of the workflow between the checkout and running mcp-assay.
 #[track_caller]
 fn assert_finds(files: Files, command: &str, steps: &[&str]) {
     let dir = project(files);
@@ -40,10 +40,7 @@ fn assert_finds(files: Files, command: &str, steps: &[&str]) {
     assert_eq!(settings["server"]["command"], Vec::from_iter(command.split(' ')).into());
     let workflow = dir.read(WORKFLOW).replace("python3", "python");
     let job = workflow.lines().take_while(|line| *line != "  fuzz:");
-    assert_eq!(
-        Vec::from_iter(job.filter_map(|it| it.strip_prefix("      - run: ")).skip(1)),
-        steps
-    );
+    assert_eq!(Vec::from_iter(job.filter_map(|it| it.strip_prefix("      - run: "))), steps);
 }
 
 #[test]
@@ -188,6 +185,24 @@ fn a_bare_check_works_afterwards_and_nothing_is_overwritten() {
     assert_eq!((dir.read("assay.toml"), dir.read(WORKFLOW)), (written, "mine".to_owned()));
 }
 
+#[cfg(unix)]
+#[test]
+fn the_workflow_installs_mcp_assay_only_from_a_source_that_the_user_names() {
+    let dir = project(&[]);
+    dir.run("init -- node a.js").assert_ends(0, "fill in the two values");
+    let workflow = dir.read(WORKFLOW);
+    let (_, install) = workflow.split_once("run: >-").unwrap();
+    let install = install.split_once("      - ").unwrap().0.replace('\n', " ");
+    let run = |source: &str| {
+        let mut shell = Command::from_std(dir.program("sh"));
+        shell.envs([("MCP_ASSAY_GIT", source), ("MCP_ASSAY_REV", "0123abc")]);
+        Ran::of(shell.args(["-c", &format!("cargo() {{ echo \"$*\"; }}; {install}")]))
+    };
+    let unset = run("");
+    assert!(unset.stdout.is_empty() && unset.status != 0 && unset.stderr.contains("set it at"));
+    run("file:///a").assert_ends(0, "install --locked mcp-assay --git file:///a --rev 0123abc");
+}
+
 #[test]
 fn the_server_runs_in_cwd() {
     let settings = "[server]\ncommand = ['mock-server', '../healthy']\ncwd = 'inner'";
@@ -205,6 +220,6 @@ fn text_from_the_project_stays_text() {
     let settings: toml::Table = dir.read(&format!("{folder}/assay.toml")).parse().unwrap();
     assert_eq!(settings["server"]["command"], vec!["node", file].into());
     let workflow = dir.read(".github/workflows/mcp-assay-github-token-a.yml");
-    let quoted = r#"working-directory: "./${{ '$' }}{{ github.token }} \"[a]\": #\U0000000A""#;
+    let quoted = r#"working-directory: "./${{ '$' }}{{ github.token }} \"[a]\": #\u000a""#;
     assert!(workflow.contains(quoted) && !workflow.contains("${{ github.token"), "{workflow}");
 }

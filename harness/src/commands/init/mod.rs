@@ -20,8 +20,8 @@ pub(crate) struct Initialised {
     pub command: Vec<String>,
     /// Where that runs, from the current folder.
     pub cwd: String,
-    /// Each path, and whether it was written. Any other was there already.
-    pub files: Vec<(String, bool)>,
+    /// The paths of `assay.toml` and the workflow, and whether each was written or there already.
+    pub files: [(String, bool); 2],
     /// The shell lines that this machine needs before the server can start.
     pub due: Vec<String>,
 }
@@ -40,13 +40,12 @@ pub(crate) fn init(given: &[String]) -> Result<Initialised, RunError> {
     let Choice { folder, command, steps } = choose(&here, root, given)?;
 
     let workflow = root.join(format!(".github/workflows/{}.yml", workflow::name(&here, root)));
-    let (cwd, mut files) = (relative(&folder, &here), Vec::new());
-    for (path, text) in [
-        (here.join(config::FILE_NAME), settings(&command, &cwd)),
-        (workflow, workflow::text(&steps, &here, root)),
-    ] {
-        files.push((relative(&path, &here), create(&path, &text)?));
-    }
+    let cwd = relative(&folder, &here);
+    let write = |path: &Path, text: &str| create(path, text).map(|it| (relative(path, &here), it));
+    let files = [
+        write(&here.join(config::FILE_NAME), &settings(&command, &cwd))?,
+        write(&workflow, &workflow::text(&steps, &here, root))?,
+    ];
     let due = steps.iter().filter_map(|step| match step {
         Step::Run { folder, line, is_due: true } if *folder == here => Some(line.clone()),
         Step::Run { folder, line, is_due: true } => {

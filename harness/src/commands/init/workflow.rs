@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use super::project::{Step, relative};
+use crate::commands::yaml::quote;
 use crate::probe::DEFAULT_OUT;
-use crate::text::is_unprintable;
 
 const TEMPLATE: &str = include_str!("workflow.yml");
-/// GitHub's runners have `pipx`, and the wheel holds only the binary, so this serves every language.
-const INSTALL: &str = concat!("pipx install mcp-assay==", env!("CARGO_PKG_VERSION"));
+/// The steps with which each job begins.
+const INSTALL: &str = include_str!("install.yml");
 
 /// Each server of a repository gets a workflow and a corpus of its own.
 pub(super) fn name(folder: &Path, root: &Path) -> String {
@@ -19,17 +19,13 @@ pub(super) fn name(folder: &Path, root: &Path) -> String {
 
 /// `folder` holds `assay.toml`.
 pub(super) fn text(steps: &[Step], folder: &Path, root: &Path) -> String {
-    let checkout = [
-        Step::Uses("actions/checkout@v5", vec![("persist-credentials", "false".to_owned())]),
-        Step::run(root, INSTALL, false),
-    ];
-    let set_up: String = checkout.iter().chain(steps).map(|it| step(it, root)).collect();
+    let set_up: String = steps.iter().map(|it| step(it, root)).collect();
     // The action takes a pattern.
     let findings = relative(&folder.join(DEFAULT_OUT), root).replace('[', "[[]");
     let findings = findings.replace('*', "[*]").replace('?', "[?]");
     let findings = if folder == root { findings } else { format!("./{findings}") };
     let fill_in = |line: &str| match line {
-        "@SET_UP@" => set_up.clone(),
+        "@SET_UP@" => format!("{INSTALL}{set_up}"),
         "@FOLDER@" => working_directory(folder, root),
         _ => {
             line.replace("@NAME@", &name(folder, root)).replace("@FINDINGS@", &scalar(&findings))
@@ -67,10 +63,5 @@ fn scalar(text: &str) -> String {
     if text.chars().all(is_plain) && !text.starts_with(['-', ' ']) && !text.ends_with(' ') {
         return text.to_owned();
     }
-    let escape = |it: char| match it {
-        '"' | '\\' => format!("\\{it}"),
-        _ if it.is_control() || is_unprintable(it) => format!("\\U{:08X}", u32::from(it)),
-        _ => it.to_string(),
-    };
-    format!("\"{}\"", String::from_iter(text.replace("${{", "${{ '$' }}{{").chars().map(escape)))
+    quote(&text.replace("${{", "${{ '$' }}{{"))
 }

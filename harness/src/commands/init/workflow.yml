@@ -1,5 +1,10 @@
 name: @NAME@
 
+# Fill these in. mcp-assay has no published package, so it is built once and then cached.
+env:
+  MCP_ASSAY_GIT: "" # the URL from which you cloned mcp-assay
+  MCP_ASSAY_REV: "" # the commit to build, as `git rev-parse HEAD` prints it there
+
 on:
   push:
   pull_request:
@@ -14,7 +19,7 @@ jobs:
   check:
     if: github.event_name != 'schedule'
     runs-on: ubuntu-latest
-    timeout-minutes: 20
+    timeout-minutes: 40
     steps:
 @SET_UP@
       - name: Check the server
@@ -31,7 +36,7 @@ jobs:
   fuzz:
     if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 40
     strategy:
       fail-fast: false
       matrix:

@@ -2,8 +2,8 @@
 
 use url::Url;
 
+use crate::commands::yaml::quote;
 use crate::connect::endpoint::is_loopback;
-use crate::text::is_unprintable;
 
 #[derive(clap::Args, Default)]
 pub(crate) struct Config {
@@ -90,17 +90,6 @@ fn check_reference(what: &str, value: &str) -> Result<(), String> {
         Some(("file", path)) if !path.is_empty() => Ok(()),
         _ => Err(format!("{what} must be a reference, env:NAME or file:PATH, not the secret")),
     }
-}
-
-/// A double-quoted YAML scalar. JSON quoting would leave in characters that YAML reads as line
-/// breaks or forbids.
-fn quote(value: &str) -> String {
-    let escape = |c: char| match c {
-        '"' | '\\' => format!("\\{c}"),
-        _ if is_unprintable(c) => format!("\\u{:04x}", u32::from(c)),
-        _ => c.into(),
-    };
-    format!("\"{}\"", value.chars().map(escape).collect::<String>())
 }
 
 #[cfg(test)]
