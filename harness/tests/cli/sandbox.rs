@@ -159,9 +159,9 @@ fn what_cannot_work_offline_is_no_finding_and_only_a_reader_is_let_out() {
         "resources": [{"uri": "notes://1", "name": "one"}],
         "rules": rules,
     }));
-    for command in [CHECK, FUZZ] {
+    for command in ["check --only resources/read", FUZZ] {
         let report = project.report(&format!("{command} --strict --only 'tools/*'"), 0);
-        assert_eq!(row(&report, "send")["effects"], json!(["needs the network"]));
+        assert_eq!(row(&report, "send")["effects"], json!(["needs the network"]), "{report:#}");
         assert_eq!(row(&report, "fetch")["status"], "reached");
         assert!(matches!(project.calls("fetch"), (1.., 1..=10)), "{:?}", project.calls("fetch"));
         assert!(matches!([project.calls("send"), project.calls("cache")], [(1.., 0), (1.., 0)]));
