@@ -22,7 +22,7 @@ jobs:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       # On Linux this builds in a container with an old C library, so the binaries run on older systems.
       - uses: PyO3/maturin-action@v1
         with:
@@ -54,7 +54,7 @@ jobs:
       contents: write
       id-token: write
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - uses: actions/download-artifact@v4
         with:
           path: ${{ runner.temp }}/built
