@@ -10,9 +10,8 @@ use std::time::Instant;
 
 use tokio::sync::oneshot;
 
-pub use crate::error::RpcError;
 use crate::http::{self, Endpoint, Gate, Issuer};
-pub use crate::json::{Json, MAX_DEPTH, MAX_MESSAGE_BYTES, Parser, Reason, Unreadable, quote};
+pub use crate::json::{Json, MAX_DEPTH, MAX_MESSAGE_BYTES, Parser, Reason, quote};
 pub use crate::message::Message;
 pub use crate::paths::{Confiner, ResolveLinks};
 pub use crate::state::{Bindings, HmacSealer, Payload, Sealer};

@@ -94,7 +94,6 @@ impl<W: Write> Transport<W> {
         let outbox = &mut self.lines.connection.outbox;
         let written = self.writer.write_all(outbox.lines.as_bytes());
         outbox.clear();
-
         written.and_then(|()| self.writer.flush())
     }
 }

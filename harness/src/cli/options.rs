@@ -145,11 +145,9 @@ impl TargetOptions {
         let access = self.access.clone().access()?;
         let mut unusable = BTreeMap::new();
         let targets = if let Some(path) = &self.servers {
-            let variable = |name: &str| {
-                let mut given = self.env.iter().filter_map(|setting| setting.split_once('='));
-                let given = given.rfind(|(own, _)| *own == name).map(|(_, value)| value.to_owned());
-                given.or_else(|| std::env::var(name).ok())
-            };
+            let given = BTreeMap::from_iter(self.settings()?);
+            let variable =
+                |name: &str| given.get(name).cloned().or_else(|| std::env::var(name).ok());
             let mut targets = Vec::new();
             for server in servers_file::load(path, self.name.as_deref(), &variable)? {
                 match server.target {
@@ -215,6 +213,14 @@ impl TargetOptions {
         self.complete(target, access, true)
     }
 
+    /// The name and value of each `--env`.
+    fn settings(&self) -> Result<Vec<(String, String)>, RunError> {
+        let split = self.env.iter().map(|it| it.split_once('=').filter(|it| !it.0.is_empty()));
+        let owned = split.map(|it| it.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        // The error leaves the text out, since it may be a secret.
+        owned.collect::<Option<_>>().ok_or(RunError::Usage("--env takes NAME=VALUE"))
+    }
+
     /// Adds what the flags say to the target.
     fn complete(
         &self,
@@ -225,14 +231,8 @@ impl TargetOptions {
         target.shell_words.splice(..0, access.shell_words());
         target.shell_words.splice(..0, self.workspace_from.as_deref().map(UserSamples::flag));
         target.access.overlay(access);
-        for setting in self.env.iter().rev() {
-            // The error leaves the text out, since it may be a secret.
-            let split = setting.split_once('=').filter(|(name, _)| !name.is_empty());
-            let (name, value) = split.ok_or(RunError::Usage("--env takes NAME=VALUE"))?;
-            target.shell_words.insert(0, env_flag(name, value));
-        }
-        let settings = self.env.iter().filter_map(|setting| setting.split_once('='));
-        let settings = settings.map(|(name, value)| (name.to_owned(), value.to_owned()));
+        let settings = self.settings()?;
+        target.shell_words.splice(..0, settings.iter().map(|(name, value)| env_flag(name, value)));
         // For a URL or several servers, they only fill in a host's variables or a transcript's.
         let fills_in = self.servers.is_some() || self.plays_transcripts;
         if target.starts_server() && is_alone || !fills_in {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::Revision;
+use crate::commands::results::unsupported;
 use crate::judge::{Catalog, Message};
 use crate::probe::{Plan, detect};
 use crate::session::{Session, SessionError};
@@ -31,9 +32,8 @@ impl OpenServer {
         let mut sessions = detected.sessions.into_iter();
         let session = sessions.find(|one| chosen.is_none_or(|chosen| one.revision() == chosen));
         drop((sessions, detected.twin));
-        let mut session = session.ok_or_else(|| {
-            RunError::UnsupportedRevisions(vec![chosen.unwrap_or(Revision::MODERN).as_str()])
-        })?;
+        let mut session =
+            session.ok_or_else(|| unsupported(&[chosen.unwrap_or(Revision::MODERN)]))?;
         session.catalog_mut().dual_era = detected.dual_era;
         let mut opened = Self { plan, session, revisions };
         if !opened.session.is_usable() {
