@@ -263,7 +263,9 @@ impl RunOptions {
             plan.revisions.clone_from(&self.revision);
             plan.only = Globs::new(&self.only);
             plan.timeout = self.timeout.unwrap_or(plan.timeout);
-            plan.jobs = self.jobs.map_or(plan.jobs, NonZeroUsize::get);
+            if let Some(jobs) = self.jobs {
+                (plan.jobs, plan.overlaps_waits) = (jobs.get(), false);
+            }
             plan.strict = self.strict;
             plan.ignores_sdk = self.ignore_sdk;
             plan.out.clone_from(&self.out);

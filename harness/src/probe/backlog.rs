@@ -60,7 +60,9 @@ impl<T> Backlog<T> {
         while !prober.should_stop()
             && let Some(item) = self.next()
         {
+            let queued = prober.queued;
             attempt(prober, item);
+            self.budget = self.budget.saturating_add(prober.queued - queued);
         }
         self.finish(prober);
     }

@@ -27,6 +27,8 @@ const TIMEOUTS: u32 = 2;
 /// A tool that takes this share of the timeout is not called again once it has worked.
 const SLOW_SHARE: u32 = 20;
 const TIME_FOR_REPEATS: f64 = 0.4;
+/// So many tools get their chance outside the sandbox, however slowly they fail.
+const FUTILE_AFTER: usize = 4;
 
 /// Hears of each call: its tool, and whether this is the tool's first success. It may end the search.
 pub(crate) type OnCall<'a> = &'a dyn Fn(&str, bool) -> ControlFlow<()>;
@@ -96,6 +98,8 @@ impl<'a> Prober<'a> {
     /// that has been done. Sending such a call on any session plays its set-up first.
     pub(crate) fn first_calls(&mut self) -> &'a [FirstCall] {
         self.uses_tools.set(true);
+        // Other probes need not wait for the slow tools.
+        self.admission.take_if(|_| self.survey.exploration.get().is_none());
         let explored = self.survey.exploration.get_or_init(|| {
             let mut prober = Self::new(self.plan, self.survey, &[], FIRST_ID);
             let explored =
@@ -139,6 +143,7 @@ fn explore(
         }
         unknown.retain(|name, _| !known.spared.contains_key(*name));
         (found.feeds, found.spared) = (known.feeds.clone(), known.spared.clone());
+        found.work = known.work;
     }
     let unknown: Vec<&Tool> =
         tools.into_iter().filter(|it| unknown.contains_key(&*it.name)).collect();
@@ -189,6 +194,7 @@ fn search(prober: &mut Prober<'_>, tools: &[&Tool], on: OnCall<'_>, found: &mut 
         let was_within_budget = spent < budget;
         // One tool that hangs must not use up the time of the others.
         spent += if reply.is_some() { began.elapsed() } else { Duration::ZERO };
+        found.work += began.elapsed().min(slow / 4);
         explorer.observe(call, reply);
         if !prober.keeps_session() {
             explorer.restart();
@@ -205,7 +211,15 @@ fn search(prober: &mut Prober<'_>, tools: &[&Tool], on: OnCall<'_>, found: &mut 
         if known.is_none_or(|known| tried.is_better_than(known)) {
             best.insert(tried.tool.clone(), (turn, tried));
         }
-        if flow.is_break() {
+        // Without a network or a real key, the other tools would be as slow to fail.
+        let is_futile = plan.is_rationed
+            && spent >= plan.span() / 2
+            && best.len() >= FUTILE_AFTER
+            && !best.values().any(|(_, call)| has_worked(call));
+        if is_futile && best.len() < tools.len() {
+            prober.note("outside the sandbox the first tools were slow to fail, so the rest were not tried there".into());
+        }
+        if flow.is_break() || is_futile {
             break;
         }
     }

@@ -22,6 +22,8 @@ pub(crate) struct Exploration {
     pub feeds: Vec<Feed>,
     /// The tools that were held back, each with the argument for which the run created nothing.
     pub spared: BTreeMap<String, String>,
+    /// What the calls took, without the sleep of slow ones. It shows how much there is to test.
+    pub(super) work: Duration,
     pub(super) set_ups: Arc<SetUps>,
 }
 

@@ -1,7 +1,48 @@
 //! What one file of rules adds to the harness.
 
-use super::Probe;
+use super::Prober;
 use crate::judge::{Observer, Rule};
+
+pub(crate) struct Probe {
+    pub name: &'static str,
+    /// It runs if one of these is selected and applies. Rules that no probe lists watch all traffic.
+    pub rules: &'static [&'static Rule],
+    pub run: fn(&mut Prober<'_>),
+    pub work: Work,
+}
+
+/// What a probe does, as far as that decides when it runs.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Work {
+    /// It sends cases to a process that others use too.
+    Shared,
+    /// It starts a process and calls no tool.
+    Opening,
+    /// It calls each tool many times.
+    Tools,
+    /// The same, and takes longest.
+    Long,
+    /// The same, and plants files in the workspace.
+    Planting,
+    /// It ends its process.
+    Ending,
+    /// It tests a limit that a busy machine could make a server miss.
+    Timed,
+}
+
+impl Probe {
+    pub(crate) const fn new(
+        name: &'static str,
+        rules: &'static [&'static Rule],
+        run: fn(&mut Prober<'_>),
+    ) -> Self {
+        Self { name, rules, run, work: Work::Shared }
+    }
+
+    pub(crate) const fn doing(self, work: Work) -> Self {
+        Self { work, ..self }
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Group {

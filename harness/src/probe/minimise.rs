@@ -85,9 +85,10 @@ pub(crate) fn minimise(prover: &Prover<'_>, seen: &Unconfirmed, effort: Effort) 
     }
 
     // It may depend on something that the process was sent before the case.
-    let cases = history(prover, seen, earlier, case);
+    let cases = if repeated.is_some() { Vec::new() } else { history(prover, seen, earlier, case) };
     let around = |kept: &[&[Entry]]| [opening, &kept.concat(), case].concat();
-    let needs_history = repeated.is_none() && log.len() < around(&cases).len();
+    let needs_history =
+        repeated.is_none() && (!cases.is_empty() || stands_alone && !opening.is_empty());
     let repeated = match needs_history {
         true => tries.timed(|| prover.repeat(seen, &around(&cases))),
         false => repeated,

@@ -45,9 +45,9 @@ pub(crate) use self::first_call::{CallOutcome, Exploration, FirstCall};
 pub(crate) use self::locked_out::survey_locked_out;
 pub(crate) use self::minimise::{Effort, exchanges, keeps_its_sources, minimise};
 pub(crate) use self::open_pass::OpenPass;
-pub(crate) use self::prober::{Action, Probe, Prober, ReservedSession};
+pub(crate) use self::prober::{Action, Prober, ReservedSession};
 pub(crate) use self::prove::{Finding, Prover, tools_called};
-pub(crate) use self::ration::Ration;
+pub(crate) use self::ration::{LATE, Ration};
 pub(crate) use self::results::{ProbeResults, Unconfirmed};
 pub(crate) use self::survey::{Survey, Surveyed, survey, walk, walk_pages};
 pub(crate) use self::{
@@ -56,6 +56,6 @@ pub(crate) use self::{
     scenario::{Prepared, Scenario},
 };
 
-pub(crate) use self::group::{Group, observer};
+pub(crate) use self::group::{Group, Probe, Work, observer};
 pub(crate) use self::parallel::in_parallel;
 pub(crate) use self::plan::{DEFAULT_OUT, DEFAULT_TIMEOUT, Globs, Permission, Plan};

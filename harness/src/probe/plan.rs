@@ -15,7 +15,7 @@ use crate::judge::{Rule, Subject, Violation};
 use crate::probe::config::Config;
 pub(crate) use crate::probe::gate::Permission;
 use crate::probe::sdk::{Sdk, Sign};
-use crate::session::{ObserverFactory, Profile, Session, SessionOptions, Timeouts};
+use crate::session::{ObserverFactory, Profile, Session, SessionOptions, Timeouts, Turns};
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
 pub(crate) const DEFAULT_OUT: &str = "assay-findings";
@@ -54,6 +54,10 @@ pub(crate) struct Plan {
     pub startup: Option<Duration>,
     /// How many server processes may be at work at once.
     pub jobs: usize,
+    /// Whether probes at a URL may go on while another waits.
+    pub overlaps_waits: bool,
+    /// Set while they do.
+    pub turns: Option<Turns>,
     /// After this, probes begin no case.
     pub deadline: Option<Instant>,
     pub strict: bool,
@@ -97,6 +101,8 @@ impl Plan {
             timeout: DEFAULT_TIMEOUT,
             startup: None,
             jobs,
+            overlaps_waits: true,
+            turns: None,
             deadline: None,
             strict: false,
             sdk: None,

@@ -37,10 +37,6 @@ impl Pool {
         idle.iter().rposition(is_free).map(|at| idle.remove(at))
     }
 
-    pub(super) fn has_idle(&self) -> bool {
-        !self.idle.lock().is_empty()
-    }
-
     pub(super) fn give_back(&self, session: Session, opening: usize) {
         if is_lendable(&session) {
             self.idle.lock().push((session, opening));

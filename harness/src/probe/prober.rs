@@ -6,33 +6,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::case::Case;
-use super::{Permission, Plan, ProbeResults, Survey, sequence};
+use super::{Permission, Plan, Probe, ProbeResults, Survey, sequence};
 use crate::Revision;
 use crate::connect::reaper;
 use crate::judge::{Catalog, Rule, Severity, Skip, Symptom, Tool};
-use crate::session::{Session, SessionError, SessionResult};
+use crate::session::{Admission, Session, SessionError, SessionResult};
 
 /// A probe stops after this many stalls or silences, since each costs a whole timeout.
 const TIMEOUT_LIMIT: usize = 2;
 /// The same for a probe that goes through tools, prompts or resources, which hang one by one.
 const SUBJECT_TIMEOUT_LIMIT: usize = 6;
-
-pub(crate) struct Probe {
-    pub name: &'static str,
-    /// It runs if one of these is selected and applies. Rules that no probe lists watch all traffic.
-    pub rules: &'static [&'static Rule],
-    pub run: fn(&mut Prober<'_>),
-}
-
-impl Probe {
-    pub(crate) const fn new(
-        name: &'static str,
-        rules: &'static [&'static Rule],
-        run: fn(&mut Prober<'_>),
-    ) -> Self {
-        Self { name, rules, run }
-    }
-}
 
 /// One part of a case.
 pub(crate) type Action = fn(&mut Session) -> SessionResult;
@@ -56,7 +39,10 @@ pub(crate) struct Prober<'a> {
     /// How many trials have failed each rule.
     failures: BTreeMap<&'static str, usize>,
     /// The tools in which this probe has found nothing in a newer revision.
-    cleared: BTreeSet<String>,
+    pub(super) cleared: BTreeSet<String>,
+    pub(super) admission: Option<Admission>,
+    /// How long it has waited for its turns.
+    pub(super) queued: Duration,
 }
 
 /// An opened session that one probe keeps to itself, and that no other gets afterwards.
@@ -68,14 +54,17 @@ pub(crate) struct ReservedSession {
 }
 
 impl<'a> Prober<'a> {
+    /// What a probe shows. It may spare the `cleared` tools.
     pub(crate) fn run(
         plan: &'a Arc<Plan>,
         survey: &'a Survey,
         probe: &Probe,
         first_id: u64,
         cleared: BTreeSet<String>,
+        admission: Option<Admission>,
     ) -> ProbeResults {
-        let mut prober = Self { cleared, ..Self::new(plan, survey, probe.rules, first_id) };
+        let mut prober =
+            Self { cleared, admission, ..Self::new(plan, survey, probe.rules, first_id) };
         (probe.run)(&mut prober);
         prober.results.tool_users.extend(prober.uses_tools.get().then_some(probe.name));
         prober.finish()
@@ -101,6 +90,8 @@ impl<'a> Prober<'a> {
             kept: None,
             failures: BTreeMap::new(),
             cleared: BTreeSet::new(),
+            admission: None,
+            queued: Duration::ZERO,
         }
     }
 
@@ -333,12 +324,22 @@ impl<'a> Prober<'a> {
         opening: usize,
         case: impl FnOnce(&mut Session) -> SessionResult<T>,
     ) -> Option<T> {
+        if let Some(turns) = &self.plan.turns {
+            let began = Instant::now();
+            session.take_turn(turns, self.admission.take());
+            self.queued += began.elapsed();
+            if self.plan.target.stop_reason().is_some() {
+                session.end_turn();
+                return None;
+            }
+        }
         let (start, began) = (session.log().len(), Instant::now());
         session.begin_case(self.first_id);
         session.hurry();
         let outcome = case(session);
         let _ = session.settle();
         let timed_out = self.results.take_from(session, opening, start);
+        self.admission = session.end_turn();
         self.timeouts += usize::from(timed_out);
         if timed_out || matches!(outcome, Err(SessionError::Unanswered | SessionError::Over)) {
             self.lost_time += began.elapsed();

@@ -6,17 +6,25 @@ use super::Prober;
 use super::backlog::some_of;
 
 /// A run that has selected its rules gives each probe this many times as long.
-const FOCUSED: u32 = 8;
+const FOCUSED: f64 = 8.0;
 /// The same for a run that keeps its cases, each of which is then played several times.
-const KEEPING: u32 = 2;
+const KEEPING: f64 = 2.0;
 /// A run with a deadline reckons the shares in this part of the time that is left, if that is more.
-const PARTS_OF_DEADLINE: u32 = 5;
+const PARTS_OF_DEADLINE: f64 = 5.0;
 /// The way to a distant server and back is no work of its tools.
-const ROUND_TRIPS: u32 = 200;
+const ROUND_TRIPS: f64 = 200.0;
 /// The first tools also pay for warming the process up, so they may use the parts of so many more.
 const HEAD_START: usize = 2;
 /// Until the probe has taken this many times its time, each tool gets its first case.
 const OVERTIME: f64 = 1.4;
+/// The shares are whole if exploring took at most this part of the span for each job.
+const ROOM: f64 = 0.14;
+const TIGHTEST: f64 = 0.3;
+/// Tools that a newer revision has cleared get this part of the time, except for the first few.
+const PART_FOR_CLEARED: u32 = 8;
+const CLEARED_AT_LEAST: usize = 4;
+/// Why a rule is untested if its probe [is past](Prober::is_past) its time.
+pub(crate) const LATE: &str = "time ran out; a longer --timeout gives more";
 const MORE: &str = "`fuzz` or a longer --timeout gives more";
 
 impl Prober<'_> {
@@ -24,7 +32,7 @@ impl Prober<'_> {
     /// hangs or dies does not use up the time of the others.
     pub(crate) fn now(&self) -> Instant {
         let now = Instant::now();
-        now.checked_sub(self.lost_time).unwrap_or(now)
+        now.checked_sub(self.lost_time + self.queued).unwrap_or(now)
     }
 
     /// Whether a probe that `began` then has had its `share`. If so, a note says `what` was cut short.
@@ -44,12 +52,24 @@ impl Prober<'_> {
             return Duration::MAX;
         }
         let left = plan.deadline.map(|it| it.saturating_duration_since(Instant::now()));
-        let unfocused = if plan.keeps_cases { KEEPING } else { 1 };
-        let span =
-            plan.span().saturating_mul(if plan.only.is_empty() { unfocused } else { FOCUSED });
-        let span = span.max(left.unwrap_or_default() / PARTS_OF_DEADLINE);
-        let span = span.saturating_add(plan.timeouts().round_trip().saturating_mul(ROUND_TRIPS));
-        Duration::try_from_secs_f64(span.as_secs_f64() * share).unwrap_or(Duration::MAX)
+        let times = match (plan.only.is_empty(), plan.keeps_cases) {
+            (false, _) => FOCUSED,
+            (true, true) => KEEPING,
+            (true, false) => self.squeeze(),
+        };
+        let mut span = plan.span().as_secs_f64() * times;
+        span = span.max(left.unwrap_or_default().as_secs_f64() / PARTS_OF_DEADLINE);
+        if !plan.is_confined() {
+            span += plan.timeouts().round_trip().as_secs_f64() * ROUND_TRIPS;
+        }
+        Duration::try_from_secs_f64(span * share).unwrap_or(Duration::MAX)
+    }
+
+    /// On a server with many slow tools nearly every probe uses its whole share, so each gets less.
+    fn squeeze(&self) -> f64 {
+        let work = self.survey.exploration().map_or(Duration::ZERO, |explored| explored.work);
+        let room = self.plan.span().as_secs_f64() * ROOM * self.plan.jobs.max(2) as f64;
+        (room / work.as_secs_f64()).clamp(TIGHTEST, 1.0)
     }
 }
 
@@ -75,7 +95,9 @@ impl Ration {
 
     /// Whether the tool may have a case: its first, or a further one.
     pub(crate) fn allows(&mut self, prober: &Prober<'_>, is_first: bool) -> bool {
-        self.allows_after(prober.now() - self.began, is_first)
+        let ((tool, turn), spent) = (&self.current, prober.now() - self.began);
+        let is_spare = prober.cleared.contains(tool) && *turn > CLEARED_AT_LEAST;
+        !(is_spare && spent > self.time / PART_FOR_CLEARED) && self.allows_after(spent, is_first)
     }
 
     fn allows_after(&mut self, spent: Duration, is_first: bool) -> bool {

@@ -186,7 +186,7 @@ impl Survey {
 
     /// A new process that has been sent nothing.
     pub(crate) fn start(&self, plan: &Arc<Plan>) -> Result<Session, RunError> {
-        if plan.jobs == 1 {
+        if plan.jobs == 1 && plan.turns.is_none() {
             self.release();
         }
         Session::start(plan.session_options(), self.revision, Arc::clone(&self.catalog))
@@ -221,8 +221,16 @@ impl Survey {
         self.failed_openings.load(Ordering::Relaxed) >= FAILED_OPENINGS_LIMIT
     }
 
-    pub(crate) fn has_idle(&self) -> bool {
-        self.pool.has_idle()
+    /// Whether a session still works once another has been opened. Many a server has room for one.
+    pub(crate) fn holds_two_sessions(&self, plan: &Arc<Plan>) -> bool {
+        let open = |_| {
+            let mut session = self.start(plan).ok()?;
+            session.open().ok().map(|_| session)
+        };
+        let works = |session: &mut Option<Session>| {
+            session.as_mut().is_some_and(|it| it.result(it.harmless_method(), json!({})).is_ok())
+        };
+        [(); 2].map(open).iter_mut().all(works)
     }
 
     /// Stops the idle processes.

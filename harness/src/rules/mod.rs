@@ -90,12 +90,6 @@ pub(crate) fn is_passive(rule: &Rule) -> bool {
     !probes().flat_map(|probe| probe.rules).any(|probed| probed.id == rule.id)
 }
 
-/// Whether one of the probe's rules sets a limit that a busy machine could make a server miss.
-pub(crate) fn is_timed(probe: &Probe) -> bool {
-    let timed = [clients::host::SLOW_START.id, clients::tunnel::INITIALIZE.id];
-    probe.rules.iter().any(|rule| timed.contains(&rule.id))
-}
-
 fn groups() -> impl Iterator<Item = &'static Group> {
     AREAS.iter().copied().flatten()
 }

@@ -17,7 +17,9 @@ pub(super) use crate::judge::{
     Observer, Oddity, Phase, Piece, Priority, Response, Rule, Section, Sent, Severity, Skip,
     Symptom, Tool, Verdicts, id_of,
 };
-pub(super) use crate::probe::{Backlog, Group, Permission, Probe, Prober, Ration, observer};
+pub(super) use crate::probe::{
+    Backlog, Group, LATE, Permission, Probe, Prober, Ration, Work, observer,
+};
 pub(super) use crate::session::{Session, SessionError, SessionResult};
 pub(super) use crate::spec::http::{Credential, HttpStep};
 pub(super) use crate::spec::protocol::{

@@ -74,6 +74,9 @@ impl Session {
             self.has_spoken && self.conn().phase == Phase::Ready && !self.judge.mid_line();
         let is_optional = can_mark && matches!(sent.due, Due::Courtesy | Due::Nothing);
         if can_mark && !sent.is_marker {
+            if sent.due == Due::Work {
+                self.step_aside(deadline, hopeless)?;
+            }
             let moment = self.options.timeouts.moment();
             let soon = self.now()
                 + if is_optional { moment.min(self.optional_grace_for(sent)) } else { moment };
@@ -82,14 +85,17 @@ impl Session {
             }
             self.mark(least, done)?;
         }
-        let is_retrying = self.timing.is_hurried && self.is_seen_to_retry(sent, deadline, done)?;
         let timeouts = self.options.timeouts.clone();
         // The other tools of a server that retries would each take as long, and end the same way.
-        if is_retrying && timeouts.pace.offline_time() >= timeouts.reply {
-            self.judge.let_go(sent);
-            self.withdraw(sent);
-            return Ok(());
+        if self.timing.is_hurried && timeouts.pace.offline_time() >= timeouts.reply {
+            self.report_attempts();
+            if !done(self) && self.judge.is_offline(sent) {
+                self.judge.let_go(sent);
+                self.withdraw(sent);
+                return Ok(());
+            }
         }
+        let is_retrying = self.timing.is_hurried && self.is_seen_to_retry(sent, deadline, done)?;
         if is_optional {
             let has_ended = self.pump_until(sent.at + self.optional_grace_for(sent), hopeless)?;
             if !has_ended && sent.due == Due::Courtesy {
@@ -189,7 +195,7 @@ impl Session {
         if self.conn().phase == Phase::Over { Err(SessionError::Over) } else { Ok(()) }
     }
 
-    fn send_marker(&mut self) -> Id {
+    pub(super) fn send_marker(&mut self) -> Id {
         let id = Id::from(self.next_marker_id);
         self.next_marker_id += 1;
         let is_idle = self.has_spoken && self.conn().ledger.in_flight().all(|sent| sent.is_marker);

@@ -27,6 +27,7 @@ mod state;
 #[cfg(test)]
 mod tests;
 mod timeouts;
+mod turn;
 mod usage;
 mod waiting;
 
@@ -42,3 +43,4 @@ pub(crate) use self::profile::Profile;
 pub(crate) use self::rounds::{ROUND_LIMIT, Rounds, retry};
 pub(crate) use self::state::{Sender, Session, Uses};
 pub(crate) use self::timeouts::Timeouts;
+pub(crate) use self::turn::{Admission, Turns};

@@ -9,6 +9,7 @@ use mcp_assay_wire::Id;
 use serde_json::Value;
 
 use super::handles::{choices_in, handles_in};
+use super::turn::Turn;
 use super::{Capture, Control, Entry, Listener, SessionOptions, Source};
 use crate::Revision;
 use crate::connect::transport::{self, Transport};
@@ -52,6 +53,7 @@ pub(crate) struct Session {
     pub(super) answers_weight: usize,
     pub(super) timing: Timing,
     pub(super) set_up: SetUp,
+    pub(super) turn: Turn,
     /// What the server did instead of serving, once it is gone.
     pub(super) ending: Option<String>,
 }
@@ -175,6 +177,7 @@ impl Session {
             answers_weight: 0,
             timing: Timing::default(),
             set_up: SetUp::default(),
+            turn: Turn::default(),
             ending: None,
         }
     }

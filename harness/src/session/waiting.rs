@@ -52,7 +52,9 @@ impl Session {
         patience: Duration,
         wanted: impl Fn(&Message) -> bool,
     ) -> SessionResult<Message> {
-        self.pump_until(self.now() + patience, |session| session.unread().any(&wanted))?;
+        let (until, done) = (self.now() + patience, |it: &Self| it.unread().any(&wanted));
+        self.step_aside(until, done)?;
+        self.pump_until(until, done)?;
         self.take(wanted).ok_or(SessionError::Unanswered)
     }
 
@@ -86,7 +88,9 @@ impl Session {
     /// Lets time pass while the judge keeps listening.
     pub(crate) fn pause(&mut self, length: Duration) -> SessionResult {
         self.log_step(Control::Pause(length));
-        self.pump_until(self.now() + length, |_| false).map(drop)
+        let until = self.now() + length;
+        self.step_aside(until, |_| false)?;
+        self.pump_until(until, |_| false).map(drop)
     }
 
     /// Feeds the judge until `done` holds (true) or the deadline passes (false).

@@ -42,7 +42,7 @@ pub(in crate::commands) fn gather(
     let mut all = stage.survey.results.clone();
     for probe in probes {
         watch(Event::StepBegun(probe.name));
-        all.absorb(Prober::run(&plan, stage.survey, probe, 1, Default::default()));
+        all.absorb(Prober::run(&plan, stage.survey, probe, 1, Default::default(), None));
         watch(Event::StepDone);
     }
     stage.survey.release();

@@ -1,25 +1,24 @@
-//! Chooses the violation that stands for each finding, and confirms them in bounded time.
+//! Confirms the findings in bounded time.
 
-use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use super::choice::choose;
+use super::deaths::merge_deaths;
 use crate::commands::{Event, Watcher};
-use crate::judge::{MOST_KEYS, Severity, Subject, Symptom, family};
+use crate::judge::{Severity, Symptom};
 use crate::probe::{
-    Effort, Finding, Plan, ProbeResults, Prover, Survey, Unconfirmed, in_parallel, minimise, walk,
+    Effort, Finding, Plan, ProbeResults, Prover, Survey, Unconfirmed, in_parallel, minimise,
 };
-use crate::rules;
-use crate::spec::protocol::RESOURCES;
 
 /// The findings after the first of each rule share this many timeouts.
 const TIMEOUTS_FOR_THE_REST: u32 = 2;
+/// The warnings among them that need a fresh process get this part of that, unless rules were selected.
+const PART_FOR_WARNINGS: u32 = 5;
 /// Beyond the first failure of each rule, fresh processes may take this part of the span.
 const PART_FOR_FRESH_PROCESSES: u32 = 3;
 /// The first failure of a rule gets so many tries at shrinking, beyond its time.
 const TRIES_FOR_A_FAILURE: usize = 2;
-/// Two deaths whose logs end in so many equal lines are taken to be one.
-const LOG_LINES_COMPARED: usize = 4;
 
 /// Its times are reckoned in `span`. Also gives a note, if time ran out.
 pub(super) fn confirm_all(
@@ -29,39 +28,22 @@ pub(super) fn confirm_all(
     span: Duration,
     watch: Watcher<'_>,
 ) -> (Vec<Finding>, Option<String>) {
-    let (mut firsts, mut rest) = (Vec::<(_, Unconfirmed)>::new(), Vec::new());
-    for (survey, probed) in surveys.iter().zip(probed) {
-        let lasting = lasting_resources(plan, survey, probed);
-        for rule in rules::checked().filter(|rule| plan.selects(rule)) {
-            let mut chosen =
-                gravest(probed, rule.id, lasting.as_ref()).into_iter().map(|it| (survey, it));
-            let is_new = firsts.iter().all(|(_, first)| first.violation.rule.id != rule.id);
-            firsts.extend(chosen.by_ref().take(usize::from(is_new)));
-            // Only its repeat lets a wait fail, and the probes have met few, at a timeout each.
-            let (waits, quick): (Vec<_>, Vec<_>) =
-                chosen.partition(|(_, it)| it.violation.timed_out());
-            firsts.extend(waits);
-            rest.extend(quick.into_iter().enumerate());
-        }
-    }
-    // The long waits go first and then the failures, and the rules take turns.
-    firsts.sort_by_key(|(_, it)| {
-        (!it.violation.timed_out(), it.violation.severity == Severity::Warn)
-    });
-    rest.sort_by_key(|(turn, (_, it))| (it.violation.severity == Severity::Warn, *turn));
-    let rest = rest.into_iter().map(|(_, next)| next);
-    let count_of_firsts = firsts.len();
-    let all: Vec<_> = firsts.into_iter().chain(rest).collect();
+    let (all, count_of_firsts) = choose(plan, surveys, probed);
     watch(Event::Stage { name: "confirming", steps: all.len() });
 
     let effort = share_effort(plan, span, all.iter().map(|(_, seen)| seen));
     // Each kind of work has a clock of its own, which starts when the first finding needs it.
-    let until = |clock: &OnceLock<Instant>| {
-        clock
-            .get_or_init(Instant::now)
-            .checked_add(plan.timeout.saturating_mul(TIMEOUTS_FOR_THE_REST))
+    let until = |clock: &OnceLock<Instant>, part: u32| {
+        let time = plan.timeout.saturating_mul(TIMEOUTS_FOR_THE_REST) / part;
+        clock.get_or_init(Instant::now).checked_add(time)
     };
-    let (fresh, joint) = (OnceLock::new(), OnceLock::new());
+    let (failures, warnings, joint) = (OnceLock::new(), OnceLock::new(), OnceLock::new());
+    let until_for = |seen: &Unconfirmed| match seen.violation.severity {
+        Severity::Warn if plan.only.is_empty() && !seen.violation.needs_repeat() => {
+            until(&warnings, PART_FOR_WARNINGS)
+        }
+        _ => until(&failures, 1),
+    };
     let announce = |finding: &Finding, survey: &Survey| {
         if finding.repeats && !plan.is_of_sdk(&finding.violation, survey.revision) {
             watch(Event::Found(&finding.violation));
@@ -71,7 +53,7 @@ pub(super) fn confirm_all(
     let confirm = |index: usize| {
         let ((survey, seen), is_first) = (&all[index], index < count_of_firsts);
         watch(Event::StepBegun(seen.violation.rule.id));
-        let (mut effort, until) = (effort(seen), (!is_first).then(|| until(&fresh)).flatten());
+        let (mut effort, until) = (effort(seen), (!is_first).then(|| until_for(seen)).flatten());
         effort.at_least *= usize::from(is_first);
         let finding = minimise(&Prover { plan, survey, until }, seen, effort);
         announce(&finding, survey);
@@ -85,7 +67,7 @@ pub(super) fn confirm_all(
     };
     let confirm_jointly = |index: usize| {
         let (survey, seen) = &all[index];
-        let finding = Prover { plan, survey, until: until(&joint) }.prove_jointly(seen)?;
+        let finding = Prover { plan, survey, until: until(&joint, 1) }.prove_jointly(seen)?;
         announce(&finding, survey);
         Some((!finding.is_agents).then_some((finding, false)))
     };
@@ -111,7 +93,7 @@ pub(super) fn confirm_all(
         "time ran out for confirming findings, and {untried} are saved as they were first seen; \
          a longer --timeout gives more"
     );
-    (merge_deaths(findings), (untried > 0).then_some(note))
+    (merge_deaths(plan, findings), (untried > 0).then_some(note))
 }
 
 /// The indices of the findings that get a fresh process, and of those that first share one.
@@ -161,90 +143,4 @@ fn share_effort<'a>(
         };
         Effort { time, at_least }
     }
-}
-
-/// One death may have been seen under several rules, before it was traced to its cause.
-fn merge_deaths(findings: Vec<Finding>) -> Vec<Finding> {
-    let (mut deaths, mut kept): (Vec<_>, Vec<_>) =
-        findings.into_iter().partition(|finding| finding.violation.symptom == Symptom::Death);
-    if deaths.iter().any(|death| death.blocks_restart) {
-        // The processes that failed to start after that death show no fault of their own.
-        deaths.retain(|death| death.has_spoken);
-    }
-    deaths.sort_by_key(|death| (!death.repeats, death.transcript.steps.len()));
-    for death in deaths {
-        let explains = |known: &Finding| {
-            let is_same = known.transcript.revision == death.transcript.revision
-                && known.violation.rule.id == death.violation.rule.id
-                && known.violation.key().is_like(&death.violation.key())
-                && known.violation.exception(&known.stderr)
-                    == death.violation.exception(&death.stderr);
-            let has_same_log = !death.stderr.is_empty() && log_end(known) == log_end(&death);
-            known.violation.symptom == Symptom::Death
-                && (is_same || known.repeats && !death.repeats && has_same_log)
-        };
-        if !kept.iter().any(explains) {
-            kept.push(death);
-        }
-    }
-    kept
-}
-
-fn log_end(finding: &Finding) -> &[String] {
-    &finding.stderr[finding.stderr.len().saturating_sub(LOG_LINES_COMPARED)..]
-}
-
-/// The resources that a further process lists too, if any is at fault. The URIs of the rest are made
-/// up, and would give a finding another name in each run.
-fn lasting_resources(
-    plan: &Arc<Plan>,
-    survey: &Survey,
-    probed: &ProbeResults,
-) -> Option<BTreeSet<Subject>> {
-    let mut subjects = probed.unconfirmed.iter().filter_map(|it| it.violation.subject.as_ref());
-    subjects.find(|subject| family(subject).is_some_and(|family| family != **subject))?;
-    let mut session = survey.start(plan).ok()?;
-    session.open().ok()?;
-    walk(&mut session, &RESOURCES).ok()?;
-    Some(session.take_verdicts().held_of.into_iter().map(|(_, subject)| subject).collect())
-}
-
-/// Of the wrong replies of one tool, that with the shortest case is likeliest to stand alone.
-fn merit(seen: &Unconfirmed) -> impl Ord + use<> {
-    let is_of_tool = seen.violation.symptom == Symptom::Wrong && seen.violation.subject.is_some();
-    let length = seen.bounds.filter(|_| is_of_tool).map(|it| seen.log.len() - it.case_start);
-    (seen.violation.seriousness(), seen.violation.thrown.is_some(), std::cmp::Reverse(length))
-}
-
-/// For each finding of the rule, the first of its gravest violations. The gravest finding is first.
-fn gravest(
-    probed: &ProbeResults,
-    rule: &str,
-    lasting: Option<&BTreeSet<Subject>>,
-) -> Vec<Unconfirmed> {
-    let mut chosen: Vec<Unconfirmed> = Vec::new();
-    for unconfirmed in probed.unconfirmed.iter().filter(|it| it.violation.rule.id == rule) {
-        let mut unconfirmed = unconfirmed.clone();
-        if let (Some(subject), Some(lasting)) = (&mut unconfirmed.violation.subject, lasting)
-            && let Some(family) = family(subject).filter(|_| !lasting.contains(subject))
-        {
-            *subject = family;
-        }
-        let position = |unconfirmed: &Unconfirmed| {
-            let (key, exception) = (unconfirmed.violation.key(), unconfirmed.exception());
-            chosen.iter().position(|known| {
-                known.violation.key().is_like(&key) && known.exception() == exception
-            })
-        };
-        if chosen.len() >= MOST_KEYS && position(&unconfirmed).is_none() {
-            unconfirmed.violation.count_among_others();
-        }
-        match position(&unconfirmed) {
-            Some(at) if merit(&chosen[at]) >= merit(&unconfirmed) => {}
-            Some(at) => chosen[at] = unconfirmed,
-            None => chosen.push(unconfirmed),
-        }
-    }
-    chosen.sort_by_key(|unconfirmed| std::cmp::Reverse(unconfirmed.violation.seriousness()));
-    chosen
 }

@@ -1,10 +1,13 @@
 //! `check`: survey, probe, confirm.
 
 pub(super) mod behaviour;
+mod choice;
+mod deaths;
 mod findings;
 mod locked_out;
 mod open;
 mod probing;
+mod schedule;
 
 use std::time::Instant;
 

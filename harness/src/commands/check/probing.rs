@@ -1,10 +1,12 @@
 //! Runs the probes of a check side by side.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
+use parking_lot::Mutex;
+
+use super::schedule::{Schedule, Task};
 use crate::commands::{Event, Watcher};
 use crate::judge::subject;
 use crate::probe::{
@@ -12,36 +14,21 @@ use crate::probe::{
 };
 use crate::rules;
 use crate::rules::behaviour::is_behaviour;
-use crate::rules::transport::stdio::ends_its_process;
-use crate::spec::TransportKind;
+use crate::session::Turns;
 use crate::spec::protocol::TOOLS;
 use crate::text::RunError;
 
 /// Each probe numbers its requests from its own multiple of this.
 const IDS_PER_PROBE: u64 = 100;
-/// The probes of these rules call each tool many times.
-const THROUGH_TOOLS: [&str; 3] = ["tools/call", "tools/invalid-arguments", "path/absolute"];
-/// The probes of these rules start a process and call no tool, so they run beside the explorer.
-const OPENINGS: [&str; 4] = [
-    "lifecycle/version-negotiation",
-    "lifecycle/initialize",
-    "lifecycle/no-opening",
-    "lifecycle/names-versions",
-];
-/// Those of these take longest, and so begin first.
-const LONGEST: [&str; 3] = ["tools/call", "tools/runtime-error", "path/absolute"];
+/// How many probes may be under way at a URL, all but one of them waiting.
+const LANES_IN_TURN: usize = 16;
 
-/// What a probe has shown, with the index of its survey and its first id.
-type Shown = (usize, u64, ProbeResults);
-
-fn has_any(probe: &Probe, rules: &[&str]) -> bool {
-    probe.rules.iter().any(|rule| rules.contains(&rule.id))
-}
+/// What each probe has shown, by its position and the index of its survey.
+type Shown = BTreeMap<(u64, usize), ProbeResults>;
 
 /// The tools in which a probe has found nothing in the newest revision. Whatever it has found there
 /// about the protocol is looked for in full in the others, so that none passes for want of trying.
-fn cleared(plan: &Plan, newest: &Survey, shown: &[Shown], first_id: u64) -> BTreeSet<String> {
-    let own = shown.iter().find(|it| (it.0, it.1) == (0, first_id)).map(|it| &it.2);
+fn cleared(plan: &Plan, newest: &Survey, own: Option<&ProbeResults>) -> BTreeSet<String> {
     let is_usual = plan.revisions.is_empty() && plan.cases.is_none();
     let (Some(own), Some(explored), true) = (own, newest.exploration(), is_usual) else {
         return BTreeSet::new();
@@ -80,12 +67,56 @@ pub(super) fn probe(
     is_due: &dyn Fn(&Probe) -> bool,
     watch: Watcher<'_>,
 ) -> Result<Vec<ProbeResults>, RunError> {
+    let tasks = tasks(plan, surveys, is_due);
+    let turns = may_overlap(plan, surveys).then(Turns::default);
+    let plan = &Arc::new(Plan { turns, ..Plan::clone(plan) });
+    // With a few rules selected, a probe explores if it needs to.
+    let calls_tools = |task: &Task| task.probe.rules.iter().any(|rule| rule.id == "tools/call");
+    let explores = tasks.iter().any(|task| task.which == 0 && calls_tools(task));
+    let (steps, shown) = (tasks.len(), Mutex::new(Shown::new()));
+    let schedule = Schedule::new(plan, tasks, explores);
+    let lanes = if plan.turns.is_some() { LANES_IN_TURN } else { plan.jobs };
+    in_parallel(lanes, 0..lanes, |_, lane| {
+        if lane == 0 {
+            let _exploring = schedule.exploration();
+            let explored = explores.then(|| explore(plan, surveys, watch));
+            shown.lock().extend(explored.map(|it| ((0, 0), it)));
+            watch(Event::Stage { name: "probing", steps });
+        }
+        let mut own = lane % surveys.len().max(1);
+        let next = |own| {
+            let admission = plan.turns.as_ref().map(Turns::admit);
+            schedule.next(own).map(|(task, running)| (task, running, admission))
+        };
+        while let Some((Task { which, position, probe }, _running, admission)) = next(own) {
+            if lanes == 1 && which != own {
+                surveys[std::mem::replace(&mut own, which)].release();
+            }
+            watch(Event::StepBegun(probe.name));
+            let cleared = cleared(plan, &surveys[0], shown.lock().get(&(position, 0)));
+            let first_id = position * IDS_PER_PROBE + 1;
+            let results = Prober::run(plan, &surveys[which], probe, first_id, cleared, admission);
+            shown.lock().insert((position, which), results);
+            watch(Event::StepDone);
+        }
+    });
+    in_parallel(plan.jobs, surveys, |_, survey| survey.release());
+
+    let mut probed: Vec<ProbeResults> =
+        surveys.iter().map(|survey| survey.results.clone()).collect();
+    for ((_, which), shown) in shown.into_inner() {
+        probed[which].absorb(shown);
+    }
+    probed.iter().find_map(|probed| probed.error.clone()).map_or(Ok(probed), Err)
+}
+
+fn tasks(plan: &Plan, surveys: &[Survey], is_due: &dyn Fn(&Probe) -> bool) -> Vec<Task> {
     let passive = || rules::checked().filter(|rule| plan.selects(rule) && rules::is_passive(rule));
     let (watches_protocol, watches_tools) =
         (passive().next().is_some(), passive().any(is_behaviour));
-    let is_wanted = |probe: &Probe, survey: &Survey| {
-        let mut applicable = probe.rules.iter().filter(|rule| {
-            rule.covers(survey.revision)
+    let is_wanted = |task: &Task| {
+        let mut applicable = task.probe.rules.iter().filter(|rule| {
+            rule.covers(surveys[task.which].revision)
                 && rule.transport.is_none_or(|only| only == plan.target.transport())
         });
         // A skipped rule's inputs are never sent: they may be the ones that harm the server.
@@ -95,102 +126,22 @@ pub(super) fn probe(
             plan.selects(rule) || is_watched && !plan.skip.matches(rule.id)
         })
     };
-    let queue_for = |survey: &Survey| {
-        let mut wanted: Vec<_> = (1..)
-            .zip(rules::probes())
-            .filter(|(_, it)| is_due(it) && is_wanted(it, survey))
-            .collect();
-        if plan.deadline.is_some() {
-            // The first go through every argument, and might leave no time for the short ones.
-            wanted.reverse();
-        }
-        let is_long = |probe| {
-            plan.deadline.is_none()
-                && plan.jobs > 1
-                && !plan.is_rationed
-                && has_any(probe, &LONGEST)
-        };
-        wanted.sort_by_key(|(_, probe)| (ends_its_process(probe), !is_long(probe)));
-        wanted
-    };
-    // Over HTTP all sessions share one workspace, so it is planted only when the rest are done.
-    // What measures time waits too, or it would measure the harness's other servers.
-    let waits = |(_, probe): &(u64, &Probe)| {
-        plan.target.transport() == TransportKind::Http && rules::security::path::plants(probe)
-            || rules::is_timed(probe)
-    };
-    let (last, mut queues): (Vec<Vec<_>>, Vec<Vec<_>>) =
-        surveys.iter().map(|survey| queue_for(survey).into_iter().partition(waits)).unzip();
-
-    // The author's tools come first. With a few rules selected, a probe explores if it needs to.
-    let calls_tools = |(_, probe): &(u64, &Probe)| has_any(probe, &["tools/call"]);
-    let explores = queues.first().is_some_and(|queue| queue.iter().any(calls_tools));
-    let run = |which: usize, (position, probe): &(u64, &Probe), earlier: &[Shown]| {
-        let first_id = position * IDS_PER_PROBE + 1;
-        let cleared = cleared(plan, &surveys[0], earlier, first_id);
-        (which, first_id, Prober::run(plan, &surveys[which], probe, first_id, cleared))
-    };
-    let mut first = Vec::from_iter(explores.then_some(None));
-    for (which, queue) in queues.iter_mut().enumerate().filter(|_| explores && plan.jobs > 1) {
-        let openings = queue.extract_if(.., |(_, probe)| has_any(probe, &OPENINGS));
-        first.extend(openings.map(|probe| Some((which, probe))));
-    }
-    let mut shown = in_parallel(plan.jobs, first, |_, next| match next {
-        Some((which, probe)) => run(which, &probe, &[]),
-        None => (0, 0, explore(plan, surveys, watch)),
+    let due = (1..).zip(rules::probes()).filter(|(_, probe)| is_due(probe));
+    let all = due.flat_map(|(position, probe)| {
+        (0..surveys.len()).map(move |which| Task { which, position, probe })
     });
+    all.filter(is_wanted).collect()
+}
 
-    watch(Event::Stage { name: "probing", steps: queues.iter().chain(&last).map(Vec::len).sum() });
-    let run = |which: usize, next: &(u64, &Probe), earlier: &[Shown]| {
-        watch(Event::StepBegun(next.1.name));
-        let shown = run(which, next, earlier);
-        watch(Event::StepDone);
-        shown
-    };
-    // An older revision goes through the tools when the newest has shown which of them need it.
-    let split = |(which, queue): (usize, Vec<_>)| -> (Vec<_>, Vec<_>) {
-        queue.into_iter().partition(|(_, probe): &(u64, &Probe)| {
-            let is_late = has_any(probe, &THROUGH_TOOLS) || ends_its_process(probe);
-            which == 0 || plan.jobs > 1 && !is_late
-        })
-    };
-    let (early, late): (Vec<_>, Vec<_>) = queues.into_iter().enumerate().map(split).unzip();
-    for queues in [early, late] {
-        let taken: Vec<AtomicUsize> = surveys.iter().map(|_| AtomicUsize::new(0)).collect();
-        // A lane keeps to one revision while it can, since each process that it needs takes time to start.
-        let lanes = in_parallel(plan.jobs, &vec![(); plan.jobs], |lane, ()| {
-            let mut own = Vec::new();
-            for which in (0..surveys.len()).map(|step| (lane + step) % surveys.len()) {
-                // The few calls of a rationed run are done before another process has started.
-                let is_own = which % plan.jobs == lane;
-                if plan.is_rationed && !is_own && !surveys[which].has_idle() {
-                    continue;
-                }
-                let next = || queues[which].get(taken[which].fetch_add(1, Ordering::Relaxed));
-                own.extend(std::iter::from_fn(next).map(|next| run(which, next, &shown)));
-                if plan.jobs == 1 {
-                    surveys[which].release();
-                }
-            }
-            own
-        });
-        shown.extend(lanes.into_iter().flatten());
-    }
-    for (which, probes) in last.iter().enumerate() {
-        for probe in probes {
-            shown.push(run(which, probe, &shown));
-        }
-        if plan.jobs == 1 {
-            surveys[which].release();
-        }
-    }
-    in_parallel(plan.jobs, surveys, |_, survey| survey.release());
-
-    shown.sort_by_key(|(_, first_id, _)| *first_id);
-    let mut probed: Vec<ProbeResults> =
-        surveys.iter().map(|survey| survey.results.clone()).collect();
-    for (which, _, shown) in shown {
-        probed[which].absorb(shown);
-    }
-    probed.iter().find_map(|probed| probed.error.clone()).map_or(Ok(probed), Err)
+/// A tool that writes would change what another probe is looking at, and a server that the harness
+/// starts is replaced after a death.
+fn may_overlap(plan: &Arc<Plan>, surveys: &[Survey]) -> bool {
+    let mut tools = surveys.iter().flat_map(|survey| survey.catalog.tools.iter());
+    plan.overlaps_waits
+        && !plan.target.starts_server()
+        && !plan.is_locked_out
+        && plan.deadline.is_none()
+        && plan.config.set_up.is_none()
+        && tools.all(|tool| tool.is_read_only() || plan.permission(tool) == Permission::Never)
+        && surveys.iter().all(|it| it.revision.is_modern() || it.holds_two_sessions(plan))
 }

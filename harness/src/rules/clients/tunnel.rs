@@ -13,7 +13,7 @@ pub(crate) static GROUPS: &[Group] = &[Group {
     probes: &[
         Probe::new("calls through the tunnel", &[&NO_SERVER_REQUESTS], listen_to_calls),
         Probe::new("POST alone", &[&POST_ONLY], post_alone),
-        Probe::new("the tunnel's first request", &[&INITIALIZE], initialize),
+        Probe::new("the tunnel's first request", &[&INITIALIZE], initialize).doing(Work::Timed),
         Probe::new("OAuth discovery", &[&WELL_KNOWN], discover_oauth),
     ],
     observer: None,

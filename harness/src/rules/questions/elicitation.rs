@@ -6,7 +6,7 @@ use crate::rules::prelude::*;
 pub(crate) static GROUPS: &[Group] = &[Group {
     rules: &[&REQUEST_SHAPE, &DECLARED, &DECLINED, &INVALID_ANSWER],
     probes: &[
-        Probe { name: "forms", rules: &[&REQUEST_SHAPE], run: |prober| _ = prober.first_calls() },
+        Probe::new("forms", &[&REQUEST_SHAPE], |prober| _ = prober.first_calls()),
         Probe::new(
             "a client without capabilities",
             &[&DECLARED, &super::sampling::DECLARED, &super::roots::DECLARED],

@@ -9,11 +9,7 @@ use super::asking::{self, ELICITATION};
 use crate::rules::prelude::*;
 
 pub(crate) static GROUPS: &[Group] = &[Group::probed::<Safety>(&[
-    Probe {
-        name: "what forms ask",
-        rules: &[&NO_SECRETS, &NO_LINKS],
-        run: |prober| _ = prober.first_calls(),
-    },
+    Probe::new("what forms ask", &[&NO_SECRETS, &NO_LINKS], |prober| _ = prober.first_calls()),
     Probe::new("URL elicitation", &[&URL, &HTTPS, &COMPLETED], allow_urls),
     Probe::new("mistyped answers", &[&VALIDATED], mistype_answers),
     Probe::new("failed elicitation", &[&FAILED], |prober| asking::fail_each(prober, ELICITATION)),

@@ -8,11 +8,9 @@ use crate::spec::json_size::{bounded_frame, bounded_value};
 use crate::text::json_text;
 
 pub(crate) static GROUPS: &[Group] = &[Group::probed::<Rounds>(&[
-    Probe {
-        name: "rounds of input",
-        rules: &[&RESULT_SHAPE, &ALLOWED_METHODS, &RETRY],
-        run: |prober| _ = prober.first_calls(),
-    },
+    Probe::new("rounds of input", &[&RESULT_SHAPE, &ALLOWED_METHODS, &RETRY], |prober| {
+        _ = prober.first_calls()
+    }),
     Probe::new("missing answers", &[&MISSING_ANSWER], |prober| {
         alter_answers(prober, |_| json!({}))
     }),

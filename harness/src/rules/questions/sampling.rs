@@ -6,11 +6,7 @@ use crate::rules::prelude::*;
 pub(crate) static GROUPS: &[Group] = &[Group {
     rules: &[&REQUEST_SHAPE, &DECLARED, &CONTEXT, &TOOL_RESULTS, &REFUSED],
     probes: &[
-        Probe {
-            name: "sampling",
-            rules: &[&REQUEST_SHAPE, &CONTEXT],
-            run: |prober| _ = prober.first_calls(),
-        },
+        Probe::new("sampling", &[&REQUEST_SHAPE, &CONTEXT], |prober| _ = prober.first_calls()),
         Probe::new("sampling with tools", &[&TOOL_RESULTS], use_a_tool),
         Probe::new("refused sampling", &[&REFUSED], |prober| asking::fail_each(prober, SAMPLING)),
     ],

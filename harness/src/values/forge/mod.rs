@@ -28,7 +28,7 @@ pub(crate) struct Forgery {
     numbers: [usize; 2],
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     EditTag,
     EditTagEnd,

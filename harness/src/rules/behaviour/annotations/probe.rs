@@ -118,13 +118,10 @@ fn try_each(
     // Every tool gets its likeliest reader before any gets its second.
     for round in 0..=MOST_READERS {
         for &(recipe, tool) in &tools {
-            if prober.now() - began > prober.time_for(TIME) / if round > 1 { 2 } else { 1 } {
-                if round <= 1 {
-                    prober.untested(rule, "time ran out; a longer --timeout gives more");
-                    let id = rule.id;
-                    prober.note(format!("time ran out for {id}; a longer --timeout gives more"));
-                }
+            if round > 1 && prober.now() - began > prober.time_for(TIME / 2.0) {
                 return;
+            } else if prober.is_past(began, TIME, "the annotations") {
+                return prober.untested(rule, LATE);
             }
             let reader = round.checked_sub(1).map(|it| readers(relations, recipe).get(it).copied());
             if reader != Some(None) {

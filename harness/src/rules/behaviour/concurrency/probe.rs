@@ -13,7 +13,6 @@ const REPLIES: usize = 3;
 const MOST_READERS: usize = 2;
 const TIME_FOR_WRITES: f64 = 0.4;
 const TIME_FOR_REPLIES: f64 = 0.25;
-const LATE: &str = "time ran out; a longer --timeout gives more";
 
 pub(super) fn overlap_writes(prober: &mut Prober<'_>) {
     if prober.leaves_to_newer_revision(&[&LOST_WRITE]) {

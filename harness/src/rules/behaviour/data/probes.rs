@@ -44,10 +44,8 @@ fn each(
     let mut recipes: Vec<_> = relations.tools().collect();
     recipes.sort_by_key(|it| it.slots().iter().all(|slot| slot.part != Part::Needle));
     for recipe in recipes {
-        if prober.now() - began > prober.time_for(TIME) {
-            let note = "time ran out for testing stored data; a longer --timeout gives more";
-            prober.skip_all(rules, &Skip::Untested(note.to_owned()));
-            return prober.note(note.to_owned());
+        if prober.is_past(began, TIME, "the stored data") {
+            return prober.skip_all(rules, &Skip::Untested(LATE.to_owned()));
         }
         if let Some(tool) = prober.catalog.tools.get(&recipe.tool) {
             probe(prober, &Subject { relations, recipe, tool });

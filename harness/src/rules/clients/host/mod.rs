@@ -6,11 +6,10 @@ mod rules;
 
 pub(crate) use self::observer::observer;
 use self::rules::RULES;
-pub(crate) use self::rules::SLOW_START;
-use crate::probe::{Group, Probe};
+use crate::probe::{Group, Probe, Work};
 
 pub(crate) static GROUPS: &[Group] = &[Group {
     rules: RULES,
-    probes: &[Probe::new("the server in a host", RULES, probe::run)],
+    probes: &[Probe::new("the server in a host", RULES, probe::run).doing(Work::Timed)],
     observer: None,
 }];

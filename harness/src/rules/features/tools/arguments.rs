@@ -8,7 +8,7 @@ use crate::text::refusal::is_validation;
 
 pub(super) static GROUP: Group = Group::probed::<Arguments>(&[
     Probe::new("unknown tools", &[&UNKNOWN_TOOL], unknown_tools),
-    Probe::new("invalid arguments", &[&INVALID_ARGUMENTS], invalid_arguments),
+    Probe::new("invalid arguments", &[&INVALID_ARGUMENTS], invalid_arguments).doing(Work::Tools),
     Probe::new(
         "omitted arguments",
         &[&OMITTED_ARGUMENTS, &UNDECLARED_ARGUMENTS],

@@ -31,7 +31,8 @@ pub(super) static GROUP: Group = Group {
             &EXAMPLE,
         ],
         call_all,
-    )],
+    )
+    .doing(Work::Long)],
     observer: Some(observer::<Results>),
 };
 

@@ -21,7 +21,8 @@ pub(super) static GROUP: Group = Group {
             "version negotiation",
             &[&VERSION_NEGOTIATION, &super::fallback::NEWEST_OFFER],
             negotiate,
-        ),
+        )
+        .doing(Work::Opening),
         Probe::new(
             "unusual handshakes",
             &[
@@ -34,7 +35,8 @@ pub(super) static GROUP: Group = Group {
                 &SECOND_INITIALIZE,
             ],
             unusual_handshakes,
-        ),
+        )
+        .doing(Work::Opening),
         Probe::new("ping", &[&PING], |prober| cases::request(prober, "ping", json!({}))),
     ],
     observer: Some(observer::<Handshake>),

@@ -29,8 +29,9 @@ pub(super) static GROUP: Group = Group {
                 &crate::rules::protocol::lists::SAME_PROMPTS,
             ],
             no_opening,
-        ),
-        Probe::new("a legacy handshake", &[&NAMES_VERSIONS], legacy_handshake),
+        )
+        .doing(Work::Opening),
+        Probe::new("a legacy handshake", &[&NAMES_VERSIONS], legacy_handshake).doing(Work::Opening),
     ],
     observer: Some(observer::<Stateless>),
 };

@@ -17,9 +17,6 @@ use self::rules::RULES;
 use crate::rules::prelude::*;
 
 pub(crate) static GROUPS: &[Group] =
-    &[Group::probed::<PathObserver>(&[Probe::new("path confinement", RULES, probe::run)])];
-
-/// Whether the probe plants links, which no other probe may meet.
-pub(crate) fn plants(probe: &Probe) -> bool {
-    probe.rules.iter().any(|rule| rule.area() == "path")
-}
+    &[Group::probed::<PathObserver>(&[
+        Probe::new("path confinement", RULES, probe::run).doing(Work::Planting)
+    ])];

@@ -16,6 +16,9 @@ use crate::values::forge::{Forgery, Kind, ParsedState, same_bytes};
 const DEFAULT_CASES: usize = 96;
 /// Enough honest dialogs to show a result that is drawn at random for what it is.
 const WARM_UP_RUNS: usize = 16;
+/// So many stages get every case. Further ones with state of the same form share the cases out.
+const IN_FULL: usize = 3;
+const SHARERS: usize = 6;
 const HUGE: usize = 256 << 10;
 
 #[derive(Clone, Copy, Debug)]
@@ -37,6 +40,8 @@ struct StageTest<'a> {
     answered: bool,
     /// Whether one got the very result that honest dialogs get.
     accepted: bool,
+    /// Which of the usual cases it gets, if not all.
+    share: Option<usize>,
 }
 
 /// Returns the stages at which the server checks its state.
@@ -47,6 +52,9 @@ pub(super) fn forge<'a>(prober: &mut Prober<'_>, stages: &[Stage<'a>]) -> Vec<St
     }
     let mut all: Vec<_> =
         stages.iter().filter_map(|stage| StageTest::new(prober, *stage)).collect();
+    if prober.plan.cases.is_none() && prober.plan.only.is_empty() {
+        share_out(&mut all);
+    }
     if prober.wants(&FORGED) && !all.is_empty() {
         sweep_and_generate(prober, &mut all);
     }
@@ -58,15 +66,27 @@ pub(super) fn forge<'a>(prober: &mut Prober<'_>, stages: &[Stage<'a>]) -> Vec<St
     all.iter().filter(is_checked).map(|test| test.stage).collect()
 }
 
+/// Stages that turn down plainly wrong state of one form nearly always do so with the same code.
+fn share_out(all: &mut [StageTest<'_>]) {
+    let mut counts = HashMap::<Vec<Kind>, usize>::new();
+    for test in all.iter_mut().filter(|test| test.verifies) {
+        let essential =
+            Forgery::by_kind(&test.sample).flatten().filter(|it| it.is_essential(&test.sample));
+        let count = counts.entry(essential.map(|it| it.kind).collect()).or_default();
+        test.share = (*count >= IN_FULL).then_some(*count % SHARERS);
+        *count += 1;
+    }
+}
+
 fn sweep_and_generate(prober: &mut Prober<'_>, all: &mut [StageTest<'_>]) {
     // A slow server gets fewer cases beyond the essential ones, unless the user names a number.
     let share = prober.plan.timeout.saturating_mul(24) / (all.len() as u32 + 1).max(4);
     let is_due = |prober: &Prober<'_>, began: Instant| {
-        prober.plan.cases.is_none() && began.elapsed() > share
+        prober.plan.cases.is_none() && prober.now() - began > share
     };
     for test in all.iter_mut() {
         // A tool that takes forged state says nothing of the next.
-        let (began, before) = (Instant::now(), prober.failures(&FORGED));
+        let (began, before) = (prober.now(), prober.failures(&FORGED));
         let (essential, rest): (Vec<_>, Vec<_>) = Forgery::by_kind(&test.sample)
             .flatten()
             .partition(|forgery| forgery.is_essential(&test.sample));
@@ -81,7 +101,12 @@ fn sweep_and_generate(prober: &mut Prober<'_>, all: &mut [StageTest<'_>]) {
                 prober.note(why.into());
                 break;
             }
-            test.cases_of(forgery).into_iter().for_each(|case| test.run(prober, case));
+            for case in test.cases_of(forgery) {
+                // Skipping a step is a matter of the flow's own code.
+                if test.gets(count) || case.skips {
+                    test.run(prober, case);
+                }
+            }
         }
     }
 
@@ -94,7 +119,7 @@ fn sweep_and_generate(prober: &mut Prober<'_>, all: &mut [StageTest<'_>]) {
         kinds.filter(|recipes| !recipes.is_empty()).collect()
     };
     let recipes: Vec<_> = all.iter().map(unswept).collect();
-    let began = Instant::now();
+    let began = prober.now();
     let cases = (0..all.len(), any::<[Index; 3]>());
     property::check(prober, &FORGED, DEFAULT_CASES, cases, |prober, case| {
         let (which, [kind, recipe, variant]) = case;
@@ -128,7 +153,12 @@ impl<'a> StageTest<'a> {
         })?;
         let verifies =
             references.iter().all(|reference| reference.is_refusal(&stage.flow.baseline));
-        Some(Self { stage, sample, verifies, answered: false, accepted: false })
+        Some(Self { stage, sample, verifies, answered: false, accepted: false, share: None })
+    }
+
+    /// One that has let anything through gets all.
+    fn gets(&self, index: usize) -> bool {
+        self.answered || self.share.is_none_or(|share| index % SHARERS == share)
     }
 
     fn cases_of(&self, forgery: Forgery) -> Vec<Case> {
@@ -209,7 +239,7 @@ impl<'a> StageTest<'a> {
             |_| ".".repeat(HUGE).into(),
         ];
         let before = prober.failures(&MALFORMED);
-        for non_state in non_states {
+        for (_, non_state) in non_states.into_iter().enumerate().filter(|(at, _)| self.gets(*at)) {
             let send = |session: &mut Session| {
                 let open = stage.begin(session)?;
                 let params = open.retry_with_state(session, non_state(open.state()?));

@@ -5,8 +5,9 @@ use crate::rules::features::tools;
 use crate::rules::prelude::*;
 
 pub(super) static GROUP: Group = Group::probed::<Shutdown>(&[
-    Probe::new("end of input", &[&EXIT_AT_END], |prober| _ = prober.case(Session::close)),
-    Probe::new("end of input during a call", &[&REPLY_BEFORE_EXIT], close_busy),
+    Probe::new("end of input", &[&EXIT_AT_END], |prober| _ = prober.case(Session::close))
+        .doing(Work::Ending),
+    Probe::new("end of input during a call", &[&REPLY_BEFORE_EXIT], close_busy).doing(Work::Ending),
 ]);
 
 const SHUTDOWN: Section =
@@ -32,11 +33,6 @@ static REPLY_BEFORE_EXIT: Rule = Rule {
     needs: Needs::SlowCall,
     ..Rule::STDIO
 };
-
-/// Such probes run last, when no other needs the process.
-pub(crate) fn ends_its_process(probe: &Probe) -> bool {
-    GROUP.probes.iter().any(|own| own.name == probe.name)
-}
 
 #[derive(Default)]
 struct Shutdown;
