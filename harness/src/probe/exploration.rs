@@ -135,13 +135,13 @@ fn explore(
                 || call.logged
                 || has_worked(call) && !found.calls.iter().any(has_worked);
             is_past = is_past || prober.is_past(began, TIME_FOR_REPEATS, "the older revision");
-            if is_past && !is_needed {
+            if is_past && !is_needed || plan.is_rationed && !has_worked(call) && !call.is_quick() {
                 continue;
             }
             let again = attempt(prober, call.sequence.clone(), call.asks_for_news);
             found.calls.extend(again.map(|(call, _)| call));
         }
-        unknown.retain(|name, _| !known.spared.contains_key(*name));
+        unknown.retain(|name, _| !known.spared.contains_key(*name) && !plan.is_rationed);
         (found.feeds, found.spared) = (known.feeds.clone(), known.spared.clone());
         found.work = known.work;
     }

@@ -20,7 +20,7 @@ pub(crate) enum Work {
     Opening,
     /// It calls each tool many times.
     Tools,
-    /// The same, and takes longest.
+    /// The same, and may take long.
     Long,
     /// The same, and plants files in the workspace.
     Planting,

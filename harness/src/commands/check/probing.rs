@@ -10,7 +10,7 @@ use super::schedule::{Schedule, Task};
 use crate::commands::{Event, Watcher};
 use crate::judge::subject;
 use crate::probe::{
-    Permission, Plan, Probe, ProbeResults, Prober, Survey, exploration, in_parallel,
+    Permission, Plan, Probe, ProbeResults, Prober, Survey, Work, exploration, in_parallel,
 };
 use crate::rules;
 use crate::rules::behaviour::is_behaviour;
@@ -93,6 +93,8 @@ pub(super) fn probe(
                 surveys[std::mem::replace(&mut own, which)].release();
             }
             watch(Event::StepBegun(probe.name));
+            // The short probes go on beside a long one, case by case.
+            let admission = admission.filter(|_| probe.work != Work::Long);
             let cleared = cleared(plan, &surveys[0], shown.lock().get(&(position, 0)));
             let first_id = position * IDS_PER_PROBE + 1;
             let results = Prober::run(plan, &surveys[which], probe, first_id, cleared, admission);

@@ -5,6 +5,9 @@ use parking_lot::{Condvar, Mutex};
 use crate::probe::{Plan, Probe, Work};
 use crate::spec::TransportKind;
 
+/// A start is slow if it takes this part of the span.
+const SLOW_START: u32 = 8;
+
 /// One probe in one revision.
 #[derive(Clone, Copy)]
 pub(super) struct Task {
@@ -42,11 +45,13 @@ impl<'a> Schedule<'a> {
             tasks.reverse();
         }
         let long_go_first = is_spread && plan.deadline.is_none() && !plan.is_rationed;
+        // A planted process is of no use to others, and another may be slow to start.
+        let is_start_cheap = plan.startup.is_none_or(|it| it < plan.span() / SLOW_START);
         tasks.sort_by_key(|task| match task.probe.work {
             Work::Opening if is_spread => 0,
-            Work::Long | Work::Planting if long_go_first => 1,
-            // It keeps its process.
-            Work::Planting if plan.is_rationed => 3,
+            Work::Long if long_go_first => 1,
+            Work::Planting if long_go_first && is_start_cheap => 1,
+            Work::Planting if plan.deadline.is_none() => 3,
             Work::Ending => 4,
             _ => 2,
         });
@@ -79,24 +84,24 @@ impl<'a> Schedule<'a> {
 
     fn is_ready(&self, task: &Task, state: &State) -> bool {
         let open = || state.waiting.iter().chain(&state.running);
-        let is_free = || state.running.iter().all(|other| other.which != task.which);
+        // The newest revision shows which tools need to be gone through again.
+        let follows_newest = task.which > 0
+            && matches!(task.probe.work, Work::Tools | Work::Long | Work::Planting)
+            && open().any(|other| (other.which, other.position) == (0, task.position));
         match task.probe.work {
             // The author's tools come first, and at a URL their first calls have no company.
             Work::Opening if self.plan.jobs > 1 => true,
-            _ if state.is_exploring => false,
+            _ if state.is_exploring || follows_newest => false,
             _ if self.runs_alone(task) => {
                 state.running.is_empty() && open().all(|other| self.runs_alone(other))
             }
             // The few calls of a rationed run are done before another process has started.
-            _ if self.plan.is_rationed && !is_free() => false,
-            // The newest revision shows which tools need to be gone through again.
-            Work::Tools | Work::Long | Work::Planting if task.which > 0 => {
-                open().all(|other| (other.which, other.position) != (0, task.position))
+            _ if self.plan.is_rationed && state.running.iter().any(|it| it.which == task.which) => {
+                false
             }
-            Work::Ending => state.waiting.iter().all(|other| {
-                other.which != task.which
-                    || other.probe.work == Work::Ending
-                    || self.runs_alone(other)
+            // It would take the process that another probe is using between its cases.
+            Work::Ending => open().filter(|other| other.which == task.which).all(|other| {
+                matches!(other.probe.work, Work::Ending | Work::Opening | Work::Timed)
             }),
             _ => true,
         }

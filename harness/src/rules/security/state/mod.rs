@@ -22,7 +22,7 @@ use self::rules::RULES;
 use crate::rules::prelude::*;
 
 pub(crate) static GROUPS: &[Group] =
-    &[Group::probed::<StateObserver>(&[Probe::new("signed state", RULES, run)])];
+    &[Group::probed::<StateObserver>(&[Probe::new("signed state", RULES, run).doing(Work::Long)])];
 
 fn run(prober: &mut Prober<'_>) {
     let flows = discovery::discover(prober);

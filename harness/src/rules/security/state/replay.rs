@@ -16,6 +16,8 @@ use crate::values::forge::{Forgery, Kind};
 const DEFAULT_CASES: usize = 8;
 /// How many other flows give their state to each stage.
 const MOST_SOURCES: usize = 4;
+/// With many stages, fewer do.
+const MOST_PAIRS: usize = 32;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 /// What the user declares is tested at all `stages`, and the rest at the `verified` ones.
@@ -50,10 +52,11 @@ fn when_wanted(
 }
 
 fn on_other_requests(prober: &mut Prober<'_>, stages: &[Stage<'_>]) -> Skip {
+    let sources = (MOST_PAIRS / stages.len()).clamp(1, MOST_SOURCES);
     for (position, target) in stages.iter().enumerate() {
         let others = stages.iter().cycle().skip(position).take(stages.len());
         let others = others.filter(|source| !std::ptr::eq(source.flow, target.flow));
-        for source in others.take(MOST_SOURCES) {
+        for source in others.take(sources) {
             send_other_state(prober, (source.request(), source.step), *target);
         }
         for other in arguments::others(prober, target.request()) {
