@@ -13,6 +13,12 @@ const TIDYING_TIME: Duration = Duration::from_secs(3);
 /// The same for a server that has let that time pass before.
 const HASTY_TIDYING_TIME: Duration = Duration::from_millis(300);
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Ignored {
+    Request,
+    Malformed,
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Pace(Mutex<Measured>);
 
@@ -25,8 +31,8 @@ struct Measured {
     is_slow_to_stop: bool,
     /// What calls have taken that kept trying a connection which the sandbox blocks.
     offline_time: Duration,
-    /// Of the inputs that it was free to ignore and did: whether they were well-formed requests.
-    ignored: BTreeSet<bool>,
+    /// The forms of the inputs that it was free to ignore, and did.
+    ignored: BTreeSet<Ignored>,
 }
 
 impl Pace {
@@ -59,12 +65,12 @@ impl Pace {
         self.0.lock().first_listings.values().sum()
     }
 
-    pub(crate) fn has_ignored(&self, is_request: bool) -> bool {
-        self.0.lock().ignored.contains(&is_request)
+    pub(crate) fn has_ignored(&self, form: Ignored) -> bool {
+        self.0.lock().ignored.contains(&form)
     }
 
-    pub(crate) fn note_ignored(&self, is_request: bool) {
-        self.0.lock().ignored.insert(is_request);
+    pub(crate) fn note_ignored(&self, form: Ignored) {
+        self.0.lock().ignored.insert(form);
     }
 
     pub(crate) fn offline_time(&self) -> Duration {

@@ -14,6 +14,8 @@ pub(super) type Opened = (Session, usize);
 pub(super) struct Pool {
     /// The last is lent first, since it has had the latest set-ups.
     idle: Mutex<Vec<Opened>>,
+    /// One that has had files planted, and is only good for being ended.
+    pub spent: Mutex<Option<Opened>>,
     /// The process on which findings are tried one after another.
     pub joint: Mutex<Option<Session>>,
 }
@@ -54,7 +56,8 @@ impl Pool {
     pub(super) fn release(&self) {
         let idle = std::mem::take(&mut *self.idle.lock());
         let joint = self.joint.lock().take();
-        let idle = idle.into_iter().map(|(session, _)| session);
+        let spent = self.spent.lock().take();
+        let idle = idle.into_iter().chain(spent).map(|(session, _)| session);
         // A server may take its time to tidy up.
         super::in_parallel(usize::MAX, idle.chain(joint), |_, session| drop(session));
     }

@@ -49,7 +49,7 @@ pub(crate) struct Prober<'a> {
 pub(crate) struct ReservedSession {
     pub session: Session,
     /// Where the opening ends in the session's log, and where the probe's own entries start.
-    opening: usize,
+    pub(super) opening: usize,
     case: usize,
 }
 

@@ -1,7 +1,7 @@
 //! Cases that cannot run on just any process, since what it was sent before would spoil them.
 
 use super::pool;
-use super::prober::{Action, Prober};
+use super::prober::{Action, Prober, ReservedSession};
 use super::results::Unconfirmed;
 use crate::judge::{Rule, Symptom};
 use crate::session::{Session, SessionError, SessionResult};
@@ -35,6 +35,24 @@ impl Prober<'_> {
         let outcome = self.run_case(&mut session, opening, case);
         self.survey.pool.give_back(session, opening);
         outcome
+    }
+
+    /// Like [`Self::case`], for a case that ends its process.
+    pub(crate) fn last_case(&mut self, case: impl FnOnce(&mut Session) -> SessionResult) {
+        let spent = self.survey.pool.spent.lock().take().filter(|_| !self.should_stop());
+        match spent {
+            Some((mut session, opening)) => self.run_case(&mut session, opening, case),
+            None => self.case(case),
+        };
+    }
+
+    /// Keeps a reserved session for [`Self::last_case`], which saves that a start.
+    pub(crate) fn retire(&self, reserved: ReservedSession) {
+        let ReservedSession { mut session, opening, .. } = reserved;
+        if self.plan.jobs > 1 && session.is_usable() {
+            session.truncate_log(opening);
+            *self.survey.pool.spent.lock() = Some((session, opening));
+        }
     }
 
     /// Like [`Self::alone`], for what any modern client may send first. If all goes well, the

@@ -9,8 +9,9 @@ use std::time::{Duration, Instant};
 use mcp_assay_wire::Id;
 use serde_json::json;
 
+use super::patience::form_of;
 use super::{Control, Entry, Sender, Session, SessionError, SessionResult};
-use crate::judge::{Due, Form, Phase, Sent, Wait};
+use crate::judge::{Due, Phase, Sent, Wait};
 use crate::spec::client::cancellation;
 
 impl Session {
@@ -84,6 +85,10 @@ impl Session {
                 return Ok(());
             }
             self.mark(least, done)?;
+            // On a busy machine, the first marker may have been late.
+            if sent.due == Due::Work {
+                self.step_aside(deadline, hopeless)?;
+            }
         }
         let timeouts = self.options.timeouts.clone();
         // The other tools of a server that retries would each take as long, and end the same way.
@@ -99,7 +104,7 @@ impl Session {
         if is_optional {
             let has_ended = self.pump_until(sent.at + self.optional_grace_for(sent), hopeless)?;
             if !has_ended && sent.due == Due::Courtesy {
-                self.options.timeouts.pace.note_ignored(sent.input.form == Form::Request);
+                self.options.timeouts.pace.note_ignored(form_of(sent));
             }
         } else if !self.pump_patiently(deadline, hopeless)?
             && self.timing.is_thorough

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{Session, SessionResult};
+use crate::connect::pace::Ignored;
 use crate::judge::{Form, Sent};
 use crate::spec::protocol::List;
 
@@ -54,7 +55,7 @@ impl Session {
     /// The same for `sent`. The first silence of its kind stands for the finding, so the rest need no proof.
     pub(super) fn optional_grace_for(&self, sent: &Sent) -> Duration {
         let timeouts = &self.options.timeouts;
-        let is_usual = timeouts.pace.has_ignored(sent.input.form == Form::Request);
+        let is_usual = timeouts.pace.has_ignored(form_of(sent));
         if self.timing.is_hurried && is_usual { timeouts.blink() } else { self.optional_grace() }
     }
 
@@ -100,4 +101,8 @@ impl Session {
             deadline = deadline.max(self.now() + self.patience());
         }
     }
+}
+
+pub(super) fn form_of(sent: &Sent) -> Ignored {
+    if sent.input.form == Form::Request { Ignored::Request } else { Ignored::Malformed }
 }

@@ -30,6 +30,7 @@ mod mock;
 mod networks;
 #[cfg(target_os = "linux")]
 mod no_links;
+mod overlap;
 mod pace;
 mod proof;
 mod rate_limits;

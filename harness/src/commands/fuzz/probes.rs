@@ -22,9 +22,8 @@ impl Run<'_> {
         let Some(newest) = surveys.first().filter(|_| self.settings.budget.affords_probes()) else {
             return Ok(self.side(plan, surveys, budget));
         };
-        let has_room = plan.target.starts_server() && plan.jobs > self.settings.jobs;
         let (probed, mut totals) = match budget.time() {
-            Some(time) if has_room && may_split(plan, surveys) => {
+            Some(time) if self.has_room(plan, 1) && may_split(plan, surveys) => {
                 let own: Vec<_> = surveys.iter().map(Survey::split).collect();
                 surveys[1..].iter().for_each(Survey::release);
                 std::thread::scope(|scope| {

@@ -37,11 +37,19 @@ pub(super) struct Totals {
 }
 
 impl Run<'_> {
+    fn jobs(self, plan: &Plan) -> usize {
+        if plan.is_rationed { 1 } else { self.settings.jobs.min(plan.jobs) }
+    }
+
+    /// Whether so many `further` processes may run beside those of the jobs.
+    pub(super) fn has_room(self, plan: &Plan, further: usize) -> bool {
+        plan.target.starts_server() && plan.jobs >= self.jobs(plan) + further
+    }
+
     pub(super) fn side(self, plan: &Arc<Plan>, surveys: &[Survey], budget: Budget) -> Totals {
-        let count = if plan.is_rationed { 1 } else { self.settings.jobs.min(plan.jobs) as u64 };
+        let count = self.jobs(plan) as u64;
         // Without a clock, the cases must not depend on how many processes the machine can run.
-        let has_room = plan.target.starts_server() && plan.jobs as u64 >= 2 * count;
-        let aside = budget.time().filter(|_| has_room);
+        let aside = budget.time().filter(|_| self.has_room(plan, self.jobs(plan)));
         // The campaigns take over the survey's processes, unless only a new one shows some fault.
         let is_spent = |it: &&Survey| aside.is_none() || !it.has_sound_opening();
         surveys.iter().filter(is_spent).for_each(Survey::release);

@@ -73,7 +73,7 @@ pub(super) fn run(prober: &mut Prober<'_>) {
     if lists_files && sender.no_links.is_none() && sender.prober.wants(&WALK) {
         sender.fresh().map(|session| session.request(RESOURCES.method, json!({})));
     }
-    sender.settle();
+    sender.finish();
 
     if let Some(cause) = sender.no_tree {
         prober.skip_all(RULES, &Skip::Untested(cause));

@@ -86,6 +86,12 @@ impl<'a, 'b> Sender<'a, 'b> {
         }
     }
 
+    /// Sends no more.
+    pub(super) fn finish(&mut self) {
+        self.settle();
+        self.lease.take().into_iter().for_each(|lease| self.prober.retire(lease));
+    }
+
     /// Hands over the verdicts on the latest path and takes it from the log. A server that is gone
     /// is replaced.
     fn rewind(&mut self) -> Option<&mut Session> {

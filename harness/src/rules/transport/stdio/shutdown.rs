@@ -5,7 +5,7 @@ use crate::rules::features::tools;
 use crate::rules::prelude::*;
 
 pub(super) static GROUP: Group = Group::probed::<Shutdown>(&[
-    Probe::new("end of input", &[&EXIT_AT_END], |prober| _ = prober.case(Session::close))
+    Probe::new("end of input", &[&EXIT_AT_END], |prober| prober.last_case(Session::close))
         .doing(Work::Ending),
     Probe::new("end of input during a call", &[&REPLY_BEFORE_EXIT], close_busy).doing(Work::Ending),
 ]);
