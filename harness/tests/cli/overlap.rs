@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::net::TcpStream;
+use std::sync::mpsc;
 
 use serde_json::{Value, json};
 
@@ -21,12 +22,12 @@ fn opening(request: &Value) -> String {
 }
 
 /// Its tool keeps a call without `arguments` waiting until a later probe cancels an unknown request.
-/// It answers then, if it `survives`.
-fn check_slow_server(annotations: Value, survives: bool, flags: &str) -> Ran {
+/// It answers then, if it `survives`. Also says whether that happened.
+fn check_slow_server(annotations: Value, survives: bool, flags: &str) -> (Ran, bool) {
     let tool =
         json!({"name": "look", "inputSchema": {"type": "object"}, "annotations": annotations});
     let seen = json!({"content": [{"type": "text", "text": "Seen."}]});
-    let mut held: Option<(TcpStream, String)> = None;
+    let (mut held, (overlapped, overlaps)) = (None::<(TcpStream, String)>, mpsc::channel());
     let url = mock(move |line, request, client| match request["method"].as_str() {
         Some("initialize") => send(client, "200 OK", &opening(request)),
         Some("tools/list") => send(client, "200 OK", &reply(request, json!({"tools": [tool]}))),
@@ -35,16 +36,21 @@ fn check_slow_server(annotations: Value, survives: bool, flags: &str) -> Ran {
             true
         }
         Some("tools/call") => send(client, "200 OK", &reply(request, seen.clone())),
-        Some("notifications/cancelled") if request["params"]["requestId"].is_string() => {
-            let waiting = held.take();
-            let lives = survives || waiting.is_none();
-            waiting.filter(|_| lives).map(|(waiting, body)| send(waiting, "200 OK", &body));
-            lives && serve_bare(line, request, client)
+        Some("notifications/cancelled") => {
+            let is_unknown = request["params"]["requestId"].is_string();
+            match held.take().filter(|_| is_unknown) {
+                Some((waiting, body)) => {
+                    overlapped.send(()).unwrap();
+                    survives && send(waiting, "200 OK", &body) && serve_bare(line, request, client)
+                }
+                None => serve_bare(line, request, client),
+            }
         }
         _ => serve_bare(line, request, client),
     });
-    let only = "--only tools/omitted-arguments,cancel/unknown --revision 2025-11-25";
-    TestDir::new().run(&format!("check --format json {only} {flags} --url {url}"))
+    let only = "--only tools/call,tools/omitted-arguments,cancel/unknown --revision 2025-11-25";
+    let ran = TestDir::new().run(&format!("check --format json {only} {flags} --url {url}"));
+    (ran, overlaps.try_recv().is_ok())
 }
 
 fn read_only() -> Value {
@@ -53,25 +59,27 @@ fn read_only() -> Value {
 
 #[test]
 fn a_later_probe_runs_while_a_call_is_slow() {
-    let ran = check_slow_server(read_only(), true, "");
-    ran.assert_status(0);
-    assert_eq!(each(&ran.results(), "outcome"), ["pass", "pass"]);
+    let (ran, has_overlapped) = check_slow_server(read_only(), true, "");
+    assert!(has_overlapped);
+    assert_eq!(each(&ran.results(), "outcome"), ["pass"; 3]);
 }
 
 #[test]
 fn nothing_overlaps_with_one_job_or_with_a_tool_that_writes() {
     for (annotations, flags) in [(read_only(), "--jobs 1"), (json!({}), "--allow-tool look")] {
-        // Only an overlap would end the wait.
-        let ran = check_slow_server(annotations, true, &format!("--timeout 500ms {flags}"));
-        assert_eq!(each(&ran.findings(), "rule"), ["tools/omitted-arguments"], "{}", ran.stdout);
+        let (ran, has_overlapped) =
+            check_slow_server(annotations, true, &format!("--timeout 1s {flags}"));
+        ran.assert_status(0);
+        assert!(!has_overlapped, "{flags}");
     }
 }
 
 #[test]
 fn a_death_with_two_suspects_is_one_finding_that_blames_neither() {
-    let ran = check_slow_server(read_only(), false, "--only jsonrpc/answered");
+    let (ran, has_overlapped) = check_slow_server(read_only(), false, "");
+    assert!(has_overlapped);
     ran.assert_status(1);
-    assert_eq!(each(&ran.findings(), "rule"), ["jsonrpc/answered"]);
+    assert_eq!(each(&ran.findings(), "rule"), ["jsonrpc/answered"], "{}", ran.stdout);
     let message = &each(&ran.findings(), "message")[0];
     assert!(message.contains("`look`") && message.contains("notifications/cancelled"), "{message}");
 }

@@ -98,13 +98,7 @@ pub(super) fn open(
     plan.target.stop_server();
     let mut session = survey.start(plan)?;
     session.set_deadline(deadline);
-    let mut opened = session.open().map(drop);
-    if survey.revision.is_modern() && survey.catalog.dual_era && survey.catalog.declares("tools") {
-        // Such a server may choose its era by the first real request, which must not be a mutated one.
-        opened =
-            opened.and_then(|()| session.request("tools/list", serde_json::json!({})).map(drop));
-    }
-    if let Err(SessionError::Failed(error)) = opened {
+    if let Err(SessionError::Failed(error)) = session.open() {
         return Err(error);
     }
     plan.play_set_up(&mut session);
