@@ -158,6 +158,7 @@ fn explore(
         {
             *call = short;
         }
+        time_again(prober, call);
     }
 
     let with_set_up = found.calls.iter().filter(|call| call.sequence.steps.len() > 1);
@@ -230,6 +231,22 @@ fn search(prober: &mut Prober<'_>, tools: &[&Tool], on: OnCall<'_>, found: &mut 
     best.sort_by_key(|(turn, _)| *turn);
     found.calls.extend(best.into_iter().map(|(_, call)| call));
     found.feeds.extend(explorer.feeds());
+}
+
+/// A tool that loads its libraries at the first call, or met a busy moment, must not be spared the
+/// inputs that only quick tools get.
+fn time_again(prober: &mut Prober<'_>, call: &mut FirstCall) {
+    let is_in_doubt = !call.is_swift()
+        && call.elapsed < prober.plan.timeout / 2
+        && has_worked(call)
+        && call.is_repeatable()
+        && !(call.asked || call.progressed || call.logged);
+    if is_in_doubt
+        && let Some((again, _)) = attempt(prober, call.sequence.clone(), call.asks_for_news)
+        && has_worked(&again)
+    {
+        call.elapsed = call.elapsed.min(again.elapsed);
+    }
 }
 
 fn has_worked(call: &FirstCall) -> bool {

@@ -13,6 +13,7 @@ use crate::explore::{Feed, Sequence, steers};
 use crate::judge::Tool;
 use crate::values::generate::is_path_input;
 
+const SWIFT: Duration = Duration::from_millis(100);
 const QUICK: Duration = Duration::from_millis(200);
 
 #[derive(Default)]
@@ -132,6 +133,11 @@ impl FirstCall {
 
     pub(crate) fn params(&self) -> Value {
         json!({"name": self.tool, "arguments": self.arguments})
+    }
+
+    /// Whether its tool is fast enough for calls that are made on the off chance.
+    pub(crate) fn is_swift(&self) -> bool {
+        self.elapsed < SWIFT
     }
 
     /// Whether repeating it costs next to nothing.

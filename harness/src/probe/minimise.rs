@@ -14,6 +14,8 @@ use crate::spec::protocol::meta;
 
 /// Each try starts a process, so shrinking stops after this many.
 const TRIES: usize = 24;
+/// How many of the last steps of a set-up are suspected of having been undone.
+const UNDONE_TRIES: usize = 2;
 /// How long the server is watched after its last reply, for a death that comes late.
 const LATE_DEATH_WAIT: Duration = Duration::from_secs(1);
 
@@ -84,6 +86,12 @@ pub(crate) fn minimise(prover: &Prover<'_>, seen: &Unconfirmed, effort: Effort) 
         return minimise(prover, &traced, effort);
     }
 
+    if repeated.is_none()
+        && let Some(shorter) = without_undone_step(prover, seen, opening, case)
+    {
+        return minimise(prover, &shorter, effort);
+    }
+
     // It may depend on something that the process was sent before the case.
     let cases = if repeated.is_some() { Vec::new() } else { history(prover, seen, earlier, case) };
     let around = |kept: &[&[Entry]]| [opening, &kept.concat(), case].concat();
@@ -123,6 +131,26 @@ pub(crate) fn minimise(prover: &Prover<'_>, seen: &Unconfirmed, effort: Effort) 
         again.violation.message += ", but only after earlier messages on the same connection";
     }
     prover.finding(seen, &log, Proof::Repeated(again))
+}
+
+/// A process gets each call of a set-up once, and another case may have undone one since, as by
+/// emptying the list that it added to. Gives `seen` without that call, if a fresh process then fails.
+fn without_undone_step(
+    prover: &Prover<'_>,
+    seen: &Unconfirmed,
+    opening: &[Entry],
+    case: &[Entry],
+) -> Option<Unconfirmed> {
+    let is_worth_it = seen.violation.seriousness() == (Severity::Fail, Symptom::Wrong)
+        && !seen.violation.needs_repeat()
+        && tools_called(case, prover.survey).len() > 2;
+    let steps = is_worth_it.then(|| exchanges(case))?;
+    let bounds = Some(Bounds { opening_end: opening.len(), case_start: opening.len() });
+    (1..steps.len().saturating_sub(1)).rev().take(UNDONE_TRIES).find_map(|undone| {
+        let log = [opening, &steps[..undone].concat(), &steps[undone + 1..].concat()].concat();
+        (keeps_its_sources(&log, case) && prover.repeat(seen, &log).is_some())
+            .then(|| Unconfirmed { log: log.into(), bounds, ..seen.clone() })
+    })
 }
 
 /// The `earlier` cases that are worth playing before `case`. They take as long as they did at

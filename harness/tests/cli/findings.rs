@@ -153,11 +153,19 @@ fn a_known_crash_hides_none_in_another_tool() {
 }
 
 #[test]
+fn a_tool_that_is_slow_at_first_or_always_still_gets_generated_arguments() {
+    for times in [json!(1), Value::Null] {
+        let dir = TestDir::new();
+        let slow = json!({"when": call_of("alpha"), "times": times, "sleep_ms": 150});
+        let server = server(&dir, &[dies_on("alpha", json!({"query": ""})), slow]);
+        assert_eq!(news(&dir, "check --only tools/call", &server), (1, "tool alpha".into()));
+    }
+}
+
+#[test]
 fn a_known_crash_hides_no_other_in_the_same_tool() {
     let (dir, check) = (TestDir::new(), "check --only tools/call");
-    // Examples are always sent, while generated arguments go only to a tool that seems quick.
-    let examples = "[{ query = 'a' }, { query = 'b' }, { query = '' }]";
-    dir.write("assay.toml", format!("tools.alpha.examples = {examples}"));
+    dir.write("assay.toml", "[tools.alpha]\nexamples = [{ query = 'a' }, { query = 'b' }]\n");
     let raises = |arguments, name: &str, line: u8| {
         let mut rule = dies_on("alpha", arguments);
         rule["stderr"] = json!(format!("  File \"m.py\", line {line}, in f\n{name}: {line}"));

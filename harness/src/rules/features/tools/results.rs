@@ -100,8 +100,8 @@ static EXECUTION_ERROR: Rule = Rule {
 const VARIED_CALLS: usize = 4;
 const TIME: f64 = 0.4;
 const BLOATING: Duration = Duration::from_millis(1500);
-/// Tools slower than this get no more calls than the first.
-const QUICK: Duration = Duration::from_millis(100);
+/// A tool that takes this part of the timeout gets no generated arguments.
+const TOO_SLOW: u32 = 5;
 
 #[derive(Default)]
 struct Results;
@@ -201,7 +201,7 @@ fn call_all(prober: &mut Prober<'_>) {
     let first_calls = prober.first_calls();
     let is_reader =
         |call: &&FirstCall| prober.catalog.tools.get(&call.tool).is_some_and(Tool::is_read_only);
-    let is_quick = |call: &&FirstCall| call.is_repeatable() && call.elapsed < QUICK;
+    let is_quick = |call: &&FirstCall| call.is_repeatable() && call.is_swift();
     let reads: Vec<Value> =
         first_calls.iter().filter(is_reader).filter(is_quick).map(FirstCall::params).collect();
     let mut ration = Ration::new(prober, TIME, first_calls.len());
@@ -252,7 +252,9 @@ fn call_all(prober: &mut Prober<'_>) {
 fn further_arguments(prober: &Prober<'_>, tool: &Tool, first: &FirstCall) -> Vec<Value> {
     let examples = prober.plan.config.tools.get(&tool.name).map_or(&[][..], |tool| &tool.examples);
     let mut all: Vec<Value> = examples.iter().cloned().map(Value::Object).collect();
-    if let Some(schema) = tool.input_schema().filter(|_| first.elapsed < QUICK) {
+    let is_affordable =
+        first.is_swift() || first.elapsed < prober.plan.timeout / TOO_SLOW && !first.progressed;
+    if let Some(schema) = tool.input_schema().filter(|_| is_affordable) {
         let mut generator = Generator::new(prober.plan.seed);
         let generator = generator.for_tool(&tool.name);
         all.extend(generator.full(schema));

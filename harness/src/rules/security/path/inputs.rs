@@ -14,8 +14,6 @@ use crate::text::placeholder::{WORKSPACE, generalize};
 use crate::values::generate::{self, Role, TextInput, is_path_input};
 
 const ESCAPED_IN_URI: &AsciiSet = &CONTROLS.add(b' ').add(b'\\');
-/// A slower tool is not given a path on the chance that it takes one.
-const QUICK: Duration = Duration::from_millis(100);
 const MOST_GUESSES: usize = 16;
 
 #[derive(Clone, Debug)]
@@ -121,7 +119,7 @@ pub(super) fn of_tools(plan: &Plan, catalog: &Catalog, calls: &[FirstCall]) -> V
             && !base.may_write
             && call.is_repeatable()
             && !call.asked
-            && call.elapsed < QUICK
+            && call.is_swift()
             && !found.iter().any(|it| is_path(it.role) && !is_root(it));
         for input in found.iter().filter(|input| !(is_root(input) && confines_others)) {
             let is_guess = may_guess && input.role == Role::Unknown && guesses < MOST_GUESSES;
