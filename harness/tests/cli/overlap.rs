@@ -76,7 +76,7 @@ fn nothing_overlaps_with_one_job_or_with_a_tool_that_writes() {
 
 #[test]
 fn a_death_with_two_suspects_is_one_finding_that_blames_neither() {
-    let (ran, has_overlapped) = check_slow_server(read_only(), false, "");
+    let (ran, has_overlapped) = check_slow_server(read_only(), false, "--only jsonrpc/answered");
     assert!(has_overlapped);
     ran.assert_status(1);
     assert_eq!(each(&ran.findings(), "rule"), ["jsonrpc/answered"], "{}", ran.stdout);

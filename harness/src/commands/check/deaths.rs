@@ -54,13 +54,16 @@ fn merge_suspects(plan: &Plan, findings: &mut Vec<Finding>) {
     suspects.sort_by_key(|it| it.violation.seriousness());
     let Some(mut one) = suspects.pop().filter(|_| !is_explained) else { return };
     if stories.len() > 1 {
-        (one.violation.rule, one.violation.subject) = (&ANSWERED, None);
         one.violation.message = format!(
             "the server went down with several inputs under way, which --jobs 1 tells apart: {}",
             Vec::from_iter(stories).join("; ")
         );
-        one.transcript.guards = vec![ANSWERED.id.to_owned()];
         one.transcript.about = vec![one.violation.message.clone()];
+        // Under a rule that is not selected, it would not be reported.
+        if plan.selects(&ANSWERED) {
+            (one.violation.rule, one.violation.subject) = (&ANSWERED, None);
+            one.transcript.guards = vec![ANSWERED.id.to_owned()];
+        }
     }
     findings.push(one);
 }
