@@ -17,7 +17,6 @@ pub(crate) struct RunState {
     pub(super) server: Mutex<Option<Arc<ServerProcess>>>,
     pub(super) certificate_refused: AtomicBool,
     deprecated: AtomicBool,
-    shared_outage: AtomicBool,
     stop_reason: OnceLock<String>,
     notes: Mutex<BTreeSet<String>>,
     /// By whether it is for the second user, and by status.
@@ -32,15 +31,6 @@ impl RunState {
 
     pub(crate) fn set_deprecated(&self, deprecated: bool) {
         self.deprecated.store(deprecated, Ordering::Relaxed);
-    }
-
-    /// Whether the server has gone down while the cases of several sessions overlapped.
-    pub(crate) fn had_shared_outage(&self) -> bool {
-        self.shared_outage.load(Ordering::Relaxed)
-    }
-
-    pub(crate) fn note_shared_outage(&self) {
-        self.shared_outage.store(true, Ordering::Relaxed);
     }
 
     pub(crate) fn has_refused_certificate(&self) -> bool {

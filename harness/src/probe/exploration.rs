@@ -187,15 +187,16 @@ fn search(prober: &mut Prober<'_>, tools: &[&Tool], on: OnCall<'_>, found: &mut 
     let mut best: BTreeMap<String, (usize, FirstCall)> = BTreeMap::new();
     for turn in 0.. {
         let Some(call) = explorer.next() else { break };
-        let began = Instant::now();
+        let (began, queued) = (Instant::now(), prober.queued);
         let earlier = best.get(&call.tool).map(|(_, earlier)| earlier);
         let Some((tried, reply)) = try_out(prober, explorer.sequence(&call), earlier) else {
             break;
         };
+        let length = began.elapsed().saturating_sub(prober.queued - queued);
         let was_within_budget = spent < budget;
         // One tool that hangs must not use up the time of the others.
-        spent += if reply.is_some() { began.elapsed() } else { Duration::ZERO };
-        found.work += began.elapsed().min(slow / 4);
+        spent += if reply.is_some() { length } else { Duration::ZERO };
+        found.work += length.min(slow / 4);
         explorer.observe(call, reply);
         if !prober.keeps_session() {
             explorer.restart();

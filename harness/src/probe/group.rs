@@ -1,7 +1,11 @@
-//! What one file of rules adds to the harness.
+//! What one file of rules adds to the harness: rules, probes and an observer.
 
-use super::Prober;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::{Plan, ProbeResults, Prober, Survey};
 use crate::judge::{Observer, Rule};
+use crate::session::Admission;
 
 pub(crate) struct Probe {
     pub name: &'static str,
@@ -41,6 +45,24 @@ impl Probe {
 
     pub(crate) const fn doing(self, work: Work) -> Self {
         Self { work, ..self }
+    }
+}
+
+impl<'a> Prober<'a> {
+    /// What a probe shows. It may spare the `cleared` tools.
+    pub(crate) fn run(
+        plan: &'a Arc<Plan>,
+        survey: &'a Survey,
+        probe: &Probe,
+        first_id: u64,
+        cleared: BTreeSet<String>,
+        admission: Option<Admission>,
+    ) -> ProbeResults {
+        let mut prober = Self::new(plan, survey, probe.rules, first_id);
+        (prober.cleared, prober.admission) = (cleared, admission);
+        (probe.run)(&mut prober);
+        prober.results.tool_users.extend(prober.uses_tools.get().then_some(probe.name));
+        prober.finish()
     }
 }
 

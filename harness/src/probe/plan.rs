@@ -57,7 +57,7 @@ pub(crate) struct Plan {
     /// Whether probes at a URL may go on while another waits.
     pub overlaps_waits: bool,
     /// Set while they do.
-    pub turns: Option<Turns>,
+    pub turns: Option<Arc<Turns>>,
     /// After this, probes begin no case.
     pub deadline: Option<Instant>,
     pub strict: bool,
@@ -118,6 +118,11 @@ impl Plan {
         let is_asked_for = !Profile::AREAS.contains(&rule.area())
             || self.profiles.iter().any(|profile| profile.area() == rule.area());
         is_asked_for && self.admits(rule)
+    }
+
+    /// Whether the user has asked for some rules or a number of cases, and so wants none spared.
+    pub(crate) fn is_focused(&self) -> bool {
+        self.cases.is_some() || !self.only.is_empty()
     }
 
     /// Whether `--only` and `--skip` leave the rule in.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::case::Case;
-use super::{Permission, Plan, Probe, ProbeResults, Survey, sequence};
+use super::{Permission, Plan, ProbeResults, Survey, sequence};
 use crate::Revision;
 use crate::connect::reaper;
 use crate::judge::{Catalog, Rule, Severity, Skip, Symptom, Tool};
@@ -54,22 +54,6 @@ pub(crate) struct ReservedSession {
 }
 
 impl<'a> Prober<'a> {
-    /// What a probe shows. It may spare the `cleared` tools.
-    pub(crate) fn run(
-        plan: &'a Arc<Plan>,
-        survey: &'a Survey,
-        probe: &Probe,
-        first_id: u64,
-        cleared: BTreeSet<String>,
-        admission: Option<Admission>,
-    ) -> ProbeResults {
-        let mut prober =
-            Self { cleared, admission, ..Self::new(plan, survey, probe.rules, first_id) };
-        (probe.run)(&mut prober);
-        prober.results.tool_users.extend(prober.uses_tools.get().then_some(probe.name));
-        prober.finish()
-    }
-
     pub(super) fn new(
         plan: &'a Arc<Plan>,
         survey: &'a Survey,
@@ -286,17 +270,19 @@ impl<'a> Prober<'a> {
     }
 
     pub(super) fn open(&mut self) -> Option<(Session, usize)> {
-        let (began, session) = (Instant::now(), self.start()?);
+        let (began, session) = (self.now(), self.start()?);
         let opened = self.open_on(session);
-        self.lost_time += began.elapsed();
+        self.lost_time += self.now() - began;
         opened
     }
 
     pub(super) fn open_on(&mut self, mut session: Session) -> Option<(Session, usize)> {
+        self.await_turn(&mut session)?;
         let opened = session.open().map(|_| self.plan.play_set_up(&mut session));
         let opened = opened.and_then(|()| session.settle());
         let opening = session.log().len();
         self.results.take_from(&mut session, opening, opening);
+        self.admission = session.end_turn(opened.is_err());
         self.timeouts += usize::from(opened.is_err());
         self.survey.count_opening(opened.is_ok());
         opened.ok().map(|()| (session, opening))
@@ -318,28 +304,33 @@ impl<'a> Prober<'a> {
         self.judge_case(session, opening, case)
     }
 
+    /// `None` if the run has ended meanwhile.
+    fn await_turn(&mut self, session: &mut Session) -> Option<()> {
+        let Some(turns) = &self.plan.turns else { return Some(()) };
+        let began = Instant::now();
+        session.take_turn(turns, self.admission.take());
+        self.queued += began.elapsed();
+        if self.plan.target.stop_reason().is_some() {
+            session.end_turn(false);
+            return None;
+        }
+        Some(())
+    }
+
     fn judge_case<T>(
         &mut self,
         session: &mut Session,
         opening: usize,
         case: impl FnOnce(&mut Session) -> SessionResult<T>,
     ) -> Option<T> {
-        if let Some(turns) = &self.plan.turns {
-            let began = Instant::now();
-            session.take_turn(turns, self.admission.take());
-            self.queued += began.elapsed();
-            if self.plan.target.stop_reason().is_some() {
-                session.end_turn();
-                return None;
-            }
-        }
+        self.await_turn(session)?;
         let (start, began) = (session.log().len(), Instant::now());
         session.begin_case(self.first_id);
         session.hurry();
         let outcome = case(session);
         let _ = session.settle();
         let timed_out = self.results.take_from(session, opening, start);
-        self.admission = session.end_turn();
+        self.admission = session.end_turn(timed_out);
         self.timeouts += usize::from(timed_out);
         if timed_out || matches!(outcome, Err(SessionError::Unanswered | SessionError::Over)) {
             self.lost_time += began.elapsed();

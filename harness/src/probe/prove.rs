@@ -27,6 +27,8 @@ pub(crate) struct Finding {
     pub is_agents: bool,
     /// Whether the process that first showed it had sent any message.
     pub has_spoken: bool,
+    /// Whether it has been seen only while the cases of other sessions overlapped with its own.
+    pub needs_company: bool,
     pub workspace: String,
     pub stderr: Vec<String>,
 }
@@ -207,6 +209,7 @@ impl Prover<'_> {
             blocks_restart,
             is_agents,
             has_spoken,
+            needs_company: seen.had_company && !repeats,
             workspace,
             stderr,
         }
@@ -223,7 +226,9 @@ impl Prover<'_> {
             Symptom::Stall if target.stop_reason().is_some() => {}
             // A wait that ran out once may only show a busy machine.
             Symptom::Silence | Symptom::Stall => violation.severity = Severity::Warn,
-            Symptom::Wrong if violation.needs_repeat() => violation.severity = Severity::Warn,
+            Symptom::Wrong if violation.needs_repeat() || seen.had_company => {
+                violation.severity = Severity::Warn
+            }
             Symptom::Death if blocks_restart => {
                 violation.message += ", and could not be started again to confirm the cause"
             }

@@ -50,6 +50,8 @@ pub(crate) struct Unconfirmed {
     /// Whether the process had sent any message.
     pub has_spoken: bool,
     pub had_agent: bool,
+    /// Whether the cases of other sessions overlapped with its own.
+    pub had_company: bool,
 }
 
 /// The parts of a log: the opening, earlier cases, and the case that showed the violation.
@@ -71,6 +73,7 @@ impl Unconfirmed {
             stderr: session.stderr_tail(),
             has_spoken: session.has_spoken(),
             had_agent: session.has_agent(),
+            had_company: session.has_company(),
         }
     }
 

@@ -186,7 +186,7 @@ impl Survey {
 
     /// A new process that has been sent nothing.
     pub(crate) fn start(&self, plan: &Arc<Plan>) -> Result<Session, RunError> {
-        if plan.jobs == 1 && plan.turns.is_none() {
+        if plan.jobs == 1 {
             self.release();
         }
         Session::start(plan.session_options(), self.revision, Arc::clone(&self.catalog))
@@ -221,16 +221,16 @@ impl Survey {
         self.failed_openings.load(Ordering::Relaxed) >= FAILED_OPENINGS_LIMIT
     }
 
-    /// Whether a session still works once another has been opened. Many a server has room for one.
-    pub(crate) fn holds_two_sessions(&self, plan: &Arc<Plan>) -> bool {
-        let open = |_| {
-            let mut session = self.start(plan).ok()?;
-            session.open().ok().map(|_| session)
-        };
-        let works = |session: &mut Option<Session>| {
-            session.as_mut().is_some_and(|it| it.result(it.harmless_method(), json!({})).is_ok())
-        };
-        [(); 2].map(open).iter_mut().all(works)
+    /// Whether so many sessions work side by side. Many a server has room for only one.
+    pub(crate) fn holds_sessions(&self, plan: &Arc<Plan>, count: usize) -> bool {
+        let works = |it: &mut Session| it.result(it.harmless_method(), json!({})).is_ok();
+        let mut open = Vec::new();
+        (0..count).all(|_| {
+            let Ok(mut session) = self.start(plan) else { return false };
+            let has_opened = session.open().is_ok_and(|reply| reply.result().is_some());
+            open.push(session);
+            has_opened && works(&mut open[0])
+        })
     }
 
     /// Stops the idle processes.

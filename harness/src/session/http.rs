@@ -152,12 +152,11 @@ impl Session {
         {
             return;
         }
-        // Whoever has the turn has met it too, and both are suspects.
-        let late_turn = self.step_in().inspect(|_| target.state.note_shared_outage());
         if target.starts_server() {
             target.stop_server();
         } else if target.stop_reason().is_some() {
-            verdicts.violations.retain(|it| it.symptom < Symptom::Stall || late_turn.is_some());
+            // Of cases that overlap, any may have been the cause.
+            verdicts.violations.retain(|it| it.symptom < Symptom::Stall || self.has_company());
         } else if self.conn().catalog.marker.is_some() {
             match self.serves_others() {
                 Ok(true) => {}

@@ -53,7 +53,7 @@ pub(crate) struct Session {
     pub(super) answers_weight: usize,
     pub(super) timing: Timing,
     pub(super) set_up: SetUp,
-    pub(super) turn: Turn,
+    pub(super) turn: Option<Turn>,
     /// What the server did instead of serving, once it is gone.
     pub(super) ending: Option<String>,
 }
@@ -177,7 +177,7 @@ impl Session {
             answers_weight: 0,
             timing: Timing::default(),
             set_up: SetUp::default(),
-            turn: Turn::default(),
+            turn: None,
             ending: None,
         }
     }

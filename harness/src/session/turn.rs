@@ -1,6 +1,7 @@
-//! Sessions at one URL take turns, so that a death has one suspect and only long waits overlap.
+//! Sessions at one URL take turns, so that a death has one suspect unless a case has had to wait.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use parking_lot::{ArcMutexGuard, Mutex, RawMutex};
@@ -13,48 +14,55 @@ const SHORTEST_WAIT: u32 = 3;
 
 type Guard = ArcMutexGuard<RawMutex, ()>;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Turns {
     admission: Arc<Mutex<()>>,
     case: Arc<Mutex<()>>,
+    /// Each case that is under way has a clone.
+    cases: Arc<()>,
+    /// Set once a call has timed out in company, as when all tools share one lock.
+    is_crowded: AtomicBool,
 }
 
 /// While a probe holds this, no further one begins. Without long waits they so run one by one.
-pub(crate) struct Admission(#[expect(dead_code)] Guard);
+pub(crate) struct Admission {
+    _guard: Guard,
+}
 
-#[derive(Default)]
-pub(super) enum Turn {
-    #[default]
-    Unneeded,
-    Held(Turns, #[expect(dead_code)] Guard, Option<Admission>),
-    /// Other sessions go on while this one waits.
-    Aside(Turns),
+pub(super) struct Turn {
+    turns: Arc<Turns>,
+    _case: Arc<()>,
+    /// `None` once the session has stepped aside.
+    held: Option<(Guard, Option<Admission>)>,
+    has_company: bool,
 }
 
 impl Turns {
     pub(crate) fn admit(&self) -> Admission {
-        Admission(self.admission.lock_arc())
+        Admission { _guard: self.admission.lock_arc() }
     }
 }
 
 impl Session {
     /// Waits until no other session is in a case, except for those that have stepped aside.
-    pub(crate) fn take_turn(&mut self, turns: &Turns, admission: Option<Admission>) {
-        self.turn = Turn::Held(turns.clone(), turns.case.lock_arc(), admission);
+    pub(crate) fn take_turn(&mut self, turns: &Arc<Turns>, admission: Option<Admission>) {
+        let held = Some((turns.case.lock_arc(), admission));
+        let has_company = Arc::strong_count(&turns.cases) > 1;
+        let (turns, _case) = (Arc::clone(turns), Arc::clone(&turns.cases));
+        self.turn = Some(Turn { turns, _case, held, has_company });
     }
 
     /// Gives the admission back, unless the session has stepped aside.
-    pub(crate) fn end_turn(&mut self) -> Option<Admission> {
-        match std::mem::take(&mut self.turn) {
-            Turn::Held(_, _, admission) => admission,
-            _ => None,
-        }
+    pub(crate) fn end_turn(&mut self, has_timed_out: bool) -> Option<Admission> {
+        let Turn { turns, _case, held, has_company } = self.turn.take()?;
+        turns.is_crowded.fetch_or(has_timed_out && has_company, Relaxed);
+        drop(_case);
+        held?.1
     }
 
-    /// If the session has stepped aside, waits for the one whose turn it is.
-    pub(super) fn step_in(&self) -> Option<Guard> {
-        let Turn::Aside(turns) = &self.turn else { return None };
-        Some(turns.case.lock_arc())
+    /// Whether other cases may have been under way during this one, and so have caused what it saw.
+    pub(crate) fn has_company(&self) -> bool {
+        self.turn.as_ref().is_some_and(|turn| turn.has_company)
     }
 
     /// Begins a wait that may last `until` then, and gives up the turn if the server serves others
@@ -64,14 +72,15 @@ impl Session {
         until: Instant,
         done: impl Fn(&Self) -> bool,
     ) -> SessionResult {
-        let Turn::Held(turns, ..) = &self.turn else { return Ok(()) };
-        let (turns, blink) = (turns.clone(), self.options.timeouts.blink());
-        let can_mark = |conn: &crate::judge::Connection| {
-            conn.phase == Phase::Ready && !conn.http.session_deleted
-        };
+        let may_leave = |turn: &Turn| turn.held.is_some() && !turn.turns.is_crowded.load(Relaxed);
+        if !self.turn.as_ref().is_some_and(may_leave) {
+            return Ok(());
+        }
+        let blink = self.options.timeouts.blink();
         if until < self.now() + blink * SHORTEST_WAIT
             || self.pump_until(self.now() + blink, &done)?
-            || !can_mark(self.conn())
+            || self.conn().phase != Phase::Ready
+            || self.conn().http.session_deleted
         {
             return Ok(());
         }
@@ -80,8 +89,9 @@ impl Session {
         let until = until.min(self.now() + self.options.timeouts.moment());
         self.pump_until(until, |session| is_back(session) || done(session))?;
         self.inbox.retain(|(message, _)| !message.replies_to(&marker));
-        if is_back(self) && !done(self) {
-            self.turn = Turn::Aside(turns);
+        let goes_on = is_back(self) && !done(self);
+        if let Some(turn) = self.turn.as_mut().filter(|_| goes_on) {
+            (turn.held, turn.has_company) = (None, true);
         }
         Ok(())
     }

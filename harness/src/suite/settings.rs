@@ -196,6 +196,8 @@ impl Suite {
         let allowances = self.sandbox_allow.iter().map(|it| Allowance::read(it, Path::new("")));
         Ok(Plan {
             sandbox_allow: allowances.collect::<Result<_, _>>()?,
+            // It has no method for the jobs, with which to tell the suspects of a death apart.
+            overlaps_waits: false,
             jobs: Plan::new(target.clone(), Config::default(), OBSERVERS).jobs,
             target,
             config,

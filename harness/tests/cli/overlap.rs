@@ -40,7 +40,7 @@ fn check_slow_server(annotations: Value, survives: bool, flags: &str) -> (Ran, b
             let is_unknown = request["params"]["requestId"].is_string();
             match held.take().filter(|_| is_unknown) {
                 Some((waiting, body)) => {
-                    overlapped.send(()).unwrap();
+                    overlapped.send(()).expect("the test is waiting");
                     survives && send(waiting, "200 OK", &body) && serve_bare(line, request, client)
                 }
                 None => serve_bare(line, request, client),

@@ -11,9 +11,7 @@ const LOG_LINES_COMPARED: usize = 4;
 
 /// One death may have been seen under several rules, before it was traced to its cause.
 pub(super) fn merge_deaths(plan: &Plan, mut findings: Vec<Finding>) -> Vec<Finding> {
-    if plan.target.state.had_shared_outage() {
-        merge_suspects(plan, &mut findings);
-    }
+    merge_suspects(plan, &mut findings);
     let (mut deaths, mut kept): (Vec<_>, Vec<_>) =
         findings.into_iter().partition(|finding| finding.violation.symptom == Symptom::Death);
     if deaths.iter().any(|death| death.blocks_restart) {
@@ -46,24 +44,21 @@ fn log_end(finding: &Finding) -> &[String] {
 /// Sessions that overlap at a URL all see the server go down. Each has been played again alone, if
 /// the server came back. If that showed nothing, no rule or tool may be blamed.
 fn merge_suspects(plan: &Plan, findings: &mut Vec<Finding>) {
-    let least = if plan.target.stop_reason().is_some() { Symptom::Stall } else { Symptom::Death };
-    let is_outage = |finding: &Finding| finding.violation.symptom >= least;
-    let is_explained = findings.iter().any(|it| is_outage(it) && it.repeats);
-    let mut suspects: Vec<_> = findings.extract_if(.., |it| is_outage(it) && !it.repeats).collect();
+    let is_outage = |finding: &Finding| finding.violation.symptom >= Symptom::Stall;
+    let is_explained =
+        findings.iter().any(|it| it.violation.symptom == Symptom::Death && it.repeats);
+    let suspects: Vec<_> =
+        findings.extract_if(.., |it| is_outage(it) && it.needs_company).collect();
     let stories: BTreeSet<_> = suspects.iter().map(|it| it.violation.message.clone()).collect();
-    suspects.sort_by_key(|it| it.violation.seriousness());
-    let Some(mut one) = suspects.pop().filter(|_| !is_explained) else { return };
-    if stories.len() > 1 {
-        one.violation.message = format!(
-            "the server went down with several inputs under way, which --jobs 1 tells apart: {}",
-            Vec::from_iter(stories).join("; ")
-        );
-        one.transcript.about = vec![one.violation.message.clone()];
-        // Under a rule that is not selected, it would not be reported.
-        if plan.selects(&ANSWERED) {
-            (one.violation.rule, one.violation.subject) = (&ANSWERED, None);
-            one.transcript.guards = vec![ANSWERED.id.to_owned()];
-        }
+    let gravest = suspects.into_iter().max_by_key(|it| it.violation.seriousness());
+    let Some(mut one) = gravest.filter(|_| !is_explained) else { return };
+    // Under a rule that is not selected, it would not be reported.
+    if stories.len() > 1 && plan.selects(&ANSWERED) {
+        (one.violation.rule, one.violation.subject) = (&ANSWERED, None);
+        one.transcript.guards = vec![ANSWERED.id.to_owned()];
     }
+    let stories = Vec::from_iter(stories).join(", or ");
+    one.violation.message = format!("{stories}; probes overlapped then, which --jobs 1 prevents");
+    one.transcript.about = vec![one.violation.message.clone()];
     findings.push(one);
 }

@@ -62,7 +62,11 @@ pub(super) fn confirm_all(
         let was_late = seen.violation.seriousness() == (Severity::Warn, Symptom::Silence)
             && !finding.repeats
             && !is_untried;
-        let was_chance = finding.violation.needs_repeat() && !finding.repeats && !is_untried;
+        let may_be_others = finding.needs_company
+            && finding.violation.symptom != Symptom::Death
+            && plan.target.stop_reason().is_none();
+        let is_in_doubt = finding.violation.needs_repeat() || may_be_others;
+        let was_chance = is_in_doubt && !finding.repeats && !is_untried;
         (!was_late && !was_chance && !finding.is_agents).then_some((finding, is_untried))
     };
     let confirm_jointly = |index: usize| {

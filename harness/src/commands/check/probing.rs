@@ -21,7 +21,7 @@ use crate::text::RunError;
 /// Each probe numbers its requests from its own multiple of this.
 const IDS_PER_PROBE: u64 = 100;
 /// How many probes may be under way at a URL, all but one of them waiting.
-const LANES_IN_TURN: usize = 16;
+const LANES_IN_TURN: usize = 10;
 
 /// What each probe has shown, by its position and the index of its survey.
 type Shown = BTreeMap<(u64, usize), ProbeResults>;
@@ -68,7 +68,7 @@ pub(super) fn probe(
     watch: Watcher<'_>,
 ) -> Result<Vec<ProbeResults>, RunError> {
     let tasks = tasks(plan, surveys, is_due);
-    let turns = may_overlap(plan, surveys).then(Turns::default);
+    let turns = may_overlap(plan, surveys).then(Arc::default);
     let plan = &Arc::new(Plan { turns, ..Plan::clone(plan) });
     // With a few rules selected, a probe explores if it needs to.
     let calls_tools = |task: &Task| task.probe.rules.iter().any(|rule| rule.id == "tools/call");
@@ -85,7 +85,7 @@ pub(super) fn probe(
         }
         let mut own = lane % surveys.len().max(1);
         let next = |own| {
-            let admission = plan.turns.as_ref().map(Turns::admit);
+            let admission = plan.turns.as_deref().map(Turns::admit);
             schedule.next(own).map(|(task, running)| (task, running, admission))
         };
         while let Some((Task { which, position, probe }, _running, admission)) = next(own) {
@@ -145,5 +145,7 @@ fn may_overlap(plan: &Arc<Plan>, surveys: &[Survey]) -> bool {
         && plan.deadline.is_none()
         && plan.config.set_up.is_none()
         && tools.all(|tool| tool.is_read_only() || plan.permission(tool) == Permission::Never)
-        && surveys.iter().all(|it| it.revision.is_modern() || it.holds_two_sessions(plan))
+        && surveys
+            .iter()
+            .all(|it| it.revision.is_modern() || it.holds_sessions(plan, LANES_IN_TURN))
 }

@@ -52,11 +52,16 @@ pub(super) fn forge<'a>(prober: &mut Prober<'_>, stages: &[Stage<'a>]) -> Vec<St
     }
     let mut all: Vec<_> =
         stages.iter().filter_map(|stage| StageTest::new(prober, *stage)).collect();
-    if prober.plan.cases.is_none() && prober.plan.only.is_empty() {
+    if !prober.plan.is_focused() {
         share_out(&mut all);
     }
     if prober.wants(&FORGED) && !all.is_empty() {
         sweep_and_generate(prober, &mut all);
+    }
+    if all.iter().any(|test| test.share.is_some()) {
+        prober.note(
+            "steps with one form of state shared the forgeries; with --cases each gets all".into(),
+        );
     }
     for test in &all {
         test.send_no_proper_state(prober);
@@ -84,7 +89,7 @@ fn sweep_and_generate(prober: &mut Prober<'_>, all: &mut [StageTest<'_>]) {
     let is_due = |prober: &Prober<'_>, began: Instant| {
         prober.plan.cases.is_none() && prober.now() - began > share
     };
-    for test in all.iter_mut() {
+    let sweep = |prober: &mut Prober<'_>, test: &mut StageTest<'_>| {
         // A tool that takes forged state says nothing of the next.
         let (began, before) = (prober.now(), prober.failures(&FORGED));
         let (essential, rest): (Vec<_>, Vec<_>) = Forgery::by_kind(&test.sample)
@@ -107,6 +112,14 @@ fn sweep_and_generate(prober: &mut Prober<'_>, all: &mut [StageTest<'_>]) {
                     test.run(prober, case);
                 }
             }
+        }
+    };
+    for test in all.iter_mut() {
+        let before = prober.failures(&FORGED);
+        sweep(prober, test);
+        // One that has let anything through gets all.
+        if test.share.take_if(|_| test.answered).is_some() && prober.failures(&FORGED) == before {
+            sweep(prober, test);
         }
     }
 
@@ -156,9 +169,8 @@ impl<'a> StageTest<'a> {
         Some(Self { stage, sample, verifies, answered: false, accepted: false, share: None })
     }
 
-    /// One that has let anything through gets all.
     fn gets(&self, index: usize) -> bool {
-        self.answered || self.share.is_none_or(|share| index % SHARERS == share)
+        self.share.is_none_or(|share| index % SHARERS == share)
     }
 
     fn cases_of(&self, forgery: Forgery) -> Vec<Case> {

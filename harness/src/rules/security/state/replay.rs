@@ -52,7 +52,8 @@ fn when_wanted(
 }
 
 fn on_other_requests(prober: &mut Prober<'_>, stages: &[Stage<'_>]) -> Skip {
-    let sources = (MOST_PAIRS / stages.len()).clamp(1, MOST_SOURCES);
+    let pairs = if prober.plan.is_focused() { usize::MAX } else { MOST_PAIRS };
+    let sources = (pairs / stages.len()).clamp(1, MOST_SOURCES);
     for (position, target) in stages.iter().enumerate() {
         let others = stages.iter().cycle().skip(position).take(stages.len());
         let others = others.filter(|source| !std::ptr::eq(source.flow, target.flow));
