@@ -19,6 +19,7 @@ mod listener;
 mod log;
 mod markers;
 mod options;
+mod overlap;
 mod patience;
 mod profile;
 mod rounds;

@@ -1,27 +1,20 @@
 //! Sessions at one URL take turns, so that a death has one suspect unless a case has had to wait.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Instant;
+use std::sync::atomic::AtomicBool;
 
 use parking_lot::{ArcMutexGuard, Mutex, RawMutex};
-
-use super::{Session, SessionResult};
-use crate::judge::Phase;
-
-/// A wait of fewer blinks than this is over before a marker is back.
-const SHORTEST_WAIT: u32 = 3;
 
 type Guard = ArcMutexGuard<RawMutex, ()>;
 
 #[derive(Debug, Default)]
 pub(crate) struct Turns {
     admission: Arc<Mutex<()>>,
-    case: Arc<Mutex<()>>,
+    pub(super) case: Arc<Mutex<()>>,
     /// Each case that is under way has a clone.
-    cases: Arc<()>,
+    pub(super) cases: Arc<()>,
     /// Set once a call has timed out in company, as when all tools share one lock.
-    is_crowded: AtomicBool,
+    pub(super) is_crowded: AtomicBool,
 }
 
 /// While a probe holds this, no further one begins. Without long waits they so run one by one.
@@ -30,69 +23,15 @@ pub(crate) struct Admission {
 }
 
 pub(super) struct Turn {
-    turns: Arc<Turns>,
-    _case: Arc<()>,
+    pub(super) turns: Arc<Turns>,
+    pub(super) _case: Arc<()>,
     /// `None` once the session has stepped aside.
-    held: Option<(Guard, Option<Admission>)>,
-    has_company: bool,
+    pub(super) held: Option<(Guard, Option<Admission>)>,
+    pub(super) has_company: bool,
 }
 
 impl Turns {
     pub(crate) fn admit(&self) -> Admission {
         Admission { _guard: self.admission.lock_arc() }
-    }
-}
-
-impl Session {
-    /// Waits until no other session is in a case, except for those that have stepped aside.
-    pub(crate) fn take_turn(&mut self, turns: &Arc<Turns>, admission: Option<Admission>) {
-        let held = Some((turns.case.lock_arc(), admission));
-        let has_company = Arc::strong_count(&turns.cases) > 1;
-        let (turns, _case) = (Arc::clone(turns), Arc::clone(&turns.cases));
-        self.turn = Some(Turn { turns, _case, held, has_company });
-    }
-
-    /// Gives the admission back, unless the session has stepped aside.
-    pub(crate) fn end_turn(&mut self, has_timed_out: bool) -> Option<Admission> {
-        let Turn { turns, _case, held, has_company } = self.turn.take()?;
-        turns.is_crowded.fetch_or(has_timed_out && has_company, Relaxed);
-        drop(_case);
-        held?.1
-    }
-
-    /// Whether other cases may have been under way during this one, and so have caused what it saw.
-    pub(crate) fn has_company(&self) -> bool {
-        self.turn.as_ref().is_some_and(|turn| turn.has_company)
-    }
-
-    /// Begins a wait that may last `until` then, and gives up the turn if the server serves others
-    /// meanwhile. One that takes a request at a time would only pile them up.
-    pub(super) fn step_aside(
-        &mut self,
-        until: Instant,
-        done: impl Fn(&Self) -> bool,
-    ) -> SessionResult {
-        let may_leave = |turn: &Turn| turn.held.is_some() && !turn.turns.is_crowded.load(Relaxed);
-        if !self.turn.as_ref().is_some_and(may_leave) {
-            return Ok(());
-        }
-        let blink = self.options.timeouts.blink();
-        if until < self.now() + blink * SHORTEST_WAIT
-            || self.pump_until(self.now() + blink, &done)?
-            || self.conn().phase != Phase::Ready
-            || self.conn().http.session_deleted
-        {
-            return Ok(());
-        }
-        let marker = self.send_marker();
-        let is_back = |session: &Self| session.conn().ledger.waiting(&marker).is_none();
-        let until = until.min(self.now() + self.options.timeouts.moment());
-        self.pump_until(until, |session| is_back(session) || done(session))?;
-        self.inbox.retain(|(message, _)| !message.replies_to(&marker));
-        let goes_on = is_back(self) && !done(self);
-        if let Some(turn) = self.turn.as_mut().filter(|_| goes_on) {
-            (turn.held, turn.has_company) = (None, true);
-        }
-        Ok(())
     }
 }

@@ -27,19 +27,25 @@ fn check_slow_server(annotations: Value, survives: bool, flags: &str) -> (Ran, b
     let tool =
         json!({"name": "look", "inputSchema": {"type": "object"}, "annotations": annotations});
     let seen = json!({"content": [{"type": "text", "text": "Seen."}]});
-    let (mut held, (overlapped, overlaps)) = (None::<(TcpStream, String)>, mpsc::channel());
+    let (mut held, (overlapped, overlaps)) = (None::<(TcpStream, Value)>, mpsc::channel());
     let url = mock(move |line, request, client| match request["method"].as_str() {
         Some("initialize") => send(client, "200 OK", &opening(request)),
         Some("tools/list") => send(client, "200 OK", &reply(request, json!({"tools": [tool]}))),
-        Some("tools/call") if request["params"].get("arguments").is_none() => {
-            held = Some((client, reply(request, seen.clone())));
+        Some("tools/call")
+            if request["params"]["name"] == "look"
+                && request["params"].get("arguments").is_none()
+                && held.is_none() =>
+        {
+            held = Some((client, request.clone()));
             true
         }
         Some("tools/call") => send(client, "200 OK", &reply(request, seen.clone())),
         Some("notifications/cancelled") => {
-            let is_unknown = request["params"]["requestId"].is_string();
-            match held.take().filter(|_| is_unknown) {
-                Some((waiting, body)) => {
+            let id = &request["params"]["requestId"];
+            held.take_if(|(_, call)| call["id"] == *id);
+            match held.take_if(|_| id == "mcp-assay-unknown") {
+                Some((waiting, call)) => {
+                    let body = reply(&call, seen.clone());
                     overlapped.send(()).expect("the test is waiting");
                     survives && send(waiting, "200 OK", &body) && serve_bare(line, request, client)
                 }
@@ -76,7 +82,8 @@ fn nothing_overlaps_with_one_job_or_with_a_tool_that_writes() {
 
 #[test]
 fn a_death_with_two_suspects_is_one_finding_that_blames_neither() {
-    let (ran, has_overlapped) = check_slow_server(read_only(), false, "--only jsonrpc/answered");
+    let (ran, has_overlapped) =
+        check_slow_server(read_only(), false, "--only jsonrpc/answered --timeout 30s");
     assert!(has_overlapped);
     ran.assert_status(1);
     assert_eq!(each(&ran.findings(), "rule"), ["jsonrpc/answered"], "{}", ran.stdout);
