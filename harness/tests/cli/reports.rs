@@ -102,3 +102,14 @@ fn a_death_or_silence_is_headed_by_its_input() {
         );
     }
 }
+
+#[test]
+fn later_warnings_of_a_rule_are_only_named() {
+    let dir = TestDir::new();
+    let tools = ["a 1", "a 2", "a 3", "a 4", "a 5"].map(tool);
+    let server = dir.mock("notes", json!({"tools": tools}));
+    let text = |flags| dir.run(&format!("check --only tools/name {flags} -- {server}")).stdout;
+    let (brief, verbose) = (text(""), text("--verbose"));
+    assert!(brief.contains("warn[tools/name]: also a 4, a 5; --verbose shows them"), "{brief}");
+    assert_eq!([brief, verbose].map(|it| it.matches("mcp-assay replay").count()), [3, 5]);
+}

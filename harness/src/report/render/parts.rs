@@ -91,8 +91,8 @@ pub(super) fn across_revisions<'a>(
     grouped(findings, |it| {
         let file = it.transcript.as_ref().map(|path| path.to_string_lossy());
         let file = file.map(|name| name.replace(it.revision.as_str(), ""));
-        // The message of a tool's outage has arguments, which each revision draws for itself.
-        let message = (!it.key.is_outage() || it.key.subject.is_none()).then_some(&it.message);
+        // A subject and a cause identify it. Each revision draws arguments of its own for the message.
+        let message = it.key.subject.is_none().then_some(&it.message);
         (&it.server, &it.rule, &it.key, it.outcome, &it.known, message, file)
     })
 }
@@ -122,4 +122,23 @@ pub(super) fn grouped<'a, K: PartialEq>(
         }
     }
     groups
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Revision;
+    use crate::judge::Key;
+
+    #[test]
+    fn a_tool_has_one_finding_whatever_each_revision_has_sent() {
+        let count = |subject: Option<&str>| {
+            let both = [Revision::MODERN, Revision::NEWEST_LEGACY].map(|revision| RuleResult {
+                key: Key { subject: subject.map(str::to_owned), cause: None },
+                ..RuleResult::passed("tools/runtime-error", revision, revision.as_str())
+            });
+            across_revisions(both.iter()).len()
+        };
+        assert_eq!([count(Some("tool a")), count(None)], [1, 2]);
+    }
 }

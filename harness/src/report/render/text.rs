@@ -4,9 +4,9 @@ use super::parts::{Page, Remark, across_revisions, grouped, names, server_label}
 use super::{sdk, tools};
 use crate::report::finding::{BOLD, LINE_LENGTH, revisions, style_of};
 use crate::report::{Outcome, Report, RuleResult, SkipKind, styled_finding};
-use crate::text::{cut, printable_lines};
+use crate::text::{cut, printable, printable_lines};
 
-/// The later findings of a rule are shown without their evidence.
+/// The later findings of a rule are shown without their evidence, and its later warnings only by name.
 const SHOWN_IN_FULL: usize = 3;
 
 /// With `verbose`, lists passes and every skip too, and gives every finding in full.
@@ -19,12 +19,21 @@ pub(super) fn render(report: &Report, strict: bool, verbose: bool) -> String {
             .filter(|result| result.outcome == outcome && result.known.is_none())
             .filter(|result| verbose || !sdk::is_folded(result, strict));
         let findings = across_revisions(results);
+        let is_later = |index: usize| {
+            let earlier =
+                findings[..index].iter().filter(|it| it[0].rule == findings[index][0].rule);
+            !verbose && earlier.count() >= SHOWN_IN_FULL
+        };
+        let is_listed = |index: &usize| is_later(*index) && is_repetition(findings[*index][0]);
+        let listed = (0..findings.len()).filter(is_listed).map(|index| findings[index][0]);
+        let lists = grouped(listed, |it| (&it.server, &it.rule));
         for (index, group) in findings.iter().enumerate() {
-            let earlier = findings[..index].iter().filter(|it| it[0].rule == group[0].rule);
-            page.0 += &(styled_finding(
-                group,
-                verbose || earlier.count() < SHOWN_IN_FULL || has_difference(group[0]),
-            ) + "\n");
+            if !is_listed(&index) {
+                let in_full = !is_later(index) || has_difference(group[0]);
+                page.0 += &(styled_finding(group, in_full) + "\n");
+            } else if let Some(list) = lists.iter().find(|it| std::ptr::eq(it[0], group[0])) {
+                page.0 += &by_name(list);
+            }
         }
     }
     page.remarks(
@@ -38,6 +47,22 @@ pub(super) fn render(report: &Report, strict: bool, verbose: bool) -> String {
     page.line(0, BOLD, &subject(report));
     page.line(0, style_of(worst_outcome(report)), &counts(report));
     page.0
+}
+
+/// Whether it is one more tool or the like with the same warning. Each change in `diff` is another.
+fn is_repetition(result: &RuleResult) -> bool {
+    result.outcome == Outcome::Warn && result.key.subject.is_some() && !result.is_of_diff()
+}
+
+fn by_name(warnings: &[&RuleResult]) -> String {
+    let RuleResult { server, rule, .. } = warnings[0];
+    let server = server.as_ref().map_or(String::new(), |name| format!("{name}: "));
+    let subjects = grouped(warnings.iter().copied(), |it| &it.key.subject);
+    let subjects =
+        subjects.iter().filter_map(|it| it[0].key.tool().or(it[0].key.subject.as_deref()));
+    let text = format!("{server}also {}; --verbose shows them", names(subjects.collect()));
+    let style = style_of(Outcome::Warn);
+    format!("{style}warn[{rule}]{style:#}: {}\n\n", printable(&text))
 }
 
 /// Such a finding says little without its evidence.
