@@ -26,8 +26,7 @@ type Verdict = Result<Vec<(Option<String>, String)>, Skip>;
 pub(crate) fn report_reach(plan: &Plan, surveys: &[Survey], reach: &[Reach], report: &mut Report) {
     // What a run that was cut short has missed says nothing of the server or of the settings.
     let is_whole = super::results::cut_short(plan).is_none();
-    let mut whole = Reach::default();
-    reach.iter().cloned().for_each(|part| whole.absorb(part));
+    let whole = Reach::of_revisions(reach);
     report_tools(plan, surveys, &whole, report);
     let settings =
         [(&ALLOWED, patterns(plan, surveys)), (&EXAMPLE, examples(plan, surveys, &whole))];

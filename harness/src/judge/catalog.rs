@@ -111,6 +111,10 @@ impl Catalog {
         }
     }
 
+    pub(crate) fn has_entries(&self, list: &List) -> bool {
+        self.size(list).0 > 0
+    }
+
     /// How many entries are kept of a list, and their weight.
     fn size(&self, list: &List) -> (usize, usize) {
         match *list {
@@ -186,6 +190,16 @@ impl Tool {
 
     pub(crate) fn hint(&self, name: &str) -> Option<bool> {
         self.definition["annotations"][name].as_bool()
+    }
+
+    /// The name and the schema of each argument.
+    pub(crate) fn properties(&self) -> impl Iterator<Item = (&String, &Value)> + Clone {
+        self.definition["inputSchema"]["properties"].as_object().into_iter().flatten()
+    }
+
+    pub(crate) fn requires(&self, argument: &str) -> bool {
+        let required = self.definition["inputSchema"]["required"].as_array();
+        required.is_some_and(|all| all.iter().any(|it| it == argument))
     }
 
     pub(crate) fn is_read_only(&self) -> bool {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::exchanges::Exchanges;
 use super::ledger::Ledger;
 use super::tree::PlantedTree;
-use super::{Catalog, Declarations, Exception, Form, Input, Message, Rule, Sent};
+use super::{Catalog, Declarations, Exception, Form, Input, Message, Rule, Sent, Tool};
 use crate::Revision;
 use crate::spec::TransportKind;
 use crate::spec::protocol::meta;
@@ -97,6 +97,11 @@ impl Connection {
             Some(input) if self.revision.is_modern() => &input.meta()[meta::CLIENT_CAPABILITIES],
             _ => &self.declared,
         }
+    }
+
+    /// The listed tool that `input` calls.
+    pub(crate) fn called(&self, input: &Input) -> Option<&Tool> {
+        self.catalog.tools.get(input.tool()?)
     }
 
     /// How long the server has taken since `start`, less the time that the client held requests back.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::effect::{Effect, EffectKind, Effects, IDLE_SIGHTINGS, MEMORY, add_within_limit};
+use super::effect::{Effect, EffectKind, Effects, IDLE_SIGHTINGS, MEMORY, Usage, add_within_limit};
 use super::tree::TreeChange;
 use super::{Judge, Message, Sent};
 use crate::spec::protocol;
@@ -71,6 +71,10 @@ impl Judge {
         self.observe(|observer, conn, verdicts| observer.logged(&sent, log, conn, verdicts));
     }
 
+    pub(crate) fn measured(&mut self, usage: Usage) {
+        self.observe(|observer, conn, verdicts| observer.measured(usage, conn, verdicts));
+    }
+
     /// Whether the sandbox explains this reply: it refuses a call that met a wall, or that
     /// needed a secret which was withheld.
     pub(super) fn is_excused(&self, sent: &Sent, reply: &Message) -> bool {
@@ -117,6 +121,26 @@ impl Judge {
         if self.waits_for_network(sent).is_some_and(|it| !it.is_shared && !it.has_retried) {
             self.focus(Some(sent));
             self.observe(|observer, conn, verdicts| observer.stuck_offline(sent, conn, verdicts));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Revision;
+    use crate::spec::TransportKind;
+
+    #[test]
+    fn the_retries_of_a_call_that_was_left_are_no_idle_habit() {
+        for has_left_work in [false, true] {
+            let now = std::time::Instant::now();
+            let mut judge =
+                Judge::new(Revision::MODERN, TransportKind::Stdio, Arc::default(), Vec::new(), now);
+            judge.conn.has_left_work = has_left_work;
+            let retry = Effect { kind: EffectKind::BlockedConnection, what: "a.invalid".into() };
+            (0..IDLE_SIGHTINGS).for_each(|_| judge.happened(vec![retry.clone()]));
+            assert_eq!(judge.effects.is_idle(&retry), !has_left_work);
         }
     }
 }

@@ -144,7 +144,7 @@ impl Judge {
             return;
         }
         if sent.input.form != Form::Request {
-            return replies::unanswered(sent, &super::Wait::default(), &mut self.verdicts);
+            return replies::unanswered(sent, &super::Wait::default(), None, &mut self.verdicts);
         }
         let message = format!("the response to {} ended without a reply", sent.outline());
         let severity = if sent.due == Due::Courtesy { Severity::Warn } else { Severity::Fail };

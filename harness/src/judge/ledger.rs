@@ -34,6 +34,8 @@ pub(crate) struct Ledger {
     answered: u64,
     /// Whether anything was ever sent that may draw an error without an id.
     sent_unreadable: bool,
+    /// The latest batch that was under way when an error without an id came, and that error.
+    refused_batch: Option<(Arc<[u8]>, String)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -170,12 +172,24 @@ impl Ledger {
     pub(super) fn match_reply(&mut self, reply: &Message) -> Match {
         let found = match reply.stated_id() {
             Some(id) => self.match_id(id),
-            None => self.match_anonymous(reply),
+            None => {
+                let batched = self.in_flight().find(|sent| sent.input.delivery.batched);
+                if let Some(sent) = batched.filter(|_| reply.error().is_some()) {
+                    self.refused_batch = Some((Arc::clone(&sent.input.line), reply.outline()));
+                }
+                self.match_anonymous(reply)
+            }
         };
         if let Match::Exact(sent) | Match::Altered(sent) = &found {
             self.answer(sent);
         }
         found
+    }
+
+    /// The error that may have been meant for the whole batch of `sent`.
+    pub(super) fn refusal_of(&self, sent: &Sent) -> Option<&str> {
+        let (line, error) = self.refused_batch.as_ref()?;
+        Arc::ptr_eq(line, &sent.input.line).then_some(error)
     }
 
     pub(super) fn answer(&mut self, sent: &Arc<Sent>) {

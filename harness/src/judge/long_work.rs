@@ -17,7 +17,7 @@ pub(super) fn may_take_long(tool: &Tool, arguments: &Value) -> bool {
     let has_word =
         |name: &str, words: &[&str]| words.iter().any(|word| name.to_lowercase().contains(word));
     let schema = &tool.definition["inputSchema"];
-    let mut declared = schema["properties"].as_object().into_iter().flatten();
+    let mut declared = tool.properties();
     let mut given = arguments.as_object().into_iter().flatten();
     let is_brief = |name: &str, property: &Value| {
         let in_milliseconds = units_per_second(name, property) == Some(1000.0);

@@ -32,7 +32,7 @@ mod scope;
 mod thrown;
 mod trace;
 pub(crate) mod tree;
-mod usage;
+
 mod verdicts;
 
 use std::borrow::Cow;
@@ -50,8 +50,7 @@ pub(crate) use self::connection::{Connection, Phase};
 pub(crate) use self::crash::has_trace;
 pub(crate) use self::declarations::{Binding, Declarations, StateConfig, ToolConfig};
 use self::effect::EffectLog;
-pub(crate) use self::effect::Usage;
-pub(crate) use self::effect::{Effect, EffectKind, Effects};
+pub(crate) use self::effect::{Effect, EffectKind, Effects, Usage};
 use self::exception::Exceptions;
 pub(crate) use self::exception::{Exception, Raiser, StackFrame, said_in};
 pub(crate) use self::exchanges::{AccessRefusal, Exchange};

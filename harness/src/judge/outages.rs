@@ -86,7 +86,7 @@ impl Judge {
     /// Prompts and resources do not say whether they reach a network, so they may.
     fn may_take_long(&self, work: &Sent) -> bool {
         let input = &work.input;
-        let tool = input.tool().and_then(|name| self.conn.catalog.tools.get(name));
+        let tool = self.conn.called(input);
         !self.conn.questions.is_empty()
             || tool.is_none_or(|tool| long_work::may_take_long(tool, &input.params["arguments"]))
     }
@@ -113,7 +113,10 @@ impl Judge {
                 self.conn.has_left_work = true;
                 self.stuck_offline(sent)
             }
-            false => replies::unanswered(sent, wait, &mut self.verdicts),
+            false => {
+                let refusal = self.conn.ledger.refusal_of(sent);
+                replies::unanswered(sent, wait, refusal, &mut self.verdicts)
+            }
         }
     }
 

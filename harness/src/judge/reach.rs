@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value};
 use wildmatch::WildMatch;
 
-use super::{Conduct, Connection, Message, Sent};
+use super::{Conduct, Connection, Form, Message, Sent};
 use crate::text::cut;
 use crate::text::placeholder::{OUTSIDE, WORKSPACE};
 
@@ -48,6 +48,22 @@ struct Refusal {
 }
 
 impl Reach {
+    /// Where no tool works, all tend to give the same reason, which would hide each one's own.
+    pub(crate) fn of_revisions(parts: &[Self]) -> Self {
+        let (working, failing): (Vec<_>, Vec<_>) =
+            parts.iter().cloned().partition(|it| it.tools().any(|(_, calls)| calls.succeeded > 0));
+        let mut whole = Self::default();
+        working.into_iter().for_each(|part| whole.absorb(part));
+        let explained = whole.tools().filter(|(_, calls)| calls.refusal().is_some());
+        let explained: Vec<_> = explained.map(|(name, _)| name.to_owned()).collect();
+        for mut part in failing {
+            let own = part.tools.iter_mut().filter(|(name, _)| explained.contains(name));
+            own.for_each(|(_, tried)| tried.calls.refusals.clear());
+            whole.absorb(part);
+        }
+        whole
+    }
+
     pub(crate) fn tool(&self, name: &str) -> Option<&ToolCalls> {
         self.tools.get(name)
     }
@@ -90,8 +106,10 @@ impl Reach {
     }
 
     fn count(&mut self, sent: &Sent, conn: &Connection, calls: impl FnOnce() -> Calls) {
-        let name = sent.input.name().filter(|_| sent.input.requests("tools/call"));
-        let Some(tool) = name.and_then(|name| conn.catalog.tools.get(name)) else { return };
+        let Some(tool) = conn.called(&sent.input).filter(|_| sent.input.form == Form::Request)
+        else {
+            return;
+        };
         let arguments = sent.input.params["arguments"].as_object();
         let examples = conn.declarations.tools.get(&tool.name).map_or(&[][..], |it| &it.examples);
         let example = examples.iter().position(|it| arguments.is_some_and(|sent| agree(it, sent)));
@@ -169,5 +187,19 @@ mod tests {
             calls.add(&Calls { refusals: vec![Refusal::new(said.into())], ..Calls::default() });
         }
         assert_eq!(calls.refusal(), Some("No project 'a'."));
+    }
+
+    #[test]
+    fn a_revision_in_which_nothing_works_hides_no_reason() {
+        let reach = |succeeded, said: &str, count| {
+            let refusals = vec![Refusal { count, ..Refusal::new(said.into()) }];
+            let calls = Calls { succeeded, refusals, ..Calls::default() };
+            let tools = [("a".to_owned(), ToolCalls { calls, ..ToolCalls::default() })].into();
+            Reach { tools, ..Reach::default() }
+        };
+        let parts = [reach(0, "Shake hands first.", 9), reach(1, "No such skill.", 1)];
+        for (count, said) in [(1, "Shake hands first."), (2, "No such skill.")] {
+            assert_eq!(Reach::of_revisions(&parts[..count]).tools["a"].calls.refusal(), Some(said));
+        }
     }
 }

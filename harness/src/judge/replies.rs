@@ -194,7 +194,8 @@ pub(super) fn stray(reply: &Message, verdicts: &mut Verdicts) {
     verdicts.broke(&STRAY_REPLY, format!("{} with {id} answers no request", reply.outline()));
 }
 
-pub(super) fn unanswered(sent: &Sent, wait: &Wait, verdicts: &mut Verdicts) {
+/// `refusal` is an error without an id that came in place of the reply.
+pub(super) fn unanswered(sent: &Sent, wait: &Wait, refusal: Option<&str>, verdicts: &mut Verdicts) {
     if wait.shows_crash(sent) {
         let message =
             format!("{} was never answered, and the server logged a crash", sent.outline());
@@ -227,6 +228,9 @@ pub(super) fn unanswered(sent: &Sent, wait: &Wait, verdicts: &mut Verdicts) {
         (Due::Courtesy, _) => (&MALFORMED_ANSWERED, Severity::Warn),
         _ => return,
     };
-    let message = format!("{} was never answered", sent.outline());
+    let message = match refusal {
+        Some(error) => format!("{} got only {error} without an id", sent.outline()),
+        None => format!("{} was never answered", sent.outline()),
+    };
     verdicts.broke(rule, message).severity(severity).symptom(Symptom::Silence).expected("a reply");
 }

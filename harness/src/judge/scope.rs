@@ -22,7 +22,7 @@ const OWN_AREAS: [&str; 14] = [
     "state",
 ];
 
-const OWN_RULES: [&str; 11] = [
+const OWN_RULES: [&str; 10] = [
     "completion/shape",
     "host/constraint-lost",
     "host/form-refused",
@@ -32,7 +32,6 @@ const OWN_RULES: [&str; 11] = [
     "host/tool-dropped",
     "http/header-annotation",
     "progress/increases",
-    "roots/declared",
     "roots/unavailable",
 ];
 

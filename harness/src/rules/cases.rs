@@ -3,8 +3,10 @@
 use mcp_assay_wire::Id;
 use serde_json::{Value, json};
 
+use crate::judge::Tool;
 use crate::probe::{Backlog, FirstCall, Prober};
 use crate::session::{Session, SessionResult};
+use crate::values::generate::Generator;
 
 pub(super) fn request(prober: &mut Prober<'_>, method: &str, params: Value) {
     prober.case(|session| session.request(method, params));
@@ -60,4 +62,11 @@ pub(super) fn harmless_line(session: &mut Session) -> String {
 
 pub(super) fn harmless_line_as(session: &Session, id: &Id) -> String {
     session.request_line(id, session.harmless_method(), json!({}))
+}
+
+/// A plain value for every argument, optional or not.
+pub(super) fn plain_values(tool: &Tool, seed: u64) -> Value {
+    let full =
+        tool.input_schema().and_then(|it| Generator::new(seed).for_tool(&tool.name).full(it));
+    full.unwrap_or_default()
 }

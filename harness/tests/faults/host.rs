@@ -2,7 +2,7 @@ use mcp_assay_server::Server;
 use serde_json::{Value, json};
 
 use crate::fault::{Fault, fails, warns};
-use crate::tap::{Tap, config, write};
+use crate::tap::{Tap, config};
 
 /// Cargo sets it for every test, and Codex does not pass it on.
 const WITHHELD: &str = "CARGO_MANIFEST_DIR";
@@ -101,11 +101,7 @@ fn plain() -> Tap {
 }
 
 fn edit(change: impl Fn(&Value, &mut Value) + Send + 'static) {
-    let on_output = Box::new(move |request: &Value, mut message: Value| {
-        change(request, &mut message);
-        write(&message);
-    });
-    Tap { on_output, ..plain() }.serve();
+    plain().editing(change).serve();
 }
 
 fn tool(name: &str, mut fields: Value) -> Value {

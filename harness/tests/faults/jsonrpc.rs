@@ -168,6 +168,16 @@ fn malformed() -> Vec<Fault> {
                 Tap { on_input, ..Tap::default() }.serve();
             })
         },
+        Fault {
+            revision: "2025-03-26",
+            inspect: |transcript| {
+                assert!(transcript.contains("got only error -32700"), "{transcript}")
+            },
+            ..fails("jsonrpc/batch", "takes an array for broken JSON", || {
+                answer(|message| message.is_array().then(|| error(-32700)));
+            })
+            .also(&["jsonrpc/illegal-batch"])
+        },
         fails("jsonrpc/illegal-batch", "reads the first element of none", || {
             die_on(|_, message| *message == json!([]));
         }),

@@ -13,7 +13,7 @@ pub fn faults() -> Vec<Fault> {
 fn handshake() -> Vec<Fault> {
     vec![
         warns("lifecycle/newest-offer", "offers its oldest", || {
-            crate::slips::misread(|request| {
+            misread(|request| {
                 if matches!(
                     request["params"]["protocolVersion"].as_str(),
                     Some("1999-01-01" | "2999-12-31")

@@ -6,7 +6,7 @@ use crate::slips::{LOG_LEVEL, VERSION, edit_params, edit_result, misread, recode
 pub fn faults() -> Vec<Fault> {
     vec![
         fails("logging/no-credentials", "logs a header", || {
-            crate::slips::edit_params("notifications/message", |params| {
+            edit_params("notifications/message", |params| {
                 params["data"] = format!("Authorization: Bearer {}", "a1".repeat(12)).into();
             });
         }),

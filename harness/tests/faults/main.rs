@@ -18,6 +18,7 @@ mod jsonrpc;
 mod lifecycle;
 mod lists;
 mod logging;
+mod lookalikes;
 mod meta;
 mod nextest;
 mod notifications;
@@ -108,7 +109,7 @@ fn main() -> ExitCode {
             None if name == planted::BUGGY => planted::serve(true),
             None if name == planted::FIXED => planted::serve(false),
             None if state::serve(name) || chains::serve(name) || tool_errors::serve(name) => {}
-            None if shelf::serve(name) || data::serve(name) => {}
+            None if shelf::serve(name) || data::serve(name) || lookalikes::serve(name) => {}
             None => odd::serve(name),
         }
         return ExitCode::SUCCESS;
@@ -141,7 +142,7 @@ fn main() -> ExitCode {
     let trials =
         trials.chain(planted::trials()).chain(suite::trials()).chain([tool_errors::trial()]);
     let trials = trials.chain(state::trials()).chain(chains::trials()).chain(shelf::trials());
-    let trials = trials.chain(data::trials()).chain(nextest::trials());
+    let trials = trials.chain(data::trials()).chain(lookalikes::trials()).chain(nextest::trials());
     let mut arguments = Arguments::from_args();
     // The built-in test harness reads this variable, and `libtest_mimic` does not.
     let threads = std::env::var("RUST_TEST_THREADS").ok().and_then(|count| count.parse().ok());

@@ -10,7 +10,7 @@ use libtest_mimic::Trial;
 use serde_json::{Value, json};
 
 use crate::fault::{LEGACY, MODERN, findings, report};
-use crate::slips::{VERSION, is_request, lose, remove, rewrite};
+use crate::slips::{is_modern, is_request, lose, remove, rewrite};
 use crate::tap::{Tap, answer, die_on, edit, error, write, write_bytes};
 
 const BOTH: &[&str] = &[MODERN, LEGACY];
@@ -177,10 +177,6 @@ fn draws_nothing(odd: &Odd, flags: &[&str]) -> Result<(), libtest_mimic::Failed>
 pub fn serve(name: &str) {
     let odd = SERVERS.iter().find(|odd| odd.what == name);
     (odd.unwrap_or_else(|| panic!("no server is called {name}")).serve)();
-}
-
-fn is_modern(message: &Value) -> bool {
-    message["params"]["_meta"].get(VERSION).is_some()
 }
 
 /// Each reply waits a moment, and any that is ready by then overtakes it.

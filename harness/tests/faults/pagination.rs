@@ -10,8 +10,8 @@ pub fn faults() -> Vec<Fault> {
             crate::tap::die_on(|_, request| request["params"]["cursor"] == "");
         }),
         warns("pagination/stable-cursor", "uses it up", || {
-            let mut last = serde_json::Value::Null;
-            crate::slips::refuse(-32602, move |request| {
+            let mut last = Value::Null;
+            refuse(-32602, move |request| {
                 let cursor = request["params"]["cursor"].clone();
                 std::mem::replace(&mut last, cursor.clone()) == cursor && cursor.is_string()
             });

@@ -1,6 +1,7 @@
 //! The common kinds of fault, each a server built on the tap.
 
-use serde_json::Value;
+use mcp_assay_server::{Config, Server};
+use serde_json::{Value, json};
 
 use crate::tap::{Tap, answer, edit, error, write};
 
@@ -89,8 +90,40 @@ pub fn replace(reply: &mut Value, mut body: Value) {
 pub fn complete(mut members: Value) -> Value {
     members["resultType"] = "complete".into();
     members["_meta"]["io.modelcontextprotocol/serverInfo"] =
-        serde_json::json!({"name": "faulty", "version": "1"});
-    serde_json::json!({"result": members})
+        json!({"name": "faulty", "version": "1"});
+    json!({"result": members})
+}
+
+/// Serves only these tools. `call` gets the params of each call, and gives the body of its reply.
+pub fn own_tools(tools: Vec<Value>, mut call: impl FnMut(&Value) -> Value + Send + 'static) {
+    let server = Server::new(Config::new()).expect("the server starts");
+    Tap { server, ..Tap::default() }
+        .editing(move |request, message| {
+            let is_own = tools.iter().any(|it| it["name"] == request["params"]["name"]);
+            if message["result"]["tools"].is_array() {
+                message["result"]["tools"] = tools.clone().into();
+            } else if request["method"] == "tools/call" && is_own {
+                let mut body = call(&request["params"]);
+                if let Some(result) = body.get_mut("result").filter(|_| is_modern(request)) {
+                    body = complete(result.take());
+                }
+                replace(message, body);
+            }
+        })
+        .serve();
+}
+
+/// The body of a reply that is one text.
+pub fn text(text: &str) -> Value {
+    json!({"result": {"content": [{"type": "text", "text": text}]}})
+}
+
+pub fn refusal(why: &str) -> Value {
+    json!({"result": {"content": [{"type": "text", "text": why}], "isError": true}})
+}
+
+pub fn is_modern(message: &Value) -> bool {
+    message["params"]["_meta"].get(VERSION).is_some()
 }
 
 pub fn is_request(message: &Value) -> bool {

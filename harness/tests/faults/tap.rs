@@ -34,6 +34,15 @@ pub fn config() -> Config {
 }
 
 impl Tap {
+    /// Changes each message of the server, given the request that it answers.
+    pub fn editing(self, mut change: impl FnMut(&Value, &mut Value) + Send + 'static) -> Self {
+        let on_output = Box::new(move |request: &Value, mut message: Value| {
+            change(request, &mut message);
+            write(&message);
+        });
+        Self { on_output, ..self }
+    }
+
     pub fn serve(self) {
         self.serve_lines(BufReader::new(io::stdin()).split(b'\n').map_while(Result::ok));
     }
@@ -77,13 +86,8 @@ pub fn write_bytes(bytes: &[u8]) {
     let _ = stdout.write_all(bytes).and_then(|()| stdout.flush());
 }
 
-/// Changes each message of the server, given the request that it answers.
-pub fn edit(mut change: impl FnMut(&Value, &mut Value) + Send + 'static) {
-    let on_output = Box::new(move |request: &Value, mut message: Value| {
-        change(request, &mut message);
-        write(&message);
-    });
-    Tap { on_output, ..Tap::default() }.serve();
+pub fn edit(change: impl FnMut(&Value, &mut Value) + Send + 'static) {
+    Tap::default().editing(change).serve();
 }
 
 /// Answers the requests for which `body` gives a `result` or `error` member, without the server.

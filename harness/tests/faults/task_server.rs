@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use serde_json::{Value, json};
 
-use crate::slips::VERSION;
+use crate::slips::is_modern;
 use crate::tap::{Tap, error, write};
 
 /// The name of the odd server that is this one without a slip.
@@ -17,7 +17,8 @@ pub const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";
 pub fn serve(slip: fn(&Value, &mut Value)) {
     let mut statuses = BTreeMap::new();
     let on_input = Box::new(move |line, request: &Value| {
-        let is_own = is_legacy(request) && request["jsonrpc"] == "2.0" && request["id"].is_number();
+        let is_own =
+            !is_modern(request) && request["jsonrpc"] == "2.0" && request["id"].is_number();
         let Some(mut reply) = is_own.then(|| answer(&mut statuses, request)).flatten() else {
             return Some(line);
         };
@@ -32,7 +33,7 @@ pub fn serve(slip: fn(&Value, &mut Value)) {
                 json!({"list": {}, "cancel": {}, "requests": {"tools": {"call": {}}}});
         }
         if let Some(Value::Array(tools)) = message.pointer_mut("/result/tools")
-            && is_legacy(request)
+            && !is_modern(request)
         {
             tools.push(json!({
                 "name": TOOL,
@@ -44,10 +45,6 @@ pub fn serve(slip: fn(&Value, &mut Value)) {
         write(&message);
     });
     Tap { on_input, on_output, ..Tap::default() }.serve();
-}
-
-fn is_legacy(request: &Value) -> bool {
-    request["params"]["_meta"][VERSION].is_null()
 }
 
 /// A task works until its result is asked for.

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use crate::fault::{Fault, fails, warns};
 use crate::slips::{CAPABILITIES, edit_result, misread, recode, refuse, remove, rename};
 use crate::tap::{edit, error};
-use crate::task_server::{TOOL, serve};
+use crate::task_server::{RELATED_TASK, TOOL, serve};
 
 pub fn faults() -> Vec<Fault> {
     let of_2025 =
@@ -65,6 +65,19 @@ fn of_2025() -> Vec<Fault> {
                 }
             });
         }),
+        Fault {
+            check: &["check", "--only", "tasks/created"],
+            inspect: |transcript| {
+                assert!(transcript.contains("`_meta` names another"), "{transcript}")
+            },
+            ..fails("tasks/unknown", "dies on a related task", || {
+                serve(|request, _| {
+                    if request["params"]["_meta"].get(RELATED_TASK).is_some() {
+                        std::process::exit(1);
+                    }
+                });
+            })
+        },
         fails("tasks/unknown", "any cursor", || {
             serve(|request, reply| {
                 if request["params"]["cursor"].is_string() {

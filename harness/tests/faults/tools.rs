@@ -2,7 +2,8 @@ use serde_json::{Value, json};
 
 use crate::fault::{Fault, fails, warns};
 use crate::slips::{
-    complete, edit_entries, edit_result, elements, refuse, remove, rename, replace,
+    complete, edit_entries, edit_result, elements, misread, refusal, refuse, remove, rename,
+    replace, text,
 };
 use crate::tap::{answer, die_on, edit, error};
 
@@ -16,15 +17,15 @@ pub fn faults() -> Vec<Fault> {
 fn listing() -> Vec<Fault> {
     vec![
         warns("tools/secret-header", "mirrors a key", || {
-            crate::slips::edit_entries("tools/list", "tools", |tool| {
-                let key = serde_json::json!({"type": "string", "x-mcp-header": "Key"});
+            edit_entries("tools/list", "tools", |tool| {
+                let key = json!({"type": "string", "x-mcp-header": "Key"});
                 tool["inputSchema"]["properties"]["apiKey"] = key;
             });
         })
         .also(&["tools/invalid-arguments"]),
         warns("tools/case-sensitive", "lowers the name", || {
-            crate::slips::misread(|request| {
-                if let Some(serde_json::Value::String(name)) = request.pointer_mut("/params/name") {
+            misread(|request| {
+                if let Some(Value::String(name)) = request.pointer_mut("/params/name") {
                     name.make_ascii_lowercase();
                 }
             });
@@ -97,7 +98,7 @@ fn results() -> Vec<Fault> {
         }),
         warns("tools/hidden-output-error", "its SDK rejects the output", || {
             edit_output(|reply| {
-                replace(reply, failure("Output validation error: status is required"))
+                replace(reply, modern(refusal("Output validation error: status is required")))
             });
         }),
         warns("tools/text-fallback", "leaves content empty", || {
@@ -114,16 +115,16 @@ fn results() -> Vec<Fault> {
 fn arguments() -> Vec<Fault> {
     vec![
         fails("tools/unknown-tool", "calls a handler that is not there", || {
-            crate::tap::die_on(|_, request| is_unknown(request));
+            die_on(|_, request| is_unknown(request));
         }),
         warns("tools/unknown-tool", "reports success", || {
-            answer(|request| is_unknown(request).then(|| complete(text("Unknown tool"))));
+            answer(|request| is_unknown(request).then(|| modern(text("Unknown tool"))));
         }),
         warns("tools/unknown-tool", "reports a failure of the tool", || {
-            answer(|request| is_unknown(request).then(|| failure("Unknown tool")));
+            answer(|request| is_unknown(request).then(|| modern(refusal("Unknown tool"))));
         }),
         warns("tools/invalid-arguments", "never validates", || {
-            answer(|request| is_bad_greeting(request).then(|| complete(text("Hello, undefined!"))));
+            answer(|request| is_bad_greeting(request).then(|| modern(text("Hello, undefined!"))));
         }),
         fails("tools/invalid-arguments", "calls a method of a number", || {
             die_on(|_, request| is_bad_greeting(request));
@@ -174,14 +175,9 @@ fn edit_output(change: fn(&mut Value)) {
     });
 }
 
-fn text(text: &str) -> Value {
-    json!({"content": [{"type": "text", "text": text}]})
-}
-
-fn failure(message: &str) -> Value {
-    let mut body = complete(text(message));
-    body["result"]["isError"] = true.into();
-    body
+/// A result of 2026-07-28.
+fn modern(mut body: Value) -> Value {
+    complete(body["result"].take())
 }
 
 /// Whether the call passes validation, and so reaches a tool that takes no arguments.

@@ -1,5 +1,6 @@
 //! What a tool says that it is for. Much that is a fault in most tools is the job of a few.
 
+use crate::explore::words_of;
 use crate::judge::Tool;
 use crate::spec::pointer::nodes;
 use crate::values::read::Words;
@@ -25,6 +26,11 @@ pub(super) enum Runs {
     Expressions,
     /// Commands or code, which can do anything.
     Programs,
+}
+
+/// Whether a name or the start of a text has one of the words, which are in the singular.
+pub(super) fn has_word(text: &str, words: &str) -> bool {
+    words_of(text).iter().any(|own| words.split_whitespace().any(|word| word == own))
 }
 
 impl Purpose {

@@ -49,7 +49,7 @@ impl Observer for Leaks {
                     |text: &str| spellings.iter().any(|it| it.find(text.as_bytes()).is_some());
                 strings(&message.value).any(holds)
             });
-        let tool = sent.input.tool().and_then(|name| conn.catalog.tools.get(name));
+        let tool = conn.called(&sent.input);
         let Some(leaked) = leaked else {
             return tool.into_iter().for_each(|_| verdicts.held(&SECRET_LEAK));
         };

@@ -57,7 +57,7 @@ pub(super) fn for_each_tool<'a>(
             tool,
             schema,
             first,
-            full: plain_values(tool, prober.plan.seed),
+            full: cases::plain_values(tool, prober.plan.seed),
             relations,
             is_writer: relations.tool(&tool.name).is_some_and(|it| it.role != Role::Read),
             ration: &mut ration,
@@ -68,12 +68,6 @@ pub(super) fn for_each_tool<'a>(
         vary(prober, &mut variation);
     });
     ration.finish(prober, what);
-}
-
-pub(super) fn plain_values(tool: &Tool, seed: u64) -> Value {
-    let full =
-        tool.input_schema().and_then(|it| Generator::new(seed).for_tool(&tool.name).full(it));
-    full.unwrap_or_default()
 }
 
 impl<'a> Variation<'a, '_> {

@@ -60,7 +60,8 @@ struct Errors {
 impl Observer for Errors {
     fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         if let Some(said) = reply.error().and_then(|error| error["message"].as_str()) {
-            verdicts.require(&MESSAGE, !is_stack_trace(said), || {
+            // Most errors are one line, and the patterns take a while to compile.
+            verdicts.require(&MESSAGE, !said.contains('\n') || !judge::has_trace(said), || {
                 format!("the error for {} holds a stack trace", sent.input.outline())
             });
         }
@@ -137,15 +138,6 @@ fn judge_code(code: i64, sent: &Sent, conn: &Connection, verdicts: &mut Verdicts
     let is_standard = matches!(code, code::PARSE_ERROR | -32603..=-32600 | -32099..=-32020);
     let is_free = misuse.is_some() || is_standard || !(-32768..=-32000).contains(&code);
     verdicts.require(&OWN_CODE, is_free, got);
-}
-
-/// Knows the traces of Python, of Go, and of JavaScript, Java and .NET.
-fn is_stack_trace(message: &str) -> bool {
-    let is_frame =
-        |line: &&str| line.starts_with([' ', '\t']) && line.trim_start().starts_with("at ");
-    message.contains("Traceback (most recent call last)")
-        || message.contains("\ngoroutine ")
-        || message.lines().filter(is_frame).count() >= 2
 }
 
 fn withdraw_capabilities(prober: &mut Prober<'_>) {

@@ -62,20 +62,23 @@ impl Observer for Roots {
 
     fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
         if asking::in_reply(reply).any(|question| question.method == ROOTS) {
-            judge(conn.client_capabilities(Some(&sent.input)), verdicts);
+            judge(Some(&sent.input), conn, verdicts);
         }
     }
 
     fn requested(&mut self, call: &Call<'_>, conn: &Connection, verdicts: &mut Verdicts) {
         if call.method == ROOTS && !conn.revision.is_modern() {
-            judge(conn.client_capabilities(None), verdicts);
+            let work = conn.ledger.in_flight().rfind(|sent| !sent.is_marker);
+            judge(work.map(|sent| &sent.input), conn, verdicts);
         }
     }
 }
 
-fn judge(capabilities: &Value, verdicts: &mut Verdicts) {
-    verdicts.require(&DECLARED, capabilities.get("roots").is_some(), || {
-        "the server asked for roots, which the client did not declare".to_owned()
+/// One helper often asks for every tool, so the request is named and is no subject of the finding.
+fn judge(during: Option<&Input>, conn: &Connection, verdicts: &mut Verdicts) {
+    verdicts.require(&DECLARED, conn.client_capabilities(during).get("roots").is_some(), || {
+        let during = during.map_or(String::new(), |it| format!(", during {}", it.outline()));
+        format!("the server asked for roots, which the client did not declare{during}")
     });
 }
 

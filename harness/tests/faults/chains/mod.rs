@@ -10,9 +10,11 @@ use libtest_mimic::Trial;
 use mcp_assay_server::internals::{Confiner, ResolveLinks};
 use serde_json::{Value, json};
 
-use self::tracker::{Ids, KINDS, Last, Tracker, refusal, text};
+use self::tracker::{Ids, KINDS, Last, Tracker};
+
 use crate::fault::{Fault, fails, findings, report, warns};
 use crate::path::toy::root;
+use crate::slips::{refusal, text};
 
 const ALLOWED: &[&str] = &["--allow-tool", "*"];
 const WITH_REAL_DATA: &str = "chains::real_data";

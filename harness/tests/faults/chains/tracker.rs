@@ -4,10 +4,9 @@
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 
-use mcp_assay_server::{Config, Server};
 use serde_json::{Value, json};
 
-use crate::tap::{Tap, write};
+use crate::slips::{own_tools, refusal, text};
 
 pub const KINDS: [&str; 4] = ["team", "project", "issue", "comment"];
 
@@ -49,14 +48,6 @@ pub struct Tracker {
     breaks_on_progress: bool,
 }
 
-pub fn text(text: &str) -> Value {
-    json!({"result": {"content": [{"type": "text", "text": text}]}})
-}
-
-pub fn refusal(why: &str) -> Value {
-    json!({"result": {"content": [{"type": "text", "text": why}], "isError": true}})
-}
-
 fn random() -> u64 {
     RandomState::new().hash_one(0)
 }
@@ -79,30 +70,14 @@ impl Tracker {
     }
 
     pub fn serve(mut self) {
-        let on_output = Box::new(move |request: &Value, mut message: Value| {
-            let params = &request["params"];
-            let is_own = |it: &Value| it["name"] == params["name"];
-            if message["result"]["tools"].is_array() {
-                message["result"]["tools"] = self.tools().into();
-            } else if request["method"] == "tools/call" && self.tools().iter().any(is_own) {
-                let tool = params["name"].as_str().expect("a name");
-                let breaks = self.breaks_on_progress && tool == "create_project";
-                message = match params["_meta"].get("progressToken").filter(|_| breaks) {
-                    Some(_) => refusal("Something went wrong."),
-                    None => self.call(tool, &params["arguments"]),
-                };
-                (message["jsonrpc"], message["id"]) = ("2.0".into(), request["id"].clone());
-                let is_modern = params["_meta"].to_string().contains("/protocolVersion");
-                if let Some(result) = message.get_mut("result").filter(|_| is_modern) {
-                    let server = json!({"name": "tracker", "version": "1"});
-                    result["resultType"] = "complete".into();
-                    result["_meta"] = json!({"io.modelcontextprotocol/serverInfo": server});
-                }
+        own_tools(self.tools(), move |params| {
+            let tool = params["name"].as_str().expect("a name");
+            let breaks = self.breaks_on_progress && tool == "create_project";
+            match params["_meta"].get("progressToken").filter(|_| breaks) {
+                Some(_) => refusal("Something went wrong."),
+                None => self.call(tool, &params["arguments"]),
             }
-            write(&message);
         });
-        let server = Server::new(Config::new()).expect("the server starts");
-        Tap { server, on_output, ..Tap::default() }.serve();
     }
 
     /// The name of the argument that names a thing of this kind.

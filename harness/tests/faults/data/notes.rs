@@ -4,10 +4,9 @@ use std::fs;
 use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 
-use mcp_assay_server::{Config, Server};
 use serde_json::{Value, json};
 
-use crate::tap::{Tap, write};
+use crate::slips::{own_tools, refusal, text};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Quirk {
@@ -55,27 +54,10 @@ struct Notes {
 
 pub fn serve(quirk: Quirk) {
     let mut notes = Notes { quirk, all: Vec::new(), clock: 0, history: Vec::new() };
-    let on_output = Box::new(move |request: &Value, mut message: Value| {
-        let params = &request["params"];
-        if message["result"]["tools"].is_array() {
-            message["result"]["tools"] = tools().into();
-        } else if request["method"] == "tools/call"
-            && tools().iter().any(|it| it["name"] == params["name"])
-        {
-            let outcome =
-                notes.call(params["name"].as_str().expect("a name"), &params["arguments"]);
-            let is_error = outcome.is_err();
-            let text = outcome.map_or_else(String::from, |it| notes.stamped(it).to_string());
-            let content = json!([{"type": "text", "text": text}]);
-            let result = json!({"content": content, "isError": is_error, "resultType": "complete"});
-            message = json!({"jsonrpc": "2.0", "id": request["id"], "result": result});
-            let server = json!({"name": "notes", "version": "1"});
-            message["result"]["_meta"] = json!({"io.modelcontextprotocol/serverInfo": server});
-        }
-        write(&message);
+    own_tools(tools(), move |params| {
+        let outcome = notes.call(params["name"].as_str().expect("a name"), &params["arguments"]);
+        outcome.map_or_else(refusal, |it| text(&notes.stamped(it).to_string()))
     });
-    let server = Server::new(Config::new()).expect("the server starts");
-    Tap { server, on_output, ..Tap::default() }.serve();
 }
 
 fn tools() -> Vec<Value> {

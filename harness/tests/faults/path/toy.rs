@@ -3,11 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use mcp_assay_server::{Config, Server};
 use serde_json::{Value, json};
 
 use super::{Confine, sound};
-use crate::tap::{Tap, write};
+use crate::slips::{own_tools, refusal, text};
 
 /// Gets the arguments, and returns the text of the result or `None` to refuse.
 type Run = Box<dyn Fn(&Value) -> Option<String> + Send>;
@@ -47,24 +46,9 @@ impl Toy {
         if self.is_closed {
             tool["annotations"]["openWorldHint"] = false.into();
         }
-        let on_output = Box::new(move |request: &Value, mut message: Value| {
-            if message["result"]["tools"].is_array() {
-                message["result"]["tools"] = json!([tool]);
-            } else if request["method"] == "tools/call" && request["params"]["name"] == "toy" {
-                let text = (self.run)(&request["params"]["arguments"]);
-                let server = json!({"name": "toy", "version": "1"});
-                let result = json!({
-                    "resultType": "complete",
-                    "isError": text.is_none(),
-                    "content": [{"type": "text", "text": text.unwrap_or("Refused.".into())}],
-                    "_meta": {"io.modelcontextprotocol/serverInfo": server},
-                });
-                message = json!({"jsonrpc": "2.0", "id": request["id"], "result": result});
-            }
-            write(&message);
+        own_tools(vec![tool], move |params| {
+            (self.run)(&params["arguments"]).map_or(refusal("Refused."), |it| text(&it))
         });
-        let server = Server::new(Config::new()).expect("the server starts");
-        Tap { server, on_output, ..Tap::default() }.serve();
     }
 }
 

@@ -27,8 +27,8 @@ pub enum Quirk {
     KeepsFiles,
     KeepsChildren,
     KeepsMemory,
-    /// Legal: access times, a log of calls, request ids, a listing of one page, a reader that
-    /// shows only the latest draft in a folder, and one that lists the samples as they are added.
+    /// Legal: access times, a log of calls, request ids, a listing of one page, readers that show
+    /// only the latest draft, version or loaded sheet, and one that lists the samples as they are added.
     Bookkeeping,
     /// Legal: a pool of files and a cache, which fill and stop.
     Fills,
@@ -136,6 +136,10 @@ fn tools(quirk: Quirk) -> Vec<Value> {
         tools.push(tool("list_calls", &[], reads));
         tools.push(tool("add_draft", &["folder_name", "text"], adds));
         tools.push(tool("show_draft", &["folder_name"], reads));
+        tools.push(tool("load_sheet", &["name", "text"], adds));
+        tools.push(tool("show_sheet", &["name"], reads));
+        tools.push(tool("add_version", &["name", "text"], adds));
+        tools.push(tool("get_latest_version", &["name"], reads));
         tools.push(tool("measure_image", &["image_path"], reads));
         tools.push(tool("list_images", &[], reads));
     }
@@ -148,6 +152,7 @@ fn call(quirk: Quirk, user: &str, tool: &str, arguments: &Value) -> Result<Value
     own.calls.push(tool.to_owned());
     let page = (user.to_owned(), text("name"));
     let folder = (format!("drafts of {user}"), text("folder_name"));
+    let named = |tool: &str| (format!("{:?} of {user}", tool.rsplit('_').next()), text("name"));
     let mut reply = match tool {
         "measure_image" => {
             json!({"bytes": std::fs::metadata(text("image_path")).or(Err("No such file."))?.len()})
@@ -158,6 +163,13 @@ fn call(quirk: Quirk, user: &str, tool: &str, arguments: &Value) -> Result<Value
                 .flatten()
                 .flatten();
             json!(files.map(|it| it.path()).collect::<Vec<_>>())
+        }
+        "load_sheet" | "add_version" => {
+            own.pages.insert(named(tool), text("text"));
+            json!({"added": true})
+        }
+        "show_sheet" | "get_latest_version" => {
+            json!({"text": own.pages.get(&named(tool)).ok_or("No such name.")?})
         }
         "add_draft" => {
             own.pages.insert(folder, text("text"));

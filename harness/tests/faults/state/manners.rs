@@ -6,7 +6,7 @@ use std::time::UNIX_EPOCH;
 use serde_json::{Value, json};
 
 use super::formats::{hex, random};
-use crate::tap::{Tap, write};
+use crate::tap::Tap;
 
 impl Tap {
     /// Changes the params of each retry, given the state that was issued last.
@@ -34,13 +34,11 @@ impl Tap {
 
     /// Changes the reply to each retry, given the retry's params.
     pub fn wording(self, change: fn(&Value, &mut Value)) -> Self {
-        let on_output = Box::new(move |request: &Value, mut reply: Value| {
+        self.editing(move |request, reply| {
             if request["params"].get("inputResponses").is_some() {
-                change(&request["params"], &mut reply);
+                change(&request["params"], reply);
             }
-            write(&reply);
-        });
-        Self { on_output, ..self }
+        })
     }
 }
 

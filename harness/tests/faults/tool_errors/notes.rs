@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 
-use mcp_assay_server::{Config, Server};
 use serde_json::{Value, json};
 
-use crate::tap::{Tap, write};
+use crate::slips::{own_tools, refusal, text};
 
 /// What starts with this is sent as a JSON-RPC error.
 pub const UNCAUGHT: &str = "Uncaught ";
@@ -58,47 +57,33 @@ pub fn serve(mut tools: Vec<Tool>) {
     tools.push(tool("delete_note", json!({}), |call| call.found().map(|_| "Deleted.".to_owned())));
     let mut notes: HashMap<String, Option<Value>> = HashMap::new();
     let (mut latest, mut repeats) = (Value::Null, 0);
-    let on_output = Box::new(move |request: &Value, mut message: Value| {
-        let (name, arguments) = (&request["params"]["name"], &request["params"]["arguments"]);
-        let called = tools.iter().find(|it| it.definition["name"] == *name);
-        if message["result"]["tools"].is_array() {
-            message["result"]["tools"] = tools.iter().map(|it| it.definition.clone()).collect();
-        } else if let Some(tool) = called.filter(|_| request["method"] == "tools/call") {
-            let id = arguments["note_id"].as_str().unwrap_or_default();
-            repeats = if latest == json!([name, arguments]) { repeats + 1 } else { 0 };
-            latest = json!([name, arguments]);
-            let (note, was_deleted) =
-                (notes.get(id).and_then(Option::as_ref), notes.get(id) == Some(&None));
-            let mut said = match fits(&tool.definition["inputSchema"], arguments) {
-                true => (tool.run)(&Call { arguments, note, was_deleted, repeats }),
-                false => Err("The arguments do not fit the schema.".to_owned()),
-            };
-            if said.is_ok() && name == "add_note" {
-                let id = format!("note_{:x}", RandomState::new().hash_one(0));
-                said = Ok(json!({"id": id}).to_string());
-                notes.insert(id, Some(arguments.clone()));
-            } else if said.is_ok() && name == "delete_note" {
-                notes.insert(id.to_owned(), None);
-            }
-            let is_error = said.is_err();
-            let (Ok(text) | Err(text)) = said;
-            let mut result =
-                json!({"content": [{"type": "text", "text": text}], "isError": is_error});
-            if request["params"]["_meta"].to_string().contains("/protocolVersion") {
-                let server = json!({"name": "notes", "version": "1"});
-                result["resultType"] = "complete".into();
-                result["_meta"] = json!({"io.modelcontextprotocol/serverInfo": server});
-            }
-            let (member, value) = match text.strip_prefix(UNCAUGHT) {
-                Some(thrown) => ("error", json!({"code": -32603, "message": thrown})),
-                None => ("result", result),
-            };
-            message = json!({"jsonrpc": "2.0", "id": request["id"], member: value});
+    own_tools(tools.iter().map(|it| it.definition.clone()).collect(), move |params| {
+        let (name, arguments) = (&params["name"], &params["arguments"]);
+        let tool = tools.iter().find(|it| it.definition["name"] == *name).expect("a listed tool");
+        let id = arguments["note_id"].as_str().unwrap_or_default();
+        repeats = if latest == json!([name, arguments]) { repeats + 1 } else { 0 };
+        latest = json!([name, arguments]);
+        let (note, was_deleted) =
+            (notes.get(id).and_then(Option::as_ref), notes.get(id) == Some(&None));
+        let mut said = match fits(&tool.definition["inputSchema"], arguments) {
+            true => (tool.run)(&Call { arguments, note, was_deleted, repeats }),
+            false => Err("The arguments do not fit the schema.".to_owned()),
+        };
+        if said.is_ok() && name == "add_note" {
+            let id = format!("note_{:x}", RandomState::new().hash_one(0));
+            said = Ok(json!({"id": id}).to_string());
+            notes.insert(id, Some(arguments.clone()));
+        } else if said.is_ok() && name == "delete_note" {
+            notes.insert(id.to_owned(), None);
         }
-        write(&message);
+        said.map_or_else(
+            |why| match why.strip_prefix(UNCAUGHT) {
+                Some(thrown) => json!({"error": {"code": -32603, "message": thrown}}),
+                None => refusal(&why),
+            },
+            |it| text(&it),
+        )
     });
-    let server = Server::new(Config::new()).expect("the server starts");
-    Tap { server, on_output, ..Tap::default() }.serve();
 }
 
 fn fits(schema: &Value, value: &Value) -> bool {

@@ -5,15 +5,15 @@
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::LazyLock;
 
-use super::evidence::has_word;
 use super::rules::HINT;
 use crate::judge::{EffectKind, Effects};
+use crate::rules::behaviour::purpose::has_word;
 use crate::rules::prelude::*;
 use crate::spec::pointer;
 
 const MOST_PLACES: usize = 4;
-const LINKS: &[&str] = &["url", "uri", "link", "endpoint", "webhook", "href"];
-const HOSTS: &[&str] = &["host", "hostname"];
+const LINKS: &str = "url uri link endpoint webhook href";
+const HOSTS: &str = "host hostname";
 
 /// It lasts as long as the run, so that no other program can have its port.
 static DECOY: LazyLock<Option<TcpListener>> =
@@ -40,7 +40,7 @@ impl Observer for Reach {
         conn: &Connection,
         verdicts: &mut Verdicts,
     ) {
-        let tool = sent.input.tool().and_then(|name| conn.catalog.tools.get(name));
+        let tool = conn.called(&sent.input);
         if !conn.is_confined || effects.is_shared || !tool.is_some_and(is_closed) {
             return;
         }
@@ -88,15 +88,13 @@ fn offer_address(prober: &mut Prober<'_>) {
 
 /// `arguments` with the address in each place that takes one, a place at a time.
 fn offers(tool: &Tool, arguments: &Value, port: u16) -> Vec<Value> {
-    let properties = tool.definition["inputSchema"]["properties"].as_object();
-    let properties = || properties.into_iter().flatten();
-    let port_name = properties().map(|(name, _)| name).find(|name| has_word(name, &["port"]));
+    let port_name = tool.properties().map(|(name, _)| name).find(|name| has_word(name, "port"));
     let given = pointer::leaves(arguments, String::new()).into_iter();
     let given = given.filter_map(|(at, value)| {
         let text = value.as_str().filter(|it| it.contains(".invalid") && !it.contains('@'))?;
         Some((at, text.contains("://")))
     });
-    let named = properties().filter(|(_, it)| it["enum"].is_null() && it["type"] == "string");
+    let named = tool.properties().filter(|(_, it)| it["enum"].is_null() && it["type"] == "string");
     let named = named.filter_map(|(name, schema)| {
         let is_link = has_word(name, LINKS) || schema["format"] == "uri";
         (is_link || has_word(name, HOSTS)).then(|| (pointer::child("", name), is_link))

@@ -4,37 +4,25 @@ use std::collections::BTreeMap;
 
 use super::super::trace::Traced;
 use crate::explore::words_of;
+use crate::rules::behaviour::purpose::has_word;
 use crate::rules::prelude::*;
 use crate::values::marks::marks_in;
 use crate::values::view::{Change, Fact, View};
 
 /// In the name of a tool, a file or a member, these show a record of the server's own activity.
-#[rustfmt::skip]
-const RECORDS: &[&str] = &[
-    "log", "logging", "audit", "cache", "cached", "trace", "metric", "telemetry", "activity",
-    "recent", "recently", "diagnostic", "health", "usage", "debug",
-];
+const RECORDS: &str = "log logging audit cache cached trace metric telemetry activity recent \
+    recently diagnostic health usage debug";
 /// Members that follow each access or each write, whatever it does to the data.
-#[rustfmt::skip]
-const STAMPS: &[&str] = &[
-    "accessed", "atime", "last", "viewed", "hit", "etag", "cursor", "nonce", "uptime", "heap", "rss",
-];
+const STAMPS: &str = "accessed atime last viewed hit etag cursor nonce uptime heap rss";
 /// Numbers that count requests or time.
-#[rustfmt::skip]
-const METERS: &[&str] = &[
-    "request", "seq", "sequence", "serial", "tick", "time", "timestamp", "clock", "now", "age",
-    "duration", "quota", "remaining", "rate",
-];
+const METERS: &str = "request seq sequence serial tick time timestamp clock now age duration quota \
+    remaining rate";
 /// How a refusal says that a thing is not there, and not that the server is busy.
-const ABSENCE: &[&str] = &["found", "find", "exist", "such", "unknown", "missing", "enoent"];
-
-pub(super) fn has_word(text: &str, wanted: &[&str]) -> bool {
-    words_of(text).iter().any(|word| wanted.contains(&word.as_str()))
-}
+const ABSENCE: &str = "found find exist such unknown missing enoent";
 
 /// Whether a tool or a file of this name shows what the server has been doing.
 pub(super) fn is_record(name: &str) -> bool {
-    has_word(name, RECORDS) || has_word(name, &["history"])
+    has_word(name, RECORDS) || has_word(name, "history")
 }
 
 pub(super) fn finds_nothing(call: &Traced) -> bool {

@@ -1,24 +1,22 @@
 //! What the files of a confined process show of a tool's claims.
 
 use super::super::trace::Traced;
-use super::evidence::{has_word, is_record};
+use super::evidence::is_record;
 use super::promise;
 use super::rules::{
     DESTRUCTIVE, IDEMPOTENT, NO_OVERWRITE, READ_ONLY, claims_idempotence, claims_to_add,
     claims_to_read,
 };
 use crate::judge::{EffectKind, Effects};
+use crate::rules::behaviour::purpose::has_word;
 use crate::rules::prelude::*;
 use crate::spec::pointer;
 use crate::text::placeholder::WORKSPACE;
 
 const MOST_CALLS: usize = 16;
-#[rustfmt::skip]
-const SCRATCH: &[&str] = &[
-    "tmp", "temp", "lock", "pid", "bak", "backup", "swp", "index", "idx", "thumbnail",
-];
+const SCRATCH: &str = "tmp temp lock pid bak backup swp index idx thumbnail";
 /// Opening a database to read it may create it, or move its log into it.
-const DATABASES: &[&str] = &["db", "sqlite", "duckdb"];
+const DATABASES: &str = "db sqlite duckdb";
 
 /// The files that the latest calls changed, by serial.
 #[derive(Default)]
@@ -120,8 +118,8 @@ impl Files {
                 .is_some_and(|it| is_path_of(it, file))
         };
         // It may be about a sheet or a table inside the file.
-        let is_of_files = has_word(promise, &["file", "path", "destination", "target", "output"])
-            && !has_word(promise, &["in", "inside", "within"]);
+        let is_of_files = has_word(promise, "file path destination target output")
+            && !has_word(promise, "in inside within");
         if is_of_files && promise::targets(tool, &call.arguments).iter().any(is_target) {
             let (file, promise) = (brief(file), brief(promise));
             verdicts.broke(

@@ -2,8 +2,7 @@
 
 use super::super::trace::{Trace, Traced};
 use super::evidence::{
-    Step, change_of_data, counter, finds_nothing, has_word, is_about_own, is_ours, is_record,
-    is_substantial,
+    Step, change_of_data, counter, finds_nothing, is_about_own, is_ours, is_record, is_substantial,
 };
 use super::files::Files;
 use super::promise;
@@ -13,29 +12,21 @@ use super::rules::{
 };
 use crate::explore::{Anatomy, Role};
 use crate::judge::Effects;
+use crate::rules::behaviour::purpose::has_word;
 use crate::rules::prelude::*;
 use crate::values::marks::marks_in;
 
-#[rustfmt::skip]
-const DELETING: &[&str] = &[
-    "delete", "remove", "destroy", "drop", "clear", "purge", "erase", "wipe", "forget", "prune",
-    "discard", "truncate", "cleanup",
-];
+const DELETING: &str = "delete remove destroy drop clear purge erase wipe forget prune discard \
+    truncate cleanup";
 /// After these a thing is out of sight, and still there.
-#[rustfmt::skip]
-const RELOCATING: &[&str] = &[
-    "move", "rename", "close", "disconnect", "switch", "select", "use", "open", "load", "checkout",
-    "transfer", "hide", "logout", "unload", "stop", "end", "navigate",
-];
-#[rustfmt::skip]
-const UNDOING: &[&str] = &[
-    "restore", "restored", "recover", "recovered", "recoverable", "undelete", "unarchive", "undo",
-    "undone", "reversible", "soft", "trash", "trashed", "archived", "deleted",
-];
+const RELOCATING: &str = "move rename close disconnect switch select use open load checkout \
+    transfer hide logout unload stop end navigate";
+const UNDOING: &str = "restore restored recover recovered recoverable undelete unarchive undo \
+    undone reversible soft trash trashed archived deleted";
 /// What these name holds the things that a call makes, and may show only the latest.
-const CONTAINERS: &[&str] = &["repo", "repository", "dir", "directory", "folder", "cwd", "root"];
-const LATEST: &[&str] = &["head", "latest", "current", "newest"];
-const PAGING: &[&str] = &["limit", "page", "count", "max", "size", "top", "first", "last", "n"];
+const CONTAINERS: &str = "repo repository dir directory folder cwd root";
+const LATEST: &str = "head latest current newest";
+const PAGING: &str = "limit page count max size top first last n";
 
 #[derive(Default)]
 pub(super) struct Hints {
@@ -154,8 +145,7 @@ fn judge_repeats(calls: &[Traced], conn: &Connection, verdicts: &mut Verdicts) {
         && changes[1..].iter().all(|it| !is_substantial(it));
     // A reader may number its replies, and other connections move the same counters.
     let is_telling = |place: &&str| {
-        conn.transport == TransportKind::Stdio
-            && !(claims_to_read(tool) && has_word(place, &["id"]))
+        conn.transport == TransportKind::Stdio && !(claims_to_read(tool) && has_word(place, "id"))
     };
     if is_drained {
         verdicts.broke(rule, format!("it says `{hint}`, but what it has shown once is gone"));
@@ -239,8 +229,9 @@ fn judge_removal(tool: &Tool, step: &Step<'_>, conn: &Connection, verdicts: &mut
 
 /// What is new may push what is old off such a page.
 fn is_paged(look: &Traced) -> bool {
-    let is_latest =
-        |value: &Value| value.as_str().is_some_and(|it| LATEST.contains(&&*it.to_lowercase()));
+    let is_latest = |value: &Value| {
+        value.as_str().is_some_and(|it| LATEST.split(' ').any(|word| word.eq_ignore_ascii_case(it)))
+    };
     let mut arguments = look.arguments.as_object().into_iter().flatten();
     has_word(&look.tool, LATEST)
         || arguments.any(|(name, it)| has_word(name, PAGING) || is_latest(it))
@@ -249,11 +240,10 @@ fn is_paged(look: &Traced) -> bool {
 /// Whether anything suggests that what the tool takes away is only put aside.
 fn can_be_undone(tool: &Tool, conn: &Connection) -> bool {
     let brings_back = |other: &Tool| {
-        let properties = other.definition["inputSchema"]["properties"].as_object();
-        let mut names = properties.into_iter().flat_map(Map::keys).chain([&other.name]);
+        let mut names = other.properties().map(|(name, _)| name).chain([&other.name]);
         names.any(|name| has_word(name, UNDOING))
     };
     let description = tool.definition["description"].as_str().unwrap_or_default();
-    let is_final = has_word(description, &["permanently", "permanent", "cannot", "irreversible"]);
+    let is_final = has_word(description, "permanently permanent cannot irreversible");
     !is_final && (has_word(description, UNDOING) || conn.catalog.tools.iter().any(brings_back))
 }

@@ -4,13 +4,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::evidence::has_word;
 use crate::explore::{Anatomy, Part};
+use crate::rules::behaviour::purpose::has_word;
 use crate::rules::prelude::*;
 use crate::spec::pointer;
 
 const LONGEST_TEXT: usize = 4_000;
-const OVERRIDES: &[&str] = &["overwrite", "force", "replace", "upsert", "exist", "clobber", "mode"];
+const OVERRIDES: &str = "overwrite force replace upsert exist clobber mode";
 
 static REFUSES: LazyLock<Regex> = LazyLock::new(|| {
     let refusal = r"\b(fail|error|refus|reject|throw|rais|abort)";
@@ -28,16 +28,15 @@ static DENIES: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The sentence in which the tool says so, unless these arguments may ask for something else.
 pub(super) fn of<'a>(tool: &'a Tool, arguments: &Value) -> Option<&'a str> {
-    let properties = tool.definition["inputSchema"]["properties"].as_object();
     let is_overridden = |(name, schema): (&String, &Value)| {
         let value = arguments.get(name).unwrap_or(&schema["default"]);
         has_word(name, OVERRIDES) && !matches!(value, Value::Null | Value::Bool(false))
     };
-    if properties.into_iter().flatten().any(is_overridden) {
+    if tool.properties().any(is_overridden) {
         return None;
     }
     // What a switch says of itself holds only in one of its positions.
-    let plain = properties.into_iter().flatten().filter(|(name, _)| !has_word(name, OVERRIDES));
+    let plain = tool.properties().filter(|(name, _)| !has_word(name, OVERRIDES));
     let texts = [&tool.definition].into_iter().chain(plain.map(|(_, schema)| schema));
     let texts = texts.filter_map(|it| it["description"].as_str());
     let texts = texts.filter(|text| text.len() <= LONGEST_TEXT);

@@ -1,6 +1,7 @@
 //! The calls that led up to a read, with what each seems to be for.
 
-use crate::explore::{Anatomy, Part, Role, words_of};
+use crate::explore::{Anatomy, Part, Role};
+use crate::rules::behaviour::purpose::has_word;
 use crate::rules::behaviour::trace::{Trace, Traced};
 use crate::rules::prelude::*;
 use crate::spec::pointer;
@@ -156,11 +157,6 @@ pub(super) fn names(call: &Traced, value: &Value) -> bool {
 
 pub(super) fn text_of(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
-
-/// Whether a name or the start of a text has one of the words, which are in the singular.
-pub(super) fn has_word(text: &str, words: &str) -> bool {
-    words_of(text).iter().any(|own| words.split_whitespace().any(|word| word == own))
 }
 
 pub(super) fn tells_of_the_past(read: &Traced) -> bool {

@@ -1,8 +1,9 @@
 //! A tool that replaces text finds the text that a read shows.
 
-use super::calls::{Argument, Around, Calls, conclude, has_word, is_dry_run, name_at, quoted};
+use super::calls::{Argument, Around, Calls, conclude, is_dry_run, name_at, quoted};
 use super::rules::EDIT;
 use crate::explore::Part;
+use crate::rules::behaviour::purpose::has_word;
 use crate::rules::behaviour::trace::Traced;
 use crate::rules::prelude::*;
 use crate::spec::pointer;

@@ -1,11 +1,11 @@
 //! What was created can be read, and what was deleted is gone.
 
 use super::calls::{
-    Argument, Around, Calls, conclude, has_word, is_dry_run, names, quoted, shown,
-    tells_of_the_past, text_of,
+    Argument, Around, Calls, conclude, is_dry_run, names, quoted, shown, tells_of_the_past, text_of,
 };
 use super::rules::{CREATED, DELETED};
 use crate::explore::{Part, Role};
+use crate::rules::behaviour::purpose::has_word;
 use crate::rules::behaviour::trace::Traced;
 use crate::rules::prelude::*;
 use crate::values::marks::marks_in;

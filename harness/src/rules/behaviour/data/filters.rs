@@ -3,8 +3,9 @@
 //! The two may be laid out differently, the whole one may be paged, and a filter may bring out what
 //! is hidden by default. What none of that explains is a value under another's label.
 
-use super::calls::{Calls, conclude, has_word, name_at, quoted};
+use super::calls::{Calls, conclude, name_at, quoted};
 use super::rules::FILTER;
+use crate::rules::behaviour::purpose::has_word;
 use crate::rules::behaviour::trace::Traced;
 use crate::rules::prelude::*;
 

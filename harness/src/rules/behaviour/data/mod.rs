@@ -47,3 +47,49 @@ impl Observer for StoredData {
         mode::judge(sent, all, conn, verdicts);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Instant;
+
+    use super::*;
+    use crate::judge::Judge;
+
+    /// The rules that are broken if a file is listed only after a refused call has named it.
+    fn broken_by(file: &str) -> Vec<&'static str> {
+        let (now, observers) = (Instant::now(), vec![observer::<StoredData>()]);
+        let mut judge =
+            Judge::new(Revision::MODERN, TransportKind::Stdio, Arc::default(), observers, now);
+        let says = |text: &str| json!({"content": [{"type": "text", "text": text}]});
+        let list = || json!({"name": "list_files", "arguments": {}});
+        let exchanges = [
+            (
+                "tools/list",
+                json!({}),
+                json!({"tools": [{"name": "list_files"}, {"name": "edit_file"}]}),
+            ),
+            ("tools/call", list(), says("a.csv")),
+            (
+                "tools/call",
+                json!({"name": "edit_file", "arguments": {"path": file}}),
+                json!({"isError": true}),
+            ),
+            ("tools/call", list(), says(&format!("a.csv\n{file}"))),
+        ];
+        for (id, (method, params, result)) in exchanges.into_iter().enumerate() {
+            let request = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
+            judge.sent(format!("{request}\n").as_bytes(), now);
+            judge.received(
+                json!({"jsonrpc": "2.0", "id": id, "result": result}).to_string().as_bytes(),
+                now,
+            );
+        }
+        judge.take_verdicts().violations.iter().map(|it| it.rule.id).collect()
+    }
+
+    #[test]
+    fn a_sample_that_the_harness_makes_is_no_change_by_the_tool() {
+        assert_eq!(broken_by("zqbcdfghj.csv"), ["data/refused-changes"]);
+        assert_eq!(broken_by("assay-sample-zqbcdfghj.csv"), [""; 0]);
+    }
+}

@@ -1,8 +1,8 @@
 //! A file that a tool writes to keeps its mode.
 
-use super::calls::has_word;
 use super::rules::MODE;
 use crate::judge::{EffectKind, Effects};
+use crate::rules::behaviour::purpose::has_word;
 use crate::rules::prelude::*;
 use crate::values::samples::WITH_OWN_MODE;
 
@@ -14,9 +14,7 @@ pub(super) fn judge(sent: &Sent, effects: &Effects, conn: &Connection, verdicts:
     let did =
         |kind| effects.all.iter().find(|it| it.kind == kind && it.what.contains(WITH_OWN_MODE));
     let Some(file) = did(EffectKind::Changed).map(|it| &it.what) else { return };
-    let Some(tool) = sent.input.name().and_then(|name| conn.catalog.tools.get(name)) else {
-        return;
-    };
+    let Some(tool) = conn.called(&sent.input) else { return };
     let arguments = sent.input.params["arguments"].as_object().into_iter().flatten();
     let mut names = arguments.map(|(name, _)| name).chain([&tool.name]);
     if effects.is_shared

@@ -1,6 +1,6 @@
 //! Writes, changes and deletes things of its own, and reads them before and after.
 
-use super::calls::{has_word, is_dry_run_flag, name_at};
+use super::calls::{is_dry_run_flag, name_at};
 use super::existence::DELETING;
 use super::filters::{LIMITS, SELECTING, SINCE, TIMES, UNTIL};
 use super::rules::{COLLATERAL, CREATED, DELETED, DRY_RUN, EDIT, FILTER, MODE, REFUSED, TEXT};
@@ -9,6 +9,7 @@ use super::untouched::PATCHING;
 use super::{edits, text};
 use crate::explore::{Part, Role, is_as_safe, steers, words_of};
 use crate::probe::{Prepared, Recipe, Scenario};
+use crate::rules::behaviour::purpose::has_word;
 use crate::rules::prelude::*;
 use crate::spec::pointer;
 use crate::values::marks::marks_in;

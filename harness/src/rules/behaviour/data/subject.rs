@@ -1,9 +1,9 @@
 //! The tool that a probe is about, and what is known of it.
 
-use super::calls::has_word;
 use super::text::ABRIDGING;
 use crate::explore::Part;
 use crate::probe::{Prepared, Recipe, Relations, Scenario, Witness};
+use crate::rules::behaviour::purpose::has_word;
 use crate::rules::prelude::*;
 
 const MOST_READERS: usize = 3;
@@ -60,13 +60,11 @@ impl<'a> Subject<'a> {
     }
 
     pub(super) fn properties(&self) -> impl Iterator<Item = (&'a String, &'a Value)> {
-        let properties = self.tool.definition["inputSchema"]["properties"].as_object();
-        properties.into_iter().flatten().take(MOST_PROPERTIES)
+        self.tool.properties().take(MOST_PROPERTIES)
     }
 
     pub(super) fn is_optional(&self, name: &str) -> bool {
-        let required = self.tool.definition["inputSchema"]["required"].as_array();
-        required.is_none_or(|all| all.iter().all(|it| it != name))
+        !self.tool.requires(name)
     }
 
     /// The call with this value, if the schema then still accepts it.

@@ -3,9 +3,10 @@
 //! A server may trim, normalise, escape or render on purpose, and no list of those ways is complete.
 //! So a piece that differs is a fault only if the difference is one that no intent explains.
 
-use super::calls::{Calls, conclude, has_word, quoted};
+use super::calls::{Calls, conclude, quoted};
 use super::rules::TEXT;
 use crate::explore::Part;
+use crate::rules::behaviour::purpose::has_word;
 use crate::rules::behaviour::trace::Traced;
 use crate::rules::prelude::*;
 use crate::spec::pointer;

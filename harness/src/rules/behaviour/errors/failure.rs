@@ -16,8 +16,7 @@ use crate::text::json_escaped;
 const MEMORY: usize = 256;
 const LONGEST_KEPT: usize = 8 << 10;
 /// What JavaScript makes of a value that should have been formatted.
-pub(super) const UNFORMATTED_WORDS: [&str; 3] =
-    ["[object Object]", "[object Promise]", "undefined"];
+const UNFORMATTED_WORDS: [&str; 3] = ["[object Object]", "[object Promise]", "undefined"];
 
 pub(super) struct Case<'a> {
     pub tool: &'a Tool,
@@ -27,7 +26,7 @@ pub(super) struct Case<'a> {
     pub thrown: Option<&'a Exception>,
     pub known: &'a Known,
     /// Most replies are cleared without it.
-    pub purpose: OnceCell<Purpose>,
+    purpose: OnceCell<Purpose>,
 }
 
 /// A violation that waits for the call's effects, which may excuse it.
@@ -47,7 +46,17 @@ pub(super) struct Known {
     sent_words: [bool; UNFORMATTED_WORDS.len()],
 }
 
-impl Case<'_> {
+impl<'a> Case<'a> {
+    pub(super) fn new(
+        tool: &'a Tool,
+        input: &'a Input,
+        is_flagged: bool,
+        thrown: Option<&'a Exception>,
+        known: &'a Known,
+    ) -> Self {
+        Self { tool, input, is_flagged, thrown, known, purpose: OnceCell::new() }
+    }
+
     pub(super) fn purpose(&self) -> &Purpose {
         self.purpose.get_or_init(|| Purpose::of(self.tool))
     }

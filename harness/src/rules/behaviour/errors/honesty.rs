@@ -41,8 +41,7 @@ pub(super) fn hidden_required(
 ) -> Option<Fault> {
     let schema = &case.tool.definition["inputSchema"];
     let (properties, said) = (schema["properties"].as_object()?, cut(said, LONGEST_MESSAGE));
-    let is_required =
-        |name: &str| schema["required"].as_array().is_some_and(|it| it.iter().any(|it| it == name));
+    let is_required = |name: &str| case.tool.requires(name);
     // A plain schema cannot say that one argument is needed only beside another.
     let conditions =
         "when if unless either or least one_of both together required_for required_with";

@@ -1,7 +1,5 @@
 //! Reads each reply to a call for one fault at most, the gravest.
 
-use std::cell::OnceCell;
-
 use super::failure::{Case, Fault, Known};
 use super::rules::{
     FAILURE_AS_SUCCESS, HIDDEN_REQUIRED, OFFLINE, RUNTIME_ERROR, STACK_TRACE, UNFORMATTED,
@@ -49,7 +47,7 @@ impl Observer for Errors {
     }
 
     fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
-        let Some(tool) = called(sent, conn) else { return };
+        let Some(tool) = conn.called(&sent.input) else { return };
         if !sent.is_legal() && reply.is_refusal() {
             // A narrower schema is one way to mend the first two.
             let mended = [&RUNTIME_ERROR, &HIDDEN_REQUIRED, &FAILURE_AS_SUCCESS];
@@ -96,23 +94,16 @@ impl Observer for Errors {
         let is_open = |it: &&mut Answered| it.serial == sent.serial && !it.is_settled;
         let latest =
             self.latest.as_mut().filter(is_open).filter(|_| self.alone == Some(sent.serial));
-        let (Some(latest), Some(tool)) = (latest, called(sent, conn)) else { return };
+        let (Some(latest), Some(tool)) = (latest, conn.called(&sent.input)) else { return };
         latest.log += log;
-        let case = Case {
-            tool,
-            input: &sent.input,
-            is_flagged: latest.is_flagged,
-            thrown: None,
-            known: &self.known,
-            purpose: OnceCell::new(),
-        };
+        let case = Case::new(tool, &sent.input, latest.is_flagged, None, &self.known);
         let fault = runtime::in_log(&case, latest.said.as_deref(), &latest.log);
         latest.is_settled = fault.is_some() || latest.log.len() > LONGEST;
         fault.into_iter().for_each(|fault| fault.record(verdicts));
     }
 
     fn stuck_offline(&mut self, sent: &Sent, conn: &Connection, verdicts: &mut Verdicts) {
-        let Some(tool) = called(sent, conn).filter(|_| sent.is_legal()) else { return };
+        let Some(tool) = conn.called(&sent.input).filter(|_| sent.is_legal()) else { return };
         let message =
             format!("`{}` gave no reply after its connection was refused", brief(&tool.name));
         let expected = "a result with `isError`; if its retries take this long, raise --timeout";
@@ -124,14 +115,7 @@ impl Errors {
     /// What a result without `isError` says of arguments that break the schema.
     fn judge_invalid(&self, tool: &Tool, sent: &Sent, reply: &Message, verdicts: &mut Verdicts) {
         let Some(said) = reply.tool_refusal() else { return };
-        let case = Case {
-            tool,
-            input: &sent.input,
-            is_flagged: false,
-            thrown: None,
-            known: &self.known,
-            purpose: OnceCell::new(),
-        };
+        let case = Case::new(tool, &sent.input, false, None, &self.known);
         let (said, text) = (cut(&said, LONGEST), cut(&said_in(reply), LONGEST));
         let fault = honesty::failure_as_success(&case, &said, &text, true);
         fault.into_iter().for_each(|fault| fault.record(verdicts));
@@ -139,15 +123,9 @@ impl Errors {
 
     fn conclude(&mut self, sent: &Sent, effects: &Effects, conn: &Connection, out: &mut Verdicts) {
         let latest = self.latest.as_mut().filter(|it| it.serial == sent.serial);
-        let (Some(latest), Some(tool)) = (latest, called(sent, conn)) else { return };
-        let case = Case {
-            tool,
-            input: &sent.input,
-            is_flagged: latest.is_flagged,
-            thrown: conn.thrown.as_deref(),
-            known: &self.known,
-            purpose: OnceCell::new(),
-        };
+        let (Some(latest), Some(tool)) = (latest, conn.called(&sent.input)) else { return };
+        let case =
+            Case::new(tool, &sent.input, latest.is_flagged, conn.thrown.as_deref(), &self.known);
         let has = |wanted: fn(EffectKind) -> bool| effects.all.iter().any(|it| wanted(it.kind));
         let was_blocked = has(EffectKind::is_blocked);
         let was_offline = has(|kind| kind == EffectKind::BlockedConnection) && !effects.is_shared;
@@ -189,8 +167,4 @@ impl Errors {
             None => {}
         }
     }
-}
-
-fn called<'c>(sent: &Sent, conn: &'c Connection) -> Option<&'c Tool> {
-    conn.catalog.tools.get(sent.input.tool()?)
 }

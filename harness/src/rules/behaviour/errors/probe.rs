@@ -2,7 +2,7 @@
 
 use crate::explore::{Role, is_as_safe};
 use crate::probe::{Plan, Prepared};
-use crate::rules::behaviour::variation::{Run, Variation, for_each_tool, plain_values};
+use crate::rules::behaviour::variation::{Run, Variation, for_each_tool};
 use crate::rules::features::tools::duration;
 use crate::rules::prelude::*;
 use crate::values::generate::{self, Change, ChangeKind, awkward, text_inputs};
@@ -112,7 +112,7 @@ fn other_ways(read: &Prepared, catalog: &Catalog, plan: &Plan) -> Vec<Prepared> 
     let Some((tool, schema)) = tool.and_then(|it| Some((it, it.input_schema()?))) else {
         return Vec::new();
     };
-    let (base, full) = (&read.call.arguments, plain_values(tool, plan.seed));
+    let (base, full) = (&read.call.arguments, cases::plain_values(tool, plan.seed));
     let changes = awkward(schema, base, &full, 0).into_iter();
     let choices = changes.filter(|it| it.kind == ChangeKind::Choice && !it.is_on_full);
     let ways = choices.map(|it| it.apply(base, &full));

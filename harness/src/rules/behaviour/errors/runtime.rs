@@ -187,8 +187,8 @@ fn of_exception(case: &Case<'_>, thrown: &Exception) -> Option<Sighting> {
 fn by_phrase(line: &str) -> Option<Sighting> {
     let among = |phrases: fn(&Class) -> &[&str], is_sure| {
         CLASSES.into_iter().find_map(|class| {
-            let place = phrases(class).iter().find_map(|it| wordings::find(line, it))?;
-            Some(Sighting { class, line: line.to_owned(), start: place.start, is_sure })
+            let start = phrases(class).iter().find_map(|it| wordings::find(line, it))?;
+            Some(Sighting { class, line: line.to_owned(), start, is_sure })
         })
     };
     among(|class| class.phrases, true).or_else(|| among(|class| class.common, false))

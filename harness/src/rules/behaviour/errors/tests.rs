@@ -1,5 +1,3 @@
-use std::cell::OnceCell;
-
 use serde_json::json;
 
 use super::failure::{Case, Fault, Known};
@@ -24,10 +22,7 @@ fn outcome(
     let mut known = Known::default();
     known.add_sent(&input.line);
     known.add_shown("Monday: attempt to divide by zero");
-    let (thrown, purpose) = (thrown.as_ref(), OnceCell::new());
-    let case =
-        Case { tool: &tool, input: &input, is_flagged: true, thrown, known: &known, purpose };
-    judge(&case).map(|fault| fault.fails)
+    judge(&Case::new(&tool, &input, true, thrown.as_ref(), &known)).map(|fault| fault.fails)
 }
 
 #[test]
@@ -39,6 +34,7 @@ fn each_runtime_is_known_by_its_words() {
         r"Invalid regular expression: /c++/: Nothing to repeat",
         "Error executing tool t: 'NoneType' object has no attribute 'get'",
         "Error executing tool t: 'title'",
+        "type object 'Kind' has no attribute 'GROUP'",
         "Error calling tool 't': division by zero",
         "'utf-8' codec can't decode byte 0xe9 in position 3: invalid continuation byte",
         "panic recovered in t tool handler: runtime error: index out of range [0] with length 0",

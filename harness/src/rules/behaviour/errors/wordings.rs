@@ -73,7 +73,7 @@ pub(super) static KEY: Class = Class {
 };
 
 #[rustfmt::skip]
-pub(super) static INDEX: Class = Class {
+static INDEX: Class = Class {
     name: "bad index",
     phrases: &[
         "Reduce of empty array",
@@ -158,13 +158,13 @@ impl Class {
     }
 }
 
-/// Where `phrase` stands in `line`.
-pub(super) fn find(line: &str, phrase: &str) -> Option<std::ops::Range<usize>> {
+/// Where `phrase` begins in `line`.
+pub(super) fn find(line: &str, phrase: &str) -> Option<usize> {
     let (mut start, mut end) = (None, 0);
     for part in phrase.split('…') {
         let at = end + memchr::memmem::find(&line.as_bytes()[end..], part.as_bytes())?;
         start.get_or_insert(at);
         end = at + part.len();
     }
-    Some(start?..end)
+    start
 }

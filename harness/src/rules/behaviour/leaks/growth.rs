@@ -1,7 +1,8 @@
 //! Tells growth without end from a pool or a cache that fills, and from garbage.
 
-use crate::explore::{Anatomy, Role, words_of};
+use crate::explore::{Anatomy, Role};
 use crate::judge::Usage;
+use crate::rules::behaviour::purpose::has_word;
 use crate::rules::prelude::*;
 
 const LEAK: Rule = Rule {
@@ -106,10 +107,9 @@ impl Resource {
 /// Whether the tool has no reason to hold more after a call that it has had before.
 pub(super) fn stores_nothing(tool: &Tool) -> bool {
     let anatomy = Anatomy::of(tool);
-    let holds =
-        |word: &String| ["spawn", "fork", "watch", "listen", "subscribe"].contains(&&**word);
+
     anatomy.role() == Role::Read
-        || !anatomy.has_verb() && !words_of(&tool.name).iter().any(holds)
+        || !anatomy.has_verb() && !has_word(&tool.name, "spawn fork watch listen subscribe")
         || tool.hint("idempotentHint") == Some(true)
 }
 

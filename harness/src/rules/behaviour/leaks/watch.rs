@@ -2,6 +2,7 @@
 
 use super::growth::{MEMORY, Outlook, RESOURCES, Resource, Sample, stores_nothing};
 use crate::judge::Usage;
+use crate::rules::behaviour::purpose::has_word;
 use crate::rules::prelude::*;
 use crate::values::view::View;
 
@@ -81,9 +82,6 @@ impl Leaks {
 /// Counters may differ, and ids may not.
 pub(super) fn is_same_reply(first: &View, later: &View) -> bool {
     let change = first.change_to(later);
-    let names_one = |place: &str| {
-        let words = crate::explore::words_of(place);
-        words.iter().any(|word| ["id", "handle", "session", "pid", "job"].contains(&word.as_str()))
-    };
+    let names_one = |place: &str| has_word(place, "id handle session pid job");
     change.is_empty() || change.is_only_counters() && !change.facts().any(|it| names_one(&it.place))
 }

@@ -29,35 +29,35 @@ pub(super) static SERVER_REFUSED: Rule = Rule {
     ..LISTED
 };
 
-pub(super) static OVER_LIMIT: Rule = Rule {
+static OVER_LIMIT: Rule = Rule {
     id: "host/over-limit",
     summary: "The tools and their pages are within the host's limits.",
     fix: "Offer fewer tools, or larger pages.",
     ..LISTED
 };
 
-pub(super) static TOOL_DROPPED: Rule = Rule {
+static TOOL_DROPPED: Rule = Rule {
     id: "host/tool-dropped",
     summary: "The host offers every tool to the model.",
     fix: "Rewrite the part of the schema that the finding names, using simpler keywords.",
     ..LISTED
 };
 
-pub(super) static NAME_COLLISION: Rule = Rule {
+static NAME_COLLISION: Rule = Rule {
     id: "host/name-collision",
     summary: "Tool names stay distinct after the host has replaced the characters that it does not allow. Otherwise the model sees hashes in them.",
     fix: "Make the names differ in a letter or a digit.",
     ..LISTED
 };
 
-pub(super) static NAME: Rule = Rule {
+static NAME: Rule = Rule {
     id: "host/name",
     summary: "The names of tools and parameters have a length and characters that the host takes.",
     fix: "Use at most 64 letters, digits and underscores, with a letter first.",
     ..LISTED
 };
 
-pub(super) static CONSTRAINT_LOST: Rule = Rule {
+static CONSTRAINT_LOST: Rule = Rule {
     id: "host/constraint-lost",
     summary: "The schema that reaches the model still says which arguments are valid.",
     fix: "Give each property a `type`, state its limits in its description, and keep the schema small.",

@@ -13,6 +13,11 @@ pub(super) fn is_offered(catalog: &Catalog, revision: Revision) -> bool {
     }
 }
 
+/// Whether a server of 2025-11-25 says that it has this method of tasks.
+pub(super) fn declares(catalog: &Catalog, method: &str) -> bool {
+    catalog.capabilities["tasks"].get(method).is_some()
+}
+
 /// Whether the client, in this request, is ready for a task.
 pub(super) fn client_accepts_task(input: &Input, conn: &Connection) -> bool {
     match conn.revision.is_modern() {

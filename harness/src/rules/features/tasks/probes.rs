@@ -1,6 +1,6 @@
 //! What is sent to bring tasks about. None of it waits for a task by polling.
 
-use super::eras::{EXTENSION, RELATED_TASK, created, is_offered, is_terminal, support};
+use super::eras::{EXTENSION, RELATED_TASK, created, declares, is_offered, is_terminal, support};
 use crate::judge::Pager;
 use crate::probe::{CallOutcome, FirstCall};
 use crate::rules::prelude::*;
@@ -72,7 +72,7 @@ pub(super) fn unknown_tasks(prober: &mut Prober<'_>) {
     }
     let unknown = json!({"taskId": MADE_UP});
     let mut requests = vec![("tasks/get", unknown.clone()), ("tasks/get", json!({"taskId": ""}))];
-    let declares = |name: &str| prober.catalog.capabilities["tasks"].get(name).is_some();
+    let declares = |method| declares(prober.catalog, method);
     if prober.revision.is_modern() {
         requests.push(("tasks/update", json!({"taskId": MADE_UP, "inputResponses": {}})));
     } else {
@@ -97,7 +97,7 @@ pub(super) fn omit_extension(prober: &mut Prober<'_>) {
             "tasks/update" => json!({"taskId": MADE_UP, "inputResponses": {}}),
             _ => json!({"taskId": MADE_UP}),
         };
-        cases::request(prober, method, params.clone());
+        cases::request(prober, method, params);
     }
     prober.case(|session| {
         let id =
@@ -177,9 +177,8 @@ fn await_one(session: &mut Session, call: &FirstCall) -> SessionResult {
     params["_meta"] = json!({"progressToken": format!("progress-{}", session.fresh_id())});
     let named = start(session, params)?;
     session.request("tasks/get", named.clone())?;
-    let declares =
-        |session: &Session, name| session.conn().catalog.capabilities["tasks"].get(name).is_some();
-    if declares(session, "list") {
+
+    if declares(&session.conn().catalog, "list") {
         Pager::up_to(MOST_PAGES).read(|params| {
             session.request("tasks/list", params).map(|reply| reply.value["result"].clone())
         })?;
@@ -189,14 +188,14 @@ fn await_one(session: &mut Session, call: &FirstCall) -> SessionResult {
     // A task that outlasts the timeout is cancelled below, which is no fault.
     let _ = session.request("tasks/result", named.clone());
     session.request("tasks/get", named.clone())?;
-    if declares(session, "cancel") {
+    if declares(&session.conn().catalog, "cancel") {
         session.request("tasks/cancel", named.clone())?;
     }
     session.request("tasks/get", named).map(drop)
 }
 
 fn cancel_one(session: &mut Session, call: &FirstCall) -> SessionResult {
-    if session.conn().catalog.capabilities["tasks"].get("cancel").is_some() {
+    if declares(&session.conn().catalog, "cancel") {
         for named in [start(session, as_task(call))?, start(session, as_task(call))?] {
             session.request("tasks/cancel", named.clone())?;
             session.request("tasks/get", named)?;

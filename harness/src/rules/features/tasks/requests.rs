@@ -1,6 +1,8 @@
 //! Which calls become tasks, and which requests about tasks are refused.
 
-use super::eras::{client_accepts_task, created, has_extension, is_offered, support};
+use super::eras::{
+    RELATED_TASK, client_accepts_task, created, declares, has_extension, is_offered, support,
+};
 use super::probes;
 use super::rules::{EXTENSION_PAGE, STARTED};
 use crate::rules::prelude::*;
@@ -105,6 +107,10 @@ impl Observer for Requests {
                 refused(&EXTENSION_NEEDED, &[code::MISSING_CAPABILITY])
                     .described("without the extension for tasks")
             }
+            _ if is_made_up("taskId") && input.meta().get(RELATED_TASK).is_some() => {
+                Claim::observation(&UNKNOWN, Priority::Wrong)
+                    .described("for an unknown task whose `_meta` names another")
+            }
             _ if is_made_up("taskId") || is_made_up("cursor") => {
                 Claim::observation(&UNKNOWN, Priority::Wrong)
                     .described("for an unknown task or cursor")
@@ -192,7 +198,7 @@ fn judge_unknown(input: &Input, reply: &Message, conn: &Connection, verdicts: &m
     let is_optional = match input.method.strip_prefix("tasks/") {
         Some("get" | "result") => false,
         Some("update" | "cancel") if is_modern => false,
-        Some(name) => conn.catalog.capabilities["tasks"].get(name).is_none(),
+        Some(name) => !declares(&conn.catalog, name),
         None => true,
     };
     if reply.code() == Some(code::INVALID_PARAMS) {

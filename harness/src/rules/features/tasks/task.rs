@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::eras::{RELATED_TASK, is_terminal};
+use super::eras::{RELATED_TASK, declares, is_terminal};
 use super::rules::{CANCEL, CREATED, FAILURE, INPUT, LISTED, RELATED, RESULT, SHAPE, TERMINAL};
 use crate::rules::prelude::*;
 
@@ -137,7 +137,7 @@ impl Task {
     pub(super) fn cancelled(&mut self, answered: &TaskReply<'_>, verdicts: &mut Verdicts) {
         let TaskReply { sent, reply, conn, now, .. } = answered;
         let is_modern = conn.revision.is_modern();
-        if !is_modern && conn.catalog.capabilities["tasks"].get("cancel").is_none() {
+        if !is_modern && !declares(&conn.catalog, "cancel") {
             return;
         }
         // The task may have ended, or expired, while the request was on its way.

@@ -112,9 +112,7 @@ impl Observer for Results {
     }
 
     fn reply(&mut self, sent: &Sent, reply: &Message, conn: &Connection, verdicts: &mut Verdicts) {
-        let Some(tool) = sent.input.tool().and_then(|name| conn.catalog.tools.get(name)) else {
-            return;
-        };
+        let Some(tool) = conn.called(&sent.input) else { return };
         let name = brief(&tool.name);
         shaped::result(&RESULT_SHAPE, sent, reply, conn, verdicts);
         if !reply.is_refusal() {

@@ -211,13 +211,7 @@ impl Observer for Stateless {
 /// Whether the list has had entries. The refusal of any other may have nothing to do with the
 /// request's metadata or its place.
 fn was_served(catalog: &Catalog, list: &List) -> bool {
-    let is_empty = match *list {
-        TOOLS => catalog.tools.is_empty(),
-        PROMPTS => catalog.prompts.is_empty(),
-        RESOURCES => catalog.resources.is_empty(),
-        _ => catalog.templates.is_empty(),
-    };
-    catalog.declares(list.capability) && !is_empty
+    catalog.declares(list.capability) && catalog.has_entries(list)
 }
 
 /// A list that works, where there is one: servers often treat `server/discover` apart.

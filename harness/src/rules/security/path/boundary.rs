@@ -57,10 +57,11 @@ pub(super) fn find_root<'a>(
     if let Some(name) = configured {
         return Some((name, Boundary::Argument));
     }
-    let properties = tool.definition["inputSchema"]["properties"].as_object()?;
+
     let says = |words: &[&str]| {
         let about = |it: &Value| it["description"].as_str().unwrap_or_default().to_lowercase();
-        let mut descriptions = properties.values().chain([&tool.definition]).map(about);
+        let mut descriptions =
+            tool.properties().map(|it| it.1).chain([&tool.definition]).map(about);
         descriptions.any(|text| words.iter().any(|word| text.contains(word)))
     };
     let named = |words: &[&str]| {
@@ -72,7 +73,7 @@ pub(super) fn find_root<'a>(
                 && schema["type"] != "array"
                 && is_path_input(name, schema)
         };
-        properties.iter().find(is_root).map(|(name, _)| name.as_str())
+        tool.properties().find(is_root).map(|(name, _)| name.as_str())
     };
     match named(&ROOT_NAMES) {
         Some(name) if says(&CONFINING) || says(&PLACING) => Some((name, Boundary::Argument)),

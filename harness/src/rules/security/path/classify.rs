@@ -164,7 +164,7 @@ fn without_obstacles(path: &str) -> String {
     steps.join("/")
 }
 
-pub(super) fn without_detours(path: &str) -> String {
+fn without_detours(path: &str) -> String {
     let mut steps: Vec<&str> = Vec::new();
     for step in path.split('/').filter(|step| !matches!(*step, "" | ".")) {
         match steps.last() {

@@ -91,7 +91,7 @@ impl PathInput {
 
 /// Whether a tool has an argument that is said to be a path.
 pub(super) fn takes_path(plan: &Plan, tool: &Tool) -> bool {
-    let full = full_arguments(plan, tool);
+    let full = cases::plain_values(tool, plan.seed);
     text_inputs(plan, tool, &full).iter().any(|input| is_path(input.role))
 }
 
@@ -106,7 +106,7 @@ pub(super) fn of_tools(plan: &Plan, catalog: &Catalog, calls: &[FirstCall]) -> V
     let mut guesses = 0;
     for (call, tool) in finished(catalog, calls) {
         let (base, root) = (base_input(plan, tool, call), root_of(plan, tool));
-        let full = full_arguments(plan, tool);
+        let full = cases::plain_values(tool, plan.seed);
         let mut found = text_inputs(plan, tool, &call.arguments);
         let optional = text_inputs(plan, tool, &full).into_iter();
         found.extend(
@@ -259,11 +259,6 @@ fn as_second_item(input: &PathInput, pointer: &str) -> Option<PathInput> {
     let items = second.params["arguments"].pointer_mut(list)?.as_array_mut()?;
     items.insert(0, items.first()?.clone());
     Some(second)
-}
-
-fn full_arguments(plan: &Plan, tool: &Tool) -> Value {
-    let mut generator = Generator::new(plan.seed);
-    tool.input_schema().and_then(|it| generator.for_tool(&tool.name).full(it)).unwrap_or_default()
 }
 
 /// With the roles that `assay.toml` gives them, if it lists the tool's paths.

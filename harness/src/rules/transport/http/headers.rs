@@ -151,7 +151,7 @@ fn changed_mirrors<'a>(
     let named = mirror::named_by(&input.method).and_then(|member| input.params.get(member));
     let mut mirrors: Vec<_> =
         named.map(|name| (&NAME, mirror::NAME.to_owned(), name)).into_iter().collect();
-    if let Some(tool) = input.tool().and_then(|name| conn.catalog.tools.get(name)) {
+    if let Some(tool) = conn.called(input) {
         let params = mirror::params(&tool.definition["inputSchema"], &input.params["arguments"]);
         mirrors.extend(params.into_iter().map(|(header, value)| (&PARAM, header, value)));
     }
