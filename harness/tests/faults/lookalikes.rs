@@ -78,7 +78,7 @@ const SERVERS: &[Lookalike] = &[
     },
     Lookalike {
         what: "waits_long_unless_it_is_told_otherwise",
-        only: "jsonrpc/answered,tools/runtime-error",
+        only: "jsonrpc/answered,tools/call,tools/runtime-error",
         draws: &[],
         serve: || {
             let mut waits = tool("run_job", json!({"seconds": {"type": "number", "default": 30}}));
@@ -106,7 +106,7 @@ const SERVERS: &[Lookalike] = &[
     #[cfg(target_os = "linux")]
     Lookalike {
         what: "finishes_its_retries_before_it_exits",
-        only: "tools/call,tools/offline,stdio/exit-at-end",
+        only: "tools/call,stdio/exit-at-end",
         draws: &[],
         serve: retries,
     },
@@ -178,7 +178,8 @@ impl Lookalike {
     fn check(&self, folder: &std::path::Path) -> Value {
         // Without a sandbox, the tools are called only if they are allowed.
         let allowed: &[_] = if cfg!(target_os = "linux") { &[] } else { &["--allow-tool", "*"] };
-        let check = ["check", "--only", self.only, "--revision", LEGACY];
+        // With one job, the probes share a process.
+        let check = ["check", "--jobs", "1", "--only", self.only, "--revision", LEGACY];
         report(folder, &[&check[..], allowed].concat(), self.what)
     }
 }

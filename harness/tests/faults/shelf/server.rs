@@ -28,7 +28,7 @@ pub enum Quirk {
     KeepsChildren,
     KeepsMemory,
     /// Legal: access times, a log of calls, request ids, a listing of one page, readers that show
-    /// only the latest draft, version or loaded sheet, and one that lists the samples as they are added.
+    /// only the latest draft, version or sheet, and one that lists the samples as they are added.
     Bookkeeping,
     /// Legal: a pool of files and a cache, which fill and stop.
     Fills,
@@ -136,7 +136,7 @@ fn tools(quirk: Quirk) -> Vec<Value> {
         tools.push(tool("list_calls", &[], reads));
         tools.push(tool("add_draft", &["folder_name", "text"], adds));
         tools.push(tool("show_draft", &["folder_name"], reads));
-        tools.push(tool("load_sheet", &["name", "text"], adds));
+        tools.push(tool("add_and_select_sheet", &["name", "text"], adds));
         tools.push(tool("show_sheet", &["name"], reads));
         tools.push(tool("add_version", &["name", "text"], adds));
         tools.push(tool("get_latest_version", &["name"], reads));
@@ -164,7 +164,7 @@ fn call(quirk: Quirk, user: &str, tool: &str, arguments: &Value) -> Result<Value
                 .flatten();
             json!(files.map(|it| it.path()).collect::<Vec<_>>())
         }
-        "load_sheet" | "add_version" => {
+        "add_and_select_sheet" | "add_version" => {
             own.pages.insert(named(tool), text("text"));
             json!({"added": true})
         }
