@@ -1,7 +1,7 @@
 //! Plays a transcript again and again, and keeps what is stable as its expectations. `diff`,
 //! `replay --update` and `fuzz --save-suite` all rest on it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -132,21 +132,21 @@ impl Stable {
     /// Says whether the play has shown new noise. What varies in one call of a tool may only
     /// happen to agree in its others, so they learn from it too.
     pub(super) fn learn(&mut self, played: &Played) -> bool {
-        let mut varied = Vec::new();
+        let mut varied = HashMap::<_, Vec<_>>::new();
         for (request, drawn) in played.requests.drawn() {
             if let Some(own) = self.expectations.get_mut(&drawn.step)
                 // A reply that came too late for a busy machine is no noise of the server's.
                 && drawn.outline.ending != Ending::Silence
                 && own.learn(&drawn.outline, &self.sent)
             {
-                varied.push((request.input.outline(), own.clone()));
+                let of_tool = varied.entry(request.input.outline()).or_default();
+                of_tool.extend((of_tool.len() < PLAYS_FOR_CHANCE).then(|| own.wildcards()));
             }
         }
         for (request, drawn) in played.requests.drawn() {
             let Some(own) = self.expectations.get_mut(&drawn.step) else { continue };
-            let name = request.input.outline();
-            for (_, other) in varied.iter().filter(|it| it.0 == name).take(PLAYS_FOR_CHANCE) {
-                own.learn_from(other);
+            for wildcards in varied.get(&request.input.outline()).into_iter().flatten() {
+                own.learn_from(wildcards);
                 self.restless.insert(drawn.step);
             }
         }

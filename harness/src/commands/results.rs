@@ -20,7 +20,7 @@ use crate::text::{self, RunError, shell_word};
 use crate::transcript::{Difference, EXTENSION, Transcript};
 
 const KEEPS_FAILING: &str = "the server kept failing right after its opening";
-const TIMED_OUT: &str = "so many calls ran out of time that the rest were not made";
+pub(super) const TIMED_OUT: &str = "so many calls ran out of time that the rest were not made";
 const LIST_CUT: &str = "a list is too long to keep, so its later entries were not used";
 /// How many other violations of a rule are listed under its finding.
 const ALSO_LIMIT: usize = 5;

@@ -13,6 +13,7 @@ use crate::spec::http::HttpStep;
 use crate::text::{RunError, brief};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
+const BARE_CR: &str = "the lines end in CR alone; save the file with LF or CRLF line ends";
 
 /// Says whether a rule has this id.
 type IsRule = fn(&str) -> bool;
@@ -44,7 +45,10 @@ impl Transcript {
         let numbered = source.lines().map(str::trim).zip(1..);
         let mut lines = numbered.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
         let (first, first_number) = lines.next().unwrap_or(("", 1));
-        check_signature(first).map_err(|cause| (first_number, cause))?;
+        check_signature(first).map_err(|cause| match source.lines().next() {
+            Some(all) if all.contains('\r') => (1, BARE_CR.to_owned()),
+            _ => (first_number, cause),
+        })?;
 
         let mut reader = Reader {
             transcript: Self::new(Revision::MODERN, Vec::new()),
@@ -231,6 +235,7 @@ close
     fn names_the_place_and_the_cause() {
         for (from, to, line, cause) in [
             ("transcript 1", "transcript 3", 1, "format 3"),
+            ("\n", "\r", 1, "CR alone"),
             ("{$state}", "{$other}", 12, "capture other"),
             ("\\xc3", "\\xZZ", 14, "\\xNN"),
             ("splice 3", "splice", 12, "one number"),

@@ -94,6 +94,42 @@ fn a_server_that_dies_differs_and_its_other_tools_are_still_compared() {
 
 #[cfg(target_os = "linux")]
 #[test]
+fn a_set_up_that_is_refused_or_kills_hides_no_difference_behind_it() {
+    let dir = TestDir::new();
+    let tool = |name: &str, more: &str| {
+        let inputs = json!({"title": {"type": "string"}, more: {"type": "integer"}});
+        let schema = json!({"type": "object", "properties": inputs, "required": ["title"]});
+        json!({"name": name, "inputSchema": schema})
+    };
+    let tools = [tool("create_note", "rank"), tool("get_note", "width")];
+    let rule = |name: &str, mut rule: Value, member: &str, value: &str| {
+        rule["when"] = json!({"method": "tools/call", "params": {"name": name}});
+        rule[member] = value.into();
+        rule
+    };
+    for (script, creation, odd) in [
+        ("old", says("Made."), refuses("Too narrow.")),
+        ("refusing", refuses("No."), says("Fine.")),
+        ("dying", json!({"exit": 3}), says("Fine.")),
+    ] {
+        let rules = [
+            rule("create_note", creation, "next", "made"),
+            rule("get_note", odd, "line", r#"*"width":-*"#),
+            rule("get_note", says("A note."), "state", "made"),
+            rule("get_note", refuses("Note not found."), "line", "*"),
+        ];
+        dir.script(script, json!({"tools": tools, "rules": rules}));
+    }
+    for new in ["refusing", "dying"] {
+        let ran = dir.run(&format!("{DIFF} -- mock-server {new}"));
+        ran.assert_ends(1, "`get_note`: a result in place of a refusal");
+        ran.assert_ends(1, "2 failed");
+        ran.assert_ends(1, "not compared, since they build on a call that came out otherwise");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
 fn a_file_that_is_no_longer_written_is_a_difference() {
     let dir = TestDir::new();
     let mut saves = says("Saved.");

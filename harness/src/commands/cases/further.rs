@@ -4,7 +4,9 @@ use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use crate::explore::{Part, Role};
-use crate::probe::{Backlog, CallOutcome, Prepared, Probe, Prober, Recipe, Relations, Scenario};
+use crate::probe::{
+    Backlog, CallOutcome, FirstCall, Prepared, Probe, Prober, Ration, Recipe, Relations, Scenario,
+};
 use crate::session::{Session, SessionResult};
 use crate::spec::pointer;
 use crate::text::placeholder::WORKSPACE;
@@ -29,6 +31,7 @@ pub(super) static PROBE: Probe = Probe::new("further calls", &[], |prober| {
 
 /// So many get their calls however busy the machine is.
 const TOOLS: usize = 48;
+const TIME_TO_VARY: f64 = 2.0;
 const VARIED: usize = 6;
 const READERS: usize = 6;
 /// More than the size of a page usually is.
@@ -36,23 +39,26 @@ const MANY: usize = 26;
 
 /// Values from all over each schema's range.
 fn vary(prober: &mut Prober<'_>) {
-    let calls = prober.first_calls().iter();
-    let calls = calls.filter(|it| it.ending == CallOutcome::Worked && it.is_quick());
-    Backlog::of_calls(prober, "tools to give varied arguments", calls).at_least(TOOLS).run(
-        prober,
-        |prober, first| {
-            let Some(tool) = prober.catalog.tools.get(&first.tool) else { return };
-            let mut generator = Generator::new(prober.plan.seed);
-            let draw = |_| generator.for_tool(&tool.name).varied(tool.input_schema()?);
-            let all = (0..VARIED).filter_map(draw).map(|it| first.aim(tool, it));
-            for arguments in all.filter(|it| first.is_as_safe(tool, it)) {
-                let params = json!({"name": first.tool, "arguments": arguments});
-                if prober.case(|session| session.complete("tools/call", params)).is_none() {
-                    return;
-                }
+    let is_plain = |it: &&FirstCall| it.is_repeatable() && !it.asked && !it.progressed;
+    let calls = prober.first_calls().iter().filter(is_plain);
+    let calls = calls.filter(|it| it.ending == CallOutcome::Worked);
+    let mut ration = Ration::new(prober, TIME_TO_VARY, calls.clone().count());
+    for first in calls {
+        let Some(tool) = prober.catalog.tools.get(&first.tool) else { continue };
+        ration.turn_to(&tool.name);
+        let mut generator = Generator::new(prober.plan.seed);
+        let draw = |_| generator.for_tool(&tool.name).varied(tool.input_schema()?);
+        let all = (0..VARIED).filter_map(draw).map(|it| first.aim(tool, it));
+        for (count, arguments) in all.filter(|it| first.is_as_safe(tool, it)).enumerate() {
+            let params = json!({"name": first.tool, "arguments": arguments});
+            if !ration.allows(prober, count == 0)
+                || prober.case(|session| session.complete("tools/call", params)).is_none()
+            {
+                break;
             }
-        },
-    );
+        }
+    }
+    ration.finish(prober, "varied arguments");
 }
 
 /// Gives a tool that writes, for each of its paths, a file that is there already, and a folder.

@@ -1,9 +1,11 @@
 //! Has the explorer and the probes of `check` call a server's tools, and keeps what they send.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::further;
 use crate::commands::plays::Stage;
+use crate::commands::results::TIMED_OUT;
 use crate::commands::{Event, Watcher};
 use crate::judge::subject;
 use crate::probe::{Case, Globs, Plan, Probe, ProbeResults, Prober, Surveyed};
@@ -47,11 +49,18 @@ pub(in crate::commands) fn gather(
     }
     stage.survey.release();
     plan.target.discard_server();
-    let (count, limit) = (all.cases.len(), plan.timeout / SLOW_SHARE);
-    all.cases.retain(|case| case.elapsed < limit.mul_f64(case.calls.len() as f64));
-    if all.cases.len() < count {
-        all.notes.push("slow calls were not played again; a longer --timeout includes them".into());
+    let limit = plan.timeout / SLOW_SHARE;
+    let is_slow = |case: &mut Case| case.elapsed >= limit.mul_f64(case.calls.len() as f64);
+    let slow: Vec<_> = all.cases.extract_if(.., is_slow).collect();
+    let names: BTreeSet<_> =
+        slow.iter().flat_map(|it| Some(it.calls.last()?.0.outline())).collect();
+    if !names.is_empty() {
+        let names = Vec::from_iter(names).join(", ");
+        all.notes.push(format!(
+            "slow calls were not played again, and a longer --timeout includes them: {names}"
+        ));
     }
+    all.notes.extend(all.gave_up.then(|| TIMED_OUT.to_owned()));
     all.error.take().map_or(Ok(all), Err)
 }
 

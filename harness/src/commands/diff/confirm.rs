@@ -32,7 +32,7 @@ pub(super) struct Confirmed {
 
 pub(super) struct Confirmer<'a> {
     pub pair: Pair<'a>,
-    pub suspect: &'a Suspect<'a>,
+    pub suspect: &'a Suspect,
     /// The place in the reply that must still differ.
     pub place: &'a str,
     /// The changes that have been found there, which it must not turn into.
@@ -97,7 +97,7 @@ impl Confirmer<'_> {
 
     /// By one play on each side, with the noise that is known already.
     fn shows(&self, entries: &[Entry]) -> bool {
-        let transcript = transcript_of(self.pair.old, self.suspect.case, entries);
+        let transcript = transcript_of(self.pair.old, &self.suspect.case, entries);
         let Ok((old, new)) = self.pair.play(&transcript) else { return false };
         let stable = self.stable(&transcript, &old);
         self.difference(&stable, &new).is_some()
@@ -109,7 +109,7 @@ impl Confirmer<'_> {
         entries: &[Entry],
         options: BTreeSet<String>,
     ) -> Result<Option<Confirmed>, RunError> {
-        let transcript = transcript_of(self.pair.old, self.suspect.case, entries);
+        let transcript = transcript_of(self.pair.old, &self.suspect.case, entries);
         let (old, new) = self.pair.play(&transcript)?;
         let (mut stable, mut seen) = (self.stable(&transcript, &old), vec![new]);
         loop {
@@ -144,7 +144,8 @@ impl Confirmer<'_> {
     fn stable(&self, transcript: &Transcript, old: &Played) -> Stable {
         let own = self.drawn(old).filter(|_| old.stop.is_none()).map(|it| it.step);
         let mut stable = Stable::of_steps(self.pair.old, transcript, old, |it| Some(it) == own);
-        stable.expectations.values_mut().for_each(|it| it.learn_from(&self.suspect.expected));
+        let wildcards = self.suspect.expected.wildcards();
+        stable.expectations.values_mut().for_each(|it| it.learn_from(&wildcards));
         stable
     }
 

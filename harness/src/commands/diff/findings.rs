@@ -48,14 +48,15 @@ impl Findings {
     pub(super) fn follow_up(
         &mut self,
         pair: Pair<'_>,
-        swept: Swept<'_>,
+        swept: Swept,
         watch: Watcher<'_>,
     ) -> Result<(), RunError> {
-        let Swept { suspects, compared, fitful, gave_up } = swept;
+        let Swept { suspects, compared, fitful, gaps, gave_up } = swept;
         self.tally.unconfirmed.extend(fitful.iter().map(|it| subject_of(it)));
         for (input, has_worked) in compared {
             self.tally.count(subject_of(&input), has_worked);
         }
+        gaps.into_iter().for_each(|(input, gap)| self.tally.miss(subject_of(&input), gap));
         self.gave_up = self.gave_up.or(gave_up.then_some(KEPT_STOPPING));
         // A cause comes before what follows from it, and a small case before a large one.
         let mut alone: Vec<_> = suspects.iter().map(|it| (it, false)).collect();
@@ -112,7 +113,7 @@ impl Findings {
     }
 
     /// The first place of the suspect's that no finding accounts for.
-    fn news(&mut self, subject: &str, suspect: &Suspect<'_>) -> Option<String> {
+    fn news(&mut self, subject: &str, suspect: &Suspect) -> Option<String> {
         let mut places = suspect.difference.places().into_iter();
         let is_apart = |place: &String| {
             self.at(subject, place).count() < MOST_AT_A_PLACE
@@ -156,7 +157,7 @@ impl Found {
 
 fn found(
     pair: Pair<'_>,
-    suspect: &Suspect<'_>,
+    suspect: &Suspect,
     cause: String,
     confirmed: Confirmed,
 ) -> Result<Found, RunError> {

@@ -1,5 +1,6 @@
 //! `diff`: the same calls on two builds of a server. `docs/comparing.md` describes it.
 
+mod agenda;
 mod change;
 mod confirm;
 mod findings;
@@ -18,7 +19,7 @@ use super::cases::{gather, has_open_pass};
 use super::{Watcher, reach, results};
 use crate::judge::Reach;
 use crate::probe::Plan;
-use crate::report::Report;
+use crate::report::{Outcome, Report, RuleResult};
 use crate::rules;
 use crate::rules::transcript::{FILES, LISTING, OUTCOME, RESULT};
 use crate::text::RunError;
@@ -46,7 +47,9 @@ pub(crate) fn diff(old: &Plan, new: &Plan, watch: Watcher<'_>) -> Result<Report,
     results::note_connection(pair.new.plan, &[], &mut report);
     let cut_short = [pair.old, pair.new].into_iter().find_map(|it| results::cut_short(it.plan));
     // A server may offer a revision in which none of its tools works.
-    let is_idle = report.incomplete.is_some() && report.results.iter().all(|it| !it.fails(true));
+    let shows_nothing =
+        |it: &RuleResult| !it.fails(true) && (it.rule != RESULT.id || it.outcome != Outcome::Pass);
+    let is_idle = report.incomplete.is_some() && report.results.iter().all(shows_nothing);
     if let Some(older) = servers.older().filter(|_| is_idle && cut_short.is_none()) {
         let note =
             format!("no tool worked in {}, so {older} was compared", pair.old.survey.revision);
@@ -67,12 +70,9 @@ fn compare_calls(
     report: &mut Report,
     watch: Watcher<'_>,
 ) -> Result<Reach, RunError> {
-    let mut gathered = gather(pair.old, watch)?;
+    let gathered = gather(pair.old, watch)?;
     gathered.notes.iter().for_each(|note| report.note(note.clone()));
-    // The listings tell of a tool that is gone.
-    let tools = &pair.new.survey.catalog.tools;
-    gathered.cases.retain(|case| case.tools().all(|tool| tools.get(tool).is_some()));
-    let swept = sweep::sweep(pair, &gathered.cases, watch)?;
+    let swept = sweep::sweep(pair, gathered.cases, watch)?;
     findings.follow_up(pair, swept, watch)?;
     Ok(gathered.reach)
 }

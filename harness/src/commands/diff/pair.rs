@@ -16,10 +16,6 @@ pub(super) struct Pair<'a> {
 }
 
 impl Pair<'_> {
-    pub(super) fn jobs(self) -> usize {
-        self.old.jobs().min(self.new.jobs())
-    }
-
     /// The names of the call's arguments that the old server's schema does not require.
     pub(super) fn options(self, call: &Input) -> BTreeSet<String> {
         let Some(tool) = call.tool().and_then(|it| self.old.survey.catalog.tools.get(it)) else {
@@ -40,7 +36,8 @@ impl Pair<'_> {
         self,
         work: impl Fn(usize, Stage<'_>) -> Result<T, RunError> + Sync,
     ) -> Result<(T, T), RunError> {
-        let mut both = in_parallel(self.jobs(), [self.old, self.new], work).into_iter();
+        let jobs = self.old.jobs().min(self.new.jobs());
+        let mut both = in_parallel(jobs, [self.old, self.new], work).into_iter();
         let mut next = || both.next().unwrap_or(Err(RunError::Interrupted));
         Ok((next()?, next()?))
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use mcp_assay_wire::Id;
 
+use super::agenda::{Agenda, Call, Gap};
 use super::change::Change;
 use super::pair::Pair;
 use crate::commands::cases::transcript_of;
@@ -13,21 +14,17 @@ use crate::commands::{Event, Watcher};
 use crate::judge::Input;
 use crate::probe::Case;
 use crate::text::RunError;
-use crate::transcript::{
-    Difference, Drawn, Ending, Expectation, Outline, Played, Request, Transcript,
-};
+use crate::transcript::{Difference, Drawn, Ending, Expectation, Outline, Played, Transcript};
 
-/// Each death or stall costs new processes, and perhaps a timeout.
-const MOST_STOPS: usize = 8;
 /// How often all the cases are played again, to thin out what differs by chance.
 const MOST_REPEATS: usize = 3;
 
 /// A call whose reply on the new server did not meet what the plays on the old one had in common.
-pub(super) struct Suspect<'a> {
+pub(super) struct Suspect {
     pub input: Arc<Input>,
     /// The first case that has it, and the earlier ones of that process in which nothing differed.
-    pub case: &'a Case,
-    pub history: Vec<&'a Case>,
+    pub case: Arc<Case>,
+    pub history: Vec<Arc<Case>>,
     /// The earlier calls of its case that differ too.
     pub after: Vec<Arc<Input>>,
     pub expected: Expectation,
@@ -37,116 +34,169 @@ pub(super) struct Suspect<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Swept<'a> {
-    pub suspects: Vec<Suspect<'a>>,
+pub(super) struct Swept {
+    pub suspects: Vec<Suspect>,
     /// The calls that were compared, and whether each worked on the old server.
     pub compared: Vec<(Arc<Input>, bool)>,
     /// Those that differed only in some plays, in a tool that the old server has shown no noise in.
     pub fitful: Vec<Arc<Input>>,
+    pub gaps: Vec<(Arc<Input>, Gap)>,
     /// Whether cases were left unplayed, since a server kept stopping.
     pub gave_up: bool,
 }
 
-pub(super) fn sweep<'a>(
-    pair: Pair<'_>,
-    cases: &'a [Case],
-    watch: Watcher<'_>,
-) -> Result<Swept<'a>, RunError> {
-    let (mut swept, mut stops) = (Swept::default(), 0);
-    let mut left: Vec<&Case> = cases.iter().collect();
-    while let Some(first) = left.first().copied() {
-        watch(Event::Stage { name: "playing the calls on both servers", steps: 0 });
-        let (script, others): (Vec<_>, Vec<_>) = left.iter().partition(|it| it.is_beside(first));
-        left = others;
-        let Some(stopper) = play(pair, &script, &mut swept)? else { continue };
-        stops += 1;
-        if stops == MOST_STOPS {
-            swept.gave_up = true;
-            break;
-        }
-        // The cases behind it go on, but for those that would likely stop the server again.
-        let rest = script.into_iter().skip_while(|it| !has(it, &stopper)).skip(1);
-        let is_alike = |it: &&Case| it.calls.iter().any(|it| it.0.outline() == stopper.outline());
-        let (alike, rest): (Vec<_>, Vec<_>) = rest.partition(is_alike);
-        left.splice(..0, rest);
-        left.extend(alike.into_iter().filter(|_| stops <= MOST_STOPS / 2));
-    }
-    Ok(swept)
+/// The first play of a script on each server, and what further plays have left of their differences.
+struct Round<'a> {
+    pair: Pair<'a>,
+    /// By the id of each request.
+    old: HashMap<&'a Id, &'a Drawn>,
+    new: BTreeMap<usize, &'a Outline>,
+    stable: Stable,
+    differences: HashMap<usize, Difference>,
+    has_stopped: bool,
 }
 
-/// Gives the call at which a server stopped answering, if one did.
-fn play<'a>(
+pub(super) fn sweep(
     pair: Pair<'_>,
-    script: &[&'a Case],
-    swept: &mut Swept<'a>,
-) -> Result<Option<Arc<Input>>, RunError> {
+    cases: Vec<Case>,
+    watch: Watcher<'_>,
+) -> Result<Swept, RunError> {
+    let tools = &pair.new.survey.catalog.tools;
+    let is_gone = |call: &Input| call.tool().is_some_and(|it| tools.get(it).is_none());
+    let (mut agenda, mut swept) = (Agenda::new(cases, is_gone), Swept::default());
+    while let Some(script) = agenda.next_script() {
+        watch(Event::Stage { name: "playing the calls on both servers", steps: 0 });
+        play(pair, &script, &mut agenda, &mut swept)?;
+    }
+    Ok(Swept { gave_up: agenda.has_given_up(), gaps: agenda.into_gaps(), ..swept })
+}
+
+fn play(
+    pair: Pair<'_>,
+    script: &[Arc<Case>],
+    agenda: &mut Agenda,
+    swept: &mut Swept,
+) -> Result<(), RunError> {
     let entries: Vec<_> = script.iter().flat_map(|case| &case.entries).cloned().collect();
-    let transcript = transcript_of(pair.old, script[0], &entries);
+    let transcript = transcript_of(pair.old, &script[0], &entries);
     if !pair.new.plan.is_confined() {
         // Its data may outlive it, and the old one has had these calls once already.
         pair.new.play(&transcript, true)?;
     }
     let (old, new) = pair.play(&transcript)?;
-    let (first, seen) = (outlines(&old), outlines(&new));
-    let differs = |step: usize| seen.get(&step).is_some_and(|it| first.get(&step) != Some(it));
-    let mut stable = Stable::of_steps(pair.old, &transcript, &old, differs);
-    let unmet = thin_out(pair, &transcript, &mut stable, &new)?;
-
-    let of_id = |(request, drawn): (&Request, &Drawn)| {
-        Some((request.input.id.clone()?, (drawn.step, drawn.has_worked)))
-    };
-    let steps: HashMap<Id, (usize, bool)> = old.requests.drawn().filter_map(of_id).collect();
-    let (mut met, mut history) = (HashSet::new(), Vec::new());
-    let mut differences: HashMap<usize, Option<Difference>> = HashMap::new();
+    let round = Round::new(pair, &transcript, &old, &new)?;
+    let (mut history, mut behind) = (Vec::new(), Vec::new());
     for case in script {
-        let mut after = Vec::new();
-        for (input, _) in &case.calls {
-            let Some(&(step, has_worked)) = input.id.as_ref().and_then(|id| steps.get(id)) else {
-                continue;
-            };
-            let Some(outline) = seen.get(&step).filter(|_| first[&step].ending != Ending::Silence)
+        let is_same = round.compare(case, &history, agenda, swept, &mut behind);
+        history.extend(is_same.then(|| Arc::clone(case)));
+    }
+    // A set-up is in many cases, and is put off once for all of them.
+    behind.sort_by_key(|call| Arc::as_ptr(&call.1));
+    behind.dedup_by_key(|call| Arc::as_ptr(&call.1));
+    behind.into_iter().for_each(|call| agenda.put_off(call));
+
+    let stop = [&old, &new].into_iter().filter(|it| it.stop.is_some()).min_by_key(|it| it.stop);
+    if let Some(stop) = stop {
+        let last = stop.requests.all.last().map(|it| &it.input.id);
+        let mut calls = script.iter().flat_map(|case| &case.calls);
+        // One that stops in its opening stops at the first call.
+        agenda.stopped_at(calls.find(|it| Some(&it.0.id) == last).unwrap_or(&script[0].calls[0]));
+    }
+    Ok(())
+}
+
+impl<'a> Round<'a> {
+    fn new(
+        pair: Pair<'a>,
+        transcript: &Transcript,
+        old: &'a Played,
+        new: &'a Played,
+    ) -> Result<Self, RunError> {
+        let (first, seen) = (outlines(old), outlines(new));
+        let differs = |step: usize| {
+            let both = first.get(&step).zip(seen.get(&step));
+            both.is_some_and(|(old, new)| old.ending != Ending::Silence && old != new)
+        };
+        let mut stable = Stable::of_steps(pair.old, transcript, old, differs);
+        let unmet = thin_out(pair, transcript, &mut stable, new)?;
+        let difference =
+            |step| Some((step, stable.expectations[&step].difference(seen[&step], &stable.sent)?));
+        let answered = old.requests.drawn().filter(|it| it.1.outline.ending != Ending::Silence);
+        Ok(Self {
+            pair,
+            old: answered.filter_map(|(it, drawn)| Some((it.input.id.as_ref()?, drawn))).collect(),
+            differences: unmet.into_iter().filter_map(difference).collect(),
+            new: seen,
+            stable,
+            has_stopped: old.stop.is_some() || new.stop.is_some(),
+        })
+    }
+
+    /// Says whether nothing differs in the case. What may only follow from an earlier difference
+    /// goes to `behind`.
+    fn compare<'c>(
+        &self,
+        case: &'c Arc<Case>,
+        history: &[Arc<Case>],
+        agenda: &mut Agenda,
+        swept: &mut Swept,
+        behind: &mut Vec<&'c Call>,
+    ) -> bool {
+        let (mut after, mut fork) = (Vec::new(), None);
+        for call @ (input, reply) in &case.calls {
+            let drawn = input.id.as_ref().and_then(|id| self.old.get(id));
+            let Some((drawn, seen)) = drawn.and_then(|it| Some((it, self.new.get(&it.step)?)))
             else {
+                // It has lacked a value, or a server has not got so far.
+                match (fork.is_none(), self.has_stopped) {
+                    (_, true) => {}
+                    (true, false) => agenda.abandon(call, Gap::Dependent),
+                    (false, false) => behind.push(call),
+                }
                 continue;
             };
-            let expected = stable.expectations.get(&step);
-            let difference = differences.entry(step).or_insert_with(|| {
-                expected.filter(|_| unmet.contains(&step))?.difference(outline, &stable.sent)
-            });
-            if met.insert(step) {
-                let is_held = !expected.is_some_and(Expectation::is_void);
-                swept.compared.extend(is_held.then(|| (Arc::clone(input), has_worked)));
-                let is_fitful = difference.is_none()
-                    && after.is_empty()
-                    && !stable.restless.contains(&step)
-                    && expected.is_some_and(|it| !it.is_met_by(outline));
-                swept.fitful.extend(is_fitful.then(|| Arc::clone(input)));
-                swept.suspects.extend(expected.zip(difference.clone()).map(
-                    |(expected, difference)| Suspect {
-                        input: Arc::clone(input),
-                        case,
-                        history: history.clone(),
-                        after: after.clone(),
-                        expected: expected.clone(),
-                        change: Change::new(&difference, &case.arguments(), pair.options(input)),
-                        difference,
-                        is_restless: stable.restless.contains(&step),
-                    },
-                ));
+            let expected = self.stable.expectations.get(&drawn.step);
+            let difference = self.differences.get(&drawn.step);
+            let is_restless = self.stable.restless.contains(&drawn.step);
+            let has_lost_set_up = || !drawn.has_worked && reply.tool_refusal().is_none();
+            match (difference, expected) {
+                _ if !agenda.is_due(call) => {}
+                (Some(_), _) if fork.is_some() => behind.push(call),
+                (None, Some(it)) if it.is_void() => agenda.abandon(call, Gap::Unstable),
+                (None, _) if has_lost_set_up() && !agenda.is_whole(case) => {
+                    agenda.abandon(call, Gap::Dependent);
+                }
+                _ => {
+                    agenda.compared(call);
+                    swept.compared.push((Arc::clone(input), drawn.has_worked));
+                    if let Some((difference, expected)) = difference.zip(expected) {
+                        let options = self.pair.options(input);
+                        swept.suspects.push(Suspect {
+                            input: Arc::clone(input),
+                            case: Arc::clone(case),
+                            history: history.to_vec(),
+                            after: after.clone(),
+                            expected: expected.clone(),
+                            change: Change::new(difference, &case.arguments(), options),
+                            difference: difference.clone(),
+                            is_restless,
+                        });
+                    } else if after.is_empty() && !is_restless {
+                        let is_fitful = expected.is_some_and(|it| !it.is_met_by(seen));
+                        swept.fitful.extend(is_fitful.then(|| Arc::clone(input)));
+                    }
+                }
             }
-            after.extend(difference.as_ref().map(|_| Arc::clone(input)));
-            // Whatever follows is about other things on each side.
-            if difference.as_ref().is_some_and(Difference::may_spread) {
-                break;
+            after.extend(difference.map(|_| Arc::clone(input)));
+            // From here on each server holds other things. The same tool would only fork again.
+            if difference.is_some_and(Difference::may_spread)
+                && *fork.get_or_insert_with(|| input.outline()) == input.outline()
+            {
+                agenda.leave_out(call);
             }
         }
-        history.extend(after.is_empty().then_some(*case));
+        after.is_empty()
     }
-    let stop = [&old, &new].into_iter().filter(|it| it.stop.is_some()).min_by_key(|it| it.stop);
-    let last = stop.and_then(|it| it.requests.all.last()).map(|it| &it.input.id);
-    let mut calls = script.iter().flat_map(|case| &case.calls).map(|it| &it.0);
-    // One that stops in its opening stops at the first call.
-    let stopper = last.map(|id| calls.find(|it| it.id == *id).unwrap_or(&script[0].calls[0].0));
-    Ok(stopper.cloned())
 }
 
 /// The steps in which every play of the new server misses what is stable on the old one. Playing
@@ -188,10 +238,6 @@ fn thin_out(
         }
     }
     Ok(unmet)
-}
-
-fn has(case: &Case, call: &Input) -> bool {
-    case.calls.iter().any(|it| it.0.id == call.id)
 }
 
 /// By the step that has waited for each.

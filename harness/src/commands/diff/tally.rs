@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::agenda::Gap;
 use super::pair::Pair;
 use crate::commands::results;
 use crate::judge::{self, Key};
@@ -20,6 +21,8 @@ const NO_SANDBOX: &str = "tools were left alone, since a server did not come up 
 pub(super) struct Tally {
     /// For each subject, how many calls were compared, and whether one of them worked.
     compared: BTreeMap<String, (usize, bool)>,
+    /// For each cause and subject, how many calls were not.
+    gaps: BTreeMap<Gap, BTreeMap<String, usize>>,
     /// The subjects with a finding.
     pub differing: BTreeSet<String>,
     /// Those with a difference that did not come back in every play.
@@ -30,6 +33,10 @@ impl Tally {
     pub(super) fn count(&mut self, subject: String, has_worked: bool) {
         let known = self.compared.entry(subject).or_default();
         *known = (known.0 + 1, known.1 || has_worked);
+    }
+
+    pub(super) fn miss(&mut self, subject: String, gap: Gap) {
+        *self.gaps.entry(gap).or_default().entry(subject).or_default() += 1;
     }
 
     /// A pass for each subject that has worked and is the same, and a skip for any other tool.
@@ -47,8 +54,9 @@ impl Tally {
                 let skip = RuleResult::skipped(RESULT.id, revision, Skip::Untested(why));
                 report.results.push(about(subject, skip));
             } else {
+                let s = if *calls == 1 { "" } else { "s" };
                 let message =
-                    format!("{} has no difference of its own in {calls} calls", brief(subject));
+                    format!("{} has no difference of its own in {calls} call{s}", brief(subject));
                 let pass = RuleResult::passed(RESULT.id, revision, &message);
                 report.results.push(about(subject, pass));
             }
@@ -73,6 +81,11 @@ impl Tally {
                 .note(format!("these work on the old server, and could not be compared: {names}"));
         }
 
+        for (gap, subjects) in &self.gaps {
+            let each = subjects.iter().map(|(it, calls)| format!("{calls} of {}", brief(it)));
+            let each = Vec::from_iter(each).join(", ");
+            report.note(format!("some calls were not compared, since {}: {each}", gap.why()));
+        }
         let unconfirmed = Vec::from_iter(&self.unconfirmed - &self.differing).join(", ");
         if !unconfirmed.is_empty() {
             report

@@ -1,10 +1,9 @@
 //! One expected line, which may hold wildcards.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::collections::{BTreeSet, HashSet};
+use std::sync::LazyLock;
 
-use parking_lot::Mutex;
 use regex::Regex;
 
 use crate::transcript::outline::place_of;
@@ -20,26 +19,26 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
         .expect("it is valid")
 });
 
-/// A line with a time in it comes in reply after reply, and its expression is slow to compile.
-static COMPILED: LazyLock<Mutex<HashMap<String, Option<Arc<Regex>>>>> =
-    LazyLock::new(Mutex::default);
-const MOST_COMPILED: usize = 256;
+/// Lines are not compiled: one with a time takes milliseconds, and a comparison has thousands.
+static WILDCARD: LazyLock<Regex> = LazyLock::new(|| {
+    let names = KINDS.iter().map(|it| regex::escape(it.0) + "|");
+    Regex::new(&(names.collect::<String>() + r"\{env [^ }]+\}")).expect("it is valid")
+});
 
-#[derive(Clone, Debug)]
+/// Each wildcard, and all that it stands for. The text around a value shows where that ends.
+static VALUES: LazyLock<Vec<(&str, Regex)>> = LazyLock::new(|| {
+    let whole = |kind: &str| Regex::new(&format!("^(?:{})$", kind.replace(r"(?-u:\b)", "")));
+    KINDS.iter().map(|(name, kind)| (*name, whole(kind).expect("it is valid"))).collect()
+});
+
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Line {
     pub text: String,
-    regex: OnceLock<Option<Arc<Regex>>>,
-}
-
-impl PartialEq for Line {
-    fn eq(&self, other: &Self) -> bool {
-        self.text == other.text
-    }
 }
 
 impl Line {
     pub(super) fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), regex: OnceLock::new() }
+        Self { text: text.into() }
     }
 
     pub(super) fn matches(&self, seen: &str) -> bool {
@@ -47,31 +46,36 @@ impl Line {
         if self.text == seen || !seen.starts_with(start) {
             return self.text == seen;
         }
-        let regex = self.regex.get_or_init(|| self.compiled()).as_ref();
         let has_lost = |it: &&str| seen.contains(*it) && !self.text.contains(*it);
-        regex.is_some_and(|it| it.is_match(seen))
+        self.fits(seen)
             && (self.text.contains(ANY)
                 || !self.text.contains(WORD)
                 || !NOTHING.iter().any(has_lost))
     }
 
-    fn compiled(&self) -> Option<Arc<Regex>> {
-        let mut known = COMPILED.lock();
-        if known.len() == MOST_COMPILED {
-            known.clear();
-        }
-        known.entry(self.text.clone()).or_insert_with(|| self.compile().map(Arc::new)).clone()
-    }
-
-    fn compile(&self) -> Option<Regex> {
-        let part = |token: &str| match KINDS.iter().find(|it| it.0 == token) {
-            Some((_, kind)) => format!("(?:{kind}|{})", regex::escape(token)),
-            // Another machine may give the variable a value that is no secret.
-            None if token.starts_with("{env ") => ".+".to_owned(),
-            None => regex::escape(token),
+    fn fits(&self, seen: &str) -> bool {
+        let mut literals = WILDCARD.split(&self.text);
+        let Some(rest) = seen.strip_prefix(literals.next().unwrap_or_default()) else {
+            return false;
         };
-        Regex::new(&format!("^{}$", tokens(&self.text).into_iter().map(part).collect::<String>()))
-            .ok()
+        // Every place in `rest` up to which the line may have matched so far.
+        let mut reached = BTreeSet::from([0]);
+        let mut parts = WILDCARD.find_iter(&self.text).zip(literals).peekable();
+        while let Some((wildcard, literal)) = parts.next() {
+            let Some(&first) = reached.first() else { return false };
+            let from = match parts.peek() {
+                Some(_) => first,
+                None => rest.len().saturating_sub(literal.len()),
+            };
+            let is_value = stands_for(wildcard.as_str());
+            let ends = (from..=rest.len())
+                .filter(|end| rest.get(*end..).is_some_and(|it| it.starts_with(literal)))
+                .filter(|end| {
+                    reached.range(..=end).rev().any(|start| is_value(&rest[*start..*end]))
+                });
+            reached = ends.map(|end| end + literal.len()).collect();
+        }
+        reached.contains(&rest.len())
     }
 
     /// With a wildcard for each word of its value that has a digit.
@@ -106,6 +110,16 @@ impl Line {
         });
         let widest = || Self::new(format!("{place}{ANY}"));
         widened.filter(|it| it.matches(seen)).unwrap_or_else(widest)
+    }
+}
+
+fn stands_for(wildcard: &str) -> impl Fn(&str) -> bool {
+    let kind = VALUES.iter().find(|it| it.0 == wildcard);
+    move |value| match kind {
+        _ if wildcard == ANY || wildcard == value => true,
+        Some((_, kind)) => kind.is_match(value),
+        // Another machine may give the variable a value that is no secret.
+        None => !value.is_empty(),
     }
 }
 

@@ -29,6 +29,8 @@ pub(crate) struct Expectation {
     pub is_recorded: bool,
 }
 
+pub(crate) struct Wildcards(Vec<Line>);
+
 /// The lines of the parts that both sides have, and which of them match.
 pub(super) struct Pairing<'a> {
     pub own: Vec<&'a Line>,
@@ -99,13 +101,18 @@ impl Expectation {
         true
     }
 
-    /// Takes the wildcards of `other`, a reply of the same tool, where its lines match.
-    pub(crate) fn learn_from(&mut self, other: &Self) {
+    /// Its lines that other replies of the same tool may learn from.
+    pub(crate) fn wildcards(&self) -> Wildcards {
         // One that also matches its neighbours would hide a change in them.
         let is_narrow =
-            |own: &&Line| other.lines.iter().all(|it| it == *own || !own.matches(&it.text));
-        let wide: Vec<_> =
-            other.lines.iter().filter(|it| it.text.contains('{')).filter(is_narrow).collect();
+            |own: &&Line| self.lines.iter().all(|it| it == *own || !own.matches(&it.text));
+        let mut known = HashSet::new();
+        let wide = self.lines.iter().filter(|it| it.text.contains('{') && known.insert(&it.text));
+        Wildcards(wide.filter(is_narrow).cloned().collect())
+    }
+
+    /// Takes each of the lines in place of those that it matches.
+    pub(crate) fn learn_from(&mut self, Wildcards(wide): &Wildcards) {
         for line in &mut self.lines {
             if let Some(wider) = wide.iter().find(|it| it.matches(&line.text)) {
                 line.clone_from(wider);

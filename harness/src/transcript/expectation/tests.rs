@@ -43,6 +43,22 @@ fn random_words_in_prose_leave_the_rest_expected() {
 }
 
 #[test]
+fn a_wildcard_ends_wherever_the_rest_of_the_line_fits() {
+    for (line, seen, fits) in [
+        ("t | {word}-{number}-é", "t | a-1-b-2-é", true),
+        ("t | {word}-{number}-é", "t | a-1-b-é", false),
+        ("t | {date}{any}", "t | 2024-01-15", true),
+        ("t | {any} at {time}.", "t | é at noon at 12:30.", true),
+        ("t | {any} at {time}.", "t | é at 12:30. Or not.", false),
+        ("t | x{duration}, {workspace}", "t | x.5s, {workspace}", true),
+        ("t | {env KEY}!", "t | !", false),
+        ("t | {uuid} {number}", "t | {uuid} 7", true),
+    ] {
+        assert_eq!(line::Line::new(line).matches(seen), fits, "{line} on {seen}");
+    }
+}
+
+#[test]
 fn an_order_counts_until_it_has_varied() {
     let (one, other) = (text(json!(["a", "b", "c"])), text(json!(["c", "a", "b"])));
     assert_eq!(
@@ -86,10 +102,10 @@ fn any_text_survives_being_written_and_read() {
 #[test]
 fn a_wildcard_is_lent_to_another_call_unless_it_would_match_everything() {
     let mut other = learnt(&[text("Rolled 3")]);
-    other.learn_from(&learnt(&[text("Rolled 1"), text("Rolled 2")]));
+    other.learn_from(&learnt(&[text("Rolled 1"), text("Rolled 2")]).wildcards());
     assert!(other.is_met_by(&text("Rolled 6")));
     let mut other = learnt(&[text("Found 2")]);
-    other.learn_from(&learnt(&[text("otter\nFound 1"), text("a fox\nFound 1")]));
+    other.learn_from(&learnt(&[text("otter\nFound 1"), text("a fox\nFound 1")]).wildcards());
     assert!(!other.is_met_by(&text("Found 0")));
 }
 
