@@ -22,6 +22,8 @@ pub(crate) enum Work {
     Shared,
     /// It starts a process and calls no tool.
     Opening,
+    /// It mostly waits for a slow call.
+    Waiting,
     /// It calls each tool many times.
     Tools,
     /// The same, and may take long.

@@ -14,8 +14,6 @@ use crate::spec::protocol::meta;
 
 /// Each try starts a process, so shrinking stops after this many.
 const TRIES: usize = 24;
-/// How many of the last steps of a set-up are suspected of having been undone.
-const UNDONE_TRIES: usize = 2;
 /// How long the server is watched after its last reply, for a death that comes late.
 const LATE_DEATH_WAIT: Duration = Duration::from_secs(1);
 
@@ -86,10 +84,10 @@ pub(crate) fn minimise(prover: &Prover<'_>, seen: &Unconfirmed, effort: Effort) 
         return minimise(prover, &traced, effort);
     }
 
-    if repeated.is_none()
-        && let Some(shorter) = without_undone_step(prover, seen, opening, case)
-    {
-        return minimise(prover, &shorter, effort);
+    // This case may have met what others left behind, while another makes all that it needs.
+    let mut rivals = seen.rivals.iter().filter(|_| repeated.is_none());
+    if let Some(rival) = rivals.find(|rival| repeats_alone(prover, rival)) {
+        return minimise(prover, rival, effort);
     }
 
     // It may depend on something that the process was sent before the case.
@@ -133,23 +131,10 @@ pub(crate) fn minimise(prover: &Prover<'_>, seen: &Unconfirmed, effort: Effort) 
     prover.finding(seen, &log, Proof::Repeated(again))
 }
 
-/// A process gets each call of a set-up once, and another case may have undone one since, as by
-/// emptying the list that it added to. Gives `seen` without that call, if a fresh process then fails.
-fn without_undone_step(
-    prover: &Prover<'_>,
-    seen: &Unconfirmed,
-    opening: &[Entry],
-    case: &[Entry],
-) -> Option<Unconfirmed> {
-    let is_worth_it = seen.violation.seriousness() == (Severity::Fail, Symptom::Wrong)
-        && !seen.violation.needs_repeat()
-        && tools_called(case, prover.survey).len() > 2;
-    let steps = is_worth_it.then(|| exchanges(case))?;
-    let bounds = Some(Bounds { opening_end: opening.len(), case_start: opening.len() });
-    (1..steps.len().saturating_sub(1)).rev().take(UNDONE_TRIES).find_map(|undone| {
-        let log = [opening, &steps[..undone].concat(), &steps[undone + 1..].concat()].concat();
-        (keeps_its_sources(&log, case) && prover.repeat(seen, &log).is_some())
-            .then(|| Unconfirmed { log: log.into(), bounds, ..seen.clone() })
+/// Whether a fresh process shows the violation when it is sent just the opening and the case.
+fn repeats_alone(prover: &Prover<'_>, seen: &Unconfirmed) -> bool {
+    seen.bounds.is_some_and(|Bounds { opening_end, case_start }| {
+        prover.repeat(seen, &[&seen.log[..opening_end], &seen.log[case_start..]].concat()).is_some()
     })
 }
 

@@ -52,6 +52,8 @@ pub(crate) struct Unconfirmed {
     pub had_agent: bool,
     /// Whether the cases of other sessions overlapped with its own.
     pub had_company: bool,
+    /// Other sightings of the same failure, to try if this one does not repeat by itself.
+    pub rivals: Vec<Unconfirmed>,
 }
 
 /// The parts of a log: the opening, earlier cases, and the case that showed the violation.
@@ -74,6 +76,7 @@ impl Unconfirmed {
             has_spoken: session.has_spoken(),
             had_agent: session.has_agent(),
             had_company: session.has_company(),
+            rivals: Vec::new(),
         }
     }
 

@@ -163,6 +163,26 @@ fn a_tool_that_is_slow_at_first_or_always_still_gets_generated_arguments() {
 }
 
 #[test]
+fn a_failure_is_saved_with_the_case_that_shows_it_alone() {
+    let dir = TestDir::new();
+    dir.write("assay.toml", "[tools.alpha]\nexamples = [{ query = 'a' }, { query = 'b' }]\n");
+    let fails = |query: &str, state: Value, count: Value| {
+        let mut rule = miscounts("alpha");
+        rule["when"]["params"]["arguments"] = json!({"query": query});
+        (rule["state"], rule["result"]["structuredContent"]["count"]) = (state, count);
+        rule
+    };
+    // The first sighting needs the listing that came long before it.
+    let listed = json!({"when": {"method": "tools/list"}, "next": "listed"});
+    let rules =
+        [listed, fails("a", "listed".into(), "many".into()), fails("b", Value::Null, true.into())];
+    let (_, findings) = run(&dir, OUTPUT, &server(&dir, &rules));
+    let [message] = &each(&findings, "message")[..] else { panic!("{findings:?}") };
+    assert!(!message.contains("only after earlier messages"), "{message}");
+    assert!(dir.read(&each(&findings, "transcript")[0]).contains(r#""query":"b""#));
+}
+
+#[test]
 fn a_known_crash_hides_no_other_in_the_same_tool() {
     let (dir, check) = (TestDir::new(), "check --only tools/call");
     dir.write("assay.toml", "[tools.alpha]\nexamples = [{ query = 'a' }, { query = 'b' }]\n");

@@ -8,6 +8,9 @@ use crate::probe::{Plan, ProbeResults, Survey, Unconfirmed, walk};
 use crate::rules;
 use crate::spec::protocol::RESOURCES;
 
+/// Trying one costs a start.
+const MOST_RIVALS: usize = 2;
+
 /// In the order in which to confirm them, with how many at the start are confirmed whatever the time.
 pub(super) fn choose<'a>(
     plan: &Arc<Plan>,
@@ -61,6 +64,21 @@ fn merit(seen: &Unconfirmed) -> impl Ord + use<> {
     (seen.violation.seriousness(), seen.violation.thrown.is_some(), std::cmp::Reverse(length))
 }
 
+/// The other becomes a rival, if it shows as much of a failure.
+fn keep_better(best: &mut Unconfirmed, mut other: Unconfirmed) {
+    if merit(&other) > merit(best) {
+        other.rivals = std::mem::take(&mut best.rivals);
+        std::mem::swap(best, &mut other);
+    }
+    best.rivals.push(other);
+    let has_exception = best.violation.thrown.is_some();
+    best.rivals.retain(|Unconfirmed { violation, .. }| {
+        violation.seriousness() == (Severity::Fail, Symptom::Wrong)
+            && violation.thrown.is_some() == has_exception
+    });
+    best.rivals.truncate(if best.violation.symptom == Symptom::Wrong { MOST_RIVALS } else { 0 });
+}
+
 /// For each finding of the rule, the first of its gravest violations. The gravest finding is first.
 fn gravest(
     probed: &ProbeResults,
@@ -85,8 +103,7 @@ fn gravest(
             unconfirmed.violation.count_among_others();
         }
         match position(&unconfirmed) {
-            Some(at) if merit(&chosen[at]) >= merit(&unconfirmed) => {}
-            Some(at) => chosen[at] = unconfirmed,
+            Some(at) => keep_better(&mut chosen[at], unconfirmed),
             None => chosen.push(unconfirmed),
         }
     }

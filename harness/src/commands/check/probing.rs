@@ -21,7 +21,7 @@ use crate::text::RunError;
 /// Each probe numbers its requests from its own multiple of this.
 const IDS_PER_PROBE: u64 = 100;
 /// How many probes may be under way at a URL, all but one of them waiting.
-const LANES_IN_TURN: usize = 10;
+const LANES_IN_TURN: usize = 16;
 
 /// What each probe has shown, by its position and the index of its survey.
 type Shown = BTreeMap<(u64, usize), ProbeResults>;

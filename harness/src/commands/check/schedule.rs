@@ -49,6 +49,7 @@ impl<'a> Schedule<'a> {
         let is_start_cheap = plan.startup.is_none_or(|it| it < plan.span() / SLOW_START);
         tasks.sort_by_key(|task| match task.probe.work {
             Work::Opening if is_spread => 0,
+            Work::Waiting if plan.turns.is_some() => 0,
             Work::Long if long_go_first => 1,
             Work::Planting if long_go_first && is_start_cheap => 1,
             Work::Planting if plan.deadline.is_none() => 3,

@@ -8,7 +8,7 @@ use crate::rules::questions::asking::asking_calls;
 pub(crate) static GROUPS: &[Group] = &[Group::probed::<Cancellations>(&[
     Probe::new("cancelling unknown requests", &[&UNKNOWN], unknown),
     Probe::new("cancelling finished requests", &[&FINISHED], finished),
-    Probe::new("cancelling running requests", &[&RUNNING], running),
+    Probe::new("cancelling running requests", &[&RUNNING], running).doing(Work::Waiting),
 ])];
 
 const METHOD: &str = "notifications/cancelled";
