@@ -148,6 +148,11 @@ impl Recipe {
         supplier.map(|(_, step)| step.call.tool.as_str())
     }
 
+    /// Whether its set-up does more than make what it names, such as fill that.
+    pub(crate) fn has_filling(&self) -> bool {
+        self.steps[..self.last()].iter().any(|step| !step.supplies && step.role != Role::Open)
+    }
+
     pub(super) fn has(&self, part: &Part) -> bool {
         self.slots().iter().any(|slot| slot.part == *part)
     }

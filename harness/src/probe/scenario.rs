@@ -30,6 +30,8 @@ pub(crate) struct Scenario<'a> {
     things: HashMap<String, Thing>,
     /// The first word of the latest free text, for a tool that searches or replaces.
     needle: Option<String>,
+    /// Whether every set-up makes only what the call names, and leaves that empty.
+    pub is_bare: bool,
 }
 
 #[derive(Clone)]
@@ -49,7 +51,14 @@ pub(crate) struct Prepared {
 
 impl<'a> Scenario<'a> {
     pub(super) fn new(recipes: &'a Recipes, salt: u64) -> Self {
-        Self { recipes, salt: (salt, 0), done: Vec::new(), things: HashMap::new(), needle: None }
+        Self {
+            recipes,
+            salt: (salt, 0),
+            done: Vec::new(),
+            things: HashMap::new(),
+            needle: None,
+            is_bare: false,
+        }
     }
 
     /// A word that no other call has used.
@@ -140,8 +149,9 @@ impl<'a> Scenario<'a> {
         for (index, step) in recipe.steps[..recipe.last()].iter().enumerate() {
             let mut place = self.place_of(recipe, index);
             // A reader changes nothing that it can do without, and an editor of files gets its text below.
-            let is_frugal =
-                recipe.role == Role::Read || recipe.has(&Part::Needle) && recipe.file().is_some();
+            let is_frugal = self.is_bare
+                || recipe.role == Role::Read
+                || recipe.has(&Part::Needle) && recipe.file().is_some();
             let is_wanted = step.supplies || !is_frugal || step.role == Role::Open;
             // It would make anew the file that this scenario is about.
             let has_file = file_in(&step.slots).is_some_and(|it| self.things.contains_key(it));

@@ -24,6 +24,14 @@ pub(super) struct Variation<'a, 'r> {
     has_hung: bool,
 }
 
+/// What new things hold when a case begins.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Things {
+    /// What the explorer's had.
+    Filled,
+    Empty,
+}
+
 /// One case of a variation.
 pub(super) struct Run<'a, 's> {
     pub session: &'s mut Session,
@@ -78,24 +86,25 @@ impl<'a> Variation<'a, '_> {
         name: impl Hash,
         case: impl FnOnce(&mut Run<'a, '_>) -> SessionResult<T>,
     ) -> Option<T> {
-        self.play(prober, name, self.is_writer, case)
+        self.play(prober, name, self.is_writer.then_some(Things::Filled), case)
     }
 
-    /// The same, but on new things even for a reader.
+    /// The same, but on new things even for a reader. They are always empty for one.
     pub(super) fn fresh_case<T>(
         &mut self,
         prober: &mut Prober<'_>,
         name: impl Hash,
+        things: Things,
         case: impl FnOnce(&mut Run<'a, '_>) -> SessionResult<T>,
     ) -> Option<T> {
-        self.play(prober, name, self.relations.tool(&self.tool.name).is_some(), case)
+        self.play(prober, name, self.relations.tool(&self.tool.name).map(|_| things), case)
     }
 
     fn play<T>(
         &mut self,
         prober: &mut Prober<'_>,
         name: impl Hash,
-        is_fresh: bool,
+        fresh: Option<Things>,
         case: impl FnOnce(&mut Run<'a, '_>) -> SessionResult<T>,
     ) -> Option<T> {
         if self.has_hung
@@ -106,9 +115,10 @@ impl<'a> Variation<'a, '_> {
         }
         self.cases += 1;
         let (first, mut scenario) = (self.first, self.relations.scenario((&self.tool.name, name)));
+        scenario.is_bare = fresh == Some(Things::Empty);
         prober.case(|session| {
             // If new things cannot be made, those of the explorer will do.
-            let prepared = is_fresh.then(|| scenario.prepare(session, &first.tool).ok()).flatten();
+            let prepared = fresh.and_then(|_| scenario.prepare(session, &first.tool).ok());
             let outcome = case(&mut Run { session, scenario, first, prepared });
             self.has_hung |= matches!(outcome, Err(SessionError::Unanswered));
             self.deaths += usize::from(matches!(outcome, Err(SessionError::Over)));

@@ -1,5 +1,6 @@
 //! Programming errors, dishonest errors, leaked secrets and injections, each behind an id.
 
+mod carts;
 mod legal;
 mod notes;
 
@@ -8,6 +9,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
+use self::carts::carts;
 pub use self::legal::{serve, trial};
 use self::notes::{Call, UNCAUGHT, tool};
 use crate::fault::{Fault, fails, warns};
@@ -42,6 +44,8 @@ pub fn faults() -> Vec<Fault> {
         fails(RUNTIME, "on the third call", || {
             shows(|it| if it.repeats >= 2 { Err(NULL_ACCESS.into()) } else { plain(it) });
         }),
+        fails(RUNTIME, "on a thing that is still empty", || carts("division by zero"))
+            .mended(|| carts("The cart is empty.")),
         fails(RUNTIME, "only in the log", || {
             shows(|it| {
                 if it.text("label") != "constructor" {

@@ -1,8 +1,8 @@
 //! Sends the inputs that authors forget, on top of calls that work.
 
 use crate::explore::{Role, is_as_safe};
-use crate::probe::{Plan, Prepared};
-use crate::rules::behaviour::variation::{Run, Variation, for_each_tool};
+use crate::probe::{Plan, Prepared, Recipe};
+use crate::rules::behaviour::variation::{Run, Things, Variation, for_each_tool};
 use crate::rules::features::tools::duration;
 use crate::rules::prelude::*;
 use crate::values::generate::{self, Change, ChangeKind, awkward, text_inputs};
@@ -79,9 +79,15 @@ fn in_turns(changes: Vec<Change>) -> Vec<Change> {
 
 /// Some state goes wrong only once it has been built up. For a reader, the things are new and empty.
 fn repeat(prober: &mut Prober<'_>, variation: &mut Variation<'_, '_>) {
-    variation.fresh_case(prober, "repeat", |run| {
+    variation.fresh_case(prober, "repeat", Things::Filled, |run| {
         (0..REPEATS).try_for_each(|_| run.send(run.arguments().clone()).map(drop))
     });
+    // A tool that averages or takes the last item may not expect to find none.
+    let recipe = variation.relations.tool(&variation.tool.name);
+    if variation.is_writer && recipe.is_some_and(Recipe::has_filling) {
+        let send = |run: &mut Run<'_, '_>| run.send(run.arguments().clone());
+        variation.fresh_case(prober, "empty", Things::Empty, send);
+    }
 }
 
 fn use_deleted(prober: &mut Prober<'_>, variation: &mut Variation<'_, '_>) {
