@@ -1,5 +1,10 @@
-"""The least that an author writes on FastMCP or the Python SDK, version 1 or 2. With a port, it serves HTTP."""
+"""The least that an author writes on FastMCP or the Python SDK, version 1 or 2.
 
+With a port, it serves HTTP. With TASKS set, FastMCP 2 has a tool that runs as a task.
+"""
+
+import asyncio
+import os
 import sys
 from importlib import import_module
 from importlib.metadata import version
@@ -46,5 +51,14 @@ def about() -> str:
 def page(page: str) -> str:
     return "A page."
 
+
+async def ponder(word: str) -> str:
+    """Takes a while."""
+    await asyncio.sleep(0.3)
+    return "Fine."
+
+
+if "TASKS" in os.environ:
+    server.tool(annotations=HARMLESS, task=True)(ponder)
 
 server.run(transport="streamable-http" if address else "stdio", **options)

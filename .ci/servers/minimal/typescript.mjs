@@ -1,4 +1,5 @@
 // The least that an author writes on the TypeScript SDK, version 1 or 2. With a port, it serves HTTP.
+// With TASKS set, version 1 offers tasks.
 import { createServer } from "node:http";
 import { Readable } from "node:stream";
 import { z } from "zod";
@@ -20,8 +21,26 @@ const measure = ({ word }) => say(String(word.length));
 /** @param {{word: string}} input */
 const define = ({ word }) => ({ messages: [{ role: "user", content: { type: "text", text: `Define ${word}.` } }] });
 
+/** @typedef {import("@modelcontextprotocol/sdk/experimental/tasks").CreateTaskRequestHandlerExtra} Extra */
+/** @param {unknown} _ @param {Extra} extra */
+async function createTask(_, { taskStore }) {
+  const task = await taskStore.createTask({ ttl: 60_000, pollInterval: 100 });
+  // The store refuses a result for a task that has been cancelled.
+  setTimeout(() => taskStore.storeTaskResult(task.taskId, "completed", say("Fine.")).catch(() => {}), 300);
+  return { task };
+}
+
+const tasks = process.env.TASKS ? await import("@modelcontextprotocol/sdk/experimental/tasks") : undefined;
+const options = tasks
+  ? {
+      capabilities: { tasks: { list: {}, cancel: {}, requests: { tools: { call: {} } } } },
+      taskStore: new tasks.InMemoryTaskStore(),
+      taskMessageQueue: new tasks.InMemoryTaskMessageQueue(),
+    }
+  : { capabilities: { logging: {} } };
+
 function build() {
-  const server = new McpServer({ name: "minimal", version: "1.0.0" });
+  const server = new McpServer({ name: "minimal", version: "1.0.0" }, options);
   const annotations = { readOnlyHint: true, openWorldHint: false };
   const inputSchema = schema({ word: z.string() });
   server.registerTool("measure", { description: "Counts letters.", inputSchema, annotations }, measure);
@@ -31,6 +50,10 @@ function build() {
   server.registerPrompt("define", { description: "Asks for a meaning.", argsSchema: inputSchema }, define);
   server.registerResource("about", "book://about", { mimeType: "text/plain" }, read);
   server.registerResource("page", new ResourceTemplate("book://pages/{page}", { list: undefined }), {}, read);
+  if (tasks) {
+    const tool = { description: "Takes a while.", inputSchema, annotations, execution: { taskSupport: "required" } };
+    server.experimental.tasks.registerToolTask("ponder", tool, { createTask });
+  }
   return server;
 }
 

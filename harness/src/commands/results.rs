@@ -85,20 +85,29 @@ fn save_findings<'a>(
         let name = file_name(finding, &if key.is_plain() { Key::default() } else { key.clone() });
         let mut saved =
             save_finding(plan, finding, &name, also(probed, finding, exception.as_deref()))?;
-        saved.signs.extend(signs_of_handlers(plan, probed, finding));
+        saved.signs.extend(further_signs(plan, probed, finding, saved.signs.first()));
         results.push(RuleResult { key: stored_key(&key), ..saved });
     }
     results.sort_by(|one, other| other.outcome.cmp(&one.outcome).then(one.key.cmp(&other.key)));
     Ok(results)
 }
 
-/// One finding may stand for the replies of several handlers, of which some may be the author's.
-fn signs_of_handlers(plan: &Plan, probed: &ProbeResults, finding: &Finding) -> Vec<Sign> {
-    let alike = probed.unconfirmed.iter().filter(|it| {
+/// One finding may stand for the replies of several handlers, or for several faults that are as
+/// wordless as its `first`. Some of those may be the author's.
+fn further_signs(
+    plan: &Plan,
+    probed: &ProbeResults,
+    finding: &Finding,
+    first: Option<&Sign>,
+) -> Vec<Sign> {
+    let alike = probed.unconfirmed.iter().filter(|it| it.is_like(&finding.violation));
+    let signs = alike.filter_map(|it| {
         let Violation { subject, rule, .. } = &it.violation;
-        subject.is_some() && rule.is_by_subject(Symptom::Death) && it.is_like(&finding.violation)
+        let sign = Sign::of(&it.violation, it.revision, plan.target.transport())?;
+        let is_of_handler = subject.is_some() && rule.is_by_subject(Symptom::Death);
+        (is_of_handler || sign.is_as_wordless_as(first?)).then_some(sign)
     });
-    alike.filter_map(|it| Sign::of(&it.violation, it.revision, plan.target.transport())).collect()
+    signs.collect()
 }
 
 /// A tool that dies on some calls has another fault than one that dies on all.

@@ -14,7 +14,7 @@ use crate::connect::target::Target;
 use crate::judge::{Rule, Subject, Violation};
 use crate::probe::config::Config;
 pub(crate) use crate::probe::gate::Permission;
-use crate::probe::sdk::{Sdk, Sign};
+use crate::probe::sdk::{Likeness, Sdk, Sign};
 use crate::session::{ObserverFactory, Profile, Session, SessionOptions, Timeouts, Turns};
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -132,14 +132,12 @@ impl Plan {
 
     /// Whether a minimal server on the installed SDK has this fault too.
     pub(crate) fn is_of_sdk(&self, violation: &Violation, revision: Revision) -> bool {
-        let sign = || Sign::of(violation, revision, self.target.transport());
-        self.sdk.as_ref().is_some_and(|sdk| sign().is_some_and(|sign| sdk.has(&sign)))
+        self.sdk_likeness(violation, revision) == Likeness::SameFault
     }
 
-    /// Whether such a server breaks the same rule, in whatever way.
-    pub(crate) fn sdk_breaks(&self, violation: &Violation, revision: Revision) -> bool {
+    pub(crate) fn sdk_likeness(&self, violation: &Violation, revision: Revision) -> Likeness {
         let sign = || Sign::of(violation, revision, self.target.transport());
-        self.sdk.as_ref().is_some_and(|sdk| sign().is_some_and(|sign| sdk.breaks(&sign)))
+        self.sdk.as_ref().and_then(|sdk| Some(sdk.likeness(&sign()?))).unwrap_or(Likeness::Unlike)
     }
 
     /// What the time for probing and confirming is reckoned in. A short wait for replies does not cut it.

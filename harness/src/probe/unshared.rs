@@ -3,6 +3,7 @@
 use super::pool;
 use super::prober::{Action, Prober, ReservedSession};
 use super::results::Unconfirmed;
+use super::sdk::Likeness;
 use crate::judge::{Rule, Symptom};
 use crate::session::{Session, SessionError, SessionResult};
 
@@ -124,7 +125,7 @@ impl Prober<'_> {
     fn has_news_since(&self, known: usize) -> bool {
         self.results.unconfirmed.iter().skip(known).any(|Unconfirmed { violation, .. }| {
             let is_usual = self.survey.results.unconfirmed.iter().any(|it| it.is_like(violation))
-                || self.plan.sdk_breaks(violation, self.revision);
+                || self.plan.sdk_likeness(violation, self.revision) != Likeness::Unlike;
             violation.symptom != Symptom::Wrong || !is_usual
         })
     }

@@ -105,7 +105,10 @@ pub(crate) struct RuleResult {
     /// Whose code a finding is in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
-    /// The SDK whose finding it is, in words.
+    /// Why a finding that is put down to the server may be its SDK's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin_doubt: Option<String>,
+    /// The release of the SDK on which a minimal server has it too, in words.
     #[serde(skip)]
     pub sdk: Option<String>,
     /// The first release of that SDK which was seen without it.
@@ -221,6 +224,7 @@ impl RuleResult {
             exception: None,
             definition: None,
             origin: None,
+            origin_doubt: None,
             sdk: None,
             fixed_in: None,
             ignored: false,

@@ -1,5 +1,7 @@
 //! A finding that a minimal server on the same SDK has too is said to be the SDK's.
 
+use std::fs;
+
 use serde_json::{Value, json};
 
 use crate::mock::{call_of, tool};
@@ -58,4 +60,66 @@ fn a_fault_of_a_tool_is_never_ignored() {
     ran.assert_status(1);
     let failures = ran.failures();
     assert_eq!((&failures[0]["tool"], &failures[0]["origin"]), (&json!("find"), &json!("server")));
+}
+
+#[test]
+fn findings_about_no_tool_are_in_doubt_if_the_sdk_is_unknown() {
+    let dir = TestDir::new();
+    let server = server(&dir, "No such thing.", &[json!({"when": call_of("find"), "exit": 1})]);
+    let ran = dir.run(&format!("{CHECK} --format json --report text=text -- {server}"));
+    assert_eq!(each(&ran.findings(), "origin"), ["server"; 3]);
+    for finding in ran.findings() {
+        assert_eq!(finding["origin_doubt"].is_string(), finding["tool"].is_null(), "{finding}");
+    }
+    assert_eq!(dir.read("text").matches("findings about no tool may be the SDK's").count(), 1);
+}
+
+/// Puts the mock at this path, so that it passes for an interpreter. Returns it as a shell's word.
+pub fn mock_as(dir: &TestDir, path: &str) -> String {
+    let mock = env!("CARGO_BIN_EXE_mock-server");
+    let program = dir.path(&format!("{path}{}", std::env::consts::EXE_SUFFIX));
+    let linked = fs::hard_link(mock, &program);
+    linked.or_else(|_| fs::copy(mock, &program).map(drop)).expect("a copy of the mock");
+    shlex::try_quote(&program.to_string_lossy()).expect("a plain path").into_owned()
+}
+
+/// A mock that passes for a Python with this release of FastMCP.
+fn on_fastmcp(dir: &TestDir, version: &str, tools: Value) -> String {
+    for folder in ["bin", &format!("lib/python3/site-packages/fastmcp-{version}.dist-info")] {
+        fs::create_dir_all(dir.path("env").join(folder)).expect("a folder");
+    }
+    dir.script("server", json!({"tools": tools}));
+    format!("{} server -m fastmcp", mock_as(dir, "env/bin/python"))
+}
+
+fn with_meta(name: &str, key: &str) -> Value {
+    let mut tool = tool(name);
+    tool["_meta"] = json!({key: 1});
+    tool
+}
+
+#[test]
+fn a_fault_of_the_authors_is_not_hidden_behind_the_sdks() {
+    for (second_key, origin, status) in [("_fastmcp", "sdk", 0), ("_mine", "server", 1)] {
+        let dir = TestDir::new();
+        let tools = json!([with_meta("find", "_fastmcp"), with_meta("list", second_key)]);
+        let server = on_fastmcp(&dir, "2.14.7", tools);
+        let flags = "--no-sandbox --only meta/key --ignore-sdk --format json";
+        let ran = dir.run(&format!("check {flags} -- {server}"));
+        ran.assert_status(status);
+        assert_eq!(each(&ran.findings(), "origin"), [origin]);
+        assert!(ran.findings()[0]["origin_doubt"].is_null());
+    }
+}
+
+#[test]
+fn a_release_that_was_not_run_is_not_said_to_have_been() {
+    for (key, saying) in [
+        ("_fastmcp", "a minimal server on FastMCP 2.14.7 has this too"),
+        ("_mine", "no minimal server on FastMCP 1.0 has been tested on stdio"),
+    ] {
+        let dir = TestDir::new();
+        let server = on_fastmcp(&dir, "1.0", json!([with_meta("find", key)]));
+        dir.run(&format!("check --no-sandbox --only meta/key -- {server}")).assert_ends(1, saying);
+    }
 }

@@ -14,9 +14,7 @@ fn sent(dir: &TestDir) -> Vec<Value> {
 fn the_findings_of_an_sdk_are_confirmed_on_one_process_and_replay_alone() {
     let dir = TestDir::new();
     // The mock passes for Node, and its script for a file that imports the SDK.
-    let node = dir.path(&format!("node{}", std::env::consts::EXE_SUFFIX));
-    let mock = env!("CARGO_BIN_EXE_mock-server");
-    std::fs::hard_link(mock, &node).or_else(|_| std::fs::copy(mock, &node).map(drop)).unwrap();
+    let node = crate::sdk::mock_as(&dir, "node");
     std::fs::create_dir_all(dir.path("node_modules/@modelcontextprotocol/sdk")).unwrap();
     dir.write("node_modules/@modelcontextprotocol/sdk/package.json", r#"{"version":"1.32.3"}"#);
     let text = json!({"type": "text", "text": "MCP error -32602: Tool x not found"});
@@ -29,7 +27,7 @@ fn the_findings_of_an_sdk_are_confirmed_on_one_process_and_replay_alone() {
         "server",
         json!({"banner": banner, "tools": [tool("find")], "log": "log", "rules": rules}),
     );
-    let server = format!("{} server", shlex::try_quote(node.to_str().unwrap()).unwrap());
+    let server = format!("{node} server");
     let run = |only: &str| {
         dir.write("log", "");
         let flags = "--no-sandbox --jobs 2 --format json";

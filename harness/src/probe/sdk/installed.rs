@@ -13,12 +13,26 @@ use walkdir::WalkDir;
 use super::processes::Command;
 use super::table::Family;
 
-const NPM_PACKAGES: [&str; 2] = ["@modelcontextprotocol/server", "@modelcontextprotocol/sdk"];
+const NPM_PACKAGES: [(Family, &str); 3] = [
+    (Family::TypeScript, "@modelcontextprotocol/server"),
+    (Family::TypeScript, "@modelcontextprotocol/sdk"),
+    (Family::Tmcp, "tmcp"),
+];
+/// What stands before and after the version in a compiled program. Rust keeps the paths of its
+/// crates' sources for the messages of panics, and Go a record of the modules in its build.
+const TRACES: [(Family, &str, &[&str]); 4] = [
+    (Family::Rmcp, "rmcp-", &["/src", "\\src"]),
+    (Family::RustMcpSdk, "rust-mcp-sdk-", &["/src", "\\src"]),
+    (Family::Go, "dep\tgithub.com/modelcontextprotocol/go-sdk\tv", &["\t", "\n"]),
+    (Family::McpGo, "dep\tgithub.com/mark3labs/mcp-go\tv", &["\t", "\n"]),
+];
 const SCRIPTS: [&str; 5] = ["js", "mjs", "cjs", "ts", "mts"];
 const TEXT_BYTES: u64 = 1 << 20;
 const PROGRAM_BYTES: u64 = 64 << 20;
 const PIECE_BYTES: u64 = 1 << 17;
-const VERSION_BYTES: usize = 40;
+const VERSION_BYTES: usize = 48;
+/// More than any trace has with its version.
+const OVERLAP_BYTES: usize = 128;
 /// How many files of a Python package are looked at, and how many of its compiled modules.
 const MOST_FILES: usize = 400;
 const MOST_COMPILED: usize = 2;
@@ -53,7 +67,7 @@ pub(super) fn sdk_of(command: &Command) -> Found {
                 |path: &Path| path.extension().is_none() || has_extension(path, &SCRIPTS);
             scripts.find_map(|path| is_script(&path).then(|| node(&path))?)
         }
-        None => rmcp(program),
+        None => compiled(program),
     }
 }
 
@@ -63,15 +77,19 @@ fn node(script: &Path) -> Found {
         |folder: &Path| serde_json::from_str::<Value>(&text(&folder.join("package.json"))).ok();
     let own = script.ancestors().filter_map(manifest).find(|it| it["dependencies"].is_object());
     let (source, own) = (text(&script), own.unwrap_or_default());
-    let is_imported =
-        |name: &&str| ["\"", "'", "/"].iter().any(|end| source.contains(&format!("{name}{end}")));
-    let declared = NPM_PACKAGES.into_iter().filter(|name| own["dependencies"][name].is_string());
-    let version = NPM_PACKAGES.into_iter().filter(is_imported).chain(declared).find_map(|name| {
+    let is_imported = |name: &str| {
+        source.match_indices(name).any(|(at, _)| {
+            source[..at].ends_with(['"', '\'', '/', ':'])
+                && source[at + name.len()..].starts_with(['"', '\'', '/'])
+        })
+    };
+    let imported = NPM_PACKAGES.into_iter().filter(|(_, name)| is_imported(name));
+    let declared = NPM_PACKAGES.into_iter().filter(|(_, it)| own["dependencies"][it].is_string());
+    imported.chain(declared).find_map(|(family, name)| {
         let installed =
             script.ancestors().find_map(|it| manifest(&it.join("node_modules").join(name)))?;
-        plausible(installed["version"].as_str()?)
-    });
-    Some((Family::TypeScript, version?))
+        Some((family, plausible(installed["version"].as_str()?)?))
+    })
 }
 
 fn python(interpreter: &Path, script: Option<&Path>, module: Option<&str>, folder: &Path) -> Found {
@@ -114,8 +132,8 @@ fn python(interpreter: &Path, script: Option<&Path>, module: Option<&str>, folde
     let used = [(Family::FastMcp, "fastmcp"), (Family::Python, "mcp")].into_iter();
     let mut used = used.filter(|(_, name)| imported.iter().any(|it| it == name));
     used.find_map(|(family, name)| Some((family, version(name)?))).or_else(|| {
-        let compiled = files.iter().filter(|it| has_extension(it, &["so", "pyd"]));
-        compiled.take(MOST_COMPILED).find_map(|it| rmcp(it))
+        let modules = files.iter().filter(|it| has_extension(it, &["so", "pyd"]));
+        modules.take(MOST_COMPILED).find_map(|it| compiled(it))
     })
 }
 
@@ -127,24 +145,27 @@ fn imports(file: &Path) -> Vec<String> {
     IMPORT.captures_iter(&text(file)).map(|found| found[1].to_owned()).collect()
 }
 
-/// A Rust program keeps the paths of its crates' sources, for the messages of panics.
-fn rmcp(program: &Path) -> Found {
+fn compiled(program: &Path) -> Found {
     let mut file = File::open(program.is_file().then_some(program)?).ok()?.take(PROGRAM_BYTES);
     // In pieces, since fresh memory for a whole program costs several times the search.
     let mut bytes = Vec::new();
     while file.by_ref().take(PIECE_BYTES).read_to_end(&mut bytes).ok()? > 0 {
-        let version = memchr::memmem::find_iter(&bytes, "rmcp-").find_map(|at| {
-            let rest = &bytes[at + "rmcp-".len()..];
-            let end = rest.iter().take(VERSION_BYTES).position(|byte| b"/\\".contains(byte))?;
-            let version = str::from_utf8(&rest[..end]).ok();
-            plausible(version.filter(|_| rest[end + 1..].starts_with(b"src"))?)
+        let found = TRACES.into_iter().find_map(|(family, before, ends)| {
+            let mut starts = memchr::memmem::find_iter(&bytes, before).map(|at| at + before.len());
+            Some((family, starts.find_map(|at| version_before(ends, &bytes[at..]))?))
         });
-        if let Some(version) = version {
-            return Some((Family::Rmcp, version));
+        if found.is_some() {
+            return found;
         }
-        bytes.drain(..bytes.len().saturating_sub(2 * VERSION_BYTES));
+        bytes.drain(..bytes.len().saturating_sub(OVERLAP_BYTES));
     }
     None
+}
+
+fn version_before(ends: &[&str], bytes: &[u8]) -> Option<String> {
+    let is_end = |at: &usize| ends.iter().any(|end| bytes[*at..].starts_with(end.as_bytes()));
+    let length = (0..bytes.len().min(VERSION_BYTES + 1)).find(is_end)?;
+    plausible(str::from_utf8(&bytes[..length]).ok()?)
 }
 
 fn plausible(version: &str) -> Option<String> {
@@ -200,6 +221,11 @@ mod tests {
         assert_eq!(found(&[sdk, importing], "node a.js"), expected);
         assert_eq!(found(&[sdk, declared, ("dist/a.js", "")], "node dist/a.js"), expected);
         assert_eq!(found(&[sdk, ("a.js", "")], "node a.js"), None);
+
+        let tmcp = ("node_modules/tmcp/package.json", r#"{"version":"1.20.1"}"#);
+        let run = |source| found(&[tmcp, ("a.js", source)], "node a.js");
+        assert_eq!(run(r#"import "tmcp""#), Some((Family::Tmcp, "1.20.1".to_owned())));
+        assert_eq!(run(r#"import "fastmcp"; import '@tmcp/auth'"#), None);
     }
 
     #[test]
@@ -225,12 +251,22 @@ mod tests {
     }
 
     #[test]
-    fn a_rust_program_names_its_crates() {
-        let program = "\0/rmcp-macros-1.0.0/src/a.rs\0/rmcp-3.5.0/src/service.rs";
-        for padding in [0, PIECE_BYTES as usize - 35] {
-            let program = " ".repeat(padding) + program;
-            let expected = Some((Family::Rmcp, "3.5.0".into()));
-            assert_eq!(found(&[("server", &program)], "server"), expected);
+    fn a_compiled_program_names_its_sdk_wherever_a_piece_ends() {
+        let pseudo = "1.2.1-0.20260203134927-e18a43d003b5";
+        let go = format!("dep\tgithub.com/modelcontextprotocol/go-sdk\tv{pseudo}\th1:");
+        for (trace, family, version) in [
+            ("/rmcp-macros-1.0.0/src/a.rs\0/rmcp-3.5.0/src/service.rs", Family::Rmcp, "3.5.0"),
+            (r"\rust-mcp-sdk-1.0.1\src\error.rs", Family::RustMcpSdk, "1.0.1"),
+            ("dep\tgithub.com/mark3labs/mcp-go\tv0.34.0\th1:", Family::McpGo, "0.34.0"),
+            (&go, Family::Go, pseudo),
+        ] {
+            for in_first in (0..trace.len()).step_by(5) {
+                let program = " ".repeat(PIECE_BYTES as usize - in_first) + trace;
+                let expected = Some((family, version.into()));
+                assert_eq!(found(&[("server", &program)], "server"), expected, "{in_first}");
+            }
         }
+        let other = "dep\tgithub.com/mark3labs/mcp-go/otel\tv0.1.0\t rmcp-1.0.0";
+        assert_eq!(found(&[("server", other)], "server"), None);
     }
 }

@@ -6,12 +6,14 @@ mod sign;
 mod table;
 
 use std::collections::BTreeSet;
+use std::fmt::{self, Display, Formatter};
 
 use serde::Serialize;
 
 pub(crate) use self::sign::Sign;
-use self::table::{Family, RELEASES, Release, numbers};
+use self::table::{Family, RELEASES, Release, major, numbers};
 use crate::connect::target::Target;
+use crate::spec::TransportKind;
 
 /// So many faults in an SDK's own words identify it. One may be chance.
 const TELLING_FAULTS: usize = 2;
@@ -24,6 +26,15 @@ pub(crate) struct Sdk {
     /// The releases of the table that stand for this one, oldest first.
     #[serde(skip)]
     nearest: Vec<&'static Release>,
+}
+
+/// How close a minimal server on the SDK comes to a fault.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Likeness {
+    Unlike,
+    /// It breaks the same rule in another way.
+    SameRule,
+    SameFault,
 }
 
 impl Sdk {
@@ -51,21 +62,40 @@ impl Sdk {
             let wordings = signs.iter().filter_map(|sign| release.find(sign)?.own_words());
             wordings.collect::<BTreeSet<_>>().len()
         };
-        let best = RELEASES.iter().map(score).max().filter(|best| *best >= TELLING_FAULTS)?;
-        let mut nearest: Vec<_> = RELEASES.iter().filter(|it| score(it) == best).collect();
+        // The refusals of tmcp are in JavaScript's own words, like those of a server without an SDK.
+        let releases = || RELEASES.iter().filter(|release| release.sdk != Family::Tmcp);
+        let best = releases().map(score).max().filter(|best| *best >= TELLING_FAULTS)?;
+        let mut nearest: Vec<_> = releases().filter(|it| score(it) == best).collect();
         // FastMCP comes after the Python SDK, which it is built on and may look like.
         let name = nearest.first()?.sdk;
         nearest.retain(|release| release.sdk == name);
         Some(Self { name, version: None, nearest })
     }
 
-    /// Whether a minimal server on this SDK has the same fault.
-    pub(crate) fn has(&self, sign: &Sign) -> bool {
-        self.nearest.iter().any(|release| release.find(sign).is_some())
+    pub(crate) fn likeness(&self, sign: &Sign) -> Likeness {
+        if self.seen_in(sign).is_some() {
+            Likeness::SameFault
+        } else if self.nearest.iter().any(|release| release.breaks(sign)) {
+            Likeness::SameRule
+        } else {
+            Likeness::Unlike
+        }
     }
 
-    pub(crate) fn breaks(&self, sign: &Sign) -> bool {
-        self.nearest.iter().any(|release| release.breaks(sign))
+    /// The release on which a minimal server was seen to have the same fault. One of the server's
+    /// own major version comes first.
+    pub(crate) fn seen_in(&self, sign: &Sign) -> Option<impl Display + use<>> {
+        let alike = self.nearest.iter().copied().filter(|release| release.find(sign).is_some());
+        alike.max_by_key(|release| self.shares_major(release))
+    }
+
+    /// Whether a fault that the table lacks is unlikely to be this SDK's.
+    pub(crate) fn is_tested_on(&self, transport: TransportKind) -> bool {
+        self.nearest.iter().any(|it| self.shares_major(it) && it.faults_on(transport).is_some())
+    }
+
+    fn shares_major(&self, release: &Release) -> bool {
+        self.version.as_ref().is_none_or(|own| major(own) == major(&release.version))
     }
 
     /// The first release of the table from which on a minimal server keeps the sign's rule.
@@ -77,57 +107,12 @@ impl Sdk {
     }
 }
 
-impl std::fmt::Display for Sdk {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(match self.name {
-            Family::TypeScript => "the TypeScript SDK",
-            Family::Python => "the Python SDK",
-            Family::FastMcp => "FastMCP",
-            Family::Rmcp => "rmcp",
-        })?;
+impl Display for Sdk {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.name.fmt(f)?;
         self.version.iter().try_for_each(|version| write!(f, " {version}"))
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::sign::Reply;
-    use super::*;
-    use crate::spec::TransportKind;
-
-    fn sign(rule: &'static str, reply: Reply, said: &str) -> Sign {
-        let words = said.split(' ').map(str::to_owned).collect();
-        Sign { rule, transport: TransportKind::Stdio, is_modern: false, reply, words }
-    }
-
-    fn unknown_method(code: i64) -> Sign {
-        sign("jsonrpc/unknown-method", Reply::Error(code), "invalid request parameters")
-    }
-
-    #[test]
-    fn a_fault_is_the_sdks_until_the_release_that_mends_it() {
-        let python = |version: &str| Sdk::new(Family::Python, version.to_owned());
-        assert!(python("1.26.0").has(&unknown_method(-32602)));
-        assert_eq!(python("1.26.0").fixed_in(&unknown_method(-32602)), Some("2.0.0"));
-        assert!(!python("2.1.0").has(&unknown_method(-32602)));
-    }
-
-    #[test]
-    fn the_rule_alone_is_not_enough() {
-        let sdk = Sdk::new(Family::TypeScript, "1.32.3".to_owned());
-        let unknown_tool = |said| sign("tools/unknown-tool", Reply::ToolError, said);
-        assert!(sdk.has(&unknown_tool("mcp error tool x not found")));
-        assert!(!sdk.has(&unknown_tool("unknown tool x")));
-        assert!(!Sdk::new(Family::Python, "1.30.0".to_owned()).has(&unknown_method(-32603)));
-    }
-
-    #[test]
-    fn two_faults_in_its_own_words_identify_an_sdk() {
-        let (first, second) = (
-            unknown_method(-32602),
-            sign("tools/unknown-tool", Reply::ToolError, "unknown tool x"),
-        );
-        assert!(Sdk::from_behaviour(&[&first, &first]).is_none());
-        assert_eq!(Sdk::from_behaviour(&[&first, &second]).unwrap().to_string(), "the Python SDK");
-    }
-}
+mod tests;

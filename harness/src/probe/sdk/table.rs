@@ -1,11 +1,13 @@
 //! What `check` found in a minimal server on each SDK. `.ci/sdks` writes `table.json`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Display, Formatter};
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
 use super::sign::{Reply, Sign};
+use crate::spec::TransportKind;
 
 /// Each SDK's releases are in order, oldest first.
 pub(super) static RELEASES: LazyLock<Vec<Release>> =
@@ -18,6 +20,12 @@ pub(super) enum Family {
     Python,
     FastMcp,
     Rmcp,
+    #[serde(rename = "rust-mcp-sdk")]
+    RustMcpSdk,
+    Tmcp,
+    Go,
+    #[serde(rename = "mcp-go")]
+    McpGo,
 }
 
 #[derive(Debug, Deserialize)]
@@ -35,6 +43,30 @@ pub(super) struct Fault {
     reply: Reply,
     /// The first words of the refusal, without those that the request or our server gave it.
     words: Vec<String>,
+    /// What tells a fault without words from an author's under the same rule.
+    #[serde(default)]
+    occasion: BTreeSet<String>,
+}
+
+impl Display for Family {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::TypeScript => "the TypeScript SDK",
+            Self::Python => "the Python SDK",
+            Self::FastMcp => "FastMCP",
+            Self::Rmcp => "rmcp",
+            Self::RustMcpSdk => "rust-mcp-sdk",
+            Self::Tmcp => "tmcp",
+            Self::Go => "the Go SDK",
+            Self::McpGo => "mcp-go",
+        })
+    }
+}
+
+impl Display for Release {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.sdk, self.version)
+    }
 }
 
 impl Release {
@@ -44,7 +76,9 @@ impl Release {
             let shared = fault.words.iter().filter(|word| sign.words.contains(*word));
             4 * shared.count() >= 3 * fault.words.len()
         };
-        self.of_rule(sign).find(|fault| fault.reply == sign.reply && is_said(fault))
+        self.of_rule(sign).find(|fault| {
+            fault.reply == sign.reply && is_said(fault) && fault.occasion.is_subset(&sign.occasion)
+        })
     }
 
     /// Whether it breaks the sign's rule, in whatever way.
@@ -52,10 +86,15 @@ impl Release {
         self.of_rule(sign).next().is_some()
     }
 
+    /// `None` if it was not run on that transport.
+    pub(super) fn faults_on(&self, transport: TransportKind) -> Option<&Vec<Fault>> {
+        self.faults.get(&transport.as_str().to_ascii_lowercase())
+    }
+
     fn of_rule(&self, sign: &Sign) -> impl Iterator<Item = &Fault> + use<'_> {
         let (rule, is_modern) = (sign.rule, sign.is_modern);
-        let faults = self.faults.get(&sign.transport.as_str().to_ascii_lowercase());
-        faults.into_iter().flatten().filter(move |it| it.rule == rule && it.modern == is_modern)
+        let faults = self.faults_on(sign.transport).into_iter().flatten();
+        faults.filter(move |it| it.rule == rule && it.modern == is_modern)
     }
 }
 
@@ -63,13 +102,20 @@ impl Fault {
     /// Its wording, unless any server might say the same.
     pub(super) fn own_words(&self) -> Option<&[String]> {
         let is_stock = |word: &String| ["internal", "server", "error"].contains(&word.as_str());
-        (self.reply != Reply::Exit && !self.words.iter().all(is_stock)).then_some(&self.words)
+        (!self.words.iter().all(is_stock)).then_some(&self.words)
     }
 }
 
 /// Orders versions. A pre-release counts as its release.
 pub(super) fn numbers(version: &str) -> Vec<u64> {
     version.split(|it: char| !it.is_ascii_digit()).take(3).map_while(|it| it.parse().ok()).collect()
+}
+
+/// The numbers that compatible versions share: the first, or the first two if it is 0.
+pub(super) fn major(version: &str) -> Vec<u64> {
+    let mut numbers = numbers(version);
+    numbers.truncate(if numbers.first() == Some(&0) { 2 } else { 1 });
+    numbers
 }
 
 #[cfg(test)]

@@ -10,12 +10,12 @@ pub(super) fn is_folded(result: &RuleResult, strict: bool) -> bool {
     result.sdk.is_some() && result.known.is_none() && !result.fails(strict)
 }
 
-/// A remark for each server, with a line for each release that would help. `whereabouts` says
-/// where to read the folded findings.
+/// A remark for each server and tested release, with a line for each release that would help, and
+/// one where the origin is in doubt. `whereabouts` says where to read the folded findings.
 pub(super) fn remarks(report: &Report, strict: bool, whereabouts: &str) -> Vec<Remark> {
-    let all = report.results.iter().filter(|it| it.sdk.is_some() && it.known.is_none());
+    let new = || report.results.iter().filter(|it| it.known.is_none());
     let remark = |own: Vec<&RuleResult>| {
-        let server = own[0].server.as_ref().map_or(String::new(), |name| format!("{name}: "));
+        let server = server(own[0]);
         let advice = match own.iter().any(|result| result.fails(strict)) {
             true => "--ignore-sdk keeps them from failing the run",
             false => whereabouts,
@@ -29,7 +29,21 @@ pub(super) fn remarks(report: &Report, strict: bool, whereabouts: &str) -> Vec<R
             ..Remark::neutral("sdk:", text)
         }
     };
-    grouped(all, |result| &result.server).into_iter().map(remark).collect()
+    let shown = grouped(new().filter(|it| it.sdk.is_some()), |it| (&it.server, &it.sdk));
+    let doubted = grouped(new().filter(|it| it.origin_doubt.is_some()), |it| &it.server);
+    shown.into_iter().map(remark).chain(doubted.iter().filter_map(|own| doubt(own[0]))).collect()
+}
+
+fn doubt(result: &RuleResult) -> Option<Remark> {
+    let (server, why) = (server(result), result.origin_doubt.as_ref()?);
+    Some(Remark::neutral(
+        "sdk:",
+        format!("{server}{why}, so findings about no tool may be the SDK's"),
+    ))
+}
+
+fn server(result: &RuleResult) -> String {
+    result.server.as_ref().map_or(String::new(), |name| format!("{name}: "))
 }
 
 fn line(results: Vec<&RuleResult>) -> String {

@@ -113,6 +113,7 @@ fn judge_keys(own: &Value, given: &Value, verdicts: &mut Verdicts) {
             Some(severity) => {
                 verdicts
                     .broke(&KEY, format!("`_meta` has the key `{}`", brief(key)))
+                    .place(key)
                     .severity(severity);
             }
             None => verdicts.held(&KEY),
