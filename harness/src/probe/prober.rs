@@ -277,7 +277,7 @@ impl<'a> Prober<'a> {
     }
 
     pub(super) fn open_on(&mut self, mut session: Session) -> Option<(Session, usize)> {
-        self.await_turn(&mut session)?;
+        self.queue_up(&mut session)?;
         let opened = session.open().map(|_| self.plan.play_set_up(&mut session));
         let opened = opened.and_then(|()| session.settle());
         let opening = session.log().len();
@@ -305,7 +305,7 @@ impl<'a> Prober<'a> {
     }
 
     /// `None` if the run has ended meanwhile.
-    fn await_turn(&mut self, session: &mut Session) -> Option<()> {
+    fn queue_up(&mut self, session: &mut Session) -> Option<()> {
         let Some(turns) = &self.plan.turns else { return Some(()) };
         let began = Instant::now();
         session.take_turn(turns, self.admission.take());
@@ -323,7 +323,7 @@ impl<'a> Prober<'a> {
         opening: usize,
         case: impl FnOnce(&mut Session) -> SessionResult<T>,
     ) -> Option<T> {
-        self.await_turn(session)?;
+        self.queue_up(session)?;
         let (start, began) = (session.log().len(), Instant::now());
         session.begin_case(self.first_id);
         session.hurry();
