@@ -69,6 +69,8 @@ impl Prober<'_> {
     fn squeeze(&self) -> f64 {
         let work = self.survey.exploration().map_or(Duration::ZERO, |explored| explored.work);
         let room = self.plan.span().as_secs_f64() * ROOM * self.plan.jobs.max(2) as f64;
+        // A busy machine slows the start as much as the calls, and must not cost the inputs twice.
+        let room = room.max(self.plan.startup.unwrap_or_default().as_secs_f64());
         (room / work.as_secs_f64()).clamp(TIGHTEST, 1.0)
     }
 }
