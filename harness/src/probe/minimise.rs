@@ -140,6 +140,7 @@ fn repeats_alone(prover: &Prover<'_>, seen: &Unconfirmed) -> bool {
 
 /// The `earlier` cases that are worth playing before `case`. They take as long as they did at
 /// first, so of a long history a wrong reply gets only the latest that call the same tools.
+/// If there are none, the fault lies in the connection, and it gets the latest of any kind.
 fn history<'a>(
     prover: &Prover<'_>,
     seen: &Unconfirmed,
@@ -153,13 +154,15 @@ fn history<'a>(
     let (own, mut length) = (tools_called(case, prover.survey), 0);
     let is_related =
         |it: &&[Entry]| tools_called(it, prover.survey).iter().any(|tool| own.contains(tool));
+    let has_related = cases.clone().any(|it| is_related(&it));
     let fits = |it: &&[Entry]| {
         length += it.len();
         length <= LONG_HISTORY && seen.violation.severity == Severity::Fail
     };
-    let mut related: Vec<_> = cases.rev().filter(is_related).take_while(fits).collect();
-    related.reverse();
-    related
+    let wanted = cases.rev().filter(|it| !has_related || is_related(it));
+    let mut latest: Vec<_> = wanted.take_while(fits).collect();
+    latest.reverse();
+    latest
 }
 
 /// A call may be answered and leave something behind that fails later, and that death falls on
