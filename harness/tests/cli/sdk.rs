@@ -113,6 +113,14 @@ fn a_fault_of_the_authors_is_not_hidden_behind_the_sdks() {
 }
 
 #[test]
+fn the_summary_of_a_passing_run_says_why_its_failure_does_not_count() {
+    let dir = TestDir::new();
+    let server = on_fastmcp(&dir, "2.14.7", json!([with_meta("find", "_fastmcp")]));
+    dir.run(&format!("check --no-sandbox --only meta/key --ignore-sdk -- {server}"))
+        .assert_ends(0, "1 failed (1 ignored as the SDK's), 0 warned");
+}
+
+#[test]
 fn a_release_that_was_not_run_is_not_said_to_have_been() {
     for (key, saying) in [
         ("_fastmcp", "a minimal server on FastMCP 2.14.7 has this too"),

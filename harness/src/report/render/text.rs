@@ -145,9 +145,15 @@ pub(super) fn counts(report: &Report) -> String {
         0 => String::new(),
         known => format!("{known} known, "),
     };
+    let is_ignored =
+        |it: &RuleResult| it.ignored && it.outcome == Outcome::Fail && it.known.is_none();
+    let ignored = match count(&is_ignored) {
+        0 => String::new(),
+        ignored => format!(" ({ignored} ignored as the SDK's)"),
+    };
     let headline = report.headline.as_ref().map_or(String::new(), |line| format!("{line}: "));
     format!(
-        "{headline}{} failed, {} warned, {known}{} passed, {} untested, {} not applicable",
+        "{headline}{} failed{ignored}, {} warned, {known}{} passed, {} untested, {} not applicable",
         new(Outcome::Fail),
         new(Outcome::Warn),
         new(Outcome::Pass),

@@ -5,6 +5,7 @@ use crate::rules::behaviour::purpose::has_word;
 use crate::rules::behaviour::trace::{Trace, Traced};
 use crate::rules::prelude::*;
 use crate::spec::pointer;
+use crate::text::text_of;
 use crate::values::marks::marks_in;
 
 const MOST_PROFILES: usize = 1024;
@@ -153,10 +154,6 @@ pub(super) fn names(call: &Traced, value: &Value) -> bool {
     let mut scalars = pointer::nodes(&call.arguments).filter(|it| it.is_string() || it.is_number());
     let wanted = text_of(value);
     scalars.any(|own| text_of(own) == wanted)
-}
-
-pub(super) fn text_of(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 pub(super) fn tells_of_the_past(read: &Traced) -> bool {

@@ -1,13 +1,14 @@
 //! What was created can be read, and what was deleted is gone.
 
 use super::calls::{
-    Argument, Around, Calls, conclude, is_dry_run, names, quoted, shown, tells_of_the_past, text_of,
+    Argument, Around, Calls, conclude, is_dry_run, names, quoted, shown, tells_of_the_past,
 };
 use super::rules::{CREATED, DELETED};
 use crate::explore::{Part, Role};
 use crate::rules::behaviour::purpose::has_word;
 use crate::rules::behaviour::trace::Traced;
 use crate::rules::prelude::*;
+use crate::text::text_of;
 use crate::values::marks::marks_in;
 
 const NOT_FOUND: &[&str] = &["not found", "no such", "not exist", "n't exist", "unknown", "enoent"];

@@ -1,14 +1,14 @@
 //! A refused call and a dry run change nothing, and a change leaves alone what it does not name.
 
 use super::calls::{
-    Argument, Around, Calls, conclude, is_dry_run, name_at, names, quoted, shown,
-    tells_of_the_past, text_of,
+    Argument, Around, Calls, conclude, is_dry_run, name_at, names, quoted, shown, tells_of_the_past,
 };
 use super::rules::{COLLATERAL, DRY_RUN, REFUSED};
 use crate::explore::{Part, Role};
 use crate::rules::behaviour::purpose::has_word;
 use crate::rules::behaviour::trace::Traced;
 use crate::rules::prelude::*;
+use crate::text::text_of;
 
 /// The verbs of tools that change a part of something. Others may well replace all of it.
 pub(super) const PATCHING: &str =
