@@ -137,8 +137,10 @@ const SERVERS: &[Odd] = &[
     }),
 ];
 
-/// The long probes of what tools do, which have legal servers of their own.
-const LONG_PROBES: [&str; 6] = [
+/// The long probes, which have legal servers of their own.
+const LONG_PROBES: [&str; 8] = [
+    "state/*",
+    "path/*",
     "data/*",
     "annotations/*",
     "concurrency/*",
