@@ -14,7 +14,7 @@ pub(super) struct AccessOptions {
     /// both becomes a free port
     #[arg(long, value_name = "URL", conflicts_with = "reference")]
     url: Option<String>,
-    /// Send this header; its value stays out of reports and transcripts
+    /// Send this header; a secret value stays out of reports and transcripts
     #[arg(long, value_name = "NAME: VALUE")]
     header: Vec<String>,
     /// Send the bearer token that this environment variable holds

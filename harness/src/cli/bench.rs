@@ -26,7 +26,7 @@ pub(super) struct Bench {
     /// Like --call, but answer each `input_required` and time the whole flow
     #[arg(long, value_name = "TOOL", groups = ["operation", "tool"])]
     flow: Option<String>,
-    /// The tool's arguments [default: its first example in assay.toml, or the smallest valid ones]
+    /// The tool's arguments [default: its first example in assay.toml, or ones that are found to work]
     #[arg(long, value_name = "JSON", requires = "tool", value_parser = options::object)]
     args: Option<Value>,
     /// Time the requests of this transcript, as one operation

@@ -65,7 +65,7 @@ pub(super) struct TestOptions {
 pub(super) struct ReportOptions {
     #[command(flatten)]
     output: Output<Report>,
-    /// List every pass and skip too
+    /// List every pass and skip too, and show every finding in full
     #[arg(long, short, help_heading = "Report")]
     verbose: bool,
 }

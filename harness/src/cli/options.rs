@@ -41,7 +41,7 @@ pub(super) struct TargetOptions {
     name: Option<String>,
     #[command(flatten)]
     access: AccessOptions,
-    /// Set an environment variable for the server; its value stays out of reports and transcripts
+    /// Set an environment variable for the server; a secret value stays out of reports and transcripts
     #[arg(long, value_name = "NAME=VALUE")]
     env: Vec<String>,
     /// Copy the sample files in this folder into each workspace, and offer them to the tools

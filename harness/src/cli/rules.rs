@@ -77,7 +77,8 @@ fn markdown(chosen: &[&Rule]) -> String {
          The {} rules, as `mcp-assay rules --format markdown` writes them. A broken MUST fails, and a broken\n\
          SHOULD warns. *Advice* warns where the specification is silent and real clients suffer. *Survival*\n\
          leaves the reply open and warns of a poor one. *Harm* fails where a tool is shown to do damage, and\n\
-         warns where that rests on a guess at intent. Under any rule, a server that dies or stalls fails.\n",
+         warns where that rests on a guess at intent. *Declared* holds the server to what you have stated.\n\
+         Under any rule, a server that dies or stalls fails.\n",
         chosen.len()
     );
     for area in chosen.chunk_by(|one, other| one.area() == other.area()) {

@@ -6,7 +6,7 @@ use super::settings::Suite;
 use crate::connect::oauth::TokenCommand;
 
 impl Suite {
-    /// Sends this header. Its value stays out of reports and transcripts.
+    /// Sends this header. A secret value stays out of reports and transcripts.
     pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.plan.target.access.first.headers.push((name.into(), value.into()));
         self

@@ -84,7 +84,7 @@ impl Suite {
         self
     }
 
-    /// Sets a variable for the server. Its value stays out of reports and transcripts.
+    /// Sets a variable for the server. A secret value stays out of reports and transcripts.
     pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.plan.target.env.push((name.into(), value.into()));
         self

@@ -14,7 +14,7 @@ const OF_THE_RUN: Rule = Rule { needs: Needs::Call, ..Rule::ADVICE };
 pub(crate) static REACHED: Rule = Rule {
     id: "tools/reached",
     summary: "At least one tool call succeeds. Otherwise the run has tested none of the server's own code.",
-    fix: "Name the tools that are safe to call with `--allow-tool`, give the server the settings that it needs, and put arguments that work under `examples` in `assay.toml`.",
+    fix: "Give the server the settings that it needs, and put arguments that work under `examples` in `assay.toml`. Where there is no sandbox, name the tools that are safe to call with `--allow-tool`.",
     ..OF_THE_RUN
 };
 
