@@ -14,6 +14,7 @@ use super::{Exploration, Plan, ProbeResults, in_parallel};
 use crate::Revision;
 use crate::judge::{Catalog, Pager};
 use crate::session::{Session, SessionError, SessionResult};
+use crate::spec::http::HttpStep;
 use crate::spec::protocol::{self, List};
 use crate::text::RunError;
 
@@ -223,14 +224,29 @@ impl Survey {
 
     /// Whether so many sessions work side by side. Many a server has room for only one.
     pub(crate) fn holds_sessions(&self, plan: &Arc<Plan>, count: usize) -> bool {
+        let open_one = || {
+            let mut session = self.start(plan).ok()?;
+            session.open().ok()?.result().is_some().then_some(session)
+        };
+        // Sessions that cannot be ended would use up the room that the probes need.
+        let can_end = |mut it: Session| {
+            it.conn().http.session_id.is_none()
+                || it.http(HttpStep::Delete).is_ok() && it.conn().http.session_deleted
+        };
+        if !open_one().is_some_and(can_end) {
+            return false;
+        }
         let works = |it: &mut Session| it.result(it.harmless_method(), json!({})).is_ok();
         let mut open = Vec::new();
-        (0..count).all(|_| {
-            let Ok(mut session) = self.start(plan) else { return false };
-            let has_opened = session.open().is_ok_and(|reply| reply.result().is_some());
-            open.push(session);
-            has_opened && works(&mut open[0])
-        })
+        let holds = (0..count)
+            .all(|_| open_one().map(|session| open.push(session)).is_some() && works(&mut open[0]));
+        let count = std::mem::take(&mut open).len();
+        if !holds && !self.start(plan).is_ok_and(|mut session| session.open().is_ok()) {
+            plan.target.state.stop_run(format!(
+                "the server stopped serving when {count} sessions were open; --jobs 1 opens fewer"
+            ));
+        }
+        holds
     }
 
     /// Stops the idle processes.

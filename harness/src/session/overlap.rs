@@ -15,14 +15,16 @@ impl Session {
     /// Waits until no other session is in a case, except for those that have stepped aside.
     pub(crate) fn take_turn(&mut self, turns: &Arc<Turns>, admission: Option<Admission>) {
         let held = Some((turns.case.lock_arc(), admission));
-        let has_company = Arc::strong_count(&turns.cases) > 1;
+        let place = turns.taken.fetch_add(1, Relaxed) + 1;
+        let alone_at = (Arc::strong_count(&turns.cases) == 1).then_some(place);
         let (turns, _case) = (Arc::clone(turns), Arc::clone(&turns.cases));
-        self.turn = Some(Turn { turns, _case, held, has_company });
+        self.turn = Some(Turn { turns, _case, held, alone_at });
     }
 
     /// Gives the admission back, unless the session has stepped aside.
     pub(crate) fn end_turn(&mut self, has_timed_out: bool) -> Option<Admission> {
-        let Turn { turns, _case, held, has_company } = self.turn.take()?;
+        let has_company = self.has_company();
+        let Turn { turns, _case, held, .. } = self.turn.take()?;
         turns.is_crowded.fetch_or(has_timed_out && has_company, Relaxed);
         drop(_case);
         held?.1
@@ -30,7 +32,7 @@ impl Session {
 
     /// Whether other cases may have been under way during this one, and so have caused what it saw.
     pub(crate) fn has_company(&self) -> bool {
-        self.turn.as_ref().is_some_and(|turn| turn.has_company)
+        self.turn.as_ref().is_some_and(|turn| turn.alone_at != Some(turn.turns.taken.load(Relaxed)))
     }
 
     /// Begins a wait that may last `until` then, and gives up the turn if the server serves others
@@ -59,7 +61,7 @@ impl Session {
         self.inbox.retain(|(message, _)| !message.replies_to(&marker));
         let goes_on = is_back(self) && !done(self);
         if let Some(turn) = self.turn.as_mut().filter(|_| goes_on) {
-            (turn.held, turn.has_company) = (None, true);
+            turn.held = None;
         }
         Ok(())
     }

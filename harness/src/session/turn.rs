@@ -1,7 +1,7 @@
 //! Sessions at one URL take turns, so that a death has one suspect unless a case has had to wait.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use parking_lot::{ArcMutexGuard, Mutex, RawMutex};
 
@@ -13,6 +13,8 @@ pub(crate) struct Turns {
     pub(super) case: Arc<Mutex<()>>,
     /// Each case that is under way has a clone.
     pub(super) cases: Arc<()>,
+    /// How many turns have been taken.
+    pub(super) taken: AtomicU64,
     /// Set once a call has timed out in company, as when all tools share one lock.
     pub(super) is_crowded: AtomicBool,
 }
@@ -27,7 +29,8 @@ pub(super) struct Turn {
     pub(super) _case: Arc<()>,
     /// `None` once the session has stepped aside.
     pub(super) held: Option<(Guard, Option<Admission>)>,
-    pub(super) has_company: bool,
+    /// Its place among the turns, unless other cases were under way when it began.
+    pub(super) alone_at: Option<u64>,
 }
 
 impl Turns {

@@ -53,7 +53,7 @@ pub(in crate::commands) fn probe_behaviour(
     }
     let span = plan.span().min(time.unwrap_or(Duration::MAX) / CONFIRMING_SHARE);
     let is_cut_short = deadline.is_some_and(|deadline| ended >= deadline);
-    let (findings, untried) = confirm_all(&plan, surveys, &probed, span, &|_| {});
+    let (findings, untried) = confirm_all(&plan, surveys, &mut probed, span, &|_| {});
     let mut results = probed.pop().unwrap_or_default();
     if is_cut_short {
         results.notes = vec![CUT_SHORT.to_owned()];

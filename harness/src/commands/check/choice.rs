@@ -57,11 +57,13 @@ fn lasting_resources(
     Some(session.take_verdicts().held_of.into_iter().map(|(_, subject)| subject).collect())
 }
 
-/// Of the wrong replies of one tool, that with the shortest case is likeliest to stand alone.
+/// Of the wrong replies of one tool, that with the shortest case is likeliest to stand alone. One
+/// that had no company counts even if it does not repeat.
 fn merit(seen: &Unconfirmed) -> impl Ord + use<> {
     let is_of_tool = seen.violation.symptom == Symptom::Wrong && seen.violation.subject.is_some();
     let length = seen.bounds.filter(|_| is_of_tool).map(|it| seen.log.len() - it.case_start);
-    (seen.violation.seriousness(), seen.violation.thrown.is_some(), std::cmp::Reverse(length))
+    let has_exception = seen.violation.thrown.is_some();
+    (seen.violation.seriousness(), !seen.had_company, has_exception, std::cmp::Reverse(length))
 }
 
 /// The other becomes a rival, if it shows as much of a failure.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::choice::choose;
 use super::deaths::merge_deaths;
 use crate::commands::{Event, Watcher};
-use crate::judge::{Severity, Symptom};
+use crate::judge::{Severity, Skip, Symptom};
 use crate::probe::{
     Effort, Finding, Plan, ProbeResults, Prover, Survey, Unconfirmed, in_parallel, minimise,
 };
@@ -24,7 +24,7 @@ const TRIES_FOR_A_FAILURE: usize = 2;
 pub(super) fn confirm_all(
     plan: &Arc<Plan>,
     surveys: &[Survey],
-    probed: &[ProbeResults],
+    probed: &mut [ProbeResults],
     span: Duration,
     watch: Watcher<'_>,
 ) -> (Vec<Finding>, Option<String>) {
@@ -63,7 +63,7 @@ pub(super) fn confirm_all(
             && !finding.repeats
             && !is_untried;
         let may_be_others = finding.needs_company
-            && finding.violation.symptom != Symptom::Death
+            && matches!(finding.violation.symptom, Symptom::Silence | Symptom::Stall)
             && plan.target.stop_reason().is_none();
         let is_in_doubt = finding.violation.needs_repeat() || may_be_others;
         let was_chance = is_in_doubt && !finding.repeats && !is_untried;
@@ -91,13 +91,30 @@ pub(super) fn confirm_all(
     tried.sort_by_key(|(index, _)| *index);
     let all = in_parallel(plan.jobs, tried, |_, (at, done)| done.unwrap_or_else(|| confirm(at)));
     in_parallel(plan.jobs, surveys, |_, survey| survey.release());
-    let (findings, untried): (Vec<_>, Vec<bool>) = all.into_iter().flatten().unzip();
+    let (mut findings, untried): (Vec<_>, Vec<bool>) = all.into_iter().flatten().unzip();
+    leave_untested(surveys, probed, &mut findings);
     let untried = untried.into_iter().filter(|it| *it).count();
     let note = format!(
         "time ran out for confirming findings, and {untried} are saved as they were first seen; \
          a longer --timeout gives more"
     );
     (merge_deaths(plan, findings), (untried > 0).then_some(note))
+}
+
+/// A wrong reply that came only while probes overlapped may be their doing, so its rule neither fails
+/// nor passes.
+fn leave_untested(surveys: &[Survey], probed: &mut [ProbeResults], findings: &mut Vec<Finding>) {
+    let is_in_doubt = |it: &mut Finding| it.needs_company && it.violation.symptom == Symptom::Wrong;
+    for Finding { violation, transcript, .. } in findings.extract_if(.., is_in_doubt) {
+        let at = surveys.iter().position(|survey| survey.revision == transcript.revision);
+        let Some(probed) = at.and_then(|at| probed.get_mut(at)) else { continue };
+        let why = format!(
+            "{}, but only while probes overlapped, which --jobs 1 prevents",
+            transcript.about.concat()
+        );
+        probed.held.remove(violation.rule.id);
+        probed.skips.insert(violation.rule.id, Skip::Untested(why));
+    }
 }
 
 /// The indices of the findings that get a fresh process, and of those that first share one.

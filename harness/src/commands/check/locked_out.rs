@@ -26,7 +26,7 @@ pub(super) fn check(plan: &Plan, error: RunError, watch: Watcher<'_>) -> Result<
         let why = Skip::Untested("it needs a credential".into());
         probed.skips.extend(barred.iter().map(|rule| (rule.id, why.clone())));
     }
-    let (findings, untried) = confirm_all(&plan, &surveys, &probed, plan.span(), watch);
+    let (findings, untried) = confirm_all(&plan, &surveys, &mut probed, plan.span(), watch);
     let mut report = results::report(&plan, &surveys, &probed, findings)?;
     // The configuration's tools are not missing, only out of sight.
     report.notes = Vec::from_iter(untried);

@@ -45,7 +45,7 @@ pub(crate) fn check(plan: &Plan, watch: Watcher<'_>) -> Result<Report, RunError>
 
     let mut probed = probe(&plan, &surveys, &|_| true, watch)?;
     let open = open::check(&plan, &surveys, &mut probed, watch)?;
-    let (mut findings, untried) = confirm_all(&plan, &surveys, &probed, plan.span(), watch);
+    let (mut findings, untried) = confirm_all(&plan, &surveys, &mut probed, plan.span(), watch);
     findings.extend(open.add_to(&surveys, &mut probed));
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.violation.severity));
 

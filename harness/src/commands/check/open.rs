@@ -55,7 +55,7 @@ pub(super) fn check(
         open.skips.clear();
         open.notes.retain(|_| !pass.is_rationed());
     }
-    let (findings, untried) = confirm_all(&plan, &open_surveys, &probed, plan.span(), watch);
+    let (findings, untried) = confirm_all(&plan, &open_surveys, &mut probed, plan.span(), watch);
     probed.iter_mut().for_each(|it| it.notes.extend(untried.clone()));
     let probed = open_surveys.iter().map(|survey| survey.revision).zip(probed).collect();
     Ok(OpenResults { probed, findings })

@@ -72,6 +72,9 @@ fn compare_calls(
 ) -> Result<Reach, RunError> {
     let gathered = gather(pair.old, watch)?;
     gathered.notes.iter().for_each(|note| report.note(note.clone()));
+    if gathered.gave_up {
+        report.gave_up = Some(results::TIMED_OUT.to_owned());
+    }
     let swept = sweep::sweep(pair, gathered.cases, watch)?;
     findings.follow_up(pair, swept, watch)?;
     Ok(gathered.reach)
