@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::test_dir::{TestDir, as_on_windows};
+use crate::test_dir::{PROGRAM, TestDir, as_on_windows};
 
 const DIFF: &str = "diff --old 'mock-server old'";
 
@@ -160,7 +160,11 @@ fn an_era_in_which_no_tool_works_gives_way_to_the_other() {
     works["when"] = json!({"method": "tools/call"});
     let error = json!({"code": -32600, "message": "Shake hands first"});
     let refuses = json!({"when": {"method": "tools/call", "params": modern}, "error": error});
-    dir.wrap("old", json!({"rules": [refuses, works]}));
+    let tools = json!({"tools": [{"name": "look", "inputSchema": {"type": "object"}}]});
+    let lists = json!({"when": {"method": "tools/list"}, "result": tools});
+    // Its prompts and resources work in both eras.
+    let wrap = [PROGRAM, "reference-server", "--fixtures"];
+    dir.script("old", json!({"wrap": wrap, "rules": [refuses, works, lists]}));
     dir.run(&format!("{DIFF} -- mock-server old")).assert_ends(0, "so 2025-11-25 was compared");
 }
 
