@@ -101,8 +101,12 @@ fn python(interpreter: &Path, script: Option<&Path>, module: Option<&str>, folde
     let packages: Vec<PathBuf> = sites.iter().flat_map(|site| entries(site)).collect();
     let mut roots = vec![folder.to_owned(), folder.join("src")];
     roots.extend(script.and_then(Path::parent).map(Path::to_owned));
+    // pipx and `uv tool` start an entry point through a link.
+    let programs = interpreter.parent().and_then(|it| fs::canonicalize(it).ok());
+    let is_entry_point =
+        |script| fs::canonicalize(script).is_ok_and(|it| it.parent() == programs.as_deref());
     // An entry point imports only the author's package. Another script imports libraries too.
-    if script.is_none_or(|script| script.parent() == interpreter.parent()) {
+    if script.is_none_or(is_entry_point) {
         let lists = packages.iter().filter(|path| has_extension(path, &["pth"]));
         roots.extend(lists.flat_map(|list| Vec::from_iter(text(list).lines().map(PathBuf::from))));
         roots.extend(sites);
@@ -248,6 +252,23 @@ mod tests {
             );
             assert_eq!(run("import json", line), None);
         }
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn an_entry_point_counts_behind_a_link() {
+        let folder = tempfile::tempdir().unwrap();
+        let at = |name: &str| folder.path().join(name);
+        let site = at("env/lib/python3.12/site-packages");
+        for needed in [site.join("mcp-1.30.0.dist-info"), at("env/bin")] {
+            fs::create_dir_all(needed).unwrap();
+        }
+        fs::write(site.join("notes.py"), "import mcp").unwrap();
+        let script = format!("#!{} -E\nfrom notes import main", at("env/bin/python").display());
+        fs::write(at("env/bin/notes"), script).unwrap();
+        std::os::unix::fs::symlink(at("env/bin/notes"), at("linked")).unwrap();
+        let command = Command { program: at("linked"), arguments: Vec::new(), folder: at("") };
+        assert_eq!(sdk_of(&command), Some((Family::Python, "1.30.0".to_owned())));
     }
 
     #[test]
