@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use crate::judge::Symptom;
 use crate::judge::replies::ANSWERED;
 use crate::probe::{Finding, Plan};
+use crate::session::Control;
+use crate::transcript::Step;
 
 /// Two deaths whose logs end in so many equal lines are taken to be one.
 const LOG_LINES_COMPARED: usize = 4;
@@ -26,7 +28,8 @@ pub(super) fn merge_deaths(plan: &Plan, mut findings: Vec<Finding>) -> Vec<Findi
                 && known.violation.key().is_like(&death.violation.key())
                 && known.violation.exception(&known.stderr)
                     == death.violation.exception(&death.stderr);
-            let has_same_log = !death.stderr.is_empty() && log_end(known) == log_end(&death);
+            let has_same_log =
+                log_end(known) == log_end(&death) && (!death.stderr.is_empty() || is_late(known));
             known.violation.symptom == Symptom::Death
                 && (is_same || known.repeats && !death.repeats && has_same_log)
         };
@@ -35,6 +38,11 @@ pub(super) fn merge_deaths(plan: &Plan, mut findings: Vec<Finding>) -> Vec<Findi
         }
     }
     kept
+}
+
+/// A death that comes a while after its cause falls on whatever is sent next, even by another probe.
+fn is_late(death: &Finding) -> bool {
+    death.transcript.steps.iter().any(|step| matches!(step, Step::Control(Control::Pause(_))))
 }
 
 fn log_end(finding: &Finding) -> &[String] {
