@@ -151,13 +151,16 @@ fn history<'a>(
     if seen.is_worth_history() {
         return cases.collect();
     }
+    if seen.violation.severity != Severity::Fail {
+        return Vec::new();
+    }
     let (own, mut length) = (tools_called(case, prover.survey), 0);
     let is_related =
         |it: &&[Entry]| tools_called(it, prover.survey).iter().any(|tool| own.contains(tool));
     let has_related = cases.clone().any(|it| is_related(&it));
     let fits = |it: &&[Entry]| {
         length += it.len();
-        length <= LONG_HISTORY && seen.violation.severity == Severity::Fail
+        length <= LONG_HISTORY
     };
     let wanted = cases.rev().filter(|it| !has_related || is_related(it));
     let mut latest: Vec<_> = wanted.take_while(fits).collect();

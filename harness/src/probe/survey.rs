@@ -240,10 +240,11 @@ impl Survey {
         let mut open = Vec::new();
         let holds = (0..count)
             .all(|_| open_one().map(|session| open.push(session)).is_some() && works(&mut open[0]));
-        let count = std::mem::take(&mut open).len();
+        let opened = open.len();
+        drop(open);
         if !holds && !self.start(plan).is_ok_and(|mut session| session.open().is_ok()) {
             plan.target.state.stop_run(format!(
-                "the server stopped serving when {count} sessions were open; --jobs 1 opens fewer"
+                "the server stopped serving when {opened} sessions were open; --jobs 1 opens fewer"
             ));
         }
         holds

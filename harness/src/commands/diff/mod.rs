@@ -22,7 +22,6 @@ use crate::probe::Plan;
 use crate::report::{Outcome, Report, RuleResult};
 use crate::rules;
 use crate::rules::transcript::{FILES, LISTING, OUTCOME, RESULT};
-use crate::spec::protocol::TOOLS;
 use crate::text::RunError;
 
 pub(crate) fn diff(old: &Plan, new: &Plan, watch: Watcher<'_>) -> Result<Report, RunError> {
@@ -48,10 +47,9 @@ pub(crate) fn diff(old: &Plan, new: &Plan, watch: Watcher<'_>) -> Result<Report,
     results::note_connection(pair.new.plan, &[], &mut report);
     let cut_short = [pair.old, pair.new].into_iter().find_map(|it| results::cut_short(it.plan));
     // A server may offer a revision in which none of its tools works.
-    let is_of_tool =
-        |it: &RuleResult| it.key.subject.as_ref().is_some_and(|it| it.starts_with(TOOLS.noun()));
-    let shows_nothing =
-        |it: &RuleResult| !it.fails(true) && (it.outcome != Outcome::Pass || !is_of_tool(it));
+    let shows_nothing = |it: &RuleResult| {
+        !it.fails(true) && (it.outcome != Outcome::Pass || it.key.tool().is_none())
+    };
     let is_idle = report.incomplete.is_some() && report.results.iter().all(shows_nothing);
     if let Some(older) = servers.older().filter(|_| is_idle && cut_short.is_none()) {
         let note =
